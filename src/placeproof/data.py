@@ -1,0 +1,152 @@
+"""Plain data that remembers where it came from.
+
+Maps and lists keep their origin through `copy`, `put` and `merge`. That is how an error finds its
+line, and how a rendered pod knows which file gave each toleration.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from placeproof.errors import Location
+
+T = TypeVar("T")
+Json = dict[str, Any]
+NOWHERE = Location()
+
+
+class Map(dict[str, Any]):
+    __slots__ = ("at", "places", "spelt")
+
+    def __init__(self, items: Any = (), at: Location = NOWHERE) -> None:
+        super().__init__(items)
+        self.at = at
+        self.places: dict[str, Location] = {}
+        # The source text of scalars that are not strings: 1.30 is not 1.3 when it names a version.
+        self.spelt: dict[str, str] = {}
+
+
+class Seq(list[Any]):
+    __slots__ = ("at", "places")
+
+    def __init__(self, items: Any = (), at: Location = NOWHERE) -> None:
+        super().__init__(items)
+        self.at = at
+        self.places: dict[int, Location] = {}
+
+
+def place(value: object, key: str | int | None = None) -> Location:
+    """The origin of a map or list, or of one of its entries."""
+    if not isinstance(value, Map | Seq):
+        return NOWHERE
+    places: Mapping[Any, Location] = value.places
+    return places.get(key, value.at)
+
+
+def spelling(parent: Mapping[str, Any], key: str) -> str:
+    """A scalar as it was written."""
+    value = parent[key]
+    if isinstance(value, str):
+        return value
+    return parent.spelt[key] if isinstance(parent, Map) and key in parent.spelt else json.dumps(value)
+
+
+def copy(value: T, *, at: Location | None = None, note: str = "") -> T:
+    """A deep copy that keeps origins. `at` is for the parts that have none; `note` annotates all."""
+
+    def origin(own: Location) -> Location:
+        own = own if any(own) or at is None else at
+        return own._replace(note=note) if note else own
+
+    def clone(item: Any) -> Any:
+        result: Any
+        if isinstance(item, dict):
+            result = Map(((key, clone(child)) for key, child in item.items()), origin(place(item)))
+            result.spelt = dict(getattr(item, "spelt", ()))
+        elif isinstance(item, list):
+            result = Seq(map(clone, item), origin(place(item)))
+        else:
+            return item
+        result.places = {key: origin(own) for key, own in getattr(item, "places", {}).items()}
+        return result
+
+    cloned: T = clone(value)
+    return cloned
+
+
+def put(target: Json, source: Mapping[str, Any], key: str) -> None:
+    """Copy one entry, with its origin."""
+    target[key] = copy(source[key])
+    if isinstance(target, Map):
+        target.places[key] = place(source, key)
+        target.spelt.pop(key, None)
+        if isinstance(source, Map) and key in source.spelt:
+            target.spelt[key] = source.spelt[key]
+
+
+def joined(*lists: list[Any]) -> Seq:
+    result = Seq(at=place(lists[-1]))
+    for items in lists:
+        for index, item in enumerate(items):
+            result.places[len(result)] = place(items, index)
+            result.append(copy(item))
+    return result
+
+
+def merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> Map:
+    """Maps merge and lists append; anything else is replaced. A lone item beside a list joins it."""
+    result = Map(at=place(overlay) if any(place(overlay)) else place(base))
+    for key in base:
+        put(result, base, key)
+    for key, new in overlay.items():
+        old = base.get(key)
+        if new is None and isinstance(old, dict | list):
+            continue
+        put(result, overlay, key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            result[key] = merge(old, new)
+        elif old is not None and (isinstance(old, list) or isinstance(new, list)):
+            result[key] = joined(as_list(base, key), as_list(overlay, key))
+    return result
+
+
+def as_list(parent: Mapping[str, Any], key: str) -> list[Any]:
+    """An entry that may be missing, one item or a list."""
+    value = parent.get(key)
+    if isinstance(value, list):
+        return value
+    return Seq(() if value is None else [value], place(parent, key))
+
+
+def dig(value: Any, *path: str) -> Any:
+    """The value at a path of keys, or None where the path ends early."""
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def mapping(value: Any, *path: str) -> Json:
+    """The map at a path, or an empty one. Wrong types are left for the API server to refuse."""
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
+def maps(value: Any, *path: str) -> list[Json]:
+    """The maps in the list at a path."""
+    found = dig(value, *path)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def plain(value: Any) -> Any:
+    """Built-in types only, for libraries that refuse subclasses."""
+    if isinstance(value, dict):
+        return {key: plain(child) for key, child in value.items()}
+    return [plain(child) for child in value] if isinstance(value, list | tuple) else value
+
+
+def fingerprint(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))

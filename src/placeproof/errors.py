@@ -1,0 +1,128 @@
+"""The errors that users see, and where in their files they point."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Location(NamedTuple):
+    """Where a value came from: a line of a file, a platform's behaviour (`note`), or both."""
+
+    file: str = ""
+    line: int = 0
+    note: str = ""
+
+    def __str__(self) -> str:
+        place = shown(self.file) + (f":{self.line}" if self.line else "")
+        return f"{place} ({self.note})" if place and self.note else place or self.note
+
+
+class Problem(NamedTuple):
+    at: Location
+    cause: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.at}: " if any(self.at) else ""
+        return place + self.cause + (f"\n  {self.fix}" if self.fix else "")
+
+
+class PlaceproofError(Exception):
+    """An error that is reported as its message, with no traceback."""
+
+    exit_code = 2
+
+
+class InputError(PlaceproofError):
+    """The user's files or flags are wrong. It holds every problem that was found."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*dict.fromkeys(problems))
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        return self.args
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class ClusterError(PlaceproofError):
+    """The throwaway cluster failed or stayed silent, so there is no verdict."""
+
+    exit_code = 3
+
+
+def bad(at: Location, cause: str, fix: str = "") -> InputError:
+    return InputError(Problem(at, cause, fix))
+
+
+class Problems:
+    """Gathers problems, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def add(self, at: Location, cause: str, fix: str = "") -> None:
+        self.found.append(Problem(at, cause, fix))
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found += error.problems
+
+    def check(self) -> None:
+        if self.found:
+            raise InputError(*sorted(self.found, key=lambda problem: problem.at[:2]))
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    folded = {name.lower(): name for name in known}
+    matches = get_close_matches(word.lower(), folded, n=1, cutoff=0.7)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown word: the nearest known one, else the choices."""
+    names = list(dict.fromkeys(known))
+    if match := closest(word, names):
+        return f"Did you mean {match!r}?"
+    return f"Choose from: {listed(names, most=16)}." if names else "There is none to choose from."
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    items = list(names)
+    rest = len(items) - most
+    return ", ".join(items[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(path: str | os.PathLike[str]) -> str:
+    """A path as the user would type it: relative, when it is below the working directory."""
+    return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118
+
+
+class Invalid(ValueError):
+    """A bad value, from a parser that does not know which line it is reading."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause)
+        self.cause, self.fix = cause, fix
+
+
+@contextmanager
+def located(at: Location) -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise bad(at, error.cause, error.fix) from None

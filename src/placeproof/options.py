@@ -1,0 +1,44 @@
+"""The settings that the command line, the pytest plugin and the environment share."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from placeproof.errors import Location, bad, suggest
+
+BACKENDS = ("auto", "embedded", "kind")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    backend: str = "auto"
+    kubernetes: str | None = None
+    kind_image: str | None = None
+    bin_dir: str | None = None
+    keep: bool = False
+
+    @classmethod
+    def resolve(
+        cls,
+        *,
+        backend: str | None = None,
+        kubernetes: str | None = None,
+        kind_image: str | None = None,
+        keep: bool = False,
+    ) -> Options:
+        """Flags win over the PLACEPROOF_ variables."""
+        backend = backend or _variable("BACKEND") or "auto"
+        if backend not in BACKENDS:
+            raise bad(Location(note="--backend"), f"unknown backend {backend!r}", suggest(backend, BACKENDS))
+        return cls(
+            backend=backend,
+            kubernetes=kubernetes or _variable("KUBERNETES"),
+            kind_image=kind_image or _variable("KIND_IMAGE"),
+            bin_dir=_variable("BIN_DIR"),
+            keep=keep or (_variable("KEEP") or "").lower() in ("1", "true", "yes"),
+        )
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"PLACEPROOF_{name}") or None

@@ -1,0 +1,1 @@
+"""The `placeproof/v1` file formats, as pydantic models."""

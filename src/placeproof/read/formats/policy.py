@@ -1,0 +1,23 @@
+"""A Policy file."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from placeproof.read.formats.base import Format, Nodes
+from placeproof.read.formats.rule import Rule
+from placeproof.read.formats.scenario import Scenario
+from placeproof.read.formats.workload import Inputs, Sources, Workload
+
+
+class PolicyFile(Format):
+    api_version: Literal["placeproof/v1"]
+    kind: Literal["Policy"]
+    cluster: Inputs = Field(description="A kind config, a dump or a Cluster. A list runs the policy on each.")
+    node_sets: dict[str, Nodes] = Field(default_factory=dict, description="Names for sets of nodes.")
+    defaults: Sources | None = Field(None, description="Per source, the keys that workloads start from.")
+    workloads: dict[str, Workload] = Field(min_length=1)
+    rules: list[Rule] = Field(default_factory=list)
+    scenarios: list[Scenario] = Field(default_factory=list)

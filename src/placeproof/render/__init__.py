@@ -1,0 +1,88 @@
+"""A platform's configuration to the pods that it would submit.
+
+A source is a module here, named as its key in a workload, with `render(variant) -> Rendered`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+
+from placeproof.data import Json
+from placeproof.errors import Problems, bad
+from placeproof.read.objects import namespace_of
+from placeproof.read.workloads import Variant
+from placeproof.render.pod import Rendered, Template
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pod:
+    """A template in its workload: what rules select and reports list."""
+
+    id: str
+    workload: str
+    variant: tuple[str, ...] = ()
+    interruptible: bool = False
+    judge_as: str | None = None
+    template: Template
+    objects: tuple[Json, ...] = ()  # the workload's own claims, quotas and the like
+    notes: tuple[str, ...] = ()
+
+    @property
+    def manifest(self) -> Json:
+        return self.template.pod
+
+
+def render_all(variants: Iterable[Variant]) -> list[Pod]:
+    pods: list[Pod] = []
+    problems = Problems()
+    for variant in variants:
+        with problems.gather():
+            pods += pods_of(variant, import_module(f"{__name__}.{variant.source}").render(variant))
+    problems.check()
+    return pods
+
+
+def pods_of(variant: Variant, rendered: Rendered) -> list[Pod]:
+    """A variant with no workload name stands for `-f` files, where each object is its own workload."""
+    if not rendered.templates:
+        notes = "".join(f" ({note})" for note in rendered.notes)
+        subject = f"the workload {variant.id!r} has" if variant.workload else "the manifests have"
+        raise bad(variant.at, f"{subject} no pod{notes}", "Give a Pod, or an object that makes pods.")
+    objects, notes_ = tuple(rendered.objects), tuple(dict.fromkeys(rendered.notes))
+    return [
+        Pod(
+            id=pod_id,
+            workload=variant.workload or template.name,
+            variant=variant.options,
+            interruptible=variant.spec.interruptible,
+            judge_as=variant.spec.judge_as,
+            template=template,
+            objects=objects,
+            notes=notes_,
+        )
+        for template, pod_id in zip(rendered.templates, _ids(variant, rendered.templates), strict=True)
+    ]
+
+
+def _ids(variant: Variant, templates: list[Template]) -> list[str]:
+    def spelt(template: Template, detail: int) -> str:
+        name = template.name if variant.source in ("manifest", "helm") else ""
+        # Objects that share a name are told apart by kind, then by namespace.
+        name = ".".join([name, template.kind.lower(), namespace_of(template.pod)][: detail + 1])
+        return "/".join(filter(None, [variant.id, name, "" if template.role == "main" else template.role]))
+
+    ids = [spelt(template, 0) for template in templates]
+    for detail in (1, 2):
+        uses = Counter(ids)
+        ids = [
+            spelt(each, detail) if uses[id_] > 1 else id_ for each, id_ in zip(templates, ids, strict=True)
+        ]
+    uses = Counter(ids)
+    for template, id_ in reversed(list(zip(templates, ids, strict=True))):
+        if uses[id_] > 1:
+            cause = f"the {template.kind} {template.name!r} gives the pod {spelt(template, 0)} twice"
+            raise bad(template.at, cause, "Remove or rename one.")
+    return ids
