@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from placeproof.data import Json
 from placeproof.errors import Problems
 from placeproof.read import objects
 from placeproof.read.workloads import Variant
-from placeproof.render import builtin
+from placeproof.render import builtin, queues
 from placeproof.render.pod import Rendered
 
 
@@ -22,7 +23,8 @@ def render_objects(found: Iterable[Json], variant: Variant) -> Rendered:
         with problems.gather():
             kind = item["kind"]
             if kind in builtin.KINDS and objects.group_of(item) in (builtin.KINDS[kind], ""):
-                rendered.templates += builtin.templates(item)
+                queue = queues.queue_of(item)
+                rendered.templates += [replace(each, queue=queue) for each in builtin.templates(item)]
             elif objects.is_applied(item):
                 rendered.objects.append(item)
             elif at := objects.pod_template_in(item):

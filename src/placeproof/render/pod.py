@@ -22,15 +22,15 @@ class Template:
     at: Location
     owner: Json | None = None  # a built-in controller's object, which the API server must accept too
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
+    queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
 
 
 @dataclass
 class Rendered:
     templates: list[Template] = field(default_factory=list)
     objects: list[Json] = field(default_factory=list)  # of the kinds in read.objects.APPLIED
-    notes: list[str] = field(
-        default_factory=list
-    )  # what was skipped, assumed or ignored; every report shows them
+    # What was skipped, assumed or ignored; every report shows them.
+    notes: list[str] = field(default_factory=list)
 
 
 def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:
