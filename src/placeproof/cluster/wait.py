@@ -1,0 +1,43 @@
+"""Waiting for evidence. Silence is an error, never an answer."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import tenacity
+
+from placeproof.errors import ClusterError, Location, bad
+
+T = TypeVar("T")
+
+
+def patience() -> float:
+    """Seconds to wait for any one thing."""
+    text = os.environ.get("PLACEPROOF_TIMEOUT") or "60"
+    if not text.replace(".", "", 1).isdecimal():
+        raise bad(Location(note="PLACEPROOF_TIMEOUT"), f"{text!r} is not a number", "Give it in seconds.")
+    return float(text)
+
+
+def timed_out(what: str, seconds: float) -> ClusterError:
+    fix = "On a slow machine, set PLACEPROOF_TIMEOUT to more seconds."
+    return ClusterError(f"timed out after {seconds:g} s waiting for {what}\n  {fix}")
+
+
+def until(evidence: Callable[[], T | None], what: str, check: Callable[[], None], scale: float = 1) -> T:
+    """Poll until `evidence` gives something true. `check` raises if it never could."""
+    seconds = patience() * scale
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda found: not found),
+        wait=tenacity.wait_exponential(multiplier=0.004, exp_base=1.3, max=0.05),
+        stop=tenacity.stop_after_delay(seconds),
+        after=lambda _: check(),
+    )
+    try:
+        found = retrying(evidence)
+    except tenacity.RetryError:
+        raise timed_out(what, seconds) from None
+    assert found is not None
+    return found
