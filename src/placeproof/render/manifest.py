@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from placeproof.data import Json
+from placeproof.data import Json, place
 from placeproof.errors import Problems
 from placeproof.read import objects
 from placeproof.read.workloads import Variant
-from placeproof.render import builtin, queues
-from placeproof.render.pod import Rendered
+from placeproof.render import builtin, custom, kuberay, queues, training
+from placeproof.render.pod import Rendered, Template
 
 
 def render(variant: Variant) -> Rendered:
@@ -19,18 +18,35 @@ def render(variant: Variant) -> Rendered:
 
 def render_objects(found: Iterable[Json], variant: Variant) -> Rendered:
     rendered, skipped, problems = Rendered(), [], Problems()
+    paths = variant.spec.template_paths
+    unused = set(paths)
     for item in found:
         with problems.gather():
-            kind = item["kind"]
-            if kind in builtin.KINDS and objects.group_of(item) in (builtin.KINDS[kind], ""):
-                queue = queues.queue_of(item)
-                rendered.templates += [replace(each, queue=queue) for each in builtin.templates(item)]
-            elif objects.is_applied(item):
+            if objects.is_applied(item):
                 rendered.objects.append(item)
-            elif at := objects.pod_template_in(item):
-                problems.add(at, f"the kind {kind} holds a pod template, and is not modelled")
-            else:
-                skipped.append(item)
+                continue
+            if (made := _modelled(item, rendered.notes)) is None:
+                custom.refuse_unmodelled(item)
+                made = custom.templates(item, paths)
+                unused -= {template.role for template in made}
+                if not made:
+                    skipped.append(item)
+            rendered.templates += queues.owned_by(item, made)
+    for role in sorted(unused):
+        cause = f"templatePaths: no custom resource of this workload has {paths[role]!r}"
+        fix = "Write the keys that lead to a pod template, as in spec.template. Modelled kinds need no path."
+        problems.add(place(variant.spec.raw.get("templatePaths"), role), cause, fix)
     problems.check()
     rendered.notes += objects.skipped_note(skipped)
     return rendered
+
+
+def _modelled(item: Json, notes: list[str]) -> list[Template] | None:
+    kind, group = item["kind"], objects.group_of(item)
+    # A forgotten group is for the API server to refuse.
+    if kind in builtin.KINDS and group in (builtin.KINDS[kind], ""):
+        return builtin.templates(item)
+    if kuberay.KINDS.get(kind) == group:
+        notes += kuberay.notes(item)
+        return kuberay.templates(item)
+    return training.templates(item) if training.KINDS.get(kind) == group else None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from placeproof.data import Json, copy, dig, mapping
 from placeproof.render.pod import Template
 
@@ -51,6 +53,12 @@ def queue_of(owner: Json) -> str | None:
         return "the scheduler 'volcano'"
     name = dig(owner, "spec", "schedulerName")
     return f"the scheduler {name!r}" if name and name != _DEFAULT else None
+
+
+def owned_by(owner: Json, templates: list[Template]) -> list[Template]:
+    """The templates, with their owner's marks."""
+    queue = queue_of(owner)
+    return [replace(each, queue=each.queue or queue) for each in templates] if queue else templates
 
 
 def as_default_scheduler(pod: Json) -> Json:
