@@ -35,10 +35,9 @@ def refuse_unmodelled(item: Json) -> None:
 
 
 def _mutates_placement(item: Json) -> bool:
-    if not (group := group_of(item)).endswith(("kyverno.io", "mutations.gatekeeper.sh")):
-        return False
-    spec = fingerprint(item.get("spec"))
-    return '"mutat' in f'"{group} {spec}' and _PLACEMENT.search(spec) is not None
+    group, spec = group_of(item), fingerprint(item.get("spec"))
+    kyverno = group.endswith("kyverno.io") and ('"mutate"' in spec or '"mutations"' in spec)
+    return (kyverno or group == "mutations.gatekeeper.sh") and _PLACEMENT.search(spec) is not None
 
 
 def templates(item: Json, paths: Mapping[str, str]) -> list[Template]:
