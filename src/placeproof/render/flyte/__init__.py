@@ -1,45 +1,61 @@
-"""Pods as Flyte and Union build them from their Helm values."""
+"""Pods as Flyte and Union build them from their Helm values.
+
+`values` finds the settings in a chart's values, `loader` reads them as Flyte does, `task` builds the
+pod, and `ray` turns that into a RayJob.
+"""
 
 from __future__ import annotations
 
-from placeproof.data import Json, copy, mapping, maps, merge
+import re
+from dataclasses import replace
+
+from placeproof.data import Json, copy, mapping, place
+from placeproof.errors import bad
 from placeproof.read import objects
 from placeproof.read.workloads import Variant
 from placeproof.render import kuberay
+from placeproof.render.flyte import accelerators, config, podtemplates, ray
+from placeproof.render.flyte.task import Task, build
 from placeproof.render.pod import Rendered, Template, pod_from
 
 
 def render(variant: Variant) -> Rendered:
-    source = variant.spec.raw["flyte"]
-    values: Json = {}
-    for each in objects.inputs(source, "values"):
-        values = merge(values, each)
-    config, task = mapping(values, "config", "k8s", "plugins", "k8s"), mapping(source, "task")
-    names = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
-    sizes = {name: str(task[key]) for key, name in names.items() if key in task}
-    container = {"name": "primary", "image": "flyte", "resources": {"requests": sizes, "limits": sizes}}
-    tolerations = [t for each in maps(config, "resource-tolerations") for n in sizes for t in maps(each, n)]
-    tolerations = copy(tolerations, note="resource-tolerations")
-    if variant.spec.interruptible:
-        tolerations += copy(maps(config, "interruptible-tolerations"), note="interruptible-tolerations")
-    defaults = copy(maps(config, "default-tolerations"), note="default-tolerations")
-    spec: Json = {"containers": [container], "tolerations": tolerations + defaults}
-    key = f"{'' if variant.spec.interruptible else 'non-'}interruptible-node-selector-requirement"
-    if config.get(key):
-        terms = copy([{"matchExpressions": [config[key]]}], at=config[key].at, note=key)
-        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
-        spec["affinity"] = {"nodeAffinity": required}
-    owner = {"kind": "RayJob" if "ray" in task else "Pod", "metadata": {"name": variant.workload}}
-    if "ray" not in task:
-        pod = pod_from(copy({"spec": spec}, at=variant.at), owner, variant.at)
-        return Rendered([Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at)])
-    groups = [
-        {"groupName": name, "replicas": (group or {}).get("replicas", 1), "template": {"spec": spec}}
-        for name, group in mapping(task, "ray", "workers").items()
-    ]
-    submitter = {"containers": [kuberay.submitter_container("flyte")], "tolerations": defaults}
-    job = {
-        "rayClusterSpec": {"headGroupSpec": {"template": {"spec": spec}}, "workerGroupSpecs": groups},
-        "submitterPodTemplate": {"spec": submitter},
-    }
-    return Rendered(kuberay.templates(copy(owner | {"spec": job}, at=variant.at)))
+    source, rendered = variant.spec.raw["flyte"], Rendered()
+    loaded = config.load(source, place(variant.spec.raw, "flyte"), rendered.notes)
+    template = podtemplates.choose(source, _pod_templates(source, rendered), loaded)
+    task = Task(mapping(source, "task"), variant.spec.interruptible, template, loaded, variant.at)
+    accelerator = accelerators.named(task.raw, loaded)
+    metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
+    if "ray" in task.raw:
+        job = {"kind": "RayJob", "metadata": metadata, "spec": ray.job_spec(task, accelerator)}
+        found = kuberay.templates(copy(job, at=variant.at))
+        rendered.templates += [replace(each, name=variant.workload) for each in found]
+    else:
+        built = copy(build(task, accelerator), at=variant.at)
+        accelerators.note_if_unused([built["spec"]], accelerator, loaded)
+        pod = pod_from(built, {"kind": "Pod", "metadata": metadata}, variant.at)
+        rendered.templates.append(Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at))
+    return rendered
+
+
+def _pod_templates(source: Json, rendered: Rendered) -> list[Json]:
+    """Their files may also hold what they refer to, such as a PriorityClass."""
+    found, skipped = [], []
+    for item in objects.gather(source, "podTemplates"):
+        if item["kind"] == "PodTemplate":
+            found.append(item)
+        elif objects.is_applied(item):
+            rendered.objects.append(item)
+        elif objects.pod_template_in(item):
+            cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
+            raise bad(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
+        else:
+            skipped.append(item)
+    rendered.notes += objects.skipped_note(skipped)
+    return found
+
+
+def _object_name(workload: str) -> str:
+    """Flyte generates names, so a workload's name must never be what gets its pod refused."""
+    name = re.sub(r"[^a-z0-9]+", "-", workload.lower())
+    return (name if name[:1].isalpha() else f"task-{name}")[:47].rstrip("-")

@@ -1,0 +1,107 @@
+"""The ways in which Flyte adds to a pod spec and merges two of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from placeproof.data import Json, Map, copy, joined, maps, place, put
+from placeproof.errors import Location
+from placeproof.render.flyte.loader import refuse_template
+from placeproof.render.flyte.schema import REQUIRED
+from placeproof.render.pod import child, items
+
+# In these an empty value is a value. In a struct it means "not set".
+_GO_MAPS = ("nodeSelector", "labels", "annotations", "requests", "limits")
+
+
+def own(spec: Json, note: str) -> Json:
+    """A copy of a user's pod spec, with containers that can be told apart."""
+    result = copy(spec, note=note)
+    for key in ("containers", "initContainers"):
+        if key in result:
+            items(result, key)
+    for key in ("nodeSelector", "affinity", "tolerations"):
+        _refuse_templates(spec.get(key), place(spec, key), key)
+    return result
+
+
+def _refuse_templates(value: Any, at: Location, name: str) -> None:
+    if isinstance(value, str):
+        refuse_template(value, at, name)
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _refuse_templates([key, item] if "{{" in str(key) else item, place(value, key), name)
+
+
+def require(spec: Json, requirement: Json, *, once: bool) -> None:
+    """AND a requirement into each of the alternatives that the node affinity has so far."""
+    terms = items(child(child(child(spec, "affinity"), "nodeAffinity"), REQUIRED), "nodeSelectorTerms")
+    if not terms:
+        terms.append(Map(at=place(requirement)))
+    for term in terms:
+        expressions = items(term, "matchExpressions")
+        if not (once and _holds(expressions, requirement, ("key", "operator", "values"))):
+            expressions.append(copy(requirement))
+
+
+def tolerate(spec: Json, toleration: Json) -> None:
+    if not _holds(items(spec, "tolerations"), toleration, ("key", "operator", "value", "effect")):
+        spec["tolerations"].append(copy(toleration))
+
+
+def _holds(found: Iterable[Json], wanted: Json, keys: tuple[str, ...]) -> bool:
+    return any(all((item.get(key) or None) == (wanted.get(key) or None) for key in keys) for item in found)
+
+
+def add_entries(parent: Json, key: str, entries: Json | None, *, win: bool) -> None:
+    for name in entries or ():
+        if entries and (win or name not in child(parent, key)):
+            put(child(parent, key), entries, name)
+
+
+def merged(base: Json, overlay: Json, name: str = "") -> Json:
+    """Flyte's merge. Lists are joined, which turns two required affinities into alternatives."""
+    result = copy(base)
+    for key, new in overlay.items():
+        old = base.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            result[key] = merged(old, new, key)
+        elif isinstance(old, list) and isinstance(new, list):
+            result[key] = joined(old, new)
+        elif old and isinstance(old, dict | list) and not isinstance(new, type(old)):
+            # One side is malformed. Dropping the other would hide that.
+            (child if isinstance(old, dict) else items)(copy(overlay), key)
+        elif new or name in _GO_MAPS or (old is None and new is not None):
+            if old is not None and isinstance(new, dict | list):
+                (child if isinstance(new, dict) else items)(result, key)
+            put(result, overlay, key)
+    return result
+
+
+def over_template(template: Json, spec: Json, *, by_name: bool) -> Json:
+    """A template's containers are never added. They seed the pod's own."""
+    result = merged(template, spec)
+    for key, default in (("containers", "default"), ("initContainers", "default-init")):
+        result.pop(key, None)
+        for container in maps(spec, key):
+            name, seeded = container.get("name"), Map()
+            names = [default, name] if name != default and (by_name or name == "primary") else [default]
+            seeds = [seed for wanted in names for seed in maps(template, key) if seed.get("name") == wanted]
+            for seed in seeds:
+                seeded = Map(merged(seeded, seed), place(container))
+            items(result, key).append(merged(seeded, container) if seeds else copy(container))
+    return result
+
+
+def under_overlay(spec: Json, overlay: Json) -> Json:
+    """An overlay's containers are never added. They change the pod's own of the same name."""
+    result = merged(spec, overlay)
+    for key in ("containers", "initContainers"):
+        result.pop(key, None)
+        for container in maps(spec, key):
+            for change in maps(overlay, key):
+                if change.get("name") == container.get("name"):
+                    container = merged(container, change)
+            items(result, key).append(copy(container))
+    return result
