@@ -1,6 +1,6 @@
 """Our Polyaxon pods against those of the real package."""
 
-from placeproof.data import plain
+from placeproof.data import fingerprint, plain
 from placeproof.errors import InputError
 from placeproof.read import documents
 from support import ROOT, render_workload
@@ -30,7 +30,7 @@ def summary(template, replicas):
             if container["name"] not in OPERATORS_OWN
         ]
     # Polyaxon runs its own init steps first. Their order does not change what the pod requests.
-    spec["initContainers"].sort(key=str)
+    spec["initContainers"].sort(key=fingerprint)
     spec["volumes"] = [volume for volume in spec.get("volumes", ()) if "persistentVolumeClaim" in volume]
     labels = template["metadata"]["labels"]
     shared = ("pool", "zone", "disk", *(f"app.kubernetes.io/{key}" for key in ("component", "part-of")))

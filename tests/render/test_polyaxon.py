@@ -209,6 +209,12 @@ def test_a_service_on_the_hosts_network_takes_its_ports(pods):
     assert template.pod["spec"]["containers"][0]["ports"] == [{"containerPort": 8888}]
 
 
+def test_only_host_ports_stay(spec):
+    ports = [{"containerPort": 80}, {"container_port": 81, "host_port": 8081}]
+    [main, _] = spec({"container": {"image": "i", "ports": ports}})["containers"]
+    assert main["ports"] == [{"containerPort": 81, "hostPort": 8081}]
+
+
 def test_a_scheduling_policys_queue_marks_the_pods(pods):
     run = {"kind": "mpijob", "worker": BOX, "schedulingPolicy": {"queue": "q"}}
     assert queues.foreign_scheduler(pods({"run": run})["w/worker"].template) == "the Volcano queue 'q'"

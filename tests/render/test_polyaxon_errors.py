@@ -29,6 +29,10 @@ MISTAKES = [
     (JOB + "runPatch: {environment: '{{ e }}'}", "is not expanded"),
     (JOB + "container: {resources: {limits: {nvidia.com/gpu: '{{ n }}'}}}", "is not expanded"),
     (JOB + "volumes: [{name: v, persistentVolumeClaim: {claimName: '{{ c }}'}}]", "is not expanded"),
+    (
+        "run: {kind: service, ports: '{{ p }}', container: {}, environment: {hostNetwork: true}}",
+        "not expanded",
+    ),
     (JOB + "presets: [gpu]", "the saved preset 'gpu', which is not under savedPresets"),
     (TORCH + "runPatch: {environment: {}, worker: {}}", "for every role, beside 'worker'"),
     (TORCH + "runPatch: {master: {replicas: 1}}", "has no container"),

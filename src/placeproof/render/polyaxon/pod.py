@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from placeproof.data import Json, Map, copy, dig, mapping, maps, place, put
+from placeproof.data import Json, Map, as_list, copy, dig, mapping, maps, place, put
 from placeproof.errors import Location, bad, suggest
-from placeproof.render.polyaxon.check import is_templated, refuse_templates, text
+from placeproof.render.polyaxon.check import conform, is_templated, refuse_templates, text
+from placeproof.render.polyaxon.shapes import PORT
 
 _POLYAXON = Location(note="Polyaxon default")
 _HELPER = {"requests": {"cpu": "0.1", "memory": "60Mi"}, "limits": {"cpu": "1", "memory": "500Mi"}}
@@ -37,8 +38,7 @@ def template(replica: Json, kind: str, name: str, plugins: Json, default_ports: 
             put(spec, environment, key)
     main = copy(replica["container"])
     main["name"] = _MAIN.get(kind, "polyaxon-main")
-    service_ports = replica["ports"] if isinstance(replica.get("ports"), list) else []
-    main["ports"] = [*(main.get("ports") or default_ports), *service_ports]
+    main["ports"] = [*(main.get("ports") or default_ports), *as_list(replica, "ports")]
     collects = plugins.get("collectArtifacts") is not False
     sidecars = [_helper("polyaxon-sidecar")] if collects or plugins.get("collectLogs") is not False else []
     groups = {
@@ -102,13 +102,20 @@ def _container(source: Json, default_name: str, on_host: bool) -> Json:
         if key in source:
             refuse_templates(source, key)
             put(result, source, key)
-    # Only a port on the host can keep a pod off a node.
-    ports = [port if isinstance(port, dict) else {"containerPort": port} for port in source.get("ports", ())]
-    firsts = {str(port.get("containerPort")): port for port in reversed(ports)}
-    if ports := [copy(port, at=place(source)) for port in firsts.values() if on_host or "hostPort" in port]:
-        result["ports"] = ports[::-1]
+    if ports := _host_ports(source, on_host):
+        result["ports"] = ports
         refuse_templates(result, "ports")
     return result
+
+
+def _host_ports(container: Json, on_host: bool) -> list[Json]:
+    """Only these can keep a pod off a node. Of two with one number, Polyaxon keeps the first."""
+    ports: dict[str, Json] = {}
+    for given in container.get("ports", ()):
+        written = given if isinstance(given, dict) else {"containerPort": given}
+        port = conform(PORT, copy(written, at=place(container)))
+        ports.setdefault(str(port.get("containerPort")), port)
+    return [port for port in ports.values() if on_host or "hostPort" in port]
 
 
 def _resources(source: Json) -> Json:

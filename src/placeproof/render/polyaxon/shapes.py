@@ -47,6 +47,7 @@ _CONTAINER = Model(
     | _any("terminationMessagePath terminationMessagePolicy volumeDevices volumeMounts"),
     kubernetes=True,
 )
+PORT = Model("a port", _any("containerPort hostPort hostIP name protocol"), kubernetes=True)
 _TOLERATION = Model("a toleration", _any("key operator value effect tolerationSeconds"), kubernetes=True)
 _AFFINITY = Model(
     "an affinity", dict.fromkeys(("nodeAffinity", "podAffinity", "podAntiAffinity"), dict), kubernetes=True
