@@ -55,9 +55,10 @@ def theirs(answer):
 
 
 def test_random_preset_stacks_agree(polyaxon, tmp_path):
-    cases = [Stacks(seed).case() for seed in range(520)]
+    seeds = [*range(519), 1607]  # the last has an empty list that Polyaxon drops between two files
+    cases = [Stacks(seed).case() for seed in seeds]
     answers = polyaxon(cases)
-    for seed, (case, answer) in enumerate(zip(cases, answers, strict=True)):
+    for seed, case, answer in zip(seeds, cases, answers, strict=True):
         assert ours(tmp_path, case) == theirs(answer), f"seed {seed}: {answer.get('error', '')}\n{case}"
     assert sum("pods" in answer for answer in answers) >= 500
 

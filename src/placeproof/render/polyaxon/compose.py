@@ -18,7 +18,7 @@ from placeproof.render.polyaxon.patch import (
     for_run,
     patch,
     patch_run,
-    without_nulls,
+    written_out,
 )
 from placeproof.render.polyaxon.shapes import FILE, RUNS, SETTINGS, SHORTCUTS, VERSION
 
@@ -94,8 +94,7 @@ def _overlay(operation: Json, preset: Json) -> Json:
     if old is not None and run is not None:
         model = RUNS[run["kind"]]
         merged = patch(model, for_run(run, old), for_run(run, new), strategy)
-        result["runPatch"] = without_nulls(model, merged)
-        result["runPatch"].pop("kind", None)
+        result["runPatch"] = written_out(model, merged)
     elif old is None or strategy == REPLACE:
         # With no `run` to give it a kind, Polyaxon cannot merge two patches, and drops one.
         result["runPatch"] = new

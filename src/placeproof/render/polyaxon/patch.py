@@ -68,16 +68,25 @@ def for_run(run: Json, values: Json) -> Json:
     return result
 
 
-def without_nulls(shape: Any, value: Any) -> Any:
-    """A patch as Polyaxon writes it out after merging two. Its nulls go, and so clear nothing."""
+def written_out(model: Model, merged: Json) -> Json:
+    """A patch as Polyaxon stores it after merging two. Its nulls go, and so clear nothing."""
+    result: Json = _without_nulls(model, merged)
+    for key in ("init", "workers"):
+        if not result.get(key):
+            result.pop(key, None)
+    result.pop("kind", None)
+    return result
+
+
+def _without_nulls(shape: Any, value: Any) -> Any:
     result = copy(value)
     if isinstance(shape, Each):
-        result[:] = [without_nulls(shape.item, item) for item in value]
+        result[:] = [_without_nulls(shape.item, item) for item in value]
     elif isinstance(shape, Model | Groups):
         for key, item in value.items():
             if item is None:
                 del result[key]
             else:
                 inner = shape.fields.get(key) if isinstance(shape, Model) else shape.item
-                result[key] = without_nulls(inner, item)
+                result[key] = _without_nulls(inner, item)
     return result
