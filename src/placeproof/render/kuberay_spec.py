@@ -12,12 +12,11 @@ from placeproof.render.pod import count
 
 MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
 MOST_REPLICAS = 2**31 - 1
-_LONGEST_NAME = {"RayJob": 47, "RayService": 47, "RayCluster": 53, "RayCronJob": 63}
+_LONGEST_NAME = {"RayJob": 47, "RayService": 47, "RayCluster": 53, "RayCronJob": 36}
 # A slip in one of these keys would drop a pod or a container without a word.
 _JOB_KEYS = ("rayClusterSpec", "submitterPodTemplate", "submissionMode", "clusterSelector")
 _CLUSTER_KEYS = ("headGroupSpec", "workerGroupSpecs", "enableInTreeAutoscaling", "autoscalerOptions")
 _GROUP_KEYS = ("template", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
-_LOOKALIKES = ("submitterConfig", "headServiceAnnotations", "authOptions", "tlsOptions")
 _POD_KEYS = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "schedulerName")
 
 
@@ -95,6 +94,9 @@ def _read_cluster(found: RaySpec, problems: Problems) -> None:
         if found.mode == "SidecarMode" and (spec.get("restartPolicy") or "Never") != "Never":
             cause = "KubeRay refuses a head that restarts in SidecarMode"
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
+    if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
+        at = place(cluster, "gcsFaultToleranceOptions")
+        found.notes.append(f"{at}: the head is judged without the volume that the rocksdb backend adds")
     found.groups = maps(cluster, "workerGroupSpecs")
     if found.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"
@@ -138,7 +140,7 @@ def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
     for key in spec:
         if key in _POD_KEYS:
             problems.add(place(spec, key), f"KubeRay has no {key} here", "Move it into a template's spec.")
-        elif key not in known and key not in _LOOKALIKES and closest(key, known):
+        elif key not in (*known, "authOptions") and closest(key, known):  # the one real key that is so near
             problems.add(place(spec, key), f"unknown key {key!r}", suggest(key, known))
 
 

@@ -33,8 +33,8 @@ def declare(task: Json, primary: Json, config: Config) -> None:
             requests.places[name] = place(task, key)
 
 
-def register(spec: Json, config: Config, *, inline: bool) -> None:
-    """Flyte 1's admin refuses tasks above its limits, and completes those that have no pod spec."""
+def check_limits(spec: Json, config: Config) -> None:
+    """Flyte 1's admin refuses a task that is above its limits."""
     for container in maps(spec, "containers"):
         requests, limits = (mapping(container, "resources", side) for side in _SIDES)
         for name in _TASK_KEYS.values():
@@ -46,15 +46,26 @@ def register(spec: Json, config: Config, *, inline: bool) -> None:
                     cause = f"Flyte refuses this task: {name} {side[name]} is above the limit of {most}"
                     fix = f"Ask for less, or raise task_resources.limits ({place(config.limits, key)})."
                     raise bad(place(side, name), cause, fix)
-    if not inline:
-        resources = child(spec["containers"][0], "resources")
-        requests = child(resources, "requests")
-        _rename(resources, _NVIDIA)
-        for name in config.defaults:
-            if name not in requests and amount(config.defaults[name]):
-                put(requests, config.defaults, name)
-        for name in list(requests):
-            _adjust(resources, name, None, config)
+
+
+def complete(primary: Json, template: Json, config: Config) -> None:
+    """Flyte 1's admin gives its defaults to a task with no pod spec, whose GPUs are always NVIDIA's."""
+    resources = child(primary, "resources")
+    requests = child(resources, "requests")
+    _rename(resources, _NVIDIA)
+    seed = _seed(maps(template, "containers"), primary, "") if config.version >= (1, 16) else {}
+    for name in config.defaults:
+        if name in requests or not amount(config.defaults[name]):
+            continue
+        if any(name in mapping(seed, side) for side in _SIDES):
+            config.notes.append(
+                f"{place(seed)}: {name} is taken from here, but flyteadmin may first give the task its "
+                f"default of {config.defaults[name]}; set {name} on the task to be sure"
+            )
+        else:
+            put(requests, config.defaults, name)
+    for name in list(requests):
+        _adjust(resources, name, None, config)
 
 
 def resolve(spec: Json, template: Json, gpu: str, config: Config) -> None:

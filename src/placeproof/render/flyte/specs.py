@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
-from placeproof.data import Json, Map, copy, joined, maps, place, put
-from placeproof.errors import Location
+from placeproof.data import NOWHERE, Json, Map, copy, joined, maps, place, put
+from placeproof.errors import Location, bad
 from placeproof.render.flyte.loader import refuse_template
 from placeproof.render.flyte.schema import REQUIRED
 from placeproof.render.pod import child, items
@@ -69,12 +70,11 @@ def merged(base: Json, overlay: Json, name: str = "") -> Json:
             result[key] = merged(old, new, key)
         elif isinstance(old, list) and isinstance(new, list):
             result[key] = joined(old, new)
-        elif old and isinstance(old, dict | list) and not isinstance(new, type(old)):
-            # One side is malformed. Dropping the other would hide that.
-            (child if isinstance(old, dict) else items)(copy(overlay), key)
-        elif new or name in _GO_MAPS or (old is None and new is not None):
-            if old is not None and isinstance(new, dict | list):
-                (child if isinstance(new, dict) else items)(result, key)
+        elif None not in (old, new) and (isinstance(old, dict | list) or isinstance(new, dict | list)):
+            at, *other = [*filter(any, [place(overlay, key), place(base, key)])] or [NOWHERE]
+            cause = f"{key}: this is not of the type that {other[0] if other else 'Flyte'} gives it"
+            raise bad(at, cause, "Write it as Kubernetes defines it, so that the two can be merged.")
+        elif new or old is None or name in _GO_MAPS:
             put(result, overlay, key)
     return result
 
@@ -85,12 +85,10 @@ def over_template(template: Json, spec: Json, *, by_name: bool) -> Json:
     for key, default in (("containers", "default"), ("initContainers", "default-init")):
         result.pop(key, None)
         for container in maps(spec, key):
-            name, seeded = container.get("name"), Map()
+            name = container.get("name")
             names = [default, name] if name != default and (by_name or name == "primary") else [default]
             seeds = [seed for wanted in names for seed in maps(template, key) if seed.get("name") == wanted]
-            for seed in seeds:
-                seeded = Map(merged(seeded, seed), place(container))
-            items(result, key).append(merged(seeded, container) if seeds else copy(container))
+            items(result, key).append(copy(reduce(merged, [*seeds, container])))
     return result
 
 

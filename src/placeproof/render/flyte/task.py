@@ -29,7 +29,9 @@ def build(task: Task, accelerator: Accelerator | None) -> Json:
     config, base = task.config, mapping(task.pod_template, "spec")
     spec = _as_written(task)
     if config.version.v1:
-        resources.register(spec, config, inline=task.raw.get("podSpec") is not None)
+        resources.check_limits(spec, config)
+        if task.raw.get("podSpec") is None:
+            resources.complete(primary_of(spec), base, config)
     gpu = accelerator.settings["resource-name"] if accelerator else config.k8s["gpu-resource-name"]
     resources.resolve(spec, base, gpu, config)
     _add_platform_settings(spec, task)
