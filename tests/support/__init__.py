@@ -1,5 +1,8 @@
 """Helpers that the tests share."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -11,6 +14,57 @@ from placeproof.render import render_all
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
+COMMAND = [sys.executable, "-m", "placeproof"]
+SPOT_TAINT = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
+CLUSTER = {
+    "provider": "eks",
+    "pools": {
+        "general": {"count": 2},
+        "cheap": {"spot": True, "taints": ["spot=true:NoSchedule"]},
+        "accel": {"resources": {"nvidia.com/gpu": 2}, "taints": ["nvidia.com/gpu=present:NoSchedule"]},
+    },
+}
+
+
+def pod(name="p", *, labels=None, namespace=None, cpu="100m", gpu=0, **spec):
+    resources = {"requests": {"cpu": cpu}, **({"limits": {"nvidia.com/gpu": gpu}} if gpu else {})}
+    metadata = {"name": name, "labels": labels or {}, **({"namespace": namespace} if namespace else {})}
+    containers = [{"name": "main", "image": "app", "resources": resources}]
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": metadata,
+        "spec": {"containers": containers, **spec},
+    }
+
+
+def policy(cluster=CLUSTER, pods=None, workloads=None, **keys):
+    """`pods` is short for workloads with a manifest: name to object, or to a list of objects."""
+    workloads = {name: {"manifest": item} for name, item in (pods or {}).items()} | (workloads or {})
+    return {
+        "apiVersion": "placeproof/v1",
+        "kind": "Policy",
+        "cluster": cluster,
+        "workloads": workloads,
+        **keys,
+    }
+
+
+def run(*arguments, cwd=None, env=None, stdin=None):
+    """The real command, in a process of its own. Whatever happens, it must show no traceback."""
+    # CI's own variables would send the tests' failures to its job page.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("GITHUB_")}
+    result = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=environment | (env or {}),
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
+    )
+    assert "Traceback" not in result.stdout + result.stderr, result.stdout + result.stderr
+    return result
 
 
 def write(path, content):

@@ -124,7 +124,7 @@ class Api:
         body = self.must("GET", path, allow=404)
         return None if body.get("kind") == "Status" or "message" in body else body
 
-    def list(self, kind: str, namespace: str | None = None, **query: str) -> list[Json]:
+    def items(self, kind: str, namespace: str | None = None, **query: str) -> list[Json]:
         """Empty for a kind that this version does not serve."""
         body = self.must("GET", url(kind, namespace), allow=404, **query)
         return [{"apiVersion": body["apiVersion"], "kind": kind, **item} for item in body.get("items") or ()]
@@ -140,12 +140,18 @@ class Api:
 
     def delete(self, path: str) -> None:
         """At once: with no kubelet, a graceful deletion never ends."""
-        self.must("DELETE", path, allow=404, gracePeriodSeconds="0", propagationPolicy="Background")
+        left = self.must("DELETE", path, allow=404, gracePeriodSeconds="0", propagationPolicy="Background")
+        for item in left.get("items") or [left]:
+            if item.get("metadata", {}).get("finalizers"):
+                own = f"{path}/{item['metadata']['name']}" if "items" in left else path
+                self.must("PATCH", own, {"metadata": {"finalizers": None}}, allow=404)
 
-    def watch(self, path: str, **query: str) -> Iterator[Json]:
+    def watch(self, path: str, selector: str) -> Iterator[Json]:
         """Events from the moment of this call. They end when the connection does."""
-        version = self.must("GET", path, limit="1", **query)["metadata"]["resourceVersion"]
-        address = f"{path}?{urlencode({**query, 'watch': '1', 'resourceVersion': version, 'timeoutSeconds': 10**7})}"
+        query = {"labelSelector": selector}
+        version = self.must("GET", path, labelSelector=selector, limit="1")["metadata"]["resourceVersion"]
+        query |= {"watch": "1", "resourceVersion": version, "timeoutSeconds": str(10**7)}
+        address = f"{path}?{urlencode(query)}"
 
         def events() -> Iterator[Json]:
             try:

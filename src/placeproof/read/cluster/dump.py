@@ -21,7 +21,7 @@ def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
         with problems.gather():
             kind = item["kind"]
             if kind == "Node" and not objects.group_of(item):
-                nodes.append(_node(item))
+                nodes.append(node(item))
             elif kind == "Pod" and not objects.group_of(item):
                 objects.name_of(item)
                 pods.append(item)
@@ -59,7 +59,7 @@ def _check_skippable(item: Json) -> None:
         raise bad(at, cause, "Move it under a policy's workloads, or leave it out.")
 
 
-def _node(item: Json) -> Node:
+def node(item: Json) -> Node:
     name, given = objects.name_of(item), mapping(item, "metadata", "labels")
     with located(place(item)):
         check_name(name)

@@ -73,6 +73,16 @@ class Cluster:
             pools.setdefault(node.pool, []).append(node)
         return pools | {node.pool: [] for node in self.spare if node.pool not in pools}
 
+    def pools_of(self, names: frozenset[str]) -> tuple[str, ...]:
+        """Sorted. Many pods have the same eligible set, so the answer is kept."""
+        if names not in self._pools_of:
+            self._pools_of[names] = tuple(sorted({self.by_name[name].pool for name in names}))
+        return self._pools_of[names]
+
+    @cached_property
+    def _pools_of(self) -> dict[frozenset[str], tuple[str, ...]]:
+        return {}
+
     @cached_property
     def key(self) -> str:
         """Equal for clusters that give the same answers."""

@@ -1,0 +1,3 @@
+from placeproof.cli import main
+
+main()

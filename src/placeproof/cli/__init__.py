@@ -1,0 +1,62 @@
+"""The `placeproof` command. Errors are printed here, and nowhere else."""
+
+from __future__ import annotations
+
+import io
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from placeproof import __version__
+from placeproof.cli import commands
+from placeproof.errors import PlaceproofError
+from placeproof.report.text import safe
+
+_ORDER = ("test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"placeproof {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Prove where Kubernetes pods can and cannot land, with the real scheduler.
+
+    Exit codes: 0 fine, 1 a rule failed, 2 bad input, 3 the cluster failed.
+    """
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in sorted((module.name for module in pkgutil.iter_modules(commands.__path__)), key=_ORDER.index):
+        module = import_module(f"{commands.__name__}.{name}")
+        app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    try:
+        build()(prog_name="placeproof")
+    except PlaceproofError as error:
+        print(safe(str(error)), file=sys.stderr)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os._exit(141)

@@ -1,0 +1,82 @@
+"""Runs pytest for `placeproof test`: policies only, whatever else the project holds."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from placeproof import plugin
+from placeproof.engine import Engine
+from placeproof.errors import Location, bad
+from placeproof.plugin.run import Run
+from placeproof.report.findings import Results
+
+# The project's own test set-up may need packages that are not installed beside placeproof.
+_APART = (
+    *("--disable-plugin-autoload", "-p", "placeproof.plugin", "--noconftest", "--assert=plain"),
+    *("-p", "no:cacheprovider", "-p", "no:doctest", "-W", "ignore::pytest.PytestConfigWarning"),
+    *(
+        part
+        for name in ("addopts", "filterwarnings", "required_plugins", "testpaths")
+        for part in ("-o", f"{name}=")
+    ),
+    *("-o", "python_files=", "-o", "strict_config=false"),
+)
+
+
+class _Host:
+    """Gives the plugin the command's engine, so that later reports reuse its answers."""
+
+    run: Run | None = None
+    interrupted = False
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self.run = config.stash[plugin.RUN] = Run(config, self._engine)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, Any]:
+        return [node for node in (yield) if not isinstance(node, pytest.Module)]
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.interrupted = excinfo.type is KeyboardInterrupt
+
+
+def run_policies(
+    engine: Engine, arguments: list[str], *, shard: str | None, quiet: bool
+) -> tuple[Results, int]:
+    """With `quiet`, pytest's own output goes to standard error."""
+    options = engine.options
+    given = {
+        "backend": options.backend,
+        "kubernetes": options.kubernetes,
+        "kind-image": options.kind_image,
+        "shard": shard,
+    }
+    # xdist's workers make engines of their own, from these.
+    flags = [f"--placeproof-{name}={value}" for name, value in given.items() if value]
+    flags += ["--placeproof-keep"] if options.keep else []
+    if any(each.startswith(("-n", "--numprocesses")) for each in arguments):
+        if not find_spec("xdist"):
+            raise bad(Location(note="-n"), "this needs pytest-xdist", "Install it: pip install pytest-xdist")
+        flags += ["-p", "xdist.plugin", "--dist=loadfile"]
+    host = _Host(engine)
+    with redirect_stdout(sys.stderr if quiet else sys.stdout):
+        status = pytest.main(
+            [*_APART, "--capture=no", "--no-header", "-rN", *flags, *arguments], plugins=[host]
+        )
+    if host.interrupted:
+        raise KeyboardInterrupt
+    results = host.run.results if host.run else Results()
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
+        raise bad(Location(), "no rule or scenario was selected, so nothing is proved", fix)
+    return results, max(results.exit_code, 2 if status == pytest.ExitCode.USAGE_ERROR else int(status))

@@ -1,0 +1,99 @@
+"""The flags and habits that commands share."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from placeproof.errors import Location, bad
+from placeproof.report.text import safe
+
+if TYPE_CHECKING:
+    from placeproof.engine import Engine
+    from placeproof.engine.inputs import Inputs
+
+
+def _flag(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(*names, metavar=metavar, help=help, show_default=False)
+    return option
+
+
+Backend = Annotated[
+    str | None, _flag("--backend", metavar="auto|embedded|kind", help="Where the cluster runs.")
+]
+Kubernetes = Annotated[str | None, _flag("--kubernetes", metavar="VERSION", help="The minor, such as 1.33.")]
+KindImage = Annotated[str | None, _flag("--kind-image", metavar="IMAGE", help="The node image for kind.")]
+Keep = Annotated[bool, typer.Option("--keep", help="Leave kind clusters for the next run.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Paths = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[PATH]...", help="Policies, or folders to search. The default is here.", show_default=False
+    ),
+]
+Cluster = Annotated[
+    str | None, _flag("--cluster", metavar="FILE", help="A kind config, a dump or a Cluster.")
+]
+Files = Annotated[
+    list[str] | None,
+    _flag("-f", "--filename", metavar="FILE", help="Manifests; - is standard input. Repeatable."),
+]
+More = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[POLICY]", help="A policy file; or, after -f, more manifests.", show_default=False
+    ),
+]
+JudgeAs = Annotated[
+    str | None,
+    _flag(
+        "--judge-as",
+        metavar="default-scheduler",
+        help="With -f: judge pods meant for another scheduler anyway.",
+    ),
+]
+
+
+def engine(backend: str | None, kubernetes: str | None, kind_image: str | None, keep: bool) -> Engine:
+    from placeproof.engine import Engine
+    from placeproof.options import Options
+
+    return Engine(Options.resolve(backend=backend, kubernetes=kubernetes, kind_image=kind_image, keep=keep))
+
+
+def inputs(
+    arguments: list[str] | None,
+    files: list[str] | None,
+    cluster: str | None,
+    judge_as: str | None,
+    *,
+    placed: bool,
+) -> Inputs:
+    """A policy, or manifests. `placed` says that manifests need a cluster."""
+    from placeproof.engine import inputs as read
+
+    usage = f"Give a policy, or {'--cluster FILE and ' if placed else ''}-f FILE."
+    if files:
+        if placed and not cluster:
+            raise bad(Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE.")
+        return read.from_files(cluster, [*files, *(arguments or ())], judge_as)
+    if len(arguments or ()) != 1 or not arguments:
+        raise bad(
+            Location(), "there is nothing to judge" if not arguments else "there are several policies", usage
+        )
+    if judge_as:
+        raise bad(
+            Location(note="--judge-as"), "this flag is for -f", "In a policy, write judgeAs in the workload."
+        )
+    return read.from_policy(Path(arguments[0]), cluster)
+
+
+def show(text: str) -> None:
+    print(safe(text), flush=True)
+
+
+def show_json(data: object) -> None:
+    print(json.dumps(data), flush=True)

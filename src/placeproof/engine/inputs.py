@@ -1,0 +1,54 @@
+"""What `where`, `explain` and `render` take: a policy, or a cluster and manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from placeproof.data import NOWHERE, Json
+from placeproof.errors import Location, Problems
+from placeproof.read import documents, files, objects
+from placeproof.read.cluster import Cluster, read_cluster
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.workload import Option
+from placeproof.read.nodesets import NodeSet
+from placeproof.read.policy import load_policy
+from placeproof.read.workloads import Variant
+from placeproof.render import Pod, manifest, pods_of, render_all
+
+
+@dataclass(frozen=True)
+class Inputs:
+    clusters: Sequence[Cluster]
+    pods: Sequence[Pod]
+    node_sets: dict[str, NodeSet] = field(default_factory=dict)
+
+
+def from_policy(path: Path, cluster: str | None = None) -> Inputs:
+    """At rest. `cluster` replaces the policy's own."""
+    policy = load_policy(path)
+    clusters = [read_cluster(cluster)] if cluster else policy.clusters
+    return Inputs([each.at_rest for each in clusters], render_all(policy.variants), policy.node_sets)
+
+
+def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None = None) -> Inputs:
+    """The cluster as it is. The name "-" is standard input."""
+    problems, clusters, found = Problems(), [], []
+    with problems.gather():
+        clusters = [read_cluster(cluster)] if cluster else []
+    for name in names:
+        with problems.gather():
+            read = (
+                documents.parse(files.read_stdin(), files.STDIN) if name == "-" else documents.load_all(name)
+            )
+            found += objects.flatten(read, Location(files.STDIN if name == "-" else name, 1))
+    problems.check()
+    return Inputs(clusters, pods_from(found, judge_as, Location(note=", ".join(names))))
+
+
+def pods_from(found: Sequence[Json], judge_as: str | None = None, at: Location = NOWHERE) -> list[Pod]:
+    """Loose objects, each its own workload."""
+    spec = validate(Option, {"judgeAs": judge_as}, Location(note="--judge-as"))
+    variant = Variant("", (), "manifest", spec, at)
+    return pods_of(variant, manifest.render_objects(found, variant))

@@ -1,0 +1,80 @@
+"""The planes of one run: started when first needed, shared, and all removed at the end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from placeproof.cluster import Backends
+from placeproof.cluster.plane import Shape
+from placeproof.errors import ClusterError, InputError
+from placeproof.options import Options
+from placeproof.probe.session import Session
+from placeproof.read.cluster import Cluster
+
+_MOST_IDLE = 4
+
+
+class Sessions:
+    def __init__(self, options: Options) -> None:
+        self._backends = Backends(options)
+        self._idle: list[tuple[Shape, Session]] = []
+        self._open: set[Session] = set()
+        self._failure: ClusterError | None = None
+        # The backend and the version that have answered, for reports.
+        self.used: dict[tuple[str, str], None] = {}
+
+    @contextmanager
+    def lease(self, cluster: Cluster) -> Iterator[Session]:
+        """A session of the cluster's shape, for the caller alone."""
+        if self._failure:
+            # Starting again would hide a crash, and would make every later test wait for the same failure.
+            raise ClusterError(
+                f"the cluster failed earlier in this run: {str(self._failure).splitlines()[0]}"
+            )
+        try:
+            shape = self._backends.shape(cluster)
+            session = self._take(shape)
+        except ClusterError as error:
+            self._failure = error
+            raise
+        try:
+            yield session
+            session.plane.check()
+        except InputError:
+            self._give_back(shape, session)
+            raise
+        except BaseException as error:
+            self._failure = error if isinstance(error, ClusterError) else None
+            self._discard(session)
+            raise
+        self._give_back(shape, session)
+
+    def close(self) -> None:
+        self._idle.clear()
+        with ExitStack() as stack:
+            for session in list(self._open):
+                stack.callback(self._discard, session)
+
+    def _take(self, shape: Shape) -> Session:
+        for index, (known, _) in enumerate(self._idle):
+            if known == shape:
+                return self._idle.pop(index)[1]
+        plane = self._backends.start(shape)
+        try:
+            session = Session(plane)
+        except BaseException:
+            plane.close()
+            raise
+        self._open.add(session)
+        self.used[plane.backend, plane.version] = None
+        return session
+
+    def _give_back(self, shape: Shape, session: Session) -> None:
+        self._idle.append((shape, session))
+        if len(self._idle) > _MOST_IDLE:
+            self._discard(self._idle.pop(0)[1])
+
+    def _discard(self, session: Session) -> None:
+        self._open.discard(session)
+        session.close()

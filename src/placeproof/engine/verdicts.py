@@ -1,0 +1,180 @@
+"""Verdicts for pods. Each distinct question is put to Kubernetes once a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from placeproof.cluster.api import Reply
+from placeproof.data import Json, dig, fingerprint, maps
+from placeproof.errors import Problems, bad, suggest
+from placeproof.probe import profiles, state
+from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
+from placeproof.probe.instance import Instance, Ref, check_provisioning, instance, ref
+from placeproof.probe.session import Session
+from placeproof.probe.verdict import Scores, Verdict
+from placeproof.read.cluster import Cluster
+from placeproof.read.formats.rule import CHECKS
+from placeproof.read.objects import name_of, namespace_of
+from placeproof.render import Pod
+
+Lease = Callable[[Cluster], AbstractContextManager[Session]]
+
+
+@dataclass
+class _Memory:
+    """What has been answered on one cluster with one set of objects."""
+
+    admissions: dict[str, Reply] = field(default_factory=dict)
+    answers: dict[tuple[str, str], Answer] = field(default_factory=dict)
+    scores: dict[str, Scores] = field(default_factory=dict)
+    host_sized: bool = False
+
+
+@dataclass
+class _Batch:
+    """Pods that see the same objects, and so can be asked about together."""
+
+    cluster: Cluster
+    objects: Mapping[Ref, Json]
+    members: list[tuple[int, Pod, Instance]] = field(default_factory=list)
+
+
+class Verdicts:
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._memories: dict[tuple[str, str], _Memory] = {}
+        self._admissions: dict[str, dict[str, Reply]] = {}
+
+    def of(
+        self, cluster: Cluster, pods: Sequence[Pod], *, checks: bool = False, scores: bool = False
+    ) -> list[Verdict]:
+        found: dict[int, Verdict] = {}
+        problems = Problems()
+        for key, batch in _batches(cluster, pods).items():
+            if key not in self._memories:
+                # Admission does not look at nodes, so clusters that differ only in those share its answers.
+                alike = fingerprint(
+                    [
+                        key[1],
+                        cluster.objects,
+                        batch.cluster.running,
+                        sorted(cluster.admission),
+                        cluster.kubernetes,
+                    ]
+                )
+                self._memories[key] = _Memory(self._admissions.setdefault(alike, {}))
+            memory = self._memories[key]
+            self._fill(
+                batch, memory, [profiles.FULL, *map(profiles.for_check, CHECKS if checks else ())], scores
+            )
+            for index, pod, subject in batch.members:
+                with problems.gather():
+                    found[index] = _verdict(cluster, batch, memory, pod, subject, checks, scores)
+        problems.check()
+        return [found[index] for index in range(len(pods))]
+
+    def _fill(self, batch: _Batch, memory: _Memory, wanted: list[str], scores: bool) -> None:
+        with ExitStack() as stack:
+
+            @cache
+            def session() -> Session:
+                leased = stack.enter_context(self._lease(batch.cluster))
+                leased.load(batch.cluster, batch.objects)
+                memory.host_sized = bool(leased.plane.workers)
+                return leased
+
+            subjects = [subject for _, _, subject in batch.members]
+            if new := {
+                each.submission: each for each in subjects if each.submission not in memory.admissions
+            }:
+                memory.admissions.update(zip(new, session().admit(new.values()), strict=True))
+            asked = {
+                each.question: each.pod
+                for each in subjects
+                if _reaches_scheduler(memory.admissions[each.submission])
+            }
+            if keys := [(key, name) for key in asked for name in wanted if (key, name) not in memory.answers]:
+                answers = session().ask([(asked[key], name) for key, name in keys])
+                memory.answers.update(zip(keys, answers, strict=True))
+            for key in asked if scores else ():
+                if key not in memory.scores:
+                    several = len(memory.answers[key, profiles.FULL].nodes) > 1
+                    memory.scores[key] = session().scores(asked[key]) if several else {}
+
+
+def _batches(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str], _Batch]:
+    batches: dict[tuple[str, str], _Batch] = {}
+    known: dict[int, tuple[dict[Ref, Json], str]] = {}
+    problems = Problems()
+    for index, pod in enumerate(pods):
+        with problems.gather():
+            if id(pod.objects) not in known:
+                known[id(pod.objects)] = state.index(cluster.objects, pod.objects), fingerprint(pod.objects)
+            objects, signature = known[id(pod.objects)]
+            subject, seen = instance(pod, objects), without_itself(cluster, pod)
+            key = (seen.key, signature + (fingerprint(subject.claims) if subject.claims else ""))
+            if key not in batches:
+                batches[key] = _Batch(seen, objects | {ref(claim): claim for claim in subject.claims})
+            batches[key].members.append((index, pod, subject))
+    problems.check()
+    return batches
+
+
+def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
+    """A dumped pod is asked afresh, so it must not be in its own way."""
+    if not cluster.running or not dig(pod.manifest, "metadata", "uid"):
+        return cluster
+    own = (namespace_of(pod.manifest), name_of(pod.manifest))
+    others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
+    return cluster if len(others) == len(cluster.running) else replace(cluster, running=others)
+
+
+def _reaches_scheduler(reply: Reply) -> bool:
+    return (
+        reply.ok
+        and not dig(reply.body, "spec", "nodeName")
+        and not dig(reply.body, "spec", "schedulingGates")
+    )
+
+
+def _verdict(
+    cluster: Cluster, batch: _Batch, memory: _Memory, pod: Pod, subject: Instance, checks: bool, scores: bool
+) -> Verdict:
+    reply = memory.admissions[subject.submission]
+    if not reply.ok:
+        return Verdict(outcome="rejected", message=reply.message, cluster=cluster)
+    admitted = reply.body
+    if node := dig(admitted, "spec", "nodeName"):
+        if node not in cluster.by_name:
+            cause = f"{pod.id} cannot be judged: its nodeName {node!r} is not in {cluster.name}"
+            raise bad(subject.at, cause, suggest(node, cluster.by_name))
+        note = f"{pod.id} has a nodeName, so it bypasses the scheduler and goes to {node} whatever its taints"
+        return Verdict(
+            outcome="bypassed", nodes=frozenset([node]), cluster=cluster, admitted=admitted, notes=(note,)
+        )
+    if gates := maps(admitted, "spec", "schedulingGates"):
+        message = (scheduling_failure(admitted) or {}).get("message", "")
+        note = f"{pod.id} waits on the scheduling gate {gates[0]['name']}"
+        return Verdict(outcome="gated", message=message, cluster=cluster, admitted=admitted, notes=(note,))
+    answer, notes = memory.answers[subject.question, profiles.FULL], []
+    message = "" if answer.nodes else answer.message
+    if "unbound immediate PersistentVolumeClaims" in message:
+        notes.append(check_provisioning(pod, subject, batch.objects))
+    if memory.host_sized and (hint := host_size_hint(answer.message)):
+        notes.append(f"{pod.id}: {hint}")
+        message = message and f"{message} ({hint})"
+    return Verdict(
+        outcome="schedulable" if answer.nodes else "unschedulable",
+        nodes=answer.nodes,
+        message=message,
+        cluster=cluster,
+        admitted=admitted,
+        checks={each: memory.answers[subject.question, profiles.for_check(each)].nodes for each in CHECKS}
+        if checks
+        else None,
+        scores=memory.scores[subject.question] if scores else None,
+        notes=tuple(notes),
+    )

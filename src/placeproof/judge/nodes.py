@@ -1,0 +1,90 @@
+"""Which nodes are in a set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from placeproof.errors import Invalid, Location, closest, listed, located, suggest
+from placeproof.read.cluster import Cluster, Node, providers
+from placeproof.read.nodesets import NodeSet
+
+BUILT_IN = ("spot", "onDemand", "gpu", "all")
+
+
+class Nodes:
+    def __init__(self, cluster: Cluster, named: Mapping[str, NodeSet] | None = None) -> None:
+        self.cluster = cluster
+        self._named = {**cluster.node_sets, **(named or {})}
+        self.all = frozenset(cluster.by_name)
+
+    def of(self, wanted: NodeSet, at: Location) -> frozenset[str]:
+        """A set, or any part of one, that matches no node is an error."""
+        with located(at):
+            return self._members(wanted, (), strict=True)
+
+    def maybe(self, wanted: NodeSet | str) -> frozenset[str]:
+        """The same, but it may be empty."""
+        return self._members(NodeSet("name", wanted) if isinstance(wanted, str) else wanted, (), strict=False)
+
+    def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
+        parts = [self._members(part, path, strict=strict) for part in wanted.parts]
+        if wanted.form == "name":
+            found = self._by_name(wanted.name, path, strict)
+        elif wanted.form == "pool":
+            if wanted.name not in self.cluster.pools:
+                raise Invalid(
+                    f"{self.cluster.name} has no pool {wanted.name!r}",
+                    suggest(wanted.name, self.cluster.pools),
+                )
+            found = self._where(lambda node: node.pool == wanted.name)
+        elif selector := wanted.selector:
+            found = self._where(lambda node: selector.matches(node.labels))
+        else:
+            found = self.all - parts[0] if wanted.form == "not" else frozenset().union(*parts)
+        if strict and not found:
+            raise Invalid(f"'{wanted}' matches no node of {self.cluster.name}", self._hint(wanted))
+        return found
+
+    def _by_name(self, name: str, path: tuple[str, ...], strict: bool) -> frozenset[str]:
+        if name in path:
+            cause = f"the node set {name!r} is defined by itself ({' -> '.join((*path, name))})"
+            raise Invalid(cause, f"For the pool of that name, write {{pool: {name}}}.")
+        if name in self._named:
+            return self._members(self._named[name], (*path, name), strict=strict)
+        if name == "onDemand":
+            return self.all - self._by_name("spot", (*path, name), strict="spot" in self._named and strict)
+        if name in BUILT_IN:
+            return self._where({"spot": providers.is_spot, "gpu": providers.is_gpu, "all": bool}[name])
+        if name in self.cluster.pools:
+            return self._where(lambda node: node.pool == name)
+        if name in self.all:
+            return frozenset([name])
+        fix = suggest(name, [*self._named, *BUILT_IN, *self.cluster.pools, *self.cluster.by_name])
+        if any(name in node.labels for node in self.cluster.nodes):
+            fix = f"A bare word is always a name. For the nodes with that label, write {{labels: {name}}}."
+        raise Invalid(f"{self.cluster.name} has no node set, pool or node named {name!r}", fix)
+
+    def _where(self, test: Callable[[Node], bool]) -> frozenset[str]:
+        return frozenset(node.name for node in self.cluster.nodes if test(node))
+
+    def _hint(self, wanted: NodeSet) -> str:
+        if wanted.form == "name" and wanted.name in BUILT_IN and wanted.name in self.cluster.pools:
+            return f"The built-in name comes first. For the pool, write {{pool: {wanted.name}}}."
+        if wanted.name == "spot":
+            return "Mark a pool 'spot: true', or define spot in nodeSets by your own label."
+        for key, _, _ in wanted.selector.requirements if wanted.selector else ():
+            if values := sorted({node.labels[key] for node in self.cluster.nodes if key in node.labels}):
+                return f"The nodes have {key} = {listed(values)}."
+            if near := closest(key, {key for node in self.cluster.nodes for key in node.labels}):
+                return f"No node has the label {key}. Did you mean {near!r}?"
+        return f"Its pools are: {listed(self.cluster.pools, most=12)}."
+
+
+def described(cluster: Cluster, names: frozenset[str]) -> str:
+    """Nodes in a few words: whole pools by name, and parts of pools with their nodes."""
+    parts = []
+    for pool in cluster.pools_of(names):
+        members = [node.name for node in cluster.pools[pool]]
+        within = [name for name in members if name in names]
+        parts.append(pool if len(within) == len(members) else f"{pool} ({listed(within, most=3)})")
+    return listed(parts) or "no node"

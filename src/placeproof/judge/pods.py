@@ -1,0 +1,88 @@
+"""Which pods a selector picks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from placeproof.data import Json, mapping, maps
+from placeproof.errors import InputError, Location, Problems, bad, listed, suggest
+from placeproof.read import quantity
+from placeproof.read.formats.rule import Pods
+from placeproof.read.objects import namespace_of
+from placeproof.render import Pod
+
+_VALUES: dict[str, Callable[[Pod], Iterable[str]]] = {
+    "workload": lambda pod: [pod.workload],
+    "variant": lambda pod: pod.variant,
+    "role": lambda pod: [pod.template.role, *(["worker"] if pod.template.worker else [])],
+    "kind": lambda pod: [pod.template.kind],
+    "name": lambda pod: [pod.template.name],
+    "namespace": lambda pod: [namespace_of(pod.manifest)],
+}
+
+
+def requested(pod: Json) -> set[str]:
+    """The resources above zero. Where a request is missing, Kubernetes takes the limit."""
+    spec = mapping(pod, "spec")
+    sizes = [
+        mapping(part, "resources", "limits") | mapping(part, "resources", "requests")
+        for part in (spec, *maps(spec, "containers"), *maps(spec, "initContainers"))
+    ]
+    return {
+        name
+        for size in (*sizes, mapping(spec, "overhead"))
+        for name in size
+        if quantity.amount(size[name]) > 0
+    }
+
+
+def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:
+    """None when it depends on `requests`, and the pod has not been through admission."""
+    if selector is None:
+        return True
+    results: list[bool | None] = [
+        any(_has(pod, key, word) for word in words) for key in _VALUES if (words := getattr(selector, key))
+    ]
+    if selector.interruptible:
+        results.append(pod.interruptible in selector.interruptible)
+    if selector.labels:
+        labels = mapping(pod.manifest, "metadata", "labels")
+        results.append(any(each.matches(labels) for each in selector.labels))
+    if selector.requests:
+        results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
+    for inner in selector.not_ or ():
+        result = matches(inner, pod, admitted)
+        results.append(None if result is None else not result)
+    return False if False in results else None if None in results else True
+
+
+def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list[Pod]:
+    """The pods that a selector may pick, before admission. A name that no pod has is an error."""
+    problems = Problems()
+    if selector:
+        _check_names(selector, pods, problems, ("workload", "variant", "role", "name"))
+    problems.check()
+    if found := [pod for pod in pods if matches(selector, pod) is not False]:
+        return found
+    raise no_match(pods, at)
+
+
+def no_match(pods: Sequence[Pod], at: Location) -> InputError:
+    fix = f"The pods are: {listed(pod.id for pod in pods)}. `placeproof render` shows each."
+    return bad(at, "this selector matches no pod, so it would prove nothing", fix)
+
+
+def _check_names(selector: Pods, pods: Sequence[Pod], problems: Problems, keys: tuple[str, ...]) -> None:
+    for key in keys:
+        for word in getattr(selector, key) or ():
+            if not any(_has(pod, key, word) for pod in pods):
+                known = (value for pod in pods for value in _VALUES[key](pod))
+                problems.add(selector.at(key), f"{key}: {word!r} matches no pod", suggest(word, known))
+    for inner in selector.not_ or ():
+        # Leaving out a role that no pod has is harmless; a workload or option is named in this very file.
+        _check_names(inner, pods, problems, ("workload", "variant"))
+
+
+def _has(pod: Pod, key: str, word: str) -> bool:
+    return any(fnmatchcase(value, word) if key == "name" else value == word for value in _VALUES[key](pod))

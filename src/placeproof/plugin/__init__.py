@@ -1,0 +1,100 @@
+"""The pytest plugin's entry point. It is loaded in every project, so it imports almost nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from placeproof.errors import PlaceproofError
+from placeproof.read import discover
+
+if TYPE_CHECKING:
+    from placeproof.plugin.fixture import Placeproof
+    from placeproof.plugin.run import Run
+
+RUN = pytest.StashKey["Run"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("placeproof", "placement policies")
+    group.addoption("--placeproof-backend", metavar="auto|embedded|kind", help="where the cluster runs")
+    group.addoption("--placeproof-kubernetes", metavar="VERSION", help="the Kubernetes minor, such as 1.33")
+    group.addoption("--placeproof-kind-image", metavar="IMAGE", help="the node image for kind")
+    group.addoption("--placeproof-keep", action="store_true", help="leave kind clusters for the next run")
+    group.addoption("--placeproof-json", metavar="FILE", help="write the policies' results there as JSON")
+    group.addoption("--placeproof-shard", metavar="I/N", help="run the I-th of N parts of the policy files")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_Listener(config))
+
+
+def run_of(config: pytest.Config) -> Run:
+    if RUN not in config.stash:
+        from placeproof.plugin.run import Run
+
+        config.stash[RUN] = Run(config)
+    return config.stash[RUN]
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if not (discover.is_policy(file_path) or discover.is_misnamed(file_path)):
+        return None
+    from placeproof.plugin.items import PolicyFile
+
+    return PolicyFile.from_parent(parent, path=file_path)
+
+
+@pytest.fixture
+def placeproof(request: pytest.FixtureRequest) -> Iterator[Placeproof]:
+    """Throwaway clusters: `placeproof.cluster(PATH).where(pod)` gives the real scheduler's verdict."""
+    from placeproof.plugin.fixture import opened
+
+    with opened(run_of(request.config).engine, [request.path.parent, request.config.rootpath]) as harness:
+        yield harness
+
+
+class _Listener:
+    """Results travel on pytest's reports, so that they arrive from xdist's workers too."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Any, Any]:
+        report = yield
+        if call.when == "call" and (outcome := getattr(item, "placeproof_outcome", None)):
+            report.placeproof = outcome
+        elif call.excinfo and isinstance(error := call.excinfo.value, PlaceproofError) and report.failed:
+            report.longrepr, report.placeproof = str(error), {"exitCode": error.exit_code}
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        report = yield
+        if outcome := getattr(collector, "placeproof_outcome", None):
+            report.placeproof = outcome
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        if outcome := getattr(report, "placeproof", None):
+            run_of(self._config).record(outcome)
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if self._config.getoption("placeproof_shard"):
+            run_of(self._config).shard(items)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if RUN in self._config.stash:
+            self._config.stash[RUN].finish(session)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if RUN in self._config.stash:
+            self._config.stash[RUN].summarise(terminalreporter)

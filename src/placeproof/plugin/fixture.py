@@ -1,0 +1,94 @@
+"""What the `placeproof` fixture gives a test."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import Json, copy, mapping
+from placeproof.engine import Engine, live
+from placeproof.engine.inputs import pods_from
+from placeproof.errors import Location, bad, located
+from placeproof.judge.nodes import Nodes
+from placeproof.probe.verdict import Verdict
+from placeproof.read.cluster import Cluster, read_cluster
+from placeproof.read.nodesets import parse_node_set
+
+
+@contextmanager
+def opened(engine: Engine, folders: Sequence[Path]) -> Iterator[Placeproof]:
+    with ExitStack() as cleanup:
+        yield Placeproof(engine, folders, cleanup)
+
+
+class Placeproof:
+    def __init__(self, engine: Engine, folders: Sequence[Path], cleanup: ExitStack) -> None:
+        self._engine, self._folders, self._cleanup = engine, folders, cleanup
+
+    def cluster(self, source: str | os.PathLike[str] | Json) -> ThrowawayCluster:
+        """A kind config, a dump or a Cluster: a dict, or a path from the test's folder or the rootdir."""
+        if not isinstance(source, dict):
+            path = os.fspath(source)
+            source = next((str(folder / path) for folder in self._folders if (folder / path).exists()), path)
+        described = read_cluster(copy(source, at=Location(note="cluster()")))
+        return ThrowawayCluster(self._engine, described, self._cleanup)
+
+
+class ThrowawayCluster:
+    def __init__(self, engine: Engine, described: Cluster, cleanup: ExitStack) -> None:
+        self._engine, self._described, self._cleanup = engine, described, cleanup
+
+    def where(self, pod: Any) -> Verdict:
+        """Where a pod (a dict or a V1Pod) could land now."""
+        at = Location(note="where()")
+        if not isinstance(pod, dict):
+            from kubernetes.client import ApiClient
+
+            with ApiClient() as client:
+                pod = client.sanitize_for_serialization(pod)
+        if not isinstance(pod, dict):
+            raise bad(at, f"expected a pod, found {pod!r}", "Give a dict or a kubernetes.client.V1Pod.")
+        item = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            **pod,
+            "metadata": {"name": "pod", **mapping(pod, "metadata")},
+        }
+        first, *others = pods_from([copy(item, at=at)], at=at)
+        if others:
+            raise bad(at, f"this {item['kind']} makes several kinds of pod", "Ask about one at a time.")
+        if "_live" in vars(self):
+            return self._live.verdict(first)
+        return self._engine.verdicts(self._described, [first])[0]
+
+    def nodes(self, node_set: Any = "all") -> list[str]:
+        """The sorted names in a node set, written as in a policy. An empty set is an error."""
+        at = Location(note="nodes()")
+        with located(at):
+            wanted = parse_node_set(node_set)
+        return sorted(
+            Nodes(self._live.cluster() if "_live" in vars(self) else self._described).of(wanted, at)
+        )
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A kubeconfig file for this cluster, good until the test ends."""
+        return self._live.kubeconfig
+
+    @cached_property
+    def api(self) -> Any:
+        """A kubernetes.client.ApiClient. Pods created through it really bind, and are gone after the test."""
+        from kubernetes import client, config
+
+        settings = client.Configuration()
+        config.load_kube_config(str(self.kubeconfig), client_configuration=settings, persist_config=False)
+        settings.proxy = None  # it would take HTTPS_PROXY, even for loopback
+        return self._cleanup.enter_context(client.ApiClient(settings))
+
+    @cached_property
+    def _live(self) -> live.Live:
+        return self._cleanup.enter_context(live.opened(self._engine.sessions.lease, self._described))

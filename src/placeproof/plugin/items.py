@@ -1,0 +1,80 @@
+"""A policy file, and its rules and scenarios as tests."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from placeproof.data import Json
+from placeproof.engine.suite import Case, load_cases
+from placeproof.errors import InputError, Location, PlaceproofError, bad, shown
+from placeproof.judge.finding import Finding
+from placeproof.plugin import run_of
+from placeproof.read import discover
+from placeproof.report import findings, text
+
+
+class PolicyFile(pytest.File):
+    placeproof_outcome: Json | None = None
+
+    def collect(self) -> list[PolicyTest]:
+        try:
+            if not self.path.name.endswith(discover.SUFFIXES):
+                name = f"{self.path.name.split('.')[0]}.policy.yaml"
+                cause = "this Policy would never run, because its name does not end in .policy.yaml"
+                raise bad(Location(str(self.path), 1), cause, f"Rename it to {name}.")
+            cases = load_cases(self.path)
+        except PlaceproofError as error:
+            at = error.problems[0].at if isinstance(error, InputError) else Location()
+            finding = Finding(
+                kind="policy",
+                name=self.path.name,
+                file=shown(at.file or self.path),
+                line=at.line or 1,
+                status="error",
+                exit_code=error.exit_code,
+                detail=str(error),
+            )
+            self.placeproof_outcome = _outcome(finding)
+            raise self.CollectError(findings.as_text(finding)) from None
+        return [PolicyTest.from_parent(self, name=_test_name(case.name), case=case) for case in cases]
+
+
+class _Failed(Exception):
+    """Its message is the whole report."""
+
+
+class PolicyTest(pytest.Item):
+    placeproof_outcome: Json | None = None
+
+    def __init__(self, *, case: Case, **rest: Any) -> None:
+        super().__init__(**rest)
+        self.case = case
+
+    def runtest(self) -> None:
+        engine = run_of(self.config).engine
+        finding = engine.run(self.case)
+        self.placeproof_outcome = _outcome(finding) | {"ranOn": engine.ran_on}
+        if finding.status == "xfailed":
+            pytest.xfail(finding.detail)
+        if finding.status != "passed":
+            raise _Failed(findings.as_text(finding))
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, _Failed | PlaceproofError):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.test.at().line - 1, self.name
+
+
+def _outcome(finding: Finding) -> Json:
+    return {"exitCode": finding.exit_code, "finding": finding.to_json()}
+
+
+def _test_name(title: str) -> str:
+    """A test's id is one line, and pytest splits ids at '::'."""
+    return text.safe(" ".join(title.split())).replace("::", ": :")

@@ -1,0 +1,99 @@
+"""What one pytest session holds: the engine, and the results so far."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from contextlib import nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from placeproof import progress
+from placeproof.data import Json
+from placeproof.engine import Engine
+from placeproof.judge.finding import Finding
+from placeproof.options import Options
+from placeproof.plugin.items import PolicyTest
+from placeproof.report import text
+from placeproof.report.findings import Results
+
+
+class Run:
+    def __init__(self, config: pytest.Config, engine: Engine | None = None) -> None:
+        """An `engine` that is given stays its owner's to close."""
+        self._config, self._given = config, engine
+        self.results = Results()
+        self._exit_code = 0
+        self._providers: dict[str, dict[str, None]] = {}
+        previous, progress.write = progress.write, self._say
+        config.add_cleanup(lambda: setattr(progress, "write", previous))
+
+    @cached_property
+    def engine(self) -> Engine:
+        if self._given:
+            return self._given
+        names = ("backend", "kubernetes", "kind_image", "keep")
+        engine = Engine(
+            Options.resolve(**{name: self._config.getoption(f"placeproof_{name}") for name in names})
+        )
+        self._config.add_cleanup(engine.close)
+        return engine
+
+    def record(self, outcome: Json) -> None:
+        self._exit_code = max(self._exit_code, outcome["exitCode"])
+        if "finding" in outcome:
+            finding = Finding.from_json(outcome["finding"])
+            # Each of xdist's workers collects every file, and so reports the same bad one.
+            if finding.kind != "policy" or finding not in self.results.findings:
+                self.results.findings.append(finding)
+            if finding.provider:
+                self._providers.setdefault(finding.provider, {})[Path(finding.cluster).name] = None
+        for key, value in outcome.get("ranOn", {}).items():
+            both = {*self.results.ran_on[key].split(", "), *value.split(", ")} - {""}
+            self.results.ran_on[key] = ", ".join(sorted(both))
+
+    def shard(self, items: list[pytest.Item]) -> None:
+        """Whole files are dealt out in turn, since the rules of one file share their answers."""
+        given = self._config.getoption("placeproof_shard")
+        match = re.fullmatch(r"(\d+)/(\d+)", given)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise pytest.UsageError(
+                f"cannot run the shard {given!r}. Write I/N with I from 1 to N, such as 2/4."
+            )
+        files = sorted({item.path for item in items if isinstance(item, PolicyTest)})
+        others = set(files) - set(files[int(match[1]) - 1 :: int(match[2])])
+        self._config.hook.pytest_deselected(items=[item for item in items if item.path in others])
+        items[:] = [item for item in items if item.path not in others]
+
+    def finish(self, session: pytest.Session) -> None:
+        if hasattr(self._config, "workerinput"):
+            return
+        if self._exit_code > 1:
+            session.exitstatus = self._exit_code
+        self.results.findings.sort(key=lambda finding: (finding.file, finding.cluster, finding.line))
+        if target := self._config.getoption("placeproof_json"):
+            try:
+                Path(target).write_text(json.dumps(self.results.as_json(), indent=2) + "\n", encoding="utf-8")
+            except OSError as error:
+                progress.say(f"cannot write {target}: {error.strerror}. Name a file that you can write to.")
+                session.exitstatus = max(2, session.exitstatus)
+
+    def summarise(self, terminal: Any) -> None:
+        if title := text.ran_on(self.results.ran_on):
+            terminal.write_sep("-", f"placeproof: {title}")
+            providers = (
+                f"provider {name}: {', '.join(clusters)}" for name, clusters in self._providers.items()
+            )
+            for line in (*providers, *text.note_lines(self.results.notes)):
+                terminal.write_line(text.safe(line))
+
+    def _say(self, line: str) -> None:
+        plugins = self._config.pluginmanager
+        capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            mid_line = terminal and self._config.get_terminal_writer().width_of_current_line
+            print(f"\n{line}" if mid_line else line, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Pods to Verdicts: admit, sync, ask. The same code runs on both backends."""

@@ -1,0 +1,142 @@
+"""Nodes, dumped pods and users' objects, as they are sent to the API server."""
+
+from __future__ import annotations
+
+from placeproof.cluster.api import HARNESS
+from placeproof.data import Json, Map, dig, mapping, maps, place
+from placeproof.read import objects
+from placeproof.read.cluster import Node
+from placeproof.read.cluster.model import CORDON
+
+DAEMON = "placeproof/daemon"  # an annotation: drain leaves this pod
+OWNER = "placeproof/owner"  # an annotation: pods with the same value are replicas of one controller
+# The node-lifecycle controller strips one of these taints from a node that lacks its condition.
+_CONDITIONS = {
+    "memory-pressure": "MemoryPressure",
+    "disk-pressure": "DiskPressure",
+    "pid-pressure": "PIDPressure",
+    "network-unavailable": "NetworkUnavailable",
+}
+_PLACING = ("nodeName", "affinity", "tolerations", "hostNetwork", "resources")
+
+
+def bare(kind: str, name: str, namespace: str | None = None, version: str = "v1", **rest: object) -> Json:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **rest}
+
+
+def node(described: Node) -> Json:
+    cordoned = described.cordoned or CORDON in described.taints
+    taints = dict.fromkeys([*described.taints, *([CORDON] if cordoned else [])])
+    keys = {taint.key.removeprefix("node.kubernetes.io/") for taint in taints}
+    ready = "Unknown" if "unreachable" in keys else "False" if "not-ready" in keys else "True"
+    conditions = [{"type": kind, "status": "True"} for key, kind in _CONDITIONS.items() if key in keys]
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": described.name, "labels": described.labels},
+        "spec": {"unschedulable": cordoned, "taints": [taint._asdict() for taint in taints]},
+        "status": {
+            "capacity": described.allocatable,
+            "allocatable": described.allocatable,
+            "conditions": [{"type": "Ready", "status": ready}, *conditions],
+        },
+    }
+
+
+def fresh(item: Json) -> Json:
+    """An object without what another cluster wrote on it. Unknown keys stay, to be refused."""
+    written = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink")
+    ending = (
+        "ownerReferences",
+        "finalizers",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+        "generateName",
+    )
+    metadata = {key: value for key, value in mapping(item, "metadata").items() if key not in written + ending}
+    result = Map({key: value for key, value in item.items() if key != "status"}, place(item))
+    result["metadata"] = {**metadata, "name": metadata.get("name") or objects.name_of(item)}
+    return result
+
+
+def applied(item: Json) -> Json:
+    result, kind = fresh(item), item["kind"]
+    if objects.APPLIED[kind].namespaced:
+        result["metadata"]["namespace"] = objects.namespace_of(item)
+    else:
+        result["metadata"].pop("namespace", None)
+    if kind == "PersistentVolume":
+        # Under any other policy the real controller would act on the volume: on a hostPath, it deletes it.
+        spec = result["spec"] = {**mapping(item, "spec"), "persistentVolumeReclaimPolicy": "Retain"}
+        if claim := mapping(spec, "claimRef"):
+            spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
+    elif kind == "ResourceClaim" and item.get("status"):
+        result["status"] = item["status"]
+    elif kind == "ValidatingAdmissionPolicy":
+        exempt = {"name": "placeproof-harness", "expression": f"request.userInfo.username != '{HARNESS}'"}
+        conditions = [exempt, *maps(item, "spec", "matchConditions")]
+        result["spec"] = {**mapping(item, "spec"), "matchConditions": conditions}
+    return result
+
+
+def unmerged(spec: Json) -> Json:
+    """A dumped pod's spec. The API server has merged its matchLabelKeys, and refuses to do it twice."""
+
+    def undo(value: object) -> object:
+        if isinstance(value, list):
+            return [undo(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        merged = {str(each.get("key")) for each in maps(value, "labelSelector", "matchExpressions")}
+        result = {key: undo(child) for key, child in value.items()}
+        for key in ("matchLabelKeys", "mismatchLabelKeys"):
+            if isinstance(value.get(key), list):
+                result[key] = [name for name in value[key] if str(name) not in merged] or None
+        return result
+
+    return spec | {key: undo(spec[key]) for key in ("affinity", "topologySpreadConstraints") if key in spec}
+
+
+def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None]:
+    """Just what a dumped pod takes from its node, and a PriorityClass for it if the cluster has none."""
+    old = mapping(pod, "spec")
+    spec = unmerged({key: old[key] for key in _PLACING if key in old})
+    spec["automountServiceAccountToken"] = False
+    for key in ("containers", "initContainers"):
+        spec[key] = [_container(each, f"{key[0]}{index}") for index, each in enumerate(maps(old, key))]
+    if overhead := old.get("overhead"):  # admission allows it only with its RuntimeClass
+        spec["containers"].append(_container({"resources": {"requests": overhead}}, "overhead"))
+    spec["volumes"] = [volume for volume in maps(old, "volumes") if "persistentVolumeClaim" in volume]
+    name, priority, made = str(old.get("priorityClassName")), old.get("priority"), None
+    if name in priorities and priority in (None, priorities[name]):
+        spec["priorityClassName"] = name
+    elif priority or (priority == 0 and priorities.get("")):
+        value = min(priority, 10**9) if isinstance(priority, int) else priority
+        made = bare(
+            "PriorityClass", f"placeproof-priority{value}", version="scheduling.k8s.io/v1", value=value
+        )
+        spec["priorityClassName"] = made["metadata"]["name"]
+    result = Map(bare("Pod", objects.name_of(pod), objects.namespace_of(pod), spec=spec), place(pod))
+    result["metadata"] |= {"labels": mapping(pod, "metadata", "labels"), "annotations": _ownership(pod)}
+    return result, made
+
+
+def _container(old: Json, name: str) -> Json:
+    ports = [
+        {key: port[key] for key in ("containerPort", "hostPort", "hostIP", "protocol") if key in port}
+        for port in maps(old, "ports")
+        if port.get("hostPort")
+    ]
+    resources = {key: value for key, value in mapping(old, "resources").items() if key != "claims"}
+    sidecar = {"restartPolicy": "Always"} if old.get("restartPolicy") == "Always" and name[0] == "i" else {}
+    return {"name": name, "image": "none", "resources": resources, "ports": ports, **sidecar}
+
+
+def _ownership(pod: Json) -> dict[str, str]:
+    owner = next(iter(maps(pod, "metadata", "ownerReferences")), {})
+    if owner.get("kind") in ("DaemonSet", "Node") or dig(
+        pod, "metadata", "annotations", "kubernetes.io/config.mirror"
+    ):
+        return {DAEMON: "true"}
+    return {OWNER: f"{owner.get('kind')}/{owner.get('name')}"} if owner else {}

@@ -1,0 +1,150 @@
+"""Barriers for admission.
+
+Admission plugins read caches that lag behind writes. Each cache is filled in order, so once a
+sentinel written after a change shows in a dry run, the change does too.
+"""
+
+from __future__ import annotations
+
+import itertools
+import secrets
+from collections.abc import Callable
+
+from placeproof.cluster import wait
+from placeproof.cluster.api import Api, Reply, collection_of, url, url_of
+from placeproof.data import Json, dig, maps
+from placeproof.probe.ask import PROBE
+from placeproof.probe.manifests import bare
+
+HOME = "placeproof-system"
+STAMP = "placeproof/stamp"
+GUARDED = "placeproof-guarded"  # its pod security level refuses every sentinel
+_POLICIES = "admissionregistration.k8s.io/v1"
+
+
+def pod(name: str = "sentinel", namespace: str = HOME, resources: Json | None = None, **spec: object) -> Json:
+    container = {"name": "none", "image": "none", "resources": resources or {}}
+    body = {"containers": [container], "automountServiceAccountToken": False, **spec}
+    result = bare("Pod", name, namespace, spec=body)
+    result["metadata"]["labels"] = {PROBE: "sentinel"}
+    return result
+
+
+class Sentinels:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._accounts: set[tuple[str, str]] = set()
+        self._unprimed = {"LimitRange", "ResourceQuota", "RuntimeClass"}
+        # Ending in 1, a stamp is printed as it is, and never as 1k.
+        self._stamps = itertools.count(secrets.randbelow(10**6) * 10 + 1, 10)
+        self._barriers: dict[str, Callable[[int], None]] = {
+            "Namespace": self._namespaces,
+            "PriorityClass": self._priorities,
+            "RuntimeClass": self._runtimes,
+            "LimitRange": self._limits,
+            "ResourceQuota": self._quotas,
+            "ValidatingAdmissionPolicy": self._policies,
+            "ValidatingAdmissionPolicyBinding": self._policies,
+        }
+        for namespace in (HOME, GUARDED):
+            self.account(namespace)
+
+    def stamp(self) -> int:
+        return next(self._stamps)
+
+    def account(self, namespace: str, name: str = "default") -> Reply | None:
+        """Make a namespace and a ServiceAccount if they are missing. Returns a refusal."""
+        if (namespace, name) not in self._accounts:
+            for item in (bare("Namespace", namespace), bare("ServiceAccount", name, namespace)):
+                reply = self._api.request("POST", collection_of(item), item)
+                if not reply.ok and reply.status != 409:
+                    return reply
+            self._accounts.add((namespace, name))
+        return None
+
+    def forget_accounts(self) -> None:
+        self._accounts.clear()
+
+    def sync(self, kinds: set[str]) -> None:
+        """Return once admission has seen every change so far to these kinds."""
+        # Until their caches hold a sentinel, these plugins ask the server instead, which proves nothing.
+        for kind in kinds & self._unprimed:
+            self._barriers[kind](self.stamp())
+        self._unprimed -= kinds
+        for barrier in dict.fromkeys(barrier for kind, barrier in self._barriers.items() if kind in kinds):
+            barrier(self.stamp())
+
+    def default_class(self, expected: set[str]) -> None:
+        """Return once a claim with no class gets one of the `expected`, or none if there are none."""
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}}
+        claim = bare("PersistentVolumeClaim", "sentinel", HOME, spec=spec)
+        self._until(
+            claim,
+            lambda reply: (
+                reply.ok and dig(reply.body, "spec", "storageClassName") in ([*expected] or (None,))
+            ),
+        )
+
+    def _until(self, item: Json, shown: Callable[[Reply], object]) -> None:
+        def seen() -> bool:
+            return bool(shown(self._api.request("POST", collection_of(item), item, dryRun="All")))
+
+        wait.until(seen, "admission to see a change", self._api.check)
+
+    def _write(self, item: Json) -> None:
+        if not self._api.request("PATCH", url_of(item), item).ok:
+            self._api.create(item)
+
+    def _namespaces(self, stamp: int) -> None:
+        level = "pod-security.kubernetes.io/enforce"
+        labels = {level: "restricted", f"{level}-version": f"v1.{stamp}"}
+        self._api.patch(url("Namespace", name=GUARDED), {"metadata": {"labels": labels}})
+        self._until(pod(namespace=GUARDED), lambda reply: f"restricted:v1.{stamp}" in reply.message)
+
+    def _priorities(self, stamp: int) -> None:
+        item = bare("PriorityClass", f"placeproof-{stamp}", version="scheduling.k8s.io/v1", value=0)
+        self._api.create(item)
+        self._until(pod(priorityClassName=f"placeproof-{stamp}"), lambda reply: reply.ok)
+        self._api.delete(url_of(item))
+
+    def _runtimes(self, stamp: int) -> None:
+        scheduling = {"nodeSelector": {STAMP: str(stamp)}}
+        self._write(
+            bare("RuntimeClass", HOME, version="node.k8s.io/v1", handler="none", scheduling=scheduling)
+        )
+        asked = pod(runtimeClassName=HOME)
+        self._until(asked, lambda reply: dig(reply.body, "spec", "nodeSelector", STAMP) == str(stamp))
+
+    def _limits(self, stamp: int) -> None:
+        limits = [{"type": "Container", "default": {"memory": stamp}, "defaultRequest": {"memory": stamp}}]
+        self._write(bare("LimitRange", "sentinel", HOME, spec={"limits": limits}))
+
+        def defaulted(reply: Reply) -> bool:
+            containers = maps(reply.body, "spec", "containers")
+            return any(dig(each, "resources", "limits", "memory") == str(stamp) for each in containers)
+
+        self._until(pod(), defaulted)
+
+    def _quotas(self, stamp: int) -> None:
+        hard = {f"requests.{STAMP}": stamp}
+        item = bare("ResourceQuota", "sentinel", HOME, spec={"hard": hard})
+        self._write(item)
+        self._api.patch(f"{url_of(item)}/status", {"status": {"hard": hard, "used": dict.fromkeys(hard, 0)}})
+        greedy = pod(resources={"limits": {STAMP: stamp + 1}})
+        self._until(greedy, lambda reply: reply.message.endswith(f"limited: requests.{STAMP}={stamp}"))
+
+    def _policies(self, stamp: int) -> None:
+        name = f"placeproof-{stamp}"
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+        matching = {"resourceRules": [rule], "objectSelector": {"matchLabels": {PROBE: name}}}
+        policy = {"matchConstraints": matching, "validations": [{"expression": "false"}]}
+        binding = {"policyName": name, "validationActions": ["Deny"]}
+        made = [
+            self._api.create(bare("ValidatingAdmissionPolicy", name, version=_POLICIES, spec=policy)),
+            self._api.create(bare("ValidatingAdmissionPolicyBinding", name, version=_POLICIES, spec=binding)),
+        ]
+        marked = pod()
+        marked["metadata"]["labels"] = {PROBE: name}
+        self._until(marked, lambda reply: name in reply.message)
+        for item in made:
+            self._api.delete(url_of(item))

@@ -1,0 +1,78 @@
+"""Barriers for the schedulers and the volume controller, whose caches also lag behind writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from placeproof.cluster import wait
+from placeproof.cluster.api import Api, url, url_of
+from placeproof.data import Json, dig
+from placeproof.probe import manifests, profiles, sentinels
+from placeproof.probe.ask import Prober
+from placeproof.probe.sentinels import HOME, STAMP
+from placeproof.read.cluster import Node
+
+_SPACE = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+
+
+def scheduler(api: Api, prober: Prober, which: str, stamp: int, claim: str | None) -> None:
+    """Return once a scheduler has seen every change to nodes, bound pods, namespaces and claims."""
+    name, mark = f"placeproof-{stamp}", {STAMP: str(stamp)}
+    # It holds no pod, so nothing of the user's can land on it.
+    node = manifests.node(Node(name=name, pool=name, labels=mark, allocatable={"pods": "0"}))
+    bound = sentinels.pod(name, nodeName=name)
+    bound["metadata"]["labels"] |= mark
+    near = {
+        "labelSelector": {"matchLabels": mark},
+        "namespaceSelector": {"matchLabels": mark},
+        "topologyKey": STAMP,
+    }
+    volumes = [{"name": "claim", "persistentVolumeClaim": {"claimName": claim}}] if claim else []
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [near]}}
+
+    def await_answer(probe: Json, expected: set[str]) -> None:
+        def shown() -> bool:
+            answer = prober.attempt(probe, profiles.for_sync(which))
+            return not answer.error and answer.nodes == expected
+
+        wait.until(shown, "the scheduler to see a change", api.check)
+
+    api.patch(url("Namespace", name=HOME), {"metadata": {"labels": mark}})
+    api.create(node)
+    api.create(bound)
+    await_answer(sentinels.pod(nodeSelector=mark, affinity=affinity, volumes=volumes), {name})
+    api.delete(url_of(bound))
+    api.delete(url_of(node))
+    await_answer(sentinels.pod(nodeSelector=mark), set())
+
+
+@contextmanager
+def volumes_seen(api: Api, stamp: int) -> Iterator[None]:
+    """Entered once the volume controller has been through every volume so far."""
+    source = {"csi": {"driver": "placeproof", "volumeHandle": "none"}, "capacity": {"storage": "1"}}
+    # Reserved for its claim, so that no claim of the user's can take it.
+    reserved = {"claimRef": {"namespace": HOME, "name": f"placeproof-{stamp}"}}
+    volume = api.create(
+        manifests.bare("PersistentVolume", f"placeproof-{stamp}", spec=_SPACE | source | reserved)
+    )
+    _await_phase(api, volume, "Available")
+    yield
+    api.delete(url_of(volume))
+
+
+@contextmanager
+def claims_seen(api: Api, stamp: int) -> Iterator[str]:
+    """Gives a claim that the controller bound after it had been through every claim so far."""
+    with volumes_seen(api, stamp):
+        spec = _SPACE | {"resources": {"requests": {"storage": "1"}}, "volumeName": f"placeproof-{stamp}"}
+        claim = api.create(manifests.bare("PersistentVolumeClaim", f"placeproof-{stamp}", HOME, spec=spec))
+        _await_phase(api, claim, "Bound")
+        yield f"placeproof-{stamp}"
+        api.delete(url_of(claim))
+
+
+def _await_phase(api: Api, item: Json, phase: str) -> None:
+    wait.until(
+        lambda: dig(api.get(url_of(item)), "status", "phase") == phase, "the volume controller", api.check
+    )

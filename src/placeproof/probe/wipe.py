@@ -1,0 +1,55 @@
+"""Clears a plane of what was created behind the harness's back: by a fixture's user, or by a kept run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from placeproof.cluster.api import KINDS, Api, collection_of, each, url_of
+from placeproof.cluster.plane import Plane
+from placeproof.data import Json
+from placeproof.probe.manifests import bare
+from placeproof.probe.sentinels import GUARDED, HOME
+from placeproof.probe.state import BLANK, SYSTEM_PRIORITIES
+
+_LASTING = ("default", "kube-system", "kube-public", "kube-node-lease")
+
+
+def listing(api: Api, kinds: Iterable[str]) -> list[Json]:
+    return [item for items in each(api.items, kinds) for item in items]
+
+
+def everything(plane: Plane) -> set[str]:
+    """Returns the kinds that it changed."""
+    api = plane.api
+    doomed = [item for item in listing(api, KINDS) if not _is_fixed(item, plane)]
+    for item in doomed:
+        if item["kind"] in ("LimitRange", "ResourceQuota"):  # see State._prepare_namespace
+            api.must("POST", collection_of(item), bare(item["kind"], BLANK), allow=409)
+    each(lambda item: api.delete(url_of(item)), [item for item in doomed if item["kind"] != "Namespace"])
+    each(lambda item: _remove_namespace(api, item), [item for item in doomed if item["kind"] == "Namespace"])
+    return {item["kind"] for item in doomed}
+
+
+def _remove_namespace(api: Api, item: Json) -> None:
+    path, name = url_of(item), item["metadata"]["name"]
+    if name in _LASTING:
+        api.must("PUT", path, bare("Namespace", name))
+    else:
+        # No namespace controller runs, so its finalizer is lifted here.
+        api.must("PUT", f"{path}/finalize", bare("Namespace", name, spec={"finalizers": []}), allow=409)
+        api.delete(path)
+        api.delete(path)
+
+
+def is_harness(item: Json) -> bool:
+    metadata = item["metadata"]
+    names = (HOME, GUARDED, BLANK, *SYSTEM_PRIORITIES)
+    return metadata["name"] in names or (metadata.get("namespace"), metadata["name"]) == (HOME, "sentinel")
+
+
+def _is_fixed(item: Json, plane: Plane) -> bool:
+    if item["kind"] in ("Node", "CSINode"):
+        return item["metadata"]["name"] in plane.workers
+    if item["kind"] in ("ServiceAccount", "ConfigMap", "Secret"):
+        return bool(item["metadata"]["namespace"].startswith(("kube-", "placeproof-")))
+    return is_harness(item)

@@ -1,0 +1,1 @@
+"""Verdicts and Findings to text. Nothing here reads a file or asks a cluster."""

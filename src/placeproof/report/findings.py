@@ -1,0 +1,67 @@
+"""The results of `test`, for a terminal and as JSON."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from placeproof.data import Json
+from placeproof.errors import listed
+from placeproof.judge.finding import Failure, Finding
+from placeproof.report.text import indented, note_lines, safe
+
+_MOST_FAILURES = 10
+
+
+@dataclass
+class Results:
+    findings: list[Finding] = field(default_factory=list)
+    ran_on: dict[str, str] = field(default_factory=lambda: {"backend": "", "kubernetes": ""})
+
+    @property
+    def exit_code(self) -> int:
+        return max((finding.exit_code for finding in self.findings), default=0)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for finding in self.findings for note in finding.notes))
+
+    def as_json(self) -> Json:
+        counts = Counter(finding.status for finding in self.findings)
+        return {
+            **self.ran_on,
+            "summary": {status: counts[status] for status in ("passed", "failed", "xfailed", "error")},
+            "tests": [finding.to_json() for finding in self.findings],
+        }
+
+
+def heading(finding: Finding) -> str:
+    verb = "could not be judged" if finding.status == "error" else "failed"
+    return f"{finding.file}:{finding.line}: the {finding.kind} {finding.name!r} {verb} on {finding.cluster}"
+
+
+def body(finding: Finding) -> list[str]:
+    """Why a test did not pass, without its heading."""
+    lines = [line for failure in finding.failures[:_MOST_FAILURES] for line in _failure(failure)]
+    if rest := finding.failures[_MOST_FAILURES:]:
+        lines.append(f"and {len(rest)} more kinds of failure; --json lists them all")
+    return lines + finding.detail.splitlines()
+
+
+def as_text(finding: Finding) -> str:
+    if finding.kind == "policy":
+        return safe(finding.detail)
+    return safe(
+        "\n".join([heading(finding), *indented([*body(finding), *note_lines(finding.notes, most=5)])])
+    )
+
+
+def _failure(failure: Failure) -> list[str]:
+    return [f"{_subject(failure.pods)}{failure.problem}", *indented(f"- {why}" for why in failure.reasons)]
+
+
+def _subject(pods: Sequence[str]) -> str:
+    if len(pods) < 2:
+        return "".join(f"{pod} " for pod in pods)
+    return f"each of {len(pods):,} pods ({listed(pods, most=4)}) "

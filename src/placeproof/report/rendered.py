@@ -1,0 +1,44 @@
+"""The pods that a platform would submit, and where their constraints came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from placeproof.data import Json
+from placeproof.errors import counted
+from placeproof.judge.constraints import constraints
+from placeproof.read import documents
+from placeproof.render import Pod
+from placeproof.report import text
+from placeproof.report.where import identity
+
+
+def as_text(pods: Sequence[Pod]) -> str:
+    """YAML that kubectl would take, with the rest in comments."""
+    parts = []
+    for pod in pods:
+        template = pod.template
+        title = (
+            f"{pod.id}: {counted(template.replicas, 'replica')}, from the {template.kind} at {template.at}"
+        )
+        rows = [[each.kind, each.text, f"from {each.origin}"] for each in constraints(pod.manifest)]
+        origins = text.table(rows) if rows else ["no toleration, selector or node affinity"]
+        comments = [title, *text.indented([*origins, *text.note_lines(pod.notes)])]
+        lines = (line for comment in comments for line in comment.splitlines())
+        parts.append("".join(f"# {line}\n" for line in lines) + documents.dump(pod.manifest))
+    return "---\n".join(parts).rstrip("\n")
+
+
+def as_json(pods: Sequence[Pod]) -> Json:
+    return {
+        "pods": [
+            {
+                **identity(pod),
+                "replicas": pod.template.replicas,
+                "pod": pod.manifest,
+                "origins": [each._asdict() for each in constraints(pod.manifest)],
+                "notes": list(pod.notes),
+            }
+            for pod in pods
+        ]
+    }

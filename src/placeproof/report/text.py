@@ -1,0 +1,32 @@
+"""Plain-text building blocks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Users' text cannot move the cursor or change colours."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def indented(lines: Iterable[str], by: int = 2) -> list[str]:
+    return [" " * by + part if part else "" for line in lines for part in line.split("\n")]
+
+
+def note_lines(notes: Iterable[str], most: int = 30) -> list[str]:
+    unique = list(dict.fromkeys(notes))
+    rest = [f"note: and {len(unique) - most} more; --json lists them all"] if len(unique) > most else []
+    return [f"note: {note}" for note in unique[:most]] + rest
+
+
+def ran_on(run: dict[str, str]) -> str:
+    return f"Kubernetes {run['kubernetes']}, {run['backend']} backend" if run["backend"] else ""

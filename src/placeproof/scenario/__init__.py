@@ -1,0 +1,1 @@
+"""Scenarios: pods that really bind, and a cluster that changes under them."""

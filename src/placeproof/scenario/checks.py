@@ -1,0 +1,39 @@
+"""What can be found wrong with a scenario before a cluster starts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from placeproof.errors import Problems, suggest
+from placeproof.judge import pods as selecting
+from placeproof.judge.nodes import Nodes
+from placeproof.probe.instance import check_scheduler
+from placeproof.read import objects
+from placeproof.read.formats.scenario import Scenario
+from placeproof.render import Pod
+
+
+def before_start(scenario: Scenario, nodes: Nodes, pods: Sequence[Pod]) -> None:
+    """`nodes` is the cluster at rest, where every pool has a node."""
+    problems, grown, applied = Problems(), False, False
+    for step in scenario.steps:
+        at = step.at(step.action)
+        with problems.gather():
+            if step.run:
+                for pod in selecting.candidates(step.run.pods, pods, at):
+                    check_scheduler(pod)
+            elif step.scale:
+                grown = True
+                if step.scale.pool not in nodes.cluster.pools:
+                    cause = f"{nodes.cluster.name} has no pool {step.scale.pool!r}"
+                    problems.add(at, cause, suggest(step.scale.pool, nodes.cluster.pools))
+            elif step.action == "apply":
+                applied = True
+                objects.gather(step.raw, "apply")
+            elif (chooser := step.expect or step.delete) and not (applied or nodes.cluster.notes):
+                selecting.candidates(chooser.pods, pods, at)
+        named = step.cordon or step.uncordon or step.drain or (step.taint and step.taint.nodes)
+        if (wanted := named or (step.expect and step.expect.placed_on)) and not grown:
+            with problems.gather():
+                nodes.of(wanted, at)
+    problems.check()

@@ -1,0 +1,21 @@
+import pytest
+
+from placeproof.engine.suite import load_cases
+from placeproof.plugin import run_of
+from support import policy, write
+
+
+@pytest.fixture(scope="session")
+def engine(pytestconfig):
+    """The run's one engine, which the `placeproof` fixture uses too. Tests share its control planes."""
+    return run_of(pytestconfig).engine
+
+
+@pytest.fixture
+def findings(engine, tmp_path):
+    """Runs a policy, given as the keys of `support.policy`, and returns a Finding for each test."""
+
+    def run(**keys):
+        return [engine.run(case) for case in load_cases(write(tmp_path / "a.policy.yaml", policy(**keys)))]
+
+    return run
