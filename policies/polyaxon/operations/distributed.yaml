@@ -1,4 +1,4 @@
-# Only the workers train. The master coordinates them.
+# A preset that names no role reaches every role, so GPU batch gives the master a GPU too.
 kind: component
 name: distributed
 run:
