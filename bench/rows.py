@@ -1,0 +1,183 @@
+"""The table's rows. Each function measures one piece of work, and yields it with its target."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from bench import by_hand, inputs
+from bench.measure import Measured, median, once
+from bench.work import EMBEDDED, PLACEPROOF
+
+# It spins until its input closes, so it ends with the benchmark even if that is killed.
+_BUSY = """
+import os, threading
+threading.Thread(target=lambda: (os.read(0, 1), os._exit(0))).start()
+while True: pass
+"""
+
+
+class Row(NamedTuple):
+    work: str
+    measured: Measured | None = None
+    result: str = ""
+    target: str = ""
+    met: bool | None = None
+
+
+def floor(work):
+    yield Row("The example: the floor", work.example_floor)
+
+
+def kind(work):
+    title = "The example: kind by hand"
+    if not by_hand.available():
+        yield Row(title, result=f"not run: it needs Docker and the image {by_hand.image()}")
+        return
+    ratio = work.example_by_hand.seconds / work.example.seconds
+    yield Row(title, work.example_by_hand, f"placeproof is {ratio:.1f} times faster", "10 times", ratio >= 10)
+
+
+def example(work):
+    ratio, mib = work.example.seconds / work.example_floor.seconds, work.example.mib
+    target = "2 times the floor; under 700 MiB"
+    yield Row("The example", work.example, f"{ratio:.2f} times the floor", target, ratio <= 2 and mib < 700)
+
+
+def large(work):
+    count = work.scaled(1000)
+    title = f"{count:,} distinct pods on {count:,} nodes"
+    bare = work.floor(work.large_policy, [count // 2, count] * (count // 2))
+    yield Row(f"{title}: the floor", bare)
+    ratio, target = work.large.seconds / bare.seconds, "no slower than the floor; under 1 GiB"
+    yield Row(title, work.large, f"{ratio:.2f} times the floor", target, ratio <= 1 and work.large.mib < 1024)
+
+
+def huge(work):
+    pods, nodes, before = work.scaled(10_000), work.scaled(5000), work.scaled(1000)
+    got = work.test(inputs.large_policy(work.folder(), pods, nodes), tests=2, pods=pods, runs=work.long_runs)
+    time, memory = got.seconds / work.large.seconds, got.mib / work.large.mib
+    # Each pod is checked against each node, but none of those pairs needs to be kept.
+    pairs, more_pods, shown = pods * nodes / before**2, pods / before, f" of {pods // 2:,}" in got.err
+    yield Row(
+        f"{pods:,} distinct pods on {nodes:,} nodes",
+        got,
+        f"{time:.1f} times the time and {memory:.1f} times the memory of {before:,} on {before:,}; "
+        + ("progress shown" if shown else "no progress shown"),
+        f"time within {pairs:g} times (pods by nodes), memory within {more_pods:g} (pods); progress shown",
+        time <= pairs and memory <= more_pods and shown,
+    )
+
+
+def library(work):
+    got = work.test(inputs.ROOT / "policies")
+    tests = len(json.loads(got.out)["tests"])
+    yield Row("The shipped policy library", got, f"{tests} tests", "under 20 s", got.seconds < 20)
+
+
+def help(work):
+    yield _quick(work, "`--help`", ["--help"], 0, "Usage:")
+
+
+def bad_input(work):
+    inputs.with_misspelling(folder := work.folder())
+    yield _quick(work, "`test` on bad input", ["test", folder], 2, "Did you mean 'only'?")
+
+
+def _quick(work, title, arguments, status, text):
+    def check(result):
+        said = result.out + result.err
+        result.expect(result.status == status and text in said, repr(text))
+        result.expect("etcd" not in result.programs and "starting" not in said, "no cluster")
+
+    got = work.measure([*PLACEPROOF, *arguments], check, runs=work.runs * 3)
+    return Row(title, got, "no cluster started", "under 0.5 s", got.seconds < 0.5)
+
+
+def plugin(work):
+    folder = work.folder()
+    (folder / "test_other.py").write_text("def test_other():\n    assert 1 + 1 == 2\n")
+    (folder / "settings.yaml").write_text("colour: blue\n")
+
+    def run(*flags):
+        result = once([sys.executable, "-m", "pytest", "-q", *flags], cwd=folder)
+        result.expect("1 passed" in result.out, "the project's own test to pass")
+        return result
+
+    # In turns, so that a change in the machine's load falls on both.
+    pairs = [(run(), run("-p", "no:placeproof")) for _ in range(work.runs * 5)]
+    loaded, blocked = map(median, zip(*pairs, strict=True))
+    added = (loaded.seconds - blocked.seconds) * 1000
+    yield Row("pytest with no policies", loaded, f"the plugin adds {added:.0f} ms", "under 50 ms", added < 50)
+
+
+def explain(work):
+    pods, nodes, folder = work.scaled(10_000), work.scaled(1000), work.folder()
+    made = once([*PLACEPROOF, "snapshot", "--from", inputs.incident(folder, pods, nodes)])
+    made.expect(made.status == 0 and "stuck" in made.out, "a snapshot")
+    (snapshot := folder / "snapshot.yaml").write_text(made.out)
+    got = work.measure(
+        [*PLACEPROOF, "explain", "--cluster", snapshot, "--pod", "stuck", *EMBEDDED],
+        lambda result: result.expect(f"{nodes} Insufficient cpu" in result.out, "every node to be full"),
+        runs=work.long_runs,
+    )
+    title = f"`explain` on a snapshot of {nodes:,} nodes and {pods:,} running pods"
+    yield Row(title, got, "", "under 60 s and 2 GiB", got.seconds < 60 and got.mib < 2048)
+
+
+def diff(work):
+    def check(result):
+        found = result.status == 1 and "tune/submitter" in result.out and "cheap" in result.out
+        result.expect(found, "the submitter to gain the pool cheap")
+
+    inputs.changed_repository(folder := work.folder())
+    got = work.measure([*PLACEPROOF, "diff", "HEAD", "--check", *EMBEDDED], check, cwd=folder)
+    yield _against_test(work, "`diff HEAD` on the example, with a taint removed", got, 2)
+
+
+def mutate(work):
+    def check(result):
+        result.expect(result.status == 0 and "caught" in result.out, "mutants to be caught")
+
+    got = work.measure([*PLACEPROOF, "mutate", inputs.EXAMPLE, *EMBEDDED], check)
+    yield _against_test(work, "`mutate` on the example", got, 5)
+
+
+def _against_test(work, title, got, most):
+    ratio = got.seconds / work.example.seconds
+    return Row(title, got, f"{ratio:.2f} times `test`", f"under {most} times", ratio < most)
+
+
+def scenario(work):
+    inputs.with_scenario(folder := work.folder())
+    got = work.test(folder, tests=6)
+    added = got.seconds - work.example.seconds
+    yield Row("The example and one scenario", got, f"the scenario adds {added:.2f} s", "under 2 s", added < 2)
+
+
+def repeat(work):
+    command = [*PLACEPROOF, "test", inputs.ROOT / "policies" / "scenarios", "--json", *EMBEDDED]
+    count, cores = max(2, round(30 * work.scale)), len(os.sched_getaffinity(0))
+    with ExitStack() as busy:
+        for _ in range(cores):
+            busy.enter_context(subprocess.Popen([sys.executable, "-c", _BUSY], stdin=subprocess.PIPE))
+        results = [once(command) for _ in range(count)]
+    passed = [result for result in results if result.status == 0]
+    results[-1].expect(passed, "the scenarios to pass")
+    outcomes = Counter(
+        tuple((test["file"], test["name"], test["status"]) for test in json.loads(result.out)["tests"])
+        for result in passed
+    )
+    for result in results:
+        if result.status:
+            print(result.err, file=sys.stderr)
+    agree = max(outcomes.values())
+    title = f"The shipped scenarios, with {cores} cores kept busy"
+    yield Row(title, median(results), f"{agree} of {count} runs agree", "all agree", agree == count)
+
+
+_ALL = (floor, example, kind, large, huge, library, help, bad_input, plugin)
+ROWS = {row.__name__.replace("_", "-"): row for row in (*_ALL, explain, diff, mutate, scenario, repeat)}

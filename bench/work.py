@@ -1,0 +1,89 @@
+"""The measurements that several rows compare with. Each is taken once, and its answer is checked."""
+
+import json
+import sys
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from bench import by_hand, inputs
+from bench.measure import Wrong, median, once
+from placeproof.cluster.embedded import binaries
+from placeproof.options import Options
+from placeproof.read import versions
+
+PLACEPROOF = [sys.executable, "-m", "placeproof"]
+EMBEDDED = ["--backend", "embedded"]
+
+
+class Work:
+    def __init__(self, scratch, scale, runs):
+        self._scratch, self.scale, self.runs = scratch, scale, runs
+        self.long_runs = max(1, runs // 3)  # of work that takes a minute or more
+        binaries.locate(versions.DEFAULT, Options.resolve())  # so that no download is timed
+
+    def folder(self):
+        return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def scaled(self, count):
+        return max(1, round(count * self.scale / inputs.POOLS)) * inputs.POOLS
+
+    def measure(self, command, check, *, cwd=None, runs=None):
+        results = []
+        for _ in range(runs or self.runs):
+            results.append(once(command, cwd=cwd))
+            check(results[-1])
+        return median(results)
+
+    def test(self, path, *, tests=None, pods=None, runs=None):
+        """`placeproof test`, which must pass that many tests about that many pods."""
+
+        def check(result):
+            result.expect(result.status == 0, "every test to pass")
+            found = json.loads(result.out)["tests"]
+            judged = {pod for test in found for pod in test["pods"]}
+            result.expect(len(found) == tests if tests else found, f"{tests or 'some'} tests")
+            result.expect(pods in (None, len(judged)), f"{pods} pods to be judged")
+
+        return self.measure([*PLACEPROOF, "test", path, "--json", *EMBEDDED], check, runs=runs)
+
+    def floor(self, policy, sizes):
+        script = [
+            sys.executable,
+            Path(__file__).with_name("floor.py"),
+            inputs.for_floor(self.folder(), policy),
+        ]
+        return self.measure(script, lambda result: result.expect(result.out.strip() == str(sizes), sizes[:9]))
+
+    @cached_property
+    def eligible(self):
+        """The example's eligible sets, which both baselines must agree with."""
+        result = once([*PLACEPROOF, "where", inputs.EXAMPLE / inputs.POLICY, "--json", *EMBEDDED])
+        result.expect(result.status == 0, "the example to be judged")
+        return [pod["eligible"] for pod in json.loads(result.out)["pods"]]
+
+    @cached_property
+    def example(self):
+        return self.test(inputs.EXAMPLE, tests=5, pods=len(self.eligible))
+
+    @cached_property
+    def example_floor(self):
+        return self.floor(inputs.EXAMPLE / inputs.POLICY, [len(nodes) for nodes in self.eligible])
+
+    @cached_property
+    def example_by_hand(self):
+        results = []
+        for _ in range(self.long_runs):
+            result, hosts = by_hand.place(self.folder(), *inputs.objects_of(inputs.EXAMPLE / inputs.POLICY))
+            if not all(host in nodes for host, nodes in zip(hosts, self.eligible, strict=True)):
+                raise Wrong(f"kind placed a pod outside its eligible set: {hosts}")
+            results.append(result)
+        return median(results)
+
+    @cached_property
+    def large_policy(self):
+        return inputs.large_policy(self.folder(), self.scaled(1000), self.scaled(1000))
+
+    @cached_property
+    def large(self):
+        return self.test(self.large_policy, tests=2, pods=self.scaled(1000))
