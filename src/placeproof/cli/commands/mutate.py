@@ -1,0 +1,44 @@
+from typing import Annotated
+
+import typer
+
+from placeproof.cli import shared
+
+
+def command(
+    paths: shared.Paths = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if a mutant survives.")] = False,
+    as_json: shared.AsJson = False,
+    backend: shared.Backend = None,
+    kubernetes: shared.Kubernetes = None,
+    kind_image: shared.KindImage = None,
+    keep: shared.Keep = False,
+) -> None:
+    """Break each guard in turn, and list those that no rule notices.
+
+    Each comes with a rule that would catch it. No file is edited.
+    """
+    from placeproof import progress
+    from placeproof.engine import mutate
+    from placeproof.read import search
+    from placeproof.report import findings
+    from placeproof.report import mutate as report
+
+    cases = mutate.load(search.policies(search.absolute(paths)))
+    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+        results = findings.Results([engine.run(case) for case in cases if case.plan], engine.ran_on)
+        if results.exit_code:
+            if as_json:
+                shared.show_json(results.as_json())
+            else:
+                shared.show(
+                    "\n\n".join(findings.as_text(each) for each in results.findings if each.exit_code)
+                )
+            progress.say("no mutant was tried, because the rules must pass as they stand first")
+            raise typer.Exit(results.exit_code)
+        score = mutate.run(engine, cases)
+    if as_json:
+        shared.show_json(report.as_json(score, engine.ran_on))
+    else:
+        shared.show(report.as_text(score, engine.ran_on))
+    raise typer.Exit(int(check and bool(score.survivors)))

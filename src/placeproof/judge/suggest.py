@@ -1,0 +1,172 @@
+"""A rule that holds today and would catch a mutant. Each one is tried on the real verdicts first."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from placeproof.data import Json
+from placeproof.errors import InputError, Invalid
+from placeproof.judge import pods as selecting
+from placeproof.judge import rules
+from placeproof.judge.nodes import Nodes
+from placeproof.probe.verdict import Verdict
+from placeproof.read import documents
+from placeproof.read.cluster import Cluster
+from placeproof.read.cluster.model import HOSTNAME
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.rule import Pods, Rule
+from placeproof.read.nodesets import parse_node_set
+from placeproof.read.objects import namespace_of
+from placeproof.read.policy import Policy
+from placeproof.render import Pod
+
+_VERBS = {"never": "never lands on", "only": "lands only on", "can": "can land on", "covers": "covers"}
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """One policy on one of its clusters, at rest and unbroken."""
+
+    policy: Policy
+    cluster: Cluster
+    pods: Sequence[Pod]
+    verdicts: dict[str, Verdict]  # by id; a pod that cannot be judged has none
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return Nodes(self.cluster, self.policy.node_sets)
+
+
+def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged) -> Json | None:
+    """`broken` are pods of one workload whose verdicts changed alike. The rule fails for each of them.
+
+    It holds on `others` too: the policy's other clusters, on which it will also run.
+    """
+    first, after = broken[0]
+    assertions = _assertions(here, others, here.verdicts[first.id], after)
+    for selector, assertion in product(_selectors([pod for pod, _ in broken], here.pods), assertions):
+        written = {"name": _name(here.policy, selector, assertion), "pods": selector, **assertion}
+        try:
+            rule = validate(Rule, written)
+            plan = rules.plan(rule, here.nodes, here.pods)
+            if all(rules.judge(plan, [pair]).status == "failed" for pair in broken) and all(
+                _holds(rule, each) for each in (here, *others)
+            ):
+                return written
+        except InputError:  # such as a pool that another cluster lacks
+            continue
+    return None
+
+
+def _holds(rule: Rule, base: Baseline) -> bool:
+    plan = rules.plan(rule, base.nodes, base.pods)
+    judged = [(pod, base.verdicts[pod.id]) for pod in plan.candidates if pod.id in base.verdicts]
+    return len(judged) == len(plan.candidates) and rules.judge(plan, judged).status == "passed"
+
+
+def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[Json]:
+    """The whole workload, then the fewest keys that come closest to just these pods."""
+    whole = {"workload": wanted[0].workload}
+    family = [pod for pod in pods if pod.workload == wanted[0].workload]
+    used = {option for pod in wanted for option in pod.variant}
+    unused = sorted({option for pod in family for option in pod.variant} - used)
+
+    def picked(selector: Json) -> list[str]:
+        parsed = validate(Pods, selector)
+        return [pod.id for pod in family if selecting.matches(parsed, pod)]
+
+    keys: Json = {
+        "role": _some(pod.template.role for pod in wanted),
+        "name": _some(glob.escape(pod.template.name) for pod in wanted),
+        "kind": _some(pod.template.kind for pod in wanted),
+        "namespace": _some(namespace_of(pod.manifest) for pod in wanted),
+        "not": {"variant": _some(unused)} if unused else None,
+    }
+    tightest = whole | {key: value for key, value in keys.items() if value}
+    closest = picked(tightest)
+    shared = [option for option in wanted[0].variant if all(option in pod.variant for pod in wanted)]
+    found = []
+    for narrow in [*(whole | {"variant": option} | tightest for option in shared), tightest]:
+        for key in reversed(list(narrow)[1:]):
+            if picked(fewer := {other: narrow[other] for other in narrow if other != key}) == closest:
+                narrow = fewer
+        found.append(narrow)
+    return [whole, min(found, key=lambda selector: ("not" in selector, len(selector)))]
+
+
+def _assertions(here: Baseline, others: Sequence[Baseline], before: Verdict, after: Verdict) -> list[Json]:
+    if before.outcome == "rejected":
+        return [{"rejected": before.message}]
+    if not before.nodes:
+        return [{"pending": True}]
+    gained, lost = after.nodes - before.nodes, before.nodes - after.nodes
+    if lost:
+        parts = [*_spellings(here, lost), *_parts(here, lost), "all"]
+        return [{key: part} for key in ("can", "covers") for part in parts]
+    # One selector that names the nodes of every cluster, for clusters whose pools differ.
+    foreign = (node for other in others for node in other.cluster.nodes if node.name not in here.nodes.all)
+    hosts = sorted({*gained, *(node.name for node in foreign)})
+    return [
+        *({"never": name} for name in ("spot", "gpu")),
+        *({"only": each} for each in _spellings(here, before.nodes)),
+        *({"never": each} for each in (*_spellings(here, gained), *_parts(here, gained))),
+        {"never": f"{HOSTNAME} in ({','.join(hosts)})"},
+    ]
+
+
+def _spellings(base: Baseline, names: frozenset[str]) -> Iterator[Any]:
+    """Ways to write exactly these nodes, the most readable first."""
+    cluster, labels = base.cluster, base.cluster.by_name[min(names)].labels
+    ways = [
+        *base.policy.node_sets,
+        *cluster.node_sets,
+        *("spot", "gpu", "onDemand"),
+        _some(_parts(base, names, whole=True)),
+        *(f"{key}={value}" for key, value in labels.items() if key != HOSTNAME),
+        _some(_parts(base, names)),
+    ]
+    return (way for way in ways if _members(base, way) == names)
+
+
+def _parts(base: Baseline, names: frozenset[str], *, whole: bool = False) -> list[Any]:
+    """Each pool that the nodes fill, and the rest by name."""
+    found: list[Any] = []
+    for pool in base.cluster.pools_of(names):
+        members = frozenset(node.name for node in base.cluster.pools[pool])
+        if members <= names:
+            found.append(pool if _members(base, pool) == members else {"pool": pool})
+        elif not whole:
+            found += sorted(members & names)
+    return found
+
+
+def _members(base: Baseline, written: Any) -> frozenset[str] | None:
+    try:
+        return base.nodes.maybe(parse_node_set(written))
+    except Invalid:
+        return None
+
+
+def _some(values: Any) -> Any:
+    unique = list({repr(value): value for value in values}.values())
+    return unique[0] if len(unique) == 1 else unique
+
+
+def _name(policy: Policy, selector: Json, assertion: Json) -> str:
+    [(key, value)] = assertion.items()
+    narrowed = {each: selector[each] for each in selector if each != "workload"}
+    words = documents.dump(narrowed, flow=True).translate(dict.fromkeys(map(ord, "{}:")))
+    claim = {"pending": "stays pending", "rejected": "is rejected"}.get(key)
+    if not claim:
+        nodes = str(parse_node_set(value))
+        claim = f"{_VERBS[key]} {nodes if key in ('never', 'only') else nodes.replace(' or ', ' and ')}"
+    name = " ".join(filter(None, [selector["workload"], words and f"({words})", claim]))
+    taken = {rule.title for rule in policy.rules} | {scenario.title for scenario in policy.scenarios}
+    while name in taken:
+        name += " too"
+    return name
