@@ -1,5 +1,7 @@
 """Helpers for the tests that run on kind."""
 
+import sys
+
 from placeproof.cluster import wait
 from placeproof.cluster.api import url
 from placeproof.cluster.kind import docker
@@ -52,3 +54,7 @@ def program(path, script):
     """A shell script that stands in for a program."""
     path.write_text(f"#!/bin/sh\n{script}\n")
     path.chmod(0o755)
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "placeproof", *map(str, arguments)]

@@ -18,9 +18,12 @@ from pytest_kind import KindCluster
 
 def _create(cluster: KindCluster) -> None:
     abandoned, ended = threading.Event(), threading.Event()
+    # kind must not inherit the pipe: on Windows, a read in progress blocks every other use of it.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def undo_when_abandoned() -> None:
-        os.read(0, 1)  # it returns when the parent gives up or dies
+        os.read(parent, 1)  # it returns when the parent gives up or dies
         abandoned.set()
         # Without its nodes kind fails at once. Killing it could leave a container still being made.
         while not ended.is_set():

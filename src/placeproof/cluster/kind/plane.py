@@ -85,8 +85,10 @@ class KindPlane:
         wait.until(lambda: self.api.attempt("GET", "/readyz").ok, "the API server to answer", self.check)
         self.version: str = re.split("[-+]", self.api.must("GET", "/version")["gitVersion"])[0].lstrip("v")
         bare.strip(self.api, container, self.workers)
+        programs.watch_api_server(self._sessions)
         if self.workers:
             self._run_only_pause(container)
+            workers.mention_architecture(self.api, min(self.workers))
 
     def _client(self, kubeconfig: Path) -> Api:
         given = yaml.safe_load(kubeconfig.read_text())
@@ -164,4 +166,8 @@ class KindPlane:
         self._sessions.check()
 
     def close(self) -> None:
-        self._undo.close()
+        try:
+            self._keep = self._keep and self.api.attempt("GET", "/version").ok  # a dead one is of no use
+        finally:
+            self._undo.close()
+            self._keep = False

@@ -41,15 +41,25 @@ for process in /proc/[0-9]*; do
   esac
 done
 """
-# The first line of input is the configuration. The end of input kills the program.
+_END_WITH_INPUT = "exec 3<&0; (read -r _ <&3 || kill -s KILL $$) >/dev/null 2>&1 &"
+# The first line of input is the configuration.
 _RUN = f"""
 cd {_HOME}
 read -r config
 printf %s "$config" >"$1"
 shift
-exec 3<&0
-(read -r _ <&3 || kill -s KILL $$) >/dev/null 2>&1 &
+{_END_WITH_INPUT}
 exec env -i "$@" </dev/null 3<&-
+"""
+# It ends when the API server does, with the end of that one's log.
+_WATCH = f"""
+{_END_WITH_INPUT}
+for process in /proc/[0-9]*; do
+  case $(readlink $process/exe) in
+    */kube-apiserver) while [ -e $process/exe ]; do sleep 0.5; done ;;
+  esac
+done
+cat /var/log/pods/kube-system_kube-apiserver-*/*/*.log | tail -n 15 | cut -d " " -f 4-
 """
 
 
@@ -57,6 +67,10 @@ def take_over(container: str) -> None:
     """Keep copies of the two programs, and end every scheduler and controller in the node."""
     _repeat(container, _COPY, "kind's scheduler and controller manager to start")
     _repeat(container, _SILENCE, "kind's scheduler and controller manager to end")
+
+
+def watch_api_server(sessions: Sessions) -> None:
+    sessions.start("kube-apiserver", "kube-apiserver", ["sh", "-c", _WATCH])
 
 
 def start(sessions: Sessions, component: Component) -> None:

@@ -69,7 +69,7 @@ class Sessions:
         if self._running.get(name) is session and not self._failure:
             how = f"was killed by signal {status - 128}" if status > 128 else f"exited with status {status}"
             self._failure = (
-                f"{session.title} {how}, in the container {self._container}. "
+                f"{session.title} {how if status else 'ended'}, in the container {self._container}. "
                 f"The end of its log:\n{self._tail(name)}"
             )
 

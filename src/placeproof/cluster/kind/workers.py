@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from placeproof import progress
 from placeproof.cluster.api import Api, url
 from placeproof.data import Json, mapping
 from placeproof.errors import bad
@@ -9,11 +10,9 @@ from placeproof.read.cluster import Node
 from placeproof.read.cluster.model import CORDON
 from placeproof.read.cluster.pools import kubelet_labels
 
+_ARCH = "kubernetes.io/arch"
 # The kubelet would put the first two back at its next update.
-_PLATFORM = (
-    *("kubernetes.io/os", "kubernetes.io/arch"),
-    *("beta.kubernetes.io/os", "beta.kubernetes.io/arch"),
-)
+_PLATFORM = ("kubernetes.io/os", _ARCH, "beta.kubernetes.io/os", f"beta.{_ARCH}")
 
 
 def dress(api: Api, node: Node) -> None:
@@ -37,6 +36,13 @@ def dress(api: Api, node: Node) -> None:
         for part in ("capacity", "allocatable")
     }
     api.patch(f"{path}/status", {"status": status})
+
+
+def mention_architecture(api: Api, worker: str) -> None:
+    """The embedded backend's workers are all amd64, so a pod that selects on it gets another answer."""
+    real = mapping(api.must("GET", url("Node", name=worker)), "metadata", "labels").get(_ARCH)
+    if real != kubelet_labels(worker)[_ARCH]:
+        progress.say(f"real workers have this host's {_ARCH}={real}; to choose it, use a Cluster")
 
 
 def _check_platform(node: Node, real: dict[str, str]) -> None:
