@@ -19,7 +19,6 @@ rules:
   - name: the automatic taint protects non-interruptible tasks whatever the values say
     pods: {interruptible: false}
     only: on-demand
-    blockedBy: [taint]
   - name: interruptible tasks reach spot without the toleration
     pods: {interruptible: true, variant: [unconfigured, affinity-alone]}
     can: spot

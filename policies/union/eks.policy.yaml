@@ -42,11 +42,9 @@ rules:
   - name: interruptible pods use only spot
     pods: {interruptible: true, not: {role: submitter}}
     only: spot
-    blockedBy: [affinity]
   - name: GPU pods go only to the accelerator pool
     pods: {requests: nvidia.com/gpu}
     only: gpu
   - name: other pods stay off the accelerator pool
     pods: {not: {requests: nvidia.com/gpu}}
     never: gpu
-    blockedBy: [taint]

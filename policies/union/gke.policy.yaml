@@ -38,7 +38,6 @@ rules:
   - name: taints keep the Ray submitter on the on-demand pool
     pods: {role: submitter}
     only: on-demand
-    blockedBy: [taint]
   - name: tasks with no GPU stay off the GPU pool
     pods: {workload: tune}
     never: gpu

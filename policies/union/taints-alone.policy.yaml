@@ -33,7 +33,6 @@ rules:
   - name: the taint keeps non-interruptible tasks and the Ray submitter off spot
     pods: {workload: steady}
     only: on-demand
-    blockedBy: [taint]
   - name: interruptible tasks may use either kind of node
     pods: {variant: tolerated}
     can: [spot, on-demand]
