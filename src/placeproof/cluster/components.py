@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 from placeproof.cluster.plane import Component, Plane
 from placeproof.data import Json
 
+T = TypeVar("T")
 _COMMON = (
     "--leader-elect=false",  # there is one of each, and an election takes seconds
     "--secure-port=0",  # nothing listens but the API server
@@ -49,7 +53,7 @@ EVICTIONS = controllers(
     "--node-monitor-period=10000h",
     "--node-monitor-grace-period=20000h",
     "--node-startup-grace-period=20000h",
-    "--vmodule=timed_workers=4",  # logs each eviction's deadline as soon as it is set
+    "--vmodule=timed_workers=4,taint_eviction=4",  # logs what it has seen, and each deadline as it is set
 )
 
 
@@ -59,19 +63,22 @@ class Components:
     def __init__(self, plane: Plane) -> None:
         self._plane = plane
         self._running: dict[str, Component] = {}
+        self._readers: dict[str, Any] = {}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._running
+    def ensure(self, component: Component) -> None:
+        if self._running.get(component.name) != component:
+            self.stop(component.name)
+            self._plane.start(component)
+            self._running[component.name] = component
 
-    def ensure(self, component: Component) -> bool:
-        """Whether it had to be started."""
-        if self._running.get(component.name) == component:
-            return False
-        self.stop(component.name)
-        self._plane.start(component)
-        self._running[component.name] = component
-        return True
+    def reader(self, name: str, make: Callable[[Plane, str], T]) -> T:
+        """The one reader of a component's log, for as long as that process lives."""
+        if name not in self._readers:
+            self._readers[name] = make(self._plane, name)
+        reader: T = self._readers[name]
+        return reader
 
     def stop(self, name: str) -> None:
+        self._readers.pop(name, None)
         if self._running.pop(name, None):
             self._plane.stop(name)

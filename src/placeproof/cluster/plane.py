@@ -10,6 +10,7 @@ from placeproof.cluster.api import Api
 from placeproof.data import Json
 from placeproof.read.cluster import Node
 
+PAUSED = "placeproof/paused"  # an annotation: a real worker runs the pause image in place of this pod's own
 DISABLED_PLUGINS = (
     "TaintNodesByCondition",  # it taints every new node not-ready, and then every `never` would hold
     "StorageObjectInUseProtection",  # its finalizers would keep one test's volumes for the next

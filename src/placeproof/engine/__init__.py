@@ -11,6 +11,7 @@ from placeproof.errors import PlaceproofError, shown
 from placeproof.judge import rules
 from placeproof.judge.finding import Finding
 from placeproof.options import Options
+from placeproof.read.formats.scenario import Scenario
 
 if TYPE_CHECKING:
     from placeproof.engine.sessions import Sessions
@@ -69,6 +70,7 @@ class Engine:
                 return self.check(case.plan)
             from placeproof.scenario.play import play
 
+            assert isinstance(case.test, Scenario)
             return play(self.sessions.lease, case.test, case.cluster, case.policy.node_sets, case.pods)
         except PlaceproofError as error:
             at = case.test.at()

@@ -10,12 +10,9 @@ from placeproof.data import NOWHERE, Json
 from placeproof.errors import Location, Problems
 from placeproof.read import documents, files, objects
 from placeproof.read.cluster import Cluster, read_cluster
-from placeproof.read.formats.base import validate
-from placeproof.read.formats.workload import Option
 from placeproof.read.nodesets import NodeSet
 from placeproof.read.policy import load_policy
-from placeproof.read.workloads import Variant
-from placeproof.render import Pod, manifest, pods_of, render_all
+from placeproof.render import Pod, loose, manifest, pods_of, render_all
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,5 @@ def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None =
 
 def pods_from(found: Sequence[Json], judge_as: str | None = None, at: Location = NOWHERE) -> list[Pod]:
     """Loose objects, each its own workload."""
-    spec = validate(Option, {"judgeAs": judge_as}, Location(note="--judge-as"))
-    variant = Variant("", (), "manifest", spec, at)
+    variant = loose(judge_as, at)
     return pods_of(variant, manifest.render_objects(found, variant))

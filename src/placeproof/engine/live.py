@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from placeproof.cluster import components, wait
 from placeproof.data import Json, dig
-from placeproof.engine.verdicts import Lease, Verdicts
+from placeproof.engine.verdicts import Verdicts
 from placeproof.probe import state, wipe
 from placeproof.probe.ask import scheduling_failure
 from placeproof.probe.profiles import BINDER
-from placeproof.probe.session import Session
+from placeproof.probe.session import Lease, Session
 from placeproof.probe.verdict import Verdict
 from placeproof.read.cluster import Cluster, dump
 from placeproof.read.objects import APPLIED
@@ -24,7 +24,7 @@ from placeproof.scenario.kubelet import Kubelet
 def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
     """Pods really bind. Afterwards the plane is wiped."""
     with lease(cluster) as session:
-        session.load(cluster, state.index(cluster.objects))
+        session.load(cluster, state.index(cluster.objects), BINDER)
         session.sync(BINDER)
         for component in (components.ACCOUNTS, components.QUOTAS, components.VOLUMES):
             session.running.ensure(component)

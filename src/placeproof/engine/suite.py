@@ -53,7 +53,7 @@ def cases(policy: Policy, pods: Sequence[Pod]) -> list[Case]:
                         check_scheduler(pod)
         for scenario in policy.scenarios:
             with problems.gather():
-                checks.before_start(scenario, nodes, pods)
+                checks.before_start(scenario, cluster, nodes, pods)
                 found.append(Case(scenario.title + suffix, scenario, policy, cluster, pods))
     problems.check()
     return found

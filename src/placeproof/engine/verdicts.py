@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -13,14 +13,12 @@ from placeproof.errors import Problems, bad, suggest
 from placeproof.probe import profiles, state
 from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
 from placeproof.probe.instance import Instance, Ref, check_provisioning, instance, ref
-from placeproof.probe.session import Session
+from placeproof.probe.session import Lease, Session
 from placeproof.probe.verdict import Scores, Verdict
 from placeproof.read.cluster import Cluster
 from placeproof.read.formats.rule import CHECKS
 from placeproof.read.objects import name_of, namespace_of
 from placeproof.render import Pod
-
-Lease = Callable[[Cluster], AbstractContextManager[Session]]
 
 
 @dataclass

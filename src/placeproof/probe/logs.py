@@ -1,7 +1,8 @@
-"""The two things that Kubernetes says only in its logs: scores, and the deadlines of evictions."""
+"""What Kubernetes says only in its logs: scores, and the work of the taint-eviction controller."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection
 from datetime import datetime
@@ -10,30 +11,34 @@ from placeproof.cluster import wait
 from placeproof.cluster.plane import Plane
 from placeproof.errors import ClusterError
 from placeproof.probe.verdict import Scores
+from placeproof.read.labels import Taint, parse_taint
 
 _SCORE = re.compile(
     r'"Plugin scored node for pod".* pod="([^"]+)" plugin="(\w+)" node="([^"]+)" score=(-?\d+)'
 )
-_ADDED = re.compile(
-    r'"Adding TimedWorkerQueue item[^"]*".* item="([^"]+)" createTime="([^"]+)" firedTime="([^"]+)"'
-)
-_CANCELLED = re.compile(r'"Cancelling TimedWorkerQueue item".* item="([^"]+)"')
 _TIME = re.compile(r"(\S+ [\d:]+)(\.\d{1,6})?\d* ([-+]\d{4})")
+_EVICTION_LINES = {
+    "Adding TimedWorkerQueue item": r' item="([^":]+)[^"]*" createTime="([^"]+)" firedTime="([^"]+)"',
+    "Cancelling TimedWorkerQueue item": r' item="([^":]+)',
+    "Updating known taints on node": r' node="([^"]+)" taints=(\[.*\]|null)',
+    "Noticed node deletion": r' node="([^"]+)"',
+    "Noticed pod update": r' pod=(?:"([^"]+)"|\{"[Nn]amespace":"([^"]+)","[Nn]ame":"([^"]+)")',
+}
 
 
 class Log:
-    """A component's log from a moment on, in whole lines."""
-
     def __init__(self, plane: Plane, name: str) -> None:
         self._plane, self._name, self._offset = plane, name, 0
 
     def lines(self) -> list[str]:
-        """Those not yet read."""
+        """The whole lines that have not been read yet."""
         text = self._plane.log(self._name, self._offset)
         whole = text[: text.rfind(b"\n") + 1]
         self._offset += len(whole)
         return whole.decode(errors="replace").splitlines()
 
+
+class ScoreLog(Log):
     def scores(self, pod: str, nodes: Collection[str]) -> Scores:
         """From the latest time that `pod` (namespace/name) was scored. It needs two nodes or more."""
         found: dict[str, dict[str, int]] = {}
@@ -51,28 +56,36 @@ class Log:
         return found
 
 
-class Deadlines:
-    """The evictions that the taint-eviction controller has scheduled: namespace/name to seconds."""
+class EvictionLog(Log):
+    """What the controller knows. Pods are namespace/name."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._seconds: dict[str, float] = {}
+    def __init__(self, plane: Plane, name: str) -> None:
+        super().__init__(plane, name)
+        self.deadlines: dict[str, int] = {}  # seconds from when each was set
+        self.taints: dict[str, set[Taint]] = {}  # each node's NoExecute taints
+        self.noticed: set[str] = set()
 
-    def current(self) -> dict[str, float]:
-        for line in self._log.lines():
-            if match := _ADDED.search(line):
-                # The controller keeps the deadline that it has, unless it cancelled it first.
-                seconds = (_time(match[3]) - _time(match[2])).total_seconds()
-                self._seconds.setdefault(_pod_in(match[1]), seconds)
-            elif match := _CANCELLED.search(line):
-                self._seconds.pop(_pod_in(match[1]), None)
-            elif "Adding TimedWorkerQueue" in line or "Cancelling TimedWorkerQueue" in line:
-                raise ClusterError(f"cannot read this line of the eviction controller's log: {line}")
-        return self._seconds
+    def catch_up(self) -> EvictionLog:
+        for line in self.lines():
+            for phrase, fields in _EVICTION_LINES.items():
+                if f'"{phrase}' in line:
+                    if not (match := re.search(fields, line)):
+                        raise ClusterError(f"cannot read this line of the eviction controller's log: {line}")
+                    self._take(phrase, [group for group in match.groups() if group])
+        return self
 
-
-def _pod_in(item: str) -> str:
-    return item.partition(":")[0]  # newer versions add the pod's uid
+    def _take(self, phrase: str, values: list[str]) -> None:
+        if phrase.startswith("Adding"):
+            # It logs this even when it keeps a deadline that it already has.
+            self.deadlines.setdefault(values[0], round((_time(values[2]) - _time(values[1])).total_seconds()))
+        elif phrase.startswith("Cancelling"):
+            self.deadlines.pop(values[0], None)
+        elif phrase.startswith("Updating"):
+            self.taints[values[0]] = set(map(parse_taint, json.loads(values[1]) or ()))
+        elif phrase == "Noticed node deletion":
+            self.taints.pop(values[0], None)
+        else:
+            self.noticed.add("/".join(values))
 
 
 def _time(text: str) -> datetime:

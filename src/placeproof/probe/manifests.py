@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from placeproof.cluster.api import HARNESS
+from placeproof.cluster.plane import PAUSED
 from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.read import objects
 from placeproof.read.cluster import Node
@@ -17,6 +18,8 @@ _CONDITIONS = {
     "pid-pressure": "PIDPressure",
     "network-unavailable": "NetworkUnavailable",
 }
+_DOWN = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_HARD = ("NoSchedule", "NoExecute")
 _PLACING = ("nodeName", "affinity", "tolerations", "hostNetwork", "resources")
 
 
@@ -27,7 +30,11 @@ def bare(kind: str, name: str, namespace: str | None = None, version: str = "v1"
 
 def node(described: Node) -> Json:
     cordoned = described.cordoned or CORDON in described.taints
-    taints = dict.fromkeys([*described.taints, *([CORDON] if cordoned else [])])
+    # As in a real cluster, a node that is down has its taint with both effects.
+    down = (
+        taint._replace(effect=effect) for taint in described.taints if taint.key in _DOWN for effect in _HARD
+    )
+    taints = dict.fromkeys([*described.taints, *down, *([CORDON] if cordoned else [])])
     keys = {taint.key.removeprefix("node.kubernetes.io/") for taint in taints}
     ready = "Unknown" if "unreachable" in keys else "False" if "not-ready" in keys else "True"
     conditions = [{"type": kind, "status": "True"} for key, kind in _CONDITIONS.items() if key in keys]
@@ -74,7 +81,12 @@ def applied(item: Json) -> Json:
     elif kind == "ResourceClaim" and item.get("status"):
         result["status"] = item["status"]
     elif kind == "ValidatingAdmissionPolicy":
-        exempt = {"name": "placeproof-harness", "expression": f"request.userInfo.username != '{HARNESS}'"}
+        # On kind, a pod that now runs the pause image was judged as written, in a dry run.
+        paused = (
+            f"object != null && has(object.metadata.annotations) && '{PAUSED}' in object.metadata.annotations"
+        )
+        judged = f"request.userInfo.username != '{HARNESS}' && (request.dryRun || !({paused}))"
+        exempt = {"name": "placeproof-harness", "expression": judged}
         conditions = [exempt, *maps(item, "spec", "matchConditions")]
         result["spec"] = {**mapping(item, "spec"), "matchConditions": conditions}
     return result

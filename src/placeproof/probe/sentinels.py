@@ -23,7 +23,7 @@ _POLICIES = "admissionregistration.k8s.io/v1"
 
 
 def pod(name: str = "sentinel", namespace: str = HOME, resources: Json | None = None, **spec: object) -> Json:
-    container = {"name": "none", "image": "none", "resources": resources or {}}
+    container = {"name": "none", "image": "none", "imagePullPolicy": "Never", "resources": resources or {}}
     body = {"containers": [container], "automountServiceAccountToken": False, **spec}
     result = bare("Pod", name, namespace, spec=body)
     result["metadata"]["labels"] = {PROBE: "sentinel"}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 
 from placeproof.cluster import components
 from placeproof.cluster.api import Reply, each
@@ -14,7 +14,7 @@ from placeproof.probe import manifests, profiles, sync, wipe
 from placeproof.probe.admit import admit
 from placeproof.probe.ask import Answer, Prober
 from placeproof.probe.instance import Instance, Ref
-from placeproof.probe.logs import Log
+from placeproof.probe.logs import ScoreLog
 from placeproof.probe.profiles import BINDER, PROBER
 from placeproof.probe.quotas import Quotas
 from placeproof.probe.sentinels import Sentinels
@@ -29,6 +29,8 @@ _RESTARTS = {
     *("DeviceClass", "ResourceSlice", "ResourceClaim", "PodDisruptionBudget"),
 }
 _SENTINELS = {"Node", "Pod", "Namespace", *VOLUMES}
+# Gives a session of a cluster's shape, for the caller alone.
+Lease = Callable[[Cluster], AbstractContextManager["Session"]]
 
 
 class Session:
@@ -37,7 +39,6 @@ class Session:
         self.running = components.Components(plane)
         self.prober = Prober(plane)
         self._log_scores = False
-        self._logs: dict[str, Log] = {}
         self._behind: dict[str, set[str]] = {PROBER: set(), BINDER: set()}
         self._loaded: tuple[str, Mapping[Ref, Json]] | None = None
         self.barriers = Sentinels(self.api)
@@ -50,17 +51,17 @@ class Session:
         self.state.touch(["PriorityClass"])
         if plane.backend == "kind":  # it may have been kept by an earlier run
             self.wipe()
-        self._start(PROBER)
 
     def close(self) -> None:
         self.prober.close()
         self.plane.close()
 
-    def load(self, cluster: Cluster, objects: Mapping[Ref, Json]) -> None:
+    def load(self, cluster: Cluster, objects: Mapping[Ref, Json], scheduler: str = PROBER) -> None:
         """`objects` are all that should exist, the cluster's own included."""
         if self._loaded == (cluster.key, objects):
             return
         self._loaded = None
+        self.start(scheduler)  # it warms up meanwhile
         if cluster.running or any(node.at_rest() is not node for node in cluster.nodes):
             # It would evict dumped pods and rewrite taints, so answers would depend on the tests' order.
             self.running.stop(components.EVICTIONS.name)
@@ -109,13 +110,10 @@ class Session:
         """This probe holds capacity for a moment, so none other may be in flight."""
         self._log_scores = True  # it slows every probe, so it is off until now
         self.sync(PROBER)
-        log = self.log(PROBER)
+        log = self.running.reader(PROBER, ScoreLog)
         log.lines()
         answer = self.prober.ask(pod, profiles.SCORES, conclude=True)
         return log.scores(f"{namespace_of(pod)}/{answer.name}", answer.nodes) if len(answer.nodes) > 1 else {}
-
-    def log(self, name: str) -> Log:
-        return self._logs.setdefault(name, Log(self.plane, name))
 
     def sync(self, scheduler: str) -> None:
         """Return once a scheduler runs, has seen every change, and quotas are out of the way."""
@@ -126,7 +124,7 @@ class Session:
         behind = self._behind[scheduler]
         if behind & _RESTARTS:
             self.running.stop(scheduler)
-        self._start(scheduler)
+        self.start(scheduler)
         if behind & (_SENTINELS | _RESTARTS):
             with ExitStack() as stack:
                 claim = None
@@ -136,12 +134,11 @@ class Session:
                 sync.scheduler(self.api, self.prober, scheduler, self.barriers.stamp(), claim)
         behind.clear()
 
-    def _start(self, scheduler: str) -> None:
+    def start(self, scheduler: str) -> None:
         address = self.prober.address
         wanted = (
             profiles.binder(address)
             if scheduler == BINDER
             else profiles.prober(address, scores=self._log_scores)
         )
-        if self.running.ensure(wanted):
-            self._logs.pop(scheduler, None)
+        self.running.ensure(wanted)

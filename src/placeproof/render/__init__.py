@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from placeproof.data import Json
-from placeproof.errors import Problems, bad
+from placeproof.errors import Location, Problems, bad
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.workload import Option
 from placeproof.read.objects import namespace_of
 from placeproof.read.workloads import Variant
 from placeproof.render.pod import Rendered, Template
@@ -45,8 +47,14 @@ def render_all(variants: Iterable[Variant]) -> list[Pod]:
     return pods
 
 
+def loose(judge_as: str | None, at: Location) -> Variant:
+    """Stands for manifests outside any workload, where each object is a workload of its own."""
+    return Variant(
+        "", (), "manifest", validate(Option, {"judgeAs": judge_as}, Location(note="--judge-as")), at
+    )
+
+
 def pods_of(variant: Variant, rendered: Rendered) -> list[Pod]:
-    """A variant with no workload name stands for `-f` files, where each object is its own workload."""
     if not rendered.templates:
         notes = "".join(f" ({note})" for note in rendered.notes)
         subject = f"the workload {variant.id!r} has" if variant.workload else "the manifests have"

@@ -9,11 +9,12 @@ from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.probe.instance import check_scheduler
 from placeproof.read import objects
+from placeproof.read.cluster import Cluster
 from placeproof.read.formats.scenario import Scenario
 from placeproof.render import Pod
 
 
-def before_start(scenario: Scenario, nodes: Nodes, pods: Sequence[Pod]) -> None:
+def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Sequence[Pod]) -> None:
     """`nodes` is the cluster at rest, where every pool has a node."""
     problems, grown, applied = Problems(), False, False
     for step in scenario.steps:
@@ -28,12 +29,11 @@ def before_start(scenario: Scenario, nodes: Nodes, pods: Sequence[Pod]) -> None:
                     cause = f"{nodes.cluster.name} has no pool {step.scale.pool!r}"
                     problems.add(at, cause, suggest(step.scale.pool, nodes.cluster.pools))
             elif step.action == "apply":
-                applied = True
+                applied = grown = True
                 objects.gather(step.raw, "apply")
-            elif (chooser := step.expect or step.delete) and not (applied or nodes.cluster.notes):
+            elif (chooser := step.expect or step.delete) and not (applied or cluster.running):
                 selecting.candidates(chooser.pods, pods, at)
-        named = step.cordon or step.uncordon or step.drain or (step.taint and step.taint.nodes)
-        if (wanted := named or (step.expect and step.expect.placed_on)) and not grown:
+        if step.node_set and not grown:
             with problems.gather():
-                nodes.of(wanted, at)
+                nodes.of(step.node_set, at)
     problems.check()

@@ -14,6 +14,7 @@ from placeproof.read.formats.base import Count, Format, Nodes, Tainted, Word, js
 from placeproof.read.formats.rule import UNSET, Pods, Text
 from placeproof.read.formats.workload import Inputs
 from placeproof.read.labels import Taint, parse_taint
+from placeproof.read.nodesets import NodeSet
 
 OUTCOMES = ("placedOn", "pending", "rejected", "evicted", "preempted", "stays")
 
@@ -102,6 +103,11 @@ class Step(Format):
     @property
     def action(self) -> str:
         return next(iter(self.model_fields_set))
+
+    @property
+    def node_set(self) -> NodeSet | None:
+        inner = self.taint.nodes if self.taint else self.expect.placed_on if self.expect else None
+        return inner or self.cordon or self.uncordon or self.drain
 
     @model_validator(mode="after")
     def _one(self) -> Self:

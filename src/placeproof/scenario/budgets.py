@@ -1,0 +1,74 @@
+"""PodDisruptionBudgets, as the real disruption controller counts them, and the Eviction API."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from placeproof.cluster import components, wait
+from placeproof.cluster.api import each, url, url_of
+from placeproof.data import dig
+from placeproof.probe import sentinels
+from placeproof.probe.manifests import bare
+from placeproof.probe.session import Session
+from placeproof.read.objects import namespace_of
+from placeproof.scenario.replica import Replica
+
+SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+_BUDGET = "PodDisruptionBudget"
+
+
+class Budgets:
+    def __init__(self, session: Session) -> None:
+        self._session, self._api = session, session.api
+        self._owners: list[str] = []
+
+    def count(self, replicas: Sequence[Replica]) -> None:
+        """Bring every budget's status up to date. A controller started afresh has seen everything."""
+        budgets = [url_of(item) for key, item in self._session.state.objects.items() if key[0] == _BUDGET]
+        if not budgets:
+            return
+        self.clear()
+        groups: dict[tuple[str, str], list[Replica]] = {}
+        for replica in replicas:
+            if replica.owner and replica.fate not in ("deleted", "rejected"):
+                groups.setdefault((namespace_of(replica.body), replica.owner), []).append(replica)
+        for group in groups.values():
+            self._give_owner(group)
+        for path in budgets:
+            self._api.patch(f"{path}/status", {"status": {"observedGeneration": 0, "disruptedPods": None}})
+        self._session.running.ensure(components.BUDGETS)
+        wait.until(
+            lambda: all(dig(self._api.get(path), "status", "observedGeneration") for path in budgets),
+            "the disruption controller to count",
+            self._api.check,
+        )
+        self._session.running.stop(components.BUDGETS.name)
+        self._session.state.touch([_BUDGET])
+
+    def evict(self, replica: Replica) -> str:
+        """The API server's refusal, or nothing if it evicted the pod."""
+        body, path = replica.body, f"{url_of(replica.body)}/eviction"
+        eviction = bare("Eviction", body["metadata"]["name"], namespace_of(body), "policy/v1")
+        reply = self._api.attempt("POST", path, eviction)
+        if reply.ok or reply.status == 404:
+            return ""
+        if "disruption budget" in reply.message or _BUDGET in reply.message:
+            return reply.message
+        raise self._api.failure("POST", path, reply)
+
+    def clear(self) -> None:
+        each(self._api.delete, self._owners)
+        self._owners.clear()
+
+    def _give_owner(self, group: list[Replica]) -> None:
+        """For maxUnavailable and percentages, the controller asks the pods' owner for its size."""
+        name, namespace = f"placeproof-{self._session.barriers.stamp()}", namespace_of(group[0].body)
+        labels = {sentinels.STAMP: name}
+        template = {"metadata": {"labels": labels}, "spec": sentinels.pod()["spec"]}
+        spec = {"replicas": len(group), "selector": {"matchLabels": labels}, "template": template}
+        self._owners.append(url("ReplicaSet", namespace, name))
+        uid = self._api.create(bare("ReplicaSet", name, namespace, "apps/v1", spec=spec))["metadata"]["uid"]
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": uid, "controller": True}
+        change = {"metadata": {"ownerReferences": [owner]}}
+        bound = [url_of(replica.body) for replica in group if replica.fate == "bound"]
+        each(lambda path: self._api.must("PATCH", path, change, allow=404), bound)

@@ -1,0 +1,54 @@
+"""Whether an `expect` step holds, in a world that has settled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from placeproof.errors import counted
+from placeproof.judge.finding import Failure
+from placeproof.judge.nodes import Nodes, described
+from placeproof.read.formats.scenario import Expect
+from placeproof.scenario.replica import Replica
+
+
+def failures(expect: Expect, replicas: Sequence[Replica], nodes: Nodes) -> list[Failure]:
+    wanted = nodes.of(expect.placed_on, expect.at("placedOn")) if expect.placed_on else frozenset()
+    phrase, holds = _outcome(expect, wanted)
+    meeting = [replica for replica in replicas if holds(replica)]
+    if expect.count is None and len(meeting) < len(replicas):
+        return _alike((each, f"should {phrase}, but {each}") for each in replicas if each not in meeting)
+    if expect.count not in (None, len(meeting)):
+        share = f"exactly {expect.count} of {counted(len(replicas), 'pod')}"
+        return [Failure([], f"{share} should {phrase}, not {len(meeting)}")]
+    luck = f"is on {expect.placed_on} only by luck: it could equally have gone to"
+    return _alike(
+        (each, f"{luck} {described(nodes.cluster, outside)}")
+        for each in meeting
+        if wanted and (outside := each.rivals - wanted)
+    )
+
+
+def _outcome(expect: Expect, wanted: frozenset[str]) -> tuple[str, Callable[[Replica], bool]]:
+    if expect.placed_on:
+        return (
+            f"be on {expect.placed_on}",
+            lambda pod: (pod.fate == "bound" or pod.doomed) and pod.node in wanted,
+        )
+    if expect.pending:
+        return "be Pending", lambda pod: pod.fate == "waiting"
+    if text := expect.rejected:
+        return f"be rejected with {text!r}", lambda pod: pod.fate == "rejected" and text in pod.message
+    if expect.preempted:
+        return "be preempted", lambda pod: pod.fate == "preempted"
+    if expect.stays:
+        return "stay", lambda pod: pod.fate == "bound" and not pod.doomed
+    after = expect.evicted.after
+    phrase = "be evicted" if after is None else f"be evicted after {after}s"
+    return phrase, lambda pod: (pod.fate == "evicted" or pod.doomed) and after in (None, pod.deadline)
+
+
+def _alike(faults: Iterable[tuple[Replica, str]]) -> list[Failure]:
+    groups: dict[str, list[str]] = {}
+    for replica, problem in faults:
+        groups.setdefault(problem, []).append(replica.label)
+    return [Failure(pods, problem) for problem, pods in groups.items()]

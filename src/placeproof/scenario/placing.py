@@ -1,0 +1,103 @@
+"""Hands pods to the stock scheduler one at a time, and waits for its word on each."""
+
+from __future__ import annotations
+
+import itertools
+import secrets
+from collections.abc import Callable
+
+from placeproof.cluster import wait
+from placeproof.cluster.api import url, url_of
+from placeproof.data import Json, dig, maps
+from placeproof.errors import ClusterError, bad
+from placeproof.probe.ask import host_size_hint, scheduling_failure
+from placeproof.probe.logs import ScoreLog
+from placeproof.probe.profiles import BINDER
+from placeproof.probe.session import Session
+from placeproof.probe.verdict import best
+from placeproof.read.objects import namespace_of
+from placeproof.scenario.replica import Replica
+
+
+class Placer:
+    """A pod that is refused is taken back, so that each refusal is of the state that it is reported for."""
+
+    def __init__(self, session: Session, favoured: frozenset[str]) -> None:
+        self._session, self._api, self._favoured = session, session.api, favoured
+        self._suffixes = (f"{secrets.token_hex(2)}{number}" for number in itertools.count())
+        self._rivals: dict[str, frozenset[str] | ClusterError] = {}
+        self.created: list[str] = []  # the address of every pod that may still exist
+
+    def submit(self, replica: Replica, scheduler: str = "default-scheduler") -> Json:
+        """Under a new name each time, so that nothing late about an earlier try is taken for this one."""
+        body = replica.body
+        name = f"{replica.pod.manifest['metadata']['name'][:50].rstrip('-.')}-{next(self._suffixes)}"
+        # With no grace period, an evicted pod would vanish before anyone saw where it was.
+        spec = {**body["spec"], "schedulerName": scheduler, "terminationGracePeriodSeconds": 1}
+        replica.body = {**body, "metadata": {**body["metadata"], "name": name}, "spec": spec}
+        replica.names.append(name)
+        self.created.append(url_of(replica.body))
+        return self._api.create(replica.body)
+
+    def withdraw(self, replica: Replica) -> None:
+        self._api.delete(url_of(replica.body))
+        self.created.remove(url_of(replica.body))
+
+    def place(self, replica: Replica, make_room: Callable[[str], None]) -> Json | None:
+        """The bound pod, or None if it was refused. `make_room` ends the victims of preemption on a node."""
+        self._session.prober.break_tie = self._break_tie
+        path = url_of(self.submit(replica))
+
+        def settled() -> Json | None:
+            if (pod := self._api.get(path)) is None:
+                # Only a pod that was bound, and evicted at once, can have gone.
+                return replica.body if dig(replica.body, "spec", "nodeName") else None
+            if dig(pod, "spec", "nodeName"):
+                return pod
+            if nominated := dig(pod, "status", "nominatedNodeName"):
+                make_room(nominated)
+            elif failure := scheduling_failure(pod):
+                if failure.get("reason") != "Unschedulable":
+                    raise ClusterError(f"the scheduler failed on {replica.label}: {failure.get('message')}")
+                return pod
+            self._refuse_provisioning(replica)
+            return None
+
+        pod = wait.until(settled, f"the scheduler to place or refuse {replica.label}", self._api.check)
+        if not (node := dig(pod, "spec", "nodeName")):
+            message = (scheduling_failure(pod) or {}).get("message", "")
+            hint = self._session.plane.workers and host_size_hint(message)
+            replica.message = f"{message} ({hint})" if hint else message
+            self.withdraw(replica)
+            return None
+        rivals = self._rivals.get(replica.key, frozenset())
+        if isinstance(rivals, ClusterError):
+            raise rivals
+        replica.fate, replica.node, replica.message, replica.rivals = "bound", node, "", rivals | {node}
+        return pod
+
+    def _break_tie(self, pod: Json, candidates: list[str]) -> str | None:
+        """The scheduler would pick among its best nodes at random. This picks one of them by name."""
+        key = f"{namespace_of(pod)}/{pod['metadata']['name']}"
+        try:
+            top = self._rivals[key] = best(
+                self._session.running.reader(BINDER, ScoreLog).scores(key, candidates)
+            )
+        except ClusterError as error:  # the scheduler ignores a failed call, so it is raised from `place`
+            self._rivals[key] = error
+            return None
+        return min(top, key=lambda name: (name not in self._favoured, len(name), name))
+
+    def _refuse_provisioning(self, replica: Replica) -> None:
+        for volume in maps(replica.body, "spec", "volumes"):
+            if name := dig(volume, "persistentVolumeClaim", "claimName"):
+                claim = self._api.get(url("PersistentVolumeClaim", namespace_of(replica.body), name))
+                if dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"):
+                    cause = (
+                        f"{replica.label} cannot bind: its claim {name!r} needs a provisioner, and none runs"
+                    )
+                    raise bad(
+                        replica.pod.template.at,
+                        cause,
+                        "Add a PersistentVolume for it to the cluster's objects.",
+                    )

@@ -1,0 +1,122 @@
+"""Plays a scenario, and plays it again wherever the scheduler had a free choice that could matter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from placeproof.cluster import components
+from placeproof.errors import InputError, shown
+from placeproof.judge.finding import Failure, Finding
+from placeproof.judge.nodes import described
+from placeproof.probe.profiles import BINDER
+from placeproof.probe.session import Lease, Session
+from placeproof.read.cluster import Cluster
+from placeproof.read.cluster.model import ZONE
+from placeproof.read.formats.scenario import Scenario
+from placeproof.read.nodesets import NodeSet
+from placeproof.render import Pod
+from placeproof.scenario import expect, story
+from placeproof.scenario.steps import Steps
+from placeproof.scenario.world import World
+
+_MOST_REPLAYS = 8
+
+
+@dataclass
+class _Play:
+    failures: list[Failure] = field(default_factory=list)
+    story: list[str] = field(default_factory=list)
+    line: int = 0
+    pods: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    passed_over: dict[frozenset[str], str] = field(default_factory=dict)  # nodes that lost a tie, in words
+
+
+def play(
+    lease: Lease, scenario: Scenario, cluster: Cluster, named: Mapping[str, NodeSet], pods: Sequence[Pod]
+) -> Finding:
+    with lease(cluster) as session:
+
+        def once(favoured: frozenset[str]) -> _Play:
+            world = World(session, cluster, favoured)
+            try:
+                result = _take_steps(session, scenario, Steps(world, cluster, named, pods))
+            except InputError:
+                session.running.stop(BINDER)  # it may be in the middle of a binding
+                world.clear()
+                raise
+            world.clear()
+            return result
+
+        result = first = once(frozenset())
+        for favoured, words in list(first.passed_over.items())[:_MOST_REPLAYS]:
+            if (result := once(favoured)).failures:
+                result.story.insert(
+                    0, f"it holds only by luck: this happens when the scheduler's ties go to {words}"
+                )
+                break
+    if (untried := len(first.passed_over) - _MOST_REPLAYS) > 0:
+        result.notes.append(
+            f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed"
+        )
+    return Finding(
+        kind="scenario",
+        name=scenario.name,
+        file=shown(scenario.at().file),
+        line=result.line or scenario.at().line,
+        cluster=cluster.name,
+        provider=cluster.provider,
+        status="failed" if result.failures else "passed",
+        exit_code=int(bool(result.failures)),
+        pods=result.pods,
+        failures=result.failures,
+        detail="\n".join(result.story),
+        notes=list(dict.fromkeys([*cluster.notes, *result.notes])),
+    )
+
+
+def _take_steps(session: Session, scenario: Scenario, steps: Steps) -> _Play:
+    result, world = _Play(notes=steps.notes), steps.world
+    if any(step.taint and step.taint.add and step.taint.add.effect == "NoExecute" for step in scenario.steps):
+        session.running.ensure(components.EVICTIONS)  # it warms up meanwhile
+    world.settle()
+    for number, step in enumerate(scenario.steps, 1):
+        if not step.expect:
+            steps.take(step)
+            continue
+        selected = steps.selected(step.expect.pods, step.at())
+        result.pods = list(dict.fromkeys([*result.pods, *(replica.pod.id for replica in selected)]))
+        if failures := expect.failures(step.expect, selected, steps.nodes(absent=True)):
+            result.failures, result.line = failures, step.at().line
+            result.story = [
+                *story.steps_so_far(scenario.steps[:number]),
+                *story.pods(session.api, world.replicas, selected),
+            ]
+            return result
+    result.passed_over = _passed_over(scenario, steps)
+    return result
+
+
+def _passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
+    """The kinds of node that tied with the one chosen. Nodes are alike if no step can tell them apart."""
+    nodes = steps.nodes(absent=True)
+    sets = [nodes.maybe(step.node_set) for step in scenario.steps if step.node_set]
+    kinds: dict[object, set[str]] = {}
+    for name, node in nodes.cluster.by_name.items():
+        pool = "" if node.pool == name else node.pool
+        traits = (
+            pool,
+            node.taints,
+            node.labels.get(ZONE),
+            *sorted(node.allocatable.items()),
+            *(name in each for each in sets),
+        )
+        kinds.setdefault(traits, set()).add(name)
+    ties = [replica for replica in steps.world.replicas if len(replica.rivals) > 1]
+    lost = (
+        frozenset(kind)
+        for kind in kinds.values()
+        if any(t.node not in kind and t.rivals & kind for t in ties)
+    )
+    return {kind: described(nodes.cluster, kind) for kind in lost}

@@ -1,0 +1,196 @@
+"""The steps that change a scenario's world."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from placeproof import limits
+from placeproof.data import Json, copy
+from placeproof.errors import Location, bad, listed
+from placeproof.judge import constraints
+from placeproof.judge import pods as selecting
+from placeproof.judge.nodes import Nodes
+from placeproof.probe import profiles, state
+from placeproof.probe.instance import Instance, instance, ref
+from placeproof.read import objects
+from placeproof.read.cluster import Cluster, Node, dump
+from placeproof.read.cluster.model import CORDON
+from placeproof.read.formats.rule import Pods
+from placeproof.read.formats.scenario import Scale, Step, TaintChange
+from placeproof.read.nodesets import NodeSet
+from placeproof.render import Pod, loose, manifest, pods_of
+from placeproof.render.pod import child
+from placeproof.scenario.budgets import SCALABLE
+from placeproof.scenario.replica import Replica
+from placeproof.scenario.world import World
+
+
+class Steps:
+    def __init__(
+        self, world: World, cluster: Cluster, named: Mapping[str, NodeSet], pods: Sequence[Pod]
+    ) -> None:
+        self.world, self._cluster, self._named, self._pods = world, cluster, named, pods
+        self._ever = {node.name: node for node in (*cluster.nodes, *cluster.spare)}
+        self._made: Counter[str] = Counter()
+        self.notes: list[str] = []
+
+    def nodes(self, *, absent: bool = False) -> Nodes:
+        """With `absent`, sets also hold the nodes that are gone or not yet started."""
+        now = {**self._ever, **self.world.nodes} if absent else self.world.nodes
+        return Nodes(
+            replace(self._cluster, nodes=tuple(now.values()), spare=tuple(self._ever.values())), self._named
+        )
+
+    def selected(self, selector: Pods | None, at: Location) -> list[Replica]:
+        """The scenario's own pods; failing those, the dump's."""
+        live = [each for each in self.world.replicas if each.fate != "deleted"]
+        found = [each for each in live if selecting.matches(selector, each.pod, each.admitted or each.body)]
+        found = [each for each in found if not each.dumped] or (
+            found if selector and not selector.workload else []
+        )
+        missing = set((selector and selector.workload) or ()) - {each.pod.workload for each in found}
+        if not found or missing:
+            which = f"no pod of {listed(sorted(missing))}" if missing else "no pod"
+            raise bad(
+                at, f"this selector matches {which} at this step", "Run the workload in an earlier step."
+            )
+        return found
+
+    def take(self, step: Step) -> None:
+        at = step.at(step.action)
+        if step.run:
+            chosen = [pod for pod in self._pods if selecting.matches(step.run.pods, pod, pod.manifest)]
+            if not chosen:
+                raise selecting.no_match(self._pods, at)
+            self._run(chosen, step.run.count, at)
+        elif step.delete:
+            for replica in self.selected(step.delete.pods, at):
+                self.world.end(replica, "deleted")
+        elif step.taint:
+            self._taint(step.taint, at)
+        elif step.scale:
+            self._scale(step.scale, at)
+        elif step.uncordon:
+            self._change(step.uncordon, at, _uncordoned)
+        elif wanted := step.cordon or step.drain:
+            names = self._change(wanted, at, lambda node: replace(node, cordoned=True))
+            if step.drain:
+                self.world.drain(names)
+        else:
+            self._apply(objects.gather(step.raw, "apply"), at)
+        self.world.settle()
+
+    def _run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
+        world = self.world
+        world.add_objects(state.index(*(pod.objects for pod in pods)))
+        new: list[tuple[Replica, Instance]] = []
+        for pod in pods:
+            self.notes += pod.notes
+            for old in world.replicas:  # these are the ones that the new pods replace
+                if old.pod.id == pod.id and (old.doomed or old.fate in ("evicted", "preempted", "rejected")):
+                    world.end(old, "deleted")
+            if pod.template.kind == "DaemonSet" and count is None:
+                copies = [_pinned(pod, name) for name in self._daemon_nodes(pod)]
+            elif (size := count or pod.template.replicas) > limits.REPLICAS:
+                raise bad(
+                    at, f"{pod.id} has over {limits.REPLICAS:,} replicas", "Give the step a smaller count."
+                )
+            else:
+                copies = [pod] * size
+            # A StatefulSet's new pod takes the lowest free ordinal, and with it that ordinal's claims.
+            taken = {old.ordinal for old in world.replicas if old.pod.id == pod.id and old.fate != "deleted"}
+            new += map(self._replica, copies, (number for number in itertools.count() if number not in taken))
+        if not new:
+            raise bad(at, f"{listed(pod.id for pod in pods)} would start no pod", "Give the step a count.")
+        world.add_objects({ref(claim): claim for _, subject in new for claim in subject.claims})
+        world.admit(new)
+
+    def _replica(self, pod: Pod, ordinal: int) -> tuple[Replica, Instance]:
+        self._made[pod.id] += 1
+        number = self._made[pod.id]
+        name = f"{pod.manifest['metadata']['name']}-{number}" if number > 1 else None
+        subject = instance(pod, self.world.session.state.objects, name, ordinal)
+        owner = pod.id if pod.template.kind in SCALABLE else ""
+        return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal), subject
+
+    def _daemon_nodes(self, pod: Pod) -> list[str]:
+        """As its controller does, by taints and affinity alone. The scheduler says which those are."""
+        session = self.world.session
+        subject = instance(pod, session.state.objects)
+        if not session.admit([subject])[0].ok:
+            return list(self.world.nodes)[:1]  # one pod, to be rejected
+        taint, affinity = session.ask(
+            [(subject.pod, profiles.for_check(check)) for check in ("taint", "affinity")]
+        )
+        return sorted(taint.nodes & affinity.nodes)
+
+    def _change(self, wanted: NodeSet, at: Location, change: Callable[[Node], Node]) -> frozenset[str]:
+        names = self.nodes().of(wanted, at)
+        self.world.set_nodes(
+            [change(node) if name in names else node for name, node in self.world.nodes.items()]
+        )
+        return names
+
+    def _taint(self, change: TaintChange, at: Location) -> None:
+        given = change.add or change.remove
+
+        def retainted(node: Node) -> Node:
+            kept = [
+                each for each in node.taints if each.key != given.key or given.effect not in ("", each.effect)
+            ]
+            return replace(node, taints=(*kept, *([given] if change.add else [])))
+
+        before = dict(self.world.nodes)
+        self._change(change.nodes, at, retainted)
+        if change.remove and before == self.world.nodes:
+            raise bad(at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there.")
+
+    def _scale(self, scale: Scale, at: Location) -> None:
+        world = self.world
+        members = [node for node in world.nodes.values() if node.pool == scale.pool]
+        if any(node.name in world.session.plane.workers for node in members):
+            cause = f"the pool {scale.pool} is made of real kind workers, which cannot be scaled"
+            raise bad(at, cause, "Describe the pool in a Cluster, or use the embedded backend.")
+        gone = {node.name for node in members[scale.count :]}
+        for replica in world.bound():
+            if replica.node in gone:
+                replica.deadline = 0
+                world.end(replica, "evicted", "with its node")
+        models = [node.at_rest() for node in self._cluster.at_rest.pools[scale.pool]]
+        more = (
+            models[index % len(models)].renamed(f"{scale.pool}-{index + 1}")
+            for index in itertools.count(len(models))
+        )
+        unused = (node for node in itertools.chain(models, more) if node.name not in world.nodes)
+        added = {node.name: node for node in itertools.islice(unused, max(0, scale.count - len(members)))}
+        self._ever |= added
+        world.set_nodes([*(node for node in world.nodes.values() if node.name not in gone), *added.values()])
+
+    def _apply(self, found: list[Json], at: Location) -> None:
+        nodes = {node.name: node for node in (dump.node(item) for item in found if item["kind"] == "Node")}
+        variant = loose(None, at)
+        rendered = manifest.render_objects([item for item in found if item["kind"] != "Node"], variant)
+        if not (nodes or rendered.objects or rendered.templates):
+            raise bad(at, "nothing here affects placement", "Apply pods, nodes, or objects such as a quota.")
+        self.notes += rendered.notes
+        self._ever |= nodes
+        self.world.set_nodes({**self.world.nodes, **nodes}.values())
+        self.world.add_objects(state.index(rendered.objects))
+        if rendered.templates:
+            self._run(pods_of(variant, rendered), None, at)
+
+
+def _uncordoned(node: Node) -> Node:
+    return replace(node, cordoned=False, taints=tuple(taint for taint in node.taints if taint != CORDON))
+
+
+def _pinned(pod: Pod, node: str) -> Pod:
+    """A DaemonSet's pod for one node: its controller replaces the required affinity with the node's name."""
+    body = copy(pod.manifest)
+    field = {"key": "metadata.name", "operator": "In", "values": [node]}
+    required = child(child(child(body["spec"], "affinity"), "nodeAffinity"), constraints.REQUIRED)
+    required["nodeSelectorTerms"] = [{"matchFields": [field]}]
+    return replace(pod, template=replace(pod.template, pod=body))
