@@ -1,8 +1,22 @@
 """Limits on input, well above real use. Past them, input is refused at once."""
 
+import os
+import re
+
+from placeproof.errors import Location, bad
+
 FILE_BYTES = 512 * 2**20
 NESTING = 100
 ALIAS_VALUES = 1_000_000  # values that one file's aliases may expand to
 VARIANTS = 20_000  # of one workload's matrix
 NODES = 20_000
 REPLICAS = 5_000  # pods that one scenario step submits
+
+
+def patience() -> float:
+    """Seconds to wait for any one thing."""
+    text = os.environ.get("PLACEPROOF_TIMEOUT") or "60"
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or not float(text):
+        fix = "Give a number of seconds above 0 and under a million, such as 120."
+        raise bad(Location(note="PLACEPROOF_TIMEOUT"), f"cannot wait for {text!r}", fix)
+    return float(text)

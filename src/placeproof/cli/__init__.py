@@ -50,13 +50,21 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it cleans up as Ctrl-C does
+    received = [signal.SIGINT.value]
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt  # so that it cleans up as Ctrl-C does
+
+    signal.signal(signal.SIGTERM, interrupt)
     try:
         build()(prog_name="placeproof")
     except PlaceproofError as error:
         print(safe(str(error)), file=sys.stderr)
         sys.exit(error.exit_code)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(128 + received[-1])
+    except SystemExit as end:  # Typer ends every interrupt with 130
+        sys.exit(128 + received[-1] if end.code == 130 else end.code)
     except BrokenPipeError:
         os._exit(141)

@@ -41,6 +41,8 @@ class _Host:
 
     def pytest_configure(self, config: pytest.Config) -> None:
         self.run = config.stash[plugin.RUN] = Run(config, self._engine)
+        if config.args_source is config.ArgsSource.INVOCATION_DIR:
+            config.args = ["."]  # pytest would spell the folder out, and then refuse a "[" in its name
 
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, Any]:

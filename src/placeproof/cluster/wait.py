@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import TypeVar
 
 import tenacity
 
-from placeproof.errors import ClusterError, Location, bad
+from placeproof.errors import ClusterError
+from placeproof.limits import patience as patience
 
 T = TypeVar("T")
-
-
-def patience() -> float:
-    """Seconds to wait for any one thing."""
-    text = os.environ.get("PLACEPROOF_TIMEOUT") or "60"
-    if not text.replace(".", "", 1).isdecimal():
-        raise bad(Location(note="PLACEPROOF_TIMEOUT"), f"{text!r} is not a number", "Give it in seconds.")
-    return float(text)
 
 
 def timed_out(what: str, seconds: float) -> ClusterError:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from pathlib import Path
 
 import platformdirs
 
-from placeproof import progress
+from placeproof import limits, progress
 from placeproof.errors import ClusterError
 
 _RECORD = "checked.json"
@@ -50,13 +52,20 @@ def on_path_or_fetched(package: Package) -> Path:
 def fetch(package: Package) -> Path:
     """The folder with a package's programs. A cached, intact copy needs no network and no writing."""
     home = cache_dir() / f"{package.name}-{package.version}"
+    _sweep()
     if _intact(home):
         return home
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     try:
         home.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{home}.lock"):
+        lock = FileLock(f"{home}.lock")
+        try:
+            held = lock.acquire(timeout=0)
+        except Timeout:
+            progress.say(f"waiting for another run, which is fetching {package}")
+            held = lock.acquire()
+        with held:
             if not _intact(home):
                 _install(package, home)
     except OSError as error:
@@ -65,9 +74,29 @@ def fetch(package: Package) -> Path:
     return home
 
 
+def _sweep() -> None:
+    """Remove the downloads that killed runs left. A live one holds its lock."""
+    with contextlib.suppress(OSError):
+        for work in list(cache_dir().glob("*-[0-9]*.partial")):
+            from filelock import FileLock
+
+            if (lock := work.with_suffix(".lock")).exists():
+                with contextlib.suppress(OSError), FileLock(lock, timeout=0):
+                    shutil.rmtree(work)
+
+
+def _channel() -> str:
+    return os.environ.get("PLACEPROOF_CHANNEL") or "conda-forge"
+
+
+def _public(text: str) -> str:
+    """A mirror's address can hold a password or a token, and CI keeps what is printed."""
+    return re.sub(r"(?<=://)[^/\s]*@|(?<=/t/)[^/\s]+/", "", text)
+
+
 def _install(package: Package, home: Path) -> None:
     state = "the cached copy is damaged" if home.exists() else "first use"
-    progress.say(f"fetching {package} from conda-forge into {home.parent} ({state})")
+    progress.say(f"fetching {package} from {_public(_channel())} into {home.parent} ({state})")
     # The lock makes this folder ours, so anything in it was left by a run that was killed.
     work = Path(f"{home}.partial")
     shutil.rmtree(work, ignore_errors=True)
@@ -78,7 +107,7 @@ def _install(package: Package, home: Path) -> None:
             places = ("bin/{}", "bin/{}.exe", "Library/bin/{}.exe")
             found = [path for form in places if (path := work / "package" / form.format(program)).is_file()]
             if not found:
-                raise Unavailable(f"conda-forge's {package} has no program {program}")
+                raise Unavailable(f"{package} from {_public(_channel())} has no program {program}")
             found[0].rename(ready / found[0].name)
         record = {path.name: [*_stamp(path), _checksum(path)] for path in ready.iterdir()}
         (ready / _RECORD).write_text(json.dumps(record))
@@ -92,8 +121,17 @@ def _download(package: Package, work: Path) -> None:
     # py-rattler can crash the interpreter at exit, so it gets a process of its own.
     script = Path(__file__).with_name("download.py")
     command = [sys.executable, "-P", str(script), package.name, package.version, str(work)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as child:
+    command.append(str(limits.patience()))
+    with subprocess.Popen(
+        command,
+        # Other users can see arguments, but not variables. Temporary files go where they are swept.
+        env={**os.environ, "PLACEPROOF_CHANNEL": _channel(), "TMPDIR": str(work)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as child:
         assert child.stdout
         try:
             said = []
@@ -107,8 +145,11 @@ def _download(package: Package, work: Path) -> None:
             raise
     if said[-1:] != ["done"]:
         reason = " ".join(said[-4:]) or f"the download ended with status {child.returncode}"
-        fix = "Check the network, HTTPS_PROXY and the free disk space. After one fetch, runs work offline."
-        raise Unavailable(f"cannot fetch {package} from conda-forge: {reason}\n  {fix}")
+        fix = (
+            f"Check the network, HTTPS_PROXY and the free space in {work.parent}, or name a mirror in"
+            " PLACEPROOF_CHANNEL. After one fetch, runs work offline."
+        )
+        raise Unavailable(_public(f"cannot fetch {package} from {_channel()}: {reason}") + f"\n  {fix}")
 
 
 def _intact(home: Path) -> bool:

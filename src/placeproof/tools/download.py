@@ -1,8 +1,9 @@
-"""A program: download NAME VERSION FOLDER unpacks one conda-forge package in FOLDER/package."""
+"""A program: download NAME VERSION FOLDER SECONDS unpacks one conda package in FOLDER/package."""
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import sys
 import threading
@@ -15,19 +16,38 @@ async def _download(name: str, version: str, work: Path) -> None:
 
     subdir, client = Subdir.current(), Client.default_client()
     gateway = Gateway(cache_dir=work / "index", client=client)
-    found = await gateway.query(["conda-forge"], [subdir], [f"{name} =={version}"], recursive=False)
+    channel = os.environ["PLACEPROOF_CHANNEL"]
+    found = await gateway.query([channel], [subdir], [f"{name} =={version}"], recursive=False)
     # The programs are self-contained Go binaries, so the package's dependencies are not needed.
-    if not (records := [record for channel in found for record in channel]):
+    if not (records := [record for source in found for record in source]):
         raise LookupError(f"it has no build for {subdir}")
     record = max(records, key=lambda each: (each.build_number, each.file_name))
     print(f"progress downloading {(record.size or 0) / 1e6:.0f} MB", flush=True)
-    target = work / "package"
-    task = asyncio.create_task(package_streaming.download_and_extract(client, record.url, target))
-    while not (await asyncio.wait([task], timeout=3))[0]:
-        size = sum(path.stat().st_size for path in target.rglob("*") if path.is_file())
-        print(f"progress {size / 1e6:.0f} MB unpacked", flush=True)
-    if task.result()[0] != record.sha256:
+    sha256, _ = await package_streaming.download_and_extract(client, record.url, work / "package")
+    if sha256 != record.sha256:
         raise ValueError("the download does not match the channel's SHA-256")
+
+
+async def _watched(name: str, version: str, work: Path, patience: float) -> None:
+    """A slow transfer may take as long as it needs. One that stands still is given up."""
+    task = asyncio.create_task(_download(name, version, work))
+    size, still, pause = 0, 0.0, min(3, patience)
+    while not (await asyncio.wait([task], timeout=pause))[0]:
+        before, size = size, _size(work)
+        still = still + pause if size == before else 0
+        if still >= patience:
+            _leave(f"nothing arrived for {patience:g} s (PLACEPROOF_TIMEOUT)")
+        print(f"progress {size / 1e6:.0f} MB so far", flush=True)
+    task.result()
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):  # temporary files come and go
+                total += Path(parent, name).stat().st_size
+    return total
 
 
 def _leave(message: str) -> NoReturn:
@@ -45,7 +65,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        asyncio.run(_download(sys.argv[1], sys.argv[2], Path(sys.argv[3])))
+        asyncio.run(_watched(sys.argv[1], sys.argv[2], Path(sys.argv[3]), float(sys.argv[4])))
     except BaseException as error:
         _leave(" ".join(str(error).split()) or type(error).__name__)
     _leave("done")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import socket
+import ssl
 from contextlib import ExitStack
 
 from placeproof import progress
@@ -56,7 +57,9 @@ class EmbeddedPlane:
         # If its first try fails, the API server waits a second before the next.
         wait.until((folder.path / "etcd:0").exists, "etcd to listen", self.check)
         self._run("kube-apiserver", "kube-apiserver", flags.api_server(shape, port))
-        self.api = Api("127.0.0.1", port, credentials.tls(), credentials.token, self.check)
+        tls = credentials.tls()
+        wait.until(lambda: _greets(port, tls), "the API server to listen", self.check)
+        self.api = Api("127.0.0.1", port, tls, credentials.token, self.check)
         self._undo.callback(self.api.close)
         wait.until(lambda: self.api.attempt("GET", "/version").ok, "the API server to answer", self.check)
         self.version: str = (
@@ -94,6 +97,16 @@ class EmbeddedPlane:
 
     def close(self) -> None:
         self._undo.close()
+
+
+def _greets(port: int, tls: ssl.SSLContext) -> bool:
+    """Its time-out is short: if a silent program took the port, the server's death must still be seen."""
+    try:
+        with socket.create_connection(("127.0.0.1", port), timeout=1) as plain:
+            tls.wrap_socket(plain, server_hostname="127.0.0.1").close()
+    except OSError:
+        return False
+    return True
 
 
 def free_port() -> int:

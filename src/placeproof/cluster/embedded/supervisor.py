@@ -84,7 +84,9 @@ class Supervisor:
 
     def _tail(self, name: str) -> str:
         with contextlib.suppress(OSError):
-            lines = self.log(name).read_bytes()[-6000:].decode(errors="replace").splitlines()
+            # A Go program that panics says why, and then buries it under its stacks.
+            end = self.log(name).read_bytes()[-200_000:].partition(b"\ngoroutine ")[0]
+            lines = end.decode(errors="replace").rstrip().splitlines()
             return "\n".join(f"  {line[:400]}" for line in lines[-15:]) or "  (it is empty)"
         return "  (it cannot be read)"
 
