@@ -48,9 +48,11 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
     It holds on `others` too: the policy's other clusters, on which it will also run.
     """
     first, after = broken[0]
-    assertions = _assertions(here, others, here.verdicts[first.id], after)
-    for selector, assertion in product(_selectors([pod for pod, _ in broken], here.pods), assertions):
-        written = {"name": _name(here.policy, selector, assertion), "pods": selector, **assertion}
+    selectors = _selectors([pod for pod, _ in broken], here.pods)
+    for assertion, (who, selector) in product(
+        _assertions(here, others, here.verdicts[first.id], after), selectors
+    ):
+        written = {"name": _name(here.policy, who, assertion), "pods": selector, **assertion}
         try:
             rule = validate(Rule, written)
             plan = rules.plan(rule, here.nodes, here.pods)
@@ -69,8 +71,8 @@ def _holds(rule: Rule, base: Baseline) -> bool:
     return len(judged) == len(plan.candidates) and rules.judge(plan, judged).status == "passed"
 
 
-def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[Json]:
-    """The whole workload, then the fewest keys that come closest to just these pods."""
+def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[tuple[str, Json]]:
+    """The whole workload, then the fewest keys that come closest to just these pods. Each has a name."""
     whole = {"workload": wanted[0].workload}
     family = [pod for pod in pods if pod.workload == wanted[0].workload]
     used = {option for pod in wanted for option in pod.variant}
@@ -81,22 +83,26 @@ def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[Json]:
         return [pod.id for pod in family if selecting.matches(parsed, pod)]
 
     keys: Json = {
+        "interruptible": _some(pod.interruptible for pod in wanted),
         "role": _some(pod.template.role for pod in wanted),
         "name": _some(glob.escape(pod.template.name) for pod in wanted),
         "kind": _some(pod.template.kind for pod in wanted),
         "namespace": _some(namespace_of(pod.manifest) for pod in wanted),
         "not": {"variant": _some(unused)} if unused else None,
     }
-    tightest = whole | {key: value for key, value in keys.items() if value}
+    tightest = whole | {key: value for key, value in keys.items() if value not in (None, "")}
     closest = picked(tightest)
     shared = [option for option in wanted[0].variant if all(option in pod.variant for pod in wanted)]
     found = []
-    for narrow in [*(whole | {"variant": option} | tightest for option in shared), tightest]:
+    for narrow in [tightest, *(whole | {"variant": option} | tightest for option in shared)]:
         for key in reversed(list(narrow)[1:]):
             if picked(fewer := {other: narrow[other] for other in narrow if other != key}) == closest:
                 narrow = fewer
         found.append(narrow)
-    return [whole, min(found, key=lambda selector: ("not" in selector, len(selector)))]
+    best = min(found, key=lambda selector: ("not" in selector, len(selector)))
+    words = documents.dump({key: best[key] for key in list(best)[1:]}, flow=True)[1:-1].replace(":", "")
+    who = " or ".join(closest) if len(closest) < 3 else f"{whole['workload']} ({words})"
+    return [(whole["workload"], whole), (who, best)]
 
 
 def _assertions(here: Baseline, others: Sequence[Baseline], before: Verdict, after: Verdict) -> list[Json]:
@@ -157,15 +163,13 @@ def _some(values: Any) -> Any:
     return unique[0] if len(unique) == 1 else unique
 
 
-def _name(policy: Policy, selector: Json, assertion: Json) -> str:
+def _name(policy: Policy, who: str, assertion: Json) -> str:
     [(key, value)] = assertion.items()
-    narrowed = {each: selector[each] for each in selector if each != "workload"}
-    words = documents.dump(narrowed, flow=True).translate(dict.fromkeys(map(ord, "{}:")))
     claim = {"pending": "stays pending", "rejected": "is rejected"}.get(key)
     if not claim:
         nodes = str(parse_node_set(value))
         claim = f"{_VERBS[key]} {nodes if key in ('never', 'only') else nodes.replace(' or ', ' and ')}"
-    name = " ".join(filter(None, [selector["workload"], words and f"({words})", claim]))
+    name = f"{who} {claim}"
     taken = {rule.title for rule in policy.rules} | {scenario.title for scenario in policy.scenarios}
     while name in taken:
         name += " too"

@@ -15,11 +15,22 @@ import pytest
 from placeproof import progress
 from placeproof.data import Json
 from placeproof.engine import Engine
+from placeproof.errors import PlaceproofError
 from placeproof.judge.finding import Finding
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
-from placeproof.report import text
+from placeproof.report import github, text
 from placeproof.report.findings import Results
+
+
+def write_page(name: str, engine: Engine, results: Results) -> None:
+    """The grid reuses the engine's answers, and asks only for those that no rule needed."""
+    from placeproof.engine import views
+    from placeproof.report import html, target
+
+    target.check(name)
+    seen, notes = views.behind(engine, results.findings)
+    target.write(name, html.page(seen, results.ran_on, notes, results=results))
 
 
 class Run:
@@ -81,6 +92,16 @@ class Run:
             except OSError as error:
                 progress.say(f"cannot write {target}: {error.strerror}. Name a file that you can write to.")
                 session.exitstatus = max(2, session.exitstatus)
+        if page := self._config.getoption("placeproof_html", None):
+            try:
+                write_page(page, self.engine, self.results)
+            except PlaceproofError as error:
+                progress.say(text.safe(str(error)))
+                session.exitstatus = max(error.exit_code, session.exitstatus)
+        if github.active() and self.results.findings:
+            from placeproof.report import markdown
+
+            github.summarise(markdown.of_results(self.results))
 
     def summarise(self, terminal: Any) -> None:
         if title := text.ran_on(self.results.ran_on):
@@ -90,6 +111,8 @@ class Run:
             )
             for line in (*providers, *text.note_lines(self.results.notes)):
                 terminal.write_line(text.safe(line))
+        for line in github.error_lines(self.results.findings) if github.active() else ():
+            terminal.write_line(line)
 
     def _say(self, line: str) -> None:
         plugins = self._config.pluginmanager

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from placeproof.cli import shared
+from placeproof.cli import formats, shared
 
 # pytest's own options pass through, such as -k, -n and --junitxml.
 SETTINGS = {"ignore_unknown_options": True}
@@ -16,6 +16,8 @@ def command(
         ),
     ] = None,
     as_json: shared.AsJson = False,
+    output: formats.Format = None,
+    html: formats.Html = None,
     shard: Annotated[
         str | None,
         typer.Option(metavar="I/N", help="Run the I-th of N parts of the policy files.", show_default=False),
@@ -29,10 +31,19 @@ def command(
 
     Options of pytest's own, such as -k, -v, -n and --junitxml, are passed on.
     """
+    output = formats.chosen(output, as_json, html)
     from placeproof.cli.runner import run_policies
 
     with shared.engine(backend, kubernetes, kind_image, keep) as engine:
-        results, code = run_policies(engine, arguments or [], shard=shard, quiet=as_json)
-    if as_json:
-        shared.show_json(results.as_json())
+        results, code = run_policies(engine, arguments or [], shard=shard, quiet=output != "text")
+        if output == "json":
+            shared.show_json(results.as_json())
+        elif output == "markdown":
+            from placeproof.report import markdown
+
+            shared.show(markdown.of_results(results))
+        if html:
+            from placeproof.plugin.run import write_page
+
+            write_page(html, engine, results)
     raise typer.Exit(code)

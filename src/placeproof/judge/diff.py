@@ -1,0 +1,175 @@
+"""How placement differs between two views of a policy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from placeproof.data import Json, fingerprint, mapping, maps
+from placeproof.judge import reasons
+from placeproof.judge.change import Change, Edit, Event, Move, Place, titled
+from placeproof.judge.constraints import constraints
+from placeproof.judge.view import View, guards
+from placeproof.probe.verdict import Verdict
+from placeproof.read.cluster import Node
+from placeproof.read.cluster.model import HOSTNAME
+from placeproof.render import Pod
+
+# What a container runs matters to admission, and never to the scheduler.
+_CONTENT = ("image", "command", "args", "env", "envFrom")
+
+
+def suspects(old: View, new: View) -> list[str]:
+    """The pods on both sides whose placement could differ. The others need no question."""
+    shared = [pod.id for pod in new.pods if pod.id in old.by_id]
+    if (old.cluster.key, old.pools, old.special) != (new.cluster.key, new.pools, new.special):
+        return shared
+    return [each for each in shared if _submitted(old.by_id[each]) != _submitted(new.by_id[each])]
+
+
+def needs_checks(old: View, new: View, pod_id: str) -> bool:
+    """Whether a guard could have come or gone."""
+    if old.verdicts[pod_id].nodes != new.verdicts[pod_id].nodes or old.cluster.key != new.cluster.key:
+        return True
+    unguarded = len(old.verdicts[pod_id].nodes) == len(old.cluster.nodes)
+    return not unguarded and _shape(old.by_id[pod_id]) != _shape(new.by_id[pod_id])
+
+
+def _submitted(pod: Pod) -> str:
+    template = pod.template
+    return fingerprint(
+        [pod.manifest, template.owner, template.claims, template.queue, pod.objects, pod.judge_as]
+    )
+
+
+def _shape(pod: Pod) -> str:
+    spec = mapping(pod.manifest, "spec")
+    containers = [
+        {key: each[key] for key in each if key not in _CONTENT} for each in maps(spec, "containers")
+    ]
+    return fingerprint(
+        [pod.manifest.get("metadata"), {**spec, "containers": containers}, pod.template.claims, pod.objects]
+    )
+
+
+def arrival(new: View, pod: Pod) -> Change:
+    after = new.verdicts[pod.id]
+    gained = []
+    for pool in after.pools:
+        traits = new.traits(reached := after.nodes & new.pools[pool])
+        why = reasons.admitted_to(pod, after, _sample(new, reached)) if traits else ()
+        gained.append(Move(pool, traits, reasons=tuple(why)))
+    return Change(pod, new.policy, new.cluster.name, None, _place(after), _dear_first(gained))
+
+
+def departure(old: View, pod: Pod, new: View | None) -> Change:
+    before, seen = old.verdicts[pod.id], new or old
+    lost = tuple(Move(pool, old.traits(before.nodes & old.pools[pool])) for pool in before.pools)
+    return Change(pod, seen.policy, seen.cluster.name, _place(before), None, lost=lost)
+
+
+def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> Change | None:
+    """`named` turns a path of the old side into the one that the user knows."""
+    was, pod = old.by_id[pod_id], new.by_id[pod_id]
+    before, after = old.verdicts[pod_id], new.verdicts[pod_id]
+    gained, lost, unguarded = [], [], []
+    for pool in {**new.pools, **old.pools}:
+        then, now = old.pools.get(pool, frozenset()), new.pools.get(pool, frozenset())
+        had, has = before.nodes & then, after.nodes & now
+        # Within a pool that was open already, nodes that come and go are no change.
+        more, fewer = (has - had) & then if had else has, (had - has) & now if has else had
+        became = tuple(trait for trait in new.traits(has) if trait not in old.traits(had)) if had else ()
+        if more:
+            why = reasons.admitted_to(pod, after, _sample(new, more))
+            why = [*_pool_edits(old, new, pool), *why]
+            gained.append(Move(pool, new.traits(more) or became, _part(more, now, had), reasons=tuple(why)))
+        elif became:
+            gained.append(Move(pool, became, reasons=(f"the pool now has {' and '.join(became)} nodes",)))
+        if fewer:
+            why = reasons.kept_off(pod, after, _sample(new, fewer & now or now)) if now else []
+            why = [*_pool_edits(old, new, pool), *why]
+            lost.append(Move(pool, old.traits(fewer), _part(fewer, then, has), reasons=tuple(why)))
+        shut = (then & now) - had - has or (frozenset() if had or has else now)
+        if shut and before.checks and after.checks:
+            holding = guards(after, shut)
+            if gone := tuple(each for each in guards(before, shut & then or then) if each not in holding):
+                node = _sample(new, shut)
+                why = [line for each in gone for line in reasons.let_through(each, pod, after, node)]
+                why = [*_pool_edits(old, new, pool), *why]
+                unguarded.append(Move(pool, new.traits(shut), (), gone, holding, tuple(why)))
+    if not (gained or lost or unguarded or before.outcome != after.outcome):
+        return None
+    edits = (
+        *_edits(was.manifest, pod.manifest, False, named),
+        *_edits(pod.manifest, was.manifest, True, str),
+    )
+    return Change(
+        pod,
+        new.policy,
+        new.cluster.name,
+        _place(before),
+        _place(after),
+        _dear_first(gained),
+        _dear_first(lost),
+        _dear_first(unguarded),
+        edits,
+    )
+
+
+def pool_events(old: View, new: View) -> Iterator[Event]:
+    for pool in {**new.pools, **old.pools}:
+        then, now = (view.traits(view.pools.get(pool, frozenset())) for view in (old, new))
+        if pool not in old.pools:
+            text = f"the pool {titled(pool, now)} is new"
+        elif pool not in new.pools:
+            text = f"the pool {titled(pool, then)} is removed"
+        elif then != now:
+            was, has = (" and ".join(traits) or "neither spot nor GPU" for traits in (then, now))
+            text = f"the pool {pool} was {was}, and is now {has}"
+        else:
+            continue
+        yield Event(new.policy, new.cluster.name, text)
+
+
+def _pool_edits(old: View, new: View, pool: str) -> list[str]:
+    if pool not in old.pools or pool not in new.pools:
+        return ["the pool is new" if pool in new.pools else "the pool is removed"]
+    then, now = (_marks(view.cluster.pools[pool]) for view in (old, new))
+    at = new.cluster.pools[pool][0].at
+    return [
+        *(f"the pool lost the {mark}, at {at}" for mark in sorted(then - now)),
+        *(f"the pool got the {mark}, at {at}" for mark in sorted(now - then)),
+    ]
+
+
+def _marks(nodes: list[Node]) -> set[str]:
+    """What all of a pool's nodes have."""
+    return set.intersection(
+        *(
+            {f"taint {taint}" for taint in node.taints}
+            | {f"label {key}={value}" for key, value in node.labels.items() if key != HOSTNAME}
+            for node in nodes
+        )
+    )
+
+
+def _edits(pod: Json, other: Json, added: bool, named: Callable[[str], str]) -> Iterator[Edit]:
+    known = {each[:2] for each in constraints(other)}
+    for kind, text, origin in dict.fromkeys(constraints(pod)):
+        if (kind, text) not in known:
+            yield Edit(added, kind, text, named(origin))
+
+
+def _place(verdict: Verdict) -> Place:
+    return Place(verdict.outcome, tuple(verdict.pools), verdict.message)
+
+
+def _part(nodes: frozenset[str], pool: frozenset[str], others: frozenset[str]) -> tuple[str, ...]:
+    return tuple(sorted(nodes)) if others or nodes != pool else ()
+
+
+def _sample(view: View, nodes: frozenset[str]) -> Node:
+    return view.cluster.by_name[min(nodes)]
+
+
+def _dear_first(moves: list[Move]) -> tuple[Move, ...]:
+    return tuple(sorted(moves, key=lambda move: (not move.traits, move.pool)))

@@ -1,0 +1,145 @@
+"""The pods-by-pools grid, and what each of its cells opens."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from xml.etree.ElementTree import Element
+
+from placeproof.data import fingerprint
+from placeproof.errors import counted, listed
+from placeproof.judge import reasons
+from placeproof.judge.change import Change
+from placeproof.judge.view import View, guards
+from placeproof.probe.verdict import Verdict
+from placeproof.render import Pod
+from placeproof.report.html.tags import tag
+from placeproof.report.text import safe
+
+_MOST_COLUMNS = 24
+Row = tuple[str, str, list[str]]  # a check, its verdict, and why
+
+
+class Details:
+    """Many cells say the same, so the page holds each text once."""
+
+    def __init__(self) -> None:
+        self.all: list[list[Row]] = []
+        self._known: dict[str, int] = {}
+
+    def number(self, rows: list[Row]) -> str:
+        if (key := fingerprint(rows)) not in self._known:
+            self._known[key] = len(self.all)
+            self.all.append([(check, word, [*map(safe, why)]) for check, word, why in rows])
+        return str(self._known[key])
+
+
+def grid(view: View, changes: Mapping[str, Change], failing: set[str], details: Details) -> Element:
+    """`changes` and `failing` are by pod id."""
+    columns = _columns(view, changes)
+    head = [tag("th", "Pod", scope="col")]
+    for pools in columns:
+        nodes = frozenset().union(*(view.pools[pool] for pool in pools))
+        about = " · ".join([*view.traits(nodes), counted(len(nodes), "node")])
+        head.append(
+            tag(
+                "th",
+                tag("span", listed(pools, most=1)),
+                tag("small", about),
+                scope="col",
+                title=listed(pools, most=200),
+            )
+        )
+    rows = [
+        _row(view, pod, columns, changes.get(pod.id), pod.id in failing, details)
+        for pod in view.pods
+        if pod.id in view.verdicts
+    ]
+    cluster = view.cluster
+    about = f"{cluster.name} · provider {cluster.provider} · {counted(len(rows), 'pod')}"
+    table = tag("table", tag("thead", tag("tr", *head)), tag("tbody", *rows), class_="grid")
+    title = tag("h3", view.policy, " ", tag("small", about))
+    return tag(
+        "section", title, tag("div", table, class_="scroll"), data_group=f"{view.policy} {cluster.name}"
+    )
+
+
+def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
+    """A dump can have a pool for each node. Then the pools that every pod finds alike share a column."""
+    if len(view.pools) <= _MOST_COLUMNS:
+        return [[pool] for pool in view.pools]
+    answers = {
+        nodes for each in view.verdicts.values() for nodes in (each.nodes, *(each.checks or {}).values())
+    }
+    moves = {
+        frozenset(move.pool for move in group)
+        for change in changes.values()
+        for group in (change.gained, change.lost, change.unguarded)
+    }
+    alike: dict[object, list[str]] = {}
+    for pool, nodes in view.pools.items():
+        taints = frozenset(node.taints for node in view.cluster.pools[pool])
+        shares = (*(len(nodes & each) for each in answers), *(pool in each for each in moves))
+        alike.setdefault((len(nodes), view.traits(nodes), taints, shares), []).append(pool)
+    return list(alike.values())
+
+
+def _row(
+    view: View, pod: Pod, columns: list[list[str]], change: Change | None, fails: bool, details: Details
+) -> Element:
+    verdict = view.verdicts[pod.id]
+    flags = [
+        *([verdict.outcome] if verdict.outcome != "schedulable" else []),
+        *(["fails a rule"] if fails else []),
+        *(["changed" if change.before else "new"] if change else []),
+    ]
+    name = tag("th", tag("span", pod.id), *(tag("em", flag) for flag in flags), scope="row")
+    cells = (_cell(view, pod, verdict, pools[0], change, details) for pools in columns)
+    # A filter finds a pod by its id, its flags and the pools that it can use.
+    words = " ".join([pod.id, *flags, *(f"on:{pool}" for pool in verdict.pools)])
+    marked = {"data_marked": ""} if flags else {}
+    return tag("tr", name, *cells, data_words=words, **marked)
+
+
+def _cell(
+    view: View, pod: Pod, verdict: Verdict, pool: str, change: Change | None, details: Details
+) -> Element:
+    nodes = view.pools[pool]
+    reached = nodes & verdict.nodes
+    if reached:
+        state, label = "yes", "✓ yes" if reached == nodes else f"✓ {len(reached)} of {len(nodes)}"
+    else:
+        state = "no"
+        why = " + ".join(guards(verdict, nodes)) if verdict.scheduled else verdict.outcome
+        label = f"✗ {why or ('refused' if nodes else 'no node')}"
+    rows, marks = _checks(view, pod, verdict, nodes), []
+    if change:
+        for word, moves in (
+            ("gained", change.gained),
+            ("lost", change.lost),
+            ("guard lost", change.unguarded),
+        ):
+            for move in (move for move in moves if move.pool == pool):
+                marks.append(tag("strong", word))
+                rows.insert(0, (" and ".join(move.checks) or "this pool", word, list(move.reasons)))
+    button = tag("button", label, *marks, data_detail=details.number(rows))
+    return tag("td", button, class_=f"{state} moved" if marks else state)
+
+
+def _checks(view: View, pod: Pod, verdict: Verdict, nodes: frozenset[str]) -> list[Row]:
+    rows: list[Row] = []
+    if not verdict.nodes or not verdict.scheduled:
+        rows.append(("outcome", verdict.outcome, [*filter(None, [verdict.message]), *verdict.notes]))
+    quiet = []
+    for check, passed in verdict.checks.items() if verdict.checks and nodes else ():
+        if refused := nodes - passed:
+            word = "refuses" if refused == nodes else f"refuses {len(refused)} of {len(nodes)}"
+            rows.append(
+                (check, word, reasons.refusal(check, pod, verdict, view.cluster.by_name[min(refused)]))
+            )
+        elif check in ("taint", "affinity"):
+            rows.append(
+                (check, "passes", reasons.let_through(check, pod, verdict, view.cluster.by_name[min(nodes)]))
+            )
+        else:
+            quiet.append(check)
+    return [*rows, *((check, "passes", []) for check in quiet)]

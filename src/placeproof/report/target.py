@@ -1,0 +1,53 @@
+"""The file that a page goes to."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from pathlib import Path
+
+from placeproof.errors import InputError, Location, bad
+from placeproof.read import files
+
+_FIX = "Name a file that you can write to, such as report.html."
+
+
+def check(name: str) -> None:
+    """Before the work, so that a slip costs no run, and no policy."""
+    path = Path(os.path.realpath(name))
+    if {Path(name).suffix.lower(), path.suffix.lower()} & {*files.SUFFIXES}:
+        raise bad(
+            Location(), f"the page would replace {name}", "Give the page's own name first: report.html."
+        )
+    if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on names that are too long)
+        raise _cannot(name, "it is a folder")
+    folder = next(each for each in path.parents if os.path.exists(each))  # noqa: PTH110
+    if not _is_stream(name) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise _cannot(name, f"{folder} is not a folder that you can write to")
+
+
+def write(name: str, page: str) -> None:
+    """Readers see the old page or the new one, never half of it."""
+    path = Path(os.path.realpath(name))
+    draft = path.parent / f".placeproof-{secrets.token_hex(4)}.tmp"
+    try:
+        if _is_stream(name):
+            Path(name).write_text(page, encoding="utf-8")
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(page, encoding="utf-8")
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _cannot(name, str(error.strerror)) from None
+
+
+def _is_stream(name: str) -> bool:
+    """Such as /dev/stdout, which must not be replaced."""
+    return os.path.exists(name) and not os.path.isfile(name)  # noqa: PTH110, PTH113
+
+
+def _cannot(name: str, reason: str) -> InputError:
+    return bad(Location(), f"cannot write {name}: {reason}", _FIX)
