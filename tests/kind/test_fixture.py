@@ -5,11 +5,13 @@ import sys
 
 import pytest
 
-from support import write
+from support import DATA, write
 from support.kind import UNPULLABLE, WORKERS
 
 pytestmark = pytest.mark.kind
+REGISTRY = DATA / "kind" / "own-registry.yaml"
 TESTS = f"""
+import pytest
 from kubernetes import client, watch
 
 POD = client.V1Pod(
@@ -40,7 +42,16 @@ def test_a_gpu_pod_runs(placeproof):
     assert "pause" in status.image
 
 
-def test_it_is_gone_afterwards(placeproof):
+def test_an_admission_policy_judges_the_image_as_written(placeproof):
+    cluster = placeproof.cluster({{"nodes": {str(WORKERS)!r}, "objects": {str(REGISTRY)!r}}})
+    core = client.CoreV1Api(cluster.api)
+    assert "pause" in core.create_namespaced_pod("default", POD).spec.containers[0].image
+    stranger = {{"metadata": {{"name": "a"}}, "spec": {{"containers": [{{"name": "a", "image": "a"}}]}}}}
+    with pytest.raises(client.ApiException, match="images come from our registry"):
+        core.create_namespaced_pod("default", stranger)
+
+
+def test_pods_are_gone_afterwards(placeproof):
     core = client.CoreV1Api(placeproof.cluster({str(WORKERS)!r}).api)
     assert core.list_namespaced_pod("default").items == []
 """
@@ -49,4 +60,4 @@ def test_it_is_gone_afterwards(placeproof):
 def test_a_gpu_pod_reaches_running_on_the_accelerator_worker(tmp_path):
     write(tmp_path / "test_gpu.py", TESTS)
     done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, "2 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout + done.stderr

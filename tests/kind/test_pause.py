@@ -78,6 +78,18 @@ def test_the_pod_still_takes_what_the_original_would(api):
     assert "Insufficient nvidia.com/gpu" in refused[0]["message"]
 
 
+def test_a_deployments_pods_run_it_too(plane, api):
+    plane.start(components.controllers("workloads", ["deployment", "replicaset"]))
+    labels = {"app": "web"}
+    template = {"metadata": {"labels": labels}, "spec": pod("web", FAIL)["spec"]}
+    spec = {"replicas": 2, "selector": {"matchLabels": labels}, "template": template}
+    api.must("POST", url("Deployment", "default"), {"metadata": {"name": "web"}, "spec": spec})
+    path = url("Deployment", "default", "web")
+    wait.until(lambda: api.get(path)["status"].get("readyReplicas") == 2, "two ready replicas", api.check)
+    images = [each["spec"]["containers"][0]["image"] for each in api.items("Pod", labelSelector="app=web")]
+    assert ["pause" in image for image in images] == [True, True]
+
+
 def test_an_update_cannot_bring_in_an_image(api):
     [container] = running(api, "commands")["spec"]["containers"]
     changed = api.patch(f"{PODS}/commands", {"spec": {"containers": [{**container, "image": UNPULLABLE}]}})

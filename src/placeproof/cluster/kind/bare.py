@@ -9,6 +9,11 @@ from placeproof.data import Json, maps
 from placeproof.errors import listed
 
 _STORAGE = "local-path-storage"
+# An earlier run's, which nobody serves now.
+_WEBHOOKS = [
+    f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
+    for kind in ("mutating", "validating")
+]
 _LEFTOVERS = (
     url("StorageClass", name="standard"),
     "/api/v1/namespaces/kube-system/services/kube-dns",  # a Service spreads the pods that it selects
@@ -27,6 +32,7 @@ def strip(api: Api, container: str, workers: frozenset[str]) -> None:
         scale=3,
     )
     programs.take_over(container)
+    each(api.delete, _WEBHOOKS)
     # The Node goes first: a mirror pod needs it.
     api.delete(url("Node", name=container))
     for kind in ("DaemonSet", "Deployment", "ReplicaSet", "Pod"):

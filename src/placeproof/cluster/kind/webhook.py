@@ -17,13 +17,13 @@ import trustme
 from placeproof.cluster import wait
 from placeproof.cluster.api import HARNESS, Api, url
 from placeproof.cluster.kind import pause
+from placeproof.cluster.plane import PAUSED
 from placeproof.data import Json, fingerprint, mapping, maps
 from placeproof.errors import ClusterError
 
 _CONFIGURATIONS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 _NAME = "pause.placeproof.invalid"
 _CANARY = "placeproof-canary"
-PAUSED = "placeproof/paused"
 
 
 class Webhook:
@@ -39,7 +39,6 @@ class Webhook:
 
     def register(self, port_in_node: int, workers: frozenset[str]) -> None:
         """It returns once the API server calls the webhook."""
-        self._api.delete(f"{_CONFIGURATIONS}/{_NAME}")
         self._api.must("POST", _CONFIGURATIONS, self._configuration(port_in_node, workers))
         account = {"name": "default", "namespace": "default"}
         self._api.ensure({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
