@@ -21,3 +21,12 @@ def supported(version: str, at: Location) -> str:
         raise bad(at, f"Kubernetes {version} cannot be run", f"Choose from: {', '.join(MINORS)}.")
     assert minor
     return minor
+
+
+def nearest(minor: str) -> str:
+    return min(MINORS, key=lambda known: abs(int(known[2:]) - int(minor[2:])))
+
+
+def release_of(version: str) -> str | None:
+    """The "1.31.2" of "v1.31.2-eks-7f9249a"."""
+    return re.split("[-+]", version.strip())[0].removeprefix("v") if minor_of(version) else None

@@ -1,4 +1,4 @@
-"""Clusters from a kind config, a dump or a Cluster, told apart by content."""
+"""Clusters from a kind config, a dump, a listing or a Cluster, told apart by content."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, dig, place, spelling
 from placeproof.errors import Location, Problems, bad, counted, suggest
-from placeproof.read import documents, objects, versions
-from placeproof.read.cluster import dump, kind_config, pools, providers
+from placeproof.read import documents, files, objects, versions
+from placeproof.read.cluster import complete, dump, header, kind_config, listing, pools, providers
 from placeproof.read.cluster.model import Cluster, Node
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.cluster import ClusterFile
@@ -54,37 +54,42 @@ def read_cluster(entry: object, at: Location = NOWHERE, inline_name: str = "inli
             raise bad(place(ours[0]), "a Cluster must be alone in its file", fix)
         cluster = _described(validate(ClusterFile, ours[0], at), name)
     else:
-        cluster = _given(found, name, at)
+        cluster, _ = complete.completed(_given(found, name, at), {})
+        cluster = replace(cluster, provider=providers.recognise((*cluster.nodes, *cluster.spare)))
     return _checked(cluster)
 
 
 def _documents(entry: object, at: Location) -> list[Any]:
+    """YAML documents, and a Node for each row of a listing."""
     if isinstance(entry, dict):
         return [entry]
     if not isinstance(entry, str) or not entry:
         raise bad(at, "expected a path or a Cluster", "Name a kind config, a dump or a Cluster file.")
-    return documents.load_all(entry, at)
+    found: list[Any] = []
+    for path in files.expand(entry, at):
+        text = files.read_text(path, at)
+        found += (listing.read if listing.is_listing(text) else documents.parse)(text, str(path))
+    return found
 
 
 def _is_cluster_file(document: Any) -> bool:
-    if not isinstance(document, dict):
+    if not isinstance(document, dict) or header.is_header(document):
         return False
     version = document.get("apiVersion")
     return document.get("kind") in (None, "Cluster") if version is None else "placeproof" in str(version)
 
 
 def _given(found: list[Any], name: str, at: Location) -> Cluster:
-    """A kind config or a dump: nodes taken as they are."""
+    """A kind config, or dumps and listings: nodes taken as they are."""
     at = place(found[0]) if found and any(place(found[0])) else at
     if any(isinstance(each, dict) and objects.group_of(each) == kind_config.GROUP for each in found):
         if len(found) > 1:
             raise bad(
                 at, "a kind config must be alone", "To add objects, write a Cluster with nodes and objects."
             )
-        cluster = kind_config.read(found[0], name)
-    else:
-        cluster = dump.read(objects.flatten(found, at), name, at)
-    return replace(cluster, provider=providers.recognise(cluster.nodes))
+        return kind_config.read(found[0], name)
+    dumped = dump.read(objects.flatten((each for each in found if not isinstance(each, Node)), at), name, at)
+    return replace(dumped, nodes=(*dumped.nodes, *(each for each in found if isinstance(each, Node))))
 
 
 def _described(file: ClusterFile, name: str) -> Cluster:
@@ -94,25 +99,27 @@ def _described(file: ClusterFile, name: str) -> Cluster:
         raise bad(file.at("nodes"), "nodes cannot name another Cluster", "Name a kind config or a dump.")
     base = _given(found, name, file.at("nodes"))
     extra = dump.read(objects.gather(file.raw, "objects"), name, file.at("objects"))
-    provider = file.provider or base.provider
-    running, spare = pools.build(file, provider, (*base.nodes, *extra.nodes))
-    version = base.kubernetes
+    version = base.kubernetes or extra.kubernetes
     if file.kubernetes is not None:
         version = versions.supported(spelling(file.raw, "kubernetes"), file.at("kubernetes"))
-    return Cluster(
+    both = Cluster(
         name=name,
         at=file.at(),
-        nodes=(*base.nodes, *extra.nodes, *running),
-        spare=(*base.spare, *spare),
+        nodes=(*base.nodes, *extra.nodes),
         objects=(*base.objects, *extra.objects),
         running=(*base.running, *extra.running),
         pending=(*base.pending, *extra.pending),
-        provider=provider,
+        node_pools=(*base.node_pools, *extra.node_pools),
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
         notes=(*base.notes, *extra.notes),
     )
+    given, new = complete.completed(both, file.pools)
+    others = (*given.nodes, *given.spare)
+    provider = file.provider or providers.recognise(others)
+    running, spare = pools.build(file, new, provider, others)
+    return replace(given, nodes=(*given.nodes, *running), spare=(*given.spare, *spare), provider=provider)
 
 
 def _checked(cluster: Cluster) -> Cluster:
@@ -143,6 +150,7 @@ def _checked(cluster: Cluster) -> Cluster:
         admission=(cluster.admission | providers.admission(cluster.provider)) - set(_DEFAULT_PLUGINS),
         notes=(
             *cluster.notes,
+            *listing.notes(cluster.nodes),
             *([f"left out: {counted(lost, 'pod')} on nodes not in the dump"] if lost else []),
         ),
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import Location, Problems, bad, counted, located
 from placeproof.read import objects, quantity
-from placeproof.read.cluster import providers
+from placeproof.read.cluster import header, karpenter, providers
 from placeproof.read.cluster.model import Cluster, Node
 from placeproof.read.labels import check_key, check_name, check_value, parse_taint
 
@@ -16,7 +16,8 @@ _CONTROLLERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "
 
 def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
     problems = Problems()
-    nodes, pods, applied, skipped = [], [], [], []
+    nodes, pods, applied, skipped, node_pools, notes = [], [], [], [], [], []
+    version = None
     for item in found:
         with problems.gather():
             kind = item["kind"]
@@ -25,6 +26,12 @@ def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
             elif kind == "Pod" and not objects.group_of(item):
                 objects.name_of(item)
                 pods.append(item)
+            elif karpenter.is_node_pool(item):
+                node_pools.append(item)
+            elif header.is_header(item):
+                minor, gaps = header.read(item)
+                version = version or minor
+                notes += gaps
             elif objects.is_applied(item):
                 objects.name_of(item)
                 applied.append(item)
@@ -34,7 +41,7 @@ def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
     problems.check()
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
-    notes = objects.skipped_note(skipped)
+    notes += objects.skipped_note(skipped)
     if pending:
         notes.append(f"{counted(len(pending), 'pending pod')} in the dump will not be placed")
     return Cluster(
@@ -44,6 +51,8 @@ def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
         objects=tuple(applied),
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
+        node_pools=tuple(node_pools),
+        kubernetes=version,
         notes=tuple(notes),
     )
 

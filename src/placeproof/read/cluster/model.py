@@ -15,6 +15,7 @@ from placeproof.read.nodesets import NodeSet
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 POOL = "placeproof/pool"
+AMPLE = "10000"  # of a resource whose amount is unknown
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 # Taints that a node has only while it starts, ails or is on its way out.
 _PASSING = re.compile(
@@ -34,6 +35,7 @@ class Node:
     cordoned: bool = False
     spot: bool = False  # declared so; a provider's label makes a node spot too
     worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
+    unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
     at: Location = field(default=NOWHERE, compare=False)
 
     def renamed(self, name: str) -> Node:
@@ -55,6 +57,7 @@ class Cluster:
     objects: tuple[Json, ...] = ()  # of the kinds in read.objects.APPLIED
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
+    node_pools: tuple[Json, ...] = ()  # Karpenter's, until the reader has made spare nodes of them
     provider: str = "none"
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
@@ -110,8 +113,21 @@ class Cluster:
         if self.spare:
             names = listed(node.name for node in self.spare)
             notes.append(f"at rest, nodes that a pool could start are added: {names}")
+        if any("resources" in node.unknown for node in nodes):
+            nodes, devices = _with_every_device(nodes)
+            notes += [f"at rest, nodes of unknown size all offer {listed(devices)}"] if devices else []
         objects = tuple(map(_unallocated, self.objects))
         return replace(self, nodes=nodes, spare=(), running=(), objects=objects, notes=(*self.notes, *notes))
+
+
+def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[str]]:
+    """A node may have a GPU and no label for it, so the lack of one is no guard."""
+    names = sorted({key for node in nodes for key in node.allocatable if "/" in key or "hugepages-" in key})
+    plenty = {name: AMPLE if "/" in name else "100Ti" for name in names}
+    return tuple(
+        replace(node, allocatable=node.allocatable | plenty) if "resources" in node.unknown else node
+        for node in nodes
+    ), names
 
 
 def _unallocated(item: Json) -> Json:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
 from placeproof import limits
 from placeproof.data import place
 from placeproof.errors import Location, bad, located
@@ -32,19 +35,38 @@ def check_node_count(count: int, at: Location) -> None:
         raise bad(at, cause, "Use fewer: for rules, one node stands for all that are like it.")
 
 
-def build(file: ClusterFile, provider: str, others: tuple[Node, ...]) -> tuple[list[Node], list[Node]]:
+def described(node: Node, pool: Pool) -> Node:
+    """A node from elsewhere, with just what the pool states about it."""
+    stated = pool.model_fields_set
+    room = node.allocatable
+    if "resources" in stated & node.unknown:  # the GPUs that its labels suggested were a guess
+        room = {key: amount for key, amount in room.items() if "/" not in key}
+    sizes = {key: getattr(pool, key) for key in ("cpu", "memory") if key in stated}
+    return replace(
+        node,
+        labels=node.labels | pool.labels,
+        allocatable=room | sizes | pool.resources,
+        taints=_distinct(node.taints, pool),
+        spot=node.spot or pool.spot,
+        unknown=node.unknown - stated - ({"resources"} if sizes else set()),
+    )
+
+
+def build(
+    file: ClusterFile, pools: Mapping[str, Pool], provider: str, others: tuple[Node, ...]
+) -> tuple[list[Node], list[Node]]:
     """The running nodes, and the spare ones that give every pool a node in each of its zones."""
-    check_node_count(len(others) + sum(pool.count for pool in file.pools.values()), file.at("pools"))
+    check_node_count(len(others) + sum(pool.count for pool in pools.values()), file.at("pools"))
     karpenter = file.provisioner == "karpenter"
     has_cpu_pool = not all(
         [
             *map(providers.is_gpu, others),
-            *(providers.offers_gpu(pool.resources) for pool in file.pools.values()),
+            *(providers.offers_gpu(pool.resources) for pool in pools.values()),
         ]
     )
     running: list[Node] = []
     spare: list[Node] = []
-    for name, pool in file.pools.items():
+    for name, pool in pools.items():
         at, zones = place(file.raw["pools"], name), pool.zones or ["zone-a"]
         traits = {"karpenter": karpenter, "spot": pool.spot, "gpu": providers.offers_gpu(pool.resources)}
         labels = {POOL: name, **providers.labels(provider, name, **traits), **pool.labels}
@@ -62,7 +84,7 @@ def build(file: ClusterFile, provider: str, others: tuple[Node, ...]) -> tuple[l
     return running, spare
 
 
-def _distinct(automatic: list[Taint], pool: Pool) -> tuple[Taint, ...]:
+def _distinct(automatic: Iterable[Taint], pool: Pool) -> tuple[Taint, ...]:
     """A node has one taint per key and effect. The pool's own wins over the provider's."""
     own = {(taint.key, taint.effect): taint for taint in pool.taints}
     if len(own) < len(set(pool.taints)):

@@ -38,6 +38,7 @@ _GPU_LABELS = (
     "kubernetes.azure.com/accelerator",
     "karpenter.k8s.aws/instance-gpu-name",
     "eks.amazonaws.com/instance-gpu-name",
+    "amd.com/gpu.device-id",
 )
 _GPU_RESOURCE = re.compile(r"nvidia\.com/.*|gpu\.intel\.com/.*|.*/gpu")
 
@@ -66,8 +67,16 @@ def offers_gpu(resources: Mapping[str, str]) -> bool:
     )
 
 
+def has_gpu_label(labels: Mapping[str, str]) -> bool:
+    return (
+        any(key in labels for key in _GPU_LABELS)
+        or labels.get("nvidia.com/gpu.present") == "true"
+        or labels.get("nvidia.com/gpu.count", "0") != "0"
+    )
+
+
 def is_gpu(node: Node) -> bool:
-    return offers_gpu(node.allocatable) or any(key in node.labels for key in _GPU_LABELS)
+    return has_gpu_label(node.labels) or ("resources" not in node.unknown and offers_gpu(node.allocatable))
 
 
 def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from placeproof.read.formats.base import Count, Format, Nodes, Quantity, Tainted, Version, Words
+from placeproof.read.formats.base import Count, Format, Labels, Nodes, Quantity, Tainted, Version, Words
 from placeproof.read.formats.workload import Inputs, OrEmpty
 from placeproof.read.labels import check_key, check_name, check_value
 
@@ -23,6 +23,7 @@ class Pool(Format):
     labels: dict[Key, Value] = Field(default_factory=dict)
     taints: list[Tainted] = Field(default_factory=list, description='Such as "key=value:NoSchedule".')
     zones: list[Value] = Field(default_factory=list)
+    match: Labels | None = Field(default=None, description="A selector: the pool describes those of `nodes`.")
 
 
 class ClusterFile(Format):
@@ -33,7 +34,7 @@ class ClusterFile(Format):
     pools: dict[Annotated[str, AfterValidator(check_name)], Annotated[Pool, OrEmpty]] = Field(
         default_factory=dict
     )
-    nodes: Inputs = Field(None, description="A kind config or a dump, to which the pools are added.")
+    nodes: Inputs = Field(None, description="A kind config, a dump or a listing. The pools are added.")
     objects: Inputs = Field(None, description="Files with priority classes, quotas, volumes and the like.")
     kubernetes: Version = None
     admission: Words = Field(default_factory=list, description="Plugins on top of the provider's.")

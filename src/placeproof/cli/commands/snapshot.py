@@ -1,0 +1,64 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from placeproof import progress
+from placeproof.cli import shared
+from placeproof.errors import Location, bad
+from placeproof.report.text import safe
+
+
+def command(
+    more: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="After --from, more dumps.", show_default=False),
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kubeconfig context to read.", show_default=False)
+    ] = None,
+    kubeconfig: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The default is kubectl's.", show_default=False)
+    ] = None,
+    dumps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Dumps to read instead; - is standard input.", show_default=False
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="The default is standard output.", show_default=False
+        ),
+    ] = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Save a real cluster's placement state, as a file that is safe to commit.
+
+    It only reads, and only from the context that is named. Give the file to --cluster.
+    """
+    if bool(context) == bool(dumps) or (more and not dumps) or (kubeconfig and dumps):
+        fix = "Give --context NAME, or --from FILE. The current context is never used unless it is named."
+        raise bad(Location(), "a snapshot needs one source", fix)
+    if output in ("yaml", "json"):
+        fix = f"For JSON, give --json. For a file of that name, write ./{output}."
+        raise bad(Location(note="--output"), "this takes a file's name, not a format", fix)
+    if context:
+        from placeproof.snapshot import server
+
+        snapshot = server.take(context, kubeconfig)
+    else:
+        from placeproof.snapshot.dumps import take
+
+        snapshot = take([*(dumps or ()), *(more or ())])
+    notes, text = snapshot.notes(), snapshot.as_json() if as_json else snapshot.as_yaml()
+    if output in (None, "-"):
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+    else:
+        from placeproof.snapshot.output import write
+
+        write(output, text)
+    for line in (f"the snapshot holds {snapshot.summary()}", *notes):
+        progress.say(safe(line))

@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+import shlex
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from placeproof import progress
+from placeproof.cli import shared
+from placeproof.errors import Location, bad, counted, listed
+from placeproof.report import text
+
+if TYPE_CHECKING:
+    from placeproof.read.cluster import Cluster
+
+_STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def command(
+    arguments: shared.More = None,
+    cluster: shared.Cluster = None,
+    files: shared.Files = None,
+    judge_as: shared.JudgeAs = None,
+    as_json: shared.AsJson = False,
+    backend: shared.Backend = None,
+    kubernetes: shared.Kubernetes = None,
+    kind_image: shared.KindImage = None,
+) -> None:
+    """Keep a cluster running for kubectl, until Ctrl-C.
+
+    It is a policy's cluster or --cluster, as it is. Manifests given with -f are created in it.
+    """
+    from dataclasses import replace
+
+    from placeproof.engine import Engine, up
+    from placeproof.options import Options
+
+    more = list(arguments or ())
+    described = _cluster(cluster, more)
+    if more and not files:
+        raise bad(Location(), "there are several clusters", "Give one policy, or --cluster FILE.")
+    pods, objects, notes = up.manifests_in([*(files or ()), *more], judge_as)
+    options = Options.resolve(backend=backend, kubernetes=kubernetes, kind_image=kind_image)
+    for number in _STOPS:
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _stop)
+    # Anything may have been installed in this cluster, so it is never kept for a test.
+    with (
+        Engine(replace(options, keep=False)) as engine,
+        up.running(engine.sessions.lease, described, pods, objects) as plane,
+        suppress(KeyboardInterrupt),
+    ):
+        notes = [*described.notes, *notes]
+        for line in text.note_lines(notes):
+            progress.say(text.safe(line))
+        size = counted(len(described.nodes), "node")
+        progress.say(f"{size} up ({text.ran_on(engine.ran_on)}). Ctrl-C removes everything.")
+        if as_json:
+            shared.show_json({**engine.ran_on, "kubeconfig": str(plane.kubeconfig), "notes": notes})
+        else:
+            print(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}", flush=True)
+        while True:
+            plane.check()
+            time.sleep(0.2)
+
+
+def _cluster(named: str | None, arguments: list[str]) -> Cluster:
+    """Without --cluster, it takes the policy out of `arguments`."""
+    from placeproof.read.cluster import read_cluster
+    from placeproof.read.discover import is_policy
+    from placeproof.read.policy import load_policy
+
+    policy = next((each for each in arguments if is_policy(Path(each))), None)
+    if policy or (arguments and not named):
+        arguments.remove(policy := policy or arguments[0])
+    if named:
+        return read_cluster(named)
+    if not policy:
+        raise bad(Location(), "there is no cluster to start", "Give a policy, or --cluster FILE.")
+    found = load_policy(Path(policy))
+    if len(found.clusters) > 1:
+        fix = f"Choose one with --cluster: {listed(each.name for each in found.clusters)}."
+        raise bad(found.at, "this policy has several clusters", fix)
+    return found.clusters[0]
+
+
+def _stop(*_: object) -> None:
+    """A second signal must not cut the clean-up short."""
+    for number in _STOPS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt

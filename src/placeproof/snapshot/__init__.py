@@ -1,0 +1,84 @@
+"""A real cluster's placement state, as a file that is safe to commit."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from placeproof.data import Json, dig
+from placeproof.errors import counted
+from placeproof.read import documents
+from placeproof.read.cluster import header, karpenter
+from placeproof.read.formats.base import API_VERSION
+from placeproof.snapshot import kinds, pods
+
+# A snapshot of `placeproof up` holds none of the harness's own objects.
+_HARNESS = ("placeproof-system", "placeproof-guarded", "placeproof-blank")
+
+
+@dataclass
+class Snapshot:
+    """Objects are scrubbed as they come in, so nothing else is ever held for long."""
+
+    kubernetes: str | None = None
+    unreadable: list[str] = field(default_factory=list)
+    partial: dict[str, str] = field(default_factory=dict)
+    unsized: set[str] = field(default_factory=set)
+    _objects: dict[tuple[int, str, str], Json] = field(default_factory=dict)
+
+    def add(self, items: Iterable[Json]) -> None:
+        """Of two objects with one name, the later wins."""
+        order = list(kinds.KINDS)
+        for item in filter(None, map(kinds.scrubbed, items)):
+            name, namespace = item["metadata"]["name"], item["metadata"].get("namespace", "")
+            if item["kind"] == "Node" and "status" not in item:
+                self.unsized.add(name)
+            elif name not in _HARNESS and namespace not in _HARNESS:
+                self._objects[order.index(item["kind"]), namespace, name] = item
+
+    def __bool__(self) -> bool:
+        return bool(self._objects)
+
+    def as_yaml(self) -> str:
+        return "---\n".join(map(documents.dump, self._documents()))
+
+    def as_json(self) -> str:
+        """A List with an object on each line."""
+        items = ",\n".join(map(json.dumps, self._documents()))
+        return f'{{"apiVersion": "v1", "kind": "List", "items": [\n{items}\n]}}\n'
+
+    def summary(self) -> str:
+        counts = Counter(item["kind"] for item in self._objects.values())
+        nodes, placed = counts.pop("Node", 0), counts.pop("Pod", 0)
+        return (
+            f"{counted(nodes, 'node')}, {counted(placed, 'pod')}, {counted(counts.total(), 'other object')}"
+        )
+
+    def notes(self) -> list[str]:
+        """What its reader will be told."""
+        items = self._objects.values()
+        alive = {dig(each, "metadata", "labels", karpenter.NAME) for each in items if each["kind"] == "Node"}
+        idle = [
+            f"the NodePool {name} has no node: name the snapshot in a Cluster that sizes pools.{name}"
+            for item in items
+            if item["kind"] == "NodePool" and (name := item["metadata"]["name"]) not in alive
+        ]
+        return [*header.read(self._header())[1], *idle]
+
+    def _header(self) -> Json:
+        stated = {
+            "kubernetes": self.kubernetes,
+            "unreadable": sorted(set(self.unreadable)),
+            "partial": dict(sorted(self.partial.items())),
+            "unsized": sorted(self.unsized),
+        }
+        return {"apiVersion": API_VERSION, "kind": "Snapshot"} | {
+            key: value for key, value in stated.items() if value
+        }
+
+    def _documents(self) -> list[Json]:
+        items = [self._objects[key] for key in sorted(self._objects)]
+        pods.hide_addresses(item for item in items if item["kind"] == "Pod")
+        return [self._header(), *items]

@@ -1,0 +1,58 @@
+"""A snapshot from the files that `kubectl get -o yaml` wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from placeproof import progress
+from placeproof.data import Json, dig, spelling
+from placeproof.errors import Location, Problems, bad
+from placeproof.read import documents, files, objects, versions
+from placeproof.read.cluster import header, listing
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.snapshot import Header
+from placeproof.snapshot import Snapshot, kinds
+
+
+def take(names: Sequence[str]) -> Snapshot:
+    """The name "-" is standard input."""
+    snapshot, problems, found = Snapshot(), Problems(), list[Json]()
+    for name in names:
+        with problems.gather():
+            found += _objects(name)
+    problems.check()
+    for item in filter(header.is_header, found):
+        earlier = validate(Header, item)
+        snapshot.kubernetes = spelling(item, "kubernetes") if earlier.kubernetes else snapshot.kubernetes
+        snapshot.unreadable += earlier.unreadable
+        snapshot.partial |= earlier.partial
+        snapshot.unsized.update(earlier.unsized)
+    snapshot.kubernetes = snapshot.kubernetes or _newest_kubelet(found)
+    snapshot.add(filter(kinds.is_kept, found))
+    if not snapshot:
+        fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
+        raise bad(Location(note="--from"), "these files hold nothing that placement depends on", fix)
+    others = [item for item in found if not kinds.is_kept(item) and not header.is_header(item)]
+    for note in objects.skipped_note(others):
+        progress.say(note.replace("skipped, and not applied", "left out"))
+    return snapshot
+
+
+def _objects(name: str) -> Iterator[Json]:
+    texts = (
+        [(files.read_stdin(), files.STDIN)]
+        if name == "-"
+        else ((files.read_text(path), str(path)) for path in files.expand(name))
+    )
+    for text, file in texts:
+        if listing.is_listing(text):
+            fix = "Give it to --cluster as it is: it holds only names and labels."
+            raise bad(Location(file, 1), "this is kubectl's table, not a dump", fix)
+        yield from objects.flatten(documents.parse(text, file), Location(file, 1))
+
+
+def _newest_kubelet(found: list[Json]) -> str | None:
+    """A dump does not say which version the server runs, but no kubelet is newer."""
+    stated = {str(dig(item, "status", "nodeInfo", "kubeletVersion")) for item in found}
+    releases = filter(None, map(versions.release_of, stated))
+    return max(releases, key=lambda release: [*map(int, release.split("."))], default=None)

@@ -1,0 +1,38 @@
+"""Writing a file whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from placeproof.errors import Location, bad, shown
+
+
+def write(name: str, text: str) -> None:
+    content = text.encode()
+    try:
+        if Path(name).exists() and not Path(name).is_file():  # a pipe or a device must not be replaced
+            Path(name).write_bytes(content)
+        else:
+            _replace(Path(os.path.realpath(name)), content)
+    except (OSError, ValueError) as error:
+        cause = f"cannot write {shown(name)}: {getattr(error, 'strerror', None) or error}"
+        raise bad(
+            Location(note="--output"), cause, "Name a file in a folder that you can write to."
+        ) from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".placeproof-{secrets.token_hex(4)}")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
