@@ -34,6 +34,7 @@ class Measured:
 def once(command, *, cwd=None):
     # CI's variables would change what is reported, and so the work.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("GITHUB_")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or pytest would compile the plugin in every run
     ended, peaks, programs = threading.Event(), [0], set()
 
     def sample(root):

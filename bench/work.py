@@ -1,5 +1,6 @@
 """The measurements that several rows compare with. Each is taken once, and its answer is checked."""
 
+import compileall
 import json
 import sys
 import tempfile
@@ -21,6 +22,7 @@ class Work:
         self._scratch, self.scale, self.runs = scratch, scale, runs
         self.long_runs = max(1, runs // 3)  # of work that takes a minute or more
         binaries.locate(versions.DEFAULT, Options.resolve())  # so that no download is timed
+        compileall.compile_dir(inputs.ROOT / "src", quiet=2)  # as installing does
 
     def folder(self):
         return Path(tempfile.mkdtemp(dir=self._scratch))

@@ -8,6 +8,7 @@ from placeproof.errors import Location, bad
 FILE_BYTES = 512 * 2**20
 NESTING = 100
 ALIAS_VALUES = 1_000_000  # values that one file's aliases may expand to
+VALUE_CHARACTERS = 200  # long text counts as one more value for each so many
 VARIANTS = 20_000  # of one workload's matrix
 NODES = 20_000
 REPLICAS = 5_000  # pods that one scenario step submits

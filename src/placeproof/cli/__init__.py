@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import pkgutil
@@ -47,6 +48,7 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # nearly all that is imported or read stays to the end, so sweeps find little
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Generator
 from contextlib import redirect_stdout
@@ -26,6 +27,7 @@ _APART = (
         for name in ("addopts", "filterwarnings", "required_plugins", "testpaths")
         for part in ("-o", f"{name}=")
     ),
+    *("-p", "no:unraisableexception"),  # it sweeps the whole heap five times at the end
     *("-o", "python_files=", "-o", "strict_config=false"),
 )
 
@@ -34,7 +36,7 @@ class _Host:
     """Gives the plugin the command's engine, so that later reports reuse its answers."""
 
     run: Run | None = None
-    interrupted = False
+    interrupted = unreadable = False
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -47,6 +49,14 @@ class _Host:
     @pytest.hookimpl(wrapper=True)
     def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, Any]:
         return [node for node in (yield) if not isinstance(node, pytest.Module)]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """Bad input ends the run. pytest would end it too, but is slow to format a traceback first."""
+        self.unreadable = bool(
+            session.testsfailed and not session.config.option.continue_on_collection_errors
+        )
+        return self.unreadable or None
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.interrupted = excinfo.type is KeyboardInterrupt
@@ -70,6 +80,8 @@ def run_policies(
         if not find_spec("xdist"):
             raise bad(Location(note="-n"), "this needs pytest-xdist", "Install it: pip install pytest-xdist")
         flags += ["-p", "xdist.plugin", "--dist=loadfile"]
+    for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):  # meant for the project's own tests, like addopts
+        os.environ.pop(name, None)
     host = _Host(engine)
     with redirect_stdout(sys.stderr if quiet else sys.stdout):
         status = pytest.main(
@@ -81,4 +93,5 @@ def run_policies(
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
         raise bad(Location(), "no rule or scenario was selected, so nothing is proved", fix)
-    return results, max(results.exit_code, 2 if status == pytest.ExitCode.USAGE_ERROR else int(status))
+    bad_input = host.unreadable or status == pytest.ExitCode.USAGE_ERROR
+    return results, max(results.exit_code, 2 if bad_input else int(status))

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-import tenacity
-
 from placeproof.errors import ClusterError
 from placeproof.limits import patience as patience
 
@@ -20,6 +18,8 @@ def timed_out(what: str, seconds: float) -> ClusterError:
 
 def until(evidence: Callable[[], T | None], what: str, check: Callable[[], None], scale: float = 1) -> T:
     """Poll until `evidence` gives something true. `check` raises if it never could."""
+    import tenacity  # here, so that a report of bad input does not wait for it
+
     seconds = patience() * scale
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda found: not found),

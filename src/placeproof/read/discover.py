@@ -6,15 +6,20 @@ import re
 from pathlib import Path
 
 SUFFIXES = (".policy.yaml", ".policy.yml")
+# What comes before a top-level key in YAML, or any key in JSON or a flow map.
+_KEY = r"""(?:^|^[ \t]*(?=")|(?<=[{,]) *)["']?(?:%s)["']? *: *["']?"""
 
 
 def is_policy(path: Path) -> bool:
-    """Other tools use the suffix too. Theirs have an apiVersion of their own and none of our keys."""
+    """Other tools use the suffix too. Theirs have none of our keys."""
     if not path.name.endswith(SUFFIXES):
         return False
     text = _start(path)
-    ours = re.search(rb"""placeproof|^["']?(workloads|cluster|scenarios)["']? *:""", text, re.MULTILINE)
-    return bool(ours) or b"apiVersion" not in text
+    if re.search(r"apiVersion\W+placeproof|" + _KEY % "workloads|cluster|scenarios", text, re.M):
+        return True
+    # A file that is empty, unreadable or only rules is reported too, since its author thinks that it runs.
+    rules = re.search(r"\b(never|only|can|covers|prefers|pending|rejected|expect) *:", text)
+    return "apiVersion" not in text and bool(rules or not re.search(r"(?m)^[ \t]*[^#\s-]", text))
 
 
 def is_misnamed(path: Path) -> bool:
@@ -24,17 +29,16 @@ def is_misnamed(path: Path) -> bool:
     ):
         return False
     text = _start(path)
-    key = rb"""(?m)(?:^|^ *(?=")|(?<=[{,]) *)["']?%s["']? *: *["']?%s\b"""
-    return bool(
-        re.search(key % (b"apiVersion", b"placeproof/v" + rb"\w+"), text)
-        and re.search(key % (b"kind", b"Policy"), text)
+    return "placeproof/v" in text and all(
+        re.search(_KEY % key + value, text, re.M)
+        for key, value in (("apiVersion", "placeproof/v"), ("kind", r"Policy\b"))
     )
 
 
-def _start(path: Path) -> bytes:
+def _start(path: Path) -> str:
     try:
         with path.open("rb") as file:
             # Without its NULs and its mark, UTF-16 reads as ASCII.
-            return file.read(2**18).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+            return file.read(2**18).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
     except OSError:
-        return b""
+        return ""

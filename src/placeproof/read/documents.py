@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,23 @@ import yaml
 from placeproof import limits
 from placeproof.data import NOWHERE, Map, Seq, copy, place, put
 from placeproof.errors import InputError, Location, bad
-from placeproof.read import files, scalars
+from placeproof.read import files, jsonish, scalars
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAGS = ("str", "int", "float", "bool", "null", "binary", "timestamp", "merge", "map", "seq")
 _TEMPLATE = "an unrendered template ({{ … }})"
 _RENDER = "Render the file first (a `helm:` workload does), or quote the value if it is text."
+_EARLIER_SLIPS = (  # the parser may notice these only a line or two later
+    (r"\s*/[/*] ", "YAML and JSON have no such comments", "Remove it, or start it with '#'."),
+    (r"([^#]*[-:])? *\xa0", "this line has a no-break space", "Replace it with a plain space."),
+    (r"<{7}|={7}|>{7}", "this is a merge conflict marker", "Finish the merge."),
+    (r"```", "this is a Markdown code fence", "Remove it, and the one that closes it."),
+)
+_SLIPS = (
+    (r"[ -]*\t", "a tab indents this line", "YAML is indented with spaces: replace the tab."),
+    (r".*\{[{%]", f"this is {_TEMPLATE}", _RENDER),
+    *_EARLIER_SLIPS,
+)
 
 
 def load(path: Path, at: Location = NOWHERE) -> list[Any]:
@@ -37,7 +47,7 @@ def parse(text: str, name: str) -> list[Any]:
     try:
         return _Builder(text, name).documents()
     except yaml.YAMLError as error:
-        if (documents := _json_documents(text)) is not None:
+        if (documents := jsonish.documents(text)) is not None:
             return [copy(document, at=Location(name)) for document in documents]
         raise _syntax_error(error, text, name) from None
 
@@ -83,6 +93,7 @@ class _Builder:
             typed = event.tag.endswith(_TAGS[1:5]) if event.tag else not event.style
             value: Any = scalars.resolve(event.value) if typed else event.value
             height = 0
+            self._values += len(event.value) // limits.VALUE_CHARACTERS
         else:
             outer, self._deepest = self._deepest, 0
             self._descend(event, depth + 1)
@@ -96,7 +107,7 @@ class _Builder:
     def _descend(self, event: Any, depth: int) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > limits.NESTING:
-            raise bad(self._at(event), f"nesting is over the limit of {limits.NESTING} levels", "Flatten it.")
+            raise _too_deep(self._at(event))
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
@@ -122,7 +133,7 @@ class _Builder:
 
     def _map(self, at: Location, depth: int) -> Map:
         result = Map(at=at)
-        merged: list[Any] = []
+        merged = Map()
         while type(event := self._next()) is not yaml.MappingEndEvent:
             here = self._at(event)
             key = self._value(event, depth)
@@ -131,9 +142,7 @@ class _Builder:
             content = self._next()
             value = self._value(content, depth)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(source, dict) for source in merged):
-                    raise bad(here, "'<<' merges only maps", "Give it an alias of a map, or a list of those.")
+                _merge(merged, result, value, here)
                 continue
             if key in result:
                 cause = f"the key {key!r} is already on line {place(result, key).line}"
@@ -141,11 +150,33 @@ class _Builder:
             result[key], result.places[key] = value, here
             if type(value) is not str and type(content) is yaml.ScalarEvent:
                 result.spelt[key] = content.value
-        for source in merged:
-            for key in source:
-                if key not in result:
-                    put(result, source, key)
+        for key in merged:
+            if key not in result:
+                put(result, merged, key)
         return result
+
+
+def _merge(merged: Map, own: Map, given: Any, at: Location) -> None:
+    sources, new = given if isinstance(given, list) else [given], Map()
+    if not all(isinstance(source, dict) for source in sources):
+        raise bad(at, "'<<' merges only maps", "Give it an alias of a map, or a list of those.")
+    for source in sources:
+        for key in source:
+            if key not in new:
+                put(new, source, key)
+    for key in new:
+        earlier = own if key in own else merged
+        # kubectl and Helm let a merge replace the keys above it. The YAML standard, and Polyaxon, do not.
+        if earlier.get(key, new[key]) != new[key]:
+            cause = (
+                f"tools disagree on whether this merge replaces {key!r} of line {place(earlier, key).line}"
+            )
+            raise bad(at, cause, "Write one '<<', as the map's first key.")
+        put(merged, new, key)
+
+
+def _too_deep(at: Location) -> InputError:
+    return bad(at, f"nesting is over the limit of {limits.NESTING} levels", "Flatten it.")
 
 
 def _key_text(key: Any, at: Location) -> str:
@@ -156,32 +187,6 @@ def _key_text(key: Any, at: Location) -> str:
     return json.dumps(key)
 
 
-def _json_documents(text: str) -> list[Any] | None:
-    """JSON that is not YAML: objects back to back, as jq prints them, or surrogate escapes."""
-    decoder, found, rest = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=int), [], text.strip()
-    try:
-        while rest[:1] in ("{", "["):
-            document, end = decoder.raw_decode(rest)
-            found.append(document)
-            rest = rest[end:].lstrip()
-        return found if found and not rest and max(_depths(found, 0)) <= limits.NESTING else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(result := dict(pairs)) < len(pairs):
-        raise ValueError("duplicate key")
-    return result
-
-
-def _depths(value: Any, depth: int) -> Iterator[int]:
-    if isinstance(value, dict | list):
-        yield depth
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _depths(child, depth + 1)
-
-
 def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> InputError:
     if isinstance(error, yaml.reader.ReaderError):
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
@@ -190,16 +195,12 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> InputError:
     lines = text.split("\n")
     marks = [getattr(error, mark, None) for mark in ("problem_mark", "context_mark")]
     numbers = [min(mark.line, len(lines) - 1) for mark in marks if mark] or [0]
-    for number in numbers:
-        at, line_text = Location(name, number + 1), lines[number]
-        if re.match(r"[ -]*\t", line_text):
-            return bad(at, "a tab indents this line", "YAML is indented with spaces: replace the tab.")
-        if re.search(r"\{\{|\{%", line_text):
-            return bad(at, f"this is {_TEMPLATE}", _RENDER)
-        if re.match(r"<{7}|={7}|>{7}", line_text):
-            return bad(at, "this is a merge conflict marker", "Finish the merge.")
-        if re.match(r" *\xa0", line_text):
-            return bad(at, "a no-break space indents this line", "Replace it with a plain space.")
+    for number in (*numbers, *range(numbers[0] - 1, max(numbers[0] - 3, -1), -1)):
+        for pattern, cause, fix in _SLIPS if number in numbers else _EARLIER_SLIPS:
+            if re.match(pattern, lines[number]):
+                return bad(Location(name, number + 1), cause, fix)
+    if "nesting depth" in str(error):  # libyaml looks ahead, and so can meet its own limit first
+        return _too_deep(Location(name, numbers[0] + 1))
     start = f" (in what starts on line {numbers[-1] + 1})" if numbers[-1] != numbers[0] else ""
     cause = f"this is not valid YAML: {getattr(error, 'problem', error)}{start}"
     return bad(Location(name, numbers[0] + 1), cause, "Check the indentation, quotes and brackets here.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -40,6 +42,7 @@ APPLIED = {
         "admissionregistration.k8s.io", "validatingadmissionpolicybindings"
     ),
 }
+_SPELLINGS = {kind.lower(): kind for kind in ("Node", "NodePool", "Pod", "List", *APPLIED)}
 
 
 def inputs(parent: Mapping[str, Any], key: str) -> list[Json]:
@@ -71,6 +74,7 @@ def flatten(found: Iterable[Any], at: Location) -> list[Json]:
         if not isinstance(kind, str) or not kind or not isinstance(item.get("apiVersion"), str):
             cause = "this is not a Kubernetes object: it needs apiVersion and kind"
             raise bad(place(item), cause, "Add them, or leave this file out.")
+        _check_spelling(item, kind)
         if kind.endswith("List") and "items" in item:
             # The API server's own lists name the kind once, for all their items.
             head = {"apiVersion": item["apiVersion"], "kind": kind.removesuffix("List")}
@@ -79,6 +83,16 @@ def flatten(found: Iterable[Any], at: Location) -> list[Json]:
         else:
             result.append(item)
     return result
+
+
+def _check_spelling(item: Json, kind: str) -> None:
+    """A kind that is not known is skipped, so `kind: node` would silently take a node out of the cluster."""
+    if kind in _SPELLINGS.values():
+        return
+    meant = _SPELLINGS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", kind)).lower())
+    if meant or not re.fullmatch(r"[A-Za-z][-A-Za-z0-9]*", kind):
+        fix = f"Did you mean {meant!r}?" if meant else "A kind has only letters and digits."
+        raise bad(place(item, "kind"), f"there is no kind {kind!r}", fix)
 
 
 def _headed(item: Json, head: Json) -> Json:

@@ -22,11 +22,13 @@ def resolve(text: str) -> Scalar:
     """Dates and base-60 numbers stay text; 012 is octal; 1e3 is a number."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "0123456789+-." or len(text) > 400:
+    if text[0] not in "0123456789+-." or text.startswith("._") or len(text) > 400:
         return text
     digits = text.replace("_", "")
     if match := _INTEGER.fullmatch(digits):
-        return int(digits, 8 if match["octal"] else 0)
+        whole = int(digits, 8 if match["octal"] else 0)
+        if abs(whole) < 2**64:  # past that, Go tries it as a decimal fraction
+            return whole
     if _FLOAT.fullmatch(digits) and math.isfinite(number := float(digits)):
         # Go writes 1.0 to JSON as 1, so integer fields accept it.
         return int(number) if number.is_integer() and abs(number) < 1e21 else number
