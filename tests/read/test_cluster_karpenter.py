@@ -69,7 +69,9 @@ def test_with_no_size_it_is_like_the_largest_node_of_the_pool(tmp_path):
     labels |= {"eks.amazonaws.com/capacityType": "SPOT", "nvidia.com/gpu.product": "T4"}
     large = node("burst-1", labels, size={"cpu": "32"}, taints=["manual:NoSchedule"], unschedulable=True)
     item = node_pool("burst", ONE | {TYPE: ["on-demand"], ZONE: ["b"], "old": ("DoesNotExist",)})
-    [made] = read_cluster(str(write(tmp_path / "dump.yaml", (node("small", labels), large, item)))).spare
+    cluster = read_cluster(str(write(tmp_path / "dump.yaml", (node("small", labels), large, item))))
+    [made] = cluster.spare
+    assert "the NodePool burst is sized like burst-1" in cluster.notes[0]
     assert (made.name, made.allocatable["cpu"], made.taints, made.cordoned) == ("burst-2", "32", (), False)
     assert (
         made.labels.items() >= {"topology.ebs.csi.aws.com/zone": "b", "nvidia.com/gpu.product": "T4"}.items()

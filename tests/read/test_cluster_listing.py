@@ -10,8 +10,10 @@ from support.nodes import node
 LISTING = """\
 NAME    STATUS                     ROLES    AGE   VERSION   LABELS
 cpu     Ready                      <none>   9d    v1.31.4   site=a,empty=
-gpu     Ready,SchedulingDisabled   <none>   9d    v1.31.4   site=a,nvidia.com/gpu.product=T4,nvidia.com/gpu.count=2
-cheap   NotReady                   worker   9d    v1.31.4   site=b,karpenter.sh/capacity-type=spot,karpenter.sh/nodepool=burst
+gpu     Ready,SchedulingDisabled   <none>   9d    v1.31.4   site=a,nvidia.com/gpu.product=T4,\
+nvidia.com/gpu.count=2
+cheap   NotReady                   worker   9d    v1.31.4   site=b,karpenter.sh/capacity-type=spot,\
+karpenter.sh/nodepool=burst
 """
 ROWS = LISTING.partition("\n")[2]
 

@@ -3,14 +3,16 @@
 import json
 import os
 import random
+from contextlib import suppress
 
 import pytest
 
-from placeproof.data import plain
+from placeproof.data import NOWHERE, plain
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import InputError
 from placeproof.read import documents
 from placeproof.read.cluster import read_cluster
+from placeproof.read.objects import flatten
 from placeproof.read.policy import load_policy
 from placeproof.snapshot import Snapshot, dumps, kinds, output
 from support import DATA, pod, run, write
@@ -76,6 +78,14 @@ def test_what_places_a_pod_is_kept_as_it_is():
     [item] = kept(pod(**PLACING))
     assert {key: item["spec"][key] for key in PLACING} == PLACING
     assert item["metadata"]["uid"]
+
+
+def test_only_the_tolerations_that_admission_will_add_again_are_dropped():
+    down = {"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"}
+    usual, longer = (down | {"tolerationSeconds": seconds} for seconds in (300, 600))
+    given = [[usual, {"key": "a"}], [longer], [usual, {"operator": "Exists"}]]
+    items = kept(*(pod(name, tolerations=each) for name, each in zip("abc", given, strict=True)))
+    assert [item["spec"]["tolerations"] for item in items] == [[{"key": "a"}], *given[1:]]
 
 
 def test_host_ports_clash_as_before_without_their_addresses():
@@ -198,3 +208,26 @@ def test_a_write_keeps_the_link_and_the_mode(tmp_path):
     (link := tmp_path / "link.yaml").symlink_to(real)
     output.write(str(link), "new")
     assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_a_field_of_the_wrong_type_never_crashes():
+    def spoilt(value):
+        for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+            old = value[key]
+            for value[key] in (None, 1, "a b", [[]], {"a": {}}):
+                yield
+            value[key] = old
+            yield from spoilt(old)
+
+    items = {item["kind"]: item for item in plain(documents.load(SAMPLE))[1:]} | {"Pod": pod(**PLACING)}
+    refused = 0
+    for kind, item in items.items():
+        for _ in spoilt(item):
+            with suppress(InputError):
+                kept(*filter(kinds.is_kept, flatten([item], NOWHERE)))
+            if kind in ("Node", "NodePool"):
+                try:
+                    read_cluster({"objects": [item], "pools": {"gpu": {}}})
+                except InputError:
+                    refused += 1
+    assert refused > 50

@@ -13,6 +13,10 @@ from placeproof.snapshot.allow import each, fields, pairs, scalars, unless_empty
 PLACEHOLDER = "none"
 _ANY_ADDRESS = "0.0.0.0"
 _STAND_INS = ipaddress.ip_address("198.18.0.1")  # a range that is set aside for tests
+_DOWN = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_AUTOMATIC = [
+    {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300} for key in _DOWN
+]
 
 _pod_term = fields(
     "topologyKey",
@@ -48,6 +52,15 @@ def _capabilities(given: Any) -> Json | None:
     return {"drop": ["ALL"]} if "ALL" in (scalars(dig(given, "drop")) or ()) else None
 
 
+def _tolerations(given: Any) -> list[Json] | None:
+    """Without the two that admission gives every pod, and will again: they would be a quarter of the file."""
+    found = allow.tolerations(given) or []
+    own = [each for each in found if each not in _AUTOMATIC]
+    # Admission would not add them beside another for the same taint.
+    overlaps = any(each.get("key") in (None, "", *_DOWN) for each in own)
+    return (found if overlaps else own) or None
+
+
 # What a restricted namespace demands. What it forbids is dropped with everything else.
 _security = unless_empty(
     fields("runAsNonRoot", "allowPrivilegeEscalation", seccompProfile=_seccomp, capabilities=_capabilities)
@@ -65,7 +78,7 @@ _spec = fields(
     affinity=unless_empty(
         fields(nodeAffinity=_node_affinity, podAffinity=_pod_affinity, podAntiAffinity=_pod_affinity)
     ),
-    tolerations=allow.tolerations,
+    tolerations=_tolerations,
     topologySpreadConstraints=each(_spread),
     schedulingGates=each(fields("name")),
     resourceClaims=each(fields("name", "resourceClaimName", "resourceClaimTemplateName")),

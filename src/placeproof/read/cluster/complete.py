@@ -41,7 +41,7 @@ def completed(cluster: Cluster, given: Mapping[str, Pool]) -> tuple[Cluster, dic
             made = list(_copies(models, max(running, len(models)), name, taken, found.at))
             added += made[:running]
             spare += made[running:]
-            notes += karpenter.notes(found)
+            notes += karpenter.notes(found, given.get(name), cluster.nodes)
     problems.check()
     done = replace(
         cluster, nodes=(*nodes.values(), *added), spare=tuple(spare), node_pools=(), notes=tuple(notes)

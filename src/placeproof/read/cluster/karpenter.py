@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
@@ -19,6 +19,7 @@ from placeproof.read.labels import Requirement, Taint, check_key, check_name, ch
 NAME = "karpenter.sh/nodepool"
 _CAPACITY, _ARCH, _OS = "karpenter.sh/capacity-type", "kubernetes.io/arch", "kubernetes.io/os"
 _REGION = "topology.kubernetes.io/region"
+_OLD_NAMES = {f"beta.{_ARCH}": _ARCH, f"beta.{_OS}": _OS, "failure-domain.beta.kubernetes.io/zone": ZONE}
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
 # These choose a machine, and one size stands for them all. A GPU's model is not one of them: pods select it.
 _MACHINE = re.compile(r".*/(instance|sku)-(?!gpu-name).*")
@@ -81,13 +82,12 @@ def _requirement(entry: object, at: Location) -> Requirement:
     if operator in ("Gte", "Lte"):
         step = -1 if operator == "Gte" else 1
         operator, values = operator[:2], tuple(str(int(each) + step) for each in values if each.isdecimal())
-    return Requirement(check_key(entry["key"]).removeprefix("beta."), operator, values)
+    return Requirement(_OLD_NAMES.get(entry["key"]) or check_key(entry["key"]), operator, values)
 
 
 def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[Node]:
     """One for each combination that the NodePool allows. The caller gives them their names."""
-    own = [node for node in others if node.labels.get(NAME) == found.name]
-    model = max(own, key=_bulk, default=None)
+    model = _largest(found, others)
     if model is None and pool is None:
         cause = f"the NodePool {found.name!r} has no node, so the size of its nodes is unknown"
         size = f"pools: {{{found.name}: {{cpu: 16, memory: 64Gi}}}}"
@@ -112,13 +112,20 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
     return made
 
 
-def notes(found: NodePool) -> list[str]:
-    """Labels that Karpenter would choose to suit the pod."""
+def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterator[str]:
+    """What Karpenter would choose to suit the pod, and so could differ."""
     fixed = {key for key, values in found.choices().items() if len(values) == 1 or not _is_machine(key)}
     keys = {each.key for each in found.requirements if each.operator != "DoesNotExist"}
     if open_keys := sorted(keys - fixed - {_CAPACITY, _ARCH, _OS, ZONE}):
-        return [f"the NodePool {found.name} allows more values than its nodes show of: {listed(open_keys)}"]
-    return []
+        yield f"the NodePool {found.name} allows more values than its nodes show of: {listed(open_keys)}"
+    sized = pool and pool.model_fields_set & {"cpu", "memory", "resources"}
+    if not sized and (model := _largest(found, others)):
+        advice = "if it can start larger nodes, size its pool in a Cluster"
+        yield f"the NodePool {found.name} is sized like {model.name}; {advice}"
+
+
+def _largest(found: NodePool, others: Sequence[Node]) -> Node | None:
+    return max((node for node in others if node.labels.get(NAME) == found.name), key=_bulk, default=None)
 
 
 def _is_machine(key: str) -> bool:
