@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from placeproof.engine.sessions import Sessions
     from placeproof.engine.suite import Case
     from placeproof.engine.verdicts import Verdicts
-    from placeproof.probe.verdict import Verdict
+    from placeproof.probe.verdict import Checks, Verdict
     from placeproof.read.cluster import Cluster
     from placeproof.render import Pod
 
@@ -58,7 +58,7 @@ class Engine:
         return {"backend": ", ".join(backends), "kubernetes": ", ".join(versions)}
 
     def verdicts(
-        self, cluster: Cluster, pods: Sequence[Pod], *, checks: bool = False, scores: bool = False
+        self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
     ) -> list[Verdict]:
         """One for each pod, on the cluster as given: pass `cluster.at_rest` for what rules see."""
         return self._verdicts.of(cluster, pods, checks=checks, scores=scores)
@@ -88,16 +88,18 @@ class Engine:
     def check(self, plan: rules.Plan, *, explained: bool = True) -> Finding:
         """With `explained`, a pod that is kept off nodes gets each check's verdict, to say why."""
 
-        def judged(pods: Sequence[Pod], *, checks: bool = False, scores: bool = False) -> rules.Judged:
+        def judged(pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False) -> rules.Judged:
             return list(
                 zip(pods, self.verdicts(plan.cluster, pods, checks=checks, scores=scores), strict=True)
             )
 
         pods = [pod for pod, _ in plan.selected(judged(plan.candidates))]
         finding = rules.judge(plan, found := judged(pods, checks=plan.needs_checks, scores=plan.needs_scores))
-        if finding.status != "failed" or plan.rule.xfail or plan.needs_checks or not explained:
+        if finding.status != "failed" or plan.rule.xfail or not explained:
             return finding
         failed = {pod_id for failure in finding.failures for pod_id in failure.pods}
         refused = [pod for pod, verdict in found if pod.id in failed and plan.wants_more(verdict)]
         more = {pod.id: verdict.checks for pod, verdict in judged(refused, checks=True)}
-        return rules.judge(plan, [(pod, replace(verdict, checks=more.get(pod.id))) for pod, verdict in found])
+        return rules.judge(
+            plan, [(pod, replace(verdict, checks=more.get(pod.id, verdict.checks))) for pod, verdict in found]
+        )

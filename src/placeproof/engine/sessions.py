@@ -57,7 +57,7 @@ class Sessions:
                 stack.callback(self._discard, session)
 
     def _take(self, shape: Shape) -> Session:
-        for index, (known, _) in enumerate(self._idle):
+        for index, (known, _) in reversed(list(enumerate(self._idle))):  # the last used has least to change
             if known == shape:
                 return self._idle.pop(index)[1]
         plane = self._backends.start(shape)

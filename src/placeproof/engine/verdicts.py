@@ -14,7 +14,7 @@ from placeproof.probe import profiles, state
 from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
 from placeproof.probe.instance import Instance, Ref, check_provisioning, instance, ref
 from placeproof.probe.session import Lease, Session
-from placeproof.probe.verdict import Scores, Verdict
+from placeproof.probe.verdict import Checks, Scores, Verdict
 from placeproof.read.cluster import Cluster
 from placeproof.read.formats.rule import CHECKS
 from placeproof.read.objects import name_of, namespace_of
@@ -47,8 +47,9 @@ class Verdicts:
         self._admissions: dict[str, dict[str, Reply]] = {}
 
     def of(
-        self, cluster: Cluster, pods: Sequence[Pod], *, checks: bool = False, scores: bool = False
+        self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
     ) -> list[Verdict]:
+        names = CHECKS if checks is True else tuple(checks or ())
         found: dict[int, Verdict] = {}
         problems = Problems()
         for key, batch in _batches(cluster, pods).items():
@@ -65,12 +66,10 @@ class Verdicts:
                 )
                 self._memories[key] = _Memory(self._admissions.setdefault(alike, {}))
             memory = self._memories[key]
-            self._fill(
-                batch, memory, [profiles.FULL, *map(profiles.for_check, CHECKS if checks else ())], scores
-            )
+            self._fill(batch, memory, [profiles.FULL, *map(profiles.for_check, names)], scores)
             for index, pod, subject in batch.members:
                 with problems.gather():
-                    found[index] = _verdict(cluster, batch, memory, pod, subject, checks, scores)
+                    found[index] = _verdict(cluster, batch, memory, pod, subject, names, scores)
         problems.check()
         return [found[index] for index in range(len(pods))]
 
@@ -139,7 +138,13 @@ def _reaches_scheduler(reply: Reply) -> bool:
 
 
 def _verdict(
-    cluster: Cluster, batch: _Batch, memory: _Memory, pod: Pod, subject: Instance, checks: bool, scores: bool
+    cluster: Cluster,
+    batch: _Batch,
+    memory: _Memory,
+    pod: Pod,
+    subject: Instance,
+    checks: Sequence[str],
+    scores: bool,
 ) -> Verdict:
     reply = memory.admissions[subject.submission]
     if not reply.ok:
@@ -170,7 +175,7 @@ def _verdict(
         message=message,
         cluster=cluster,
         admitted=admitted,
-        checks={each: memory.answers[subject.question, profiles.for_check(each)].nodes for each in CHECKS}
+        checks={each: memory.answers[subject.question, profiles.for_check(each)].nodes for each in checks}
         if checks
         else None,
         scores=memory.scores[subject.question] if scores else None,

@@ -32,8 +32,8 @@ class Plan:
     forbidden: frozenset[str]
 
     @property
-    def needs_checks(self) -> bool:
-        return bool(self.rule.blocked_by)
+    def needs_checks(self) -> tuple[str, ...]:
+        return tuple(self.rule.blocked_by or ())
 
     @property
     def needs_scores(self) -> bool:

@@ -25,6 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--placeproof-kind-image", metavar="IMAGE", help="the node image for kind")
     group.addoption("--placeproof-keep", action="store_true", help="leave kind clusters for the next run")
     group.addoption("--placeproof-json", metavar="FILE", help="write the policies' results there as JSON")
+    group.addoption("--placeproof-html", metavar="FILE", help="write the policies' results there as a page")
     group.addoption("--placeproof-shard", metavar="I/N", help="run the I-th of N parts of the policy files")
 
 

@@ -9,10 +9,10 @@ import pytest
 
 from placeproof.data import Json
 from placeproof.engine.suite import Case, load_cases
-from placeproof.errors import InputError, Location, PlaceproofError, bad, shown
+from placeproof.errors import InputError, Location, PlaceproofError, shown
 from placeproof.judge.finding import Finding
 from placeproof.plugin import run_of
-from placeproof.read import discover
+from placeproof.read import search
 from placeproof.report import findings, text
 
 
@@ -21,10 +21,7 @@ class PolicyFile(pytest.File):
 
     def collect(self) -> list[PolicyTest]:
         try:
-            if not self.path.name.endswith(discover.SUFFIXES):
-                name = f"{self.path.name.split('.')[0]}.policy.yaml"
-                cause = "this Policy would never run, because its name does not end in .policy.yaml"
-                raise bad(Location(str(self.path), 1), cause, f"Rename it to {name}.")
+            search.check_name(self.path)
             cases = load_cases(self.path)
         except PlaceproofError as error:
             at = error.problems[0].at if isinstance(error, InputError) else Location()

@@ -130,7 +130,7 @@ class Session:
                 claim = None
                 if behind & VOLUMES:
                     self.running.ensure(components.VOLUMES)
-                    claim = stack.enter_context(sync.claims_seen(self.api, self.barriers.stamp()))
+                    claim = stack.enter_context(sync.claims_seen(self.api, self.barriers.stamp))
                 sync.scheduler(self.api, self.prober, scheduler, self.barriers.stamp(), claim)
         behind.clear()
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from placeproof.cluster import wait
-from placeproof.cluster.api import Api, url, url_of
+from placeproof.cluster.api import Api, each, url, url_of
 from placeproof.data import Json, dig
 from placeproof.probe import manifests, profiles, sentinels
 from placeproof.probe.ask import Prober
@@ -62,8 +63,40 @@ def volumes_seen(api: Api, stamp: int) -> Iterator[None]:
 
 
 @contextmanager
-def claims_seen(api: Api, stamp: int) -> Iterator[str]:
-    """Gives a claim that the controller bound after it had been through every claim so far."""
+def claims_seen(api: Api, stamps: Callable[[], int]) -> Iterator[str]:
+    """Gives a claim that the controller bound after it had finished with every other.
+
+    A binding takes several writes, and after a conflict the controller waits for its next round. So
+    unbound claims are put before it again, until a whole round changes nothing.
+    """
+    with ExitStack() as stack:
+        rounds = itertools.count(1)
+
+        def quiet_round() -> str | None:
+            stack.close()
+            before, stamp = _bindings(api), stamps()
+            unbound = [path for path, (phase, _) in before.items() if phase == "Pending"]
+            each(lambda path: api.patch(path, {"metadata": {"annotations": {STAMP: str(stamp)}}}), unbound)
+            claim = stack.enter_context(_bound_claim(api, stamp))
+            half_bound = any(before[path][1] for path in unbound)
+            trusted = not unbound or next(rounds) > 1
+            return claim if trusted and not half_bound and _bindings(api) == before else None
+
+        yield wait.until(quiet_round, "the volume controller", api.check)
+
+
+def _bindings(api: Api) -> dict[str, tuple[str, bool]]:
+    """Each claim's phase, and whether a volume has been given to it."""
+    taken = {dig(volume, "spec", "claimRef", "uid") for volume in api.items("PersistentVolume")}
+    return {
+        url_of(claim): (dig(claim, "status", "phase"), claim["metadata"]["uid"] in taken)
+        for claim in api.items("PersistentVolumeClaim")
+        if claim["metadata"]["namespace"] != HOME
+    }
+
+
+@contextmanager
+def _bound_claim(api: Api, stamp: int) -> Iterator[str]:
     with volumes_seen(api, stamp):
         spec = _SPACE | {"resources": {"requests": {"storage": "1"}}, "volumeName": f"placeproof-{stamp}"}
         claim = api.create(manifests.bare("PersistentVolumeClaim", f"placeproof-{stamp}", HOME, spec=spec))

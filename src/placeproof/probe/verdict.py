@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,6 +10,8 @@ from placeproof.data import Json
 from placeproof.read.cluster import Cluster
 
 Outcome = Literal["schedulable", "unschedulable", "rejected", "bypassed", "gated"]
+# Which checks' own verdicts are wanted: all, none, or those named.
+Checks = bool | Sequence[str]
 # Node to score plugin to weighted score.
 Scores = Mapping[str, Mapping[str, int]]
 # The plugins that score what a pod or a node asks for; the others score size, load and images.
