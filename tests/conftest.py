@@ -1,8 +1,10 @@
 import pytest
 
+from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
-from support import policy, write
+from placeproof.read.cluster import read_cluster
+from support import CLUSTER, policy, write
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +21,13 @@ def findings(engine, tmp_path):
         return [engine.run(case) for case in load_cases(write(tmp_path / "a.policy.yaml", policy(**keys)))]
 
     return run
+
+
+@pytest.fixture
+def where(engine):
+    """The verdicts for some objects, on a cluster as it is."""
+
+    def ask(*objects, cluster=CLUSTER, **wanted):
+        return engine.verdicts(read_cluster(cluster), pods_from(objects), **wanted)
+
+    return ask

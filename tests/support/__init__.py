@@ -38,6 +38,10 @@ def pod(name="p", *, labels=None, namespace=None, cpu="100m", gpu=0, **spec):
     }
 
 
+def thing(kind, name="x", version="v1", **rest):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **rest}
+
+
 def policy(cluster=CLUSTER, pods=None, workloads=None, **keys):
     """`pods` is short for workloads with a manifest: name to object, or to a list of objects."""
     workloads = {name: {"manifest": item} for name, item in (pods or {}).items()} | (workloads or {})

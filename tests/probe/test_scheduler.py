@@ -1,0 +1,247 @@
+"""The traps in asking the scheduler, each of which once gave a wrong answer."""
+
+import random
+from functools import reduce
+
+import pytest
+
+from placeproof import ClusterError, InputError
+from placeproof.cluster.api import url
+from placeproof.probe import profiles, sentinels
+from placeproof.read.cluster import read_cluster
+from placeproof.read.formats.rule import CHECKS
+from support import CLUSTER, pod, thing
+
+ZONE = "topology.kubernetes.io/zone"
+HARD = "requiredDuringSchedulingIgnoredDuringExecution"
+SPACE = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+ZONES = {"pools": {"n": {"count": 2, "zones": ["a", "b"]}}}
+
+
+def volume(zone, name="disk", **spec):
+    terms = [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}]
+    body = {
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": "1Gi"},
+        "csi": {"driver": "d", "volumeHandle": name},
+    }
+    return thing(
+        "PersistentVolume",
+        name,
+        spec=body | {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}} | spec,
+    )
+
+
+def storage_class(mode="WaitForFirstConsumer", zone="b"):
+    item = thing(
+        "StorageClass", "fast", "storage.k8s.io/v1", provisioner="disk.example.com", volumeBindingMode=mode
+    )
+    item["metadata"]["annotations"] = {"storageclass.kubernetes.io/is-default-class": "true"}
+    return item | {"allowedTopologies": [{"matchLabelExpressions": [{"key": ZONE, "values": [zone]}]}]}
+
+
+def mounting(claim):
+    return [{"name": "v", "persistentVolumeClaim": {"claimName": claim}}]
+
+
+def devices(node):
+    version = "resource.k8s.io/v1"
+    pool = {"name": "p", "generation": 1, "resourceSliceCount": 1}
+    request = {"devices": {"requests": [{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]}}
+    return [
+        thing("DeviceClass", "gpu", version, spec={}),
+        thing(
+            "ResourceSlice",
+            "s",
+            version,
+            spec={"driver": "gpu.example.com", "nodeName": node, "pool": pool, "devices": [{"name": "d"}]},
+        ),
+        thing("ResourceClaimTemplate", "one", version, spec={"spec": request}),
+    ]
+
+
+WANTS_DEVICE = [{"name": "gpu", "resourceClaimTemplateName": "one"}]
+
+
+def test_every_node_of_a_large_cluster_is_tried(where):
+    [verdict] = where(pod(), cluster=CLUSTER | {"pools": {"many": {"count": 260}}})
+    assert len(verdict.eligible) == 260
+
+
+def test_probes_use_no_capacity_and_leave_nothing(where, engine):
+    cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}}
+    verdicts = where(*(pod(f"p{n}", cpu=f"{900 + n}m") for n in range(20)), cluster=cluster)
+    assert {(tuple(each.eligible), each.message) for each in verdicts} == {(("one-1",), "")}
+    with engine.sessions.lease(read_cluster(cluster)) as session:
+        assert session.api.items("Pod") == []
+        assert [node["metadata"]["name"] for node in session.api.items("Node")] == ["one-1"]
+
+
+def test_a_probe_never_preempts(where, engine):
+    cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}, "objects": [pod("victim", cpu=1, nodeName="one-1")]}
+    [verdict] = where(pod(cpu=1, priorityClassName="system-node-critical"), cluster=cluster, checks=True)
+    assert verdict.message == "0/1 nodes are available: 1 Insufficient cpu."
+    with engine.sessions.lease(read_cluster(cluster)) as session:
+        assert "deletionTimestamp" not in session.api.get(url("Pod", "default", "victim"))["metadata"]
+
+
+def test_no_answer_is_stale_when_clusters_alternate(where):
+    for turn in range(25):
+        tainted, free = ("a", "b") if turn % 2 else ("b", "a")
+        pools = {tainted: {"taints": [f"turn={turn}:NoSchedule"]}, free: {}, f"new{turn}": {"cpu": 1}}
+        hog = pod("hog", cpu=1, nodeName=f"new{turn}-1")
+        [verdict] = where(pod(), cluster=CLUSTER | {"pools": pools, "objects": [hog]})
+        assert verdict.pools == [free]
+
+
+def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
+    with engine.sessions.lease(read_cluster(CLUSTER)) as session:
+        asked, real = [], session.prober.ask
+        monkeypatch.setattr(session.prober, "ask", lambda *a, **k: asked.append(a) or real(*a, **k))
+    twins = [pod(name, cpu="123m") for name in ("a", "b", "c")]
+    assert where(*twins) == where(*twins)
+    assert len(asked) == 1
+
+
+def test_a_scheduler_error_is_not_an_empty_set(engine):
+    cluster = read_cluster(CLUSTER)
+    with engine.sessions.lease(cluster) as session:
+        session.load(cluster, {})
+        session.sync(profiles.PROBER)
+        routes = session.prober._extender.routes
+        saved = dict(routes)
+        routes.update(dict.fromkeys(routes, lambda call: {"Error": "broken"}))
+        try:
+            with pytest.raises(ClusterError, match="SchedulerError: broken"):
+                session.prober.ask(sentinels.pod(), profiles.FULL)
+        finally:
+            routes.update(saved)
+
+
+def test_a_claim_follows_its_volume_from_one_cluster_to_the_next(where):
+    for zone, node in (("a", "n-1"), ("b", "n-2"), ("a", "n-1")):
+        claim = thing("PersistentVolumeClaim", "home", spec=SPACE)
+        [verdict] = where(
+            volume(zone), claim, pod(volumes=mounting("home"), labels={"n": node}), cluster=CLUSTER | ZONES
+        )
+        assert verdict.eligible == [node]
+
+
+def stateful():
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": pod()["spec"]}
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template, "serviceName": "db"}
+    return thing(
+        "StatefulSet",
+        "db",
+        "apps/v1",
+        spec=spec | {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": SPACE}]},
+    )
+
+
+def test_claims_that_a_controller_would_make(where):
+    ephemeral = pod(volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": SPACE}}}])
+    for zone, node in (("b", "n-2"), ("a", "n-1")):
+        verdicts = where(storage_class(zone=zone), stateful(), ephemeral, cluster=CLUSTER | ZONES)
+        assert [each.eligible for each in verdicts] == [[node], [node]]
+
+
+def test_a_stateful_set_keeps_the_claim_that_it_has(where):
+    claim = thing(
+        "PersistentVolumeClaim", "data-db-0", spec=SPACE | {"volumeName": "disk", "storageClassName": "fast"}
+    )
+    [verdict] = where(
+        storage_class(), volume("a", storageClassName="fast"), claim, stateful(), cluster=CLUSTER | ZONES
+    )
+    assert verdict.eligible == ["n-1"]
+
+
+def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
+    with pytest.raises(InputError, match="a provisioner would choose the zone"):
+        where(storage_class("Immediate"), stateful(), cluster=CLUSTER | ZONES)
+    [verdict] = where(stateful(), cluster=CLUSTER | ZONES)
+    assert verdict.outcome == "unschedulable"
+    assert "nothing can bind" in verdict.notes[0]
+
+
+def test_a_host_path_volume_is_never_reclaimed(where, tmp_path):
+    (kept := tmp_path / "kept").mkdir()
+    disk = volume("a", persistentVolumeReclaimPolicy="Delete", hostPath={"path": str(kept)}, csi=None)
+    where(
+        disk,
+        thing("PersistentVolumeClaim", "home", spec=SPACE),
+        pod(volumes=mounting("home")),
+        cluster=CLUSTER | ZONES,
+    )
+    where(disk, pod(), cluster=CLUSTER | ZONES)
+    assert kept.exists()
+
+
+def test_device_claims(where):
+    for node in ("n-1", "n-2"):
+        [verdict] = where(
+            *devices(node), pod(resourceClaims=WANTS_DEVICE), cluster=CLUSTER | ZONES, checks=True
+        )
+        assert verdict.eligible == sorted(verdict.checks["devices"]) == [node]
+
+
+def random_pod(rng, name):
+    app = {"matchLabels": {"app": rng.choice(["web", "db"])}}
+    term = {
+        "key": "placeproof/pool",
+        "operator": rng.choice(["In", "NotIn"]),
+        "values": rng.sample(["plain", "cheap", "accel"], 2),
+    }
+    choices = {
+        "tolerations": rng.choice([[{"operator": "Exists"}], [{"key": "spot", "operator": "Exists"}]]),
+        "nodeSelector": {ZONE: rng.choice("ab")},
+        "affinity": rng.choice(
+            [
+                {"nodeAffinity": {HARD: {"nodeSelectorTerms": [{"matchExpressions": [term]}]}}},
+                {
+                    rng.choice(["podAffinity", "podAntiAffinity"]): {
+                        HARD: [{"labelSelector": app, "topologyKey": ZONE}]
+                    }
+                },
+            ]
+        ),
+        "topologySpreadConstraints": [
+            {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": app}
+        ],
+        "volumes": mounting("home"),
+    }
+    spec = {key: value for key, value in choices.items() if rng.random() < 0.35}
+    result = pod(
+        name, labels=app["matchLabels"], cpu=rng.choice([1, 1, 6]), gpu=rng.choice([0, 0, 0, 1]), **spec
+    )
+    if rng.random() < 0.3:
+        result["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    if rng.random() < 0.04:
+        result["spec"]["resourceClaims"] = WANTS_DEVICE
+    return result
+
+
+def test_the_checks_intersect_to_the_full_verdict(where):
+    rng, both = random.Random(20), {"count": 2, "zones": ["a", "b"]}
+    pools = {name: CLUSTER["pools"].get(name, {"cpu": 8}) | both for name in ("plain", "cheap", "accel")}
+    web = pod("web", labels={"app": "web"}, cpu=4, nodeName="plain-1")
+    web["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    closed = thing(
+        "Node", "closed", spec={"unschedulable": True}, status={"allocatable": {"cpu": 8, "pods": 9}}
+    )
+    closed["metadata"]["labels"] = {ZONE: "b"}
+    objects = [
+        web,
+        closed,
+        volume("b"),
+        thing("PersistentVolumeClaim", "home", spec=SPACE),
+        *devices("plain-2"),
+    ]
+    pods = [random_pod(rng, f"p{number}") for number in range(100)]
+    verdicts = where(*pods, cluster=CLUSTER | {"pools": pools, "objects": objects}, checks=True)
+    for subject, verdict in zip(pods, verdicts, strict=True):
+        assert reduce(frozenset.intersection, verdict.checks.values()) == verdict.nodes, subject
+    # The sample means something only if every check refuses someone, and both outcomes occur.
+    assert {check for each in verdicts for check, nodes in each.checks.items() if len(nodes) < 7} == set(
+        CHECKS
+    )
+    assert {each.outcome for each in verdicts} == {"schedulable", "unschedulable"}

@@ -1,0 +1,294 @@
+"""Steps, with the real scheduler and controllers."""
+
+import random
+from datetime import datetime
+
+import pytest
+
+from placeproof.cluster import wait
+from placeproof.cluster.api import url_of
+from placeproof.data import plain
+from placeproof.engine.suite import load_cases
+from placeproof.read.documents import load
+from placeproof.scenario.steps import Steps
+from placeproof.scenario.world import World
+from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
+
+RUN = {"run": "w"}
+TWO = CLUSTER | {"pools": {"cpu": {"count": 2}}}
+APP = {"matchLabels": {"app": "x"}}
+
+
+def expect(workload=None, **outcome):
+    return {"expect": {**({"pods": {"workload": workload}} if workload else {}), **outcome}}
+
+
+def taint(nodes="all", **change):
+    return {"taint": {"nodes": nodes, **change}}
+
+
+def deployment(replicas, kind="Deployment", **spec):
+    template = {"metadata": {"labels": {"app": "x"}}, "spec": pod(**spec)["spec"]}
+    size = {} if kind == "DaemonSet" else {"replicas": replicas}
+    return thing(kind, "app", "apps/v1", spec={**size, "selector": APP, "template": template})
+
+
+def patience(**seconds):
+    return [
+        {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": value}
+        for key, value in seconds.items()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("preemption", "serving", "training"),
+    [
+        ("PreemptLowerPriority", {"placedOn": "gpu-1"}, {"preempted": True}),
+        ("Never", {"pending": True}, {"stays": True}),
+    ],
+)
+def test_case_priority_preemption(play, preemption, serving, training):
+    urgent = thing("PriorityClass", "urgent", "scheduling.k8s.io/v1", value=1000, preemptionPolicy=preemption)
+    cluster = CLUSTER | {
+        "pools": {"cpu": {}, "gpu": {"resources": {"nvidia.com/gpu": 1}}},
+        "objects": [urgent],
+    }
+    pods = {
+        "training": pod(gpu=1, terminationGracePeriodSeconds=0),
+        "serving": pod(gpu=1, priorityClassName="urgent"),
+    }
+    steps = ({"run": "training"}, expect(placedOn="gpu-1"), {"run": "serving"})
+    play(pods, *steps, expect("serving", **serving), expect("training", **training), cluster=cluster)
+
+
+def test_case_spread_counts_a_tainted_node(play):
+    case = DATA / "cases/spread-counts-tainted-node"
+    counted, honoured = (plain(load(case / "workload.yaml")[0]) for _ in range(2))
+    honoured["spec"]["template"]["spec"]["topologySpreadConstraints"][0]["nodeTaintsPolicy"] = "Honor"
+    play(
+        {"counted": counted, "honoured": honoured},
+        {"run": "counted"},
+        expect(count=2, placedOn=["cpu-1", "cpu-2"]),
+        expect(count=2, pending=True),
+        {"delete": {"pods": {"workload": "counted"}}},
+        {"run": "honoured"},
+        expect(count=4, placedOn=["cpu-1", "cpu-2"]),
+        {"drain": "cpu-1"},
+        expect(count=2, stays=True),
+        cluster=str(case / "nodes.yaml"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("pin", "replacement"),
+    [
+        ({"nodeName": "cpu-1"}, {"evicted": {"after": "0s"}}),
+        ({"nodeSelector": {"kubernetes.io/hostname": "cpu-1"}}, {"pending": True}),
+    ],
+    ids=["loop", "control"],
+)
+def test_case_noexecute_eviction_loop(play, pin, replacement):
+    steps = (
+        RUN,
+        expect(placedOn="cpu-1"),
+        taint("cpu-1", add="maintenance=now:NoExecute"),
+        expect(evicted=True),
+    )
+    play(
+        {"w": deployment(1, terminationGracePeriodSeconds=0, **pin)},
+        *steps,
+        RUN,
+        expect(**replacement),
+        cluster=TWO,
+    )
+
+
+def test_the_deadline_is_the_controller_s_own(play):
+    # Computed from the tolerations, it would be 5 s.
+    steps = (RUN, taint(add="a:NoExecute"), taint(add="b:NoExecute"), expect(evicted={"after": "300s"}))
+    play({"w": pod(tolerations=patience(a=300, b=5))}, *steps, cluster=TWO)
+
+
+def test_a_taint_that_is_lifted_in_time_evicts_nobody(play):
+    steps = (
+        RUN,
+        taint(add="a:NoExecute"),
+        expect(evicted={"after": "2m"}),
+        taint(remove="a"),
+        expect(stays=True),
+    )
+    play({"w": pod(tolerations=patience(a=120))}, *steps, cluster=TWO)
+
+
+def test_an_unreachable_node_gives_the_default_five_minutes(play):
+    down = taint("cpu-1", add="node.kubernetes.io/unreachable:NoExecute")
+    play(
+        {"w": pod()},
+        {"cordon": "cpu-2"},
+        RUN,
+        down,
+        expect(evicted={"after": "300s"}),
+        {"uncordon": "cpu-2"},
+        RUN,
+        expect(placedOn="cpu-2"),
+        cluster=TWO,
+    )
+
+
+def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
+    scenario = {"name": "s", "steps": [RUN, taint(add="a:NoExecute"), expect(evicted={"after": "2s"})]}
+    [case] = load_cases(
+        write(
+            tmp_path / "a.policy.yaml",
+            policy(TWO, {"w": pod(tolerations=patience(a=2))}, scenarios=[scenario]),
+        )
+    )
+    with engine.sessions.lease(case.cluster) as session:
+        world = World(session, case.cluster)
+        steps = Steps(world, case.cluster, {}, case.pods)
+        steps.take(case.test.steps[0])
+        [replica] = world.replicas
+        session.api.patch(url_of(replica.body), {"metadata": {"finalizers": ["example.com/keep"]}})
+        steps.take(case.test.steps[1])
+
+        def eviction():
+            found = session.api.get(url_of(replica.body))
+            return not found or ("deletionTimestamp" in found["metadata"] and found)
+
+        ended = wait.until(eviction, "the real eviction", session.api.check)
+        world.clear()
+    assert replica.deadline == 2
+    if ended is not True:  # on a slow machine, the harness saw it end and removed it first
+        [mark] = (each for each in ended["status"]["conditions"] if each["type"] == "DisruptionTarget")
+        waited = datetime.fromisoformat(mark["lastTransitionTime"]) - datetime.fromisoformat(
+            ended["metadata"]["creationTimestamp"]
+        )
+        assert (mark["reason"], waited.total_seconds() >= 2) == ("DeletionByTaintManager", True)
+
+
+@pytest.mark.parametrize(
+    ("budget", "evicted"),
+    [({"minAvailable": 3}, 1), ({"maxUnavailable": "50%"}, 2), ({"maxUnavailable": 0}, 0)],
+)
+def test_a_drain_respects_budgets(play, budget, evicted):
+    guard = thing("PodDisruptionBudget", version="policy/v1", spec={"selector": APP, **budget})
+    steps = (
+        RUN,
+        {"drain": "all"},
+        expect(count=evicted, evicted=True),
+        expect(count=4 - evicted, stays=True),
+    )
+    play({"w": [guard, deployment(4)]}, *steps, cluster=TWO)
+
+
+def test_a_daemon_set_runs_on_each_node_that_it_tolerates_and_outlasts_a_drain(play):
+    play(
+        {"w": deployment(1, "DaemonSet")},
+        RUN,
+        expect(count=2, placedOn="general"),
+        {"drain": "all"},
+        expect(count=2, stays=True),
+    )
+
+
+def test_anti_affinity_shows_between_replicas(play):
+    apart = [{"labelSelector": APP, "topologyKey": "kubernetes.io/hostname"}]
+    app = deployment(
+        3, affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}
+    )
+    play({"w": app}, RUN, expect(count=2, placedOn="cpu"), expect(count=1, pending=True), cluster=TWO)
+
+
+def test_a_waiting_pod_follows_the_pod_that_it_needs(play):
+    near = [{"labelSelector": APP, "topologyKey": "kubernetes.io/hostname"}]
+    follower = pod(affinity={"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": near}})
+    play(
+        {"w": follower, "lead": deployment(1)},
+        RUN,
+        expect(pending=True),
+        {"run": "lead"},
+        expect(placedOn="cpu"),
+        cluster=TWO,
+    )
+
+
+def test_scaling_to_zero_and_back(play):
+    def scale(count):
+        return {"scale": {"pool": "cpu", "count": count}}
+
+    play(
+        {"w": pod()},
+        RUN,
+        scale(0),
+        expect(evicted=True),
+        RUN,
+        expect(pending=True),
+        scale(1),
+        expect(placedOn="cpu-1"),
+        cluster=TWO,
+    )
+
+
+def test_a_quota_counts_waiting_pods_and_releases_deleted_ones(play):
+    pods = {"stuck": pod(cpu=99), "w": pod()}
+    quota = {"apply": thing("ResourceQuota", spec={"hard": {"pods": 1}})}
+    free = {"delete": {"pods": {"workload": "stuck"}}}
+    play(
+        pods,
+        quota,
+        {"run": "stuck"},
+        RUN,
+        expect("w", rejected="exceeded quota"),
+        free,
+        RUN,
+        expect("w", placedOn="cpu"),
+        cluster=TWO,
+    )
+
+
+def test_a_dump_s_pods_can_be_deleted_and_preempted_and_are_back_for_the_next_test(play):
+    cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}, "objects": [pod("hog", cpu=1, nodeName="one-1")]}
+    hog = {"pods": {"name": "hog"}}
+    urgent = pod(priorityClassName="system-node-critical")
+    play({"w": pod()}, RUN, expect(pending=True), {"delete": hog}, expect(placedOn="one"), cluster=cluster)
+    play({"w": urgent}, RUN, expect(placedOn="one"), {"expect": hog | {"preempted": True}}, cluster=cluster)
+    play({"w": pod()}, RUN, expect(pending=True), cluster=cluster)
+
+
+def test_apply_runs_pods(play):
+    play(
+        {"w": pod()},
+        {"apply": deployment(2)},
+        {"expect": {"pods": {"name": "app"}, "count": 2, "placedOn": "cpu"}},
+        cluster=TWO,
+    )
+
+
+def test_a_claim_that_needs_a_provisioner_is_an_error_and_not_a_wait(play):
+    fast = thing(
+        "StorageClass",
+        "fast",
+        "storage.k8s.io/v1",
+        provisioner="a.example.com",
+        volumeBindingMode="WaitForFirstConsumer",
+    )
+    claim = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": "fast",
+        "resources": {"requests": {"storage": 1}},
+    }
+    subject = pod(volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": claim}}}])
+    assert "needs a provisioner" in play(
+        {"w": [fast, subject]}, RUN, expect(placedOn="cpu"), cluster=TWO, status="error"
+    )
+
+
+def test_any_order_gives_the_same_results_and_leaves_nothing(engine):
+    cases = [
+        case for path in sorted(ROOT.glob("policies/scenarios/*.policy.yaml")) for case in load_cases(path)
+    ]
+    for seed in (1, 2):
+        order = random.Random(seed).sample(cases, len(cases))
+        assert [case.name for case in order if engine.run(case).exit_code] == []
+    with engine.sessions.lease(cases[0].cluster) as session:
+        assert session.api.items("Pod") == session.api.items("ReplicaSet") == []
