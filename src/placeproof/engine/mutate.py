@@ -110,16 +110,15 @@ def _try(
     """A rule fails if it fails for any one pod, so pods are judged one by one, the cheap answers first."""
     questions = [each for each in questions if not each.trial.caught]
     verdicts = engine.verdicts(cluster, [each.pod for each in questions])
-    costly: dict[tuple[bool, bool], list[tuple[_Question, rules.Plan]]] = {}
+    costly: dict[tuple[tuple[str, ...], bool], list[tuple[_Question, rules.Plan]]] = {}
     for question, verdict in zip(questions, verdicts, strict=True):
         trial, base, pod = question.trial, question.base, question.pod
         if changed := differs(base.verdicts[pod.id], verdict):
             trial.changed.append((base, pod, verdict))
         for plan in (plan for plan, selected in rules_of[base] if pod.id in selected):
-            dear = plan.needs_checks or plan.needs_scores
-            touched = plan.needs_scores or trial.mutation.checks.intersection(plan.rule.blocked_by or ())
-            if dear and (touched or (changed and plan.rule.xfail)):
-                costly.setdefault((plan.needs_checks, plan.needs_scores), []).append((question, plan))
+            needs = (tuple(plan.needs_checks), plan.needs_scores)
+            if dear := any(needs):
+                costly.setdefault(needs, []).append((question, plan))
             # Part of a rule can show that it fails, but not that an xfail has begun to hold.
             if changed and not trial.caught and not (dear and plan.rule.xfail):
                 part = replace(plan, rule=plan.rule.model_copy(update={"blocked_by": None, "prefers": None}))

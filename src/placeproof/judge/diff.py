@@ -88,14 +88,7 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
             why = reasons.kept_off(pod, after, _sample(new, fewer & now or now)) if now else []
             why = [*_pool_edits(old, new, pool), *why]
             lost.append(Move(pool, old.traits(fewer), _part(fewer, then, has), reasons=tuple(why)))
-        shut = (then & now) - had - has or (frozenset() if had or has else now)
-        if shut and before.checks and after.checks:
-            holding = guards(after, shut)
-            if gone := tuple(each for each in guards(before, shut & then or then) if each not in holding):
-                node = _sample(new, shut)
-                why = [line for each in gone for line in reasons.let_through(each, pod, after, node)]
-                why = [*_pool_edits(old, new, pool), *why]
-                unguarded.append(Move(pool, new.traits(shut), (), gone, holding, tuple(why)))
+        unguarded += _unguarded(old, new, pod, pool)
     if not (gained or lost or unguarded or before.outcome != after.outcome):
         return None
     edits = (
@@ -113,6 +106,26 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         _dear_first(unguarded),
         edits,
     )
+
+
+def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
+    """Checks that no longer refuse nodes which the pod still cannot reach."""
+    before, after = old.verdicts[pod.id], new.verdicts[pod.id]
+    if not (before.checks and after.checks and pool in old.pools and pool in new.pools):
+        return
+    then, now = old.pools[pool], new.pools[pool]
+    alike: dict[frozenset[str], list[str]] = {}
+    for check, passed in after.checks.items():
+        # Nodes that are new to the pool count only if the check used to refuse all of it.
+        refused = now if then.isdisjoint(before.checks[check]) else (then & now) - before.checks[check]
+        if bare := (refused & passed) - after.nodes:
+            alike.setdefault(bare, []).append(check)
+    for bare, checks in alike.items():
+        why = (
+            line for check in checks for line in reasons.let_through(check, pod, after, _sample(new, bare))
+        )
+        nodes, told = _part(bare, now, frozenset()), (*_pool_edits(old, new, pool), *why)
+        yield Move(pool, new.traits(bare), nodes, tuple(checks), guards(after, bare), told)
 
 
 def pool_events(old: View, new: View) -> Iterator[Event]:

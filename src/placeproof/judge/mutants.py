@@ -20,11 +20,6 @@ class Mutation(NamedTuple):
     text: str
     origin: str
 
-    @property
-    def checks(self) -> set[str]:
-        """The checks that look at what is broken."""
-        return {"spread", "taint" if "taint" in self.kind or "toleration" in self.kind else "affinity"}
-
 
 @dataclass(frozen=True)
 class PoolMutant:

@@ -49,9 +49,7 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
     """
     first, after = broken[0]
     selectors = _selectors([pod for pod, _ in broken], here.pods)
-    for assertion, (who, selector) in product(
-        _assertions(here, others, here.verdicts[first.id], after), selectors
-    ):
+    for assertion, (who, selector) in product(_assertions(here, others, first.id, after), selectors):
         written = {"name": _name(here.policy, who, assertion), "pods": selector, **assertion}
         try:
             rule = validate(Rule, written)
@@ -105,7 +103,8 @@ def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[tuple[str, Js
     return [(whole["workload"], whole), (who, best)]
 
 
-def _assertions(here: Baseline, others: Sequence[Baseline], before: Verdict, after: Verdict) -> list[Json]:
+def _assertions(here: Baseline, others: Sequence[Baseline], pod_id: str, after: Verdict) -> list[Json]:
+    before = here.verdicts[pod_id]
     if before.outcome == "rejected":
         return [{"rejected": before.message}]
     if not before.nodes:
@@ -114,9 +113,9 @@ def _assertions(here: Baseline, others: Sequence[Baseline], before: Verdict, aft
     if lost:
         parts = [*_spellings(here, lost), *_parts(here, lost), "all"]
         return [{key: part} for key in ("can", "covers") for part in parts]
-    # One selector that names the nodes of every cluster, for clusters whose pools differ.
-    foreign = (node for other in others for node in other.cluster.nodes if node.name not in here.nodes.all)
-    hosts = sorted({*gained, *(node.name for node in foreign)})
+    # A pool that one cluster lacks is an error there, but one selector can name nodes of them all.
+    shut = (other.nodes.all - other.verdicts[pod_id].nodes for other in others if pod_id in other.verdicts)
+    hosts = sorted(gained.union(*shut))
     return [
         *({"never": name} for name in ("spot", "gpu")),
         *({"only": each} for each in _spellings(here, before.nodes)),
