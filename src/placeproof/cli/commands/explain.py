@@ -1,0 +1,59 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from placeproof.cli import shared
+
+Pods = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pod",
+        metavar="NAME",
+        help="An id, a workload or a glob; in a snapshot, [NAMESPACE/]NAME. Repeatable.",
+        show_default=False,
+    ),
+]
+Save = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write a policy that holds the case.", show_default=False),
+]
+
+
+def command(
+    arguments: shared.More = None,
+    cluster: shared.Cluster = None,
+    files: shared.Files = None,
+    pods: Pods = None,
+    save: Save = None,
+    judge_as: shared.JudgeAs = None,
+    as_json: shared.AsJson = False,
+    backend: shared.Backend = None,
+    kubernetes: shared.Kubernetes = None,
+    kind_image: shared.KindImage = None,
+    keep: shared.Keep = False,
+) -> None:
+    """Show a pod against every pool and every check.
+
+    It takes the same inputs as where. With only --cluster, it explains the snapshot's own pods: those that
+    --pod names, else the pending ones.
+    """
+    from placeproof import progress
+    from placeproof.engine import explain, explain_save
+    from placeproof.report import explain as report
+
+    if cluster and not arguments and not files:
+        given = explain.from_dump(cluster, pods or (), judge_as)
+    else:
+        given = explain.narrowed(shared.inputs(arguments, files, cluster, judge_as, placed=True), pods or ())
+    if save:
+        explain_save.check(save, given)
+    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+        found = [each for one in given.clusters for each in explain.explain(engine, one, given.pods)]
+        if as_json:
+            shared.show_json(report.as_json(found, engine.ran_on))
+        else:
+            shared.show(report.as_text(found, engine.ran_on))
+        if save:
+            explain_save.save(engine, save, found)
+            progress.say(f"wrote {save}, which passes; run it with placeproof test")

@@ -1,0 +1,105 @@
+"""What a pod asks for, and what running pods have left of a node.
+
+These sums only put figures to the scheduler's refusal. They never make one.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from placeproof.data import Json, dig, mapping, maps
+from placeproof.judge.constraints import node_name
+from placeproof.read import quantity
+from placeproof.read.cluster import Node
+from placeproof.read.objects import name_of, namespace_of
+
+Amounts = dict[str, Decimal]
+_ZERO = Decimal(0)
+_amount = lru_cache(maxsize=4096)(quantity.amount)
+
+
+class Shortage(NamedTuple):
+    resource: str
+    wanted: Decimal
+    free: Decimal
+    size: Decimal
+
+
+def full_name(pod: Json) -> str:
+    return f"{namespace_of(pod)}/{name_of(pod)}"
+
+
+def requests(pod: Json) -> Amounts:
+    """Containers and sidecars add up; an init container runs alone, beside the sidecars before it."""
+    spec = mapping(pod, "spec")
+    sidecars: Amounts = {}
+    peaks = []
+    for container in maps(spec, "initContainers"):
+        peaks.append(_sum([sidecars, _asked(container)]))
+        if container.get("restartPolicy") == "Always":
+            sidecars = peaks[-1]
+    total = _sum([sidecars, *map(_asked, maps(spec, "containers"))])
+    for peak in peaks:
+        total |= {name: max(amount, total.get(name, _ZERO)) for name, amount in peak.items()}
+    total |= _amounts(mapping(spec, "resources", "requests"))
+    total = _sum([total, _amounts(mapping(spec, "overhead")), {"pods": Decimal(1)}])
+    return {name: amount for name, amount in total.items() if amount > 0}
+
+
+def spelt(resource: str, amount: Decimal) -> str:
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+        for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
+            if amount >= 2**power:
+                return f"{round(amount / 2**power, 2).normalize():f}{suffix}"
+    return f"{amount.normalize():f}" if amount == int(amount) else f"{(amount * 1000).normalize():f}m"
+
+
+class Room:
+    def __init__(self, running: Iterable[Json]) -> None:
+        self._on: dict[str, list[Json]] = defaultdict(list)
+        self._used: dict[str, Amounts] = {}
+        for pod in running:
+            self._on[node_name(pod)].append(pod)
+
+    def pods_on(self, node: Node) -> list[Json]:
+        return self._on.get(node.name, [])
+
+    def shortages(self, wanted: Amounts, node: Node) -> list[Shortage]:
+        if node.name not in self._used:
+            self._used[node.name] = _sum(map(requests, self.pods_on(node)))
+        found = []
+        for name, amount in wanted.items():
+            size = _amount(node.allocatable.get(name, "0"))
+            if amount > (free := max(size - self._used[node.name].get(name, _ZERO), _ZERO)):
+                found.append(Shortage(name, amount, free, size))
+        return found
+
+    def holders(self, node: Node, resource: str) -> list[str]:
+        """The pods that hold a resource, the largest first."""
+        held = [(-requests(pod).get(resource, _ZERO), full_name(pod)) for pod in self.pods_on(node)]
+        return [name for amount, name in sorted(held) if amount]
+
+    def outranked(self, node: Node, priority: int) -> bool:
+        """Whether a pod of lower priority runs on the node."""
+        theirs = (dig(pod, "spec", "priority") or 0 for pod in self.pods_on(node))
+        return any(isinstance(other, int) and other < priority for other in theirs)
+
+
+def _asked(container: Json) -> Amounts:
+    return _amounts(mapping(container, "resources", "limits") | mapping(container, "resources", "requests"))
+
+
+def _amounts(sizes: Json) -> Amounts:
+    return {name: _amount(str(size)) for name, size in sizes.items()}
+
+
+def _sum(parts: Iterable[Amounts]) -> Amounts:
+    total: Amounts = {}
+    for part in parts:
+        for name, amount in part.items():
+            total[name] = total.get(name, _ZERO) + amount
+    return total

@@ -1,0 +1,50 @@
+"""`explain` in this process, on the shared engine."""
+
+from placeproof.engine import explain, inputs
+from placeproof.report import explain as report
+from support import CLUSTER, pod, write
+
+
+def given(folder, *objects, cluster=CLUSTER):
+    return inputs.from_files(
+        str(write(folder / "cluster.yaml", cluster)), [str(write(folder / "pods.yaml", objects))]
+    )
+
+
+def explained(engine, found):
+    [cluster] = found.clusters
+    return explain.explain(engine, cluster, found.pods)
+
+
+def as_json(engine, found):
+    return report.as_json(explained(engine, found), engine.ran_on)["pods"]
+
+
+def refusals(entry):
+    """For each node, the checks that refuse it with their reasons."""
+    return {node: group["refusedBy"] for group in entry["groups"] for node in group["nodes"]}
+
+
+def node(name, *, taints=(), size=None, **labels):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **labels}},
+        "spec": {"taints": list(taints)},
+        "status": {"allocatable": {"cpu": "4", "memory": "8Gi", "pods": "110", **(size or {})}},
+    }
+
+
+def dumped(name, on=None, **keys):
+    item = pod(name, **keys, **({"nodeName": on} if on else {}))
+    item["metadata"]["uid"] = f"uid-{name}"
+    return item
+
+
+def required(*terms):
+    """Each term is a list of (key, operator, *values)."""
+    listed = [
+        {"matchExpressions": [{"key": key, "operator": op, "values": values} for key, op, *values in term]}
+        for term in terms
+    ]
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": listed}}}
