@@ -37,7 +37,7 @@ def test_fails_without_the_spot_taint(example):
     result = run("test", cwd=example)
     assert result.returncode == 1
     for part in (
-        "union.policy.yaml:33: the rule 'the taint alone keeps the Ray submitter off spot' failed",
+        "union.policy.yaml:32: the rule 'the taint alone keeps the Ray submitter off spot' failed",
         "tune/submitter can land on the pool cheap, against 'never: spot'",
         "- the pool cheap has no taint",
         "- no node affinity",

@@ -163,6 +163,12 @@ def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
     assert "nothing can bind" in verdict.notes[0]
 
 
+def test_a_claim_whose_volume_is_missing_is_an_error(where):
+    claim = thing("PersistentVolumeClaim", "home", spec=SPACE | {"volumeName": "disk"})
+    with pytest.raises(InputError, match="bound to a missing volume"):
+        where(claim, pod(volumes=mounting("home")), cluster=CLUSTER | ZONES)
+
+
 def test_a_host_path_volume_is_never_reclaimed(where, tmp_path):
     (kept := tmp_path / "kept").mkdir()
     disk = volume("a", persistentVolumeReclaimPolicy="Delete", hostPath={"path": str(kept)}, csi=None)

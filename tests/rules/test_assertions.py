@@ -69,7 +69,7 @@ FAILS = {
         {"never": "spot"},
         "one of 2 that are ORed, eks.amazonaws.com/capacityType In [SPOT], from",
     ),
-    "never, through admission": (pod(gpu=1), {"never": "gpu"}, "added by admission"),
+    "never, through admission": (pod(gpu=1), {"never": "gpu"}, "from admission"),
     "only": (BLANKET, {"only": "gpu"}, "pool general, against 'only: gpu'"),
     "only, by landing nowhere": (pod(gpu=3), {"only": "gpu"}, "Insufficient nvidia.com/gpu"),
     "can": (PLAIN, {"can": "spot"}, "cannot land on spot", "nothing tolerates spot=true:NoSchedule"),

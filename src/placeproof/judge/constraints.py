@@ -15,7 +15,7 @@ from placeproof.read.labels import Requirement, Taint
 _AFFINITY = ("spec", "affinity", "nodeAffinity")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-ADMISSION = Location(note="added by admission")
+ADMISSION = Location(note="admission")
 
 
 class Constraint(NamedTuple):

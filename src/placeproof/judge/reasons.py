@@ -95,7 +95,7 @@ def _past_affinity(rendered: Json, admitted: Json, node: Node) -> list[str]:
     terms = said.required_terms(rendered)
     found = [f"the node matches the selector {each}" for each in said.of_selector(rendered)]
     if not found and mapping(admitted, "spec", "nodeSelector"):
-        found.append(f"the node matches a selector {said.ADMISSION}")
+        found.append(f"the node matches a selector from {said.ADMISSION}")
     ored = f", one of {len(terms)} that are ORed," if len(terms) > 1 else ""
     found += [
         f"the node matches the term{ored} {said.of_term(term)}"

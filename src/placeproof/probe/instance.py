@@ -123,6 +123,9 @@ def check_provisioning(pod: Pod, subject: Instance, known: Mapping[Ref, Json]) -
     for volume in maps(subject.pod, "spec", "volumes"):
         name = str(dig(volume, "persistentVolumeClaim", "claimName"))
         spec = mapping(known.get((_CLAIM, namespace_of(subject.pod), name)), "spec")
+        if (disk := spec.get("volumeName")) and ("PersistentVolume", "", disk) not in known:
+            cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {disk!r}"
+            raise bad(subject.at, cause, "Add that PersistentVolume to the cluster's objects.")
         chosen = classes.get(str(spec.get("storageClassName", default))) if spec else None
         if (
             not chosen

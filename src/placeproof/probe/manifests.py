@@ -20,6 +20,7 @@ _CONDITIONS = {
 }
 _DOWN = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _HARD = ("NoSchedule", "NoExecute")
+_BOUND = ("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 _PLACING = ("nodeName", "affinity", "tolerations", "hostNetwork", "resources")
 
 
@@ -78,6 +79,10 @@ def applied(item: Json) -> Json:
         spec = result["spec"] = {**mapping(item, "spec"), "persistentVolumeReclaimPolicy": "Retain"}
         if claim := mapping(spec, "claimRef"):
             spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
+    elif kind == "PersistentVolumeClaim":
+        # Marked as bound to a volume that names another uid, it would be taken for lost.
+        notes = mapping(item, "metadata", "annotations")
+        result["metadata"]["annotations"] = {key: notes[key] for key in notes if key not in _BOUND}
     elif kind == "ResourceClaim" and item.get("status"):
         result["status"] = item["status"]
     elif kind == "ValidatingAdmissionPolicy":
@@ -119,7 +124,7 @@ def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None
         spec[key] = [_container(each, f"{key[0]}{index}") for index, each in enumerate(maps(old, key))]
     if overhead := old.get("overhead"):  # admission allows it only with its RuntimeClass
         spec["containers"].append(_container({"resources": {"requests": overhead}}, "overhead"))
-    spec["volumes"] = [volume for volume in maps(old, "volumes") if "persistentVolumeClaim" in volume]
+    spec["volumes"] = [claim for volume in maps(old, "volumes") if (claim := _claim(pod, volume))]
     name, priority, made = str(old.get("priorityClassName")), old.get("priority"), None
     if name in priorities and priority in (None, priorities[name]):
         spec["priorityClassName"] = name
@@ -132,6 +137,13 @@ def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None
     result = Map(bare("Pod", objects.name_of(pod), objects.namespace_of(pod), spec=spec), place(pod))
     result["metadata"] |= {"labels": mapping(pod, "metadata", "labels"), "annotations": _ownership(pod)}
     return result, made
+
+
+def _claim(pod: Json, volume: Json) -> Json | None:
+    if "ephemeral" not in volume:
+        return volume if "persistentVolumeClaim" in volume else None
+    name = volume.get("name")
+    return {"name": name, "persistentVolumeClaim": {"claimName": f"{objects.name_of(pod)}-{name}"}}
 
 
 def _container(old: Json, name: str) -> Json:
