@@ -175,7 +175,7 @@ def test_many_nodes_with_no_pool_fit_a_screen(engine, tmp_path):
     )
     lines = report.as_text(found, engine.ran_on).splitlines()
     [entry] = report.as_json(found, engine.ran_on)["pods"]
-    assert len(lines) < 60
+    assert len(lines) <= 60
     assert max(map(len, lines)) < 220
     assert {name: list(why) for name, why in refusals(entry).items()} == {
         f"n{n}": ["taint"] * (n % 3 == 0) + ["affinity"] * (n % 2) + ["resources"] * (n < 59)

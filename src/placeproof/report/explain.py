@@ -40,7 +40,7 @@ def _blocks(found: Explanation) -> list[list[str]]:
         _fallback(found.fallback) if found.fallback else [],
         _section("Why it is refused", _reasons(cluster, [each for each in shown if not each.eligible])),
         _section("Near misses", _few([miss.text for miss in found.near_misses], 8)),
-        _section("Fewest changes away", _few(nearest, _MOST_NEAREST)),
+        _section("Fewest changes away", nearest if len(nearest) <= _MOST_NEAREST else _few(nearest, 2)),
         _section("Admission added", found.admission),
     ]
 
