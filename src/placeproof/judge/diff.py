@@ -71,7 +71,7 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
     """`named` turns a path of the old side into the one that the user knows."""
     was, pod = old.by_id[pod_id], new.by_id[pod_id]
     before, after = old.verdicts[pod_id], new.verdicts[pod_id]
-    gained, lost, unguarded = [], [], []
+    gained, lost, unguarded = [], [], list[Move]()
     for pool in {**new.pools, **old.pools}:
         then, now = old.pools.get(pool, frozenset()), new.pools.get(pool, frozenset())
         had, has = before.nodes & then, after.nodes & now

@@ -41,6 +41,13 @@ class Baseline:
     def nodes(self) -> Nodes:
         return Nodes(self.cluster, self.policy.node_sets)
 
+    @cached_property
+    def workloads(self) -> dict[str, list[Pod]]:
+        found: dict[str, list[Pod]] = {}
+        for pod in self.pods:
+            found.setdefault(pod.workload, []).append(pod)
+        return found
+
 
 def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged) -> Json | None:
     """`broken` are pods of one workload whose verdicts changed alike. The rule fails for each of them.
@@ -48,14 +55,15 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
     It holds on `others` too: the policy's other clusters, on which it will also run.
     """
     first, after = broken[0]
-    selectors = _selectors([pod for pod, _ in broken], here.pods)
+    family = here.workloads[first.workload]
+    selectors = _selectors([pod for pod, _ in broken], family)
     for assertion, (who, selector) in product(_assertions(here, others, first.id, after), selectors):
         written = {"name": _name(here.policy, who, assertion), "pods": selector, **assertion}
         try:
             rule = validate(Rule, written)
-            plan = rules.plan(rule, here.nodes, here.pods)
+            plan = rules.plan(rule, here.nodes, family)
             if all(rules.judge(plan, [pair]).status == "failed" for pair in broken) and all(
-                _holds(rule, each) for each in (here, *others)
+                _holds(rule, each, family) for each in (here, *others)
             ):
                 return written
         except InputError:  # such as a pool that another cluster lacks
@@ -63,16 +71,15 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
     return None
 
 
-def _holds(rule: Rule, base: Baseline) -> bool:
-    plan = rules.plan(rule, base.nodes, base.pods)
+def _holds(rule: Rule, base: Baseline, pods: Sequence[Pod]) -> bool:
+    plan = rules.plan(rule, base.nodes, pods)
     judged = [(pod, base.verdicts[pod.id]) for pod in plan.candidates if pod.id in base.verdicts]
     return len(judged) == len(plan.candidates) and rules.judge(plan, judged).status == "passed"
 
 
-def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[tuple[str, Json]]:
+def _selectors(wanted: Sequence[Pod], family: Sequence[Pod]) -> list[tuple[str, Json]]:
     """The whole workload, then the fewest keys that come closest to just these pods. Each has a name."""
     whole = {"workload": wanted[0].workload}
-    family = [pod for pod in pods if pod.workload == wanted[0].workload]
     used = {option for pod in wanted for option in pod.variant}
     unused = sorted({option for pod in family for option in pod.variant} - used)
 
@@ -99,7 +106,7 @@ def _selectors(wanted: Sequence[Pod], pods: Sequence[Pod]) -> list[tuple[str, Js
         found.append(narrow)
     best = min(found, key=lambda selector: ("not" in selector, len(selector)))
     words = documents.dump({key: best[key] for key in list(best)[1:]}, flow=True)[1:-1].replace(":", "")
-    who = " or ".join(closest) if len(closest) < 3 else f"{whole['workload']} ({words})"
+    who = closest[0] if len(closest) == 1 else f"{whole['workload']} ({words})"
     return [(whole["workload"], whole), (who, best)]
 
 
@@ -110,15 +117,17 @@ def _assertions(here: Baseline, others: Sequence[Baseline], pod_id: str, after: 
     if not before.nodes:
         return [{"pending": True}]
     gained, lost = after.nodes - before.nodes, before.nodes - after.nodes
+    only = [{"only": each} for each in _spellings(here, before.nodes)]
     if lost:
         parts = [*_spellings(here, lost), *_parts(here, lost), "all"]
-        return [{key: part} for key in ("can", "covers") for part in parts]
+        # `only` fails for a pod that lands nowhere, and catches most of its other mutants too.
+        return [*only, *({key: part} for key in ("can", "covers") for part in parts)]
     # A pool that one cluster lacks is an error there, but one selector can name nodes of them all.
     shut = (other.nodes.all - other.verdicts[pod_id].nodes for other in others if pod_id in other.verdicts)
     hosts = sorted(gained.union(*shut))
     return [
         *({"never": name} for name in ("spot", "gpu")),
-        *({"only": each} for each in _spellings(here, before.nodes)),
+        *only,
         *({"never": each} for each in (*_spellings(here, gained), *_parts(here, gained))),
         {"never": f"{HOSTNAME} in ({','.join(hosts)})"},
     ]

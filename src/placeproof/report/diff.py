@@ -27,21 +27,14 @@ def headline(diff: Diff, quote: Quote = str) -> str:
         return f"No placement changed {since}"
     if not diff.changes:
         return f"No pod moved {since}, but policies or pools changed"
-    opened, unguarded = (sum(map(test, diff.changes)) for test in (_opens, _is_unguarded))
+    opened = sum(change.opens for change in diff.changes)
+    unguarded = sum(bool(change.unguarded) for change in diff.changes)
     parts = [
         f"Placement changed for {counted(len(diff.changes), 'pod')} {since}",
         *([f"{opened:,} with new access to spot or GPU pools"] if opened else []),
         *([f"{unguarded:,} with a guard lost"] if unguarded else []),
     ]
     return ", ".join(parts)
-
-
-def _opens(change: Change) -> bool:
-    return change.opens
-
-
-def _is_unguarded(change: Change) -> bool:
-    return bool(change.unguarded)
 
 
 def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
