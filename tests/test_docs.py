@@ -1,0 +1,94 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+import typer
+
+from placeproof import cli
+from placeproof.engine.suite import load_cases
+from placeproof.read import documents
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.cluster import ClusterFile
+from placeproof.read.formats.policy import PolicyFile
+from placeproof.report.findings import as_text
+from support import ROOT, policy, run, write
+
+README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/*.md"))
+FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def blocks(language, pattern="", pages=(README, *PAGES)):
+    found = [
+        pytest.param(text, id=page.name)
+        for page in pages
+        for kind, text in FENCE.findall(page.read_text())
+        if re.fullmatch(language, kind) and re.search(pattern, text, re.MULTILINE)
+    ]
+    assert found
+    return found
+
+
+def test_the_readme_s_policy_fails_as_shown(tmp_path):
+    [source], [console] = blocks("yaml", pages=[README]), blocks("console", pages=[README])
+    write(tmp_path / "spot.policy.yaml", source.values[0])
+    command, _, shown = console.values[0].partition("\n")
+    result = run(*shlex.split(command)[2:], cwd=tmp_path)
+    assert result.returncode == 1
+    assert shown in result.stdout
+
+
+@pytest.mark.parametrize("text", blocks("yaml", "^kind: Policy", PAGES))
+def test_whole_policies_pass(engine, tmp_path, text):
+    found = [engine.run(case) for case in load_cases(write(tmp_path / "a.policy.yaml", text))]
+    assert [as_text(each) for each in found if each.status != "passed"] == []
+
+
+@pytest.mark.parametrize("text", blocks("yaml", "^(workloads|pools):", PAGES))
+def test_parts_of_files_are_valid(text):
+    [part] = documents.parse(text, "page")
+    if "pools" in part:
+        assert validate(ClusterFile, part).pools
+    else:
+        assert validate(PolicyFile, policy() | part).workloads
+
+
+@pytest.mark.parametrize("text", blocks("python", "def test_"))
+def test_python_examples_pass(placeproof, text):
+    names = {}
+    exec(text, names)
+    [test] = (value for name, value in names.items() if name.startswith("test_"))
+    test(placeproof)
+
+
+@pytest.mark.parametrize("text", blocks("console", r"^\$ placeproof where tests/"))
+def test_where_prints_what_is_shown(text):
+    command, _, shown = text.partition("\n")
+    assert run(*shlex.split(command)[2:], cwd=ROOT).stdout == shown
+
+
+@pytest.mark.parametrize("text", blocks("sh|console", r"^(\$ )?placeproof \w"))
+def test_commands_and_their_flags_exist(text):
+    commands = typer.main.get_command(cli.build()).commands
+    for line in re.findall(r"^(?:\$ )?placeproof (\w.*)", text, re.MULTILINE):
+        name, *words = shlex.split(line, comments=True)
+        known = {flag for parameter in commands[name].params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= known, line
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", FENCE.sub("", page.read_text())
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
