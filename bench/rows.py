@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -61,7 +62,8 @@ def huge(work):
     got = work.test(inputs.large_policy(work.folder(), pods, nodes), tests=2, pods=pods, runs=work.long_runs)
     time, memory = got.seconds / work.large.seconds, got.mib / work.large.mib
     # Each pod is checked against each node, but none of those pairs needs to be kept.
-    pairs, more_pods, shown = pods * nodes / before**2, pods / before, f" of {pods // 2:,}" in got.err
+    pairs, more_pods = pods * nodes / before**2, pods / before
+    shown = bool(re.search(r"placeproof: .*: [\d,]+ of [\d,]+", got.err))
     yield Row(
         f"{pods:,} distinct pods on {nodes:,} nodes",
         got,

@@ -20,16 +20,29 @@ from placeproof.report.findings import Results
 
 # The project's own test set-up may need packages that are not installed beside placeproof.
 _APART = (
-    *("--disable-plugin-autoload", "-p", "placeproof.plugin", "--noconftest", "--assert=plain"),
+    *("--disable-plugin-autoload", "--noconftest", "--assert=plain"),
+    *("-p", "placeproof.plugin", "-p", __name__),
     *("-p", "no:cacheprovider", "-p", "no:doctest", "-W", "ignore::pytest.PytestConfigWarning"),
     *(
         part
-        for name in ("addopts", "filterwarnings", "required_plugins", "testpaths")
+        for name in ("addopts", "filterwarnings", "minversion", "required_plugins", "testpaths")
         for part in ("-o", f"{name}=")
     ),
     *("-p", "no:unraisableexception"),  # it sweeps the whole heap five times at the end
     *("-o", "python_files=", "-o", "strict_config=false"),
 )
+
+
+# This module is a plugin too, so that these two hooks reach xdist's workers.
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(file_path: Path) -> Generator[None, Any, Any]:
+    return [node for node in (yield) if not isinstance(node, pytest.Module)]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir:
+    """Never a Package, whose __init__.py pytest would import."""
+    return pytest.Dir.from_parent(parent, path=path)
 
 
 class _Host:
@@ -45,10 +58,6 @@ class _Host:
         self.run = config.stash[plugin.RUN] = Run(config, self._engine)
         if config.args_source is config.ArgsSource.INVOCATION_DIR:
             config.args = ["."]  # pytest would spell the folder out, and then refuse a "[" in its name
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, Any]:
-        return [node for node in (yield) if not isinstance(node, pytest.Module)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
