@@ -79,7 +79,7 @@ def _group(subject: Subject, rows: Sequence[_Row], spare: bool) -> Group:
         # Its text names the pool, which would give a line for each of thousands.
         found = reasons.admitted_to(subject.pod, subject.verdict, node)
         why |= dict.fromkeys(found if node.taints else ["no taint", *found[1:]])
-    return Group(nodes, eligible, spare, refused, [line.replace("from added by", "added by") for line in why])
+    return Group(nodes, eligible, spare, refused, list(why))
 
 
 def _folded(subject: Subject, check: str, rows: Sequence[_Row]) -> list[str]:
