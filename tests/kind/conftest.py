@@ -20,11 +20,13 @@ def kept_clusters(tmp_path_factory):
         patch.setenv("PLACEPROOF_CACHE_DIR", str(cache))
         patch.setenv("PLACEPROOF_BACKEND", "kind")
         patch.setenv("PLACEPROOF_KEEP", "1")
+        patch.setenv("KUBECONFIG", str(users_kubeconfig := cache / "config"))
         yield
         folders = list(records.home().glob("placeproof-*"))
         for folder in folders:
             records.Lease(folder, daemon).remove()
         assert [state for folder in folders for state in docker.node_states(folder.name)] == []
+        assert not users_kubeconfig.exists()
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,12 @@
-"""Keeping and removing clusters. These use up the shared ones, so the file's name sorts last."""
+"""Keeping and removing clusters.
+
+The last test here uses up the shared cluster with no workers. test_up.py, which runs next and does not
+keep, adopts the other and sees it removed.
+"""
 
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -34,10 +37,7 @@ def is_gone(name):
     return not docker.node_states(name) and not (records.home() / name).exists()
 
 
-def test_a_kept_cluster_is_checked_again_and_goes_with_the_first_run_that_does_not_keep(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+def test_a_kept_cluster_is_checked_again_and_a_components_death_is_reported():
     kept = KindPlane(shape_of(WORKERS), Options.resolve())
     try:
         # As after a restart of Docker, the control plane's kubelet registers its node again.
@@ -47,7 +47,7 @@ def test_a_kept_cluster_is_checked_again_and_goes_with_the_first_run_that_does_n
         kept.close()
     assert docker.node_states(kept.name) == ["running"] * 4
 
-    plane = KindPlane(shape_of(WORKERS), replace(Options.resolve(), keep=False))
+    plane = KindPlane(shape_of(WORKERS), Options.resolve())
     try:
         assert plane.name == kept.name
         assert {node["metadata"]["name"] for node in plane.api.items("Node")} == plane.workers
@@ -60,9 +60,7 @@ def test_a_kept_cluster_is_checked_again_and_goes_with_the_first_run_that_does_n
             wait.until(lambda: False, "its death", plane.check)
     finally:
         plane.close()
-    plane.close()
-    assert is_gone(plane.name)
-    assert list(tmp_path.iterdir()) == []
+    plane.close()  # twice is safe
 
 
 def test_the_next_run_removes_what_a_killed_run_left_and_ctrl_c_leaves_nothing():
