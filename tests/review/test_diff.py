@@ -130,6 +130,24 @@ def test_changes_to_a_pod(between, before, after, expected):
     assert moves(between(policy(pods={"w": before}), policy(pods={"w": after}))) == {"w/p": expected}
 
 
+SPREAD = {"maxSkew": 1, "topologyKey": "rack", "whenUnsatisfiable": "DoNotSchedule"}
+NEAR = {"topologyKey": "rack", "labelSelector": {"matchLabels": {"app": "db"}}}
+OTHER_GUARDS = {
+    "resources": {"gpu": 1},
+    "spread": {"topologySpreadConstraints": [SPREAD]},
+    "podAffinity": {"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [NEAR]}}},
+    "volumes": {"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+}
+
+
+@pytest.mark.parametrize(("check", "guard"), OTHER_GUARDS.items(), ids=OTHER_GUARDS)
+def test_other_checks_are_guards_too(between, check, guard):
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": size}
+    before = [pod(**guard), *([claim] if check == "volumes" else [])]
+    assert f"!{check}@cheap" in moves(between(policy(pods={"w": before}), policy(pods={"w": pod()})))["w/p"]
+
+
 def test_part_of_a_pool(between):
     cluster = pools(general={"zones": ["a", "b"]})
     pinned = pod(nodeSelector={"topology.kubernetes.io/zone": "a"})

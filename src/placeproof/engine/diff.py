@@ -120,16 +120,19 @@ def _ask(engine: Engine, pairs: Sequence[Pair]) -> list[str]:
     problems = []
     for old, new in pairs:
         suspects = diff.suspects(old, new) if old and new else []
+        closer = [each for each in suspects if old and new and diff.needs_checks(old, new, each)]
+        seen = []
         if old:
             gone = [pod.id for pod in old.pods if not new or pod.id not in new.by_id]
             problems += views.ask_leniently(engine, old, [*suspects, *gone])
+            closer = [each for each in closer if each in old.verdicts]
+            seen += [old.verdicts[each] for each in closer]
+            views.ask(engine, old, closer, checks=diff.worth_asking(seen))
         if new:
             fresh = [pod.id for pod in new.pods if not old or pod.id not in old.by_id]
             views.ask(engine, new, [*suspects, *fresh])
-        if old and new:
-            closer = [each for each in suspects if each in old.verdicts and diff.needs_checks(old, new, each)]
-            for view in (new, old):  # the new cluster is still loaded
-                views.ask(engine, view, closer, checks=True)
+            seen += [new.verdicts[each] for each in closer]
+            views.ask(engine, new, closer, checks=diff.worth_asking(seen))
     return problems
 
 

@@ -9,6 +9,7 @@ from placeproof.engine import Engine, inputs, lenient
 from placeproof.errors import ClusterError, InputError
 from placeproof.judge.finding import Finding
 from placeproof.judge.view import View
+from placeproof.probe.verdict import Checks
 
 
 def of_policy(path: Path, name: str) -> list[View]:
@@ -17,7 +18,7 @@ def of_policy(path: Path, name: str) -> list[View]:
     return [View(name, cluster, given.pods, given.node_sets) for cluster in given.clusters]
 
 
-def ask(engine: Engine, view: View, ids: Sequence[str], *, checks: bool = False) -> None:
+def ask(engine: Engine, view: View, ids: Sequence[str], *, checks: Checks = False) -> None:
     verdicts = engine.verdicts(view.cluster, [view.by_id[each] for each in ids], checks=checks)
     view.verdicts.update(zip(ids, verdicts, strict=True))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from placeproof.data import Json, fingerprint, mapping, maps
 from placeproof.judge import reasons
@@ -12,10 +12,12 @@ from placeproof.judge.view import View, guards
 from placeproof.probe.verdict import Verdict
 from placeproof.read.cluster import Node
 from placeproof.read.cluster.model import HOSTNAME
+from placeproof.read.formats.rule import CHECKS
 from placeproof.render import Pod
 
 # What a container runs matters to admission, and never to the scheduler.
 _CONTENT = ("image", "command", "args", "env", "envFrom")
+_LOCAL = {"projected", "configMap", "secret", "emptyDir", "downwardAPI"}  # volumes that any node can serve
 
 
 def suspects(old: View, new: View) -> list[str]:
@@ -28,10 +30,21 @@ def suspects(old: View, new: View) -> list[str]:
 
 def needs_checks(old: View, new: View, pod_id: str) -> bool:
     """Whether a guard could have come or gone."""
-    if old.verdicts[pod_id].nodes != new.verdicts[pod_id].nodes or old.cluster.key != new.cluster.key:
-        return True
-    unguarded = len(old.verdicts[pod_id].nodes) == len(old.cluster.nodes)
-    return not unguarded and _shape(old.by_id[pod_id]) != _shape(new.by_id[pod_id])
+    return old.cluster.key != new.cluster.key or _shape(old.by_id[pod_id]) != _shape(new.by_id[pod_id])
+
+
+def worth_asking(verdicts: Iterable[Verdict]) -> list[str]:
+    """The checks that these pods give something to look at. At rest no cordon or port refuses any."""
+    found = {"taint", "affinity", "resources"}
+    for spec in (mapping(verdict.admitted, "spec") for verdict in verdicts):
+        uses = {
+            "devices": spec.get("resourceClaims"),
+            "volumes": any(_LOCAL.isdisjoint(volume) for volume in maps(spec, "volumes")),
+            "spread": spec.get("topologySpreadConstraints"),
+            "podAffinity": mapping(spec, "affinity").keys() - {"nodeAffinity"},
+        }
+        found.update(check for check, used in uses.items() if used)
+    return [check for check in CHECKS if check in found]
 
 
 def _submitted(pod: Pod) -> str:
@@ -115,10 +128,10 @@ def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
         return
     then, now = old.pools[pool], new.pools[pool]
     alike: dict[frozenset[str], list[str]] = {}
-    for check, passed in after.checks.items():
+    for check, passed in before.checks.items():
         # Nodes that are new to the pool count only if the check used to refuse all of it.
-        refused = now if then.isdisjoint(before.checks[check]) else (then & now) - before.checks[check]
-        if bare := (refused & passed) - after.nodes:
+        refused = now if then.isdisjoint(passed) else (then & now) - passed
+        if bare := (refused & after.checks[check]) - after.nodes:
             alike.setdefault(bare, []).append(check)
     for bare, checks in alike.items():
         why = (
