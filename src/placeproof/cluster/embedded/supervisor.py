@@ -12,6 +12,16 @@ from pathlib import Path
 
 from placeproof.errors import ClusterError
 
+_PF_EXITING = 4
+
+
+def _is_exiting(pid: int) -> bool:
+    """A dying process breaks its connections a moment before it can be waited for."""
+    with contextlib.suppress(OSError, IndexError):
+        flags = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6]
+        return bool(int(flags) & _PF_EXITING)
+    return False
+
 
 class Supervisor:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
@@ -59,7 +69,7 @@ class Supervisor:
 
     def check(self) -> None:
         for name, child in list(self._children.items()):
-            if child.returncode is not None:
+            if child.returncode is not None or _is_exiting(child.pid):
                 self._watch(name, child)
         if self._failure:
             raise ClusterError(self._failure)
