@@ -146,6 +146,6 @@ def test_a_valid_file_with_parts_changed(name, tmp_path):
         try:
             read(path)
         except InputError as error:
-            assert all(problem.cause and problem.fix for problem in error.problems), error
+            assert all(problem.at.file and problem.cause and problem.fix for problem in error.problems), error
 
     changed()

@@ -174,9 +174,20 @@ def each(work: Callable[[T], R], items: Iterable[T], what: str = "") -> list[R]:
     if len(items) < 2:
         return [work(item) for item in items]
     meter, results = progress.Meter(what, len(items)), []
+    failures: list[BaseException] = []
+
+    def guarded(item: T) -> R:
+        if failures:  # each later item would only wait for the same failure
+            raise failures[0]
+        try:
+            return work(item)
+        except BaseException as error:
+            failures.append(error)
+            raise
+
     pool = ThreadPoolExecutor(CONNECTIONS)
     try:
-        for result in pool.map(work, items):
+        for result in pool.map(guarded, items):
             results.append(result)
             if what:
                 meter.advance()

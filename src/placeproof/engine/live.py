@@ -26,7 +26,7 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
     with lease(cluster) as session:
         session.load(cluster, state.index(cluster.objects), BINDER)
         session.sync(BINDER)
-        for component in (components.ACCOUNTS, components.QUOTAS, components.VOLUMES):
+        for component in (components.ACCOUNTS, components.QUOTAS, components.VOLUMES, components.EVICTIONS):
             session.running.ensure(component)
         session.barriers.account("default")
         session.quotas.enforce()

@@ -9,7 +9,6 @@ from pathlib import Path
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
-from placeproof.probe.instance import check_scheduler
 from placeproof.read.cluster import Cluster
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
@@ -50,7 +49,7 @@ def cases(policy: Policy, pods: Sequence[Pod]) -> list[Case]:
                 found.append(Case(rule.title + suffix, rule, policy, cluster, pods, plan))
                 for pod in plan.candidates:
                     with problems.gather():
-                        check_scheduler(pod)
+                        pod.check_scheduler()
         for scenario in policy.scenarios:
             with problems.gather():
                 checks.before_start(scenario, cluster, nodes, pods)

@@ -61,7 +61,7 @@ def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list
     """The pods that a selector may pick, before admission. A name that no pod has is an error."""
     problems = Problems()
     if selector:
-        _check_names(selector, pods, problems, ("workload", "variant", "role", "name"))
+        _check_names(selector, pods, at, problems, ("workload", "variant", "role", "name"))
     problems.check()
     if found := [pod for pod in pods if matches(selector, pod) is not False]:
         return found
@@ -73,15 +73,18 @@ def no_match(pods: Sequence[Pod], at: Location) -> InputError:
     return bad(at, "this selector matches no pod, so it would prove nothing", fix)
 
 
-def _check_names(selector: Pods, pods: Sequence[Pod], problems: Problems, keys: tuple[str, ...]) -> None:
+def _check_names(
+    selector: Pods, pods: Sequence[Pod], at: Location, problems: Problems, keys: tuple[str, ...]
+) -> None:
     for key in keys:
         for word in getattr(selector, key) or ():
             if not any(_has(pod, key, word) for pod in pods):
                 known = (value for pod in pods for value in _VALUES[key](pod))
-                problems.add(selector.at(key), f"{key}: {word!r} matches no pod", suggest(word, known))
+                where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
+                problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, known))
     for inner in selector.not_ or ():
         # Leaving out a role that no pod has is harmless; a workload or option is named in this very file.
-        _check_names(inner, pods, problems, ("workload", "variant"))
+        _check_names(inner, pods, at, problems, ("workload", "variant"))
 
 
 def _has(pod: Pod, key: str, word: str) -> bool:

@@ -39,16 +39,9 @@ class Instance:
         return fingerprint([self.pod, self.owner])
 
 
-def check_scheduler(pod: Pod) -> None:
-    if not pod.judge_as and (other := queues.foreign_scheduler(pod.template)):
-        cause = f"{pod.id} cannot be judged: it is meant for {other}, which placeproof does not run"
-        fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
-        raise bad(pod.template.at, cause, fix)
-
-
 def instance(pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordinal: int = 0) -> Instance:
     """`known` holds the objects of the cluster and of the workload."""
-    check_scheduler(pod)
+    pod.check_scheduler()
     template = pod.template
     body = manifests.fresh(queues.as_default_scheduler(pod.manifest) if pod.judge_as else pod.manifest)
     body["metadata"]["name"] = name or body["metadata"]["name"]

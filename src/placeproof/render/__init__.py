@@ -16,6 +16,7 @@ from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import Option
 from placeproof.read.objects import namespace_of
 from placeproof.read.workloads import Variant
+from placeproof.render import queues
 from placeproof.render.pod import Rendered, Template
 
 
@@ -35,6 +36,12 @@ class Pod:
     @property
     def manifest(self) -> Json:
         return self.template.pod
+
+    def check_scheduler(self) -> None:
+        if not self.judge_as and (other := queues.foreign_scheduler(self.template)):
+            cause = f"{self.id} cannot be judged: it is meant for {other}, which placeproof does not run"
+            fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
+            raise bad(self.template.at, cause, fix)
 
 
 def render_all(variants: Iterable[Variant]) -> list[Pod]:

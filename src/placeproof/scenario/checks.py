@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from placeproof.errors import Problems, suggest
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
-from placeproof.probe.instance import check_scheduler
 from placeproof.read import objects
 from placeproof.read.cluster import Cluster
 from placeproof.read.formats.scenario import Scenario
@@ -22,7 +21,7 @@ def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Seque
         with problems.gather():
             if step.run:
                 for pod in selecting.candidates(step.run.pods, pods, at):
-                    check_scheduler(pod)
+                    pod.check_scheduler()
             elif step.scale:
                 grown = True
                 if step.scale.pool not in nodes.cluster.pools:

@@ -48,6 +48,7 @@ def read_cluster(entry: object, at: Location = NOWHERE, inline_name: str = "inli
     """`entry` is a path, relative to the file of `at`, or the content itself."""
     name = entry if isinstance(entry, str) else inline_name
     found = _documents(entry, at)
+    at = at if any(at) or not isinstance(entry, str) else Location(str(files.beside(entry, at)), 1)
     if ours := [document for document in found if _is_cluster_file(document)]:
         if len(found) > 1:
             fix = "Put other objects in a file of their own, and name it under objects or nodes."
