@@ -84,7 +84,9 @@ class Prober:
             answer = Answer(next(self._names))
         labels = {**mapping(pod, "metadata", "labels"), PROBE: "true"}
         metadata = {**pod["metadata"], "name": answer.name, "labels": labels}
-        probe = {**pod, "metadata": metadata, "spec": {**pod["spec"], "schedulerName": profile}}
+        # No filter looks at the token's volume, and without it each write is a tenth cheaper.
+        spec = {**pod["spec"], "schedulerName": profile, "automountServiceAccountToken": False}
+        probe = {**pod, "metadata": metadata, "spec": spec}
         self._open[answer.name] = answer
         try:
             self._api.create(probe)
