@@ -70,3 +70,5 @@ def main() -> None:
         sys.exit(128 + received[-1] if end.code == 130 else end.code)
     except BrokenPipeError:
         os._exit(141)
+    finally:
+        gc.freeze()  # or the interpreter sweeps it all once more on its way out

@@ -8,15 +8,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from placeproof.errors import PlaceproofError, shown
-from placeproof.judge import rules
 from placeproof.judge.finding import Finding
 from placeproof.options import Options
-from placeproof.read.formats.scenario import Scenario
 
 if TYPE_CHECKING:
     from placeproof.engine.sessions import Sessions
     from placeproof.engine.suite import Case
     from placeproof.engine.verdicts import Verdicts
+    from placeproof.judge import rules
     from placeproof.probe.verdict import Checks, Verdict
     from placeproof.read.cluster import Cluster
     from placeproof.render import Pod
@@ -68,6 +67,7 @@ class Engine:
         try:
             if case.plan:
                 return self.check(case.plan)
+            from placeproof.read.formats.scenario import Scenario
             from placeproof.scenario.play import play
 
             assert isinstance(case.test, Scenario)
@@ -87,6 +87,7 @@ class Engine:
 
     def check(self, plan: rules.Plan, *, explained: bool = True) -> Finding:
         """With `explained`, a pod that is kept off nodes gets each check's verdict, to say why."""
+        from placeproof.judge import rules
 
         def judged(pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False) -> rules.Judged:
             return list(

@@ -30,12 +30,11 @@ class Case:
 
 
 def load_cases(path: Path) -> list[Case]:
-    policy = load_policy(path)
-    return cases(policy, render_all(policy.variants))
+    return cases(load_policy(path))
 
 
-def cases(policy: Policy, pods: Sequence[Pod]) -> list[Case]:
-    found, problems = [], Problems()
+def cases(policy: Policy) -> list[Case]:
+    pods, found, problems = render_all(policy.variants), [], Problems()
     if not policy.rules and not policy.scenarios:
         problems.add(
             policy.at, "this policy has no test, so it would prove nothing", "Add rules or scenarios."

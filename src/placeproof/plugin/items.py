@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from placeproof.data import Json
-from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import InputError, Location, PlaceproofError, shown
 from placeproof.judge.finding import Finding
 from placeproof.plugin import run_of
 from placeproof.read import search
+from placeproof.read.policy import load_policy
 from placeproof.report import findings, text
+
+if TYPE_CHECKING:
+    from placeproof.engine.suite import Case
 
 
 class PolicyFile(pytest.File):
@@ -22,7 +25,10 @@ class PolicyFile(pytest.File):
     def collect(self) -> list[PolicyTest]:
         try:
             search.check_name(self.path)
-            cases = load_cases(self.path)
+            policy = load_policy(self.path)
+            from placeproof.engine import suite  # only now, so that a typo is reported sooner
+
+            cases = suite.cases(policy)
         except PlaceproofError as error:
             at = error.problems[0].at if isinstance(error, InputError) else Location()
             finding = Finding(
@@ -60,7 +66,7 @@ class PolicyTest(pytest.Item):
             raise _Failed(findings.as_text(finding))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, _Failed | PlaceproofError):
+        if isinstance(excinfo.value, _Failed | PlaceproofError | pytest.xfail.Exception):
             return str(excinfo.value)
         return super().repr_failure(excinfo, style)
 

@@ -39,6 +39,7 @@ class Run:
         self._config, self._given = config, engine
         self.results = Results()
         self._exit_code = 0
+        self._column = 0  # how far pytest's line of dots had got when progress last broke it
         self._providers: dict[str, dict[str, None]] = {}
         previous, progress.write = progress.write, self._say
         config.add_cleanup(lambda: setattr(progress, "write", previous))
@@ -118,5 +119,6 @@ class Run:
         plugins = self._config.pluginmanager
         capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
-            mid_line = terminal and self._config.get_terminal_writer().width_of_current_line
-            print(f"\n{line}" if mid_line else line, file=sys.stderr, flush=True)
+            column = self._config.get_terminal_writer().width_of_current_line if terminal else 0
+            print(line if column in (0, self._column) else f"\n{line}", file=sys.stderr, flush=True)
+            self._column = column

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from placeproof.cluster.tail import tail
 from placeproof.errors import ClusterError
 
 _PF_EXITING = 4
@@ -88,17 +89,9 @@ class Supervisor:
         with self._lock:
             if self._children.get(name) is child and not self._failure:
                 how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-                self._failure = f"{self._programs[name]} {how}. The end of its log:\n{self._tail(name)}"
+                self._failure = f"{self._programs[name]} {how}. The end of its log:\n{tail(self.log(name))}"
                 # Ending the rest breaks every request in flight, so that nothing waits for a time-out.
                 self._kill_all()
-
-    def _tail(self, name: str) -> str:
-        with contextlib.suppress(OSError):
-            # A Go program that panics says why, and then buries it under its stacks.
-            end = self.log(name).read_bytes()[-200_000:].partition(b"\ngoroutine ")[0]
-            lines = end.decode(errors="replace").rstrip().splitlines()
-            return "\n".join(f"  {line[:400]}" for line in lines[-15:]) or "  (it is empty)"
-        return "  (it cannot be read)"
 
     def _kill_all(self) -> None:
         if self._leader.returncode is None:

@@ -31,7 +31,7 @@ def daemon() -> str:
     path = program()
     if importlib.util.find_spec("pytest_kind") is None:
         raise ClusterError(
-            "the kind backend needs pytest-kind\n  Install it with: pip install 'placeproof[kind]'"
+            "the kind backend needs pytest-kind\n  It is the extra placeproof[kind]: pip install pytest-kind"
         )
     done = attempt("info", "--format", "{{.OSType}} {{.ID}}", seconds=min(wait.patience(), 20))
     # Some clients exit with 0 when the daemon is down, and print empty fields.

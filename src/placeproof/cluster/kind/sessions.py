@@ -11,6 +11,7 @@ from typing import IO, NamedTuple
 
 from placeproof.cluster import wait
 from placeproof.cluster.kind import docker
+from placeproof.cluster.tail import tail
 from placeproof.errors import ClusterError
 
 
@@ -70,14 +71,8 @@ class Sessions:
             how = f"was killed by signal {status - 128}" if status > 128 else f"exited with status {status}"
             self._failure = (
                 f"{session.title} {how if status else 'ended'}, in the container {self._container}. "
-                f"The end of its log:\n{self._tail(name)}"
+                f"The end of its log:\n{tail(self.log(name))}"
             )
-
-    def _tail(self, name: str) -> str:
-        with contextlib.suppress(OSError):
-            lines = self.log(name).read_bytes()[-6000:].decode(errors="replace").splitlines()
-            return "\n".join(f"  {line[:400]}" for line in lines[-15:]) or "  (it is empty)"
-        return "  (it cannot be read)"
 
 
 def _hang_up(session: Session) -> None:
