@@ -8,7 +8,7 @@ SOURCE = ROOT / "src"
 # A part may import from the lines above its own.
 LAYERS = [
     ("errors", "progress", "__version__"),
-    ("__init__", "data", "limits", "options"),
+    ("__init__", "data", "limits", "options", "output"),
     ("read", "tools"),
     ("render",),
     ("cluster",),

@@ -44,14 +44,23 @@ def test_k_junit_and_json(project):
         project.path / "a.policy.yaml",
         policy(pods=PODS, rules=[GOOD, BAD, BAD | {"name": "known spot", "xfail": "why"}, UNJUDGEABLE]),
     )
-    result = project.runpytest_subprocess("-k", "spot", "--junitxml=r.xml", "--placeproof-json=r.json")
+    result = project.runpytest_subprocess(
+        "-k", "spot", "--junitxml=r.xml", "--placeproof-json=r.json", "--placeproof-html=r.html"
+    )
     result.assert_outcomes(passed=1, failed=1, xfailed=1, deselected=1)
     assert result.ret == 1
     assert "runtest" not in result.stdout.str()
     cases = {case.get("name"): case for case in ElementTree.parse(project.path / "r.xml").iter("testcase")}
     assert "w/p cannot land on spot" in cases["reaches spot"].find("failure").text
     assert json.loads((project.path / "r.json").read_text())["summary"]["xfailed"] == 1
+    assert "reaches spot" in (project.path / "r.html").read_text()
     result.stderr.fnmatch_lines(["placeproof: starting Kubernetes*"])
+
+
+def test_a_forgotten_file_name_costs_no_policy(project):
+    before = write(project.path / "a.policy.yaml", policy(pods=PODS, rules=[GOOD])).read_text()
+    result = project.runpytest_subprocess("--placeproof-json", "a.policy.yaml")
+    assert (result.ret, (project.path / "a.policy.yaml").read_text()) == (2, before)
 
 
 def test_the_highest_exit_code_wins_across_workers(project):

@@ -1,7 +1,5 @@
 """The page in a real browser, with a real mouse and keyboard."""
 
-from pathlib import Path
-
 import pytest
 
 from placeproof.engine import views
@@ -133,12 +131,11 @@ def test_where_writes_a_page_into_a_new_folder(tmp_path):
 
 
 def test_a_write_that_fails_keeps_the_old_page(tmp_path, monkeypatch):
-    def half(path, text, **_):
-        path.write_bytes(text[:2].encode())
+    def full(_):
         raise OSError(28, "No space left on device")
 
     old = write(tmp_path / "page.html", "old")
-    monkeypatch.setattr(Path, "write_text", half)
+    monkeypatch.setattr("os.fsync", full)
     with pytest.raises(InputError, match="No space left"):
         target.write(str(old), "new page")
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])

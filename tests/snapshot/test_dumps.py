@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from placeproof import output
 from placeproof.data import NOWHERE, plain
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import InputError
@@ -14,7 +15,7 @@ from placeproof.read import documents
 from placeproof.read.cluster import read_cluster
 from placeproof.read.objects import flatten
 from placeproof.read.policy import load_policy
-from placeproof.snapshot import Snapshot, dumps, kinds, output
+from placeproof.snapshot import Snapshot, dumps, kinds
 from support import DATA, pod, run, write
 from support.nodes import node, node_pool
 

@@ -30,10 +30,19 @@ def from_policy(path: Path, cluster: str | None = None) -> Inputs:
 
 
 def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None = None) -> Inputs:
-    """The cluster as it is. The name "-" is standard input."""
+    """The cluster as it is."""
     problems, clusters, found = Problems(), [], []
     with problems.gather():
         clusters = [read_cluster(cluster)] if cluster else []
+    with problems.gather():
+        found = objects_in(names)
+    problems.check()
+    return Inputs(clusters, pods_from(found, judge_as, Location(note=", ".join(names))))
+
+
+def objects_in(names: Sequence[str]) -> list[Json]:
+    """The name "-" is standard input."""
+    problems, found = Problems(), []
     for name in names:
         with problems.gather():
             read = (
@@ -41,7 +50,7 @@ def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None =
             )
             found += objects.flatten(read, Location(files.STDIN if name == "-" else name, 1))
     problems.check()
-    return Inputs(clusters, pods_from(found, judge_as, Location(note=", ".join(names))))
+    return found
 
 
 def pods_from(found: Sequence[Json], judge_as: str | None = None, at: Location = NOWHERE) -> list[Pod]:

@@ -12,10 +12,10 @@ from typing import Any
 
 import pytest
 
-from placeproof import progress
+from placeproof import output, progress
 from placeproof.data import Json
 from placeproof.engine import Engine
-from placeproof.errors import PlaceproofError
+from placeproof.errors import Location, PlaceproofError, bad
 from placeproof.judge.finding import Finding
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
@@ -87,15 +87,10 @@ class Run:
         if self._exit_code > 1:
             session.exitstatus = self._exit_code
         self.results.findings.sort(key=lambda finding: (finding.file, finding.cluster, finding.line))
-        if target := self._config.getoption("placeproof_json"):
+        for option, write in (("json", self._write_json), ("html", self._write_page)):
             try:
-                Path(target).write_text(json.dumps(self.results.as_json(), indent=2) + "\n", encoding="utf-8")
-            except OSError as error:
-                progress.say(f"cannot write {target}: {error.strerror}. Name a file that you can write to.")
-                session.exitstatus = max(2, session.exitstatus)
-        if page := self._config.getoption("placeproof_html", None):
-            try:
-                write_page(page, self.engine, self.results)
+                if name := self._config.getoption(f"placeproof_{option}"):
+                    write(name)
             except PlaceproofError as error:
                 progress.say(text.safe(str(error)))
                 session.exitstatus = max(error.exit_code, session.exitstatus)
@@ -103,6 +98,17 @@ class Run:
             from placeproof.report import markdown
 
             github.summarise(markdown.of_results(self.results))
+
+    def _write_json(self, name: str) -> None:
+        # With FILE forgotten, the next argument takes its place, and that is often a policy or a test.
+        if name.lower().endswith((".yaml", ".yml", ".py")):
+            raise bad(
+                Location(), f"the results would replace {name}", "Write --placeproof-json=results.json."
+            )
+        output.write(name, json.dumps(self.results.as_json(), indent=2) + "\n", parents=True)
+
+    def _write_page(self, name: str) -> None:
+        write_page(name, self.engine, self.results)
 
     def summarise(self, terminal: Any) -> None:
         if title := text.ran_on(self.results.ran_on):

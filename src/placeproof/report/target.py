@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import secrets
 from pathlib import Path
 
+from placeproof import output
 from placeproof.errors import InputError, Location, bad
 from placeproof.read import files
 
@@ -27,21 +27,7 @@ def check(name: str) -> None:
 
 
 def write(name: str, page: str) -> None:
-    """Readers see the old page or the new one, never half of it."""
-    path = Path(os.path.realpath(name))
-    draft = path.parent / f".placeproof-{secrets.token_hex(4)}.tmp"
-    try:
-        if _is_stream(name):
-            Path(name).write_text(page, encoding="utf-8")
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(page, encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise _cannot(name, str(error.strerror)) from None
+    output.write(name, page, parents=True)
 
 
 def _is_stream(name: str) -> bool:

@@ -57,7 +57,7 @@ def command(
         sys.stdout.buffer.write(text.encode())
         sys.stdout.flush()
     else:
-        from placeproof.snapshot.output import write
+        from placeproof.output import write
 
         write(output, text)
     for line in (f"the snapshot holds {snapshot.summary()}", *notes):

@@ -10,18 +10,20 @@ from pathlib import Path
 from placeproof.errors import Location, bad, shown
 
 
-def write(name: str, text: str) -> None:
+def write(name: str, text: str, *, parents: bool = False) -> None:
+    """With `parents`, missing folders are made."""
     content = text.encode()
     try:
         if Path(name).exists() and not Path(name).is_file():  # a pipe or a device must not be replaced
             Path(name).write_bytes(content)
         else:
-            _replace(Path(os.path.realpath(name)), content)
+            path = Path(os.path.realpath(name))
+            if parents:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            _replace(path, content)
     except (OSError, ValueError) as error:
         cause = f"cannot write {shown(name)}: {getattr(error, 'strerror', None) or error}"
-        raise bad(
-            Location(note="--output"), cause, "Name a file in a folder that you can write to."
-        ) from None
+        raise bad(Location(), cause, "Name a file in a folder that you can write to.") from None
 
 
 def _replace(path: Path, content: bytes) -> None:
