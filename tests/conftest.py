@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from placeproof import progress
 from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
@@ -7,10 +10,12 @@ from placeproof.read.cluster import read_cluster
 from support import CLUSTER, policy, write
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def engine(pytestconfig):
     """The run's one engine, which the `placeproof` fixture uses too. Tests share its control planes."""
-    return run_of(pytestconfig).engine
+    run = run_of(pytestconfig)
+    progress.write = lambda line: print(line, file=sys.stderr)  # captured, and shown only on failure
+    return run.engine
 
 
 @pytest.fixture

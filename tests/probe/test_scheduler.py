@@ -4,6 +4,7 @@ import random
 from functools import reduce
 
 import pytest
+from kubernetes.client import ApiException, CoreV1Api
 
 from placeproof import ClusterError, InputError
 from placeproof.cluster.api import url
@@ -169,17 +170,12 @@ def test_a_claim_whose_volume_is_missing_is_an_error(where):
         where(claim, pod(volumes=mounting("home")), cluster=CLUSTER | ZONES)
 
 
-def test_a_host_path_volume_is_never_reclaimed(where, tmp_path):
-    (kept := tmp_path / "kept").mkdir()
-    disk = volume("a", persistentVolumeReclaimPolicy="Delete", hostPath={"path": str(kept)}, csi=None)
-    where(
-        disk,
-        thing("PersistentVolumeClaim", "home", spec=SPACE),
-        pod(volumes=mounting("home")),
-        cluster=CLUSTER | ZONES,
-    )
-    where(disk, pod(), cluster=CLUSTER | ZONES)
-    assert kept.exists()
+def test_a_host_path_volume_is_never_deleted_from_the_host(placeproof, tmp_path):
+    disk = volume("a", persistentVolumeReclaimPolicy="Delete", hostPath={"path": str(tmp_path)}, csi=None)
+    core = CoreV1Api(placeproof.cluster(CLUSTER | {"objects": [disk]}).api)
+    assert core.read_persistent_volume("disk").spec.persistent_volume_reclaim_policy == "Retain"
+    with pytest.raises(ApiException, match="removed from your own machine"):
+        core.create_persistent_volume(disk | {"metadata": {"name": "another"}})
 
 
 def test_device_claims(where):

@@ -1,11 +1,12 @@
 """Steps, with the real scheduler and controllers."""
 
 import random
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
 
-from placeproof.cluster import wait
+from placeproof.cluster import components, wait
 from placeproof.cluster.api import url_of
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
@@ -148,22 +149,26 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
         steps = Steps(world, case.cluster, {}, case.pods)
         steps.take(case.test.steps[0])
         [replica] = world.replicas
-        session.api.patch(url_of(replica.body), {"metadata": {"finalizers": ["example.com/keep"]}})
-        steps.take(case.test.steps[1])
-
-        def eviction():
-            found = session.api.get(url_of(replica.body))
-            return not found or ("deletionTimestamp" in found["metadata"] and found)
-
-        ended = wait.until(eviction, "the real eviction", session.api.check)
-        world.clear()
-    assert replica.deadline == 2
-    if ended is not True:  # on a slow machine, the harness saw it end and removed it first
-        [mark] = (each for each in ended["status"]["conditions"] if each["type"] == "DisruptionTarget")
-        waited = datetime.fromisoformat(mark["lastTransitionTime"]) - datetime.fromisoformat(
-            ended["metadata"]["creationTimestamp"]
+        # The taint goes on with no step, so that nothing ends the pod before it has been looked at.
+        session.running.ensure(components.EVICTIONS)
+        world.set_nodes(
+            [replace(node, taints=(case.test.steps[1].taint.add,)) for node in world.nodes.values()]
         )
-        assert (mark["reason"], waited.total_seconds() >= 2) == ("DeletionByTaintManager", True)
+
+        def evicted():
+            found = session.api.get(url_of(replica.body))
+            return "deletionTimestamp" in found["metadata"] and found
+
+        ended = wait.until(evicted, "the real eviction", session.api.check)
+        world.settle()
+        world.clear()
+    [mark] = (each for each in ended["status"]["conditions"] if each["type"] == "DisruptionTarget")
+    start, end = map(
+        datetime.fromisoformat, (ended["metadata"]["creationTimestamp"], mark["lastTransitionTime"])
+    )
+    assert mark["reason"] == "DeletionByTaintManager"
+    assert (end - start).total_seconds() >= 2
+    assert (replica.fate, replica.deadline) == ("evicted", 2)
 
 
 @pytest.mark.parametrize(

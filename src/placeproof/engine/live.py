@@ -25,6 +25,7 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
     """Pods really bind. Afterwards the plane is wiped."""
     with lease(cluster) as session:
         session.load(cluster, state.index(cluster.objects), BINDER)
+        session.protect_host()
         session.sync(BINDER)
         for component in (components.ACCOUNTS, components.QUOTAS, components.VOLUMES, components.EVICTIONS):
             session.running.ensure(component)

@@ -11,6 +11,7 @@ from placeproof.cluster.api import Api, collection_of, each, url_of
 from placeproof.cluster.plane import Plane
 from placeproof.data import Json, dig
 from placeproof.engine import provisioner
+from placeproof.engine.inputs import objects_in
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, Problems, bad
 from placeproof.probe import manifests, sentinels, state, wipe
@@ -18,9 +19,8 @@ from placeproof.probe.ask import scheduling_failure
 from placeproof.probe.instance import Ref, instance, ref
 from placeproof.probe.profiles import BINDER, PROBER
 from placeproof.probe.session import Lease, Session
-from placeproof.read import documents, files
 from placeproof.read.cluster import Cluster
-from placeproof.read.objects import flatten, namespace_of
+from placeproof.read.objects import namespace_of
 from placeproof.render import Pod, loose, manifest, pods_of
 from placeproof.scenario.kubelet import Kubelet
 
@@ -41,16 +41,9 @@ _HARNESS = (PROBER, BINDER, components.VOLUMES.name, components.QUOTAS.name, com
 
 
 def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod], list[Json], list[str]]:
-    """Pods, other objects and notes. Here files may hold no pod. The name "-" is standard input."""
-    problems, found = Problems(), []
-    for name in names:
-        with problems.gather():
-            piped = name == "-"
-            read = documents.parse(files.read_stdin(), files.STDIN) if piped else documents.load_all(name)
-            found += flatten(read, Location(files.STDIN if piped else name, 1))
-    problems.check()
+    """Pods, other objects and notes. Here files may hold no pod."""
     variant = loose(judge_as, Location(note=", ".join(names)))
-    rendered = manifest.render_objects(found, variant)
+    rendered = manifest.render_objects(objects_in(names), variant)
     return pods_of(variant, rendered) if rendered.templates else [], rendered.objects, rendered.notes
 
 
@@ -63,6 +56,7 @@ def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequen
         api, kubelet = session.api, Kubelet(session.plane)
         session.load(cluster, known)
         session.unload()
+        session.protect_host()
         session.quotas.enforce()
         for name in _HARNESS:
             session.running.stop(name)

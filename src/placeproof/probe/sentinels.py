@@ -74,6 +74,16 @@ class Sentinels:
         for barrier in dict.fromkeys(barrier for kind, barrier in self._barriers.items() if kind in kinds):
             barrier(self.stamp())
 
+    def forbid_host_deletion(self) -> bool:
+        """Whether the policy is new. Kubernetes 1.29 has none."""
+        deletes = "object.spec.persistentVolumeReclaimPolicy == 'Delete'"
+        validation = {
+            "expression": f"!(has(object.spec.hostPath) && {deletes})",
+            "message": "with Delete, this hostPath would be removed from your own machine: use Retain",
+        }
+        made = _refusal(HOME, "persistentvolumes", validation)
+        return all(self._api.request("POST", collection_of(item), item).ok for item in made)
+
     def default_class(self, expected: set[str]) -> None:
         """Return once a claim with no class gets one of the `expected`, or none if there are none."""
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}}
@@ -135,16 +145,27 @@ class Sentinels:
 
     def _policies(self, stamp: int) -> None:
         name = f"placeproof-{stamp}"
-        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
-        matching = {"resourceRules": [rule], "objectSelector": {"matchLabels": {PROBE: name}}}
-        policy = {"matchConstraints": matching, "validations": [{"expression": "false"}]}
-        binding = {"policyName": name, "validationActions": ["Deny"]}
-        made = [
-            self._api.create(bare("ValidatingAdmissionPolicy", name, version=_POLICIES, spec=policy)),
-            self._api.create(bare("ValidatingAdmissionPolicyBinding", name, version=_POLICIES, spec=binding)),
-        ]
+        made = _refusal(name, "pods", {"expression": "false"}, objectSelector={"matchLabels": {PROBE: name}})
+        for item in made:
+            self._api.create(item)
         marked = pod()
         marked["metadata"]["labels"] = {PROBE: name}
         self._until(marked, lambda reply: name in reply.message)
         for item in made:
             self._api.delete(url_of(item))
+
+
+def _refusal(name: str, resource: str, validation: Json, **matching: object) -> list[Json]:
+    """An admission policy and its binding."""
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE", "UPDATE"],
+        "resources": [resource],
+    }
+    policy = {"matchConstraints": {"resourceRules": [rule], **matching}, "validations": [validation]}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return [
+        bare("ValidatingAdmissionPolicy", name, version=_POLICIES, spec=policy),
+        bare("ValidatingAdmissionPolicyBinding", name, version=_POLICIES, spec=binding),
+    ]

@@ -89,6 +89,11 @@ class Session:
         self.barriers.forget_accounts()
         self.state.sync_admission()
 
+    def protect_host(self) -> None:
+        """Before users get the API: the volume controller runs here, and would really delete a hostPath."""
+        if self.plane.backend == "embedded" and self.barriers.forbid_host_deletion():
+            self.barriers.sync({"ValidatingAdmissionPolicy"})
+
     def admit(self, subjects: Iterable[Instance]) -> list[Reply]:
         self.quotas.enforce()
         return each(lambda subject: admit(self.api, self.barriers, subject), subjects, "admitting pods")
