@@ -72,7 +72,7 @@ def test_where_prints_what_is_shown(text):
 @pytest.mark.parametrize("text", blocks("sh|console", r"^(\$ )?placeproof \w"))
 def test_commands_and_their_flags_exist(text):
     commands = typer.main.get_command(cli.build()).commands
-    for line in re.findall(r"^(?:\$ )?placeproof (\w.*)", text, re.MULTILINE):
+    for line in re.findall(r"^(?:\$ )?placeproof (\w[^|\n]*)", text, re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
         known = {flag for parameter in commands[name].params for flag in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= known, line

@@ -68,7 +68,7 @@ def test_a_daemon_that_will_not_do(path, monkeypatch, script, message):
 def test_no_extra(path, monkeypatch):
     program(path / "docker", WORKING)
     monkeypatch.setitem(sys.modules, "pytest_kind", None)
-    with pytest.raises(ClusterError, match=r"pip install 'placeproof\[kind\]'"):
+    with pytest.raises(ClusterError, match="pip install pytest-kind"):
         check_available()
 
 
