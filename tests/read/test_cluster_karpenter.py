@@ -5,6 +5,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.read.cluster import providers, read_cluster
 from support import pod, write
+from support.explain import required
 from support.nodes import node, node_pool
 
 TYPE, ZONE, ARCH = "karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "kubernetes.io/arch"
@@ -61,7 +62,7 @@ def test_a_node_has_the_template_and_the_size_of_its_pool():
     assert [*map(str, made.taints)] == ["team=ml:NoSchedule"]
     assert made.allocatable.items() >= {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "1"}.items()
     assert (cluster.provider, providers.is_spot(made)) == ("eks", True)
-    assert cluster.notes[0].endswith("than its nodes show of: karpenter.k8s.aws/instance-generation")
+    assert cluster.notes[0].endswith("that pods ask for, of: karpenter.k8s.aws/instance-generation")
 
 
 def test_with_no_size_it_is_like_the_largest_node_of_the_pool(tmp_path):
@@ -116,3 +117,24 @@ def test_a_pool_scaled_to_zero_breaks_a_never(findings):
     rules = [{"name": name, "pods": {"workload": name}, "never": "spot"} for name in pods]
     found = findings(cluster={"objects": items, "pools": {"burst": {"cpu": 4}}}, pods=pods, rules=rules)
     assert [each.status for each in found] == ["failed", "passed"]
+
+
+FAMILY, GENERATION = "karpenter.k8s.aws/instance-category", "karpenter.k8s.aws/instance-generation"
+
+
+@pytest.mark.parametrize(
+    ("allowed", "wish", "reached"),
+    [
+        ({FAMILY: ["c", "m", "r"]}, (FAMILY, "In", "r"), True),
+        ({FAMILY: ["c", "m"]}, (FAMILY, "In", "r"), False),
+        ({}, (FAMILY, "In", "r"), True),
+        ({GENERATION: ("Gt", "2")}, (GENERATION, "Gt", "6"), True),
+        ({"team": ("Exists",)}, ("team", "In", "ml"), True),
+        ({}, ("team", "In", "ml"), False),
+    ],
+)
+def test_karpenter_would_pick_a_machine_to_suit_the_pod(findings, allowed, wish, reached):
+    steady = node("steady", {POOL: "base", TYPE: "on-demand", FAMILY: "r", GENERATION: "7", "team": "ml"})
+    cluster = {"objects": [steady, node_pool("burst", ONE | allowed)], "pools": {"burst": {"cpu": 4}}}
+    [found] = findings(cluster=cluster, pods={"w": pod(affinity=required([wish]))}, rules=[{"never": "spot"}])
+    assert found.status == ("failed" if reached else "passed")

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from placeproof.data import Json, copy, dig
 from placeproof.engine import Engine
-from placeproof.engine.inputs import Inputs, pods_from
+from placeproof.engine.inputs import Inputs, pods_from, suited
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, bad, counted
 from placeproof.judge.constraints import node_name
@@ -51,7 +51,8 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
     if len(found) > _MOST_DUMPED:
         cause = f"that is {counted(len(found), 'pod')}, over the limit of {_MOST_DUMPED}"
         raise bad(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(found[0])}.")
-    return Inputs([cluster], [_afresh(item, judge_as) for item in found])
+    pods = [_afresh(item, judge_as) for item in found]
+    return Inputs(suited([cluster], pods), pods)
 
 
 def explain(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> list[Explanation]:

@@ -10,6 +10,7 @@ from placeproof.data import NOWHERE, Json
 from placeproof.errors import Location, Problems
 from placeproof.read import documents, files, objects
 from placeproof.read.cluster import Cluster, read_cluster
+from placeproof.read.cluster.leeway import widened
 from placeproof.read.nodesets import NodeSet
 from placeproof.read.policy import load_policy
 from placeproof.render import Pod, loose, manifest, pods_of, render_all
@@ -26,7 +27,8 @@ def from_policy(path: Path, cluster: str | None = None) -> Inputs:
     """At rest. `cluster` replaces the policy's own."""
     policy = load_policy(path)
     clusters = [read_cluster(cluster)] if cluster else policy.clusters
-    return Inputs([each.at_rest for each in clusters], render_all(policy.variants), policy.node_sets)
+    pods = render_all(policy.variants)
+    return Inputs([each.at_rest for each in suited(clusters, pods)], pods, policy.node_sets)
 
 
 def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None = None) -> Inputs:
@@ -37,7 +39,12 @@ def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None =
     with problems.gather():
         found = objects_in(names)
     problems.check()
-    return Inputs(clusters, pods_from(found, judge_as, Location(note=", ".join(names))))
+    pods = pods_from(found, judge_as, Location(note=", ".join(names)))
+    return Inputs(suited(clusters, pods), pods)
+
+
+def suited(clusters: Sequence[Cluster], pods: Sequence[Pod]) -> list[Cluster]:
+    return [widened(cluster, (pod.manifest for pod in pods)) for cluster in clusters]
 
 
 def objects_in(names: Sequence[str]) -> list[Json]:

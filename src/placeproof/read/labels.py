@@ -26,8 +26,12 @@ def check_key(key: str) -> str:
     return key
 
 
+def is_value(value: str) -> bool:
+    return not value or re.fullmatch(_NAME, value) is not None
+
+
 def check_value(value: str) -> str:
-    if value and not re.fullmatch(_NAME, value):
+    if not is_value(value):
         fix = "Use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end."
         raise Invalid(f"{value!r} is not a valid label value", fix)
     return value

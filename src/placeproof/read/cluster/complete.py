@@ -32,13 +32,13 @@ def completed(cluster: Cluster, given: Mapping[str, Pool]) -> tuple[Cluster, dic
             renamed.update(members)
             if name not in node_pools:
                 models = [replace(nodes[index].at_rest(), pool=name, worker=False) for index in members]
-                added += _copies(models, _count(pool), name, taken, pool.at())
+                added += copies(models, _count(pool), name, taken, pool.at())
     for name, found in node_pools.items():
         left.pop(name, None)
         with problems.gather():
             models = karpenter.nodes(found, given.get(name), [*nodes.values()])
             running = _count(given.get(name))
-            made = list(_copies(models, max(running, len(models)), name, taken, found.at))
+            made = list(copies(models, max(running, len(models)), name, taken, found.at))
             added += made[:running]
             spare += made[running:]
             notes += karpenter.notes(found, given.get(name), cluster.nodes)
@@ -69,7 +69,7 @@ def _count(pool: Pool | None) -> int:
     return pool.count if pool and "count" in pool.model_fields_set else 0
 
 
-def _copies(models: list[Node], count: int, pool: str, taken: set[str], at: Location) -> Iterator[Node]:
+def copies(models: list[Node], count: int, pool: str, taken: set[str], at: Location) -> Iterator[Node]:
     pools.check_node_count(count, at)
     names = (name for number in itertools.count(1) if (name := f"{pool}-{number}") not in taken)
     for model, name in itertools.islice(zip(itertools.cycle(models), names), count):

@@ -23,6 +23,9 @@ _OLD_NAMES = {f"beta.{_ARCH}": _ARCH, f"beta.{_OS}": _OS, "failure-domain.beta.k
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
 # These choose a machine, and one size stands for them all. A GPU's model is not one of them: pods select it.
 _MACHINE = re.compile(r".*/(instance|sku)-(?!gpu-name).*")
+_WELL_KNOWN = re.compile(
+    r"(node\.kubernetes\.io|karpenter\.k8s\.aws|karpenter\.azure\.com|eks\.amazonaws\.com)/(instance|sku)-.*"
+)
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,7 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
         raise bad(found.at, cause, f"Name this file under a Cluster's nodes, and add {size} beside it.")
     axes = _axes(found, pool, model, others)
     pools.check_node_count(math.prod(map(len, axes.values())), found.at)
+    pinned = (Requirement(key, "In", (value,)) for key, value in (pool.labels if pool else {}).items())
     base = Node(
         name=found.name,
         pool=model.pool if model else found.name,
@@ -101,6 +105,7 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
         allocatable=model.allocatable if model else pools.size(Pool()),
         taints=found.taints,
         unknown=model.unknown - {"taints"} if model else frozenset(),
+        leeway=(*found.requirements, *pinned),
         at=found.at,
     )
     made = []
@@ -117,7 +122,7 @@ def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterato
     fixed = {key for key, values in found.choices().items() if len(values) == 1 or not _is_machine(key)}
     keys = {each.key for each in found.requirements if each.operator != "DoesNotExist"}
     if open_keys := sorted(keys - fixed - {_CAPACITY, _ARCH, _OS, ZONE}):
-        yield f"the NodePool {found.name} allows more values than its nodes show of: {listed(open_keys)}"
+        yield f"the NodePool {found.name} has only the values that pods ask for, of: {listed(open_keys)}"
     sized = pool and pool.model_fields_set & {"cpu", "memory", "resources"}
     if not sized and (model := _largest(found, others)):
         advice = "if it can start larger nodes, size its pool in a Cluster"
@@ -126,6 +131,15 @@ def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterato
 
 def _largest(found: NodePool, others: Sequence[Node]) -> Node | None:
     return max((node for node in others if node.labels.get(NAME) == found.name), key=_bulk, default=None)
+
+
+def is_open(key: str, node: Node) -> bool:
+    """Whether Karpenter would set this label to suit a pod."""
+    if key in (_CAPACITY, _ARCH, _OS, ZONE):  # the pool already has a node for each of these
+        return False
+    if any(each.key == key for each in node.leeway or ()):
+        return True
+    return bool(_WELL_KNOWN.fullmatch(key)) and ("-gpu-" not in key or providers.is_gpu(node))
 
 
 def _is_machine(key: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
-from placeproof.read.labels import Taint
+from placeproof.read.labels import Requirement, Taint
 from placeproof.read.nodesets import NodeSet
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -36,7 +36,13 @@ class Node:
     spot: bool = False  # declared so; a provider's label makes a node spot too
     worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
     unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
+    leeway: tuple[Requirement, ...] | None = None  # for a NodePool's node: what its labels must meet
     at: Location = field(default=NOWHERE, compare=False)
+
+    @property
+    def likeness(self) -> str:
+        """Equal for nodes whose labels differ only in the host's name."""
+        return fingerprint({**self.labels, HOSTNAME: ""})
 
     def renamed(self, name: str) -> Node:
         return replace(self, name=name, labels={**self.labels, HOSTNAME: name})
