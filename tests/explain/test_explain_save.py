@@ -1,12 +1,14 @@
 """`--save` writes a policy that passes, stands alone, and notices when the case changes."""
 
+from copy import deepcopy
+
 import pytest
 
 from placeproof.engine import explain, explain_save, inputs
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
 from placeproof.read import documents
-from support import CLUSTER, DATA, pod, policy, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, write
 from support.explain import dumped, explained, given, node
 
 
@@ -83,3 +85,18 @@ def test_what_cannot_be_saved_is_refused_early(tmp_path):
         with pytest.raises(InputError, match=phrase):
             explain_save.check(path, these)
     assert taken.read_text() == "mine"
+
+
+def test_a_pool_with_no_node_is_kept_for_later_rules(engine, tmp_path):
+    cluster = deepcopy(CLUSTER)
+    cluster["pools"]["cheap"]["count"] = 0
+    path = saved(engine, given(tmp_path, pod(tolerations=[SPOT_TAINT]), cluster=cluster), tmp_path)
+    assert statuses(engine, path) == ["passed"]
+    [written] = documents.load(path)
+    assert statuses(engine, write(path, {**written, "rules": [{"never": "spot"}]})) == ["failed", "passed"]
+
+
+def test_a_listing_s_guesses_are_not_saved_as_facts(tmp_path):
+    found = given(tmp_path, pod(), cluster="NAME STATUS LABELS\na Ready site=a\n")
+    with pytest.raises(InputError, match="guessed taints and sizes"):
+        explain_save.check(tmp_path / "case.policy.yaml", found)

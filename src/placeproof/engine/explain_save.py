@@ -25,6 +25,7 @@ _HEAD = """\
 # Written by `placeproof explain --save`. It says what happens today, so it passes.
 # To make it a regression test, fix the workload or the cluster, and change what is expected.
 """
+_SPARE = "# Nodes that a pool could start are written as cordoned: rules see them, and scenarios do not.\n"
 
 
 def check(path: Path, given: Inputs) -> None:
@@ -38,12 +39,19 @@ def check(path: Path, given: Inputs) -> None:
             _FLAG, "a case holds one cluster, and this policy has several", "Choose one with --cluster FILE."
         )
     [cluster] = given.clusters
+    if any(node.unknown for node in cluster.nodes):
+        cause = "a case would keep the listing's guessed taints and sizes as facts"
+        raise bad(_FLAG, cause, "Supply them in a Cluster first, or write a policy that names the listing.")
     if len(given.pods) > 1 and any(without_itself(cluster, pod) is not cluster for pod in given.pods):
         raise bad(_FLAG, "a running pod needs a case of its own", "Name just one with --pod NAMESPACE/NAME.")
 
 
 def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
-    text = _HEAD + documents.dump(plain(_policy(engine, found)))
+    text = (
+        _HEAD
+        + (_SPARE if found[0].verdict.cluster.spare else "")
+        + documents.dump(plain(_policy(engine, found)))
+    )
     with tempfile.TemporaryDirectory(prefix="placeproof-") as folder:
         (trial := Path(folder, path.name)).write_text(text, encoding="utf-8")
         findings = [engine.run(each) for each in load_cases(trial)]
@@ -64,12 +72,13 @@ def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
 
 def _policy(engine: Engine, found: Sequence[Explanation]) -> Json:
     pods = [each.pod for each in found]
-    cluster = reduce(without_itself, pods, replace(found[0].verdict.cluster, spare=()))
+    cluster = reduce(without_itself, pods, found[0].verdict.cluster)
     resting = engine.verdicts(cluster.at_rest, pods)
     stateful = {
         each.pod.id
         for each, rest in zip(found, resting, strict=True)
         if (rest.outcome, rest.nodes) != (each.verdict.outcome, each.verdict.nodes)
+        or (cluster.spare and each.verdict.scheduled)
     }
     # A case that needs no running pod holds none.
     kept = cluster if stateful else cluster.at_rest

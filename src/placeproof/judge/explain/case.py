@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from placeproof.data import Json, dig
 from placeproof.judge.explain.model import Explanation
@@ -104,7 +105,10 @@ def _cluster(cluster: Cluster, scrub: Scrub) -> Json:
         "provider": cluster.provider,
         "kubernetes": cluster.kubernetes,
         "admission": sorted(cluster.admission - providers.admission(cluster.provider)),
-        "nodes": [_node(node) for node in cluster.nodes],
+        "nodes": [
+            *map(_node, cluster.nodes),
+            *(_node(replace(node, cordoned=True)) for node in cluster.spare),
+        ],
         "objects": [*map(scrub, cluster.objects), *map(scrub, cluster.running)],
     }
     return {key: value for key, value in described.items() if value}
