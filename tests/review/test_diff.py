@@ -194,6 +194,20 @@ def test_a_harmless_edit_gives_an_empty_diff(between, after):
     assert (found["changed"], found["pods"], found["events"]) == (False, [], [])
 
 
+def test_nodes_are_matched_by_their_labels_and_not_their_numbers(between):
+    pods = {"w": pod(nodeSelector={"topology.kubernetes.io/zone": "a"})}
+    before, after = (policy(pools(general={"zones": zones}), pods) for zones in (["a", "b"], ["b", "a"]))
+    assert moves(between(before, after)) == {}
+
+
+def test_a_changed_preference_gets_a_note(between):
+    term = {"matchExpressions": [{"key": "a", "operator": "Exists"}]}
+    wish = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
+    found = between(policy(pods={"w": pod(affinity={"nodeAffinity": wish})}), policy(pods={"w": pod()}))
+    assert moves(found) == {}
+    assert "the preferences of w/p changed" in found["notes"][0]
+
+
 def test_moved_files_and_new_rules_start_no_cluster(tmp_path):
     write(tmp_path / "nodes.yaml", CLUSTER)
     commit(write(tmp_path / "a.policy.yaml", policy("nodes.yaml", PODS)).parent)

@@ -7,7 +7,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from placeproof.engine import Engine, views
-from placeproof.errors import InputError, Location, Problems, bad, shown
+from placeproof.errors import InputError, Location, Problems, bad, listed, shown
 from placeproof.judge import diff
 from placeproof.judge.change import Change, Diff, Event
 from placeproof.judge.view import View
@@ -32,6 +32,9 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
         old, new, unreadable = _load(paths, export, notes)
         pairs, events = _pair(old, new, unreadable, base)
         notes += (export.named(f"at {base}, {problem}") for problem in _ask(engine, pairs))
+        if wishful := [each for then, now in pairs if then and now for each in diff.rethought(then, now)]:
+            names = listed(dict.fromkeys(wishful))
+            notes.append(f"the preferences of {names} changed; only a `prefers` rule tests those")
         with chdir(since.root):
             changes = [change for pair in pairs for change in _changes(*pair, export)]
         events += (event for then, now in pairs if then and now for event in diff.pool_events(then, now))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from operator import attrgetter
 
 from placeproof.data import Json, fingerprint, mapping, maps
 from placeproof.judge import reasons
@@ -10,7 +12,7 @@ from placeproof.judge.change import Change, Edit, Event, Move, Place, titled
 from placeproof.judge.constraints import constraints
 from placeproof.judge.view import View, guards
 from placeproof.probe.verdict import Verdict
-from placeproof.read.cluster import Node
+from placeproof.read.cluster import Cluster, Node
 from placeproof.read.cluster.model import HOSTNAME
 from placeproof.read.formats.rule import CHECKS
 from placeproof.render import Pod
@@ -89,7 +91,11 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         then, now = old.pools.get(pool, frozenset()), new.pools.get(pool, frozenset())
         had, has = before.nodes & then, after.nodes & now
         # Within a pool that was open already, nodes that come and go are no change.
-        more, fewer = (has - had) & then if had else has, (had - has) & now if has else had
+        pairs = _twins(old.cluster, new.cluster, pool).items()
+        more = frozenset(its for earlier, its in pairs if its in has and earlier not in had) if had else has
+        fewer = (
+            frozenset(earlier for earlier, its in pairs if earlier in had and its not in has) if has else had
+        )
         became = tuple(trait for trait in new.traits(has) if trait not in old.traits(had)) if had else ()
         if more:
             why = reasons.admitted_to(pod, after, _sample(new, more))
@@ -98,7 +104,15 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         elif became:
             gained.append(Move(pool, became, reasons=(f"the pool now has {' and '.join(became)} nodes",)))
         if fewer:
-            why = reasons.kept_off(pod, after, _sample(new, fewer & now or now)) if now else []
+            why = (
+                reasons.kept_off(
+                    pod,
+                    after,
+                    _sample(new, frozenset(its for earlier, its in pairs if earlier in fewer) or now),
+                )
+                if now
+                else []
+            )
             why = [*_pool_edits(old, new, pool), *why]
             lost.append(Move(pool, old.traits(fewer), _part(fewer, then, has), reasons=tuple(why)))
         unguarded += _unguarded(old, new, pod, pool)
@@ -121,6 +135,30 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
     )
 
 
+@lru_cache(maxsize=64)
+def _twins(old: Cluster, new: Cluster, pool: str) -> dict[str, str]:
+    """Each old node's name now. Names are dealt out in order, so labels identify a node before they do."""
+    twins: dict[str, str] = {}
+    for key in (attrgetter("name", "likeness"), attrgetter("likeness"), attrgetter("name")):
+        taken, free = set(twins.values()), dict[object, list[str]]()
+        for node in new.pools.get(pool, ()):
+            if node.name not in taken:
+                free.setdefault(key(node), []).append(node.name)
+        for node in old.pools.get(pool, ()):
+            if node.name not in twins and (names := free.get(key(node))):
+                twins[node.name] = names.pop(0)
+    return twins
+
+
+def rethought(old: View, new: View) -> list[str]:
+    """The pods whose preferred node affinity changed."""
+
+    def wishes(pod: Pod) -> set[str]:
+        return {each.text for each in constraints(pod.manifest) if each.kind == "preference"}
+
+    return [pod.id for pod in new.pods if pod.id in old.by_id and wishes(pod) != wishes(old.by_id[pod.id])]
+
+
 def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
     """Checks that no longer refuse nodes which the pod still cannot reach."""
     before, after = old.verdicts[pod.id], new.verdicts[pod.id]
@@ -130,7 +168,8 @@ def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
     alike: dict[frozenset[str], list[str]] = {}
     for check, passed in before.checks.items():
         # Nodes that are new to the pool count only if the check used to refuse all of it.
-        refused = now if then.isdisjoint(passed) else (then & now) - passed
+        twins = _twins(old.cluster, new.cluster, pool)
+        refused = now if then.isdisjoint(passed) else frozenset(twins[name] for name in twins.keys() - passed)
         if bare := (refused & after.checks[check]) - after.nodes:
             alike.setdefault(bare, []).append(check)
     for bare, checks in alike.items():
