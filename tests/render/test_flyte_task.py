@@ -226,6 +226,10 @@ def test_a_missing_default_template_is_ignored_with_a_note(tmp_path):
     assert noted(pod(tmp_path, {"default-pod-template-name": "base"}), "'base' is not under podTemplates")
 
 
+def test_a_template_that_nothing_names_gets_a_note(tmp_path):
+    assert noted(pod(tmp_path, podTemplates=[pod_template("idle", {})]), "does not use idle")
+
+
 def test_the_tasks_namespace_is_tried_first(tmp_path):
     given = [pod_template("t", {"tolerations": [toleration(name)]}, name) for name in ("flyte", "a", "b")]
     task = {"podTemplateName": "t"}

@@ -28,6 +28,12 @@ def choose(source: Json, given: list[Json], config: Config) -> Json:
         config.notes.append(
             f"{at}: the default PodTemplate {name!r} is not under podTemplates, so pods are built without it"
         )
+    elif given:
+        default_is = f"the default is {name!r}" if name else "there is no default"
+        unused = listed(map(objects.name_of, given))
+        config.notes.append(
+            f"{place(given[0])}: a task that names no PodTemplate does not use {unused}, as {default_is}"
+        )
     return {}
 
 
