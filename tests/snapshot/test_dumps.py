@@ -193,6 +193,26 @@ def test_bad_input(tmp_path, arguments, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize("name", ["dump.yaml", "cluster.yaml", "a.policy.yaml"])
+def test_only_a_snapshot_is_replaced(tmp_path, name):
+    write(tmp_path / "dump.yaml", node("a"))
+    write(tmp_path / "cluster.yaml", {"apiVersion": "placeproof/v1", "kind": "Cluster"})
+    write(tmp_path / "a.policy.yaml", "half written")
+    before = (tmp_path / name).read_text()
+    result = run("snapshot", "--from", "dump.yaml", "-o", name, cwd=tmp_path)
+    assert (result.returncode, (tmp_path / name).read_text()) == (2, before)
+    assert f"would replace {name}" in result.stderr
+
+
+def test_of_a_pod_s_status_only_unreadiness_is_kept():
+    def status(ready):
+        conditions = [{"type": "Ready", "status": ready, "message": "private"}]
+        [item] = kept(pod(nodeName="a") | {"status": {"conditions": conditions}})
+        return item.get("status")
+
+    assert (status("True"), status("False")) == (None, {"conditions": [{"type": "Ready", "status": "False"}]})
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

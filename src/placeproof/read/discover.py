@@ -28,11 +28,16 @@ def is_misnamed(path: Path) -> bool:
         r"(?i)\.(ya?ml|json)$|\.policy(\.txt|\.ya?ml\.txt)?$", path.name
     ):
         return False
-    text = _start(path)
-    return "placeproof/v" in text and all(
-        re.search(_KEY % key + value, text, re.M)
-        for key, value in (("apiVersion", "placeproof/v"), ("kind", r"Policy\b"))
-    )
+    return own_kind(path) == "Policy"
+
+
+def own_kind(path: Path) -> str | None:
+    """The kind of a file in one of our formats."""
+    text = _start(path) if path.is_file() else ""
+    if "placeproof/v" not in text or not re.search(_KEY % "apiVersion" + "placeproof/v", text, re.M):
+        return None
+    kinds = re.findall(_KEY % "kind" + r"(Policy|Snapshot|Cluster)\b", text, re.M)
+    return next((kind for kind in ("Policy", "Snapshot", "Cluster") if kind in kinds), None)
 
 
 def _start(path: Path) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from placeproof.data import Json, as_list, copy, dig, place
+from placeproof.data import Json, as_list, copy, dig, maps, place
 from placeproof.errors import Location, bad
 from placeproof.read import documents, files
 
@@ -125,6 +125,12 @@ def name_of(item: Json) -> str:
 
 def namespace_of(item: Json) -> str:
     return str(dig(item, "metadata", "namespace") or "default")
+
+
+def is_unready(pod: Json) -> bool:
+    """A dumped pod that says nothing of it counts as ready."""
+    conditions = maps(pod, "status", "conditions")
+    return any(each.get("type") == "Ready" and each.get("status") != "True" for each in conditions)
 
 
 def is_applied(item: Json) -> bool:

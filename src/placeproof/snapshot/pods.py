@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from placeproof.data import Json, dig, maps
+from placeproof.read.objects import is_unready
 from placeproof.snapshot import allow
 from placeproof.snapshot.allow import each, fields, pairs, scalars, unless_empty
 
@@ -102,7 +103,10 @@ def keep(pod: Json) -> Json | None:
             spec[key] = found
     # A uid marks a dumped pod. The real one would change with every restart, and show in diffs.
     metadata = {"uid": "dumped", "ownerReferences": _owners(dig(pod, "metadata", "ownerReferences"))}
-    return {"metadata": metadata, "spec": spec}
+    kept: Json = {"metadata": metadata, "spec": spec}
+    if spec.get("nodeName") and is_unready(pod):  # it has used up some of its disruption budget
+        kept["status"] = {"conditions": [{"type": "Ready", "status": "False"}]}
+    return kept
 
 
 def _kept_container(container: Json, spec: Json) -> Json:

@@ -1,4 +1,6 @@
+import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -44,6 +46,8 @@ def command(
     if output in ("yaml", "json"):
         fix = f"For JSON, give --json. For a file of that name, write ./{output}."
         raise bad(Location(note="--output"), "this takes a file's name, not a format", fix)
+    if output not in (None, "-"):
+        _check_replaceable(Path(output), [*(dumps or ()), *(more or ())])
     if context:
         from placeproof.snapshot import server
 
@@ -62,3 +66,15 @@ def command(
         write(output, text)
     for line in (f"the snapshot holds {snapshot.summary()}", *notes):
         progress.say(safe(line))
+
+
+def _check_replaceable(path: Path, sources: list[str]) -> None:
+    """Only an earlier snapshot is the user's to lose without asking."""
+    from placeproof.read import discover
+
+    kind = discover.own_kind(path)
+    is_source = any(os.path.realpath(path) == os.path.realpath(source) for source in sources)
+    if path.name.endswith(discover.SUFFIXES) or kind not in ("Snapshot", None) or (is_source and not kind):
+        raise bad(
+            Location(note="--output"), f"the snapshot would replace {path}", "Give it a file of its own."
+        )
