@@ -156,6 +156,30 @@ def test_a_stateful_set_keeps_the_claim_that_it_has(where):
     assert verdict.eligible == ["n-1"]
 
 
+def test_a_stateful_set_is_eligible_wherever_any_replica_is(where):
+    held = SPACE | {"volumeName": "disk", "storageClassName": "fast"}
+    given = (
+        storage_class(),
+        volume("a", storageClassName="fast"),
+        thing("PersistentVolumeClaim", "data-db-0", spec=held),
+    )
+    two = stateful()
+    two["spec"]["replicas"] = 2
+    [verdict] = where(*given, two, cluster=CLUSTER | ZONES)
+    assert verdict.eligible == ["n-1", "n-2"]
+    assert "different volumes" in verdict.notes[0]
+
+
+@pytest.mark.parametrize(("phase", "eligible"), [("Bound", ["n-1"]), ("Released", [])])
+def test_a_released_volume_does_not_bind_to_a_new_claim_of_the_same_name(where, phase, eligible):
+    disk = volume("a", claimRef={"namespace": "default", "name": "home", "uid": "old"}) | {
+        "status": {"phase": phase}
+    }
+    claim = thing("PersistentVolumeClaim", "home", spec=SPACE)
+    [verdict] = where(disk, claim, pod(volumes=mounting("home")), cluster=CLUSTER | ZONES)
+    assert verdict.eligible == eligible
+
+
 def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
     with pytest.raises(InputError, match="a provisioner would choose the zone"):
         where(storage_class("Immediate"), stateful(), cluster=CLUSTER | ZONES)

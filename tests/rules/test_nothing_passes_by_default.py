@@ -20,6 +20,7 @@ BEFORE_START = {
         {"pods": {"role": ["main", "submiter"]}, **NEVER},
         "'submiter' matches no pod",
     ),
+    "one wrong kind in a list": (PLAIN, {"pods": {"kind": ["Pod", "Jbo"]}, **NEVER}, "'Jbo' matches no pod"),
     "no pod with all the keys": (PLAIN, {"pods": {"interruptible": True}, **NEVER}, "matches no pod"),
     "every pod left out": (PLAIN, {"pods": {"not": {"workload": "w"}}, **NEVER}, "matches no pod"),
     "an empty selector key": (PLAIN, {"pods": None, **NEVER}, "pods: expected a map"),
@@ -67,6 +68,12 @@ def test_found_on_the_cluster(findings, case):
 def test_a_cluster_with_no_spot_node_cannot_prove_never_spot(findings):
     with pytest.raises(InputError, match=r"(?s)'spot' matches no node.*\{pool: spot\}"):
         findings(cluster={"pools": {"general": {}, "spot": {}}}, pods=PLAIN, rules=[NEVER])
+
+
+def test_a_mistyped_request_is_still_selected(findings):
+    rule = {"pods": {"requests": "nvidia.com/gpu"}, "only": "gpu"}
+    [finding] = findings(pods={"good": pod(gpu=1), "typo": pod(gpu="one")}, rules=[rule])
+    assert (finding.status, finding.failures[0].pods) == ("failed", ["typo/p"])
 
 
 def test_a_policy_with_no_test(findings):

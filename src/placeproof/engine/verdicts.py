@@ -9,10 +9,10 @@ from functools import cache
 
 from placeproof.cluster.api import Reply
 from placeproof.data import Json, dig, fingerprint, maps
-from placeproof.errors import Problems, bad, suggest
+from placeproof.errors import Problems
 from placeproof.probe import profiles, state
 from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
-from placeproof.probe.instance import Instance, Ref, check_provisioning, instance, ref
+from placeproof.probe.instance import Instance, Ref, check_node, check_provisioning, instance, ordinals, ref
 from placeproof.probe.session import Lease, Session
 from placeproof.probe.verdict import Checks, Scores, Verdict
 from placeproof.read.cluster import Cluster
@@ -50,7 +50,7 @@ class Verdicts:
         self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
     ) -> list[Verdict]:
         names = CHECKS if checks is True else tuple(checks or ())
-        found: dict[int, Verdict] = {}
+        found: dict[int, list[Verdict]] = {}
         problems = Problems()
         for key, batch in _batches(cluster, pods).items():
             if key not in self._memories:
@@ -69,9 +69,11 @@ class Verdicts:
             self._fill(batch, memory, [profiles.FULL, *map(profiles.for_check, names)], scores)
             for index, pod, subject in batch.members:
                 with problems.gather():
-                    found[index] = _verdict(cluster, batch, memory, pod, subject, names, scores)
+                    found.setdefault(index, []).append(
+                        _verdict(cluster, batch, memory, pod, subject, names, scores)
+                    )
         problems.check()
-        return [found[index] for index in range(len(pods))]
+        return [_united(pod, found[index]) for index, pod in enumerate(pods)]
 
     def _fill(self, batch: _Batch, memory: _Memory, wanted: list[str], scores: bool) -> None:
         with ExitStack() as stack:
@@ -111,11 +113,12 @@ def _batches(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str], _Ba
             if id(pod.objects) not in known:
                 known[id(pod.objects)] = state.index(cluster.objects, pod.objects), fingerprint(pod.objects)
             objects, signature = known[id(pod.objects)]
-            subject, seen = instance(pod, objects), without_itself(cluster, pod)
-            key = (seen.key, signature + (fingerprint(subject.claims) if subject.claims else ""))
-            if key not in batches:
-                batches[key] = _Batch(seen, objects | {ref(claim): claim for claim in subject.claims})
-            batches[key].members.append((index, pod, subject))
+            seen = without_itself(cluster, pod)
+            for subject in (instance(pod, objects, ordinal=number) for number in ordinals(pod, objects)):
+                key = (seen.key, signature + (fingerprint(subject.claims) if subject.claims else ""))
+                if key not in batches:
+                    batches[key] = _Batch(seen, objects | {ref(claim): claim for claim in subject.claims})
+                batches[key].members.append((index, pod, subject))
     problems.check()
     return batches
 
@@ -127,6 +130,22 @@ def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
     own = (namespace_of(pod.manifest), name_of(pod.manifest))
     others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
     return cluster if len(others) == len(cluster.running) else replace(cluster, running=others)
+
+
+def _united(pod: Pod, replicas: list[Verdict]) -> Verdict:
+    """A template can land wherever any of its replicas can."""
+    widest = max(replicas, key=lambda each: len(each.nodes))
+    if all(each.nodes == widest.nodes and each.checks == widest.checks for each in replicas):
+        return widest
+    checks = {
+        name: frozenset[str]().union(*((each.checks or {})[name] for each in replicas))
+        for name in widest.checks or ()
+    }
+    stuck = ", and one can land nowhere" if not all(each.nodes for each in replicas) else ""
+    note = f"{pod.id}: its replicas have different volumes{stuck}; it is eligible where any of them is"
+    nodes = widest.nodes.union(*(each.nodes for each in replicas))
+    scores = widest.scores if nodes == widest.nodes else None
+    return replace(widest, nodes=nodes, checks=checks or None, scores=scores, notes=(*widest.notes, note))
 
 
 def _reaches_scheduler(reply: Reply) -> bool:
@@ -151,9 +170,7 @@ def _verdict(
         return Verdict(outcome="rejected", message=reply.message, cluster=cluster)
     admitted = reply.body
     if node := dig(admitted, "spec", "nodeName"):
-        if node not in cluster.by_name:
-            cause = f"{pod.id} cannot be judged: its nodeName {node!r} is not in {cluster.name}"
-            raise bad(subject.at, cause, suggest(node, cluster.by_name))
+        check_node(pod, admitted, cluster.by_name)
         note = f"{pod.id} has a nodeName, so it bypasses the scheduler and goes to {node} whatever its taints"
         return Verdict(
             outcome="bypassed", nodes=frozenset([node]), cluster=cluster, admitted=admitted, notes=(note,)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from placeproof.data import Json, mapping, maps
-from placeproof.errors import InputError, Location, Problems, bad, listed, suggest
+from placeproof.errors import InputError, Invalid, Location, Problems, bad, listed, suggest
 from placeproof.read import quantity
 from placeproof.read.formats.rule import Pods
 from placeproof.read.objects import namespace_of
@@ -30,11 +30,15 @@ def requested(pod: Json) -> set[str]:
         for part in (spec, *maps(spec, "containers"), *maps(spec, "initContainers"))
     ]
     return {
-        name
-        for size in (*sizes, mapping(spec, "overhead"))
-        for name in size
-        if quantity.amount(size[name]) > 0
+        name for size in (*sizes, mapping(spec, "overhead")) for name in size if not _is_nothing(size[name])
     }
+
+
+def _is_nothing(amount: object) -> bool:
+    try:
+        return quantity.parse(amount) == 0
+    except Invalid:
+        return False  # a mistyped request must not slip out of the rules that select on it
 
 
 def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:
@@ -61,7 +65,7 @@ def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list
     """The pods that a selector may pick, before admission. A name that no pod has is an error."""
     problems = Problems()
     if selector:
-        _check_names(selector, pods, at, problems, ("workload", "variant", "role", "name"))
+        _check_names(selector, pods, at, problems, _VALUES)
     problems.check()
     if found := [pod for pod in pods if matches(selector, pod) is not False]:
         return found
@@ -73,15 +77,21 @@ def no_match(pods: Sequence[Pod], at: Location) -> InputError:
     return bad(at, "this selector matches no pod, so it would prove nothing", fix)
 
 
+def unmatched(
+    selector: Pods | None, pods: Sequence[Pod], keys: Iterable[str] = _VALUES
+) -> list[tuple[str, str]]:
+    """The selector's words that none of these pods has, each after its key."""
+    words = ((key, word) for key in keys for word in getattr(selector, key, None) or ())
+    return [(key, word) for key, word in words if not any(_has(pod, key, word) for pod in pods)]
+
+
 def _check_names(
-    selector: Pods, pods: Sequence[Pod], at: Location, problems: Problems, keys: tuple[str, ...]
+    selector: Pods, pods: Sequence[Pod], at: Location, problems: Problems, keys: Iterable[str]
 ) -> None:
-    for key in keys:
-        for word in getattr(selector, key) or ():
-            if not any(_has(pod, key, word) for pod in pods):
-                known = (value for pod in pods for value in _VALUES[key](pod))
-                where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
-                problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, known))
+    for key, word in unmatched(selector, pods, keys):
+        known = (value for pod in pods for value in _VALUES[key](pod))
+        where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
+        problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, known))
     for inner in selector.not_ or ():
         # Leaving out a role that no pod has is harmless; a workload or option is named in this very file.
         _check_names(inner, pods, at, problems, ("workload", "variant"))

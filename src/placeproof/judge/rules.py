@@ -175,6 +175,8 @@ def _unpreferred(planned: Plan, verdict: Verdict) -> Iterator[Fault]:
         yield "has a nodeName, so no preference is weighed", ()
     elif not verdict.nodes & wanted:
         yield f"cannot land on {name}, so it cannot prefer it", ()
+    elif verdict.scores is None:
+        yield "has replicas with different volumes, so it has no one preference", ()
     elif verdict.scores and (rivals := (top := best(verdict.scores, STATED)) - wanted):
         how = "ties with" if top & wanted else "scores below"
         sample = [max(verdict.nodes & wanted, key=lambda node: (_stated(verdict, node), node)), min(rivals)]

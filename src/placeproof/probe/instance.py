@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -105,6 +106,25 @@ class _Claims:
         )
         fix = "Add it to the workload's manifests, or to the cluster's objects."
         raise bad(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
+
+
+def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
+    name = dig(body, "spec", "nodeName")
+    if name and isinstance(name, str) and name not in nodes:
+        cause = f"{pod.id} cannot be judged: its nodeName {name!r} is not in the cluster"
+        raise bad(pod.template.at, cause, suggest(name, nodes))
+
+
+def ordinals(pod: Pod, known: Mapping[Ref, Json]) -> list[int]:
+    """A StatefulSet's replicas that could differ: each that has a claim already, and one that has none."""
+    template, namespace = pod.template, namespace_of(pod.manifest)
+    if not template.claims:
+        return [0]
+    prefixes = tuple(f"{dig(claim, 'metadata', 'name')}-{template.name}" for claim in template.claims)
+    ends = (name.rpartition("-") for kind, space, name in known if (kind, space) == (_CLAIM, namespace))
+    held = {int(number) for start, _, number in ends if start in prefixes and number.isdecimal()}
+    fresh = next(number for number in itertools.count() if number not in held)
+    return [number for number in sorted({*held, fresh}) if number < max(template.replicas, 1)]
 
 
 def check_provisioning(pod: Pod, subject: Instance, known: Mapping[Ref, Json]) -> str:

@@ -77,7 +77,9 @@ def applied(item: Json) -> Json:
     if kind == "PersistentVolume":
         # Under any other policy the real controller would act on the volume: on a hostPath, it deletes it.
         spec = result["spec"] = {**mapping(item, "spec"), "persistentVolumeReclaimPolicy": "Retain"}
-        if claim := mapping(spec, "claimRef"):
+        # A released volume keeps its old claim's uid, and so binds to nothing.
+        released = dig(item, "status", "phase") in ("Released", "Failed")
+        if (claim := mapping(spec, "claimRef")) and not released:
             spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
     elif kind == "PersistentVolumeClaim":
         # Marked as bound to a volume that names another uid, it would be taken for lost.
@@ -135,7 +137,7 @@ def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None
         )
         spec["priorityClassName"] = made["metadata"]["name"]
     result = Map(bare("Pod", objects.name_of(pod), objects.namespace_of(pod), spec=spec), place(pod))
-    result["metadata"] |= {"labels": mapping(pod, "metadata", "labels"), "annotations": _ownership(pod)}
+    result["metadata"] |= {"labels": mapping(pod, "metadata", "labels"), "annotations": ownership(pod)}
     return result, made
 
 
@@ -157,7 +159,7 @@ def _container(old: Json, name: str) -> Json:
     return {"name": name, "image": "none", "resources": resources, "ports": ports, **sidecar}
 
 
-def _ownership(pod: Json) -> dict[str, str]:
+def ownership(pod: Json) -> dict[str, str]:
     owner = next(iter(maps(pod, "metadata", "ownerReferences")), {})
     if owner.get("kind") in ("DaemonSet", "Node") or dig(
         pod, "metadata", "annotations", "kubernetes.io/config.mirror"
