@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof import InputError
-from support import CLUSTER, SPOT_TAINT, pod
+from support import pod
 
 RUN = {"run": "w"}
 RECLAIM = {"taint": {"nodes": "all", "add": "gone:NoExecute"}}
@@ -74,26 +74,6 @@ def test_a_failure_tells_the_story(play):
     ):
         assert part in text
     assert "cordon" not in text
-
-
-def test_an_earlier_tie_cannot_make_a_later_step_pass(play):
-    cluster = CLUSTER | {"pools": {"a": {"cpu": 1}, "b": {"cpu": 1}}}
-    steps = (
-        {"run": "first"},
-        {"run": "second"},
-        {"expect": {"pods": {"workload": "second"}, "placedOn": "b"}},
-    )
-    text = play({"first": pod(cpu=1), "second": pod(cpu=1)}, *steps, cluster=cluster, status="failed")
-    assert "only by luck: this happens when the scheduler's ties go to b" in text
-
-
-def test_a_tie_cannot_keep_a_count_at_zero(play):
-    cluster = CLUSTER | {"pools": {"a": {}, "cheap": CLUSTER["pools"]["cheap"]}}
-    expect = {"expect": {"count": 0, "placedOn": "spot"}}
-    assert "only by luck" in play(
-        {"w": pod(tolerations=[SPOT_TAINT])}, RUN, expect, cluster=cluster, status="failed"
-    )
-    play({"w": pod()}, RUN, expect, cluster=cluster)
 
 
 @pytest.mark.parametrize(

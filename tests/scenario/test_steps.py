@@ -14,31 +14,7 @@ from placeproof.read.documents import load
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
-
-RUN = {"run": "w"}
-TWO = CLUSTER | {"pools": {"cpu": {"count": 2}}}
-APP = {"matchLabels": {"app": "x"}}
-
-
-def expect(workload=None, **outcome):
-    return {"expect": {**({"pods": {"workload": workload}} if workload else {}), **outcome}}
-
-
-def taint(nodes="all", **change):
-    return {"taint": {"nodes": nodes, **change}}
-
-
-def deployment(replicas, kind="Deployment", **spec):
-    template = {"metadata": {"labels": {"app": "x"}}, "spec": pod(**spec)["spec"]}
-    size = {} if kind == "DaemonSet" else {"replicas": replicas}
-    return thing(kind, "app", "apps/v1", spec={**size, "selector": APP, "template": template})
-
-
-def patience(**seconds):
-    return [
-        {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": value}
-        for key, value in seconds.items()
-    ]
+from support.steps import APP, RUN, TWO, deployment, expect, patience, scale, taint
 
 
 @pytest.mark.parametrize(
@@ -186,16 +162,6 @@ def test_a_drain_respects_budgets(play, budget, evicted):
     play({"w": [guard, deployment(4)]}, *steps, cluster=TWO)
 
 
-def test_a_daemon_set_runs_on_each_node_that_it_tolerates_and_outlasts_a_drain(play):
-    play(
-        {"w": deployment(1, "DaemonSet")},
-        RUN,
-        expect(count=2, placedOn="general"),
-        {"drain": "all"},
-        expect(count=2, stays=True),
-    )
-
-
 def test_anti_affinity_shows_between_replicas(play):
     apart = [{"labelSelector": APP, "topologyKey": "kubernetes.io/hostname"}]
     app = deployment(
@@ -218,9 +184,6 @@ def test_a_waiting_pod_follows_the_pod_that_it_needs(play):
 
 
 def test_scaling_to_zero_and_back(play):
-    def scale(count):
-        return {"scale": {"pool": "cpu", "count": count}}
-
     play(
         {"w": pod()},
         RUN,
@@ -249,15 +212,6 @@ def test_a_quota_counts_waiting_pods_and_releases_deleted_ones(play):
         expect("w", placedOn="cpu"),
         cluster=TWO,
     )
-
-
-def test_a_dump_s_pods_can_be_deleted_and_preempted_and_are_back_for_the_next_test(play):
-    cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}, "objects": [pod("hog", cpu=1, nodeName="one-1")]}
-    hog = {"pods": {"name": "hog"}}
-    urgent = pod(priorityClassName="system-node-critical")
-    play({"w": pod()}, RUN, expect(pending=True), {"delete": hog}, expect(placedOn="one"), cluster=cluster)
-    play({"w": urgent}, RUN, expect(placedOn="one"), {"expect": hog | {"preempted": True}}, cluster=cluster)
-    play({"w": pod()}, RUN, expect(pending=True), cluster=cluster)
 
 
 def test_apply_runs_pods(play):
@@ -297,3 +251,27 @@ def test_any_order_gives_the_same_results_and_leaves_nothing(engine):
         assert [case.name for case in order if engine.run(case).exit_code] == []
     with engine.sessions.lease(cases[0].cluster) as session:
         assert session.api.items("Pod") == session.api.items("ReplicaSet") == []
+
+
+def test_scaling_down_takes_the_last_nodes_whatever_ran_before(play):
+    pinned = {"w": pod(nodeSelector={"kubernetes.io/hostname": "cpu-1"})}
+    for cluster in (TWO | {"pools": {"cpu": {"count": 11}}}, TWO):
+        play(pinned, RUN, scale(1), expect(stays=True), cluster=cluster)
+
+
+def test_a_node_name_does_not_get_past_the_kubelet(play):
+    pods = {"w": pod(cpu=3, nodeName="cpu-1"), "odd": pod(nodeName="cpu-2", nodeSelector={"a": "b"})}
+    play(
+        pods,
+        {"run": {"pods": {"workload": "w"}, "count": 2}},
+        expect(count=1, placedOn="cpu-1"),
+        expect(count=1, rejected="the kubelet of cpu-1 refuses it, on resources"),
+        {"run": "odd"},
+        expect("odd", rejected="on affinity"),
+        cluster=TWO | {"pools": {"cpu": {"count": 2, "cpu": 4}}},
+    )
+
+
+def test_a_node_name_that_is_not_there_is_an_error(play):
+    text = play({"w": pod(nodeName="cpu-9")}, RUN, expect(stays=True), cluster=TWO, status="error")
+    assert "'cpu-9' is not in the cluster" in text

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from placeproof.cluster import components, wait
 from placeproof.cluster.api import each, url, url_of
-from placeproof.data import dig
+from placeproof.data import Json, dig
 from placeproof.probe import sentinels
-from placeproof.probe.manifests import bare
+from placeproof.probe.manifests import OWNER, bare, ownership
 from placeproof.probe.session import Session
 from placeproof.read.objects import namespace_of
 from placeproof.scenario.replica import Replica
@@ -18,9 +19,11 @@ _BUDGET = "PodDisruptionBudget"
 
 
 class Budgets:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, pending: Sequence[Json]) -> None:
+        """`pending` are a dump's waiting pods: never placed, but replicas that their owner lacks."""
         self._session, self._api = session, session.api
         self._owners: list[str] = []
+        self._pending = Counter((namespace_of(pod), ownership(pod).get(OWNER)) for pod in pending)
 
     def count(self, replicas: Sequence[Replica]) -> None:
         """Bring every budget's status up to date. A controller started afresh has seen everything."""
@@ -32,8 +35,8 @@ class Budgets:
         for replica in replicas:
             if replica.owner and replica.fate not in ("deleted", "rejected"):
                 groups.setdefault((namespace_of(replica.body), replica.owner), []).append(replica)
-        for group in groups.values():
-            self._give_owner(group)
+        for key, group in groups.items():
+            self._give_owner(group, len(group) + self._pending[key])
         for path in budgets:
             self._api.patch(f"{path}/status", {"status": {"observedGeneration": 0, "disruptedPods": None}})
         self._session.running.ensure(components.BUDGETS)
@@ -60,12 +63,12 @@ class Budgets:
         each(self._api.delete, self._owners)
         self._owners.clear()
 
-    def _give_owner(self, group: list[Replica]) -> None:
+    def _give_owner(self, group: list[Replica], size: int) -> None:
         """For maxUnavailable and percentages, the controller asks the pods' owner for its size."""
         name, namespace = f"placeproof-{self._session.barriers.stamp()}", namespace_of(group[0].body)
         labels = {sentinels.STAMP: name}
         template = {"metadata": {"labels": labels}, "spec": sentinels.pod()["spec"]}
-        spec = {"replicas": len(group), "selector": {"matchLabels": labels}, "template": template}
+        spec = {"replicas": size, "selector": {"matchLabels": labels}, "template": template}
         self._owners.append(url("ReplicaSet", namespace, name))
         uid = self._api.create(bare("ReplicaSet", name, namespace, "apps/v1", spec=spec))["metadata"]["uid"]
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": uid, "controller": True}

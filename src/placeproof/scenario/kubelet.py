@@ -25,7 +25,7 @@ class Kubelet:
         self._tending = threading.Event()
         self._busy = threading.Lock()
 
-    def start(self, pod: Json, now: datetime | None = None) -> None:
+    def start(self, pod: Json, now: datetime | None = None, *, ready: bool = True) -> None:
         """Return once a bound pod is Running, or has been deleted."""
         path = url_of(pod)
         if pod["spec"]["nodeName"] in self._plane.workers:
@@ -37,14 +37,20 @@ class Kubelet:
             return
         # Among equal victims the scheduler preempts the youngest, so no two may start in the same second.
         time = f"{now or self._epoch + timedelta(seconds=next(self._order)):%Y-%m-%dT%H:%M:%SZ}"
-        state = {"ready": True, "started": True, "restartCount": 0, "state": {"running": {"startedAt": time}}}
+        state = {
+            "ready": ready,
+            "started": True,
+            "restartCount": 0,
+            "state": {"running": {"startedAt": time}},
+        }
         others = [each for each in maps(pod, "status", "conditions") if each["type"] not in _READY]
+        met = dict.fromkeys(_READY, True) | {"ContainersReady": ready, "Ready": ready}
         status = {
             "phase": "Running",
             "startTime": dig(pod, "status", "startTime") or time,
             "conditions": [
                 *others,
-                *({"type": kind, "status": "True", "lastTransitionTime": time} for kind in _READY),
+                *({"type": kind, "status": str(met[kind]), "lastTransitionTime": time} for kind in met),
             ],
             "containerStatuses": [
                 {"name": each["name"], "image": each["image"], "imageID": "", **state}

@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from placeproof.cluster import components
 from placeproof.errors import InputError, shown
 from placeproof.judge.finding import Failure, Finding
-from placeproof.judge.nodes import described
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Lease, Session
 from placeproof.read.cluster import Cluster
-from placeproof.read.cluster.model import ZONE
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.nodesets import NodeSet
 from placeproof.render import Pod
-from placeproof.scenario import expect, story
+from placeproof.scenario import expect, luck, story
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World
 
@@ -94,29 +92,5 @@ def _take_steps(session: Session, scenario: Scenario, steps: Steps) -> _Play:
                 *story.pods(session.api, world.replicas, selected),
             ]
             return result
-    result.passed_over = _passed_over(scenario, steps)
+    result.passed_over = luck.passed_over(scenario, steps)
     return result
-
-
-def _passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
-    """The kinds of node that tied with the one chosen. Nodes are alike if no step can tell them apart."""
-    nodes = steps.nodes(absent=True)
-    sets = [nodes.maybe(step.node_set) for step in scenario.steps if step.node_set]
-    kinds: dict[object, set[str]] = {}
-    for name, node in nodes.cluster.by_name.items():
-        pool = "" if node.pool == name else node.pool
-        traits = (
-            pool,
-            node.taints,
-            node.labels.get(ZONE),
-            *sorted(node.allocatable.items()),
-            *(name in each for each in sets),
-        )
-        kinds.setdefault(traits, set()).add(name)
-    ties = [replica for replica in steps.world.replicas if len(replica.rivals) > 1]
-    lost = (
-        frozenset(kind)
-        for kind in kinds.values()
-        if any(t.node not in kind and t.rivals & kind for t in ties)
-    )
-    return {kind: described(nodes.cluster, kind) for kind in lost}

@@ -26,6 +26,7 @@ class Replica:
     message: str = ""
     rivals: frozenset[str] = frozenset()  # the nodes that tied for it, its own included
     deadline: int | None = None  # seconds that the eviction controller gave it
+    was_preempted: bool = False  # unlike its fate, this outlasts a later deletion
     refused_in: int = -1  # the world's epoch when the scheduler last refused it
     names: list[str] = field(default_factory=list)  # every name that it has had
 

@@ -8,13 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from placeproof import limits
-from placeproof.data import Json, copy
+from placeproof.data import Json
 from placeproof.errors import Location, bad, listed
-from placeproof.judge import constraints
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
-from placeproof.probe import profiles, state
-from placeproof.probe.instance import Instance, instance, ref
+from placeproof.probe import state
+from placeproof.probe.instance import Instance, check_node, instance, ref
 from placeproof.read import objects
 from placeproof.read.cluster import Cluster, Node, dump
 from placeproof.read.cluster.model import CORDON
@@ -22,7 +21,7 @@ from placeproof.read.formats.rule import Pods
 from placeproof.read.formats.scenario import Scale, Step, TaintChange
 from placeproof.read.nodesets import NodeSet
 from placeproof.render import Pod, loose, manifest, pods_of
-from placeproof.render.pod import child
+from placeproof.scenario import daemons
 from placeproof.scenario.budgets import SCALABLE
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.world import World
@@ -35,6 +34,8 @@ class Steps:
         self.world, self._cluster, self._named, self._pods = world, cluster, named, pods
         self._ever = {node.name: node for node in (*cluster.nodes, *cluster.spare)}
         self._made: Counter[str] = Counter()
+        self._daemons: dict[str, Pod] = {}
+        self.removed: set[str] = set()  # the nodes that a scale step has taken
         self.notes: list[str] = []
 
     def nodes(self, *, absent: bool = False) -> Nodes:
@@ -45,18 +46,18 @@ class Steps:
         )
 
     def selected(self, selector: Pods | None, at: Location) -> list[Replica]:
-        """The scenario's own pods; failing those, the dump's."""
-        live = [each for each in self.world.replicas if each.fate != "deleted"]
-        found = [each for each in live if selecting.matches(selector, each.pod, each.admitted or each.body)]
-        found = [each for each in found if not each.dumped] or (
-            found if selector and not selector.workload else []
+        """A dump's pods count too, where the selector picks by what any pod has."""
+        of_dump = (
+            selector and not selector.workload and (selector.name or selector.namespace or selector.labels)
         )
-        missing = set((selector and selector.workload) or ()) - {each.pod.workload for each in found}
+        live = (
+            each for each in self.world.replicas if each.fate != "deleted" and (of_dump or not each.dumped)
+        )
+        found = [each for each in live if selecting.matches(selector, each.pod, each.admitted or each.body)]
+        missing = [word for _, word in selecting.unmatched(selector, [each.pod for each in found])]
         if not found or missing:
-            which = f"no pod of {listed(sorted(missing))}" if missing else "no pod"
-            raise bad(
-                at, f"this selector matches {which} at this step", "Run the workload in an earlier step."
-            )
+            which = f"no pod of {listed(missing)}" if missing else "no pod"
+            raise bad(at, f"this selector matches {which} at this step", "Run the pods in an earlier step.")
         return found
 
     def take(self, step: Step) -> None:
@@ -69,6 +70,7 @@ class Steps:
         elif step.delete:
             for replica in self.selected(step.delete.pods, at):
                 self.world.end(replica, "deleted")
+                self._daemons.pop(replica.pod.id, None)
         elif step.taint:
             self._taint(step.taint, at)
         elif step.scale:
@@ -93,7 +95,8 @@ class Steps:
                 if old.pod.id == pod.id and (old.doomed or old.fate in ("evicted", "preempted", "rejected")):
                     world.end(old, "deleted")
             if pod.template.kind == "DaemonSet" and count is None:
-                copies = [_pinned(pod, name) for name in self._daemon_nodes(pod)]
+                self._daemons[pod.id] = pod
+                copies = daemons.pods_for(world, pod)
             elif (size := count or pod.template.replicas) > limits.REPLICAS:
                 raise bad(
                     at, f"{pod.id} has over {limits.REPLICAS:,} replicas", "Give the step a smaller count."
@@ -103,7 +106,7 @@ class Steps:
             # A StatefulSet's new pod takes the lowest free ordinal, and with it that ordinal's claims.
             taken = {old.ordinal for old in world.replicas if old.pod.id == pod.id and old.fate != "deleted"}
             new += map(self._replica, copies, (number for number in itertools.count() if number not in taken))
-        if not new:
+        if not new and not any(pod.id in self._daemons for pod in pods):
             raise bad(at, f"{listed(pod.id for pod in pods)} would start no pod", "Give the step a count.")
         world.add_objects({ref(claim): claim for _, subject in new for claim in subject.claims})
         world.admit(new)
@@ -113,19 +116,9 @@ class Steps:
         number = self._made[pod.id]
         name = f"{pod.manifest['metadata']['name']}-{number}" if number > 1 else None
         subject = instance(pod, self.world.session.state.objects, name, ordinal)
+        check_node(pod, subject.pod, self.world.nodes)
         owner = pod.id if pod.template.kind in SCALABLE else ""
         return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal), subject
-
-    def _daemon_nodes(self, pod: Pod) -> list[str]:
-        """As its controller does, by taints and affinity alone. The scheduler says which those are."""
-        session = self.world.session
-        subject = instance(pod, session.state.objects)
-        if not session.admit([subject])[0].ok:
-            return list(self.world.nodes)[:1]  # one pod, to be rejected
-        taint, affinity = session.ask(
-            [(subject.pod, profiles.for_check(check)) for check in ("taint", "affinity")]
-        )
-        return sorted(taint.nodes & affinity.nodes)
 
     def _change(self, wanted: NodeSet, at: Location, change: Callable[[Node], Node]) -> frozenset[str]:
         names = self.nodes().of(wanted, at)
@@ -147,14 +140,29 @@ class Steps:
         self._change(change.nodes, at, retainted)
         if change.remove and before == self.world.nodes:
             raise bad(at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there.")
+        self.world.settle()
+        for replica in self.world.replicas if change.remove else ():
+            if (
+                replica.doomed
+                and replica.fate == "evicted"
+                and before.get(replica.node) != self.world.nodes.get(replica.node)
+            ):
+                cause = (
+                    f"the {replica.deadline}s that {replica.label} was given really ran out before this step"
+                )
+                raise bad(
+                    at, cause, "Use a longer tolerationSeconds, so that the clock cannot decide the result."
+                )
 
     def _scale(self, scale: Scale, at: Location) -> None:
         world = self.world
         members = [node for node in world.nodes.values() if node.pool == scale.pool]
+        members.sort(key=lambda node: (len(node.name), node.name))
         if any(node.name in world.session.plane.workers for node in members):
             cause = f"the pool {scale.pool} is made of real kind workers, which cannot be scaled"
             raise bad(at, cause, "Describe the pool in a Cluster, or use the embedded backend.")
         gone = {node.name for node in members[scale.count :]}
+        self.removed |= gone
         for replica in world.bound():
             if replica.node in gone:
                 replica.deadline = 0
@@ -168,6 +176,8 @@ class Steps:
         added = {node.name: node for node in itertools.islice(unused, max(0, scale.count - len(members)))}
         self._ever |= added
         world.set_nodes([*(node for node in world.nodes.values() if node.name not in gone), *added.values()])
+        if added and self._daemons:
+            self._run([*self._daemons.values()], None, at)
 
     def _apply(self, found: list[Json], at: Location) -> None:
         nodes = {node.name: node for node in (dump.node(item) for item in found if item["kind"] == "Node")}
@@ -185,12 +195,3 @@ class Steps:
 
 def _uncordoned(node: Node) -> Node:
     return replace(node, cordoned=False, taints=tuple(taint for taint in node.taints if taint != CORDON))
-
-
-def _pinned(pod: Pod, node: str) -> Pod:
-    """A DaemonSet's pod for one node: its controller replaces the required affinity with the node's name."""
-    body = copy(pod.manifest)
-    field = {"key": "metadata.name", "operator": "In", "values": [node]}
-    required = child(child(child(body["spec"], "affinity"), "nodeAffinity"), constraints.REQUIRED)
-    required["nodeSelectorTerms"] = [{"matchFields": [field]}]
-    return replace(pod, template=replace(pod.template, pod=body))

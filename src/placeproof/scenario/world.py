@@ -9,12 +9,12 @@ from functools import partial
 from placeproof.cluster import wait
 from placeproof.cluster.api import each, url_of
 from placeproof.data import Json, dig, place
-from placeproof.probe import manifests, state
+from placeproof.probe import manifests, profiles, state
 from placeproof.probe.instance import Instance, Ref, ref
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Session
 from placeproof.read.cluster import Cluster, Node
-from placeproof.read.objects import name_of, namespace_of
+from placeproof.read.objects import is_unready, name_of, namespace_of
 from placeproof.render import Pod
 from placeproof.render.pod import Template
 from placeproof.scenario import evictions
@@ -24,19 +24,24 @@ from placeproof.scenario.placing import Placer
 from placeproof.scenario.replica import Fate, Replica
 
 _PARKED = "placeproof-parked"  # a scheduler that does not exist
+_KUBELET_CHECKS = ("resources", "affinity", "ports")
 
 
 class World:
     def __init__(self, session: Session, cluster: Cluster, favoured: frozenset[str] = frozenset()) -> None:
         self.session, self._api = session, session.api
-        self._placer, self._budgets = Placer(session, favoured), Budgets(session)
+        self._placer, self._budgets = Placer(session, favoured), Budgets(session, cluster.pending)
         self._kubelet = Kubelet(session.plane)
         self._epoch = 0  # counts changes that a waiting pod could gain from
         self._evictions_in = self._counted_in = -1
         session.load(cluster, state.index(cluster.objects), BINDER)
         session.unload()
-        by_age = sorted(cluster.running, key=lambda pod: (str(dig(pod, "status", "startTime")), name_of(pod)))
-        self.replicas = [_dumped(pod, session.state.objects) for pod in by_age]
+
+        def age(pod: Json) -> tuple[str, bool, str]:
+            # The youngest is preempted first, so this is where a tie between victims is broken.
+            return str(dig(pod, "status", "startTime")), pod["spec"]["nodeName"] in favoured, name_of(pod)
+
+        self.replicas = [_dumped(pod, session.state.objects) for pod in sorted(cluster.running, key=age)]
         self._unstarted = list(self.replicas)
 
     @property
@@ -53,6 +58,15 @@ class World:
     def add_objects(self, objects: Mapping[Ref, Json]) -> None:
         self.session.state.add_objects(objects)
         self._epoch += 1
+
+    def let_by(self, pod: Json, checks: Sequence[str]) -> dict[str, frozenset[str]]:
+        """The nodes on which each check, on its own, accepts a pod now."""
+        spec = {
+            key: value for key, value in pod["spec"].items() if key not in ("nodeName", "schedulingGates")
+        }
+        self.session.state.touch(["Pod"])
+        answers = self.session.ask([({**pod, "spec": spec}, profiles.for_check(check)) for check in checks])
+        return {check: answer.nodes for check, answer in zip(checks, answers, strict=True)}
 
     def admit(self, new: Sequence[tuple[Replica, Instance]]) -> None:
         """Waiting pods count against quotas, so while those judge, they stand there unscheduled."""
@@ -80,9 +94,8 @@ class World:
     def end(self, replica: Replica, fate: Fate, message: str = "") -> None:
         if replica.fate in ("bound", "gated"):
             self._kubelet.finish({**replica.body, "spec": {"nodeName": replica.node}})
-            self.session.state.objects.pop(
-                ref(replica.body), None
-            )  # a dumped pod, which the next load restores
+            # If it is a dump's pod, the next load restores it.
+            self.session.state.objects.pop(ref(replica.body), None)
             self.session.state.touch(["Pod"])
             self._epoch += 1
         replica.fate, replica.message = fate, message
@@ -105,8 +118,8 @@ class World:
             ]
             if not due:
                 return
-            # The scheduler's own order: by priority, then by age.
-            for replica in sorted(due, key=lambda each: -each.priority):
+            # The scheduler's own order: by priority, then by age. A new node gets its daemons first.
+            for replica in sorted(due, key=lambda each: (-each.priority, not _is_daemon(each))):
                 self._place(replica)
 
     def clear(self) -> None:
@@ -123,6 +136,9 @@ class World:
         )
 
     def _place(self, replica: Replica) -> None:
+        if refusal := self._kubelet_refusal(replica):
+            replica.fate, replica.message = "rejected", refusal
+            return
         may_preempt = any(other.priority < replica.priority for other in self.bound())
         if may_preempt:
             self._count_budgets()
@@ -137,6 +153,14 @@ class World:
         else:
             replica.refused_in = self._epoch
 
+    def _kubelet_refusal(self, replica: Replica) -> str:
+        """A pod with a nodeName skips the scheduler, but its kubelet repeats some of the checks."""
+        if not (node := dig(replica.body, "spec", "nodeName")):
+            return ""
+        passed = self.let_by(replica.body, _KUBELET_CHECKS)
+        failed = [check for check in _KUBELET_CHECKS if node not in passed[check]]
+        return f"the kubelet of {node} refuses it, on {' and '.join(failed)}" if failed else ""
+
     def _end_victims(self, node: str, preemptor: Replica) -> None:
         there = self._api.items("Pod", fieldSelector=f"spec.nodeName={node}")
         alive = {url_of(pod) for pod in there if not dig(pod, "metadata", "deletionTimestamp")}
@@ -146,13 +170,20 @@ class World:
                 and replica.priority < preemptor.priority
                 and url_of(replica.body) not in alive
             ):
+                replica.was_preempted = True
                 self.end(replica, "preempted", f"by {preemptor.label}")
 
     def _count_budgets(self) -> None:
         # A dump's pods get their status only now, since only budgets and preemption look at it.
         start = datetime(2000, 1, 1, tzinfo=UTC)
         unstarted, self._unstarted = list(enumerate(self._unstarted)), []
-        each(lambda pair: self._kubelet.start(pair[1].body, start + timedelta(seconds=pair[0])), unstarted)
+
+        def resume(pair: tuple[int, Replica]) -> None:
+            age, replica = pair
+            ready = not is_unready(replica.pod.manifest)
+            self._kubelet.start(replica.body, start + timedelta(seconds=age), ready=ready)
+
+        each(resume, unstarted)
         self.session.state.touch(["Pod"] if unstarted else [])
         if self._counted_in != self._epoch:
             self._budgets.count(self.replicas)
