@@ -1,11 +1,19 @@
 """The `placeproof` fixture."""
 
 import pytest
-from kubernetes.client import CoreV1Api, V1Container, V1ObjectMeta, V1Pod, V1PodSpec, V1ResourceRequirements
+from kubernetes.client import (
+    ApiextensionsV1Api,
+    CoreV1Api,
+    V1Container,
+    V1ObjectMeta,
+    V1Pod,
+    V1PodSpec,
+    V1ResourceRequirements,
+)
 
 from placeproof import InputError
 from placeproof.cluster import wait
-from support import CLUSTER, pod
+from support import CLUSTER, pod, thing
 
 
 def running(core, name, namespace="default"):
@@ -63,3 +71,38 @@ def test_two_clusters_at_once(placeproof):
     core = CoreV1Api(first.api)
     assert second.where(pod(cpu="77m")).eligible == ["other-1"]
     assert len(core.list_node().items) == 4
+
+
+@pytest.mark.parametrize("turn", [1, 2])
+def test_objects_of_any_kind_are_gone_afterwards(placeproof, turn):
+    api = placeproof.cluster(CLUSTER).api
+    assert CoreV1Api(api).list_namespaced_service("default", field_selector="metadata.name=x").items == []
+    assert ApiextensionsV1Api(api).list_custom_resource_definition().items == []
+    CoreV1Api(api).create_namespaced_service("default", thing("Service", spec={"ports": [{"port": 80}]}))
+    names = {"kind": "Toy", "plural": "toys"}
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    spec = {"group": "example.com", "scope": "Cluster", "names": names, "versions": [version]}
+    ApiextensionsV1Api(api).create_custom_resource_definition(
+        thing("CustomResourceDefinition", "toys.example.com", "apiextensions.k8s.io/v1", spec=spec)
+    )
+
+
+def test_a_question_leaves_no_claim_behind(placeproof):
+    cluster = placeproof.cluster(CLUSTER)
+    core = CoreV1Api(cluster.api)
+    space = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": 1}}}
+    cluster.where(pod(volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": space}}}]))
+    assert core.list_persistent_volume_claim_for_all_namespaces().items == []
+
+
+def test_a_running_pod_is_not_judged_against_itself(placeproof):
+    cluster = placeproof.cluster(CLUSTER)
+    core = CoreV1Api(cluster.api)
+    core.create_namespaced_pod("default", pod("hog", gpu="2"))
+    with pytest.raises(InputError, match="in its own way"):
+        cluster.where(running(core, "hog"))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from placeproof.cluster import components, wait
 from placeproof.data import Json, dig
 from placeproof.engine.verdicts import Verdicts
+from placeproof.errors import bad
 from placeproof.probe import state, wipe
 from placeproof.probe.ask import scheduling_failure
 from placeproof.probe.profiles import BINDER
@@ -31,6 +32,7 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
             session.running.ensure(component)
         session.barriers.account("default")
         session.quotas.enforce()
+        found = wipe.other_kinds(session.api)
         kubelet = Kubelet(session.plane)
         kubelet.tend()
         try:
@@ -38,6 +40,7 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
         finally:
             kubelet.rest()
         session.running.stop(components.ACCOUNTS.name)
+        wipe.remove(session.api, wipe.other_kinds(session.api) - found)
         session.wipe()
 
 
@@ -51,12 +54,17 @@ class Live:
         session = self._session
         wait.until(self._all_tried, "the scheduler to try the pods created so far", session.plane.check)
         listing = self._listing()
+        _check_not_running(pod, listing)
         before, self._versions = self._versions, _versions(listing)
         now = self.cluster(listing)
-        session.adopt(now, state.index(now.objects), {kind for kind, _ in before ^ self._versions})
-        [verdict] = Verdicts(lambda _: nullcontext(session)).of(now, [pod])
-        session.sync(BINDER)
-        session.quotas.enforce()
+        objects = state.index(now.objects)
+        session.adopt(now, objects, {kind for kind, _ in before ^ self._versions})
+        try:
+            [verdict] = Verdicts(lambda _: nullcontext(session)).of(now, [pod])
+        finally:
+            session.state.keep_only(objects)  # without the claims that were made for the question
+            session.sync(BINDER)
+            session.quotas.enforce()
         return verdict
 
     def cluster(self, listing: list[Json] | None = None) -> Cluster:
@@ -82,6 +90,13 @@ class Live:
             "Pod", fieldSelector="spec.nodeName=,spec.schedulerName=default-scheduler"
         )
         return all(scheduling_failure(pod) or dig(pod, "metadata", "deletionTimestamp") for pod in waiting)
+
+
+def _check_not_running(pod: Pod, listing: list[Json]) -> None:
+    uid = dig(pod.manifest, "metadata", "uid")
+    if any(item["metadata"]["uid"] == uid and dig(item, "spec", "nodeName") for item in listing):
+        cause = f"{pod.id} is running in this cluster, and would be in its own way"
+        raise bad(pod.template.at, cause, "Delete it first, or ask about a copy with no metadata.uid.")
 
 
 def _versions(listing: list[Json]) -> set[tuple[str, str]]:

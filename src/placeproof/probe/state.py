@@ -81,7 +81,11 @@ class State:
         self._converge(wanted)
 
     def add_objects(self, objects: Mapping[Ref, Json]) -> None:
-        self._converge({**self.objects, **objects}, fresh_volumes=False)
+        self.keep_only({**self.objects, **objects})
+
+    def keep_only(self, objects: Mapping[Ref, Json]) -> None:
+        """Volumes that are already bound stay so."""
+        self._converge(objects, fresh_volumes=False)
 
     def drop(self, kinds: set[str]) -> None:
         self._converge({key: item for key, item in self.objects.items() if key[0] not in kinds})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from urllib.parse import quote
 
 from placeproof.cluster.api import KINDS, Api, collection_of, each, url_of
 from placeproof.cluster.plane import Plane
@@ -12,10 +13,53 @@ from placeproof.probe.sentinels import GUARDED, HOME
 from placeproof.probe.state import BLANK, SYSTEM_PRIORITIES
 
 _LASTING = ("default", "kube-system", "kube-public", "kube-node-lease")
+# The control plane writes these for itself, some of them a while after it starts.
+_SELF_MADE = (
+    *("apiservices", "leases", "flowschemas", "prioritylevelconfigurations", "ipaddresses", "servicecidrs"),
+    *("endpoints", "endpointslices", "certificatesigningrequests"),
+)
 
 
 def listing(api: Api, kinds: Iterable[str]) -> list[Json]:
     return [item for items in each(api.items, kinds) for item in items]
+
+
+def other_kinds(api: Api) -> set[str]:
+    """The address of every object of a kind that `everything` does not know, custom resources included."""
+    groups = api.must("GET", "/apis")["groups"]
+    roots = ["/api/v1", *(f"/apis/{group['preferredVersion']['groupVersion']}" for group in groups)]
+    skipped = {*_SELF_MADE, *(kind.plural for kind in KINDS.values())}
+
+    def addresses(root: str) -> list[str]:
+        # An extension's group may have no server behind it.
+        kinds = api.attempt("GET", root).body.get("resources") or ()
+        plurals = {each["name"] for each in kinds if {"list", "delete"} <= set(each["verbs"])} - skipped
+        return [
+            _address(root, plural, item["metadata"])
+            for plural in plurals
+            for item in api.attempt("GET", f"{root}/{plural}").body.get("items") or ()
+            if not _is_system(plural, item["metadata"])
+        ]
+
+    return {address for found in each(addresses, roots) for address in found}
+
+
+def remove(api: Api, addresses: set[str]) -> None:
+    """Webhooks go first, as they could refuse the rest. A definition must outlast its resources."""
+    hooks = {address for address in addresses if "webhookconfigurations/" in address}
+    definitions = {address for address in addresses if "/customresourcedefinitions/" in address}
+    for group in (hooks, addresses - hooks - definitions, definitions):
+        each(api.delete, group)
+
+
+def _address(root: str, plural: str, metadata: Json) -> str:
+    scope = f"/namespaces/{metadata['namespace']}" if "namespace" in metadata else ""
+    return f"{root}{scope}/{plural}/{quote(metadata['name'], safe='')}"
+
+
+def _is_system(plural: str, metadata: Json) -> bool:
+    is_default_role = "kubernetes.io/bootstrapping" in metadata.get("labels", {})
+    return is_default_role or (plural, metadata["name"]) == ("services", "kubernetes")
 
 
 def everything(plane: Plane) -> set[str]:
