@@ -51,16 +51,17 @@ def example(work):
 def large(work):
     count = work.scaled(1000)
     title = f"{count:,} distinct pods on {count:,} nodes"
-    bare = work.floor(work.large_policy, [count // 2, count] * (count // 2))
+    bare, got = work.large
     yield Row(f"{title}: the floor", bare)
-    ratio, target = work.large.seconds / bare.seconds, "no slower than the floor; under 1 GiB"
-    yield Row(title, work.large, f"{ratio:.2f} times the floor", target, ratio <= 1 and work.large.mib < 1024)
+    ratio, target = got.seconds / bare.seconds, "no slower than the floor; under 1 GiB"
+    yield Row(title, got, f"{ratio:.2f} times the floor", target, ratio <= 1 and got.mib < 1024)
 
 
 def huge(work):
     pods, nodes, before = work.scaled(10_000), work.scaled(5000), work.scaled(1000)
     got = work.test(inputs.large_policy(work.folder(), pods, nodes), tests=2, pods=pods, runs=work.long_runs)
-    time, memory = got.seconds / work.large.seconds, got.mib / work.large.mib
+    _, smaller = work.large
+    time, memory = got.seconds / smaller.seconds, got.mib / smaller.mib
     # Each pod is checked against each node, but none of those pairs needs to be kept.
     pairs, more_pods = pods * nodes / before**2, pods / before
     shown = bool(re.search(r"placeproof: .*: [\d,]+ of [\d,]+", got.err))

@@ -49,13 +49,15 @@ class Work:
 
         return self.measure([*PLACEPROOF, "test", path, "--json", *EMBEDDED], check, runs=runs)
 
-    def floor(self, policy, sizes):
+    def floor(self, policy, sizes, runs=None):
         script = [
             sys.executable,
             Path(__file__).with_name("floor.py"),
             inputs.for_floor(self.folder(), policy),
         ]
-        return self.measure(script, lambda result: result.expect(result.out.strip() == str(sizes), sizes[:9]))
+        return self.measure(
+            script, lambda result: result.expect(result.out.strip() == str(sizes), sizes[:9]), runs=runs
+        )
 
     @cached_property
     def eligible(self):
@@ -83,9 +85,12 @@ class Work:
         return median(results)
 
     @cached_property
-    def large_policy(self):
-        return inputs.large_policy(self.folder(), self.scaled(1000), self.scaled(1000))
-
-    @cached_property
     def large(self):
-        return self.test(self.large_policy, tests=2, pods=self.scaled(1000))
+        """The floor and placeproof. They are close, so they take turns and share any drift in speed."""
+        count = self.scaled(1000)
+        policy, sizes = inputs.large_policy(self.folder(), count, count), [count // 2, count] * (count // 2)
+        pairs = [
+            (self.floor(policy, sizes, runs=1), self.test(policy, tests=2, pods=count, runs=1))
+            for _ in range(self.runs)
+        ]
+        return tuple(map(median, zip(*pairs, strict=True)))
