@@ -105,8 +105,7 @@ def toleration_for(taint: Taint, rendered: Json, admitted: Json) -> Constraint |
 
 
 def holds(expression: Json, node: Node) -> bool:
-    values = tuple(map(str, expression.get("values") or ()))
-    requirement = Requirement(str(expression.get("key")), str(expression.get("operator")), values)
+    requirement = Requirement.of(expression)
     return requirement.matches(
         {"metadata.name": node.name} if requirement.key == "metadata.name" else node.labels
     )

@@ -48,6 +48,13 @@ class Requirement(NamedTuple):
     operator: str
     values: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, expression: Mapping[str, object]) -> Requirement:
+        """From a pod's matchExpressions entry, which the API server may not have checked yet."""
+        values = expression.get("values")
+        texts = tuple(map(str, values)) if isinstance(values, list) else ()
+        return cls(str(expression.get("key")), str(expression.get("operator")), texts)
+
     def matches(self, labels: Mapping[str, object]) -> bool:
         value = labels.get(self.key)
         if self.operator in ("Exists", "DoesNotExist"):

@@ -90,7 +90,7 @@ def _labels(subject: Subject) -> Iterator[NearMiss]:
         part for term in said.preferred_terms(pod) for part in said.expressions(mapping(term, "preference"))
     ]
     for part in [*(part for parts in _conjunctions(pod) for part in parts), *wishes]:
-        key, wanted, cited = str(part.get("key")), _values(part), _cited_part(part)
+        key, wanted, cited = str(part.get("key")), Requirement.of(part).values, _cited_part(part)
         if key == "metadata.name":
             continue
         if key not in values:
@@ -129,11 +129,11 @@ def _clash(one: Json, other: Json) -> bool:
     key = str(one.get("key"))
     if key != other.get("key"):
         return False
-    named = [*_values(one), *_values(other)]
+    both = [Requirement.of(one), Requirement.of(other)]
+    named = [value for each in both for value in each.values]
     beside = [
         str(int(value) + step) for value in named if value.removeprefix("-").isdecimal() for step in (-1, 1)
     ]
-    both = [Requirement(key, str(part.get("operator")), _values(part)) for part in (one, other)]
     tried: list[Json] = [{}, *({key: value} for value in (*named, *beside, "any other"))]
     return not any(all(each.matches(labels) for each in both) for labels in tried)
 
@@ -187,10 +187,6 @@ def _misspelt(key: str, known: set[str]) -> str | None:
     name = key.rpartition("/")[2]
     alike = [each for each in sorted(known) if closest(name, [each.rpartition("/")[2]])]
     return closest(key, alike) or next((each for each in alike if each.rpartition("/")[2] == name), None)
-
-
-def _values(part: Json) -> tuple[str, ...]:
-    return tuple(map(str, part.get("values") or ()))
 
 
 def _cited(constraint: said.Constraint) -> str:

@@ -22,10 +22,8 @@ def widened(cluster: Cluster, pods: Iterable[Json]) -> Cluster:
     if not flexible:
         return cluster
     wishes = sorted({wish for pod in pods for wish in _wishes(pod)})
-    known, taken = (
-        {node.likeness for node in flexible},
-        {node.name for node in (*cluster.nodes, *cluster.spare)},
-    )
+    known = {node.likeness for node in flexible}
+    taken = {node.name for node in (*cluster.nodes, *cluster.spare)}
     added: list[Node] = []
     for node in flexible:
         for wish in wishes:
@@ -41,13 +39,7 @@ def _wishes(pod: Json) -> Iterator[Wish]:
         Requirement(key, "In", (str(value),)) for key, value in mapping(pod, "spec", "nodeSelector").items()
     ]
     for term in maps(pod, *_TERMS, "nodeSelectorTerms") or [{}]:
-        yield (*selector, *map(_requirement, maps(term, "matchExpressions")))
-
-
-def _requirement(expression: Json) -> Requirement:
-    values = expression.get("values")
-    texts = tuple(map(str, values)) if isinstance(values, list) else ()
-    return Requirement(str(expression.get("key")), str(expression.get("operator")), texts)
+        yield (*selector, *map(Requirement.of, maps(term, "matchExpressions")))
 
 
 def _chosen(node: Node, wish: Wish) -> Iterator[tuple[str, str]]:
