@@ -14,7 +14,7 @@ def write(name: str, text: str, *, parents: bool = False) -> None:
     """With `parents`, missing folders are made."""
     content = text.encode()
     try:
-        if Path(name).exists() and not Path(name).is_file():  # a pipe or a device must not be replaced
+        if is_stream(name):
             Path(name).write_bytes(content)
         else:
             path = Path(os.path.realpath(name))
@@ -24,6 +24,11 @@ def write(name: str, text: str, *, parents: bool = False) -> None:
     except (OSError, ValueError) as error:
         cause = f"cannot write {shown(name)}: {getattr(error, 'strerror', None) or error}"
         raise bad(Location(), cause, "Name a file in a folder that you can write to.") from None
+
+
+def is_stream(name: str) -> bool:
+    """A pipe or a device, such as /dev/stdout, which must not be replaced."""
+    return os.path.exists(name) and not os.path.isfile(name)  # noqa: PTH110, PTH113 (pathlib raises on long names)
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -22,17 +22,12 @@ def check(name: str) -> None:
     if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on names that are too long)
         raise _cannot(name, "it is a folder")
     folder = next(each for each in path.parents if os.path.exists(each))  # noqa: PTH110
-    if not _is_stream(name) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+    if not output.is_stream(name) and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise _cannot(name, f"{folder} is not a folder that you can write to")
 
 
 def write(name: str, page: str) -> None:
     output.write(name, page, parents=True)
-
-
-def _is_stream(name: str) -> bool:
-    """Such as /dev/stdout, which must not be replaced."""
-    return os.path.exists(name) and not os.path.isfile(name)  # noqa: PTH110, PTH113
 
 
 def _cannot(name: str, reason: str) -> InputError:
