@@ -104,15 +104,8 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         elif became:
             gained.append(Move(pool, became, reasons=(f"the pool now has {' and '.join(became)} nodes",)))
         if fewer:
-            why = (
-                reasons.kept_off(
-                    pod,
-                    after,
-                    _sample(new, frozenset(its for earlier, its in pairs if earlier in fewer) or now),
-                )
-                if now
-                else []
-            )
+            closed = frozenset(its for earlier, its in pairs if earlier in fewer) or now
+            why = reasons.kept_off(pod, after, _sample(new, closed)) if now else []
             why = [*_pool_edits(old, new, pool), *why]
             lost.append(Move(pool, old.traits(fewer), _part(fewer, then, has), reasons=tuple(why)))
         unguarded += _unguarded(old, new, pod, pool)
@@ -165,10 +158,10 @@ def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
     if not (before.checks and after.checks and pool in old.pools and pool in new.pools):
         return
     then, now = old.pools[pool], new.pools[pool]
+    twins = _twins(old.cluster, new.cluster, pool)
     alike: dict[frozenset[str], list[str]] = {}
     for check, passed in before.checks.items():
         # Nodes that are new to the pool count only if the check used to refuse all of it.
-        twins = _twins(old.cluster, new.cluster, pool)
         refused = now if then.isdisjoint(passed) else frozenset(twins[name] for name in twins.keys() - passed)
         if bare := (refused & after.checks[check]) - after.nodes:
             alike.setdefault(bare, []).append(check)
