@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from placeproof import InputError
 from placeproof.cluster import components, wait
 from placeproof.cluster.api import url_of
 from placeproof.data import plain
@@ -145,6 +146,28 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
     assert mark["reason"] == "DeletionByTaintManager"
     assert (end - start).total_seconds() >= 2
     assert (replica.fate, replica.deadline) == ("evicted", 2)
+
+
+def test_a_taint_that_is_lifted_too_late_is_an_error(engine, tmp_path):
+    scenario = {"name": "s", "steps": [RUN, taint(add="a:NoExecute"), taint(remove="a"), expect(stays=True)]}
+    given = policy(TWO, {"w": pod(tolerations=patience(a=1))}, scenarios=[scenario])
+    [case] = load_cases(write(tmp_path / "a.policy.yaml", given))
+    run, add, lift, _ = case.test.steps
+    with engine.sessions.lease(case.cluster) as session:
+        world = World(session, case.cluster)
+        steps = Steps(world, case.cluster, {}, case.pods)
+        steps.take(run)
+        steps.take(add)
+        [replica] = world.replicas
+
+        def evicted():
+            found = session.api.get(url_of(replica.body))
+            return not found or "deletionTimestamp" in found["metadata"]
+
+        wait.until(evicted, "the real eviction", session.api.check)
+        with pytest.raises(InputError, match=r"the 1s that .* really ran out before this step"):
+            steps.take(lift)
+        world.clear()
 
 
 @pytest.mark.parametrize(

@@ -138,21 +138,21 @@ class Steps:
 
         before = dict(self.world.nodes)
         self._change(change.nodes, at, retainted)
-        if change.remove and before == self.world.nodes:
+        if not change.remove:
+            return
+        changed = {name for name, node in self.world.nodes.items() if before[name] != node}
+        if not changed:
             raise bad(at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there.")
+        self._check_in_time(changed, at)
+
+    def _check_in_time(self, relieved: set[str], at: Location) -> None:
+        """Lifting a taint comes too late for a pod whose toleration has run out on the real clock."""
         self.world.settle()
-        for replica in self.world.replicas if change.remove else ():
-            if (
-                replica.doomed
-                and replica.fate == "evicted"
-                and before.get(replica.node) != self.world.nodes.get(replica.node)
-            ):
-                cause = (
-                    f"the {replica.deadline}s that {replica.label} was given really ran out before this step"
-                )
-                raise bad(
-                    at, cause, "Use a longer tolerationSeconds, so that the clock cannot decide the result."
-                )
+        for late in self.world.replicas:
+            if late.doomed and late.fate == "evicted" and late.node in relieved:
+                cause = f"the {late.deadline}s that {late.label} was given really ran out before this step"
+                fix = "Use a longer tolerationSeconds, so that the clock cannot decide the result."
+                raise bad(at, cause, fix)
 
     def _scale(self, scale: Scale, at: Location) -> None:
         world = self.world
