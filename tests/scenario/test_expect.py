@@ -4,8 +4,8 @@ import pytest
 
 from placeproof import InputError
 from support import pod
+from support.steps import RUN
 
-RUN = {"run": "w"}
 RECLAIM = {"taint": {"nodes": "all", "add": "gone:NoExecute"}}
 PATIENT = pod(
     tolerations=[{"key": "gone", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 120}]
