@@ -11,6 +11,7 @@ from placeproof.cluster.api import url
 from placeproof.probe import profiles, sentinels
 from placeproof.read.cluster import read_cluster
 from placeproof.read.formats.rule import CHECKS
+from placeproof.report.findings import as_text
 from support import CLUSTER, pod, thing
 
 ZONE = "topology.kubernetes.io/zone"
@@ -168,6 +169,21 @@ def test_a_stateful_set_is_eligible_wherever_any_replica_is(where):
     [verdict] = where(*given, two, cluster=CLUSTER | ZONES)
     assert verdict.eligible == ["n-1", "n-2"]
     assert "different volumes" in verdict.notes[0]
+
+
+def test_replicas_with_different_volumes_have_no_one_preference(findings):
+    held = SPACE | {"volumeName": "disk", "storageClassName": "fast"}
+    two = stateful()
+    two["spec"]["replicas"] = 2
+    given = [
+        storage_class(),
+        volume("a", storageClassName="fast"),
+        thing("PersistentVolumeClaim", "data-db-0", spec=held),
+        two,
+    ]
+    [finding] = findings(cluster=CLUSTER | ZONES, pods={"w": given}, rules=[{"prefers": "n-1"}])
+    assert finding.status == "failed"
+    assert "has no one preference" in as_text(finding)
 
 
 @pytest.mark.parametrize(("phase", "eligible"), [("Bound", ["n-1"]), ("Released", [])])

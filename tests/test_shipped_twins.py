@@ -1,0 +1,69 @@
+"""A shipped test fails once the thing that it is about is broken.
+
+Here are the scenarios, and the rules that none of `mutate`'s mutants can fail.
+"""
+
+import shutil
+
+import pytest
+
+from placeproof.engine.suite import load_cases
+from placeproof.report.findings import as_text
+from support import ROOT
+
+CONTENTION, GPUS, SPOT = (f"scenarios/{name}.policy.yaml" for name in ("contention", "gpus", "spot-loss"))
+PODS, BROKEN = "nautilus/pods.yaml", "nautilus/broken-pods.yaml"
+# The start of a test's name: the file to edit, its old and new text, and what the failure says.
+TWINS = {
+    "non-interruptible work waits": (
+        CONTENTION,
+        "manifest: {}",
+        "manifest: {spec: {tolerations: [{operator: Exists}]}}",
+        "should be on pool on-demand",
+    ),
+    "a toleration reserves nothing": (
+        CONTENTION,
+        "nodeSelector: {eks.amazonaws.com/capacityType: SPOT}",
+        "",
+        "should be Pending",
+    ),
+    "urgent work preempts": (GPUS, ", priorityClassName: urgent", "", "but is Pending"),
+    "a quota refuses": (GPUS, "- apply: quota.yaml", "", "should be rejected"),
+    "work falls back": (GPUS, "values: [NVIDIA-A100]", "values: [none]", "should be on a100"),
+    "a NoExecute taint evicts": (SPOT, "Seconds: 120", "Seconds: 60", "to be evicted after 60s"),
+    "a drain ignores": (SPOT, "- drain: spot", "- cordon: spot", "should be evicted"),
+    "a GPU request alone": (PODS, "nvidia.com/gpu: 1", "nvidia.com/gpu: 0", "against 'only: gpu'"),
+    "a preferred product comes": (PODS, "values: [Tesla-V100-SXM2-32GB]", "values: [none]", "ties with"),
+    "a fraction of a GPU": (BROKEN, "gpu: 0.5", "gpu: 1", "rejected"),
+    "a GPU request below": (BROKEN, "gpu: 2", "gpu: 1", "rejected"),
+    "a toleration does not make room": ("polyaxon/presets.policy.yaml", "gpu: 8", "gpu: 1", "can land on"),
+    "a task that names a T4": (
+        "union/gke.policy.yaml",
+        "cloud.google.com/gke-accelerator",
+        "example.com/accelerator",
+        "Pending",
+    ),
+}
+
+
+def cases_in(folder):
+    return [case for path in folder.glob("*.policy.yaml") for case in load_cases(path)]
+
+
+@pytest.mark.parametrize("start", TWINS)
+def test_the_twin_fails(engine, tmp_path, start):
+    name, old, new, said = TWINS[start]
+    for folder in ("policies", "kind-configs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    path = tmp_path / "policies" / name
+    path.write_text(path.read_text().replace(old, new))
+    [case] = (each for each in cases_in(path.parent) if each.name.startswith(start))
+    finding = engine.run(case)
+    assert finding.status == "failed"
+    assert said in as_text(finding).partition("\n")[2]  # the first line only repeats the name
+
+
+def test_every_scenario_has_a_twin():
+    names = [case.name for case in cases_in(ROOT / "policies" / "scenarios") if not case.plan]
+    assert names
+    assert [name for name in names if not name.startswith(tuple(TWINS))] == []
