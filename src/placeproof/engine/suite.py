@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from placeproof.engine.inputs import suited
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
 from placeproof.read.cluster import Cluster
-from placeproof.read.cluster.leeway import widened
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.policy import Policy, load_policy
@@ -40,8 +40,7 @@ def cases(policy: Policy) -> list[Case]:
         problems.add(
             policy.at, "this policy has no test, so it would prove nothing", "Add rules or scenarios."
         )
-    for given in policy.clusters:
-        cluster = widened(given, (pod.manifest for pod in pods))
+    for cluster in suited(policy.clusters, pods):
         suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
         nodes = Nodes(cluster.at_rest, policy.node_sets)
         for rule in policy.rules:
