@@ -135,7 +135,8 @@ def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
 def _united(pod: Pod, replicas: list[Verdict]) -> Verdict:
     """A template can land wherever any of its replicas can."""
     widest = max(replicas, key=lambda each: len(each.nodes))
-    if all(each.nodes == widest.nodes and each.checks == widest.checks for each in replicas):
+    others = (each for each in replicas if each is not widest)
+    if all(each.nodes == widest.nodes and each.checks == widest.checks for each in others):
         return widest
     checks = {
         name: frozenset[str]().union(*((each.checks or {})[name] for each in replicas))
