@@ -147,40 +147,28 @@ def test_claims_that_a_controller_would_make(where):
         assert [each.eligible for each in verdicts] == [[node], [node]]
 
 
+def first_replica_bound(**spec):
+    """A StatefulSet whose first replica already has a volume in zone a."""
+    held = SPACE | {"volumeName": "disk", "storageClassName": "fast"}
+    db = stateful()
+    db["spec"] |= spec
+    claim = thing("PersistentVolumeClaim", "data-db-0", spec=held)
+    return [storage_class(), volume("a", storageClassName="fast"), claim, db]
+
+
 def test_a_stateful_set_keeps_the_claim_that_it_has(where):
-    claim = thing(
-        "PersistentVolumeClaim", "data-db-0", spec=SPACE | {"volumeName": "disk", "storageClassName": "fast"}
-    )
-    [verdict] = where(
-        storage_class(), volume("a", storageClassName="fast"), claim, stateful(), cluster=CLUSTER | ZONES
-    )
+    [verdict] = where(*first_replica_bound(), cluster=CLUSTER | ZONES)
     assert verdict.eligible == ["n-1"]
 
 
 def test_a_stateful_set_is_eligible_wherever_any_replica_is(where):
-    held = SPACE | {"volumeName": "disk", "storageClassName": "fast"}
-    given = (
-        storage_class(),
-        volume("a", storageClassName="fast"),
-        thing("PersistentVolumeClaim", "data-db-0", spec=held),
-    )
-    two = stateful()
-    two["spec"]["replicas"] = 2
-    [verdict] = where(*given, two, cluster=CLUSTER | ZONES)
+    [verdict] = where(*first_replica_bound(replicas=2), cluster=CLUSTER | ZONES)
     assert verdict.eligible == ["n-1", "n-2"]
     assert "different volumes" in verdict.notes[0]
 
 
 def test_replicas_with_different_volumes_have_no_one_preference(findings):
-    held = SPACE | {"volumeName": "disk", "storageClassName": "fast"}
-    two = stateful()
-    two["spec"]["replicas"] = 2
-    given = [
-        storage_class(),
-        volume("a", storageClassName="fast"),
-        thing("PersistentVolumeClaim", "data-db-0", spec=held),
-        two,
-    ]
+    given = first_replica_bound(replicas=2)
     [finding] = findings(cluster=CLUSTER | ZONES, pods={"w": given}, rules=[{"prefers": "n-1"}])
     assert finding.status == "failed"
     assert "has no one preference" in as_text(finding)
