@@ -7,12 +7,13 @@ from pathlib import Path
 
 import trustme
 
-from placeproof.cluster.embedded import binaries
 from placeproof.data import plain
 from placeproof.engine.inputs import from_policy
+from placeproof.model import versions
 from placeproof.options import Options
+from placeproof.plane.embedded import binaries
 from placeproof.probe import manifests
-from placeproof.read import documents, versions
+from placeproof.read import documents
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "tests" / "data" / "example"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from bench import by_hand, inputs
 from bench.measure import Wrong, median, once
-from placeproof.cluster.embedded import binaries
+from placeproof.model import versions
 from placeproof.options import Options
-from placeproof.read import versions
+from placeproof.plane.embedded import binaries
 
 PLACEPROOF = [sys.executable, "-m", "placeproof"]
 EMBEDDED = ["--backend", "embedded"]

@@ -12,7 +12,7 @@ from kubernetes.client import (
 )
 
 from placeproof import InputError
-from placeproof.cluster import wait
+from placeproof.plane import wait
 from support import CLUSTER, pod, thing
 
 

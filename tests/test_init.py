@@ -5,8 +5,9 @@ from jsonschema import Draft7Validator
 
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
+from placeproof.init import run as first
 from placeproof.read import documents
-from placeproof.starter import first, schema
+from placeproof.read.formats import schema
 from support import CLUSTER, DATA, SPOT_TAINT, pod, run, write
 
 EXAMPLE = DATA / "example"

@@ -5,7 +5,7 @@ from jsonschema import Draft7Validator
 
 from placeproof.data import plain
 from placeproof.read import documents
-from placeproof.starter import schema
+from placeproof.read.formats import schema
 from support import CLUSTER, DATA, ROOT, pod, policy, run
 
 COMMITTED = ROOT / "docs" / schema.FILE_NAME

@@ -1,7 +1,7 @@
 """Why a pod is eligible, what it would pick, and where it goes when that is gone."""
 
-from placeproof.engine import explain
-from placeproof.report import explain as report
+from placeproof.explain import report
+from placeproof.explain import run as explain
 from support import CLUSTER, DATA, SPOT_TAINT, pod, run, write
 from support.explain import as_json, dumped, explained, given, node, refusals, required
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.engine import inputs
-from placeproof.report import explain as report
+from placeproof.explain import report
 from support import DATA
 from support.explain import explained, refusals
 

@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from placeproof.engine import explain, inputs
+from placeproof.engine import inputs
+from placeproof.explain import run as explain
 from support import DATA, ROOT, run, write
 
 INCIDENT, EXAMPLE = DATA / "incident", DATA / "example" / "union.policy.yaml"

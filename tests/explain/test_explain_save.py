@@ -4,9 +4,11 @@ from copy import deepcopy
 
 import pytest
 
-from placeproof.engine import explain, explain_save, inputs
+from placeproof.engine import inputs
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
+from placeproof.explain import run as explain
+from placeproof.explain import save
 from placeproof.read import documents
 from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, write
 from support.explain import dumped, explained, given, node
@@ -14,8 +16,8 @@ from support.explain import dumped, explained, given, node
 
 def saved(engine, found, folder):
     path = folder / "elsewhere" / "case.policy.yaml"
-    explain_save.check(path, found)
-    explain_save.save(engine, path, explained(engine, found))
+    save.check(path, found)
+    save.save(engine, path, explained(engine, found))
     return path
 
 
@@ -83,7 +85,7 @@ def test_what_cannot_be_saved_is_refused_early(tmp_path):
         (tmp_path / "case.policy.yaml", two, "Choose one with --cluster"),
     ]:
         with pytest.raises(InputError, match=phrase):
-            explain_save.check(path, these)
+            save.check(path, these)
     assert taken.read_text() == "mine"
 
 
@@ -99,4 +101,4 @@ def test_a_pool_with_no_node_is_kept_for_later_rules(engine, tmp_path):
 def test_a_listing_s_guesses_are_not_saved_as_facts(tmp_path):
     found = given(tmp_path, pod(), cluster="NAME STATUS LABELS\na Ready site=a\n")
     with pytest.raises(InputError, match="guessed taints and sizes"):
-        explain_save.check(tmp_path / "case.policy.yaml", found)
+        save.check(tmp_path / "case.policy.yaml", found)

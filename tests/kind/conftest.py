@@ -3,9 +3,9 @@
 import pytest
 
 from placeproof import tools
-from placeproof.cluster.kind import KindPlane, docker, lifecycle, records
 from placeproof.options import Options
-from placeproof.read.cluster import read_cluster
+from placeproof.plane.kind import KindPlane, docker, lifecycle, records
+from placeproof.read.nodes import read_cluster
 from support.kind import WORKERS, shape_of
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from placeproof.engine import Engine, inputs
+from placeproof.model.verdict import STATED, best
 from placeproof.options import Options
-from placeproof.probe.verdict import STATED, best
-from placeproof.read.cluster import read_cluster
+from placeproof.read.nodes import read_cluster
 from support import DATA
 from support.kind import EXAMPLE, WORKERS, pod
 

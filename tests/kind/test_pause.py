@@ -2,8 +2,8 @@
 
 import pytest
 
-from placeproof.cluster import components, wait
-from placeproof.cluster.api import url
+from placeproof.plane import components, wait
+from placeproof.plane.api import url
 from support.kind import UNPULLABLE, pod, running
 
 pytestmark = pytest.mark.kind

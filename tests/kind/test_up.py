@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from placeproof.cluster.kind import docker
-from placeproof.read.cluster import read_cluster
+from placeproof.plane.kind import docker
+from placeproof.read.nodes import read_cluster
 from support import pod
 from support.kind import WORKERS
 from support.kubectl import up, workload

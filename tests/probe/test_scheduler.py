@@ -7,10 +7,10 @@ import pytest
 from kubernetes.client import ApiException, CoreV1Api
 
 from placeproof import ClusterError, InputError
-from placeproof.cluster.api import url
+from placeproof.plane.api import url
 from placeproof.probe import profiles, sentinels
-from placeproof.read.cluster import read_cluster
 from placeproof.read.formats.rule import CHECKS
+from placeproof.read.nodes import read_cluster
 from placeproof.report.findings import as_text
 from support import CLUSTER, pod, thing
 

@@ -4,8 +4,8 @@ import pytest
 
 from placeproof.engine import Engine
 from placeproof.engine.suite import load_cases
+from placeproof.model.versions import MINORS
 from placeproof.options import Options
-from placeproof.read.versions import MINORS
 from placeproof.report.findings import as_text
 from support import DATA, ROOT
 

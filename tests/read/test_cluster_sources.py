@@ -5,7 +5,8 @@ import json
 import pytest
 
 from placeproof.errors import InputError
-from placeproof.read.cluster import providers, read_cluster
+from placeproof.model import providers
+from placeproof.read.nodes import read_cluster
 from support import pod, write
 from support.nodes import node
 

@@ -3,8 +3,8 @@
 import pytest
 
 from placeproof.errors import Invalid
-from placeproof.read.labels import Taint, parse_selector, parse_taint
-from placeproof.read.nodesets import parse_node_set
+from placeproof.model.labels import Taint, parse_selector, parse_taint
+from placeproof.model.nodesets import parse_node_set
 
 NODES = {"a": {"x.io/tier": "spot", "gpus": "8"}, "b": {"x.io/tier": "", "gpus": "many"}, "c": {}}
 

@@ -9,7 +9,8 @@ from kubernetes.utils import parse_quantity
 
 from placeproof import tools
 from placeproof.errors import Invalid
-from placeproof.read import documents, quantity
+from placeproof.model import quantity
+from placeproof.read import documents
 
 SCALARS = """
     y Y yes Yes YES yEs n N no on On oN off OFF true True tRue ~ null Null nULL

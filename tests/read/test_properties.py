@@ -11,10 +11,11 @@ from placeproof.data import plain
 from placeproof.engine.inputs import from_files
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError, Invalid
-from placeproof.read import documents, files, quantity
-from placeproof.read.cluster import read_cluster
-from placeproof.read.labels import parse_selector, parse_taint
-from placeproof.read.nodesets import parse_node_set
+from placeproof.model import quantity
+from placeproof.model.labels import parse_selector, parse_taint
+from placeproof.model.nodesets import parse_node_set
+from placeproof.read import documents, files
+from placeproof.read.nodes import read_cluster
 from support import DATA, ROOT, pod
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.engine.suite import load_cases
-from placeproof.read.cluster import read_cluster
+from placeproof.read.nodes import read_cluster
 from support import DATA
 
 RELEASED = DATA / "released" / "fc27454"
@@ -26,7 +26,7 @@ def test_a_released_policy_gives_the_same_results(engine, name):
 def test_the_released_snapshot_opens_whole():
     cluster = read_cluster(str(RELEASED / "snapshot.yaml"))
     assert cluster.kubernetes == "1.34"
-    assert [node.name for node in cluster.nodes] == ["general-1", "gpu-1"]
+    assert [node.name for node in cluster.nodes] == ["general-1", "gpu-1", "gpu-2", "gpu-3"]
     assert len(cluster.objects) == 12
     assert len(cluster.running) == 2
     assert len(cluster.pending) == 1

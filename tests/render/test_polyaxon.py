@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.data import dig, place
-from placeproof.render import queues
+from placeproof.model import queues
 from support import render_workload, write
 
 A, B, C = ({"key": key, "operator": "Exists"} for key in "abc")

@@ -1,6 +1,6 @@
 import pytest
 
-from placeproof.render.queues import as_default_scheduler, foreign_scheduler
+from placeproof.model.queues import as_default_scheduler, foreign_scheduler
 from support import render_workload
 
 SPEC = {"containers": [{"name": "c", "image": "i"}]}

@@ -4,10 +4,11 @@ from copy import deepcopy
 
 import pytest
 
-from placeproof.engine import Engine, diff
+from placeproof.diff import report
+from placeproof.diff import run as diff
+from placeproof.engine import Engine
 from placeproof.errors import InputError
 from placeproof.options import Options
-from placeproof.report import diff as report
 from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, run, write
 from support.git import commit, edit, git
 

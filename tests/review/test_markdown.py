@@ -9,8 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from placeproof.engine import diff
-from placeproof.judge.finding import Failure, Finding
+from placeproof.diff import run as diff
+from placeproof.model.finding import Failure, Finding
 from placeproof.report import github, markdown
 from placeproof.report.findings import Results
 from support import SPOT_TAINT, pod, policy, run, write

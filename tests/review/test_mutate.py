@@ -4,11 +4,10 @@ import shutil
 
 import pytest
 
-from placeproof.engine import mutate
 from placeproof.engine.suite import load_cases
-from placeproof.judge import mutants
+from placeproof.mutate import mutants, report
+from placeproof.mutate import run as mutate
 from placeproof.read import search
-from placeproof.report import mutate as report
 from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, policy, run, write
 
 TWO_POOLS = {**CLUSTER, "pools": {name: CLUSTER["pools"][name] for name in ("general", "cheap")}}

@@ -7,10 +7,10 @@ from datetime import datetime
 import pytest
 
 from placeproof import InputError
-from placeproof.cluster import components, wait
-from placeproof.cluster.api import url_of
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
+from placeproof.plane import components, wait
+from placeproof.plane.api import url_of
 from placeproof.read.documents import load
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World

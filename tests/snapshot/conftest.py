@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import Api, collection_of, url
-from placeproof.cluster.embedded import flags
-from placeproof.engine import Engine, up
+from placeproof.engine import Engine
+from placeproof.live import up
 from placeproof.options import Options
+from placeproof.plane import wait
+from placeproof.plane.api import Api, collection_of, url
+from placeproof.plane.embedded import flags
 from placeproof.probe.ask import scheduling_failure
 from placeproof.read import documents
-from placeproof.read.cluster import read_cluster
+from placeproof.read.nodes import read_cluster
 from support import DATA, write
 
 CLUSTER = {

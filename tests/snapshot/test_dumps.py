@@ -12,7 +12,7 @@ from placeproof.data import NOWHERE, plain
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import InputError
 from placeproof.read import documents
-from placeproof.read.cluster import read_cluster
+from placeproof.read.nodes import read_cluster
 from placeproof.read.objects import flatten
 from placeproof.read.policy import load_policy
 from placeproof.snapshot import Snapshot, dumps, kinds

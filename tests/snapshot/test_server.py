@@ -6,15 +6,15 @@ import sys
 
 import pytest
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import url
-from placeproof.cluster.embedded import free_port
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import ClusterError, InputError
+from placeproof.model.objects import APPLIED
+from placeproof.plane import wait
+from placeproof.plane.api import url
+from placeproof.plane.embedded import free_port
 from placeproof.probe import wipe
 from placeproof.probe.ask import scheduling_failure
-from placeproof.read.cluster import read_cluster
-from placeproof.read.objects import APPLIED
+from placeproof.read.nodes import read_cluster
 from placeproof.snapshot import dumps, server
 from placeproof.snapshot.client import Answer, Client
 from support import pod, run, write

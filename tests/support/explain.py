@@ -1,7 +1,8 @@
 """`explain` in this process, on the shared engine."""
 
-from placeproof.engine import explain, inputs
-from placeproof.report import explain as report
+from placeproof.engine import inputs
+from placeproof.explain import report
+from placeproof.explain import run as explain
 from support import CLUSTER, pod, write
 
 

@@ -13,9 +13,9 @@ import time
 
 import psutil
 
-from placeproof.cluster.embedded import binaries
+from placeproof.model import versions
 from placeproof.options import Options
-from placeproof.read import versions
+from placeproof.plane.embedded import binaries
 from support import COMMAND, pod, policy, write
 
 PATIENCE = 120

@@ -2,12 +2,12 @@
 
 import sys
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import url
-from placeproof.cluster.kind import docker
-from placeproof.cluster.plane import Shape
-from placeproof.read import versions
-from placeproof.read.cluster import read_cluster
+from placeproof.model import versions
+from placeproof.plane import wait
+from placeproof.plane.api import url
+from placeproof.plane.base import Shape
+from placeproof.plane.kind import docker
+from placeproof.read.nodes import read_cluster
 from support import DATA
 
 WORKERS = DATA / "kind" / "workers.yaml"

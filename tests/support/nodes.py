@@ -1,6 +1,6 @@
 """Nodes and NodePools as kubectl dumps them."""
 
-from placeproof.read.labels import parse_taint
+from placeproof.model.labels import parse_taint
 
 
 def _taints(texts):

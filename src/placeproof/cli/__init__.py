@@ -16,7 +16,7 @@ import typer
 from placeproof import __version__
 from placeproof.cli import commands
 from placeproof.errors import PlaceproofError
-from placeproof.report.text import safe
+from placeproof.text import safe
 
 _ORDER = ("test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from placeproof.errors import Location, bad
-from placeproof.report.text import safe
+from placeproof.text import safe
 
 if TYPE_CHECKING:
     from placeproof.engine import Engine

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from placeproof.errors import PlaceproofError, shown
-from placeproof.judge.finding import Finding
+from placeproof.model.finding import Finding
 from placeproof.options import Options
 
 if TYPE_CHECKING:
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from placeproof.engine.suite import Case
     from placeproof.engine.verdicts import Verdicts
     from placeproof.judge import rules
-    from placeproof.probe.verdict import Checks, Verdict
-    from placeproof.read.cluster import Cluster
-    from placeproof.render import Pod
+    from placeproof.model.cluster import Cluster
+    from placeproof.model.pod import Pod
+    from placeproof.model.verdict import Checks, Verdict
 
 
 class Engine:

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from placeproof.data import NOWHERE, Json
 from placeproof.errors import Location, Problems
+from placeproof.model.cluster import Cluster
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Pod
 from placeproof.read import documents, files, objects
-from placeproof.read.cluster import Cluster, read_cluster
-from placeproof.read.cluster.leeway import widened
-from placeproof.read.nodesets import NodeSet
+from placeproof.read.nodes import read_cluster
+from placeproof.read.nodes.provisioned import widened
 from placeproof.read.policy import load_policy
-from placeproof.render import Pod, loose, manifest, pods_of, render_all
+from placeproof.render import loose, pods_of, render_all
+from placeproof.render.sources import manifest
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from placeproof.cluster import Backends
-from placeproof.cluster.plane import Shape
 from placeproof.errors import ClusterError, InputError
+from placeproof.model.cluster import Cluster
 from placeproof.options import Options
+from placeproof.plane import Backends
+from placeproof.plane.base import Shape
 from placeproof.probe.session import Session
-from placeproof.read.cluster import Cluster
 
 _MOST_IDLE = 4
 

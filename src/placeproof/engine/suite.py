@@ -10,11 +10,12 @@ from placeproof.engine.inputs import suited
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
-from placeproof.read.cluster import Cluster
+from placeproof.model.cluster import Cluster
+from placeproof.model.pod import Pod
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.policy import Policy, load_policy
-from placeproof.render import Pod, render_all
+from placeproof.render import render_all
 from placeproof.scenario import checks
 
 

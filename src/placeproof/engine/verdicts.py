@@ -7,18 +7,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from placeproof.cluster.api import Reply
 from placeproof.data import Json, dig, fingerprint, maps
 from placeproof.errors import Problems
+from placeproof.model.cluster import Cluster
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Checks, Scores, Verdict
+from placeproof.plane.api import Reply
 from placeproof.probe import profiles, state
 from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
 from placeproof.probe.instance import Instance, Ref, check_node, check_provisioning, instance, ordinals, ref
 from placeproof.probe.session import Lease, Session
-from placeproof.probe.verdict import Checks, Scores, Verdict
-from placeproof.read.cluster import Cluster
 from placeproof.read.formats.rule import CHECKS
-from placeproof.read.objects import name_of, namespace_of
-from placeproof.render import Pod
 
 
 @dataclass

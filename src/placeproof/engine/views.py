@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from placeproof.engine import Engine, inputs, lenient
+from placeproof.engine import Engine, best_effort, inputs
 from placeproof.errors import ClusterError, InputError
-from placeproof.judge.finding import Finding
 from placeproof.judge.view import View
-from placeproof.probe.verdict import Checks
+from placeproof.model.finding import Finding
+from placeproof.model.verdict import Checks
 
 
 def of_policy(path: Path, name: str) -> list[View]:
@@ -25,7 +25,7 @@ def ask(engine: Engine, view: View, ids: Sequence[str], *, checks: Checks = Fals
 
 def ask_leniently(engine: Engine, view: View, ids: Sequence[str], *, checks: bool = False) -> list[str]:
     """A pod that cannot be judged gets no verdict. Returns the reasons."""
-    judged, reasons = lenient.verdicts(
+    judged, reasons = best_effort.verdicts(
         engine, view.cluster, [view.by_id[each] for each in ids], checks=checks
     )
     view.verdicts.update((pod.id, verdict) for pod, verdict in judged)

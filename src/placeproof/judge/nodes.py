@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
-from placeproof.read.cluster import Cluster, Node, providers
-from placeproof.read.nodesets import NodeSet
+from placeproof.model import providers
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.nodesets import NodeSet
 
 BUILT_IN = ("spot", "onDemand", "gpu", "all")
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from placeproof.data import Json, mapping, maps
-from placeproof.errors import InputError, Invalid, Location, Problems, bad, listed, suggest
-from placeproof.read import quantity
+from placeproof.data import Json, mapping
+from placeproof.errors import InputError, Location, Problems, bad, listed, suggest
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.requests import requested
 from placeproof.read.formats.rule import Pods
-from placeproof.read.objects import namespace_of
-from placeproof.render import Pod
 
 _VALUES: dict[str, Callable[[Pod], Iterable[str]]] = {
     "workload": lambda pod: [pod.workload],
@@ -20,25 +20,6 @@ _VALUES: dict[str, Callable[[Pod], Iterable[str]]] = {
     "name": lambda pod: [pod.template.name],
     "namespace": lambda pod: [namespace_of(pod.manifest)],
 }
-
-
-def requested(pod: Json) -> set[str]:
-    """The resources above zero. Where a request is missing, Kubernetes takes the limit."""
-    spec = mapping(pod, "spec")
-    sizes = [
-        mapping(part, "resources", "limits") | mapping(part, "resources", "requests")
-        for part in (spec, *maps(spec, "containers"), *maps(spec, "initContainers"))
-    ]
-    return {
-        name for size in (*sizes, mapping(spec, "overhead")) for name in size if not _is_nothing(size[name])
-    }
-
-
-def _is_nothing(amount: object) -> bool:
-    try:
-        return quantity.parse(amount) == 0
-    except Invalid:
-        return False  # a mistyped request must not slip out of the rules that select on it
 
 
 def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:

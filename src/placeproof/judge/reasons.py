@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from placeproof.data import Json, mapping, place
-from placeproof.judge import constraints as said
-from placeproof.probe.verdict import Verdict
-from placeproof.read.cluster import Node
-from placeproof.render import Pod
+from placeproof.model import podspec as said
+from placeproof.model.cluster import Node
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Verdict
 
 _OTHERS = {
     "resources": "the pod asks for more than the node has free",

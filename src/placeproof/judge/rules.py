@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from placeproof.errors import Problems, listed, shown
 from placeproof.judge import pods as selecting
 from placeproof.judge import reasons
-from placeproof.judge.finding import Failure, Finding
 from placeproof.judge.nodes import Nodes, described
-from placeproof.probe.verdict import STATED, Verdict, best
-from placeproof.read.cluster import Cluster, Node
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.finding import Failure, Finding
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import STATED, Verdict, best
 from placeproof.read.formats.rule import Rule
-from placeproof.render import Pod
 
 Judged = Sequence[tuple[Pod, Verdict]]
 Fault = tuple[str, tuple[str, ...]]  # a problem and its reasons

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from placeproof.errors import Invalid
 from placeproof.judge.nodes import Nodes
-from placeproof.probe.verdict import Verdict
-from placeproof.read.cluster import Cluster
-from placeproof.read.nodesets import NodeSet
-from placeproof.render import Pod
+from placeproof.model.cluster import Cluster
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Verdict
 
 
 @dataclass(frozen=True, eq=False)

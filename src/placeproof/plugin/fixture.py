@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.data import Json, copy, mapping
-from placeproof.engine import Engine, live
+from placeproof.engine import Engine
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import Location, bad, located
 from placeproof.judge.nodes import Nodes
-from placeproof.probe.verdict import Verdict
-from placeproof.read.cluster import Cluster, read_cluster
-from placeproof.read.nodesets import parse_node_set
+from placeproof.live import fixture
+from placeproof.model.cluster import Cluster
+from placeproof.model.nodesets import parse_node_set
+from placeproof.model.verdict import Verdict
+from placeproof.read.nodes import read_cluster
 
 
 @contextmanager
@@ -90,5 +92,5 @@ class ThrowawayCluster:
         return self._cleanup.enter_context(client.ApiClient(settings))
 
     @cached_property
-    def _live(self) -> live.Live:
-        return self._cleanup.enter_context(live.opened(self._engine.sessions.lease, self._described))
+    def _live(self) -> fixture.Live:
+        return self._cleanup.enter_context(fixture.opened(self._engine.sessions.lease, self._described))

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import InputError, Location, PlaceproofError, shown
-from placeproof.judge.finding import Finding
+from placeproof.model.finding import Finding
 from placeproof.plugin import run_of
 from placeproof.read import search
 from placeproof.read.policy import load_policy
-from placeproof.report import findings, text
+from placeproof.report import findings
 
 if TYPE_CHECKING:
     from placeproof.engine.suite import Case

@@ -12,14 +12,14 @@ from typing import Any
 
 import pytest
 
-from placeproof import output, progress
+from placeproof import output, progress, text
 from placeproof.data import Json
 from placeproof.engine import Engine
 from placeproof.errors import Location, PlaceproofError, bad
-from placeproof.judge.finding import Finding
+from placeproof.model.finding import Finding
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
-from placeproof.report import github, text
+from placeproof.report import github
 from placeproof.report.findings import Results
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import Api, Reply, collection_of
 from placeproof.data import Json, dig
+from placeproof.model.objects import namespace_of
+from placeproof.plane import wait
+from placeproof.plane.api import Api, Reply, collection_of
 from placeproof.probe.instance import Instance
 from placeproof.probe.sentinels import Sentinels
-from placeproof.read.objects import namespace_of
 
 # Admission says these of itself, and not of the pod.
 _NOT_YET = ("status unknown for quota", "not yet ready to handle request")

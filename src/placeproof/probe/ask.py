@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import url, url_of
-from placeproof.cluster.plane import Plane
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.errors import ClusterError
+from placeproof.plane import wait
+from placeproof.plane.api import url, url_of
+from placeproof.plane.base import Plane
 from placeproof.probe import profiles
 from placeproof.probe.extender import Extender
 

@@ -9,9 +9,10 @@ from functools import cached_property
 
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.errors import Location, bad, suggest
+from placeproof.model import queues
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
 from placeproof.probe import manifests
-from placeproof.read.objects import namespace_of
-from placeproof.render import Pod, queues
 
 Ref = tuple[str, str, str]  # kind, namespace, name
 _CLAIM = "PersistentVolumeClaim"

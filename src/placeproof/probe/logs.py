@@ -7,11 +7,11 @@ import re
 from collections.abc import Collection
 from datetime import datetime
 
-from placeproof.cluster import wait
-from placeproof.cluster.plane import Plane
 from placeproof.errors import ClusterError
-from placeproof.probe.verdict import Scores
-from placeproof.read.labels import Taint, parse_taint
+from placeproof.model.labels import Taint, parse_taint
+from placeproof.model.verdict import Scores
+from placeproof.plane import wait
+from placeproof.plane.base import Plane
 
 _SCORE = re.compile(
     r'"Plugin scored node for pod".* pod="([^"]+)" plugin="(\w+)" node="([^"]+)" score=(-?\d+)'

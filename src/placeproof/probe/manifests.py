@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from placeproof.cluster.api import HARNESS
-from placeproof.cluster.plane import PAUSED
 from placeproof.data import Json, Map, dig, mapping, maps, place
-from placeproof.read import objects
-from placeproof.read.cluster import Node
-from placeproof.read.cluster.model import CORDON
+from placeproof.model.cluster import CORDON, Node
+from placeproof.model.objects import APPLIED, name_of, namespace_of
+from placeproof.plane.api import HARNESS
+from placeproof.plane.base import PAUSED
 
 DAEMON = "placeproof/daemon"  # an annotation: drain leaves this pod
 OWNER = "placeproof/owner"  # an annotation: pods with the same value are replicas of one controller
@@ -64,14 +63,14 @@ def fresh(item: Json) -> Json:
     )
     metadata = {key: value for key, value in mapping(item, "metadata").items() if key not in written + ending}
     result = Map({key: value for key, value in item.items() if key != "status"}, place(item))
-    result["metadata"] = {**metadata, "name": metadata.get("name") or objects.name_of(item)}
+    result["metadata"] = {**metadata, "name": metadata.get("name") or name_of(item)}
     return result
 
 
 def applied(item: Json) -> Json:
     result, kind = fresh(item), item["kind"]
-    if objects.APPLIED[kind].namespaced:
-        result["metadata"]["namespace"] = objects.namespace_of(item)
+    if APPLIED[kind].namespaced:
+        result["metadata"]["namespace"] = namespace_of(item)
     else:
         result["metadata"].pop("namespace", None)
     if kind == "PersistentVolume":
@@ -136,7 +135,7 @@ def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None
             "PriorityClass", f"placeproof-priority{value}", version="scheduling.k8s.io/v1", value=value
         )
         spec["priorityClassName"] = made["metadata"]["name"]
-    result = Map(bare("Pod", objects.name_of(pod), objects.namespace_of(pod), spec=spec), place(pod))
+    result = Map(bare("Pod", name_of(pod), namespace_of(pod), spec=spec), place(pod))
     result["metadata"] |= {"labels": mapping(pod, "metadata", "labels"), "annotations": ownership(pod)}
     return result, made
 
@@ -145,7 +144,7 @@ def _claim(pod: Json, volume: Json) -> Json | None:
     if "ephemeral" not in volume:
         return volume if "persistentVolumeClaim" in volume else None
     name = volume.get("name")
-    return {"name": name, "persistentVolumeClaim": {"claimName": f"{objects.name_of(pod)}-{name}"}}
+    return {"name": name, "persistentVolumeClaim": {"claimName": f"{name_of(pod)}-{name}"}}
 
 
 def _container(old: Json, name: str) -> Json:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from placeproof.cluster import components
-from placeproof.cluster.plane import Component
 from placeproof.data import Json
+from placeproof.plane import components
+from placeproof.plane.base import Component
 
 PROBER, BINDER = "prober", "binder"
 FULL, SCORES = "placeproof-full", "placeproof-scores"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from placeproof.cluster import components, wait
-from placeproof.cluster.api import Api, each, url_of
 from placeproof.data import Json, mapping
+from placeproof.plane import components, wait
+from placeproof.plane.api import Api, each, url_of
 from placeproof.probe import sentinels
 from placeproof.probe.manifests import bare
 from placeproof.probe.sentinels import HOME, Sentinels

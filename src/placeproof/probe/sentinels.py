@@ -10,9 +10,9 @@ import itertools
 import secrets
 from collections.abc import Callable
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import Api, Reply, collection_of, url, url_of
 from placeproof.data import Json, dig, maps
+from placeproof.plane import wait
+from placeproof.plane.api import Api, Reply, collection_of, url, url_of
 from placeproof.probe.ask import PROBE
 from placeproof.probe.manifests import bare
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 
-from placeproof.cluster import components
-from placeproof.cluster.api import Reply, each
-from placeproof.cluster.plane import Plane
 from placeproof.data import Json
 from placeproof.errors import ClusterError
+from placeproof.model.cluster import Cluster
+from placeproof.model.objects import namespace_of
+from placeproof.model.verdict import Scores
+from placeproof.plane import components
+from placeproof.plane.api import Reply, each
+from placeproof.plane.base import Plane
 from placeproof.probe import manifests, profiles, sync, wipe
 from placeproof.probe.admit import admit
 from placeproof.probe.ask import Answer, Prober
@@ -19,9 +22,6 @@ from placeproof.probe.profiles import BINDER, PROBER
 from placeproof.probe.quotas import Quotas
 from placeproof.probe.sentinels import Sentinels
 from placeproof.probe.state import SYSTEM_PRIORITIES, VOLUMES, State
-from placeproof.probe.verdict import Scores
-from placeproof.read.cluster import Cluster
-from placeproof.read.objects import namespace_of
 
 # No sentinel shows these in a scheduler's answer. A restart, after which it lists everything, does as well.
 _RESTARTS = {

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from placeproof.cluster import components
-from placeproof.cluster.api import collection_of, each, url, url_of
-from placeproof.cluster.plane import Plane
 from placeproof.data import Json, Map, dig, mapping, place
 from placeproof.errors import Problem, Problems, bad
+from placeproof.model.cluster import Node
+from placeproof.model.objects import APPLIED
+from placeproof.plane import components
+from placeproof.plane.api import collection_of, each, url, url_of
+from placeproof.plane.base import Plane
 from placeproof.probe import manifests, sync
 from placeproof.probe.instance import Ref, ref
 from placeproof.probe.quotas import Quotas
 from placeproof.probe.sentinels import Sentinels
-from placeproof.read.cluster import Node
-from placeproof.read.objects import APPLIED
 
 SYSTEM_PRIORITIES = {"system-node-critical": 2_000_001_000, "system-cluster-critical": 2_000_000_000}
 BLANK = "placeproof-blank"

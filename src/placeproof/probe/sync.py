@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import Api, each, url, url_of
 from placeproof.data import Json, dig
+from placeproof.model.cluster import Node
+from placeproof.plane import wait
+from placeproof.plane.api import Api, each, url, url_of
 from placeproof.probe import manifests, profiles, sentinels
 from placeproof.probe.ask import Prober
 from placeproof.probe.sentinels import HOME, STAMP
-from placeproof.read.cluster import Node
 
 _SPACE = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
 

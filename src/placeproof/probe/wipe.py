@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from placeproof.cluster.api import KINDS, Api, collection_of, each, url_of
-from placeproof.cluster.plane import Plane
 from placeproof.data import Json
+from placeproof.plane.api import KINDS, Api, collection_of, each, url_of
+from placeproof.plane.base import Plane
 from placeproof.probe.manifests import bare
 from placeproof.probe.sentinels import GUARDED, HOME
 from placeproof.probe.state import BLANK, SYSTEM_PRIORITIES

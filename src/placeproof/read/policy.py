@@ -8,14 +8,15 @@ from pathlib import Path
 
 from placeproof.data import Json, mapping, place
 from placeproof.errors import Location, Problems, bad
+from placeproof.model.cluster import Cluster
+from placeproof.model.nodesets import NodeSet
 from placeproof.read import documents, workloads
-from placeproof.read.cluster import Cluster, read_clusters
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.policy import PolicyFile
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.formats.workload import Workload
-from placeproof.read.nodesets import NodeSet
+from placeproof.read.nodes import read_clusters
 from placeproof.read.workloads import Variant
 
 

@@ -7,41 +7,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from importlib import import_module
 
-from placeproof.data import Json
 from placeproof.errors import Location, Problems, bad
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.template import Rendered, Template
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import Option
-from placeproof.read.objects import namespace_of
 from placeproof.read.workloads import Variant
-from placeproof.render import queues
-from placeproof.render.pod import Rendered, Template
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pod:
-    """A template in its workload: what rules select and reports list."""
-
-    id: str
-    workload: str
-    variant: tuple[str, ...] = ()
-    interruptible: bool = False
-    judge_as: str | None = None
-    template: Template
-    objects: tuple[Json, ...] = ()  # the workload's own claims, quotas and the like
-    notes: tuple[str, ...] = ()
-
-    @property
-    def manifest(self) -> Json:
-        return self.template.pod
-
-    def check_scheduler(self) -> None:
-        if not self.judge_as and (other := queues.foreign_scheduler(self.template)):
-            cause = f"{self.id} cannot be judged: it is meant for {other}, which placeproof does not run"
-            fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
-            raise bad(self.template.at, cause, fix)
 
 
 def render_all(variants: Iterable[Variant]) -> list[Pod]:
@@ -49,7 +23,7 @@ def render_all(variants: Iterable[Variant]) -> list[Pod]:
     problems = Problems()
     for variant in variants:
         with problems.gather():
-            pods += pods_of(variant, import_module(f"{__name__}.{variant.source}").render(variant))
+            pods += pods_of(variant, import_module(f"{__name__}.sources.{variant.source}").render(variant))
     problems.check()
     return pods
 

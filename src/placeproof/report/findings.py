@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json
 from placeproof.errors import listed
-from placeproof.judge.finding import Failure, Finding
-from placeproof.report.text import indented, note_lines, safe
+from placeproof.model.finding import Failure, Finding
+from placeproof.text import indented, note_lines, safe
 
 _MOST_FAILURES = 10
 

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from placeproof import progress
-from placeproof.judge.finding import Finding
-from placeproof.report import findings, text
+from placeproof import progress, text
+from placeproof.model.finding import Finding
+from placeproof.report import findings
 
 _SUMMARY_BYTES = 2**20  # GitHub drops the whole of a step's summary beyond this
 

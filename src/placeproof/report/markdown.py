@@ -9,11 +9,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from placeproof import text
+from placeproof.diff import report as diffs
+from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.judge.change import Diff
-from placeproof.judge.finding import Finding, Status
-from placeproof.report import diff as diffs
-from placeproof.report import findings, text, where
+from placeproof.model.finding import Finding, Status
+from placeproof.report import findings, where
 
 LIMIT = 60_000  # bytes; a GitHub comment holds 65,536 characters
 _WIDEST = 400

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import counted
-from placeproof.judge.constraints import constraints
+from placeproof.model.pod import Pod, identity
+from placeproof.model.podspec import constraints
 from placeproof.read import documents
-from placeproof.render import Pod
-from placeproof.report import text
-from placeproof.report.where import identity
 
 
 def as_text(pods: Sequence[Pod]) -> str:

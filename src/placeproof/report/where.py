@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import listed
-from placeproof.probe.verdict import Verdict
-from placeproof.read.cluster import Cluster
-from placeproof.render import Pod
-from placeproof.report import text
+from placeproof.model.cluster import Cluster
+from placeproof.model.pod import Pod, identity
+from placeproof.model.verdict import Verdict
 
 _MOST_COLUMNS = 12
 
@@ -87,7 +87,3 @@ def as_json(placements: Sequence[Placement], ran_on: dict[str, str]) -> Json:
             for pod, verdict in placement.judged
         ],
     }
-
-
-def identity(pod: Pod) -> Json:
-    return {"id": pod.id, "workload": pod.workload, "variant": list(pod.variant), "role": pod.template.role}

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from placeproof.cluster import components, wait
-from placeproof.cluster.api import each, url, url_of
 from placeproof.data import Json, dig
+from placeproof.model.objects import namespace_of
+from placeproof.plane import components, wait
+from placeproof.plane.api import each, url, url_of
 from placeproof.probe import sentinels
 from placeproof.probe.manifests import OWNER, bare, ownership
 from placeproof.probe.session import Session
-from placeproof.read.objects import namespace_of
 from placeproof.scenario.replica import Replica
 
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")

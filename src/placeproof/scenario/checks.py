@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from placeproof.errors import Problems, suggest
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
+from placeproof.model.cluster import Cluster
+from placeproof.model.pod import Pod
 from placeproof.read import objects
-from placeproof.read.cluster import Cluster
 from placeproof.read.formats.scenario import Scenario
-from placeproof.render import Pod
 
 
 def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Sequence[Pod]) -> None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.data import copy, maps
-from placeproof.judge import constraints
+from placeproof.model import podspec
+from placeproof.model.pod import Pod
+from placeproof.model.template import child
 from placeproof.probe.instance import instance
-from placeproof.render import Pod
-from placeproof.render.pod import child
 from placeproof.scenario.world import World
 
 
@@ -19,7 +19,7 @@ def pods_for(world: World, daemon: Pod) -> list[Pod]:
     if not session.admit([subject])[0].ok:
         return [daemon]  # one pod, to be rejected
     nodes = frozenset.intersection(*world.let_by(subject.pod, ("taint", "affinity")).values())
-    if named := constraints.node_name(subject.pod):
+    if named := podspec.node_name(subject.pod):
         nodes &= {named}
     present = (each for each in world.replicas if each.pod.id == daemon.id and each.fate != "deleted")
     have = {each.node or _pin(each.pod) for each in present}
@@ -27,9 +27,7 @@ def pods_for(world: World, daemon: Pod) -> list[Pod]:
 
 
 def _pin(pod: Pod) -> str:
-    fields = (
-        field for term in constraints.required_terms(pod.manifest) for field in maps(term, "matchFields")
-    )
+    fields = (field for term in podspec.required_terms(pod.manifest) for field in maps(term, "matchFields"))
     return next((str(field["values"][0]) for field in fields), "")
 
 
@@ -37,6 +35,6 @@ def _pinned(pod: Pod, node: str) -> Pod:
     """The controller replaces the required affinity with the node's name."""
     body = copy(pod.manifest)
     field = {"key": "metadata.name", "operator": "In", "values": [node]}
-    required = child(child(child(body["spec"], "affinity"), "nodeAffinity"), constraints.REQUIRED)
+    required = child(child(child(body["spec"], "affinity"), "nodeAffinity"), podspec.REQUIRED)
     required["nodeSelectorTerms"] = [{"matchFields": [field]}]
     return replace(pod, template=replace(pod.template, pod=body))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from placeproof.cluster import components, wait
-from placeproof.cluster.api import each, url_of
+from placeproof.model.cluster import Node
+from placeproof.model.labels import Taint
+from placeproof.plane import components, wait
+from placeproof.plane.api import each, url_of
 from placeproof.probe import manifests, sentinels
 from placeproof.probe.logs import EvictionLog
 from placeproof.probe.session import Session
-from placeproof.read.cluster import Node
-from placeproof.read.labels import Taint
 
 
 def evicting(node: Node) -> set[Taint]:

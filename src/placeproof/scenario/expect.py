@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from placeproof.errors import counted
-from placeproof.judge.finding import Failure
 from placeproof.judge.nodes import Nodes, described
+from placeproof.model.finding import Failure
 from placeproof.read.formats.scenario import Expect
 from placeproof.scenario.replica import Replica
 

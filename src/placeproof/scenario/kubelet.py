@@ -7,11 +7,11 @@ import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import url, url_of
-from placeproof.cluster.plane import Plane
 from placeproof.data import Json, dig, maps
 from placeproof.errors import ClusterError
+from placeproof.plane import wait
+from placeproof.plane.api import url, url_of
+from placeproof.plane.base import Plane
 from placeproof.probe.ask import PROBE
 
 _READY = ("PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready")

@@ -6,16 +6,16 @@ import itertools
 import secrets
 from collections.abc import Callable
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import url, url_of
 from placeproof.data import Json, dig, maps
 from placeproof.errors import ClusterError, bad
+from placeproof.model.objects import namespace_of
+from placeproof.model.verdict import best
+from placeproof.plane import wait
+from placeproof.plane.api import url, url_of
 from placeproof.probe.ask import host_size_hint, scheduling_failure
 from placeproof.probe.logs import ScoreLog
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Session
-from placeproof.probe.verdict import best
-from placeproof.read.objects import namespace_of
 from placeproof.scenario.replica import Replica
 
 

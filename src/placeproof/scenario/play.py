@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from placeproof.cluster import components
 from placeproof.errors import InputError, shown
-from placeproof.judge.finding import Failure, Finding
+from placeproof.model.cluster import Cluster
+from placeproof.model.finding import Failure, Finding
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Pod
+from placeproof.plane import components
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Lease, Session
-from placeproof.read.cluster import Cluster
 from placeproof.read.formats.scenario import Scenario
-from placeproof.read.nodesets import NodeSet
-from placeproof.render import Pod
-from placeproof.scenario import expect, luck, story
+from placeproof.scenario import expect, ties
+from placeproof.scenario import transcript as story
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World
 
@@ -92,5 +93,5 @@ def _take_steps(session: Session, scenario: Scenario, steps: Steps) -> _Play:
                 *story.pods(session.api, world.replicas, selected),
             ]
             return result
-    result.passed_over = luck.passed_over(scenario, steps)
+    result.passed_over = ties.passed_over(scenario, steps)
     return result

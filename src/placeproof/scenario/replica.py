@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from placeproof.data import Json, dig
-from placeproof.read.objects import namespace_of
-from placeproof.render import Pod
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
 
 Fate = Literal["waiting", "bound", "gated", "rejected", "evicted", "preempted", "deleted"]
 

@@ -12,15 +12,17 @@ from placeproof.data import Json
 from placeproof.errors import Location, bad, listed
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
+from placeproof.model.cluster import CORDON, Cluster, Node
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Pod
 from placeproof.probe import state
 from placeproof.probe.instance import Instance, check_node, instance, ref
 from placeproof.read import objects
-from placeproof.read.cluster import Cluster, Node, dump
-from placeproof.read.cluster.model import CORDON
 from placeproof.read.formats.rule import Pods
 from placeproof.read.formats.scenario import Scale, Step, TaintChange
-from placeproof.read.nodesets import NodeSet
-from placeproof.render import Pod, loose, manifest, pods_of
+from placeproof.read.nodes import dump
+from placeproof.render import loose, pods_of
+from placeproof.render.sources import manifest
 from placeproof.scenario import daemons
 from placeproof.scenario.budgets import SCALABLE
 from placeproof.scenario.replica import Replica

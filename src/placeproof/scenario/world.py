@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from placeproof.cluster import wait
-from placeproof.cluster.api import each, url_of
 from placeproof.data import Json, dig, place
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.objects import is_unready, name_of, namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.template import Template
+from placeproof.plane import wait
+from placeproof.plane.api import each, url_of
 from placeproof.probe import manifests, profiles, state
 from placeproof.probe.instance import Instance, Ref, ref
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Session
-from placeproof.read.cluster import Cluster, Node
-from placeproof.read.objects import is_unready, name_of, namespace_of
-from placeproof.render import Pod
-from placeproof.render.pod import Template
 from placeproof.scenario import evictions
 from placeproof.scenario.budgets import SCALABLE, Budgets
 from placeproof.scenario.kubelet import Kubelet

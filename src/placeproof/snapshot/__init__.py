@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from placeproof.data import Json, dig
 from placeproof.errors import counted
 from placeproof.read import documents
-from placeproof.read.cluster import header, karpenter
 from placeproof.read.formats.base import API_VERSION
+from placeproof.read.nodes import header, karpenter
 from placeproof.snapshot import kinds, pods
 
 # A snapshot of `placeproof up` holds none of the harness's own objects.

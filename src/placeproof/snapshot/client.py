@@ -15,9 +15,9 @@ from urllib.parse import quote, urlencode
 
 import urllib3
 
-from placeproof.cluster import wait
 from placeproof.data import Json
 from placeproof.errors import ClusterError, InputError, Location, bad, suggest
+from placeproof.plane import wait
 
 # A busy server says when to come back. A redirect could lead to another host, so none is followed.
 _RETRIES = urllib3.Retry(

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from placeproof import progress
 from placeproof.data import Json, dig, spelling
 from placeproof.errors import Location, Problems, bad
-from placeproof.read import documents, files, objects, versions
-from placeproof.read.cluster import header, listing
+from placeproof.model import versions
+from placeproof.model.objects import skipped_note
+from placeproof.read import documents, files, objects
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.snapshot import Header
+from placeproof.read.nodes import header, listing
 from placeproof.snapshot import Snapshot, kinds
 
 
@@ -33,7 +35,7 @@ def take(names: Sequence[str]) -> Snapshot:
         fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
         raise bad(Location(note="--from"), "these files hold nothing that placement depends on", fix)
     others = [item for item in found if not kinds.is_kept(item) and not header.is_header(item)]
-    for note in objects.skipped_note(others):
+    for note in skipped_note(others):
         progress.say(note.replace("skipped, and not applied", "left out"))
     return snapshot
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, dig, mapping, maps
-from placeproof.read import objects
+from placeproof.model.objects import APPLIED, Kind, group_of, name_of, namespace_of
 from placeproof.snapshot import allow, pods
 from placeproof.snapshot.allow import each, fields, pairs, scalars, unless_empty
 from placeproof.snapshot.pods import PLACEHOLDER
@@ -21,7 +21,7 @@ _MIGRATED = {
 
 
 class Kept(NamedTuple):
-    kind: objects.Kind
+    kind: Kind
     body: Callable[[Json], Json | None]  # None leaves the object out
     labelled: bool = False  # whether a selector can look at its labels
     annotations: allow.Shape = fields()
@@ -50,7 +50,7 @@ def _volume(volume: Json) -> Json | None:
     migrated = next((driver for source, driver in _MIGRATED.items() if source in old), PLACEHOLDER)
     # Handles must differ, because the scheduler counts a node's volumes by them.
     driver = allow.scalar(dig(old, "csi", "driver")) or migrated
-    return {"spec": _volume_spec(old) | {"csi": {"driver": driver, "volumeHandle": objects.name_of(volume)}}}
+    return {"spec": _volume_spec(old) | {"csi": {"driver": driver, "volumeHandle": name_of(volume)}}}
 
 
 def _csi_node(item: Json) -> Json:
@@ -60,7 +60,7 @@ def _csi_node(item: Json) -> Json:
 
 
 def _priority_class(item: Json) -> Json | None:
-    built_in = objects.name_of(item).startswith("system-")
+    built_in = name_of(item).startswith("system-")
     return None if built_in else fields("value", "globalDefault", "preemptionPolicy")(item)
 
 
@@ -100,13 +100,13 @@ _OLD_CLASS = "volume.beta.kubernetes.io/storage-class"
 
 
 def _applied(kind: str, body: allow.Shape, **rest: Any) -> dict[str, Kept]:
-    return {kind: Kept(objects.APPLIED[kind], body, **rest)}
+    return {kind: Kept(APPLIED[kind], body, **rest)}
 
 
 # In the order of the file.
 KINDS = {
-    "Node": Kept(objects.Kind("", "nodes"), _node, labelled=True),
-    "NodePool": Kept(objects.Kind("karpenter.sh", "nodepools"), fields(spec=fields(template=_template))),
+    "Node": Kept(Kind("", "nodes"), _node, labelled=True),
+    "NodePool": Kept(Kind("karpenter.sh", "nodepools"), fields(spec=fields(template=_template))),
     **_applied("Namespace", fields(), labelled=True, annotations=_NAMESPACE_NOTES),
     **_applied("PriorityClass", _priority_class),
     **_applied("RuntimeClass", _runtime_class),
@@ -130,13 +130,13 @@ KINDS = {
         fields(spec=allow.claim_spec),
         annotations=fields(_OLD_CLASS, "volume.kubernetes.io/selected-node"),
     ),
-    "Pod": Kept(objects.Kind("", "pods", True), pods.keep, labelled=True),
+    "Pod": Kept(Kind("", "pods", True), pods.keep, labelled=True),
 }
 
 
 def is_kept(item: Json) -> bool:
     kept = KINDS.get(item["kind"])
-    return kept is not None and objects.group_of(item) == kept.kind.group
+    return kept is not None and group_of(item) == kept.kind.group
 
 
 def scrubbed(item: Json) -> Json | None:
@@ -145,8 +145,8 @@ def scrubbed(item: Json) -> Json | None:
     if (body := kept.body(item)) is None:
         return None
     metadata = {
-        "name": objects.name_of(item),
-        "namespace": objects.namespace_of(item) if kept.kind.namespaced else None,
+        "name": name_of(item),
+        "namespace": namespace_of(item) if kept.kind.namespaced else None,
         "labels": pairs(old.get("labels")) if kept.labelled else None,
         "annotations": kept.annotations(old.get("annotations")) or None,
         **body.pop("metadata", {}),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from placeproof.data import Json, dig, maps
-from placeproof.read.objects import is_unready
+from placeproof.model.objects import is_unready
 from placeproof.snapshot import allow
 from placeproof.snapshot.allow import each, fields, pairs, scalars, unless_empty
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from placeproof import progress
 from placeproof.data import Json, dig, maps
-from placeproof.read import versions
+from placeproof.model import versions
 from placeproof.snapshot import Snapshot, kinds
 from placeproof.snapshot.client import Client
 

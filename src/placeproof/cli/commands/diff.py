@@ -24,9 +24,10 @@ def command(
     Guards that are lost are listed too, even where another still holds. No rule is needed.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.engine import diff, views
+    from placeproof.diff import report
+    from placeproof.diff import run as diff
+    from placeproof.engine import views
     from placeproof.read import search
-    from placeproof.report import diff as report
     from placeproof.report import github, markdown, target
 
     with shared.engine(backend, kubernetes, kind_image, keep) as engine:

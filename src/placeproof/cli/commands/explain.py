@@ -39,8 +39,9 @@ def command(
     --pod names, else the pending ones.
     """
     from placeproof import progress
-    from placeproof.engine import explain, explain_save
-    from placeproof.report import explain as report
+    from placeproof.explain import report
+    from placeproof.explain import run as explain
+    from placeproof.explain import save as explain_save
 
     if cluster and not arguments and not files:
         given = explain.from_dump(cluster, pods or (), judge_as)

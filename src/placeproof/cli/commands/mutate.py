@@ -19,10 +19,10 @@ def command(
     Each comes with a rule that would catch it. No file is edited.
     """
     from placeproof import progress
-    from placeproof.engine import mutate
+    from placeproof.mutate import report
+    from placeproof.mutate import run as mutate
     from placeproof.read import search
     from placeproof.report import findings
-    from placeproof.report import mutate as report
 
     cases = mutate.load(search.policies(search.absolute(paths)))
     with shared.engine(backend, kubernetes, kind_image, keep) as engine:

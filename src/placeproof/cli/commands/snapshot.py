@@ -8,7 +8,7 @@ import typer
 from placeproof import progress
 from placeproof.cli import shared
 from placeproof.errors import Location, bad
-from placeproof.report.text import safe
+from placeproof.text import safe
 
 
 def command(

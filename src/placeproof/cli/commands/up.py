@@ -7,13 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from placeproof import progress
+from placeproof import progress, text
 from placeproof.cli import shared
 from placeproof.errors import Location, bad, counted, listed
-from placeproof.report import text
 
 if TYPE_CHECKING:
-    from placeproof.read.cluster import Cluster
+    from placeproof.model.cluster import Cluster
 
 _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -34,7 +33,8 @@ def command(
     """
     from dataclasses import replace
 
-    from placeproof.engine import Engine, up
+    from placeproof.engine import Engine
+    from placeproof.live import up
     from placeproof.options import Options
 
     more = list(arguments or ())
@@ -68,8 +68,8 @@ def command(
 
 def _cluster(named: str | None, arguments: list[str]) -> Cluster:
     """Without --cluster, it takes the policy out of `arguments`."""
-    from placeproof.read.cluster import read_cluster
     from placeproof.read.discover import is_policy
+    from placeproof.read.nodes import read_cluster
     from placeproof.read.policy import load_policy
 
     policy = next((each for each in arguments if is_policy(Path(each))), None)

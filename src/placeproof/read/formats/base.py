@@ -23,9 +23,9 @@ from pydantic.alias_generators import to_camel
 
 from placeproof.data import NOWHERE, Json, place
 from placeproof.errors import InputError, Invalid, Location, Problem, suggest
-from placeproof.read import quantity
-from placeproof.read.labels import Selector, Taint, parse_selector, parse_taint
-from placeproof.read.nodesets import NodeSet, parse_node_set
+from placeproof.model import quantity
+from placeproof.model.labels import Selector, Taint, parse_selector, parse_taint
+from placeproof.model.nodesets import NodeSet, parse_node_set
 
 API_VERSION = "placeproof/v1"
 

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from placeproof.model.labels import check_key, check_name, check_value
 from placeproof.read.formats.base import Count, Format, Labels, Nodes, Quantity, Tainted, Version, Words
 from placeproof.read.formats.workload import Inputs, OrEmpty
-from placeproof.read.labels import check_key, check_name, check_value
 
 Key = Annotated[str, AfterValidator(check_key)]
 Value = Annotated[str, AfterValidator(check_value)]

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
+from placeproof import text
+from placeproof.diff import report as diffs
+from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.judge.change import Diff
-from placeproof.judge.finding import Finding
 from placeproof.judge.view import View
-from placeproof.report import diff as diffs
-from placeproof.report import findings, markdown, text
+from placeproof.model.finding import Finding
+from placeproof.report import findings, markdown
 from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
 

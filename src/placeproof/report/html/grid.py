@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 from placeproof.data import fingerprint
+from placeproof.diff.model import Change
 from placeproof.errors import counted, listed
 from placeproof.judge import reasons
-from placeproof.judge.change import Change
 from placeproof.judge.view import View, guards
-from placeproof.probe.verdict import Verdict
-from placeproof.render import Pod
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Verdict
 from placeproof.report.html.tags import tag
-from placeproof.report.text import safe
+from placeproof.text import safe
 
 _MOST_COLUMNS = 24
 Row = tuple[str, str, list[str]]  # a check, its verdict, and why

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element
 
-from placeproof.report.text import safe
+from placeproof.text import safe
 
 
 def tag(name: str, /, *children: Element | str, **attributes: str) -> Element:

@@ -1,0 +1,1 @@
+"""`placeproof diff`: what a change opens or closes."""

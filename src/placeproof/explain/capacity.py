@@ -1,0 +1,68 @@
+"""What a pod asks for, and what running pods have left of a node.
+
+These sums only put figures to the scheduler's refusal. They never make one.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
+
+from placeproof.data import Json, dig
+from placeproof.model import quantity
+from placeproof.model.cluster import Node
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.podspec import node_name
+from placeproof.model.requests import ZERO, Amounts, add_up, requests
+
+
+class Shortage(NamedTuple):
+    resource: str
+    wanted: Decimal
+    free: Decimal
+    size: Decimal
+
+
+def full_name(pod: Json) -> str:
+    return f"{namespace_of(pod)}/{name_of(pod)}"
+
+
+def spelt(resource: str, amount: Decimal) -> str:
+    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+        for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
+            if amount >= 2**power:
+                return f"{round(amount / 2**power, 2).normalize():f}{suffix}"
+    return f"{amount.normalize():f}" if amount == int(amount) else f"{(amount * 1000).normalize():f}m"
+
+
+class Room:
+    def __init__(self, running: Iterable[Json]) -> None:
+        self._on: dict[str, list[Json]] = defaultdict(list)
+        self._used: dict[str, Amounts] = {}
+        for pod in running:
+            self._on[node_name(pod)].append(pod)
+
+    def pods_on(self, node: Node) -> list[Json]:
+        return self._on.get(node.name, [])
+
+    def shortages(self, wanted: Amounts, node: Node) -> list[Shortage]:
+        if node.name not in self._used:
+            self._used[node.name] = add_up(map(requests, self.pods_on(node)))
+        found = []
+        for name, amount in wanted.items():
+            size = quantity.amount(node.allocatable.get(name, "0"))
+            if amount > (free := max(size - self._used[node.name].get(name, ZERO), ZERO)):
+                found.append(Shortage(name, amount, free, size))
+        return found
+
+    def holders(self, node: Node, resource: str) -> list[str]:
+        """The pods that hold a resource, the largest first."""
+        held = [(-requests(pod).get(resource, ZERO), full_name(pod)) for pod in self.pods_on(node)]
+        return [name for amount, name in sorted(held) if amount]
+
+    def outranked(self, node: Node, priority: int) -> bool:
+        """Whether a pod of lower priority runs on the node."""
+        theirs = (dig(pod, "spec", "priority") or 0 for pod in self.pods_on(node))
+        return any(isinstance(other, int) and other < priority for other in theirs)

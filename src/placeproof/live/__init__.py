@@ -1,0 +1,1 @@
+"""Clusters that users change through the API: the pytest fixture, and `placeproof up`."""

@@ -1,0 +1,141 @@
+"""A cluster, whichever file described it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.errors import Location, counted, listed
+from placeproof.model.labels import Requirement, Taint
+from placeproof.model.nodesets import NodeSet
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+POOL = "placeproof/pool"
+AMPLE = "10000"  # of a resource whose amount is unknown
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+# Taints that a node has only while it starts, ails or is on its way out.
+_PASSING = re.compile(
+    r"node\.(cloudprovider\.)?kubernetes\.io/.*|karpenter\.sh/(disrupted|disruption|unregistered)"
+    r"|(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|aws-node-termination-handler/.*"
+    r"|cloud\.google\.com/impending-node-termination"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    name: str
+    pool: str
+    labels: dict[str, str]
+    allocatable: dict[str, str]
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+    spot: bool = False  # declared so; a provider's label makes a node spot too
+    worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
+    unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
+    leeway: tuple[Requirement, ...] | None = None  # for a NodePool's node: what its labels must meet
+    at: Location = field(default=NOWHERE, compare=False)
+
+    @property
+    def likeness(self) -> str:
+        """Equal for nodes whose labels differ only in the host's name."""
+        return fingerprint({**self.labels, HOSTNAME: ""})
+
+    def renamed(self, name: str) -> Node:
+        return replace(self, name=name, labels={**self.labels, HOSTNAME: name})
+
+    def at_rest(self) -> Node:
+        lasting = tuple(taint for taint in self.taints if not _PASSING.fullmatch(taint.key))
+        return (
+            replace(self, taints=lasting, cordoned=False) if self.cordoned or lasting != self.taints else self
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cluster:
+    name: str  # as the policy or the flag wrote it
+    at: Location = NOWHERE
+    nodes: tuple[Node, ...] = ()
+    spare: tuple[Node, ...] = ()  # not running now, but a pool could start them
+    objects: tuple[Json, ...] = ()  # of the kinds in read.objects.APPLIED
+    running: tuple[Json, ...] = ()  # dumped pods that are on a node
+    pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
+    node_pools: tuple[Json, ...] = ()  # Karpenter's, until the reader has made spare nodes of them
+    provider: str = "none"
+    admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
+    kubernetes: str | None = None  # one of versions.MINORS
+    node_sets: dict[str, NodeSet] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # every report shows them
+
+    @cached_property
+    def by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    @cached_property
+    def pools(self) -> dict[str, list[Node]]:
+        """The running nodes of each pool. A pool scaled to zero has an empty list."""
+        pools: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            pools.setdefault(node.pool, []).append(node)
+        return pools | {node.pool: [] for node in self.spare if node.pool not in pools}
+
+    def pools_of(self, names: frozenset[str]) -> tuple[str, ...]:
+        """Sorted. Many pods have the same eligible set, so the answer is kept."""
+        if names not in self._pools_of:
+            self._pools_of[names] = tuple(sorted({self.by_name[name].pool for name in names}))
+        return self._pools_of[names]
+
+    @cached_property
+    def _pools_of(self) -> dict[frozenset[str], tuple[str, ...]]:
+        return {}
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for clusters that give the same answers."""
+        nodes = [
+            (node.name, node.labels, node.allocatable, node.taints, node.cordoned, node.worker)
+            for node in self.nodes
+        ]
+        state = fingerprint([nodes, self.objects, self.running, sorted(self.admission), self.kubernetes])
+        return hashlib.sha256(state.encode()).hexdigest()
+
+    @cached_property
+    def at_rest(self) -> Cluster:
+        """The cluster as rules see it: a full, cordoned or absent node is no guard."""
+        nodes = tuple(node.at_rest() for node in (*self.nodes, *self.spare))
+        taints = {
+            taint.key for node in self.nodes for taint in node.taints if _PASSING.fullmatch(taint.key)
+        } - {CORDON.key}
+        cordoned = sum(node.cordoned or CORDON in node.taints for node in self.nodes)
+        aside = [
+            *([counted(len(self.running), "running pod")] if self.running else []),
+            *([counted(cordoned, "cordon")] if cordoned else []),
+            *([f"passing taints ({listed(sorted(taints))})"] if taints else []),
+        ]
+        notes = [f"at rest, these are set aside: {', '.join(aside)}"] if aside else []
+        if self.spare:
+            names = listed(node.name for node in self.spare)
+            notes.append(f"at rest, nodes that a pool could start are added: {names}")
+        if any("resources" in node.unknown for node in nodes):
+            nodes, devices = _with_every_device(nodes)
+            notes += [f"at rest, nodes of unknown size all offer {listed(devices)}"] if devices else []
+        objects = tuple(map(_unallocated, self.objects))
+        return replace(self, nodes=nodes, spare=(), running=(), objects=objects, notes=(*self.notes, *notes))
+
+
+def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[str]]:
+    """A node may have a GPU and no label for it, so the lack of one is no guard."""
+    names = sorted({key for node in nodes for key in node.allocatable if "/" in key or "hugepages-" in key})
+    plenty = {name: AMPLE if "/" in name else "100Ti" for name in names}
+    return tuple(
+        replace(node, allocatable=node.allocatable | plenty) if "resources" in node.unknown else node
+        for node in nodes
+    ), names
+
+
+def _unallocated(item: Json) -> Json:
+    """A device that a running pod holds is free at rest."""
+    return {**item, "status": {}} if item["kind"] == "ResourceClaim" and item.get("status") else item

@@ -1,0 +1,73 @@
+"""What every platform's renderer returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from placeproof.data import Json, Map, copy, mapping, place, put
+from placeproof.errors import Location, bad
+from placeproof.model.objects import name_of, namespace_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Template:
+    """One kind of pod that a platform would submit."""
+
+    pod: Json  # a whole v1 Pod; its maps keep their origins
+    kind: str  # of the object that owns it, such as Deployment or RayJob
+    name: str  # of that object
+    role: str = "main"
+    worker: bool = False  # one of Ray's worker groups, which `role: worker` selects
+    replicas: int = 1
+    at: Location
+    owner: Json | None = None  # a built-in controller's object, which the API server must accept too
+    claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
+    queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
+
+
+@dataclass
+class Rendered:
+    templates: list[Template] = field(default_factory=list)
+    objects: list[Json] = field(default_factory=list)  # of the kinds in read.objects.APPLIED
+    # What was skipped, assumed or ignored; every report shows them.
+    notes: list[str] = field(default_factory=list)
+
+
+def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:
+    """The Pod that a controller makes from a template. Unknown keys stay, for the API server to refuse."""
+    if not isinstance(template, dict) or not isinstance(template.get("spec"), dict):
+        cause = f"the {owner['kind']} {name_of(owner)!r} has no pod template here"
+        raise bad(at, cause, "A template is a map with a spec.")
+    pod = Map({"apiVersion": "v1", "kind": "Pod", "metadata": Map()}, place(template))
+    for key in template:
+        put(pod, template, key)
+    metadata = pod["metadata"] = copy(mapping(template, "metadata"))
+    metadata.pop("generateName", None)
+    name = f"{name_of(owner)}-{suffix}".lower().replace("_", "-") if suffix else name_of(owner)
+    metadata.update(name=name, namespace=namespace_of(owner))
+    return pod
+
+
+def child(parent: Json, key: str) -> Json:
+    """The map under a key, made if it is missing."""
+    if parent.get(key) is None:
+        parent[key] = Map()
+    if not isinstance(value := parent[key], dict):
+        raise bad(place(parent, key), f"{key}: expected a map", "Write it as key: value lines.")
+    return value
+
+
+def items(parent: Json, key: str) -> list[Json]:
+    """The list of maps under a key, made if it is missing."""
+    if parent.get(key) is None:
+        parent[key] = []
+    if not isinstance(value := parent[key], list) or not all(isinstance(item, dict) for item in value):
+        raise bad(place(parent, key), f"{key}: expected a list of maps", "Start each item with '- '.")
+    return value
+
+
+def count(parent: Json, key: str, default: int) -> int:
+    value = default if parent.get(key) is None else parent[key]
+    if type(value) is not int or value < 0:
+        raise bad(place(parent, key), f"{key}: cannot be {value!r}", "Write a whole number, without quotes.")
+    return value

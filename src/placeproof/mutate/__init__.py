@@ -1,0 +1,1 @@
+"""`placeproof mutate`: which broken guards no rule would notice."""

@@ -1,0 +1,71 @@
+"""What a backend offers: a running API server, and a place to run the other components."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from placeproof.data import Json
+from placeproof.model.cluster import Node
+from placeproof.plane.api import Api
+
+PAUSED = "placeproof/paused"  # an annotation: a real worker runs the pause image in place of this pod's own
+DISABLED_PLUGINS = (
+    "TaintNodesByCondition",  # it taints every new node not-ready, and then every `never` would hold
+    "StorageObjectInUseProtection",  # its finalizers would keep one test's volumes for the next
+)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What cannot change while a control plane runs. Clusters of one shape share a plane."""
+
+    minor: str
+    admission: frozenset[str] = frozenset()
+    workers: frozenset[str] = frozenset()  # the names of the nodes that need real kubelets
+
+
+@dataclass(frozen=True)
+class Component:
+    """A kube-scheduler or kube-controller-manager. The plane adds the credentials."""
+
+    name: str
+    program: str
+    flags: tuple[str, ...] = ()
+    config: Json | None = field(default=None, hash=False)  # a scheduler's --config
+
+    def with_kubeconfig(self, path: str) -> Json:
+        assert self.config is not None
+        return {**self.config, "clientConnection": {**self.config["clientConnection"], "kubeconfig": path}}
+
+
+class Plane(Protocol):
+    """A new plane has an API server and its workers. No scheduler or controller runs until asked."""
+
+    backend: str
+    version: str  # as the API server gives it, such as 1.34.3
+    api: Api
+    kubeconfig: Path
+    workers: frozenset[str]
+
+    def expose(self, port: int) -> str:
+        """The http:// address at which components reach a port on this process's loopback."""
+
+    def start(self, component: Component) -> None:
+        """Run a component, with an empty log. It may return before the component works."""
+
+    def stop(self, name: str) -> None:
+        """End a component, and return once it has ended."""
+
+    def log(self, name: str, offset: int) -> bytes:
+        """What a component has logged from a byte offset on, as it wrote it."""
+
+    def dress(self, node: Node) -> None:
+        """Give a real worker exactly this node's labels, taints, cordon and extended resources."""
+
+    def check(self) -> None:
+        """Raise ClusterError, with the end of its log, if a component has died. It must be cheap."""
+
+    def close(self) -> None:
+        """Remove everything. It is safe to call twice."""

@@ -1,0 +1,55 @@
+"""Strips a kind cluster to an API server and its workers, so that nothing else can change an answer."""
+
+from __future__ import annotations
+
+from placeproof.data import Json, maps
+from placeproof.errors import listed
+from placeproof.plane import wait
+from placeproof.plane.api import Api, each, url, url_of
+from placeproof.plane.kind import programs
+
+_STORAGE = "local-path-storage"
+# An earlier run's, which nobody serves now.
+_WEBHOOKS = [
+    f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
+    for kind in ("mutating", "validating")
+]
+_LEFTOVERS = (
+    url("StorageClass", name="standard"),
+    "/api/v1/namespaces/kube-system/services/kube-dns",  # a Service spreads the pods that it selects
+    url("ServiceAccount", _STORAGE),
+    url("ConfigMap", _STORAGE),
+)
+
+
+def strip(api: Api, container: str, workers: frozenset[str]) -> None:
+    """It is safe to repeat, and must be on a kept cluster: Docker's restart brings the kubelet back."""
+    # A worker turns Ready only once kind's network add-on has run on it.
+    wait.until(
+        lambda: all(_ready(api.get(url("Node", name=name))) for name in workers),
+        f"the workers to be Ready ({listed(sorted(workers))})",
+        api.check,
+        scale=3,
+    )
+    programs.take_over(container)
+    each(api.delete, _WEBHOOKS)
+    # The Node goes first: a mirror pod needs it.
+    api.delete(url("Node", name=container))
+    for kind in ("DaemonSet", "Deployment", "ReplicaSet", "Pod"):
+        each(api.delete, map(url_of, api.items(kind)))
+    each(api.delete, _LEFTOVERS)
+    _remove_namespace(api, _STORAGE)
+
+
+def _ready(node: Json | None) -> bool:
+    conditions = maps(node, "status", "conditions")
+    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+
+
+def _remove_namespace(api: Api, name: str) -> None:
+    """No controller is left to finish the deletion."""
+    path = url("Namespace", name=name)
+    api.delete(path)
+    if namespace := api.get(path):
+        api.must("PUT", f"{path}/finalize", {**namespace, "spec": {"finalizers": []}}, allow=404)
+        api.delete(path)

@@ -1,0 +1,32 @@
+"""What a snapshot says of itself: its version, and what it lacks."""
+
+from __future__ import annotations
+
+from placeproof.data import Json, spelling
+from placeproof.errors import bad, listed
+from placeproof.model import versions
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.snapshot import Header
+
+
+def is_header(item: Json) -> bool:
+    return item.get("kind") == "Snapshot" and str(item.get("apiVersion")).startswith("placeproof/")
+
+
+def read(item: Json) -> tuple[str | None, list[str]]:
+    """The minor to run, and the notes for every report."""
+    header, minor, notes = validate(Header, item), None, []
+    if header.kubernetes is not None:
+        version = spelling(item, "kubernetes")
+        if not (own := versions.minor_of(version)):
+            raise bad(header.at("kubernetes"), f"{version!r} is not a version", 'Write one such as "1.34.3".')
+        if (minor := versions.nearest(own)) != own:
+            notes.append(f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}")
+    if header.unreadable:
+        notes.append(f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}")
+    for namespace in sorted(set(header.partial.values())):
+        names = ", ".join(name for name, only in header.partial.items() if only == namespace)
+        notes.append(f"the snapshot could read these only in the namespace {namespace}: {names}")
+    if header.unsized:
+        notes.append(f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}")
+    return minor, notes

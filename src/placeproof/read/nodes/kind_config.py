@@ -1,0 +1,142 @@
+"""A kind config: its workers, with their labels, taints and fake GPUs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from placeproof.data import Json, as_list, dig, mapping, place, spelling
+from placeproof.errors import InputError, Problems, bad, located, suggest
+from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.labels import Taint, check_key, check_name, check_value, parse_taint
+from placeproof.read import documents
+from placeproof.read.formats.base import Format, Object, validate
+from placeproof.read.formats.cluster import Pool
+from placeproof.read.nodes import pools
+
+GROUP = "kind.x-k8s.io"
+_GPUS = "nvidia.com/gpu.count"
+_REGISTRATION = (
+    "name",
+    "criSocket",
+    "taints",
+    "kubeletExtraArgs",
+    "ignorePreflightErrors",
+    "imagePullPolicy",
+)
+
+
+class _Patched(Format):
+    kubeadm_config_patches: list[str] | None = None
+    json_patches: Any = Field(None, alias="kubeadmConfigPatchesJSON6902")
+
+
+class _KindNode(_Patched):
+    role: Literal["control-plane", "worker"] = "control-plane"
+    labels: Object | None = None
+    image: Any = None
+    extra_mounts: Any = None
+    extra_port_mappings: Any = None
+
+
+class _KindConfig(_Patched):
+    api_version: Literal["kind.x-k8s.io/v1alpha4"]
+    kind: Literal["Cluster"]
+    nodes: list[_KindNode] = Field(default_factory=list)
+    name: Any = None
+    networking: Any = None
+    feature_gates: Any = None
+    runtime_config: Any = None
+    containerd_config_patches: Any = None
+    containerd_json_patches: Any = Field(None, alias="containerdConfigPatchesJSON6902")
+
+
+def read(raw: Json, name: str) -> Cluster:
+    config, problems = validate(_KindConfig, raw), Problems()
+    for part in (config, *config.nodes):
+        for key in ("featureGates", "runtimeConfig", "kubeadmConfigPatchesJSON6902"):
+            if part.raw.get(key):
+                fix = (
+                    "Remove it from the copy that placeproof reads; write labels and taints as plain patches."
+                )
+                problems.add(part.at(key), f"{key} could change placement, and is not applied", fix)
+    nodes, counts = [], Counter[str]()
+    for entry in config.nodes:
+        if entry.role == "worker":
+            with problems.gather():
+                nodes.append(_worker(entry, [*_patches(config), *_patches(entry)], counts))
+    problems.check()
+    if not nodes:
+        raise bad(config.at("nodes"), "this kind config has no worker", "Add a node with 'role: worker'.")
+    plugins = {
+        plugin
+        for part in (config, *config.nodes)
+        for patch in _patches(part)
+        if patch.get("kind") == "ClusterConfiguration"
+        for plugin in _flag(mapping(patch, "apiServer"), "extraArgs", "enable-admission-plugins")
+    }
+    return Cluster(name=name, at=place(raw), nodes=tuple(nodes), admission=frozenset(plugins))
+
+
+def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node:
+    given = entry.labels or {}
+    labels = {key: "" if given[key] is None else spelling(given, key) for key in given}
+    taints: list[Taint] = []
+    flagged: list[Taint] = []
+    for patch in patches:
+        registration = mapping(patch, "nodeRegistration")
+        if registration and patch.get("kind") == "InitConfiguration" and patch in _patches(entry):
+            raise bad(
+                place(patch), "kind ignores an InitConfiguration on a worker", "Write JoinConfiguration."
+            )
+        if patch.get("kind") not in ("JoinConfiguration", None):
+            continue
+        with located(place(patch)):
+            for key in registration.keys() - {*_REGISTRATION, "imagePullSerial"}:
+                raise bad(place(patch), f"nodeRegistration has no key {key!r}", suggest(key, _REGISTRATION))
+            if "taints" in registration:
+                taints = [parse_taint(taint) for taint in as_list(registration, "taints")]
+            if texts := _flag(registration, "kubeletExtraArgs", "register-with-taints"):
+                flagged = [parse_taint(text) for text in texts]
+            for pair in _flag(registration, "kubeletExtraArgs", "node-labels"):
+                labels[pair.partition("=")[0]] = pair.partition("=")[2]
+    pool = labels.get(POOL) or "worker"
+    counts[pool] += 1
+    with located(entry.at("labels")):
+        name = check_value(check_name(f"{pool}-{counts[pool]}"))
+        labels = {check_key(key): check_value(value) for key, value in labels.items()}
+    if not (gpus := labels.get(_GPUS, "0")).isdecimal():
+        raise bad(place(given, _GPUS), f"{_GPUS} cannot be {gpus!r}", "Write the number of fake GPUs.")
+    return Node(
+        name=name,
+        pool=pool,
+        labels=pools.kubelet_labels(name) | labels,
+        allocatable=pools.size(Pool()) | ({"nvidia.com/gpu": gpus} if int(gpus) else {}),
+        taints=tuple(flagged or taints),  # kubeadm lets an extra argument override its own
+        worker=True,
+        at=entry.at(),
+    )
+
+
+def _patches(part: _Patched) -> Iterator[Json]:
+    for index, text in enumerate(part.kubeadm_config_patches or ()):
+        at = place(part.raw["kubeadmConfigPatches"], index)
+        try:
+            # The patch starts on the line after its '|'. Padding gives it the lines of the file.
+            found = documents.parse("\n" * at.line + text, at.file)
+        except InputError as error:
+            raise InputError(
+                *(p._replace(cause=f"in this patch, {p.cause}") for p in error.problems)
+            ) from None
+        yield from (patch for patch in found if isinstance(patch, dict))
+
+
+def _flag(parent: Json, key: str, name: str) -> list[str]:
+    """A comma-separated flag. kubeadm takes extra arguments as a map, or as a list of names and values."""
+    flags = parent.get(key)
+    if isinstance(flags, list):
+        flags = {str(dig(flag, "name")): dig(flag, "value") for flag in flags}
+    return [part.strip() for part in str(dig(flags, name) or "").split(",") if part.strip()]

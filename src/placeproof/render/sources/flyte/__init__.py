@@ -1,0 +1,62 @@
+"""Pods as Flyte and Union build them from their Helm values.
+
+`values` finds the settings in a chart's values, `loader` reads them as Flyte does, `task` builds the
+pod, and `ray` turns that into a RayJob.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from placeproof.data import Json, copy, mapping, place
+from placeproof.errors import bad
+from placeproof.model.objects import is_applied, pod_template_in, skipped_note
+from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.read import objects
+from placeproof.read.workloads import Variant
+from placeproof.render.kinds import kuberay
+from placeproof.render.sources.flyte import accelerators, config, podtemplates, ray
+from placeproof.render.sources.flyte.task import Task, build
+
+
+def render(variant: Variant) -> Rendered:
+    source, rendered = variant.spec.raw["flyte"], Rendered()
+    loaded = config.load(source, place(variant.spec.raw, "flyte"), rendered.notes)
+    template = podtemplates.choose(source, _pod_templates(source, rendered), loaded)
+    task = Task(mapping(source, "task"), variant.spec.interruptible, template, loaded, variant.at)
+    accelerator = accelerators.named(task.raw, loaded)
+    metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
+    if "ray" in task.raw:
+        job = {"kind": "RayJob", "metadata": metadata, "spec": ray.job_spec(task, accelerator)}
+        found = kuberay.templates(copy(job, at=variant.at))
+        rendered.templates += [replace(each, name=variant.workload) for each in found]
+    else:
+        built = copy(build(task, accelerator), at=variant.at)
+        accelerators.note_if_unused([built["spec"]], accelerator, loaded)
+        pod = pod_from(built, {"kind": "Pod", "metadata": metadata}, variant.at)
+        rendered.templates.append(Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at))
+    return rendered
+
+
+def _pod_templates(source: Json, rendered: Rendered) -> list[Json]:
+    """Their files may also hold what they refer to, such as a PriorityClass."""
+    found, skipped = [], []
+    for item in objects.gather(source, "podTemplates"):
+        if item["kind"] == "PodTemplate":
+            found.append(item)
+        elif is_applied(item):
+            rendered.objects.append(item)
+        elif pod_template_in(item):
+            cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
+            raise bad(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
+        else:
+            skipped.append(item)
+    rendered.notes += skipped_note(skipped)
+    return found
+
+
+def _object_name(workload: str) -> str:
+    """Flyte generates names, so a workload's name must never be what gets its pod refused."""
+    name = re.sub(r"[^a-z0-9]+", "-", workload.lower())
+    return (name if name[:1].isalpha() else f"task-{name}")[:47].rstrip("-")

@@ -1,0 +1,127 @@
+"""The RayJob that Flyte's Ray plugin makes from a task. KubeRay makes the pods from that."""
+
+from __future__ import annotations
+
+from placeproof.data import Json, Map, copy, mapping, maps, place, put
+from placeproof.errors import Location
+from placeproof.model.template import items
+from placeproof.render.kinds import kuberay
+from placeproof.render.sources.flyte import accelerators, specs
+from placeproof.render.sources.flyte import task as tasks
+from placeproof.render.sources.flyte.accelerators import Accelerator
+from placeproof.render.sources.flyte.config import Config
+from placeproof.render.sources.flyte.schema import REQUIRED
+from placeproof.render.sources.flyte.task import Task
+
+_PORTS = {"redis": 6379, "head": 10001, "dashboard": 8265}
+
+
+def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
+    ray, config = mapping(task.raw, "ray"), task.config
+    head = _group_pod(task, accelerator, mapping(ray, "head"), "ray-head")
+    groups = []
+    for name, group in mapping(ray, "workers").items():
+        pod = _group_pod(task, accelerator, group or {}, "ray-worker")
+        written = {"groupName": name, "replicas": (group or {}).get("replicas", 1), "template": pod}
+        groups.append(Map(written, place(ray["workers"], name)))
+    pods = [head["spec"], *(group["template"]["spec"] for group in groups)]
+    accelerators.note_if_unused(pods, accelerator, config)
+    cluster = {
+        "headGroupSpec": {"template": head},
+        "workerGroupSpecs": groups,
+        "enableInTreeAutoscaling": ray.get("enableAutoscaling", False),
+    }
+    spec = {"rayClusterSpec": cluster, "submissionMode": config.ray.get("submissionMode") or "K8sJobMode"}
+    if spec["submissionMode"] == "K8sJobMode":
+        spec["submitterPodTemplate"] = _submitter(task, accelerator, head)
+    return spec
+
+
+def _task_pod(task: Task, accelerator: Accelerator | None) -> Json:
+    pod = tasks.build(task, accelerator)
+    tasks.tolerate_extended_resources(pod["spec"], task.config)
+    return pod
+
+
+def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, container: str) -> Json:
+    config = task.config
+    own = accelerators.named(group, config)
+    if own and config.version < (2, 0, 20):
+        config.notes.append(f"{own.at}: Flyte {config.version} ignores a group's accelerator, new in 2.0.20")
+        own = None
+    pod = _task_pod(task, own or accelerator)
+    spec = pod["spec"]
+    primary = tasks.primary_of(spec)
+    primary["name"] = container
+    # On the host's network every container port is a host port, which the scheduler counts.
+    if spec.get("hostNetwork") or mapping(group, "podSpec").get("hostNetwork"):
+        items(primary, "ports").extend({"name": name, "containerPort": port} for name, port in _PORTS.items())
+    if container == "ray-head" and "logsSidecar" in config.ray:
+        spec["containers"].append(copy(config.ray["logsSidecar"], note="logsSidecar"))
+    if group.get("podSpec"):
+        spec = pod["spec"] = _customised(spec, primary, group, config)
+    if config.version >= (2, 0, 24):
+        accelerators.apply(spec, own or accelerator, config)
+    if config.version >= (1, 14):
+        tasks.tolerate_extended_resources(spec, config)
+    if config.version >= (2, 0, 24):
+        _constrain_again(spec, task)
+    accelerators.note_if_unused([spec], own, config)
+    return pod
+
+
+def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
+    version, overlay = config.version, specs.own(group["podSpec"], "the group's podSpec")
+
+    def ignored(at: Location, what: str) -> None:
+        config.notes.append(f"{at._replace(note='')}: Flyte {version} ignores {what}")
+
+    if version < (1, 14):
+        ignored(place(group, "podSpec"), "a group's podSpec")
+        return spec
+    for key in ("containers", "initContainers"):
+        names = [each.get("name") for each in (maps(spec, key) if version >= (1, 15, 1) else [primary])]
+        for container in maps(overlay, key):
+            if (name := container.get("name")) not in names:
+                ignored(place(container), f"the container {name!r}; the group's own is {primary['name']}")
+    if version >= (1, 15, 1):
+        return specs.under_overlay(spec, overlay)
+    for container in maps(overlay, "containers"):
+        if container.get("name") == primary["name"] and any(mapping(container, "resources").values()):
+            put(primary, container, "resources")
+    for key in overlay:
+        if key == "runtimeClassName" and version >= (1, 15):
+            put(spec, overlay, key)
+        elif key != "containers":
+            ignored(place(overlay, key), f"{key} in a group's podSpec")
+    return spec
+
+
+def _constrain_again(spec: Json, task: Task) -> None:
+    """This closes the gaps that merges open, but ANDs the alternatives of default-affinity."""
+    affinity = task.config.setting("default-affinity")
+    for term in maps(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms"):
+        for requirement in maps(term, "matchExpressions"):
+            specs.require(spec, requirement, once=True)
+    tasks.require_capacity(spec, task)
+    for toleration in (task.interruptible and task.config.setting("interruptible-tolerations")) or ():
+        specs.tolerate(spec, toleration)
+
+
+def _submitter(task: Task, accelerator: Accelerator | None, head: Json) -> Json:
+    config, version = task.config, task.config.version
+    if version.v1:
+        return copy(head) if version < (1, 14) else _task_pod(task, accelerator)
+    small = kuberay.submitter_container(head["spec"]["containers"][0].get("image"))
+    if version < (2, 0, 2):
+        pod = copy(head)
+        pod["spec"]["containers"] = [small]
+        return pod
+    spec = {"containers": [small], "restartPolicy": "Never"}
+    if config.k8s.get("default-tolerations"):
+        spec["tolerations"] = config.setting("default-tolerations")
+    if config.k8s.get("default-affinity") and version >= (2, 0, 3):
+        spec["affinity"] = config.setting("default-affinity")
+    pod = Map({"spec": spec}, task.at)
+    tasks.add_metadata(pod, config)
+    return pod

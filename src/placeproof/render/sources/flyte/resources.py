@@ -1,0 +1,144 @@
+"""Requests and limits: what the SDK sends, then Flyte's defaults and caps."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from typing import Any
+
+from placeproof.data import Json, Map, mapping, maps, place, put
+from placeproof.errors import Invalid, bad
+from placeproof.model import quantity
+from placeproof.model.quantity import amount
+from placeproof.model.template import child
+from placeproof.render.sources.flyte import accelerators
+from placeproof.render.sources.flyte.config import Config
+
+_NVIDIA = "nvidia.com/gpu"
+_TASK_KEYS = {"cpu": "cpu", "memory": "memory", "ephemeralStorage": "ephemeral-storage", "gpu": "gpu"}
+_SIDES = ("requests", "limits")
+
+
+def declare(task: Json, primary: Json, config: Config) -> None:
+    """Put the task's own sizes on its primary container, as requests."""
+    asked = {key: name for key, name in _TASK_KEYS.items() if amount(task.get(key))}
+    if asked and config.version.v1 and primary.get("resources"):
+        at = place(primary, "resources")
+        config.notes.append(f"{at}: flytekit drops these resources, as the task has its own")
+        primary["resources"] = Map()
+    for key, name in asked.items():
+        requests = child(child(primary, "resources"), "requests")
+        requests[name] = str(task[key])
+        if isinstance(requests, Map):
+            requests.places[name] = place(task, key)
+
+
+def check_limits(spec: Json, config: Config) -> None:
+    """Flyte 1's admin refuses a task that is above its limits."""
+    for container in maps(spec, "containers"):
+        requests, limits = (mapping(container, "resources", side) for side in _SIDES)
+        for name in _TASK_KEYS.values():
+            key = _NVIDIA if name == "gpu" else name
+            most = config.limits.get(key)
+            for side in (requests, limits) if name in requests and amount(most) else ():
+                # The admin compares whole numbers, rounded up.
+                if math.ceil(amount(side.get(name))) > math.ceil(amount(most)):
+                    cause = f"Flyte refuses this task: {name} {side[name]} is above the limit of {most}"
+                    fix = f"Ask for less, or raise task_resources.limits ({place(config.limits, key)})."
+                    raise bad(place(side, name), cause, fix)
+
+
+def complete(primary: Json, template: Json, config: Config) -> None:
+    """Flyte 1's admin gives its defaults to a task with no pod spec, whose GPUs are always NVIDIA's."""
+    resources = child(primary, "resources")
+    requests = child(resources, "requests")
+    _rename(resources, _NVIDIA)
+    seed = _seed(maps(template, "containers"), primary, "") if config.version >= (1, 16) else {}
+    for name in config.defaults:
+        if name in requests or not amount(config.defaults[name]):
+            continue
+        if any(name in mapping(seed, side) for side in _SIDES):
+            config.notes.append(
+                f"{place(seed)}: {name} is taken from here, but flyteadmin may first give the task its "
+                f"default of {config.defaults[name]}; set {name} on the task to be sure"
+            )
+        else:
+            put(requests, config.defaults, name)
+    for name in list(requests):
+        _adjust(resources, name, None, config)
+
+
+def resolve(spec: Json, template: Json, gpu: str, config: Config) -> None:
+    """`template` is the spec of the task's PodTemplate, and `gpu` the name that `gpu` stands for."""
+    version = config.version
+    seeds = template if version.v1 and version >= (1, 16) else {}
+    for container in maps(spec, "containers"):
+        seed = _seed(maps(seeds, "containers"), container, "")
+        _resolve(container, seed, gpu, config, fill=container.get("name") == "primary")
+    for container in maps(spec, "initContainers") if version >= (1, 13, 2) else ():
+        seed = _seed(maps(seeds, "initContainers"), container, "-init")
+        _resolve(container, seed, gpu, config, fill=version.v1 and version >= (1, 16))
+
+
+def _seed(seeds: list[Json], container: Json, suffix: str) -> Json:
+    names = (container.get("name"), f"primary{suffix}", f"default{suffix}")
+    return next(
+        (mapping(seed, "resources") for name in names for seed in seeds if seed.get("name") == name), {}
+    )
+
+
+def _resolve(container: Json, seed: Json, gpu: str, config: Config, *, fill: bool) -> None:
+    resources = child(container, "resources")
+    _rename(resources, gpu)
+    for side in _SIDES:
+        for name in mapping(seed, side):
+            if name not in child(resources, side):
+                put(resources[side], seed[side], name)
+    present = child(resources, "requests").keys() | child(resources, "limits").keys()
+    optional = present & {"ephemeral-storage", *accelerators.resource_names(config)}
+    fallback = {"cpu": config.k8s["default-cpus"], "memory": config.k8s["default-memory"]}
+    for name in ("cpu", "memory", *sorted(optional)):
+        _adjust(resources, name, config.defaults.get(name, fallback.get(name)), config, fill=fill)
+
+
+def _rename(resources: Json, gpu: str) -> None:
+    for side in _SIDES:
+        if "gpu" in (sizes := mapping(resources, side)):
+            sizes[gpu] = sizes.pop("gpu")
+            if isinstance(sizes, Map):
+                sizes.places[gpu] = place(sizes, "gpu")
+
+
+def _adjust(resources: Json, name: str, default: Any, config: Config, *, fill: bool = True) -> None:
+    """Flyte cannot tell zero from unset, and writes what is still unset as zero."""
+    requests, limits = child(resources, "requests"), child(resources, "limits")
+    request, limit = requests.get(name), limits.get(name)
+    if not (_is_quantity(request) and _is_quantity(limit)):
+        return  # for the API server to refuse
+    if fill:
+        request = _first(request, limit, default)
+        limit = _first(limit, request)
+    elif amount(request) and not amount(limit):
+        cause = f"Flyte gives this container a {name} limit of 0, below its request; set a limit"
+        config.notes.append(f"{place(requests, name)}: {cause}")
+    limit = _capped(limit, config.limits.get(name))
+    granted = _capped(_capped(request, config.limits.get(name)), limit)
+    if amount(granted) < amount(request):
+        at = place(requests, name) if name in requests else place(limits, name)
+        config.notes.append(f"{at}: Flyte lowers the {name} request from {request} to the limit, {granted}")
+    requests[name], limits[name] = str(granted or 0), str(limit or 0)
+
+
+def _is_quantity(value: Any) -> bool:
+    try:
+        return value is None or quantity.parse(value) >= Decimal(0)
+    except Invalid:
+        return False
+
+
+def _first(*values: Any) -> Any:
+    return next(filter(amount, values), None)
+
+
+def _capped(value: Any, most: Any) -> Any:
+    return most if 0 < amount(most) < amount(value) else value

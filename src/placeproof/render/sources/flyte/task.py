@@ -1,0 +1,122 @@
+"""A task's pod, built in Flyte's order. The order is the point: later merges undo earlier guards."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from placeproof.data import Json, Map, copy, joined, mapping, maps, place
+from placeproof.errors import Location
+from placeproof.model.template import child, items
+from placeproof.render.sources.flyte import accelerators, resources, specs
+from placeproof.render.sources.flyte.accelerators import Accelerator
+from placeproof.render.sources.flyte.config import Config
+
+PLACEHOLDER_IMAGE = "placeproof/task"
+
+
+@dataclass(frozen=True)
+class Task:
+    raw: Json  # the workload's `task`
+    interruptible: bool
+    pod_template: Json  # the `template` of its PodTemplate, or empty
+    config: Config
+    at: Location
+
+
+def build(task: Task, accelerator: Accelerator | None) -> Json:
+    """The pod, as a template: `metadata` and `spec`."""
+    config, base = task.config, mapping(task.pod_template, "spec")
+    spec = _as_written(task)
+    if config.version.v1:
+        resources.check_limits(spec, config)
+        if task.raw.get("podSpec") is None:
+            resources.complete(primary_of(spec), base, config)
+    gpu = accelerator.settings["resource-name"] if accelerator else config.k8s["gpu-resource-name"]
+    resources.resolve(spec, base, gpu, config)
+    _add_platform_settings(spec, task)
+    if accelerator and (for_class := mapping(accelerator.settings, "pod-template", "template", "spec")):
+        spec = specs.over_template(for_class, spec, by_name=True)
+    if base:
+        spec = specs.over_template(base, spec, by_name=config.version >= (1, 15, 1))
+    accelerators.apply(spec, accelerator, config)
+    pod = Map({"metadata": copy(mapping(task.pod_template, "metadata")), "spec": spec}, task.at)
+    slices = re.fullmatch(r"(\d+)g\.\d+gb", (accelerator and accelerator.partition) or "")
+    if slices and config.version >= (2, 0, 8):
+        child(pod["metadata"], "labels")["platform.union.ai/gpu-partition-slices"] = slices[1]
+    add_metadata(pod, config)
+    return pod
+
+
+def primary_of(spec: Json) -> Json:
+    return next(container for container in maps(spec, "containers") if container.get("name") == "primary")
+
+
+def add_metadata(pod: Json, config: Config) -> None:
+    for key in ("labels", "annotations"):
+        specs.add_entries(child(pod, "metadata"), key, config.setting(f"default-{key}"), win=False)
+    if config.version >= (2, 0, 41):
+        child(pod["metadata"], "labels")["flyte.org/managed"] = "true"
+
+
+def require_capacity(spec: Json, task: Task) -> None:
+    config, kind = task.config, "interruptible" if task.interruptible else "non-interruptible"
+    if task.interruptible:
+        specs.add_entries(spec, "nodeSelector", config.setting("interruptible-node-selector"), win=True)
+    if (requirement := config.setting(f"{kind}-node-selector-requirement")) is not None:
+        specs.require(spec, requirement, once=config.version >= (2, 0, 24))
+
+
+def _as_written(task: Task) -> Json:
+    """What the SDK sends."""
+    config, written = task.config, task.raw.get("podSpec")
+    spec = Map(at=task.at) if written is None else specs.own(written, "podSpec")
+    containers = items(spec, "containers")
+    if all(container.get("name") != "primary" for container in containers):
+        if containers:
+            at = place(written, "containers")
+            config.notes.append(f"{at}: no container is named primary, so these run beside the task's own")
+        containers.append(Map({"name": "primary"}, task.at))
+    for container in containers if config.version.v1 else [primary_of(spec)]:
+        container["image"] = container.get("image") or PLACEHOLDER_IMAGE
+    resources.declare(task.raw, primary_of(spec), config)
+    return spec
+
+
+def _add_platform_settings(spec: Json, task: Task) -> None:
+    config = task.config
+    sizes = [
+        mapping(each, "resources", side) for each in spec["containers"] for side in ("requests", "limits")
+    ]
+    by_resource = config.setting("resource-tolerations") or {}
+    tolerations = joined(
+        *(found for name, found in by_resource.items() if any(name in each for each in sizes)),
+        (task.interruptible and config.setting("interruptible-tolerations")) or [],
+        config.setting("default-tolerations") or [],
+    )
+    if tolerations:
+        spec["tolerations"] = joined(tolerations, items(spec, "tolerations"))
+    specs.add_entries(spec, "nodeSelector", config.setting("default-node-selector"), win=False)
+    spec["restartPolicy"] = spec.get("restartPolicy") or "Never"
+    if not spec.get("schedulerName") and config.k8s.get("scheduler-name"):
+        spec["schedulerName"] = config.k8s["scheduler-name"]
+    if "enable-host-networking-pod" in config.k8s:
+        spec["hostNetwork"] = config.k8s["enable-host-networking-pod"]
+    for owner, key, setting in (
+        (spec, "affinity", "default-affinity"),
+        (spec, "securityContext", "default-pod-security-context"),
+        (primary_of(spec), "securityContext", "default-security-context"),
+    ):
+        if owner.get(key) is None and setting in config.k8s:
+            owner[key] = config.setting(setting)
+    require_capacity(spec, task)
+
+
+def tolerate_extended_resources(spec: Json, config: Config) -> None:
+    """Only plugins such as Ray's do this. Plain tasks never get it."""
+    key = "add-tolerations-for-extended-resources"
+    containers = maps(spec, "containers") + maps(spec, "initContainers")
+    for name in sorted(config.k8s.get(key, ())):
+        if any(name in mapping(container, "resources", "requests") for container in containers):
+            toleration = {"key": name, "operator": "Exists", "effect": "NoSchedule"}
+            specs.tolerate(spec, copy(toleration, at=place(config.k8s, key), note=key))

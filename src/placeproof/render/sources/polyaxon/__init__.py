@@ -1,0 +1,66 @@
+"""Pods as Polyaxon makes them, from an operation or a component and its presets."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from placeproof.data import Json, copy, place
+from placeproof.errors import Problems, bad
+from placeproof.model.template import Rendered
+from placeproof.read import objects
+from placeproof.read.workloads import Variant
+from placeproof.render.sources.polyaxon import compose, notes, operators
+from placeproof.render.sources.polyaxon.check import is_templated
+
+
+def render(variant: Variant) -> Rendered:
+    source = variant.spec.raw["polyaxon"]
+    if len(found := objects.inputs(source, "operation")) != 1:
+        at = place(source, "operation")
+        cause = f"polyaxon needs one operation, and has {len(found) or 'none'}"
+        raise bad(at, cause, "Give one operation or component under `operation`, and the rest as presets.")
+    problems = Problems()
+    presets, saved = (_presets(source, key, problems) for key in ("presets", "savedPresets"))
+    with problems.gather():
+        operation = compose.resolve(found[0])
+    problems.check()
+    compiled = compose.compile_run(operation, presets, saved)
+    _require_saved(compiled.settings, saved)
+    name = compiled.settings.get("name")
+    name = variant.workload if not name or is_templated(name) else name
+    # Short enough for the labels and pod names that are made from it.
+    templates = operators.templates(
+        compiled, re.sub("[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
+    )
+    said = [*notes.about(compiled), *notes.lost_affinity([operation, *presets, *saved], templates)]
+    return Rendered(templates=templates, notes=said)
+
+
+def _presets(source: Json, key: str, problems: Problems) -> list[Json]:
+    """Each has a name: its own, or its file's."""
+    found = []
+    with problems.gather():
+        for document in objects.inputs(source, key):
+            inline = place(document).file == place(source, key).file
+            name = str(document.get("name") or ("" if inline else Path(place(document).file).stem))
+            note = f"{'preset' if key == 'presets' else 'saved preset'} {name}".strip()
+            with problems.gather():
+                found.append(compose.read(copy(document, note=note)))
+                found[-1]["name"] = name
+    return found
+
+
+def _require_saved(settings: Json, saved: list[Json]) -> None:
+    """Polyaxon's server would apply the presets that a run names, so leaving one out changes the pod."""
+    known = [preset["name"] for preset in saved]
+    wanted = settings.get("presets") or []
+    for index, name in enumerate(wanted):
+        if name not in known:
+            cause = f"the run names the saved preset {name!r}, which is not under savedPresets"
+            raise bad(place(wanted, index), cause, f"Add it there, in {name}.yaml or with `name: {name}`.")
+    if list(dict.fromkeys(wanted)) != [name for name in dict.fromkeys(known) if name in wanted]:
+        cause = (
+            "the run names its saved presets in another order than savedPresets, and order changes the pod"
+        )
+        raise bad(place(settings, "presets"), cause, "List them in the same order.")
