@@ -56,7 +56,7 @@ class ClusterError(PlaceproofError):
     exit_code = 3
 
 
-def bad(at: Location, cause: str, fix: str = "") -> InputError:
+def input_error(at: Location, cause: str, fix: str = "") -> InputError:
     return InputError(Problem(at, cause, fix))
 
 
@@ -125,4 +125,4 @@ def located(at: Location) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
-        raise bad(at, error.cause, error.fix) from None
+        raise input_error(at, error.cause, error.fix) from None

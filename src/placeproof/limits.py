@@ -3,7 +3,7 @@
 import os
 import re
 
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 
 FILE_BYTES = 512 * 2**20
 NESTING = 100
@@ -14,10 +14,10 @@ NODES = 20_000
 REPLICAS = 5_000  # pods that one scenario step submits
 
 
-def patience() -> float:
+def timeout_seconds() -> float:
     """Seconds to wait for any one thing."""
     text = os.environ.get("PLACEPROOF_TIMEOUT") or "60"
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", text) or not float(text):
         fix = "Give a number of seconds above 0 and under a million, such as 120."
-        raise bad(Location(note="PLACEPROOF_TIMEOUT"), f"cannot wait for {text!r}", fix)
+        raise input_error(Location(note="PLACEPROOF_TIMEOUT"), f"cannot wait for {text!r}", fix)
     return float(text)

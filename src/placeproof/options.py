@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from placeproof.errors import Location, bad, suggest
+from placeproof.errors import Location, input_error, suggest
 
 BACKENDS = ("auto", "embedded", "kind")
 
@@ -30,7 +30,9 @@ class Options:
         """Flags win over the PLACEPROOF_ variables."""
         backend = backend or _variable("BACKEND") or "auto"
         if backend not in BACKENDS:
-            raise bad(Location(note="--backend"), f"unknown backend {backend!r}", suggest(backend, BACKENDS))
+            raise input_error(
+                Location(note="--backend"), f"unknown backend {backend!r}", suggest(backend, BACKENDS)
+            )
         return cls(
             backend=backend,
             kubernetes=kubernetes or _variable("KUBERNETES"),

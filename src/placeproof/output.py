@@ -7,7 +7,7 @@ import secrets
 import shutil
 from pathlib import Path
 
-from placeproof.errors import Location, bad, shown
+from placeproof.errors import Location, input_error, shown
 
 
 def write(name: str, text: str, *, parents: bool = False) -> None:
@@ -23,7 +23,7 @@ def write(name: str, text: str, *, parents: bool = False) -> None:
             _replace(path, content)
     except (OSError, ValueError) as error:
         cause = f"cannot write {shown(name)}: {getattr(error, 'strerror', None) or error}"
-        raise bad(Location(), cause, "Name a file in a folder that you can write to.") from None
+        raise input_error(Location(), cause, "Name a file in a folder that you can write to.") from None
 
 
 def is_stream(name: str) -> bool:

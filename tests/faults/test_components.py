@@ -17,7 +17,7 @@ def failed(run, *texts, tests=1):
 @pytest.mark.parametrize("program", ["etcd", "kube-apiserver", "kube-scheduler"])
 def test_dying_mid_run(sandbox, program):
     sandbox.policy(SLOW)
-    # With this much patience, only noticing the death can end the run in time.
+    # With so long a time-out, only noticing the death can end the run in time.
     run = sandbox.start(env={"PLACEPROOF_TIMEOUT": "3600"}).probing()
     run.child(program).kill()
     failed(run, f"{program} was killed by signal 9. The end of its log:", tests=2)

@@ -34,7 +34,7 @@ def plane():
     plane = KindPlane(shape_of(WORKERS), Options.resolve())
     try:
         for node in read_cluster(str(WORKERS)).nodes:
-            plane.dress(node)
+            plane.configure_worker(node)
         yield plane
     finally:
         plane.close()

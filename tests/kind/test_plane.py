@@ -57,12 +57,14 @@ def test_the_shapes_admission_plugins_apply(plane):
 def test_dressing_replaces_the_last_dressing(plane):
     plain = NODES["general-1"]
     taint = Taint("team", "a", "NoSchedule")
-    plane.dress(replace(plain, labels={**plain.labels, "team": "a"}, taints=(taint,), cordoned=True))
+    plane.configure_worker(
+        replace(plain, labels={**plain.labels, "team": "a"}, taints=(taint,), cordoned=True)
+    )
     node = seen(plane, plain.name)
     assert node["metadata"]["labels"]["team"] == "a"
     assert node["spec"]["unschedulable"]
     assert [each["key"] for each in node["spec"]["taints"]] == ["team", "node.kubernetes.io/unschedulable"]
-    plane.dress(plain)
+    plane.configure_worker(plain)
     node = seen(plane, plain.name)
     assert node["metadata"]["labels"].keys() == plain.labels.keys()
     assert not node["spec"].keys() & {"taints", "unschedulable"}
@@ -70,10 +72,10 @@ def test_dressing_replaces_the_last_dressing(plane):
 
 def test_fake_gpus_come_and_go_whatever_the_kubelet_writes(plane):
     with_gpus = NODES["accelerator-1"]
-    plane.dress(replace(with_gpus, allocatable=NODES["general-1"].allocatable))
+    plane.configure_worker(replace(with_gpus, allocatable=NODES["general-1"].allocatable))
     status = after_a_kubelet_update(plane, with_gpus.name)
     assert GPU not in status["capacity"] | status["allocatable"]
-    plane.dress(with_gpus)
+    plane.configure_worker(with_gpus)
     assert seen(plane, with_gpus.name)["status"]["allocatable"][GPU] == "2"
     status = after_a_kubelet_update(plane, with_gpus.name)
     assert (status["capacity"][GPU], status["allocatable"][GPU]) == ("2", "2")
@@ -82,7 +84,7 @@ def test_fake_gpus_come_and_go_whatever_the_kubelet_writes(plane):
 def test_a_label_that_the_kubelet_would_undo_is_refused(plane):
     plain = NODES["general-1"]
     with pytest.raises(InputError, match=r"workers\.yaml:5: general-1 cannot have kubernetes\.io/os=windows"):
-        plane.dress(replace(plain, labels={**plain.labels, "kubernetes.io/os": "windows"}))
+        plane.configure_worker(replace(plain, labels={**plain.labels, "kubernetes.io/os": "windows"}))
 
 
 def test_a_component_starts_with_an_empty_log_and_is_gone_once_stopped(plane):

@@ -15,7 +15,7 @@ from placeproof.read.documents import load
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
-from support.steps import APP, RUN, TWO, deployment, expect, patience, scale, taint
+from support.steps import APP, RUN, TWO, deployment, expect, scale, taint, timeout_seconds
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_case_noexecute_eviction_loop(play, pin, replacement):
 def test_the_deadline_is_the_controller_s_own(play):
     # Computed from the tolerations, it would be 5 s.
     steps = (RUN, taint(add="a:NoExecute"), taint(add="b:NoExecute"), expect(evicted={"after": "300s"}))
-    play({"w": pod(tolerations=patience(a=300, b=5))}, *steps, cluster=TWO)
+    play({"w": pod(tolerations=timeout_seconds(a=300, b=5))}, *steps, cluster=TWO)
 
 
 def test_a_taint_that_is_lifted_in_time_evicts_nobody(play):
@@ -95,7 +95,7 @@ def test_a_taint_that_is_lifted_in_time_evicts_nobody(play):
         taint(remove="a"),
         expect(stays=True),
     )
-    play({"w": pod(tolerations=patience(a=120))}, *steps, cluster=TWO)
+    play({"w": pod(tolerations=timeout_seconds(a=120))}, *steps, cluster=TWO)
 
 
 def test_an_unreachable_node_gives_the_default_five_minutes(play):
@@ -118,7 +118,7 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
     [case] = load_cases(
         write(
             tmp_path / "a.policy.yaml",
-            policy(TWO, {"w": pod(tolerations=patience(a=2))}, scenarios=[scenario]),
+            policy(TWO, {"w": pod(tolerations=timeout_seconds(a=2))}, scenarios=[scenario]),
         )
     )
     with engine.sessions.lease(case.cluster) as session:
@@ -150,7 +150,7 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
 
 def test_a_taint_that_is_lifted_too_late_is_an_error(engine, tmp_path):
     scenario = {"name": "s", "steps": [RUN, taint(add="a:NoExecute"), taint(remove="a"), expect(stays=True)]}
-    given = policy(TWO, {"w": pod(tolerations=patience(a=1))}, scenarios=[scenario])
+    given = policy(TWO, {"w": pod(tolerations=timeout_seconds(a=1))}, scenarios=[scenario])
     [case] = load_cases(write(tmp_path / "a.policy.yaml", given))
     run, add, lift, _ = case.test.steps
     with engine.sessions.lease(case.cluster) as session:

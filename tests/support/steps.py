@@ -21,7 +21,7 @@ def deployment(replicas, kind="Deployment", **spec):
     return thing(kind, "app", "apps/v1", spec={**size, "selector": APP, "template": template})
 
 
-def patience(**seconds):
+def timeout_seconds(**seconds):
     return [
         {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": value}
         for key, value in seconds.items()

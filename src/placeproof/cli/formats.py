@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from placeproof.errors import Location, bad, suggest
+from placeproof.errors import Location, input_error, suggest
 
 _FORMATS = ("text", "markdown", "json")
 
@@ -25,9 +25,11 @@ Html = Annotated[
 def chosen(name: str | None, as_json: bool, html: str | None) -> str:
     """The format for standard output, once the flags are known to be good."""
     if name is not None and name not in _FORMATS:
-        raise bad(Location(note="--format"), f"unknown format {name!r}", suggest(name, _FORMATS))
+        raise input_error(Location(note="--format"), f"unknown format {name!r}", suggest(name, _FORMATS))
     if as_json and name not in (None, "json"):
-        raise bad(Location(note="--json"), f"the format is already {name}", "Give --json or --format.")
+        raise input_error(
+            Location(note="--json"), f"the format is already {name}", "Give --json or --format."
+        )
     if html is not None:
         from placeproof.report import target
 

@@ -14,7 +14,7 @@ import pytest
 
 from placeproof import plugin
 from placeproof.engine import Engine
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.plugin.run import Run
 from placeproof.report.findings import Results
 
@@ -87,7 +87,9 @@ def run_policies(
     flags += ["--placeproof-keep"] if options.keep else []
     if any(each.startswith(("-n", "--numprocesses")) for each in arguments):
         if not find_spec("xdist"):
-            raise bad(Location(note="-n"), "this needs pytest-xdist", "Install it: pip install pytest-xdist")
+            raise input_error(
+                Location(note="-n"), "this needs pytest-xdist", "Install it: pip install pytest-xdist"
+            )
         flags += ["-p", "xdist.plugin", "--dist=loadfile"]
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):  # meant for the project's own tests, like addopts
         os.environ.pop(name, None)
@@ -101,6 +103,6 @@ def run_policies(
     results = host.run.results if host.run else Results()
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
-        raise bad(Location(), "no rule or scenario was selected, so nothing is proved", fix)
+        raise input_error(Location(), "no rule or scenario was selected, so nothing is proved", fix)
     bad_input = host.unreadable or status == pytest.ExitCode.USAGE_ERROR
     return results, max(results.exit_code, 2 if bad_input else int(status))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.text import safe
 
 if TYPE_CHECKING:
@@ -78,14 +78,16 @@ def inputs(
     usage = f"Give a policy, or {'--cluster FILE and ' if placed else ''}-f FILE."
     if files:
         if placed and not cluster:
-            raise bad(Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE.")
+            raise input_error(
+                Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE."
+            )
         return read.from_files(cluster, [*files, *(arguments or ())], judge_as)
     if len(arguments or ()) != 1 or not arguments:
-        raise bad(
+        raise input_error(
             Location(), "there is nothing to judge" if not arguments else "there are several policies", usage
         )
     if judge_as:
-        raise bad(
+        raise input_error(
             Location(note="--judge-as"), "this flag is for -f", "In a policy, write judgeAs in the workload."
         )
     return read.from_policy(Path(arguments[0]), cluster)

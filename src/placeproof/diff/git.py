@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.errors import InputError, Location, bad, closest, shown
+from placeproof.errors import InputError, Location, closest, input_error, shown
 from placeproof.read import discover
 
 # Each of these would write to the repository, run its hooks, or leave files out.
@@ -58,7 +58,7 @@ def resolve(name: str, inside: Path) -> Revision:
     found = _run(folder, "rev-parse", "--show-toplevel")
     if found.returncode:
         cause = f"{shown(folder)} is not in a git working tree, so it has no revision to compare with"
-        raise bad(Location(), cause, f"Run this in a clone. git said: {_said(found)}")
+        raise input_error(Location(), cause, f"Run this in a clone. git said: {_said(found)}")
     root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
     verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
     # In two steps, because a suffix would become part of a search such as ':/fix'.
@@ -85,7 +85,7 @@ def _unknown(name: str, root: Path) -> InputError:
         fix = f"Did you mean {near!r}?"
     else:
         fix = "Name a branch, tag or commit. If it is only on the remote, run `git fetch` first."
-    return bad(Location(), cause, fix)
+    return input_error(Location(), cause, fix)
 
 
 @contextmanager
@@ -140,7 +140,7 @@ def _check_out(repository: Path, commit: str, export: Export, index: Path) -> No
 def _git(folder: Path, *arguments: str, index: Path | None = None) -> bytes:
     done = _run(folder, *arguments, index=index)
     if done.returncode:
-        raise bad(
+        raise input_error(
             Location(), f"git cannot read the revision: {_said(done)}", "Repair or fetch the repository."
         )
     return done.stdout
@@ -154,7 +154,7 @@ def _run(folder: Path, *arguments: str, index: Path | None = None) -> subprocess
     try:
         return subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError as error:
-        raise bad(
+        raise input_error(
             Location(), f"cannot run git: {error.strerror}", "Install git, and put it on PATH."
         ) from None
 

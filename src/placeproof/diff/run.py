@@ -11,7 +11,7 @@ from placeproof.diff import git as revision
 from placeproof.diff.git import Export
 from placeproof.diff.model import Change, Diff, Event
 from placeproof.engine import Engine, views
-from placeproof.errors import InputError, Location, Problems, bad, listed, shown
+from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
 from placeproof.judge.view import View
 from placeproof.read import discover, search
 
@@ -27,7 +27,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
     for path in paths:
         if not path.is_relative_to(since.root):
             cause = f"{shown(path)} is outside the repository {since.root}"
-            raise bad(Location(), cause, "Compare one repository at a time.")
+            raise input_error(Location(), cause, "Compare one repository at a time.")
     with revision.exported(since) as export:
         notes = [*export.notes]
         old, new, unreadable = _load(paths, export, notes)

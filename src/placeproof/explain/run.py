@@ -10,7 +10,7 @@ from placeproof.data import Json, copy, dig
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs, pods_from, suited
 from placeproof.engine.verdicts import without_itself
-from placeproof.errors import Location, bad, counted
+from placeproof.errors import Location, counted, input_error
 from placeproof.explain import assemble, pod_names, scores
 from placeproof.explain.capacity import Room, full_name
 from placeproof.explain.model import Explanation, Fallback
@@ -41,7 +41,7 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
     dumped = (*cluster.pending, *cluster.running)
     if not (dumped if patterns else cluster.pending):
         fix = "Name a running one with --pod NAMESPACE/NAME." if dumped else "Give manifests with -f FILE."
-        raise bad(
+        raise input_error(
             Location(note="--cluster"), f"{name} has no {'pending ' if dumped else ''}pod to explain", fix
         )
     found = (
@@ -51,7 +51,7 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
     )
     if len(found) > _MOST_DUMPED:
         cause = f"that is {counted(len(found), 'pod')}, over the limit of {_MOST_DUMPED}"
-        raise bad(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(found[0])}.")
+        raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(found[0])}.")
     pods = [_afresh(item, judge_as) for item in found]
     return Inputs(suited([cluster], pods), pods)
 

@@ -13,7 +13,7 @@ from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.engine.suite import load_cases
 from placeproof.engine.verdicts import without_itself
-from placeproof.errors import ClusterError, Location, bad, shown
+from placeproof.errors import ClusterError, Location, input_error, shown
 from placeproof.explain import as_policy
 from placeproof.explain.model import Explanation
 from placeproof.model import versions
@@ -32,19 +32,23 @@ _SPARE = "# Nodes that a pool could start are written as cordoned: rules see the
 def check(path: Path, given: Inputs) -> None:
     """All that can be refused before a cluster starts."""
     if not path.name.endswith(SUFFIXES):
-        raise bad(_FLAG, f"{shown(path)} would never be run", f"Name it {path.stem}.policy.yaml.")
+        raise input_error(_FLAG, f"{shown(path)} would never be run", f"Name it {path.stem}.policy.yaml.")
     if path.exists() or path.is_symlink():
         raise _exists(path)
     if len(given.clusters) > 1:
-        raise bad(
+        raise input_error(
             _FLAG, "a case holds one cluster, and this policy has several", "Choose one with --cluster FILE."
         )
     [cluster] = given.clusters
     if any(node.unknown for node in cluster.nodes):
         cause = "a case would keep the listing's guessed taints and sizes as facts"
-        raise bad(_FLAG, cause, "Supply them in a Cluster first, or write a policy that names the listing.")
+        raise input_error(
+            _FLAG, cause, "Supply them in a Cluster first, or write a policy that names the listing."
+        )
     if len(given.pods) > 1 and any(without_itself(cluster, pod) is not cluster for pod in given.pods):
-        raise bad(_FLAG, "a running pod needs a case of its own", "Name just one with --pod NAMESPACE/NAME.")
+        raise input_error(
+            _FLAG, "a running pod needs a case of its own", "Name just one with --pod NAMESPACE/NAME."
+        )
 
 
 def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
@@ -60,7 +64,9 @@ def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
         if finding.exit_code:
             why = finding.detail or "; ".join(failure.problem for failure in finding.failures)
             cause = f"{shown(path)} is not written, because its test {finding.name!r} would not pass"
-            raise ClusterError(f"{cause}: {why}") if finding.exit_code == 3 else bad(_FLAG, cause, why)
+            raise (
+                ClusterError(f"{cause}: {why}") if finding.exit_code == 3 else input_error(_FLAG, cause, why)
+            )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -68,7 +74,9 @@ def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
     except OSError as error:
         if path.is_file() and isinstance(error, FileExistsError):
             raise _exists(path) from None
-        raise bad(_FLAG, f"cannot write {shown(path)}: {error.strerror}", "Name another place.") from None
+        raise input_error(
+            _FLAG, f"cannot write {shown(path)}: {error.strerror}", "Name another place."
+        ) from None
 
 
 def _policy(engine: Engine, found: Sequence[Explanation]) -> Json:
@@ -94,4 +102,6 @@ def _scrubbed(item: Json) -> Json:
 
 
 def _exists(path: Path) -> Exception:
-    return bad(_FLAG, f"{shown(path)} exists, and is never overwritten", "Choose another name, or remove it.")
+    return input_error(
+        _FLAG, f"{shown(path)} exists, and is never overwritten", "Choose another name, or remove it."
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from placeproof.data import Json, place, plain
 from placeproof.engine import Engine, views
-from placeproof.errors import Location, Problems, bad, counted, shown
+from placeproof.errors import Location, Problems, counted, input_error, shown
 from placeproof.init import example, guess, rules
 from placeproof.judge.nodes import Nodes
 from placeproof.judge.view import View
@@ -56,7 +56,7 @@ def init(engine: Engine, given: Given) -> list[str]:
     """Writes the files, and returns what to tell the user."""
     folder = given.folder
     if os.path.isfile(folder):  # noqa: PTH113 (pathlib raises on names that are too long)
-        raise bad(
+        raise input_error(
             Location(),
             f"{shown(folder)} is a file",
             "Name a folder. Each input needs its own -f or --values.",
@@ -64,7 +64,7 @@ def init(engine: Engine, given: Given) -> list[str]:
     for name in (POLICY, *([] if given.cluster else [CLUSTER])):
         if os.path.lexists(folder / name):
             cause = f"{shown(folder / name)} exists, and init overwrites nothing"
-            raise bad(Location(), cause, "Remove it, or name another folder: placeproof init FOLDER.")
+            raise input_error(Location(), cause, "Remove it, or name another folder: placeproof init FOLDER.")
     own = given.cluster or given.manifests or given.values or given.flyte_version
     draft = _from_own(engine, given) if own else Draft({POLICY: example.POLICY, CLUSTER: example.CLUSTER})
     texts = {name: _POINTER + text for name, text in draft.texts.items()}
@@ -97,7 +97,9 @@ def _from_own(engine: Engine, given: Given) -> Draft:
     unjudged = views.ask_leniently(engine, view, list(view.by_id))
     judged = [(pod, view.verdicts[pod.id]) for pod in pods if pod.id in view.verdicts]
     if not judged:
-        raise bad(Location(), "no pod can be judged, so no rule can be written", "\n  ".join(unjudged))
+        raise input_error(
+            Location(), "no pod can be judged, so no rule can be written", "\n  ".join(unjudged)
+        )
     writer = rules.Writer(
         Nodes(cluster.at_rest), pods, judged, lambda plan: engine.check(plan, explained=False)
     )
@@ -166,7 +168,7 @@ def _references(names: Sequence[str], folder: Path) -> list[str]:
     for name in names:
         with problems.gather():
             if name == "-":
-                raise bad(
+                raise input_error(
                     Location(note="-"), "a policy cannot refer to standard input", "Save it to a file first."
                 )
             documents.load_all(name)
@@ -226,6 +228,6 @@ def _write(folder: Path, texts: dict[str, str]) -> None:
     except OSError as error:
         for path in made:
             path.unlink()
-        raise bad(
+        raise input_error(
             Location(), f"cannot write in {shown(folder)}: {error.strerror}", "Name another folder."
         ) from None

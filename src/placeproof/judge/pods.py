@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from placeproof.data import Json, mapping
-from placeproof.errors import InputError, Location, Problems, bad, listed, suggest
+from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
@@ -55,7 +55,7 @@ def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list
 
 def no_match(pods: Sequence[Pod], at: Location) -> InputError:
     fix = f"The pods are: {listed(pod.id for pod in pods)}. `placeproof render` shows each."
-    return bad(at, "this selector matches no pod, so it would prove nothing", fix)
+    return input_error(at, "this selector matches no pod, so it would prove nothing", fix)
 
 
 def unmatched(

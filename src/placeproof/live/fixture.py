@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from placeproof.data import Json, dig
 from placeproof.engine.verdicts import Verdicts
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
@@ -97,7 +97,9 @@ def _check_not_running(pod: Pod, listing: list[Json]) -> None:
     uid = dig(pod.manifest, "metadata", "uid")
     if any(item["metadata"]["uid"] == uid and dig(item, "spec", "nodeName") for item in listing):
         cause = f"{pod.id} is running in this cluster, and would be in its own way"
-        raise bad(pod.template.at, cause, "Delete it first, or ask about a copy with no metadata.uid.")
+        raise input_error(
+            pod.template.at, cause, "Delete it first, or ask about a copy with no metadata.uid."
+        )
 
 
 def _versions(listing: list[Json]) -> set[tuple[str, str]]:

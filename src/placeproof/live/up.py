@@ -9,7 +9,7 @@ from functools import reduce
 from placeproof.data import Json, dig
 from placeproof.engine.inputs import objects_in
 from placeproof.engine.verdicts import without_itself
-from placeproof.errors import Location, Problems, bad
+from placeproof.errors import Location, Problems, input_error
 from placeproof.live import volumes
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
@@ -131,4 +131,6 @@ def _submit(session: Session, workloads: list[tuple[Pod, Json]]) -> None:
             "POST", collection_of(item), item, as_user=True, fieldValidation="Strict"
         )
         if not reply.ok:
-            raise bad(pod.template.at, f"the API server refuses {pod.id}: {reply.message}", "Correct it.")
+            raise input_error(
+                pod.template.at, f"the API server refuses {pod.id}: {reply.message}", "Correct it."
+            )

@@ -36,7 +36,9 @@ class Node:
     spot: bool = False  # declared so; a provider's label makes a node spot too
     worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
     unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
-    leeway: tuple[Requirement, ...] | None = None  # for a NodePool's node: what its labels must meet
+    label_constraints: tuple[Requirement, ...] | None = (
+        None  # for a NodePool's node: what its labels must meet
+    )
     at: Location = field(default=NOWHERE, compare=False)
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, dig, maps, place
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 
 
 class Kind(NamedTuple):
@@ -49,7 +49,7 @@ def name_of(item: Json) -> str:
     """An object's name. One that leaves it to the server is known by its prefix."""
     name = dig(item, "metadata", "name") or str(dig(item, "metadata", "generateName") or "").rstrip("-")
     if not name:
-        raise bad(place(item), f"this {item['kind']} has no name", "Add metadata.name.")
+        raise input_error(place(item), f"this {item['kind']} has no name", "Add metadata.name.")
     return str(name)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from placeproof.data import Json
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.model import queues
 from placeproof.model.template import Template
 
@@ -31,7 +31,7 @@ class Pod:
         if not self.judge_as and (other := queues.foreign_scheduler(self.template)):
             cause = f"{self.id} cannot be judged: it is meant for {other}, which placeproof does not run"
             fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
-            raise bad(self.template.at, cause, fix)
+            raise input_error(self.template.at, cause, fix)
 
 
 def identity(pod: Pod) -> Json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, mapping, place, put
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.model.objects import name_of, namespace_of
 
 
@@ -37,7 +37,7 @@ def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -
     """The Pod that a controller makes from a template. Unknown keys stay, for the API server to refuse."""
     if not isinstance(template, dict) or not isinstance(template.get("spec"), dict):
         cause = f"the {owner['kind']} {name_of(owner)!r} has no pod template here"
-        raise bad(at, cause, "A template is a map with a spec.")
+        raise input_error(at, cause, "A template is a map with a spec.")
     pod = Map({"apiVersion": "v1", "kind": "Pod", "metadata": Map()}, place(template))
     for key in template:
         put(pod, template, key)
@@ -53,7 +53,7 @@ def child(parent: Json, key: str) -> Json:
     if parent.get(key) is None:
         parent[key] = Map()
     if not isinstance(value := parent[key], dict):
-        raise bad(place(parent, key), f"{key}: expected a map", "Write it as key: value lines.")
+        raise input_error(place(parent, key), f"{key}: expected a map", "Write it as key: value lines.")
     return value
 
 
@@ -62,12 +62,14 @@ def items(parent: Json, key: str) -> list[Json]:
     if parent.get(key) is None:
         parent[key] = []
     if not isinstance(value := parent[key], list) or not all(isinstance(item, dict) for item in value):
-        raise bad(place(parent, key), f"{key}: expected a list of maps", "Start each item with '- '.")
+        raise input_error(place(parent, key), f"{key}: expected a list of maps", "Start each item with '- '.")
     return value
 
 
 def count(parent: Json, key: str, default: int) -> int:
     value = default if parent.get(key) is None else parent[key]
     if type(value) is not int or value < 0:
-        raise bad(place(parent, key), f"{key}: cannot be {value!r}", "Write a whole number, without quotes.")
+        raise input_error(
+            place(parent, key), f"{key}: cannot be {value!r}", "Write a whole number, without quotes."
+        )
     return value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 
 MINORS = ("1.29", "1.30", "1.31", "1.32", "1.33", "1.34")
 DEFAULT = "1.34"
@@ -18,7 +18,7 @@ def minor_of(version: str) -> str | None:
 
 def supported(version: str, at: Location) -> str:
     if (minor := minor_of(version)) not in MINORS:
-        raise bad(at, f"Kubernetes {version} cannot be run", f"Choose from: {', '.join(MINORS)}.")
+        raise input_error(at, f"Kubernetes {version} cannot be run", f"Choose from: {', '.join(MINORS)}.")
     assert minor
     return minor
 

@@ -79,7 +79,12 @@ class Api:
         self.check = check
         # A bare pool ignores HTTPS_PROXY.
         self._pool = urllib3.HTTPSConnectionPool(
-            host, port, ssl_context=tls, maxsize=CONNECTIONS + 4, retries=False, timeout=wait.patience()
+            host,
+            port,
+            ssl_context=tls,
+            maxsize=CONNECTIONS + 4,
+            retries=False,
+            timeout=wait.timeout_seconds(),
         )
         self._user = urllib3.HTTPHeaderDict({"Authorization": f"Bearer {token}"} if token else {})
         self._harness = self._user | {"Impersonate-User": HARNESS, "Impersonate-Group": "system:masters"}

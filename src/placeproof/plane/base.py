@@ -61,7 +61,7 @@ class Plane(Protocol):
     def log(self, name: str, offset: int) -> bytes:
         """What a component has logged from a byte offset on, as it wrote it."""
 
-    def dress(self, node: Node) -> None:
+    def configure_worker(self, node: Node) -> None:
         """Give a real worker exactly this node's labels, taints, cordon and extended resources."""
 
     def check(self) -> None:

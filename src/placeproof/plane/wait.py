@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from placeproof.errors import ClusterError
-from placeproof.limits import patience as patience
+from placeproof.limits import timeout_seconds as timeout_seconds
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ def until(evidence: Callable[[], T | None], what: str, check: Callable[[], None]
     """Poll until `evidence` gives something true. `check` raises if it never could."""
     import tenacity  # here, so that a report of bad input does not wait for it
 
-    seconds = patience() * scale
+    seconds = timeout_seconds() * scale
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(lambda found: not found),
         wait=tenacity.wait_exponential(multiplier=0.004, exp_base=1.3, max=0.05),

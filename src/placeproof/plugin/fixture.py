@@ -12,7 +12,7 @@ from typing import Any
 from placeproof.data import Json, copy, mapping
 from placeproof.engine import Engine
 from placeproof.engine.inputs import pods_from
-from placeproof.errors import Location, bad, located
+from placeproof.errors import Location, input_error, located
 from placeproof.judge.nodes import Nodes
 from placeproof.live import fixture
 from placeproof.model.cluster import Cluster
@@ -53,7 +53,9 @@ class ThrowawayCluster:
             with ApiClient() as client:
                 pod = client.sanitize_for_serialization(pod)
         if not isinstance(pod, dict):
-            raise bad(at, f"expected a pod, found {pod!r}", "Give a dict or a kubernetes.client.V1Pod.")
+            raise input_error(
+                at, f"expected a pod, found {pod!r}", "Give a dict or a kubernetes.client.V1Pod."
+            )
         item = {
             "apiVersion": "v1",
             "kind": "Pod",
@@ -62,7 +64,9 @@ class ThrowawayCluster:
         }
         first, *others = pods_from([copy(item, at=at)], at=at)
         if others:
-            raise bad(at, f"this {item['kind']} makes several kinds of pod", "Ask about one at a time.")
+            raise input_error(
+                at, f"this {item['kind']} makes several kinds of pod", "Ask about one at a time."
+            )
         if "_live" in vars(self):
             return self._live.verdict(first)
         return self._engine.verdicts(self._described, [first])[0]

@@ -15,7 +15,7 @@ import pytest
 from placeproof import output, progress, text
 from placeproof.data import Json
 from placeproof.engine import Engine
-from placeproof.errors import Location, PlaceproofError, bad
+from placeproof.errors import Location, PlaceproofError, input_error
 from placeproof.model.finding import Finding
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
@@ -102,7 +102,7 @@ class Run:
     def _write_json(self, name: str) -> None:
         # With FILE forgotten, the next argument takes its place, and that is often a policy or a test.
         if name.lower().endswith((".yaml", ".yml", ".py")):
-            raise bad(
+            raise input_error(
                 Location(), f"the results would replace {name}", "Write --placeproof-json=results.json."
             )
         output.write(name, json.dumps(self.results.as_json(), indent=2) + "\n", parents=True)

@@ -98,7 +98,7 @@ class Prober:
         return answer
 
     def _await(self, answer: Answer, conclude: bool) -> None:
-        seconds = wait.patience()
+        seconds = wait.timeout_seconds()
         deadline = time.monotonic() + seconds
         while not (answer.concluded or (answer.filtered and not conclude)):
             if answer.heard.wait(0.1):

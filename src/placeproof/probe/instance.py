@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
-from placeproof.errors import Location, bad, suggest
+from placeproof.errors import Location, input_error, suggest
 from placeproof.model import queues
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
@@ -106,14 +106,14 @@ class _Claims:
             f"{self._pod.id} cannot be judged: there is no {kind} {name!r} in the namespace {self._namespace}"
         )
         fix = "Add it to the workload's manifests, or to the cluster's objects."
-        raise bad(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
+        raise input_error(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
 
 
 def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
     name = dig(body, "spec", "nodeName")
     if name and isinstance(name, str) and name not in nodes:
         cause = f"{pod.id} cannot be judged: its nodeName {name!r} is not in the cluster"
-        raise bad(pod.template.at, cause, suggest(name, nodes))
+        raise input_error(pod.template.at, cause, suggest(name, nodes))
 
 
 def ordinals(pod: Pod, known: Mapping[Ref, Json]) -> list[int]:
@@ -139,7 +139,7 @@ def check_provisioning(pod: Pod, subject: Instance, known: Mapping[Ref, Json]) -
         spec = mapping(known.get((_CLAIM, namespace_of(subject.pod), name)), "spec")
         if (disk := spec.get("volumeName")) and ("PersistentVolume", "", disk) not in known:
             cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {disk!r}"
-            raise bad(subject.at, cause, "Add that PersistentVolume to the cluster's objects.")
+            raise input_error(subject.at, cause, "Add that PersistentVolume to the cluster's objects.")
         chosen = classes.get(str(spec.get("storageClassName", default))) if spec else None
         if (
             not chosen
@@ -149,7 +149,7 @@ def check_provisioning(pod: Pod, subject: Instance, known: Mapping[Ref, Json]) -
             continue
         if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":
             cause = f"{pod.id} cannot be judged: a provisioner would choose the zone of the claim {name!r}"
-            raise bad(
+            raise input_error(
                 subject.at, cause, "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
             )
     return f"{pod.id} has a claim that nothing can bind; the cluster's objects may lack its class or volume"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from placeproof.data import Json, Map, dig, mapping, place
-from placeproof.errors import Problem, Problems, bad
+from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
 from placeproof.model.objects import APPLIED
 from placeproof.plane import components
@@ -31,7 +31,7 @@ def index(*groups: Iterable[Json]) -> dict[Ref, Json]:
     for (kind, _, _), item in found.items():
         if kind == "ValidatingAdmissionPolicy" and dig(item, "spec", "paramKind"):
             cause = "an admission policy with a paramKind cannot be applied"
-            raise bad(place(item), cause, "Write the parameters into its expressions.")
+            raise input_error(place(item), cause, "Write the parameters into its expressions.")
     return {
         key: item
         for key, item in found.items()
@@ -145,7 +145,9 @@ class State:
     def _prepare_namespace(self, kind: str, item: Json) -> None:
         namespace = ref(item)[1]
         if refusal := self._barriers.account(namespace):
-            raise bad(place(item), f"the API server refuses this namespace: {refusal.message}", "Rename it.")
+            raise input_error(
+                place(item), f"the API server refuses this namespace: {refusal.message}", "Rename it."
+            )
         if kind in ("LimitRange", "ResourceQuota"):
             # In a namespace with none, admission falls back on a copy that it may keep for 30 s.
             self._api.ensure(manifests.bare(kind, BLANK, namespace))
@@ -153,7 +155,7 @@ class State:
     def _put_node(self, node: Node) -> Problem | None:
         old, body = self.nodes.get(node.name), manifests.node(node)
         if node.name in self._plane.workers:
-            self._plane.dress(node)
+            self._plane.configure_worker(node)
         elif old and (old.labels, old.allocatable) == (node.labels, node.allocatable):
             self._api.patch(f"{url_of(body)}/status", {"status": body["status"]})
             reply = self._api.request("PATCH", url_of(body), {"spec": body["spec"]})

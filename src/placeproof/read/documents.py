@@ -12,7 +12,7 @@ import yaml
 
 from placeproof import limits
 from placeproof.data import NOWHERE, Map, Seq, copy, place, put
-from placeproof.errors import InputError, Location, bad
+from placeproof.errors import InputError, Location, input_error
 from placeproof.read import files, jsonish, scalars
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -86,7 +86,9 @@ class _Builder:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.tag and event.tag != "!" and event.tag.removeprefix("tag:yaml.org,2002:") not in _TAGS:
-            raise bad(self._at(event), f"unknown tag {event.tag!r}", "Quote a value that starts with '!'.")
+            raise input_error(
+                self._at(event), f"unknown tag {event.tag!r}", "Quote a value that starts with '!'."
+            )
         before = self._values
         self._values += 1
         if type(event) is yaml.ScalarEvent:
@@ -112,7 +114,7 @@ class _Builder:
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
             cause = f"the alias *{event.anchor} has no finished anchor before it"
-            raise bad(
+            raise input_error(
                 self._at(event), cause, "Define the anchor first, or quote a value that starts with '*'."
             )
         value, size, height = self._anchors[event.anchor]
@@ -121,7 +123,7 @@ class _Builder:
         self._expanded += size
         if self._expanded > limits.ALIAS_VALUES:
             cause = f"aliases expand past the limit of {limits.ALIAS_VALUES:,} values"
-            raise bad(self._at(event), cause, "Use fewer aliases inside anchors.")
+            raise input_error(self._at(event), cause, "Use fewer aliases inside anchors.")
         return value
 
     def _list(self, at: Location, depth: int) -> Seq:
@@ -146,7 +148,9 @@ class _Builder:
                 continue
             if key in result:
                 cause = f"the key {key!r} is already on line {place(result, key).line}"
-                raise bad(here, cause, "Keep one of them. Two documents need a '---' line between them.")
+                raise input_error(
+                    here, cause, "Keep one of them. Two documents need a '---' line between them."
+                )
             result[key], result.places[key] = value, here
             if type(value) is not str and type(content) is yaml.ScalarEvent:
                 result.spelt[key] = content.value
@@ -159,7 +163,7 @@ class _Builder:
 def _merge(merged: Map, own: Map, given: Any, at: Location) -> None:
     sources, new = given if isinstance(given, list) else [given], Map()
     if not all(isinstance(source, dict) for source in sources):
-        raise bad(at, "'<<' merges only maps", "Give it an alias of a map, or a list of those.")
+        raise input_error(at, "'<<' merges only maps", "Give it an alias of a map, or a list of those.")
     for source in sources:
         for key in source:
             if key not in new:
@@ -171,19 +175,19 @@ def _merge(merged: Map, own: Map, given: Any, at: Location) -> None:
             cause = (
                 f"tools disagree on whether this merge replaces {key!r} of line {place(earlier, key).line}"
             )
-            raise bad(at, cause, "Write one '<<', as the map's first key.")
+            raise input_error(at, cause, "Write one '<<', as the map's first key.")
         put(merged, new, key)
 
 
 def _too_deep(at: Location) -> InputError:
-    return bad(at, f"nesting is over the limit of {limits.NESTING} levels", "Flatten it.")
+    return input_error(at, f"nesting is over the limit of {limits.NESTING} levels", "Flatten it.")
 
 
 def _key_text(key: Any, at: Location) -> str:
     if isinstance(key, dict):
-        raise bad(at, f"this is {_TEMPLATE}", _RENDER)
+        raise input_error(at, f"this is {_TEMPLATE}", _RENDER)
     if isinstance(key, list) or key is None:
-        raise bad(at, "a key must be text", "Quote the key.")
+        raise input_error(at, "a key must be text", "Quote the key.")
     return json.dumps(key)
 
 
@@ -191,19 +195,23 @@ def _syntax_error(error: yaml.YAMLError, text: str, name: str) -> InputError:
     if isinstance(error, yaml.reader.ReaderError):
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
         cause = f"the control character U+{error.character:04X} is not allowed"
-        return bad(Location(name, line), cause, "Remove it. Terminal colours and binary files have these.")
+        return input_error(
+            Location(name, line), cause, "Remove it. Terminal colours and binary files have these."
+        )
     lines = text.split("\n")
     marks = [getattr(error, mark, None) for mark in ("problem_mark", "context_mark")]
     numbers = [min(mark.line, len(lines) - 1) for mark in marks if mark] or [0]
     for number in (*numbers, *range(numbers[0] - 1, max(numbers[0] - 3, -1), -1)):
         for pattern, cause, fix in _SLIPS if number in numbers else _EARLIER_SLIPS:
             if re.match(pattern, lines[number]):
-                return bad(Location(name, number + 1), cause, fix)
+                return input_error(Location(name, number + 1), cause, fix)
     if "nesting depth" in str(error):  # libyaml looks ahead, and so can meet its own limit first
         return _too_deep(Location(name, numbers[0] + 1))
     start = f" (in what starts on line {numbers[-1] + 1})" if numbers[-1] != numbers[0] else ""
     cause = f"this is not valid YAML: {getattr(error, 'problem', error)}{start}"
-    return bad(Location(name, numbers[0] + 1), cause, "Check the indentation, quotes and brackets here.")
+    return input_error(
+        Location(name, numbers[0] + 1), cause, "Check the indentation, quotes and brackets here."
+    )
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from placeproof import limits
 from placeproof.data import NOWHERE
-from placeproof.errors import Location, bad, closest, shown
+from placeproof.errors import Location, closest, input_error, shown
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -42,7 +42,7 @@ def expand(reference: str, at: Location = NOWHERE) -> list[Path]:
         found = [Path(os.path.normpath(base / name)) for name in names]
     if files := sorted(file for file in found if not file.is_dir()):
         return files
-    raise bad(
+    raise input_error(
         at, f"{reference!r} holds no YAML or JSON file", "Paths are relative to the file that names them."
     )
 
@@ -56,10 +56,12 @@ def read_text(path: Path, at: Location = NOWHERE) -> str:
     except FileNotFoundError:
         near = closest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else None  # noqa: PTH208
         fix = f"Did you mean {near!r}?" if near else "Paths are relative to the file that names them."
-        raise bad(at, f"{shown(path)} does not exist", fix) from None
+        raise input_error(at, f"{shown(path)} does not exist", fix) from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise bad(at, f"cannot read {shown(path)}: {reason}", "Name a file that you can read.") from None
+        raise input_error(
+            at, f"cannot read {shown(path)}: {reason}", "Name a file that you can read."
+        ) from None
     if too_large or len(content) > limits.FILE_BYTES:
         raise _too_large(str(path))
     return decode(content, str(path))
@@ -80,10 +82,14 @@ def decode(content: bytes, name: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise bad(Location(name, line), f"this is not {encoding.upper()} text", "Save it as UTF-8.") from None
+        raise input_error(
+            Location(name, line), f"this is not {encoding.upper()} text", "Save it as UTF-8."
+        ) from None
     # Files joined with cat keep a byte order mark at the start of each part.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
 
 
 def _too_large(name: str) -> Exception:
-    return bad(Location(name), f"the file is over the limit of {limits.FILE_BYTES >> 20} MiB", "Split it.")
+    return input_error(
+        Location(name), f"the file is over the limit of {limits.FILE_BYTES >> 20} MiB", "Split it."
+    )

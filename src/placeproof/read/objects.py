@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from placeproof.data import Json, as_list, copy, place
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.model.objects import APPLIED
 from placeproof.read import documents, files
 
@@ -27,7 +27,7 @@ def inputs(parent: Mapping[str, Any], key: str) -> list[Json]:
             for path in files.expand(item, at):
                 found += _maps(documents.load(path, at), Location(str(path), 1))
         else:
-            raise bad(at, f"{key}: expected a path or a map", "Name a file, a folder or a glob.")
+            raise input_error(at, f"{key}: expected a path or a map", "Name a file, a folder or a glob.")
     return found
 
 
@@ -43,7 +43,7 @@ def flatten(found: Iterable[Any], at: Location) -> list[Json]:
         kind = item.get("kind")
         if not isinstance(kind, str) or not kind or not isinstance(item.get("apiVersion"), str):
             cause = "this is not a Kubernetes object: it needs apiVersion and kind"
-            raise bad(place(item), cause, "Add them, or leave this file out.")
+            raise input_error(place(item), cause, "Add them, or leave this file out.")
         _check_spelling(item, kind)
         if kind.endswith("List") and "items" in item:
             # The API server's own lists name the kind once, for all their items.
@@ -62,7 +62,7 @@ def _check_spelling(item: Json, kind: str) -> None:
     meant = _SPELLINGS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", kind)).lower())
     if meant or not re.fullmatch(r"[A-Za-z][-A-Za-z0-9]*", kind):
         fix = f"Did you mean {meant!r}?" if meant else "A kind has only letters and digits."
-        raise bad(place(item, "kind"), f"there is no kind {kind!r}", fix)
+        raise input_error(place(item, "kind"), f"there is no kind {kind!r}", fix)
 
 
 def _headed(item: Json, head: Json) -> Json:
@@ -78,4 +78,4 @@ def _maps(found: Iterable[Any], at: Location) -> Iterator[Json]:
         elif isinstance(item, dict):
             yield item
         else:
-            raise bad(at, f"expected a map, found {str(item)[:60]!r}", "Give YAML or JSON objects.")
+            raise input_error(at, f"expected a map, found {str(item)[:60]!r}", "Give YAML or JSON objects.")

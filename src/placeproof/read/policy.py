@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from placeproof.data import Json, mapping, place
-from placeproof.errors import Location, Problems, bad
+from placeproof.errors import Location, Problems, input_error
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.read import documents, workloads
@@ -58,10 +58,14 @@ def load_policy(path: Path) -> Policy:
 def _only_document(path: Path) -> Json:
     found = documents.load(path)
     if len(found) > 1:
-        raise bad(place(found[1]), "a policy file holds one document", "Move this one to a file of its own.")
+        raise input_error(
+            place(found[1]), "a policy file holds one document", "Move this one to a file of its own."
+        )
     if not found or not isinstance(found[0], dict):
         cause = "this file is empty" if not found else "this is not a Policy"
-        raise bad(Location(str(path), 1), cause, "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'.")
+        raise input_error(
+            Location(str(path), 1), cause, "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
+        )
     return found[0]
 
 

@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from placeproof.data import dig
-from placeproof.errors import InputError, Location, Problems, bad, shown
+from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.read import discover
 
 _SKIPPED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
@@ -59,16 +59,18 @@ def under(paths: Sequence[Path], skipped: Sequence[str]) -> list[Path]:
 def check_name(path: Path) -> None:
     if not path.name.endswith(discover.SUFFIXES):
         cause = "this Policy would never run, because its name does not end in .policy.yaml"
-        raise bad(Location(str(path), 1), cause, f"Rename it to {path.name.split('.')[0]}.policy.yaml.")
+        raise input_error(
+            Location(str(path), 1), cause, f"Rename it to {path.name.split('.')[0]}.policy.yaml."
+        )
 
 
 def missing(path: Path) -> InputError:
-    return bad(Location(), f"{shown(path)} does not exist", "Name a policy, or a folder to search.")
+    return input_error(Location(), f"{shown(path)} does not exist", "Name a policy, or a folder to search.")
 
 
 def nothing_in(paths: Sequence[Path]) -> InputError:
     fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
-    return bad(Location(), f"there is no policy in {', '.join(map(shown, paths))}", fix)
+    return input_error(Location(), f"there is no policy in {', '.join(map(shown, paths))}", fix)
 
 
 def skipped_folders(paths: Sequence[Path]) -> Sequence[str]:
@@ -105,7 +107,7 @@ def _walk(path: Path, skipped: Sequence[str], above: frozenset[str]) -> Iterator
             children = list(path.iterdir())
         except OSError as error:
             cause = f"cannot search {shown(path)}: {error.strerror}"
-            raise bad(Location(), cause, "Name folders that you can read.") from None
+            raise input_error(Location(), cause, "Name folders that you can read.") from None
         for child in children:
             if not _is_skipped(child, skipped):
                 yield from _walk(child, skipped, above | {real})

@@ -9,7 +9,7 @@ from functools import reduce
 
 from placeproof import limits
 from placeproof.data import Json, Map, mapping, merge, place, put
-from placeproof.errors import Location, Problems, bad
+from placeproof.errors import Location, Problems, input_error
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import SOURCES, Option, Workload
 
@@ -33,7 +33,7 @@ def expand(name: str, workload: Workload, defaults: Json, at: Location) -> list[
     axes = [mapping(workload.raw, "matrix", axis) for axis in workload.matrix]
     if (size := math.prod(map(len, axes))) > limits.VARIANTS:
         cause = f"this matrix has {size:,} variants, over the limit of {limits.VARIANTS:,}"
-        raise bad(workload.at("matrix"), cause, "Split the workload, or drop an axis.")
+        raise input_error(workload.at("matrix"), cause, "Split the workload, or drop an axis.")
     base = Map(at=place(workload.raw))
     for key in workload.raw:
         if key != "matrix":
@@ -51,17 +51,19 @@ def _variant(name: str, options: tuple[str, ...], own: Map, defaults: Json, at: 
     sources = [source for source in SOURCES if source in own]
     if len(sources) != 1:
         cause = f"the workload {name!r} has {' and '.join(sources) or 'no source'}"
-        raise bad(at, cause, f"Give it exactly one of: {', '.join(SOURCES)}.")
+        raise input_error(at, cause, f"Give it exactly one of: {', '.join(SOURCES)}.")
     [source] = sources
     if defaults.get(source) is not None:
         if isinstance(defaults[source], dict) and isinstance(own[source], str):
             cause = f"defaults.{source} is a map, and cannot be merged into the file of {name!r}"
-            raise bad(
+            raise input_error(
                 place(own, source), cause, "Write the object inline, or move the defaults into the file."
             )
         start = Map()
         put(start, defaults, source)
         own = merge(start, own)
     if own[source] is None:
-        raise bad(place(own, source), f"{source}: this key has no value", "Say what the workload runs.")
+        raise input_error(
+            place(own, source), f"{source}: this key has no value", "Say what the workload runs."
+        )
     return Variant(name, options, source, validate(Option, own, at), at)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from importlib import import_module
 
-from placeproof.errors import Location, Problems, bad
+from placeproof.errors import Location, Problems, input_error
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.template import Rendered, Template
@@ -39,7 +39,7 @@ def pods_of(variant: Variant, rendered: Rendered) -> list[Pod]:
     if not rendered.templates:
         notes = "".join(f" ({note})" for note in rendered.notes)
         subject = f"the workload {variant.id!r} has" if variant.workload else "the manifests have"
-        raise bad(variant.at, f"{subject} no pod{notes}", "Give a Pod, or an object that makes pods.")
+        raise input_error(variant.at, f"{subject} no pod{notes}", "Give a Pod, or an object that makes pods.")
     objects, notes_ = tuple(rendered.objects), tuple(dict.fromkeys(rendered.notes))
     return [
         Pod(
@@ -73,5 +73,5 @@ def _ids(variant: Variant, templates: list[Template]) -> list[str]:
     for template, id_ in reversed(list(zip(templates, ids, strict=True))):
         if uses[id_] > 1:
             cause = f"the {template.kind} {template.name!r} gives the pod {spelt(template, 0)} twice"
-            raise bad(template.at, cause, "Remove or rename one.")
+            raise input_error(template.at, cause, "Remove or rename one.")
     return ids

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from placeproof import output
-from placeproof.errors import InputError, Location, bad
+from placeproof.errors import InputError, Location, input_error
 from placeproof.read import files
 
 _FIX = "Name a file that you can write to, such as report.html."
@@ -16,7 +16,7 @@ def check(name: str) -> None:
     """Before the work, so that a slip costs no run, and no policy."""
     path = Path(os.path.realpath(name))
     if {Path(name).suffix.lower(), path.suffix.lower()} & {*files.SUFFIXES}:
-        raise bad(
+        raise input_error(
             Location(), f"the page would replace {name}", "Give the page's own name first: report.html."
         )
     if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on names that are too long)
@@ -31,4 +31,4 @@ def write(name: str, page: str) -> None:
 
 
 def _cannot(name: str, reason: str) -> InputError:
-    return bad(Location(), f"cannot write {name}: {reason}", _FIX)
+    return input_error(Location(), f"cannot write {name}: {reason}", _FIX)

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Callable
 
 from placeproof.data import Json, dig, maps
-from placeproof.errors import ClusterError, bad
+from placeproof.errors import ClusterError, input_error
 from placeproof.model.objects import namespace_of
 from placeproof.model.verdict import best
 from placeproof.plane import wait
@@ -96,7 +96,7 @@ class Placer:
                     cause = (
                         f"{replica.label} cannot bind: its claim {name!r} needs a provisioner, and none runs"
                     )
-                    raise bad(
+                    raise input_error(
                         replica.pod.template.at,
                         cause,
                         "Add a PersistentVolume for it to the cluster's objects.",

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from placeproof import limits
 from placeproof.data import Json
-from placeproof.errors import Location, bad, listed
+from placeproof.errors import Location, input_error, listed
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import CORDON, Cluster, Node
@@ -59,7 +59,9 @@ class Steps:
         missing = [word for _, word in selecting.unmatched(selector, [each.pod for each in found])]
         if not found or missing:
             which = f"no pod of {listed(missing)}" if missing else "no pod"
-            raise bad(at, f"this selector matches {which} at this step", "Run the pods in an earlier step.")
+            raise input_error(
+                at, f"this selector matches {which} at this step", "Run the pods in an earlier step."
+            )
         return found
 
     def take(self, step: Step) -> None:
@@ -100,7 +102,7 @@ class Steps:
                 self._daemons[pod.id] = pod
                 copies = daemons.pods_for(world, pod)
             elif (size := count or pod.template.replicas) > limits.REPLICAS:
-                raise bad(
+                raise input_error(
                     at, f"{pod.id} has over {limits.REPLICAS:,} replicas", "Give the step a smaller count."
                 )
             else:
@@ -109,7 +111,9 @@ class Steps:
             taken = {old.ordinal for old in world.replicas if old.pod.id == pod.id and old.fate != "deleted"}
             new += map(self._replica, copies, (number for number in itertools.count() if number not in taken))
         if not new and not any(pod.id in self._daemons for pod in pods):
-            raise bad(at, f"{listed(pod.id for pod in pods)} would start no pod", "Give the step a count.")
+            raise input_error(
+                at, f"{listed(pod.id for pod in pods)} would start no pod", "Give the step a count."
+            )
         world.add_objects({ref(claim): claim for _, subject in new for claim in subject.claims})
         world.admit(new)
 
@@ -144,7 +148,9 @@ class Steps:
             return
         changed = {name for name, node in self.world.nodes.items() if before[name] != node}
         if not changed:
-            raise bad(at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there.")
+            raise input_error(
+                at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there."
+            )
         self._check_in_time(changed, at)
 
     def _check_in_time(self, relieved: set[str], at: Location) -> None:
@@ -154,7 +160,7 @@ class Steps:
             if late.doomed and late.fate == "evicted" and late.node in relieved:
                 cause = f"the {late.deadline}s that {late.label} was given really ran out before this step"
                 fix = "Use a longer tolerationSeconds, so that the clock cannot decide the result."
-                raise bad(at, cause, fix)
+                raise input_error(at, cause, fix)
 
     def _scale(self, scale: Scale, at: Location) -> None:
         world = self.world
@@ -162,7 +168,7 @@ class Steps:
         members.sort(key=lambda node: (len(node.name), node.name))
         if any(node.name in world.session.plane.workers for node in members):
             cause = f"the pool {scale.pool} is made of real kind workers, which cannot be scaled"
-            raise bad(at, cause, "Describe the pool in a Cluster, or use the embedded backend.")
+            raise input_error(at, cause, "Describe the pool in a Cluster, or use the embedded backend.")
         gone = {node.name for node in members[scale.count :]}
         self.removed |= gone
         for replica in world.bound():
@@ -186,7 +192,9 @@ class Steps:
         variant = loose(None, at)
         rendered = manifest.render_objects([item for item in found if item["kind"] != "Node"], variant)
         if not (nodes or rendered.objects or rendered.templates):
-            raise bad(at, "nothing here affects placement", "Apply pods, nodes, or objects such as a quota.")
+            raise input_error(
+                at, "nothing here affects placement", "Apply pods, nodes, or objects such as a quota."
+            )
         self.notes += rendered.notes
         self._ever |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode
 import urllib3
 
 from placeproof.data import Json
-from placeproof.errors import ClusterError, InputError, Location, bad, suggest
+from placeproof.errors import ClusterError, InputError, Location, input_error, suggest
 from placeproof.plane import wait
 
 # A busy server says when to come back. A redirect could lead to another host, so none is followed.
@@ -45,9 +45,11 @@ class Client:
         with self._understood():
             merged = kube_config.KubeConfigMerger(paths).config
             if merged is None:
-                raise bad(self._at, "there is no kubeconfig here", "Set KUBECONFIG, or give --kubeconfig.")
+                raise input_error(
+                    self._at, "there is no kubeconfig here", "Set KUBECONFIG, or give --kubeconfig."
+                )
             if context not in (names := [each["name"] for each in merged.value["contexts"]]):
-                raise bad(self._at, f"there is no context {context!r}", suggest(context, names))
+                raise input_error(self._at, f"there is no context {context!r}", suggest(context, names))
             # With no persister, a refreshed token is never written back.
             loader = kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
             chosen = loader.current_context["context"]
@@ -68,7 +70,12 @@ class Client:
         address = self._settings.host + path + (f"?{urlencode(query)}" if query else "")
         try:
             response = self._pool.request(
-                "GET", address, headers=headers, retries=_RETRIES, redirect=False, timeout=wait.patience()
+                "GET",
+                address,
+                headers=headers,
+                retries=_RETRIES,
+                redirect=False,
+                timeout=wait.timeout_seconds(),
             )
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             raise self.failure(f"cannot be reached: {getattr(error, 'reason', error)}") from None
@@ -100,7 +107,9 @@ class Client:
             mark = getattr(error, "problem_mark", None)
             said = re.split(r" in |\{", str(error))[0] if not mark else "it is not valid YAML"
             at = Location(mark.name, mark.line + 1) if mark else self._at
-            raise bad(at, f"this kubeconfig cannot be used: {said}", "Check it with kubectl.") from None
+            raise input_error(
+                at, f"this kubeconfig cannot be used: {said}", "Check it with kubectl."
+            ) from None
 
     @contextmanager
     def _signing_in(self) -> Iterator[None]:

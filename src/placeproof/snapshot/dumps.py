@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from placeproof import progress
 from placeproof.data import Json, dig, spelling
-from placeproof.errors import Location, Problems, bad
+from placeproof.errors import Location, Problems, input_error
 from placeproof.model import versions
 from placeproof.model.objects import skipped_note
 from placeproof.read import documents, files, objects
@@ -33,7 +33,7 @@ def take(names: Sequence[str]) -> Snapshot:
     snapshot.add(filter(kinds.is_kept, found))
     if not snapshot:
         fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
-        raise bad(Location(note="--from"), "these files hold nothing that placement depends on", fix)
+        raise input_error(Location(note="--from"), "these files hold nothing that placement depends on", fix)
     others = [item for item in found if not kinds.is_kept(item) and not header.is_header(item)]
     for note in skipped_note(others):
         progress.say(note.replace("skipped, and not applied", "left out"))
@@ -49,7 +49,7 @@ def _objects(name: str) -> Iterator[Json]:
     for text, file in texts:
         if listing.is_listing(text):
             fix = "Give it to --cluster as it is: it holds only names and labels."
-            raise bad(Location(file, 1), "this is kubectl's table, not a dump", fix)
+            raise input_error(Location(file, 1), "this is kubectl's table, not a dump", fix)
         yield from objects.flatten(documents.parse(text, file), Location(file, 1))
 
 

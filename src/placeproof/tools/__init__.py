@@ -121,7 +121,7 @@ def _download(package: Package, work: Path) -> None:
     # py-rattler can crash the interpreter at exit, so it gets a process of its own.
     script = Path(__file__).with_name("download.py")
     command = [sys.executable, "-P", str(script), package.name, package.version, str(work)]
-    command.append(str(limits.patience()))
+    command.append(str(limits.timeout_seconds()))
     with subprocess.Popen(
         command,
         # Other users can see arguments, but not variables. Temporary files go where they are swept.

@@ -28,15 +28,15 @@ async def _download(name: str, version: str, work: Path) -> None:
         raise ValueError("the download does not match the channel's SHA-256")
 
 
-async def _watched(name: str, version: str, work: Path, patience: float) -> None:
+async def _watched(name: str, version: str, work: Path, timeout_seconds: float) -> None:
     """A slow transfer may take as long as it needs. One that stands still is given up."""
     task = asyncio.create_task(_download(name, version, work))
-    size, still, pause = 0, 0.0, min(3, patience)
+    size, still, pause = 0, 0.0, min(3, timeout_seconds)
     while not (await asyncio.wait([task], timeout=pause))[0]:
         before, size = size, _size(work)
         still = still + pause if size == before else 0
-        if still >= patience:
-            _leave(f"nothing arrived for {patience:g} s (PLACEPROOF_TIMEOUT)")
+        if still >= timeout_seconds:
+            _leave(f"nothing arrived for {timeout_seconds:g} s (PLACEPROOF_TIMEOUT)")
         print(f"progress {size / 1e6:.0f} MB so far", flush=True)
     task.result()
 

@@ -7,7 +7,7 @@ import typer
 
 from placeproof import progress
 from placeproof.cli import shared
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.text import safe
 
 
@@ -42,10 +42,10 @@ def command(
     """
     if bool(context) == bool(dumps) or (more and not dumps) or (kubeconfig and dumps):
         fix = "Give --context NAME, or --from FILE. The current context is never used unless it is named."
-        raise bad(Location(), "a snapshot needs one source", fix)
+        raise input_error(Location(), "a snapshot needs one source", fix)
     if output in ("yaml", "json"):
         fix = f"For JSON, give --json. For a file of that name, write ./{output}."
-        raise bad(Location(note="--output"), "this takes a file's name, not a format", fix)
+        raise input_error(Location(note="--output"), "this takes a file's name, not a format", fix)
     if output not in (None, "-"):
         _check_replaceable(Path(output), [*(dumps or ()), *(more or ())])
     if context:
@@ -75,6 +75,6 @@ def _check_replaceable(path: Path, sources: list[str]) -> None:
     kind = discover.own_kind(path)
     is_source = any(os.path.realpath(path) == os.path.realpath(source) for source in sources)
     if path.name.endswith(discover.SUFFIXES) or kind not in ("Snapshot", None) or (is_source and not kind):
-        raise bad(
+        raise input_error(
             Location(note="--output"), f"the snapshot would replace {path}", "Give it a file of its own."
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from placeproof import progress, text
 from placeproof.cli import shared
-from placeproof.errors import Location, bad, counted, listed
+from placeproof.errors import Location, counted, input_error, listed
 
 if TYPE_CHECKING:
     from placeproof.model.cluster import Cluster
@@ -40,7 +40,7 @@ def command(
     more = list(arguments or ())
     described = _cluster(cluster, more)
     if more and not files:
-        raise bad(Location(), "there are several clusters", "Give one policy, or --cluster FILE.")
+        raise input_error(Location(), "there are several clusters", "Give one policy, or --cluster FILE.")
     pods, objects, notes = up.manifests_in([*(files or ()), *more], judge_as)
     options = Options.resolve(backend=backend, kubernetes=kubernetes, kind_image=kind_image)
     for number in _STOPS:
@@ -78,11 +78,11 @@ def _cluster(named: str | None, arguments: list[str]) -> Cluster:
     if named:
         return read_cluster(named)
     if not policy:
-        raise bad(Location(), "there is no cluster to start", "Give a policy, or --cluster FILE.")
+        raise input_error(Location(), "there is no cluster to start", "Give a policy, or --cluster FILE.")
     found = load_policy(Path(policy))
     if len(found.clusters) > 1:
         fix = f"Choose one with --cluster: {listed(each.name for each in found.clusters)}."
-        raise bad(found.at, "this policy has several clusters", fix)
+        raise input_error(found.at, "this policy has several clusters", fix)
     return found.clusters[0]
 
 

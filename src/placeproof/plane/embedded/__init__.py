@@ -89,7 +89,7 @@ class EmbeddedPlane:
             file.seek(offset)
             return file.read()
 
-    def dress(self, node: Node) -> None:
+    def configure_worker(self, node: Node) -> None:
         raise AssertionError("the embedded backend has no real workers")
 
     def check(self) -> None:

@@ -33,7 +33,7 @@ def daemon() -> str:
         raise ClusterError(
             "the kind backend needs pytest-kind\n  It is the extra placeproof[kind]: pip install pytest-kind"
         )
-    done = attempt("info", "--format", "{{.OSType}} {{.ID}}", seconds=min(wait.patience(), 20))
+    done = attempt("info", "--format", "{{.OSType}} {{.ID}}", seconds=min(wait.timeout_seconds(), 20))
     # Some clients exit with 0 when the daemon is down, and print empty fields.
     system, _, identity = done.stdout.strip().partition(" ")
     if done.returncode or not system:
@@ -72,7 +72,7 @@ def attempt(*arguments: str, seconds: float | None) -> subprocess.CompletedProce
 
 
 def must(*arguments: str) -> str:
-    done = attempt(*arguments, seconds=wait.patience())
+    done = attempt(*arguments, seconds=wait.timeout_seconds())
     if done.returncode:
         raise ClusterError(f"'docker {arguments[0]}' failed: {_complaint(done)}")
     return done.stdout
@@ -85,7 +85,7 @@ def shell(container: str, script: str, *arguments: str) -> str:
 def image_id(image: str) -> str:
     """It pulls a missing image, because kind would retry a failed pull for ten seconds."""
     inspect = ("image", "inspect", "--format", "{{.Id}}", "--", image)
-    if attempt(*inspect, seconds=wait.patience()).returncode:
+    if attempt(*inspect, seconds=wait.timeout_seconds()).returncode:
         progress.say(f"pulling the node image {image} (first use)")
         if (pull := attempt("pull", "--quiet", "--", image, seconds=None)).returncode:
             fix = "Check its name and the network, or name an image that Docker has with --kind-image."

@@ -49,8 +49,8 @@ class Sessions:
     def stop(self, name: str) -> None:
         session = self._running.pop(name)
         _hang_up(session)
-        if not _ended(session, wait.patience()):
-            self._failure = str(wait.timed_out(f"{session.title} to end", wait.patience()))
+        if not _ended(session, wait.timeout_seconds()):
+            self._failure = str(wait.timed_out(f"{session.title} to end", wait.timeout_seconds()))
             self.check()
 
     def check(self) -> None:

@@ -17,7 +17,7 @@ from placeproof.plane.kind import docker
 
 _KIND = tools.Package("kubernetes-kind", "0.31.0", ("kind",))
 _STEP = re.compile(r"^ • ([A-Za-z -]+[A-Za-z]).*\n", re.MULTILINE)
-_SLOW = 10  # times the usual patience; kubeadm has time-outs of its own, and explains them
+_SLOW = 10  # times the usual time-out; kubeadm has time-outs of its own, and explains them
 
 
 def program() -> Path:
@@ -78,7 +78,7 @@ def _finish(child: subprocess.Popen[bytes]) -> None:
     assert child.stdin
     child.stdin.close()
     try:
-        child.wait(wait.patience() * 2)
+        child.wait(wait.timeout_seconds() * 2)
     except subprocess.TimeoutExpired:
         child.kill()
         child.wait()

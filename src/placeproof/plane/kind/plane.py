@@ -14,7 +14,7 @@ import yaml
 
 from placeproof import __version__, progress
 from placeproof.data import dig, fingerprint
-from placeproof.errors import ClusterError, Location, bad, counted
+from placeproof.errors import ClusterError, Location, counted, input_error
 from placeproof.model import versions
 from placeproof.model.cluster import Node
 from placeproof.options import Options
@@ -122,7 +122,7 @@ class KindPlane:
         if versions.minor_of(self.version) != self._shape.minor:
             cause = f"{self._image} runs Kubernetes {self.version}, not {self._shape.minor}"
             if self._options.kubernetes:
-                raise bad(Location(note="--kubernetes"), cause, "Leave out this or --kind-image.")
+                raise input_error(Location(note="--kubernetes"), cause, "Leave out this or --kind-image.")
             progress.say(cause)
 
     def _give_up(self, lease: records.Lease) -> None:
@@ -159,8 +159,8 @@ class KindPlane:
             file.seek(offset)
             return file.read()
 
-    def dress(self, node: Node) -> None:
-        workers.dress(self.api, node)
+    def configure_worker(self, node: Node) -> None:
+        workers.configure_worker(self.api, node)
 
     def check(self) -> None:
         self._sessions.check()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from placeproof import progress
 from placeproof.data import Json, mapping
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.model.cluster import CORDON, Node
 from placeproof.plane.api import Api, url
 from placeproof.read.nodes.pools import kubelet_labels
@@ -14,7 +14,7 @@ _ARCH = "kubernetes.io/arch"
 _PLATFORM = ("kubernetes.io/os", _ARCH, "beta.kubernetes.io/os", f"beta.{_ARCH}")
 
 
-def dress(api: Api, node: Node) -> None:
+def configure_worker(api: Api, node: Node) -> None:
     path = url("Node", name=node.name)
     now = api.must("GET", path)
     labels = mapping(now, "metadata", "labels")
@@ -49,7 +49,7 @@ def _check_platform(node: Node, real: dict[str, str]) -> None:
     for key, value in real.items():
         if node.labels.get(key, value) not in (value, usual[key]):
             cause = f"{node.name} cannot have {key}={node.labels[key]} on kind: its kubelet sets {value}"
-            raise bad(node.at, cause, "Describe the pool in a Cluster, or use --backend embedded.")
+            raise input_error(node.at, cause, "Describe the pool in a Cluster, or use --backend embedded.")
 
 
 def _extended(resources: Json) -> Json:

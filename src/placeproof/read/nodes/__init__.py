@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, dig, place, spelling
-from placeproof.errors import Location, Problems, bad, counted, suggest
+from placeproof.errors import Location, Problems, counted, input_error, suggest
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import group_of
@@ -35,7 +35,9 @@ _DEFAULT_PLUGINS = (
 def read_clusters(parent: Mapping[str, Any], key: str) -> list[Cluster]:
     entries, problems, clusters = as_list(parent, key), Problems(), []
     if not entries:
-        raise bad(place(parent, key), f"{key}: this is empty", "Name a kind config, a dump or a Cluster.")
+        raise input_error(
+            place(parent, key), f"{key}: this is empty", "Name a kind config, a dump or a Cluster."
+        )
     for index, entry in enumerate(entries):
         with problems.gather():
             inline = "inline" if len(entries) == 1 else f"inline-{index + 1}"
@@ -54,7 +56,7 @@ def read_cluster(entry: object, at: Location = NOWHERE, inline_name: str = "inli
     if ours := [document for document in found if _is_cluster_file(document)]:
         if len(found) > 1:
             fix = "Put other objects in a file of their own, and name it under objects or nodes."
-            raise bad(place(ours[0]), "a Cluster must be alone in its file", fix)
+            raise input_error(place(ours[0]), "a Cluster must be alone in its file", fix)
         cluster = _described(validate(ClusterFile, ours[0], at), name)
     else:
         cluster, _ = overrides.completed(_given(found, name, at), {})
@@ -67,7 +69,7 @@ def _documents(entry: object, at: Location) -> list[Any]:
     if isinstance(entry, dict):
         return [entry]
     if not isinstance(entry, str) or not entry:
-        raise bad(at, "expected a path or a Cluster", "Name a kind config, a dump or a Cluster file.")
+        raise input_error(at, "expected a path or a Cluster", "Name a kind config, a dump or a Cluster file.")
     found: list[Any] = []
     for path in files.expand(entry, at):
         text = files.read_text(path, at)
@@ -87,7 +89,7 @@ def _given(found: list[Any], name: str, at: Location) -> Cluster:
     at = place(found[0]) if found and any(place(found[0])) else at
     if any(isinstance(each, dict) and group_of(each) == kind_config.GROUP for each in found):
         if len(found) > 1:
-            raise bad(
+            raise input_error(
                 at, "a kind config must be alone", "To add objects, write a Cluster with nodes and objects."
             )
         return kind_config.read(found[0], name)
@@ -99,7 +101,9 @@ def _described(file: ClusterFile, name: str) -> Cluster:
     entries = as_list(file.raw, "nodes")
     found = [each for index, entry in enumerate(entries) for each in _documents(entry, place(entries, index))]
     if any(map(_is_cluster_file, found)):
-        raise bad(file.at("nodes"), "nodes cannot name another Cluster", "Name a kind config or a dump.")
+        raise input_error(
+            file.at("nodes"), "nodes cannot name another Cluster", "Name a kind config or a dump."
+        )
     base = _given(found, name, file.at("nodes"))
     extra = dump.read(objects.gather(file.raw, "objects"), name, file.at("objects"))
     version = base.kubernetes or extra.kubernetes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
-from placeproof.errors import Location, Problems, bad, counted, located
+from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
@@ -61,12 +61,12 @@ def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
 def _check_skippable(item: Json) -> None:
     if item["kind"] == "MutatingAdmissionPolicy":
         cause = "a MutatingAdmissionPolicy could change placement, and cannot be applied"
-        raise bad(place(item), cause, "Leave it out, and write its effect into the workloads.")
+        raise input_error(place(item), cause, "Leave it out, and write its effect into the workloads.")
     # A dumped controller's pods are in the dump themselves.
     dumped_controller = item["kind"] in _CONTROLLERS and dig(item, "metadata", "uid")
     if not dumped_controller and (at := pod_template_in(item)):
         cause = f"this {item['kind']} holds a pod template, which a cluster file does not run"
-        raise bad(at, cause, "Move it under a policy's workloads, or leave it out.")
+        raise input_error(at, cause, "Move it under a policy's workloads, or leave it out.")
 
 
 def node(item: Json) -> Node:
@@ -84,7 +84,9 @@ def node(item: Json) -> Node:
     size = mapping(item, "status", "allocatable") or mapping(item, "status", "capacity")
     if not size:
         cause = f"the node {name!r} has no status.allocatable, so nothing would fit on it"
-        raise bad(place(item), cause, "Dump it with kubectl get nodes -o yaml, or describe it as a pool.")
+        raise input_error(
+            place(item), cause, "Dump it with kubectl get nodes -o yaml, or describe it as a pool."
+        )
     for key, value in size.items():
         with located(place(size, key)):
             quantity.parse(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from placeproof.data import Json, spelling
-from placeproof.errors import bad, listed
+from placeproof.errors import input_error, listed
 from placeproof.model import versions
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.snapshot import Header
@@ -19,7 +19,9 @@ def read(item: Json) -> tuple[str | None, list[str]]:
     if header.kubernetes is not None:
         version = spelling(item, "kubernetes")
         if not (own := versions.minor_of(version)):
-            raise bad(header.at("kubernetes"), f"{version!r} is not a version", 'Write one such as "1.34.3".')
+            raise input_error(
+                header.at("kubernetes"), f"{version!r} is not a version", 'Write one such as "1.34.3".'
+            )
         if (minor := versions.nearest(own)) != own:
             notes.append(f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}")
     if header.unreadable:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
-from placeproof.errors import Location, bad, listed, located, suggest
+from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import HOSTNAME, ZONE, Node
 from placeproof.model.labels import Requirement, Taint, check_key, check_name, check_value, parse_taint
@@ -51,7 +51,7 @@ def is_node_pool(item: Json) -> bool:
 def read(item: Json) -> NodePool:
     name, spec = name_of(item), mapping(item, "spec", "template", "spec")
     if not isinstance(dig(item, "spec", "template"), dict):
-        raise bad(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
+        raise input_error(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
     with located(place(item)):
         requirements = [Requirement(NAME, "In", (check_value(check_name(name)),))]
     labels = mapping(item, "spec", "template", "metadata", "labels")
@@ -77,11 +77,11 @@ def read(item: Json) -> NodePool:
 
 def _requirement(entry: object, at: Location) -> Requirement:
     if not isinstance(entry, dict) or not isinstance(entry.get("key"), str):
-        raise bad(at, "this is not a requirement", "Give it a key, an operator and values.")
+        raise input_error(at, "this is not a requirement", "Give it a key, an operator and values.")
     if (operator := str(entry.get("operator"))) not in _OPERATORS:
-        raise bad(at, f"unknown operator {operator!r}", suggest(operator, _OPERATORS))
+        raise input_error(at, f"unknown operator {operator!r}", suggest(operator, _OPERATORS))
     if not all(isinstance(value, str) for value in as_list(entry, "values")):
-        raise bad(at, "a requirement's values are text", "Quote true and numbers.")
+        raise input_error(at, "a requirement's values are text", "Quote true and numbers.")
     values = tuple(map(check_value, as_list(entry, "values")))
     if operator in ("Gte", "Lte"):
         step = -1 if operator == "Gte" else 1
@@ -95,7 +95,9 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
     if model is None and pool is None:
         cause = f"the NodePool {found.name!r} has no node, so the size of its nodes is unknown"
         size = f"pools: {{{found.name}: {{cpu: 16, memory: 64Gi}}}}"
-        raise bad(found.at, cause, f"Name this file under a Cluster's nodes, and add {size} beside it.")
+        raise input_error(
+            found.at, cause, f"Name this file under a Cluster's nodes, and add {size} beside it."
+        )
     axes = _axes(found, pool, model, others)
     pools.check_node_count(math.prod(map(len, axes.values())), found.at)
     pinned = (Requirement(key, "In", (value,)) for key, value in (pool.labels if pool else {}).items())
@@ -106,7 +108,7 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
         allocatable=model.allocatable if model else pools.size(Pool()),
         taints=found.taints,
         unknown=model.unknown - {"taints"} if model else frozenset(),
-        leeway=(*found.requirements, *pinned),
+        label_constraints=(*found.requirements, *pinned),
         at=found.at,
     )
     made = []
@@ -138,7 +140,7 @@ def is_open(key: str, node: Node) -> bool:
     """Whether Karpenter would set this label to suit a pod."""
     if key in (_CAPACITY, _ARCH, _OS, ZONE):  # the pool already has a node for each of these
         return False
-    if any(each.key == key for each in node.leeway or ()):
+    if any(each.key == key for each in node.label_constraints or ()):
         return True
     return bool(_WELL_KNOWN.fullmatch(key)) and ("-gpu-" not in key or providers.is_gpu(node))
 
@@ -165,7 +167,7 @@ def _axes(
         if not (allowed := [value for value in dict.fromkeys(values) if found.allows(key, value)]):
             cause = f"the NodePool {found.name!r} allows none of these values of {key}: {listed(values)}"
             zones = f", or list its zones under pools.{found.name}" if key == ZONE else ""
-            raise bad(found.at, cause, f"Correct its requirements{zones}.")
+            raise input_error(found.at, cause, f"Correct its requirements{zones}.")
         if _is_machine(key):
             allowed = [model.labels[key]] if model and model.labels.get(key) in allowed else allowed[:1]
         axes[key] = allowed

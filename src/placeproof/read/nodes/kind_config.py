@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
-from placeproof.errors import InputError, Problems, bad, located, suggest
+from placeproof.errors import InputError, Problems, input_error, located, suggest
 from placeproof.model.cluster import POOL, Cluster, Node
 from placeproof.model.labels import Taint, check_key, check_name, check_value, parse_taint
 from placeproof.read import documents
@@ -70,7 +70,9 @@ def read(raw: Json, name: str) -> Cluster:
                 nodes.append(_worker(entry, [*_patches(config), *_patches(entry)], counts))
     problems.check()
     if not nodes:
-        raise bad(config.at("nodes"), "this kind config has no worker", "Add a node with 'role: worker'.")
+        raise input_error(
+            config.at("nodes"), "this kind config has no worker", "Add a node with 'role: worker'."
+        )
     plugins = {
         plugin
         for part in (config, *config.nodes)
@@ -89,14 +91,16 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
     for patch in patches:
         registration = mapping(patch, "nodeRegistration")
         if registration and patch.get("kind") == "InitConfiguration" and patch in _patches(entry):
-            raise bad(
+            raise input_error(
                 place(patch), "kind ignores an InitConfiguration on a worker", "Write JoinConfiguration."
             )
         if patch.get("kind") not in ("JoinConfiguration", None):
             continue
         with located(place(patch)):
             for key in registration.keys() - {*_REGISTRATION, "imagePullSerial"}:
-                raise bad(place(patch), f"nodeRegistration has no key {key!r}", suggest(key, _REGISTRATION))
+                raise input_error(
+                    place(patch), f"nodeRegistration has no key {key!r}", suggest(key, _REGISTRATION)
+                )
             if "taints" in registration:
                 taints = [parse_taint(taint) for taint in as_list(registration, "taints")]
             if texts := _flag(registration, "kubeletExtraArgs", "register-with-taints"):
@@ -109,7 +113,9 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
         name = check_value(check_name(f"{pool}-{counts[pool]}"))
         labels = {check_key(key): check_value(value) for key, value in labels.items()}
     if not (gpus := labels.get(_GPUS, "0")).isdecimal():
-        raise bad(place(given, _GPUS), f"{_GPUS} cannot be {gpus!r}", "Write the number of fake GPUs.")
+        raise input_error(
+            place(given, _GPUS), f"{_GPUS} cannot be {gpus!r}", "Write the number of fake GPUs."
+        )
     return Node(
         name=name,
         pool=pool,

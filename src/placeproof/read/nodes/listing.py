@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from placeproof.errors import Location, Problems, bad, counted, listed, located
+from placeproof.errors import Location, Problems, counted, input_error, listed, located
 from placeproof.model import providers
 from placeproof.model.cluster import AMPLE, Node
 from placeproof.model.labels import Taint, check_key, check_name, check_value
@@ -30,7 +30,7 @@ def read(text: str, file: str) -> list[Node]:
         at = Location(file, number)
         if re.match(_HEAD, line):
             if line.split()[-1] != "LABELS":
-                raise bad(at, "this list of nodes has no LABELS column", _AGAIN)
+                raise input_error(at, "this list of nodes has no LABELS column", _AGAIN)
         elif not re.fullmatch(_ASIDE, line):
             with problems.gather(), located(at):
                 nodes.append(_node(line.split(), at))
@@ -41,10 +41,14 @@ def read(text: str, file: str) -> list[Node]:
 def _node(cells: list[str], at: Location) -> Node:
     # Only the first two columns and the last are fixed: -o wide and -L add others, some with spaces.
     if len(cells) < 3 or not re.fullmatch(_STATUS, cells[1]):
-        raise bad(at, "this is not a node's row; a terminal may have wrapped the line before it", _AGAIN)
+        raise input_error(
+            at, "this is not a node's row; a terminal may have wrapped the line before it", _AGAIN
+        )
     pairs = [] if cells[-1] == "<none>" else [pair.partition("=") for pair in cells[-1].split(",")]
     if not all(sign for _, sign, _ in pairs):
-        raise bad(at, "this row does not end with the node's labels; it may have been cut short", _AGAIN)
+        raise input_error(
+            at, "this row does not end with the node's labels; it may have been cut short", _AGAIN
+        )
     name, states = check_name(cells[0].removeprefix("node/")), cells[1].split(",")
     labels = {check_key(key): check_value(value) for key, _, value in pairs}
     return Node(

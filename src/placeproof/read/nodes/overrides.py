@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from placeproof.errors import Location, Problems, bad, located
+from placeproof.errors import Location, Problems, input_error, located
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.labels import check_value
 from placeproof.read.formats.cluster import Pool
@@ -58,10 +58,10 @@ def _speaks_of(name: str, pool: Pool, node: Node) -> bool:
 def _check(name: str, pool: Pool, members: list[int], is_node_pool: bool) -> None:
     if not members:
         fix = "Correct the selector. To add new nodes, remove match."
-        raise bad(pool.at("match"), f"match: '{pool.match}' matches none of the nodes given", fix)
+        raise input_error(pool.at("match"), f"match: '{pool.match}' matches none of the nodes given", fix)
     if pool.zones and not is_node_pool:
         fix = "Remove zones: these nodes keep their own."
-        raise bad(pool.at("zones"), f"the pool {name!r} describes nodes that exist already", fix)
+        raise input_error(pool.at("zones"), f"the pool {name!r} describes nodes that exist already", fix)
 
 
 def _count(pool: Pool | None) -> int:

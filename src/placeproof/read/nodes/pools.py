@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from placeproof import limits
 from placeproof.data import place
-from placeproof.errors import Location, bad, located
+from placeproof.errors import Location, input_error, located
 from placeproof.model import providers
 from placeproof.model.cluster import HOSTNAME, POOL, ZONE, Node
 from placeproof.model.labels import Taint, check_value
@@ -32,7 +32,7 @@ def size(pool: Pool) -> dict[str, str]:
 def check_node_count(count: int, at: Location) -> None:
     if count > limits.NODES:
         cause = f"the cluster has {count:,} nodes, over the limit of {limits.NODES:,}"
-        raise bad(at, cause, "Use fewer: for rules, one node stands for all that are like it.")
+        raise input_error(at, cause, "Use fewer: for rules, one node stands for all that are like it.")
 
 
 def described(node: Node, pool: Pool) -> Node:
@@ -88,5 +88,5 @@ def _distinct(automatic: Iterable[Taint], pool: Pool) -> tuple[Taint, ...]:
     """A node has one taint per key and effect. The pool's own wins over the provider's."""
     own = {(taint.key, taint.effect): taint for taint in pool.taints}
     if len(own) < len(set(pool.taints)):
-        raise bad(pool.at("taints"), "two taints have the same key and effect", "Keep one of them.")
+        raise input_error(pool.at("taints"), "two taints have the same key and effect", "Keep one of them.")
     return tuple(({(taint.key, taint.effect): taint for taint in automatic} | own).values())

@@ -18,7 +18,7 @@ Wish = tuple[Requirement, ...]  # all that one term of a pod asks of a node
 
 
 def widened(cluster: Cluster, pods: Iterable[Json]) -> Cluster:
-    flexible = [node for node in cluster.spare if node.leeway is not None]
+    flexible = [node for node in cluster.spare if node.label_constraints is not None]
     if not flexible:
         return cluster
     wishes = sorted({wish for pod in pods for wish in _wishes(pod)})
@@ -45,7 +45,7 @@ def _wishes(pod: Json) -> Iterator[Wish]:
 def _chosen(node: Node, wish: Wish) -> Iterator[tuple[str, str]]:
     """For each label that is Karpenter's to choose, a value that suits both the NodePool and the pod."""
     for key in dict.fromkeys(each.key for each in wish):
-        own = [each for each in node.leeway or () if each.key == key]
+        own = [each for each in node.label_constraints or () if each.key == key]
         both = [*own, *(each for each in wish if each.key == key)]
         if not karpenter.is_open(key, node) or all(each.matches(node.labels) for each in both):
             continue

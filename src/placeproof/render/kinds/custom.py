@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from placeproof.data import Json, Map, dig, fingerprint, place
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.template import Template, pod_from
 
@@ -29,9 +29,13 @@ def refuse_unmodelled(item: Json) -> None:
     """Skipping one of these would hide a pod, or a change to one."""
     kind, group = item["kind"], group_of(item)
     if kind in _HIDDEN_PODS.get(group, ()):
-        raise bad(place(item, "kind"), f"the kind {kind} makes pods in a way that is not modelled", _DUMP)
+        raise input_error(
+            place(item, "kind"), f"the kind {kind} makes pods in a way that is not modelled", _DUMP
+        )
     if kind.startswith("MutatingAdmissionPolicy") or _mutates_placement(item):
-        raise bad(place(item, "kind"), f"this {kind} can change where pods go, and is not applied", _DUMP)
+        raise input_error(
+            place(item, "kind"), f"this {kind} can change where pods go, and is not applied", _DUMP
+        )
 
 
 def _mutates_placement(item: Json) -> bool:
@@ -90,6 +94,6 @@ def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool
     subject = f"the kind {item['kind']} ({item['apiVersion']})"
     if partly:
         cause = f"{subject} holds another pod template, which templatePaths does not name"
-        return bad(at, cause, f"Add a role for {path}.")
+        return input_error(at, cause, f"Add a role for {path}.")
     fix = f"Check its kind and apiVersion, or add this to its workload: templatePaths: {{main: {path}}}"
-    return bad(at, f"{subject} holds a pod template, and is not modelled", fix)
+    return input_error(at, f"{subject} holds a pod template, and is not modelled", fix)

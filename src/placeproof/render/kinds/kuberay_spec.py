@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.errors import Problems, bad, closest, suggest
+from placeproof.errors import Problems, closest, input_error, suggest
 from placeproof.model.objects import name_of
 from placeproof.model.template import count
 
@@ -108,7 +108,9 @@ def _read_cluster(found: RaySpec, problems: Problems) -> None:
 
 def _check_workers(group: Json, autoscaling: bool, problems: Problems) -> None:
     if not isinstance(name := group.get("groupName"), str) or not name:
-        raise bad(place(group, "groupName"), "this worker group has no name", "Give it a groupName, as text.")
+        raise input_error(
+            place(group, "groupName"), "this worker group has no name", "Give it a groupName, as text."
+        )
     _check_group(group, problems)
     least, most = count(group, "minReplicas", 0), count(group, "maxReplicas", MOST_REPLICAS)
     if least > most:
@@ -130,7 +132,7 @@ def _check_group(group: Json, problems: Problems) -> None:
 def _check_template(parent: Json, key: str) -> None:
     containers = dig(_required(parent, key), "spec", "containers")
     if not containers or containers != maps(parent[key], "spec", "containers"):
-        raise bad(
+        raise input_error(
             place(parent, key), f"{key}: KubeRay needs a container here", "List one in spec.containers."
         )
 
@@ -147,11 +149,13 @@ def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
 def _required(parent: Json, key: str, fix: str = "") -> Json:
     if not (value := mapping(parent, key)):
         cause = f"{key}: expected a map" if parent.get(key) else f"{key} is missing or empty"
-        raise bad(place(parent, key), cause, fix or "KubeRay makes no pod without it.")
+        raise input_error(place(parent, key), cause, fix or "KubeRay makes no pod without it.")
     return value
 
 
 def _flag(parent: Json, key: str) -> bool:
     if not isinstance(value := parent.get(key), bool | None):
-        raise bad(place(parent, key), f"{key}: cannot be {value!r}", "Write true or false without quotes.")
+        raise input_error(
+            place(parent, key), f"{key}: cannot be {value!r}", "Write true or false without quotes."
+        )
     return bool(value)

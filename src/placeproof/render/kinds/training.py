@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from placeproof.data import Json, copy, dig, mapping, place
-from placeproof.errors import Location, Problems, bad, suggest
+from placeproof.errors import Location, Problems, input_error, suggest
 from placeproof.model import queues
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.template import Template, child, count, items, pod_from
@@ -48,14 +48,18 @@ def templates(item: Json) -> list[Template]:
 def _spec(item: Json, key: str) -> Json:
     spec = mapping(item, "spec")
     if not spec.get(key):
-        raise bad(place(item, "spec"), f"this {item['kind']} has no spec.{key}", "Add it: it holds the pods.")
+        raise input_error(
+            place(item, "spec"), f"this {item['kind']} has no spec.{key}", "Add it: it holds the pods."
+        )
     return spec
 
 
 def _replica(item: Json, specs: Json, key: str) -> Template:
     kind, name, role, at = item["kind"], name_of(item), key.lower(), place(specs, key)
     if role not in (roles := REPLICA_SPECS[kind][1]):
-        raise bad(at, f"a {kind} has no replica type {key!r}", suggest(key, map(str.capitalize, roles)))
+        raise input_error(
+            at, f"a {kind} has no replica type {key!r}", suggest(key, map(str.capitalize, roles))
+        )
     replica = mapping(specs, key)
     pod = pod_from(replica.get("template"), item, place(replica, "template") if replica else at, suffix=role)
     standalone = kind == "MPIJob" and item["apiVersion"] != f"{group_of(item)}/v1"
@@ -89,12 +93,16 @@ def _add_init(pod: Json, name: str) -> None:
 def _replicated_job(item: Json, job: Json) -> Template:
     name, role, spec = name_of(item), job.get("name"), mapping(job, "template", "spec")
     if not isinstance(role, str) or not role:
-        raise bad(place(job), "this replicated job has no name", "Add one: it is the role of its pods.")
+        raise input_error(
+            place(job), "this replicated job has no name", "Add one: it is the role of its pods."
+        )
     for owner in (item, mapping(job, "template")):
         if dig(owner, "metadata", "annotations", _EXCLUSIVE) is not None:
             at = place(owner["metadata"]["annotations"], _EXCLUSIVE)
             cause = "exclusive-topology makes JobSet add constraints to the pods, and that is not modelled"
-            raise bad(at, cause, "Give a dump of its pods (kubectl get pod -o yaml), or leave this out.")
+            raise input_error(
+                at, cause, "Give a dump of its pods (kubectl get pod -o yaml), or leave this out."
+            )
     pod = pod_from(spec.get("template"), item, place(spec, "template") if spec else place(job), suffix=role)
     own = {"jobset-name": name, "replicatedjob-name": role, "job-index": "0"}
     labels = {f"jobset.sigs.k8s.io/{key}": value for key, value in own.items()}

@@ -15,7 +15,7 @@ import yaml
 
 from placeproof import tools
 from placeproof.data import Json, as_list, mapping, place
-from placeproof.errors import ClusterError, InputError, Location, bad, shown
+from placeproof.errors import ClusterError, InputError, Location, input_error, shown
 from placeproof.model import versions
 from placeproof.model.objects import APPLIED, is_applied
 from placeproof.model.template import Rendered, child
@@ -32,11 +32,11 @@ def render(variant: Variant) -> Rendered:
     source = variant.spec.raw["helm"]
     at = place(source, "chart")
     if not source.get("chart"):
-        raise bad(at, "helm: 'chart' is missing", "Name a chart's folder or archive.")
+        raise input_error(at, "helm: 'chart' is missing", "Name a chart's folder or archive.")
     # Helm would take a path that is not there for a chart to download.
     if not os.path.exists(chart := files.beside(source["chart"], at)):  # noqa: PTH110 (pathlib can raise)
         fix = "Paths are relative to the file that names them. For a published chart, `helm pull` it first."
-        raise bad(at, f"the chart {shown(chart)} does not exist", fix)
+        raise input_error(at, f"the chart {shown(chart)} does not exist", fix)
     namespace, values = source.get("namespace") or "default", list(_values(source))
     release = re.sub("[^a-z0-9]+", "-", variant.workload.lower())[:53].strip("-") or "release"
     parts = _SOURCE.split(_template(chart, release, namespace, values, at))
@@ -71,7 +71,7 @@ def _values(source: Json) -> Iterator[tuple[str, str, list[Any]]]:
                     parsed = documents.parse(text, str(path))
                 yield shown(path), text, parsed
         else:
-            raise bad(at, "values: expected a path or a map", "Name a values file.")
+            raise input_error(at, "values: expected a path or a map", "Name a values file.")
 
 
 def _template(
@@ -100,14 +100,14 @@ def _template(
                 f"cannot run {program}: {error.strerror}\n  Repair or remove it."
             ) from None
         except ValueError:
-            raise bad(at, "the namespace holds a null character", "Remove it.") from None
+            raise input_error(at, "the namespace holds a null character", "Remove it.") from None
     if done.returncode:
         lines = done.stderr.decode(errors="replace").splitlines()
         said = "\n  ".join(line.removeprefix("Error: ") for line in lines if line and "--debug" not in line)
         for file, name in names.items():
             said = said.replace(file, name)
         said = said or f"it ended with status {done.returncode}"
-        raise bad(at, f"helm template failed: {said}", "Correct the chart or its values.")
+        raise input_error(at, f"helm template failed: {said}", "Correct the chart or its values.")
     return files.decode(done.stdout, str(chart))
 
 
@@ -124,7 +124,7 @@ def _parse(text: str, template: Location, notes: list[str]) -> list[Any]:
         return documents.parse(text, "")
     except InputError as error:
         _, cause, fix = error.problems[0]
-        raise bad(template, f"in what this template renders, {cause}", fix) from None
+        raise input_error(template, f"in what this template renders, {cause}", fix) from None
 
 
 def _drop_repeats(node: yaml.Node, seen: set[int]) -> Iterator[str]:

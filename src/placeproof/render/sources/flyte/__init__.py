@@ -10,7 +10,7 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, copy, mapping, place
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.model.objects import is_applied, pod_template_in, skipped_note
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.read import objects
@@ -49,7 +49,7 @@ def _pod_templates(source: Json, rendered: Rendered) -> list[Json]:
             rendered.objects.append(item)
         elif pod_template_in(item):
             cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
-            raise bad(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
+            raise input_error(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
         else:
             skipped.append(item)
     rendered.notes += skipped_note(skipped)

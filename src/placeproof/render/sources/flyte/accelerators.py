@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from placeproof.data import Json, copy, mapping, maps, place
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.render.sources.flyte import devices, specs
 from placeproof.render.sources.flyte.config import Config
 from placeproof.render.sources.flyte.schema import DEVICE_CLASS
@@ -28,10 +28,14 @@ def named(owner: Json, config: Config) -> Accelerator | None:
     at = place(owner, "accelerator")
     if not name:
         if owner.get("partition"):
-            raise bad(place(owner, "partition"), "a partition needs an accelerator", "Add one, such as A100.")
+            raise input_error(
+                place(owner, "partition"), "a partition needs an accelerator", "Add one, such as A100."
+            )
         return None
     if ":" in name:
-        raise bad(at, f"accelerator: {name!r} holds a count", "Give the name here, and the count as gpu.")
+        raise input_error(
+            at, f"accelerator: {name!r} holds a count", "Give the name here, and the count as gpu."
+        )
     sent = (devices.FLYTEKIT_NAMES if config.version.v1 else devices.SDK_NAMES).get(name, name)
     device = mapping(config.k8s, "accelerator-devices").get(sent.upper(), sent)
     kind = devices.class_of(name)

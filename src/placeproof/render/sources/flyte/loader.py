@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, place
-from placeproof.errors import InputError, Location, Problems, bad, closest, located
+from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
 from placeproof.render.sources.flyte.schema import MapOf, Open
 from placeproof.render.sources.flyte.version import Version
@@ -21,7 +21,7 @@ _BOOLS = {"1": True, "t": True, "true": True, "0": False, "f": False, "false": F
 def refuse_template(text: str, at: Location, name: str) -> None:
     if "{{" in text:
         cause = f"{name}: {text!r} is an unrendered template, and this key decides where pods land"
-        raise bad(at, cause, "Write the value itself, here or in a later values file.")
+        raise input_error(at, cause, "Write the value itself, here or in a later values file.")
 
 
 @dataclass
@@ -105,7 +105,7 @@ class Loader:
             return key
         split = f"Flyte {self.version} splits the key {key!r} in {name} at its dots"
         if not isinstance(shape.value, list):
-            raise bad(
+            raise input_error(
                 at, f"{split}, and then cannot load its configuration", f"To keep it whole, {_AS_LIST}."
             )
         self.notes.append(f"{at}: {split}, and so ignores it; {_AS_LIST}")
@@ -151,4 +151,4 @@ def _hint(key: str, fields: Json) -> str:
 
 
 def _unloadable(at: Location, name: str, expected: str, fix: str) -> InputError:
-    return bad(at, f"{name}: Flyte expects {expected} here, and cannot load this configuration", fix)
+    return input_error(at, f"{name}: Flyte expects {expected} here, and cannot load this configuration", fix)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, place
-from placeproof.errors import bad, listed, suggest
+from placeproof.errors import input_error, listed, suggest
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.render.sources.flyte import specs
 from placeproof.render.sources.flyte.config import Config
@@ -20,7 +20,7 @@ def choose(source: Json, given: list[Json], config: Config) -> Json:
         return _template(_in_scope(found, source, config), f"PodTemplate {name}")
     if task.get("podTemplateName"):
         fix = suggest(str(name), map(name_of, given)) if given else "Give its file under podTemplates."
-        raise bad(place(task, "podTemplateName"), f"there is no PodTemplate {name!r}", fix)
+        raise input_error(place(task, "podTemplateName"), f"there is no PodTemplate {name!r}", fix)
     # The chart's own template has no placement fields, and needs no note.
     if name and (at := place(config.k8s, default)).file and name != "task-template":
         config.notes.append(
@@ -43,7 +43,7 @@ def _in_scope(found: dict[str, Json], source: Json, config: Config) -> Json:
     (namespace, item), *others = found.items()
     if others:
         cause = f"the PodTemplate {name_of(item)!r} is in several namespaces: {listed(found)}"
-        raise bad(place(source, "podTemplates"), cause, "Name the task's own as flyte.namespace.")
+        raise input_error(place(source, "podTemplates"), cause, "Name the task's own as flyte.namespace.")
     if source.get("namespace"):
         config.notes.append(f"{place(item)}: {namespace} is taken to be the namespace that Flyte runs in")
     return item
@@ -53,6 +53,8 @@ def _template(item: Json, note: str) -> Json:
     template = item.get("template")
     if not isinstance(template, dict) or not isinstance(template.get("spec"), dict):
         cause = f"the {note} has no template.spec"
-        raise bad(place(item, "template"), cause, "Put template beside metadata, and the pod's spec in it.")
+        raise input_error(
+            place(item, "template"), cause, "Put template beside metadata, and the pod's spec in it."
+        )
     metadata = copy(mapping(template, "metadata"), note=note)
     return Map({"metadata": metadata, "spec": specs.own(template["spec"], note)}, place(template))

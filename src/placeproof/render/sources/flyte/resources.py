@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from placeproof.data import Json, Map, mapping, maps, place, put
-from placeproof.errors import Invalid, bad
+from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
 from placeproof.model.quantity import amount
 from placeproof.model.template import child
@@ -45,7 +45,7 @@ def check_limits(spec: Json, config: Config) -> None:
                 if math.ceil(amount(side.get(name))) > math.ceil(amount(most)):
                     cause = f"Flyte refuses this task: {name} {side[name]} is above the limit of {most}"
                     fix = f"Ask for less, or raise task_resources.limits ({place(config.limits, key)})."
-                    raise bad(place(side, name), cause, fix)
+                    raise input_error(place(side, name), cause, fix)
 
 
 def complete(primary: Json, template: Json, config: Config) -> None:

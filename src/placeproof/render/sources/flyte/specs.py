@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from placeproof.data import NOWHERE, Json, Map, copy, joined, maps, place, put
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.model.template import child, items
 from placeproof.render.sources.flyte.loader import refuse_template
 from placeproof.render.sources.flyte.schema import REQUIRED
@@ -73,7 +73,7 @@ def merged(base: Json, overlay: Json, name: str = "") -> Json:
         elif None not in (old, new) and (isinstance(old, dict | list) or isinstance(new, dict | list)):
             at, *other = [*filter(any, [place(overlay, key), place(base, key)])] or [NOWHERE]
             cause = f"{key}: this is not of the type that {other[0] if other else 'Flyte'} gives it"
-            raise bad(at, cause, "Write it as Kubernetes defines it, so that the two can be merged.")
+            raise input_error(at, cause, "Write it as Kubernetes defines it, so that the two can be merged.")
         elif new or old is None or name in _GO_MAPS:
             put(result, overlay, key)
     return result

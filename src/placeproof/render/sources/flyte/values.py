@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 from placeproof.render.sources.flyte.schema import PLACEMENT_KEYS
 
 
@@ -125,7 +125,7 @@ def _chart(values: Json, notes: list[str]) -> Chart:
     for chart, path in used:
         if chart is not used[0][0]:
             cause = f"{path} is for {chart.name}, but {used[0][1]} is for {used[0][0].name}"
-            raise bad(_at(values, path), cause, "Give the values of one chart only.")
+            raise input_error(_at(values, path), cause, "Give the values of one chart only.")
     if used or charts:
         return used[0][0] if used else charts[0]
     if values and not any(mark in values for mark in BARE.marks):
@@ -145,7 +145,7 @@ def _section(values: Json, paths: tuple[str, ...], defaults: Json, chart: Chart)
                 break
             if not isinstance(value, dict):
                 cause = f"{step}: expected a map, as {chart.name} reads {path}"
-                raise bad(place(parent, step), cause, "Write it as key: value lines.")
+                raise input_error(place(parent, step), cause, "Write it as key: value lines.")
             parent = value
         else:
             result = overlay(result, parent)

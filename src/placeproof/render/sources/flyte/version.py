@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from placeproof.data import Json, place, spelling
-from placeproof.errors import Location, bad
+from placeproof.errors import Location, input_error
 
 
 class Version(NamedTuple):
@@ -32,20 +32,22 @@ _MODELLED = f"{OLDEST} to {_NEWEST_1} and 2.0.0 to {_NEWEST_2} are modelled"
 def read(source: Json, at: Location, notes: list[str]) -> Version:
     if source.get("version") is None:
         cause = "flyte: version is missing, and pods differ from one version to the next"
-        raise bad(at, cause, f'Add the one that you run, as in version: "{_NEWEST_2}". Union is 2.x.')
+        raise input_error(at, cause, f'Add the one that you run, as in version: "{_NEWEST_2}". Union is 2.x.')
     text, at = spelling(source, "version"), place(source, "version")
     match = re.fullmatch(
         r"v?([0-9]{1,6})(?:\.([0-9]{1,6}|x)(?:\.([0-9]{1,6}|x))?)?(?:[-+]?[a-z][-\w.]*)?", text
     )
     if not match:
-        raise bad(at, f"version: {text!r} is not a Flyte version", f'Write one such as "{_NEWEST_2}".')
+        raise input_error(
+            at, f"version: {text!r} is not a Flyte version", f'Write one such as "{_NEWEST_2}".'
+        )
     major = int(match[1])
     minor, patch = (int(part) if part and part != "x" else None for part in match.groups()[1:])
     newest = _NEWEST_1 if major == 1 else _NEWEST_2
     minor = newest.minor if minor is None else minor
     version = Version(major, minor, _LAST.get((major, minor), 0) if patch is None else patch)
     if version < OLDEST:
-        raise bad(
+        raise input_error(
             at, f"Flyte {text} is too old: {_MODELLED}", "Give its rendered pods as a manifest instead."
         )
     if version > newest:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from placeproof.data import Json, copy, place
-from placeproof.errors import Problems, bad
+from placeproof.errors import Problems, input_error
 from placeproof.model.template import Rendered
 from placeproof.read import objects
 from placeproof.read.workloads import Variant
@@ -19,7 +19,9 @@ def render(variant: Variant) -> Rendered:
     if len(found := objects.inputs(source, "operation")) != 1:
         at = place(source, "operation")
         cause = f"polyaxon needs one operation, and has {len(found) or 'none'}"
-        raise bad(at, cause, "Give one operation or component under `operation`, and the rest as presets.")
+        raise input_error(
+            at, cause, "Give one operation or component under `operation`, and the rest as presets."
+        )
     problems = Problems()
     presets, saved = (_presets(source, key, problems) for key in ("presets", "savedPresets"))
     with problems.gather():
@@ -58,9 +60,11 @@ def _require_saved(settings: Json, saved: list[Json]) -> None:
     for index, name in enumerate(wanted):
         if name not in known:
             cause = f"the run names the saved preset {name!r}, which is not under savedPresets"
-            raise bad(place(wanted, index), cause, f"Add it there, in {name}.yaml or with `name: {name}`.")
+            raise input_error(
+                place(wanted, index), cause, f"Add it there, in {name}.yaml or with `name: {name}`."
+            )
     if list(dict.fromkeys(wanted)) != [name for name in dict.fromkeys(known) if name in wanted]:
         cause = (
             "the run names its saved presets in another order than savedPresets, and order changes the pod"
         )
-        raise bad(place(settings, "presets"), cause, "List them in the same order.")
+        raise input_error(place(settings, "presets"), cause, "List them in the same order.")

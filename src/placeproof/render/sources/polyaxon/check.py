@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from placeproof.data import Json, Map, Seq, copy, place, spelling
-from placeproof.errors import InputError, Location, Problems, bad, suggest
+from placeproof.errors import InputError, Location, Problems, input_error, suggest
 from placeproof.render.sources.polyaxon.shapes import STRINGS, VERSION, Each, Groups, Model
 
 _TYPES = {dict: "a map", list: "a list", str: "text", int: "a whole number", bool: "true or false"}
@@ -69,7 +69,7 @@ def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
     if not fits:
         if is_templated(value):
             raise _templated(at, value)
-        raise bad(at, f"{key}: expected {_TYPES[wanted]}", "Polyaxon refuses anything else here.")
+        raise input_error(at, f"{key}: expected {_TYPES[wanted]}", "Polyaxon refuses anything else here.")
     if isinstance(shape, Model):
         return conform(shape, value)
     if isinstance(shape, Each):
@@ -80,7 +80,9 @@ def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
     if shape is STRINGS or isinstance(shape, Groups):
         for name, item in value.items():
             if item is None:
-                raise bad(place(value, name), f"{name}: this key has no value", "Give it one, or remove it.")
+                raise input_error(
+                    place(value, name), f"{name}: this key has no value", "Give it one, or remove it."
+                )
             here = place(value, name)
             result[name] = (
                 _value(shape.item, item, name, here) if isinstance(shape, Groups) else text(value, name)
@@ -90,7 +92,7 @@ def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
 
 def _templated(at: Location, value: object) -> InputError:
     cause = f"the template {value!r} can change where the pod goes, and is not expanded"
-    return bad(at, cause, "Write the value itself, or set it from a preset.")
+    return input_error(at, cause, "Write the value itself, or set it from a preset.")
 
 
 @cache

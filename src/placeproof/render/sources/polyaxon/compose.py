@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from placeproof import limits
 from placeproof.data import Json, Map, place, put
-from placeproof.errors import bad, suggest
+from placeproof.errors import input_error, suggest
 from placeproof.read import documents, files
 from placeproof.render.sources.polyaxon import shortcuts
 from placeproof.render.sources.polyaxon.check import conform
@@ -36,15 +36,17 @@ def read(document: Json) -> Json:
     file = conform(FILE, document)
     for key, known in (("kind", ("operation", "component")), ("patchStrategy", STRATEGIES)):
         if file.get(key) not in (None, *known):
-            raise bad(place(file, key), f"{key}: cannot be {file[key]!r}", suggest(file[key], known))
+            raise input_error(place(file, key), f"{key}: cannot be {file[key]!r}", suggest(file[key], known))
     if (run := file.get("run")) is not None and "kind" in run:
         kind, at = str(run["kind"]), place(run, "kind")
         if kind == "dag":
-            raise bad(at, "a Polyaxon dag is not modelled", "Give each of its operations as a workload.")
+            raise input_error(
+                at, "a Polyaxon dag is not modelled", "Give each of its operations as a workload."
+            )
         if kind in _RENAMED:
-            raise bad(at, f"Polyaxon {VERSION} has no kind {kind}", f"It is now {_RENAMED[kind]}.")
+            raise input_error(at, f"Polyaxon {VERSION} has no kind {kind}", f"It is now {_RENAMED[kind]}.")
         if kind not in RUNS:
-            raise bad(at, f"the run kind {kind!r} is not modelled", suggest(kind, RUNS))
+            raise input_error(at, f"the run kind {kind!r} is not modelled", suggest(kind, RUNS))
         file["run"] = conform(RUNS[kind], run)
     return file
 
@@ -56,14 +58,14 @@ def resolve(document: Json, trail: tuple[str, ...] = ()) -> Json:
         file["component"] = resolve(file["component"], trail)
     elif key := next((key for key in ("hubRef", "urlRef", "dagRef") if file.get(key)), None):
         cause = f"{key}: the component {file[key]!r} is not here to be read, and it can change placement"
-        raise bad(place(file, key), cause, "Save it to a file, and name that with pathRef.")
+        raise input_error(place(file, key), cause, "Save it to a file, and name that with pathRef.")
     elif file.get("pathRef"):
         at = place(file, "pathRef")
         found = documents.load(path := files.beside(file["pathRef"], at), at)
         if (real := os.path.realpath(path)) in trail or len(trail) >= limits.NESTING:
-            raise bad(at, "pathRef: these files refer to each other without end", "Break the circle.")
+            raise input_error(at, "pathRef: these files refer to each other without end", "Break the circle.")
         if len(found) != 1 or not isinstance(found[0], dict):
-            raise bad(at, f"{path.name} is not one Polyaxonfile", "Keep one component in it.")
+            raise input_error(at, f"{path.name} is not one Polyaxonfile", "Keep one component in it.")
         file["component"] = resolve(found[0], (*trail, real))
     return file
 
@@ -78,7 +80,7 @@ def compile_run(operation: Json, presets: list[Json], saved: list[Json]) -> Comp
         run = run and _patched(run, preset)
         settings = patch(FILE, settings, _only(preset, SETTINGS.keys() - {"name"}), _strategy(preset))
     if run is None:
-        raise bad(place(operation), "this Polyaxonfile has no run", "Add run, component or pathRef.")
+        raise input_error(place(operation), "this Polyaxonfile has no run", "Add run, component or pathRef.")
     return Compiled(run, settings)
 
 
@@ -124,7 +126,7 @@ def _native_run(file: Json) -> Json | None:
 def _merged_run(old: Json | None, new: Json | None, strategy: str, base: Json | None = None) -> Json | None:
     for run in (old, new):
         if _kindless(run) and base is None and (run is old or old is None):
-            raise bad(place(run), "this run has no kind", f"Add one of: {', '.join(RUNS)}.")
+            raise input_error(place(run), "this run has no kind", f"Add one of: {', '.join(RUNS)}.")
     if old is not None and base is not None and _kindless(old):
         old = for_run(base, old)
         old["kind"] = base["kind"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.data import Json, Map, mapping, place, put
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.model import queues
 from placeproof.model.template import Template, count, pod_from
 from placeproof.render.kinds import builtin, kuberay, training
@@ -28,7 +28,7 @@ def replicas_of(run: Json) -> dict[str, Json]:
         return {"main": run}
     fixed = {role: run[role] for role in ROLES[run["kind"]] if run.get(role) is not None}
     if "head" in (groups := mapping(run, "workers")):
-        raise bad(place(groups, "head"), "a group of workers cannot be named head", "Rename it.")
+        raise input_error(place(groups, "head"), "a group of workers cannot be named head", "Rename it.")
     return fixed | groups
 
 
@@ -43,7 +43,7 @@ def templates(compiled: Compiled, name: str) -> list[Template]:
         group["template"] = pod.template(replica, kind, name, mapping(settings, "plugins"), ports)
         group["replicas"] = 1 if is_templated(replica.get("replicas")) else count(replica, "replicas", 1)
     if not groups:
-        raise bad(place(run), f"this {kind} has no role", f"Add one of: {', '.join(ROLES[kind])}.")
+        raise input_error(place(run), f"this {kind} has no role", f"Add one of: {', '.join(ROLES[kind])}.")
 
     def owner(api_version: str, kind: str, spec: Json) -> Json:
         metadata = {"name": name, "namespace": settings.get("namespace")}
@@ -73,7 +73,7 @@ def templates(compiled: Compiled, name: str) -> list[Template]:
 
 def _ray_spec(run: Json, groups: dict[str, Map]) -> Json:
     if "head" not in groups:
-        raise bad(place(run), "this raycluster has no head", "Add head.")
+        raise input_error(place(run), "this raycluster has no head", "Add head.")
     spec = Map({"headGroupSpec": groups["head"], "workerGroupSpecs": []}, place(run))
     del groups["head"]["replicas"]
     for name, replica in mapping(run, "workers").items():

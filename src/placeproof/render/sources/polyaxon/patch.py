@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from placeproof.data import Json, Map, copy, joined, place, put
-from placeproof.errors import bad
+from placeproof.errors import input_error
 from placeproof.render.sources.polyaxon.check import conform, field_name
 from placeproof.render.sources.polyaxon.shapes import RAY_REPLICA, REPLICA, ROLES, RUNS, Each, Groups, Model
 
@@ -54,13 +54,13 @@ def for_run(run: Json, values: Json) -> Json:
     model, replica = RUNS[kind], RAY_REPLICA if kind == "raycluster" else REPLICA
     if values.get("kind", kind) != kind:
         cause = f"this patch is for a {values['kind']}, and the run is a {kind}"
-        raise bad(place(values, "kind"), cause, "Remove the patch's kind.")
+        raise input_error(place(values, "kind"), cause, "Remove the patch's kind.")
     flat = [key for key in values if not field_name(model, key) and field_name(replica, key)]
     if kind not in ROLES or not flat:
         return conform(model, values)
     if keyed := [key for key in values if field_name(model, key) and not field_name(replica, key)]:
         cause = f"Polyaxon refuses a patch that has {flat[0]!r}, for every role, beside {keyed[0]!r}"
-        raise bad(place(values, flat[0]), cause, "Put it under each role, or use two presets.")
+        raise input_error(place(values, flat[0]), cause, "Put it under each role, or use two presets.")
     each = conform(replica, values)
     result = Map({role: each for role in ROLES[kind] if run.get(role) is not None}, place(values))
     if kind == "raycluster" and (result or run.get("workers")):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from placeproof.data import Json, Map, as_list, copy, dig, mapping, maps, place, put
-from placeproof.errors import Location, bad, suggest
+from placeproof.errors import Location, input_error, suggest
 from placeproof.render.sources.polyaxon.check import conform, is_templated, refuse_templates, text
 from placeproof.render.sources.polyaxon.shapes import PORT
 
@@ -30,7 +30,9 @@ _COMPONENTS = {
 
 def template(replica: Json, kind: str, name: str, plugins: Json, default_ports: list[int]) -> Json:
     if replica.get("container") is None:
-        raise bad(place(replica), "Polyaxon refuses a run or a role that has no container", "Add container.")
+        raise input_error(
+            place(replica), "Polyaxon refuses a run or a role that has no container", "Add container."
+        )
     environment, spec = mapping(replica, "environment"), Map(at=place(replica))
     for key in (*_PLACEMENT, *_ADMISSION):
         if environment.get(key) is not None:
@@ -123,10 +125,10 @@ def _resources(source: Json) -> Json:
     for side in source:
         if side not in ("requests", "limits"):
             cause = f"Polyaxon does not pass resources.{side} on to the pod"
-            raise bad(place(source, side), cause, suggest(side, ("requests", "limits")))
+            raise input_error(place(source, side), cause, suggest(side, ("requests", "limits")))
         amounts: Any = dig(source, side) or {}
         if not isinstance(amounts, dict):
-            raise bad(place(source, side), f"{side}: expected a map", "Write it as key: value lines.")
+            raise input_error(place(source, side), f"{side}: expected a map", "Write it as key: value lines.")
         if amounts:
             put(result, source, side)
             result[side].update({key: text(amounts, key) for key in amounts})
