@@ -33,11 +33,11 @@ scenarios:
 
 def objects_of(policy):
     """A policy's nodes and pods, as an API server takes them."""
-    given = from_policy(policy)
+    [given] = from_policy(policy)
     pods = [plain(pod.manifest) for pod in given.pods]
     for number, pod in enumerate(pods):
         pod["metadata"] |= {"name": f"pod-{number}", "namespace": "default"}
-    return [manifests.node(node) for node in given.clusters[0].nodes], pods
+    return [manifests.node(node) for node in given.cluster.at_rest.nodes], pods
 
 
 def for_floor(folder, policy):

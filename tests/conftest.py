@@ -7,7 +7,7 @@ from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
 from placeproof.read.nodes import read_cluster
-from support import CLUSTER, policy, write
+from support import CLUSTER, ask, policy, write
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,7 +32,8 @@ def findings(engine, tmp_path):
 def where(engine):
     """The verdicts for some objects, on a cluster as it is."""
 
-    def ask(*objects, cluster=CLUSTER, **wanted):
-        return engine.verdicts(read_cluster(cluster), pods_from(objects), **wanted)
+    def verdicts(*objects, cluster=CLUSTER, **wanted):
+        described = read_cluster(cluster)
+        return ask(engine, described, pods_from(objects, cluster=described), **wanted)
 
-    return ask
+    return verdicts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -22,10 +23,27 @@ def indented(lines: Iterable[str], by: int = 2) -> list[str]:
     return [" " * by + part if part else "" for line in lines for part in line.split("\n")]
 
 
-def note_lines(notes: Iterable[str], most: int = 30) -> list[str]:
-    unique = list(dict.fromkeys(notes))
-    rest = [f"note: and {len(unique) - most} more; --json lists them all"] if len(unique) > most else []
-    return [f"note: {note}" for note in unique[:most]] + rest
+class Remark(Protocol):
+    """A note, as far as text needs to know."""
+
+    @property
+    def severity(self) -> str: ...
+
+
+_LEADS = {"unproven": "unproven", "warning": "warning", "info": "note"}
+
+
+def note_lines(notes: Iterable[Remark], most: int = 30) -> list[str]:
+    """Return a line for each distinct note, the most severe first."""
+    ordered = sorted(dict.fromkeys(notes), key=lambda note: list(_LEADS).index(note.severity))
+    lines = [note_line(note) for note in ordered[:most]]
+    if len(ordered) > most:
+        lines.append(f"note: and {len(ordered) - most} more; --json lists them all")
+    return lines
+
+
+def note_line(note: Remark) -> str:
+    return f"{_LEADS[note.severity]}: {note}"
 
 
 def ran_on(run: dict[str, str]) -> str:

@@ -78,4 +78,4 @@ def test_bad_input_starts_no_cluster(arguments, phrase):
     ],
 )
 def test_pods_are_chosen_by_id_workload_or_glob(patterns, ids):
-    assert {pod.id for pod in explain.narrowed(inputs.from_policy(EXAMPLE), patterns).pods} == set(ids)
+    assert {pod.id for pod in explain.narrowed(inputs.from_policy(EXAMPLE)[0], patterns).pods} == set(ids)

@@ -16,7 +16,7 @@ from support.explain import dumped, explained, given, node
 
 def saved(engine, found, folder):
     path = folder / "elsewhere" / "case.policy.yaml"
-    save.check(path, found)
+    save.check(path, [found])
     save.save(engine, path, explained(engine, found))
     return path
 
@@ -44,7 +44,7 @@ def test_each_outcome_becomes_a_rule(engine, tmp_path):
 
 def test_a_policy_s_pod_is_saved_as_rendered(engine, tmp_path):
     found = explain.narrowed(
-        inputs.from_policy(DATA / "example" / "union.policy.yaml"), ["task[thrifty,gpu]"]
+        inputs.from_policy(DATA / "example" / "union.policy.yaml")[0], ["task[thrifty,gpu]"]
     )
     [written] = documents.load(saved(engine, found, tmp_path))
     assert written["rules"][0]["only"] == [{"pool": "cheap-accel"}]
@@ -80,8 +80,8 @@ def test_what_cannot_be_saved_is_refused_early(tmp_path):
     found, taken = given(tmp_path, pod()), write(tmp_path / "taken.policy.yaml", "mine")
     two = inputs.from_policy(write(tmp_path / "two.policy.yaml", policy([CLUSTER, CLUSTER], {"p": pod()})))
     for path, these, phrase in [
-        (taken, found, "is never overwritten"),
-        (tmp_path / "case.yaml", found, "Name it case.policy.yaml"),
+        (taken, [found], "is never overwritten"),
+        (tmp_path / "case.yaml", [found], "Name it case.policy.yaml"),
         (tmp_path / "case.policy.yaml", two, "Choose one with --cluster"),
     ]:
         with pytest.raises(InputError, match=phrase):
@@ -101,4 +101,4 @@ def test_a_pool_with_no_node_is_kept_for_later_rules(engine, tmp_path):
 def test_a_listing_s_guesses_are_not_saved_as_facts(tmp_path):
     found = given(tmp_path, pod(), cluster="NAME STATUS LABELS\na Ready site=a\n")
     with pytest.raises(InputError, match="guessed taints and sizes"):
-        save.check(tmp_path / "case.policy.yaml", found)
+        save.check(tmp_path / "case.policy.yaml", [found])

@@ -44,8 +44,8 @@ def answers(engine, cluster, pods):
 )
 def test_both_backends_give_the_same_answers(kind, embedded, cluster, spot):
     given = inputs.from_files(str(cluster), [str(DATA / "kind" / "pods.yaml")])
-    pods = [*given.pods, *inputs.from_policy(DATA / "example" / "union.policy.yaml").pods]
-    [cluster] = given.clusters
+    pods = [*given.pods, *inputs.from_policy(DATA / "example" / "union.policy.yaml")[0].pods]
+    cluster = given.cluster
     found = answers(kind, cluster, pods)
     assert found == answers(embedded, cluster, pods)
     assert (kind.ran_on["backend"], embedded.ran_on["backend"]) == ("kind", "embedded")

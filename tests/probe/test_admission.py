@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.engine.inputs import pods_from
-from support import CLUSTER, pod, thing
+from support import CLUSTER, pod, texts, thing
 
 
 def quota(**hard):
@@ -116,7 +116,7 @@ def test_a_webhook_is_never_applied(where):
             pod(),
         ]
     )
-    assert (pods[0].objects, pods[0].notes) == (
+    assert (pods[0].objects, texts(pods[0].notes)) == (
         (),
         ("skipped, and not applied: 1 ValidatingWebhookConfiguration",),
     )

@@ -12,7 +12,7 @@ from placeproof.probe import profiles, sentinels
 from placeproof.read.formats.rule import CHECKS
 from placeproof.read.nodes import read_cluster
 from placeproof.report.findings import as_text
-from support import CLUSTER, pod, thing
+from support import CLUSTER, pod, texts, thing
 
 ZONE = "topology.kubernetes.io/zone"
 HARD = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -164,7 +164,7 @@ def test_a_stateful_set_keeps_the_claim_that_it_has(where):
 def test_a_stateful_set_is_eligible_wherever_any_replica_is(where):
     [verdict] = where(*first_replica_bound(replicas=2), cluster=CLUSTER | ZONES)
     assert verdict.eligible == ["n-1", "n-2"]
-    assert "different volumes" in verdict.notes[0]
+    assert "different volumes" in texts(verdict.notes)[0]
 
 
 def test_replicas_with_different_volumes_have_no_one_preference(findings):
@@ -189,7 +189,7 @@ def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
         where(storage_class("Immediate"), stateful(), cluster=CLUSTER | ZONES)
     [verdict] = where(stateful(), cluster=CLUSTER | ZONES)
     assert verdict.outcome == "unschedulable"
-    assert "nothing can bind" in verdict.notes[0]
+    assert "nothing can bind" in texts(verdict.notes)[0]
 
 
 def test_a_claim_whose_volume_is_missing_is_an_error(where):

@@ -5,7 +5,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
-from support import pod, write
+from support import pod, texts, write
 from support.explain import required
 from support.nodes import node, node_pool
 
@@ -63,7 +63,7 @@ def test_a_node_has_the_template_and_the_size_of_its_pool():
     assert [*map(str, made.taints)] == ["team=ml:NoSchedule"]
     assert made.allocatable.items() >= {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "1"}.items()
     assert (cluster.provider, providers.is_spot(made)) == ("eks", True)
-    assert cluster.notes[0].endswith("that pods ask for, of: karpenter.k8s.aws/instance-generation")
+    assert texts(cluster.notes)[0].endswith("that pods ask for, of: karpenter.k8s.aws/instance-generation")
 
 
 def test_with_no_size_it_is_like_the_largest_node_of_the_pool(tmp_path):
@@ -73,7 +73,7 @@ def test_with_no_size_it_is_like_the_largest_node_of_the_pool(tmp_path):
     item = node_pool("burst", ONE | {TYPE: ["on-demand"], ZONE: ["b"], "old": ("DoesNotExist",)})
     cluster = read_cluster(str(write(tmp_path / "dump.yaml", (node("small", labels), large, item))))
     [made] = cluster.spare
-    assert "the NodePool burst is sized like burst-1" in cluster.notes[0]
+    assert "the NodePool burst is sized like burst-1" in texts(cluster.notes)[0]
     assert (made.name, made.allocatable["cpu"], made.taints, made.cordoned) == ("burst-2", "32", (), False)
     assert (
         made.labels.items() >= {"topology.ebs.csi.aws.com/zone": "b", "nvidia.com/gpu.product": "T4"}.items()

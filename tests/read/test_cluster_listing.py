@@ -5,7 +5,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
-from support import pod, write
+from support import pod, texts, write
 from support.nodes import node
 
 LISTING = """\
@@ -46,13 +46,13 @@ def test_names_states_and_labels_are_read(read, text):
 
 
 def test_reports_say_what_is_unknown_until_it_is_supplied(read):
-    taints, sizes = read().notes
+    taints, sizes = texts(read().notes)
     assert taints.startswith("taints are unknown for 3 nodes (cpu, gpu, cheap)")
     assert sizes.startswith("sizes are unknown for 3 nodes")
     size = {"cpu": 8, "memory": "32Gi"}
-    taints, sizes = read(cpu={"taints": []}, burst={"taints": [], **size}).notes
+    taints, sizes = texts(read(cpu={"taints": []}, burst={"taints": [], **size}).notes)
     assert ("1 node (gpu)" in taints, "2 nodes (cpu, gpu)" in sizes) == (True, True)
-    assert read(every={"match": "site", "taints": [], **size}).notes == ()
+    assert texts(read(every={"match": "site", "taints": [], **size}).notes) == ()
 
 
 def test_pools_describe_nodes_by_pool_name_or_selector_and_add_none(read):

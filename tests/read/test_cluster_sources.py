@@ -7,7 +7,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
-from support import pod, write
+from support import pod, texts, write
 from support.nodes import node
 
 ZONE, GPU = "topology.kubernetes.io/zone", {"resources": {"nvidia.com/gpu": 1}}
@@ -129,8 +129,8 @@ def test_a_dump_sorts_its_objects_and_says_what_it_left(read):
         for part in (cluster.running, cluster.pending, cluster.objects)
     ]
     assert names == [["on"], ["waits"], ["a"]]
-    assert cluster.notes == (
-        "skipped, and not applied: 1 Service",
+    assert [item["kind"] for item in cluster.others] == ["Service"]
+    assert texts(cluster.notes) == (
         "1 pending pod in the dump will not be placed",
         "left out: 1 pod on nodes not in the dump",
     )
@@ -142,7 +142,8 @@ def test_at_rest_only_lasting_taints_are_left(read):
     [rested] = cluster.at_rest.nodes
     assert (taints(rested), rested.cordoned, cluster.at_rest.running) == (["mine:NoSchedule"], False, ())
     assert (
-        "1 running pod, 1 cordon, passing taints (karpenter.sh/disrupted, node." in cluster.at_rest.notes[0]
+        "1 running pod, 1 cordon, passing taints (karpenter.sh/disrupted, node."
+        in texts(cluster.at_rest.notes)[0]
     )
     assert (cluster.nodes[0].cordoned, len(cluster.nodes[0].taints)) == (True, 3)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from placeproof.data import place
+from support import texts
 from support.flyte import (
     CAPACITY,
     REQUIRED,
@@ -341,7 +342,7 @@ def test_a_device_class_beats_the_global_keys_and_its_template_leaks(tmp_path):
     own = {"device-node-label": "model", **nest("pod-template.template.spec.affinity", affinity("make=nv"))}
     k8s = CAPACITY | {"gpu-device-node-label": "global", "accelerator-device-classes": {"nvidia_gpu": own}}
     task = pod(tmp_path, k8s, {"gpu": 1, "accelerator": "x"})
-    assert (terms(task), task.notes) == (["make=nv,model=x", "capacity=on-demand,model=x"], ())
+    assert (terms(task), texts(task.notes)) == (["make=nv,model=x", "capacity=on-demand,model=x"], ())
     assert terms(pod(tmp_path, k8s, {"gpu": 1})) == ["capacity=on-demand"]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import place
 from placeproof.errors import InputError
-from support import render_workload, write
+from support import render_workload, texts, write
 from support.flyte import (
     CAPACITY,
     error,
@@ -39,7 +39,7 @@ STEADY = "non-interruptible-node-selector-requirement"
     ],
 )
 def test_versions(tmp_path, written, note):
-    notes = render_workload(tmp_path, f"flyte: {{version: {written}}}")["w"].notes
+    notes = texts(render_workload(tmp_path, f"flyte: {{version: {written}}}")["w"].notes)
     assert [note in each and "workload.yaml:1" in each for each in notes] == ([True] if note else [])
 
 
@@ -63,7 +63,7 @@ def test_refused_versions(tmp_path, source, cause):
 @pytest.mark.parametrize("path", [UNION, CORE, BINARY, "plugins.k8s", f"flyte-binary.{BINARY}", ""])
 def test_every_chart_works_with_either_line(tmp_path, path, version):
     task = pod(tmp_path, values=nest(path, CAPACITY) if path else CAPACITY, version=version)
-    assert (terms(task), task.notes) == (["capacity=on-demand"], ())
+    assert (terms(task), texts(task.notes)) == (["capacity=on-demand"], ())
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_two_charts_values_are_refused(tmp_path):
 def test_settings_that_do_nothing_get_a_note(tmp_path, values, note):
     task = pod(tmp_path, values=values)
     assert terms(task) == []
-    assert any(note in each and "workload.yaml:" in each for each in task.notes)
+    assert any(note in each and "workload.yaml:" in each for each in texts(task.notes))
 
 
 def test_there_is_no_key_for_non_interruptible_tolerations(tmp_path):
@@ -158,7 +158,7 @@ def test_a_misspelt_field_is_dropped_as_flyte_drops_it(tmp_path):
 
 def test_names_ignore_case_and_values_keep_it(tmp_path):
     task = pod(tmp_path, {STEADY.title(): {"Key": "Pool", "OPERATOR": "In", "values": ["Big"]}})
-    assert (terms(task), task.notes) == (["Pool=Big"], ())
+    assert (terms(task), texts(task.notes)) == (["Pool=Big"], ())
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_names_ignore_case_and_values_keep_it(tmp_path):
 )
 def test_maps(tmp_path, written, loaded, warns):
     task = pod(tmp_path, {"default-node-selector": written})
-    assert (spec(task)["nodeSelector"], bool(task.notes)) == (loaded, warns)
+    assert (spec(task)["nodeSelector"], bool(texts(task.notes))) == (loaded, warns)
 
 
 @pytest.mark.parametrize(("before", "since"), [("1.16.6", "1.16.7"), ("2.0.38", "2.0.39")])
@@ -224,7 +224,7 @@ def test_every_problem_is_reported_at_once(tmp_path):
 def test_templates_elsewhere_are_left_alone(tmp_path):
     templated = [{"NAME": "{{ .Values.name }}"}]
     k8s = {"default-env-vars": templated, "default-annotations": templated, "co-pilot": {"image": "{{ .x }}"}}
-    assert pod(tmp_path, values=nest(UNION, k8s) | {"host": "{{ .Values.host }}"}).notes == ()
+    assert texts(pod(tmp_path, values=nest(UNION, k8s) | {"host": "{{ .Values.host }}"}).notes) == ()
     assert noted(pod(tmp_path, {"default-labels": templated}), "the label NAME is a template")
 
 

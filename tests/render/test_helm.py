@@ -6,7 +6,7 @@ import pytest
 
 from placeproof.data import place
 from placeproof.errors import InputError
-from support import render_workload, write
+from support import render_workload, texts, write
 
 POD = """
     apiVersion: v1
@@ -87,7 +87,7 @@ def test_a_repeated_key_is_settled_as_helm_settles_it(chart):
     write(chart / "templates/pod.yaml", POD + "      nodeSelector: {pool: 'y'}\n")
     pod = render(chart)["w/w-web"]
     assert pod.manifest["spec"]["nodeSelector"] == {"pool": "y"}
-    assert "nodeSelector is given twice" in pod.notes[0]
+    assert "nodeSelector is given twice" in texts(pod.notes)[0]
 
 
 def test_the_users_own_set_up_is_not_read(chart, monkeypatch):

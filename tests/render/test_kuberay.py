@@ -147,7 +147,7 @@ def test_labels(tmp_path):
 )
 def test_notes(tmp_path, spec, note):
     [found] = next(iter(render(tmp_path, spec).values())).notes
-    assert note in found
+    assert note in found.text
 
 
 @pytest.mark.parametrize(

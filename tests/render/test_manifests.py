@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import place, plain
 from placeproof.errors import InputError
-from support import render_workload, write
+from support import render_workload, texts, write
 
 SPEC = {"containers": [{"name": "c", "image": "i"}], "nodeSelector": {"pool": "a"}}
 TEMPLATE = {"metadata": {"labels": {"app": "x"}}, "spec": SPEC}
@@ -120,11 +120,11 @@ def test_operators_add_labels_init_containers_and_a_restart_policy(render):
 
 
 def test_other_objects_are_applied_or_listed_as_skipped(render):
-    quota, hook = thing("ResourceQuota", "v1", {}), thing("MutatingWebhookConfiguration", "a.k8s.io/v1", {})
+    quota, hook = thing("ResourceQuota", "v1", {}), thing("Role", "rbac.authorization.k8s.io/v1", {})
     listed = {"apiVersion": "v1", "kind": "List", "items": [quota, hook, thing("Service", "v1", {})]}
     pod = render(listed, thing("Pod", "v1", SPEC))["w/x"]
     assert pod.objects == (quota,)
-    assert pod.notes == ("skipped, and not applied: 1 MutatingWebhookConfiguration, 1 Service",)
+    assert texts(pod.notes) == ("skipped, and not applied: 1 Role, 1 Service",)
 
 
 def test_objects_that_share_a_name_are_told_apart(render):
@@ -146,26 +146,9 @@ def test_template_paths(render, path):
 
 EXCLUSIVE = {"annotations": {"alpha.jobset.sigs.k8s.io/exclusive-topology": "zone"}}
 EXCLUSIVE_JOB = {"name": "a", "template": {"metadata": EXCLUSIVE, "spec": POD}}
-MUTATE = {"rules": [{"mutate": {"patchStrategicMerge": {"spec": {"tolerations": []}}}}]}
 REFUSED = [
-    (thing("Rollout", "argoproj.io/v1alpha1", POD), {}, "templatePaths: {main: spec.template}"),
-    (
-        thing("Deployment", "extensions/v1beta1", POD),
-        {},
-        "Deployment (extensions/v1beta1) holds a pod template",
-    ),
-    (TASKS, {"main": "spec.boss"}, "Add a role for spec.tasks.0.template."),
     (TASKS, {"main": "spec.tasks"}, "has no pod template here"),
     (thing("Service", "v1", {}), {"main": "spec.tmplate"}, "no custom resource of this workload has"),
-    (thing("TrainJob", "trainer.kubeflow.org/v1alpha1", {}), {}, "makes pods in a way that is not modelled"),
-    (
-        thing("SparkApplication", "sparkoperator.k8s.io/v1beta2", {"driver": POD}),
-        {"main": "spec.driver.template"},
-        "makes pods",
-    ),
-    (thing("MutatingAdmissionPolicy", "admissionregistration.k8s.io/v1beta1", {}), {}, "is not applied"),
-    (thing("ClusterPolicy", "kyverno.io/v1", MUTATE), {}, "can change where pods go"),
-    (thing("Assign", "mutations.gatekeeper.sh/v1", {"location": "spec.tolerations"}), {}, "can change where"),
     (thing("JobSet", JOBSET, {"replicatedJobs": JOBS}, **EXCLUSIVE), {}, "exclusive-topology"),
     (thing("JobSet", JOBSET, {"replicatedJobs": [EXCLUSIVE_JOB]}), {}, "exclusive-topology"),
     (kubeflow("PyTorchJob", "tf", Worker=POD), {}, "has no spec.pytorchReplicaSpecs"),

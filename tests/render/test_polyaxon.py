@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import dig, place
 from placeproof.model import queues
-from support import render_workload, write
+from support import render_workload, texts, write
 
 A, B, C = ({"key": key, "operator": "Exists"} for key in "abc")
 STRATEGIES = ("post_merge", "pre_merge", "replace", "isnull")
@@ -100,9 +100,9 @@ def test_a_second_required_affinity_erases_the_first_with_a_note(pods):
     pod = pods(job(), gpu | {"name": "gpu"}, spot)["w"]
     assert pod.manifest["spec"]["tolerations"] == [A, B]
     assert pod.manifest["spec"]["affinity"] == needs("spot")
-    [note] = pod.notes
+    [note] = texts(pod.notes)
     assert "(saved preset gpu): this required node affinity reaches no pod" in note
-    assert pods(job(), gpu)["w"].notes == ()
+    assert texts(pods(job(), gpu)["w"].notes) == ()
 
 
 def test_what_the_api_server_would_refuse_is_left_for_it(spec):
@@ -271,6 +271,6 @@ def test_what_is_not_judged_is_noted(pods):
     pod = pods(operation, {"name": "p"})["w"]
     assert pod.manifest["metadata"]["labels"]["team"] == "templated"
     for word, note in zip(
-        ("build", "hooks", "queue", "connections", "replicas", "team"), pod.notes, strict=True
+        ("build", "hooks", "queue", "connections", "replicas", "team"), texts(pod.notes), strict=True
     ):
         assert word in note.split(": ", 1)[1]

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from placeproof.diff import run as diff
 from placeproof.model.finding import Failure, Finding
+from placeproof.model.notes import Note
 from placeproof.report import github, markdown
 from placeproof.report.findings import Results
 from support import SPOT_TAINT, pod, policy, run, write
@@ -34,7 +35,14 @@ def outside_code(document):
 
 def failed(text, **more):
     failures = [Failure([text], text, [text])]
-    keys = {"name": text, "file": text, "cluster": text, "failures": failures, "notes": [text], **more}
+    keys = {
+        "name": text,
+        "file": text,
+        "cluster": text,
+        "failures": failures,
+        "notes": [Note("code", text)],
+        **more,
+    }
     return Finding(kind="rule", line=3, status="failed", exit_code=1, **keys)
 
 

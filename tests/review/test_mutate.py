@@ -8,7 +8,7 @@ from placeproof.engine.suite import load_cases
 from placeproof.mutate import mutants, report
 from placeproof.mutate import run as mutate
 from placeproof.read import search
-from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, policy, run, write
+from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, policy, run, texts, write
 
 TWO_POOLS = {**CLUSTER, "pools": {name: CLUSTER["pools"][name] for name in ("general", "cheap")}}
 ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
@@ -25,7 +25,7 @@ def score(engine, tmp_path):
     def of(**keys):
         if keys:
             write(tmp_path / "a.policy.yaml", policy(**keys))
-        cases = mutate.load(search.policies([tmp_path]))
+        cases = mutate.load(search.policies([tmp_path]), engine.options)
         assert [each for each in map(engine.run, cases) if each.exit_code] == []
         return mutate.run(engine, cases)
 
@@ -134,7 +134,7 @@ def test_a_pod_that_no_rule_names_and_that_cannot_be_judged_is_noted(score):
     pods = {"w": pod(), "queued": pod(schedulerName="volcano")}
     found = score(cluster=TWO_POOLS, pods=pods, rules=[{"pods": {"workload": "w"}, "only": "general"}])
     assert (found.survivors, found.silences[0].pods) == ([], ["queued/p"])
-    assert "queued/p cannot be judged" in found.notes[0]
+    assert "queued/p cannot be judged" in texts(found.notes)[0]
 
 
 def test_a_mutant_leaves_its_original_alone(tmp_path):
@@ -158,6 +158,6 @@ def test_rules_must_pass_first(tmp_path):
 
 @pytest.mark.parametrize("library", ["union", "polyaxon"])
 def test_the_shipped_policies_leave_no_survivor(engine, library):
-    found = mutate.run(engine, mutate.load(search.policies([ROOT / "policies" / library])))
+    found = mutate.run(engine, mutate.load(search.policies([ROOT / "policies" / library]), engine.options))
     assert not found.survivors, report.as_text(found, engine.ran_on)
     assert found.caught > 20

@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.report.findings import as_text
-from support import CLUSTER, SPOT_TAINT, pod
+from support import CLUSTER, SPOT_TAINT, pod, texts
 
 SPOT = {"key": "eks.amazonaws.com/capacityType", "operator": "In", "values": ["SPOT"]}
 ON_DEMAND = SPOT | {"values": ["ON_DEMAND"]}
@@ -191,7 +191,7 @@ def test_prefers_says_when_size_or_load_would_overturn_it(findings):
     }
     [finding] = findings(cluster=cluster, pods=pods, rules=[{"prefers": "small"}])
     assert finding.status == "passed"
-    assert finding.notes == [
+    assert texts(finding.notes) == [
         "big/p prefers small, but node size overturns that: the scheduler can pick large",
         "tiny/p prefers small, but load could overturn that in favour of large",
     ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import pod, write
+from support import pod, texts, write
 
 SPOT = {"karpenter.sh/capacity-type": "spot"}
 
@@ -31,7 +31,7 @@ def test_a_passing_state_is_no_guard(findings, placeproof, tmp_path, objects, sa
     assert placeproof.cluster(dump).where(pod()).eligible == ["steady"]
     [finding] = findings(cluster="dump.yaml", pods={"w": pod()}, rules=[{"never": "spot"}])
     assert finding.status == "failed"
-    assert said in finding.notes[0]
+    assert said in texts(finding.notes)[0]
 
 
 def test_an_empty_pool_or_zone_is_no_guard(findings):

@@ -17,7 +17,7 @@ from placeproof.probe.ask import scheduling_failure
 from placeproof.read.nodes import read_cluster
 from placeproof.snapshot import dumps, server
 from placeproof.snapshot.client import Answer, Client
-from support import pod, run, write
+from support import ask, pod, run, texts, write
 
 SECRET = re.compile(r"hush|10\.66\.", re.IGNORECASE)
 
@@ -54,7 +54,7 @@ def test_an_incident_has_the_same_verdict_and_reasons_on_another_cluster(product
     said = scheduling_failure(production.api.get(url("Pod", "ml", "trainer")))["message"]
     verdicts = []
     for cluster in (read_cluster(str(saved)), read_cluster(str(raw))):
-        verdicts += engine.verdicts(cluster, pods_from(cluster.pending), checks=True)
+        verdicts += ask(engine, cluster, pods_from(cluster.pending), checks=True)
     copy, original = verdicts
     assert (copy.outcome, reasons(copy.message)) == ("unschedulable", reasons(said))
     assert copy.checks == original.checks
@@ -70,13 +70,13 @@ def test_an_incident_has_the_same_verdict_and_reasons_on_another_cluster(product
 
 def test_running_pods_can_be_asked_afresh_and_quotas_still_count_them(saved, engine):
     cluster = read_cluster(str(saved))
-    confined, serving = engine.verdicts(cluster, pods_from(cluster.running))
+    confined, serving = ask(engine, cluster, pods_from(cluster.running))
     assert (confined.eligible, serving.eligible) == (["general-1"], ["gpu-1", "gpu-2"])
     assert (serving.admitted["spec"]["priority"], serving.admitted["spec"]["overhead"]) == (
         1000,
         {"cpu": "500m"},
     )
-    [greedy] = engine.verdicts(cluster, pods_from([pod(namespace="ml", gpu=2)]))
+    [greedy] = ask(engine, cluster, pods_from([pod(namespace="ml", gpu=2)]))
     assert "exceeded quota: gpus" in greedy.message
 
 
@@ -123,11 +123,11 @@ def test_a_user_who_may_only_list_nodes_gets_a_usable_one(production, tmp_path, 
     result = run("snapshot", "--context", "prod", "--kubeconfig", config)
     assert result.returncode == 0, result.stderr
     cluster = read_cluster(str(write(tmp_path / "nodes.yaml", result.stdout)))
-    [note] = cluster.notes
+    [note] = texts(cluster.notes)
     assert note in result.stderr
     assert {"pods", "namespaces", "priorityclasses", "persistentvolumes"} <= set(re.findall(r"\w+", note))
     assert "nodepools" not in note  # this cluster has no Karpenter
-    assert engine.verdicts(cluster, pods_from([pod(gpu=1)]))[0].eligible == ["gpu-1", "gpu-2"]
+    assert ask(engine, cluster, pods_from([pod(gpu=1)]))[0].eligible == ["gpu-1", "gpu-2"]
 
 
 def test_a_user_gets_the_pods_of_their_own_namespace(production, tmp_path):
@@ -139,7 +139,7 @@ def test_a_user_gets_the_pods_of_their_own_namespace(production, tmp_path):
         "server",
         "trainer",
     ]
-    assert "the snapshot could read these only in the namespace ml: pods" in cluster.notes
+    assert "the snapshot could read these only in the namespace ml: pods" in texts(cluster.notes)
 
 
 def test_node_pools_are_read_where_karpenter_is_installed(production, tmp_path):

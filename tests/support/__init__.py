@@ -10,7 +10,8 @@ from placeproof.data import place, plain
 from placeproof.read import documents, workloads
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import Workload
-from placeproof.render import render_all
+from placeproof.render import render_all, require_pods
+from placeproof.render.context import Setting
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -83,6 +84,23 @@ def write(path, content):
 
 def render_workload(folder, workload, name="w"):
     """The pods of one workload (a dict or YAML text) by id. Its paths are relative to `folder`."""
+    return {pod.id: pod for pod in render_whole(folder, workload, name).pods}
+
+
+def render_whole(folder, workload, name="w"):
+    """The same, with the gaps: what could not be read."""
     [raw] = documents.load(write(folder / "workload.yaml", workload))
     variants = workloads.expand(name, validate(Workload, raw), {}, place(raw))
-    return {pod.id: pod for pod in render_all(variants)}
+    rendered = render_all(variants, Setting())
+    require_pods(rendered)
+    return rendered
+
+
+def texts(notes):
+    """Notes as a report words them."""
+    return tuple(str(note) for note in notes)
+
+
+def ask(engine, cluster, pods, **wanted):
+    """The verdicts for some pods, on a cluster as it is."""
+    return engine.verdicts(engine.prepare(cluster, pods), pods, **wanted)

@@ -13,8 +13,7 @@ def given(folder, *objects, cluster=CLUSTER):
 
 
 def explained(engine, found):
-    [cluster] = found.clusters
-    return explain.explain(engine, cluster, found.pods)
+    return explain.of_inputs(engine, found)
 
 
 def as_json(engine, found):

@@ -85,4 +85,4 @@ def sizes(pod, side="requests", index=0, key="containers"):
 
 
 def noted(pod, text):
-    return any(text in note for note in pod.notes)
+    return any(text in str(note) for note in pod.notes)

@@ -84,7 +84,7 @@ def run_policies(
     }
     # xdist's workers make engines of their own, from these.
     flags = [f"--placeproof-{name}={value}" for name, value in given.items() if value]
-    flags += ["--placeproof-keep"] if options.keep else []
+    flags += [f"--placeproof-{name}" for name in ("keep", "strict", "fetch") if getattr(options, name)]
     if any(each.startswith(("-n", "--numprocesses")) for each in arguments):
         if not find_spec("xdist"):
             raise input_error(
@@ -101,6 +101,8 @@ def run_policies(
     if host.interrupted:
         raise KeyboardInterrupt
     results = host.run.results if host.run else Results()
+    if results.findings:
+        print(results.coverage, file=sys.stderr if quiet else sys.stdout, flush=True)
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
         raise input_error(Location(), "no rule or scenario was selected, so nothing is proved", fix)

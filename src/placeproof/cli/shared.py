@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from placeproof.errors import Location, input_error
+from placeproof.options import Options
 from placeproof.text import safe
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ Backend = Annotated[
 Kubernetes = Annotated[str | None, _flag("--kubernetes", metavar="VERSION", help="The minor, such as 1.33.")]
 KindImage = Annotated[str | None, _flag("--kind-image", metavar="IMAGE", help="The node image for kind.")]
 Keep = Annotated[bool, typer.Option("--keep", help="Leave kind clusters for the next run.")]
+Strict = Annotated[bool, typer.Option("--strict", help="Make the tests that a warning touches unproven.")]
+Fetch = Annotated[bool, typer.Option("--fetch", help="Fetch the charts that are not in the cache.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Paths = Annotated[
     list[Path] | None,
@@ -57,11 +60,21 @@ JudgeAs = Annotated[
 ]
 
 
-def engine(backend: str | None, kubernetes: str | None, kind_image: str | None, keep: bool) -> Engine:
+def engine(
+    backend: str | None = None,
+    kubernetes: str | None = None,
+    kind_image: str | None = None,
+    keep: bool = False,
+    *,
+    strict: bool = False,
+    fetch: bool = False,
+) -> Engine:
     from placeproof.engine import Engine
-    from placeproof.options import Options
 
-    return Engine(Options.resolve(backend=backend, kubernetes=kubernetes, kind_image=kind_image, keep=keep))
+    options = Options.resolve(
+        backend=backend, kubernetes=kubernetes, kind_image=kind_image, keep=keep, strict=strict, fetch=fetch
+    )
+    return Engine(options)
 
 
 def inputs(
@@ -69,9 +82,10 @@ def inputs(
     files: list[str] | None,
     cluster: str | None,
     judge_as: str | None,
+    options: Options,
     *,
     placed: bool,
-) -> Inputs:
+) -> list[Inputs]:
     """A policy, or manifests. `placed` says that manifests need a cluster."""
     from placeproof.engine import inputs as read
 
@@ -81,7 +95,7 @@ def inputs(
             raise input_error(
                 Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE."
             )
-        return read.from_files(cluster, [*files, *(arguments or ())], judge_as)
+        return [read.from_files(cluster, [*files, *(arguments or ())], judge_as, options)]
     if len(arguments or ()) != 1 or not arguments:
         raise input_error(
             Location(), "there is nothing to judge" if not arguments else "there are several policies", usage
@@ -90,7 +104,7 @@ def inputs(
         raise input_error(
             Location(note="--judge-as"), "this flag is for -f", "In a policy, write judgeAs in the workload."
         )
-    return read.from_policy(Path(arguments[0]), cluster)
+    return read.from_policy(Path(arguments[0]), cluster, options)
 
 
 def show(text: str) -> None:

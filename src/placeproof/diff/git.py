@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from placeproof.errors import InputError, Location, closest, input_error, shown
+from placeproof.model.notes import Note, warning
 from placeproof.read import discover
 
 # Each of these would write to the repository, run its hooks, or leave files out.
@@ -38,7 +39,7 @@ class Export:
 
     revision: Revision
     top: Path
-    notes: list[str]
+    notes: list[Note]
 
     def then(self, path: Path) -> Path:
         return self.top / path.relative_to(path.anchor)
@@ -131,7 +132,10 @@ def _check_out(repository: Path, commit: str, export: Export, index: Path) -> No
         elif mode == "160000" and (repository / name / ".git").exists():
             if _run(repository / name, "cat-file", "-e", pinned).returncode:
                 export.notes.append(
-                    f"the submodule {name} lacks the commit {pinned[:12]}: run git fetch in it"
+                    warning(
+                        "missing-submodule",
+                        f"the submodule {name} lacks the commit {pinned[:12]}: run git fetch in it",
+                    )
                 )
             else:
                 _check_out(repository / name, pinned, export, index)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from placeproof.judge.view import View
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 
 
@@ -75,7 +76,7 @@ class Diff:
     changes: list[Change]
     events: list[Event]
     views: list[View]  # of the working tree
-    notes: list[str]
+    notes: list[Note]
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.events)

@@ -9,6 +9,7 @@ from placeproof import text
 from placeproof.data import Json
 from placeproof.diff.model import Change, Diff, Event, Move, Place
 from placeproof.errors import counted, listed
+from placeproof.model import notes
 from placeproof.model.pod import identity
 
 SECTIONS = ("New access to spot or GPU pools", "Guards lost", "Other changes")
@@ -140,7 +141,7 @@ def as_json(diff: Diff, ran_on: dict[str, str]) -> Json:
             for each in diff.changes
         ],
         "events": [*map(asdict, diff.events)],
-        "notes": diff.notes,
+        **notes.as_json(diff.notes),
     }
 
 

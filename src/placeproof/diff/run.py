@@ -13,6 +13,7 @@ from placeproof.diff.model import Change, Diff, Event
 from placeproof.engine import Engine, views
 from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
 from placeproof.judge.view import View
+from placeproof.model.notes import Note
 from placeproof.read import discover, search
 
 Pair = tuple[View | None, View | None]
@@ -30,12 +31,16 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
             raise input_error(Location(), cause, "Compare one repository at a time.")
     with revision.exported(since) as export:
         notes = [*export.notes]
-        old, new, unreadable = _load(paths, export, notes)
+        old, new, unreadable = _load(engine, paths, export, notes)
         pairs, events = _pair(old, new, unreadable, base)
-        notes += (export.named(f"at {base}, {problem}") for problem in _ask(engine, pairs))
+        notes += (
+            Note("unjudged-then", export.named(f"at {base}, {problem}")) for problem in _ask(engine, pairs)
+        )
         if wishful := [each for then, now in pairs if then and now for each in compare.rethought(then, now)]:
             names = listed(dict.fromkeys(wishful))
-            notes.append(f"the preferences of {names} changed; only a `prefers` rule tests those")
+            notes.append(
+                Note("preferences", f"the preferences of {names} changed; only a `prefers` rule tests those")
+            )
         with chdir(since.root):
             changes = [change for pair in pairs for change in _changes(*pair, export)]
         events += (event for then, now in pairs if then and now for event in compare.pool_events(then, now))
@@ -43,7 +48,9 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
     return Diff(base, since.commit, changes, events, [now for _, now in pairs if now], notes)
 
 
-def _load(paths: Sequence[Path], export: Export, notes: list[str]) -> tuple[Policies, Policies, set[str]]:
+def _load(
+    engine: Engine, paths: Sequence[Path], export: Export, notes: list[Note]
+) -> tuple[Policies, Policies, set[str]]:
     """A policy that is wrong now is an error. One that was wrong then may be what the change mends."""
     root, skipped, problems = export.revision.root, search.skipped_folders(paths), Problems()
     old, new, unreadable = Policies(), Policies(), set[str]()
@@ -54,16 +61,16 @@ def _load(paths: Sequence[Path], export: Export, notes: list[str]) -> tuple[Poli
         with problems.gather():
             search.check_name(path)
             name = str(path.relative_to(root))
-            new[name] = views.of_policy(path, name)
+            new[name] = views.of_policy(engine, path, name)
     problems.check()
     for path in filter(discover.is_policy, search.under([*map(export.then, paths)], skipped)):
         name = str(export.now(path).relative_to(root))
         try:
-            old[name] = views.of_policy(path, name)
+            old[name] = views.of_policy(engine, path, name)
         except InputError as error:
             unreadable.add(name)
             at, cause, _ = error.problems[0]
-            notes.append(export.named(f"at {export.revision.name}, {at}: {cause}"))
+            notes.append(Note("unreadable-then", export.named(f"at {export.revision.name}, {at}: {cause}")))
     if not (old or new or unreadable):
         raise search.nothing_in(paths)
     return old, new, unreadable

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from placeproof.errors import PlaceproofError, shown
-from placeproof.model.finding import Finding
 from placeproof.options import Options
 
 if TYPE_CHECKING:
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
     from placeproof.engine.verdicts import Verdicts
     from placeproof.judge import rules
     from placeproof.model.cluster import Cluster
+    from placeproof.model.finding import Finding
+    from placeproof.model.nodesets import NodeSet
     from placeproof.model.pod import Pod
     from placeproof.model.verdict import Checks, Verdict
 
@@ -26,6 +26,7 @@ class Engine:
 
     def __init__(self, options: Options) -> None:
         self.options = options
+        self._prepared: dict[Cluster, Cluster] = {}  # for the clusters of cases
 
     def __enter__(self) -> Self:
         return self
@@ -53,54 +54,56 @@ class Engine:
     def ran_on(self) -> dict[str, str]:
         """The `backend` and `kubernetes` of reports. They are empty until a cluster has started."""
         used = self.sessions.used if "sessions" in vars(self) else {}
-        backends, versions = ({each[part]: None for each in used} for part in (0, 1))
+        backends = dict.fromkeys(backend for backend, _ in used)
+        versions = dict.fromkeys(version for _, version in used)
         return {"backend": ", ".join(backends), "kubernetes": ", ".join(versions)}
+
+    def prepare(self, cluster: Cluster, pods: Sequence[Pod], node_sets: Iterable[NodeSet] = ()) -> Cluster:
+        """Return a cluster that can be asked about these pods. There is no other way to get one.
+
+        A pool that starts nodes to suit a pod sees the pod after admission. So the pods are admitted first.
+        `node_sets` are the sets that rules name, whose nodes must be there too.
+        """
+        if cluster.can_be_asked:
+            return cluster
+        from placeproof.engine import prepare
+        from placeproof.model.demands import terms_of_sets
+
+        return prepare.with_nodes_for(
+            cluster, self._verdicts.demands(cluster, pods), terms_of_sets(node_sets)
+        )
 
     def verdicts(
         self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
     ) -> list[Verdict]:
-        """One for each pod, on the cluster as given: pass `cluster.at_rest` for what rules see."""
+        """Return a verdict for each pod on a prepared cluster. Rules see `cluster.at_rest`."""
+        assert cluster.can_be_asked, "pass the cluster through Engine.prepare first"
         return self._verdicts.of(cluster, pods, checks=checks, scores=scores)
 
-    def run(self, case: Case) -> Finding:
-        """An error is a Finding too."""
-        try:
-            if case.plan:
-                return self.check(case.plan)
-            from placeproof.read.formats.scenario import Scenario
-            from placeproof.scenario.play import play
+    def ready(self, case: Case) -> Case:
+        """Return a test with its cluster prepared, and with its rule planned on that cluster."""
+        if case.cluster.can_be_asked:
+            return case
+        from placeproof.judge import rules
+        from placeproof.judge.nodes import Nodes
 
-            assert isinstance(case.test, Scenario)
-            return play(self.sessions.lease, case.test, case.cluster, case.policy.node_sets, case.pods)
-        except PlaceproofError as error:
-            at = case.test.at()
-            return Finding(
-                kind="rule" if case.plan else "scenario",
-                name=case.test.title,
-                file=shown(at.file),
-                line=at.line,
-                cluster=case.cluster.name,
-                status="error",
-                exit_code=error.exit_code,
-                detail=str(error),
-            )
+        if case.cluster not in self._prepared:
+            node_sets = case.policy.all_node_sets(case.cluster)
+            self._prepared[case.cluster] = self.prepare(case.cluster, case.pods, node_sets)
+        cluster = self._prepared[case.cluster]
+        if not case.plan:
+            return replace(case, cluster=cluster)
+        nodes = Nodes(cluster.at_rest, case.policy.node_sets)
+        return replace(case, cluster=cluster, plan=rules.plan(case.plan.rule, nodes, case.pods, case.gaps))
+
+    def run(self, case: Case) -> Finding:
+        """Run a test. An error is a Finding too."""
+        from placeproof.engine import running
+
+        return running.run(self, case)
 
     def check(self, plan: rules.Plan, *, explained: bool = True) -> Finding:
-        """With `explained`, a pod that is kept off nodes gets each check's verdict, to say why."""
-        from placeproof.judge import rules
+        """Judge a rule. With `explained`, a pod that is kept off nodes gets each check's verdict too."""
+        from placeproof.engine import running
 
-        def judged(pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False) -> rules.Judged:
-            return list(
-                zip(pods, self.verdicts(plan.cluster, pods, checks=checks, scores=scores), strict=True)
-            )
-
-        pods = [pod for pod, _ in plan.selected(judged(plan.candidates))]
-        finding = rules.judge(plan, found := judged(pods, checks=plan.needs_checks, scores=plan.needs_scores))
-        if finding.status != "failed" or plan.rule.xfail or not explained:
-            return finding
-        failed = {pod_id for failure in finding.failures for pod_id in failure.pods}
-        refused = [pod for pod, verdict in found if pod.id in failed and plan.wants_more(verdict)]
-        more = {pod.id: verdict.checks for pod, verdict in judged(refused, checks=True)}
-        return rules.judge(
-            plan, [(pod, replace(verdict, checks=more.get(pod.id, verdict.checks))) for pod, verdict in found]
-        )
+        return running.check(self, plan, explained=explained)

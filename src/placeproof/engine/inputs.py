@@ -1,69 +1,128 @@
-"""What `where`, `explain` and `render` take: a policy, or a cluster and manifests."""
+"""A cluster with the pods that are rendered for it: from a policy, or from manifests."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from placeproof.data import NOWHERE, Json
+from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.engine import mutators, prepare
 from placeproof.errors import Location, Problems
+from placeproof.model import versions
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.pod import Pod
+from placeproof.model.pod import Gap, Pod, Workloads
+from placeproof.model.unread import passed_over
+from placeproof.options import Options
 from placeproof.read import documents, files, objects
+from placeproof.read.intake import Intake
 from placeproof.read.nodes import read_cluster
-from placeproof.read.nodes.provisioned import widened
-from placeproof.read.policy import load_policy
-from placeproof.render import loose, pods_of, render_all
-from placeproof.render.sources import manifest
+from placeproof.read.policy import Policy, load_policy
+from placeproof.render import loose_context, render_all, render_loose, require_pods
+from placeproof.render.context import Setting
+
+_DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
 class Inputs:
-    clusters: Sequence[Cluster]
+    """The cluster is as it was read. `Engine.prepare` makes it ready for questions."""
+
+    cluster: Cluster
     pods: Sequence[Pod]
+    gaps: Sequence[Gap] = ()
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
+    all_node_sets: Sequence[NodeSet] = ()  # those in rules too
+    at_rest: bool = False  # whether the pods are to be judged on the cluster at rest
 
 
-def from_policy(path: Path, cluster: str | None = None) -> Inputs:
-    """At rest. `cluster` replaces the policy's own."""
+def from_policy(path: Path, cluster: str | None = None, options: Options = _DEFAULTS) -> list[Inputs]:
+    """Load a policy's pods for each of its clusters, to be judged at rest.
+
+    If `cluster` is given, it is used in place of the policy's clusters.
+    """
     policy = load_policy(path)
-    clusters = [read_cluster(cluster)] if cluster else policy.clusters
-    pods = render_all(policy.variants)
-    return Inputs([each.at_rest for each in suited(clusters, pods)], pods, policy.node_sets)
+    if cluster:
+        policy = replace(policy, clusters=(read_cluster(cluster, ignore=policy.ignore),))
+    inputs = of_policy(policy, options)
+    for given in inputs:
+        require_pods(Workloads(list(given.pods), list(given.gaps)))
+    return inputs
 
 
-def from_files(cluster: str | None, names: Sequence[str], judge_as: str | None = None) -> Inputs:
-    """The cluster as it is."""
-    problems, clusters, found = Problems(), [], []
+def of_policy(policy: Policy, options: Options = _DEFAULTS) -> list[Inputs]:
+    """Render a policy's pods for each of its clusters. Clusters that look alike to a renderer share them."""
+    known: dict[str, Workloads] = {}
+    rendered = []
+    for cluster in policy.clusters:
+        setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
+        key = fingerprint([setting.kubernetes, setting.cluster_objects]) if len(policy.clusters) > 1 else ""
+        if key not in known:
+            known[key] = render_all(policy.variants, setting)
+        rendered.append(known[key])
+    inputs = []
+    for cluster, workloads in zip(policy.clusters, rendered, strict=True):
+        cluster = replace(cluster, notes=(*cluster.notes, *policy.ignore.unmatched()))
+        given = paired(cluster, workloads)
+        all_sets = policy.all_node_sets(cluster)
+        inputs.append(replace(given, node_sets=policy.node_sets, all_node_sets=all_sets, at_rest=True))
+    return inputs
+
+
+def from_files(
+    cluster: str | None, names: Sequence[str], judge_as: str | None = None, options: Options = _DEFAULTS
+) -> Inputs:
+    """Load manifests, to be judged on a cluster as it is. With no `cluster`, they can only be shown."""
+    problems = Problems()
+    described = Cluster(name="")
+    intake = Intake()
+    items: list[Json] = []
     with problems.gather():
-        clusters = [read_cluster(cluster)] if cluster else []
+        described = read_cluster(cluster) if cluster else described
     with problems.gather():
-        found = objects_in(names)
+        items = objects_in(names, intake)
     problems.check()
-    pods = pods_from(found, judge_as, Location(note=", ".join(names)))
-    return Inputs(suited(clusters, pods), pods)
+    context = loose_context(setting_for(described, options), judge_as, Location(note=", ".join(names)))
+    context.intake.unread += intake.unread
+    return paired(described, render_loose(items, context))
 
 
-def suited(clusters: Sequence[Cluster], pods: Sequence[Pod]) -> list[Cluster]:
-    return [widened(cluster, (pod.manifest for pod in pods)) for cluster in clusters]
+def setting_for(cluster: Cluster, options: Options = _DEFAULTS) -> Setting:
+    """Return what renderers may know of a cluster."""
+    minor = versions.minor_of(options.kubernetes or "") or cluster.kubernetes or versions.DEFAULT
+    known = (*cluster.objects, *cluster.mutators, *cluster.others)
+    return Setting(kubernetes=minor, cluster_objects=known, options=options)
 
 
-def objects_in(names: Sequence[str]) -> list[Json]:
-    """The name "-" is standard input."""
-    problems, found = Problems(), []
+def paired(cluster: Cluster, workloads: Workloads) -> Inputs:
+    """Put a cluster with its pods. Those of its objects that no renderer has used are reported."""
+    used = set(map(fingerprint, workloads.used_cluster_objects))
+    unread, notes = passed_over(item for item in cluster.others if not used or fingerprint(item) not in used)
+    cluster = replace(cluster, unread=(*cluster.unread, *unread), notes=(*cluster.notes, *notes))
+    cluster, unread_pools = prepare.add_workload_pools(cluster, workloads.pods)
+    cluster, unread_mutators = mutators.report_unsupported(cluster, workloads.pods)
+    return Inputs(cluster, workloads.pods, [*workloads.gaps, *unread_pools, *unread_mutators])
+
+
+def objects_in(names: Sequence[str], intake: Intake) -> list[Json]:
+    """Return the objects in the files that a command line names. The name "-" is standard input."""
+    problems = Problems()
+    items: list[Json] = []
     for name in names:
         with problems.gather():
-            read = (
-                documents.parse(files.read_stdin(), files.STDIN) if name == "-" else documents.load_all(name)
-            )
-            found += objects.flatten(read, Location(files.STDIN if name == "-" else name, 1))
+            if name == "-":
+                parsed = documents.parse(files.read_stdin(), files.STDIN)
+                items += objects.flatten(parsed, Location(files.STDIN, 1))
+            else:
+                items += intake.objects_at(name, NOWHERE)
     problems.check()
-    return found
+    return items
 
 
-def pods_from(found: Sequence[Json], judge_as: str | None = None, at: Location = NOWHERE) -> list[Pod]:
-    """Loose objects, each its own workload."""
-    variant = loose(judge_as, at)
-    return pods_of(variant, manifest.render_objects(found, variant))
+def pods_from(
+    items: Sequence[Json], judge_as: str | None = None, at: Location = NOWHERE, cluster: Cluster | None = None
+) -> list[Pod]:
+    """Return the pods of some loose objects, each of which is its own workload."""
+    setting = setting_for(cluster) if cluster else Setting()
+    return render_loose(items, loose_context(setting, judge_as, at)).pods

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.engine.inputs import suited
+from placeproof.engine import inputs, prepare
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import Cluster
-from placeproof.model.pod import Pod
+from placeproof.model.demands import Demand, terms_of_sets
+from placeproof.model.pod import Gap, Pod
+from placeproof.options import Options
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.policy import Policy, load_policy
-from placeproof.render import render_all
 from placeproof.scenario import checks
+
+_DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
@@ -26,34 +29,50 @@ class Case:
     name: str
     test: Rule | Scenario
     policy: Policy
-    cluster: Cluster  # as it is
+    cluster: Cluster  # as it is, and not at rest
     pods: Sequence[Pod]
-    plan: rules.Plan | None = None  # for a rule
+    gaps: Sequence[Gap] = ()
+    plan: rules.Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
 
 
-def load_cases(path: Path) -> list[Case]:
-    return cases(load_policy(path))
+def load_cases(path: Path, options: Options = _DEFAULTS) -> list[Case]:
+    return cases(load_policy(path), options)
 
 
-def cases(policy: Policy) -> list[Case]:
-    pods, found, problems = render_all(policy.variants), [], Problems()
+def cases(policy: Policy, options: Options = _DEFAULTS) -> list[Case]:
+    """Return a policy's tests. Every error that can be found without a cluster is raised here."""
+    problems = Problems()
     if not policy.rules and not policy.scenarios:
         problems.add(
             policy.at, "this policy has no test, so it would prove nothing", "Add rules or scenarios."
         )
-    for cluster in suited(policy.clusters, pods):
-        suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
-        nodes = Nodes(cluster.at_rest, policy.node_sets)
-        for rule in policy.rules:
-            with problems.gather():
-                plan = rules.plan(rule, nodes, pods)
-                found.append(Case(rule.title + suffix, rule, policy, cluster, pods, plan))
-                for pod in plan.candidates:
-                    with problems.gather():
-                        pod.check_scheduler()
-        for scenario in policy.scenarios:
-            with problems.gather():
-                checks.before_start(scenario, cluster, nodes, pods)
-                found.append(Case(scenario.title + suffix, scenario, policy, cluster, pods))
+    tests: list[Case] = []
+    for given in inputs.of_policy(policy, options):
+        tests += _cases_on(policy, given, problems)
     problems.check()
-    return found
+    return tests
+
+
+def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Iterator[Case]:
+    cluster = given.cluster
+    suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
+    nodes = Nodes(_likely_cluster(policy, given).at_rest, policy.node_sets)
+    for rule in policy.rules:
+        with problems.gather():
+            plan = rules.plan(rule, nodes, given.pods, given.gaps)
+            for pod in plan.candidates:
+                with problems.gather():
+                    pod.check_scheduler()
+            yield Case(rule.title + suffix, rule, policy, cluster, given.pods, given.gaps, plan)
+    for scenario in policy.scenarios:
+        with problems.gather():
+            checks.before_start(scenario, cluster, nodes, given.pods)
+            yield Case(scenario.title + suffix, scenario, policy, cluster, given.pods, given.gaps)
+
+
+def _likely_cluster(policy: Policy, given: inputs.Inputs) -> Cluster:
+    """Return the cluster with nodes for the pods as they are written, since none has been admitted yet."""
+    if given.cluster.can_be_asked:
+        return given.cluster
+    demands = (Demand(pod.manifest, (*given.cluster.objects, *pod.objects)) for pod in given.pods)
+    return prepare.with_nodes_for(given.cluster, demands, terms_of_sets(policy.all_node_sets(given.cluster)))

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from placeproof.data import Json, dig, fingerprint, maps
-from placeproof.errors import Problems
+from placeproof.errors import InputError, Problems
 from placeproof.model.cluster import Cluster
-from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.demands import Demand
+from placeproof.model.notes import Note
+from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Scores, Verdict
 from placeproof.plane.api import Reply
@@ -53,19 +55,7 @@ class Verdicts:
         found: dict[int, list[Verdict]] = {}
         problems = Problems()
         for key, batch in _batches(cluster, pods).items():
-            if key not in self._memories:
-                # Admission does not look at nodes, so clusters that differ only in those share its answers.
-                alike = fingerprint(
-                    [
-                        key[1],
-                        cluster.objects,
-                        batch.cluster.running,
-                        sorted(cluster.admission),
-                        cluster.kubernetes,
-                    ]
-                )
-                self._memories[key] = _Memory(self._admissions.setdefault(alike, {}))
-            memory = self._memories[key]
+            memory = self._memory(cluster, key, batch)
             self._fill(batch, memory, [profiles.FULL, *map(profiles.for_check, names)], scores)
             for index, pod, subject in batch.members:
                 with problems.gather():
@@ -74,6 +64,34 @@ class Verdicts:
                     )
         problems.check()
         return [_united(pod, found[index]) for index, pod in enumerate(pods)]
+
+    def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
+        """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
+        try:
+            batches = _batches(cluster, pods)
+        except InputError:  # it is raised again if a test asks about that pod
+            halves = (pods[: len(pods) // 2], pods[len(pods) // 2 :]) if len(pods) > 1 else ()
+            return [demand for half in halves for demand in self.demands(cluster, half)]
+        demands = []
+        for key, batch in batches.items():
+            memory = self._memory(cluster, key, batch)
+            self._fill(batch, memory, [], scores=False)
+            replies = (memory.admissions[subject.submission] for _, _, subject in batch.members)
+            objects = tuple(batch.objects.values())
+            demands += [Demand(reply.body, objects) for reply in replies if reply.ok]
+        return demands
+
+    def _memory(self, cluster: Cluster, key: tuple[str, str], batch: _Batch) -> _Memory:
+        if key not in self._memories:
+            # Admission does not look at nodes, so clusters that differ only in those share its answers.
+            admission = [
+                cluster.objects,
+                batch.cluster.running,
+                sorted(cluster.admission),
+                cluster.kubernetes,
+            ]
+            self._memories[key] = _Memory(self._admissions.setdefault(fingerprint([key[1], admission]), {}))
+        return self._memories[key]
 
     def _fill(self, batch: _Batch, memory: _Memory, wanted: list[str], scores: bool) -> None:
         with ExitStack() as stack:
@@ -125,7 +143,7 @@ def _batches(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str], _Ba
 
 def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
     """A dumped pod is asked afresh, so it must not be in its own way."""
-    if not cluster.running or not dig(pod.manifest, "metadata", "uid"):
+    if not cluster.running or not is_dumped(pod.manifest):
         return cluster
     own = (namespace_of(pod.manifest), name_of(pod.manifest))
     others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
@@ -146,7 +164,13 @@ def _united(pod: Pod, replicas: list[Verdict]) -> Verdict:
     note = f"{pod.id}: its replicas have different volumes{stuck}; it is eligible where any of them is"
     nodes = widest.nodes.union(*(each.nodes for each in replicas))
     scores = widest.scores if nodes == widest.nodes else None
-    return replace(widest, nodes=nodes, checks=checks or None, scores=scores, notes=(*widest.notes, note))
+    return replace(
+        widest,
+        nodes=nodes,
+        checks=checks or None,
+        scores=scores,
+        notes=(*widest.notes, Note("replicas-differ", note)),
+    )
 
 
 def _reaches_scheduler(reply: Reply) -> bool:
@@ -174,18 +198,24 @@ def _verdict(
         check_node(pod, admitted, cluster.by_name)
         note = f"{pod.id} has a nodeName, so it bypasses the scheduler and goes to {node} whatever its taints"
         return Verdict(
-            outcome="bypassed", nodes=frozenset([node]), cluster=cluster, admitted=admitted, notes=(note,)
+            outcome="bypassed",
+            nodes=frozenset([node]),
+            cluster=cluster,
+            admitted=admitted,
+            notes=(Note("node-name", note),),
         )
     if gates := maps(admitted, "spec", "schedulingGates"):
         message = (scheduling_failure(admitted) or {}).get("message", "")
         note = f"{pod.id} waits on the scheduling gate {gates[0]['name']}"
-        return Verdict(outcome="gated", message=message, cluster=cluster, admitted=admitted, notes=(note,))
+        return Verdict(
+            outcome="gated", message=message, cluster=cluster, admitted=admitted, notes=(Note("gated", note),)
+        )
     answer, notes = memory.answers[subject.question, profiles.FULL], []
     message = "" if answer.nodes else answer.message
     if "unbound immediate PersistentVolumeClaims" in message:
-        notes.append(check_provisioning(pod, subject, batch.objects))
+        notes.append(Note("unbound-claim", check_provisioning(pod, subject, batch.objects)))
     if memory.host_sized and (hint := host_size_hint(answer.message)):
-        notes.append(f"{pod.id}: {hint}")
+        notes.append(Note("host-size", f"{pod.id}: {hint}"))
         message = message and f"{message} ({hint})"
     return Verdict(
         outcome="schedulable" if answer.nodes else "unschedulable",

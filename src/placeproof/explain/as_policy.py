@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json, dig
+from placeproof.data import Json
 from placeproof.explain.model import Explanation
 from placeproof.model import providers
 from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.objects import is_dumped
 from placeproof.model.pod import Pod
 from placeproof.read.formats.base import API_VERSION
 
@@ -92,7 +93,7 @@ def _node_set(cluster: Cluster, names: frozenset[str]) -> list[Json | str]:
 def _workload(pod: Pod, scrub: Scrub) -> Json:
     # A controller's own object carries its claim templates, and may itself be what is refused.
     item = pod.template.owner or pod.manifest
-    dumped = item["kind"] == "Pod" and dig(item, "metadata", "uid")
+    dumped = item["kind"] == "Pod" and is_dumped(item)
     return {
         "manifest": [scrub(item) if dumped else item, *pod.objects],
         **({"interruptible": True} if pod.interruptible else {}),

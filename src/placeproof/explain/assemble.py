@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from placeproof.data import dig
 from placeproof.explain import admission, groups, near_misses, scores
 from placeproof.explain.model import Explanation
 from placeproof.explain.subject import Subject
 from placeproof.judge.nodes import described
+from placeproof.model.notes import Note
+from placeproof.model.objects import is_dumped
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
 
@@ -25,10 +26,14 @@ def explanation(pod: Pod, verdict: Verdict, asked: Subject, grown: Verdict | Non
         notes=[*pod.notes, *verdict.notes],
     )
     if verdict.outcome == "rejected" and ".resources" in verdict.message:
-        found.notes.extend(admission.defaults(pod.manifest, (*verdict.cluster.objects, *pod.objects)))
-    if verdict.outcome == "rejected" and dig(pod.manifest, "metadata", "uid"):
+        defaults = admission.defaults(pod.manifest, (*verdict.cluster.objects, *pod.objects))
+        found.notes.extend(Note("limit-range", text) for text in defaults)
+    if verdict.outcome == "rejected" and is_dumped(pod.manifest):
         found.notes.append(
-            f"{pod.id} was admitted once and is refused now; the dump may lack an object that it names"
+            Note(
+                "refused-now",
+                f"{pod.id} was admitted once and is refused now; the dump may lack an object that it names",
+            )
         )
     if not asked.verdict.scheduled:
         return found
@@ -39,8 +44,11 @@ def explanation(pod: Pod, verdict: Verdict, asked: Subject, grown: Verdict | Non
     contested = _contested(asked) if verdict.outcome == "unschedulable" else frozenset()
     if contested:
         found.notes.append(
-            f"{pod.id} outranks pods on {described(cluster, contested)}, so it may preempt them; "
-            "explain evicts nothing, and a scenario would show it"
+            Note(
+                "may-preempt",
+                f"{pod.id} outranks pods on {described(cluster, contested)}, so it may preempt them; "
+                "explain evicts nothing, and a scenario would show it",
+            )
         )
     return replace(
         found,

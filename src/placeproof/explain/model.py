@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from placeproof.model.cluster import Node
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
 
@@ -72,4 +73,4 @@ class Explanation:
     near_misses: list[NearMiss] = field(default_factory=list)
     nearest: list[Nearest] = field(default_factory=list)
     may_preempt: frozenset[str] = frozenset()  # nodes where only pods of lower priority may be in its way
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)

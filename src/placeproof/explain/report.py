@@ -10,6 +10,7 @@ from placeproof.data import Json
 from placeproof.errors import counted, listed
 from placeproof.explain.model import Explanation, Fallback, Group, Pick
 from placeproof.judge.nodes import described
+from placeproof.model import notes
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import identity
 from placeproof.model.verdict import Verdict
@@ -25,7 +26,7 @@ def as_text(found: Sequence[Explanation], ran_on: dict[str, str]) -> str:
         own = [each for each in found if each.verdict.cluster is cluster]
         blocks.append([f"{cluster.name} (provider {cluster.provider}), {text.ran_on(ran_on)}"])
         blocks += [block for each in own for block in _blocks(each)]
-        blocks.append(text.note_lines([*cluster.notes, *(note for each in own for note in each.notes)]))
+        blocks.append(text.note_lines([*cluster.all_notes, *(note for each in own for note in each.notes)]))
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -137,7 +138,8 @@ def as_json(found: Sequence[Explanation], ran_on: dict[str, str]) -> Json:
     return {
         **ran_on,
         "clusters": [
-            {"name": each.name, "provider": each.provider, "notes": list(each.notes)} for each in clusters
+            {"name": each.name, "provider": each.provider, **notes.as_json(each.all_notes)}
+            for each in clusters
         ],
         "pods": [_pod_json(each) for each in found],
     }
@@ -161,7 +163,7 @@ def _pod_json(found: Explanation) -> Json:
             {"pools": list(cluster.pools_of(nodes)), "nodes": sorted(nodes), "changes": list(changes)}
             for nodes, changes in found.nearest
         ],
-        "notes": found.notes,
+        **notes.as_json(found.notes),
     }
 
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.data import Json, copy, dig
-from placeproof.engine import Engine
-from placeproof.engine.inputs import Inputs, pods_from, suited
+from placeproof.data import Json, copy
+from placeproof.engine import Engine, views
+from placeproof.engine.inputs import Inputs, paired, pods_from
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, counted, input_error
 from placeproof.explain import assemble, pod_names, scores
@@ -16,8 +16,8 @@ from placeproof.explain.capacity import Room, full_name
 from placeproof.explain.model import Explanation, Fallback
 from placeproof.explain.subject import Subject
 from placeproof.model.cluster import Cluster
-from placeproof.model.objects import name_of
-from placeproof.model.pod import Pod
+from placeproof.model.objects import is_dumped, name_of
+from placeproof.model.pod import Pod, Workloads
 from placeproof.model.podspec import node_name
 from placeproof.read.nodes import read_cluster
 
@@ -53,7 +53,13 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
         cause = f"that is {counted(len(found), 'pod')}, over the limit of {_MOST_DUMPED}"
         raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(found[0])}.")
     pods = [_afresh(item, judge_as) for item in found]
-    return Inputs(suited([cluster], pods), pods)
+    return paired(cluster, Workloads(pods))
+
+
+def of_inputs(engine: Engine, given: Inputs) -> list[Explanation]:
+    view = views.of_inputs(engine, given, "")
+    cluster = replace(view.cluster, unread=(*view.cluster.unread, *(gap.unread for gap in given.gaps)))
+    return explain(engine, cluster, given.pods)
 
 
 def explain(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> list[Explanation]:
@@ -93,7 +99,7 @@ def _with_fallbacks(engine: Engine, cluster: Cluster, found: list[Explanation]) 
 
 
 def _afresh(item: Json, judge_as: str | None) -> Pod:
-    if not dig(item, "metadata", "uid"):  # the mark of a dumped pod, which a hand-made dump may lack
+    if not is_dumped(item):  # the mark of a dumped pod, which a hand-made dump may lack
         item = copy(item)
         item["metadata"]["uid"] = "dumped"
     [pod] = pods_from([item], judge_as)

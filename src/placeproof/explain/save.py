@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
-from placeproof.data import Json, dig, plain
+from placeproof.data import Json, plain
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.engine.suite import load_cases
@@ -17,6 +17,7 @@ from placeproof.errors import ClusterError, Location, input_error, shown
 from placeproof.explain import as_policy
 from placeproof.explain.model import Explanation
 from placeproof.model import versions
+from placeproof.model.objects import is_dumped
 from placeproof.read import documents
 from placeproof.read.discover import SUFFIXES
 from placeproof.snapshot import kinds
@@ -29,17 +30,18 @@ _HEAD = """\
 _SPARE = "# Nodes that a pool could start are written as cordoned: rules see them, and scenarios do not.\n"
 
 
-def check(path: Path, given: Inputs) -> None:
+def check(path: Path, inputs: Sequence[Inputs]) -> None:
     """All that can be refused before a cluster starts."""
     if not path.name.endswith(SUFFIXES):
         raise input_error(_FLAG, f"{shown(path)} would never be run", f"Name it {path.stem}.policy.yaml.")
     if path.exists() or path.is_symlink():
         raise _exists(path)
-    if len(given.clusters) > 1:
+    if len(inputs) > 1:
         raise input_error(
             _FLAG, "a case holds one cluster, and this policy has several", "Choose one with --cluster FILE."
         )
-    [cluster] = given.clusters
+    [given] = inputs
+    cluster = given.cluster
     if any(node.unknown for node in cluster.nodes):
         cause = "a case would keep the listing's guessed taints and sizes as facts"
         raise input_error(
@@ -59,7 +61,7 @@ def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
     )
     with tempfile.TemporaryDirectory(prefix="placeproof-") as folder:
         (trial := Path(folder, path.name)).write_text(text, encoding="utf-8")
-        findings = [engine.run(each) for each in load_cases(trial)]
+        findings = [engine.run(each) for each in load_cases(trial, engine.options)]
     for finding in findings:
         if finding.exit_code:
             why = finding.detail or "; ".join(failure.problem for failure in finding.failures)
@@ -97,7 +99,7 @@ def _policy(engine: Engine, found: Sequence[Explanation]) -> Json:
 
 def _scrubbed(item: Json) -> Json:
     """Of a dumped object, only what a snapshot would keep: a case is made to be committed."""
-    dumped = item["kind"] == "Pod" or dig(item, "metadata", "uid")
+    dumped = item["kind"] == "Pod" or is_dumped(item)
     return (dumped and kinds.is_kept(item) and kinds.scrubbed(item)) or item
 
 

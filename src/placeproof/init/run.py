@@ -22,7 +22,8 @@ from placeproof.read.formats import schema
 from placeproof.read.formats.base import API_VERSION, validate
 from placeproof.read.formats.workload import Workload
 from placeproof.read.nodes import read_cluster
-from placeproof.render import render_all
+from placeproof.render import render_all, require_pods
+from placeproof.render.context import Setting
 from placeproof.render.sources.flyte import values as charts
 from placeproof.render.sources.flyte import version as releases
 
@@ -93,6 +94,7 @@ def _from_own(engine: Engine, given: Given) -> Draft:
         draft.notes.append(
             f"{CLUSTER} is a guess that fits the pods; make it your own cluster before you trust a rule"
         )
+    cluster = engine.prepare(cluster, pods)
     view = View(POLICY, cluster.at_rest, pods, {})
     unjudged = views.ask_leniently(engine, view, list(view.by_id))
     judged = [(pod, view.verdicts[pod.id]) for pod in pods if pod.id in view.verdicts]
@@ -107,7 +109,10 @@ def _from_own(engine: Engine, given: Given) -> Draft:
     if wrong := [rule for rule in written if "xfail" in rule]:
         draft.notes.append(f"look at {counted(len(wrong), 'rule')} marked xfail, for what seems wrong today")
         draft.notes += [f"xfail: {rule['name']}: {rule['xfail']}" for rule in wrong[:8]]
-    draft.notes += [*(f"left out: {why}" for why in unjudged), *(note for pod in pods for note in pod.notes)]
+    draft.notes += [
+        *(f"left out: {why}" for why in unjudged),
+        *(str(note) for pod in pods for note in pod.notes),
+    ]
     lead = "# Written by `placeproof init`, from where these pods land today. Keep the rules that you mean.\n"
     lead += "# An xfail marks what seems wrong: fix it and remove the xfail, or remove the rule.\n" * bool(
         wrong
@@ -187,13 +192,16 @@ def _relative(path: str | Path, folder: Path) -> str:
 def _rendered(head: Json, path: Path) -> list[Pod]:
     """The pods of a policy that is not on disk yet."""
     [raw] = documents.parse(_yaml(head), os.path.abspath(path))  # noqa: PTH100 (it must not follow links)
-    return render_all(
+    variants = (
         variant
         for name, workload in raw["workloads"].items()
         for variant in workloads.expand(
             name, validate(Workload, workload), raw.get("defaults", {}), place(workload)
         )
     )
+    rendered = render_all(variants, Setting())
+    require_pods(rendered)
+    return rendered.pods
 
 
 def _yaml(document: Json) -> str:

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from placeproof.data import Json, mapping
 from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
 from placeproof.model.objects import namespace_of
-from placeproof.model.pod import Pod
+from placeproof.model.pod import Gap, Pod
 from placeproof.model.requests import requested
 from placeproof.read.formats.rule import Pods
 
@@ -36,10 +36,41 @@ def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bo
         results.append(any(each.matches(labels) for each in selector.labels))
     if selector.requests:
         results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
-    for inner in selector.not_ or ():
-        result = matches(inner, pod, admitted)
-        results.append(None if result is None else not result)
-    return False if False in results else None if None in results else True
+    results += (_negated(matches(inner, pod, admitted)) for inner in selector.not_ or ())
+    return _all(results)
+
+
+def could_affect(selector: Pods | None, gap: Gap) -> bool:
+    """Return whether a selector could pick a pod that something unread makes or changes."""
+    return _matches_gap(selector, gap) is not False
+
+
+def _matches_gap(selector: Pods | None, gap: Gap) -> bool | None:
+    """None means that it depends on what could not be read."""
+    if selector is None:
+        return True
+    known = {"workload": [gap.workload], "variant": list(gap.variant)}
+    if gap.unread.only_makes_pods:
+        own = {"kind": gap.unread.kind, "name": gap.unread.name, "namespace": gap.unread.namespace}
+        known |= {key: [value] for key, value in own.items() if value}
+    results: list[bool | None] = []
+    for key in (*_VALUES, "labels", "requests"):
+        if words := getattr(selector, key):
+            results.append(any(_is_among(known[key], key, word) for word in words) if key in known else None)
+    if selector.interruptible:
+        results.append(gap.interruptible in selector.interruptible)
+    results += (_negated(_matches_gap(inner, gap)) for inner in selector.not_ or ())
+    return _all(results)
+
+
+def _negated(result: bool | None) -> bool | None:
+    return None if result is None else not result
+
+
+def _all(results: list[bool | None]) -> bool | None:
+    if False in results:
+        return False
+    return None if None in results else True
 
 
 def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list[Pod]:
@@ -79,4 +110,8 @@ def _check_names(
 
 
 def _has(pod: Pod, key: str, word: str) -> bool:
-    return any(fnmatchcase(value, word) if key == "name" else value == word for value in _VALUES[key](pod))
+    return _is_among(_VALUES[key](pod), key, word)
+
+
+def _is_among(values: Iterable[str], key: str, word: str) -> bool:
+    return any(fnmatchcase(value, word) if key == "name" else value == word for value in values)

@@ -11,7 +11,8 @@ from placeproof.judge import reasons
 from placeproof.judge.nodes import Nodes, described
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.finding import Failure, Finding
-from placeproof.model.pod import Pod
+from placeproof.model.notes import Note
+from placeproof.model.pod import Gap, Pod
 from placeproof.model.verdict import STATED, Verdict, best
 from placeproof.read.formats.rule import Rule
 
@@ -30,6 +31,8 @@ class Plan:
     sets: dict[str, frozenset[str]]
     can: list[tuple[str, frozenset[str]]]
     forbidden: frozenset[str]
+    nodes: Nodes
+    gaps: list[Gap]  # what was not judged, and could affect this rule
 
     @property
     def needs_checks(self) -> tuple[str, ...]:
@@ -51,15 +54,19 @@ class Plan:
             for pair in judged
             if selecting.matches(rule.pods, pair[0], pair[1].admitted or pair[0].manifest)
         ]
-        if not found:
+        if not found and not _hide_pods(self.gaps):
             raise selecting.no_match(self.candidates, rule.at("pods"))
         return found
 
 
-def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
+def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], gaps: Sequence[Gap] = ()) -> Plan:
     problems, sets, can, candidates = Problems(), {}, [], []
+    gaps = [gap for gap in gaps if selecting.could_affect(rule.pods, gap)]
     with problems.gather():
-        candidates = selecting.candidates(rule.pods, pods, rule.at("pods"))
+        if _hide_pods(gaps):  # a name that matches no pod may be that of one which could not be read
+            candidates = [pod for pod in pods if selecting.matches(rule.pods, pod) is not False]
+        else:
+            candidates = selecting.candidates(rule.pods, pods, rule.at("pods"))
     for key in ("never", "only", "covers", "prefers"):
         if (wanted := getattr(rule, key)) is not None:
             with problems.gather():
@@ -78,7 +85,16 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
         if rule.pending
         else sets.get("never", frozenset()) | (nodes.all - sets.get("only", nodes.all))
     )
-    return Plan(rule, nodes.cluster, candidates, sets, can, forbidden)
+    return Plan(rule, nodes.cluster, candidates, sets, can, forbidden, nodes, gaps)
+
+
+def _hide_pods(gaps: Sequence[Gap]) -> bool:
+    return any(gap.unread.note.severity == "unproven" for gap in gaps)
+
+
+def meeting(planned: Plan, judged: Judged) -> Judged:
+    """Return the pods for which a rule holds."""
+    return [(pod, verdict) for pod, verdict in judged if not any(_faults(planned, pod, verdict))]
 
 
 def judge(planned: Plan, judged: Judged) -> Finding:
@@ -89,9 +105,13 @@ def judge(planned: Plan, judged: Judged) -> Finding:
         held += [] if faults else [pod.id]
         for fault in faults:
             alike.setdefault(fault, []).append(pod.id)
-    notes = [*planned.cluster.notes]
+    notes = [*planned.cluster.all_notes, *(gap.unread.note for gap in planned.gaps)]
     for pod, verdict in judged:
-        notes += [*pod.notes, *verdict.notes, *_overturned(planned, pod, verdict)]
+        notes += [
+            *pod.notes,
+            *verdict.notes,
+        ]
+        notes += (Note("preference-overturned", text) for text in _overturned(planned, pod, verdict))
     finding = Finding(
         kind="rule",
         name=rule.title,
@@ -127,7 +147,10 @@ def _faults(planned: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
         yield "is held by a scheduling gate, so the scheduler never judges it", (verdict.message,)
     elif not verdict.nodes and not rule.pending:
         nowhere = _why_not(pod, verdict, frozenset(cluster.by_name) - planned.forbidden)
-        yield "can land nowhere, and would stay Pending", (verdict.message, *verdict.notes, *nowhere)
+        yield (
+            "can land nowhere, and would stay Pending",
+            (verdict.message, *map(str, verdict.notes), *nowhere),
+        )
     else:
         if reached := verdict.nodes & planned.forbidden:
             for node in _one_per_pool(cluster, reached):

@@ -12,8 +12,10 @@ from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, Problems, input_error
 from placeproof.live import volumes
 from placeproof.model.cluster import Cluster
+from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.unread import unreadable
 from placeproof.plane import components, wait
 from placeproof.plane.api import Api, collection_of, each, url_of
 from placeproof.plane.base import Plane
@@ -22,8 +24,9 @@ from placeproof.probe.ask import scheduling_failure
 from placeproof.probe.instance import Ref, instance, ref
 from placeproof.probe.profiles import BINDER, PROBER
 from placeproof.probe.session import Lease, Session
-from placeproof.render import loose, pods_of
-from placeproof.render.sources import manifest
+from placeproof.render import loose_context, named_pods
+from placeproof.render.context import Setting
+from placeproof.render.objects import render_objects
 from placeproof.scenario.kubelet import Kubelet
 
 _SYSTEM = ("default", "kube-system", "kube-public", "kube-node-lease")
@@ -42,11 +45,14 @@ _CONTROLLERS = components.controllers(
 _HARNESS = (PROBER, BINDER, components.VOLUMES.name, components.QUOTAS.name, components.EVICTIONS.name)
 
 
-def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod], list[Json], list[str]]:
+def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod], list[Json], list[Note]]:
     """Pods, other objects and notes. Here files may hold no pod."""
-    variant = loose(judge_as, Location(note=", ".join(names)))
-    rendered = manifest.render_objects(objects_in(names), variant)
-    return pods_of(variant, rendered) if rendered.templates else [], rendered.objects, rendered.notes
+    context = loose_context(Setting(), judge_as, Location(note=", ".join(names)))
+    rendered = render_objects(objects_in(names, context.intake), context)
+    unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
+    unread = (record.note for record in (*context.intake.unread, *rendered.unread, *unapplied))
+    pods = named_pods(context, rendered).pods if rendered.templates else []
+    return pods, rendered.objects, [*rendered.notes, *unread]
 
 
 @contextmanager

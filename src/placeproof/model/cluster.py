@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
+from placeproof.model.facts import LabelFact, SizeFact
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.notes import Note
+from placeproof.model.unread import Unread
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -40,6 +45,9 @@ class Node:
         None  # for a NodePool's node: what its labels must meet
     )
     at: Location = field(default=NOWHERE, compare=False)
+    # What is not stated in the user's files, by resource and by label. A label's key may be a glob.
+    size_facts: Mapping[str, SizeFact] = field(default_factory=dict, compare=False)
+    label_facts: Mapping[str, LabelFact] = field(default_factory=dict, compare=False)
 
     @property
     def likeness(self) -> str:
@@ -56,13 +64,24 @@ class Node:
         )
 
 
+class PossibleNode(NamedTuple):
+    """A node that no file describes, though one hints that the cluster could start it.
+
+    It is in no report. But a rule that it would break is unproven.
+    """
+
+    node: Node
+    why: str  # a clause such as "the dump lacks the NodePool default"
+    fix: str
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cluster:
     name: str  # as the policy or the flag wrote it
     at: Location = NOWHERE
     nodes: tuple[Node, ...] = ()
     spare: tuple[Node, ...] = ()  # not running now, but a pool could start them
-    objects: tuple[Json, ...] = ()  # of the kinds in read.objects.APPLIED
+    objects: tuple[Json, ...] = ()  # of the kinds in model.objects.APPLIED
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
     node_pools: tuple[Json, ...] = ()  # Karpenter's, until the reader has made spare nodes of them
@@ -70,7 +89,21 @@ class Cluster:
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()  # every report shows them
+    mutators: tuple[Json, ...] = ()  # objects that can change pods
+    others: tuple[Json, ...] = ()  # the rest of its objects; a renderer may refer to them
+    unread: tuple[Unread, ...] = ()  # objects and files that were left out; they touch every test
+    possible: tuple[PossibleNode, ...] = ()
+    notes: tuple[Note, ...] = ()  # they touch every test, and every report shows them
+    prepared: bool = False  # it has been through Engine.prepare
+
+    @cached_property
+    def can_be_asked(self) -> bool:
+        """False while it has a pool that would start other nodes to suit the pods."""
+        return self.prepared or all(node.label_constraints is None for node in (*self.nodes, *self.spare))
+
+    @property
+    def all_notes(self) -> list[Note]:
+        return [*self.notes, *(record.note for record in self.unread)]
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
@@ -101,7 +134,9 @@ class Cluster:
             (node.name, node.labels, node.allocatable, node.taints, node.cordoned, node.worker)
             for node in self.nodes
         ]
-        state = fingerprint([nodes, self.objects, self.running, sorted(self.admission), self.kubernetes])
+        state = fingerprint(
+            [nodes, self.objects, self.mutators, self.running, sorted(self.admission), self.kubernetes]
+        )
         return hashlib.sha256(state.encode()).hexdigest()
 
     @cached_property
@@ -125,7 +160,14 @@ class Cluster:
             nodes, devices = _with_every_device(nodes)
             notes += [f"at rest, nodes of unknown size all offer {listed(devices)}"] if devices else []
         objects = tuple(map(_unallocated, self.objects))
-        return replace(self, nodes=nodes, spare=(), running=(), objects=objects, notes=(*self.notes, *notes))
+        return replace(
+            self,
+            nodes=nodes,
+            spare=(),
+            running=(),
+            objects=objects,
+            notes=(*self.notes, *(Note("at-rest", text) for text in notes)),
+        )
 
 
 def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[str]]:

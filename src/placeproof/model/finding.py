@@ -6,8 +6,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from placeproof.data import Json
+from placeproof.errors import Location
+from placeproof.model import notes
+from placeproof.model.notes import Note
 
 Status = Literal["passed", "failed", "xfailed", "error"]
+_NOTE_FIELDS = ("notes", "unproven", "not_judged")
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,43 @@ class Finding:
     pods: list[str] = field(default_factory=list)  # the ids of those selected
     failures: list[Failure] = field(default_factory=list)
     detail: str = ""  # an error's message, an xfail's reason, or a failed scenario's story
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)  # all that touch this test
+    unproven: list[Note] = field(default_factory=list)  # why it may not pass; its status is then "error"
+    # For the closing line of counts:
+    pools: list[str] = field(default_factory=list)  # a key for each pool of the cluster
+    not_judged: list[Note] = field(default_factory=list)  # one for each object that its policy left out
 
     def to_json(self) -> Json:
+        """Return the test as `--json` prints it."""
+        return {
+            "kind": self.kind,
+            "name": self.name,
+            "file": self.file,
+            "line": self.line,
+            "cluster": self.cluster,
+            "provider": self.provider,
+            "status": self.status,
+            "exitCode": self.exit_code,
+            "pods": self.pods,
+            "failures": [
+                {"pods": failure.pods, "problem": failure.problem, "reasons": failure.reasons}
+                for failure in self.failures
+            ],
+            "detail": self.detail,
+            **notes.as_json(self.notes),
+            "unproven": [f"{note}. {note.fix}".strip() for note in self.unproven],
+        }
+
+    def packed(self) -> Json:
+        """Return all of it as built-in types, which pytest can carry from one process to another."""
         data = asdict(self)
-        data["exitCode"] = data.pop("exit_code")
+        for name in _NOTE_FIELDS:
+            data[name] = [note | {"at": list(note["at"])} for note in data[name]]
         return data
 
     @classmethod
-    def from_json(cls, data: Json) -> Finding:
-        rest = {key: value for key, value in data.items() if key not in ("exitCode", "failures")}
-        return cls(
-            **rest, exit_code=data["exitCode"], failures=[Failure(**each) for each in data["failures"]]
-        )
+    def unpacked(cls, data: Json) -> Finding:
+        fields: Json = data | {"failures": [Failure(**failure) for failure in data["failures"]]}
+        for name in _NOTE_FIELDS:
+            fields[name] = [Note(**note | {"at": Location(*note["at"])}) for note in data[name]]
+        return cls(**fields)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, dig, maps, place
@@ -80,7 +78,6 @@ def pod_template_in(value: Any) -> Location | None:
     return None
 
 
-def skipped_note(skipped: Iterable[Json]) -> list[str]:
-    counts = Counter(item["kind"] for item in skipped)
-    names = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
-    return [f"skipped, and not applied: {names}"] if counts else []
+def is_dumped(item: Json) -> bool:
+    """Return whether an object came from a real cluster. Only an API server gives it a uid."""
+    return bool(dig(item, "metadata", "uid"))

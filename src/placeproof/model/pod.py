@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from placeproof.data import Json
 from placeproof.errors import input_error
 from placeproof.model import queues
+from placeproof.model.notes import Note
 from placeproof.model.template import Template
+from placeproof.model.unread import Unread
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pod:
-    """A template in its workload: what rules select and reports list."""
+    """A template in its workload. The objects that it holds apply to that workload alone."""
 
     id: str
     workload: str
@@ -20,19 +23,47 @@ class Pod:
     interruptible: bool = False
     judge_as: str | None = None
     template: Template
-    objects: tuple[Json, ...] = ()  # the workload's own claims, quotas and the like
-    notes: tuple[str, ...] = ()
+    objects: tuple[Json, ...] = ()  # claims, quotas and the like
+    mutators: tuple[Json, ...] = ()  # objects that can change pods
+    node_makers: tuple[Json, ...] = ()  # objects that make nodes
+    notes: tuple[Note, ...] = ()
 
     @property
     def manifest(self) -> Json:
         return self.template.pod
 
     def check_scheduler(self) -> None:
-        if not self.judge_as and (other := queues.foreign_scheduler(self.template)):
+        """Raise an InputError if the pod is meant for a scheduler that cannot be asked."""
+        other = queues.foreign_scheduler(self.template)
+        if other and not self.judge_as:
             cause = f"{self.id} cannot be judged: it is meant for {other}, which placeproof does not run"
             fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
             raise input_error(self.template.at, cause, fix)
 
 
+class Gap(NamedTuple):
+    """Something in a variant of a workload that was not judged."""
+
+    workload: str
+    variant: tuple[str, ...]
+    interruptible: bool
+    unread: Unread
+
+
+@dataclass
+class Workloads:
+    """The pods of some workloads, and what was left out on the way."""
+
+    pods: list[Pod] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    used_cluster_objects: list[Json] = field(default_factory=list)  # such as a runtime that a job names
+
+    def extend(self, other: Workloads) -> None:
+        self.pods += other.pods
+        self.gaps += other.gaps
+        self.used_cluster_objects += other.used_cluster_objects
+
+
 def identity(pod: Pod) -> Json:
+    """Return the keys that name a pod in every JSON report."""
     return {"id": pod.id, "workload": pod.workload, "variant": list(pod.variant), "role": pod.template.role}

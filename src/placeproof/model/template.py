@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
+from placeproof.model.notes import Note
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.unread import Unread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,14 +25,27 @@ class Template:
     owner: Json | None = None  # a built-in controller's object, which the API server must accept too
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
     queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
+    notes: tuple[Note, ...] = ()  # about this pod alone
 
 
 @dataclass
 class Rendered:
+    """What a source or a kind gives."""
+
     templates: list[Template] = field(default_factory=list)
-    objects: list[Json] = field(default_factory=list)  # of the kinds in read.objects.APPLIED
-    # What was skipped, assumed or ignored; every report shows them.
-    notes: list[str] = field(default_factory=list)
+    objects: list[Json] = field(default_factory=list)  # of the kinds in model.objects.APPLIED
+    mutators: list[Json] = field(default_factory=list)  # objects that can change pods
+    node_makers: list[Json] = field(default_factory=list)  # objects that make nodes
+    notes: list[Note] = field(default_factory=list)  # they touch every pod of the workload's variant
+    unread: list[Unread] = field(default_factory=list)  # objects and files that were not judged
+
+    def extend(self, other: Rendered) -> None:
+        self.templates += other.templates
+        self.objects += other.objects
+        self.mutators += other.mutators
+        self.node_makers += other.node_makers
+        self.notes += other.notes
+        self.unread += other.unread
 
 
 def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:

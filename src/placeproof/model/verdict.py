@@ -8,6 +8,7 @@ from typing import Literal
 
 from placeproof.data import Json
 from placeproof.model.cluster import Cluster
+from placeproof.model.notes import Note
 
 Outcome = Literal["schedulable", "unschedulable", "rejected", "bypassed", "gated"]
 # Which checks' own verdicts are wanted: all, none, or those named.
@@ -28,7 +29,7 @@ class Verdict:
     # Only when asked for, and only for a pod that reaches the scheduler:
     checks: Mapping[str, frozenset[str]] | None = field(default=None, repr=False)  # the nodes each lets by
     scores: Scores | None = field(default=None, repr=False)  # empty unless several nodes are eligible
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def eligible(self) -> list[str]:

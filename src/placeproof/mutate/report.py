@@ -6,6 +6,7 @@ from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import counted, listed, shown
 from placeproof.judge.nodes import described
+from placeproof.model import notes
 from placeproof.model.verdict import Verdict
 from placeproof.mutate.survivors import Score, Survivor
 from placeproof.read import documents
@@ -97,7 +98,7 @@ def as_json(score: Score, ran_on: dict[str, str]) -> Json:
             }
             for each in score.silences
         ],
-        "notes": score.notes,
+        **notes.as_json(score.notes),
     }
 
 

@@ -14,9 +14,12 @@ from placeproof.errors import Problems, counted
 from placeproof.judge import rules
 from placeproof.judge.propose import Baseline
 from placeproof.model.cluster import Cluster
+from placeproof.model.coverage import left_out
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.mutate import mutants
 from placeproof.mutate.survivors import Score, Trial, differs, silence, survivors
+from placeproof.options import Options
 
 # Each rule of a baseline, with the ids of the pods that it selects.
 Selections = list[tuple[rules.Plan, set[str]]]
@@ -32,11 +35,11 @@ class _Question:
     pod: Pod
 
 
-def load(paths: Sequence[Path]) -> list[Case]:
+def load(paths: Sequence[Path], options: Options) -> list[Case]:
     problems, found = Problems(), []
     for path in paths:
         with problems.gather():
-            found += load_cases(path)
+            found += load_cases(path, options)
     problems.check()
     return found
 
@@ -74,15 +77,19 @@ def run(engine: Engine, cases: Sequence[Case]) -> Score:
     )
 
 
-def _baselines(engine: Engine, cases: Sequence[Case]) -> tuple[dict[Baseline, Selections], list[str]]:
+def _baselines(engine: Engine, cases: Sequence[Case]) -> tuple[dict[Baseline, Selections], list[Note]]:
     together: dict[int, list[Case]] = {}
-    for case in cases:
+    for case in map(engine.ready, cases):
         together.setdefault(id(case.cluster), []).append(case)
     found, notes = {}, []
     for group in together.values():
         policy, cluster, pods = group[0].policy, group[0].cluster.at_rest, group[0].pods
         judged, problems = best_effort.verdicts(engine, cluster, pods)
-        notes += [*cluster.notes, *(f"not mutated: {problem}" for problem in problems)]
+        notes += [
+            *cluster.notes,
+            *left_out(cluster, group[0].gaps),
+            *(Note("not-mutated", f"not mutated: {problem}") for problem in problems),
+        ]
         base = Baseline(policy, cluster, pods, {pod.id: verdict for pod, verdict in judged})
         plans = [case.plan for case in group if case.plan]
         found[base] = [(plan, {pod.id for pod, _ in plan.selected(judged)}) for plan in plans]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.judge import rules
 from placeproof.judge.propose import Baseline, suggestion
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
 from placeproof.mutate.mutants import Mutation
@@ -52,7 +53,7 @@ class Score:
     inert: int
     survivors: list[Survivor]
     silences: list[Silence]
-    notes: list[str]
+    notes: list[Note]
 
     @property
     def survived(self) -> int:

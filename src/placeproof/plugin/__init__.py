@@ -24,6 +24,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--placeproof-kubernetes", metavar="VERSION", help="the Kubernetes minor, such as 1.33")
     group.addoption("--placeproof-kind-image", metavar="IMAGE", help="the node image for kind")
     group.addoption("--placeproof-keep", action="store_true", help="leave kind clusters for the next run")
+    group.addoption(
+        "--placeproof-strict", action="store_true", help="make tests that a warning touches unproven"
+    )
+    group.addoption(
+        "--placeproof-fetch", action="store_true", help="fetch the charts that are not in the cache"
+    )
     group.addoption("--placeproof-json", metavar="FILE", help="write the policies' results there as JSON")
     group.addoption("--placeproof-html", metavar="FILE", help="write the policies' results there as a page")
     group.addoption("--placeproof-shard", metavar="I/N", help="run the I-th of N parts of the policy files")
@@ -81,6 +87,11 @@ class _Listener:
         if outcome := getattr(collector, "placeproof_outcome", None):
             report.placeproof = outcome
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        finding = getattr(report, "placeproof", {}).get("finding", {})
+        return ("failed", "U", "UNPROVEN") if finding.get("unproven") else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         if outcome := getattr(report, "placeproof", None):

@@ -62,14 +62,14 @@ class ThrowawayCluster:
             **pod,
             "metadata": {"name": "pod", **mapping(pod, "metadata")},
         }
-        first, *others = pods_from([copy(item, at=at)], at=at)
+        first, *others = pods_from([copy(item, at=at)], at=at, cluster=self._described)
         if others:
             raise input_error(
                 at, f"this {item['kind']} makes several kinds of pod", "Ask about one at a time."
             )
         if "_live" in vars(self):
             return self._live.verdict(first)
-        return self._engine.verdicts(self._described, [first])[0]
+        return self._engine.verdicts(self._engine.prepare(self._described, [first]), [first])[0]
 
     def nodes(self, node_set: Any = "all") -> list[str]:
         """The sorted names in a node set, written as in a policy. An empty set is an error."""

@@ -29,7 +29,7 @@ class PolicyFile(pytest.File):
             policy = load_policy(self.path)
             from placeproof.engine import suite  # only now, so that a typo is reported sooner
 
-            cases = suite.cases(policy)
+            cases = suite.cases(policy, run_of(self.config).engine.options)
         except PlaceproofError as error:
             at = error.problems[0].at if isinstance(error, InputError) else Location()
             finding = Finding(
@@ -76,7 +76,7 @@ class PolicyTest(pytest.Item):
 
 
 def _outcome(finding: Finding) -> Json:
-    return {"exitCode": finding.exit_code, "finding": finding.to_json()}
+    return {"exitCode": finding.exit_code, "finding": finding.packed()}
 
 
 def _test_name(title: str) -> str:

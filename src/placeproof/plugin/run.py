@@ -48,7 +48,7 @@ class Run:
     def engine(self) -> Engine:
         if self._given:
             return self._given
-        names = ("backend", "kubernetes", "kind_image", "keep")
+        names = ("backend", "kubernetes", "kind_image", "keep", "strict", "fetch")
         engine = Engine(
             Options.resolve(**{name: self._config.getoption(f"placeproof_{name}") for name in names})
         )
@@ -58,7 +58,7 @@ class Run:
     def record(self, outcome: Json) -> None:
         self._exit_code = max(self._exit_code, outcome["exitCode"])
         if "finding" in outcome:
-            finding = Finding.from_json(outcome["finding"])
+            finding = Finding.unpacked(outcome["finding"])
             # Each of xdist's workers collects every file, and so reports the same bad one.
             if finding.kind != "policy" or finding not in self.results.findings:
                 self.results.findings.append(finding)
@@ -118,6 +118,8 @@ class Run:
             )
             for line in (*providers, *text.note_lines(self.results.notes)):
                 terminal.write_line(text.safe(line))
+        if self.results.findings and not self._given:  # the command ends with this line itself
+            terminal.write_line(str(self.results.coverage))
         for line in github.error_lines(self.results.findings) if github.active() else ():
             terminal.write_line(line)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.errors import Location, input_error, suggest
 from placeproof.model import queues
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import is_dumped, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.probe import manifests
 
@@ -48,7 +48,7 @@ def instance(pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordin
     body = manifests.fresh(queues.as_default_scheduler(pod.manifest) if pod.judge_as else pod.manifest)
     body["metadata"]["name"] = name or body["metadata"]["name"]
     spec = body["spec"] = dict(mapping(body, "spec"))
-    if dig(pod.manifest, "metadata", "uid"):
+    if is_dumped(pod.manifest):
         spec.update(manifests.unmerged(spec))
     maker = _Claims(pod, known, namespace_of(body), str(body["metadata"]["name"]))
     if isinstance(spec.get("volumes", []), list) and (template.claims or spec.get("volumes")):
@@ -60,7 +60,7 @@ def instance(pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordin
     if isinstance(spec.get("resourceClaims"), list):
         spec["resourceClaims"] = [maker.device(claim) for claim in spec["resourceClaims"]]
     # A dumped controller was accepted once, and holds fields that only a server may write.
-    owner = template.owner if template.owner and not dig(template.owner, "metadata", "uid") else None
+    owner = template.owner if template.owner and not is_dumped(template.owner) else None
     return Instance(body, owner and manifests.fresh(owner), tuple(maker.made), template.at)
 
 

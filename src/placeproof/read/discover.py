@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 
@@ -43,7 +44,7 @@ def own_kind(path: Path) -> str | None:
 def _start(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            # Without its NULs and its mark, UTF-16 reads as ASCII.
-            return file.read(2**18).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
+            start = file.read(2**18)
+        return start.decode(json.detect_encoding(start), errors="replace")
     except OSError:
         return ""

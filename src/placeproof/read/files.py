@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import glob
+import json
 import os
 import sys
 from pathlib import Path
@@ -14,12 +14,6 @@ from placeproof.errors import Location, closest, input_error, shown
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def beside(reference: str, at: Location) -> Path:
@@ -75,15 +69,15 @@ def read_stdin() -> str:
 
 
 def decode(content: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and content[:2].count(0) == 1 and len(content) > 1:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
+    encoding = json.detect_encoding(content)
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise input_error(
-            Location(name, line), f"this is not {encoding.upper()} text", "Save it as UTF-8."
+            Location(name, line),
+            f"this is not {encoding.upper().removesuffix('-SIG')} text",
+            "Save it as UTF-8.",
         ) from None
     # Files joined with cat keep a byte order mark at the start of each part.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")

@@ -31,11 +31,6 @@ def inputs(parent: Mapping[str, Any], key: str) -> list[Json]:
     return found
 
 
-def gather(parent: Mapping[str, Any], key: str) -> list[Json]:
-    """The Kubernetes objects that an entry gives."""
-    return flatten(inputs(parent, key), place(parent, key))
-
-
 def flatten(found: Iterable[Any], at: Location) -> list[Json]:
     """Objects with their Lists opened. Each has a kind."""
     result = []

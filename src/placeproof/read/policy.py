@@ -1,4 +1,4 @@
-"""Reading a policy file, with everything that it names."""
+"""Reads a policy file, with everything that it names."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.data import Json, mapping, place
+from placeproof.data import Json, mapping, maps, place
 from placeproof.errors import Location, Problems, input_error
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.read import documents, workloads
 from placeproof.read.formats.base import validate
+from placeproof.read.formats.ignore import IgnoreEntry
 from placeproof.read.formats.policy import PolicyFile
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.formats.workload import Workload
+from placeproof.read.ignore import Ignore
 from placeproof.read.nodes import read_clusters
 from placeproof.read.workloads import Variant
 
@@ -23,50 +25,69 @@ from placeproof.read.workloads import Variant
 @dataclass(frozen=True)
 class Policy:
     path: Path
-    at: Location
+    file: PolicyFile
     clusters: tuple[Cluster, ...]
-    node_sets: dict[str, NodeSet]
     variants: tuple[Variant, ...]
-    rules: tuple[Rule, ...]
-    scenarios: tuple[Scenario, ...]
+    ignore: Ignore
+
+    @property
+    def at(self) -> Location:
+        return self.file.at()
+
+    @property
+    def node_sets(self) -> dict[str, NodeSet]:
+        return self.file.node_sets
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.file.rules
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        return self.file.scenarios
+
+    def all_node_sets(self, cluster: Cluster) -> list[NodeSet]:
+        """Return every set of nodes that is written in the policy, or in one of its clusters."""
+        of_rules = (node_set for rule in self.rules for node_set in rule.node_sets)
+        of_steps = (step.node_set for scenario in self.scenarios for step in scenario.steps if step.node_set)
+        return [*self.node_sets.values(), *cluster.node_sets.values(), *of_rules, *of_steps]
 
 
 def load_policy(path: Path) -> Policy:
+    """Each part is read even if another is wrong, so that one run shows every problem."""
     path = path.absolute()
     raw = _only_document(path)
     problems = Problems()
+    ignore = Ignore()
     clusters: list[Cluster] = []
     variants: list[Variant] = []
-    # Each part is read even if another is wrong, so that one run shows every problem.
     with problems.gather():
         file = validate(PolicyFile, raw)
         _check_titles([*file.rules, *file.scenarios], problems)
+    with problems.gather():
+        ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
     if "cluster" in raw:
         with problems.gather():
-            clusters = read_clusters(raw, "cluster")
+            clusters = read_clusters(raw, "cluster", ignore)
     for name, workload in mapping(raw, "workloads").items():
         at = place(raw["workloads"], name)
         if isinstance(workload, dict):
             with problems.gather():
                 variants += workloads.expand(name, validate(Workload, workload), mapping(raw, "defaults"), at)
     problems.check()
-    return Policy(
-        path, place(raw), tuple(clusters), file.node_sets, tuple(variants), (*file.rules,), (*file.scenarios,)
-    )
+    return Policy(path, file, tuple(clusters), tuple(variants), ignore)
 
 
 def _only_document(path: Path) -> Json:
-    found = documents.load(path)
-    if len(found) > 1:
-        raise input_error(
-            place(found[1]), "a policy file holds one document", "Move this one to a file of its own."
-        )
-    if not found or not isinstance(found[0], dict):
-        cause = "this file is empty" if not found else "this is not a Policy"
-        raise input_error(
-            Location(str(path), 1), cause, "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
-        )
-    return found[0]
+    loaded = documents.load(path)
+    if len(loaded) > 1:
+        fix = "Move this one to a file of its own."
+        raise input_error(place(loaded[1]), "a policy file holds one document", fix)
+    if not loaded or not isinstance(loaded[0], dict):
+        cause = "this is not a Policy" if loaded else "this file is empty"
+        fix = "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
+        raise input_error(Location(str(path), 1), cause, fix)
+    return loaded[0]
 
 
 def _check_titles(tests: list[Rule | Scenario], problems: Problems) -> None:

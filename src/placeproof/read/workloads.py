@@ -11,7 +11,7 @@ from placeproof import limits
 from placeproof.data import Json, Map, mapping, merge, place, put
 from placeproof.errors import Location, Problems, input_error
 from placeproof.read.formats.base import validate
-from placeproof.read.formats.workload import SOURCES, Option, Workload
+from placeproof.read.formats.workload import SOURCE_KEYS, Option, Workload
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Variant:
 
     workload: str
     options: tuple[str, ...]
-    source: str  # one of SOURCES
+    source: str  # one of SOURCE_KEYS
     spec: Option  # `spec.raw[source]` is the source as written, with its origins
     at: Location
 
@@ -48,10 +48,10 @@ def expand(name: str, workload: Workload, defaults: Json, at: Location) -> list[
 
 
 def _variant(name: str, options: tuple[str, ...], own: Map, defaults: Json, at: Location) -> Variant:
-    sources = [source for source in SOURCES if source in own]
+    sources = [source for source in SOURCE_KEYS if source in own]
     if len(sources) != 1:
         cause = f"the workload {name!r} has {' and '.join(sources) or 'no source'}"
-        raise input_error(at, cause, f"Give it exactly one of: {', '.join(SOURCES)}.")
+        raise input_error(at, cause, f"Give it exactly one of: {', '.join(SOURCE_KEYS)}.")
     [source] = sources
     if defaults.get(source) is not None:
         if isinstance(defaults[source], dict) and isinstance(own[source], str):

@@ -8,10 +8,19 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json
 from placeproof.errors import listed
+from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Failure, Finding
+from placeproof.model.notes import Note, distinct
 from placeproof.text import indented, note_lines, safe
 
 _MOST_FAILURES = 10
+_VERBS = {
+    "failed": "failed",
+    "error": "could not be judged",
+    "unproven": "is UNPROVEN",
+    "passed": "passed",
+    "xfailed": "failed as expected",
+}
 
 
 @dataclass
@@ -24,20 +33,33 @@ class Results:
         return max((finding.exit_code for finding in self.findings), default=0)
 
     @property
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for finding in self.findings for note in finding.notes))
+    def notes(self) -> list[Note]:
+        return distinct(note for finding in self.findings for note in (*finding.notes, *finding.not_judged))
+
+    @property
+    def coverage(self) -> Coverage:
+        coverage = Coverage()
+        for finding in self.findings:
+            coverage.add(((finding.file, pod) for pod in finding.pods), finding.pools, finding.not_judged)
+        return coverage
 
     def as_json(self) -> Json:
         counts = Counter(finding.status for finding in self.findings)
         return {
             **self.ran_on,
             "summary": {status: counts[status] for status in ("passed", "failed", "xfailed", "error")},
+            **self.coverage.as_json(),
             "tests": [finding.to_json() for finding in self.findings],
         }
 
 
+def outcome(finding: Finding) -> str:
+    """Return a finding's status, with the errors that are unproven told apart."""
+    return "unproven" if finding.unproven else finding.status
+
+
 def heading(finding: Finding) -> str:
-    verb = "could not be judged" if finding.status == "error" else "failed"
+    verb = _VERBS[outcome(finding)]
     return f"{finding.file}:{finding.line}: the {finding.kind} {finding.name!r} {verb} on {finding.cluster}"
 
 
@@ -52,9 +74,8 @@ def body(finding: Finding) -> list[str]:
 def as_text(finding: Finding) -> str:
     if finding.kind == "policy":
         return safe(finding.detail)
-    return safe(
-        "\n".join([heading(finding), *indented([*body(finding), *note_lines(finding.notes, most=5)])])
-    )
+    other_notes = [note for note in finding.notes if note not in finding.unproven]
+    return safe("\n".join([heading(finding), *indented([*body(finding), *note_lines(other_notes, most=5)])]))
 
 
 def _failure(failure: Failure) -> list[str]:

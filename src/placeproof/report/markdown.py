@@ -13,15 +13,19 @@ from placeproof import text
 from placeproof.diff import report as diffs
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.model.finding import Finding, Status
+from placeproof.judge.view import View, coverage_of
+from placeproof.model.coverage import Coverage
+from placeproof.model.finding import Finding
+from placeproof.model.notes import Note
 from placeproof.report import findings, where
 
 LIMIT = 60_000  # bytes; a GitHub comment holds 65,536 characters
 _WIDEST = 400
 _MOST_LINES = 40
 _MOST_COLUMNS = 12
-STATUS: dict[Status, str] = {
+STATUS = {
     "error": "error",
+    "unproven": "unproven",
     "failed": "failed",
     "xfailed": "failed as expected",
     "passed": "passed",
@@ -57,21 +61,21 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     yield from map(row, rows)
 
 
-def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[str]) -> str:
+def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Note], coverage: Coverage) -> str:
     """Each part is whole Markdown, so the report can end after any of them. What matters most comes first."""
     kept, size = [], 0
-    more = ["\nNotes:\n", *(f"- {code(note)}" for note in notes[:20])] if notes else []
+    more = ["\nNotes:\n", *(f"- {code(line)}" for line in text.note_lines(notes, most=20))] if notes else []
     for part in (part for group in (parts, more) for part in group):
         if (size := size + len(part.encode()) + 1) > LIMIT:
             kept.append("\n**The rest is too long for a comment.** `--html` and `--json` have all of it.")
             break
         kept.append(part)
     footer = ", ".join(filter(None, ["placeproof", text.ran_on(ran_on)]))
-    return "\n".join([*kept, f"\n_{footer}_"])
+    return "\n".join([*kept, f"\n{coverage}", f"\n_{footer}_"])
 
 
 def tally(results: findings.Results) -> str:
-    counts = Counter(finding.status for finding in results.findings)
+    counts = Counter(findings.outcome(finding) for finding in results.findings)
     parts = [
         counted(count, "error") if status == "error" else f"{count:,} {word}"
         for status, word in STATUS.items()
@@ -81,7 +85,7 @@ def tally(results: findings.Results) -> str:
 
 
 def worst_first(results: findings.Results) -> list[Finding]:
-    return sorted(results.findings, key=lambda finding: list(STATUS).index(finding.status))
+    return sorted(results.findings, key=lambda finding: list(STATUS).index(findings.outcome(finding)))
 
 
 def of_results(results: findings.Results) -> str:
@@ -90,26 +94,26 @@ def of_results(results: findings.Results) -> str:
         ordered = worst_first(results)
         for each in (each for each in ordered if each.exit_code):
             cluster = f" on {code(each.cluster)}" if each.cluster else ""
-            title = f"**{each.status.capitalize()}:** {code(each.name)} at {_at(each)}{cluster}"
+            title = f"**{findings.outcome(each).capitalize()}:** {code(each.name)} at {_at(each)}{cluster}"
             yield f"\n{title}\n{fenced(findings.body(each))}"
         rows = (
-            [STATUS[each.status], code(each.name), _at(each), each.cluster and code(each.cluster)]
+            [STATUS[findings.outcome(each)], code(each.name), _at(each), each.cluster and code(each.cluster)]
             for each in ordered
         )
         yield from _table(["Result", "Test", "File", "Cluster"], rows) if ordered else ()
 
-    return _document(parts(), results.ran_on, results.notes)
+    return _document(parts(), results.ran_on, results.notes, results.coverage)
 
 
 def _at(finding: Finding) -> str:
     return code(f"{finding.file}:{finding.line}")
 
 
-def of_placements(placements: Sequence[where.Placement], ran_on: dict[str, str]) -> str:
+def of_views(views: Sequence[View], ran_on: dict[str, str]) -> str:
     def parts() -> Iterator[str]:
         yield "### Where pods can land"
-        for placement in placements:
-            cluster = placement.cluster
+        for view in views:
+            cluster = view.cluster
             wide = len(cluster.pools) > _MOST_COLUMNS
             yield f"\n{code(cluster.name)}, provider {cluster.provider}"
             rows = (
@@ -122,13 +126,13 @@ def of_placements(placements: Sequence[where.Placement], ran_on: dict[str, str])
                     ),
                     verdict.outcome,
                 ]
-                for pod, verdict in placement.judged
+                for pod, verdict in view.judged
             )
             yield from _table(["Pod", *(["Pools"] if wide else map(code, cluster.pools)), "Outcome"], rows)
-            if messages := [f"{pod.id}: {each.message}" for pod, each in placement.judged if each.message]:
+            if messages := where.messages(view):
                 yield fenced(messages)
 
-    return _document(parts(), ran_on, [*dict.fromkeys(note for each in placements for note in each.notes)])
+    return _document(parts(), ran_on, [note for view in views for note in view.notes], coverage_of(views))
 
 
 def of_diff(diff: Diff, ran_on: dict[str, str]) -> str:
@@ -144,4 +148,4 @@ def of_diff(diff: Diff, ran_on: dict[str, str]) -> str:
             yield f"\n#### {diffs.EVENTS}\n"
             yield from (f"- {diffs.place_of(each, code)}: {code(each.text)}" for each in diff.events)
 
-    return _document(parts(), ran_on, diff.notes)
+    return _document(parts(), ran_on, diff.notes, coverage_of(diff.views))

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import counted
+from placeproof.model import notes
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod, identity
 from placeproof.model.podspec import constraints
 from placeproof.read import documents
 
 
-def as_text(pods: Sequence[Pod]) -> str:
+def as_text(pods: Sequence[Pod], left_out: Sequence[Note] = ()) -> str:
     """YAML that kubectl would take, with the rest in comments."""
     parts = []
     for pod in pods:
@@ -25,19 +27,24 @@ def as_text(pods: Sequence[Pod]) -> str:
         comments = [title, *text.indented([*origins, *text.note_lines(pod.notes)])]
         lines = (line for comment in comments for line in comment.splitlines())
         parts.append("".join(f"# {line}\n" for line in lines) + documents.dump(pod.manifest))
-    return "---\n".join(parts).rstrip("\n")
+    remarks = (line for note in text.note_lines(left_out) for line in note.splitlines())
+    return ("---\n".join(parts) + "".join(f"# {line}\n" for line in remarks)).rstrip("\n")
 
 
-def as_json(pods: Sequence[Pod]) -> Json:
+def as_json(pods: Sequence[Pod], left_out: Sequence[Note] = ()) -> Json:
     return {
+        **notes.as_json(left_out),
         "pods": [
             {
                 **identity(pod),
                 "replicas": pod.template.replicas,
                 "pod": pod.manifest,
-                "origins": [each._asdict() for each in constraints(pod.manifest)],
-                "notes": list(pod.notes),
+                "origins": [
+                    {"kind": kind, "text": words, "origin": origin}
+                    for kind, words, origin in constraints(pod.manifest)
+                ],
+                **notes.as_json(pod.notes),
             }
             for pod in pods
-        ]
+        ],
     }

@@ -4,30 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import listed
+from placeproof.judge.view import View, coverage_of
+from placeproof.model import notes
 from placeproof.model.cluster import Cluster
-from placeproof.model.pod import Pod, identity
-from placeproof.model.verdict import Verdict
+from placeproof.model.pod import identity
 
 _MOST_COLUMNS = 12
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Every pod's verdict on one cluster."""
-
-    cluster: Cluster
-    judged: Sequence[tuple[Pod, Verdict]]
-
-    @property
-    def notes(self) -> list[str]:
-        own = (note for pod, verdict in self.judged for note in (*pod.notes, *verdict.notes))
-        return list(dict.fromkeys([*self.cluster.notes, *own]))
 
 
 def cells(cluster: Cluster, nodes: frozenset[str]) -> list[str]:
@@ -43,19 +30,22 @@ def cells(cluster: Cluster, nodes: frozenset[str]) -> list[str]:
     ]
 
 
-def as_text(placements: Sequence[Placement], ran_on: dict[str, str]) -> str:
+def as_text(views: Sequence[View], ran_on: dict[str, str]) -> str:
     blocks = []
-    for placement in placements:
-        cluster = placement.cluster
-        title = f"{cluster.name} (provider {cluster.provider}), {text.ran_on(ran_on)}"
-        messages = [f"{pod.id}: {verdict.message}" for pod, verdict in placement.judged if verdict.message]
-        parts = [[title], _grid(placement), messages, text.note_lines(placement.notes)]
+    for view in views:
+        title = f"{view.cluster.name} (provider {view.cluster.provider}), {text.ran_on(ran_on)}"
+        parts = [[title], _grid(view), messages(view), text.note_lines(view.notes)]
         blocks += ["\n".join(part) for part in parts if part]
-    return "\n\n".join(blocks)
+    return "\n\n".join([*blocks, str(coverage_of(views))])
 
 
-def _grid(placement: Placement) -> list[str]:
-    cluster = placement.cluster
+def messages(view: View) -> list[str]:
+    """Return what Kubernetes said of each pod that it refused."""
+    return [f"{pod.id}: {verdict.message}" for pod, verdict in view.judged if verdict.message]
+
+
+def _grid(view: View) -> list[str]:
+    cluster = view.cluster
     wide = len(cluster.pools) > _MOST_COLUMNS
 
     @cache
@@ -63,27 +53,28 @@ def _grid(placement: Placement) -> list[str]:
         return [listed(cluster.pools_of(nodes)) or "-"] if wide else cells(cluster, nodes)
 
     head = ["POD", *(["POOLS"] if wide else cluster.pools), "OUTCOME"]
-    return text.table([head, *([pod.id, *row(each.nodes), each.outcome] for pod, each in placement.judged)])
+    return text.table([head, *([pod.id, *row(each.nodes), each.outcome] for pod, each in view.judged)])
 
 
-def as_json(placements: Sequence[Placement], ran_on: dict[str, str]) -> Json:
+def as_json(views: Sequence[View], ran_on: dict[str, str]) -> Json:
     in_order = cache(sorted)
     return {
         **ran_on,
+        **coverage_of(views).as_json(),
         "clusters": [
-            {"name": each.cluster.name, "provider": each.cluster.provider, "notes": each.notes}
-            for each in placements
+            {"name": view.cluster.name, "provider": view.cluster.provider, **notes.as_json(view.notes)}
+            for view in views
         ],
         "pods": [
             {
                 **identity(pod),
-                "cluster": placement.cluster.name,
+                "cluster": view.cluster.name,
                 "outcome": verdict.outcome,
                 "eligible": in_order(verdict.nodes),
                 "pools": verdict.pools,
                 "message": verdict.message,
             }
-            for placement in placements
-            for pod, verdict in placement.judged
+            for view in views
+            for pod, verdict in view.judged
         ],
     }

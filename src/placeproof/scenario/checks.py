@@ -9,8 +9,8 @@ from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
-from placeproof.read import objects
 from placeproof.read.formats.scenario import Scenario
+from placeproof.read.intake import Intake
 
 
 def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Sequence[Pod]) -> None:
@@ -29,7 +29,7 @@ def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Seque
                     problems.add(at, cause, suggest(step.scale.pool, nodes.cluster.pools))
             elif step.action == "apply":
                 applied = grown = True
-                objects.gather(step.raw, "apply")
+                Intake().objects(step.raw, "apply")
             elif (chooser := step.expect or step.delete) and not (applied or cluster.running):
                 selecting.candidates(chooser.pods, pods, at)
         if step.node_set and not grown:

@@ -9,6 +9,7 @@ from placeproof.errors import InputError, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.notes import Note, warning
 from placeproof.model.pod import Pod
 from placeproof.plane import components
 from placeproof.probe.profiles import BINDER
@@ -28,7 +29,7 @@ class _Play:
     story: list[str] = field(default_factory=list)
     line: int = 0
     pods: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     passed_over: dict[frozenset[str], str] = field(default_factory=dict)  # nodes that lost a tie, in words
 
 
@@ -57,7 +58,10 @@ def play(
                 break
     if (untried := len(first.passed_over) - _MOST_REPLAYS) > 0:
         result.notes.append(
-            f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed"
+            warning(
+                "ties-not-replayed",
+                f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed",
+            )
         )
     return Finding(
         kind="scenario",

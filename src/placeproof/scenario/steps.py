@@ -8,21 +8,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from placeproof import limits
-from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import CORDON, Cluster, Node
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
+from placeproof.model.unread import unreadable
 from placeproof.probe import state
 from placeproof.probe.instance import Instance, check_node, instance, ref
-from placeproof.read import objects
 from placeproof.read.formats.rule import Pods
 from placeproof.read.formats.scenario import Scale, Step, TaintChange
 from placeproof.read.nodes import dump
-from placeproof.render import loose, pods_of
-from placeproof.render.sources import manifest
+from placeproof.render import loose_context, named_pods
+from placeproof.render.context import Setting
+from placeproof.render.objects import render_objects
 from placeproof.scenario import daemons
 from placeproof.scenario.budgets import SCALABLE
 from placeproof.scenario.replica import Replica
@@ -38,7 +39,7 @@ class Steps:
         self._made: Counter[str] = Counter()
         self._daemons: dict[str, Pod] = {}
         self.removed: set[str] = set()  # the nodes that a scale step has taken
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
     def nodes(self, *, absent: bool = False) -> Nodes:
         """With `absent`, sets also hold the nodes that are gone or not yet started."""
@@ -86,7 +87,7 @@ class Steps:
             if step.drain:
                 self.world.drain(names)
         else:
-            self._apply(objects.gather(step.raw, "apply"), at)
+            self._apply(step, at)
         self.world.settle()
 
     def _run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
@@ -187,20 +188,23 @@ class Steps:
         if added and self._daemons:
             self._run([*self._daemons.values()], None, at)
 
-    def _apply(self, found: list[Json], at: Location) -> None:
+    def _apply(self, step: Step, at: Location) -> None:
+        context = loose_context(Setting(), None, at)
+        found = context.intake.objects(step.raw, "apply")
         nodes = {node.name: node for node in (dump.node(item) for item in found if item["kind"] == "Node")}
-        variant = loose(None, at)
-        rendered = manifest.render_objects([item for item in found if item["kind"] != "Node"], variant)
+        rendered = render_objects([item for item in found if item["kind"] != "Node"], context)
         if not (nodes or rendered.objects or rendered.templates):
             raise input_error(
                 at, "nothing here affects placement", "Apply pods, nodes, or objects such as a quota."
             )
         self.notes += rendered.notes
+        unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
+        self.notes += (record.note for record in (*context.intake.unread, *rendered.unread, *unapplied))
         self._ever |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())
         self.world.add_objects(state.index(rendered.objects))
         if rendered.templates:
-            self._run(pods_of(variant, rendered), None, at)
+            self._run(named_pods(context, rendered).pods, None, at)
 
 
 def _uncordoned(node: Node) -> Node:

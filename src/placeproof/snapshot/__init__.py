@@ -65,7 +65,7 @@ class Snapshot:
             for item in items
             if item["kind"] == "NodePool" and (name := item["metadata"]["name"]) not in alive
         ]
-        return [*header.read(self._header())[1], *idle]
+        return [*map(str, header.read(self._header())[1]), *idle]
 
     def _header(self) -> Json:
         stated = {

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from placeproof import progress
 from placeproof.data import Json, dig, spelling
 from placeproof.errors import Location, Problems, input_error
 from placeproof.model import versions
-from placeproof.model.objects import skipped_note
 from placeproof.read import documents, files, objects
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.snapshot import Header
@@ -35,8 +35,9 @@ def take(names: Sequence[str]) -> Snapshot:
         fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
         raise input_error(Location(note="--from"), "these files hold nothing that placement depends on", fix)
     others = [item for item in found if not kinds.is_kept(item) and not header.is_header(item)]
-    for note in skipped_note(others):
-        progress.say(note.replace("skipped, and not applied", "left out"))
+    if others:
+        counts = Counter(item["kind"] for item in others)
+        progress.say("left out: " + ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())))
     return snapshot
 
 

@@ -18,6 +18,7 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    fetch: shared.Fetch = False,
 ) -> None:
     """Show the pools that pods gain and lose since a git revision.
 
@@ -30,7 +31,7 @@ def command(
     from placeproof.read import search
     from placeproof.report import github, markdown, target
 
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         found = diff.run(engine, base, search.absolute(paths))
         left_out = views.fill(engine, found.views) if html else []
     if output == "json":

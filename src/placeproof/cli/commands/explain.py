@@ -32,6 +32,7 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    fetch: shared.Fetch = False,
 ) -> None:
     """Show a pod against every pool and every check.
 
@@ -39,22 +40,22 @@ def command(
     --pod names, else the pending ones.
     """
     from placeproof import progress
-    from placeproof.explain import report
-    from placeproof.explain import run as explain
-    from placeproof.explain import save as explain_save
+    from placeproof.explain import report, run
+    from placeproof.explain import save as saving
 
-    if cluster and not arguments and not files:
-        given = explain.from_dump(cluster, pods or (), judge_as)
-    else:
-        given = explain.narrowed(shared.inputs(arguments, files, cluster, judge_as, placed=True), pods or ())
-    if save:
-        explain_save.check(save, given)
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
-        found = [each for one in given.clusters for each in explain.explain(engine, one, given.pods)]
+    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
+        if cluster and not arguments and not files:
+            inputs = [run.from_dump(cluster, pods or (), judge_as)]
+        else:
+            inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
+            inputs = [run.narrowed(given, pods or ()) for given in inputs]
+        if save:
+            saving.check(save, inputs)
+        found = [explanation for given in inputs for explanation in run.of_inputs(engine, given)]
         if as_json:
             shared.show_json(report.as_json(found, engine.ran_on))
         else:
             shared.show(report.as_text(found, engine.ran_on))
         if save:
-            explain_save.save(engine, save, found)
+            saving.save(engine, save, found)
             progress.say(f"wrote {save}, which passes; run it with placeproof test")

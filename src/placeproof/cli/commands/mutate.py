@@ -13,6 +13,8 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    strict: shared.Strict = False,
+    fetch: shared.Fetch = False,
 ) -> None:
     """Break each guard in turn, and list those that no rule notices.
 
@@ -24,8 +26,8 @@ def command(
     from placeproof.read import search
     from placeproof.report import findings
 
-    cases = mutate.load(search.policies(search.absolute(paths)))
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+    with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
+        cases = mutate.load(search.policies(search.absolute(paths)), engine.options)
         results = findings.Results([engine.run(case) for case in cases if case.plan], engine.ran_on)
         if results.exit_code:
             if as_json:

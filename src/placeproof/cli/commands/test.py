@@ -26,6 +26,8 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    strict: shared.Strict = False,
+    fetch: shared.Fetch = False,
 ) -> None:
     """Run the policies through pytest.
 
@@ -34,7 +36,7 @@ def command(
     output = formats.chosen(output, as_json, html)
     from placeproof.cli.runner import run_policies
 
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+    with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
         results, code = run_policies(engine, arguments or [], shard=shard, quiet=output != "text")
         if output == "json":
             shared.show_json(results.as_json())

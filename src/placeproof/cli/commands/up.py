@@ -34,7 +34,10 @@ def command(
     from dataclasses import replace
 
     from placeproof.engine import Engine
+    from placeproof.engine.inputs import paired
     from placeproof.live import up
+    from placeproof.model.notes import as_json as notes_as_json
+    from placeproof.model.pod import Workloads
     from placeproof.options import Options
 
     more = list(arguments or ())
@@ -52,13 +55,13 @@ def command(
         up.running(engine.sessions.lease, described, pods, objects) as plane,
         suppress(KeyboardInterrupt),
     ):
-        notes = [*described.notes, *notes]
+        notes = [*paired(described, Workloads()).cluster.all_notes, *notes]
         for line in text.note_lines(notes):
             progress.say(text.safe(line))
         size = counted(len(described.nodes), "node")
         progress.say(f"{size} up ({text.ran_on(engine.ran_on)}). Ctrl-C removes everything.")
         if as_json:
-            shared.show_json({**engine.ran_on, "kubeconfig": str(plane.kubeconfig), "notes": notes})
+            shared.show_json({**engine.ran_on, "kubeconfig": str(plane.kubeconfig), **notes_as_json(notes)})
         else:
             print(f"export KUBECONFIG={shlex.quote(str(plane.kubeconfig))}", flush=True)
         while True:

@@ -13,6 +13,7 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    fetch: shared.Fetch = False,
 ) -> None:
     """Show which pools each pod can land on.
 
@@ -20,24 +21,20 @@ def command(
     """
     output = formats.chosen(output, as_json, html)
     from placeproof.engine import views
-    from placeproof.judge.view import View
     from placeproof.report import markdown, target, where
 
-    given = shared.inputs(arguments, files, cluster, judge_as, placed=True)
     source = ", ".join([*(files or ()), *(arguments or ())])
-    seen = [View(source, each, given.pods, given.node_sets) for each in given.clusters]
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
+        inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
+        seen = [views.of_inputs(engine, given, source) for given in inputs]
         for view in seen:
             views.ask(engine, view, list(view.by_id), checks=bool(html))
-    placements = [
-        where.Placement(view.cluster, [(pod, view.verdicts[pod.id]) for pod in view.pods]) for view in seen
-    ]
     if output == "json":
-        shared.show_json(where.as_json(placements, engine.ran_on))
+        shared.show_json(where.as_json(seen, engine.ran_on))
+    elif output == "markdown":
+        shared.show(markdown.of_views(seen, engine.ran_on))
     else:
-        shared.show(
-            (markdown.of_placements if output == "markdown" else where.as_text)(placements, engine.ran_on)
-        )
+        shared.show(where.as_text(seen, engine.ran_on))
     if html:
         from placeproof.report.html import page
 

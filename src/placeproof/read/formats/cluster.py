@@ -7,8 +7,19 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from placeproof.model.labels import check_key, check_name, check_value
-from placeproof.read.formats.base import Count, Format, Labels, Nodes, Quantity, Tainted, Version, Words
-from placeproof.read.formats.workload import Inputs, OrEmpty
+from placeproof.read.formats.base import (
+    Count,
+    Format,
+    Inputs,
+    Labels,
+    Nodes,
+    OrEmpty,
+    Quantity,
+    Tainted,
+    Version,
+    Words,
+)
+from placeproof.read.formats.ignore import IgnoreEntry
 
 Key = Annotated[str, AfterValidator(check_key)]
 Value = Annotated[str, AfterValidator(check_value)]
@@ -39,3 +50,4 @@ class ClusterFile(Format):
     kubernetes: Version = None
     admission: Words = Field(default_factory=list, description="Plugins on top of the provider's.")
     node_sets: dict[str, Nodes] = Field(default_factory=dict)
+    ignore: list[IgnoreEntry] = Field(default_factory=list, description="What is left out on purpose.")

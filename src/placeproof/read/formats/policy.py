@@ -6,10 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from placeproof.read.formats.base import Format, Nodes
+from placeproof.read.formats.base import Format, Inputs, Nodes
+from placeproof.read.formats.ignore import IgnoreEntry
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
-from placeproof.read.formats.workload import Inputs, Sources, Workload
+from placeproof.read.formats.workload import Sources, Workload
 
 
 class PolicyFile(Format):
@@ -18,6 +19,7 @@ class PolicyFile(Format):
     cluster: Inputs = Field(description="A kind config, a dump or a Cluster. A list runs the policy on each.")
     node_sets: dict[str, Nodes] = Field(default_factory=dict, description="Names for sets of nodes.")
     defaults: Sources | None = Field(None, description="Per source, the keys that workloads start from.")
+    ignore: list[IgnoreEntry] = Field(default_factory=list, description="What is left out on purpose.")
     workloads: dict[str, Workload] = Field(min_length=1)
     rules: list[Rule] = Field(default_factory=list)
     scenarios: list[Scenario] = Field(default_factory=list)

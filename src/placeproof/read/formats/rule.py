@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from placeproof.errors import Invalid
+from placeproof.model.nodesets import NodeSet
 from placeproof.read.formats.base import Format, Labels, Listed, Nodes, Word, Words, json_types
 
 Check = Literal[
@@ -55,6 +56,11 @@ class Rule(Format):
     @property
     def assertions(self) -> list[str]:
         return [key for key in ASSERTIONS if getattr(self, key) is not None]
+
+    @property
+    def node_sets(self) -> list[NodeSet]:
+        written = (self.never, self.only, self.can, self.covers, self.prefers)
+        return [node_set for node_set in written if node_set is not None]
 
     @property
     def title(self) -> str:

@@ -12,9 +12,8 @@ from placeproof import limits
 from placeproof.errors import Invalid
 from placeproof.model.labels import Taint, parse_taint
 from placeproof.model.nodesets import NodeSet
-from placeproof.read.formats.base import Count, Format, Nodes, Tainted, Word, json_types
+from placeproof.read.formats.base import Count, Format, Inputs, Nodes, Tainted, Word, json_types
 from placeproof.read.formats.rule import UNSET, Pods, Text
-from placeproof.read.formats.workload import Inputs
 
 OUTCOMES = ("placedOn", "pending", "rejected", "evicted", "preempted", "stays")
 

@@ -11,11 +11,11 @@ from placeproof.data import Json, dig
 from placeproof.model.labels import EFFECTS, parse_taint
 from placeproof.model.nodesets import parse_node_set
 from placeproof.read.formats import base
+from placeproof.read.formats.base import OrEmpty
 from placeproof.read.formats.cluster import ClusterFile
 from placeproof.read.formats.policy import PolicyFile
 from placeproof.read.formats.rule import ASSERTIONS
 from placeproof.read.formats.scenario import OUTCOMES
-from placeproof.read.formats.workload import OrEmpty
 
 FILE_NAME = "placeproof.schema.json"
 _TEXT = {"type": "string", "minLength": 1}

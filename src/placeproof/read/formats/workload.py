@@ -2,58 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from placeproof.read.formats.base import Count, Format, Object, Quantity, Version, json_types
-
-SOURCES = ("manifest", "helm", "flyte", "polyaxon")
-# Files and inline objects, alone or in a list. `read.objects.inputs` reads them.
-Inputs = Annotated[Any, json_types("string", "object", "array")]
-OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
-
-
-class Helm(Format):
-    chart: str | None = Field(None, description="A chart's folder or archive.")
-    values: Inputs = Field(None, description="Values files, merged in order.")
-    namespace: str | None = None
-
-
-class RayHead(Format):
-    pod_spec: Object | None = Field(None, description="Its container is ray-head or ray-worker.")
-    accelerator: str | None = Field(None, description="In place of the task's, from Flyte 2.0.20.")
-    partition: str | None = None
-
-
-class RayGroup(RayHead):
-    replicas: Count = 1
-
-
-class Ray(Format):
-    head: Annotated[RayHead, OrEmpty] | None = None
-    workers: dict[str, Annotated[RayGroup, OrEmpty]] = Field(default_factory=dict)
-    enable_autoscaling: bool = Field(False, description="Adds the autoscaler's container to the head.")
-
-
-class FlyteTask(Format):
-    cpu: Quantity | None = None
-    memory: Quantity | None = None
-    ephemeral_storage: Quantity | None = None
-    gpu: Quantity | None = None
-    accelerator: str | None = Field(None, description="A device as the SDK names it, such as T4.")
-    partition: str | None = Field(None, description="A size such as 1g.5gb, or unpartitioned.")
-    pod_spec: Object | None = Field(None, description="The task's own container is named primary.")
-    pod_template_name: str | None = None
-    ray: Annotated[Ray, OrEmpty] = None  # type: ignore[assignment]  # a bare `ray:` still means Ray
-
-
-class Flyte(Format):
-    version: Version = Field(None, description="Flyte's version. Required: answers differ by version.")
-    values: Inputs = Field(None, description="Helm values as deployed, merged in order.")
-    pod_templates: Inputs = Field(None, description="Files with PodTemplate objects.")
-    namespace: str | None = Field(None, description="The task's namespace, such as myproject-production.")
-    task: Annotated[FlyteTask, OrEmpty] | None = None
+from placeproof.read.formats.base import Format, Inputs, OrEmpty
+from placeproof.read.formats.flyte import Flyte
+from placeproof.read.formats.helm import Helm
 
 
 class Polyaxon(Format):
@@ -67,6 +22,9 @@ class Sources(Format):
     helm: Helm | None = None
     flyte: Flyte | None = None
     polyaxon: Polyaxon | None = None
+
+
+SOURCE_KEYS = tuple(str(field.alias) for field in Sources.model_fields.values())
 
 
 class Option(Sources):

@@ -7,66 +7,67 @@ from collections.abc import Iterable
 from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
+from placeproof.model.classify import Role, by_role
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
-from placeproof.model.objects import group_of, is_applied, name_of, pod_template_in, skipped_note
+from placeproof.model.notes import Note
+from placeproof.model.objects import is_dumped, name_of, pod_template_in
 from placeproof.read.nodes import header, karpenter
 
-_CONTROLLERS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
 
-
-def read(found: Iterable[Json], name: str, at: Location) -> Cluster:
+def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
+    """Sort the objects of a cluster's files by what they are."""
+    items = list(items)
     problems = Problems()
-    nodes, pods, applied, skipped, node_pools, notes = [], [], [], [], [], []
     version = None
-    for item in found:
+    notes: list[Note] = []
+    nodes = []
+    roles = by_role(item for item in items if not header.is_header(item))
+    for item in filter(header.is_header, items):
         with problems.gather():
-            kind = item["kind"]
-            if kind == "Node" and not group_of(item):
-                nodes.append(node(item))
-            elif kind == "Pod" and not group_of(item):
-                name_of(item)
-                pods.append(item)
-            elif karpenter.is_node_pool(item):
-                node_pools.append(item)
-            elif header.is_header(item):
-                minor, gaps = header.read(item)
-                version = version or minor
-                notes += gaps
-            elif is_applied(item):
-                name_of(item)
-                applied.append(item)
-            else:
-                _check_skippable(item)
-                skipped.append(item)
+            minor, gaps = header.read(item)
+            version = version or minor
+            notes += gaps
+    node_makers = roles.pop(Role.MAKES_NODES, [])
+    pod_makers = roles.pop(Role.MAKES_PODS, [])
+    applied = roles.pop(Role.APPLIED, [])
+    mutators = roles.pop(Role.CHANGES_PODS, [])
+    pods = [item for item in pod_makers if item["kind"] == "Pod"]
+    # A dumped controller's pods are in the dump themselves.
+    controllers = [item for item in pod_makers if item["kind"] != "Pod" and not is_dumped(item)]
+    for item in node_makers:
+        with problems.gather():
+            nodes += [node(item)] if item["kind"] == "Node" else []
+    for item in (*pods, *applied):
+        with problems.gather():
+            name_of(item)
+    for item in controllers:
+        if at_template := pod_template_in(item):
+            cause = f"this {item['kind']} holds a pod template, which a cluster file does not run"
+            problems.add(at_template, cause, "Move it under a policy's workloads, or leave it out.")
     problems.check()
+    unread_makers = [
+        item for item in node_makers if item["kind"] != "Node" and not karpenter.is_node_pool(item)
+    ]
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
-    notes += skipped_note(skipped)
     if pending:
-        notes.append(f"{counted(len(pending), 'pending pod')} in the dump will not be placed")
+        notes.append(
+            Note("pending-pods", f"{counted(len(pending), 'pending pod')} in the dump will not be placed")
+        )
     return Cluster(
         name=name,
         at=at,
         nodes=tuple(nodes),
         objects=tuple(applied),
+        mutators=tuple(mutators),
+        others=(*controllers, *unread_makers, *(item for rest in roles.values() for item in rest)),
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
-        node_pools=tuple(node_pools),
+        node_pools=tuple(filter(karpenter.is_node_pool, node_makers)),
         kubernetes=version,
         notes=tuple(notes),
     )
-
-
-def _check_skippable(item: Json) -> None:
-    if item["kind"] == "MutatingAdmissionPolicy":
-        cause = "a MutatingAdmissionPolicy could change placement, and cannot be applied"
-        raise input_error(place(item), cause, "Leave it out, and write its effect into the workloads.")
-    # A dumped controller's pods are in the dump themselves.
-    dumped_controller = item["kind"] in _CONTROLLERS and dig(item, "metadata", "uid")
-    if not dumped_controller and (at := pod_template_in(item)):
-        cause = f"this {item['kind']} holds a pod template, which a cluster file does not run"
-        raise input_error(at, cause, "Move it under a policy's workloads, or leave it out.")
 
 
 def node(item: Json) -> Node:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from placeproof.data import Json, spelling
 from placeproof.errors import input_error, listed
 from placeproof.model import versions
+from placeproof.model.notes import Note, warning
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.snapshot import Header
 
@@ -13,7 +14,7 @@ def is_header(item: Json) -> bool:
     return item.get("kind") == "Snapshot" and str(item.get("apiVersion")).startswith("placeproof/")
 
 
-def read(item: Json) -> tuple[str | None, list[str]]:
+def read(item: Json) -> tuple[str | None, list[Note]]:
     """The minor to run, and the notes for every report."""
     header, minor, notes = validate(Header, item), None, []
     if header.kubernetes is not None:
@@ -23,12 +24,32 @@ def read(item: Json) -> tuple[str | None, list[str]]:
                 header.at("kubernetes"), f"{version!r} is not a version", 'Write one such as "1.34.3".'
             )
         if (minor := versions.nearest(own)) != own:
-            notes.append(f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}")
+            notes.append(
+                warning(
+                    "other-version",
+                    f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}",
+                )
+            )
     if header.unreadable:
-        notes.append(f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}")
+        notes.append(
+            warning(
+                "partial-snapshot",
+                f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}",
+            )
+        )
     for namespace in sorted(set(header.partial.values())):
         names = ", ".join(name for name, only in header.partial.items() if only == namespace)
-        notes.append(f"the snapshot could read these only in the namespace {namespace}: {names}")
+        notes.append(
+            warning(
+                "partial-snapshot",
+                f"the snapshot could read these only in the namespace {namespace}: {names}",
+            )
+        )
     if header.unsized:
-        notes.append(f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}")
+        notes.append(
+            warning(
+                "partial-snapshot",
+                f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}",
+            )
+        )
     return minor, notes

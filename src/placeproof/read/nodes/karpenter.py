@@ -13,6 +13,7 @@ from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import HOSTNAME, ZONE, Node
 from placeproof.model.labels import Requirement, Taint, check_key, check_name, check_value, parse_taint
+from placeproof.model.notes import Note
 from placeproof.model.objects import group_of, name_of
 from placeproof.read.formats.cluster import Pool
 from placeproof.read.nodes import pools
@@ -120,16 +121,19 @@ def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[No
     return made
 
 
-def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterator[str]:
+def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterator[Note]:
     """What Karpenter would choose to suit the pod, and so could differ."""
     fixed = {key for key, values in found.choices().items() if len(values) == 1 or not _is_machine(key)}
     keys = {each.key for each in found.requirements if each.operator != "DoesNotExist"}
     if open_keys := sorted(keys - fixed - {_CAPACITY, _ARCH, _OS, ZONE}):
-        yield f"the NodePool {found.name} has only the values that pods ask for, of: {listed(open_keys)}"
+        yield Note(
+            "open-labels",
+            f"the NodePool {found.name} has only the values that pods ask for, of: {listed(open_keys)}",
+        )
     sized = pool and pool.model_fields_set & {"cpu", "memory", "resources"}
     if not sized and (model := _largest(found, others)):
         advice = "if it can start larger nodes, size its pool in a Cluster"
-        yield f"the NodePool {found.name} is sized like {model.name}; {advice}"
+        yield Note("guessed-size", f"the NodePool {found.name} is sized like {model.name}; {advice}")
 
 
 def _largest(found: NodePool, others: Sequence[Node]) -> Node | None:

@@ -9,6 +9,7 @@ from placeproof.errors import Location, Problems, counted, input_error, listed, 
 from placeproof.model import providers
 from placeproof.model.cluster import AMPLE, Node
 from placeproof.model.labels import Taint, check_key, check_name, check_value
+from placeproof.model.notes import Note
 
 _STATUS = r"(?:Ready|NotReady|Unknown)(?:,\w+)*"
 _ASIDE = r"(?:[#$] .*|Warning: .*)?"  # a blank line, a comment, a pasted prompt or kubectl's own remark
@@ -73,7 +74,7 @@ def _gpus(labels: Mapping[str, str]) -> dict[str, str]:
     return {"nvidia.com/gpu": str(known or AMPLE)}
 
 
-def notes(nodes: Iterable[Node]) -> Iterator[str]:
+def notes(nodes: Iterable[Node]) -> Iterator[Note]:
     """What is still unknown, once a Cluster has had its say."""
     doubtful = [node for node in nodes if node.unknown]
     gaps = (
@@ -83,4 +84,6 @@ def notes(nodes: Iterable[Node]) -> Iterator[str]:
     for what, parts, guess in gaps:
         if names := [node.name for node in doubtful if node.unknown & parts]:
             which = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
-            yield f"{what} are unknown for {which}, so {guess}; a Cluster's pools can supply them"
+            yield Note(
+                "listing", f"{what} are unknown for {which}, so {guess}; a Cluster's pools can supply them"
+            )

@@ -8,20 +8,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from placeproof.data import Json, mapping, maps
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.labels import Requirement, is_value
+from placeproof.model.demands import Demand, Term
+from placeproof.model.labels import is_value
 from placeproof.read.nodes import karpenter, overrides
 
-_TERMS = ("spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-Wish = tuple[Requirement, ...]  # all that one term of a pod asks of a node
 
-
-def widened(cluster: Cluster, pods: Iterable[Json]) -> Cluster:
+def add_provisionable_nodes(
+    cluster: Cluster, demands: Iterable[Demand], selectors: Iterable[Term]
+) -> Cluster:
     flexible = [node for node in cluster.spare if node.label_constraints is not None]
     if not flexible:
         return cluster
-    wishes = sorted({wish for pod in pods for wish in _wishes(pod)})
+    wishes = sorted({*selectors, *(term for demand in demands for term in demand.terms())})
     known = {node.likeness for node in flexible}
     taken = {node.name for node in (*cluster.nodes, *cluster.spare)}
     added: list[Node] = []
@@ -34,15 +33,7 @@ def widened(cluster: Cluster, pods: Iterable[Json]) -> Cluster:
     return replace(cluster, spare=(*cluster.spare, *added)) if added else cluster
 
 
-def _wishes(pod: Json) -> Iterator[Wish]:
-    selector = [
-        Requirement(key, "In", (str(value),)) for key, value in mapping(pod, "spec", "nodeSelector").items()
-    ]
-    for term in maps(pod, *_TERMS, "nodeSelectorTerms") or [{}]:
-        yield (*selector, *map(Requirement.of, maps(term, "matchExpressions")))
-
-
-def _chosen(node: Node, wish: Wish) -> Iterator[tuple[str, str]]:
+def _chosen(node: Node, wish: Term) -> Iterator[tuple[str, str]]:
     """For each label that is Karpenter's to choose, a value that suits both the NodePool and the pod."""
     for key in dict.fromkeys(each.key for each in wish):
         own = [each for each in node.label_constraints or () if each.key == key]

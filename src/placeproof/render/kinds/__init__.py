@@ -1,1 +1,40 @@
-"""The kinds of object that make pods."""
+"""The kinds of object that make pods.
+
+A kind is a module here with `render(item, context) -> Rendered`, and a row in KINDS.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from placeproof.data import Json
+from placeproof.model.objects import group_of
+from placeproof.model.template import Rendered
+from placeproof.render.context import Context
+
+# Each row is an API group, its kinds, and the module that renders them. A module is imported on first use.
+KINDS = (
+    ("", ("Pod", "ReplicationController"), "builtin"),
+    ("apps", ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "builtin"),
+    ("batch", ("Job", "CronJob"), "builtin"),
+    # A forgotten group is for the API server to refuse.
+    ("", ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"), "builtin"),
+    ("ray.io", ("RayJob", "RayCluster", "RayService", "RayCronJob"), "kuberay"),
+    ("kubeflow.org", ("PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob", "MPIJob"), "training"),
+    ("jobset.x-k8s.io", ("JobSet",), "training"),
+)
+_MODULES = {(group, kind): module for group, kinds, module in KINDS for kind in kinds}
+assert len(_MODULES) == sum(len(kinds) for _, kinds, _ in KINDS), "a kind has two rows"
+
+
+def is_modelled(item: Json) -> bool:
+    return (group_of(item), item["kind"]) in _MODULES
+
+
+def render(item: Json, context: Context) -> Rendered | None:
+    """Return the pods of an object, or None if its kind has no row."""
+    module = _MODULES.get((group_of(item), item["kind"]))
+    if module is None:
+        return None
+    rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
+    return rendered

@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, copy, dig, mapping, maps, place
+from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location
-from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.template import Template, child, count, items, pod_from
+from placeproof.model.objects import is_dumped, name_of, namespace_of
+from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.render.context import Context
 
-KINDS = {
-    "Pod": "",
-    "ReplicationController": "",
-    "Deployment": "apps",
-    "ReplicaSet": "apps",
-    "StatefulSet": "apps",
-    "DaemonSet": "apps",
-    "Job": "batch",
-    "CronJob": "batch",
-}
 _DAEMON_TOLERATES = {
     "not-ready": "NoExecute",
     "unreachable": "NoExecute",
@@ -27,6 +18,10 @@ _DAEMON_TOLERATES = {
 }
 # Filled in by the cluster that a pod was dumped from; admission refuses them or would disagree.
 _SET_BY_CLUSTER = ("nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers")
+
+
+def render(item: Json, context: Context) -> Rendered:
+    return Rendered(templates(item))
 
 
 def templates(item: Json) -> list[Template]:
@@ -54,7 +49,7 @@ def _bare_pod(item: Json) -> Json:
     pod = copy(item)
     pod.pop("status", None)
     child(pod, "metadata").update(name=name_of(item), namespace=namespace_of(item))
-    if dig(item, "metadata", "uid"):
+    if is_dumped(item):
         for key in _SET_BY_CLUSTER:
             child(pod, "spec").pop(key, None)
     return pod

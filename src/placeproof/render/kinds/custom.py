@@ -1,51 +1,64 @@
-"""Kinds that have no renderer: read through `templatePaths`, skipped, or refused."""
+"""Kinds that have no renderer of their own, read through a workload's `templatePaths`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from placeproof.data import Json, Map, dig, fingerprint, place
-from placeproof.errors import Location, input_error
+from placeproof.data import Json, Map, dig, place
+from placeproof.errors import Location, Problems
+from placeproof.model.classify import Role, classify
+from placeproof.model.notes import Note, unproven
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.template import Template, pod_from
+from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.model.unread import not_judged
+from placeproof.render import kinds
+from placeproof.render.context import Context
 
 # Their controllers build pods from fields of their own, so even a template in one is not the pod.
-_HIDDEN_PODS = {
-    "trainer.kubeflow.org": ("TrainJob",),
-    "sparkoperator.k8s.io": ("SparkApplication", "ScheduledSparkApplication", "SparkConnect"),
-    "spark.apache.org": ("SparkApplication", "SparkCluster"),
-    "argoproj.io": ("Workflow", "CronWorkflow"),
-    "serving.kserve.io": ("InferenceService", "LLMInferenceService"),
-    "flink.apache.org": ("FlinkDeployment",),
-    "tekton.dev": ("PipelineRun", "TaskRun"),
+_BUILD_PODS = {
+    ("trainer.kubeflow.org", "TrainJob"),
+    *(("sparkoperator.k8s.io", kind) for kind in ("SparkApplication", "ScheduledSparkApplication")),
+    ("sparkoperator.k8s.io", "SparkConnect"),
+    *(("spark.apache.org", kind) for kind in ("SparkApplication", "SparkCluster")),
+    *(("argoproj.io", kind) for kind in ("Workflow", "CronWorkflow")),
+    *(("serving.kserve.io", kind) for kind in ("InferenceService", "LLMInferenceService")),
+    ("flink.apache.org", "FlinkDeployment"),
+    *(("tekton.dev", kind) for kind in ("PipelineRun", "TaskRun")),
 }
-_PLACEMENT = re.compile("toleration|nodeSelector|affinity|schedulerName|nodeName|topologySpread", re.I)
-_DUMP = "Give a dump of the real pods instead (kubectl get pod NAME -o yaml), and leave this object out."
 
 
-def refuse_unmodelled(item: Json) -> None:
-    """Skipping one of these would hide a pod, or a change to one."""
-    kind, group = item["kind"], group_of(item)
-    if kind in _HIDDEN_PODS.get(group, ()):
-        raise input_error(
-            place(item, "kind"), f"the kind {kind} makes pods in a way that is not modelled", _DUMP
-        )
-    if kind.startswith("MutatingAdmissionPolicy") or _mutates_placement(item):
-        raise input_error(
-            place(item, "kind"), f"this {kind} can change where pods go, and is not applied", _DUMP
-        )
+def render(item: Json, context: Context) -> Rendered | None:
+    """Return an object's pods at the workload's `templatePaths`, or None if it holds no pod."""
+    if (group_of(item), item["kind"]) in _BUILD_PODS:
+        return None
+    found, unnamed = _templates(item, context.variant.spec.template_paths)
+    if not unnamed:
+        return Rendered(found) if found else None
+    steps, spec = unnamed[0]
+    if not found and classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
+        return None
+    note = _not_named(item, steps, place(spec, "containers"), partly=bool(found))
+    return Rendered(found, unread=[not_judged(item, note)])
 
 
-def _mutates_placement(item: Json) -> bool:
-    group, spec = group_of(item), fingerprint(item.get("spec"))
-    kyverno = group.endswith("kyverno.io") and ('"mutate"' in spec or '"mutations"' in spec)
-    return (kyverno or group == "mutations.gatekeeper.sh") and _PLACEMENT.search(spec) is not None
+def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
+    problems = Problems()
+    for role, path in context.variant.spec.template_paths.items():
+        if all(kinds.is_modelled(item) or _follow(item, path)[1] is None for item in items):
+            cause = f"templatePaths: no custom resource of this workload has {path!r}"
+            fix = (
+                "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
+            )
+            problems.add(place(context.variant.spec.raw.get("templatePaths"), role), cause, fix)
+    problems.check()
 
 
-def templates(item: Json, paths: Mapping[str, str]) -> list[Template]:
-    """The pods at those of the paths that this object has. It may hold no other."""
+def _templates(
+    item: Json, paths: Mapping[str, str]
+) -> tuple[list[Template], list[tuple[tuple[str, ...], Json]]]:
+    """Return the pods at the paths, and the pod specs that no path names."""
     found, named = [], set()
     for role, path in paths.items():
         parent, value = _follow(item, path)
@@ -60,9 +73,7 @@ def templates(item: Json, paths: Mapping[str, str]) -> list[Template]:
         found.append(
             Template(pod=pod, kind=item["kind"], name=name, role=role, replicas=max(replicas, 0), at=at)
         )
-    if missed := [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named]:
-        raise _not_named(item, missed[0][0], place(missed[0][1], "containers"), partly=bool(found))
-    return found
+    return found, [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named]
 
 
 def _follow(item: Json, path: str) -> tuple[Any, Any]:
@@ -89,11 +100,11 @@ def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
                 yield from _pod_specs(inner, (*steps, str(key)))
 
 
-def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Exception:
+def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Note:
     path = ".".join(steps[:-1] if steps[1:] and steps[-1] == "spec" else steps)
     subject = f"the kind {item['kind']} ({item['apiVersion']})"
     if partly:
         cause = f"{subject} holds another pod template, which templatePaths does not name"
-        return input_error(at, cause, f"Add a role for {path}.")
+        return unproven("unread-object", cause, at, f"Add a role for {path}.")
     fix = f"Check its kind and apiVersion, or add this to its workload: templatePaths: {{main: {path}}}"
-    return input_error(at, f"{subject} holds a pod template, and is not modelled", fix)
+    return unproven("unread-object", f"{subject} holds a pod template, and is not modelled", at, fix)

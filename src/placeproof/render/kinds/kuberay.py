@@ -5,10 +5,10 @@ from __future__ import annotations
 from placeproof.data import Json, copy, dig, mapping, maps, place, put
 from placeproof.errors import Location
 from placeproof.model.objects import name_of
-from placeproof.model.template import Template, child, count, items, pod_from
+from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.render.context import Context
 from placeproof.render.kinds.kuberay_spec import MOST_REPLICAS, RaySpec, read
 
-KINDS = dict.fromkeys(("RayJob", "RayCluster", "RayService", "RayCronJob"), "ray.io")
 _OPERATOR = Location(note="KubeRay default")
 _CREATED_BY = {"app.kubernetes.io/created-by": "kuberay-operator"}
 # The containers that the operator adds: requests, then limits, as CPU and memory.
@@ -20,16 +20,16 @@ _SIZES = {
 }
 
 
+def render(item: Json, context: Context) -> Rendered:
+    return Rendered(templates(item), notes=read(item).notes)
+
+
 def templates(item: Json) -> list[Template]:
     spec = read(item)
     found = (
         [_head(item, spec), *(_worker(item, spec, group) for group in spec.groups)] if spec.cluster else []
     )
     return [*found, _submitter(item, spec)] if spec.mode == "K8sJobMode" else found
-
-
-def notes(item: Json) -> list[str]:
-    return read(item).notes
 
 
 def submitter_container(image: object) -> Json:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Problems, closest, input_error, suggest
+from placeproof.model.notes import Note
 from placeproof.model.objects import name_of
 from placeproof.model.template import count
 
@@ -26,7 +27,7 @@ class RaySpec:
     mode: str = ""  # empty unless there is a job
     cluster: Json = field(default_factory=dict)  # empty when the job runs on an existing cluster
     groups: list[Json] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def read(item: Json) -> RaySpec:
@@ -71,7 +72,13 @@ def _read_job(job: Json, found: RaySpec, problems: Problems) -> None:
         _check_template(job, "submitterPodTemplate")
         if found.mode in ("HTTPMode", "InteractiveMode"):
             at = place(job, "submitterPodTemplate")
-            found.notes.append(f"{at}: submitterPodTemplate is unused, as {found.mode} has no submitter pod")
+            found.notes.append(
+                Note(
+                    "unused-field",
+                    f"submitterPodTemplate is unused, as {found.mode} has no submitter pod",
+                    at,
+                )
+            )
     if not job.get("clusterSelector"):
         found.cluster = _required(job, "rayClusterSpec", "Add it, or clusterSelector.")
         return
@@ -80,7 +87,13 @@ def _read_job(job: Json, found: RaySpec, problems: Problems) -> None:
         problems.add(at, "clusterSelector names no cluster", "Write clusterSelector: {ray.io/cluster: NAME}.")
     if job.get("suspend") or count(job, "backoffLimit", 0):
         refuse("suspend" if job.get("suspend") else "backoffLimit", "beside clusterSelector")
-    found.notes.append(f"{at}: the job runs on the existing RayCluster {name!r}, and makes no head or worker")
+    found.notes.append(
+        Note(
+            "existing-cluster",
+            f"the job runs on the existing RayCluster {name!r}, and makes no head or worker",
+            at,
+        )
+    )
 
 
 def _read_cluster(found: RaySpec, problems: Problems) -> None:
@@ -96,7 +109,11 @@ def _read_cluster(found: RaySpec, problems: Problems) -> None:
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         at = place(cluster, "gcsFaultToleranceOptions")
-        found.notes.append(f"{at}: the head is judged without the volume that the rocksdb backend adds")
+        found.notes.append(
+            Note(
+                "unmodelled-volume", "the head is judged without the volume that the rocksdb backend adds", at
+            )
+        )
     found.groups = maps(cluster, "workerGroupSpecs")
     if found.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"

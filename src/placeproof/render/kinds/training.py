@@ -6,7 +6,8 @@ from placeproof.data import Json, copy, dig, mapping, place
 from placeproof.errors import Location, Problems, input_error, suggest
 from placeproof.model import queues
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.template import Template, child, count, items, pod_from
+from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.render.context import Context
 
 # Each kind's key for its replicas, and the roles that its operator knows.
 REPLICA_SPECS = {
@@ -17,7 +18,6 @@ REPLICA_SPECS = {
     "JAXJob": ("jaxReplicaSpecs", ("worker",)),
     "MPIJob": ("mpiReplicaSpecs", ("launcher", "worker")),
 }
-KINDS = dict.fromkeys(REPLICA_SPECS, "kubeflow.org") | {"JobSet": "jobset.x-k8s.io"}
 _EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology"
 _DELIVERY = {"cpu": "100m", "memory": "512Mi", "ephemeral-storage": "5Gi"}
 _INIT_RESOURCES = {
@@ -27,6 +27,10 @@ _INIT_RESOURCES = {
     },
     "kubectl-delivery": {"requests": _DELIVERY, "limits": _DELIVERY},
 }
+
+
+def render(item: Json, context: Context) -> Rendered:
+    return Rendered(templates(item))
 
 
 def templates(item: Json) -> list[Template]:

@@ -17,18 +17,21 @@ from placeproof import tools
 from placeproof.data import Json, as_list, mapping, place
 from placeproof.errors import ClusterError, InputError, Location, input_error, shown
 from placeproof.model import versions
+from placeproof.model.notes import Note
 from placeproof.model.objects import APPLIED, is_applied
 from placeproof.model.template import Rendered, child
 from placeproof.read import documents, files, objects
-from placeproof.read.workloads import Variant
-from placeproof.render.sources import helm_origins, manifest
+from placeproof.render.context import Context
+from placeproof.render.objects import render_objects
+from placeproof.render.sources import helm_origins
 
 HELM = tools.Package("kubernetes-helm", "3.19.0", ("helm",))
 _SECONDS = 120
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 
 
-def render(variant: Variant) -> Rendered:
+def render(context: Context) -> Rendered:
+    variant = context.variant
     source = variant.spec.raw["helm"]
     at = place(source, "chart")
     if not source.get("chart"):
@@ -42,7 +45,7 @@ def render(variant: Variant) -> Rendered:
     parts = _SOURCE.split(_template(chart, release, namespace, values, at))
     origins = helm_origins.Origins(chart, [document for _, _, parsed in values for document in parsed])
     found: list[Json] = []
-    notes: list[str] = []
+    notes: list[Note] = []
     for name, text in zip(parts[1::2], parts[2::2], strict=True):
         template = origins.template(name)
         parsed = _parse(text, template, notes)
@@ -52,7 +55,7 @@ def render(variant: Variant) -> Rendered:
         namespaced = not is_applied(item) or APPLIED[item["kind"]].namespaced
         if namespaced and not mapping(item, "metadata").get("namespace"):
             child(item, "metadata")["namespace"] = namespace
-    rendered = manifest.render_objects(found, variant)
+    rendered = render_objects(found, context)
     rendered.notes += notes
     return rendered
 
@@ -111,14 +114,20 @@ def _template(
     return files.decode(done.stdout, str(chart))
 
 
-def _parse(text: str, template: Location, notes: list[str]) -> list[Any]:
+def _parse(text: str, template: Location, notes: list[Note]) -> list[Any]:
     with suppress(InputError):
         return documents.parse(text, "")
     # Published charts repeat keys often, and Helm installs them.
     with suppress(yaml.YAMLError, RecursionError):
         nodes = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
         if repeated := sorted({key for node in nodes for key in _drop_repeats(node, set())}):
-            notes.append(f"{template}: {', '.join(repeated)} is given twice; as in Helm, the last counts")
+            notes.append(
+                Note(
+                    "repeated-key",
+                    f"{', '.join(repeated)} is given twice; as in Helm, the last counts",
+                    template,
+                )
+            )
             text = yaml.serialize_all(nodes)
     try:
         return documents.parse(text, "")

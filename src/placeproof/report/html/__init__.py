@@ -13,20 +13,21 @@ from placeproof import text
 from placeproof.diff import report as diffs
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.judge.view import View
+from placeproof.judge.view import View, coverage_of
 from placeproof.model.finding import Finding
+from placeproof.model.notes import Note, distinct
 from placeproof.report import findings, markdown
 from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
 
-_SIGNS = {"passed": "✓", "failed": "✗", "xfailed": "≈", "error": "!"}
+_SIGNS = {"passed": "✓", "failed": "✗", "xfailed": "≈", "error": "!", "unproven": "?"}
 _LEGEND = "✓ the pod can land there. ✗ names each check that refuses it. Select a cell to see why."
 
 
 def page(
     views: Sequence[View],
     ran_on: dict[str, str],
-    notes: Sequence[str],
+    notes: Sequence[Note],
     *,
     results: findings.Results | None = None,
     diff: Diff | None = None,
@@ -40,18 +41,14 @@ def page(
     if views:
         grids = (_grid(view, results, diff, details) for view in views)
         parts.append(tag("section", tag("h2", "Pods by pools"), tag("p", _LEGEND), *grids, data_group=""))
-    own = (note for view in views for note in _notes(view))
-    if lines := list(dict.fromkeys([*notes, *(results.notes if results else ()), *own])):
+    own = (note for view in views for note in view.notes)
+    every_note = distinct([*notes, *(results.notes if results else ()), *own])
+    if lines := text.note_lines(every_note, most=len(every_note)):
         parts.append(tag("section", tag("h2", "Notes"), tag("ul", *(tag("li", line) for line in lines))))
+    parts.append(tag("p", str(results.coverage if results else coverage_of(views))))
     about = " · ".join(filter(None, ["placeproof", text.ran_on(ran_on)]))
     header = tag("header", tag("p", about), tag("h1", title))
     return _document(title, [header, _filters(), tag("main", *parts), _dialog()], details)
-
-
-def _notes(view: View) -> Iterator[str]:
-    yield from view.cluster.notes
-    for pod_id, verdict in view.verdicts.items():
-        yield from (*view.by_id[pod_id].notes, *verdict.notes)
 
 
 def _grid(view: View, results: findings.Results | None, diff: Diff | None, details: Details) -> Element:
@@ -75,11 +72,12 @@ def _rules(results: findings.Results) -> Element:
 
 
 def _rule(finding: Finding) -> Element:
-    word = markdown.STATUS[finding.status]
+    outcome = findings.outcome(finding)
+    word = markdown.STATUS[outcome]
     where = " · ".join(filter(None, [f"{finding.file}:{finding.line}", finding.cluster]))
     summary = tag(
         "summary",
-        tag("b", f"{_SIGNS[finding.status]} {word}", class_=finding.status),
+        tag("b", f"{_SIGNS[outcome]} {word}", class_=finding.status),
         tag("span", finding.name),
         tag("small", where),
     )

@@ -128,7 +128,9 @@ def _cell(
 def _checks(view: View, pod: Pod, verdict: Verdict, nodes: frozenset[str]) -> list[Row]:
     rows: list[Row] = []
     if not verdict.nodes or not verdict.scheduled:
-        rows.append(("outcome", verdict.outcome, [*filter(None, [verdict.message]), *verdict.notes]))
+        rows.append(
+            ("outcome", verdict.outcome, [*filter(None, [verdict.message]), *map(str, verdict.notes)])
+        )
     quiet = []
     for check, passed in verdict.checks.items() if verdict.checks and nodes else ():
         if refused := nodes - passed:

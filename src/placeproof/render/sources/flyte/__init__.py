@@ -11,19 +11,20 @@ from dataclasses import replace
 
 from placeproof.data import Json, copy, mapping, place
 from placeproof.errors import input_error
-from placeproof.model.objects import is_applied, pod_template_in, skipped_note
+from placeproof.model.objects import pod_template_in
 from placeproof.model.template import Rendered, Template, pod_from
-from placeproof.read import objects
-from placeproof.read.workloads import Variant
+from placeproof.render.context import Context
 from placeproof.render.kinds import kuberay
+from placeproof.render.objects import keep_for_later, pass_over
 from placeproof.render.sources.flyte import accelerators, config, podtemplates, ray
 from placeproof.render.sources.flyte.task import Task, build
 
 
-def render(variant: Variant) -> Rendered:
+def render(context: Context) -> Rendered:
+    variant = context.variant
     source, rendered = variant.spec.raw["flyte"], Rendered()
     loaded = config.load(source, place(variant.spec.raw, "flyte"), rendered.notes)
-    template = podtemplates.choose(source, _pod_templates(source, rendered), loaded)
+    template = podtemplates.choose(source, _pod_templates(source, context, rendered), loaded)
     task = Task(mapping(source, "task"), variant.spec.interruptible, template, loaded, variant.at)
     accelerator = accelerators.named(task.raw, loaded)
     metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
@@ -39,20 +40,20 @@ def render(variant: Variant) -> Rendered:
     return rendered
 
 
-def _pod_templates(source: Json, rendered: Rendered) -> list[Json]:
+def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[Json]:
     """Their files may also hold what they refer to, such as a PriorityClass."""
     found, skipped = [], []
-    for item in objects.gather(source, "podTemplates"):
+    for item in context.intake.objects(source, "podTemplates"):
         if item["kind"] == "PodTemplate":
             found.append(item)
-        elif is_applied(item):
-            rendered.objects.append(item)
+        elif keep_for_later(item, rendered):
+            continue
         elif pod_template_in(item):
             cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
             raise input_error(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
         else:
             skipped.append(item)
-    rendered.notes += skipped_note(skipped)
+    pass_over(skipped, rendered)
     return found
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location, input_error
+from placeproof.model.notes import Note
 from placeproof.render.sources.flyte import devices, specs
 from placeproof.render.sources.flyte.config import Config
 from placeproof.render.sources.flyte.schema import DEVICE_CLASS
@@ -79,4 +80,8 @@ def apply(spec: Json, accelerator: Accelerator | None, config: Config) -> None:
 def note_if_unused(pods: list[Json], accelerator: Accelerator | None, config: Config) -> None:
     if accelerator and not any(is_used(spec, config) for spec in pods):
         names = " or ".join(sorted(resource_names(config))) if config.version.v1 else "a GPU"
-        config.notes.append(f"{accelerator.at}: Flyte ignores the accelerator, as no limit names {names}")
+        config.notes.append(
+            Note(
+                "ignored-setting", f"Flyte ignores the accelerator, as no limit names {names}", accelerator.at
+            )
+        )

@@ -7,6 +7,7 @@ from typing import Any
 
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, Problems, suggest
+from placeproof.model.notes import Note
 from placeproof.read import objects
 from placeproof.render.sources.flyte import devices, schema, values
 from placeproof.render.sources.flyte import version as versions
@@ -41,14 +42,14 @@ class Config:
     ray: Json  # plugins.ray
     defaults: Json  # the platform's task resources, by Kubernetes' names
     limits: Json
-    notes: list[str]
+    notes: list[Note]
 
     def setting(self, key: str) -> Any:
         """A copy of a plugins.k8s setting, which names that key as its origin."""
         return copy(self.k8s.get(key), note=key)
 
 
-def load(source: Json, at: Location, notes: list[str]) -> Config:
+def load(source: Json, at: Location, notes: list[Note]) -> Config:
     loader = Loader(versions.read(source, at, notes), notes)
     version = loader.version
     found = values.sections(objects.inputs(source, "values"), notes)
@@ -61,7 +62,7 @@ def load(source: Json, at: Location, notes: list[str]) -> Config:
     if version.v1 and (sizes or found.chart is not values.BARE):
         sizes = values.overlay(copy(_ADMIN, at=_BUILT_IN), sizes)
     elif sizes and found.chart is values.BINARY:
-        notes.append(f"{place(sizes)}: Flyte 2 ignores task_resources")
+        notes.append(Note("ignored-setting", "Flyte 2 ignores task_resources", place(sizes)))
         sizes = {}
     # A configured map replaces the built-in one whole.
     whole = copy(Map(_K8S if version.v1 else _K8S | _K8S_2), at=_BUILT_IN)
@@ -70,16 +71,22 @@ def load(source: Json, at: Location, notes: list[str]) -> Config:
     return Config(version, whole, ray, _by_name(sizes, "defaults"), _by_name(sizes, "limits"), notes)
 
 
-def _known(section: Json, version: Version, notes: list[str]) -> Json:
+def _known(section: Json, version: Version, notes: list[Note]) -> Json:
     absent = Map()
     for key, since in _SINCE.items():
         if section.get(key) and version < since:
-            notes.append(f"{place(section, key)}: Flyte {version} ignores {key}, which came in {since}")
+            notes.append(
+                Note(
+                    "ignored-setting",
+                    f"Flyte {version} ignores {key}, which came in {since}",
+                    place(section, key),
+                )
+            )
             absent[key] = None
     return values.overlay(section, absent)
 
 
-def _check(k8s: Json, ray: Json, problems: Problems, notes: list[str]) -> None:
+def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Note]) -> None:
     if (mode := ray.get("submissionMode")) and mode not in _MODES:
         problems.add(
             place(ray, "submissionMode"), f"submissionMode: cannot be {mode!r}", suggest(mode, _MODES)
@@ -88,12 +95,12 @@ def _check(k8s: Json, ray: Json, problems: Problems, notes: list[str]) -> None:
     for name in names:
         if name != name.upper():
             cause = f"{name!r} in accelerator-devices never matches, as Flyte looks devices up in upper case"
-            notes.append(f"{place(names, name)}: {cause}")
+            notes.append(Note("ignored-setting", f"{cause}", place(names, name)))
     classes = mapping(k8s, "accelerator-device-classes")
     for name in classes:
         if name not in devices.CLASSES:
             cause = f"no task has the device class {name!r}. {suggest(name, devices.CLASSES)}"
-            notes.append(f"{place(classes, name)}: {cause}")
+            notes.append(Note("ignored-setting", f"{cause}", place(classes, name)))
 
 
 def _by_name(sizes: Json, key: str) -> Map:

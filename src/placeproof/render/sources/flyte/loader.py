@@ -11,6 +11,7 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
+from placeproof.model.notes import Note
 from placeproof.render.sources.flyte.schema import MapOf, Open
 from placeproof.render.sources.flyte.version import Version
 
@@ -27,7 +28,7 @@ def refuse_template(text: str, at: Location, name: str) -> None:
 @dataclass
 class Loader:
     version: Version
-    notes: list[str]
+    notes: list[Note]
     problems: Problems = field(default_factory=Problems)
 
     def decode(self, value: Any, shape: Any, at: Location, name: str, listed: bool = False) -> Any:
@@ -57,7 +58,13 @@ class Loader:
                     result.places[key] = here
                 else:
                     refuse_template(key, here, name)
-                    self.notes.append(f"{here}: Flyte ignores the key {key!r} in {name}{_hint(key, fields)}")
+                    self.notes.append(
+                        Note(
+                            "ignored-setting",
+                            f"Flyte ignores the key {key!r} in {name}{_hint(key, fields)}",
+                            here,
+                        )
+                    )
         return result
 
     def _list(self, value: Any, shape: Any, at: Location, name: str, listed: bool) -> Seq:
@@ -81,7 +88,11 @@ class Loader:
                 continue
             if not shape.placement and "{{" in f"{written}{item}":
                 if name == "default-labels":
-                    self.notes.append(f"{here}: the label {written} is a template, and is not rendered")
+                    self.notes.append(
+                        Note(
+                            "templated-label", f"the label {written} is a template, and is not rendered", here
+                        )
+                    )
                 if "{{" in written:
                     continue
                 item = "unrendered"
@@ -98,7 +109,11 @@ class Loader:
         if "." not in key:
             if key != key.lower() and not shape.upper:
                 self.notes.append(
-                    f"{at}: Flyte lower-cases the key {key!r} in {name}; to keep it, {_AS_LIST}"
+                    Note(
+                        "changed-key",
+                        f"Flyte lower-cases the key {key!r} in {name}; to keep it, {_AS_LIST}",
+                        at,
+                    )
                 )
             return key.lower()
         if self.version >= ((1, 16, 7) if self.version.v1 else (2, 0, 39)):
@@ -108,7 +123,7 @@ class Loader:
             raise input_error(
                 at, f"{split}, and then cannot load its configuration", f"To keep it whole, {_AS_LIST}."
             )
-        self.notes.append(f"{at}: {split}, and so ignores it; {_AS_LIST}")
+        self.notes.append(Note("ignored-setting", f"{split}, and so ignores it; {_AS_LIST}", at))
         return None
 
     def _scalar(self, value: Any, shape: type, at: Location, name: str) -> Any:
@@ -129,7 +144,10 @@ class Loader:
         if isinstance(value, bool):
             word = str(value).lower()
             self.notes.append(
-                f'{at}: Flyte reads an unquoted {word} in {name} as "{value:d}"; write "{word}"'
+                Note(
+                    "changed-value",
+                    f'{at}: Flyte reads an unquoted {word} in {name} as "{value:d}"; write "{word}"',
+                )
             )
             return f"{value:d}"
         return str(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import input_error, listed, suggest
+from placeproof.model.notes import Note, warning
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.render.sources.flyte import specs
 from placeproof.render.sources.flyte.config import Config
@@ -24,13 +25,21 @@ def choose(source: Json, given: list[Json], config: Config) -> Json:
     # The chart's own template has no placement fields, and needs no note.
     if name and (at := place(config.k8s, default)).file and name != "task-template":
         config.notes.append(
-            f"{at}: the default PodTemplate {name!r} is not under podTemplates, so pods are built without it"
+            warning(
+                "missing-template",
+                f"the default PodTemplate {name!r} is not under podTemplates, so pods are built without it",
+                at,
+            )
         )
     elif given:
         default_is = f"the default is {name!r}" if name else "there is no default"
         unused = listed(map(name_of, given))
         config.notes.append(
-            f"{place(given[0])}: a task that names no PodTemplate does not use {unused}, as {default_is}"
+            Note(
+                "unused-template",
+                f"a task that names no PodTemplate does not use {unused}, as {default_is}",
+                place(given[0]),
+            )
         )
     return {}
 
@@ -45,7 +54,13 @@ def _in_scope(found: dict[str, Json], source: Json, config: Config) -> Json:
         cause = f"the PodTemplate {name_of(item)!r} is in several namespaces: {listed(found)}"
         raise input_error(place(source, "podTemplates"), cause, "Name the task's own as flyte.namespace.")
     if source.get("namespace"):
-        config.notes.append(f"{place(item)}: {namespace} is taken to be the namespace that Flyte runs in")
+        config.notes.append(
+            Note(
+                "assumed-namespace",
+                f"{namespace} is taken to be the namespace that Flyte runs in",
+                place(item),
+            )
+        )
     return item
 
 

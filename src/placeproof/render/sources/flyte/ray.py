@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Location
+from placeproof.model.notes import Note
 from placeproof.model.template import items
 from placeproof.render.kinds import kuberay
 from placeproof.render.sources.flyte import accelerators, specs
@@ -47,7 +48,13 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
     config = task.config
     own = accelerators.named(group, config)
     if own and config.version < (2, 0, 20):
-        config.notes.append(f"{own.at}: Flyte {config.version} ignores a group's accelerator, new in 2.0.20")
+        config.notes.append(
+            Note(
+                "ignored-setting",
+                f"Flyte {config.version} ignores a group's accelerator, new in 2.0.20",
+                own.at,
+            )
+        )
         own = None
     pod = _task_pod(task, own or accelerator)
     spec = pod["spec"]
@@ -74,7 +81,7 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
     version, overlay = config.version, specs.own(group["podSpec"], "the group's podSpec")
 
     def ignored(at: Location, what: str) -> None:
-        config.notes.append(f"{at._replace(note='')}: Flyte {version} ignores {what}")
+        config.notes.append(Note("ignored-setting", f"Flyte {version} ignores {what}", at._replace(note="")))
 
     if version < (1, 14):
         ignored(place(group, "podSpec"), "a group's podSpec")

@@ -9,6 +9,7 @@ from typing import Any
 from placeproof.data import Json, Map, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
+from placeproof.model.notes import Note
 from placeproof.model.quantity import amount
 from placeproof.model.template import child
 from placeproof.render.sources.flyte import accelerators
@@ -24,7 +25,9 @@ def declare(task: Json, primary: Json, config: Config) -> None:
     asked = {key: name for key, name in _TASK_KEYS.items() if amount(task.get(key))}
     if asked and config.version.v1 and primary.get("resources"):
         at = place(primary, "resources")
-        config.notes.append(f"{at}: flytekit drops these resources, as the task has its own")
+        config.notes.append(
+            Note("ignored-setting", "flytekit drops these resources, as the task has its own", at)
+        )
         primary["resources"] = Map()
     for key, name in asked.items():
         requests = child(child(primary, "resources"), "requests")
@@ -59,8 +62,12 @@ def complete(primary: Json, template: Json, config: Config) -> None:
             continue
         if any(name in mapping(seed, side) for side in _SIDES):
             config.notes.append(
-                f"{place(seed)}: {name} is taken from here, but flyteadmin may first give the task its "
-                f"default of {config.defaults[name]}; set {name} on the task to be sure"
+                Note(
+                    "assumed-default",
+                    f"{name} is taken from here, but flyteadmin may first give the task its "
+                    f"default of {config.defaults[name]}; set {name} on the task to be sure",
+                    place(seed),
+                )
             )
         else:
             put(requests, config.defaults, name)
@@ -120,12 +127,18 @@ def _adjust(resources: Json, name: str, default: Any, config: Config, *, fill: b
         limit = _first(limit, request)
     elif amount(request) and not amount(limit):
         cause = f"Flyte gives this container a {name} limit of 0, below its request; set a limit"
-        config.notes.append(f"{place(requests, name)}: {cause}")
+        config.notes.append(Note("changed-request", f"{cause}", place(requests, name)))
     limit = _capped(limit, config.limits.get(name))
     granted = _capped(_capped(request, config.limits.get(name)), limit)
     if amount(granted) < amount(request):
         at = place(requests, name) if name in requests else place(limits, name)
-        config.notes.append(f"{at}: Flyte lowers the {name} request from {request} to the limit, {granted}")
+        config.notes.append(
+            Note(
+                "changed-request",
+                f"Flyte lowers the {name} request from {request} to the limit, {granted}",
+                at,
+            )
+        )
     requests[name], limits[name] = str(granted or 0), str(limit or 0)
 
 

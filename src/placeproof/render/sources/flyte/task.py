@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
+from placeproof.model.notes import Note
 from placeproof.model.template import child, items
 from placeproof.render.sources.flyte import accelerators, resources, specs
 from placeproof.render.sources.flyte.accelerators import Accelerator
@@ -75,7 +76,9 @@ def _as_written(task: Task) -> Json:
     if all(container.get("name") != "primary" for container in containers):
         if containers:
             at = place(written, "containers")
-            config.notes.append(f"{at}: no container is named primary, so these run beside the task's own")
+            config.notes.append(
+                Note("no-primary", "no container is named primary, so these run beside the task's own", at)
+            )
         containers.append(Map({"name": "primary"}, task.at))
     for container in containers if config.version.v1 else [primary_of(spec)]:
         container["image"] = container.get("image") or PLACEHOLDER_IMAGE

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import Location, input_error
+from placeproof.model.notes import Note, warning
 from placeproof.render.sources.flyte.schema import PLACEMENT_KEYS
 
 
@@ -77,7 +78,7 @@ class Sections(NamedTuple):
     resources: Json
 
 
-def sections(files: list[Json], notes: list[str]) -> Sections:
+def sections(files: list[Json], notes: list[Note]) -> Sections:
     values: Json = reduce(overlay, files, Map())
     values = next((values[name] for name in _SUBCHARTS if _charts(values.get(name))), values)
     if (
@@ -90,11 +91,21 @@ def sections(files: list[Json], notes: list[str]) -> Sections:
     notes += _unread(values, chart, "")
     for path in chart.unseen:
         if _get(values, path):
-            notes.append(f"{_at(values, path)}: {path} adds configuration that these values do not show")
+            notes.append(
+                warning(
+                    "unseen-config",
+                    f"{path} adds configuration that these values do not show",
+                    _at(values, path),
+                )
+            )
     if chart is UNION and _get(values, path := "config.k8s.plugins.ray.submissionMode"):
         notes.append(
-            f"{_at(values, path)}: submissionMode is taken as set, but the dataplane chart 2026.8.3 does "
-            "not hand config.k8s.plugins.ray to its leaseworker; check that your RayJobs have this mode"
+            warning(
+                "unseen-config",
+                "submissionMode is taken as set, but the dataplane chart 2026.8.3 does "
+                "not hand config.k8s.plugins.ray to its leaseworker; check that your RayJobs have this mode",
+                _at(values, path),
+            )
         )
     return Sections(
         chart,
@@ -119,7 +130,7 @@ def _charts(values: Any) -> list[Chart]:
     return [chart for chart in (CORE, BINARY, UNION) if any(_get(values, mark) for mark in chart.marks)]
 
 
-def _chart(values: Json, notes: list[str]) -> Chart:
+def _chart(values: Json, notes: list[Note]) -> Chart:
     charts = _charts(values)
     used = [(chart, path) for chart in charts for path in (*chart.k8s, chart.resources) if _get(values, path)]
     for chart, path in used:
@@ -129,7 +140,13 @@ def _chart(values: Json, notes: list[str]) -> Chart:
     if used or charts:
         return used[0][0] if used else charts[0]
     if values and not any(mark in values for mark in BARE.marks):
-        notes.append(f"{place(values)}: these values have no plugins.k8s block, so Flyte's defaults apply")
+        notes.append(
+            Note(
+                "default-config",
+                "these values have no plugins.k8s block, so Flyte's defaults apply",
+                place(values),
+            )
+        )
     return BARE
 
 
@@ -152,7 +169,7 @@ def _section(values: Json, paths: tuple[str, ...], defaults: Json, chart: Chart)
     return result
 
 
-def _unread(value: Any, chart: Chart, path: str) -> Iterator[str]:
+def _unread(value: Any, chart: Chart, path: str) -> Iterator[Note]:
     """Placement settings that look as if they count, and do not."""
     if isinstance(value, list):
         for index, item in enumerate(value):
@@ -164,7 +181,11 @@ def _unread(value: Any, chart: Chart, path: str) -> Iterator[str]:
     for key, item in value.items():
         if key in PLACEMENT_KEYS and item:
             home = UNION.k8s[0] if chart is UNION else chart.k8s[-1]
-            yield f"{place(value, key)}: {key} is ignored under {path or 'the top level'}; move it to {home}"
+            yield Note(
+                "ignored-setting",
+                f"{key} is ignored under {path or 'the top level'}; move it to {home}",
+                place(value, key),
+            )
         elif isinstance(item, str) and _holds_pod_template(f"kind: {item}" if key == "kind" else item):
             yield _pod_template_note(place(value, key))
         else:
@@ -175,8 +196,10 @@ def _holds_pod_template(text: str) -> bool:
     return re.search(r"^ *kind: PodTemplate\b", text, re.MULTILINE) is not None
 
 
-def _pod_template_note(at: Location) -> str:
-    return f"{at}: a PodTemplate inside values is not read; give it under podTemplates"
+def _pod_template_note(at: Location) -> Note:
+    return warning(
+        "unread-template", "a PodTemplate inside values is not read; give it under podTemplates", at
+    )
 
 
 def _get(values: Any, path: str) -> Any:

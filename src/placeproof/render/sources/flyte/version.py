@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from placeproof.data import Json, place, spelling
 from placeproof.errors import Location, input_error
+from placeproof.model.notes import Note, warning
 
 
 class Version(NamedTuple):
@@ -29,7 +30,7 @@ _NEWEST_1, _NEWEST_2 = Version(1, 16, 8), Version(2, 0, 43)
 _MODELLED = f"{OLDEST} to {_NEWEST_1} and 2.0.0 to {_NEWEST_2} are modelled"
 
 
-def read(source: Json, at: Location, notes: list[str]) -> Version:
+def read(source: Json, at: Location, notes: list[Note]) -> Version:
     if source.get("version") is None:
         cause = "flyte: version is missing, and pods differ from one version to the next"
         raise input_error(at, cause, f'Add the one that you run, as in version: "{_NEWEST_2}". Union is 2.x.')
@@ -52,9 +53,19 @@ def read(source: Json, at: Location, notes: list[str]) -> Version:
         )
     if version > newest:
         notes.append(
-            f"{at}: Flyte {text} is newer than those modelled, and is judged as the newest, {newest}"
+            warning(
+                "newer-version",
+                f"Flyte {text} is newer than those modelled, and is judged as the newest, {newest}",
+                at,
+            )
         )
         return newest
     if patch is None:
-        notes.append(f"{at}: Flyte {text} is judged as {version}; give the patch too, as pods differ by it")
+        notes.append(
+            Note(
+                "assumed-version",
+                f"Flyte {text} is judged as {version}; give the patch too, as pods differ by it",
+                at,
+            )
+        )
     return version

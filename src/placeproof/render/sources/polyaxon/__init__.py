@@ -9,12 +9,13 @@ from placeproof.data import Json, copy, place
 from placeproof.errors import Problems, input_error
 from placeproof.model.template import Rendered
 from placeproof.read import objects
-from placeproof.read.workloads import Variant
+from placeproof.render.context import Context
 from placeproof.render.sources.polyaxon import compose, notes, operators
 from placeproof.render.sources.polyaxon.check import is_templated
 
 
-def render(variant: Variant) -> Rendered:
+def render(context: Context) -> Rendered:
+    variant = context.variant
     source = variant.spec.raw["polyaxon"]
     if len(found := objects.inputs(source, "operation")) != 1:
         at = place(source, "operation")

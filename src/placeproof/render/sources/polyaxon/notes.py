@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.model.notes import Note, warning
 from placeproof.model.template import Template
 from placeproof.render.sources.polyaxon.check import is_templated
 from placeproof.render.sources.polyaxon.compose import Compiled
@@ -18,28 +19,48 @@ _OTHER_RUNS = {
 }
 
 
-def about(compiled: Compiled) -> Iterator[str]:
+def about(compiled: Compiled) -> Iterator[Note]:
     run, settings = compiled.run, compiled.settings
-    yield from (f"{place(settings, key)}: {note}" for key, note in _OTHER_RUNS.items() if settings.get(key))
+    yield from (
+        Note("other-run", note, place(settings, key))
+        for key, note in _OTHER_RUNS.items()
+        if settings.get(key)
+    )
     if run.get("entrypoint"):
-        yield f"{place(run, 'entrypoint')}: a pod that submits the Ray entrypoint is not judged"
+        yield warning(
+            "unjudged-pod", "a pod that submits the Ray entrypoint is not judged", place(run, "entrypoint")
+        )
     for replica in replicas_of(run).values():
         if replica.get("connections"):
-            yield f"{place(replica, 'connections')}: volumes that connections mount are not known, or judged"
+            yield warning(
+                "unknown-volumes",
+                "volumes that connections mount are not known, or judged",
+                place(replica, "connections"),
+            )
         if is_templated(replica.get("replicas")):
-            yield f"{place(replica, 'replicas')}: replicas is a template, and is taken as 1"
+            yield Note(
+                "templated-value", "replicas is a template, and is taken as 1", place(replica, "replicas")
+            )
         for key, value in (labels := mapping(replica, "environment", "labels")).items():
             if is_templated(value):
-                yield f"{place(labels, key)}: the label {key} is a template, and is taken as 'templated'"
+                yield Note(
+                    "templated-label",
+                    f"the label {key} is a template, and is taken as 'templated'",
+                    place(labels, key),
+                )
 
 
-def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[str]:
+def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Note]:
     """Tolerations add up and required terms do not, so a stack of presets can open what each closed."""
     kept = [term for template in templates for terms in _required(template.pod) for term in terms]
     for terms in _required(files):
         if any(term not in kept for term in terms):
             at = place(terms[0])
-            yield f"{at}: this required node affinity reaches no pod; Polyaxon never joins two lists of terms"
+            yield Note(
+                "ignored-setting",
+                "this required node affinity reaches no pod; Polyaxon never joins two lists of terms",
+                at,
+            )
 
 
 def _required(value: Any) -> Iterator[list[Json]]:

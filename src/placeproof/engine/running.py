@@ -1,0 +1,77 @@
+"""Runs one test, and says whether its result is proven."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from placeproof.engine import Engine, guesses
+from placeproof.engine.suite import Case
+from placeproof.errors import PlaceproofError, shown
+from placeproof.judge import proof, rules
+from placeproof.model import coverage
+from placeproof.model.finding import Finding
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Checks
+from placeproof.read.formats.scenario import Scenario
+
+
+def run(engine: Engine, case: Case) -> Finding:
+    try:
+        case = engine.ready(case)
+        finding = check(engine, case.plan) if case.plan else _play(engine, case)
+    except PlaceproofError as error:
+        finding = _error(case, error)
+    pools = coverage.pool_keys(case.cluster) if finding.pods else []
+    return replace(finding, pools=pools, not_judged=coverage.left_out(case.cluster, case.gaps))
+
+
+def check(engine: Engine, plan: rules.Plan, *, explained: bool = True) -> Finding:
+    pods = [pod for pod, _ in plan.selected(_judged(engine, plan, plan.candidates))]
+    judged = _judged(engine, plan, pods, checks=plan.needs_checks, scores=plan.needs_scores)
+    finding = rules.judge(plan, judged)
+    xfail = bool(plan.rule.xfail)
+    if finding.status == "failed" and not xfail:
+        finding = _with_reasons(engine, plan, judged, finding) if explained else finding
+        doubts = []
+    else:
+        doubts = guesses.doubts(engine, plan, rules.meeting(plan, judged))
+    return proof.settled(finding, doubts, strict=engine.options.strict, xfail=xfail)
+
+
+def _judged(
+    engine: Engine, plan: rules.Plan, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
+) -> rules.Judged:
+    return list(zip(pods, engine.verdicts(plan.cluster, pods, checks=checks, scores=scores), strict=True))
+
+
+def _with_reasons(engine: Engine, plan: rules.Plan, judged: rules.Judged, finding: Finding) -> Finding:
+    """Judge a failed rule again, with each check's verdict on the pods that are kept off nodes."""
+    failed = {pod_id for failure in finding.failures for pod_id in failure.pods}
+    refused = [pod for pod, verdict in judged if pod.id in failed and plan.wants_more(verdict)]
+    checks = {pod.id: verdict.checks for pod, verdict in _judged(engine, plan, refused, checks=True)}
+    detailed = [(pod, replace(verdict, checks=checks.get(pod.id, verdict.checks))) for pod, verdict in judged]
+    return rules.judge(plan, detailed)
+
+
+def _play(engine: Engine, case: Case) -> Finding:
+    from placeproof.scenario.play import play
+
+    assert isinstance(case.test, Scenario)
+    finding = play(engine.sessions.lease, case.test, case.cluster, case.policy.node_sets, case.pods)
+    # Any pod or node of the policy could take the room that a scenario counts on.
+    return proof.settled(finding, coverage.left_out(case.cluster, case.gaps), strict=engine.options.strict)
+
+
+def _error(case: Case, error: PlaceproofError) -> Finding:
+    at = case.test.at()
+    return Finding(
+        kind="rule" if case.plan else "scenario",
+        name=case.test.title,
+        file=shown(at.file),
+        line=at.line,
+        cluster=case.cluster.name,
+        status="error",
+        exit_code=error.exit_code,
+        detail=str(error),
+    )

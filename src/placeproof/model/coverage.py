@@ -1,0 +1,50 @@
+"""How much of its input a run has judged."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from placeproof.data import Json
+from placeproof.errors import counted
+from placeproof.model.cluster import Cluster
+from placeproof.model.notes import Note
+from placeproof.model.pod import Gap
+
+
+@dataclass
+class Coverage:
+    pods: set[Hashable] = field(default_factory=set)
+    pools: set[str] = field(default_factory=set)
+    not_judged: dict[Note, None] = field(default_factory=dict)  # an ordered set
+
+    def add(self, pods: Iterable[Hashable], pools: Iterable[str], not_judged: Iterable[Note]) -> None:
+        self.pods.update(pods)
+        self.pools.update(pools)
+        self.not_judged |= dict.fromkeys(not_judged)
+
+    @property
+    def ignored(self) -> list[Note]:
+        return [note for note in self.not_judged if note.code == "ignored"]
+
+    def __str__(self) -> str:
+        """Return the line with which every report ends."""
+        count = len(self.not_judged)
+        left_out = f"{counted(count, 'object')} {'was' if count == 1 else 'were'} not judged"
+        if self.ignored:
+            left_out += f" ({len(self.ignored):,} ignored)"
+        return f"Judged {counted(len(self.pods), 'pod')} on {counted(len(self.pools), 'pool')}; {left_out}."
+
+    def as_json(self) -> Json:
+        counts = {"pods": len(self.pods), "pools": len(self.pools), "notJudged": len(self.not_judged)}
+        return {"judged": counts, "ignored": [str(note) for note in self.ignored]}
+
+
+def pool_keys(cluster: Cluster) -> list[str]:
+    """Return a key for each pool. Policies that share a cluster's file give the same keys."""
+    return [f"{cluster.at} {pool}" for pool in cluster.pools]
+
+
+def left_out(cluster: Cluster, gaps: Iterable[Gap]) -> list[Note]:
+    """Return a note for each object or file of a cluster and its workloads that was not judged."""
+    return [*(record.note for record in cluster.unread), *(gap.unread.note for gap in gaps)]

@@ -1,0 +1,109 @@
+"""What pods and rules ask of a node's labels.
+
+This only tells us which nodes and guesses are worth asking the scheduler about. It decides nothing.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from placeproof.data import Json, dig, mapping, maps
+from placeproof.model import podspec
+from placeproof.model.labels import Requirement
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.objects import name_of, namespace_of
+
+Term = tuple[Requirement, ...]  # a node must meet all of them
+_VOLUME_LABELS = ("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/")
+
+
+@dataclass(frozen=True)
+class Demand:
+    """An admitted pod, with the objects that it can see."""
+
+    pod: Json
+    objects: Sequence[Json] = ()
+
+    def terms(self) -> list[Term]:
+        """Return each way in which a node's labels could suit the pod, its volumes and its devices."""
+        selector = mapping(self.pod, "spec", "nodeSelector")
+        always = [Requirement(key, "In", (str(value),)) for key, value in selector.items()]
+        always += (Requirement(key, "Exists") for key in _topology_keys(self.pod))
+        choices = [_terms(podspec.required_terms(self.pod)), *self._volume_terms(), *self._device_terms()]
+        # Each list is ORed, and one entry of every list must hold.
+        ways = itertools.product(*(terms for terms in choices if terms))
+        return list(dict.fromkeys((*always, *itertools.chain(*way)) for way in ways))
+
+    def preferences(self) -> list[Term]:
+        return _terms(mapping(term, "preference") for term in podspec.preferred_terms(self.pod))
+
+    def _volume_terms(self) -> Iterator[list[Term]]:
+        for volume in maps(self.pod, "spec", "volumes"):
+            name = dig(volume, "persistentVolumeClaim", "claimName")
+            if name:
+                yield self._claim_terms(str(name))
+
+    def _claim_terms(self, name: str) -> list[Term]:
+        """A claim that is not bound may get any volume, or a new one wherever a class allows."""
+        claims = (item for item in self._all("PersistentVolumeClaim") if name_of(item) == name)
+        claim = next((item for item in claims if namespace_of(item) == namespace_of(self.pod)), {})
+        bound = dig(claim, "spec", "volumeName")
+        volumes = [item for item in self._all("PersistentVolume") if not bound or name_of(item) == bound]
+        terms = [term for volume in volumes for term in _terms_of_volume(volume)]
+        if not bound:
+            for storage_class in self._all("StorageClass"):
+                terms += _terms_of_class(storage_class)
+        return list(dict.fromkeys(terms))
+
+    def _device_terms(self) -> Iterator[list[Term]]:
+        if maps(self.pod, "spec", "resourceClaims"):
+            slices = self._all("ResourceSlice")
+            selectors = (maps(item, "spec", "nodeSelector", "nodeSelectorTerms") for item in slices)
+            yield list(dict.fromkeys(term for terms in selectors for term in _terms(terms) or [()]))
+
+    def _all(self, kind: str) -> Iterator[Json]:
+        return (item for item in self.objects if item["kind"] == kind)
+
+
+def terms_of_sets(node_sets: Iterable[NodeSet]) -> list[Term]:
+    """Return the label selectors in some sets of nodes."""
+    terms = []
+    for node_set in node_sets:
+        if node_set.selector:
+            terms.append(node_set.selector.requirements)
+        terms += terms_of_sets(node_set.parts)
+    return terms
+
+
+def _terms(node_selector_terms: Iterable[Json]) -> list[Term]:
+    return [tuple(map(Requirement.of, maps(term, "matchExpressions"))) for term in node_selector_terms]
+
+
+def _terms_of_volume(volume: Json) -> list[Term]:
+    # An older volume names its zones in a label, joined by two underscores.
+    labels = mapping(volume, "metadata", "labels")
+    zones = tuple(
+        Requirement(key, "In", tuple(str(value).split("__")))
+        for key, value in labels.items()
+        if key.startswith(_VOLUME_LABELS)
+    )
+    required = maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
+    return [(*zones, *term) for term in _terms(required) or [()]]
+
+
+def _terms_of_class(storage_class: Json) -> list[Term]:
+    topologies = (maps(entry, "matchLabelExpressions") for entry in maps(storage_class, "allowedTopologies"))
+    return [tuple(Requirement.of(part | {"operator": "In"}) for part in parts) for parts in topologies] or [
+        ()
+    ]
+
+
+def _topology_keys(pod: Json) -> Iterator[str]:
+    """A node that lacks the label cannot meet a hard spread constraint or a required pod affinity."""
+    for constraint in maps(pod, "spec", "topologySpreadConstraints"):
+        if constraint.get("whenUnsatisfiable") != "ScheduleAnyway":
+            yield str(constraint.get("topologyKey"))
+    for term in maps(pod, "spec", "affinity", "podAffinity", podspec.REQUIRED):
+        yield str(term.get("topologyKey"))

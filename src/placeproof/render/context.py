@@ -1,0 +1,65 @@
+"""What a source or a kind may know beyond its own object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from placeproof.data import Json, dig
+from placeproof.model import versions
+from placeproof.model.objects import group_of, namespace_of
+from placeproof.options import Options
+from placeproof.read.formats.policy import PolicyFile
+from placeproof.read.ignore import Ignore
+from placeproof.read.intake import Intake
+from placeproof.read.workloads import Variant
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What is the same for every workload that is rendered for one cluster."""
+
+    kubernetes: str = versions.DEFAULT  # the cluster's minor
+    cluster_objects: tuple[Json, ...] = ()  # all of the cluster's objects but its nodes and pods
+    policy: PolicyFile | None = None  # None for manifests that are given with -f
+    ignore: Ignore = field(default_factory=Ignore)
+    options: Options = field(default_factory=Options)
+
+
+class Context:
+    """One variant of a workload, while it is rendered."""
+
+    def __init__(self, variant: Variant, setting: Setting) -> None:
+        self.variant = variant
+        self.setting = setting
+        self.intake = Intake(setting.ignore)
+        self._own_objects: list[Json] = []
+        self._used: set[int] = set()
+
+    def add(self, items: Iterable[Json]) -> None:
+        """Let the workload's objects be found by `find` and `all_of`."""
+        self._own_objects += items
+
+    def all_of(self, group: str, kind: str) -> Iterator[Json]:
+        """Yield the objects of a kind. The workload's own come first, and the latest of those first."""
+        for item in (*reversed(self._own_objects), *self.setting.cluster_objects):
+            if item["kind"] == kind and group_of(item) == group:
+                yield item
+
+    def find(self, group: str, kind: str, name: str, namespace: str | None = None) -> Json | None:
+        """Return the object of that name, and mark it as used. With no `namespace`, any namespace will do."""
+        for item in self.all_of(group, kind):
+            if dig(item, "metadata", "name") == name and namespace in (None, namespace_of(item)):
+                self.mark_used(item)
+                return item
+        return None
+
+    def mark_used(self, item: Json) -> None:
+        """Say that an object has been read for another's sake, so that it is not reported as skipped."""
+        self._used.add(id(item))
+
+    def is_used(self, item: Json) -> bool:
+        return id(item) in self._used
+
+    def used_cluster_objects(self) -> list[Json]:
+        return [item for item in self.setting.cluster_objects if self.is_used(item)]
