@@ -1,0 +1,33 @@
+"""Small policies that once gave, or could give, a wrong answer. Each has the right one on its first line."""
+
+import re
+import shutil
+
+import pytest
+
+from placeproof import InputError
+from placeproof.engine.suite import load_cases
+from placeproof.report.findings import as_text
+from support import DATA
+
+TRAPS = DATA / "traps"
+ALLOWED = {"pass": {"passed"}, "fail": {"failed"}, "not pass": {"failed", "error"}}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(TRAPS.rglob("*.policy.yaml")), ids=lambda path: path.relative_to(TRAPS).as_posix()
+)
+def test_a_trap_gets_the_right_answer(engine, tmp_path, path):
+    wanted = re.match(r"# must (pass|fail|not pass):", path.read_text())[1]
+    # A copy is outside any git repository, so its own folder is the root.
+    folder = shutil.copytree(path.parent, tmp_path / "trap")
+    try:
+        cases = load_cases(folder / path.name)
+    except InputError:
+        if wanted == "not pass":
+            return
+        raise
+    findings = [engine.run(case) for case in cases]
+    assert findings
+    assert [as_text(finding) for finding in findings if finding.status not in ALLOWED[wanted]] == []
+    assert [as_text(finding) for finding in findings if finding.exit_code == 3] == []
