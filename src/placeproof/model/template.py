@@ -26,6 +26,7 @@ class Template:
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
     queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
     notes: tuple[Note, ...] = ()  # about this pod alone
+    size_is_guessed: bool = False  # its operator may add containers or requests that are not modelled
 
 
 @dataclass
