@@ -9,7 +9,9 @@ from placeproof.read.formats.base import Format, Inputs
 
 class JupyterHub(Format):
     values: Inputs = Field(None, description="Values of the Zero to JupyterHub chart, merged in order.")
-    namespace: str | None = Field(None, description="The namespace of the release, and so of the users' pods.")
+    namespace: str | None = Field(
+        None, description="The namespace of the release, and so of the users' pods."
+    )
 
 
 class SparkOperator(Format):
