@@ -1,0 +1,41 @@
+"""What other objects say about a workload's replicas: how many there may be, and how they are spread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from placeproof.data import Json, dig, mapping
+from placeproof.model.objects import name_of, namespace_of
+
+_KEDA_MOST = 100  # the default of a ScaledObject's maxReplicaCount
+
+
+def most_replicas(owner: Json, autoscalers: Iterable[Json]) -> int:
+    """Return the largest size that a HorizontalPodAutoscaler or a ScaledObject may give a workload, or 0."""
+    sizes = [0]
+    for autoscaler in autoscalers:
+        spec = mapping(autoscaler, "spec")
+        target = mapping(spec, "scaleTargetRef")
+        is_target = target.get("kind", "Deployment") == owner["kind"] and target.get("name") == name_of(owner)
+        if is_target and namespace_of(autoscaler) == namespace_of(owner):
+            size = spec.get("maxReplicas", spec.get("maxReplicaCount"))
+            sizes.append(size if type(size) is int else _KEDA_MOST)
+    return max(sizes)
+
+
+def first_ordinal(owner: Json | None) -> int:
+    """Return the number of a StatefulSet's first replica."""
+    start = dig(owner, "spec", "ordinals", "start")
+    return start if type(start) is int and start > 0 else 0
+
+
+def service_selector(pod: Json, services: Iterable[Json]) -> dict[str, str]:
+    """Return the labels by which Services select a pod. The scheduler spreads the pods that share them."""
+    labels = mapping(pod, "metadata", "labels")
+    shared: dict[str, str] = {}
+    for service in services:
+        selector = mapping(service, "spec", "selector")
+        matches = all(key in labels and labels[key] == value for key, value in selector.items())
+        if matches and namespace_of(service) == namespace_of(pod):
+            shared |= selector
+    return shared
