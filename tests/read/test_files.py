@@ -82,3 +82,15 @@ def test_a_misspelt_node_is_not_skipped(kind):
 def test_what_is_not_an_object(text, message):
     with pytest.raises(InputError, match=f"f.yaml:1: .*{message}"):
         flattened(text)
+
+
+@pytest.mark.parametrize("reference", ["k8s", "k8s/**/*.yaml", "k8s/**"])
+def test_linked_folders_are_followed_without_looping(tmp_path, reference):
+    write(tmp_path / "k8s/own/a.yaml", "a: 1")
+    write(tmp_path / "shared/b.yaml", "b: 1")
+    write(tmp_path / "elsewhere.yaml", "c: 1")
+    links = {"k8s/linked": "shared", "k8s/again": "k8s/own", "shared/back": "k8s", "k8s/up": "."}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    paths = files.expand(str(tmp_path / reference))
+    assert paths == [tmp_path / "k8s/linked/b.yaml", tmp_path / "k8s/own/a.yaml"]

@@ -6,6 +6,8 @@ import glob
 import json
 import os
 import sys
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 from placeproof import limits
@@ -14,51 +16,103 @@ from placeproof.errors import Location, closest, input_error, shown
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")
+_RELATIVE = "Paths are relative to the file that names them."
 
 
 def beside(reference: str, at: Location) -> Path:
-    """A path in a file is relative to that file; one from a flag, to the working directory."""
+    """Return the path that a reference names.
+
+    A path in a file is relative to that file. One from a flag is relative to the working directory.
+    """
     base = Path(at.file).parent if at.file and at.file != STDIN else Path.cwd()
     return Path(os.path.normpath(base.absolute() / reference))
 
 
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (pathlib raises on names that are too long)
+
+
+def is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (pathlib raises on names that are too long)
+
+
 def expand(reference: str, at: Location = NOWHERE) -> list[Path]:
-    """The files that a file, folder or glob stands for, in a stable order."""
+    """Return the files that a file, a folder or a glob stands for, in a stable order."""
     path = beside(reference, at)
-    if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on names that are too long)
-        found = [file for file in path.rglob("*") if file.suffix.lower() in SUFFIXES]
-        found = [file for file in found if not any(part[0] == "." for part in file.relative_to(path).parts)]
+    if is_folder(path):
+        matches = [file for folder in folders(path) for file in folder.iterdir() if _is_input(file)]
     elif os.path.lexists(path) or not glob.has_magic(reference) or "\0" in reference:
         return [path]
     else:
-        base = beside(".", at)
-        names = glob.glob(reference, root_dir=base, recursive=True)  # noqa: PTH207 (it may be absolute)
-        found = [Path(os.path.normpath(base / name)) for name in names]
-    if files := sorted(file for file in found if not file.is_dir()):
-        return files
-    raise input_error(
-        at, f"{reference!r} holds no YAML or JSON file", "Paths are relative to the file that names them."
-    )
+        matches = list(_glob(beside(".", at), Path(reference).parts))
+    paths = sorted({file for file in matches if not file.is_dir()})
+    if not paths:
+        raise input_error(at, f"{reference!r} holds no YAML or JSON file", _RELATIVE)
+    return paths
+
+
+def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:
+    """Yield a folder and those below it. Links are followed, but no folder is given twice."""
+    seen: set[str] = set()
+    # Links wait for the rest, so that a folder goes by its own name where it has one.
+    waiting = deque([top])
+    while waiting:
+        folder = waiting.popleft()
+        real = os.path.realpath(folder)
+        if real in seen:
+            continue
+        seen.add(real)
+        try:
+            children = sorted(child for child in folder.iterdir() if is_folder(child))
+        except OSError as error:
+            raise _unreadable(folder, error, NOWHERE) from None
+        yield folder
+        for child in children:
+            if child.name == ".git" or (child.name.startswith(".") and not hidden):
+                continue
+            if not child.is_symlink():
+                waiting.appendleft(child)
+            elif not Path(real).is_relative_to(os.path.realpath(child)):  # it would lead back up
+                waiting.append(child)
+
+
+def _is_input(path: Path) -> bool:
+    # Kustomize also knows its file by a name with no suffix.
+    return not path.name.startswith(".") and (path.suffix.lower() in SUFFIXES or path.name == "Kustomization")
+
+
+def _glob(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    """Match a pattern. The standard library's own `**` would go round a loop of links."""
+    if "**" not in parts:
+        names = glob.glob(str(Path(*parts)), root_dir=base)  # noqa: PTH207 (it may be absolute)
+        yield from (Path(os.path.normpath(base / name)) for name in names)
+        return
+    index = parts.index("**")
+    for top in filter(is_folder, _glob(base, parts[:index])):
+        for folder in folders(top):
+            yield from _glob(folder, parts[index + 1 :] or ("*",))
+
+
+def read_bytes(path: Path, at: Location = NOWHERE) -> bytes:
+    """Return a file's content. `at` is where the file was named."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            content = b"" if size > limits.FILE_BYTES else file.read(limits.FILE_BYTES + 1)
+    except FileNotFoundError:
+        near = closest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else None  # noqa: PTH208
+        fix = f"Did you mean {near!r}?" if near else _RELATIVE
+        raise input_error(at, f"{shown(path)} does not exist", fix) from None
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error, at) from None
+    if max(size, len(content)) > limits.FILE_BYTES:
+        raise _too_large(str(path))
+    return content
 
 
 def read_text(path: Path, at: Location = NOWHERE) -> str:
-    """`at` is where the file was named."""
-    try:
-        with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limits.FILE_BYTES
-            content = b"" if too_large else file.read(limits.FILE_BYTES + 1)
-    except FileNotFoundError:
-        near = closest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else None  # noqa: PTH208
-        fix = f"Did you mean {near!r}?" if near else "Paths are relative to the file that names them."
-        raise input_error(at, f"{shown(path)} does not exist", fix) from None
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise input_error(
-            at, f"cannot read {shown(path)}: {reason}", "Name a file that you can read."
-        ) from None
-    if too_large or len(content) > limits.FILE_BYTES:
-        raise _too_large(str(path))
-    return decode(content, str(path))
+    """Return a file's text. `at` is where the file was named."""
+    return decode(read_bytes(path, at), str(path))
 
 
 def read_stdin() -> str:
@@ -69,6 +123,7 @@ def read_stdin() -> str:
 
 
 def decode(content: bytes, name: str) -> str:
+    """Return the text of UTF-8, UTF-16 or UTF-32, with plain line ends."""
     encoding = json.detect_encoding(content)
     try:
         text = content.decode(encoding)
@@ -87,3 +142,8 @@ def _too_large(name: str) -> Exception:
     return input_error(
         Location(name), f"the file is over the limit of {limits.FILE_BYTES >> 20} MiB", "Split it."
     )
+
+
+def _unreadable(path: Path, error: Exception, at: Location) -> Exception:
+    reason = getattr(error, "strerror", None) or error
+    return input_error(at, f"cannot read {shown(path)}: {reason}", "Name a file that you can read.")
