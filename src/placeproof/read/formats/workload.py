@@ -9,6 +9,7 @@ from pydantic import Field
 from placeproof.read.formats.base import Format, Inputs, OrEmpty
 from placeproof.read.formats.flyte import Flyte
 from placeproof.read.formats.helm import Helm
+from placeproof.read.formats.kinds import JupyterHub, PlacementPaths, SparkOperator
 
 
 class Polyaxon(Format):
@@ -22,6 +23,7 @@ class Sources(Format):
     helm: Helm | None = None
     flyte: Flyte | None = None
     polyaxon: Polyaxon | None = None
+    jupyterhub: JupyterHub | None = None
 
 
 SOURCE_KEYS = tuple(str(field.alias) for field in Sources.model_fields.values())
@@ -35,6 +37,10 @@ class Option(Sources):
     template_paths: dict[str, str] = Field(
         default_factory=dict, description="For other custom resources: each role's pod template, by path."
     )
+    placement_paths: dict[str, PlacementPaths] = Field(
+        default_factory=dict, description="For a custom resource with no pod template: each role's fields."
+    )
+    spark_operator: SparkOperator | None = None
 
 
 class Workload(Option):

@@ -23,6 +23,7 @@ SOURCES = {
     "helm": Source("helm", names_objects=True),
     "flyte": Source("flyte", names_objects=False),
     "polyaxon": Source("polyaxon", names_objects=False),
+    "jupyterhub": Source("jupyterhub", names_objects=False),
 }
 
 
