@@ -1,0 +1,49 @@
+"""One machine type."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+NVIDIA = "nvidia.com/gpu"
+AMD = "amd.com/gpu"
+NEURON = "aws.amazon.com/neuron"
+TPU = "google.com/tpu"
+
+
+class Accelerator(NamedTuple):
+    resource: str  # what a pod asks for, such as nvidia.com/gpu
+    amount: int
+    model: str  # as the cloud's own label spells it
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Machine:
+    cloud: str
+    name: str  # empty if not even the name is known
+    cpus: int = 0  # 0 if the catalog lacks this type
+    memory_mib: int = 0
+    arch: str = ""  # amd64 or arm64; empty if it is not known
+    accelerator: Accelerator | None = None
+    devices: Mapping[str, int] = field(default_factory=dict)  # other extended resources
+    max_pods: int = 110
+    # What the cloud's labels say of it, by the last part of their keys: {"instance-family": "g5"}.
+    traits: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_known(self) -> bool:
+        return self.cpus > 0
+
+    @property
+    def family(self) -> str:
+        return next((self.traits[key] for key in _FAMILY_TRAITS if key in self.traits), "")
+
+    @property
+    def bulk(self) -> tuple[int, int, int, str]:
+        """A key that sorts machines from small to large."""
+        accelerators = self.accelerator.amount if self.accelerator else 0
+        return accelerators, self.cpus, self.memory_mib, self.name
+
+
+_FAMILY_TRAITS = ("instance-family", "machine-family", "sku-series")
