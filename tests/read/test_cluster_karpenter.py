@@ -135,7 +135,7 @@ FAMILY, GENERATION = "karpenter.k8s.aws/instance-category", "karpenter.k8s.aws/i
     ],
 )
 def test_karpenter_would_pick_a_machine_to_suit_the_pod(findings, allowed, wish, reached):
-    steady = node("steady", {POOL: "base", TYPE: "on-demand", FAMILY: "r", GENERATION: "7", "team": "ml"})
+    steady = node("steady", {TYPE: "on-demand", FAMILY: "r", GENERATION: "7", "team": "ml"})
     cluster = {"objects": [steady, node_pool("burst", ONE | allowed)], "pools": {"burst": {"cpu": 4}}}
     [found] = findings(cluster=cluster, pods={"w": pod(affinity=required([wish]))}, rules=[{"never": "spot"}])
     assert found.status == ("failed" if reached else "passed")

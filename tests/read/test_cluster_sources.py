@@ -29,6 +29,9 @@ def joining(kind="JoinConfiguration", **registration):
     return {"kubeadmConfigPatches": [json.dumps({"kind": kind, "nodeRegistration": registration})]}
 
 
+PLUGINS = {"none": set(), "aks": {*TOLERATING, "PodNodeSelector", "PodTolerationRestriction"}}
+
+
 def taints(each):
     return [*map(str, each.taints)]
 
@@ -39,7 +42,16 @@ def taints(each):
         ("none", {"spot": True}, {}, []),
         ("eks", GPU, {f"{EKS}nodegroup": "p", f"{EKS}capacityType": "ON_DEMAND"}, []),
         ("eks", {"spot": True}, {f"{EKS}nodegroup": "p", f"{EKS}capacityType": "SPOT"}, []),
-        ("gke", GPU, {f"{GKE}gke-nodepool": "p"}, ["nvidia.com/gpu=present:NoSchedule"]),
+        (
+            "gke",
+            GPU,
+            {
+                f"{GKE}gke-nodepool": "p",
+                f"{GKE}gke-provisioning": "standard",
+                f"{GKE}gke-accelerator": "unknown",
+            },
+            ["nvidia.com/gpu=present:NoSchedule"],
+        ),
         (
             "gke",
             {"spot": True},
@@ -49,13 +61,24 @@ def taints(each):
         (
             "aks",
             GPU,
-            {f"{AKS}agentpool": "p", f"{AKS}priority": "regular", f"{AKS}accelerator": "nvidia"},
+            {
+                "agentpool": "p",
+                "accelerator": "nvidia",
+                f"{AKS}agentpool": "p",
+                f"{AKS}priority": "regular",
+                f"{AKS}accelerator": "nvidia",
+            },
             [],
         ),
         (
             "aks",
             {"spot": True},
-            {f"{AKS}agentpool": "p", f"{AKS}priority": "spot", f"{AKS}scalesetpriority": "spot"},
+            {
+                "agentpool": "p",
+                f"{AKS}agentpool": "p",
+                f"{AKS}priority": "spot",
+                f"{AKS}scalesetpriority": "spot",
+            },
             [f"{AKS}scalesetpriority=spot:NoSchedule"],
         ),
         (
@@ -75,7 +98,7 @@ def test_each_provider_labels_and_taints_its_nodes(read, provider, pool, labels,
     assert {key: value for key, value in made.labels.items() if not key.startswith(usual)} == labels
     assert taints(made) == expected
     assert (providers.is_spot(made), providers.is_gpu(made)) == ("spot" in pool, "resources" in pool)
-    assert cluster.admission == (set() if provider == "none" else TOLERATING)
+    assert cluster.admission == PLUGINS.get(provider, TOLERATING)
 
 
 def test_gke_taints_gpus_only_beside_a_pool_without_and_a_pool_overrides_it(read):
@@ -113,7 +136,7 @@ def test_a_dump_shows_its_provider_and_gains_no_label_or_taint(read, labels, pro
     [found] = cluster.nodes
     assert (cluster.provider, found.pool, providers.is_spot(found)) == (provider, pool, spot)
     assert (found.labels, found.taints) == (node("n", labels)["metadata"]["labels"], ())
-    assert cluster.admission == (set() if provider == "none" else TOLERATING)
+    assert cluster.admission == PLUGINS.get(provider, TOLERATING)
 
 
 def test_a_dump_sorts_its_objects_and_says_what_it_left(read):
@@ -150,10 +173,13 @@ def test_at_rest_only_lasting_taints_are_left(read):
 
 def test_a_cluster_adds_to_a_dump_and_takes_its_provider(read, tmp_path):
     write(tmp_path / "dump.yaml", node("n", {f"{AKS}agentpool": "a"}))
-    cluster = read("nodes: dump.yaml\nkubernetes: 1.30\nadmission: PodNodeSelector\npools: {a: {spot: true}}")
-    assert ([each.name for each in cluster.pools["a"]], cluster.kubernetes) == (["n", "a-1"], "1.30")
-    assert taints(cluster.by_name["a-1"]) == [f"{AKS}scalesetpriority=spot:NoSchedule"]
-    assert cluster.admission == {"PodNodeSelector", *TOLERATING}
+    cluster = read(
+        "nodes: dump.yaml\nkubernetes: 1.30\nadmission: AlwaysPullImages\npools: {b: {spot: true}}"
+    )
+    assert list(cluster.by_name) == ["n", "b-1"]
+    assert cluster.kubernetes == "1.30"
+    assert taints(cluster.by_name["b-1"]) == [f"{AKS}scalesetpriority=spot:NoSchedule"]
+    assert cluster.admission == {"AlwaysPullImages", *PLUGINS["aks"]}
 
 
 def test_a_kind_config_gives_its_workers(read):

@@ -191,7 +191,7 @@ def test_prefers_says_when_size_or_load_would_overturn_it(findings):
     }
     [finding] = findings(cluster=cluster, pods=pods, rules=[{"prefers": "small"}])
     assert finding.status == "passed"
-    assert texts(finding.notes) == [
+    assert list(texts(finding.notes)) == [
         "big/p prefers small, but node size overturns that: the scheduler can pick large",
         "tiny/p prefers small, but load could overturn that in favour of large",
     ]

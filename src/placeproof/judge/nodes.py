@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
+from placeproof.judge.selectors import unmatched_values
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.notes import Note, unproven, warning
 
-BUILT_IN = ("spot", "onDemand", "gpu", "all")
+BUILT_IN = ("spot", "onDemand", "gpu", "accelerator", "all")
+_HOW_TO_JOIN = {
+    "spot": "Mark the pool with spot: true.",
+    "gpu": "Give the pool its GPUs, as in resources: {nvidia.com/gpu: 1}.",
+}
 
 
 class Nodes:
@@ -26,6 +33,43 @@ class Nodes:
     def maybe(self, wanted: NodeSet | str) -> frozenset[str]:
         """The same, but it may be empty."""
         return self._members(NodeSet("name", wanted) if isinstance(wanted, str) else wanted, (), strict=False)
+
+    def on(self, cluster: Cluster) -> Nodes:
+        """Return the same names for sets, on another cluster."""
+        return Nodes(cluster, self._named)
+
+    def parts_of(self, wanted: NodeSet) -> Iterator[NodeSet]:
+        """Yield a valid set, and every set that it is made from. The names that users define are followed."""
+        is_defined = wanted.form == "name" and wanted.name in self._named
+        inner = (self._named[wanted.name],) if is_defined else wanted.parts
+        if not is_defined:
+            yield wanted
+            inner = (
+                (NodeSet("name", "spot"),) if (wanted.form, wanted.name) == ("name", "onDemand") else inner
+            )
+        for part in inner:
+            yield from self.parts_of(part)
+
+    def doubts(self, wanted: NodeSet, at: Location) -> Iterator[Note]:
+        """Yield a note for each sign that a valid set lacks nodes which its author means."""
+        for part in self.parts_of(wanted):
+            if part.selector:
+                labels = [node.labels for node in self.cluster.nodes]
+                yield from unmatched_values(part.selector, labels, f"node of {self.cluster.name}", at)
+            elif part.form == "name" and part.name in _HOW_TO_JOIN:
+                yield from self._namesakes(part.name)
+
+    def _namesakes(self, name: str) -> Iterator[Note]:
+        """Find the pools that are named for a built-in set, and have no node in it."""
+        members = self.maybe(name)
+        for pool, nodes in self.cluster.pools.items():
+            words = re.split(r"[-_.\d]+", pool.lower())
+            is_namesake = name in words and not {"no", "non", "not"} & set(words)
+            if is_namesake and nodes and members.isdisjoint(node.name for node in nodes):
+                cause = f"the pool {pool} is not in the built-in set {name}"
+                fix = f"{_HOW_TO_JOIN[name]} If the set is right, define {name} yourself in nodeSets."
+                make_note = unproven if pool == name else warning
+                yield make_note("namesake-pool", cause, nodes[0].at, fix)
 
     def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
         parts = [self._members(part, path, strict=strict) for part in wanted.parts]
@@ -54,8 +98,16 @@ class Nodes:
             return self._members(self._named[name], (*path, name), strict=strict)
         if name == "onDemand":
             return self.all - self._by_name("spot", (*path, name), strict="spot" in self._named and strict)
-        if name in BUILT_IN:
-            return self._where({"spot": providers.is_spot, "gpu": providers.is_gpu, "all": bool}[name])
+        # A pool that was called "accelerator" before the set existed keeps its name.
+        if name in BUILT_IN and not (name == "accelerator" and name in self.cluster.pools):
+            return self._where(
+                {
+                    "spot": providers.is_spot,
+                    "gpu": providers.is_gpu,
+                    "accelerator": providers.is_accelerator,
+                    "all": bool,
+                }[name]
+            )
         if name in self.cluster.pools:
             return self._where(lambda node: node.pool == name)
         if name in self.all:

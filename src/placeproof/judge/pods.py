@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from placeproof.data import Json, mapping
 from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
+from placeproof.judge.selectors import unmatched_values
+from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Gap, Pod
 from placeproof.model.requests import requested
@@ -82,6 +84,15 @@ def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list
     if found := [pod for pod in pods if matches(selector, pod) is not False]:
         return found
     raise no_match(pods, at)
+
+
+def doubts(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Note]:
+    """Warn of the values in a selector's `labels` that no pod has."""
+    if selector is None or not selector.labels:
+        return
+    label_sets = [mapping(pod.manifest, "metadata", "labels") for pod in pods]
+    for labels in selector.labels:
+        yield from unmatched_values(labels, label_sets, "pod", selector.at("labels"))
 
 
 def no_match(pods: Sequence[Pod], at: Location) -> InputError:

@@ -33,6 +33,7 @@ class Plan:
     forbidden: frozenset[str]
     nodes: Nodes
     gaps: list[Gap]  # what was not judged, and could affect this rule
+    notes: list[Note]  # doubts about the rule's own selectors
 
     @property
     def needs_checks(self) -> tuple[str, ...]:
@@ -80,12 +81,27 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], gaps: Sequence[Gap] = ()
             cause = f"'{key}: {getattr(rule, key)}' forbids no node of {nodes.cluster.name}"
             problems.add(rule.at(key), cause, "Narrow the set, or add the pools that it should rule out.")
     problems.check()
-    forbidden = (
-        nodes.all
-        if rule.pending
-        else sets.get("never", frozenset()) | (nodes.all - sets.get("only", nodes.all))
-    )
-    return Plan(rule, nodes.cluster, candidates, sets, can, forbidden, nodes, gaps)
+    notes = [
+        note
+        for key in (*sets, *(["can"] if can else []))
+        for note in nodes.doubts(getattr(rule, key), rule.at(key))
+    ]
+    notes += selecting.doubts(rule.pods, pods)
+    return Plan(rule, nodes.cluster, candidates, sets, can, _forbidden(rule, nodes, sets), nodes, gaps, notes)
+
+
+def forbidding_on(planned: Plan, cluster: Cluster) -> Plan:
+    """Return the part of a plan that forbids or prefers nodes, on a cluster whose nodes differ."""
+    nodes = planned.nodes.on(cluster)
+    sets = {key: nodes.maybe(getattr(planned.rule, key)) for key in planned.sets if key != "covers"}
+    forbidden = _forbidden(planned.rule, nodes, sets)
+    return replace(planned, cluster=cluster, nodes=nodes, sets=sets, can=[], forbidden=forbidden)
+
+
+def _forbidden(rule: Rule, nodes: Nodes, sets: dict[str, frozenset[str]]) -> frozenset[str]:
+    if rule.pending:
+        return nodes.all
+    return sets.get("never", frozenset()) | (nodes.all - sets.get("only", nodes.all))
 
 
 def _hide_pods(gaps: Sequence[Gap]) -> bool:
@@ -105,7 +121,7 @@ def judge(planned: Plan, judged: Judged) -> Finding:
         held += [] if faults else [pod.id]
         for fault in faults:
             alike.setdefault(fault, []).append(pod.id)
-    notes = [*planned.cluster.all_notes, *(gap.unread.note for gap in planned.gaps)]
+    notes = [*planned.cluster.all_notes, *planned.notes, *(gap.unread.note for gap in planned.gaps)]
     for pod, verdict in judged:
         notes += [
             *pod.notes,

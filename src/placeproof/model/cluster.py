@@ -19,15 +19,27 @@ from placeproof.model.unread import Unread
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+ARCH = "kubernetes.io/arch"
 POOL = "placeproof/pool"
 AMPLE = "10000"  # of a resource whose amount is unknown
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 # Taints that a node has only while it starts, ails or is on its way out.
-_PASSING = re.compile(
-    r"node\.(cloudprovider\.)?kubernetes\.io/.*|karpenter\.sh/(disrupted|disruption|unregistered)"
-    r"|(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler|aws-node-termination-handler/.*"
-    r"|cloud\.google\.com/impending-node-termination"
+# Of those under node.kubernetes.io/, only Kubernetes' own pass: GKE's node.kubernetes.io/os=windows stays.
+_PASSING_TAINTS = (
+    r"node\.kubernetes\.io/(not-ready|unreachable|unschedulable|network-unavailable|out-of-service)",
+    r"node\.kubernetes\.io/(memory|disk|pid)-pressure",
+    r"node\.cloudprovider\.kubernetes\.io/.*",
+    r"karpenter\.sh/(disrupted|disruption|unregistered)",
+    r"(ToBeDeletedBy|DeletionCandidateOf)ClusterAutoscaler",
+    r"(startup|status|ignore)-taint\.cluster-autoscaler\.kubernetes\.io/.*",
+    r"aws-node-termination-handler/.*",
+    r"cloud\.google\.com/impending-node-termination",
+    r".*/(agent-)?not-ready",  # Cilium's, Istio's and the storage drivers'
+    r"readiness\.k8s\.io/.*",
+    r"remediator\.kubernetes\.azure\.com/unschedulable",
+    r"weave\.works/kured-node-reboot",
 )
+_PASSING = re.compile("|".join(_PASSING_TAINTS))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +56,9 @@ class Node:
     label_constraints: tuple[Requirement, ...] | None = (
         None  # for a NodePool's node: what its labels must meet
     )
+    startup_taints: frozenset[str] = frozenset()  # the keys that its NodePool says will go
+    # Devices that the node has and cannot offer now, as while their plugin restarts.
+    devices_at_rest: Mapping[str, str] = field(default_factory=dict)
     at: Location = field(default=NOWHERE, compare=False)
     # What is not stated in the user's files, by resource and by label. A label's key may be a glob.
     size_facts: Mapping[str, SizeFact] = field(default_factory=dict, compare=False)
@@ -57,11 +72,23 @@ class Node:
     def renamed(self, name: str) -> Node:
         return replace(self, name=name, labels={**self.labels, HOSTNAME: name})
 
+    def in_zone(self, zone: str) -> Node:
+        """Storage drivers repeat the zone under keys of their own, so those move too."""
+        old = self.labels.get(ZONE)
+        moved = {key: zone if value == old else value for key, value in self.labels.items()}
+        kept = {key: value for key, value in moved.items() if not key.endswith("/zone-id")}
+        return replace(self, labels=kept | {ZONE: zone})
+
+    def is_passing(self, taint: Taint) -> bool:
+        return taint.key in self.startup_taints or _PASSING.fullmatch(taint.key) is not None
+
     def at_rest(self) -> Node:
-        lasting = tuple(taint for taint in self.taints if not _PASSING.fullmatch(taint.key))
-        return (
-            replace(self, taints=lasting, cordoned=False) if self.cordoned or lasting != self.taints else self
-        )
+        """Return the node once it has started and is healthy: this very node, if nothing would change."""
+        lasting = tuple(taint for taint in self.taints if not self.is_passing(taint))
+        if lasting == self.taints and not self.cordoned and not self.devices_at_rest:
+            return self
+        allocatable = {**self.allocatable, **self.devices_at_rest}
+        return replace(self, taints=lasting, cordoned=False, allocatable=allocatable, devices_at_rest={})
 
 
 class PossibleNode(NamedTuple):
@@ -143,16 +170,7 @@ class Cluster:
     def at_rest(self) -> Cluster:
         """The cluster as rules see it: a full, cordoned or absent node is no guard."""
         nodes = tuple(node.at_rest() for node in (*self.nodes, *self.spare))
-        taints = {
-            taint.key for node in self.nodes for taint in node.taints if _PASSING.fullmatch(taint.key)
-        } - {CORDON.key}
-        cordoned = sum(node.cordoned or CORDON in node.taints for node in self.nodes)
-        aside = [
-            *([counted(len(self.running), "running pod")] if self.running else []),
-            *([counted(cordoned, "cordon")] if cordoned else []),
-            *([f"passing taints ({listed(sorted(taints))})"] if taints else []),
-        ]
-        notes = [f"at rest, these are set aside: {', '.join(aside)}"] if aside else []
+        notes = self._set_aside()
         if self.spare:
             names = listed(node.name for node in self.spare)
             notes.append(f"at rest, nodes that a pool could start are added: {names}")
@@ -168,6 +186,22 @@ class Cluster:
             objects=objects,
             notes=(*self.notes, *(Note("at-rest", text) for text in notes)),
         )
+
+    def _set_aside(self) -> list[str]:
+        passing = {taint.key for node in self.nodes for taint in node.taints if node.is_passing(taint)}
+        passing.discard(CORDON.key)
+        cordoned = sum(node.cordoned or CORDON in node.taints for node in self.nodes)
+        ailing = [node.name for node in self.nodes if node.devices_at_rest]
+        aside = []
+        if self.running:
+            aside.append(counted(len(self.running), "running pod"))
+        if cordoned:
+            aside.append(counted(cordoned, "cordon"))
+        if passing:
+            aside.append(f"passing taints ({listed(sorted(passing))})")
+        if ailing:
+            aside.append(f"device faults ({listed(ailing)})")
+        return [f"at rest, these are set aside: {', '.join(aside)}"] if aside else []
 
 
 def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[str]]:

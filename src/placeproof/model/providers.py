@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 
 from placeproof.model import quantity
 from placeproof.model.cluster import POOL, Node
@@ -30,6 +31,8 @@ SPOT_LABELS = {
     "cloud.google.com/gke-preemptible": "true",
     "kubernetes.azure.com/scalesetpriority": "spot",
     "kubernetes.azure.com/priority": "spot",
+    "node-lifecycle": "spot",  # eksctl's self-managed groups
+    "node.kubernetes.io/lifecycle": "spot",
 }
 # A GPU node whose device plugin is down, or that offers its GPUs through DRA, still has one of these.
 _GPU_LABELS = (
@@ -40,7 +43,62 @@ _GPU_LABELS = (
     "eks.amazonaws.com/instance-gpu-name",
     "amd.com/gpu.device-id",
 )
+_OTHER_ACCELERATOR = re.compile(r"google\.com/tpu|aws\.amazon\.com/neuron.*")
+_OTHER_ACCELERATOR_LABELS = (
+    "cloud.google.com/gke-tpu-accelerator",
+    "karpenter.k8s.aws/instance-accelerator-name",
+)
 _GPU_RESOURCE = re.compile(r"nvidia\.com/.*|gpu\.intel\.com/.*|.*/gpu")
+
+# Labels whose values depend on the machine or its place, which a hand-written pool need not state.
+# A key may be a glob.
+_EVERY_CLOUD = (
+    *(
+        "node.kubernetes.io/instance-type",
+        "beta.kubernetes.io/instance-type",
+        "topology.kubernetes.io/region",
+    ),
+)
+_UNSTATED = {
+    "eks": ("topology.k8s.aws/*", "topology.ebs.csi.aws.com/zone", "eks.amazonaws.com/nodegroup-image"),
+    "gke": (
+        *("topology.gke.io/zone", "cloud.google.com/machine-family", "cloud.google.com/gke-os-distribution"),
+        *("cloud.google.com/gke-boot-disk", "cloud.google.com/gke-container-runtime"),
+        *("cloud.google.com/gke-cpu-scaling-level", "iam.gke.io/gke-metadata-server-enabled"),
+    ),
+    "aks": (
+        *("topology.disk.csi.azure.com/zone", "kubernetes.azure.com/mode", "kubernetes.azure.com/os-sku"),
+        *("kubernetes.azure.com/sku-*", "kubernetes.azure.com/cluster", "kubernetes.azure.com/role"),
+    ),
+}
+_KARPENTER_MACHINE = (
+    *("karpenter.k8s.aws/instance-[!ga]*", "karpenter.k8s.aws/instance-generation"),
+    *("karpenter.azure.com/sku-[!g]*", "eks.amazonaws.com/instance-[!ga]*"),
+)
+_KARPENTER_GPU = (
+    *(
+        "karpenter.k8s.aws/instance-gpu-*",
+        "karpenter.azure.com/sku-gpu-*",
+        "eks.amazonaws.com/instance-gpu-*",
+    ),
+)
+
+
+def unstated_labels(provider: str, *, karpenter: bool, gpu: bool) -> dict[str, bool]:
+    """Return the labels that a real node may have beyond `labels`, and whether it surely has each."""
+    maybe = ["failure-domain.beta.kubernetes.io/*", *_UNSTATED.get(provider, ())]
+    if karpenter:
+        maybe += _KARPENTER_MACHINE
+    if gpu:
+        maybe += ["nvidia.com/gpu.*", *(_KARPENTER_GPU if karpenter else ())]
+    always = dict.fromkeys(_EVERY_CLOUD, provider != "none")
+    if gpu and provider == "gke":
+        always["cloud.google.com/gke-accelerator"] = True
+    return dict.fromkeys(maybe, False) | always
+
+
+def is_unstated(key: str, unstated: Iterable[str]) -> bool:
+    return any(fnmatchcase(key, pattern) for pattern in unstated)
 
 
 def recognise(nodes: Iterable[Node]) -> str:
@@ -50,6 +108,9 @@ def recognise(nodes: Iterable[Node]) -> str:
 
 
 def admission(provider: str) -> frozenset[str]:
+    """Return the admission plugins that a provider turns on, beyond Kubernetes' defaults."""
+    if provider == "aks":
+        return frozenset({"ExtendedResourceToleration", "PodNodeSelector", "PodTolerationRestriction"})
     return frozenset() if provider == "none" else frozenset({"ExtendedResourceToleration"})
 
 
@@ -79,6 +140,15 @@ def is_gpu(node: Node) -> bool:
     return has_gpu_label(node.labels) or ("resources" not in node.unknown and offers_gpu(node.allocatable))
 
 
+def is_accelerator(node: Node) -> bool:
+    """Return whether a node has a GPU, a TPU, or a Trainium or Inferentia chip."""
+    sizes = {} if "resources" in node.unknown else node.allocatable
+    offers = any(
+        _OTHER_ACCELERATOR.fullmatch(name) and quantity.amount(size) > 0 for name, size in sizes.items()
+    )
+    return offers or is_gpu(node) or any(key in node.labels for key in _OTHER_ACCELERATOR_LABELS)
+
+
 def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) -> dict[str, str]:
     if karpenter:
         return {"karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "spot" if spot else "on-demand"}
@@ -92,11 +162,14 @@ def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) 
         found = {
             "cloud.google.com/gke-nodepool": pool,
             "cloud.google.com/gke-spot": "true" if spot else None,
-            "cloud.google.com/gke-provisioning": "spot" if spot else None,
+            "cloud.google.com/gke-provisioning": "spot" if spot else "standard",
+            "cloud.google.com/gke-accelerator": "unknown" if gpu else None,  # the value is the GPU's model
         }
     elif provider == "aks":
         found = {
             "kubernetes.azure.com/agentpool": pool,
+            "agentpool": pool,
+            "accelerator": "nvidia" if gpu else None,
             "kubernetes.azure.com/priority": "spot" if spot else "regular",
             "kubernetes.azure.com/scalesetpriority": "spot" if spot else None,
             "kubernetes.azure.com/accelerator": "nvidia" if gpu else None,

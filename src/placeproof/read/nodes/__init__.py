@@ -126,7 +126,9 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
     base = _given(found, name, file.at("nodes"), intake)
     extra = dump.read(intake.objects(file.raw, "objects"), name, file.at("objects"))
     version = base.kubernetes or extra.kubernetes
+    notes = (*base.notes, *extra.notes)
     if file.kubernetes is not None:
+        notes = tuple(note for note in notes if note.code != "other-version")
         version = versions.supported(spelling(file.raw, "kubernetes"), file.at("kubernetes"))
     both = Cluster(
         name=name,
@@ -141,7 +143,7 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
-        notes=(*base.notes, *extra.notes),
+        notes=notes,
     )
     given, new = overrides.completed(both, file.pools)
     others = (*given.nodes, *given.spare)

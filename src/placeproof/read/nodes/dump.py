@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from placeproof.data import Json, as_list, dig, mapping, place, spelling
+from placeproof.data import Json, as_list, dig, mapping, maps, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
 from placeproof.model.classify import Role, by_role
@@ -12,7 +13,7 @@ from placeproof.model.cluster import Cluster, Node
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
 from placeproof.model.notes import Note
 from placeproof.model.objects import is_dumped, name_of, pod_template_in
-from placeproof.read.nodes import header, karpenter
+from placeproof.read.nodes import guessed, header, karpenter
 
 
 def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
@@ -46,6 +47,9 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
             cause = f"this {item['kind']} holds a pod template, which a cluster file does not run"
             problems.add(at_template, cause, "Move it under a policy's workloads, or leave it out.")
     problems.check()
+    if not version:
+        version, doubts = header.of_kubelets(node_makers)
+        notes += doubts
     unread_makers = [
         item for item in node_makers if item["kind"] != "Node" and not karpenter.is_node_pool(item)
     ]
@@ -58,7 +62,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
     return Cluster(
         name=name,
         at=at,
-        nodes=tuple(nodes),
+        nodes=tuple(_with_startup_taints(nodes, node_makers)),
         objects=tuple(applied),
         mutators=tuple(mutators),
         others=(*controllers, *unread_makers, *(item for rest in roles.values() for item in rest)),
@@ -91,12 +95,38 @@ def node(item: Json) -> Node:
     for key, value in size.items():
         with located(place(size, key)):
             quantity.parse(value)
+    pool = providers.pool_of(name, labels)
+    capacity = mapping(item, "status", "capacity")
     return Node(
         name=name,
-        pool=providers.pool_of(name, labels),
+        pool=pool,
+        devices_at_rest=_unhealthy_devices(size, capacity),
+        size_facts=guessed.missing_gpus(pool, labels, size | capacity),
         labels=labels,
         allocatable={key: str(value) for key, value in size.items()},
         taints=tuple(taints),
         cordoned=dig(item, "spec", "unschedulable") is True,
         at=place(item),
     )
+
+
+def _unhealthy_devices(allocatable: Json, capacity: Json) -> dict[str, str]:
+    """While a device plugin restarts, its devices stay in `capacity` and leave `allocatable`."""
+    return {
+        name: str(size)
+        for name, size in capacity.items()
+        if "/" in name and quantity.amount(size) > quantity.amount(allocatable.get(name))
+    }
+
+
+def _with_startup_taints(nodes: list[Node], node_makers: list[Json]) -> Iterator[Node]:
+    """Tell each of Karpenter's nodes which of its taints go once it has started."""
+    keys = {
+        name_of(item): frozenset(
+            str(taint.get("key")) for taint in maps(item, "spec", "template", "spec", "startupTaints")
+        )
+        for item in filter(karpenter.is_node_pool, node_makers)
+    }
+    for dumped in nodes:
+        startup = keys.get(dumped.labels.get(karpenter.NAME, ""))
+        yield replace(dumped, startup_taints=startup) if startup else dumped

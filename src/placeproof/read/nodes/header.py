@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, spelling
+from collections.abc import Iterable
+
+from placeproof.data import Json, dig, place, spelling
 from placeproof.errors import input_error, listed
 from placeproof.model import versions
 from placeproof.model.notes import Note, warning
@@ -53,3 +55,18 @@ def read(item: Json) -> tuple[str | None, list[Note]]:
             )
         )
     return minor, notes
+
+
+def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Note]]:
+    """Return the minor to run for a dump with no header. No kubelet is newer than its API server."""
+    reported = {
+        minor: place(node["status"]["nodeInfo"], "kubeletVersion")
+        for node in nodes
+        if (minor := versions.minor_of(str(dig(node, "status", "nodeInfo", "kubeletVersion"))))
+    }
+    if not reported:
+        return None, []
+    newest = max(reported, key=lambda minor: int(minor.removeprefix("1.")))
+    nearest = versions.nearest(newest)
+    cause = f"the nodes' Kubernetes {newest} cannot be run; the nearest is {nearest}"
+    return nearest, [] if nearest == newest else [warning("other-version", cause, reported[newest])]

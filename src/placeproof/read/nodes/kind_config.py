@@ -12,12 +12,14 @@ from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import InputError, Problems, input_error, located, suggest
 from placeproof.model.cluster import POOL, Cluster, Node
 from placeproof.model.labels import Taint, check_key, check_name, check_value, parse_taint
+from placeproof.model.notes import Note, warning
 from placeproof.read import documents
 from placeproof.read.formats.base import Format, Object, validate
 from placeproof.read.formats.cluster import Pool
-from placeproof.read.nodes import pools
+from placeproof.read.nodes import guessed, pools
 
 GROUP = "kind.x-k8s.io"
+_KUBEADM = "kubeadm.k8s.io/v1beta3"  # what kind writes for every Kubernetes below 1.36
 _GPUS = "nvidia.com/gpu.count"
 _REGISTRATION = (
     "name",
@@ -80,7 +82,13 @@ def read(raw: Json, name: str) -> Cluster:
         if patch.get("kind") == "ClusterConfiguration"
         for plugin in _flag(mapping(patch, "apiServer"), "extraArgs", "enable-admission-plugins")
     }
-    return Cluster(name=name, at=place(raw), nodes=tuple(nodes), admission=frozenset(plugins))
+    return Cluster(
+        name=name,
+        at=place(raw),
+        nodes=tuple(nodes),
+        admission=frozenset(plugins),
+        notes=tuple(_unused_parts(config)),
+    )
 
 
 def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node:
@@ -94,7 +102,7 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
             raise input_error(
                 place(patch), "kind ignores an InitConfiguration on a worker", "Write JoinConfiguration."
             )
-        if patch.get("kind") not in ("JoinConfiguration", None):
+        if patch.get("kind") != "JoinConfiguration":
             continue
         with located(place(patch)):
             for key in registration.keys() - {*_REGISTRATION, "imagePullSerial"}:
@@ -105,8 +113,10 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
                 taints = [parse_taint(taint) for taint in as_list(registration, "taints")]
             if texts := _flag(registration, "kubeletExtraArgs", "register-with-taints"):
                 flagged = [parse_taint(text) for text in texts]
-            for pair in _flag(registration, "kubeletExtraArgs", "node-labels"):
-                labels[pair.partition("=")[0]] = pair.partition("=")[2]
+            if pairs := _flag(registration, "kubeletExtraArgs", "node-labels"):
+                # kind hands a node's labels to the kubelet in this very flag, so the patch replaces them.
+                ours = {key: labels[key] for key in (POOL, _GPUS) if key in labels}
+                labels = ours | {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
     pool = labels.get(POOL) or "worker"
     counts[pool] += 1
     with located(entry.at("labels")):
@@ -123,11 +133,39 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
         allocatable=pools.size(Pool()) | ({"nvidia.com/gpu": gpus} if int(gpus) else {}),
         taints=tuple(flagged or taints),  # kubeadm lets an extra argument override its own
         worker=True,
+        size_facts=guessed.pool_sizes(pool, Pool(), "Name this file under a Cluster's nodes. "),
         at=entry.at(),
     )
 
 
+def _unused_parts(config: _KindConfig) -> Iterator[Note]:
+    """Warn of what kind itself would pass over without a word."""
+    for part in (config, *config.nodes):
+        for patch in _every_patch(part):
+            if not _is_applied(patch):
+                cause = f"kind skips this patch: it needs a kind, and no apiVersion or {_KUBEADM}"
+                yield warning(
+                    "skipped-patch", cause, place(patch), "Give it a kind, and remove its apiVersion."
+                )
+    for entry in config.nodes:
+        for patch in (*_patches(config), *_patches(entry)):
+            replaces = _flag(mapping(patch, "nodeRegistration"), "kubeletExtraArgs", "node-labels")
+            if replaces and patch["kind"] == "JoinConfiguration" and set(entry.labels or ()) - {POOL, _GPUS}:
+                cause = "kind drops these labels, because a patch sets node-labels"
+                yield warning(
+                    "dropped-labels", cause, entry.at("labels"), "Write all the labels in one place."
+                )
+
+
+def _is_applied(patch: Json) -> bool:
+    return bool(patch.get("kind")) and patch.get("apiVersion") in (None, "", _KUBEADM)
+
+
 def _patches(part: _Patched) -> Iterator[Json]:
+    return filter(_is_applied, _every_patch(part))
+
+
+def _every_patch(part: _Patched) -> Iterator[Json]:
     for index, text in enumerate(part.kubeadm_config_patches or ()):
         at = place(part.raw["kubeadmConfigPatches"], index)
         try:

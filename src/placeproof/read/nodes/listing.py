@@ -10,6 +10,7 @@ from placeproof.model import providers
 from placeproof.model.cluster import AMPLE, Node
 from placeproof.model.labels import Taint, check_key, check_name, check_value
 from placeproof.model.notes import Note
+from placeproof.read.nodes import guessed
 
 _STATUS = r"(?:Ready|NotReady|Unknown)(?:,\w+)*"
 _ASIDE = r"(?:[#$] .*|Warning: .*)?"  # a blank line, a comment, a pasted prompt or kubectl's own remark
@@ -52,9 +53,11 @@ def _node(cells: list[str], at: Location) -> Node:
         )
     name, states = check_name(cells[0].removeprefix("node/")), cells[1].split(",")
     labels = {check_key(key): check_value(value) for key, _, value in pairs}
+    pool = providers.pool_of(name, labels)
     return Node(
         name=name,
-        pool=providers.pool_of(name, labels),
+        pool=pool,
+        size_facts=guessed.devices_of_listing(pool),
         labels=labels,
         allocatable=_ROOM | _gpus(labels),
         taints=() if "Ready" in states else _NOT_READY,

@@ -9,9 +9,11 @@ from placeproof import limits
 from placeproof.data import place
 from placeproof.errors import Location, input_error, located
 from placeproof.model import providers
-from placeproof.model.cluster import HOSTNAME, POOL, ZONE, Node
+from placeproof.model.cluster import ARCH, HOSTNAME, POOL, ZONE, Node
+from placeproof.model.facts import ANY_DEVICE
 from placeproof.model.labels import Taint, check_value
 from placeproof.read.formats.cluster import ClusterFile, Pool
+from placeproof.read.nodes import guessed
 
 
 def kubelet_labels(name: str) -> dict[str, str]:
@@ -36,52 +38,85 @@ def check_node_count(count: int, at: Location) -> None:
 
 
 def described(node: Node, pool: Pool) -> Node:
-    """A node from elsewhere, with just what the pool states about it."""
+    """Return a node from elsewhere, with just what the pool states about it."""
     stated = pool.model_fields_set
-    room = node.allocatable
+    sizes = guessed.stated_sizes(pool)
+    allocatable = node.allocatable
     if "resources" in stated & node.unknown:  # the GPUs that its labels suggested were a guess
-        room = {key: amount for key, amount in room.items() if "/" not in key}
-    sizes = {key: getattr(pool, key) for key in ("cpu", "memory") if key in stated}
+        allocatable = {key: amount for key, amount in allocatable.items() if "/" not in key}
+    unknown = node.unknown - stated - ({"resources"} if sizes else set())
+    settled = {*sizes, ANY_DEVICE} if "resources" in node.unknown - unknown else set(sizes)
+    size_facts = {name: fact for name, fact in node.size_facts.items() if name not in settled}
+    labels = node.labels | pool.labels
+    if _says_none(pool, "zones"):
+        labels.pop(ZONE, None)
+    kept_taints = [taint for taint in node.taints if node.is_passing(taint) or not _says_none(pool, "taints")]
     return replace(
         node,
-        labels=node.labels | pool.labels,
-        allocatable=room | sizes | pool.resources,
-        taints=_distinct(node.taints, pool),
+        labels=labels,
+        allocatable=allocatable | sizes,
+        devices_at_rest={name: size for name, size in node.devices_at_rest.items() if name not in sizes},
+        taints=_distinct(kept_taints, pool),
         spot=node.spot or pool.spot,
-        unknown=node.unknown - stated - ({"resources"} if sizes else set()),
+        unknown=unknown,
+        size_facts=size_facts | guessed.implausible_sizes(node.pool, pool),
+        label_facts={key: fact for key, fact in node.label_facts.items() if key not in pool.labels},
     )
 
 
 def build(
     file: ClusterFile, pools: Mapping[str, Pool], provider: str, others: tuple[Node, ...]
 ) -> tuple[list[Node], list[Node]]:
-    """The running nodes, and the spare ones that give every pool a node in each of its zones."""
+    """Return the running nodes, and the spare ones that give every pool a node in each of its zones."""
     check_node_count(len(others) + sum(pool.count for pool in pools.values()), file.at("pools"))
-    karpenter = file.provisioner == "karpenter"
-    has_cpu_pool = not all(
-        [
-            *map(providers.is_gpu, others),
-            *(providers.offers_gpu(pool.resources) for pool in pools.values()),
-        ]
-    )
+    has_gpus = [
+        *map(providers.is_gpu, others),
+        *(providers.offers_gpu(pool.resources) for pool in pools.values()),
+    ]
     running: list[Node] = []
     spare: list[Node] = []
     for name, pool in pools.items():
-        at, zones = place(file.raw["pools"], name), pool.zones or ["zone-a"]
-        traits = {"karpenter": karpenter, "spot": pool.spot, "gpu": providers.offers_gpu(pool.resources)}
-        labels = {POOL: name, **providers.labels(provider, name, **traits), **pool.labels}
-        taints = _distinct(providers.taints(provider, has_cpu_pool=has_cpu_pool, **traits), pool)
-        with located(at):
-            check_value(f"{name}-{max(pool.count, len(zones))}")
-        for index in range(max(pool.count, len(zones))):
+        model = _model(file, name, provider, others, has_cpu_pool=not all(has_gpus))
+        zones = [{ZONE: zone} for zone in pool.zones] or [
+            {} if _says_none(pool, "zones") else {ZONE: "zone-a"}
+        ]
+        count = max(pool.count, len(zones))
+        with located(model.at):
+            check_value(f"{name}-{count}")
+        for index in range(count):
             host = f"{name}-{index + 1}"
-            own = {**kubelet_labels(host), ZONE: zones[index % len(zones)], **labels}
-            own |= {f"beta.{key}": own[key] for key in ("kubernetes.io/os", "kubernetes.io/arch")}
-            node = Node(
-                name=host, pool=name, labels=own, allocatable=size(pool), taints=taints, spot=pool.spot, at=at
-            )
-            (running if index < pool.count else spare).append(node)
+            labels = {**kubelet_labels(host), **zones[index % len(zones)], **model.labels}
+            labels |= {f"beta.{key}": labels[key] for key in ("kubernetes.io/os", ARCH)}
+            home = running if index < pool.count else spare
+            home.append(replace(model, name=host, labels=labels))
     return running, spare
+
+
+def _model(
+    file: ClusterFile, name: str, provider: str, others: tuple[Node, ...], *, has_cpu_pool: bool
+) -> Node:
+    """Return what all the nodes of a hand-written pool have in common."""
+    pool = file.pools[name]
+    karpenter = file.provisioner == "karpenter"
+    traits = {"karpenter": karpenter, "spot": pool.spot, "gpu": providers.offers_gpu(pool.resources)}
+    derived = providers.labels(provider, name, **traits)
+    automatic = providers.taints(provider, has_cpu_pool=has_cpu_pool, **traits)
+    return Node(
+        name=name,
+        pool=name,
+        labels={POOL: name, **derived, **pool.labels},
+        allocatable=size(pool),
+        taints=() if _says_none(pool, "taints") else _distinct(automatic, pool),
+        spot=pool.spot,
+        at=place(file.raw["pools"], name),
+        size_facts=guessed.pool_sizes(name, pool),
+        label_facts=guessed.pool_labels(name, pool, provider, derived, others, karpenter=karpenter),
+    )
+
+
+def _says_none(pool: Pool, key: str) -> bool:
+    """An empty list that is written out says that there is none. A missing key says nothing."""
+    return key in pool.model_fields_set and not getattr(pool, key)
 
 
 def _distinct(automatic: Iterable[Taint], pool: Pool) -> tuple[Taint, ...]:

@@ -1,0 +1,21 @@
+"""Finds the slips in a label selector that still let it match something."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from placeproof.errors import Location, suggest
+from placeproof.model.labels import Selector
+from placeproof.model.notes import Note, warning
+
+
+def unmatched_values(
+    selector: Selector, label_sets: Sequence[Mapping[str, object]], noun: str, at: Location
+) -> Iterator[Note]:
+    """Warn of each value in a selector that nothing has. `noun` says what carries the labels."""
+    for key, operator, values in selector.requirements:
+        present = sorted({str(labels[key]) for labels in label_sets if key in labels})
+        for value in values if operator in ("In", "NotIn") else ():
+            if value not in present:
+                cause = f"in '{selector}', no {noun} has {key}={value}"
+                yield warning("unmatched-value", cause, at, suggest(value, present))
