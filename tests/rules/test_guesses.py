@@ -1,9 +1,12 @@
 """A rule passes only if it holds however the guesses about nodes turn out."""
 
+from dataclasses import replace
+
 import pytest
 
+from placeproof.engine.suite import load_cases
 from placeproof.report.findings import outcome
-from support import pod, write
+from support import pod, policy, write
 from support.explain import required
 from support.nodes import node, node_pool
 
@@ -260,3 +263,20 @@ def test_a_likely_slip_in_a_set_is_a_warning(findings, cluster, rule, code):
     [finding] = findings(cluster=cluster, pods={"w": pod(labels={"app": "a"})}, rules=[rule])
     assert outcome(finding) == "passed"
     assert [note.code for note in finding.notes if note.severity == "warning"] == [code]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "rule", "expected"),
+    [
+        (6, NEVER, "unproven"),
+        (8, CAN, "unproven"),
+        (6, CAN, "passed"),
+        (6, {"never": "tainted"}, "passed"),
+    ],
+)
+def test_a_rule_cannot_rest_on_the_guessed_size_of_a_pod(engine, tmp_path, cpu, rule, expected):
+    sizes = {"general": {"cpu": 8}, "cheap": {"spot": True, "cpu": 4}, "tainted": {"taints": TAINTS}}
+    path = write(tmp_path / "a.policy.yaml", policy({"pools": sizes}, {"w": pod(cpu=cpu)}, rules=[rule]))
+    [case] = load_cases(path)
+    pods = [replace(one, template=replace(one.template, size_is_guessed=True)) for one in case.pods]
+    assert outcome(engine.check(replace(case.plan, candidates=pods))) == expected

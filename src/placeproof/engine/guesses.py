@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from placeproof.engine import Engine
-from placeproof.judge import rules
+from placeproof.judge import pod_sizes, rules
 from placeproof.judge.assumptions import Assumption, TooMany, assumptions, guessed_label
 from placeproof.judge.doubts import Doubts
 from placeproof.model.cluster import Node
@@ -34,6 +34,7 @@ def doubts(engine: Engine, plan: rules.Plan, judged: rules.Judged) -> list[Note]
         _try_most_open(engine, plan, judged, record)
     if plan.can or "covers" in plan.sets:
         _try_most_closed(engine, plan, judged, record)
+    _try_other_pod_sizes(engine, plan, [pod for pod, _ in judged if pod.template.size_is_guessed], record)
     return record.notes()
 
 
@@ -115,6 +116,22 @@ def _try_most_closed(engine: Engine, plan: rules.Plan, judged: rules.Judged, rec
 
 def _reaches_enough(plan: rules.Plan, eligible: frozenset[str]) -> bool:
     return plan.sets.get("covers", frozenset()) <= eligible and all(eligible & nodes for _, nodes in plan.can)
+
+
+def _try_other_pod_sizes(engine: Engine, plan: rules.Plan, pods: Sequence[Pod], record: Doubts) -> None:
+    """An operator that is read as data may make a pod that is smaller or larger than ours."""
+    if plan.forbidden:
+        smallest = engine.verdicts(
+            plan.cluster, list(map(pod_sizes.smallest, pods)), checks=plan.needs_checks
+        )
+        for pod, verdict in zip(pods, smallest, strict=True):
+            if _reached(plan, verdict):
+                record.rests_on_pod_size(pod)
+    if plan.can or "covers" in plan.sets:
+        largest = engine.verdicts(plan.cluster, list(map(pod_sizes.largest, pods)))
+        for pod, verdict in zip(pods, largest, strict=True):
+            if verdict.scheduled and not _reaches_enough(plan, verdict.nodes):
+                record.rests_on_pod_size(pod)
 
 
 def _questions(

@@ -43,6 +43,13 @@ class Doubts:
         fix = f"Name the listing under a Cluster's nodes, and give pools.{node.pool} its taints and size."
         self._add(pod, node, warning("listing", text, node.at, fix))
 
+    def rests_on_pod_size(self, pod: Pod) -> None:
+        text = "meets the rule only at some sizes, and the size of an operator's pod is a guess"
+        fix = (
+            "Let a taint or a selector decide, or give a dump of the real pod (kubectl get pod NAME -o yaml)."
+        )
+        self._pods.setdefault(unproven("guess", text, pod.template.at, fix), {})[pod.id] = None
+
     def notes(self) -> list[Note]:
         return [
             replace(note, text=f"{_subject(list(pods))} {note.text}") for note, pods in self._pods.items()
