@@ -6,12 +6,17 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def safe(text: str) -> str:
-    """Users' text cannot move the cursor or change colours."""
+    """Escape control characters, so that users' text cannot move the cursor or change colours."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    """Escape line breaks too, so that users' text cannot leave a comment or a cell."""
+    return safe(text).replace("\n", "\\n")
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -1,6 +1,7 @@
 """`--save` writes a policy that passes, stands alone, and notices when the case changes."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 
@@ -9,8 +10,9 @@ from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
 from placeproof.explain import run as explain
 from placeproof.explain import save
+from placeproof.model.facts import DERIVED_LABEL, LabelFact, SizeFact
 from placeproof.read import documents
-from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, thing, write
 from support.explain import dumped, explained, given, node
 
 
@@ -102,3 +104,22 @@ def test_a_listing_s_guesses_are_not_saved_as_facts(tmp_path):
     found = given(tmp_path, pod(), cluster="NAME STATUS LABELS\na Ready site=a\n")
     with pytest.raises(InputError, match="guessed taints and sizes"):
         save.check(tmp_path / "case.policy.yaml", [found])
+
+
+def test_a_case_says_what_was_guessed_or_not_read(engine, tmp_path, capsys):
+    kafka = thing("Kafka", "line\nbreak", "example.com/v1", spec={"tolerations": [SPOT_TAINT]})
+    case = given(tmp_path, pod(), kafka, cluster=node("a", site="x"))
+    guessed = replace(
+        case.cluster.nodes[0],
+        size_facts={"cpu": SizeFact()},
+        label_facts={"site": LabelFact(), "rack": LabelFact(), "kubernetes.io/hostname": DERIVED_LABEL},
+    )
+    path = saved(engine, replace(case, cluster=replace(case.cluster, nodes=(guessed,))), tmp_path)
+    assert "#   guessed for the pool a: cpu=4, the label site=x, no label rack\n" in path.read_text()
+    assert "#   this does not matter: the Kafka" in path.read_text()
+    assert "states as fact what was guessed" in capsys.readouterr().err
+    assert statuses(engine, path) == ["passed"]
+
+
+def test_a_case_of_stated_facts_has_no_such_comment(engine, tmp_path):
+    assert "as fact" not in saved(engine, given(tmp_path, pod(), cluster=node("a")), tmp_path).read_text()

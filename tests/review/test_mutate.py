@@ -45,6 +45,7 @@ def test_pasting_the_suggested_rules_mends_a_weakened_policy(tmp_path, score):
     assert "no rule speaks of these pods: task[thrifty,cpu], task[thrifty,gpu], tune/head" in result.stdout
     assert "no rule speaks of these pools of cluster.yaml: general, accel" in result.stdout
     assert "trying 33 mutants" in result.stderr
+    assert re.search(r"\nJudged \d+ pods on 4 pools; 0 objects were not judged.\n$", result.stdout)
     file.write_text(weak + "".join(re.findall(r"(?m)^  - name: .*\n(?:    .*\n)+", result.stdout)))
     assert score().survivors == []
 

@@ -1,7 +1,7 @@
 """`explain` in this process, on the shared engine."""
 
 from placeproof.engine import inputs
-from placeproof.explain import report
+from placeproof.explain import json_report
 from placeproof.explain import run as explain
 from support import CLUSTER, pod, write
 
@@ -17,7 +17,7 @@ def explained(engine, found):
 
 
 def as_json(engine, found):
-    return report.as_json(explained(engine, found), engine.ran_on)["pods"]
+    return json_report.as_json(explained(engine, found), engine.ran_on)["pods"]
 
 
 def refusals(entry):

@@ -4,61 +4,65 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.model import podspec as said
-from placeproof.model import quantity
+from placeproof.data import Json, mapping, maps, place
+from placeproof.model import podspec, quantity
 from placeproof.model.objects import name_of, namespace_of
 
 
 def added(rendered: Json, admitted: Json) -> list[str]:
-    own = {said.of_toleration(each).text for each in maps(rendered, "spec", "tolerations")}
-    texts = (said.of_toleration(each).text for each in maps(admitted, "spec", "tolerations"))
-    found = [f"toleration {text}" for text in texts if text not in own]
-    selector = mapping(rendered, "spec", "nodeSelector")
-    found += [
-        f"nodeSelector {key}={value}"
-        for key, value in mapping(admitted, "spec", "nodeSelector").items()
-        if key not in selector
-    ]
+    """Describe what the admitted pod has, and the rendered pod lacks."""
+    own_tolerations = _toleration_texts(rendered)
+    additions = [f"toleration {text}" for text in _toleration_texts(admitted) if text not in own_tolerations]
+    own_selector = mapping(rendered, "spec", "nodeSelector")
+    for key, value in mapping(admitted, "spec", "nodeSelector").items():
+        if key not in own_selector:
+            additions.append(f"nodeSelector {key}={value}")
     for key in ("initContainers", "containers"):
-        before = {each.get("name"): each for each in maps(rendered, "spec", key)}
+        own_containers = {container.get("name"): container for container in maps(rendered, "spec", key)}
         for container in maps(admitted, "spec", key):
-            found += _sizes(before.get(container["name"], {}), container)
-    if overhead := mapping(admitted, "spec", "overhead"):
-        found.append(
-            f"overhead {_pairs(overhead)}, from the RuntimeClass {admitted['spec'].get('runtimeClassName')}"
+            additions += _added_resources(own_containers.get(container["name"], {}), container)
+    spec = mapping(admitted, "spec")
+    if spec.get("overhead"):
+        overhead = _pairs(spec["overhead"])
+        additions.append(f"overhead {overhead}, from the RuntimeClass {spec.get('runtimeClassName')}")
+    if spec.get("priorityClassName"):
+        additions.append(
+            f"priority {spec.get('priority')}, from the PriorityClass {spec['priorityClassName']}"
         )
-    if name := dig(admitted, "spec", "priorityClassName"):
-        found.append(f"priority {admitted['spec'].get('priority')}, from the PriorityClass {name}")
-    return found
+    return additions
 
 
 def defaults(rendered: Json, objects: Iterable[Json]) -> list[str]:
-    """What LimitRanges would fill in. The refusal of a pod shows their figures, and not their names."""
-    return [
-        f"the LimitRange {name_of(item)} fills in missing {side} with {_pairs(limit[key])}"
-        f", from {place(limit, key)}"
-        for item in objects
-        if item["kind"] == "LimitRange" and namespace_of(item) == namespace_of(rendered)
-        for limit in maps(item, "spec", "limits")
-        for key, side in (("default", "limits"), ("defaultRequest", "requests"))
-        if mapping(limit, key)
-    ]
+    """Describe what LimitRanges would fill in. The API server's refusal shows their figures, but no names."""
+    lines = []
+    for item in objects:
+        if item["kind"] != "LimitRange" or namespace_of(item) != namespace_of(rendered):
+            continue
+        for limit in maps(item, "spec", "limits"):
+            for key, side in (("default", "limits"), ("defaultRequest", "requests")):
+                if mapping(limit, key):
+                    filled = f"fills in missing {side} with {_pairs(limit[key])}"
+                    lines.append(f"the LimitRange {name_of(item)} {filled}, from {place(limit, key)}")
+    return lines
 
 
-def _sizes(before: Json, after: Json) -> list[str]:
-    """A request that only repeats the container's own limit says nothing new."""
+def _toleration_texts(pod: Json) -> list[str]:
+    return [podspec.of_toleration(toleration).text for toleration in maps(pod, "spec", "tolerations")]
+
+
+def _added_resources(before: Json, after: Json) -> list[str]:
+    """Describe a container's new requests and limits, but for requests that only repeat its own limit."""
     limits = mapping(before, "resources", "limits")
-    found = []
+    lines = []
     for side in ("requests", "limits"):
-        new = {
-            name: size
-            for name, size in mapping(after, "resources", side).items()
-            if name not in mapping(before, "resources", side)
-            and not (name in limits and quantity.amount(limits[name]) == quantity.amount(size))
-        }
-        found += [f"{side} {_pairs(new)} for the container {after['name']}"] if new else []
-    return found
+        new = {}
+        for name, size in mapping(after, "resources", side).items():
+            repeats_limit = name in limits and quantity.amount(limits[name]) == quantity.amount(size)
+            if name not in mapping(before, "resources", side) and not repeats_limit:
+                new[name] = size
+        if new:
+            lines.append(f"{side} {_pairs(new)} for the container {after['name']}")
+    return lines
 
 
 def _pairs(sizes: Json) -> str:

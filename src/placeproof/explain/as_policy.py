@@ -17,88 +17,102 @@ from placeproof.read.formats.base import API_VERSION
 Scrub = Callable[[Json], Json]
 
 
-def policy(cluster: Cluster, found: Sequence[Explanation], stateful: set[str], scrub: Scrub) -> Json:
-    """`stateful` pods get another answer at rest, which is all that rules see, so they get scenarios."""
+def policy(cluster: Cluster, explanations: Sequence[Explanation], stateful: set[str], scrub: Scrub) -> Json:
+    """Return a policy with one test for each pod.
+
+    `stateful` holds the ids of pods that get another answer at rest. Rules see only the cluster at rest,
+    so those pods get scenarios.
+    """
     workloads: Json = {}
-    tests: dict[str, list[Json]] = {"rules": [], "scenarios": []}
-    for each in found:
-        name = re.sub(r"[^A-Za-z0-9.]+", "-", each.pod.id).strip("-")
-        name += f"-{len(workloads) + 1}" if name in workloads else ""
-        workloads[name] = _workload(each.pod, scrub)
-        if each.pod.id in stateful:
-            tests["scenarios"].append(_scenario(name, each))
+    rules = []
+    scenarios = []
+    for explanation in explanations:
+        name = re.sub(r"[^A-Za-z0-9.]+", "-", explanation.pod.id).strip("-")
+        if name in workloads:
+            name += f"-{len(workloads) + 1}"
+        workloads[name] = _workload(explanation.pod, scrub)
+        if explanation.pod.id in stateful:
+            scenarios.append(_scenario(name, explanation))
         else:
-            tests["rules"].append(_rule(name, each))
-    return {
-        "apiVersion": API_VERSION,
-        "kind": "Policy",
-        **{key: listed for key, listed in tests.items() if listed},
-        "workloads": workloads,
-        "cluster": _cluster(cluster, scrub),
-    }
+            rules.append(_rule(name, explanation))
+    return _without_empty(
+        {
+            "apiVersion": API_VERSION,
+            "kind": "Policy",
+            "rules": rules,
+            "scenarios": scenarios,
+            "workloads": workloads,
+            "cluster": _cluster(cluster, scrub),
+        }
+    )
 
 
-def _rule(name: str, found: Explanation) -> Json:
-    verdict, cluster = found.verdict, found.verdict.cluster
-    head = {"name": _title(found), "pods": {"workload": name}}
+def _rule(workload: str, explanation: Explanation) -> Json:
+    verdict = explanation.verdict
+    rule: Json = {"name": _title(explanation), "pods": {"workload": workload}}
     if verdict.outcome == "rejected":
-        return head | {"rejected": _gist(verdict.message)}
+        return rule | {"rejected": _without_pod_name(verdict.message)}
     if verdict.outcome == "gated":
-        return head | {"can": "all", "xfail": "a scheduling gate holds it"}
-    refused = frozenset(cluster.by_name) - verdict.nodes
+        return rule | {"can": "all", "xfail": "a scheduling gate holds it"}
+    refused = frozenset(verdict.cluster.by_name) - verdict.nodes
     if not refused:
-        return head | {"covers": "all"}
-    nodes = verdict.nodes and _node_set(cluster, verdict.nodes)
-    # Only these two refuse a node whatever runs on it.
-    guards = [
-        check for check in ("taint", "affinity") if verdict.checks and not verdict.checks[check] & refused
-    ]
-    claim = {"only": nodes, "covers": nodes} if nodes else {"pending": True}
-    return head | claim | ({"blockedBy": guards} if guards else {})
+        return rule | {"covers": "all"}
+    if verdict.nodes:
+        nodes = _node_set(verdict.cluster, verdict.nodes)
+        rule |= {"only": nodes, "covers": nodes}
+    else:
+        rule["pending"] = True
+    if verdict.checks:
+        # Only these two checks refuse a node whatever runs on it.
+        rule["blockedBy"] = [check for check in ("taint", "affinity") if not verdict.checks[check] & refused]
+    return _without_empty(rule)
 
 
-def _scenario(name: str, found: Explanation) -> Json:
-    verdict, pods = found.verdict, {"pods": {"workload": name}}
+def _scenario(workload: str, explanation: Explanation) -> Json:
+    verdict = explanation.verdict
+    pods = {"pods": {"workload": workload}}
+    nodes = verdict.nodes or explanation.may_preempt
     expected: Json = {"pending": True}
     if verdict.outcome == "rejected":
-        expected = {"rejected": _gist(verdict.message)}
-    elif nodes := verdict.nodes or found.may_preempt:
+        expected = {"rejected": _without_pod_name(verdict.message)}
+    elif nodes:
         expected = {"placedOn": _node_set(verdict.cluster, nodes)}
-    return {"name": _title(found), "steps": [{"run": pods | {"count": 1}}, {"expect": pods | expected}]}
+    return {"name": _title(explanation), "steps": [{"run": pods | {"count": 1}}, {"expect": pods | expected}]}
 
 
-def _title(found: Explanation) -> str:
-    said = {"unschedulable": "stays Pending", "rejected": "is rejected", "gated": "is scheduled"}
-    outcome = (
-        "preempts" if found.may_preempt else said.get(found.verdict.outcome, "lands where it does today")
-    )
-    return f"{found.pod.id} {outcome}"
+def _title(explanation: Explanation) -> str:
+    if explanation.may_preempt:
+        return f"{explanation.pod.id} preempts"
+    claims = {"unschedulable": "stays Pending", "rejected": "is rejected", "gated": "is scheduled"}
+    claim = claims.get(explanation.verdict.outcome, "lands where it does today")
+    return f"{explanation.pod.id} {claim}"
 
 
-def _gist(message: str) -> str:
-    """Without the pod's name, which a scenario changes."""
+def _without_pod_name(message: str) -> str:
+    """Take the pod's name out of the API server's message, because a scenario renames the pod."""
     return re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", message)
 
 
 def _node_set(cluster: Cluster, names: frozenset[str]) -> list[Json | str]:
-    found: list[Json | str] = []
+    """Write some nodes as a policy would: whole pools as pools, and the rest by name."""
+    parts: list[Json | str] = []
     for pool in cluster.pools_of(names):
         members = [node.name for node in cluster.pools[pool]]
-        found += (
-            [{"pool": pool}] if names.issuperset(members) else [name for name in members if name in names]
-        )
-    return found
+        if names.issuperset(members):
+            parts.append({"pool": pool})
+        else:
+            parts += [name for name in members if name in names]
+    return parts
 
 
 def _workload(pod: Pod, scrub: Scrub) -> Json:
     # A controller's own object carries its claim templates, and may itself be what is refused.
     item = pod.template.owner or pod.manifest
-    dumped = item["kind"] == "Pod" and is_dumped(item)
-    return {
-        "manifest": [scrub(item) if dumped else item, *pod.objects],
-        **({"interruptible": True} if pod.interruptible else {}),
-        **({"judgeAs": pod.judge_as} if pod.judge_as else {}),
-    }
+    if item["kind"] == "Pod" and is_dumped(item):
+        item = scrub(item)
+    return _without_empty(
+        {"manifest": [item, *pod.objects], "interruptible": pod.interruptible, "judgeAs": pod.judge_as}
+    )
 
 
 def _cluster(cluster: Cluster, scrub: Scrub) -> Json:
@@ -112,16 +126,22 @@ def _cluster(cluster: Cluster, scrub: Scrub) -> Json:
         ],
         "objects": [*map(scrub, cluster.objects), *map(scrub, cluster.running)],
     }
-    return {key: value for key, value in described.items() if value}
+    return _without_empty(described)
 
 
 def _node(node: Node) -> Json:
-    pool = {} if providers.pool_of(node.name, node.labels) == node.pool else {POOL: node.pool}
-    spec = {"unschedulable": node.cordoned, "taints": [taint._asdict() for taint in node.taints]}
+    labels = dict(node.labels)
+    if providers.pool_of(node.name, node.labels) != node.pool:
+        labels[POOL] = node.pool
+    taints = [{"key": taint.key, "value": taint.value, "effect": taint.effect} for taint in node.taints]
     return {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {"name": node.name, "labels": node.labels | pool},
-        "spec": {key: value for key, value in spec.items() if value},
+        "metadata": {"name": node.name, "labels": labels},
+        "spec": _without_empty({"unschedulable": node.cordoned, "taints": taints}),
         "status": {"allocatable": node.allocatable},
     }
+
+
+def _without_empty(keys: Json) -> Json:
+    return {key: value for key, value in keys.items() if value}

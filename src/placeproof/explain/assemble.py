@@ -1,4 +1,4 @@
-"""A pod's verdicts to its Explanation."""
+"""Makes a pod's Explanation from its verdicts."""
 
 from __future__ import annotations
 
@@ -17,50 +17,56 @@ from placeproof.model.verdict import Verdict
 _EVICTABLE = {"resources", "ports", "spread", "podAffinity"}
 
 
-def explanation(pod: Pod, verdict: Verdict, asked: Subject, grown: Verdict | None) -> Explanation:
-    """`asked` is the pod as the scheduler saw it, and `grown` its verdict with the spare nodes started."""
-    found = Explanation(
+def explanation(pod: Pod, verdict: Verdict, subject: Subject, with_spare: Verdict | None) -> Explanation:
+    """Explain a pod's verdict.
+
+    `subject` is the pod as the scheduler saw it, with no nodeName and no gate.
+    `with_spare` is the subject's verdict once the spare nodes have started.
+    """
+    explained = Explanation(
         pod=pod,
         verdict=verdict,
         admission=admission.added(pod.manifest, verdict.admitted) if verdict.admitted else [],
-        notes=[*pod.notes, *verdict.notes],
+        notes=[*pod.notes, *verdict.notes, *_rejection_notes(pod, verdict)],
     )
-    if verdict.outcome == "rejected" and ".resources" in verdict.message:
-        defaults = admission.defaults(pod.manifest, (*verdict.cluster.objects, *pod.objects))
-        found.notes.extend(Note("limit-range", text) for text in defaults)
-    if verdict.outcome == "rejected" and is_dumped(pod.manifest):
-        found.notes.append(
-            Note(
-                "refused-now",
-                f"{pod.id} was admitted once and is refused now; the dump may lack an object that it names",
-            )
-        )
-    if not asked.verdict.scheduled:
-        return found
+    if not subject.verdict.scheduled:
+        return explained
     cluster = verdict.cluster
-    rows = groups.grouped(asked, cluster.nodes)
-    if grown and grown.scheduled:
-        rows += groups.grouped(replace(asked, verdict=grown), cluster.spare, spare=True)
-    contested = _contested(asked) if verdict.outcome == "unschedulable" else frozenset()
-    if contested:
-        found.notes.append(
-            Note(
-                "may-preempt",
-                f"{pod.id} outranks pods on {described(cluster, contested)}, so it may preempt them; "
-                "explain evicts nothing, and a scenario would show it",
-            )
+    node_groups = groups.grouped(subject, cluster.nodes)
+    if with_spare and with_spare.scheduled:
+        node_groups += groups.grouped(replace(subject, verdict=with_spare), cluster.spare, spare=True)
+    preemptible = _nodes_to_preempt_on(subject) if verdict.outcome == "unschedulable" else frozenset()
+    if preemptible:
+        text = (
+            f"{pod.id} outranks pods on {described(cluster, preemptible)}, so it may preempt them; "
+            "explain evicts nothing, and a scenario would show it"
         )
+        explained.notes.append(Note("may-preempt", text))
     return replace(
-        found,
-        groups=rows,
+        explained,
+        groups=node_groups,
         pick=scores.pick(verdict),
-        near_misses=near_misses.near_misses(asked),
-        nearest=groups.nearest(asked),
-        may_preempt=contested,
+        near_misses=near_misses.near_misses(subject),
+        nearest=groups.nearest(subject),
+        may_preempt=preemptible,
     )
 
 
-def _contested(subject: Subject) -> frozenset[str]:
+def _rejection_notes(pod: Pod, verdict: Verdict) -> list[Note]:
+    if verdict.outcome != "rejected":
+        return []
+    notes = []
+    if ".resources" in verdict.message:
+        defaults = admission.defaults(pod.manifest, (*verdict.cluster.objects, *pod.objects))
+        notes += [Note("limit-range", text) for text in defaults]
+    if is_dumped(pod.manifest):
+        text = f"{pod.id} was admitted once and is refused now; the dump may lack an object that it names"
+        notes.append(Note("refused-now", text))
+    return notes
+
+
+def _nodes_to_preempt_on(subject: Subject) -> frozenset[str]:
+    """Return the nodes that could take the pod if pods of lower priority left."""
     spec = subject.admitted["spec"]
     if spec.get("preemptionPolicy") == "Never":
         return frozenset()
@@ -69,5 +75,5 @@ def _contested(subject: Subject) -> frozenset[str]:
         for node in subject.verdict.cluster.nodes
         if _EVICTABLE.issuperset(subject.refusing(node))
         and subject.room.outranked(node, spec.get("priority") or 0)
-        and all(short.wanted <= short.size for short in subject.shortages(node))
+        and not subject.too_big_for(node)
     )

@@ -29,40 +29,47 @@ def full_name(pod: Json) -> str:
     return f"{namespace_of(pod)}/{name_of(pod)}"
 
 
-def spelt(resource: str, amount: Decimal) -> str:
+def format_amount(resource: str, amount: Decimal) -> str:
+    """Write an amount as a Kubernetes quantity, such as 1.5Gi or 250m."""
     if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
         for power, suffix in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
             if amount >= 2**power:
                 return f"{round(amount / 2**power, 2).normalize():f}{suffix}"
-    return f"{amount.normalize():f}" if amount == int(amount) else f"{(amount * 1000).normalize():f}m"
+    if amount == int(amount):
+        return f"{amount.normalize():f}"
+    return f"{(amount * 1000).normalize():f}m"
 
 
 class Room:
+    """The running pods of a cluster, by node."""
+
     def __init__(self, running: Iterable[Json]) -> None:
-        self._on: dict[str, list[Json]] = defaultdict(list)
+        self._pods_by_node: dict[str, list[Json]] = defaultdict(list)
         self._used: dict[str, Amounts] = {}
         for pod in running:
-            self._on[node_name(pod)].append(pod)
+            self._pods_by_node[node_name(pod)].append(pod)
 
     def pods_on(self, node: Node) -> list[Json]:
-        return self._on.get(node.name, [])
+        return self._pods_by_node.get(node.name, [])
 
     def shortages(self, wanted: Amounts, node: Node) -> list[Shortage]:
+        """Return the resources of which a node has less free than is wanted."""
         if node.name not in self._used:
             self._used[node.name] = add_up(map(requests, self.pods_on(node)))
-        found = []
+        shortages = []
         for name, amount in wanted.items():
             size = quantity.amount(node.allocatable.get(name, "0"))
-            if amount > (free := max(size - self._used[node.name].get(name, ZERO), ZERO)):
-                found.append(Shortage(name, amount, free, size))
-        return found
+            free = max(size - self._used[node.name].get(name, ZERO), ZERO)
+            if amount > free:
+                shortages.append(Shortage(name, amount, free, size))
+        return shortages
 
     def holders(self, node: Node, resource: str) -> list[str]:
-        """The pods that hold a resource, the largest first."""
+        """Return the pods that hold a resource, the largest first."""
         held = [(-requests(pod).get(resource, ZERO), full_name(pod)) for pod in self.pods_on(node)]
         return [name for amount, name in sorted(held) if amount]
 
     def outranked(self, node: Node, priority: int) -> bool:
-        """Whether a pod of lower priority runs on the node."""
-        theirs = (dig(pod, "spec", "priority") or 0 for pod in self.pods_on(node))
-        return any(isinstance(other, int) and other < priority for other in theirs)
+        """Say whether a pod of lower priority runs on the node."""
+        priorities = (dig(pod, "spec", "priority") or 0 for pod in self.pods_on(node))
+        return any(isinstance(other, int) and other < priority for other in priorities)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.errors import listed
-from placeproof.explain.capacity import Shortage, full_name, spelt
+from placeproof.explain.capacity import Shortage, format_amount, full_name
 from placeproof.explain.subject import Subject
 from placeproof.judge import reasons
-from placeproof.model import podspec as said
-from placeproof.model import quantity
+from placeproof.model import podspec, quantity
 from placeproof.model.cluster import CORDON, ZONE, Node
 from placeproof.model.labels import Taint
 
@@ -21,148 +20,169 @@ _ZONAL = (ZONE, "topology.kubernetes.io/region", "failure-domain.beta.kubernetes
 
 
 class Cause(NamedTuple):
-    need: str  # the same on alike nodes
-    fact: str = ""  # this node's own side
-    change: str = ""
+    need: str  # what the pod asks for; it is the same on alike nodes
+    fact: str = ""  # what this node has in its place
+    change: str = ""  # what would lift the refusal
 
 
 def causes(check: str, subject: Subject, node: Node) -> list[Cause]:
-    found = list(_DETAILED[check](subject, node)) if check in _DETAILED else []
-    if found:
-        return found
-    parts = (text.partition(_HAS) for text in reasons.refusal(check, subject.pod, subject.verdict, node))
-    return [Cause(need, has.removeprefix("; ") + fact) for need, has, fact in parts]
+    """Return what lies behind one check's refusal of a node."""
+    if check in _DETAILED:
+        detailed = list(_DETAILED[check](subject, node))
+        if detailed:
+            return detailed
+    general = []
+    for reason in reasons.refusal(check, subject.pod, subject.verdict, node):
+        need, separator, fact = reason.partition(_HAS)
+        general.append(Cause(need, separator.removeprefix("; ") + fact))
+    return general
 
 
 def changes(subject: Subject, node: Node) -> tuple[str, ...]:
-    """The fewest that would let the pod onto a node."""
-    found: list[str] = []
+    """Return the fewest changes that would let the pod onto a node."""
+    needed: list[str] = []
     for check in subject.refusing(node):
         if check == "taint":
-            taints = untolerated(subject.admitted, node)
-            found += [_UNCORDON if each == CORDON else f"tolerate {each}" for each in taints] or [_UNCORDON]
+            needed += _taint_changes(subject.admitted, node)
         elif check == "affinity":
-            found += _relaxations(subject.admitted, node)
+            needed += _affinity_changes(subject.admitted, node)
         elif check == "cordon":
-            found.append(_UNCORDON)
+            needed.append(_UNCORDON)
         else:
-            found += [each.change or f"pass the {check} check" for each in causes(check, subject, node)]
-    return tuple(dict.fromkeys(found))
+            needed += [cause.change or f"pass the {check} check" for cause in causes(check, subject, node)]
+    return tuple(dict.fromkeys(needed))
 
 
 def untolerated(admitted: Json, node: Node) -> list[Taint]:
+    """Return the taints that keep a pod off a node."""
     tolerations = maps(admitted, "spec", "tolerations")
-    hard = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
-    return [taint for taint in hard if not any(said.tolerates(each, taint) for each in tolerations)]
+    return [
+        taint
+        for taint in node.taints
+        if taint.effect != "PreferNoSchedule"
+        and not any(podspec.tolerates(toleration, taint) for toleration in tolerations)
+    ]
 
 
-def short_of(subject: Subject, node: Node, short: Shortage, several: bool) -> str:
-    """The node's side of a shortage. Of `several`, it is the one with most room."""
-    name, who = short.resource, f"the roomiest, {node.name}," if several else "the node"
-    if not short.size:
+def shortage_fact(subject: Subject, node: Node, shortage: Shortage, *, several: bool) -> str:
+    """Say how much of a resource a node has. With `several`, it is the roomiest node of a group."""
+    if not shortage.size:
         return "the nodes have none" if several else "the node has none"
-    if short.wanted > short.size:
-        return f"{who} has only {spelt(name, short.size)} in all"
-    holders = listed(subject.room.holders(node, name), most=2)
-    return f"{who} has {spelt(name, short.free)} free of {spelt(name, short.size)}, held by {holders}"
+    holder = f"the roomiest, {node.name}," if several else "the node"
+    size = format_amount(shortage.resource, shortage.size)
+    if shortage.wanted > shortage.size:
+        return f"{holder} has only {size} in all"
+    free = format_amount(shortage.resource, shortage.free)
+    users = listed(subject.room.holders(node, shortage.resource), most=2)
+    return f"{holder} has {free} free of {size}, held by {users}"
 
 
-def need_of(short: Shortage) -> str:
-    if short.resource == "pods":
+def need_of(shortage: Shortage) -> str:
+    if shortage.resource == "pods":
         return "needs room for one more pod"
-    return f"asks for {spelt(short.resource, short.wanted)} {short.resource}"
+    return f"asks for {format_amount(shortage.resource, shortage.wanted)} {shortage.resource}"
 
 
 def other_gpu(wanted: str, offered: str) -> bool:
-    """Whether two resources are a whole GPU and a MIG slice, or two sizes of slice."""
+    """Say whether two resources are a whole GPU and a MIG slice, or two sizes of slice."""
     return wanted != offered and all(
         name == "nvidia.com/gpu" or name.startswith("nvidia.com/mig-") for name in (wanted, offered)
     )
 
 
-def _relaxations(admitted: Json, node: Node) -> list[str]:
+def _taint_changes(admitted: Json, node: Node) -> list[str]:
+    taints = untolerated(admitted, node)
+    if not taints:
+        return [_UNCORDON]
+    return [_UNCORDON if taint == CORDON else f"tolerate {taint}" for taint in taints]
+
+
+def _affinity_changes(admitted: Json, node: Node) -> list[str]:
     selector = mapping(admitted, "spec", "nodeSelector")
-    found = [
+    obstacles = [
         f"the selector {key}={value}" for key, value in selector.items() if node.labels.get(key) != value
     ]
-    unmet = [
-        [said.expression_text(part) for part in said.expressions(term) if not said.holds(part, node)]
-        for term in said.required_terms(admitted)
-        if said.expressions(term)
+    unmet_by_term = [
+        _unmet(term, node) for term in podspec.required_terms(admitted) if podspec.expressions(term)
     ]
-    found += [f"the expression {text}" for text in min(unmet, key=len, default=[])]
-    return [f"drop or correct {each}" for each in found or ["the empty term"]]
+    for expression in min(unmet_by_term, key=len, default=[]):
+        obstacles.append(f"the expression {podspec.expression_text(expression)}")
+    return [f"drop or correct {obstacle}" for obstacle in obstacles or ["the empty term"]]
+
+
+def _unmet(term: Json, node: Node) -> list[Json]:
+    return [expression for expression in podspec.expressions(term) if not podspec.holds(expression, node)]
 
 
 def _resources(subject: Subject, node: Node) -> Iterator[Cause]:
-    for short in subject.shortages(node):
-        name = short.resource
-        if short.wanted <= short.size:
-            change = (
-                "free a pod's place"
-                if name == "pods"
-                else f"free {spelt(name, short.wanted - short.free)} {name}"
-            )
-        elif kin := [
-            each for each, size in node.allocatable.items() if other_gpu(name, each) and quantity.amount(size)
-        ]:
-            change = f"ask for {kin[0]} in place of {name}"
-        else:
-            change = f"ask for {f'at most {spelt(name, short.free)}' if short.free else 'no'} {name}"
-        yield Cause(need_of(short), "", change)  # a group gives the figures of its roomiest node
+    for shortage in subject.shortages(node):
+        # There is no fact here, because a group gives the figures of its roomiest node.
+        yield Cause(need_of(shortage), "", _resource_change(shortage, node))
+
+
+def _resource_change(shortage: Shortage, node: Node) -> str:
+    name = shortage.resource
+    if shortage.wanted <= shortage.size:
+        if name == "pods":
+            return "free a pod's place"
+        return f"free {format_amount(name, shortage.wanted - shortage.free)} {name}"
+    for offered, size in node.allocatable.items():
+        if other_gpu(name, offered) and quantity.amount(size):
+            return f"ask for {offered} in place of {name}"
+    if shortage.free:
+        return f"ask for at most {format_amount(name, shortage.free)} {name}"
+    return f"ask for no {name}"
 
 
 def _volumes(subject: Subject, node: Node) -> Iterator[Cause]:
     for volume in maps(subject.admitted, "spec", "volumes"):
-        if not (name := dig(volume, "persistentVolumeClaim", "claimName")):
+        claim = dig(volume, "persistentVolumeClaim", "claimName")
+        if not claim:
             continue
-        spec = mapping(subject.find("PersistentVolumeClaim", name), "spec")
-        if bound := spec.get("volumeName"):
-            lead, terms = (
-                f"the claim {name} is bound to {bound}",
-                _reach(subject.find("PersistentVolume", bound)),
-            )
+        spec = mapping(subject.find("PersistentVolumeClaim", claim), "spec")
+        if spec.get("volumeName"):
+            lead = f"the claim {claim} is bound to {spec['volumeName']}"
+            terms = _volume_terms(subject.find("PersistentVolume", spec["volumeName"]))
         else:
-            lead = f"the claim {name} has the class {spec.get('storageClassName')}"
+            lead = f"the claim {claim} has the class {spec.get('storageClassName')}"
             terms = _topologies(subject.find("StorageClass", spec.get("storageClassName")))
-        if terms and not any(said.term_holds(term, node) for term in terms):
-            key = next(
-                (part.get("key") for part in said.expressions(terms[0]) if not said.holds(part, node)), ""
-            )
-            need = f"{lead}, which needs {' or '.join(said.of_term(term).text for term in terms)}"
-            yield Cause(
-                need, _label(node, str(key)), f"move the data of {name} to a volume that the node can reach"
-            )
+        if not terms or any(podspec.term_holds(term, node) for term in terms):
+            continue
+        key = next((str(expression.get("key")) for expression in _unmet(terms[0], node)), "")
+        need = f"{lead}, which needs {' or '.join(podspec.of_term(term).text for term in terms)}"
+        change = f"move the data of {claim} to a volume that the node can reach"
+        yield Cause(need, _label_fact(node, key), change)
 
 
-def _reach(volume: Json) -> list[Json]:
-    labels = mapping(volume, "metadata", "labels")
-    zonal = [_among(key, str(labels[key]).split("__")) for key in _ZONAL if key in labels]
+def _volume_terms(volume: Json) -> list[Json]:
+    """Return the node selector terms of a PersistentVolume, from its affinity or else its zone labels."""
     terms = maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
-    return terms or ([{"matchExpressions": zonal}] if zonal else [])
+    labels = mapping(volume, "metadata", "labels")
+    zonal = [_in_expression(key, str(labels[key]).split("__")) for key in _ZONAL if key in labels]
+    if zonal and not terms:
+        return [{"matchExpressions": zonal}]
+    return terms
 
 
 def _topologies(storage_class: Json) -> list[Json]:
-    return [
-        {
-            "matchExpressions": [
-                _among(part.get("key"), part.get("values")) for part in maps(term, "matchLabelExpressions")
-            ]
-        }
-        for term in maps(storage_class, "allowedTopologies")
-    ]
+    """Return a StorageClass's allowed topologies as node selector terms."""
+    terms = []
+    for topology in maps(storage_class, "allowedTopologies"):
+        parts = maps(topology, "matchLabelExpressions")
+        expressions = [_in_expression(part.get("key"), part.get("values")) for part in parts]
+        terms.append({"matchExpressions": expressions})
+    return terms
 
 
-def _among(key: object, values: object) -> Json:
+def _in_expression(key: object, values: object) -> Json:
     return {"key": key, "operator": "In", "values": values}
 
 
 def _ports(subject: Subject, node: Node) -> Iterator[Cause]:
     for port in sorted(_host_ports(subject.admitted)):
-        if holder := next((pod for pod in subject.room.pods_on(node) if port in _host_ports(pod)), None):
-            yield Cause(
-                f"needs the host port {port}", f"{full_name(holder)} has it", f"free the host port {port}"
-            )
+        holders = [full_name(pod) for pod in subject.room.pods_on(node) if port in _host_ports(pod)]
+        if holders:
+            yield Cause(f"needs the host port {port}", f"{holders[0]} has it", f"free the host port {port}")
 
 
 def _host_ports(pod: Json) -> set[str]:
@@ -172,42 +192,43 @@ def _host_ports(pod: Json) -> set[str]:
 
 
 def _spread(subject: Subject, node: Node) -> Iterator[Cause]:
-    hard = [
-        each
-        for each in maps(subject.admitted, "spec", "topologySpreadConstraints")
-        if each.get("whenUnsatisfiable") == "DoNotSchedule"
-    ]
-    # The scheduler does not say which of several refused.
-    if texts := [f"over {each['topologyKey']} with maxSkew {each['maxSkew']}" for each in hard]:
-        facts = ", and ".join(_label(node, each["topologyKey"]) for each in hard)
-        yield Cause(f"must spread {', and '.join(texts)}", facts, "relax the topology spread")
+    # The scheduler does not say which of several constraints refused the node, so all are named.
+    needs = []
+    facts = []
+    for constraint in maps(subject.admitted, "spec", "topologySpreadConstraints"):
+        if constraint.get("whenUnsatisfiable") == "DoNotSchedule":
+            needs.append(f"over {constraint['topologyKey']} with maxSkew {constraint['maxSkew']}")
+            facts.append(_label_fact(node, constraint["topologyKey"]))
+    if needs:
+        yield Cause(f"must spread {', and '.join(needs)}", ", and ".join(facts), "relax the topology spread")
 
 
-def _neighbours(subject: Subject, node: Node) -> Iterator[Cause]:
-    texts = [
-        f"must {verb} {term['topologyKey']} with pods that match {_selector(mapping(term, 'labelSelector'))}"
-        for key, verb in (("podAffinity", "share"), ("podAntiAffinity", "not share"))
-        for term in maps(subject.admitted, "spec", "affinity", key, said.REQUIRED)
-    ]
-    if texts:
-        yield Cause(
-            ", and ".join(texts) + " (a running pod's anti-affinity counts too)", "", "relax the pod affinity"
-        )
+def _pod_affinity(subject: Subject, node: Node) -> Iterator[Cause]:
+    needs = []
+    for key, verb in (("podAffinity", "share"), ("podAntiAffinity", "not share")):
+        for term in maps(subject.admitted, "spec", "affinity", key, podspec.REQUIRED):
+            selector = _selector_text(mapping(term, "labelSelector"))
+            needs.append(f"must {verb} {term['topologyKey']} with pods that match {selector}")
+    if needs:
+        need = ", and ".join(needs) + " (a running pod's anti-affinity counts too)"
+        yield Cause(need, "", "relax the pod affinity")
     else:
         yield Cause("a running pod's anti-affinity rules the node out", "", "move the pod that repels it")
 
 
-def _selector(selector: Json) -> str:
-    labels = [f"{key}={value}" for key, value in mapping(selector, "matchLabels").items()]
-    return ", ".join([*labels, *map(said.expression_text, maps(selector, "matchExpressions"))]) or "anything"
+def _selector_text(selector: Json) -> str:
+    parts = [f"{key}={value}" for key, value in mapping(selector, "matchLabels").items()]
+    parts += map(podspec.expression_text, maps(selector, "matchExpressions"))
+    return ", ".join(parts) or "anything"
 
 
 def _devices(subject: Subject, node: Node) -> Iterator[Cause]:
-    if names := listed(str(claim.get("name")) for claim in maps(subject.admitted, "spec", "resourceClaims")):
+    names = listed(str(claim.get("name")) for claim in maps(subject.admitted, "spec", "resourceClaims"))
+    if names:
         yield Cause(f"the node has no free devices for the claim {names}", "", f"supply devices for {names}")
 
 
-def _label(node: Node, key: str) -> str:
+def _label_fact(node: Node, key: str) -> str:
     return f"the node has {node.labels[key]!r}" if key in node.labels else f"the node has no label {key}"
 
 
@@ -216,6 +237,6 @@ _DETAILED: dict[str, Callable[[Subject, Node], Iterator[Cause]]] = {
     "volumes": _volumes,
     "ports": _ports,
     "spread": _spread,
-    "podAffinity": _neighbours,
+    "podAffinity": _pod_affinity,
     "devices": _devices,
 }

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from placeproof.explain import causes
+from placeproof.explain.capacity import Shortage
 from placeproof.explain.causes import Cause
 from placeproof.explain.model import Group, Nearest
 from placeproof.explain.subject import Subject
@@ -17,17 +18,21 @@ ROWS = 12
 
 
 class _Row(NamedTuple):
+    """One node's answers."""
+
     node: Node
     eligible: bool
-    refused: dict[str, list[Cause]]
+    refused: dict[str, list[Cause]]  # by check
 
     @property
     def cells(self) -> Hashable:
+        """Equal for nodes that the same checks refuse."""
         return self.eligible, *self.refused
 
     @property
     def needs(self) -> Hashable:
-        return self.cells, *(cause.need for found in self.refused.values() for cause in found)
+        """Equal for nodes that the same checks refuse for the same reasons."""
+        return self.cells, *(cause.need for check in self.refused for cause in self.refused[check])
 
 
 # From fine to coarse. Nodes with different answers from the scheduler are never merged.
@@ -40,72 +45,87 @@ _LEVELS: tuple[Callable[[_Row], Hashable], ...] = (
 
 
 def grouped(subject: Subject, nodes: Iterable[Node], *, spare: bool = False) -> list[Group]:
-    """Eligible nodes first."""
-    rows = [
-        _Row(
-            node,
-            node.name in subject.verdict.nodes,
-            {check: causes.causes(check, subject, node) for check in subject.refusing(node)},
-        )
-        for node in nodes
-    ]
+    """Put nodes into the finest groups that fit a screen, with the eligible ones first."""
+    rows = []
+    for node in nodes:
+        refused = {check: causes.causes(check, subject, node) for check in subject.refusing(node)}
+        rows.append(_Row(node, node.name in subject.verdict.nodes, refused))
     for level in _LEVELS:
         alike: dict[Hashable, list[_Row]] = defaultdict(list)
         for row in rows:
             alike[level(row)].append(row)
         if len(alike) <= ROWS:
             break
-    found = [_group(subject, members, spare) for members in alike.values()]
-    return sorted(found, key=lambda group: (not group.eligible, group.pools[0], group.nodes[0].name))
+    groups = [_group(subject, members, spare) for members in alike.values()]
+    return sorted(groups, key=lambda group: (not group.eligible, group.pools[0], group.nodes[0].name))
 
 
 def nearest(subject: Subject) -> list[Nearest]:
-    """The refused nodes that are fewest changes away. Of those, nodes that could hold the pod come first."""
-    alike: dict[tuple[str, ...], list[Node]] = defaultdict(list)
+    """Return the refused nodes that are fewest changes away. Those that are big enough come first."""
+    nodes_by_changes: dict[tuple[str, ...], list[Node]] = defaultdict(list)
     for node in subject.verdict.cluster.nodes:
-        if changes := causes.changes(subject, node):
-            alike[changes].append(node)
-    fewest = min(map(len, alike), default=0)
-    found = [(changes, nodes) for changes, nodes in alike.items() if len(changes) == fewest]
-    found.sort(key=lambda pair: any(short.wanted > short.size for short in subject.shortages(pair[1][0])))
-    return [Nearest(frozenset(node.name for node in nodes), changes) for changes, nodes in found]
+        changes = causes.changes(subject, node)
+        if changes:
+            nodes_by_changes[changes].append(node)
+    fewest = min(map(len, nodes_by_changes), default=0)
+    shortest = [changes for changes in nodes_by_changes if len(changes) == fewest]
+    shortest.sort(key=lambda changes: subject.too_big_for(nodes_by_changes[changes][0]))
+    return [
+        Nearest(frozenset(node.name for node in nodes_by_changes[changes]), changes) for changes in shortest
+    ]
 
 
 def _group(subject: Subject, rows: Sequence[_Row], spare: bool) -> Group:
-    nodes, eligible = [row.node for row in rows], rows[0].eligible
-    refused = {check: _folded(subject, check, rows) for check in rows[0].refused}
-    why: dict[str, None] = {}
-    for node in nodes if eligible else ():
-        # Its text names the pool, which would give a line for each of thousands.
-        found = reasons.admitted_to(subject.pod, subject.verdict, node)
-        why |= dict.fromkeys(found if node.taints else ["no taint", *found[1:]])
-    return Group(nodes, eligible, spare, refused, list(why))
+    nodes = [row.node for row in rows]
+    eligible = rows[0].eligible
+    refused = {check: _refusal_lines(subject, check, rows) for check in rows[0].refused}
+    why = _why_eligible(subject, nodes) if eligible else []
+    return Group(nodes, eligible, spare, refused, why)
 
 
-def _folded(subject: Subject, check: str, rows: Sequence[_Row]) -> list[str]:
-    """Each need once, the commonest first, with one node's side of it."""
-    facts: dict[str, list[str]] = defaultdict(list)
+def _why_eligible(subject: Subject, nodes: Sequence[Node]) -> list[str]:
+    lines: dict[str, None] = {}
+    for node in nodes:
+        why = reasons.admitted_to(subject.pod, subject.verdict, node)
+        if not node.taints:
+            # The first reason names the pool, which would give a line for each of thousands of pools.
+            why = ["no taint", *why[1:]]
+        lines |= dict.fromkeys(why)
+    return list(lines)
+
+
+def _refusal_lines(subject: Subject, check: str, rows: Sequence[_Row]) -> list[str]:
+    """Return a line for each need, the commonest first, with what one of the nodes has in its place."""
+    facts_by_need: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         for cause in row.refused[check]:
-            facts[cause.need].append(cause.fact)
+            facts_by_need[cause.need].append(cause.fact)
     roomiest = _roomiest(subject, rows) if check == "resources" else {}
     lines = []
-    for need, found in sorted(facts.items(), key=lambda pair: -len(pair[1])):
-        fact, others = roomiest.get(need, found[0]), len(set(found)) - 1
-        if others:
-            fact += (
-                f" (or one of {others:,} other values)" if others > 1 else f", or {max(set(found) - {fact})}"
-            )
-        share = f" (on {len(found):,} of them)" if len(found) < len(rows) else ""
-        lines.append(need + share + (f"; {fact}" if fact else ""))
+    for need, facts in sorted(facts_by_need.items(), key=lambda pair: -len(pair[1])):
+        fact = roomiest.get(need, facts[0])
+        others = len(set(facts)) - 1
+        if others > 1:
+            fact += f" (or one of {others:,} other values)"
+        elif others:
+            fact += f", or {max(set(facts) - {fact})}"
+        line = need
+        if len(facts) < len(rows):
+            line += f" (on {len(facts):,} of them)"
+        if fact:
+            line += f"; {fact}"
+        lines.append(line)
     return lines
 
 
 def _roomiest(subject: Subject, rows: Sequence[_Row]) -> dict[str, str]:
-    pairs = [(row.node, short) for row in rows for short in subject.shortages(row.node)]
-    best, uses = {}, Counter(short.resource for _, short in pairs)
-    for node, short in sorted(pairs, key=lambda pair: (pair[1].free, pair[1].size), reverse=True):
-        if short.resource not in best:
-            several = uses[short.resource] > 1
-            best[short.resource] = causes.need_of(short), causes.short_of(subject, node, short, several)
-    return dict(best.values())
+    """Return, for each need of a resource, what the node with most room has."""
+    short_nodes: dict[str, list[tuple[Node, Shortage]]] = defaultdict(list)
+    for row in rows:
+        for shortage in subject.shortages(row.node):
+            short_nodes[causes.need_of(shortage)].append((row.node, shortage))
+    facts = {}
+    for need, pairs in short_nodes.items():
+        node, shortage = max(pairs, key=lambda pair: (pair[1].free, pair[1].size))
+        facts[need] = causes.shortage_fact(subject, node, shortage, several=len(pairs) > 1)
+    return facts

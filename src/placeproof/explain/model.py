@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from placeproof.model.cluster import Node
+from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
@@ -42,6 +44,8 @@ class Pick:
 
 @dataclass(frozen=True)
 class Fallback:
+    """Where the pod would go if the pool that it picks were gone."""
+
     gone: str  # the pool
     verdict: Verdict | None  # on the cluster without it; None when no node is left
     pick: Pick | None
@@ -74,3 +78,12 @@ class Explanation:
     nearest: list[Nearest] = field(default_factory=list)
     may_preempt: frozenset[str] = frozenset()  # nodes where only pods of lower priority may be in its way
     notes: list[Note] = field(default_factory=list)
+
+
+def coverage_of(explanations: Iterable[Explanation]) -> Coverage:
+    """Count the pods and pools that were judged, and the objects that were not."""
+    coverage = Coverage()
+    for explanation in explanations:
+        cluster = explanation.verdict.cluster
+        coverage.add([explanation.pod.id], pool_keys(cluster), left_out(cluster, ()))
+    return coverage

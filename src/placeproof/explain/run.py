@@ -19,94 +19,114 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.objects import is_dumped, name_of
 from placeproof.model.pod import Pod, Workloads
 from placeproof.model.podspec import node_name
+from placeproof.model.verdict import Verdict
 from placeproof.read.nodes import read_cluster
 
-# What keeps a pod from the scheduler, by outcome.
+# For each outcome in which the scheduler has no say, the key of the pod's spec that causes it.
 _DETOURS = {"bypassed": "nodeName", "gated": "schedulingGates"}
 _MOST_DUMPED = 50
 
 
 def narrowed(given: Inputs, patterns: Sequence[str]) -> Inputs:
-    """The pods that `--pod` names, by id, variant or workload."""
+    """Keep the pods that `--pod` names, by id, variant or workload. With no pattern, keep them all."""
+    if not patterns:
+        return given
 
     def names(pod: Pod) -> list[str]:
         return [pod.id, pod.id.partition("/")[0], pod.template.name, pod.workload]
 
-    return replace(given, pods=pod_names.named(patterns, given.pods, names, "here")) if patterns else given
+    return replace(given, pods=pod_names.named(patterns, given.pods, names, "here"))
 
 
 def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -> Inputs:
-    """A snapshot's own pods: those named, else the pending ones."""
+    """Load a snapshot with some of its own pods: those that are named, or else the pending ones."""
     cluster = read_cluster(name)
     dumped = (*cluster.pending, *cluster.running)
-    if not (dumped if patterns else cluster.pending):
-        fix = "Name a running one with --pod NAMESPACE/NAME." if dumped else "Give manifests with -f FILE."
-        raise input_error(
-            Location(note="--cluster"), f"{name} has no {'pending ' if dumped else ''}pod to explain", fix
-        )
-    found = (
-        pod_names.named(patterns, dumped, lambda pod: (full_name(pod), name_of(pod)), f"of {name}")
-        if patterns
-        else cluster.pending
-    )
-    if len(found) > _MOST_DUMPED:
-        cause = f"that is {counted(len(found), 'pod')}, over the limit of {_MOST_DUMPED}"
-        raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(found[0])}.")
-    pods = [_afresh(item, judge_as) for item in found]
-    return paired(cluster, Workloads(pods))
+    flag = Location(note="--cluster")
+    if not dumped:
+        raise input_error(flag, f"{name} has no pod to explain", "Give manifests with -f FILE.")
+    items: Sequence[Json] = cluster.pending
+    if patterns:
+        items = pod_names.named(patterns, dumped, lambda pod: (full_name(pod), name_of(pod)), f"of {name}")
+    if not items:
+        fix = "Name a running one with --pod NAMESPACE/NAME."
+        raise input_error(flag, f"{name} has no pending pod to explain", fix)
+    if len(items) > _MOST_DUMPED:
+        cause = f"that is {counted(len(items), 'pod')}, over the limit of {_MOST_DUMPED}"
+        raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(items[0])}.")
+    return paired(cluster, Workloads([_as_new_pod(item, judge_as) for item in items]))
 
 
 def of_inputs(engine: Engine, given: Inputs) -> list[Explanation]:
+    """Explain each pod. What its workloads left out is reported with the cluster."""
     view = views.of_inputs(engine, given, "")
     cluster = replace(view.cluster, unread=(*view.cluster.unread, *(gap.unread for gap in given.gaps)))
     return explain(engine, cluster, given.pods)
 
 
 def explain(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> list[Explanation]:
+    """Explain each pod on a prepared cluster."""
     verdicts = engine.verdicts(cluster, pods, checks=True, scores=True)
     detours = [_DETOURS.get(verdict.outcome, "") for verdict in verdicts]
-    asked = [_without(pod) if key else pod for pod, key in zip(pods, detours, strict=True)]
-    answers = engine.verdicts(cluster, asked, checks=True) if any(detours) else verdicts
-    started = replace(cluster, nodes=(*cluster.nodes, *cluster.spare), spare=())
-    grown = engine.verdicts(started, asked, checks=True) if cluster.spare else None
-    room, homes = Room(cluster.running), {full_name(pod): node_name(pod) for pod in cluster.running}
-    found = []
+    asked = [_without_detours(pod) if detour else pod for pod, detour in zip(pods, detours, strict=True)]
+    answers = verdicts
+    if any(detours):
+        answers = engine.verdicts(cluster, asked, checks=True)
+    with_spare: Sequence[Verdict | None] = [None] * len(pods)
+    if cluster.spare:
+        started = replace(cluster, nodes=(*cluster.nodes, *cluster.spare), spare=())
+        with_spare = engine.verdicts(started, asked, checks=True)
+    shared_room = Room(cluster.running)
+    node_of_pod = {full_name(pod): node_name(pod) for pod in cluster.running}
+    explanations = []
     for index, pod in enumerate(pods):
-        seen = without_itself(cluster, pod)
-        subject = Subject(asked[index], answers[index], room if seen is cluster else Room(seen.running))
-        explained = assemble.explanation(pod, verdicts[index], subject, grown[index] if grown else None)
-        home = "" if seen is cluster else homes[full_name(pod.manifest)]
-        found.append(replace(explained, runs_on=home, without=detours[index]))
-    return _with_fallbacks(engine, cluster, found)
+        room = shared_room
+        runs_on = ""
+        rest = without_itself(cluster, pod)
+        if rest is not cluster:  # the pod is running, and must not stand in its own way
+            room = Room(rest.running)
+            runs_on = node_of_pod[full_name(pod.manifest)]
+        subject = Subject(asked[index], answers[index], room)
+        explanation = assemble.explanation(pod, verdicts[index], subject, with_spare[index])
+        explanations.append(replace(explanation, runs_on=runs_on, without=detours[index]))
+    return _with_fallbacks(engine, cluster, explanations)
 
 
-def _with_fallbacks(engine: Engine, cluster: Cluster, found: list[Explanation]) -> list[Explanation]:
-    picking: dict[str, list[int]] = defaultdict(list)
-    for index, each in enumerate(found):
-        if each.pick:
-            home = cluster.by_name[each.runs_on].pool if each.runs_on else ""
-            picking[home if home in each.pick.pools else each.pick.pools[0]].append(index)
-    for pool, indexes in picking.items():
+def _with_fallbacks(engine: Engine, cluster: Cluster, explanations: list[Explanation]) -> list[Explanation]:
+    """Add to each explanation where the pod would go if the pool that it picks were gone."""
+    indexes_by_pool: dict[str, list[int]] = defaultdict(list)
+    for index, explanation in enumerate(explanations):
+        if not explanation.pick:
+            continue
+        pool = explanation.pick.pools[0]
+        home = cluster.by_name.get(explanation.runs_on)
+        if home and home.pool in explanation.pick.pools:
+            pool = home.pool
+        indexes_by_pool[pool].append(index)
+    for pool, indexes in indexes_by_pool.items():
         # The pool's nodes are really deleted. Its pods stay behind as records: the scheduler counts only
         # pods on nodes that exist, and deleting thousands would take longer than all the rest.
         rest = replace(cluster, nodes=tuple(node for node in cluster.nodes if node.pool != pool), spare=())
-        pods = [found[index].pod for index in indexes]
-        verdicts = engine.verdicts(rest, pods, scores=True) if rest.nodes else [None] * len(pods)
-        for index, verdict in zip(indexes, verdicts, strict=True):
-            fallback = Fallback(pool, verdict, scores.pick(verdict) if verdict else None)
-            found[index] = replace(found[index], fallback=fallback)
-    return found
+        pods = [explanations[index].pod for index in indexes]
+        fallbacks = [Fallback(pool, None, None)] * len(pods)
+        if rest.nodes:
+            verdicts = engine.verdicts(rest, pods, scores=True)
+            fallbacks = [Fallback(pool, verdict, scores.pick(verdict)) for verdict in verdicts]
+        for index, fallback in zip(indexes, fallbacks, strict=True):
+            explanations[index] = replace(explanations[index], fallback=fallback)
+    return explanations
 
 
-def _afresh(item: Json, judge_as: str | None) -> Pod:
-    if not is_dumped(item):  # the mark of a dumped pod, which a hand-made dump may lack
+def _as_new_pod(item: Json, judge_as: str | None) -> Pod:
+    """Return a dumped pod as it would be if it were created again."""
+    if not is_dumped(item):  # a uid marks a dumped pod, and a hand-made dump may lack it
         item = copy(item)
         item["metadata"]["uid"] = "dumped"
     [pod] = pods_from([item], judge_as)
     return replace(pod, id=full_name(item))
 
 
-def _without(pod: Pod) -> Pod:
+def _without_detours(pod: Pod) -> Pod:
     manifest = copy(pod.manifest)
     for key in _DETOURS.values():
         manifest["spec"].pop(key, None)

@@ -8,19 +8,21 @@ from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
+from placeproof import progress
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.engine.suite import load_cases
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import ClusterError, Location, input_error, shown
-from placeproof.explain import as_policy
+from placeproof.explain import as_policy, assumptions
 from placeproof.explain.model import Explanation
 from placeproof.model import versions
 from placeproof.model.objects import is_dumped
 from placeproof.read import documents
 from placeproof.read.discover import SUFFIXES
 from placeproof.snapshot import kinds
+from placeproof.text import one_line
 
 _FLAG = Location(note="--save")
 _HEAD = """\
@@ -28,10 +30,14 @@ _HEAD = """\
 # To make it a regression test, fix the workload or the cluster, and change what is expected.
 """
 _SPARE = "# Nodes that a pool could start are written as cordoned: rules see them, and scenarios do not.\n"
+_ASSUMED = """\
+#
+# This case takes the following as fact, though your files do not state it. Check it before you commit.
+"""
 
 
 def check(path: Path, inputs: Sequence[Inputs]) -> None:
-    """All that can be refused before a cluster starts."""
+    """Raise an InputError for all that can be refused before a cluster starts."""
     if not path.name.endswith(SUFFIXES):
         raise input_error(_FLAG, f"{shown(path)} would never be run", f"Name it {path.stem}.policy.yaml.")
     if path.exists() or path.is_symlink():
@@ -53,22 +59,40 @@ def check(path: Path, inputs: Sequence[Inputs]) -> None:
         )
 
 
-def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
-    text = (
-        _HEAD
-        + (_SPARE if found[0].verdict.cluster.spare else "")
-        + documents.dump(plain(_policy(engine, found)))
-    )
+def save(engine: Engine, path: Path, explanations: Sequence[Explanation]) -> None:
+    """Write the case as a policy, once that policy is known to pass."""
+    cluster = explanations[0].verdict.cluster
+    head = _HEAD
+    if cluster.spare:
+        head += _SPARE
+    doubts = assumptions.of(explanations)
+    if doubts:
+        head += _ASSUMED + "".join(f"#   {one_line(doubt)}\n" for doubt in doubts)
+    text = head + documents.dump(plain(_policy(engine, explanations)))
+    _check_passes(engine, path, text)
+    _write_new(path, text)
+    if doubts:
+        progress.say(
+            f"warning: {shown(path)} states as fact what was guessed or not read; its head says what"
+        )
+
+
+def _check_passes(engine: Engine, path: Path, text: str) -> None:
     with tempfile.TemporaryDirectory(prefix="placeproof-") as folder:
-        (trial := Path(folder, path.name)).write_text(text, encoding="utf-8")
-        findings = [engine.run(each) for each in load_cases(trial, engine.options)]
+        draft = Path(folder, path.name)
+        draft.write_text(text, encoding="utf-8")
+        findings = [engine.run(case) for case in load_cases(draft, engine.options)]
     for finding in findings:
-        if finding.exit_code:
-            why = finding.detail or "; ".join(failure.problem for failure in finding.failures)
-            cause = f"{shown(path)} is not written, because its test {finding.name!r} would not pass"
-            raise (
-                ClusterError(f"{cause}: {why}") if finding.exit_code == 3 else input_error(_FLAG, cause, why)
-            )
+        if not finding.exit_code:
+            continue
+        why = finding.detail or "; ".join(failure.problem for failure in finding.failures)
+        cause = f"{shown(path)} is not written, because its test {finding.name!r} would not pass"
+        if finding.exit_code == ClusterError.exit_code:
+            raise ClusterError(f"{cause}: {why}")
+        raise input_error(_FLAG, cause, why)
+
+
+def _write_new(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -76,31 +100,31 @@ def save(engine: Engine, path: Path, found: Sequence[Explanation]) -> None:
     except OSError as error:
         if path.is_file() and isinstance(error, FileExistsError):
             raise _exists(path) from None
-        raise input_error(
-            _FLAG, f"cannot write {shown(path)}: {error.strerror}", "Name another place."
-        ) from None
+        cause = f"cannot write {shown(path)}: {error.strerror}"
+        raise input_error(_FLAG, cause, "Name another place.") from None
 
 
-def _policy(engine: Engine, found: Sequence[Explanation]) -> Json:
-    pods = [each.pod for each in found]
-    cluster = reduce(without_itself, pods, found[0].verdict.cluster)
-    resting = engine.verdicts(cluster.at_rest, pods)
-    stateful = {
-        each.pod.id
-        for each, rest in zip(found, resting, strict=True)
-        if (rest.outcome, rest.nodes) != (each.verdict.outcome, each.verdict.nodes)
-        or (cluster.spare and each.verdict.scheduled)
-    }
-    # A case that needs no running pod holds none.
-    kept = cluster if stateful else cluster.at_rest
+def _policy(engine: Engine, explanations: Sequence[Explanation]) -> Json:
+    pods = [explanation.pod for explanation in explanations]
+    cluster = reduce(without_itself, pods, explanations[0].verdict.cluster)
+    stateful = set()
+    for explanation, at_rest in zip(explanations, engine.verdicts(cluster.at_rest, pods), strict=True):
+        now = explanation.verdict
+        differs = (at_rest.outcome, at_rest.nodes) != (now.outcome, now.nodes)
+        if differs or (cluster.spare and now.scheduled):
+            stateful.add(explanation.pod.id)
+    if not stateful:  # a case that needs no running pod holds none
+        cluster = cluster.at_rest
     version = versions.minor_of(engine.options.kubernetes or "") or cluster.kubernetes
-    return as_policy.policy(replace(kept, kubernetes=version), found, stateful, _scrubbed)
+    return as_policy.policy(replace(cluster, kubernetes=version), explanations, stateful, _scrubbed)
 
 
 def _scrubbed(item: Json) -> Json:
-    """Of a dumped object, only what a snapshot would keep: a case is made to be committed."""
+    """Keep only what a snapshot would keep of a dumped object, because a case is made to be committed."""
     dumped = item["kind"] == "Pod" or is_dumped(item)
-    return (dumped and kinds.is_kept(item) and kinds.scrubbed(item)) or item
+    if dumped and kinds.is_kept(item):
+        return kinds.scrubbed(item) or item
+    return item
 
 
 def _exists(path: Path) -> Exception:

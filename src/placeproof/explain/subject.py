@@ -31,17 +31,21 @@ class Subject:
     def shortages(self, node: Node) -> list[Shortage]:
         return self.room.shortages(self.wanted, node)
 
+    def too_big_for(self, node: Node) -> bool:
+        """Say whether the pod would not fit on a node even if it were empty."""
+        return any(shortage.wanted > shortage.size for shortage in self.shortages(node))
+
     def refusing(self, node: Node) -> tuple[str, ...]:
-        """The checks that the scheduler says refuse a node."""
+        """Return the checks that the scheduler says refuse a node."""
         checks = self.verdict.checks or {}
         return tuple(check for check, passed in checks.items() if node.name not in passed)
 
     def find(self, kind: str, name: object) -> Json:
-        """An object that the pod can see, or an empty map."""
+        """Return an object that the pod can see, or an empty map."""
         namespace = namespace_of(self.admitted) if kind.endswith("Claim") else "default"
         return self._objects.get((kind, namespace, str(name)), {})
 
     @cached_property
     def _objects(self) -> dict[tuple[str, str, str], Json]:
-        found = (*self.verdict.cluster.objects, *self.pod.objects)
-        return {(item["kind"], namespace_of(item), name_of(item)): item for item in found}
+        objects = (*self.verdict.cluster.objects, *self.pod.objects)
+        return {(item["kind"], namespace_of(item), name_of(item)): item for item in objects}

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import counted, listed, shown
 from placeproof.judge.nodes import described
 from placeproof.model import notes
 from placeproof.model.verdict import Verdict
-from placeproof.mutate.survivors import Score, Survivor
+from placeproof.mutate.survivors import Score, Silence, Survivor
 from placeproof.read import documents
 
 
@@ -17,44 +19,50 @@ def as_text(score: Score, ran_on: dict[str, str]) -> str:
     by_rule: dict[tuple[str, str], list[Survivor]] = {}
     for survivor in score.survivors:
         by_rule.setdefault((shown(survivor.base.policy.path), _remedy(survivor)), []).append(survivor)
-    blocks = [
-        [f"{policy}: no rule notices when", *(line for each in group for line in _story(each)), remedy]
-        for (policy, remedy), group in by_rule.items()
-    ]
-    blocks.append(
-        list(
-            dict.fromkeys(
-                f"{shown(each.base.policy.path)}: no rule speaks of {what}: {listed(names, most=20)}"
-                for each in score.silences
-                for what, names in (
-                    ("these pods", each.pods),
-                    (f"these pools of {each.base.cluster.name}", each.pools),
-                )
-                if names
-            )
-        )
-    )
-    total = score.caught + score.survived + score.inert
-    counts = f"{score.caught:,} caught, {score.survived:,} survived, {score.inert:,} changed nothing"
-    blocks.append([*text.note_lines(score.notes), f"{counted(total, 'mutant')}: {counts}"])
-    blocks[-1][-1] += f" ({title})" if (title := text.ran_on(ran_on)) else ""
+    blocks = []
+    for (policy, remedy), group in by_rule.items():
+        lines = [line for survivor in group for line in _survivor_lines(survivor)]
+        blocks.append([f"{policy}: no rule notices when", *lines, remedy])
+    blocks.append(_silence_lines(score.silences))
+    blocks.append([*text.note_lines(score.notes), _summary(score, ran_on), str(score.coverage)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
+def _summary(score: Score, ran_on: dict[str, str]) -> str:
+    total = score.caught + score.survived + score.inert
+    line = f"{counted(total, 'mutant')}: {score.caught:,} caught"
+    if score.unproven:
+        line += f" ({score.unproven:,} by making a rule unproven)"
+    line += f", {score.survived:,} survived, {score.inert:,} changed nothing"
+    backend = text.ran_on(ran_on)
+    return f"{line} ({backend})" if backend else line
+
+
+def _silence_lines(silences: Sequence[Silence]) -> list[str]:
+    lines = []
+    for silence in silences:
+        lead = f"{shown(silence.base.policy.path)}: no rule speaks of these"
+        if silence.pods:
+            lines.append(f"{lead} pods: {listed(silence.pods, most=20)}")
+        if silence.pools:
+            lines.append(f"{lead} pools of {silence.base.cluster.name}: {listed(silence.pools, most=20)}")
+    return list(dict.fromkeys(lines))
+
+
+def _survivor_lines(survivor: Survivor) -> list[str]:
+    _, what, origin = survivor.mutation
+    if origin:
+        what += f" ({origin})"
+    pods = listed(survivor.pods, most=4)
+    if len(survivor.base.policy.clusters) > 1:
+        pods += f" on {survivor.base.cluster.name}"
+    return [f"  * {what}", f"    {pods}: {_placed(survivor.before)} -> {_placed(survivor.after)}"]
+
+
 def rule_text(rule: Json) -> str:
-    """One item of `rules`, indented as in the shipped policies."""
+    """Write one item of `rules`, indented as in the shipped policies."""
     lines = [documents.dump({key: value}, flow=True)[1:-1] for key, value in rule.items()]
     return "  - " + "\n    ".join(lines)
-
-
-def _story(survivor: Survivor) -> list[str]:
-    _, what, origin = survivor.mutation
-    cluster = f" on {survivor.base.cluster.name}" if len(survivor.base.policy.clusters) > 1 else ""
-    change = f"{_placed(survivor.before)} -> {_placed(survivor.after)}"
-    return [
-        f"  * {what}" + (f" ({origin})" if origin else ""),
-        f"    {listed(survivor.pods, most=4)}{cluster}: {change}",
-    ]
 
 
 def _placed(verdict: Verdict) -> str:
@@ -75,32 +83,42 @@ def _remedy(survivor: Survivor) -> str:
 def as_json(score: Score, ran_on: dict[str, str]) -> Json:
     return {
         **ran_on,
-        "summary": {"caught": score.caught, "survived": score.survived, "inert": score.inert},
-        "survivors": [
-            {
-                "policy": shown(each.base.policy.path),
-                "cluster": each.base.cluster.name,
-                **each.mutation._asdict(),
-                "pods": each.pods,
-                "before": _verdict(each.before),
-                "after": _verdict(each.after),
-                "rule": each.rule,
-                "holdsOnEveryCluster": each.everywhere,
-            }
-            for each in score.survivors
-        ],
-        "unmentioned": [
-            {
-                "policy": shown(each.base.policy.path),
-                "cluster": each.base.cluster.name,
-                "pods": each.pods,
-                "pools": each.pools,
-            }
-            for each in score.silences
-        ],
+        "summary": {
+            "caught": score.caught,
+            "unproven": score.unproven,
+            "survived": score.survived,
+            "inert": score.inert,
+        },
+        **score.coverage.as_json(),
+        "survivors": [_survivor_json(survivor) for survivor in score.survivors],
+        "unmentioned": [_silence_json(silence) for silence in score.silences],
         **notes.as_json(score.notes),
     }
 
 
-def _verdict(verdict: Verdict) -> Json:
+def _survivor_json(survivor: Survivor) -> Json:
+    return {
+        "policy": shown(survivor.base.policy.path),
+        "cluster": survivor.base.cluster.name,
+        "kind": survivor.mutation.kind,
+        "text": survivor.mutation.text,
+        "origin": survivor.mutation.origin,
+        "pods": survivor.pods,
+        "before": _verdict_json(survivor.before),
+        "after": _verdict_json(survivor.after),
+        "rule": survivor.rule,
+        "holdsOnEveryCluster": survivor.everywhere,
+    }
+
+
+def _silence_json(silence: Silence) -> Json:
+    return {
+        "policy": shown(silence.base.policy.path),
+        "cluster": silence.base.cluster.name,
+        "pods": silence.pods,
+        "pools": silence.pools,
+    }
+
+
+def _verdict_json(verdict: Verdict) -> Json:
     return {"outcome": verdict.outcome, "pools": verdict.pools, "eligible": verdict.eligible}

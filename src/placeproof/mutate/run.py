@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from placeproof import progress
@@ -11,128 +11,116 @@ from placeproof.data import fingerprint
 from placeproof.engine import Engine, best_effort
 from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import Problems, counted
-from placeproof.judge import rules
 from placeproof.judge.propose import Baseline
 from placeproof.model.cluster import Cluster
-from placeproof.model.coverage import left_out
-from placeproof.model.notes import Note
+from placeproof.model.coverage import Coverage, left_out, pool_keys
+from placeproof.model.notes import Note, distinct
 from placeproof.model.pod import Pod
 from placeproof.mutate import mutants
-from placeproof.mutate.survivors import Score, Trial, differs, silence, survivors
+from placeproof.mutate.questions import Question, RulesOf, ask
+from placeproof.mutate.survivors import Score, Trial, silence, survivors
 from placeproof.options import Options
 
-# Each rule of a baseline, with the ids of the pods that it selects.
-Selections = list[tuple[rules.Plan, set[str]]]
 _AT_ONCE = 200  # mutants between two reports of progress
 
 
 @dataclass(frozen=True)
-class _Question:
-    """Would a policy notice a mutant in one of its pods?"""
+class _Round:
+    """The mutants of the policies that share one cluster."""
 
-    trial: Trial
-    base: Baseline
-    pod: Pod
+    bases: list[Baseline]
+    of_pods: list[list[Question]]
+    of_pools: list[mutants.PoolMutant]
 
 
 def load(paths: Sequence[Path], options: Options) -> list[Case]:
-    problems, found = Problems(), []
+    """Load the tests of some policies, and report all their problems at once."""
+    problems = Problems()
+    cases = []
     for path in paths:
         with problems.gather():
-            found += load_cases(path, options)
+            cases += load_cases(path, options)
     problems.check()
-    return found
+    return cases
 
 
 def run(engine: Engine, cases: Sequence[Case]) -> Score:
-    """Every rule must pass as it stands."""
-    rules_of, notes = _baselines(engine, cases)
-    sharing: dict[tuple[str, str], list[Baseline]] = {}
+    """Try every mutant. The caller has checked that every rule passes as it stands."""
+    coverage = Coverage()
+    rules_of, notes = _baselines(engine, cases, coverage)
+    by_cluster: dict[tuple[str, str], list[Baseline]] = {}
     for base in rules_of:
-        sharing.setdefault((base.cluster.key, str(base.cluster.at)), []).append(base)
-    rounds = [(bases, _of_pods(bases), [*mutants.of_pools(bases[0].cluster)]) for bases in sharing.values()]
-    total = sum(len(of_pods) + len(of_pools) for _, of_pods, of_pools in rounds)
+        by_cluster.setdefault((base.cluster.key, str(base.cluster.at)), []).append(base)
+    rounds = [
+        _Round(bases, _pod_questions(bases), list(mutants.of_pools(bases[0].cluster)))
+        for bases in by_cluster.values()
+    ]
+    total = sum(len(round_.of_pods) + len(round_.of_pools) for round_ in rounds)
     progress.say(f"trying {counted(total, 'mutant')}")
-    meter, trials = progress.Meter("trying mutants", total), list[Trial]()
-    for bases, of_pods, of_pools in rounds:
-        cluster = bases[0].cluster
-        for start in range(0, len(of_pods), _AT_ONCE):
-            some = of_pods[start : start + _AT_ONCE]
-            _try(engine, cluster, [question for each in some for question in each], rules_of)
-            trials += [each[0].trial for each in some]
-            meter.advance(len(some))
-        for mutant in of_pools:
-            trials.append(trial := Trial(mutant.mutation, of_pool=True))
-            broken = mutant.applied(cluster)
-            for base in bases:
-                _try(engine, broken, [_Question(trial, base, pod) for pod in _judged(base)], rules_of)
-            meter.advance()
-    silences = (silence(base, selections) for base, selections in rules_of.items())
+    meter = progress.Meter("trying mutants", total)
+    trials = [trial for round_ in rounds for trial in _play(engine, round_, rules_of, meter)]
+    silences = [silence(base, selections) for base, selections in rules_of.items()]
     return Score(
         caught=sum(trial.caught for trial in trials),
+        unproven=sum(trial.unproven for trial in trials),
         inert=sum(not trial.caught and not trial.changed for trial in trials),
         survivors=list(survivors(trials, list(rules_of))),
-        silences=[each for each in silences if each.pods or each.pools],
-        notes=list(dict.fromkeys(notes)),
+        silences=[unmentioned for unmentioned in silences if unmentioned.pods or unmentioned.pools],
+        notes=distinct(notes),
+        coverage=coverage,
     )
 
 
-def _baselines(engine: Engine, cases: Sequence[Case]) -> tuple[dict[Baseline, Selections], list[Note]]:
-    together: dict[int, list[Case]] = {}
+def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[Trial]:
+    cluster = round_.bases[0].cluster
+    trials: list[Trial] = []
+    for start in range(0, len(round_.of_pods), _AT_ONCE):
+        batch = round_.of_pods[start : start + _AT_ONCE]
+        ask(engine, cluster, [question for questions in batch for question in questions], rules_of)
+        trials += [questions[0].trial for questions in batch]
+        meter.advance(len(batch))
+    for mutant in round_.of_pools:
+        trial = Trial(mutant.mutation, of_pool=True)
+        broken = mutant.applied(cluster)
+        for base in round_.bases:
+            ask(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
+        trials.append(trial)
+        meter.advance()
+    return trials
+
+
+def _baselines(engine: Engine, cases: Sequence[Case], coverage: Coverage) -> tuple[RulesOf, list[Note]]:
+    """Judge each policy's pods unbroken, on each of its clusters, and count them in `coverage`."""
+    by_cluster: dict[Cluster, list[Case]] = {}
     for case in map(engine.ready, cases):
-        together.setdefault(id(case.cluster), []).append(case)
-    found, notes = {}, []
-    for group in together.values():
-        policy, cluster, pods = group[0].policy, group[0].cluster.at_rest, group[0].pods
-        judged, problems = best_effort.verdicts(engine, cluster, pods)
-        notes += [
-            *cluster.notes,
-            *left_out(cluster, group[0].gaps),
-            *(Note("not-mutated", f"not mutated: {problem}") for problem in problems),
-        ]
-        base = Baseline(policy, cluster, pods, {pod.id: verdict for pod, verdict in judged})
+        by_cluster.setdefault(case.cluster, []).append(case)
+    rules_of = {}
+    notes = []
+    for group in by_cluster.values():
+        first = group[0]
+        cluster = first.cluster.at_rest
+        judged, problems = best_effort.verdicts(engine, cluster, first.pods)
+        not_judged = left_out(cluster, first.gaps)
+        not_judged += [Note("not-mutated", f"not mutated: {problem}") for problem in problems]
+        notes += [*cluster.notes, *not_judged]
+        coverage.add(((first.policy.path, pod.id) for pod, _ in judged), pool_keys(cluster), not_judged)
+        base = Baseline(first.policy, cluster, first.pods, {pod.id: verdict for pod, verdict in judged})
         plans = [case.plan for case in group if case.plan]
-        found[base] = [(plan, {pod.id for pod, _ in plan.selected(judged)}) for plan in plans]
-    return found, notes
+        rules_of[base] = [(plan, {pod.id for pod, _ in plan.selected(judged)}) for plan in plans]
+    return rules_of, notes
 
 
-def _judged(base: Baseline) -> Iterator[Pod]:
-    return (pod for pod in base.pods if pod.id in base.verdicts)
+def _judged_pods(base: Baseline) -> list[Pod]:
+    return [pod for pod in base.pods if pod.id in base.verdicts]
 
 
-def _of_pods(bases: Sequence[Baseline]) -> list[list[_Question]]:
-    """For each mutant, a question to each policy that has its pod."""
-    found: dict[object, list[_Question]] = {}
+def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:
+    """Return, for each mutant of a pod, a question to each policy that has that pod."""
+    by_mutant: dict[object, list[Question]] = {}
     for base in bases:
-        for pod in _judged(base):
+        for pod in _judged_pods(base):
             for mutation, broken in mutants.of_pod(pod):
-                same = found.setdefault((mutation, pod.id, fingerprint(broken.manifest)), [])
-                trial = same[0].trial if same else Trial(mutation, of_pool=False)
-                same.append(_Question(trial, base, broken))
-    return list(found.values())
-
-
-def _try(
-    engine: Engine, cluster: Cluster, questions: Sequence[_Question], rules_of: dict[Baseline, Selections]
-) -> None:
-    """A rule fails if it fails for any one pod, so pods are judged one by one, the cheap answers first."""
-    questions = [each for each in questions if not each.trial.caught]
-    verdicts = engine.verdicts(cluster, [each.pod for each in questions])
-    costly: dict[tuple[tuple[str, ...], bool], list[tuple[_Question, rules.Plan]]] = {}
-    for question, verdict in zip(questions, verdicts, strict=True):
-        trial, base, pod = question.trial, question.base, question.pod
-        if changed := differs(base.verdicts[pod.id], verdict):
-            trial.changed.append((base, pod, verdict))
-        for plan in (plan for plan, selected in rules_of[base] if pod.id in selected):
-            needs = (tuple(plan.needs_checks), plan.needs_scores)
-            if dear := any(needs):
-                costly.setdefault(needs, []).append((question, plan))
-            # Part of a rule can show that it fails, but not that an xfail has begun to hold.
-            if changed and not trial.caught and not (dear and plan.rule.xfail):
-                part = replace(plan, rule=plan.rule.model_copy(update={"blocked_by": None, "prefers": None}))
-                trial.caught = rules.judge(part, [(pod, verdict)]).status == "failed"
-    for (checks, scores), pairs in costly.items():
-        pairs = [pair for pair in pairs if not pair[0].trial.caught]
-        verdicts = engine.verdicts(cluster, [each.pod for each, _ in pairs], checks=checks, scores=scores)
-        for (question, plan), verdict in zip(pairs, verdicts, strict=True):
-            question.trial.caught |= rules.judge(plan, [(question.pod, verdict)]).status == "failed"
+                questions = by_mutant.setdefault((mutation, pod.id, fingerprint(broken.manifest)), [])
+                trial = questions[0].trial if questions else Trial(mutation, of_pool=False)
+                questions.append(Question(trial, base, broken))
+    return list(by_mutant.values())

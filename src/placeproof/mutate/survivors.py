@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.judge import rules
 from placeproof.judge.propose import Baseline, suggestion
+from placeproof.model.coverage import Coverage
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
@@ -21,6 +22,7 @@ class Trial:
     mutation: Mutation
     of_pool: bool
     caught: bool = False
+    unproven: bool = False  # no rule fails, but one is no longer proven, which stops CI too
     changed: list[tuple[Baseline, Pod, Verdict]] = field(default_factory=list)
 
 
@@ -50,10 +52,12 @@ class Silence:
 @dataclass(frozen=True)
 class Score:
     caught: int
-    inert: int
+    unproven: int  # of those that are caught
+    inert: int  # they change no verdict
     survivors: list[Survivor]
     silences: list[Silence]
     notes: list[Note]
+    coverage: Coverage
 
     @property
     def survived(self) -> int:
@@ -65,15 +69,18 @@ def differs(before: Verdict, after: Verdict) -> bool:
 
 
 def survivors(trials: Sequence[Trial], baselines: Sequence[Baseline]) -> Iterator[Survivor]:
+    """Yield the mutants that changed a verdict and were not caught. Those that are alike are joined."""
     groups: dict[tuple[Mutation, bool, Baseline, object], list[tuple[Pod, Verdict]]] = {}
-    for trial in (trial for trial in trials if trial.changed and not trial.caught):
-        alike = [(_likeness(*change), *change) for change in trial.changed]
-        # One rule on any of the pods is enough to notice a pool's mutant.
-        for likeness, base, pod, after in alike:
-            if likeness == alike[0][0]:
+    for trial in trials:
+        if trial.caught or not trial.changed:
+            continue
+        # One rule on any of the pods is enough to notice a pool's mutant, so the first change will do.
+        likeness = _likeness(*trial.changed[0])
+        for base, pod, after in trial.changed:
+            if _likeness(base, pod, after) == likeness:
                 groups.setdefault((trial.mutation, trial.of_pool, base, likeness), []).append((pod, after))
     for (mutation, of_pool, base, _), broken in groups.items():
-        others = [each for each in baselines if each.policy is base.policy and each is not base]
+        others = [other for other in baselines if other.policy is base.policy and other is not base]
         yield from _with_rules(mutation, of_pool, base, others, broken)
 
 
@@ -85,11 +92,16 @@ def _likeness(base: Baseline, pod: Pod, after: Verdict) -> object:
 def _with_rules(
     mutation: Mutation, of_pool: bool, base: Baseline, others: Sequence[Baseline], broken: rules.Judged
 ) -> Iterator[Survivor]:
+    """Yield one survivor with a rule that catches all these pods, or else one survivor for each pod."""
     rule = suggestion(base, others, broken)
     if not rule and len(broken) > 1:
-        for pair in broken[:1] if of_pool else broken:
+        singles = broken[:1] if of_pool else broken
+        for pair in singles:
             yield from _with_rules(mutation, of_pool, base, others, [pair])
         return
+    everywhere = bool(rule)
+    if not rule and others:
+        rule = suggestion(base, (), broken)
     first, after = broken[0]
     yield Survivor(
         mutation,
@@ -98,22 +110,21 @@ def _with_rules(
         mutants=1 if of_pool else len(broken),
         before=base.verdicts[first.id],
         after=after,
-        rule=rule or (suggestion(base, (), broken) if others else None),
-        everywhere=bool(rule),
+        rule=rule,
+        everywhere=everywhere,
     )
 
 
 def silence(base: Baseline, selections: Sequence[tuple[rules.Plan, set[str]]]) -> Silence:
-    pods = {pod_id for _, selected in selections for pod_id in selected}
-    nodes = frozenset().union(
-        *(
-            each
-            for plan, _ in selections
-            for each in (plan.forbidden, *plan.sets.values(), *(wanted for _, wanted in plan.can))
-        )
-    )
+    """Return the pods that no rule selects, and the pools that no rule names."""
+    pod_ids: set[str] = set()
+    nodes: set[str] = set()
+    for plan, selected in selections:
+        pod_ids |= selected
+        nodes.update(plan.forbidden, *plan.sets.values(), *(wanted for _, wanted in plan.can))
+    pools = base.cluster.pools_of(frozenset(nodes))
     return Silence(
         base,
-        [pod.id for pod in base.pods if pod.id not in pods],
-        [pool for pool in base.cluster.pools if pool not in base.cluster.pools_of(nodes)],
+        [pod.id for pod in base.pods if pod.id not in pod_ids],
+        [pool for pool in base.cluster.pools if pool not in pools],
     )

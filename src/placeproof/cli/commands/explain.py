@@ -16,7 +16,7 @@ Pods = Annotated[
 ]
 Save = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Write a policy that holds the case.", show_default=False),
+    typer.Option("--save", metavar="FILE", help="Write a policy that holds the case.", show_default=False),
 ]
 
 
@@ -25,7 +25,7 @@ def command(
     cluster: shared.Cluster = None,
     files: shared.Files = None,
     pods: Pods = None,
-    save: Save = None,
+    save_to: Save = None,
     judge_as: shared.JudgeAs = None,
     as_json: shared.AsJson = False,
     backend: shared.Backend = None,
@@ -40,8 +40,7 @@ def command(
     --pod names, else the pending ones.
     """
     from placeproof import progress
-    from placeproof.explain import report, run
-    from placeproof.explain import save as saving
+    from placeproof.explain import json_report, report, run, save
 
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         if cluster and not arguments and not files:
@@ -49,13 +48,13 @@ def command(
         else:
             inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
             inputs = [run.narrowed(given, pods or ()) for given in inputs]
-        if save:
-            saving.check(save, inputs)
-        found = [explanation for given in inputs for explanation in run.of_inputs(engine, given)]
+        if save_to:
+            save.check(save_to, inputs)
+        explanations = [explanation for given in inputs for explanation in run.of_inputs(engine, given)]
         if as_json:
-            shared.show_json(report.as_json(found, engine.ran_on))
+            shared.show_json(json_report.as_json(explanations, engine.ran_on))
         else:
-            shared.show(report.as_text(found, engine.ran_on))
-        if save:
-            saving.save(engine, save, found)
-            progress.say(f"wrote {save}, which passes; run it with placeproof test")
+            shared.show(report.as_text(explanations, engine.ran_on))
+        if save_to:
+            save.save(engine, save_to, explanations)
+            progress.say(f"wrote {save_to}, which passes; run it with placeproof test")

@@ -21,24 +21,22 @@ def command(
     Each comes with a rule that would catch it. No file is edited.
     """
     from placeproof import progress
-    from placeproof.mutate import report
-    from placeproof.mutate import run as mutate
+    from placeproof.mutate import report, run
     from placeproof.read import search
     from placeproof.report import findings
 
     with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
-        cases = mutate.load(search.policies(search.absolute(paths)), engine.options)
+        cases = run.load(search.policies(search.absolute(paths)), engine.options)
         results = findings.Results([engine.run(case) for case in cases if case.plan], engine.ran_on)
         if results.exit_code:
             if as_json:
                 shared.show_json(results.as_json())
             else:
-                shared.show(
-                    "\n\n".join(findings.as_text(each) for each in results.findings if each.exit_code)
-                )
+                blocks = [findings.as_text(finding) for finding in results.findings if finding.exit_code]
+                shared.show("\n\n".join([*blocks, str(results.coverage)]))
             progress.say("no mutant was tried, because the rules must pass as they stand first")
             raise typer.Exit(results.exit_code)
-        score = mutate.run(engine, cases)
+        score = run.run(engine, cases)
     if as_json:
         shared.show_json(report.as_json(score, engine.ran_on))
     else:
