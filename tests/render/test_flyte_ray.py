@@ -179,7 +179,10 @@ def test_submission_modes(tmp_path, mode, roles, containers):
 def test_a_mode_that_flyte_lacks_or_may_never_see(tmp_path):
     assert "cannot be" in error(tmp_path, values=nest("plugins.ray.submissionMode", "InteractiveMode"))
     found = pods(tmp_path, task={"ray": {}}, values=nest("config.k8s.plugins.ray.submissionMode", "HTTPMode"))
-    assert noted(found["head"], "does not hand config.k8s.plugins.ray to its leaseworker")
+    assert list(found) == ["head", "submitter"]
+    assert noted(
+        found["head"], "submissionMode is ignored under config.k8s.plugins.ray; move it to leaseworker"
+    )
 
 
 def test_the_heads_extra_containers(tmp_path):

@@ -93,3 +93,22 @@ def test_a_wrong_type_anywhere_gives_pods_or_a_message(tmp_path):
             assert all(problem.at.line for problem in error.problems), f"seed {seed}: {error}"
             refused += 1
     assert refused > 50
+
+
+@pytest.mark.parametrize(
+    ("more", "severity"),
+    [
+        ({"queue": "gpu"}, "warning"),
+        ({"hooks": [{"hubRef": "slack"}]}, "warning"),
+        ({"build": {"hubRef": "kaniko"}}, "warning"),
+        (
+            {"build": {"hubRef": "kaniko", "runPatch": {"environment": {"nodeSelector": {"a": "b"}}}}},
+            "unproven",
+        ),
+    ],
+)
+def test_a_run_that_is_not_judged_could_hide_a_false_pass(tmp_path, more, severity):
+    component = {"run": {"kind": "job", "container": {"image": "train"}}}
+    operation = {"kind": "operation", "component": component, **more}
+    [pod] = render_workload(tmp_path, {"polyaxon": {"operation": operation}}).values()
+    assert [note.severity for note in pod.notes] == [severity]

@@ -49,6 +49,7 @@ def container(name, **resources):
 def pods(folder, k8s=None, task=None, *, version="2.0.43", interruptible=False, **source):
     """Pods by role, from a bare plugins.k8s block unless `values` is given."""
     source = {"version": version, "values": nest("plugins.k8s", k8s or {}), "task": task or {}} | source
+    source.setdefault("run", {"interruptible": interruptible})
     found = render_workload(folder, {"interruptible": interruptible, "flyte": source})
     return {each.template.role: each for each in found.values()}
 
@@ -86,3 +87,7 @@ def sizes(pod, side="requests", index=0, key="containers"):
 
 def noted(pod, text):
     return any(text in str(note) for note in pod.notes)
+
+
+def severities(pod):
+    return {note.code: note.severity for note in pod.notes}

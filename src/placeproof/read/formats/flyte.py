@@ -37,9 +37,15 @@ class FlyteTask(Format):
     ray: Annotated[Ray, OrEmpty] = None  # type: ignore[assignment]  # a bare `ray:` still means Ray
 
 
+class FlyteRun(Format):
+    interruptible: bool = Field(description="In open-source Flyte 2 this flag decides, not the task's.")
+
+
 class Flyte(Format):
     version: Version = Field(None, description="Flyte's version. Required: answers differ by version.")
     values: Inputs = Field(None, description="Helm values as deployed, merged in order.")
     pod_templates: Inputs = Field(None, description="Files with PodTemplate objects.")
     namespace: str | None = Field(None, description="The task's namespace, such as myproject-production.")
+    flyte_namespace: str | None = Field(None, description="Where Flyte runs, and looks for PodTemplates.")
+    run: FlyteRun | None = Field(None, description="How the run is started.")
     task: Annotated[FlyteTask, OrEmpty] | None = None

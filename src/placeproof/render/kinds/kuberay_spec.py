@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Problems, closest, input_error, suggest
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, warning
 from placeproof.model.objects import name_of
 from placeproof.model.template import count
 
@@ -87,13 +87,8 @@ def _read_job(job: Json, found: RaySpec, problems: Problems) -> None:
         problems.add(at, "clusterSelector names no cluster", "Write clusterSelector: {ray.io/cluster: NAME}.")
     if job.get("suspend") or count(job, "backoffLimit", 0):
         refuse("suspend" if job.get("suspend") else "backoffLimit", "beside clusterSelector")
-    found.notes.append(
-        Note(
-            "existing-cluster",
-            f"the job runs on the existing RayCluster {name!r}, and makes no head or worker",
-            at,
-        )
-    )
+    cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
+    found.notes.append(warning("existing-cluster", cause, at, "Give that RayCluster in the same workload."))
 
 
 def _read_cluster(found: RaySpec, problems: Problems) -> None:
@@ -109,11 +104,8 @@ def _read_cluster(found: RaySpec, problems: Problems) -> None:
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         at = place(cluster, "gcsFaultToleranceOptions")
-        found.notes.append(
-            Note(
-                "unmodelled-volume", "the head is judged without the volume that the rocksdb backend adds", at
-            )
-        )
+        cause = "the head is judged without the volume that the rocksdb backend adds"
+        found.notes.append(warning("unmodelled-volume", cause, at))
     found.groups = maps(cluster, "workerGroupSpecs")
     if found.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"

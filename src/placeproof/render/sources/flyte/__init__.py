@@ -16,22 +16,30 @@ from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.render.context import Context
 from placeproof.render.kinds import kuberay
 from placeproof.render.objects import keep_for_later, pass_over
-from placeproof.render.sources.flyte import accelerators, config, podtemplates, ray
+from placeproof.render.sources.flyte import accelerators, config, interruptible, podtemplates, ray
 from placeproof.render.sources.flyte.task import Task, build
 
 
 def render(context: Context) -> Rendered:
     variant = context.variant
-    source, rendered = variant.spec.raw["flyte"], Rendered()
-    loaded = config.load(source, place(variant.spec.raw, "flyte"), rendered.notes)
-    template = podtemplates.choose(source, _pod_templates(source, context, rendered), loaded)
-    task = Task(mapping(source, "task"), variant.spec.interruptible, template, loaded, variant.at)
+    source = variant.spec.raw["flyte"]
+    at = place(variant.spec.raw, "flyte")
+    rendered = Rendered()
+    loaded = config.load(source, at, rendered.notes)
+    task = Task(
+        raw=mapping(source, "task"),
+        interruptible=interruptible.decide(source, variant.spec.interruptible, loaded, at),
+        pod_template=podtemplates.choose(source, _pod_templates(source, context, rendered), loaded),
+        config=loaded,
+        at=variant.at,
+    )
     accelerator = accelerators.named(task.raw, loaded)
     metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
     if "ray" in task.raw:
+        _check_plugin_exists("ray", task)
         job = {"kind": "RayJob", "metadata": metadata, "spec": ray.job_spec(task, accelerator)}
-        found = kuberay.templates(copy(job, at=variant.at))
-        rendered.templates += [replace(each, name=variant.workload) for each in found]
+        templates = kuberay.templates(copy(job, at=variant.at))
+        rendered.templates += [replace(template, name=variant.workload) for template in templates]
     else:
         built = copy(build(task, accelerator), at=variant.at)
         accelerators.note_if_unused([built["spec"]], accelerator, loaded)
@@ -40,12 +48,19 @@ def render(context: Context) -> Rendered:
     return rendered
 
 
+def _check_plugin_exists(plugin: str, task: Task) -> None:
+    if task.config.is_open_source_2 and task.config.version < (2, 0, 24):
+        cause = f"open-source Flyte {task.config.version} has no {plugin} plugin, which came in 2.0.24"
+        raise input_error(place(task.raw, plugin), cause, "Check the version, or upgrade Flyte.")
+
+
 def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[Json]:
-    """Their files may also hold what they refer to, such as a PriorityClass."""
-    found, skipped = [], []
+    """Return the given PodTemplates. Their files may also hold what they need, such as a PriorityClass."""
+    templates = []
+    skipped = []
     for item in context.intake.objects(source, "podTemplates"):
         if item["kind"] == "PodTemplate":
-            found.append(item)
+            templates.append(item)
         elif keep_for_later(item, rendered):
             continue
         elif pod_template_in(item):
@@ -54,7 +69,7 @@ def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[J
         else:
             skipped.append(item)
     pass_over(skipped, rendered)
-    return found
+    return templates
 
 
 def _object_name(workload: str) -> str:

@@ -1,4 +1,4 @@
-"""Flyte's configuration loader, which forgives much and says nothing. Here each surprise gets a note."""
+"""Reads settings as Flyte's loader does. It accepts many mistakes in silence; here each gets a note."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, warning
 from placeproof.render.sources.flyte.schema import MapOf, Open
 from placeproof.render.sources.flyte.version import Version
 
@@ -32,7 +32,7 @@ class Loader:
     problems: Problems = field(default_factory=Problems)
 
     def decode(self, value: Any, shape: Any, at: Location, name: str, listed: bool = False) -> Any:
-        """The value as Flyte would hold it. `listed` is true below a list, where keys keep their case."""
+        """Return the value as Flyte would hold it. Below a list (`listed`), keys keep their case."""
         if isinstance(value, str) and shape is not object:
             refuse_template(value, at, name)
         if isinstance(shape, dict):
@@ -46,9 +46,11 @@ class Loader:
     def _struct(self, value: Any, fields: Json, at: Location, name: str, listed: bool) -> Map:
         if not isinstance(value, dict):
             raise _unloadable(at, name, "one map", "Write key: value lines, with no '- ' before them.")
-        result, known = Map(at=place(value)), {key.lower(): key for key in fields}
+        result = Map(at=place(value))
+        by_lower_case = {key.lower(): key for key in fields}
         for written, item in value.items():
-            key, here = known.get(written.lower()) or written, place(value, written)
+            key = by_lower_case.get(written.lower()) or written
+            here = place(value, written)
             # Outside lists, the loader never sees an empty map.
             if item is None or (item == {} and not listed):
                 continue
@@ -58,13 +60,8 @@ class Loader:
                     result.places[key] = here
                 else:
                     refuse_template(key, here, name)
-                    self.notes.append(
-                        Note(
-                            "ignored-setting",
-                            f"Flyte ignores the key {key!r} in {name}{_hint(key, fields)}",
-                            here,
-                        )
-                    )
+                    cause = f"Flyte ignores the key {key!r} in {name}{_hint(key, fields)}"
+                    self.notes.append(Note("ignored-setting", cause, here))
         return result
 
     def _list(self, value: Any, shape: Any, at: Location, name: str, listed: bool) -> Seq:
@@ -76,53 +73,51 @@ class Loader:
             value = Seq(() if value == {} else [value], at)
         result = Seq(at=at)
         for index, item in enumerate(value):
-            here = result.places[index] = place(value, index)
-            empty = Map(at=here) if isinstance(shape, dict) else ""
-            result.append(self.decode(empty if item is None else item, shape, here, name, listed))
+            here = place(value, index)
+            if item is None:
+                item = Map(at=here) if isinstance(shape, dict) else ""
+            result.places[index] = here
+            result.append(self.decode(item, shape, here, name, listed))
         return result
 
     def _map(self, value: Any, shape: MapOf, at: Location, name: str, listed: bool) -> Map:
-        result, listed = Map(at=at), listed or isinstance(value, list)
+        result = Map(at=at)
+        listed = listed or isinstance(value, list)
         for written, item, here in _entries(value, at, name):
             if item is None and not listed:
                 continue
             if not shape.placement and "{{" in f"{written}{item}":
                 if name == "default-labels":
-                    self.notes.append(
-                        Note(
-                            "templated-label", f"the label {written} is a template, and is not rendered", here
-                        )
-                    )
+                    cause = f"the label {written} is a template, and is not rendered"
+                    self.notes.append(warning("templated-label", cause, here, "Write the value itself."))
                 if "{{" in written:
                     continue
                 item = "unrendered"
             refuse_template(written, here, name)
-            key = written if listed else self._folded(written, shape, here, name)
-            if key is not None:
-                key = key.upper() if shape.upper else key
-                empty = {} if isinstance(shape.value, dict) else ""
-                result[key] = self.decode(empty if item is None else item, shape.value, here, name, listed)
-                result.places[key] = here
+            key = written if listed else self._loaded_key(written, shape, here, name)
+            if key is None:
+                continue
+            if shape.upper:
+                key = key.upper()
+            if item is None:
+                item = {} if isinstance(shape.value, dict) else ""
+            result[key] = self.decode(item, shape.value, here, name, listed)
+            result.places[key] = here
         return result
 
-    def _folded(self, key: str, shape: MapOf, at: Location, name: str) -> str | None:
+    def _loaded_key(self, key: str, shape: MapOf, at: Location, name: str) -> str | None:
+        """Return what becomes of a map's key outside any list, or None if the entry is lost."""
         if "." not in key:
             if key != key.lower() and not shape.upper:
-                self.notes.append(
-                    Note(
-                        "changed-key",
-                        f"Flyte lower-cases the key {key!r} in {name}; to keep it, {_AS_LIST}",
-                        at,
-                    )
-                )
+                cause = f"Flyte lower-cases the key {key!r} in {name}; to keep it, {_AS_LIST}"
+                self.notes.append(Note("changed-key", cause, at))
             return key.lower()
         if self.version >= ((1, 16, 7) if self.version.v1 else (2, 0, 39)):
             return key
         split = f"Flyte {self.version} splits the key {key!r} in {name} at its dots"
         if not isinstance(shape.value, list):
-            raise input_error(
-                at, f"{split}, and then cannot load its configuration", f"To keep it whole, {_AS_LIST}."
-            )
+            cause = f"{split}, and then cannot load its configuration"
+            raise input_error(at, cause, f"To keep it whole, {_AS_LIST}.")
         self.notes.append(Note("ignored-setting", f"{split}, and so ignores it; {_AS_LIST}", at))
         return None
 
@@ -134,21 +129,17 @@ class Loader:
                 quantity.parse(value)
             return str(value)
         if shape is bool:
-            if (flag := _BOOLS.get(str(value).lower())) is None:
+            if str(value).lower() not in _BOOLS:
                 raise _unloadable(at, name, "true or false", "Write one of those.")
-            return flag
+            return _BOOLS[str(value).lower()]
         if shape is int:
             if isinstance(value, str) and not re.fullmatch(r"([-+]?[0-9]{1,18})?", value):
                 raise _unloadable(at, name, "a whole number", "Write one, with no unit.")
             return int(value or 0)
         if isinstance(value, bool):
             word = str(value).lower()
-            self.notes.append(
-                Note(
-                    "changed-value",
-                    f'{at}: Flyte reads an unquoted {word} in {name} as "{value:d}"; write "{word}"',
-                )
-            )
+            cause = f'Flyte reads an unquoted {word} in {name} as "{value:d}"; write "{word}"'
+            self.notes.append(Note("changed-value", cause, at))
             return f"{value:d}"
         return str(value)
 

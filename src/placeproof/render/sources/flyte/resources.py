@@ -9,7 +9,7 @@ from typing import Any
 from placeproof.data import Json, Map, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, warning
 from placeproof.model.quantity import amount
 from placeproof.model.template import child
 from placeproof.render.sources.flyte import accelerators
@@ -61,14 +61,11 @@ def complete(primary: Json, template: Json, config: Config) -> None:
         if name in requests or not amount(config.defaults[name]):
             continue
         if any(name in mapping(seed, side) for side in _SIDES):
-            config.notes.append(
-                Note(
-                    "assumed-default",
-                    f"{name} is taken from here, but flyteadmin may first give the task its "
-                    f"default of {config.defaults[name]}; set {name} on the task to be sure",
-                    place(seed),
-                )
+            cause = (
+                f"{name} is taken from here, but flyteadmin may first give the task "
+                f"its default of {config.defaults[name]}; set {name} on the task to be sure"
             )
+            config.notes.append(warning("assumed-default", cause, place(seed)))
         else:
             put(requests, config.defaults, name)
     for name in list(requests):

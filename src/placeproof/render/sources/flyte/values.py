@@ -2,210 +2,130 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
-from placeproof.data import Json, Map, copy, dig, mapping, place
+from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error
-from placeproof.model.notes import Note, warning
+from placeproof.model.notes import Note, unproven, warning
+from placeproof.render.sources.flyte import charts
+from placeproof.render.sources.flyte.charts import BARE, CORE, Chart
 from placeproof.render.sources.flyte.schema import PLACEMENT_KEYS
+from placeproof.render.sources.flyte.version import Version
+from placeproof.render.values import overlay
 
+__all__ = ["CORE", "Sections", "entries", "origin", "sections"]
 
-@dataclass(frozen=True)
-class Chart:
-    """Where a chart keeps things, as dotted paths. Of several, the last wins."""
-
-    name: str
-    marks: tuple[str, ...]  # keys that tell its values from the other charts'
-    k8s: tuple[str, ...]
-    ray: tuple[str, ...]
-    resources: str
-    unseen: tuple[str, ...] = ()  # keys that bring in configuration from outside the values
-    k8s_defaults: Json = field(default_factory=dict)
-    resource_defaults: Json = field(default_factory=dict)
-
-
-_SMALL = {"default-cpus": "100m", "default-memory": "100Mi"}
-UNION = Chart(
-    "Union's dataplane chart",
-    marks=("config", "leaseworker", "clusterName", "orgName", "global.CLUSTER_NAME", "global.ORG_NAME"),
-    k8s=("config.k8s.plugins.k8s", "config.copilot.plugins.k8s", "leaseworker.plugins.k8s"),
-    ray=("config.k8s.plugins.ray", "leaseworker.task_logs.plugins.ray", "executor.task_logs.plugins.ray"),
-    resources="config.task_resource_defaults.task_resources",
-    k8s_defaults=_SMALL | {"default-pod-template-name": "task-template"},
-    resource_defaults={
-        "defaults": {"cpu": "100m", "memory": "500Mi"},
-        "limits": {"cpu": 4096, "memory": "2Ti", "gpu": 256},
-    },
-)
-CORE = Chart(
-    "the flyte-core chart",
-    marks=("configmap", "flyteadmin"),
-    k8s=("configmap.copilot.plugins.k8s", "configmap.core.plugins.k8s", "configmap.k8s.plugins.k8s"),
-    ray=("configmap.core.plugins.ray", "configmap.enabled_plugins.plugins.ray", "configmap.k8s.plugins.ray"),
-    resources="configmap.task_resource_defaults.task_resources",
-    k8s_defaults=_SMALL,
-    resource_defaults={
-        "defaults": {"cpu": "100m", "memory": "500Mi"},
-        "limits": {"cpu": 2, "memory": "1Gi", "gpu": 1},
-    },
-)
-BINARY = Chart(
-    "the flyte-binary chart",
-    marks=("configuration",),
-    k8s=("configuration.inline.plugins.k8s",),
-    ray=("configuration.inline.plugins.ray",),
-    resources="configuration.inline.task_resources",
-    unseen=tuple(
-        f"configuration.{key}"
-        for key in (
-            *("inlineConfigMap", "inlineSecretRef", "extraInlineConfigMapRefs", "extraInlineSecretRefs"),
-            *("externalConfigMap", "externalSecretRef"),
-        )
-    ),
-)
-BARE = Chart("Flyte", ("plugins", "task_resources"), ("plugins.k8s",), ("plugins.ray",), "task_resources")
 _SUBCHARTS = ("dataplane", "flyte", "flyte-core", "flyte-binary")
 
 
 class Sections(NamedTuple):
+    """What a chart hands to the component that builds pods. Which one that is depends on the version."""
+
     chart: Chart
-    k8s: Json
-    ray: Json
-    resources: Json
+    values: Json  # the user's files, merged
+
+    def plugin(self, name: str, version: Version) -> Json:
+        return self._merged(charts.plugin_paths(self.chart, name, self.values, version))
+
+    def task_resources(self, version: Version) -> Json:
+        return self._merged(charts.resource_paths(self.chart, version))
+
+    def _merged(self, paths: list[str]) -> Json:
+        values = overlay(_defaults(self.chart), self.values)
+        return reduce(overlay, (_block(values, path, self.chart) for path in paths), Map())
 
 
 def sections(files: list[Json], notes: list[Note]) -> Sections:
-    values: Json = reduce(overlay, files, Map())
-    values = next((values[name] for name in _SUBCHARTS if _charts(values.get(name))), values)
-    if (
-        not _charts(values)
-        and "plugins" not in values
-        and any(key.lower() in PLACEMENT_KEYS for key in values)
-    ):
-        values = {"plugins": {"k8s": values}}
-    chart = _chart(values, notes)
-    notes += _unread(values, chart, "")
-    for path in chart.unseen:
-        if _get(values, path):
-            notes.append(
-                warning(
-                    "unseen-config",
-                    f"{path} adds configuration that these values do not show",
-                    _at(values, path),
-                )
-            )
-    if chart is UNION and _get(values, path := "config.k8s.plugins.ray.submissionMode"):
-        notes.append(
-            warning(
-                "unseen-config",
-                "submissionMode is taken as set, but the dataplane chart 2026.8.3 does "
-                "not hand config.k8s.plugins.ray to its leaseworker; check that your RayJobs have this mode",
-                _at(values, path),
-            )
-        )
-    return Sections(
-        chart,
-        _section(values, chart.k8s, chart.k8s_defaults, chart),
-        _section(values, chart.ray, {}, chart),
-        _section(values, (chart.resources,), chart.resource_defaults, chart),
-    )
+    """Merge the files of values, and recognise their chart."""
+    values = _without_wrapping(reduce(overlay, files, Map()))
+    chart = _chart_of(values)
+    if chart is BARE and values and not any(mark in values for mark in BARE.marks):
+        notes.append(_unknown_chart(values))
+    return Sections(chart, values)
 
 
-def overlay(base: Json, new: Json) -> Map:
-    """Helm's merge: maps merge, and anything else replaces, null too. It shares the inputs' parts."""
-    result = Map(at=place(new) if any(place(new)) else place(base))
-    for source in (base, new):
-        for key, value in source.items():
-            old = result.get(key)
-            result[key] = overlay(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
-            result.places[key] = place(source, key)
-    return result
-
-
-def _charts(values: Any) -> list[Chart]:
-    return [chart for chart in (CORE, BINARY, UNION) if any(_get(values, mark) for mark in chart.marks)]
-
-
-def _chart(values: Json, notes: list[Note]) -> Chart:
-    charts = _charts(values)
-    used = [(chart, path) for chart in charts for path in (*chart.k8s, chart.resources) if _get(values, path)]
-    for chart, path in used:
-        if chart is not used[0][0]:
-            cause = f"{path} is for {chart.name}, but {used[0][1]} is for {used[0][0].name}"
-            raise input_error(_at(values, path), cause, "Give the values of one chart only.")
-    if used or charts:
-        return used[0][0] if used else charts[0]
-    if values and not any(mark in values for mark in BARE.marks):
-        notes.append(
-            Note(
-                "default-config",
-                "these values have no plugins.k8s block, so Flyte's defaults apply",
-                place(values),
-            )
-        )
-    return BARE
-
-
-def _section(values: Json, paths: tuple[str, ...], defaults: Json, chart: Chart) -> Json:
-    result: Json = copy(defaults, at=Location(note=f"default of {chart.name}"))
-    for path in paths:
-        steps, parent = path.split("."), values
-        for step in steps:
-            value = parent.get(step, {})
-            if value is None:
-                # Null deletes the chart's own defaults, where they live under it.
-                result = Map() if path in (UNION.k8s[0], CORE.k8s[-1], chart.resources) else result
-                break
-            if not isinstance(value, dict):
-                cause = f"{step}: expected a map, as {chart.name} reads {path}"
-                raise input_error(place(parent, step), cause, "Write it as key: value lines.")
-            parent = value
-        else:
-            result = overlay(result, parent)
-    return result
-
-
-def _unread(value: Any, chart: Chart, path: str) -> Iterator[Note]:
-    """Placement settings that look as if they count, and do not."""
+def entries(value: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Yield every entry below a value, as its parent's path, its parent, and its key or index."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            if isinstance(item, str) and _holds_pod_template(item):
-                yield _pod_template_note(place(value, index))
-            yield from _unread(item, chart, path)
-    if not isinstance(value, dict) or path in chart.k8s:
-        return
-    for key, item in value.items():
-        if key in PLACEMENT_KEYS and item:
-            home = UNION.k8s[0] if chart is UNION else chart.k8s[-1]
-            yield Note(
-                "ignored-setting",
-                f"{key} is ignored under {path or 'the top level'}; move it to {home}",
-                place(value, key),
-            )
-        elif isinstance(item, str) and _holds_pod_template(f"kind: {item}" if key == "kind" else item):
-            yield _pod_template_note(place(value, key))
-        else:
-            yield from _unread(item, chart, f"{path}.{key}" if path else key)
+            yield path, value, index
+            yield from entries(item, path)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield path, value, key
+            yield from entries(item, f"{path}.{key}" if path else key)
 
 
-def _holds_pod_template(text: str) -> bool:
-    return re.search(r"^ *kind: PodTemplate\b", text, re.MULTILINE) is not None
-
-
-def _pod_template_note(at: Location) -> Note:
-    return warning(
-        "unread-template", "a PodTemplate inside values is not read; give it under podTemplates", at
-    )
-
-
-def _get(values: Any, path: str) -> Any:
-    return dig(values, *path.split("."))
-
-
-def _at(values: Json, path: str) -> Location:
+def origin(values: Json, path: str) -> Location:
+    """Return where the key at a dotted path is written."""
     *parents, key = path.split(".")
     return place(mapping(values, *parents), key)
+
+
+def _without_wrapping(values: Json) -> Json:
+    """Take a subchart's values out of an umbrella chart's, and put a lone plugins.k8s block in its place."""
+    for name in _SUBCHARTS:
+        if charts.recognise(values.get(name)):
+            return mapping(values, name)
+    if charts.recognise(values) or "plugins" in values:
+        return values
+    if any(key.lower() in PLACEMENT_KEYS for key in values):
+        return {"plugins": {"k8s": values}}
+    return values
+
+
+def _chart_of(values: Json) -> Chart:
+    """Return the chart that the values are for. Its settings count for more than its other keys."""
+    candidates = charts.recognise(values)
+    in_use = [(chart, path) for chart in candidates for path in _setting_paths(chart, values)]
+    if not in_use:
+        return candidates[0] if candidates else BARE
+    first_chart, first_path = in_use[0]
+    for chart, path in in_use:
+        if chart is not first_chart:
+            cause = f"{path} is for {chart.name}, but {first_path} is for {first_chart.name}"
+            raise input_error(origin(values, path), cause, "Give the values of one chart only.")
+    return first_chart
+
+
+def _setting_paths(chart: Chart, values: Json) -> list[str]:
+    """Return the chart's own paths that hold settings for either line of Flyte."""
+    paths = [chart.resources]
+    for version in (Version(1, 0, 0), Version(2, 0, 0)):
+        paths += charts.plugin_paths(chart, "k8s", values, version)
+    return [path for path in paths if path.startswith(chart.marks) and charts.get(values, path)]
+
+
+def _defaults(chart: Chart) -> Json:
+    defaults = Map()
+    for path, value in chart.defaults.items():
+        for key in reversed(path.split(".")):
+            value = {key: value}
+        defaults = overlay(defaults, copy(value, at=Location(note=f"default of {chart.name}")))
+    return defaults
+
+
+def _unknown_chart(values: Json) -> Note:
+    fix = "Give the values of Union's dataplane, flyte-core or flyte-binary, with no key around them."
+    for path, parent, key in entries(values):
+        if key in PLACEMENT_KEYS and parent[key]:
+            cause = f"{key} is under {path}, and no chart that placeproof knows keeps it there"
+            return unproven("unknown-chart", cause, place(parent, key), fix)
+    cause = "these values have no plugins.k8s block, so Flyte's defaults apply"
+    return warning("default-config", cause, place(values), fix)
+
+
+def _block(values: Json, path: str, chart: Chart) -> Json:
+    """Return the map at a path, or an empty one."""
+    parent = values
+    for step in path.split("."):
+        value: Any = parent.get(step)
+        if value is None:
+            return {}
+        if not isinstance(value, dict):
+            cause = f"{step}: expected a map, as {chart.name} reads {path}"
+            raise input_error(place(parent, step), cause, "Write it as key: value lines.")
+        parent = value
+    return parent
