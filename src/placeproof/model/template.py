@@ -26,6 +26,11 @@ class Template:
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
     queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
     notes: tuple[Note, ...] = ()  # about this pod alone
+    most_replicas: int = 0  # what an autoscaler may raise `replicas` to
+    service_selector: dict[str, str] = field(default_factory=dict)  # by which Services select its pods
+    # `queues.owned_by` sets these two: the object that it was rendered from, and that object's templates.
+    source: Json | None = field(default=None, repr=False, compare=False)
+    siblings: tuple[Template, ...] = field(default=(), repr=False, compare=False)
     size_is_guessed: bool = False  # its operator may add containers or requests that are not modelled
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.model.objects import is_dumped, name_of, namespace_of
+from placeproof.model.replicas import most_replicas, service_selector
 from placeproof.model.template import Rendered, Template, child, count, items, pod_from
 from placeproof.render.context import Context
 
@@ -21,7 +24,17 @@ _SET_BY_CLUSTER = ("nodeName", "priority", "preemptionPolicy", "overhead", "ephe
 
 
 def render(item: Json, context: Context) -> Rendered:
-    return Rendered(templates(item))
+    [template] = templates(item)
+    autoscalers = [
+        *context.all_of("autoscaling", "HorizontalPodAutoscaler"),
+        *context.all_of("keda.sh", "ScaledObject"),
+    ]
+    template = replace(
+        template,
+        most_replicas=most_replicas(item, autoscalers),
+        service_selector=service_selector(template.pod, context.all_of("", "Service")),
+    )
+    return Rendered([template])
 
 
 def templates(item: Json) -> list[Template]:
