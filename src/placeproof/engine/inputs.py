@@ -9,6 +9,7 @@ from pathlib import Path
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.engine import mutators, prepare
 from placeproof.errors import Location, Problems
+from placeproof.judge.pods import PodList
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
@@ -102,7 +103,7 @@ def paired(cluster: Cluster, workloads: Workloads) -> Inputs:
     cluster = replace(cluster, unread=(*cluster.unread, *unread), notes=(*cluster.notes, *notes))
     cluster, unread_pools = prepare.add_workload_pools(cluster, workloads.pods)
     cluster, unread_mutators = mutators.report_unsupported(cluster, workloads.pods)
-    return Inputs(cluster, workloads.pods, [*workloads.gaps, *unread_pools, *unread_mutators])
+    return Inputs(cluster, PodList(workloads.pods), [*workloads.gaps, *unread_pools, *unread_mutators])
 
 
 def objects_in(names: Sequence[str], intake: Intake) -> list[Json]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
 from placeproof.judge.selectors import unmatched_values
@@ -24,6 +25,7 @@ class Nodes:
         self.cluster = cluster
         self._named = {**cluster.node_sets, **(named or {})}
         self.all = frozenset(cluster.by_name)
+        self._known: dict[tuple[NodeSet, bool], frozenset[str]] = {}  # many rules name the same set
 
     def of(self, wanted: NodeSet, at: Location) -> frozenset[str]:
         """A set, or any part of one, that matches no node is an error."""
@@ -54,10 +56,19 @@ class Nodes:
         """Yield a note for each sign that a valid set lacks nodes which its author means."""
         for part in self.parts_of(wanted):
             if part.selector:
-                labels = [node.labels for node in self.cluster.nodes]
-                yield from unmatched_values(part.selector, labels, f"node of {self.cluster.name}", at)
+                yield from unmatched_values(
+                    part.selector, self._label_values, f"node of {self.cluster.name}", at
+                )
             elif part.form == "name" and part.name in _HOW_TO_JOIN:
                 yield from self._namesakes(part.name)
+
+    @cached_property
+    def _label_values(self) -> dict[str, set[str]]:
+        values: dict[str, set[str]] = {}
+        for node in self.cluster.nodes:
+            for key, value in node.labels.items():
+                values.setdefault(key, set()).add(value)
+        return values
 
     def _namesakes(self, name: str) -> Iterator[Note]:
         """Find the pools that are named for a built-in set, and have no node in it."""
@@ -72,23 +83,29 @@ class Nodes:
                 yield make_note("namesake-pool", cause, nodes[0].at, fix)
 
     def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
+        """`path` holds the names that are being looked up, to catch a set that is defined by itself."""
+        if (wanted, strict) not in self._known:
+            self._known[wanted, strict] = self._look_up(wanted, path, strict=strict)
+        return self._known[wanted, strict]
+
+    def _look_up(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
         parts = [self._members(part, path, strict=strict) for part in wanted.parts]
         if wanted.form == "name":
-            found = self._by_name(wanted.name, path, strict)
+            members = self._by_name(wanted.name, path, strict)
         elif wanted.form == "pool":
             if wanted.name not in self.cluster.pools:
                 raise Invalid(
                     f"{self.cluster.name} has no pool {wanted.name!r}",
                     suggest(wanted.name, self.cluster.pools),
                 )
-            found = self._where(lambda node: node.pool == wanted.name)
+            members = self._where(lambda node: node.pool == wanted.name)
         elif selector := wanted.selector:
-            found = self._where(lambda node: selector.matches(node.labels))
+            members = self._where(lambda node: selector.matches(node.labels))
         else:
-            found = self.all - parts[0] if wanted.form == "not" else frozenset().union(*parts)
-        if strict and not found:
+            members = self.all - parts[0] if wanted.form == "not" else frozenset().union(*parts)
+        if strict and not members:
             raise Invalid(f"'{wanted}' matches no node of {self.cluster.name}", self._hint(wanted))
-        return found
+        return members
 
     def _by_name(self, name: str, path: tuple[str, ...], strict: bool) -> frozenset[str]:
         if name in path:

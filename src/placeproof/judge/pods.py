@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import glob
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from placeproof.data import Json, mapping
 from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
@@ -14,7 +17,8 @@ from placeproof.model.pod import Gap, Pod
 from placeproof.model.requests import requested
 from placeproof.read.formats.rule import Pods
 
-_VALUES: dict[str, Callable[[Pod], Iterable[str]]] = {
+# For each key of a selector that names things, the words that a pod answers to.
+_WORDS: dict[str, Callable[[Pod], Iterable[str]]] = {
     "workload": lambda pod: [pod.workload],
     "variant": lambda pod: pod.variant,
     "role": lambda pod: [pod.template.role, *(["worker"] if pod.template.worker else [])],
@@ -24,18 +28,82 @@ _VALUES: dict[str, Callable[[Pod], Iterable[str]]] = {
 }
 
 
+class PodList(list[Pod]):
+    """Pods with an index, so that a rule about a few of them does not look at them all. Never change one."""
+
+    def having(self, key: str, word: str) -> list[int]:
+        """Return the positions of the pods that answer to a word."""
+        by_word = self._by_word[key]
+        if key == "name" and glob.has_magic(word):
+            return [position for name in by_word if fnmatchcase(name, word) for position in by_word[name]]
+        return by_word.get(word, [])
+
+    def words(self, key: str) -> Iterable[str]:
+        return self._by_word[key].keys()
+
+    def narrowed(self, selector: Pods | None) -> Sequence[Pod]:
+        """Return some of the pods, in order, among which are all that the selector picks."""
+        if selector is None:
+            return self
+        options = [
+            [self.having(key, word) for word in words] for key in _WORDS if (words := getattr(selector, key))
+        ]
+        if selector.labels:
+            options += self._labelled(selector)
+        if not options:
+            return self
+        fewest = min(options, key=lambda lists: sum(map(len, lists)))
+        return [self[position] for position in sorted(set[int]().union(*fewest))]
+
+    @cached_property
+    def label_values(self) -> dict[str, dict[str, list[int]]]:
+        """The positions of the pods with each value of each label."""
+        index: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for position, pod in enumerate(self):
+            for key, value in mapping(pod.manifest, "metadata", "labels").items():
+                index[key][str(value)].append(position)
+        return index
+
+    def _labelled(self, selector: Pods) -> list[list[list[int]]]:
+        """The index helps only if every one of the ORed label selectors asks for certain values."""
+        lists: list[list[int]] = []
+        for labels in selector.labels:
+            wanted = next((part for part in labels.requirements if part.operator == "In"), None)
+            if wanted is None:
+                return []
+            lists += (self.label_values.get(wanted.key, {}).get(value, []) for value in wanted.values)
+        return [lists]
+
+    @cached_property
+    def _by_word(self) -> dict[str, dict[str, list[int]]]:
+        index: dict[str, dict[str, list[int]]] = {key: defaultdict(list) for key in _WORDS}
+        for position, pod in enumerate(self):
+            for key, words_of in _WORDS.items():
+                for word in words_of(pod):
+                    index[key][word].append(position)
+        return index
+
+
+def indexed(pods: Sequence[Pod]) -> PodList:
+    return pods if isinstance(pods, PodList) else PodList(pods)
+
+
 def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:
-    """None when it depends on `requests`, and the pod has not been through admission."""
+    """Return whether a selector picks a pod.
+
+    It is None if that depends on `requests`, and the pod has not been through admission.
+    """
     if selector is None:
         return True
-    results: list[bool | None] = [
-        any(_has(pod, key, word) for word in words) for key in _VALUES if (words := getattr(selector, key))
-    ]
+    results: list[bool | None] = []
+    for key, words_of in _WORDS.items():
+        if words := getattr(selector, key):
+            results.append(_is_any(words, key, words_of(pod)))
     if selector.interruptible:
         results.append(pod.interruptible in selector.interruptible)
     if selector.labels:
         labels = mapping(pod.manifest, "metadata", "labels")
-        results.append(any(each.matches(labels) for each in selector.labels))
+        results.append(any(wanted.matches(labels) for wanted in selector.labels))
     if selector.requests:
         results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
     results += (_negated(matches(inner, pod, admitted)) for inner in selector.not_ or ())
@@ -56,13 +124,19 @@ def _matches_gap(selector: Pods | None, gap: Gap) -> bool | None:
         own = {"kind": gap.unread.kind, "name": gap.unread.name, "namespace": gap.unread.namespace}
         known |= {key: [value] for key, value in own.items() if value}
     results: list[bool | None] = []
-    for key in (*_VALUES, "labels", "requests"):
+    for key in (*_WORDS, "labels", "requests"):
         if words := getattr(selector, key):
-            results.append(any(_is_among(known[key], key, word) for word in words) if key in known else None)
+            results.append(_is_any(words, key, known[key]) if key in known else None)
     if selector.interruptible:
         results.append(gap.interruptible in selector.interruptible)
     results += (_negated(_matches_gap(inner, gap)) for inner in selector.not_ or ())
     return _all(results)
+
+
+def _is_any(words: Iterable[str], key: str, values: Iterable[str]) -> bool:
+    if key == "name":
+        return any(fnmatchcase(value, word) for value in values for word in words)
+    return not set(values).isdisjoint(words)
 
 
 def _negated(result: bool | None) -> bool | None:
@@ -75,24 +149,30 @@ def _all(results: list[bool | None]) -> bool | None:
     return None if None in results else True
 
 
+def may_pick(selector: Pods | None, pods: Sequence[Pod]) -> list[Pod]:
+    """Return the pods that a selector may pick, before admission."""
+    return [pod for pod in indexed(pods).narrowed(selector) if matches(selector, pod) is not False]
+
+
 def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list[Pod]:
-    """The pods that a selector may pick, before admission. A name that no pod has is an error."""
+    """Return the same as `may_pick`. But no pod at all, or a name that no pod has, is an error."""
+    pods = indexed(pods)
     problems = Problems()
     if selector:
-        _check_names(selector, pods, at, problems, _VALUES)
+        _check_names(selector, pods, at, problems, _WORDS)
     problems.check()
-    if found := [pod for pod in pods if matches(selector, pod) is not False]:
-        return found
-    raise no_match(pods, at)
+    picked = may_pick(selector, pods)
+    if not picked:
+        raise no_match(pods, at)
+    return picked
 
 
 def doubts(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Note]:
     """Warn of the values in a selector's `labels` that no pod has."""
-    if selector is None or not selector.labels:
+    if selector is None:
         return
-    label_sets = [mapping(pod.manifest, "metadata", "labels") for pod in pods]
-    for labels in selector.labels:
-        yield from unmatched_values(labels, label_sets, "pod", selector.at("labels"))
+    for labels in selector.labels or ():
+        yield from unmatched_values(labels, indexed(pods).label_values, "pod", selector.at("labels"))
 
 
 def no_match(pods: Sequence[Pod], at: Location) -> InputError:
@@ -101,28 +181,20 @@ def no_match(pods: Sequence[Pod], at: Location) -> InputError:
 
 
 def unmatched(
-    selector: Pods | None, pods: Sequence[Pod], keys: Iterable[str] = _VALUES
+    selector: Pods | None, pods: Sequence[Pod], keys: Iterable[str] = _WORDS
 ) -> list[tuple[str, str]]:
-    """The selector's words that none of these pods has, each after its key."""
+    """Return the selector's words that none of these pods answers to, each after its key."""
+    index = indexed(pods)
     words = ((key, word) for key in keys for word in getattr(selector, key, None) or ())
-    return [(key, word) for key, word in words if not any(_has(pod, key, word) for pod in pods)]
+    return [(key, word) for key, word in words if not index.having(key, word)]
 
 
 def _check_names(
-    selector: Pods, pods: Sequence[Pod], at: Location, problems: Problems, keys: Iterable[str]
+    selector: Pods, pods: PodList, at: Location, problems: Problems, keys: Iterable[str]
 ) -> None:
     for key, word in unmatched(selector, pods, keys):
-        known = (value for pod in pods for value in _VALUES[key](pod))
         where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
-        problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, known))
+        problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, pods.words(key)))
     for inner in selector.not_ or ():
-        # Leaving out a role that no pod has is harmless; a workload or option is named in this very file.
+        # Leaving out a role that no pod has is harmless. But a workload or an option is named in this file.
         _check_names(inner, pods, at, problems, ("workload", "variant"))
-
-
-def _has(pod: Pod, key: str, word: str) -> bool:
-    return _is_among(_VALUES[key](pod), key, word)
-
-
-def _is_among(values: Iterable[str], key: str, word: str) -> bool:
-    return any(fnmatchcase(value, word) if key == "name" else value == word for value in values)

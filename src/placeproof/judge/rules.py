@@ -65,7 +65,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], gaps: Sequence[Gap] = ()
     gaps = [gap for gap in gaps if selecting.could_affect(rule.pods, gap)]
     with problems.gather():
         if _hide_pods(gaps):  # a name that matches no pod may be that of one which could not be read
-            candidates = [pod for pod in pods if selecting.matches(rule.pods, pod) is not False]
+            candidates = selecting.may_pick(rule.pods, pods)
         else:
             candidates = selecting.candidates(rule.pods, pods, rule.at("pods"))
     for key in ("never", "only", "covers", "prefers"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from placeproof.errors import Location, suggest
 from placeproof.model.labels import Selector
@@ -10,12 +10,12 @@ from placeproof.model.notes import Note, warning
 
 
 def unmatched_values(
-    selector: Selector, label_sets: Sequence[Mapping[str, object]], noun: str, at: Location
+    selector: Selector, values_by_key: Mapping[str, Collection[str]], noun: str, at: Location
 ) -> Iterator[Note]:
     """Warn of each value in a selector that nothing has. `noun` says what carries the labels."""
     for key, operator, values in selector.requirements:
-        present = sorted({str(labels[key]) for labels in label_sets if key in labels})
+        present = values_by_key.get(key, ())
         for value in values if operator in ("In", "NotIn") else ():
             if value not in present:
                 cause = f"in '{selector}', no {noun} has {key}={value}"
-                yield warning("unmatched-value", cause, at, suggest(value, present))
+                yield warning("unmatched-value", cause, at, suggest(value, sorted(present)))
