@@ -22,7 +22,7 @@ from placeproof.model.pod import Pod
 from placeproof.model.requests import requests
 from placeproof.model.verdict import Verdict
 
-# The pods to ask about under each assumption.
+# The pods to ask about under each assumption. The mutants of a pod share its id, so pods go by identity here.
 Questions = dict[Assumption, list[Pod]]
 
 
@@ -81,15 +81,15 @@ def _reached(plan: rules.Plan, verdict: Verdict) -> frozenset[str]:
 
 def _past_the_taints(engine: Engine, plan: rules.Plan, questions: Questions) -> Questions:
     """Leave out the pods that a taint keeps off every forbidden node, whatever its size and labels."""
-    pods = list({pod.id: pod for group in questions.values() for pod in group}.values())
+    pods = list({id(pod): pod for group in questions.values() for pod in group}.values())
     verdicts = engine.verdicts(plan.cluster, pods, checks=["taint"])
     unguarded = {
-        pod.id
+        id(pod)
         for pod, verdict in zip(pods, verdicts, strict=True)
         if (verdict.checks or {}).get("taint", plan.forbidden) & plan.forbidden
     }
     kept = {
-        assumption: [pod for pod in group if pod.id in unguarded] for assumption, group in questions.items()
+        assumption: [pod for pod in group if id(pod) in unguarded] for assumption, group in questions.items()
     }
     return {assumption: group for assumption, group in kept.items() if group}
 
@@ -98,14 +98,14 @@ def _try_most_closed(engine: Engine, plan: rules.Plan, judged: rules.Judged, rec
     cluster = plan.cluster
     wanted = plan.sets.get("covers", frozenset()).union(*(nodes for _, nodes in plan.can))
     samples = _samples(node for node in cluster.nodes if node.name in wanted)
-    certain = {pod.id: verdict.nodes for pod, verdict in judged}
+    certain = {id(pod): verdict.nodes for pod, verdict in judged}
     for assumption, pods in _questions(plan, judged, samples, (), record, most_open=False).items():
         nodes = tuple(assumption.applied(node) if node.name in wanted else node for node in cluster.nodes)
         verdicts = engine.verdicts(replace(cluster, nodes=nodes), pods)
         for pod, verdict in zip(pods, verdicts, strict=True):
-            before = certain[pod.id]
-            certain[pod.id] = before & verdict.nodes
-            if _reaches_enough(plan, before) and not _reaches_enough(plan, certain[pod.id]):
+            before = certain[id(pod)]
+            certain[id(pod)] = before & verdict.nodes
+            if _reaches_enough(plan, before) and not _reaches_enough(plan, certain[id(pod)]):
                 lost = (before - verdict.nodes) & wanted
                 record.closed(pod, assumption, [node for node in cluster.nodes if node.name in lost])
     unlisted = frozenset(node.name for node in cluster.nodes if node.unknown)

@@ -6,7 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, place
 from placeproof.model.classify import Role, classify, placement_field_in
@@ -24,6 +24,7 @@ class Unread:
     namespace: str = ""  # empty if the object does not say
     # It only makes pods of its own, so it cannot affect a rule that selects another kind or name.
     only_makes_pods: bool = False
+    content: Json | None = field(default=None, compare=False, repr=False)  # so that `diff` sees it change
 
 
 def not_judged(item: Json, note: Note) -> Unread:
@@ -34,6 +35,7 @@ def not_judged(item: Json, note: Note) -> Unread:
         name=_name(item),
         namespace=str(dig(item, "metadata", "namespace") or ""),
         only_makes_pods=classify(item) is Role.MAKES_PODS,
+        content=item,
     )
 
 
@@ -88,8 +90,8 @@ _ADVICE = {
 
 def _unknown(item: Json) -> Note:
     subject = f"{title(item)} is of an unknown kind ({item['apiVersion']})"
-    if field := placement_field_in(item):
-        key, at = field
+    if placement := placement_field_in(item):
+        key, at = placement
         return unproven("unread-object", f"{subject}, and says where pods go in {key}", at, ignore_line(item))
     if (at_template := pod_template_in(item)) is not None:
         return unproven(
@@ -100,9 +102,9 @@ def _unknown(item: Json) -> Note:
 
 def _unused(item: Json) -> Note | None:
     """Some program that we do not model may read a template or a ConfigMap."""
-    if not (field := placement_field_in(item)):
+    if not (placement := placement_field_in(item)):
         return None
-    key, at = field
+    key, at = placement
     if any(_holds_pod(text) for text in mapping(item, "data").values()):
         cause = f"{title(item)} holds a pod template with placement fields, and its pods are not judged"
         return unproven("unread-object", cause, at, f"Give the template as a manifest. {ignore_line(item)}")
