@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -36,11 +36,17 @@ class Remark(Protocol):
 
 
 _LEADS = {"unproven": "unproven", "warning": "warning", "info": "note"}
+AnyRemark = TypeVar("AnyRemark", bound=Remark)
+
+
+def worst_first(notes: Iterable[AnyRemark]) -> list[AnyRemark]:
+    """Return the distinct notes, the most severe first."""
+    return sorted(dict.fromkeys(notes), key=lambda note: list(_LEADS).index(note.severity))
 
 
 def note_lines(notes: Iterable[Remark], most: int = 30) -> list[str]:
     """Return a line for each distinct note, the most severe first."""
-    ordered = sorted(dict.fromkeys(notes), key=lambda note: list(_LEADS).index(note.severity))
+    ordered = worst_first(notes)
     lines = [note_line(note) for note in ordered[:most]]
     if len(ordered) > most:
         lines.append(f"note: and {len(ordered) - most} more; --json lists them all")

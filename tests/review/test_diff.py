@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from placeproof.diff import report
+from placeproof.diff import json_report
 from placeproof.diff import run as diff
 from placeproof.engine import Engine
 from placeproof.errors import InputError
@@ -26,7 +26,7 @@ def pools(**changes):
 @pytest.fixture
 def since(engine, tmp_path):
     """The diff of `tmp_path` since its last commit, as JSON."""
-    return lambda: json.loads(json.dumps(report.as_json(diff.run(engine, "HEAD", [tmp_path]), {})))
+    return lambda: json.loads(json.dumps(json_report.as_json(diff.run(engine, "HEAD", [tmp_path]), {})))
 
 
 @pytest.fixture

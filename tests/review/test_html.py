@@ -37,7 +37,7 @@ def show(chromium, tmp_path):
 
 
 def page_of(engine, file):
-    seen = views.of_policy(file, file.name)
+    seen = views.of_policy(engine, file, file.name)
     notes = views.fill(engine, seen)
     return html.page(seen, engine.ran_on, notes)
 

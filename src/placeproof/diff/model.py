@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from placeproof.judge.view import View
+from placeproof.model.coverage import Coverage
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 
@@ -30,6 +31,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Edit:
+    """A toleration, selector or affinity term that a pod gained or dropped."""
+
     added: bool
     kind: str
     text: str
@@ -38,7 +41,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
-    """Equal for pods that changed alike."""
+    """How one pod's placement differs. It is equal for pods that changed alike."""
 
     pod: Pod = field(compare=False)
     policy: str
@@ -57,12 +60,15 @@ class Change:
 
     @property
     def rank(self) -> int:
-        return 0 if self.opens else 1 if self.unguarded else 2
+        """The number of its section in a report. What matters most comes first."""
+        if self.opens:
+            return 0
+        return 1 if self.unguarded else 2
 
 
 @dataclass(frozen=True)
 class Event:
-    """A change to a policy or to its cluster."""
+    """A change to a policy, to its cluster, or to an object that could not be read."""
 
     policy: str
     cluster: str
@@ -70,16 +76,30 @@ class Event:
 
 
 @dataclass(frozen=True)
+class RuleChange:
+    """A rule whose result differs. A result is passed, failed, xfailed, unproven or error."""
+
+    policy: str
+    cluster: str
+    name: str
+    before: str
+    after: str
+    reason: str  # why it does not pass now
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff:
     base: str
     commit: str
+    rules: list[RuleChange]
     changes: list[Change]
     events: list[Event]
     views: list[View]  # of the working tree
     notes: list[Note]
+    coverage: Coverage
 
     def __bool__(self) -> bool:
-        return bool(self.changes or self.events)
+        return bool(self.rules or self.changes or self.events)
 
 
 def titled(pool: str, traits: tuple[str, ...]) -> str:

@@ -1,19 +1,30 @@
-"""A placement diff, for a terminal and as JSON."""
+"""A placement diff in words. The terminal, Markdown and the page all use them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from placeproof import text
-from placeproof.data import Json
-from placeproof.diff.model import Change, Diff, Event, Move, Place
+from placeproof.diff.model import Change, Diff, Event, Move, Place, RuleChange
 from placeproof.errors import counted, listed
-from placeproof.model import notes
-from placeproof.model.pod import identity
 
 SECTIONS = ("New access to spot or GPU pools", "Guards lost", "Other changes")
 EVENTS = "Policies, clusters and pools"
+RULES = "Rules with a new result"
+_WAS = {
+    "passed": "passed",
+    "failed": "failed",
+    "xfailed": "failed as expected",
+    "unproven": "was UNPROVEN",
+    "error": "could not be judged",
+}
+_IS = {
+    "passed": "now passes",
+    "failed": "now fails",
+    "xfailed": "now fails as expected",
+    "unproven": "is now UNPROVEN",
+    "error": "now cannot be judged",
+}
 _MOST_LINES = 8  # of each sort, for a pod
 
 Quote = Callable[[str], str]  # marks the user's own text
@@ -21,25 +32,31 @@ Line = tuple[str, Sequence[str]]  # what happened, and why
 
 
 def headline(diff: Diff, quote: Quote = str) -> str:
-    since = f"since {quote(diff.base)}" + (
-        "" if diff.commit.startswith(diff.base) else f" ({diff.commit[:7]})"
-    )
+    since = f"since {quote(diff.base)}"
+    if not diff.commit.startswith(diff.base):
+        since += f" ({diff.commit[:7]})"
     if not diff:
         return f"No placement changed {since}"
+    rules = f"the result of {counted(len(diff.rules), 'rule')} changed"
     if not diff.changes:
-        return f"No pod moved {since}, but policies or pools changed"
+        return f"No pod moved {since}, but {rules if diff.rules else 'policies or pools changed'}"
+    line = f"Placement changed for {counted(len(diff.changes), 'pod')} {since}"
     opened = sum(change.opens for change in diff.changes)
+    if opened:
+        line += f", {opened:,} with new access to spot or GPU pools"
     unguarded = sum(bool(change.unguarded) for change in diff.changes)
-    parts = [
-        f"Placement changed for {counted(len(diff.changes), 'pod')} {since}",
-        *([f"{opened:,} with new access to spot or GPU pools"] if opened else []),
-        *([f"{unguarded:,} with a guard lost"] if unguarded else []),
-    ]
-    return ", ".join(parts)
+    if unguarded:
+        line += f", {unguarded:,} with a guard lost"
+    return f"{line}; {rules}" if diff.rules else line
+
+
+def rule_story(change: RuleChange, quote: Quote = str) -> Line:
+    lead = f"{place_of(change, quote)}: {quote(repr(change.name))} {_WAS[change.before]}"
+    return f"{lead}, and {_IS[change.after]}", [change.reason] if change.reason else []
 
 
 def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
-    """Each title, and its changes with the pods that changed alike."""
+    """Yield each section's title, and its changes with the pods that changed alike."""
     for rank, title in enumerate(SECTIONS):
         alike: dict[Change, list[str]] = {}
         for change in diff.changes:
@@ -50,7 +67,9 @@ def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
 
 
 def story(change: Change, quote: Quote = str) -> list[Line]:
-    before, after = change.before, change.after
+    """Say what happened to a pod."""
+    before = change.before
+    after = change.after
     lines: list[Line] = []
     if not before or not after or before.outcome != after.outcome:
         lines.append((_outcome(before, after), [after.message] if after and after.message else []))
@@ -58,10 +77,12 @@ def story(change: Change, quote: Quote = str) -> list[Line]:
     lines += _moves(change.unguarded, quote, _guard)
     lines += _moves(change.lost, quote, lambda _, pools: f"{'loses' if after else 'could use'} {pools}")
     for edit in change.edits[:_MOST_LINES]:
-        origin = f", {'from' if edit.added else 'which was at'} {quote(edit.origin)}" if edit.origin else ""
-        lines.append((f"{'new' if edit.added else 'dropped'} {edit.kind}: {quote(edit.text)}{origin}", []))
-    rest = len(change.edits) - _MOST_LINES
-    return lines + ([(f"and {counted(rest, 'more edit')}", [])] if rest > 0 else [])
+        verb, source = ("new", "from") if edit.added else ("dropped", "which was at")
+        origin = f", {source} {quote(edit.origin)}" if edit.origin else ""
+        lines.append((f"{verb} {edit.kind}: {quote(edit.text)}{origin}", []))
+    if len(change.edits) > _MOST_LINES:
+        lines.append((f"and {counted(len(change.edits) - _MOST_LINES, 'more edit')}", []))
+    return lines
 
 
 def _outcome(before: Place | None, after: Place | None) -> str:
@@ -86,8 +107,9 @@ def _moves(moves: Sequence[Move], quote: Quote, lead: Callable[[Move, str], str]
         (lead(group[0], listed(_pool(move, quote) for move in group)), group[0].reasons)
         for group in alike.values()
     ]
-    rest = len(lines) - _MOST_LINES
-    return lines[:_MOST_LINES] + ([(f"and {rest:,} more; --json lists them all", [])] if rest > 0 else [])
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [(f"and {len(lines) - _MOST_LINES:,} more; --json lists them all", [])]
+    return lines
 
 
 def _pool(move: Move, quote: Quote) -> str:
@@ -95,55 +117,28 @@ def _pool(move: Move, quote: Quote) -> str:
     return nodes + quote(move.pool) + (f" ({', '.join(move.traits)})" if move.traits else "")
 
 
-def place_of(subject: Change | Event, quote: Quote = str) -> str:
+def place_of(subject: Change | Event | RuleChange, quote: Quote = str) -> str:
     return quote(subject.policy) + (f" on {quote(subject.cluster)}" if subject.cluster else "")
 
 
 def as_text(diff: Diff) -> str:
     blocks = [[headline(diff)]]
+    if diff.rules:
+        blocks.append([f"{RULES}:", *text.indented(_with_reasons(map(rule_story, diff.rules)))])
     for title, alike in sections(diff):
         blocks.append([f"{title}:"])
         for change, pods in alike.items():
-            lines = [
-                line
-                for lead, reasons in story(change)
-                for line in (lead, *text.indented(f"- {why}" for why in reasons))
-            ]
-            blocks.append(text.indented([f"{listed(pods)} in {place_of(change)}", *text.indented(lines)]))
+            lines = text.indented(_with_reasons(story(change)))
+            blocks.append(text.indented([f"{listed(pods)} in {place_of(change)}", *lines]))
     if diff.events:
-        blocks.append(
-            [f"{EVENTS}:", *text.indented(f"{place_of(each)}: {each.text}" for each in diff.events)]
-        )
+        lines = [f"{place_of(event)}: {event.text}" for event in diff.events]
+        blocks.append([f"{EVENTS}:", *text.indented(lines)])
     blocks.append(text.note_lines(diff.notes))
+    blocks.append([str(diff.coverage)])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def as_json(diff: Diff, ran_on: dict[str, str]) -> Json:
-    return {
-        **ran_on,
-        "base": diff.base,
-        "commit": diff.commit,
-        "changed": bool(diff),
-        "pods": [
-            {
-                **identity(each.pod),
-                "policy": each.policy,
-                "cluster": each.cluster,
-                "change": "added" if not each.before else "changed" if each.after else "removed",
-                "opensSpotOrGpu": each.opens,
-                "before": each.before and asdict(each.before),
-                "after": each.after and asdict(each.after),
-                "gained": [*map(_move, each.gained)],
-                "lost": [*map(_move, each.lost)],
-                "guardsLost": [asdict(move) for move in each.unguarded],
-                "edits": [*map(asdict, each.edits)],
-            }
-            for each in diff.changes
-        ],
-        "events": [*map(asdict, diff.events)],
-        **notes.as_json(diff.notes),
-    }
-
-
-def _move(move: Move) -> Json:
-    return {"pool": move.pool, "traits": move.traits, "nodes": move.nodes, "reasons": move.reasons}
+def _with_reasons(lines: Iterable[Line]) -> Iterator[str]:
+    for lead, reasons in lines:
+        yield lead
+        yield from text.indented(f"- {reason}" for reason in reasons)

@@ -12,7 +12,7 @@ _KEY = r"""(?:^|^[ \t]*(?=")|(?<=[{,]) *)["']?(?:%s)["']? *: *["']?"""
 
 
 def is_policy(path: Path) -> bool:
-    """Other tools use the suffix too. Theirs have none of our keys."""
+    """Say whether a file is a policy. Other tools use the suffix too, but their files lack our keys."""
     if not path.name.endswith(SUFFIXES):
         return False
     text = _start(path)
@@ -24,7 +24,7 @@ def is_policy(path: Path) -> bool:
 
 
 def is_misnamed(path: Path) -> bool:
-    """A Policy that would never run, because of its file's name."""
+    """Say whether a file is a Policy that would never run, because of its file's name."""
     if path.name.endswith(SUFFIXES) or not re.search(
         r"(?i)\.(ya?ml|json)$|\.policy(\.txt|\.ya?ml\.txt)?$", path.name
     ):
@@ -33,7 +33,7 @@ def is_misnamed(path: Path) -> bool:
 
 
 def own_kind(path: Path) -> str | None:
-    """The kind of a file in one of our formats."""
+    """Return the kind of a file that is in one of our formats, or else None."""
     text = _start(path) if path.is_file() else ""
     if "placeproof/v" not in text or not re.search(_KEY % "apiVersion" + "placeproof/v", text, re.M):
         return None

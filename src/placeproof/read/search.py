@@ -12,10 +12,13 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from placeproof.data import dig
-from placeproof.errors import InputError, Location, Problems, input_error, shown
+from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
+from placeproof.model.notes import Note, warning
 from placeproof.read import discover
 
 _SKIPPED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
+# These hold other people's files, and are large. No policy is looked for in them.
+_FOREIGN = (".git", ".hg", ".svn", ".terraform", "node_modules", "site-packages")
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta/history")
 # In pytest's order: each file, and where its settings are.
 _CONFIGS = (
@@ -31,29 +34,73 @@ _CONFIGS = (
 
 
 def absolute(paths: Sequence[Path] | None) -> list[Path]:
-    """No path means the working directory."""
+    """Make paths absolute. No path means the working directory."""
     return [Path(os.path.normpath(path.absolute())) for path in paths or [Path()]]
 
 
 def policies(paths: Sequence[Path]) -> list[Path]:
-    """At least one. A missing path, or a Policy that pytest would never run, is an error."""
-    problems, found = Problems(), under(paths, skipped_folders(paths))
+    """Return at least one policy. A missing path is an error, and so is a Policy that would never run."""
+    problems = Problems()
+    files = under(paths, skipped_folders(paths))
     for path in paths:
         if not os.path.exists(path):  # noqa: PTH110 (pathlib raises on names that are too long)
             problems.found += missing(path).problems
-    for path in found:
+    for path in files:
         with problems.gather():
             check_name(path)
     problems.check()
-    if not found:
+    if not files:
         raise nothing_in(paths)
-    return found
+    return files
 
 
 def under(paths: Sequence[Path], skipped: Sequence[str]) -> list[Path]:
-    """Misnamed policies too. A path that is not there gives nothing."""
-    found = (file for path in paths for file in _walk(path, skipped, frozenset()))
-    return sorted({file for file in found if discover.is_policy(file) or discover.is_misnamed(file)})
+    """Return the policies under some paths, misnamed ones too. A path that is not there gives nothing."""
+    entries = (entry for path in paths for entry in _walk(path, skipped, frozenset()))
+    files = (entry for entry in entries if not entry.is_dir())
+    return sorted({file for file in files if discover.is_policy(file) or discover.is_misnamed(file)})
+
+
+def left_out(paths: Sequence[Path], skipped: Sequence[str] | None = None) -> list[Note]:
+    """Return a warning for each folder that the search leaves out, and that holds a policy."""
+    if skipped is None:
+        skipped = skipped_folders(paths)
+    notes = []
+    for path in paths:
+        for folder in filter(Path.is_dir, _walk(path, skipped, frozenset())):
+            notes += unsearched(folder, paths)
+    return notes
+
+
+def unsearched(folder: Path, named: Sequence[Path]) -> list[Note]:
+    """Return a warning if a folder that is left out holds policies, other than those under `named` paths."""
+    if _is_foreign(folder):
+        return []
+    searched = [path for path in named if path.is_relative_to(folder)]
+    hidden = [
+        file
+        for file in _policy_files(folder)
+        if not any(file.is_relative_to(path) for path in searched) and discover.is_policy(file)
+    ]
+    if not hidden:
+        return []
+    names = listed((shown(file) for file in hidden), most=3)
+    text = f"the search leaves out the folder {shown(folder)}, so these policies do not run: {names}"
+    fix = "Name the folder on the command line too, or move the policies out of it."
+    return [warning("unsearched-policies", text, fix=fix)]
+
+
+def _policy_files(folder: Path) -> Iterator[Path]:
+    """Yield the files that are named as policies, through linked folders too."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
+        yield from (Path(parent, name) for name in sorted(files) if name.endswith(discover.SUFFIXES))
 
 
 def check_name(path: Path) -> None:
@@ -74,47 +121,74 @@ def nothing_in(paths: Sequence[Path]) -> InputError:
 
 
 def skipped_folders(paths: Sequence[Path]) -> Sequence[str]:
-    """The project's `norecursedirs`, else pytest's own."""
+    """Return the project's `norecursedirs`, or else pytest's own."""
     start = Path(os.path.commonpath(paths))
     for folder in (start, *start.parents):
         for name, section in _CONFIGS:
-            if (settings := _settings(folder / name, section)) is not None:
-                given = settings.get("norecursedirs")
+            settings = _settings(folder / name, section)
+            if settings is None:
+                continue
+            patterns = settings.get("norecursedirs")
+            if isinstance(patterns, str):
                 with suppress(ValueError):
-                    given = shlex.split(given) if isinstance(given, str) else given
-                return [*map(str, given)] if isinstance(given, list) else _SKIPPED
+                    patterns = shlex.split(patterns)
+            return [*map(str, patterns)] if isinstance(patterns, list) else _SKIPPED
     return _SKIPPED
 
 
 def _settings(path: Path, section: str) -> dict[str, object] | None:
+    """Return pytest's settings in a file, or None if pytest would go on to the next file."""
     with suppress(OSError, ValueError, configparser.Error):  # a broken file is for pytest to report
         text = path.read_text(encoding="utf-8")
         if path.suffix == ".toml":
-            found = dig(tomllib.loads(text), *section.split("."))
+            settings = dig(tomllib.loads(text), *section.split("."))
         else:
             parser = configparser.ConfigParser(interpolation=None)
             parser.read_string(text)
-            found = dict(parser[section]) if section in parser else None
-        return found if isinstance(found, dict) else {} if "pytest" in path.name else None
+            settings = dict(parser[section]) if section in parser else None
+        if isinstance(settings, dict):
+            return settings
+        if "pytest" in path.name:  # pytest's own files count even when they are empty
+            return {}
     return None
 
 
 def _walk(path: Path, skipped: Sequence[str], above: frozenset[str]) -> Iterator[Path]:
+    """Yield each file that the search sees, and each folder that it leaves out. Links are followed."""
     if os.path.isfile(path):  # noqa: PTH113 (pathlib can raise)
         yield path
-    elif os.path.isdir(path) and (real := os.path.realpath(path)) not in above:  # noqa: PTH112
-        try:
-            children = list(path.iterdir())
-        except OSError as error:
-            cause = f"cannot search {shown(path)}: {error.strerror}"
-            raise input_error(Location(), cause, "Name folders that you can read.") from None
-        for child in children:
-            if not _is_skipped(child, skipped):
-                yield from _walk(child, skipped, above | {real})
+        return
+    real = os.path.realpath(path)
+    if not os.path.isdir(path) or real in above:  # noqa: PTH112
+        return
+    try:
+        children = sorted(path.iterdir())
+    except OSError as error:
+        cause = f"cannot search {shown(path)}: {error.strerror}"
+        raise input_error(Location(), cause, "Name folders that you can read.") from None
+    for child in children:
+        if is_skipped(child, skipped):
+            yield child
+        else:
+            yield from _walk(child, skipped, above | {real})
 
 
-def _is_skipped(path: Path, patterns: Sequence[str]) -> bool:
-    return os.path.isdir(path) and (  # noqa: PTH112
-        any(fnmatch(str(path), f"*/{each}") if "/" in each else fnmatch(path.name, each) for each in patterns)
-        or any(os.path.isfile(path / name) for name in _ENVIRONMENTS)  # noqa: PTH113
-    )
+def is_skipped(path: Path, patterns: Sequence[str]) -> bool:
+    """Say whether pytest would leave a folder out, given its `norecursedirs`."""
+    if not os.path.isdir(path):  # noqa: PTH112
+        return False
+    return _is_environment(path) or any(_matches(path, pattern) for pattern in patterns)
+
+
+def _matches(path: Path, pattern: str) -> bool:
+    if "/" in pattern:
+        return fnmatch(str(path), f"*/{pattern}")
+    return fnmatch(path.name, pattern)
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in _ENVIRONMENTS)  # noqa: PTH113
+
+
+def _is_foreign(folder: Path) -> bool:
+    return folder.name in _FOREIGN or _is_environment(folder)

@@ -8,15 +8,17 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from placeproof import text
-from placeproof.diff import report as diffs
+from placeproof.diff import report as diff_report
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
 from placeproof.judge.view import View, coverage_of
 from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
+from placeproof.model.verdict import Verdict
 from placeproof.report import findings, where
 
 LIMIT = 60_000  # bytes; a GitHub comment holds 65,536 characters
@@ -33,16 +35,20 @@ STATUS = {
 
 
 def code(value: str) -> str:
+    """Set a value as inline code."""
     line = _clipped(text.safe(" ".join(value.splitlines()))).strip() or "''"
     ticks = _ticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
 
 
 def fenced(lines: Iterable[str]) -> str:
+    """Set some lines as a block of code."""
     parts = [_clipped(text.safe(part)) for line in lines for part in line.splitlines()]
-    rest = len(parts) - _MOST_LINES
-    body = "\n".join(parts[:_MOST_LINES] + ([f"and {counted(rest, 'more line')}"] if rest > 0 else []))
-    return f"\n{_ticks(body, 3)}text\n{body}\n{_ticks(body, 3)}"
+    if len(parts) > _MOST_LINES:
+        parts[_MOST_LINES:] = [f"and {counted(len(parts) - _MOST_LINES, 'more line')}"]
+    body = "\n".join(parts)
+    fence = _ticks(body, 3)
+    return f"\n{fence}text\n{body}\n{fence}"
 
 
 def _clipped(line: str) -> str:
@@ -62,11 +68,12 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
 
 
 def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Note], coverage: Coverage) -> str:
-    """Each part is whole Markdown, so the report can end after any of them. What matters most comes first."""
-    kept, size = [], 0
-    more = ["\nNotes:\n", *(f"- {code(line)}" for line in text.note_lines(notes, most=20))] if notes else []
-    for part in (part for group in (parts, more) for part in group):
-        if (size := size + len(part.encode()) + 1) > LIMIT:
+    """Join as many parts as fit a comment. Each is whole Markdown, so the report can end after any."""
+    kept = []
+    size = 0
+    for part in chain(parts, _notes(notes)):
+        size += len(part.encode()) + 1
+        if size > LIMIT:
             kept.append("\n**The rest is too long for a comment.** `--html` and `--json` have all of it.")
             break
         kept.append(part)
@@ -74,12 +81,20 @@ def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Note
     return "\n".join([*kept, f"\n{coverage}", f"\n_{footer}_"])
 
 
+def _notes(notes: Sequence[Note]) -> Iterator[str]:
+    if notes:
+        yield "\nNotes:\n"
+        yield from (f"- {code(line)}" for line in text.note_lines(notes, most=20))
+
+
 def tally(results: findings.Results) -> str:
+    """Return a phrase such as "1 failed, 4 passed"."""
     counts = Counter(findings.outcome(finding) for finding in results.findings)
-    parts = [
-        counted(count, "error") if status == "error" else f"{count:,} {word}"
+    parts = [counted(counts["error"], "error")] if counts["error"] else []
+    parts += [
+        f"{counts[status]:,} {word}"
         for status, word in STATUS.items()
-        if (count := counts[status])
+        if counts[status] and status != "error"
     ]
     return ", ".join(parts) or "nothing ran"
 
@@ -89,20 +104,23 @@ def worst_first(results: findings.Results) -> list[Finding]:
 
 
 def of_results(results: findings.Results) -> str:
-    def parts() -> Iterator[str]:
-        yield f"### Placement policies: {tally(results)}"
-        ordered = worst_first(results)
-        for each in (each for each in ordered if each.exit_code):
-            cluster = f" on {code(each.cluster)}" if each.cluster else ""
-            title = f"**{findings.outcome(each).capitalize()}:** {code(each.name)} at {_at(each)}{cluster}"
-            yield f"\n{title}\n{fenced(findings.body(each))}"
-        rows = (
-            [STATUS[findings.outcome(each)], code(each.name), _at(each), each.cluster and code(each.cluster)]
-            for each in ordered
-        )
-        yield from _table(["Result", "Test", "File", "Cluster"], rows) if ordered else ()
+    return _document(_result_parts(results), results.ran_on, results.notes, results.coverage)
 
-    return _document(parts(), results.ran_on, results.notes, results.coverage)
+
+def _result_parts(results: findings.Results) -> Iterator[str]:
+    yield f"### Placement policies: {tally(results)}"
+    rows = []
+    for finding in worst_first(results):
+        outcome = findings.outcome(finding)
+        cluster = code(finding.cluster) if finding.cluster else ""
+        rows.append([STATUS[outcome], code(finding.name), _at(finding), cluster])
+        if finding.exit_code:
+            title = f"**{outcome.capitalize()}:** {code(finding.name)} at {_at(finding)}"
+            if cluster:
+                title += f" on {cluster}"
+            yield f"\n{title}\n{fenced(findings.body(finding))}"
+    if rows:
+        yield from _table(["Result", "Test", "File", "Cluster"], rows)
 
 
 def _at(finding: Finding) -> str:
@@ -110,42 +128,46 @@ def _at(finding: Finding) -> str:
 
 
 def of_views(views: Sequence[View], ran_on: dict[str, str]) -> str:
-    def parts() -> Iterator[str]:
-        yield "### Where pods can land"
-        for view in views:
-            cluster = view.cluster
-            wide = len(cluster.pools) > _MOST_COLUMNS
-            yield f"\n{code(cluster.name)}, provider {cluster.provider}"
-            rows = (
-                [
-                    code(pod.id),
-                    *(
-                        [listed(map(code, verdict.pools)) or "-"]
-                        if wide
-                        else where.cells(cluster, verdict.nodes)
-                    ),
-                    verdict.outcome,
-                ]
-                for pod, verdict in view.judged
-            )
-            yield from _table(["Pod", *(["Pools"] if wide else map(code, cluster.pools)), "Outcome"], rows)
-            if messages := where.messages(view):
-                yield fenced(messages)
+    parts = chain(["### Where pods can land"], *map(_view_parts, views))
+    return _document(parts, ran_on, [note for view in views for note in view.notes], coverage_of(views))
 
-    return _document(parts(), ran_on, [note for view in views for note in view.notes], coverage_of(views))
+
+def _view_parts(view: View) -> Iterator[str]:
+    cluster = view.cluster
+    wide = len(cluster.pools) > _MOST_COLUMNS
+
+    def cells(verdict: Verdict) -> list[str]:
+        if wide:
+            return [listed(map(code, verdict.pools)) or "-"]
+        return where.cells(cluster, verdict.nodes)
+
+    yield f"\n{code(cluster.name)}, provider {cluster.provider}"
+    columns = ["Pools"] if wide else map(code, cluster.pools)
+    rows = ([code(pod.id), *cells(verdict), verdict.outcome] for pod, verdict in view.judged)
+    yield from _table(["Pod", *columns, "Outcome"], rows)
+    messages = where.messages(view)
+    if messages:
+        yield fenced(messages)
 
 
 def of_diff(diff: Diff, ran_on: dict[str, str]) -> str:
-    def parts() -> Iterator[str]:
-        yield f"### {diffs.headline(diff, code)}"
-        for title, alike in diffs.sections(diff):
-            yield f"\n#### {title}"
-            for change, pods in alike.items():
-                yield f"\n{listed(map(code, pods))} in {diffs.place_of(change, code)}\n"
-                for lead, reasons in diffs.story(change, code):
-                    yield "\n".join([f"- {lead}", *(f"  - {code(why)}" for why in reasons[:_MOST_LINES])])
-        if diff.events:
-            yield f"\n#### {diffs.EVENTS}\n"
-            yield from (f"- {diffs.place_of(each, code)}: {code(each.text)}" for each in diff.events)
+    return _document(_diff_parts(diff), ran_on, diff.notes, diff.coverage)
 
-    return _document(parts(), ran_on, diff.notes, coverage_of(diff.views))
+
+def _diff_parts(diff: Diff) -> Iterator[str]:
+    yield f"### {diff_report.headline(diff, code)}"
+    if diff.rules:
+        yield f"\n#### {diff_report.RULES}\n"
+        yield from (_bullet(*diff_report.rule_story(rule, code)) for rule in diff.rules)
+    for title, alike in diff_report.sections(diff):
+        yield f"\n#### {title}"
+        for change, pods in alike.items():
+            yield f"\n{listed(map(code, pods))} in {diff_report.place_of(change, code)}\n"
+            yield from (_bullet(lead, reasons) for lead, reasons in diff_report.story(change, code))
+    if diff.events:
+        yield f"\n#### {diff_report.EVENTS}\n"
+        yield from (f"- {diff_report.place_of(event, code)}: {code(event.text)}" for event in diff.events)
+
+
+def _bullet(lead: str, reasons: Sequence[str]) -> str:
+    return "\n".join([f"- {lead}", *(f"  - {code(reason)}" for reason in reasons[:_MOST_LINES])])

@@ -18,30 +18,32 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    strict: shared.Strict = False,
     fetch: shared.Fetch = False,
 ) -> None:
     """Show the pools that pods gain and lose since a git revision.
 
-    Guards that are lost are listed too, even where another still holds. No rule is needed.
+    It also lists lost guards, changed pools, and rules whose result changed. No rule is needed.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.diff import report
-    from placeproof.diff import run as diff
+    from placeproof.diff import json_report, report, run
     from placeproof.engine import views
     from placeproof.read import search
     from placeproof.report import github, markdown, target
 
-    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
-        found = diff.run(engine, base, search.absolute(paths))
-        left_out = views.fill(engine, found.views) if html else []
+    with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
+        diff = run.run(engine, base, search.absolute(paths))
+        left_out = views.fill(engine, diff.views) if html else []
     if output == "json":
-        shared.show_json(report.as_json(found, engine.ran_on))
+        shared.show_json(json_report.as_json(diff, engine.ran_on))
+    elif output == "markdown":
+        shared.show(markdown.of_diff(diff, engine.ran_on))
     else:
-        shared.show(markdown.of_diff(found, engine.ran_on) if output == "markdown" else report.as_text(found))
+        shared.show(report.as_text(diff))
     if github.active():
-        github.summarise(markdown.of_diff(found, engine.ran_on))
+        github.summarise(markdown.of_diff(diff, engine.ran_on))
     if html:
         from placeproof.report.html import page
 
-        target.write(html, page(found.views, engine.ran_on, [*found.notes, *left_out], diff=found))
-    raise typer.Exit(int(check and bool(found)))
+        target.write(html, page(diff.views, engine.ran_on, [*diff.notes, *left_out], diff=diff))
+    raise typer.Exit(int(check and bool(diff)))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
 from placeproof import text
-from placeproof.diff import report as diffs
+from placeproof.diff import report as diff_report
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
 from placeproof.judge.view import View, coverage_of
 from placeproof.model.finding import Finding
-from placeproof.model.notes import Note, distinct
+from placeproof.model.notes import Note
 from placeproof.report import findings, markdown
 from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
@@ -32,37 +32,52 @@ def page(
     results: findings.Results | None = None,
     diff: Diff | None = None,
 ) -> str:
+    """Return the page of `where`, or with `results` that of `test`, or with `diff` that of `diff`."""
     details = Details()
-    title, parts = "Where pods can land", list[Element]()
+    title = "Where pods can land"
+    coverage = coverage_of(views)
+    notes = list(notes)
+    parts: list[Element] = []
     if results is not None:
-        title, parts = f"Placement policies: {markdown.tally(results)}", [_rules(results)]
+        title = f"Placement policies: {markdown.tally(results)}"
+        coverage = results.coverage
+        notes += results.notes
+        parts.append(_rules(results))
     if diff is not None:
-        title, parts = diffs.headline(diff), list(_changes(diff))
+        title = diff_report.headline(diff)
+        parts += _changes(diff)
     if views:
         grids = (_grid(view, results, diff, details) for view in views)
         parts.append(tag("section", tag("h2", "Pods by pools"), tag("p", _LEGEND), *grids, data_group=""))
-    own = (note for view in views for note in view.notes)
-    every_note = distinct([*notes, *(results.notes if results else ()), *own])
-    if lines := text.note_lines(every_note, most=len(every_note)):
-        parts.append(tag("section", tag("h2", "Notes"), tag("ul", *(tag("li", line) for line in lines))))
-    parts.append(tag("p", str(results.coverage if results else coverage_of(views))))
+    notes += (note for view in views for note in view.notes)
+    if notes:
+        parts.append(_notes(notes))
+    parts.append(tag("p", str(coverage), class_="counts"))
     about = " · ".join(filter(None, ["placeproof", text.ran_on(ran_on)]))
     header = tag("header", tag("p", about), tag("h1", title))
     return _document(title, [header, _filters(), tag("main", *parts), _dialog()], details)
 
 
+def _notes(notes: Sequence[Note]) -> Element:
+    items = []
+    for note in text.worst_first(notes):
+        fix = [tag("small", note.fix)] if note.fix else []
+        items.append(tag("li", text.note_line(note), *fix, class_=note.severity))
+    return tag("section", tag("h2", "Notes"), tag("ul", *items))
+
+
 def _grid(view: View, results: findings.Results | None, diff: Diff | None, details: Details) -> Element:
     here = (view.policy, view.cluster.name)
-    changes = {
-        each.pod.id: each for each in (diff.changes if diff else ()) if (each.policy, each.cluster) == here
-    }
-    failing = {
-        pod
-        for finding in (results.findings if results else ())
-        if finding.exit_code and (finding.file, finding.cluster) == here
-        for failure in finding.failures
-        for pod in failure.pods
-    }
+    changes = {}
+    failing = set()
+    if diff is not None:
+        changes = {
+            change.pod.id: change for change in diff.changes if (change.policy, change.cluster) == here
+        }
+    if results is not None:
+        for finding in results.findings:
+            if finding.exit_code and (finding.file, finding.cluster) == here:
+                failing |= {pod for failure in finding.failures for pod in failure.pods}
     return grid(view, changes, failing, details)
 
 
@@ -77,11 +92,12 @@ def _rule(finding: Finding) -> Element:
     where = " · ".join(filter(None, [f"{finding.file}:{finding.line}", finding.cluster]))
     summary = tag(
         "summary",
-        tag("b", f"{_SIGNS[outcome]} {word}", class_=finding.status),
+        tag("b", f"{_SIGNS[outcome]} {word}", class_=outcome),
         tag("span", finding.name),
         tag("small", where),
     )
-    body = [tag("pre", "\n".join(lines))] if (lines := findings.body(finding)) else []
+    lines = findings.body(finding)
+    body = [tag("pre", "\n".join(lines))] if lines else []
     if finding.pods:
         body.append(tag("p", f"{counted(len(finding.pods), 'pod')}: {listed(finding.pods, most=30)}"))
     state = {"open": "", "data_marked": ""} if finding.exit_code else {}
@@ -90,24 +106,34 @@ def _rule(finding: Finding) -> Element:
 
 
 def _changes(diff: Diff) -> Iterator[Element]:
-    for title, alike in diffs.sections(diff):
+    if diff.rules:
+        yield _marked_list(diff_report.RULES, map(diff_report.rule_story, diff.rules))
+    for title, alike in diff_report.sections(diff):
         items: list[Element] = []
         for change, pods in alike.items():
-            summary = tag("summary", tag("span", listed(pods)), tag("small", diffs.place_of(change)))
-            lines = (
-                tag("li", lead, *(tag("small", why) for why in reasons))
-                for lead, reasons in diffs.story(change)
-            )
-            words = " ".join([*pods, diffs.place_of(change), "changed"])
-            shown = {"open": ""} if len(items) < 5 else {}
-            items.append(
-                tag("details", summary, tag("ul", *lines), data_words=words, data_marked="", **shown)
-            )
+            place = diff_report.place_of(change)
+            summary = tag("summary", tag("span", listed(pods)), tag("small", place))
+            lines = tag("ul", *(_item(lead, reasons) for lead, reasons in diff_report.story(change)))
+            words = " ".join([*pods, place, "changed"])
+            state = {"open": ""} if len(items) < 5 else {}
+            items.append(tag("details", summary, lines, data_words=words, data_marked="", **state))
         yield tag("section", tag("h2", title), tag("div", *items, class_="list"), data_group="")
     if diff.events:
-        texts = (f"{diffs.place_of(each)}: {each.text}" for each in diff.events)
-        events = tag("ul", *(tag("li", each, data_words=each, data_marked="") for each in texts))
-        yield tag("section", tag("h2", diffs.EVENTS), events, data_group="")
+        events = ((f"{diff_report.place_of(event)}: {event.text}", ()) for event in diff.events)
+        yield _marked_list(diff_report.EVENTS, events)
+
+
+def _marked_list(title: str, lines: Iterable[diff_report.Line]) -> Element:
+    items = (_item(lead, reasons, data_words=lead, data_marked="") for lead, reasons in lines)
+    return tag("section", tag("h2", title), tag("ul", *items), data_group="")
+
+
+def _item(lead: str, reasons: Sequence[str], **attributes: str) -> Element:
+    return tag("li", lead, *(tag("small", reason) for reason in reasons), **attributes)
+
+
+def _asset(name: str) -> str:
+    return resources.files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _filters() -> Element:
@@ -129,10 +155,8 @@ def _dialog() -> Element:
 
 
 def _document(title: str, body: list[Element], details: Details) -> str:
-    style, script = (
-        resources.files(__name__).joinpath(name).read_text(encoding="utf-8")
-        for name in ("page.css", "page.js")
-    )
+    style = _asset("page.css")
+    script = _asset("page.js")
     # The page can load nothing, and run nothing but its own script.
     allowed = f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'"
     head = tag(

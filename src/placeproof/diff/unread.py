@@ -1,0 +1,42 @@
+"""Changes to the objects that could not be read. Any such change may move a pod, so each is listed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from placeproof.data import fingerprint
+from placeproof.diff.model import Event
+from placeproof.diff.side import Side
+
+_Key = tuple[str, str]  # where the object is, and what it is called
+
+
+def events(old: Side, new: Side, named: Callable[[str], str]) -> Iterator[Event]:
+    then = _contents(old, named)
+    now = _contents(new, named)
+    for key in now | then:
+        place, subject = key
+        if key not in then:
+            change = "is new, or can no longer be read"
+        elif key not in now:
+            change = "is removed, ignored or now read"
+        elif then[key] != now[key]:
+            change = "changed"
+        else:
+            continue
+        yield Event(new.policy, new.cluster.name, f"not judged in {place}: {subject} {change}")
+
+
+def _contents(side: Side, named: Callable[[str], str]) -> dict[_Key, set[str]]:
+    records = [("the cluster", record) for record in side.cluster.unread]
+    records += [(f"the workload {gap.workload}", gap.unread) for gap in side.gaps]
+    contents: dict[_Key, set[str]] = {}
+    for place, record in records:
+        if record.note.severity == "info":  # the user has said that it does not matter
+            continue
+        subject = f"the {record.kind} {'/'.join(filter(None, [record.namespace, record.name]))}".strip()
+        if not record.kind:
+            subject = f"a file ({named(record.note.text)})"
+        content = fingerprint([record.note.code, record.note.severity, record.content])
+        contents.setdefault((place, subject), set()).add(content)
+    return contents
