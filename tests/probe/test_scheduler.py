@@ -98,8 +98,8 @@ def test_no_answer_is_stale_when_clusters_alternate(where):
 
 def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
     with engine.sessions.lease(read_cluster(CLUSTER)) as session:
-        asked, real = [], session.prober.ask
-        monkeypatch.setattr(session.prober, "ask", lambda *a, **k: asked.append(a) or real(*a, **k))
+        asked, real = [], session._prober.ask
+        monkeypatch.setattr(session._prober, "ask", lambda *a, **k: asked.append(a) or real(*a, **k))
     twins = [pod(name, cpu="123m") for name in ("a", "b", "c")]
     assert where(*twins) == where(*twins)
     assert len(asked) == 1
@@ -110,12 +110,12 @@ def test_a_scheduler_error_is_not_an_empty_set(engine):
     with engine.sessions.lease(cluster) as session:
         session.load(cluster, {})
         session.sync(profiles.PROBER)
-        routes = session.prober._extender.routes
+        routes = session._prober._extender.routes
         saved = dict(routes)
         routes.update(dict.fromkeys(routes, lambda call: {"Error": "broken"}))
         try:
             with pytest.raises(ClusterError, match="SchedulerError: broken"):
-                session.prober.ask(sentinels.pod(), profiles.FULL)
+                session._prober.ask(sentinels.pod(), profiles.FULL)
         finally:
             routes.update(saved)
 

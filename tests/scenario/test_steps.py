@@ -12,7 +12,8 @@ from placeproof.engine.suite import load_cases
 from placeproof.plane import components, wait
 from placeproof.plane.api import url_of
 from placeproof.read.documents import load
-from placeproof.scenario.steps import Steps
+from placeproof.render.context import Setting
+from placeproof.scenario.steps import Stage, Steps
 from placeproof.scenario.world import World
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
 from support.steps import APP, RUN, TWO, deployment, expect, scale, taint, timeout_seconds
@@ -123,7 +124,7 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
     )
     with engine.sessions.lease(case.cluster) as session:
         world = World(session, case.cluster)
-        steps = Steps(world, case.cluster, {}, case.pods)
+        steps = Steps(world, Stage(case.cluster, {}, case.pods, Setting()))
         steps.take(case.test.steps[0])
         [replica] = world.replicas
         # The taint goes on with no step, so that nothing ends the pod before it has been looked at.
@@ -155,7 +156,7 @@ def test_a_taint_that_is_lifted_too_late_is_an_error(engine, tmp_path):
     run, add, lift, _ = case.test.steps
     with engine.sessions.lease(case.cluster) as session:
         world = World(session, case.cluster)
-        steps = Steps(world, case.cluster, {}, case.pods)
+        steps = Steps(world, Stage(case.cluster, {}, case.pods, Setting()))
         steps.take(run)
         steps.take(add)
         [replica] = world.replicas

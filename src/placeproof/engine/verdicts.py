@@ -2,230 +2,178 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
-from placeproof.data import Json, dig, fingerprint, maps
+from placeproof import mutators
+from placeproof.data import Json, fingerprint
+from placeproof.engine.questions import Answers, Questions
+from placeproof.engine.uniting import Way, united
 from placeproof.errors import InputError, Problems
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
-from placeproof.model.notes import Note
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Checks, Scores, Verdict
-from placeproof.plane.api import Reply
+from placeproof.model.verdict import Checks, Verdict
+from placeproof.mutators import Setup
 from placeproof.probe import profiles, state
-from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
-from placeproof.probe.instance import Instance, Ref, check_node, check_provisioning, instance, ordinals, ref
+from placeproof.probe.instance import Instance, Ref, instance, ordinals, ref
+from placeproof.probe.protocols import Admission, Scheduler
 from placeproof.probe.session import Lease, Session
 from placeproof.read.formats.rule import CHECKS
 
 
-@dataclass
-class _Memory:
-    """What has been answered on one cluster with one set of objects."""
-
-    admissions: dict[str, Reply] = field(default_factory=dict)
-    answers: dict[tuple[str, str], Answer] = field(default_factory=dict)
-    scores: dict[str, Scores] = field(default_factory=dict)
-    host_sized: bool = False
+class _Member(NamedTuple):
+    position: int  # among the pods that were asked about
+    pod: Pod
+    subject: Instance
 
 
 @dataclass
 class _Batch:
     """Pods that see the same objects, and so can be asked about together."""
 
-    cluster: Cluster
-    objects: Mapping[Ref, Json]
-    members: list[tuple[int, Pod, Instance]] = field(default_factory=list)
+    setup: Setup
+    signature: str  # of the workload's objects
+    members: list[_Member] = field(default_factory=list)
+
+
+# For each pod that has been submitted, the forms in which it left admission.
+_Admitted = dict[str, list[Questions]]
 
 
 class Verdicts:
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
-        self._memories: dict[tuple[str, str], _Memory] = {}
-        self._admissions: dict[str, dict[str, Reply]] = {}
+        self._memories: dict[tuple[str, ...], tuple[_Admitted, Answers]] = {}
+        self._admitted: dict[str, _Admitted] = {}
 
     def of(
         self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
     ) -> list[Verdict]:
         names = CHECKS if checks is True else tuple(checks or ())
-        found: dict[int, list[Verdict]] = {}
+        ways: list[list[Way]] = [[] for _ in pods]
         problems = Problems()
-        for key, batch in _batches(cluster, pods).items():
-            memory = self._memory(cluster, key, batch)
-            self._fill(batch, memory, [profiles.FULL, *map(profiles.for_check, names)], scores)
-            for index, pod, subject in batch.members:
+        for batch in _batches(cluster, pods):
+            admitted, answers = self._memory(batch)
+            with self._on_demand(batch, answers) as session:
+                forms = _admit(batch, admitted, session)
+                _ask([form for group in forms for form in group], cluster, answers, names, scores, session)
+            for (position, pod, subject), group in zip(batch.members, forms, strict=True):
                 with problems.gather():
-                    found.setdefault(index, []).append(
-                        _verdict(cluster, batch, memory, pod, subject, names, scores)
-                    )
+                    for form in group:
+                        verdict = form.verdict(pod, cluster, batch.setup.objects, answers, names, scores)
+                        ways[position].append(Way(subject.submission, form.draft.flavor, verdict))
         problems.check()
-        return [_united(pod, found[index]) for index, pod in enumerate(pods)]
+        return [united(pod, own) for pod, own in zip(pods, ways, strict=True)]
 
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
         try:
             batches = _batches(cluster, pods)
         except InputError:  # it is raised again if a test asks about that pod
-            halves = (pods[: len(pods) // 2], pods[len(pods) // 2 :]) if len(pods) > 1 else ()
-            return [demand for half in halves for demand in self.demands(cluster, half)]
-        demands = []
-        for key, batch in batches.items():
-            memory = self._memory(cluster, key, batch)
-            self._fill(batch, memory, [], scores=False)
-            replies = (memory.admissions[subject.submission] for _, _, subject in batch.members)
-            objects = tuple(batch.objects.values())
-            demands += [Demand(reply.body, objects) for reply in replies if reply.ok]
+            if len(pods) == 1:
+                return []
+            half = len(pods) // 2
+            return [*self.demands(cluster, pods[:half]), *self.demands(cluster, pods[half:])]
+        demands: list[Demand] = []
+        for batch in batches:
+            admitted, answers = self._memory(batch)
+            with self._on_demand(batch, answers) as session:
+                drafts = [form.draft for group in _admit(batch, admitted, session) for form in group]
+            objects = tuple(batch.setup.objects.values())
+            demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
 
-    def _memory(self, cluster: Cluster, key: tuple[str, str], batch: _Batch) -> _Memory:
+    def _memory(self, batch: _Batch) -> tuple[_Admitted, Answers]:
+        cluster = batch.setup.cluster
+        key = (cluster.key, cluster.provider, batch.signature)
         if key not in self._memories:
             # Admission does not look at nodes, so clusters that differ only in those share its answers.
-            admission = [
-                cluster.objects,
-                batch.cluster.running,
-                sorted(cluster.admission),
-                cluster.kubernetes,
-            ]
-            self._memories[key] = _Memory(self._admissions.setdefault(fingerprint([key[1], admission]), {}))
+            seen = [cluster.objects, cluster.running, sorted(cluster.admission), cluster.kubernetes]
+            admitted = self._admitted.setdefault(fingerprint([*key[1:], seen]), {})
+            self._memories[key] = (admitted, Answers())
         return self._memories[key]
 
-    def _fill(self, batch: _Batch, memory: _Memory, wanted: list[str], scores: bool) -> None:
+    @contextmanager
+    def _on_demand(self, batch: _Batch, answers: Answers) -> Iterator[Callable[[], Session]]:
+        """Give a function that returns a loaded session. If nothing calls it, no cluster is touched."""
         with ExitStack() as stack:
 
             @cache
             def session() -> Session:
-                leased = stack.enter_context(self._lease(batch.cluster))
-                leased.load(batch.cluster, batch.objects)
-                memory.host_sized = bool(leased.plane.workers)
+                leased = stack.enter_context(self._lease(batch.setup.cluster))
+                leased.load(batch.setup.cluster, batch.setup.objects)
+                answers.host_sized = bool(leased.plane.workers)
                 return leased
 
-            subjects = [subject for _, _, subject in batch.members]
-            if new := {
-                each.submission: each for each in subjects if each.submission not in memory.admissions
-            }:
-                memory.admissions.update(zip(new, session().admit(new.values()), strict=True))
-            asked = {
-                each.question: each.pod
-                for each in subjects
-                if _reaches_scheduler(memory.admissions[each.submission])
-            }
-            if keys := [(key, name) for key in asked for name in wanted if (key, name) not in memory.answers]:
-                answers = session().ask([(asked[key], name) for key, name in keys])
-                memory.answers.update(zip(keys, answers, strict=True))
-            for key in asked if scores else ():
-                if key not in memory.scores:
-                    several = len(memory.answers[key, profiles.FULL].nodes) > 1
-                    memory.scores[key] = session().scores(asked[key]) if several else {}
+            yield session
 
 
-def _batches(cluster: Cluster, pods: Sequence[Pod]) -> dict[tuple[str, str], _Batch]:
+def _admit(batch: _Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:
+    """Return the forms in which each member of a batch leaves admission."""
+    keys = [member.subject.submission for member in batch.members]
+    subjects = (member.subject for member in batch.members)
+    new = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in admitted}
+    if new:
+        forms = mutators.admit(admission(), batch.setup, list(new.values()))
+        for key, drafts in zip(new, forms, strict=True):
+            admitted[key] = [Questions(draft) for draft in drafts]
+    return [admitted[key] for key in keys]
+
+
+def _ask(
+    forms: Sequence[Questions],
+    cluster: Cluster,
+    answers: Answers,
+    checks: Sequence[str],
+    scores: bool,
+    scheduler: Callable[[], Scheduler],
+) -> None:
+    """Add to `answers` those that the forms need, and that are not there yet."""
+    missing = {
+        (probe.key, profile): (probe.pod, profile)
+        for form in forms
+        for probe, profile in form.needed(cluster, checks)
+        if (probe.key, profile) not in answers.by_profile
+    }
+    if missing:
+        answers.by_profile.update(zip(missing, scheduler().ask(list(missing.values())), strict=True))
+    for form in forms:
+        if scores and form.reaches_scheduler and form.probe.key not in answers.scores:
+            has_choice = len(answers.by_profile[form.probe.key, profiles.FULL].nodes) > 1
+            answers.scores[form.probe.key] = scheduler().scores(form.probe.pod) if has_choice else {}
+
+
+def _batches(cluster: Cluster, pods: Sequence[Pod]) -> list[_Batch]:
     batches: dict[tuple[str, str], _Batch] = {}
     known: dict[int, tuple[dict[Ref, Json], str]] = {}
     problems = Problems()
-    for index, pod in enumerate(pods):
+    for position, pod in enumerate(pods):
         with problems.gather():
             if id(pod.objects) not in known:
                 known[id(pod.objects)] = state.index(cluster.objects, pod.objects), fingerprint(pod.objects)
-            objects, signature = known[id(pod.objects)]
+            objects, own_signature = known[id(pod.objects)]
             seen = without_itself(cluster, pod)
-            for subject in (instance(pod, objects, ordinal=number) for number in ordinals(pod, objects)):
-                key = (seen.key, signature + (fingerprint(subject.claims) if subject.claims else ""))
+            for ordinal in ordinals(pod, objects):
+                subject = instance(pod, objects, ordinal=ordinal)
+                signature = own_signature + (fingerprint(subject.claims) if subject.claims else "")
+                key = (seen.key, signature)
                 if key not in batches:
-                    batches[key] = _Batch(seen, objects | {ref(claim): claim for claim in subject.claims})
-                batches[key].members.append((index, pod, subject))
+                    claims = {ref(claim): claim for claim in subject.claims}
+                    batches[key] = _Batch(Setup(seen, objects | claims), signature)
+                batches[key].members.append(_Member(position, pod, subject))
     problems.check()
-    return batches
+    return list(batches.values())
 
 
 def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
-    """A dumped pod is asked afresh, so it must not be in its own way."""
+    """Return a cluster without a dumped pod, which must not be in its own way when it is asked afresh."""
     if not cluster.running or not is_dumped(pod.manifest):
         return cluster
     own = (namespace_of(pod.manifest), name_of(pod.manifest))
     others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
     return cluster if len(others) == len(cluster.running) else replace(cluster, running=others)
-
-
-def _united(pod: Pod, replicas: list[Verdict]) -> Verdict:
-    """A template can land wherever any of its replicas can."""
-    widest = max(replicas, key=lambda each: len(each.nodes))
-    others = (each for each in replicas if each is not widest)
-    if all(each.nodes == widest.nodes and each.checks == widest.checks for each in others):
-        return widest
-    checks = {
-        name: frozenset[str]().union(*((each.checks or {})[name] for each in replicas))
-        for name in widest.checks or ()
-    }
-    stuck = ", and one can land nowhere" if not all(each.nodes for each in replicas) else ""
-    note = f"{pod.id}: its replicas have different volumes{stuck}; it is eligible where any of them is"
-    nodes = widest.nodes.union(*(each.nodes for each in replicas))
-    scores = widest.scores if nodes == widest.nodes else None
-    return replace(
-        widest,
-        nodes=nodes,
-        checks=checks or None,
-        scores=scores,
-        notes=(*widest.notes, Note("replicas-differ", note)),
-    )
-
-
-def _reaches_scheduler(reply: Reply) -> bool:
-    return (
-        reply.ok
-        and not dig(reply.body, "spec", "nodeName")
-        and not dig(reply.body, "spec", "schedulingGates")
-    )
-
-
-def _verdict(
-    cluster: Cluster,
-    batch: _Batch,
-    memory: _Memory,
-    pod: Pod,
-    subject: Instance,
-    checks: Sequence[str],
-    scores: bool,
-) -> Verdict:
-    reply = memory.admissions[subject.submission]
-    if not reply.ok:
-        return Verdict(outcome="rejected", message=reply.message, cluster=cluster)
-    admitted = reply.body
-    if node := dig(admitted, "spec", "nodeName"):
-        check_node(pod, admitted, cluster.by_name)
-        note = f"{pod.id} has a nodeName, so it bypasses the scheduler and goes to {node} whatever its taints"
-        return Verdict(
-            outcome="bypassed",
-            nodes=frozenset([node]),
-            cluster=cluster,
-            admitted=admitted,
-            notes=(Note("node-name", note),),
-        )
-    if gates := maps(admitted, "spec", "schedulingGates"):
-        message = (scheduling_failure(admitted) or {}).get("message", "")
-        note = f"{pod.id} waits on the scheduling gate {gates[0]['name']}"
-        return Verdict(
-            outcome="gated", message=message, cluster=cluster, admitted=admitted, notes=(Note("gated", note),)
-        )
-    answer, notes = memory.answers[subject.question, profiles.FULL], []
-    message = "" if answer.nodes else answer.message
-    if "unbound immediate PersistentVolumeClaims" in message:
-        notes.append(Note("unbound-claim", check_provisioning(pod, subject, batch.objects)))
-    if memory.host_sized and (hint := host_size_hint(answer.message)):
-        notes.append(Note("host-size", f"{pod.id}: {hint}"))
-        message = message and f"{message} ({hint})"
-    return Verdict(
-        outcome="schedulable" if answer.nodes else "unschedulable",
-        nodes=answer.nodes,
-        message=message,
-        cluster=cluster,
-        admitted=admitted,
-        checks={each: memory.answers[subject.question, profiles.for_check(each)].nodes for each in checks}
-        if checks
-        else None,
-        scores=memory.scores[subject.question] if scores else None,
-        notes=tuple(notes),
-    )

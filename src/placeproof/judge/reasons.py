@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from placeproof.data import Json, mapping, place
-from placeproof.model import podspec as said
+from placeproof.model import changes, podspec
 from placeproof.model.cluster import Node
+from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
 
@@ -17,92 +18,136 @@ _OTHERS = {
     "spread": "topology spread rules the node out",
     "podAffinity": "pod affinity or anti-affinity rules the node out",
 }
+_BEFORE_ADMISSION = "the DaemonSet controller goes by the template, before admission changes the pod"
+
+
+def traced(pod: Pod, verdict: Verdict) -> Json:
+    """Return the admitted pod, with the file and line of each of its constraints."""
+    return changes.traced(verdict.admitted or pod.manifest, pod.manifest, verdict.changes)
 
 
 def let_through(check: str, pod: Pod, verdict: Verdict, node: Node) -> list[str]:
-    """Why one check did not refuse a node."""
-    admitted = verdict.admitted or {}
-    if check == "taint":
-        return _past_taints(pod.manifest, admitted, node)
-    return (
-        _past_affinity(pod.manifest, admitted, node)
-        if check == "affinity"
-        else [f"{check} does not refuse it"]
-    )
+    """Return why one check did not refuse a node."""
+    return _let_through(check, pod, verdict.way_to(node.name, check), node)
 
 
 def admitted_to(pod: Pod, verdict: Verdict, node: Node) -> list[str]:
-    """Why nothing kept a pod off a node."""
+    """Return why nothing kept a pod off a node."""
     if verdict.outcome == "bypassed":
         at = place(mapping(pod.manifest, "spec"), "nodeName")
-        return [f"nodeName bypasses the scheduler, and with it every taint and affinity, from {at}"]
-    return [*let_through("taint", pod, verdict, node), *let_through("affinity", pod, verdict, node)]
+        origin = at if podspec.node_name(pod.manifest) else podspec.ADMISSION
+        return [f"nodeName bypasses the scheduler, and with it every taint and affinity, from {origin}"]
+    way = verdict.way_to(node.name)
+    return [*_let_through("taint", pod, way, node), *_let_through("affinity", pod, way, node)]
 
 
 def kept_off(pod: Pod, verdict: Verdict, node: Node) -> list[str]:
-    """What lies behind each check that the scheduler says refuses a node."""
-    found = []
-    for check, passed in (verdict.checks or {}).items():
-        if node.name not in passed:
-            found += [f"{check}: {reason}" for reason in refusal(check, pod, verdict, node)]
-    return found
+    """Return what lies behind each check that the scheduler says refuses a node."""
+    reasons = (
+        f"{check}: {reason}"
+        for way in verdict.ways or (verdict,)
+        for check, passed in (way.checks or {}).items()
+        if node.name not in passed
+        for reason in refusal(check, pod, way, node)
+    )
+    return list(dict.fromkeys(reasons))
 
 
 def refusal(check: str, pod: Pod, verdict: Verdict, node: Node) -> list[str]:
-    admitted = verdict.admitted or {}
-    if check == "taint":
-        hard = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
-        found = [
-            f"nothing tolerates {taint}"
-            for taint in hard
-            if not said.toleration_for(taint, admitted, admitted)
-        ]
-        return found or [_OTHERS["cordon"]]
-    if check != "affinity":
+    """Return why one check refuses a node."""
+    if check in _OTHERS:
         return [_OTHERS[check]]
-    own = mapping(pod.manifest, "spec", "nodeSelector")
-    found = [
-        f"needs {key}={value}, from {place(own, key) if key in own else said.ADMISSION}; {_label(node, key)}"
-        for key, value in mapping(admitted, "spec", "nodeSelector").items()
+    forms = {"": traced(pod, verdict)}
+    if verdict.daemon_template:
+        template = changes.traced(verdict.daemon_template, pod.manifest, verdict.changes)
+        forms[f"; {_BEFORE_ADMISSION}"] = template
+    for remark, form in forms.items():
+        if check == "taint":
+            untolerated = [taint for taint in _hard_taints(node) if not podspec.is_tolerated(taint, form)]
+            reasons = [f"nothing tolerates {taint}{_removal(taint, pod, verdict)}" for taint in untolerated]
+        else:
+            reasons = _unmet(form, node)
+        if reasons:
+            return [reason + remark for reason in reasons]
+    return [_OTHERS["cordon"] if check == "taint" else "no term matches the node"]
+
+
+def _hard_taints(node: Node) -> list[Taint]:
+    return [taint for taint in node.taints if taint.effect != "PreferNoSchedule"]
+
+
+def _removal(taint: Taint, pod: Pod, verdict: Verdict) -> str:
+    """Return a clause that names the policy which took away the pod's own toleration, if one did."""
+    for toleration in podspec.tolerations(pod.manifest):
+        part = ("toleration", podspec.of_toleration(toleration).text)
+        remover = changes.removed_by(part, verdict.changes)
+        if remover and podspec.tolerates(toleration, taint):
+            return f": the pod's own toleration is removed by {remover}"
+    return ""
+
+
+def _unmet(pod: Json, node: Node) -> list[str]:
+    selector = podspec.node_selector(pod)
+    reasons = [
+        f"needs {key}={value}, from {place(selector, key)}; {_label(node, key)}"
+        for key, value in selector.items()
         if node.labels.get(key) != value
     ]
-    terms = said.required_terms(pod.manifest)
-    if not any(said.term_holds(term, node) for term in terms):
-        found += [
-            f"needs {said.of_term({'matchExpressions': [part]})}; {_label(node, str(part.get('key')))}"
+    terms = podspec.required_terms(pod)
+    if not any(podspec.term_holds(term, node) for term in terms):
+        reasons += [
+            f"needs {podspec.of_term({'matchExpressions': [part]})}; {_label(node, str(part.get('key')))}"
             for term in terms
-            for part in said.expressions(term)
-            if not said.holds(part, node)
+            for part in podspec.expressions(term)
+            if not podspec.holds(part, node)
         ]
-    return found or ["no term matches the node"]
+    return reasons
 
 
 def _label(node: Node, key: str) -> str:
     return f"the node has {node.labels[key]!r}" if key in node.labels else "the node has no such label"
 
 
-def _past_taints(rendered: Json, admitted: Json, node: Node) -> list[str]:
-    found = []
+def _let_through(check: str, pod: Pod, verdict: Verdict, node: Node) -> list[str]:
+    if check == "taint":
+        return _past_taints(traced(pod, verdict), node)
+    if check != "affinity":
+        return [f"{check} does not refuse it"]
+    admitted = traced(pod, verdict)
+    kept = {constraint.text for constraint in podspec.constraints(admitted)}
+    removals = [
+        f"its {kind} {text} is removed by {change.at}"
+        for change in verdict.changes
+        for kind, text in change.removed
+        if kind in ("nodeSelector", "affinity") and not any(text in other for other in kept)
+    ]
+    return [*_past_affinity(admitted, node), *removals]
+
+
+def _past_taints(pod: Json, node: Node) -> list[str]:
+    reasons = []
     for taint in node.taints:
+        toleration = podspec.toleration_for(taint, pod, pod)
         if taint.effect == "PreferNoSchedule":
-            found.append(f"the taint {taint} only discourages")
-        elif toleration := said.toleration_for(taint, rendered, admitted):
-            found.append(f"tolerates {toleration}")
-    return list(dict.fromkeys(found)) or [f"the pool {node.pool} has no taint"]
+            reasons.append(f"the taint {taint} only discourages")
+        elif toleration:
+            reasons.append(f"tolerates {toleration}")
+    return list(dict.fromkeys(reasons)) or [f"the pool {node.pool} has no taint"]
 
 
-def _past_affinity(rendered: Json, admitted: Json, node: Node) -> list[str]:
-    terms = said.required_terms(rendered)
-    found = [f"the node matches the selector {each}" for each in said.of_selector(rendered)]
-    if not found and mapping(admitted, "spec", "nodeSelector"):
-        found.append(f"the node matches a selector from {said.ADMISSION}")
+def _past_affinity(pod: Json, node: Node) -> list[str]:
+    terms = podspec.required_terms(pod)
+    reasons = [f"the node matches the selector {entry}" for entry in podspec.of_selector(pod)]
     ored = f", one of {len(terms)} that are ORed," if len(terms) > 1 else ""
-    found += [
-        f"the node matches the term{ored} {said.of_term(term)}"
+    reasons += [
+        f"the node matches the term{ored} {podspec.of_term(term)}"
         for term in terms
-        if said.term_holds(term, node)
+        if podspec.term_holds(term, node)
     ]
-    wishes = [
-        f"a preference forbids nothing: {said.of_preference(term)}" for term in said.preferred_terms(rendered)
+    preferences = [
+        f"a preference forbids nothing: {podspec.of_preference(term)}"
+        for term in podspec.preferred_terms(pod)
     ]
-    return [*(found or ["no required node affinity" if wishes else "no node affinity"]), *wishes]
+    if not reasons:
+        reasons.append("no required node affinity" if preferences else "no node affinity")
+    return [*reasons, *preferences]

@@ -1,4 +1,4 @@
-"""A pod's tolerations, selectors and affinity in words, with their origins.
+"""The one module that knows where a pod keeps things, and how to say its constraints in words.
 
 Matching here only points at what lies behind the scheduler's answer. It never gives one.
 """
@@ -12,10 +12,91 @@ from placeproof.errors import Location
 from placeproof.model.cluster import Node
 from placeproof.model.labels import Requirement, Taint
 
-_AFFINITY = ("spec", "affinity", "nodeAffinity")
+_NODE_AFFINITY = ("spec", "affinity", "nodeAffinity")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 ADMISSION = Location(note="admission")
+
+
+def labels(pod: Json) -> Json:
+    return mapping(pod, "metadata", "labels")
+
+
+def tolerations(pod: Json) -> list[Json]:
+    return maps(pod, "spec", "tolerations")
+
+
+def node_selector(pod: Json) -> Json:
+    return mapping(pod, "spec", "nodeSelector")
+
+
+def node_name(pod: Json) -> str:
+    return str(dig(pod, "spec", "nodeName") or "")
+
+
+def scheduling_gates(pod: Json) -> list[str]:
+    return [str(gate.get("name")) for gate in maps(pod, "spec", "schedulingGates")]
+
+
+def service_account(pod: Json) -> str:
+    spec = mapping(pod, "spec")
+    return str(spec.get("serviceAccountName") or spec.get("serviceAccount") or "default")
+
+
+def containers(pod: Json) -> list[Json]:
+    """Return a pod's init containers, and then its other containers."""
+    return [*maps(pod, "spec", "initContainers"), *maps(pod, "spec", "containers")]
+
+
+def volumes(pod: Json) -> list[Json]:
+    return maps(pod, "spec", "volumes")
+
+
+def claim_names(pod: Json) -> list[str]:
+    """Return the names of the PersistentVolumeClaims that a pod mounts."""
+    names = (dig(volume, "persistentVolumeClaim", "claimName") for volume in volumes(pod))
+    return [str(name) for name in names if name]
+
+
+def resource_claims(pod: Json) -> list[Json]:
+    return maps(pod, "spec", "resourceClaims")
+
+
+def required_terms(pod: Json) -> list[Json]:
+    return maps(pod, *_NODE_AFFINITY, REQUIRED, "nodeSelectorTerms")
+
+
+def preferred_terms(pod: Json) -> list[Json]:
+    return maps(pod, *_NODE_AFFINITY, PREFERRED)
+
+
+def expressions(term: Json) -> list[Json]:
+    return [*maps(term, "matchExpressions"), *maps(term, "matchFields")]
+
+
+def spread_constraints(pod: Json) -> list[Json]:
+    return maps(pod, "spec", "topologySpreadConstraints")
+
+
+def required_pod_terms(pod: Json, key: str) -> list[Json]:
+    """Return the required terms under `key`, which is podAffinity or podAntiAffinity."""
+    return maps(pod, "spec", "affinity", key, REQUIRED)
+
+
+def pod_terms(pod: Json) -> list[Json]:
+    """Return every term of a pod's affinity and anti-affinity to other pods."""
+    terms = []
+    for key in ("podAffinity", "podAntiAffinity"):
+        terms += required_pod_terms(pod, key)
+        preferences = maps(pod, "spec", "affinity", key, PREFERRED)
+        terms += (mapping(preference, "podAffinityTerm") for preference in preferences)
+    return terms
+
+
+def template_of(owner: Json) -> Json:
+    """Return the pod template of one of Kubernetes' own controllers."""
+    job = mapping(owner, "spec", "jobTemplate") or owner
+    return mapping(job, "spec", "template")
 
 
 class Constraint(NamedTuple):
@@ -27,22 +108,10 @@ class Constraint(NamedTuple):
         return f"{self.text}, from {self.origin}" if self.origin else self.text
 
 
-def required_terms(pod: Json) -> list[Json]:
-    return maps(pod, *_AFFINITY, REQUIRED, "nodeSelectorTerms")
-
-
-def preferred_terms(pod: Json) -> list[Json]:
-    return maps(pod, *_AFFINITY, PREFERRED)
-
-
-def expressions(term: Json) -> list[Json]:
-    return [*maps(term, "matchExpressions"), *maps(term, "matchFields")]
-
-
 def constraints(pod: Json) -> list[Constraint]:
-    """Everything that a rendered pod says about nodes."""
+    """Return everything that a pod says about nodes."""
     return [
-        *map(of_toleration, maps(pod, "spec", "tolerations")),
+        *map(of_toleration, tolerations(pod)),
         *of_selector(pod),
         *map(of_term, required_terms(pod)),
         *map(of_preference, preferred_terms(pod)),
@@ -50,20 +119,30 @@ def constraints(pod: Json) -> list[Constraint]:
 
 
 def of_toleration(toleration: Json, at: Location | None = None) -> Constraint:
-    key, effect, seconds = (toleration.get(name) for name in ("key", "effect", "tolerationSeconds"))
-    operator = toleration.get("operator") or "Equal"
-    if not key and operator == "Exists":
-        text = f"every {effect} taint" if effect else "every taint"
-    else:
-        value = {"Exists": "=*", "Equal": f"={toleration['value']}" if toleration.get("value") else ""}
-        text = f"{key or ''}{value.get(str(operator), f' {operator} ' + str(toleration.get('value')))}"
-        text += f":{effect}" if effect else ""
-    text += "" if seconds is None else f" for {seconds}s"
+    text = _tolerated_taints(toleration)
+    if toleration.get("tolerationSeconds") is not None:
+        text += f" for {toleration['tolerationSeconds']}s"
     return Constraint("toleration", text, str(at or place(toleration)))
 
 
+def _tolerated_taints(toleration: Json) -> str:
+    key = toleration.get("key") or ""
+    effect = toleration.get("effect")
+    operator = toleration.get("operator") or "Equal"
+    value = toleration.get("value")
+    if not key and operator == "Exists":
+        return f"every {effect} taint" if effect else "every taint"
+    if operator == "Exists":
+        text = f"{key}=*"
+    elif operator == "Equal":
+        text = f"{key}={value}" if value else str(key)
+    else:
+        text = f"{key} {operator} {value}"
+    return f"{text}:{effect}" if effect else text
+
+
 def of_selector(pod: Json) -> list[Constraint]:
-    selector = mapping(pod, "spec", "nodeSelector")
+    selector = node_selector(pod)
     return [
         Constraint("nodeSelector", f"{key}={selector[key]}", str(place(selector, key))) for key in selector
     ]
@@ -82,9 +161,11 @@ def of_preference(term: Json) -> Constraint:
 
 
 def expression_text(expression: Json) -> str:
+    text = f"{expression.get('key')} {expression.get('operator')}"
     values = expression.get("values")
-    listed = f" [{', '.join(map(str, values))}]" if isinstance(values, list) and values else ""
-    return f"{expression.get('key')} {expression.get('operator')}{listed}"
+    if isinstance(values, list) and values:
+        text += f" [{', '.join(map(str, values))}]"
+    return text
 
 
 def tolerates(toleration: Json, taint: Taint) -> bool:
@@ -95,10 +176,14 @@ def tolerates(toleration: Json, taint: Taint) -> bool:
     )
 
 
+def is_tolerated(taint: Taint, pod: Json) -> bool:
+    return any(tolerates(toleration, taint) for toleration in tolerations(pod))
+
+
 def toleration_for(taint: Taint, rendered: Json, admitted: Json) -> Constraint | None:
-    """The toleration that lets a pod past a taint: its own if it has one, else admission's."""
+    """Return the toleration that lets a pod past a taint: its own if it has one, else admission's."""
     for pod, at in ((rendered, None), (admitted, ADMISSION)):
-        for toleration in maps(pod, "spec", "tolerations"):
+        for toleration in tolerations(pod):
             if tolerates(toleration, taint):
                 return of_toleration(toleration, at)
     return None
@@ -106,14 +191,11 @@ def toleration_for(taint: Taint, rendered: Json, admitted: Json) -> Constraint |
 
 def holds(expression: Json, node: Node) -> bool:
     requirement = Requirement.of(expression)
-    return requirement.matches(
-        {"metadata.name": node.name} if requirement.key == "metadata.name" else node.labels
-    )
+    if requirement.key == "metadata.name":
+        return requirement.matches({"metadata.name": node.name})
+    return requirement.matches(node.labels)
 
 
 def term_holds(term: Json, node: Node) -> bool:
-    return bool(parts := expressions(term)) and all(holds(part, node) for part in parts)
-
-
-def node_name(pod: Json) -> str:
-    return str(dig(pod, "spec", "nodeName") or "")
+    parts = expressions(term)
+    return bool(parts) and all(holds(part, node) for part in parts)

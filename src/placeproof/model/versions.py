@@ -11,22 +11,35 @@ DEFAULT = "1.34"
 
 
 def minor_of(version: str) -> str | None:
-    """The "1.31" of "v1.31.2-eks-7f9249a"."""
+    """Return the "1.31" of "v1.31.2-eks-7f9249a"."""
     match = re.fullmatch(r"v?(1\.[0-9]{1,3})(\.[0-9]+)?([-+].*)?", version.strip())
     return match[1] if match else None
 
 
+def release_of(version: str) -> str | None:
+    """Return the "1.31.2" of "v1.31.2-eks-7f9249a"."""
+    if not minor_of(version):
+        return None
+    return re.split("[-+]", version.strip())[0].removeprefix("v")
+
+
+def number(version: str) -> int:
+    """Return the 31 of "1.31" or of "1.31.2"."""
+    return int(version.split(".")[1])
+
+
+def is_newer(minor: str) -> bool:
+    """Return whether a minor is newer than any that can be fetched."""
+    return number(minor) > number(MINORS[-1])
+
+
 def supported(version: str, at: Location) -> str:
-    if (minor := minor_of(version)) not in MINORS:
+    """Return a version's minor. A newer one is accepted: it runs on the newest, or on the user's binaries."""
+    minor = minor_of(version)
+    if minor is None or not (minor in MINORS or is_newer(minor)):
         raise input_error(at, f"Kubernetes {version} cannot be run", f"Choose from: {', '.join(MINORS)}.")
-    assert minor
     return minor
 
 
 def nearest(minor: str) -> str:
-    return min(MINORS, key=lambda known: abs(int(known[2:]) - int(minor[2:])))
-
-
-def release_of(version: str) -> str | None:
-    """The "1.31.2" of "v1.31.2-eks-7f9249a"."""
-    return re.split("[-+]", version.strip())[0].removeprefix("v") if minor_of(version) else None
+    return min(MINORS, key=lambda known: abs(number(known) - number(minor)))

@@ -1,11 +1,11 @@
-"""A Cluster's shape to a running control plane, on either backend."""
+"""Starts a control plane of a cluster's shape, on either backend."""
 
 from __future__ import annotations
 
 from functools import cached_property
 
 from placeproof import progress, tools
-from placeproof.errors import ClusterError, Location
+from placeproof.errors import ClusterError, Location, input_error
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster
 from placeproof.options import Options
@@ -22,10 +22,18 @@ class Backends:
     @cached_property
     def _forced_minor(self) -> str | None:
         asked = self._options.kubernetes
-        return versions.supported(asked, Location(note="--kubernetes")) if asked else None
+        if not asked:
+            return None
+        at = Location(note="--kubernetes")
+        minor = versions.supported(asked, at)
+        if versions.is_newer(minor) and not (self._options.bin_dir or self._options.kind_image):
+            fix = f"Choose from: {', '.join(versions.MINORS)}, or name its binaries in PLACEPROOF_BIN_DIR."
+            raise input_error(at, f"Kubernetes {asked} cannot be run", fix)
+        return minor
 
     def shape(self, cluster: Cluster) -> Shape:
-        minor = self._forced_minor or cluster.kubernetes or versions.DEFAULT
+        # The user's own binaries or image may be of a newer version. The plane's `version` then says so.
+        minor = versions.nearest(self._forced_minor or cluster.kubernetes or versions.DEFAULT)
         if self._name == "auto":
             self._name = self._choose(minor)
         workers = (node.name for node in cluster.nodes if node.worker and self._name == "kind")

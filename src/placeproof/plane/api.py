@@ -6,12 +6,13 @@ client would coerce them, and takes over a second to import.
 
 from __future__ import annotations
 
+import copy
 import json
 import ssl
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import urllib3
 
@@ -25,6 +26,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 # Users' admission policies exempt this user, so that they judge users' pods and not the harness's.
 HARNESS = "placeproof:harness"
+# Validating policies judge this user's pods. Mutating ones leave them alone, since they have run already.
+MUTATED = "placeproof:mutated"
 CONNECTIONS = 8
 KINDS = APPLIED | {
     "Node": Kind("", "nodes"),
@@ -40,6 +43,7 @@ KINDS = APPLIED | {
     },
     **{kind: Kind("batch", f"{kind.lower()}s", True) for kind in ("Job", "CronJob")},
 }
+_BY_PLURAL = {kind.plural: name for name, kind in KINDS.items()}
 
 
 class Reply(NamedTuple):
@@ -56,7 +60,7 @@ class Reply(NamedTuple):
 
 
 def url(kind: str, namespace: str | None = None, name: str = "", version: str = "") -> str:
-    """A kind's collection, or one object. With no namespace, the collection spans them all."""
+    """Return the path of a kind's collection, or of one object. With no namespace, it spans them all."""
     group, plural, namespaced = KINDS[kind]
     version = version or (f"{group}/v1" if group else "v1")
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespaced and namespace else ""
@@ -70,6 +74,18 @@ def collection_of(item: Json) -> str:
 
 def url_of(item: Json) -> str:
     return url(item["kind"], namespace_of(item), item["metadata"]["name"], item["apiVersion"])
+
+
+def parse_url(path: str) -> tuple[str, str, str]:
+    """Return the kind, the namespace and the name in a path. A part that is not there is empty."""
+    parts = [unquote(part) for part in path.split("/")]
+    parts = parts[4:] if parts[1] == "apis" else parts[3:]
+    namespace = ""
+    if parts[0] == "namespaces" and len(parts) > 2 and parts[2] in _BY_PLURAL:
+        namespace = parts[1]
+        parts = parts[2:]
+    name = parts[1] if len(parts) > 1 else ""
+    return _BY_PLURAL.get(parts[0], ""), namespace, name
 
 
 class Api:
@@ -88,11 +104,27 @@ class Api:
         )
         self._user = urllib3.HTTPHeaderDict({"Authorization": f"Bearer {token}"} if token else {})
         self._harness = self._user | {"Impersonate-User": HARNESS, "Impersonate-Group": "system:masters"}
+        self._on_write: Callable[[str, str], None] | None = None
+
+    def observed(self, on_write: Callable[[str, str], None]) -> Api:
+        """Return this client, made to report the method and the path of every write."""
+        other = copy.copy(self)
+        other._on_write = on_write
+        return other
+
+    def acting_as(self, user: str, *groups: str) -> Api:
+        """Return this client, with another user in place of the harness."""
+        other = copy.copy(self)
+        other._harness = self._harness.copy()
+        other._harness["Impersonate-User"] = user
+        for group in groups:
+            other._harness.add("Impersonate-Group", group)
+        return other
 
     def request(
         self, method: str, path: str, body: Any = None, *, as_user: bool = False, **query: str
     ) -> Reply:
-        """Any answer below 500. A broken connection or a server error is a ClusterError."""
+        """Return any answer below 500. A broken connection or a server error is a ClusterError."""
         reply = self.attempt(method, path, body, as_user=as_user, **query)
         if reply.status >= 500 or reply.status == 401:
             raise self.failure(method, path, reply)
@@ -101,13 +133,16 @@ class Api:
     def attempt(
         self, method: str, path: str, body: Any = None, *, as_user: bool = False, **query: str
     ) -> Reply:
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        """Return any answer. A broken connection gives the status 599."""
+        if self._on_write and method != "GET" and "dryRun" not in query:
+            self._on_write(method, path)
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
             response = self._pool.urlopen(
                 method,
                 f"{path}?{urlencode(query)}" if query else path,
                 body=None if body is None else json.dumps(body).encode(),
-                headers=(self._user if as_user else self._harness) | {"Content-Type": kind},
+                headers=(self._user if as_user else self._harness) | {"Content-Type": content_type},
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             return Reply(599, {"message": str(error)})
@@ -130,7 +165,7 @@ class Api:
         return None if body.get("kind") == "Status" or "message" in body else body
 
     def items(self, kind: str, namespace: str | None = None, **query: str) -> list[Json]:
-        """Empty for a kind that this version does not serve."""
+        """List a kind. The list is empty if this version does not serve it."""
         body = self.must("GET", url(kind, namespace), allow=404, **query)
         return [{"apiVersion": body["apiVersion"], "kind": kind, **item} for item in body.get("items") or ()]
 
@@ -144,7 +179,7 @@ class Api:
         return self.must("PATCH", path, change)
 
     def delete(self, path: str) -> None:
-        """At once: with no kubelet, a graceful deletion never ends."""
+        """Delete at once: with no kubelet, a graceful deletion never ends."""
         left = self.must("DELETE", path, allow=404, gracePeriodSeconds="0", propagationPolicy="Background")
         for item in left.get("items") or [left]:
             if item.get("metadata", {}).get("finalizers"):
@@ -152,7 +187,7 @@ class Api:
                 self.must("PATCH", own, {"metadata": {"finalizers": None}}, allow=404)
 
     def watch(self, path: str, selector: str) -> Iterator[Json]:
-        """Events from the moment of this call. They end when the connection does."""
+        """Return the events from the moment of this call. They end when the connection does."""
         query = {"labelSelector": selector}
         version = self.must("GET", path, labelSelector=selector, limit="1")["metadata"]["resourceVersion"]
         query |= {"watch": "1", "resourceVersion": version, "timeoutSeconds": str(10**7)}
@@ -174,11 +209,12 @@ class Api:
 
 
 def each(work: Callable[[T], R], items: Iterable[T], what: str = "") -> list[R]:
-    """`work` for every item, side by side. `what` names it in progress lines, if it takes long."""
+    """Do `work` for every item, side by side. `what` names it in progress lines, if it takes long."""
     items = list(items)
     if len(items) < 2:
         return [work(item) for item in items]
-    meter, results = progress.Meter(what, len(items)), []
+    meter = progress.Meter(what, len(items))
+    results = []
     failures: list[BaseException] = []
 
     def guarded(item: T) -> R:

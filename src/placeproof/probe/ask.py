@@ -19,6 +19,8 @@ from placeproof.probe import profiles
 from placeproof.probe.extender import Extender
 
 PROBE = "placeproof/probe"
+# Given a pod that will really bind and its candidates, it returns the node to favour.
+TieBreaker = Callable[[Json, list[str]], str | None]
 
 
 @dataclass
@@ -33,15 +35,15 @@ class Answer:
 
 
 def scheduling_failure(pod: Json) -> Json | None:
-    """A pod's PodScheduled condition, if it is false."""
-    conditions = maps(pod, "status", "conditions")
-    return next(
-        (each for each in conditions if (each["type"], each["status"]) == ("PodScheduled", "False")), None
-    )
+    """Return a pod's PodScheduled condition, if it is false."""
+    for condition in maps(pod, "status", "conditions"):
+        if condition["type"] == "PodScheduled" and condition["status"] == "False":
+            return condition
+    return None
 
 
 def host_size_hint(message: str) -> str:
-    """For a plane with real workers."""
+    """Return advice for a refusal that a real worker's size may have caused."""
     if not re.search("Insufficient (cpu|memory|ephemeral-storage)", message):
         return ""
     return "real kind workers have the host's CPU and memory; to choose their size, use a Cluster"
@@ -49,13 +51,13 @@ def host_size_hint(message: str) -> str:
 
 class Prober:
     def __init__(self, plane: Plane) -> None:
-        self._plane, self._api = plane, plane.api
+        self._plane = plane
+        self._api = plane.api
         self._open: dict[str, Answer] = {}
         self._sets: dict[frozenset[str], frozenset[str]] = {}
         self._names = (f"probe-{secrets.token_hex(3)}-{number}" for number in itertools.count())
         self._naming = threading.Lock()
-        # Given a pod that will really bind and its candidates, the node to favour.
-        self.break_tie: Callable[[Json, list[str]], str | None] | None = None
+        self.break_tie: TieBreaker | None = None
         self._extender = Extender(
             {"filter": self._filter, "prioritize": self._prioritize, "bind": self._bind}
         )
@@ -72,7 +74,7 @@ class Prober:
         self._extender.close()
 
     def ask(self, pod: Json, profile: str, *, conclude: bool = False) -> Answer:
-        """Only the scheduler's own word counts. With `conclude`, wait for its message too."""
+        """Return the nodes that a profile accepts. With `conclude`, wait for the scheduler's message too."""
         answer = self.attempt(pod, profile, conclude=conclude)
         if answer.error:
             self._plane.check()
@@ -115,7 +117,8 @@ class Prober:
             if event["type"] == "ERROR":
                 return
             answer = self._open.get(event["object"]["metadata"]["name"])
-            if answer and not answer.concluded and (condition := scheduling_failure(event["object"])):
+            condition = scheduling_failure(event["object"])
+            if answer and condition and not answer.concluded:
                 # With no eligible node the extender is not called, and this is the only evidence.
                 answer.message = condition.get("message", "")
                 if not answer.filtered and condition.get("reason") != "Unschedulable":
@@ -124,14 +127,16 @@ class Prober:
                 answer.heard.set()
 
     def _filter(self, call: Json) -> Json:
-        pod, names = call["Pod"], call["NodeNames"]
+        pod = call["Pod"]
+        names = call["NodeNames"]
         if dig(pod, "metadata", "labels", PROBE) is None:
             return {"NodeNames": names}
         answer = self._open.get(pod["metadata"]["name"])
         if answer is None or answer.filtered or answer.concluded:
             return {"NodeNames": []}
         nodes = frozenset(names)
-        answer.nodes, answer.filtered = self._sets.setdefault(nodes, nodes), True
+        answer.nodes = self._sets.setdefault(nodes, nodes)  # equal sets are kept once
+        answer.filtered = True
         answer.heard.set()
         # Keeping no node leaves the probe unbound, so probes run side by side and use no capacity.
         return {"NodeNames": names if pod["spec"]["schedulerName"] == profiles.SCORES else []}

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
-from placeproof.errors import Location, input_error, suggest
-from placeproof.model import queues
+from placeproof.data import Json, Map, dig, fingerprint, mapping, place
+from placeproof.errors import input_error, suggest
+from placeproof.model import podspec, queues
 from placeproof.model.objects import is_dumped, namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.replicas import first_ordinal
+from placeproof.model.template import Template
 from placeproof.probe import manifests
 
 Ref = tuple[str, str, str]  # kind, namespace, name
@@ -19,7 +22,7 @@ _CLAIM = "PersistentVolumeClaim"
 
 
 def ref(item: Json) -> Ref:
-    """For an object from `manifests`, whose metadata is whole."""
+    """Return the key of an object from `manifests`, whose metadata is whole."""
     return item["kind"], str(item["metadata"].get("namespace", "")), str(item["metadata"]["name"])
 
 
@@ -28,28 +31,30 @@ class Instance:
     pod: Json
     owner: Json | None
     claims: tuple[Json, ...]
-    at: Location
-
-    @cached_property
-    def question(self) -> str:
-        """Equal for pods that the scheduler cannot tell apart."""
-        return fingerprint([self.pod["spec"], {**self.pod["metadata"], "name": ""}])
+    template: Template
+    judged_as_default: bool = False  # the user has said that kube-scheduler may stand in for another
+    pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
 
     @cached_property
     def submission(self) -> str:
-        """Equal for pods that admission cannot tell apart."""
-        return fingerprint([self.pod, self.owner])
+        """Return a key that is equal for pods that the API server cannot tell apart."""
+        return fingerprint([self.pod, self.owner, self.template.kind])
 
 
-def instance(pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordinal: int = 0) -> Instance:
-    """`known` holds the objects of the cluster and of the workload."""
+def instance(
+    pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordinal: int | None = None
+) -> Instance:
+    """Return one replica of a pod. `known` holds the objects of the cluster and of the workload."""
     pod.check_scheduler()
     template = pod.template
     body = manifests.fresh(queues.as_default_scheduler(pod.manifest) if pod.judge_as else pod.manifest)
     body["metadata"]["name"] = name or body["metadata"]["name"]
-    spec = body["spec"] = dict(mapping(body, "spec"))
+    spec = copy.copy(mapping(body, "spec"))  # it keeps its origins
+    body["spec"] = spec
     if is_dumped(pod.manifest):
         spec.update(manifests.unmerged(spec))
+    if ordinal is None:
+        ordinal = first_ordinal(template.owner)
     maker = _Claims(pod, known, namespace_of(body), str(body["metadata"]["name"]))
     if isinstance(spec.get("volumes", []), list) and (template.claims or spec.get("volumes")):
         stateful = [maker.stateful(claim, f"{template.name}-{ordinal}") for claim in template.claims]
@@ -60,13 +65,18 @@ def instance(pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordin
     if isinstance(spec.get("resourceClaims"), list):
         spec["resourceClaims"] = [maker.device(claim) for claim in spec["resourceClaims"]]
     # A dumped controller was accepted once, and holds fields that only a server may write.
-    owner = template.owner if template.owner and not is_dumped(template.owner) else None
-    return Instance(body, owner and manifests.fresh(owner), tuple(maker.made), template.at)
+    owner = manifests.fresh(template.owner) if template.owner and not is_dumped(template.owner) else None
+    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as))
 
 
 class _Claims:
+    """Makes the claims that controllers would make for a pod, and checks those that it names."""
+
     def __init__(self, pod: Pod, known: Mapping[Ref, Json], namespace: str, name: str) -> None:
-        self._pod, self._known, self._namespace, self._name = pod, known, namespace, name
+        self._pod = pod
+        self._known = known
+        self._namespace = namespace
+        self._name = name
         self.made: list[Json] = []
 
     def stateful(self, template: Json, pod_name: str) -> Json:
@@ -99,8 +109,9 @@ class _Claims:
         return name
 
     def _find(self, kind: str, name: object, user: Json) -> Json:
-        if found := self._known.get((kind, self._namespace, str(name))):
-            return found
+        key = (kind, self._namespace, str(name))
+        if key in self._known:
+            return self._known[key]
         there = [known[2] for known in self._known if known[:2] == (kind, self._namespace)]
         cause = (
             f"{self._pod.id} cannot be judged: there is no {kind} {name!r} in the namespace {self._namespace}"
@@ -110,6 +121,7 @@ class _Claims:
 
 
 def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
+    """Raise an InputError if a pod's nodeName is not among `nodes`."""
     name = dig(body, "spec", "nodeName")
     if name and isinstance(name, str) and name not in nodes:
         cause = f"{pod.id} cannot be judged: its nodeName {name!r} is not in the cluster"
@@ -117,39 +129,39 @@ def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
 
 
 def ordinals(pod: Pod, known: Mapping[Ref, Json]) -> list[int]:
-    """A StatefulSet's replicas that could differ: each that has a claim already, and one that has none."""
-    template, namespace = pod.template, namespace_of(pod.manifest)
+    """Return a StatefulSet's replicas that could differ: each that has a claim, and one that has none."""
+    template = pod.template
+    first = first_ordinal(template.owner)
     if not template.claims:
-        return [0]
-    prefixes = tuple(f"{dig(claim, 'metadata', 'name')}-{template.name}" for claim in template.claims)
-    ends = (name.rpartition("-") for kind, space, name in known if (kind, space) == (_CLAIM, namespace))
-    held = {int(number) for start, _, number in ends if start in prefixes and number.isdecimal()}
-    fresh = next(number for number in itertools.count() if number not in held)
-    return [number for number in sorted({*held, fresh}) if number < max(template.replicas, 1)]
+        return [first]
+    prefixes = [f"{dig(claim, 'metadata', 'name')}-{template.name}" for claim in template.claims]
+    held = set()
+    for kind, namespace, name in known:
+        prefix, _, number = name.rpartition("-")
+        is_own = kind == _CLAIM and namespace == namespace_of(pod.manifest) and prefix in prefixes
+        if is_own and number.isdecimal():
+            held.add(int(number))
+    unheld = next(number for number in itertools.count(first) if number not in held)
+    possible = range(first, first + max(template.replicas, template.most_replicas, 1))
+    return [number for number in sorted({*held, unheld}) if number in possible]
 
 
-def check_provisioning(pod: Pod, subject: Instance, known: Mapping[Ref, Json]) -> str:
-    """For a pod that waits on an unbound claim: a note, or an error where production would not wait."""
-    known = {**known, **{ref(claim): claim for claim in subject.claims}}
+def check_provisioning(pod: Pod, body: Json, known: Mapping[Ref, Json]) -> str:
+    """Return a note for a pod that waits on an unbound claim. Raise an error if production would not wait."""
     classes = {name: item for (kind, _, name), item in known.items() if kind == "StorageClass"}
     flag = ("metadata", "annotations", "storageclass.kubernetes.io/is-default-class")
     default = next((name for name, item in classes.items() if dig(item, *flag) == "true"), None)
-    for volume in maps(subject.pod, "spec", "volumes"):
-        name = str(dig(volume, "persistentVolumeClaim", "claimName"))
-        spec = mapping(known.get((_CLAIM, namespace_of(subject.pod), name)), "spec")
-        if (disk := spec.get("volumeName")) and ("PersistentVolume", "", disk) not in known:
-            cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {disk!r}"
-            raise input_error(subject.at, cause, "Add that PersistentVolume to the cluster's objects.")
-        chosen = classes.get(str(spec.get("storageClassName", default))) if spec else None
-        if (
-            not chosen
-            or spec.get("volumeName")
-            or chosen.get("provisioner") == "kubernetes.io/no-provisioner"
-        ):
+    for name in podspec.claim_names(body):
+        spec = mapping(known.get((_CLAIM, namespace_of(body), name)), "spec")
+        volume = spec.get("volumeName")
+        if volume and ("PersistentVolume", "", volume) not in known:
+            cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {volume!r}"
+            raise input_error(pod.template.at, cause, "Add that PersistentVolume to the cluster's objects.")
+        chosen = classes.get(str(spec.get("storageClassName", default)))
+        if not spec or not chosen or volume or chosen.get("provisioner") == "kubernetes.io/no-provisioner":
             continue
         if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":
             cause = f"{pod.id} cannot be judged: a provisioner would choose the zone of the claim {name!r}"
-            raise input_error(
-                subject.at, cause, "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
-            )
+            fix = "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
+            raise input_error(pod.template.at, cause, fix)
     return f"{pod.id} has a claim that nothing can bind; the cluster's objects may lack its class or volume"

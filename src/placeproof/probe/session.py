@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from types import MappingProxyType
 
 from placeproof.data import Json
 from placeproof.errors import ClusterError
-from placeproof.model.cluster import Cluster
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
 from placeproof.model.verdict import Scores
 from placeproof.plane import components
-from placeproof.plane.api import Reply, each
+from placeproof.plane.api import MUTATED, Reply, each, parse_url
 from placeproof.plane.base import Plane
 from placeproof.probe import manifests, profiles, sync, wipe
 from placeproof.probe.admit import admit
-from placeproof.probe.ask import Answer, Prober
+from placeproof.probe.ask import Answer, Prober, TieBreaker
 from placeproof.probe.instance import Instance, Ref
 from placeproof.probe.logs import ScoreLog
 from placeproof.probe.profiles import BINDER, PROBER
@@ -34,80 +36,130 @@ Lease = Callable[[Cluster], AbstractContextManager["Session"]]
 
 
 class Session:
+    """It is an `Admission` and a `Scheduler`.
+
+    Both read from caches that lag. The session notes every write that goes through its methods or its `api`,
+    and waits for the caches to show it before the next question.
+    """
+
     def __init__(self, plane: Plane) -> None:
-        self.plane, self.api = plane, plane.api
+        self.plane = plane
         self.running = components.Components(plane)
-        self.prober = Prober(plane)
+        self.api = plane.api.observed(self._note_write)
+        # For the writes that the binding scheduler need not wait for, such as the pods that it binds itself.
+        self.binder_api = plane.api.observed(self._note_binder_write)
+        self._prober = Prober(plane)
         self._log_scores = False
         self._behind: dict[str, set[str]] = {PROBER: set(), BINDER: set()}
         self._loaded: tuple[str, Mapping[Ref, Json]] | None = None
-        self.barriers = Sentinels(self.api)
-        self.quotas = Quotas(self.api, self.running, self.barriers)
-        self.state = State(plane, self.running, self.barriers, self.quotas)
+        self._barriers = Sentinels(plane.api)
+        self._quotas = Quotas(plane.api, self.running, self._barriers)
+        self._state = State(plane, self.running, self._barriers, self._quotas)
         for name, value in SYSTEM_PRIORITIES.items():  # the API server makes these too, but a second later
-            self.api.ensure(
-                manifests.bare("PriorityClass", name, version="scheduling.k8s.io/v1", value=value)
-            )
-        self.state.touch(["PriorityClass"])
+            priority = manifests.bare("PriorityClass", name, version="scheduling.k8s.io/v1", value=value)
+            self.api.ensure(priority)
         if plane.backend == "kind":  # it may have been kept by an earlier run
             self.wipe()
 
+    # These four go once live/ uses the methods below.
+    barriers = property(lambda self: self._barriers)
+    quotas = property(lambda self: self._quotas)
+    state = property(lambda self: self._state)
+
+    def unload(self) -> None:
+        self._loaded = None
+
     def close(self) -> None:
-        self.prober.close()
+        self._prober.close()
         self.plane.close()
 
+    @property
+    def version(self) -> str:
+        return self.plane.version
+
+    @property
+    def nodes(self) -> Mapping[str, Node]:
+        return MappingProxyType(self._state.nodes)
+
+    @property
+    def objects(self) -> Mapping[Ref, Json]:
+        return MappingProxyType(self._state.objects)
+
+    @property
+    def dropped_fields(self) -> dict[Ref, Note]:
+        return dict(self._state.dropped_fields)
+
     def load(self, cluster: Cluster, objects: Mapping[Ref, Json], scheduler: str = PROBER) -> None:
-        """`objects` are all that should exist, the cluster's own included."""
+        """Bring the plane to a cluster's state. `objects` are all that should exist, its own included."""
         if self._loaded == (cluster.key, objects):
             return
         self._loaded = None
-        self.start(scheduler)  # it warms up meanwhile
+        self._start(scheduler)  # it warms up meanwhile
         if cluster.running or any(node.at_rest() is not node for node in cluster.nodes):
             # It would evict dumped pods and rewrite taints, so answers would depend on the tests' order.
             self.running.stop(components.EVICTIONS.name)
-        self.state.set_nodes(cluster.nodes)
-        self.state.set_objects(objects, cluster.running)
+        self._state.set_nodes(cluster.nodes)
+        self._state.set_objects(objects, cluster.running)
         self._loaded = (cluster.key, objects)
 
     def adopt(self, cluster: Cluster, objects: Mapping[Ref, Json], changed: Iterable[str]) -> None:
-        """Take what someone else has put on the plane as the loaded cluster."""
-        self.state.nodes, self.state.objects = dict(cluster.by_name), dict(objects)
-        self.state.touch(changed)
-        self.state.sync_admission()
+        """Take what someone else has put on the plane as the loaded cluster. `changed` are kinds."""
+        self._state.adopt(cluster.by_name, objects, changed)
         self._loaded = (cluster.key, objects)
 
-    def unload(self) -> None:
-        """Say that the state has moved on from the cluster that was loaded."""
+    def set_nodes(self, nodes: Iterable[Node]) -> None:
         self._loaded = None
+        self._state.set_nodes(nodes)
+
+    def keep_only(self, objects: Mapping[Ref, Json]) -> None:
+        """Make these the only objects. Volumes that are already bound stay so."""
+        self._loaded = None
+        self._state.keep_only(objects)
 
     def wipe(self) -> None:
         """Remove whatever anyone has created, known to this session or not."""
-        self.unload()
-        self.state.touch(wipe.everything(self.plane))
-        self.state.nodes.clear()
-        self.state.objects.clear()
-        self.barriers.forget_accounts()
-        self.state.sync_admission()
+        self._loaded = None
+        changed = wipe.everything(self.plane)
+        self._barriers.forget_accounts()
+        self._state.adopt({}, {}, changed)
 
     def protect_host(self) -> None:
-        """Before users get the API: the volume controller runs here, and would really delete a hostPath."""
-        if self.plane.backend == "embedded" and self.barriers.forbid_host_deletion():
-            self.barriers.sync({"ValidatingAdmissionPolicy"})
+        """Call this before users get the API: the volume controller would really delete a hostPath here."""
+        if self.plane.backend == "embedded" and self._barriers.forbid_host_deletion():
+            self._barriers.sync({"ValidatingAdmissionPolicy"})
+
+    def ensure_account(self, namespace: str, name: str = "default") -> Reply | None:
+        """Make a namespace and a ServiceAccount if they are missing. Return the refusal, if there is one."""
+        return self._barriers.account(namespace, name)
+
+    def unique_number(self) -> int:
+        return self._barriers.stamp()
+
+    @property
+    def has_quotas(self) -> bool:
+        return bool(self._quotas)
+
+    def enforce_quotas(self) -> None:
+        self._quotas.enforce()
+
+    def lift_quotas(self) -> None:
+        self._quotas.lift()
 
     def admit(self, subjects: Iterable[Instance]) -> list[Reply]:
-        self.quotas.enforce()
-        return each(lambda subject: admit(self.api, self.barriers, subject), subjects, "admitting pods")
+        self._quotas.enforce()
+        api = self.plane.api.acting_as(MUTATED)
+        return each(lambda subject: admit(api, self._barriers, subject), subjects, "admitting pods")
 
-    def ask(self, questions: list[tuple[Json, str]]) -> list[Answer]:
-        """Each admitted pod's answer from a profile."""
+    def ask(self, questions: Sequence[tuple[Json, str]]) -> list[Answer]:
         self.sync(PROBER)
         # A real worker's size is the host's, and only the message says when that refused a pod.
         conclude = bool(self.plane.workers)
         answers = each(
-            lambda pair: self.prober.ask(*pair, conclude=conclude), questions, "asking the scheduler"
+            lambda pair: self._prober.ask(*pair, conclude=conclude), questions, "asking the scheduler"
         )
-        for answer in {id(answer.nodes): answer for answer in answers}.values():
-            if strangers := answer.nodes - self.state.nodes.keys():
+        for eligible in {answer.nodes for answer in answers}:
+            strangers = eligible - self._state.nodes.keys()
+            if strangers:
                 raise ClusterError(f"the scheduler sees a node that is not in the cluster: {min(strangers)}")
         return answers
 
@@ -117,33 +169,46 @@ class Session:
         self.sync(PROBER)
         log = self.running.reader(PROBER, ScoreLog)
         log.lines()
-        answer = self.prober.ask(pod, profiles.SCORES, conclude=True)
-        return log.scores(f"{namespace_of(pod)}/{answer.name}", answer.nodes) if len(answer.nodes) > 1 else {}
+        answer = self._prober.ask(pod, profiles.SCORES, conclude=True)
+        if len(answer.nodes) < 2:
+            return {}
+        return log.scores(f"{namespace_of(pod)}/{answer.name}", answer.nodes)
+
+    def break_ties_with(self, choose: TieBreaker | None) -> None:
+        self._prober.break_tie = choose
 
     def sync(self, scheduler: str) -> None:
         """Return once a scheduler runs, has seen every change, and quotas are out of the way."""
-        self.quotas.lift()
+        self._quotas.lift()
+        changed = self._state.take_changes()
         for kinds in self._behind.values():
-            kinds |= self.state.changed
-        self.state.changed.clear()
+            kinds |= changed
         behind = self._behind[scheduler]
-        if behind & _RESTARTS:
+        # Only a pod that really binds has an owner, whose other pods the scheduler spreads it from.
+        restarts = _RESTARTS | {"ReplicaSet"} if scheduler == BINDER else _RESTARTS
+        if behind & restarts:
             self.running.stop(scheduler)
-        self.start(scheduler)
-        if behind & (_SENTINELS | _RESTARTS):
+        self._start(scheduler)
+        if behind & (_SENTINELS | restarts):
             with ExitStack() as stack:
                 claim = None
                 if behind & VOLUMES:
                     self.running.ensure(components.VOLUMES)
-                    claim = stack.enter_context(sync.claims_seen(self.api, self.barriers.stamp))
-                sync.scheduler(self.api, self.prober, scheduler, self.barriers.stamp(), claim)
+                    claim = stack.enter_context(sync.claims_seen(self.plane.api, self._barriers.stamp))
+                sync.scheduler(self.plane.api, self._prober, scheduler, self._barriers.stamp(), claim)
         behind.clear()
 
-    def start(self, scheduler: str) -> None:
-        address = self.prober.address
-        wanted = (
-            profiles.binder(address)
-            if scheduler == BINDER
-            else profiles.prober(address, scores=self._log_scores)
-        )
-        self.running.ensure(wanted)
+    def _start(self, scheduler: str) -> None:
+        address = self._prober.address
+        if scheduler == BINDER:
+            self.running.ensure(profiles.binder(address))
+        else:
+            self.running.ensure(profiles.prober(address, scores=self._log_scores))
+
+    def _note_write(self, method: str, path: str) -> None:
+        self._loaded = None
+        self._state.note_write(parse_url(path), deleted=method == "DELETE")
+
+    def _note_binder_write(self, method: str, path: str) -> None:
+        self._loaded = None
+        self._behind[PROBER].add(parse_url(path)[0])

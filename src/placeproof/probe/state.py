@@ -8,11 +8,12 @@ from itertools import groupby
 from placeproof.data import Json, Map, dig, mapping, place
 from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
+from placeproof.model.notes import Note
 from placeproof.model.objects import APPLIED
 from placeproof.plane import components
 from placeproof.plane.api import collection_of, each, url, url_of
 from placeproof.plane.base import Plane
-from placeproof.probe import manifests, sync
+from placeproof.probe import fields, manifests, sync
 from placeproof.probe.instance import Ref, ref
 from placeproof.probe.quotas import Quotas
 from placeproof.probe.sentinels import Sentinels
@@ -43,17 +44,40 @@ class State:
     def __init__(
         self, plane: Plane, running: components.Components, barriers: Sentinels, quotas: Quotas
     ) -> None:
-        self._plane, self._api = plane, plane.api
-        self._running, self._barriers, self._quotas = running, barriers, quotas
+        self._plane = plane
+        self._api = plane.api
+        self._running = running
+        self._barriers = barriers
+        self._quotas = quotas
         self.nodes: dict[str, Node] = {}
         self.objects: dict[Ref, Json] = {}
-        # Kinds changed since the schedulers last caught up. The session clears it.
-        self.changed: set[str] = set()
+        self.dropped_fields: dict[Ref, Note] = {}
+        self._changed: set[str] = set()  # the kinds that have changed since the schedulers were told
         self._unseen: set[str] = set()  # the same, for admission
 
-    def touch(self, kinds: Iterable[str]) -> None:
+    def take_changes(self) -> set[str]:
+        """Return the kinds that have changed since the last call."""
+        changed = self._changed
+        self._changed = set()
+        return changed
+
+    def note_write(self, key: Ref, *, deleted: bool) -> None:
+        """Record a write that someone else has made."""
+        self._touch([key[0]])
+        if deleted:  # if it is a dump's pod, the next load restores it
+            self.objects.pop(key, None)
+
+    def adopt(self, nodes: Mapping[str, Node], objects: Mapping[Ref, Json], changed: Iterable[str]) -> None:
+        """Take these to be what is on the plane, after someone else has changed some kinds."""
+        self.nodes = dict(nodes)
+        self.objects = dict(objects)
+        self.dropped_fields = {key: note for key, note in self.dropped_fields.items() if key in objects}
+        self._touch(changed)
+        self._sync_admission()
+
+    def _touch(self, kinds: Iterable[str]) -> None:
         kinds = set(kinds)
-        self.changed |= kinds
+        self._changed |= kinds
         self._unseen |= kinds
 
     def set_nodes(self, nodes: Iterable[Node]) -> None:
@@ -61,12 +85,12 @@ class State:
         changed = [node for name, node in wanted.items() if self.nodes.get(name) != node]
         gone = self.nodes.keys() - wanted.keys()
         if changed or gone:
-            self.changed.add("Node")
+            self._changed.add("Node")
         each(self._remove_node, gone, "removing nodes")
         _gathered(each(self._put_node, changed, "registering nodes"))
 
     def set_objects(self, objects: Mapping[Ref, Json], running: Iterable[Json] = ()) -> None:
-        """`running` are dumped pods."""
+        """Make these the only objects, beside the dumped pods in `running`."""
         wanted = dict(objects)
         priorities: dict[str, object] = {**SYSTEM_PRIORITIES}
         for (kind, _, name), item in objects.items():
@@ -80,18 +104,13 @@ class State:
             self._converge({key: _unguarded(item) for key, item in wanted.items() if key[0] not in _GUARDS})
         self._converge(wanted)
 
-    def add_objects(self, objects: Mapping[Ref, Json]) -> None:
-        self.keep_only({**self.objects, **objects})
-
     def keep_only(self, objects: Mapping[Ref, Json]) -> None:
-        """Volumes that are already bound stay so."""
+        """Make these the only objects. Volumes that are already bound stay so."""
         self._converge(objects, fresh_volumes=False)
 
-    def drop(self, kinds: set[str]) -> None:
-        self._converge({key: item for key, item in self.objects.items() if key[0] not in kinds})
-
-    def sync_admission(self) -> None:
-        unseen, self._unseen = self._unseen, set()
+    def _sync_admission(self) -> None:
+        unseen = self._unseen
+        self._unseen = set()
         if "ResourceQuota" in unseen:
             self._quotas.adopt()
         self._barriers.sync(unseen)
@@ -107,21 +126,21 @@ class State:
         touched = {key[0] for key in (*stale, *new)}
         for kind, keys in reversed(_by_kind(stale)):
             each(self._remove, keys, f"removing {APPLIED[kind].plural if kind in APPLIED else 'pods'}")
-            self.touch([kind])
+            self._touch([kind])
         for kind, keys in _by_kind(new):
             self._prepare(kind, wanted, touched)
             for namespace in {key[1] for key in keys} - {""}:
                 self._prepare_namespace(kind, wanted[next(key for key in keys if key[1] == namespace)])
-            self.touch([kind])
+            self._touch([kind])
             what = f"creating {APPLIED[kind].plural if kind in APPLIED else 'running pods'}"
             _gathered(each(self._put, [wanted[key] for key in keys], what))
         if "StorageClass" in touched:
             self._await_classes(wanted)
-        self.sync_admission()
+        self._sync_admission()
 
     def _prepare(self, kind: str, wanted: Mapping[Ref, Json], touched: set[str]) -> None:
         if kind == "Pod":
-            self.sync_admission()
+            self._sync_admission()
         elif kind == "PersistentVolumeClaim":
             if "StorageClass" in touched:
                 touched.remove("StorageClass")
@@ -153,7 +172,8 @@ class State:
             self._api.ensure(manifests.bare(kind, BLANK, namespace))
 
     def _put_node(self, node: Node) -> Problem | None:
-        old, body = self.nodes.get(node.name), manifests.node(node)
+        old = self.nodes.get(node.name)
+        body = manifests.node(node)
         if node.name in self._plane.workers:
             self._plane.configure_worker(node)
         elif old and (old.labels, old.allocatable) == (node.labels, node.allocatable):
@@ -185,6 +205,9 @@ class State:
             return Problem(place(item), cause, "Change its apiVersion, or the cluster's version.")
         if reply.ok:
             self.objects[ref(item)] = item
+            dropped = kind != "Pod" and fields.dropped_from_object(item, reply.body, self._plane.version)
+            if dropped:
+                self.dropped_fields[ref(item)] = dropped
             if "status" in item:
                 reply = self._api.request("PATCH", f"{url_of(item)}/status", {"status": item["status"]})
         if not reply.ok:
@@ -200,6 +223,7 @@ class State:
         else:
             self._api.delete(url_of(item))
         del self.objects[key]
+        self.dropped_fields.pop(key, None)
 
 
 def _unguarded(item: Json) -> Json:

@@ -8,26 +8,27 @@ from collections.abc import Sequence
 from placeproof.data import Json, dig
 from placeproof.model.objects import namespace_of
 from placeproof.plane import components, wait
-from placeproof.plane.api import each, url, url_of
+from placeproof.plane.api import each, url_of
 from placeproof.probe import sentinels
 from placeproof.probe.manifests import OWNER, bare, ownership
 from placeproof.probe.session import Session
+from placeproof.scenario.owners import create_replica_set, reference_to
 from placeproof.scenario.replica import Replica
 
-SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 _BUDGET = "PodDisruptionBudget"
 
 
 class Budgets:
     def __init__(self, session: Session, pending: Sequence[Json]) -> None:
         """`pending` are a dump's waiting pods: never placed, but replicas that their owner lacks."""
-        self._session, self._api = session, session.api
+        self._session = session
+        self._api = session.api
         self._owners: list[str] = []
         self._pending = Counter((namespace_of(pod), ownership(pod).get(OWNER)) for pod in pending)
 
     def count(self, replicas: Sequence[Replica]) -> None:
         """Bring every budget's status up to date. A controller started afresh has seen everything."""
-        budgets = [url_of(item) for key, item in self._session.state.objects.items() if key[0] == _BUDGET]
+        budgets = [url_of(item) for key, item in self._session.objects.items() if key[0] == _BUDGET]
         if not budgets:
             return
         self.clear()
@@ -46,11 +47,11 @@ class Budgets:
             self._api.check,
         )
         self._session.running.stop(components.BUDGETS.name)
-        self._session.state.touch([_BUDGET])
 
     def evict(self, replica: Replica) -> str:
-        """The API server's refusal, or nothing if it evicted the pod."""
-        body, path = replica.body, f"{url_of(replica.body)}/eviction"
+        """Ask the API server to evict a pod. Return its refusal, or nothing if it did."""
+        body = replica.body
+        path = f"{url_of(body)}/eviction"
         eviction = bare("Eviction", body["metadata"]["name"], namespace_of(body), "policy/v1")
         reply = self._api.attempt("POST", path, eviction)
         if reply.ok or reply.status == 404:
@@ -65,13 +66,9 @@ class Budgets:
 
     def _give_owner(self, group: list[Replica], size: int) -> None:
         """For maxUnavailable and percentages, the controller asks the pods' owner for its size."""
-        name, namespace = f"placeproof-{self._session.barriers.stamp()}", namespace_of(group[0].body)
-        labels = {sentinels.STAMP: name}
-        template = {"metadata": {"labels": labels}, "spec": sentinels.pod()["spec"]}
-        spec = {"replicas": size, "selector": {"matchLabels": labels}, "template": template}
-        self._owners.append(url("ReplicaSet", namespace, name))
-        uid = self._api.create(bare("ReplicaSet", name, namespace, "apps/v1", spec=spec))["metadata"]["uid"]
-        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": uid, "controller": True}
-        change = {"metadata": {"ownerReferences": [owner]}}
+        labels = {sentinels.STAMP: "budget"}
+        owner = create_replica_set(self._session, group[0].body, {"matchLabels": labels}, labels, size=size)
+        self._owners.append(url_of(owner))
+        change = {"metadata": {"ownerReferences": [reference_to(owner)]}}
         bound = [url_of(replica.body) for replica in group if replica.fate == "bound"]
         each(lambda path: self._api.must("PATCH", path, change, allow=404), bound)

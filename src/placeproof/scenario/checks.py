@@ -10,14 +10,20 @@ from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
 from placeproof.read.formats.scenario import Scenario
+from placeproof.read.ignore import Ignore
 from placeproof.read.intake import Intake
 
 
-def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Sequence[Pod]) -> None:
-    """`nodes` is the cluster at rest, where every pool has a node."""
-    problems, grown, applied = Problems(), False, False
+def before_start(
+    scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Sequence[Pod], ignore: Ignore | None = None
+) -> None:
+    """Raise an InputError with every mistake in the steps. `nodes` is the cluster at rest."""
+    problems = Problems()
+    grown = False  # a step may have added nodes
+    applied = False  # a step may have added pods
     for step in scenario.steps:
         at = step.at(step.action)
+        chooser = step.expect or step.delete
         with problems.gather():
             if step.run:
                 for pod in selecting.candidates(step.run.pods, pods, at):
@@ -28,9 +34,10 @@ def before_start(scenario: Scenario, cluster: Cluster, nodes: Nodes, pods: Seque
                     cause = f"{nodes.cluster.name} has no pool {step.scale.pool!r}"
                     problems.add(at, cause, suggest(step.scale.pool, nodes.cluster.pools))
             elif step.action == "apply":
-                applied = grown = True
-                Intake().objects(step.raw, "apply")
-            elif (chooser := step.expect or step.delete) and not (applied or cluster.running):
+                applied = True
+                grown = True
+                Intake(ignore).objects(step.raw, "apply")
+            elif chooser and not (applied or cluster.running):
                 selecting.candidates(chooser.pods, pods, at)
         if step.node_set and not grown:
             with problems.gather():

@@ -14,13 +14,16 @@ from placeproof.probe.session import Session
 
 
 def evicting(node: Node) -> set[Taint]:
-    return {Taint(**each) for each in manifests.node(node)["spec"]["taints"] if each["effect"] == "NoExecute"}
+    """Return the NoExecute taints that a node has on the plane."""
+    taints = (Taint(**taint) for taint in manifests.node(node)["spec"]["taints"])
+    return {taint for taint in taints if taint.effect == "NoExecute"}
 
 
 def deadlines(session: Session, nodes: Collection[Node]) -> dict[str, int]:
-    """Seconds by namespace/name, once the controller has dealt with every pod on these nodes."""
+    """Return each doomed pod's seconds by namespace/name, once the controller has dealt with these nodes."""
     session.running.ensure(components.EVICTIONS)
-    log, api = session.running.reader(components.EVICTIONS.name, EvictionLog), session.api
+    log = session.running.reader(components.EVICTIONS.name, EvictionLog)
+    api = session.api
     wanted = {node.name: evicting(node) for node in nodes}
 
     def knows_taints() -> bool:
@@ -31,7 +34,7 @@ def deadlines(session: Session, nodes: Collection[Node]) -> dict[str, int]:
     # One worker handles a node and its pods in order, so a pod that it notices now comes after them all.
     markers = [
         sentinels.pod(
-            f"marker-{session.barriers.stamp()}", nodeName=name, tolerations=[{"operator": "Exists"}]
+            f"marker-{session.unique_number()}", nodeName=name, tolerations=[{"operator": "Exists"}]
         )
         for name in wanted
     ]
@@ -39,5 +42,4 @@ def deadlines(session: Session, nodes: Collection[Node]) -> dict[str, int]:
     keys = {f"{sentinels.HOME}/{marker['metadata']['name']}" for marker in markers}
     wait.until(lambda: keys <= log.catch_up().noticed, "the eviction controller to log a pod", api.check)
     each(lambda marker: api.delete(url_of(marker)), markers)
-    session.state.touch(["Pod"])
     return log.deadlines

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from placeproof.data import Json, dig, maps
 from placeproof.errors import ClusterError
 from placeproof.plane import wait
-from placeproof.plane.api import url, url_of
+from placeproof.plane.api import Api, url, url_of
 from placeproof.plane.base import Plane
 from placeproof.probe.ask import PROBE
 
@@ -18,8 +18,10 @@ _READY = ("PodScheduled", "PodReadyToStartContainers", "Initialized", "Container
 
 
 class Kubelet:
-    def __init__(self, plane: Plane) -> None:
-        self._plane, self._api = plane, plane.api
+    def __init__(self, plane: Plane, api: Api | None = None) -> None:
+        """`api` is for a session that must hear of the kubelet's writes."""
+        self._plane = plane
+        self._api = api or plane.api
         self._order = itertools.count()
         self._epoch = datetime.now(UTC) - timedelta(days=1)
         self._tending = threading.Event()
@@ -43,7 +45,7 @@ class Kubelet:
             "restartCount": 0,
             "state": {"running": {"startedAt": time}},
         }
-        others = [each for each in maps(pod, "status", "conditions") if each["type"] not in _READY]
+        others = [other for other in maps(pod, "status", "conditions") if other["type"] not in _READY]
         met = dict.fromkeys(_READY, True) | {"ContainersReady": ready, "Ready": ready}
         status = {
             "phase": "Running",
@@ -53,8 +55,8 @@ class Kubelet:
                 *({"type": kind, "status": str(met[kind]), "lastTransitionTime": time} for kind in met),
             ],
             "containerStatuses": [
-                {"name": each["name"], "image": each["image"], "imageID": "", **state}
-                for each in pod["spec"]["containers"]
+                {"name": container["name"], "image": container["image"], "imageID": "", **state}
+                for container in pod["spec"]["containers"]
             ],
         }
         self._api.must("PATCH", f"{path}/status", {"status": status}, allow=404)

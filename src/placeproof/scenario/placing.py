@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from placeproof.data import Json, dig, maps
 from placeproof.errors import ClusterError, input_error
+from placeproof.model import podspec
 from placeproof.model.objects import namespace_of
 from placeproof.model.verdict import best
 from placeproof.plane import wait
@@ -18,18 +19,22 @@ from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Session
 from placeproof.scenario.replica import Replica
 
+_DEFAULT = "default-scheduler"
+
 
 class Placer:
     """A pod that is refused is taken back, so that each refusal is of the state that it is reported for."""
 
     def __init__(self, session: Session, favoured: frozenset[str]) -> None:
-        self._session, self._api, self._favoured = session, session.api, favoured
+        self._session = session
+        self._api = session.binder_api
+        self._favoured = favoured
         self._suffixes = (f"{secrets.token_hex(2)}{number}" for number in itertools.count())
         self._rivals: dict[str, frozenset[str] | ClusterError] = {}
         self.created: list[str] = []  # the address of every pod that may still exist
 
-    def submit(self, replica: Replica, scheduler: str = "default-scheduler") -> Json:
-        """Under a new name each time, so that nothing late about an earlier try is taken for this one."""
+    def submit(self, replica: Replica, scheduler: str = _DEFAULT) -> Json:
+        """Create a pod, under a new name each time, so that late news of an earlier try cannot mislead."""
         body = replica.body
         name = f"{replica.pod.manifest['metadata']['name'][:50].rstrip('-.')}-{next(self._suffixes)}"
         # With no grace period, an evicted pod would vanish before anyone saw where it was.
@@ -37,15 +42,19 @@ class Placer:
         replica.body = {**body, "metadata": {**body["metadata"], "name": name}, "spec": spec}
         replica.names.append(name)
         self.created.append(url_of(replica.body))
-        return self._api.create(replica.body)
+        # The binding scheduler must be made to wait for a pod that does not pass through it.
+        is_own = scheduler == _DEFAULT and not podspec.node_name(body)
+        api = self._api if is_own else self._session.api
+        return api.create(replica.body)
 
     def withdraw(self, replica: Replica) -> None:
-        self._api.delete(url_of(replica.body))
+        api = self._session.api if podspec.node_name(replica.body) else self._api
+        api.delete(url_of(replica.body))
         self.created.remove(url_of(replica.body))
 
     def place(self, replica: Replica, make_room: Callable[[str], None]) -> Json | None:
         """The bound pod, or None if it was refused. `make_room` ends the victims of preemption on a node."""
-        self._session.prober.break_tie = self._break_tie
+        self._session.break_ties_with(self._break_tie)
         path = url_of(self.submit(replica))
 
         def settled() -> Json | None:

@@ -9,15 +9,16 @@ from placeproof.errors import InputError, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.notes import Note, warning
+from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pod import Pod
 from placeproof.plane import components
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Lease, Session
 from placeproof.read.formats.scenario import Scenario
-from placeproof.scenario import expect, ties
-from placeproof.scenario import transcript as story
-from placeproof.scenario.steps import Steps
+from placeproof.render.context import Setting
+from placeproof.scenario import expect, ties, transcript
+from placeproof.scenario.doubts import Doubts
+from placeproof.scenario.steps import NothingReadable, Stage, Steps
 from placeproof.scenario.world import World
 
 _MOST_REPLAYS = 8
@@ -34,35 +35,17 @@ class _Play:
 
 
 def play(
-    lease: Lease, scenario: Scenario, cluster: Cluster, named: Mapping[str, NodeSet], pods: Sequence[Pod]
+    lease: Lease,
+    scenario: Scenario,
+    cluster: Cluster,
+    named: Mapping[str, NodeSet],
+    pods: Sequence[Pod],
+    setting: Setting | None = None,
 ) -> Finding:
+    """Play a scenario. `setting` is for the manifests of its `apply` steps."""
+    stage = Stage(cluster, named, pods, setting or Setting())
     with lease(cluster) as session:
-
-        def once(favoured: frozenset[str]) -> _Play:
-            world = World(session, cluster, favoured)
-            try:
-                result = _take_steps(session, scenario, Steps(world, cluster, named, pods))
-            except InputError:
-                session.running.stop(BINDER)  # it may be in the middle of a binding
-                world.clear()
-                raise
-            world.clear()
-            return result
-
-        result = first = once(frozenset())
-        for favoured, words in list(first.passed_over.items())[:_MOST_REPLAYS]:
-            if (result := once(favoured)).failures:
-                result.story.insert(
-                    0, f"it holds only by luck: this happens when the scheduler's ties go to {words}"
-                )
-                break
-    if (untried := len(first.passed_over) - _MOST_REPLAYS) > 0:
-        result.notes.append(
-            warning(
-                "ties-not-replayed",
-                f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed",
-            )
-        )
+        result = _play_with_every_tie(session, scenario, stage)
     return Finding(
         kind="scenario",
         name=scenario.name,
@@ -75,27 +58,65 @@ def play(
         pods=result.pods,
         failures=result.failures,
         detail="\n".join(result.story),
-        notes=list(dict.fromkeys([*cluster.notes, *result.notes])),
+        notes=distinct([*cluster.notes, *result.notes]),
     )
 
 
-def _take_steps(session: Session, scenario: Scenario, steps: Steps) -> _Play:
-    result, world = _Play(notes=steps.notes), steps.world
-    if any(step.taint and step.taint.add and step.taint.add.effect == "NoExecute" for step in scenario.steps):
-        session.running.ensure(components.EVICTIONS)  # it warms up meanwhile
+def _play_with_every_tie(session: Session, scenario: Scenario, stage: Stage) -> _Play:
+    """Return the first play that fails, or else the first play with the notes of them all."""
+    first = _play_once(session, scenario, stage, frozenset())
+    for favoured, words in list(first.passed_over.items())[:_MOST_REPLAYS]:
+        replay = _play_once(session, scenario, stage, favoured)
+        if replay.failures:
+            replay.story.insert(
+                0, f"it holds only by luck: this happens when the scheduler's ties go to {words}"
+            )
+            return replay
+        first.notes += replay.notes
+    untried = len(first.passed_over) - _MOST_REPLAYS
+    if untried > 0:
+        text = f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed"
+        first.notes.append(warning("ties-not-replayed", text))
+    return first
+
+
+def _play_once(session: Session, scenario: Scenario, stage: Stage, favoured: frozenset[str]) -> _Play:
+    world = World(session, stage.cluster, favoured)
+    steps = Steps(world, stage)
+    try:
+        result = _take_steps(scenario, steps)
+    except NothingReadable:
+        result = _Play(notes=steps.notes)
+    except InputError:
+        session.running.stop(BINDER)  # it may be in the middle of a binding
+        world.clear()
+        raise
+    world.clear()
+    return result
+
+
+def _take_steps(scenario: Scenario, steps: Steps) -> _Play:
+    result = _Play(notes=steps.notes)
+    world = steps.world
+    doubts = Doubts()
+    added_taints = [step.taint.add for step in scenario.steps if step.taint and step.taint.add]
+    if any(taint.effect == "NoExecute" for taint in added_taints):
+        world.session.running.ensure(components.EVICTIONS)  # it warms up meanwhile
     world.settle()
     for number, step in enumerate(scenario.steps, 1):
         if not step.expect:
             steps.take(step)
+            doubts.after_step(world)
             continue
         selected = steps.selected(step.expect.pods, step.at())
         result.pods = list(dict.fromkeys([*result.pods, *(replica.pod.id for replica in selected)]))
-        if failures := expect.failures(step.expect, selected, steps.nodes(absent=True)):
-            result.failures, result.line = failures, step.at().line
-            result.story = [
-                *story.steps_so_far(scenario.steps[:number]),
-                *story.pods(session.api, world.replicas, selected),
-            ]
+        result.failures = expect.failures(step.expect, selected, steps.nodes(absent=True))
+        if result.failures:
+            result.line = step.at().line
+            result.story = transcript.steps_so_far(scenario.steps[:number])
+            result.story += transcript.pods(world.session.api, world.replicas, selected)
             return result
+        doubts.after_expectation(step.expect, selected, step.at())
+    result.notes += doubts.notes()
     result.passed_over = ties.passed_over(scenario, steps)
     return result

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from placeproof.data import Json, dig
-from placeproof.model.objects import namespace_of
+from placeproof.data import Json, dig, place
+from placeproof.model import podspec
+from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.template import Template
+from placeproof.mutators import Draft
+from placeproof.probe import manifests, probes
+from placeproof.probe.instance import Ref
+from placeproof.scenario.owners import SCALABLE
 
 Fate = Literal["waiting", "bound", "gated", "rejected", "evicted", "preempted", "deleted"]
 
@@ -19,8 +26,10 @@ class Replica:
     body: Json  # as it was last submitted, under its name in the cluster
     owner: str = ""  # equal for the replicas of one controller that a PodDisruptionBudget can count
     ordinal: int = 0
+    pinned_to: str = ""  # the node that the DaemonSet controller made it for
     dumped: bool = False
     admitted: Json | None = None
+    forms: Sequence[Draft] = ()  # in which it could leave admission; the scenario goes on with the first
     fate: Fate = "waiting"
     node: str = ""
     message: str = ""
@@ -29,6 +38,18 @@ class Replica:
     was_preempted: bool = False  # unlike its fate, this outlasts a later deletion
     refused_in: int = -1  # the world's epoch when the scheduler last refused it
     names: list[str] = field(default_factory=list)  # every name that it has had
+
+    def take(self, forms: Sequence[Draft]) -> None:
+        """Take admission's answer."""
+        self.forms = forms
+        if forms[0].refusal:
+            self.fate = "rejected"
+            self.message = forms[0].refusal
+            return
+        self.admitted = forms[0].pod
+        self.body = probes.resubmittable(forms[0].pod)
+        if podspec.scheduling_gates(self.body):
+            self.fate = "gated"
 
     @property
     def key(self) -> str:
@@ -40,8 +61,13 @@ class Replica:
         return value if isinstance(value, int) else 0
 
     @property
+    def is_daemon(self) -> bool:
+        is_marked = bool(dig(self.body, "metadata", "annotations", manifests.DAEMON))
+        return self.pod.template.kind == "DaemonSet" or is_marked
+
+    @property
     def doomed(self) -> bool:
-        """Given time to leave. Whether that has run out depends on the clock, so no result may."""
+        """Return whether it was given time to leave. No result may depend on whether that has run out."""
         return bool(self.deadline) and self.fate in ("bound", "evicted")
 
     def __str__(self) -> str:
@@ -57,3 +83,24 @@ class Replica:
             "deleted": "was deleted",
         }[self.fate]
         return f"{state}: {self.message}" if self.message else state
+
+
+def from_dump(item: Json, loaded: Mapping[Ref, Json]) -> Replica:
+    """Return the replica for a dump's running pod. `loaded` holds the pod that stands for it."""
+    name = name_of(item)
+    node = podspec.node_name(item)
+    body = loaded["Pod", namespace_of(item), name]
+    owner = body["metadata"]["annotations"].get(manifests.OWNER, "")
+    pod = Pod(id=name, workload=name, template=Template(pod=item, kind="Pod", name=name, at=place(item)))
+    return Replica(
+        f"{namespace_of(item)}/{name}",
+        pod,
+        body,
+        owner=owner if owner.startswith(SCALABLE) else "",
+        dumped=True,
+        admitted=item,
+        fate="bound",
+        node=node,
+        rivals=frozenset([node]),
+        names=[name],
+    )

@@ -3,145 +3,124 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from placeproof import limits
 from placeproof.errors import Location, input_error, listed
 from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import CORDON, Cluster, Node
+from placeproof.model.labels import Taint
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.unread import unreadable
 from placeproof.probe import state
-from placeproof.probe.instance import Instance, check_node, instance, ref
 from placeproof.read.formats.rule import Pods
 from placeproof.read.formats.scenario import Scale, Step, TaintChange
 from placeproof.read.nodes import dump
 from placeproof.render import loose_context, named_pods
 from placeproof.render.context import Setting
 from placeproof.render.objects import render_objects
-from placeproof.scenario import daemons
-from placeproof.scenario.budgets import SCALABLE
 from placeproof.scenario.replica import Replica
+from placeproof.scenario.starting import Starter
 from placeproof.scenario.world import World
 
 
+@dataclass(frozen=True)
+class Stage:
+    """What a scenario's policy gives it."""
+
+    cluster: Cluster
+    node_sets: Mapping[str, NodeSet]
+    pods: Sequence[Pod]
+    setting: Setting  # for the manifests of `apply` steps
+
+
+class NothingReadable(Exception):
+    """An `apply` step holds only objects that cannot be read, so later steps would prove nothing."""
+
+
 class Steps:
-    def __init__(
-        self, world: World, cluster: Cluster, named: Mapping[str, NodeSet], pods: Sequence[Pod]
-    ) -> None:
-        self.world, self._cluster, self._named, self._pods = world, cluster, named, pods
-        self._ever = {node.name: node for node in (*cluster.nodes, *cluster.spare)}
-        self._made: Counter[str] = Counter()
-        self._daemons: dict[str, Pod] = {}
+    def __init__(self, world: World, stage: Stage) -> None:
+        self.world = world
         self.removed: set[str] = set()  # the nodes that a scale step has taken
         self.notes: list[Note] = []
+        self._stage = stage
+        self._every_node = {node.name: node for node in (*stage.cluster.nodes, *stage.cluster.spare)}
+        self._starter = Starter(world, stage.cluster, self.notes)
 
     def nodes(self, *, absent: bool = False) -> Nodes:
-        """With `absent`, sets also hold the nodes that are gone or not yet started."""
-        now = {**self._ever, **self.world.nodes} if absent else self.world.nodes
-        return Nodes(
-            replace(self._cluster, nodes=tuple(now.values()), spare=tuple(self._ever.values())), self._named
+        """Return the nodes of this moment. With `absent`, also those that are gone or yet to start."""
+        now = {**self._every_node, **self.world.nodes} if absent else self.world.nodes
+        cluster = replace(
+            self._stage.cluster, nodes=tuple(now.values()), spare=tuple(self._every_node.values())
         )
+        return Nodes(cluster, self._stage.node_sets)
 
     def selected(self, selector: Pods | None, at: Location) -> list[Replica]:
-        """A dump's pods count too, where the selector picks by what any pod has."""
-        of_dump = (
+        """Return the replicas that a selector picks. A dump's pods count, if it picks by what any pod has."""
+        picks_dumped = (
             selector and not selector.workload and (selector.name or selector.namespace or selector.labels)
         )
-        live = (
-            each for each in self.world.replicas if each.fate != "deleted" and (of_dump or not each.dumped)
-        )
-        found = [each for each in live if selecting.matches(selector, each.pod, each.admitted or each.body)]
-        missing = [word for _, word in selecting.unmatched(selector, [each.pod for each in found])]
-        if not found or missing:
+        picked = [
+            replica
+            for replica in self.world.replicas
+            if replica.fate != "deleted"
+            and (picks_dumped or not replica.dumped)
+            and selecting.matches(selector, replica.pod, replica.admitted or replica.body)
+        ]
+        missing = [word for _, word in selecting.unmatched(selector, [replica.pod for replica in picked])]
+        if not picked or missing:
             which = f"no pod of {listed(missing)}" if missing else "no pod"
-            raise input_error(
-                at, f"this selector matches {which} at this step", "Run the pods in an earlier step."
-            )
-        return found
+            cause = f"this selector matches {which} at this step"
+            raise input_error(at, cause, "Run the pods in an earlier step.")
+        return picked
 
     def take(self, step: Step) -> None:
         at = step.at(step.action)
         if step.run:
-            chosen = [pod for pod in self._pods if selecting.matches(step.run.pods, pod, pod.manifest)]
+            pods = self._stage.pods
+            chosen = [pod for pod in pods if selecting.matches(step.run.pods, pod, pod.manifest)]
             if not chosen:
-                raise selecting.no_match(self._pods, at)
-            self._run(chosen, step.run.count, at)
+                raise selecting.no_match(pods, at)
+            self._starter.run(chosen, step.run.count, at)
         elif step.delete:
             for replica in self.selected(step.delete.pods, at):
                 self.world.end(replica, "deleted")
-                self._daemons.pop(replica.pod.id, None)
+                self._starter.daemons.pop(replica.pod.id, None)
         elif step.taint:
             self._taint(step.taint, at)
         elif step.scale:
             self._scale(step.scale, at)
         elif step.uncordon:
             self._change(step.uncordon, at, _uncordoned)
-        elif wanted := step.cordon or step.drain:
-            names = self._change(wanted, at, lambda node: replace(node, cordoned=True))
-            if step.drain:
-                self.world.drain(names)
+        elif step.cordon:
+            self._change(step.cordon, at, _cordoned)
+        elif step.drain:
+            self.world.drain(self._change(step.drain, at, _cordoned))
         else:
             self._apply(step, at)
         self.world.settle()
 
-    def _run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
-        world = self.world
-        world.add_objects(state.index(*(pod.objects for pod in pods)))
-        new: list[tuple[Replica, Instance]] = []
-        for pod in pods:
-            self.notes += pod.notes
-            for old in world.replicas:  # these are the ones that the new pods replace
-                if old.pod.id == pod.id and (old.doomed or old.fate in ("evicted", "preempted", "rejected")):
-                    world.end(old, "deleted")
-            if pod.template.kind == "DaemonSet" and count is None:
-                self._daemons[pod.id] = pod
-                copies = daemons.pods_for(world, pod)
-            elif (size := count or pod.template.replicas) > limits.REPLICAS:
-                raise input_error(
-                    at, f"{pod.id} has over {limits.REPLICAS:,} replicas", "Give the step a smaller count."
-                )
-            else:
-                copies = [pod] * size
-            # A StatefulSet's new pod takes the lowest free ordinal, and with it that ordinal's claims.
-            taken = {old.ordinal for old in world.replicas if old.pod.id == pod.id and old.fate != "deleted"}
-            new += map(self._replica, copies, (number for number in itertools.count() if number not in taken))
-        if not new and not any(pod.id in self._daemons for pod in pods):
-            raise input_error(
-                at, f"{listed(pod.id for pod in pods)} would start no pod", "Give the step a count."
-            )
-        world.add_objects({ref(claim): claim for _, subject in new for claim in subject.claims})
-        world.admit(new)
-
-    def _replica(self, pod: Pod, ordinal: int) -> tuple[Replica, Instance]:
-        self._made[pod.id] += 1
-        number = self._made[pod.id]
-        name = f"{pod.manifest['metadata']['name']}-{number}" if number > 1 else None
-        subject = instance(pod, self.world.session.state.objects, name, ordinal)
-        check_node(pod, subject.pod, self.world.nodes)
-        owner = pod.id if pod.template.kind in SCALABLE else ""
-        return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal), subject
-
     def _change(self, wanted: NodeSet, at: Location, change: Callable[[Node], Node]) -> frozenset[str]:
+        """Change the nodes of a set, and return their names."""
         names = self.nodes().of(wanted, at)
-        self.world.set_nodes(
-            [change(node) if name in names else node for name, node in self.world.nodes.items()]
-        )
+        nodes = self.world.nodes
+        self.world.set_nodes([change(node) if node.name in names else node for node in nodes.values()])
         return names
 
     def _taint(self, change: TaintChange, at: Location) -> None:
         given = change.add or change.remove
 
+        def is_replaced(taint: Taint) -> bool:
+            return taint.key == given.key and given.effect in ("", taint.effect)
+
         def retainted(node: Node) -> Node:
-            kept = [
-                each for each in node.taints if each.key != given.key or given.effect not in ("", each.effect)
-            ]
-            return replace(node, taints=(*kept, *([given] if change.add else [])))
+            taints = [taint for taint in node.taints if not is_replaced(taint)]
+            if change.add:
+                taints.append(given)
+            return replace(node, taints=tuple(taints))
 
         before = dict(self.world.nodes)
         self._change(change.nodes, at, retainted)
@@ -149,9 +128,8 @@ class Steps:
             return
         changed = {name for name, node in self.world.nodes.items() if before[name] != node}
         if not changed:
-            raise input_error(
-                at, f"no node of '{change.nodes}' has the taint {given}", "Remove one that is there."
-            )
+            cause = f"no node of '{change.nodes}' has the taint {given}"
+            raise input_error(at, cause, "Remove one that is there.")
         self._check_in_time(changed, at)
 
     def _check_in_time(self, relieved: set[str], at: Location) -> None:
@@ -176,35 +154,44 @@ class Steps:
             if replica.node in gone:
                 replica.deadline = 0
                 world.end(replica, "evicted", "with its node")
-        models = [node.at_rest() for node in self._cluster.at_rest.pools[scale.pool]]
-        more = (
-            models[index % len(models)].renamed(f"{scale.pool}-{index + 1}")
+        added = self._new_nodes(scale.pool, max(0, scale.count - len(members)))
+        self._every_node |= added
+        world.set_nodes([*(node for node in world.nodes.values() if node.name not in gone), *added.values()])
+        if added and self._starter.daemons:
+            self._starter.run([*self._starter.daemons.values()], None, at)
+
+    def _new_nodes(self, pool: str, count: int) -> dict[str, Node]:
+        models = [node.at_rest() for node in self._stage.cluster.at_rest.pools[pool]]
+        copies = (
+            models[index % len(models)].renamed(f"{pool}-{index + 1}")
             for index in itertools.count(len(models))
         )
-        unused = (node for node in itertools.chain(models, more) if node.name not in world.nodes)
-        added = {node.name: node for node in itertools.islice(unused, max(0, scale.count - len(members)))}
-        self._ever |= added
-        world.set_nodes([*(node for node in world.nodes.values() if node.name not in gone), *added.values()])
-        if added and self._daemons:
-            self._run([*self._daemons.values()], None, at)
+        unused = (node for node in itertools.chain(models, copies) if node.name not in self.world.nodes)
+        return {node.name: node for node in itertools.islice(unused, count)}
 
     def _apply(self, step: Step, at: Location) -> None:
-        context = loose_context(Setting(), None, at)
-        found = context.intake.objects(step.raw, "apply")
-        nodes = {node.name: node for node in (dump.node(item) for item in found if item["kind"] == "Node")}
-        rendered = render_objects([item for item in found if item["kind"] != "Node"], context)
-        if not (nodes or rendered.objects or rendered.templates):
-            raise input_error(
-                at, "nothing here affects placement", "Apply pods, nodes, or objects such as a quota."
-            )
-        self.notes += rendered.notes
+        context = loose_context(self._stage.setting, None, at)
+        items = context.intake.objects(step.raw, "apply")
+        nodes = {node.name: node for node in (dump.node(item) for item in items if item["kind"] == "Node")}
+        rendered = render_objects([item for item in items if item["kind"] != "Node"], context)
         unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
-        self.notes += (record.note for record in (*context.intake.unread, *rendered.unread, *unapplied))
-        self._ever |= nodes
+        left_out = [record.note for record in (*context.intake.unread, *rendered.unread, *unapplied)]
+        self.notes += [*rendered.notes, *left_out]
+        if not (nodes or rendered.objects or rendered.templates):
+            if any(note.severity == "unproven" for note in left_out):
+                raise NothingReadable
+            if not any(note.code == "ignored" for note in left_out):
+                fix = "Apply pods, nodes, or objects such as a quota."
+                raise input_error(at, "nothing here affects placement", fix)
+        self._every_node |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())
         self.world.add_objects(state.index(rendered.objects))
         if rendered.templates:
-            self._run(named_pods(context, rendered).pods, None, at)
+            self._starter.run(named_pods(context, rendered).pods, None, at)
+
+
+def _cordoned(node: Node) -> Node:
+    return replace(node, cordoned=True)
 
 
 def _uncordoned(node: Node) -> Node:

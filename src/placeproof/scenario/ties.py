@@ -38,7 +38,7 @@ def passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
 def _selected_labels(world: World) -> set[str]:
     pods = [each.pod.manifest for each in world.replicas if not each.dumped]
     terms: list[Json] = [term for pod in pods for term in podspec.required_terms(pod)]
-    for volume in world.session.state.objects.values():
+    for volume in world.session.objects.values():
         terms += maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
     keys = {str(each.get("key")) for term in terms for each in maps(term, "matchExpressions")}
     return keys.union(*(mapping(pod, "spec", "nodeSelector") for pod in pods))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
 from typing import Any
 
-from placeproof import progress
+from placeproof import progress, tools
 from placeproof.errors import ClusterError
 from placeproof.plane import wait
 
@@ -27,7 +28,7 @@ def check_available() -> None:
 
 
 def daemon() -> str:
-    """The id of the Docker daemon, once everything that the backend needs is known to be there."""
+    """Return the id of the Docker daemon, once everything that the backend needs is known to be there."""
     path = program()
     if importlib.util.find_spec("pytest_kind") is None:
         raise ClusterError(
@@ -35,8 +36,8 @@ def daemon() -> str:
         )
     done = attempt("info", "--format", "{{.OSType}} {{.ID}}", seconds=min(wait.timeout_seconds(), 20))
     # Some clients exit with 0 when the daemon is down, and print empty fields.
-    system, _, identity = done.stdout.strip().partition(" ")
-    if done.returncode or not system:
+    system, _, identity = done.stdout.decode(errors="replace").strip().partition(" ")
+    if done.status or not system:
         fix = f"Start Docker, and check that '{path} info' works for your user."
         raise ClusterError(f"the Docker daemon cannot be reached: {_complaint(done)}\n  {fix}")
     if system != "linux":
@@ -51,31 +52,22 @@ def program() -> str:
     raise ClusterError(f"the kind backend needs Docker, and there is no docker on PATH\n  {fix}")
 
 
-def attempt(*arguments: str, seconds: float | None) -> subprocess.CompletedProcess[str]:
+def attempt(*arguments: str, seconds: float | None) -> tools.Completed:
+    # The client finds its daemon, its context and its credential helpers through the user's variables.
     try:
-        return subprocess.run(
-            [program(), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=seconds,
-            **DETACHED,
-        )
-    except subprocess.TimeoutExpired as error:
+        return tools.run(program(), arguments, environment=os.environ, timeout_seconds=seconds, detached=True)
+    except tools.ToolError as error:
+        if "gave no answer" not in str(error):
+            raise
         fix = "Restart Docker. On a slow machine, set PLACEPROOF_TIMEOUT to more seconds."
-        raise ClusterError(
-            f"'docker {arguments[0]}' gave no answer in {error.timeout:g} s\n  {fix}"
-        ) from None
-    except OSError as error:
-        raise ClusterError(f"cannot run {program()}: {error.strerror}\n  Install Docker again.") from None
+        raise ClusterError(f"{error}\n  {fix}") from None
 
 
 def must(*arguments: str) -> str:
     done = attempt(*arguments, seconds=wait.timeout_seconds())
-    if done.returncode:
+    if done.status:
         raise ClusterError(f"'docker {arguments[0]}' failed: {_complaint(done)}")
-    return done.stdout
+    return done.stdout.decode(errors="replace")
 
 
 def shell(container: str, script: str, *arguments: str) -> str:
@@ -83,20 +75,21 @@ def shell(container: str, script: str, *arguments: str) -> str:
 
 
 def image_id(image: str) -> str:
-    """It pulls a missing image, because kind would retry a failed pull for ten seconds."""
+    """Return an image's id. A missing one is pulled here, as kind retries a failed pull for 10 s."""
     inspect = ("image", "inspect", "--format", "{{.Id}}", "--", image)
-    if attempt(*inspect, seconds=wait.timeout_seconds()).returncode:
+    if attempt(*inspect, seconds=wait.timeout_seconds()).status:
         progress.say(f"pulling the node image {image} (first use)")
-        if (pull := attempt("pull", "--quiet", "--", image, seconds=None)).returncode:
+        pull = attempt("pull", "--quiet", "--", image, seconds=None)
+        if pull.status:
             fix = "Check its name and the network, or name an image that Docker has with --kind-image."
             raise ClusterError(f"cannot get the node image {image}: {_complaint(pull)}\n  {fix}")
     return must(*inspect).strip()
 
 
 def node_states(cluster: str) -> list[str]:
-    """The state of each of a kind cluster's containers, such as 'running'."""
+    """Return the state of each of a kind cluster's containers, such as 'running'."""
     return must("ps", "--all", "--filter", f"label={_CLUSTER}={cluster}", "--format", "{{.State}}").split()
 
 
-def _complaint(done: subprocess.CompletedProcess[str]) -> str:
-    return " ".join(done.stderr.split())[-600:] or f"it exited with status {done.returncode}"
+def _complaint(done: tools.Completed) -> str:
+    return " ".join(done.complaint.split())[-600:]

@@ -1,0 +1,111 @@
+"""The controllers' part in a scenario: it makes a workload's replicas, and takes them through admission."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from placeproof import limits, mutators
+from placeproof.errors import Location, input_error, listed
+from placeproof.model import podspec
+from placeproof.model.cluster import Cluster
+from placeproof.model.notes import Note
+from placeproof.model.pod import Pod
+from placeproof.model.replicas import first_ordinal
+from placeproof.mutators import Setup
+from placeproof.probe import probes, state
+from placeproof.probe.instance import Instance, check_node, instance, ref
+from placeproof.scenario.owners import SCALABLE
+from placeproof.scenario.replica import Replica
+from placeproof.scenario.world import World
+
+
+class Starter:
+    def __init__(self, world: World, cluster: Cluster, notes: list[Note]) -> None:
+        self._world = world
+        self._cluster = cluster
+        self._notes = notes
+        self._made: Counter[str] = Counter()
+        self.daemons: dict[str, Pod] = {}  # the DaemonSets that run, by the ids of their pods
+
+    def run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
+        """Start `count` replicas of each pod. With no count, start as many as its controller would."""
+        world = self._world
+        world.add_objects(state.index(*(pod.objects for pod in pods)))
+        new: list[tuple[Replica, Instance]] = []
+        for pod in pods:
+            self._notes += pod.notes
+            self._delete_replaced(pod)
+            pins = self._pins(pod, count, at)
+            new += map(self._replica, itertools.repeat(pod), self._free_ordinals(pod), pins)
+        if not new and not any(pod.id in self.daemons for pod in pods):
+            cause = f"{listed(pod.id for pod in pods)} would start no pod"
+            raise input_error(at, cause, "Give the step a count.")
+        world.add_objects({ref(claim): claim for _, subject in new for claim in subject.claims})
+        self._admit(new)
+
+    def _admit(self, new: Sequence[tuple[Replica, Instance]]) -> None:
+        world = self._world
+        setup = self._setup()
+        drafts = mutators.mutate(world.session, setup, [subject for _, subject in new])
+        first = {draft.index: draft for draft in reversed(drafts)}
+        world.admit([(replica, first[index]) for index, (replica, _) in enumerate(new)], setup)
+        for replica, _ in new:
+            self._notes += replica.forms[0].notes
+            if replica.admitted:
+                check_node(replica.pod, replica.admitted, world.nodes)
+                owners = world.owners.references(replica.pod.template, replica.admitted)
+                replica.body["metadata"]["ownerReferences"] = owners
+
+    def _setup(self) -> Setup:
+        return Setup(self._cluster, dict(self._world.session.objects))
+
+    def _delete_replaced(self, pod: Pod) -> None:
+        for old in self._world.replicas:
+            is_over = old.doomed or old.fate in ("evicted", "preempted", "rejected")
+            if old.pod.id == pod.id and is_over:
+                self._world.end(old, "deleted")
+
+    def _present(self, pod: Pod) -> Iterator[Replica]:
+        return (old for old in self._world.replicas if old.pod.id == pod.id and old.fate != "deleted")
+
+    def _free_ordinals(self, pod: Pod) -> Iterator[int]:
+        """A StatefulSet's new pod takes the lowest free ordinal, and with it that ordinal's claims."""
+        taken = {old.ordinal for old in self._present(pod)}
+        numbers = itertools.count(first_ordinal(pod.template.owner))
+        return (number for number in numbers if number not in taken)
+
+    def _pins(self, pod: Pod, count: int | None, at: Location) -> list[str]:
+        """Return an entry for each new replica: its node if it is a DaemonSet's, and else nothing."""
+        if pod.template.kind == "DaemonSet" and count is None:
+            self.daemons[pod.id] = pod
+            return self._nodes_without(pod)
+        size = count or pod.template.replicas
+        if size > limits.REPLICAS:
+            cause = f"{pod.id} has over {limits.REPLICAS:,} replicas"
+            raise input_error(at, cause, "Give the step a smaller count.")
+        return [""] * size
+
+    def _nodes_without(self, daemon: Pod) -> list[str]:
+        """The DaemonSet controller goes by the template's taints and affinity, before admission adds any."""
+        world = self._world
+        subject = instance(daemon, world.session.objects)
+        draft = mutators.admit(world.session, self._setup(), [subject])[0][0]
+        if draft.refusal:
+            return [""]  # one pod, to be rejected
+        passed = world.let_by(probes.for_constraints(draft.submitted), ("taint", "affinity"))
+        nodes = passed["taint"] & passed["affinity"]
+        named = podspec.node_name(draft.submitted)
+        if named:
+            nodes &= {named}
+        return sorted(nodes - {old.node or old.pinned_to for old in self._present(daemon)})
+
+    def _replica(self, pod: Pod, ordinal: int, pinned_to: str) -> tuple[Replica, Instance]:
+        self._made[pod.id] += 1
+        number = self._made[pod.id]
+        name = f"{pod.manifest['metadata']['name']}-{number}" if number > 1 else None
+        subject = replace(instance(pod, self._world.session.objects, name, ordinal), pinned_to=pinned_to)
+        owner = pod.id if pod.template.kind in SCALABLE else ""
+        return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal, pinned_to), subject
