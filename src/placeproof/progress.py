@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 
+from placeproof.text import safe
+
 
 def _to_stderr(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
@@ -16,14 +18,16 @@ write: Callable[[str], None] = _to_stderr
 
 
 def say(text: str) -> None:
-    write(f"placeproof: {text}")
+    write(safe(f"placeproof: {text}"))
 
 
 class Meter:
     """Counts long work aloud every few seconds, and stays silent for short work."""
 
     def __init__(self, what: str, total: int) -> None:
-        self._what, self._total, self._done = what, total, 0
+        self._what = what
+        self._total = total
+        self._done = 0
         self._last = time.monotonic()
 
     def advance(self, count: int = 1) -> None:

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub obeys a line that starts with "::", after any spaces. It and Azure obey "##[" and "##vso[" anywhere.
+_CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?:vso)?(?=\[)", re.MULTILINE)
 
 
 def safe(text: str) -> str:
-    """Escape control characters, so that users' text cannot move the cursor or change colours."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    """Escape users' text, so that it cannot move the cursor, change colours or give a CI runner a command."""
+    escaped = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _CI_COMMAND.sub(r"\g<0>\\", escaped)
 
 
 def one_line(text: str) -> str:
@@ -20,6 +23,7 @@ def one_line(text: str) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    rows = [[cell.replace("\n", "\\n") for cell in row] for row in rows]
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

@@ -37,3 +37,23 @@ def test_nothing_is_skipped_in_silence(tmp_path):
     write(tmp_path / "a.yaml", POLICY)
     with pytest.raises(InputError, match=r"(?s)nowhere does not exist.*Rename it to a\.policy\.yaml"):
         search.policies([tmp_path, tmp_path / "nowhere"])
+
+
+def test_a_policy_in_a_folder_that_is_left_out_gets_a_warning(tmp_path):
+    for folder in (".", "build/team", ".hidden", "node_modules"):
+        write(tmp_path / folder / "a.policy.yaml", POLICY)
+    notes = search.left_out([tmp_path, tmp_path / ".hidden"])
+    assert [note.at.file for note in notes] == [str(tmp_path / "build/team/a.policy.yaml")]
+    assert notes[0].severity == "warning"
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "warned"),
+    [([], 0, True), (["--strict"], 2, True), (["--strict", "--ignore=build"], 0, False)],
+)
+def test_strict_does_not_pass_while_a_policy_is_left_out(tmp_path, flags, code, warned):
+    write(tmp_path / "a.policy.yaml", POLICY)
+    write(tmp_path / "build" / "b.policy.yaml", POLICY)
+    result = run("test", "--collect-only", *flags, cwd=tmp_path)
+    assert result.returncode == code
+    assert ("warning: build/b.policy.yaml:1: this policy does not run" in result.stdout) is warned

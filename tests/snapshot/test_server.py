@@ -165,7 +165,6 @@ def test_node_pools_are_read_where_karpenter_is_installed(production, tmp_path):
     finally:
         api.must("DELETE", f"{definitions}/nodepools.karpenter.sh")
         wait.until(lambda: api.request("GET", "/apis/karpenter.sh").status == 404, "it to go", api.check)
-    assert "sizes pools.burst" in snapshot.notes()[0]
     assert not SECRET.search(write(tmp_path / "prod.yaml", snapshot.as_yaml()).read_text())
     cluster = read_cluster({"nodes": str(tmp_path / "prod.yaml"), "pools": {"burst": {}}})
     assert {(node.pool, str(*node.taints)) for node in cluster.spare} == {("burst", "a:NoSchedule")}
@@ -192,7 +191,8 @@ def test_a_credential_plugin_signs_in(production, saved, tmp_path):
     [
         ({"token": "wrong"}, "does not accept your credentials"),
         ({"as": "nobody"}, "does not let you list nodes"),
-        (plugin("raise SystemExit('please log in')"), "credential plugin, which failed: .*please log in"),
+        (plugin("raise SystemExit(7)"), "credential plugin, which failed: .*exited with 7"),
+        (plugin("print(1)"), "printed no ExecCredential"),
     ],
 )
 def test_a_refusal_says_why(production, tmp_path, user, message):

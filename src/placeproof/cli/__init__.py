@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import io
 import os
 import pkgutil
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
@@ -19,6 +21,7 @@ from placeproof.errors import PlaceproofError
 from placeproof.text import safe
 
 _ORDER = ("test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EBADF)
 
 
 def _version(asked: bool) -> None:
@@ -34,7 +37,7 @@ def _root(
 ) -> None:
     """Prove where Kubernetes pods can and cannot land, with the real scheduler.
 
-    Exit codes: 0 fine, 1 a rule failed, 2 bad input, 3 the cluster failed.
+    Exit codes: 0 fine, 1 a rule failed, 2 bad input or an unproven rule, 3 the cluster failed.
     """
 
 
@@ -70,5 +73,12 @@ def main() -> None:
         sys.exit(128 + received[-1] if end.code == 130 else end.code)
     except BrokenPipeError:
         os._exit(141)
+    except OSError as error:
+        if error.errno not in _CANNOT_WRITE:
+            raise
+        with suppress(OSError):
+            target = error.filename or "the output"
+            print(safe(f"cannot write {target}: {error.strerror}"), file=sys.stderr, flush=True)
+        os._exit(2)  # the interpreter would try once more to write what is buffered
     finally:
         gc.freeze()  # or the interpreter sweeps it all once more on its way out

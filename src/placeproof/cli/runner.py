@@ -14,8 +14,9 @@ import pytest
 
 from placeproof import plugin
 from placeproof.engine import Engine
-from placeproof.errors import Location, input_error
+from placeproof.errors import InputError, Location, input_error
 from placeproof.plugin.run import Run
+from placeproof.report import target
 from placeproof.report.findings import Results
 
 # The project's own test set-up may need packages that are not installed beside placeproof.
@@ -41,7 +42,7 @@ def pytest_collect_file(file_path: Path) -> Generator[None, Any, Any]:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir:
-    """Never a Package, whose __init__.py pytest would import."""
+    """Collect a plain folder. pytest would import the __init__.py of a Package."""
     return pytest.Dir.from_parent(parent, path=path)
 
 
@@ -49,19 +50,39 @@ class _Host:
     """Gives the plugin the command's engine, so that later reports reuse its answers."""
 
     run: Run | None = None
-    interrupted = unreadable = False
+    error: InputError | None = None
+    interrupted = False
+    unreadable = False
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        self.run = config.stash[plugin.RUN] = Run(config, self._engine)
+        self.run = Run(config, self._engine)
+        config.stash[plugin.RUN] = self.run
         if config.args_source is config.ArgsSource.INVOCATION_DIR:
             config.args = ["."]  # pytest would spell the folder out, and then refuse a "[" in its name
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> None:
+        if config.option.xmlpath:
+            target.check(os.path.expandvars(Path(config.option.xmlpath).expanduser()), "results.xml")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+        """Report a --junitxml file that cannot be written after all. pytest would show a traceback."""
+        try:
+            yield
+        except OSError as error:
+            name = session.config.option.xmlpath
+            if not name:
+                raise
+            fix = "Name a file that you can write to, such as results.xml."
+            self.error = input_error(Location(), f"cannot write {name}: {error.strerror}", fix)
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        """Bad input ends the run. pytest would end it too, but is slow to format a traceback first."""
+        """End the run on bad input. pytest would end it too, but is slow to format a traceback first."""
         self.unreadable = bool(
             session.testsfailed and not session.config.option.continue_on_collection_errors
         )
@@ -74,7 +95,7 @@ class _Host:
 def run_policies(
     engine: Engine, arguments: list[str], *, shard: str | None, quiet: bool
 ) -> tuple[Results, int]:
-    """With `quiet`, pytest's own output goes to standard error."""
+    """Return the results and the exit code. With `quiet`, pytest's own output goes to standard error."""
     options = engine.options
     given = {
         "backend": options.backend,
@@ -85,7 +106,7 @@ def run_policies(
     # xdist's workers make engines of their own, from these.
     flags = [f"--placeproof-{name}={value}" for name, value in given.items() if value]
     flags += [f"--placeproof-{name}" for name in ("keep", "strict", "fetch") if getattr(options, name)]
-    if any(each.startswith(("-n", "--numprocesses")) for each in arguments):
+    if any(argument.startswith(("-n", "--numprocesses")) for argument in arguments):
         if not find_spec("xdist"):
             raise input_error(
                 Location(note="-n"), "this needs pytest-xdist", "Install it: pip install pytest-xdist"
@@ -94,15 +115,18 @@ def run_policies(
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):  # meant for the project's own tests, like addopts
         os.environ.pop(name, None)
     host = _Host(engine)
-    with redirect_stdout(sys.stderr if quiet else sys.stdout):
+    stream = sys.stderr if quiet else sys.stdout
+    with redirect_stdout(stream):
         status = pytest.main(
             [*_APART, "--capture=no", "--no-header", "-rN", *flags, *arguments], plugins=[host]
         )
+    if host.error:
+        raise host.error
     if host.interrupted:
         raise KeyboardInterrupt
     results = host.run.results if host.run else Results()
     if results.findings:
-        print(results.coverage, file=sys.stderr if quiet else sys.stdout, flush=True)
+        print(results.coverage, file=stream, flush=True)
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         fix = "Policies are files named *.policy.yaml. `placeproof init` writes a first one."
         raise input_error(Location(), "no rule or scenario was selected, so nothing is proved", fix)

@@ -86,7 +86,7 @@ def inputs(
     *,
     placed: bool,
 ) -> list[Inputs]:
-    """A policy, or manifests. `placed` says that manifests need a cluster."""
+    """Load a policy, or manifests. `placed` says that manifests need a cluster."""
     from placeproof.engine import inputs as read
 
     usage = f"Give a policy, or {'--cluster FILE and ' if placed else ''}-f FILE."
@@ -96,10 +96,10 @@ def inputs(
                 Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE."
             )
         return [read.from_files(cluster, [*files, *(arguments or ())], judge_as, options)]
-    if len(arguments or ()) != 1 or not arguments:
-        raise input_error(
-            Location(), "there is nothing to judge" if not arguments else "there are several policies", usage
-        )
+    if not arguments:
+        raise input_error(Location(), "there is nothing to judge", usage)
+    if len(arguments) > 1:
+        raise input_error(Location(), "there are several policies", usage)
     if judge_as:
         raise input_error(
             Location(note="--judge-as"), "this flag is for -f", "In a policy, write judgeAs in the workload."
@@ -112,4 +112,5 @@ def show(text: str) -> None:
 
 
 def show_json(data: object) -> None:
-    print(json.dumps(data), flush=True)
+    # A CI runner would obey "##[" in a name. The escape means the same in JSON.
+    print(json.dumps(data).replace("##", "#\\u0023"), flush=True)

@@ -10,6 +10,7 @@ import pytest
 
 from placeproof.errors import PlaceproofError
 from placeproof.read import discover
+from placeproof.text import safe
 
 if TYPE_CHECKING:
     from placeproof.plugin.fixture import Placeproof
@@ -75,16 +76,20 @@ class _Listener:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, Any]:
         report = yield
-        if call.when == "call" and (outcome := getattr(item, "placeproof_outcome", None)):
+        outcome = getattr(item, "placeproof_outcome", None)
+        error = call.excinfo.value if call.excinfo else None
+        if call.when == "call" and outcome:
             report.placeproof = outcome
-        elif call.excinfo and isinstance(error := call.excinfo.value, PlaceproofError) and report.failed:
-            report.longrepr, report.placeproof = str(error), {"exitCode": error.exit_code}
+        elif isinstance(error, PlaceproofError) and report.failed:
+            report.longrepr = safe(str(error))
+            report.placeproof = {"exitCode": error.exit_code}
         return report
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         report = yield
-        if outcome := getattr(collector, "placeproof_outcome", None):
+        outcome = getattr(collector, "placeproof_outcome", None)
+        if outcome:
             report.placeproof = outcome
         return report
 
@@ -94,7 +99,8 @@ class _Listener:
         return ("failed", "U", "UNPROVEN") if finding.get("unproven") else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        if outcome := getattr(report, "placeproof", None):
+        outcome = getattr(report, "placeproof", None)
+        if outcome:
             run_of(self._config).record(outcome)
 
     pytest_collectreport = pytest_runtest_logreport

@@ -62,13 +62,13 @@ class PolicyTest(pytest.Item):
         finding = engine.run(self.case)
         self.placeproof_outcome = _outcome(finding) | {"ranOn": engine.ran_on}
         if finding.status == "xfailed":
-            pytest.xfail(finding.detail)
+            pytest.xfail(text.safe(finding.detail))
         if finding.status != "passed":
             raise _Failed(findings.as_text(finding))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, _Failed | PlaceproofError | pytest.xfail.Exception):
-            return str(excinfo.value)
+            return text.safe(str(excinfo.value))
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
@@ -80,5 +80,5 @@ def _outcome(finding: Finding) -> Json:
 
 
 def _test_name(title: str) -> str:
-    """A test's id is one line, and pytest splits ids at '::'."""
+    """Make a title fit for a test's id, which is one line, and which pytest splits at '::'."""
     return text.safe(" ".join(title.split())).replace("::", ": :")

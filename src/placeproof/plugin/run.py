@@ -15,16 +15,19 @@ import pytest
 from placeproof import output, progress, text
 from placeproof.data import Json
 from placeproof.engine import Engine
-from placeproof.errors import Location, PlaceproofError, input_error
+from placeproof.errors import Location, PlaceproofError, input_error, shown
+from placeproof.judge import proof
 from placeproof.model.finding import Finding
+from placeproof.model.notes import Note
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
+from placeproof.read import search
 from placeproof.report import github
 from placeproof.report.findings import Results
 
 
 def write_page(name: str, engine: Engine, results: Results) -> None:
-    """The grid reuses the engine's answers, and asks only for those that no rule needed."""
+    """Write the HTML report. Its grid reuses the engine's answers, and asks only for the rest."""
     from placeproof.engine import views
     from placeproof.report import html, target
 
@@ -33,15 +36,23 @@ def write_page(name: str, engine: Engine, results: Results) -> None:
     target.write(name, html.page(seen, results.ran_on, notes, results=results))
 
 
+def _unproven_folder(note: Note) -> Finding:
+    file = shown(note.at.file)
+    finding = Finding(kind="policy", name=Path(file).name, file=file, line=1, status="passed")
+    return proof.settled(finding, [note], strict=True)
+
+
 class Run:
     def __init__(self, config: pytest.Config, engine: Engine | None = None) -> None:
         """An `engine` that is given stays its owner's to close."""
-        self._config, self._given = config, engine
+        self._config = config
+        self._given = engine
         self.results = Results()
         self._exit_code = 0
         self._column = 0  # how far pytest's line of dots had got when progress last broke it
         self._providers: dict[str, dict[str, None]] = {}
-        previous, progress.write = progress.write, self._say
+        previous = progress.write
+        progress.write = self._say
         config.add_cleanup(lambda: setattr(progress, "write", previous))
 
     @cached_property
@@ -69,7 +80,7 @@ class Run:
             self.results.ran_on[key] = ", ".join(sorted(both))
 
     def shard(self, items: list[pytest.Item]) -> None:
-        """Whole files are dealt out in turn, since the rules of one file share their answers."""
+        """Keep one shard's tests. Whole files are dealt out in turn, since the rules of one file share their answers."""
         given = self._config.getoption("placeproof_shard")
         match = re.fullmatch(r"(\d+)/(\d+)", given)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -84,12 +95,15 @@ class Run:
     def finish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput"):
             return
+        if self.results.findings or self._given:
+            self._note_unsearched_folders()
         if self._exit_code > 1:
             session.exitstatus = self._exit_code
         self.results.findings.sort(key=lambda finding: (finding.file, finding.cluster, finding.line))
         for option, write in (("json", self._write_json), ("html", self._write_page)):
             try:
-                if name := self._config.getoption(f"placeproof_{option}"):
+                name = self._config.getoption(f"placeproof_{option}")
+                if name:
                     write(name)
             except PlaceproofError as error:
                 progress.say(text.safe(str(error)))
@@ -98,6 +112,16 @@ class Run:
             from placeproof.report import markdown
 
             github.summarise(markdown.of_results(self.results))
+
+    def _note_unsearched_folders(self) -> None:
+        """Warn of the policies that did not run. Under --strict, each such folder is an unproven result."""
+        paths = search.absolute([Path(argument) for argument in self._config.args])
+        on_purpose = [search.absolute([Path(name)])[0] for name in self._config.getoption("ignore") or ()]
+        notes = search.left_out(paths, self._config.getini("norecursedirs"), on_purpose)
+        self.results.run_notes += notes
+        if self.engine.options.strict and notes:
+            self.results.findings += map(_unproven_folder, notes)
+            self._exit_code = max(self._exit_code, 2)
 
     def _write_json(self, name: str) -> None:
         # With FILE forgotten, the next argument takes its place, and that is often a policy or a test.
@@ -111,21 +135,25 @@ class Run:
         write_page(name, self.engine, self.results)
 
     def summarise(self, terminal: Any) -> None:
-        if title := text.ran_on(self.results.ran_on):
+        title = text.ran_on(self.results.ran_on)
+        if title:
             terminal.write_sep("-", f"placeproof: {title}")
-            providers = (
-                f"provider {name}: {', '.join(clusters)}" for name, clusters in self._providers.items()
-            )
-            for line in (*providers, *text.note_lines(self.results.notes)):
-                terminal.write_line(text.safe(line))
+        providers = (f"provider {name}: {', '.join(clusters)}" for name, clusters in self._providers.items())
+        for line in (*providers, *text.note_lines(self.results.notes)):
+            terminal.write_line(text.safe(line))
+        for finding in self.results.findings:
+            if finding.kind == "policy" and finding.unproven:
+                terminal.write_line(text.safe(f"UNPROVEN: {finding.detail}"))
         if self.results.findings and not self._given:  # the command ends with this line itself
             terminal.write_line(str(self.results.coverage))
-        for line in github.error_lines(self.results.findings) if github.active() else ():
-            terminal.write_line(line)
+        if github.active():
+            for line in github.error_lines(self.results.findings):
+                terminal.write_line(line)
 
     def _say(self, line: str) -> None:
         plugins = self._config.pluginmanager
-        capture, terminal = plugins.get_plugin("capturemanager"), plugins.get_plugin("terminalreporter")
+        capture = plugins.get_plugin("capturemanager")
+        terminal = plugins.get_plugin("terminalreporter")
         with capture.global_and_fixture_disabled() if capture else nullcontext():
             column = self._config.get_terminal_writer().width_of_current_line if terminal else 0
             print(line if column in (0, self._column) else f"\n{line}", file=sys.stderr, flush=True)

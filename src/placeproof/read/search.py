@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from placeproof.data import dig
-from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
+from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.model.notes import Note, warning
 from placeproof.read import discover
 
@@ -61,33 +61,37 @@ def under(paths: Sequence[Path], skipped: Sequence[str]) -> list[Path]:
     return sorted({file for file in files if discover.is_policy(file) or discover.is_misnamed(file)})
 
 
-def left_out(paths: Sequence[Path], skipped: Sequence[str] | None = None) -> list[Note]:
-    """Return a warning for each folder that the search leaves out, and that holds a policy."""
+def left_out(
+    paths: Sequence[Path], skipped: Sequence[str] | None = None, on_purpose: Sequence[Path] = ()
+) -> list[Note]:
+    """Return a warning for each folder that the search leaves out, and that holds a policy.
+
+    `on_purpose` holds the paths that the user has asked to leave out.
+    """
     if skipped is None:
         skipped = skipped_folders(paths)
     notes = []
     for path in paths:
-        for folder in filter(Path.is_dir, _walk(path, skipped, frozenset())):
-            notes += unsearched(folder, paths)
+        with suppress(InputError):  # the search itself reports a folder that cannot be listed
+            for folder in filter(os.path.isdir, _walk(path, skipped, frozenset())):
+                if not any(map(folder.is_relative_to, on_purpose)):
+                    notes += _unsearched(folder, [*paths, *on_purpose])
     return notes
 
 
-def unsearched(folder: Path, named: Sequence[Path]) -> list[Note]:
+def _unsearched(folder: Path, named: Sequence[Path]) -> list[Note]:
     """Return a warning if a folder that is left out holds policies, other than those under `named` paths."""
     if _is_foreign(folder):
         return []
-    searched = [path for path in named if path.is_relative_to(folder)]
-    hidden = [
-        file
-        for file in _policy_files(folder)
-        if not any(file.is_relative_to(path) for path in searched) and discover.is_policy(file)
-    ]
+    named = [path for path in named if path.is_relative_to(folder)]
+    files = (file for file in _policy_files(folder) if not any(map(file.is_relative_to, named)))
+    hidden = list(filter(discover.is_policy, files))
     if not hidden:
         return []
-    names = listed((shown(file) for file in hidden), most=3)
-    text = f"the search leaves out the folder {shown(folder)}, so these policies do not run: {names}"
-    fix = "Name the folder on the command line too, or move the policies out of it."
-    return [warning("unsearched-policies", text, fix=fix)]
+    subject = "this policy does" if len(hidden) == 1 else f"this policy and {len(hidden) - 1:,} more do"
+    text = f"{subject} not run, because the search leaves out the folder {shown(folder)}"
+    fix = "Name the folder on the command line too. To leave it out on purpose, give `test` --ignore=FOLDER."
+    return [warning("unsearched-policies", text, Location(str(hidden[0]), 1), fix)]
 
 
 def _policy_files(folder: Path) -> Iterator[Path]:

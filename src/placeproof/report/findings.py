@@ -27,6 +27,7 @@ _VERBS = {
 class Results:
     findings: list[Finding] = field(default_factory=list)
     ran_on: dict[str, str] = field(default_factory=lambda: {"backend": "", "kubernetes": ""})
+    run_notes: list[Note] = field(default_factory=list)  # about the run, and no one test
 
     @property
     def exit_code(self) -> int:
@@ -34,7 +35,8 @@ class Results:
 
     @property
     def notes(self) -> list[Note]:
-        return distinct(note for finding in self.findings for note in (*finding.notes, *finding.not_judged))
+        of_tests = (note for finding in self.findings for note in (*finding.notes, *finding.not_judged))
+        return distinct([*self.run_notes, *of_tests])
 
     @property
     def coverage(self) -> Coverage:
@@ -49,6 +51,7 @@ class Results:
             **self.ran_on,
             "summary": {status: counts[status] for status in ("passed", "failed", "xfailed", "error")},
             **self.coverage.as_json(),
+            "warnings": [str(note) for note in self.notes if note.severity == "warning"],
             "tests": [finding.to_json() for finding in self.findings],
         }
 
@@ -64,9 +67,10 @@ def heading(finding: Finding) -> str:
 
 
 def body(finding: Finding) -> list[str]:
-    """Why a test did not pass, without its heading."""
+    """Return the lines that say why a test did not pass."""
     lines = [line for failure in finding.failures[:_MOST_FAILURES] for line in _failure(failure)]
-    if rest := finding.failures[_MOST_FAILURES:]:
+    rest = finding.failures[_MOST_FAILURES:]
+    if rest:
         lines.append(f"and {len(rest)} more kinds of failure; --json lists them all")
     return lines + finding.detail.splitlines()
 

@@ -17,8 +17,8 @@ def active() -> bool:
     return os.environ.get("GITHUB_ACTIONS", "").lower() not in ("", "false", "0")
 
 
-def error_lines(found: Iterable[Finding]) -> list[str]:
-    return [_annotation(finding) for finding in found if finding.exit_code]
+def error_lines(results: Iterable[Finding]) -> list[str]:
+    return [_annotation(finding) for finding in results if finding.exit_code]
 
 
 def _annotation(finding: Finding) -> str:
@@ -43,8 +43,9 @@ def _escaped(value: str) -> str:
 
 
 def summarise(markdown: str) -> None:
-    """A summary that cannot be written changes no result."""
-    if not (target := os.environ.get("GITHUB_STEP_SUMMARY")):
+    """Add a report to the job's summary. A summary that cannot be written changes no result."""
+    target = os.environ.get("GITHUB_STEP_SUMMARY")
+    if not target:
         return
     content = f"\n{markdown}\n".encode()
     try:

@@ -18,16 +18,15 @@ _MOST_COLUMNS = 12
 
 
 def cells(cluster: Cluster, nodes: frozenset[str]) -> list[str]:
-    """For each pool: yes, how many of its nodes, or a dash."""
+    """Return a cell for each pool: yes, how many of its nodes, or a dash."""
     counts = Counter(cluster.by_name[name].pool for name in nodes)
-    return [
-        "-"
-        if not counts[pool]
-        else "yes"
-        if counts[pool] == len(members)
-        else f"{counts[pool]}/{len(members)}"
-        for pool, members in cluster.pools.items()
-    ]
+    return [_cell(counts[pool], len(members)) for pool, members in cluster.pools.items()]
+
+
+def _cell(eligible: int, size: int) -> str:
+    if not eligible:
+        return "-"
+    return "yes" if eligible == size else f"{eligible}/{size}"
 
 
 def as_text(views: Sequence[View], ran_on: dict[str, str]) -> str:
@@ -53,7 +52,8 @@ def _grid(view: View) -> list[str]:
         return [listed(cluster.pools_of(nodes)) or "-"] if wide else cells(cluster, nodes)
 
     head = ["POD", *(["POOLS"] if wide else cluster.pools), "OUTCOME"]
-    return text.table([head, *([pod.id, *row(each.nodes), each.outcome] for pod, each in view.judged)])
+    rows = ([pod.id, *row(verdict.nodes), verdict.outcome] for pod, verdict in view.judged)
+    return text.table([head, *rows])
 
 
 def as_json(views: Sequence[View], ran_on: dict[str, str]) -> Json:

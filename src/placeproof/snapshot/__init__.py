@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from placeproof.data import Json, dig
+from placeproof.data import Json
 from placeproof.errors import counted
 from placeproof.read import documents
 from placeproof.read.formats.base import API_VERSION
-from placeproof.read.nodes import header, karpenter
+from placeproof.read.nodes import header
 from placeproof.snapshot import kinds, pods
 
 # A snapshot of `placeproof up` holds none of the harness's own objects.
@@ -29,10 +29,11 @@ class Snapshot:
     _objects: dict[tuple[int, str, str], Json] = field(default_factory=dict)
 
     def add(self, items: Iterable[Json]) -> None:
-        """Of two objects with one name, the later wins."""
+        """Add objects. Of two with one name, the later wins."""
         order = list(kinds.KINDS)
         for item in filter(None, map(kinds.scrubbed, items)):
-            name, namespace = item["metadata"]["name"], item["metadata"].get("namespace", "")
+            name = item["metadata"]["name"]
+            namespace = item["metadata"].get("namespace", "")
             if item["kind"] == "Node" and "status" not in item:
                 self.unsized.add(name)
             elif name not in _HARNESS and namespace not in _HARNESS:
@@ -45,27 +46,21 @@ class Snapshot:
         return "---\n".join(map(documents.dump, self._documents()))
 
     def as_json(self) -> str:
-        """A List with an object on each line."""
+        """Return a List with an object on each line."""
         items = ",\n".join(map(json.dumps, self._documents()))
         return f'{{"apiVersion": "v1", "kind": "List", "items": [\n{items}\n]}}\n'
 
     def summary(self) -> str:
         counts = Counter(item["kind"] for item in self._objects.values())
-        nodes, placed = counts.pop("Node", 0), counts.pop("Pod", 0)
+        nodes = counts.pop("Node", 0)
+        placed = counts.pop("Pod", 0)
         return (
             f"{counted(nodes, 'node')}, {counted(placed, 'pod')}, {counted(counts.total(), 'other object')}"
         )
 
     def notes(self) -> list[str]:
-        """What its reader will be told."""
-        items = self._objects.values()
-        alive = {dig(each, "metadata", "labels", karpenter.NAME) for each in items if each["kind"] == "Node"}
-        idle = [
-            f"the NodePool {name} has no node: name the snapshot in a Cluster that sizes pools.{name}"
-            for item in items
-            if item["kind"] == "NodePool" and (name := item["metadata"]["name"]) not in alive
-        ]
-        return [*map(str, header.read(self._header())[1]), *idle]
+        """Return the notes that a report on this snapshot will show."""
+        return [str(note) for note in header.read(self._header())[1]]
 
     def _header(self) -> Json:
         stated = {

@@ -25,7 +25,8 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
     if snapshot.kubernetes is None:
         snapshot.unreadable.append("version")
     for name, kept in kinds.KINDS.items():
-        if not (version := _served(client, kept.kind.group)):
+        version = _served(client, kept.kind.group)
+        if not version:
             continue
         try:
             snapshot.add(_listed(client, name, version, None))
@@ -41,7 +42,7 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
 
 
 def _served(client: Client, group: str) -> str | None:
-    """A group's version. A refusal to list comes before a 404, so only discovery shows what is absent."""
+    """Return a group's version, or None. A refusal to list comes before a 404, so discovery is asked."""
     if group != "karpenter.sh":
         return f"{group}/v1" if group else "v1"
     answer = client.get(f"/apis/{group}")
@@ -50,7 +51,7 @@ def _served(client: Client, group: str) -> str | None:
 
 
 def _add_own(snapshot: Snapshot, client: Client, name: str, version: str) -> None:
-    """On a shared cluster, users may often see their own namespace."""
+    """Add a kind's objects in the context's namespace, which users of a shared cluster may often list."""
     kind = kinds.KINDS[name].kind
     try:
         if not kind.namespaced:
@@ -62,24 +63,42 @@ def _add_own(snapshot: Snapshot, client: Client, name: str, version: str) -> Non
 
 
 def _listed(client: Client, name: str, version: str, namespace: str | None) -> list[Json]:
-    """A whole list, from one moment. Each page is scrubbed at once: raw pods are twenty times the size."""
+    """Return a whole list, from one moment. Each page is scrubbed at once, since raw pods are large."""
     plural = kinds.KINDS[name].kind.plural
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
-    path = f"{'/apis' if '/' in version else '/api'}/{quote(version)}{scope}/{plural}"
-    first = {"limit": str(PAGE), **({"fieldSelector": _UNFINISHED} if name == "Pod" else {})}
+    path = f"{_root(version)}{scope}/{plural}"
+    query = {"limit": str(PAGE)}
+    if name == "Pod":
+        query["fieldSelector"] = _UNFINISHED
     for _ in range(_TRIES):
-        found: list[Json] = []
-        answer, pages = client.get(path, **first), 1
-        if answer.status == 404:  # this version has no such kind
-            return []
+        items: list[Json] = []
+        answer = client.get(path, **query)
+        pages = 1
         while answer.status == 200:
             page = ({**item, "apiVersion": version, "kind": name} for item in maps(answer.body, "items"))
-            found += filter(None, map(kinds.scrubbed, page))
-            if not (token := dig(answer.body, "metadata", "continue")):
-                return found
-            if (pages := pages + 1) % 10 == 0:
-                progress.say(f"reading {plural}: {len(found):,} so far")
-            answer = client.get(path, **first, **{"continue": str(token)})
-        if answer.status == 403:
+            items += filter(None, map(kinds.scrubbed, page))
+            token = dig(answer.body, "metadata", "continue")
+            if not token:
+                return items
+            pages += 1
+            if pages % 10 == 0:
+                progress.say(f"reading {plural}: {len(items):,} so far")
+            answer = client.get(path, **query, **{"continue": str(token)})
+        if answer.status == 404 and _is_absent(client, version, plural):
+            return []
+        if answer.status in (403, 404):  # some proxies hide what they refuse
             raise _Refused
     raise client.failure(f"let its list of {plural} expire {_TRIES} times before it was read to the end")
+
+
+def _is_absent(client: Client, version: str, plural: str) -> bool:
+    """Say whether discovery shows that the cluster has no such kind. Every cluster has the core kinds."""
+    if version == "v1":
+        return False
+    answer = client.get(_root(version))
+    served = [resource.get("name") for resource in maps(answer.body, "resources")]
+    return answer.status != 403 and plural not in served
+
+
+def _root(version: str) -> str:
+    return "/api/v1" if version == "v1" else f"/apis/{quote(version)}"
