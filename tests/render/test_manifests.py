@@ -144,13 +144,9 @@ def test_template_paths(render, path):
     assert pods["w/x/crew"].manifest["metadata"]["labels"] == {"app": "x"}
 
 
-EXCLUSIVE = {"annotations": {"alpha.jobset.sigs.k8s.io/exclusive-topology": "zone"}}
-EXCLUSIVE_JOB = {"name": "a", "template": {"metadata": EXCLUSIVE, "spec": POD}}
 REFUSED = [
     (TASKS, {"main": "spec.tasks"}, "has no pod template here"),
     (thing("Service", "v1", {}), {"main": "spec.tmplate"}, "no custom resource of this workload has"),
-    (thing("JobSet", JOBSET, {"replicatedJobs": JOBS}, **EXCLUSIVE), {}, "exclusive-topology"),
-    (thing("JobSet", JOBSET, {"replicatedJobs": [EXCLUSIVE_JOB]}), {}, "exclusive-topology"),
     (kubeflow("PyTorchJob", "tf", Worker=POD), {}, "has no spec.pytorchReplicaSpecs"),
     (kubeflow("PyTorchJob", "pytorch", Workers=POD), {}, "Did you mean 'Worker'?"),
     (kubeflow("TFJob", "tf", Worker=POD | {"replicas": "2"}), {}, "replicas: cannot be '2'"),

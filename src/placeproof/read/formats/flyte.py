@@ -25,16 +25,48 @@ class Ray(Format):
     enable_autoscaling: bool = Field(False, description="Adds the autoscaler's container to the head.")
 
 
-class FlyteTask(Format):
+class SparkRole(Format):
+    pod_spec: Object | None = Field(None, description="The role's own pod spec, from Flyte 1.15.")
+
+
+class Spark(Format):
+    spark_conf: Object | None = Field(None, description="Spark's settings. They decide the pods' sizes.")
+    driver: Annotated[SparkRole, OrEmpty] | None = None
+    executor: Annotated[SparkRole, OrEmpty] | None = None
+
+
+class Sizes(Format):
     cpu: Quantity | None = None
     memory: Quantity | None = None
     ephemeral_storage: Quantity | None = None
     gpu: Quantity | None = None
+
+
+class Workers(Sizes):
+    replicas: Count = 1
+
+
+class Dask(Format):
+    scheduler: Annotated[Sizes, OrEmpty] | None = None
+    workers: Annotated[Workers, OrEmpty] | None = None
+
+
+class PyTorch(Format):
+    master: Annotated[Sizes, OrEmpty] | None = None
+    workers: Annotated[Workers, OrEmpty] | None = None
+    elastic: bool = Field(False, description="An elastic job has no master.")
+
+
+class FlyteTask(Sizes):
     accelerator: str | None = Field(None, description="A device as the SDK names it, such as T4.")
     partition: str | None = Field(None, description="A size such as 1g.5gb, or unpartitioned.")
     pod_spec: Object | None = Field(None, description="The task's own container is named primary.")
     pod_template_name: str | None = None
-    ray: Annotated[Ray, OrEmpty] = None  # type: ignore[assignment]  # a bare `ray:` still means Ray
+    # A bare `ray:` still means Ray, so these do not take null for "unset".
+    ray: Annotated[Ray, OrEmpty] = None  # type: ignore[assignment]
+    spark: Annotated[Spark, OrEmpty] = None  # type: ignore[assignment]
+    dask: Annotated[Dask, OrEmpty] = None  # type: ignore[assignment]
+    pytorch: Annotated[PyTorch, OrEmpty] = None  # type: ignore[assignment]
 
 
 class FlyteRun(Format):

@@ -21,7 +21,14 @@ KINDS = (
     ("", ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"), "builtin"),
     ("ray.io", ("RayJob", "RayCluster", "RayService", "RayCronJob"), "kuberay"),
     ("kubeflow.org", ("PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob", "MPIJob"), "training"),
-    ("jobset.x-k8s.io", ("JobSet",), "training"),
+    ("jobset.x-k8s.io", ("JobSet",), "jobset"),
+    ("trainer.kubeflow.org", ("TrainJob",), "trainjob"),
+    ("leaderworkerset.x-k8s.io", ("LeaderWorkerSet",), "leader_worker_set"),
+    ("sparkoperator.k8s.io", ("SparkApplication", "ScheduledSparkApplication"), "spark"),
+    ("kubernetes.dask.org", ("DaskCluster", "DaskJob", "DaskWorkerGroup"), "dask"),
+    ("kubeflow.org", ("Notebook",), "notebook"),
+    ("argoproj.io", ("Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow"), "argo"),
+    ("serving.kserve.io", ("InferenceService",), "kserve"),
 )
 _MODULES = {(group, kind): module for group, kinds, module in KINDS for kind in kinds}
 assert len(_MODULES) == sum(len(kinds) for _, kinds, _ in KINDS), "a kind has two rows"

@@ -15,15 +15,13 @@ from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.render import kinds
 from placeproof.render.context import Context
+from placeproof.render.kinds import named_roles
 
 # Their controllers build pods from fields of their own, so even a template in one is not the pod.
 _BUILD_PODS = {
-    ("trainer.kubeflow.org", "TrainJob"),
-    *(("sparkoperator.k8s.io", kind) for kind in ("SparkApplication", "ScheduledSparkApplication")),
     ("sparkoperator.k8s.io", "SparkConnect"),
     *(("spark.apache.org", kind) for kind in ("SparkApplication", "SparkCluster")),
-    *(("argoproj.io", kind) for kind in ("Workflow", "CronWorkflow")),
-    *(("serving.kserve.io", kind) for kind in ("InferenceService", "LLMInferenceService")),
+    ("serving.kserve.io", "LLMInferenceService"),
     ("flink.apache.org", "FlinkDeployment"),
     *(("tekton.dev", kind) for kind in ("PipelineRun", "TaskRun")),
 }
@@ -46,13 +44,17 @@ def render(item: Json, context: Context) -> Rendered | None:
 def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
     problems = Problems()
     for role, path in context.variant.spec.template_paths.items():
-        if all(kinds.is_modelled(item) or _follow(item, path)[1] is None for item in items):
+        if all(_takes_no_paths(item) or _follow(item, path)[1] is None for item in items):
             cause = f"templatePaths: no custom resource of this workload has {path!r}"
             fix = (
                 "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
             )
             problems.add(place(context.variant.spec.raw.get("templatePaths"), role), cause, fix)
     problems.check()
+
+
+def _takes_no_paths(item: Json) -> bool:
+    return kinds.is_modelled(item) and item["kind"] not in named_roles.KINDS
 
 
 def _templates(

@@ -1,7 +1,7 @@
 """Pods as Flyte and Union build them from their Helm values.
 
-`values` finds the settings in a chart's values, `loader` reads them as Flyte does, `task` builds the
-pod, and `ray` turns that into a RayJob.
+`values` finds the settings in a chart's values, `loader` reads them as Flyte does, and `task` builds
+the pod. A plugin turns that pod into its operator's object, such as a RayJob.
 """
 
 from __future__ import annotations
@@ -13,11 +13,28 @@ from placeproof.data import Json, copy, mapping, place
 from placeproof.errors import input_error
 from placeproof.model.objects import pod_template_in
 from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.render import kinds
 from placeproof.render.context import Context
-from placeproof.render.kinds import kuberay
 from placeproof.render.objects import keep_for_later, pass_over
-from placeproof.render.sources.flyte import accelerators, config, interruptible, podtemplates, ray
+from placeproof.render.sources.flyte import (
+    accelerators,
+    config,
+    dask,
+    interruptible,
+    podtemplates,
+    pytorch,
+    ray,
+    spark,
+)
 from placeproof.render.sources.flyte.task import Task, build
+
+# Each key of a task that names a plugin, the object that the plugin makes, and what gives that its spec.
+_PLUGINS = {
+    "ray": ("ray.io/v1", "RayJob", ray.job_spec),
+    "spark": ("sparkoperator.k8s.io/v1beta2", "SparkApplication", spark.job_spec),
+    "dask": ("kubernetes.dask.org/v1", "DaskJob", dask.job_spec),
+    "pytorch": ("kubeflow.org/v1", "PyTorchJob", pytorch.job_spec),
+}
 
 
 def render(context: Context) -> Rendered:
@@ -35,17 +52,32 @@ def render(context: Context) -> Rendered:
     )
     accelerator = accelerators.named(task.raw, loaded)
     metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
-    if "ray" in task.raw:
-        _check_plugin_exists("ray", task)
-        job = {"kind": "RayJob", "metadata": metadata, "spec": ray.job_spec(task, accelerator)}
-        templates = kuberay.templates(copy(job, at=variant.at))
-        rendered.templates += [replace(template, name=variant.workload) for template in templates]
-    else:
+    plugin = _plugin_of(task)
+    if plugin is None:
         built = copy(build(task, accelerator), at=variant.at)
         accelerators.note_if_unused([built["spec"]], accelerator, loaded)
         pod = pod_from(built, {"kind": "Pod", "metadata": metadata}, variant.at)
         rendered.templates.append(Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at))
+        return rendered
+    api_version, kind, job_spec = _PLUGINS[plugin]
+    job = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": job_spec(task, accelerator)}
+    made = kinds.render(copy(job, at=variant.at), context)
+    assert made is not None
+    made.templates = [replace(template, name=variant.workload) for template in made.templates]
+    rendered.extend(made)
     return rendered
+
+
+def _plugin_of(task: Task) -> str | None:
+    """Return the plugin that runs a task, or None for a plain task."""
+    plugins = [key for key in task.raw if key in _PLUGINS]
+    if not plugins:
+        return None
+    if len(plugins) > 1:
+        cause = f"a task has one plugin, and this one has {' and '.join(plugins)}"
+        raise input_error(place(task.raw, plugins[1]), cause, "Give each its own workload, or use a matrix.")
+    _check_plugin_exists(plugins[0], task)
+    return plugins[0]
 
 
 def _check_plugin_exists(plugin: str, task: Task) -> None:

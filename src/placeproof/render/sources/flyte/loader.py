@@ -15,6 +15,7 @@ from placeproof.model.notes import Note, warning
 from placeproof.render.sources.flyte.schema import MapOf, Open
 from placeproof.render.sources.flyte.version import Version
 
+UNRENDERED = "unrendered"  # stands for a value that is a template
 _AS_LIST = "write the map as a list, each entry after '- '"
 _BOOLS = {"1": True, "t": True, "true": True, "0": False, "f": False, "false": False, "": False}
 
@@ -92,7 +93,7 @@ class Loader:
                     self.notes.append(warning("templated-label", cause, here, "Write the value itself."))
                 if "{{" in written:
                     continue
-                item = "unrendered"
+                item = UNRENDERED
             refuse_template(written, here, name)
             key = written if listed else self._loaded_key(written, shape, here, name)
             if key is None:

@@ -11,7 +11,6 @@ from placeproof.render.sources.flyte import accelerators, specs
 from placeproof.render.sources.flyte import task as tasks
 from placeproof.render.sources.flyte.accelerators import Accelerator
 from placeproof.render.sources.flyte.config import Config
-from placeproof.render.sources.flyte.schema import REQUIRED
 from placeproof.render.sources.flyte.task import Task
 
 _PORTS = {"redis": 6379, "head": 10001, "dashboard": 8265}
@@ -38,12 +37,6 @@ def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
     return spec
 
 
-def _task_pod(task: Task, accelerator: Accelerator | None) -> Json:
-    pod = tasks.build(task, accelerator)
-    tasks.tolerate_extended_resources(pod["spec"], task.config)
-    return pod
-
-
 def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, container: str) -> Json:
     config = task.config
     own = accelerators.named(group, config)
@@ -56,7 +49,7 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
             )
         )
         own = None
-    pod = _task_pod(task, own or accelerator)
+    pod = tasks.build_for_plugin(task, own or accelerator)
     spec = pod["spec"]
     primary = tasks.primary_of(spec)
     primary["name"] = container
@@ -72,7 +65,7 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
     if config.version >= (1, 14):
         tasks.tolerate_extended_resources(spec, config)
     if config.version >= (2, 0, 24):
-        _constrain_again(spec, task)
+        tasks.constrain_again(spec, task)
     accelerators.note_if_unused([spec], own, config)
     return pod
 
@@ -104,21 +97,10 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
     return spec
 
 
-def _constrain_again(spec: Json, task: Task) -> None:
-    """This closes the gaps that merges open, but ANDs the alternatives of default-affinity."""
-    affinity = task.config.setting("default-affinity")
-    for term in maps(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms"):
-        for requirement in maps(term, "matchExpressions"):
-            specs.require(spec, requirement, once=True)
-    tasks.require_capacity(spec, task)
-    for toleration in (task.interruptible and task.config.setting("interruptible-tolerations")) or ():
-        specs.tolerate(spec, toleration)
-
-
 def _submitter(task: Task, accelerator: Accelerator | None, head: Json) -> Json:
     config, version = task.config, task.config.version
     if version.v1:
-        return copy(head) if version < (1, 14) else _task_pod(task, accelerator)
+        return copy(head) if version < (1, 14) else tasks.build_for_plugin(task, accelerator)
     small = kuberay.submitter_container(head["spec"]["containers"][0].get("image"))
     if version < (2, 0, 2):
         pod = copy(head)

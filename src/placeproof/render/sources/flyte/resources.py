@@ -6,7 +6,7 @@ import math
 from decimal import Decimal
 from typing import Any
 
-from placeproof.data import Json, Map, mapping, maps, place, put
+from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
 from placeproof.model.notes import Note, warning
@@ -34,6 +34,35 @@ def declare(task: Json, primary: Json, config: Config) -> None:
         requests[name] = str(task[key])
         if isinstance(requests, Map):
             requests.places[name] = place(task, key)
+
+
+def of_role(role: Json, config: Config) -> Json:
+    """Return the `resources` of a Dask or PyTorch role that has sizes of its own, else an empty map."""
+    requests = Map(at=place(role))
+    for key, name in _TASK_KEYS.items():
+        if amount(role.get(key)):
+            requests[name] = str(role[key])
+            requests.places[name] = place(role, key)
+    if not requests:
+        return {}
+    container = Map({"resources": Map({"requests": requests, "limits": copy(requests)}, place(role))})
+    if config.version.v1:
+        _rename(container["resources"], _NVIDIA)
+    if config.version >= (1, 15, 1):
+        _resolve(container, {}, "gpu", config, fill=True)
+    resources: Json = container["resources"]
+    return resources
+
+
+def override(primary: Json, role_resources: Json, gpu: str) -> None:
+    """Put a role's sizes over the task's, by key. `gpu` is the name that `gpu` stands for."""
+    role_resources = copy(role_resources)
+    _rename(role_resources, gpu)
+    for side, sizes in role_resources.items():
+        resources = child(primary, "resources")
+        _rename(resources, gpu)
+        for name in sizes:
+            put(child(resources, side), sizes, name)
 
 
 def check_limits(spec: Json, config: Config) -> None:

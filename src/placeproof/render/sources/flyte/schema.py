@@ -111,5 +111,13 @@ K8S = {
     **dict.fromkeys(_UNRELATED.split(), object),
 }
 RAY = Open(submissionMode=str, logsSidecar=_CONTAINER)
+_SPARK_CONF = MapOf(str, placement=False)
+SPARK = Open(
+    {
+        "spark-config-default": _SPARK_CONF,
+        "features": [{"name": str, "spark-config": _SPARK_CONF}],
+        "enable-pod-template": bool,
+    }
+)
 _SIZES = {**dict.fromkeys(("cpu", "memory", "gpu", "ephemeralStorage"), Decimal), "storage": object}
 TASK_RESOURCES = {"defaults": _SIZES, "limits": _SIZES}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
@@ -12,6 +12,7 @@ from placeproof.model.template import child, items
 from placeproof.render.sources.flyte import accelerators, resources, specs
 from placeproof.render.sources.flyte.accelerators import Accelerator
 from placeproof.render.sources.flyte.config import Config
+from placeproof.render.sources.flyte.schema import REQUIRED
 
 PLACEHOLDER_IMAGE = "placeproof/task"
 
@@ -23,6 +24,7 @@ class Task:
     pod_template: Json  # the `template` of its PodTemplate, or empty
     config: Config
     at: Location
+    role_resources: Json = field(default_factory=dict)  # they override those of its primary container
 
 
 def build(task: Task, accelerator: Accelerator | None) -> Json:
@@ -34,6 +36,7 @@ def build(task: Task, accelerator: Accelerator | None) -> Json:
         if task.raw.get("podSpec") is None:
             resources.complete(primary_of(spec), base, config)
     gpu = accelerator.settings["resource-name"] if accelerator else config.k8s["gpu-resource-name"]
+    resources.override(primary_of(spec), task.role_resources, gpu)
     resources.resolve(spec, base, gpu, config)
     _add_platform_settings(spec, task)
     if accelerator and (for_class := mapping(accelerator.settings, "pod-template", "template", "spec")):
@@ -46,6 +49,13 @@ def build(task: Task, accelerator: Accelerator | None) -> Json:
     if slices and config.version >= (2, 0, 8):
         child(pod["metadata"], "labels")["platform.union.ai/gpu-partition-slices"] = slices[1]
     add_metadata(pod, config)
+    return pod
+
+
+def build_for_plugin(task: Task, accelerator: Accelerator | None) -> Json:
+    """Return the pod that a plugin such as Ray's starts from."""
+    pod = build(task, accelerator)
+    tolerate_extended_resources(pod["spec"], task.config)
     return pod
 
 
@@ -66,6 +76,17 @@ def require_capacity(spec: Json, task: Task) -> None:
         specs.add_entries(spec, "nodeSelector", config.setting("interruptible-node-selector"), win=True)
     if (requirement := config.setting(f"{kind}-node-selector-requirement")) is not None:
         specs.require(spec, requirement, once=config.version >= (2, 0, 24))
+
+
+def constrain_again(spec: Json, task: Task) -> None:
+    """This closes the gaps that merges open, but ANDs the alternatives of default-affinity."""
+    affinity = task.config.setting("default-affinity")
+    for term in maps(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms"):
+        for requirement in maps(term, "matchExpressions"):
+            specs.require(spec, requirement, once=True)
+    require_capacity(spec, task)
+    for toleration in (task.interruptible and task.config.setting("interruptible-tolerations")) or ():
+        specs.tolerate(spec, toleration)
 
 
 def _as_written(task: Task) -> Json:
