@@ -6,9 +6,10 @@ from jsonschema import Draft7Validator
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
 from placeproof.init import run as first
+from placeproof.judge import proof
 from placeproof.read import documents
 from placeproof.read.formats import schema
-from support import CLUSTER, DATA, SPOT_TAINT, pod, run, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, run, thing, write
 
 EXAMPLE = DATA / "example"
 STEADY = "non-interruptible pods never land on spot"
@@ -30,14 +31,16 @@ def init(engine, tmp_path, monkeypatch):
 
 
 def statuses(engine, folder):
-    return {case.name: engine.run(case).status for case in load_cases(folder / "placement" / first.POLICY)}
+    """As under --strict."""
+    cases = load_cases(folder / "placement" / first.POLICY)
+    return {case.name: proof.settled(engine.run(case), strict=True).status for case in cases}
 
 
 def test_with_no_argument_it_writes_a_policy_that_passes(tmp_path):
     result = run("init", cwd=tmp_path)
     assert result.returncode == 0
     assert "placeproof test placement/placement.policy.yaml" in result.stdout
-    assert "4 passed" in run("test", cwd=tmp_path).stdout
+    assert "4 passed" in run("test", "--strict", cwd=tmp_path).stdout
     folder = tmp_path / "placement"
     assert (folder / schema.FILE_NAME).read_text() == schema.text()
     for name in (first.POLICY, first.CLUSTER):
@@ -69,10 +72,10 @@ def test_the_rules_follow_the_user_s_own_files(init, engine, tmp_path):
     for name in ("values.yaml", "cluster.yaml"):
         shutil.copy(EXAMPLE / name, tmp_path)
     _, found = init(values=["values.yaml"], cluster="cluster.yaml", flyte_version="2.0.43")
-    assert list(found.values()) == ["passed"] * 5
+    assert list(found.values()) == ["passed"] * 6
     values = tmp_path / "values.yaml"
     values.write_text(values.read_text().replace("[ON_DEMAND]", "[ON_DEMAND, SPOT]"))
-    assert statuses(engine, tmp_path)[STEADY] == "failed"
+    assert "failed" in statuses(engine, tmp_path).values()
 
 
 def test_values_alone_get_a_guessed_cluster_and_are_told_so(init):
@@ -101,12 +104,13 @@ def test_manifests_get_a_rule_each_and_the_odd_ones_stand_out(init, tmp_path):
     write(tmp_path / "k8s" / "pods.yaml", pods)
     said, found = init(manifests=["k8s"], cluster="nodes.yaml")
     assert {name for name, status in found.items() if status != "passed"} == {
-        f"{STEADY} (the rest)",
-        "pods with no GPU stay off GPU nodes (the rest)",
-        "app/lost can land somewhere",
+        "app/blanket should never land on spot",
+        "app/blanket should stay off GPU nodes",
+        "app/lost should land somewhere",
     }
     assert set(found.values()) == {"passed", "xfailed"}
-    assert {STEADY, "app/web lands where it does today"} <= set(found)
+    assert {"app/web never lands on spot", "app/web lands where it does today"} <= set(found)
+    assert STEADY not in found
     assert "app/queued cannot be judged" in said
 
 
@@ -118,3 +122,40 @@ def test_the_working_directory_as_manifests_does_not_take_in_the_new_files(init,
 def test_a_cluster_alone_gets_sample_pods_that_fit_it(init):
     _, found = init(cluster=str(shutil.copy(EXAMPLE / "cluster.yaml", ".")))
     assert list(found.values()) == ["passed"] * 3
+
+
+def test_a_rule_for_one_pod_in_five_is_not_named_for_all_five(init, tmp_path):
+    write(tmp_path / "open.yaml", {"provider": "eks", "pools": {"general": {}, "cheap": {"spot": True}}})
+    careful = pod("careful", nodeSelector={"eks.amazonaws.com/capacityType": "ON_DEMAND"})
+    write(tmp_path / "pods.yaml", (careful, *(pod(f"p{number}") for number in range(4))))
+    _, found = init(manifests=["pods.yaml"], cluster="open.yaml")
+    assert {name: status for name, status in found.items() if "spot" in name} == {
+        "app/careful never lands on spot": "passed",
+        "these 4 pods should never land on spot: app/p0, app/p1, app/p2 and 1 more": "xfailed",
+    }
+
+
+def test_rules_for_a_karpenter_cluster_hold_when_they_are_tested(init, tmp_path):
+    capacity = {"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["spot", "on-demand"]}
+    pool = thing(
+        "NodePool", "any", "karpenter.sh/v1", spec={"template": {"spec": {"requirements": [capacity]}}}
+    )
+    write(tmp_path / "nodes.yaml", {"nodes": [pool], "pools": {"any": {"cpu": 8, "memory": "32Gi"}}})
+    zoned = pod(
+        "zoned", nodeSelector={"karpenter.sh/capacity-type": "on-demand", "kubernetes.io/arch": "arm64"}
+    )
+    write(tmp_path / "pods.yaml", (pod("web"), zoned))
+    _, found = init(manifests=["pods.yaml"], cluster="nodes.yaml")
+    assert found["app/web should never land on spot"] == "xfailed"
+    assert set(found.values()) == {"passed", "xfailed"}
+
+
+def test_what_cannot_be_read_is_ignored_by_name_and_no_rule_speaks_for_it(init, tmp_path):
+    write(tmp_path / "nodes.yaml", CLUSTER)
+    mystery = thing("Mystery", "m", "example.com/v1", spec={"tolerations": [SPOT_TAINT]})
+    write(tmp_path / "pods.yaml", (pod("web"), mystery))
+    said, found = init(manifests=["pods.yaml"], cluster="nodes.yaml")
+    assert set(found.values()) == {"passed"}
+    assert STEADY not in found
+    assert "1 object could not be judged" in said
+    assert "kind: Mystery" in (tmp_path / "placement" / first.POLICY).read_text()

@@ -40,7 +40,6 @@ def departure(old: View, pod: Pod, new: View | None) -> Change:
 def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> Change | None:
     """Describe how a pod moved, if it did. `named` turns a path of the old side into the user's own."""
     pod = new.by_id[pod_id]
-    old_manifest = old.by_id[pod_id].manifest
     before = old.verdicts[pod_id]
     after = new.verdicts[pod_id]
     gained: list[Move] = []
@@ -52,8 +51,14 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         unguarded += _unguarded(old, new, pod, pool)
     if not (gained or lost or unguarded) and before.outcome == after.outcome:
         return None
-    dropped = [Edit(False, kind, text, named(at)) for kind, text, at in _lacked(old_manifest, pod.manifest)]
-    added = [Edit(True, kind, text, at) for kind, text, at in _lacked(pod.manifest, old_manifest)]
+    then = old.by_id[pod_id].manifest
+    now = pod.manifest
+    if (before.changes or after.changes) and before.admitted and after.admitted:
+        # A policy or a flavor may be what changed, and only the admitted pods show that.
+        then = reasons.traced(old.by_id[pod_id], before)
+        now = reasons.traced(pod, after)
+    dropped = [Edit(False, kind, text, named(at)) for kind, text, at in _lacked(then, now)]
+    added = [Edit(True, kind, text, at) for kind, text, at in _lacked(now, then)]
     return Change(
         pod,
         new.policy,

@@ -111,7 +111,11 @@ def _workload(pod: Pod, scrub: Scrub) -> Json:
     if item["kind"] == "Pod" and is_dumped(item):
         item = scrub(item)
     return _without_empty(
-        {"manifest": [item, *pod.objects], "interruptible": pod.interruptible, "judgeAs": pod.judge_as}
+        {
+            "manifest": [item, *pod.objects, *pod.mutators],
+            "interruptible": pod.interruptible,
+            "judgeAs": pod.judge_as,
+        }
     )
 
 
@@ -124,7 +128,7 @@ def _cluster(cluster: Cluster, scrub: Scrub) -> Json:
             *map(_node, cluster.nodes),
             *(_node(replace(node, cordoned=True)) for node in cluster.spare),
         ],
-        "objects": [*map(scrub, cluster.objects), *map(scrub, cluster.running)],
+        "objects": [*map(scrub, cluster.objects), *cluster.mutators, *map(scrub, cluster.running)],
     }
     return _without_empty(described)
 

@@ -1,1 +1,1 @@
-"""What a new user starts from: a first policy, and the JSON Schema for editors."""
+"""`placeproof init`: a first policy."""

@@ -1,14 +1,14 @@
 """The first policy of someone who has given no file."""
 
 POLICY = """\
-# A first policy, on a made-up cluster. Run it with `placeproof test`, then make it yours.
+# A first policy, on a made-up cluster. Run it with `placeproof test --strict`, then make it yours.
 apiVersion: placeproof/v1
 kind: Policy
 
 cluster: cluster.yaml
 
 # Each takes a file, a folder or a glob too, as in `manifest: ../k8s`.
-# The other sources are helm, flyte and polyaxon.
+# The other sources include kustomize, helm, flyte and polyaxon.
 workloads:
   web:
     manifest:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from placeproof.data import Json, dig
 from placeproof.engine.verdicts import Verdicts
 from placeproof.errors import input_error
-from placeproof.model.cluster import Cluster
+from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
@@ -24,16 +24,16 @@ from placeproof.scenario.kubelet import Kubelet
 
 @contextmanager
 def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
-    """Pods really bind. Afterwards the plane is wiped."""
+    """Yield a cluster in which pods really bind. Afterwards its control plane is wiped."""
     with lease(cluster) as session:
         session.load(cluster, state.index(cluster.objects), BINDER)
         session.protect_host()
         session.sync(BINDER)
         for component in (components.ACCOUNTS, components.QUOTAS, components.VOLUMES, components.EVICTIONS):
             session.running.ensure(component)
-        session.barriers.account("default")
-        session.quotas.enforce()
-        found = wipe.other_kinds(session.api)
+        session.ensure_account("default")
+        session.enforce_quotas()
+        before = wipe.other_kinds(session.api)
         kubelet = Kubelet(session.plane)
         kubelet.tend()
         try:
@@ -41,13 +41,14 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
         finally:
             kubelet.rest()
         session.running.stop(components.ACCOUNTS.name)
-        wipe.remove(session.api, wipe.other_kinds(session.api) - found)
+        wipe.remove(session.api, wipe.other_kinds(session.api) - before)
         session.wipe()
 
 
 class Live:
     def __init__(self, session: Session, cluster: Cluster) -> None:
-        self._session, self._cluster = session, cluster
+        self._session = session
+        self._cluster = cluster
         self.kubeconfig = session.plane.kubeconfig
         self._versions = _versions(self._listing())
 
@@ -56,35 +57,36 @@ class Live:
         wait.until(self._all_tried, "the scheduler to try the pods created so far", session.plane.check)
         listing = self._listing()
         _check_not_running(pod, listing)
-        before, self._versions = self._versions, _versions(listing)
+        before = self._versions
+        self._versions = _versions(listing)
         now = self.cluster(listing)
         objects = state.index(now.objects)
         session.adopt(now, objects, {kind for kind, _ in before ^ self._versions})
         try:
             [verdict] = Verdicts(lambda _: nullcontext(session)).of(now, [pod])
         finally:
-            session.state.keep_only(objects)  # without the claims that were made for the question
+            session.keep_only(objects)  # without the claims that were made for the question
             session.sync(BINDER)
-            session.quotas.enforce()
+            session.enforce_quotas()
         return verdict
 
     def cluster(self, listing: list[Json] | None = None) -> Cluster:
-        """The nodes and objects that are there now."""
+        """Return the nodes and objects that are there now."""
         listing = listing or self._listing()
-        described = self._cluster.by_name
-        nodes = [dump.node(item) for item in listing if item["kind"] == "Node"]
-        nodes = [
-            replace(node, pool=old.pool, spot=old.spot, worker=old.worker)
-            if (old := described.get(node.name))
-            else node
-            for node in nodes
-        ]
+        nodes = [self._as_described(dump.node(item)) for item in listing if item["kind"] == "Node"]
         objects = tuple(item for item in listing if item["kind"] in APPLIED)
         return replace(self._cluster, nodes=tuple(nodes), objects=objects, running=())
 
+    def _as_described(self, node: Node) -> Node:
+        """Give a node back what only the cluster's file says of it."""
+        described = self._cluster.by_name.get(node.name)
+        if not described:
+            return node
+        return replace(node, pool=described.pool, spot=described.spot, worker=described.worker)
+
     def _listing(self) -> list[Json]:
-        found = wipe.listing(self._session.api, ["Node", "Pod", *APPLIED])
-        return [item for item in found if not wipe.is_harness(item)]
+        items = wipe.listing(self._session.api, ["Node", "Pod", *APPLIED])
+        return [item for item in items if not wipe.is_harness(item)]
 
     def _all_tried(self) -> bool:
         waiting = self._session.api.items(

@@ -9,13 +9,14 @@ from functools import reduce
 from placeproof.data import Json, dig
 from placeproof.engine.inputs import objects_in
 from placeproof.engine.verdicts import without_itself
-from placeproof.errors import Location, Problems, input_error
+from placeproof.errors import Location, Problems, input_error, listed
 from placeproof.live import volumes
+from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, warning
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.unread import unreadable
+from placeproof.model.unread import title, unreadable
 from placeproof.plane import components, wait
 from placeproof.plane.api import Api, collection_of, each, url_of
 from placeproof.plane.base import Plane
@@ -45,8 +46,17 @@ _CONTROLLERS = components.controllers(
 _HARNESS = (PROBER, BINDER, components.VOLUMES.name, components.QUOTAS.name, components.EVICTIONS.name)
 
 
+def caveats(cluster: Cluster) -> list[Note]:
+    """Return a warning if the cluster has policies or queues, which do not run for pods that users create."""
+    if not cluster.mutators:
+        return []
+    names = listed(map(title, cluster.mutators), most=3)
+    text = f"pods that you create here are not changed by {names}"
+    return [warning("mutators-not-run", text, fix="`placeproof where` and `explain` do apply them.")]
+
+
 def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod], list[Json], list[Note]]:
-    """Pods, other objects and notes. Here files may hold no pod."""
+    """Return the pods, the other objects and the notes of some files, which need not hold a pod."""
     context = loose_context(Setting(), judge_as, Location(note=", ".join(names)))
     rendered = render_objects(objects_in(names, context.intake), context)
     unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
@@ -57,15 +67,16 @@ def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod],
 
 @contextmanager
 def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequence[Json]) -> Iterator[Plane]:
-    """Entered once the cluster works, and holds `objects` and the pods' workloads."""
-    cluster, known = reduce(without_itself, pods, cluster), state.index(cluster.objects, objects)
+    """Start a cluster, and yield once it works and holds `objects` and the pods' workloads."""
+    known = state.index(cluster.objects, objects)
+    cluster = reduce(without_itself, pods, cluster)
     workloads = _workloads(pods, known)
     with lease(cluster) as session:
-        api, kubelet = session.api, Kubelet(session.plane)
+        api = session.api
+        kubelet = Kubelet(session.plane)
         session.load(cluster, known)
-        session.unload()
         session.protect_host()
-        session.quotas.enforce()
+        session.enforce_quotas()
         for name in _HARNESS:
             session.running.stop(name)
         # Side by side, or the user's first pod would wait for them all.
@@ -73,7 +84,7 @@ def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequen
         for component in (_SCHEDULER, _CONTROLLERS):
             session.running.ensure(component)
         for namespace in _SYSTEM:
-            session.barriers.account(namespace)
+            session.ensure_account(namespace)
         kubelet.tend()
         volumes.start(api)
         try:
@@ -86,24 +97,26 @@ def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequen
 
 
 def _workloads(pods: Sequence[Pod], known: Mapping[Ref, Json]) -> list[tuple[Pod, Json]]:
-    """Kubernetes' own kinds go to their controllers. No operator runs, so other kinds become bare pods."""
-    found, problems = [], Problems()
+    """Return the objects to create. No operator runs, so custom kinds become bare pods."""
+    workloads = []
+    problems = Problems()
     for pod in pods:
         with problems.gather():
-            subject, replicas = instance(pod, known), pod.template.replicas
+            subject = instance(pod, known)
+            replicas = pod.template.replicas
             if subject.owner and not pod.judge_as:
-                found.append((pod, subject.owner))
+                workloads.append((pod, subject.owner))
                 continue
             for ordinal in range(replicas):
                 name = f"{ref(subject.pod)[2]}-{ordinal}" if replicas > 1 else None
-                one = instance(pod, known, name, ordinal)
-                found += [(pod, item) for item in (*one.claims, one.pod)]
+                replica = instance(pod, known, name, ordinal)
+                workloads += [(pod, item) for item in (*replica.claims, replica.pod)]
     problems.check()
-    return found
+    return workloads
 
 
 def _await_work(api: Api) -> None:
-    """A ReplicaSet is seen, a pod that it owns is judged, and the pod goes when its owner does."""
+    """Wait until the scheduler has judged a marker pod, and the controllers have removed it."""
     pod = sentinels.pod("canary", nodeSelector={sentinels.STAMP: "none"})
     labels = {sentinels.STAMP: "canary"}
     template = {"metadata": {"labels": labels}, "spec": pod["spec"]}
@@ -122,7 +135,7 @@ def _await_work(api: Api) -> None:
 
 
 def _tidy(api: Api) -> None:
-    """No probe follows, so what served them need not show in kubectl."""
+    """Remove the harness's own objects, so that they do not show in kubectl."""
     for item in wipe.listing(api, ["LimitRange", "ResourceQuota", "RuntimeClass", "Namespace"]):
         if wipe.is_harness(item):
             api.delete(url_of(item))
@@ -130,10 +143,9 @@ def _tidy(api: Api) -> None:
 
 def _submit(session: Session, workloads: list[tuple[Pod, Json]]) -> None:
     for pod, item in workloads:
-        spec = pod.manifest.get("spec")
-        account = dig(spec, "serviceAccountName") or dig(spec, "serviceAccount") or "default"
-        session.barriers.account(namespace_of(item))
-        reply = session.barriers.account(namespace_of(item), str(account)) or session.api.request(
+        account = podspec.service_account(pod.manifest)
+        session.ensure_account(namespace_of(item))
+        reply = session.ensure_account(namespace_of(item), account) or session.api.request(
             "POST", collection_of(item), item, as_user=True, fieldValidation="Strict"
         )
         if not reply.ok:

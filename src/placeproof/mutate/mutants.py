@@ -33,6 +33,9 @@ class PoolMutant:
     def applied(self, cluster: Cluster) -> Cluster:
         return replace(cluster, nodes=tuple(map(self._broken, cluster.nodes)))
 
+    def applied_to_pod(self, pod: Pod) -> Pod:
+        return pod
+
     def _broken(self, node: Node) -> Node:
         if node.pool != self.pool or self.taint not in node.taints:
             return node

@@ -16,7 +16,7 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.notes import Note, distinct
 from placeproof.model.pod import Pod
-from placeproof.mutate import mutants
+from placeproof.mutate import mutants, policies
 from placeproof.mutate.questions import Question, RulesOf, ask
 from placeproof.mutate.survivors import Score, Trial, silence, survivors
 from placeproof.options import Options
@@ -30,7 +30,7 @@ class _Round:
 
     bases: list[Baseline]
     of_pods: list[list[Question]]
-    of_pools: list[mutants.PoolMutant]
+    of_cluster: list[mutants.PoolMutant | policies.PolicyMutant]  # each can move any pod
 
 
 def load(paths: Sequence[Path], options: Options) -> list[Case]:
@@ -51,11 +51,8 @@ def run(engine: Engine, cases: Sequence[Case]) -> Score:
     by_cluster: dict[tuple[str, str], list[Baseline]] = {}
     for base in rules_of:
         by_cluster.setdefault((base.cluster.key, str(base.cluster.at)), []).append(base)
-    rounds = [
-        _Round(bases, _pod_questions(bases), list(mutants.of_pools(bases[0].cluster)))
-        for bases in by_cluster.values()
-    ]
-    total = sum(len(round_.of_pods) + len(round_.of_pools) for round_ in rounds)
+    rounds = [_Round(bases, _pod_questions(bases), _cluster_mutants(bases)) for bases in by_cluster.values()]
+    total = sum(len(round_.of_pods) + len(round_.of_cluster) for round_ in rounds)
     progress.say(f"trying {counted(total, 'mutant')}")
     meter = progress.Meter("trying mutants", total)
     trials = [trial for round_ in rounds for trial in _play(engine, round_, rules_of, meter)]
@@ -71,6 +68,12 @@ def run(engine: Engine, cases: Sequence[Case]) -> Score:
     )
 
 
+def _cluster_mutants(bases: Sequence[Baseline]) -> list[mutants.PoolMutant | policies.PolicyMutant]:
+    cluster = bases[0].cluster
+    pods = [pod for base in bases for pod in _judged_pods(base)]
+    return [*mutants.of_pools(cluster), *policies.mutants_of(cluster, pods)]
+
+
 def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[Trial]:
     cluster = round_.bases[0].cluster
     trials: list[Trial] = []
@@ -79,11 +82,12 @@ def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Met
         ask(engine, cluster, [question for questions in batch for question in questions], rules_of)
         trials += [questions[0].trial for questions in batch]
         meter.advance(len(batch))
-    for mutant in round_.of_pools:
+    for mutant in round_.of_cluster:
         trial = Trial(mutant.mutation, of_pool=True)
         broken = mutant.applied(cluster)
         for base in round_.bases:
-            ask(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
+            pods = map(mutant.applied_to_pod, _judged_pods(base))
+            ask(engine, broken, [Question(trial, base, pod) for pod in pods], rules_of)
         trials.append(trial)
         meter.advance()
     return trials

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -14,7 +15,7 @@ from placeproof.engine import Engine
 from placeproof.engine.inputs import pods_from
 from placeproof.errors import Location, input_error, located
 from placeproof.judge.nodes import Nodes
-from placeproof.live import fixture
+from placeproof.live import fixture, up
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import parse_node_set
 from placeproof.model.verdict import Verdict
@@ -29,10 +30,12 @@ def opened(engine: Engine, folders: Sequence[Path]) -> Iterator[Placeproof]:
 
 class Placeproof:
     def __init__(self, engine: Engine, folders: Sequence[Path], cleanup: ExitStack) -> None:
-        self._engine, self._folders, self._cleanup = engine, folders, cleanup
+        self._engine = engine
+        self._folders = folders
+        self._cleanup = cleanup
 
     def cluster(self, source: str | os.PathLike[str] | Json) -> ThrowawayCluster:
-        """A kind config, a dump or a Cluster: a dict, or a path from the test's folder or the rootdir."""
+        """Return a throwaway cluster, from a dict or from a path in the test's folder or the rootdir."""
         if not isinstance(source, dict):
             path = os.fspath(source)
             source = next((str(folder / path) for folder in self._folders if (folder / path).exists()), path)
@@ -42,10 +45,12 @@ class Placeproof:
 
 class ThrowawayCluster:
     def __init__(self, engine: Engine, described: Cluster, cleanup: ExitStack) -> None:
-        self._engine, self._described, self._cleanup = engine, described, cleanup
+        self._engine = engine
+        self._described = described
+        self._cleanup = cleanup
 
     def where(self, pod: Any) -> Verdict:
-        """Where a pod (a dict or a V1Pod) could land now."""
+        """Say where a pod (a dict or a V1Pod) could land now."""
         at = Location(note="where()")
         if not isinstance(pod, dict):
             from kubernetes.client import ApiClient
@@ -72,13 +77,12 @@ class ThrowawayCluster:
         return self._engine.verdicts(self._engine.prepare(self._described, [first]), [first])[0]
 
     def nodes(self, node_set: Any = "all") -> list[str]:
-        """The sorted names in a node set, written as in a policy. An empty set is an error."""
+        """Return the sorted names in a node set, written as in a policy. An empty set is an error."""
         at = Location(note="nodes()")
         with located(at):
             wanted = parse_node_set(node_set)
-        return sorted(
-            Nodes(self._live.cluster() if "_live" in vars(self) else self._described).of(wanted, at)
-        )
+        cluster = self._live.cluster() if "_live" in vars(self) else self._described
+        return sorted(Nodes(cluster).of(wanted, at))
 
     @property
     def kubeconfig(self) -> Path:
@@ -97,4 +101,6 @@ class ThrowawayCluster:
 
     @cached_property
     def _live(self) -> fixture.Live:
+        for note in up.caveats(self._described):
+            warnings.warn(f"placeproof: {note}", stacklevel=2)
         return self._cleanup.enter_context(fixture.opened(self._engine.sessions.lease, self._described))

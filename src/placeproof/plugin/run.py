@@ -80,7 +80,7 @@ class Run:
             self.results.ran_on[key] = ", ".join(sorted(both))
 
     def shard(self, items: list[pytest.Item]) -> None:
-        """Keep one shard's tests. Whole files are dealt out in turn, since the rules of one file share their answers."""
+        """Keep one shard's tests. Whole files are dealt out, since a file's rules share answers."""
         given = self._config.getoption("placeproof_shard")
         match = re.fullmatch(r"(\d+)/(\d+)", given)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -114,7 +114,7 @@ class Run:
             github.summarise(markdown.of_results(self.results))
 
     def _note_unsearched_folders(self) -> None:
-        """Warn of the policies that did not run. Under --strict, each such folder is an unproven result."""
+        """Warn of the policies that did not run. Under --strict, each such folder is unproven."""
         paths = search.absolute([Path(argument) for argument in self._config.args])
         on_purpose = [search.absolute([Path(name)])[0] for name in self._config.getoption("ignore") or ()]
         notes = search.left_out(paths, self._config.getini("norecursedirs"), on_purpose)

@@ -31,8 +31,9 @@ def command(
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
     keep: shared.Keep = False,
+    fetch: shared.Fetch = False,
 ) -> None:
-    """Write a first policy that passes.
+    """Write a first policy that passes under --strict.
 
     Given your own files, it asks the scheduler where their pods land today, and writes rules for that.
     It overwrites nothing.
@@ -47,5 +48,5 @@ def command(
         flyte_version=flyte_version,
         judge_as=judge_as,
     )
-    with shared.engine(backend, kubernetes, kind_image, keep) as engine:
+    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         shared.show("\n".join(first.init(engine, given)))

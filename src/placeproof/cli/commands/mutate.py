@@ -26,7 +26,8 @@ def command(
     from placeproof.report import findings
 
     with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
-        cases = run.load(search.policies(search.absolute(paths)), engine.options)
+        paths = search.absolute(paths)
+        cases = run.load(search.policies(paths), engine.options)
         results = findings.Results([engine.run(case) for case in cases if case.plan], engine.ran_on)
         if results.exit_code:
             if as_json:
@@ -37,6 +38,7 @@ def command(
             progress.say("no mutant was tried, because the rules must pass as they stand first")
             raise typer.Exit(results.exit_code)
         score = run.run(engine, cases)
+    score.notes.extend(search.left_out(paths))
     if as_json:
         shared.show_json(report.as_json(score, engine.ran_on))
     else:

@@ -55,9 +55,9 @@ def command(
         up.running(engine.sessions.lease, described, pods, objects) as plane,
         suppress(KeyboardInterrupt),
     ):
-        notes = [*paired(described, Workloads()).cluster.all_notes, *notes]
+        notes = [*paired(described, Workloads()).cluster.all_notes, *up.caveats(described), *notes]
         for line in text.note_lines(notes):
-            progress.say(text.safe(line))
+            progress.say(line)
         size = counted(len(described.nodes), "node")
         progress.say(f"{size} up ({text.ran_on(engine.ran_on)}). Ctrl-C removes everything.")
         if as_json:
@@ -70,27 +70,29 @@ def command(
 
 
 def _cluster(named: str | None, arguments: list[str]) -> Cluster:
-    """Without --cluster, it takes the policy out of `arguments`."""
+    """Return the cluster to start, and take the policy out of `arguments`."""
     from placeproof.read.discover import is_policy
     from placeproof.read.nodes import read_cluster
     from placeproof.read.policy import load_policy
 
-    policy = next((each for each in arguments if is_policy(Path(each))), None)
-    if policy or (arguments and not named):
-        arguments.remove(policy := policy or arguments[0])
+    policy = next((argument for argument in arguments if is_policy(Path(argument))), None)
+    if not policy and arguments and not named:
+        policy = arguments[0]
+    if policy:
+        arguments.remove(policy)
     if named:
         return read_cluster(named)
     if not policy:
         raise input_error(Location(), "there is no cluster to start", "Give a policy, or --cluster FILE.")
-    found = load_policy(Path(policy))
-    if len(found.clusters) > 1:
-        fix = f"Choose one with --cluster: {listed(each.name for each in found.clusters)}."
-        raise input_error(found.at, "this policy has several clusters", fix)
-    return found.clusters[0]
+    loaded = load_policy(Path(policy))
+    if len(loaded.clusters) > 1:
+        fix = f"Choose one with --cluster: {listed(cluster.name for cluster in loaded.clusters)}."
+        raise input_error(loaded.at, "this policy has several clusters", fix)
+    return loaded.clusters[0]
 
 
 def _stop(*_: object) -> None:
-    """A second signal must not cut the clean-up short."""
+    """Stop the cluster. A second signal must not cut the clean-up short."""
     for number in _STOPS:
         signal.signal(number, lambda *_: None)
     raise KeyboardInterrupt

@@ -1,0 +1,1 @@
+"""Writes policies from where pods land today, for `init` and `audit`."""

@@ -1,0 +1,85 @@
+"""Adds rules to a draft of a policy, so that it passes under --strict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof.data import Json
+from placeproof.engine import Engine, inputs, views
+from placeproof.engine.writing import draft
+from placeproof.engine.writing.rules import Claim, Writer
+from placeproof.errors import Location, counted, input_error, listed
+from placeproof.judge.view import View
+from placeproof.model.cluster import Cluster
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Workloads
+from placeproof.render import require_pods
+
+_MOST_NOTES = 8  # of each sort
+_BUILT_IN_SETS = [NodeSet("name", name) for name in ("spot", "gpu", "accelerator")]
+
+
+class Written(NamedTuple):
+    text: str
+    notes: list[str]  # what to tell the user
+
+
+def write(
+    engine: Engine,
+    document: Json,
+    path: Path,
+    claims_of: Callable[[View], Iterable[Claim]],
+    *,
+    command: str,
+    clusters: Sequence[Cluster] = (),
+) -> Written:
+    """Return the policy with rules for the claims. If `clusters` are given, they replace its own."""
+    given = _inputs(engine, document, path, clusters)
+    unread = [*given.cluster.unread, *(gap.unread for gap in given.gaps)]
+    ignored = draft.ignore_entries(unread, path.parent)
+    if ignored:
+        document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
+        given = _inputs(engine, document, path, clusters)
+    view = views.of_inputs(engine, replace(given, all_node_sets=_BUILT_IN_SETS), path.name)
+    not_judged = views.ask_leniently(engine, view, list(view.by_id))
+    writer = Writer(engine, view)
+    rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
+    doubts = [
+        f"{listed(dict.fromkeys(ids), most=3)}: {note}. {note.fix}" for note, ids in writer.doubts.items()
+    ]
+    if not rules:
+        cause = "no pod can be judged without a guess, so no rule can be written"
+        raise input_error(Location(), cause, "\n  ".join([*not_judged, *doubts][:_MOST_NOTES]))
+    xfails = [f"{rule['name']}: {rule['xfail']}" for rule in rules if "xfail" in rule]
+    lines = [
+        f"# Written by `placeproof {command}`, from where pods land today. Keep the rules that you mean."
+    ]
+    notes = []
+    if xfails:
+        lines.append("# An xfail marks what seems wrong: fix it and remove the xfail, or remove the rule.")
+        notes.append(f"look at {counted(len(xfails), 'rule')} marked xfail, for what seems wrong today")
+    if document.get("ignore"):
+        lines.append("# The rules say nothing of what is under `ignore`. Look at each entry there.")
+        notes.append(f"{counted(len(document['ignore']), 'object')} could not be judged; see `ignore`")
+    warnings = [f"{note}. {note.fix}" for note in view.cluster.all_notes if note.severity != "info"]
+    notes += _some("xfail", xfails)
+    notes += _some("left out", not_judged)
+    notes += _some("no rule, since it would be unproven", doubts)
+    notes += _some("--strict will not pass until this is settled", warnings)
+    return Written("\n".join([*lines, draft.as_yaml(document | {"rules": rules})]), notes)
+
+
+def _inputs(engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster]) -> inputs.Inputs:
+    [given] = inputs.of_policy(draft.load(document, path, clusters), engine.options)
+    require_pods(Workloads(list(given.pods), list(given.gaps)))
+    return given
+
+
+def _some(lead: str, lines: Sequence[str]) -> list[str]:
+    kept = [f"{lead}: {line}" for line in lines[:_MOST_NOTES]]
+    if len(lines) > _MOST_NOTES:
+        kept.append(f"{lead}: and {len(lines) - _MOST_NOTES:,} more")
+    return kept

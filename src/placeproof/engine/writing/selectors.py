@@ -1,0 +1,91 @@
+"""Selectors that pick exactly some pods, in as few words as will do."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Sequence
+from itertools import combinations
+
+from placeproof.data import Json, fingerprint
+from placeproof.judge import pods as selecting
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
+from placeproof.read.formats.base import validate
+from placeproof.read.formats.rule import Pods
+
+
+class Selectors:
+    def __init__(self, pods: Sequence[Pod]) -> None:
+        self._pods = selecting.indexed(pods)
+        self._of_pod: dict[str, Json] = {}
+
+    def picked(self, selector: Json) -> list[Pod]:
+        """Return the pods that a selector picks, by what they request before admission."""
+        parsed = validate(Pods, selector)
+        return [pod for pod in self._pods.narrowed(parsed) if selecting.matches(parsed, pod, pod.manifest)]
+
+    def exactly(self, wanted: Sequence[Pod], general: Json | None = None) -> Json:
+        """Return a selector for these pods. If `general` picks few others, it is used with those left out."""
+        ids = {pod.id for pod in wanted}
+        if general is not None:
+            others = [pod for pod in self.picked(general) if pod.id not in ids]
+            if not others:
+                return general
+            if len(others) < len(wanted):
+                left_out = [general["not"]] if "not" in general else []
+                return general | {"not": [*left_out, *map(self.of_pod, others)]}
+        if len(wanted) == 1:
+            return self.of_pod(wanted[0])
+        shared = self._fewest_keys(wanted)
+        if shared is not None:
+            return shared
+        # A selector has no `or`, but "not none of these" says the same.
+        alternatives = {fingerprint(selector): selector for selector in map(self.of_pod, wanted)}
+        return {"not": {"not": list(alternatives.values())}}
+
+    def of_pod(self, pod: Pod) -> Json:
+        if pod.id not in self._of_pod:
+            self._of_pod[pod.id] = self._fewest_keys([pod]) or self._by_every_key(pod)
+        return self._of_pod[pod.id]
+
+    def _fewest_keys(self, wanted: Sequence[Pod]) -> Json | None:
+        keys = _keys(wanted)
+        ids = {pod.id for pod in wanted}
+        if {pod.id for pod in self.picked(keys)} != ids:
+            return None
+        # Pods are known by their object's name, unless a platform makes it up from the workload's.
+        is_named = any(pod.template.name != pod.workload for pod in wanted)
+        first = "name" if is_named else "workload"
+        rest = [key for key in keys if key != first]
+        for size in range(len(rest)):
+            for chosen in combinations(rest, size):
+                selector = {key: keys[key] for key in (first, *chosen)}
+                if {pod.id for pod in self.picked(selector)} == ids:
+                    return selector
+        return keys
+
+    def _by_every_key(self, pod: Pod) -> Json:
+        """Return a selector for one variant of a matrix with several axes, whose options are ORed."""
+        keys = _keys([pod])
+        options = {option for other in self.picked(keys) for option in other.variant} - set(pod.variant)
+        return keys | {"not": {"variant": sorted(options)}} if options else keys
+
+
+def _keys(pods: Sequence[Pod]) -> Json:
+    """Return what some pods answer to, under each key of a selector."""
+    words = {
+        "name": [glob.escape(pod.template.name) for pod in pods],
+        "workload": [pod.workload for pod in pods],
+        "variant": [option for pod in pods for option in pod.variant],
+        "role": [pod.template.role for pod in pods],
+        "kind": [pod.template.kind for pod in pods],
+        "namespace": [namespace_of(pod.manifest) for pod in pods],
+    }
+    if not all(pod.variant for pod in pods):
+        del words["variant"]
+    keys: Json = {}
+    for key, values in words.items():
+        distinct = list(dict.fromkeys(values))
+        if all(distinct):
+            keys[key] = distinct[0] if len(distinct) == 1 else distinct
+    return keys
