@@ -19,6 +19,7 @@ class Template:
     kind: str  # of the object that owns it, such as Deployment or RayJob
     name: str  # of that object
     role: str = "main"
+    choices: tuple[str, ...] = ()  # they tell the pods of one role apart, such as a hub profile's options
     worker: bool = False  # one of Ray's worker groups, which `role: worker` selects
     replicas: int = 1
     at: Location
