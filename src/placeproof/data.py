@@ -7,7 +7,7 @@ line, and how a rendered pod knows which file gave each toleration.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from placeproof.errors import Location
@@ -139,6 +139,32 @@ def maps(value: Any, *path: str) -> list[Json]:
     """The maps in the list at a path."""
     found = dig(value, *path)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def text_at(value: Any, *path: str) -> str:
+    """Return the scalar at a path as it was written, or "" if there is none."""
+    scalar = dig(value, *path)
+    if scalar is None or isinstance(scalar, dict | list):
+        return ""
+    return spelling(dig(value, *path[:-1]), path[-1])
+
+
+def texts_at(value: Any, *path: str) -> list[tuple[str, Location]]:
+    """Return the texts in the list at a path, each with its origin."""
+    items = as_list(mapping(value, *path[:-1]), path[-1])
+    return [(item, place(items, index)) for index, item in enumerate(items) if isinstance(item, str)]
+
+
+def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """Yield for each scalar the keys of the maps that lead to it, its parent, and its key or index there."""
+    if not isinstance(value, dict | list):
+        return
+    for key in value if isinstance(value, dict) else range(len(value)):
+        inner_path = (*path, key) if isinstance(key, str) else path
+        if isinstance(value[key], dict | list):
+            yield from leaves(value[key], inner_path)
+        else:
+            yield inner_path, value, key
 
 
 def plain(value: Any) -> Any:

@@ -106,7 +106,10 @@ def test_every_problem_at_once_in_the_order_of_the_file(problems):
         (4, "unknown key 'nodesets'. Did you mean 'nodeSets'?"),
         (6, "cpu: 'lots' is not a quantity. Write a number such as 4, 500m or 64Gi."),
         (7, 'interruptible: expected true or false, found "true". Write true or false without quotes.'),
-        (8, "the workload 'c' has no source. Give it exactly one of: manifest, helm, flyte, polyaxon."),
+        (
+            8,
+            "the workload 'c' has no source. Give it exactly one of: manifest, kustomize, helm, flyte, polyaxon.",
+        ),
         (10, "unknown key 'nevr'. Did you mean 'never'?"),
         (13, "unknown key 'rol'. Did you mean 'role'?"),
         (17, "blockedBy: cannot be \"afinity\". Did you mean 'affinity'?"),

@@ -12,7 +12,7 @@ from pathlib import Path
 from placeproof import tools
 from placeproof.errors import InputError, Location, closest, input_error, shown
 from placeproof.model.notes import Note, warning
-from placeproof.read import discover, files
+from placeproof.read import discover, files, repository_root
 
 # Each of these would write to the repository, run its hooks, or leave files out.
 _SETTINGS = (
@@ -129,6 +129,7 @@ def _check_out(repository: Path, commit: str, export: Export, index: Path) -> No
     _git(repository, f"--work-tree={target}", "checkout-index", "--all", "--force", index=index)
     # It marks the top of the repository, which paths in Flux's and Argo CD's objects start from.
     (target / ".git").mkdir()
+    (target / repository_root.EXPORT_MARK).write_bytes(os.fsencode(repository))
     inside = f"{export.revision.root}{os.sep}"
     # An absolute path into the repository would show today's file, and hide its change.
     for name in _names(_run(repository, "grep", "-lzF", "--cached", "-e", inside, index=index).stdout):

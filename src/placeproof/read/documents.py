@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from placeproof import limits
-from placeproof.data import NOWHERE, Map, Seq, copy, place, put
+from placeproof.data import NOWHERE, Map, Seq, copy, place, plain, put
 from placeproof.errors import InputError, Location, input_error
 from placeproof.read import files, jsonish, scalars
 
@@ -50,6 +50,30 @@ def parse(text: str, name: str) -> list[Any]:
         if (documents := jsonish.documents(text)) is not None:
             return [copy(document, at=Location(name)) for document in documents]
         raise _syntax_error(error, text, name) from None
+
+
+def embedded(parent: Any, key: str | int) -> list[Any]:
+    """Return the documents in a text that is itself a value, such as a patch or a ConfigMap's entry."""
+    text = parent[key]
+    at = place(parent, key)
+    blank_lines = _lines_above(text, at)
+    if blank_lines is not None:
+        return parse("\n" * blank_lines + text, at.file)
+    try:
+        return [copy(plain(document), at=at) for document in parse(text, "")]
+    except InputError as error:
+        raise InputError(*(problem._replace(at=at) for problem in error.problems)) from None
+
+
+def _lines_above(text: str, at: Location) -> int | None:
+    """Return how many lines of its file come before a text, if the text is there line for line."""
+    if not files.is_file(Path(at.file)):
+        return None
+    own = text.strip().count("\n") + 1
+    lines = files.read_text(Path(at.file)).split("\n")
+    is_block = 0 < at.line <= len(lines) and re.search(r"[:-] +\|[-+\d]* *(#.*)?$", lines[at.line - 1])
+    is_whole_file = at.line == 0 and "\n".join(lines).strip().count("\n") + 1 == own
+    return at.line if is_block or is_whole_file else None
 
 
 def dump(value: Any, *, flow: bool = False) -> str:

@@ -2,54 +2,135 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, as_list, place
-from placeproof.errors import Location, Problems, input_error
+from placeproof.data import NOWHERE, Json, as_list, place
+from placeproof.errors import InputError, Location, Problem, Problems, input_error
 from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.unread import Unread, not_judged, title
-from placeproof.read import documents, files, objects
+from placeproof.read import documents, files, folders, objects
+from placeproof.read import variables as placeholders
 from placeproof.read.ignore import Ignore
 
 
 class Intake:
-    def __init__(self, ignore: Ignore | None = None) -> None:
+    def __init__(
+        self,
+        ignore: Ignore | None = None,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        builds: bool = False,
+        lenient: bool = False,
+        policy_at: Location = NOWHERE,
+    ) -> None:
+        """With `builds`, a folder's kustomization stands for all of its files, and the caller must build it.
+
+        With `lenient`, a broken file is recorded and raises no error.
+        `policy_at` is in the file where an `ignore` entry would go.
+        """
         self.ignore = ignore or Ignore()
+        self.variables = variables or {}
+        self.builds = builds
+        self.lenient = lenient
+        self.policy_at = policy_at
         self.unread: list[Unread] = []
+        self.included: set[Path] = set()  # every file that was read, and every chart's folder
+        self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
+        self.matched: set[Path] = set()  # the other files
 
     def objects(self, parent: Mapping[str, Any], key: str) -> list[Json]:
         """Return the Kubernetes objects that an entry gives, from files, folders and globs, or inline."""
         entries = as_list(parent, key)
         problems = Problems()
-        found: list[Json] = []
+        items: list[Json] = []
         for index, entry in enumerate(entries):
             at = place(entries, index)
             with problems.gather():
                 if isinstance(entry, dict):
-                    found += self.kept(objects.flatten([entry], at))
+                    items += self.kept(objects.flatten([placeholders.fill(entry, self.variables)], at))
                 elif isinstance(entry, str) and entry:
-                    found += self.objects_at(entry, at)
+                    items += self.objects_at(entry, at)
                 else:
                     raise input_error(
                         at, f"{key}: expected a path or a map", "Name a file, a folder or a glob."
                     )
         problems.check()
-        return found
+        return items
 
     def objects_at(self, reference: str, at: Location) -> list[Json]:
         """Return the objects in a file, a folder or a glob. All broken files are reported together."""
+        target = files.beside(reference, at)
+        paths = folders.entry_files(reference, at) if self.builds else files.expand(reference, at)
         problems = Problems()
-        found: list[Json] = []
-        for path in self.paths(reference, at):
-            with problems.gather():
-                loaded = documents.load(path, at)
-                if not loaded:
-                    self.empty(path, reference, at)
-                found += self.kept(objects.flatten(loaded, Location(str(path), 1)))
+        items: list[Json] = []
+        for path in paths:
+            if self.skips(path):
+                continue
+            is_named = path == target or (path.parent == target and folders.is_kustomization(path))
+            (self.named if is_named else self.matched).add(path)
+            with problems.gather(), self.reading(path, at):
+                items += self._objects_in(path, at, is_named=is_named)
         problems.check()
-        return found
+        return items
+
+    def _objects_in(self, path: Path, at: Location, *, is_named: bool) -> list[Json]:
+        if self.builds and path.name == folders.CHART and not is_named:
+            self.unread.append(Unread(note=self._unrendered_chart(path)))
+            return []
+        loaded = self.documents(path, at)
+        if folders.is_kustomization(path) and not objects.are_deployable(loaded):
+            return self.kept([folders.kustomization_object(path, loaded)])
+        if not loaded:
+            self._record_empty(path, is_named=is_named)
+        elif not is_named and objects.are_stray(loaded):
+            self.pass_over(path)
+            return []
+        return self.kept(objects.flatten(loaded, Location(str(path), 1)))
+
+    def text(self, path: Path, at: Location) -> str:
+        """Return a file's text, with the placeholders filled whose variables are given."""
+        self.included.add(path)
+        return placeholders.fill_text(files.read_text(path, at), self.variables)
+
+    def documents(self, path: Path, at: Location) -> list[Any]:
+        return documents.parse(self.text(path, at), str(path))
+
+    @contextmanager
+    def reading(self, path: Path, at: Location = NOWHERE) -> Iterator[None]:
+        """Add to a file's errors the `ignore` line that would leave the file out."""
+        try:
+            yield
+        except InputError as error:
+            advice = self.ignore_line(path, at)
+            problems = [
+                problem._replace(fix=f"{problem.fix} {advice}".strip())
+                if problem.at.file == str(path)
+                else problem
+                for problem in error.problems
+            ]
+            self.broken(problems)
+
+    def broken(self, problems: Iterable[Problem], item: Json | None = None) -> None:
+        """Raise an InputError, or if lenient, record that an object or a file cannot be read."""
+        if not self.lenient:
+            raise InputError(*problems) from None
+        for at, cause, fix in problems:
+            note = unproven("broken", cause, at, fix)
+            self.unread.append(not_judged(item, note) if item else Unread(note=note))
+
+    def ignore_line(self, path: Path, at: Location = NOWHERE) -> str:
+        """Return the advice that shows how to leave a file out. Without a policy there is none."""
+        policy_file = self.policy_at.file or at.file
+        if not policy_file:
+            return ""
+        relative = Path(os.path.relpath(path, Path(policy_file).parent)).as_posix()
+        quoted = json.dumps(relative, ensure_ascii=False)
+        return f"If it is never deployed, say why: ignore: [{{file: {quoted}, because: …}}]"
 
     def paths(self, reference: str, at: Location) -> list[Path]:
         """Return the files of a file, a folder or a glob that are not ignored."""
@@ -74,13 +155,26 @@ class Intake:
                 kept.append(item)
         return kept
 
+    def pass_over(self, path: Path) -> None:
+        """Record a file that lies among manifests, but is none."""
+        text = "this file holds no Kubernetes object, and is passed over"
+        self.unread.append(Unread(note=Note("stray-file", text, Location(str(path)))))
+
     def empty(self, path: Path, reference: str, at: Location) -> None:
         """Record a file with nothing in it. One that is named may be an export that failed."""
-        is_named = path == files.beside(reference, at)
-        make_note = unproven if is_named else warning
-        fix = (
-            "Write the file again, or stop naming it." if is_named else "Write the file again, or remove it."
-        )
-        self.unread.append(
-            Unread(note=make_note("empty-file", "this file is empty", Location(str(path), 1), fix))
-        )
+        self._record_empty(path, is_named=path == files.beside(reference, at))
+
+    def _record_empty(self, path: Path, *, is_named: bool) -> None:
+        at = Location(str(path), 1)
+        if is_named:
+            note = unproven(
+                "empty-file", "this file is empty", at, "Write the file again, or stop naming it."
+            )
+        else:
+            note = warning("empty-file", "this file is empty", at, "Write the file again, or remove it.")
+        self.unread.append(Unread(note=note))
+
+    def _unrendered_chart(self, path: Path) -> Note:
+        cause = "this folder is a Helm chart, and nothing in this workload says with which values it runs"
+        fix = f"Give it as a helm workload. {self.ignore_line(path.parent)}"
+        return unproven("chart-folder", cause, Location(str(path)), fix.strip())

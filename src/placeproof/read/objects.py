@@ -50,6 +50,30 @@ def flatten(found: Iterable[Any], at: Location) -> list[Json]:
     return result
 
 
+def are_stray(loaded: Iterable[Any]) -> bool:
+    """Return whether a file's documents are something other than Kubernetes objects, such as settings.
+
+    An object that only lacks its kind or its apiVersion is not stray. It is a mistake.
+    """
+    return not any(map(_resembles_object, loaded))
+
+
+def are_deployable(loaded: Iterable[Any]) -> bool:
+    """Return whether documents hold an object with a spec, which no kustomization has."""
+    return any(isinstance(document, dict) and "spec" in document for document in loaded)
+
+
+def _resembles_object(document: Any) -> bool:
+    if isinstance(document, list):
+        return any(map(_resembles_object, document))
+    if not isinstance(document, dict):
+        return False
+    if str(document.get("apiVersion")).startswith("placeproof/"):
+        return False
+    keys = {key.lower() for key in document}
+    return len(keys & {"apiversion", "kind", "metadata", "spec", "items"}) >= 2
+
+
 def _check_spelling(item: Json, kind: str) -> None:
     """A kind that is not known is skipped, so `kind: node` would silently take a node out of the cluster."""
     if kind in _SPELLINGS.values():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,19 +55,24 @@ class Policy:
 
 
 def load_policy(path: Path) -> Policy:
-    """Each part is read even if another is wrong, so that one run shows every problem."""
     path = path.absolute()
-    raw = _only_document(path)
+    return policy_from(_only_document(path), path)
+
+
+def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> Policy:
+    """Return the policy in a document. If `clusters` are given, they are used in place of its own.
+
+    Each part is read even if another is wrong, so that one run shows every problem.
+    """
     problems = Problems()
     ignore = Ignore()
-    clusters: list[Cluster] = []
     variants: list[Variant] = []
     with problems.gather():
         file = validate(PolicyFile, raw)
         _check_titles([*file.rules, *file.scenarios], problems)
     with problems.gather():
         ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
-    if "cluster" in raw:
+    if "cluster" in raw and not clusters:
         with problems.gather():
             clusters = read_clusters(raw, "cluster", ignore)
     for name, workload in mapping(raw, "workloads").items():

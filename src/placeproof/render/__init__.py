@@ -4,31 +4,54 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
-from placeproof.data import Json
+from placeproof.data import Json, as_list
 from placeproof.errors import InputError, Location, Problems, input_error
 from placeproof.model.notes import distinct
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Gap, Pod, Workloads
 from placeproof.model.template import Rendered, Template
+from placeproof.model.unread import not_judged
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import Option
 from placeproof.read.workloads import Variant
-from placeproof.render import sources
+from placeproof.render import placeholders, sources
 from placeproof.render.context import Context, Setting
 from placeproof.render.objects import render_objects
+from placeproof.render.parallel import side_by_side
 
 
 def render_all(variants: Iterable[Variant], setting: Setting) -> Workloads:
     """Render every variant. The problems of all of them are reported together."""
+    variants = list(variants)
+
+    def attempt(variant: Variant) -> Workloads | InputError:
+        try:
+            context = Context(variant, setting)
+            return named_pods(context, sources.render(context))
+        except InputError as error:
+            return error
+
+    slow = [variant for variant in variants if _may_run_programs(variant)]
+    early = dict(zip(map(id, slow), side_by_side(attempt, slow, "rendering workloads"), strict=True))
     workloads = Workloads()
     problems = Problems()
     for variant in variants:
-        with problems.gather():
-            context = Context(variant, setting)
-            workloads.extend(named_pods(context, sources.render(context)))
+        result = early.get(id(variant)) or attempt(variant)
+        if isinstance(result, InputError):
+            problems.found += result.problems
+        else:
+            workloads.extend(result)
     problems.check()
     return workloads
+
+
+def _may_run_programs(variant: Variant) -> bool:
+    """Return whether a variant may wait on Helm or Kustomize. For others, a thread only costs time."""
+    if variant.source != "manifest":
+        return variant.source in ("helm", "kustomize")
+    return any(isinstance(entry, str) for entry in as_list(variant.spec.raw, "manifest"))
 
 
 def loose_context(setting: Setting, judge_as: str | None, at: Location) -> Context:
@@ -54,9 +77,10 @@ def require_pods(workloads: Workloads) -> None:
 def named_pods(context: Context, rendered: Rendered) -> Workloads:
     """Give each template its id, and what it shares with the rest of its variant."""
     variant = context.variant
+    _set_aside_unknown(rendered)
     unread = [*context.intake.unread, *rendered.unread]
     hides_pods = any(record.note.severity == "unproven" for record in unread)
-    if not rendered.templates and not hides_pods:
+    if not (rendered.templates or hides_pods or context.setting.lenient):
         remarks = "".join(f" ({note})" for note in (*rendered.notes, *(record.note for record in unread[:3])))
         subject = f"the workload {variant.id!r} has" if variant.workload else "the manifests have"
         raise input_error(
@@ -79,26 +103,59 @@ def named_pods(context: Context, rendered: Rendered) -> Workloads:
             node_makers=node_makers,
             notes=tuple(distinct([*rendered.notes, *template.notes])),
         )
-        for template, pod_id in zip(rendered.templates, _ids(variant, rendered.templates), strict=True)
+        for template, pod_id in zip(rendered.templates, _ids(context, rendered.templates), strict=True)
     ]
     gaps = [Gap(variant.workload, variant.options, variant.spec.interruptible, record) for record in unread]
     return Workloads(pods, gaps, context.used_cluster_objects())
 
 
-def _ids(variant: Variant, templates: list[Template]) -> list[str]:
-    """Return an id for each template. Objects that share a name are told apart by kind, then by namespace."""
+def _set_aside_unknown(rendered: Rendered) -> None:
+    """Report the pods in which a placeholder is left, since the API server would only refuse them."""
+    known = []
+    for template in rendered.templates:
+        doubt = placeholders.doubt_about(template.pod)
+        if doubt:
+            record = not_judged(template.pod, doubt)
+            rendered.unread.append(replace(record, kind=template.kind, name=template.name))
+        else:
+            known.append(template)
+    rendered.templates = known
+
+
+def _ids(context: Context, templates: list[Template]) -> list[str]:
+    """Return an id for each template.
+
+    Objects that share a name are told apart by kind, then by namespace, and last by what deploys them.
+    """
+    variant = context.variant
+    full_ids = [_id(variant, template, detail=2) for template in templates]
+    copies = Counter(full_ids)
     ids = [_id(variant, template, detail=0) for template in templates]
     for detail in (1, 2):
         uses = Counter(ids)
         for index, template in enumerate(templates):
-            if uses[ids[index]] > 1:
+            if uses[ids[index]] > copies[full_ids[index]]:
                 ids[index] = _id(variant, template, detail)
-    uses = Counter(ids)
-    for template, pod_id in zip(reversed(templates), reversed(ids), strict=True):
-        if uses[pod_id] > 1:
-            cause = f"the {template.kind} {template.name!r} gives the pod {_id(variant, template, 0)} twice"
+    for index, template in enumerate(templates):
+        if copies[full_ids[index]] > 1 and id(template) in context.deployed_by:
+            ids[index] += f"@{context.deployed_by[id(template)]}"
+    return _numbered(context, templates, ids)
+
+
+def _numbered(context: Context, templates: list[Template], ids: list[str]) -> list[str]:
+    """Number the ids that are still the same. In plain manifests, such a pair is a mistake."""
+    uses: Counter[str] = Counter()
+    numbered = []
+    for template, pod_id in zip(templates, ids, strict=True):
+        uses[pod_id] += 1
+        if uses[pod_id] == 1:
+            numbered.append(pod_id)
+        elif context.setting.lenient or id(template) in context.deployed_by:
+            numbered.append(f"{pod_id}#{uses[pod_id]}")
+        else:
+            cause = f"the {template.kind} {template.name!r} gives the pod {pod_id} twice"
             raise input_error(template.at, cause, "Remove or rename one.")
-    return ids
+    return numbered
 
 
 def _id(variant: Variant, template: Template, detail: int) -> str:

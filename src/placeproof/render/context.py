@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from placeproof.data import Json, dig
 from placeproof.model import versions
+from placeproof.model.notes import Note
 from placeproof.model.objects import group_of, namespace_of
 from placeproof.options import Options
+from placeproof.read import variables
 from placeproof.read.formats.policy import PolicyFile
 from placeproof.read.ignore import Ignore
 from placeproof.read.intake import Intake
 from placeproof.read.workloads import Variant
+from placeproof.render.parallel import Memo
+from placeproof.render.secrets import Secrets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +29,9 @@ class Setting:
     policy: PolicyFile | None = None  # None for manifests that are given with -f
     ignore: Ignore = field(default_factory=Ignore)
     options: Options = field(default_factory=Options)
+    root: Path | None = None  # in place of a policy's `root`
+    lenient: bool = False  # what is broken is recorded as not judged, and raises no error
+    memo: Memo = field(default_factory=Memo, compare=False)  # what this run has loaded or fetched
 
 
 class Context:
@@ -32,9 +40,22 @@ class Context:
     def __init__(self, variant: Variant, setting: Setting) -> None:
         self.variant = variant
         self.setting = setting
-        self.intake = Intake(setting.ignore)
+        self.variables = variables.read(variant.spec.raw) if "variables" in variant.spec.raw else {}
+        self.intake = self.new_intake()
+        self.notes: list[Note] = []  # from the layers that were followed
+        self.secrets = Secrets()
+        self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
         self._own_objects: list[Json] = []
         self._used: set[int] = set()
+
+    def new_intake(self) -> Intake:
+        return Intake(
+            self.setting.ignore,
+            variables=self.variables,
+            builds=True,
+            lenient=self.setting.lenient,
+            policy_at=self.variant.at,
+        )
 
     def add(self, items: Iterable[Json]) -> None:
         """Let the workload's objects be found by `find` and `all_of`."""

@@ -5,32 +5,46 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from placeproof.data import Json
-from placeproof.errors import Problems
+from placeproof.errors import InputError, Problems
 from placeproof.model import queues
 from placeproof.model.classify import Role, classify
 from placeproof.model.template import Rendered
-from placeproof.model.unread import passed_over
-from placeproof.render import kinds
+from placeproof.model.unread import not_judged, passed_over
+from placeproof.render import kinds, layers, placeholders
 from placeproof.render.context import Context
 from placeproof.render.kinds import custom
 
 
 def render_objects(items: Iterable[Json], context: Context) -> Rendered:
     """Render the objects of a workload, from whichever source they came."""
-    items = context.intake.kept(items)
+    items = layers.deployed(context.intake.kept(items), context)
     context.add(items)
     rendered = Rendered()
     problems = Problems()
     others = []
     for item in items:
         with problems.gather():
-            if not keep_for_later(item, rendered) and not _add_pods(item, context, rendered):
+            if not _read(item, context, rendered):
                 others.append(item)
     with problems.gather():
         custom.check_paths_are_used(items, context)
     problems.check()
     pass_over([item for item in others if not context.is_used(item)], rendered)
+    rendered.notes += context.notes
     return rendered
+
+
+def _read(item: Json, context: Context, rendered: Rendered) -> bool:
+    """Add what an object gives to `rendered`. Return False if nothing knows what to do with it."""
+    doubt = placeholders.doubt_about(item)
+    if doubt:
+        rendered.unread.append(not_judged(item, doubt))
+        return True
+    try:
+        return keep_for_later(item, rendered) or _add_pods(item, context, rendered)
+    except InputError as error:
+        context.intake.broken(error.problems, item)
+        return True
 
 
 def keep_for_later(item: Json, rendered: Rendered) -> bool:
@@ -55,9 +69,13 @@ def pass_over(items: Iterable[Json], rendered: Rendered) -> None:
 
 def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
     """Add an object's pods to `rendered`. Return whether anything could read the object."""
+    deployed_by = context.deployed_by.get(id(item), "")
+    item = placeholders.with_valid_names(item)
     made = kinds.render(item, context) or custom.render(item, context)
     if made is None:
         return False
     made.templates = queues.owned_by(item, made.templates)
+    if deployed_by:
+        context.deployed_by |= {id(template): deployed_by for template in made.templates}
     rendered.extend(made)
     return True

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from placeproof.read.formats.base import Format, Inputs, Nodes
+from placeproof.read.formats.base import Format, Inputs, Nodes, Words
 from placeproof.read.formats.ignore import IgnoreEntry
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
@@ -20,6 +20,13 @@ class PolicyFile(Format):
     node_sets: dict[str, Nodes] = Field(default_factory=dict, description="Names for sets of nodes.")
     defaults: Sources | None = Field(None, description="Per source, the keys that workloads start from.")
     ignore: list[IgnoreEntry] = Field(default_factory=list, description="What is left out on purpose.")
+    charts: dict[str, Words] = Field(
+        default_factory=dict,
+        description="For a chart's name: its folder or archive, or one for each version.",
+    )
+    root: str | None = Field(
+        None, description="The folder that paths in Flux and Argo CD objects start from."
+    )
     workloads: dict[str, Workload] = Field(min_length=1)
     rules: list[Rule] = Field(default_factory=list)
     scenarios: list[Scenario] = Field(default_factory=list)

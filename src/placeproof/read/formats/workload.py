@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from placeproof.read.formats.base import Format, Inputs, OrEmpty
+from placeproof.read.formats.base import Format, Inputs, OrEmpty, Words
 from placeproof.read.formats.flyte import Flyte
 from placeproof.read.formats.helm import Helm
 from placeproof.read.formats.kinds import JupyterHub, PlacementPaths, SparkOperator
@@ -20,6 +20,7 @@ class Polyaxon(Format):
 
 class Sources(Format):
     manifest: Inputs = Field(None, description="A file, folder or glob, a list of those, or the object.")
+    kustomize: Words | None = Field(None, description="A folder with a kustomization, or a list of those.")
     helm: Helm | None = None
     flyte: Flyte | None = None
     polyaxon: Polyaxon | None = None
@@ -31,6 +32,9 @@ SOURCE_KEYS = tuple(str(field.alias) for field in Sources.model_fields.values())
 
 class Option(Sources):
     interruptible: bool = Field(False, description="What the author asked for.")
+    variables: Inputs = Field(
+        None, description="Values for ${name}: a map, a .tfvars, .env or YAML file, or a list of those."
+    )
     judge_as: Literal["default-scheduler"] | None = Field(
         None, description="Judge pods meant for another scheduler or a queue by kube-scheduler anyway."
     )

@@ -1,150 +1,89 @@
-"""A chart, rendered by the real `helm template` with no cluster and none of the user's Helm set-up."""
+"""A Helm chart: a folder, an archive, or one that is published."""
 
 from __future__ import annotations
 
-import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
-import yaml
-
-from placeproof import tools
-from placeproof.data import Json, as_list, mapping, place
-from placeproof.errors import ClusterError, InputError, Location, input_error, shown
-from placeproof.model import versions
-from placeproof.model.notes import Note
-from placeproof.model.objects import APPLIED, is_applied
-from placeproof.model.template import Rendered, child
-from placeproof.read import documents, files, objects
+from placeproof.data import Json, as_list, copy, place, text_at, texts_at
+from placeproof.errors import Location, input_error, shown
+from placeproof.model.template import Rendered
+from placeproof.read import files, variables
 from placeproof.render.context import Context
+from placeproof.render.layers import helm, namespaces
+from placeproof.render.layers.helm import store
+from placeproof.render.layers.layer import Layer
+from placeproof.render.layers.tree import Tree
 from placeproof.render.objects import render_objects
-from placeproof.render.sources import helm_origins
 
-HELM = tools.Package("kubernetes-helm", "3.19.0", ("helm",))
-_SECONDS = 120
-_SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
+_CONTENT = re.compile(r"^[ \t]*(?!---\s*$)[^#\s]", re.MULTILINE)  # a line that is no comment
 
 
 def render(context: Context) -> Rendered:
-    variant = context.variant
-    source = variant.spec.raw["helm"]
+    source = variables.fill(context.variant.spec.raw["helm"], context.variables)
     at = place(source, "chart")
     if not source.get("chart"):
         raise input_error(at, "helm: 'chart' is missing", "Name a chart's folder or archive.")
-    # Helm would take a path that is not there for a chart to download.
-    if not os.path.exists(chart := files.beside(source["chart"], at)):  # noqa: PTH110 (pathlib can raise)
-        fix = "Paths are relative to the file that names them. For a published chart, `helm pull` it first."
-        raise input_error(at, f"the chart {shown(chart)} does not exist", fix)
-    namespace, values = source.get("namespace") or "default", list(_values(source))
-    release = re.sub("[^a-z0-9]+", "-", variant.workload.lower())[:53].strip("-") or "release"
-    parts = _SOURCE.split(_template(chart, release, namespace, values, at))
-    origins = helm_origins.Origins(chart, [document for _, _, parsed in values for document in parsed])
-    found: list[Json] = []
-    notes: list[Note] = []
-    for name, text in zip(parts[1::2], parts[2::2], strict=True):
-        template = origins.template(name)
-        parsed = _parse(text, template, notes)
-        found += objects.flatten([origins.trace(document, template) for document in parsed], template)
-    for item in found:
-        # `helm install` puts what names no namespace into the release's.
-        namespaced = not is_applied(item) or APPLIED[item["kind"]].namespaced
-        if namespaced and not mapping(item, "metadata").get("namespace"):
-            child(item, "metadata")["namespace"] = namespace
-    rendered = render_objects(found, context)
-    rendered.notes += notes
-    return rendered
+    item = {"apiVersion": "helm.sh/v2", "kind": "Chart", "metadata": {"name": source["chart"]}}
+    layer = Layer(copy(item, at=at), context)
+    with layer.recording():
+        values = list(_values(source, layer))
+        release = helm.Release(
+            chart=_chart(source, layer),
+            name=re.sub("[^a-z0-9]+", "-", context.variant.workload.lower())[:53].strip("-") or "release",
+            namespace=source.get("namespace") or "default",
+            values=values,
+            api_versions=[name for name, _ in texts_at(source, "apiVersions")],
+            has_all_apis="apiVersions" in source,
+            is_upgraded=True,
+            at=at,
+        )
+        layer.objects = helm.render(layer, release)
+        namespaces.default_to(release.namespace, layer.objects)
+    layer.report()
+    context.deployed_by |= layer.remarks
+    return render_objects(layer.objects, context)
 
 
-def _values(source: Json) -> Iterator[tuple[str, str, list[Any]]]:
-    """Each one's name, its text for Helm, and its data for origins."""
-    given = as_list(source, "values")
-    for index, item in enumerate(given):
-        at = place(given, index)
-        if isinstance(item, dict):
-            yield str(at), documents.dump(item), [item]
-        elif isinstance(item, str) and item:
-            for path in files.expand(item, at):
-                text, parsed = files.read_text(path, at), []
-                with suppress(InputError):  # whether the file is valid is for Helm to say
-                    parsed = documents.parse(text, str(path))
-                yield shown(path), text, parsed
+def _chart(source: Json, layer: Layer) -> helm.Chart:
+    at = place(source, "chart")
+    wanted = helm.Published(source["chart"], text_at(source, "version"), text_at(source, "repository"), at)
+    if wanted.name.startswith("oci://"):
+        repository, _, name = wanted.name.rpartition("/")
+        wanted = wanted._replace(name=name, repository=repository)
+    if wanted.repository and not wanted.repository.startswith(("http://", "https://", "oci://")):
+        fix = "Give its address, which starts with https:// or oci://. Your `helm repo` names are not read."
+        raise input_error(place(source, "repository"), "repository: this is not an address", fix)
+    path = files.beside(wanted.name, at)
+    if not wanted.repository and Tree().exists(path):
+        return _at_version(helm.load(layer, Tree(), path, at), wanted, place(source, "version"))
+    if wanted.repository or wanted.version or store.given_charts(layer, wanted.name):
+        return helm.find(layer, wanted)
+    fix = (
+        "Paths are relative to the file that names them."
+        " For a published chart, add repository and version, or `helm pull` it first."
+    )
+    raise input_error(at, f"the chart {shown(path)} does not exist", fix)
+
+
+def _at_version(chart: helm.Chart, wanted: helm.Published, at: Location) -> helm.Chart:
+    if not store.satisfies(chart.version, wanted):
+        cause = f"version: {shown(chart.path)} is the version {chart.version}, and not {wanted.version}"
+        raise input_error(at, cause, "Correct the version, or add the repository to fetch that one from.")
+    return chart
+
+
+def _values(source: Json, layer: Layer) -> Iterator[helm.Values]:
+    entries = as_list(source, "values")
+    for index, entry in enumerate(entries):
+        at = place(entries, index)
+        if isinstance(entry, dict):
+            yield helm.Values.of_map(entry)
+        elif isinstance(entry, str) and entry:
+            for path in layer.intake.paths(entry, at):
+                text = layer.intake.text(path, at)
+                if not _CONTENT.search(text):
+                    layer.intake.empty(path, entry, at)
+                yield helm.Values.of_text(text, path)
         else:
             raise input_error(at, "values: expected a path or a map", "Name a values file.")
-
-
-def _template(
-    chart: Path, release: str, namespace: str, values: list[tuple[str, str, Any]], at: Location
-) -> str:
-    program = tools.on_path_or_fetched(HELM)
-    with tempfile.TemporaryDirectory(prefix="placeproof-helm-") as home:
-        command = [str(program), "template", release, str(chart), f"--namespace={namespace}"]
-        command.append(f"--kube-version={versions.DEFAULT}.0")
-        # Copies, because Helm splits a path at its commas.
-        names = {f"placeproof-values-{index}.yaml": name for index, (name, _, _) in enumerate(values)}
-        for file, (_, text, _) in zip(names, values, strict=True):
-            Path(home, file).write_text(text, encoding="utf-8")
-            command.append(f"--values={file}")
-        env = {key: value for key, value in os.environ.items() if not key.startswith("HELM_")}
-        env |= {f"HELM_{part}_HOME": home for part in ("CACHE", "CONFIG", "DATA")}
-        env["KUBECONFIG"] = str(Path(home, "no-cluster"))
-        try:
-            done = subprocess.run(
-                command, cwd=home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-            )
-        except subprocess.TimeoutExpired:
-            raise ClusterError(f"{at}: helm template gave no answer in {_SECONDS} s") from None
-        except OSError as error:
-            raise tools.Unavailable(
-                f"cannot run {program}: {error.strerror}\n  Repair or remove it."
-            ) from None
-        except ValueError:
-            raise input_error(at, "the namespace holds a null character", "Remove it.") from None
-    if done.returncode:
-        lines = done.stderr.decode(errors="replace").splitlines()
-        said = "\n  ".join(line.removeprefix("Error: ") for line in lines if line and "--debug" not in line)
-        for file, name in names.items():
-            said = said.replace(file, name)
-        said = said or f"it ended with status {done.returncode}"
-        raise input_error(at, f"helm template failed: {said}", "Correct the chart or its values.")
-    return files.decode(done.stdout, str(chart))
-
-
-def _parse(text: str, template: Location, notes: list[Note]) -> list[Any]:
-    with suppress(InputError):
-        return documents.parse(text, "")
-    # Published charts repeat keys often, and Helm installs them.
-    with suppress(yaml.YAMLError, RecursionError):
-        nodes = list(yaml.compose_all(text, Loader=yaml.SafeLoader))
-        if repeated := sorted({key for node in nodes for key in _drop_repeats(node, set())}):
-            notes.append(
-                Note(
-                    "repeated-key",
-                    f"{', '.join(repeated)} is given twice; as in Helm, the last counts",
-                    template,
-                )
-            )
-            text = yaml.serialize_all(nodes)
-    try:
-        return documents.parse(text, "")
-    except InputError as error:
-        _, cause, fix = error.problems[0]
-        raise input_error(template, f"in what this template renders, {cause}", fix) from None
-
-
-def _drop_repeats(node: yaml.Node, seen: set[int]) -> Iterator[str]:
-    if id(node) in seen or isinstance(node, yaml.ScalarNode):
-        return
-    seen.add(id(node))
-    children = node.value
-    if isinstance(node, yaml.MappingNode):
-        last = {str(pair[0].value): pair for pair in node.value}
-        yield from (str(pair[0].value) for pair in node.value if last[str(pair[0].value)] is not pair)
-        node.value = list(last.values())
-        children = [value for _, value in node.value]
-    for inner in children:
-        yield from _drop_repeats(inner, seen)

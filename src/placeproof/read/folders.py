@@ -1,0 +1,57 @@
+"""Folders that are one thing and not a heap of manifests: kustomizations and Helm charts."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import Json, copy, dig
+from placeproof.errors import Location
+from placeproof.read import files
+
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
+CHART = "Chart.yaml"
+_FLUX_OBJECT = re.compile(rb"^apiVersion: *\W?kustomize\.toolkit\.fluxcd\.io/", re.MULTILINE)
+
+
+def is_kustomization(path: Path) -> bool:
+    return path.name in KUSTOMIZATIONS
+
+
+def kustomization_in(folder: Path) -> Path | None:
+    return next((folder / name for name in KUSTOMIZATIONS if files.is_file(folder / name)), None)
+
+
+def kustomization_object(path: Path, loaded: list[Any]) -> Json:
+    """Return the object that stands for a kustomization's file, which need not say what kind it is."""
+    kind = "Component" if loaded and dig(loaded[0], "kind") == "Component" else "Kustomization"
+    item = {"apiVersion": f"{KUSTOMIZE_GROUP}/v1beta1", "kind": kind, "metadata": {"name": path.parent.name}}
+    return copy(item, at=Location(str(path), 1))
+
+
+def entry_files(reference: str, at: Location) -> list[Path]:
+    """Return the files of a file, a folder or a glob. A chart or an overlay counts as one file."""
+    target = files.beside(reference, at)
+    own = kustomization_in(target)
+    if own and not _is_manifest(own):
+        return [own]
+    paths = files.expand(reference, at)
+    charts = {path.parent for path in paths if path.name == CHART}
+    overlays = {path.parent for path in paths if is_kustomization(path) and not _is_manifest(path)}
+    if not charts and not overlays:
+        return paths
+    return [path for path in paths if _stands_alone(path, charts, overlays)]
+
+
+def _stands_alone(path: Path, charts: set[Path], overlays: set[Path]) -> bool:
+    if not charts.isdisjoint(path.parents):
+        return path.name == CHART and charts.isdisjoint(path.parent.parents)
+    # A folder below a kustomization may be deployed by something else, so its files are kept.
+    return is_kustomization(path) or path.parent not in overlays
+
+
+def _is_manifest(path: Path) -> bool:
+    """Return whether a file that is named as a kustomization holds Flux's object of the same name."""
+    return _FLUX_OBJECT.search(files.read_bytes(path)) is not None

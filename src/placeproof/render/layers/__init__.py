@@ -1,0 +1,33 @@
+"""Follows the objects that deploy other objects: kustomizations, and those of Flux and Argo CD.
+
+A layer is a module here with `follow(layer)`, which adds to `layer.objects`, and a row in LAYERS.
+"""
+
+from __future__ import annotations
+
+from placeproof.data import Json
+from placeproof.model.objects import group_of
+from placeproof.render.context import Context
+
+# By API group and kind. A module is imported on first use.
+LAYERS = {
+    ("kustomize.config.k8s.io", "Kustomization"): "kustomize",
+    ("kustomize.config.k8s.io", "Component"): "kustomize",
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): "flux.kustomization",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "flux.release",
+    ("argoproj.io", "Application"): "argocd.application",
+    ("argoproj.io", "ApplicationSet"): "argocd.application_set",
+}
+
+
+def module_of(item: Json) -> str | None:
+    return LAYERS.get((group_of(item), item["kind"]))
+
+
+def deployed(items: list[Json], context: Context) -> list[Json]:
+    """Return the objects with each layer replaced by what it deploys."""
+    if not any(map(module_of, items)):
+        return items
+    from placeproof.render.layers.walk import Walk
+
+    return Walk(items, context).finish()

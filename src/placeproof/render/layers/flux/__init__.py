@@ -1,0 +1,1 @@
+"""Flux: Kustomization and HelmRelease, with the sources, ConfigMaps and Secrets that they refer to."""

@@ -1,0 +1,10 @@
+"""Renders a chart with the real `helm template`, with no cluster and none of the user's Helm set-up."""
+
+from __future__ import annotations
+
+from placeproof.render.layers.helm.chart import Chart, load
+from placeproof.render.layers.helm.release import Release, Values
+from placeproof.render.layers.helm.rendering import is_hook, render
+from placeproof.render.layers.helm.store import Published, find
+
+__all__ = ["Chart", "Published", "Release", "Values", "find", "is_hook", "load", "render"]

@@ -1,0 +1,146 @@
+"""One object that deploys others, and what following it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from placeproof.data import Json, copy, fingerprint, place, text_at
+from placeproof.errors import InputError, Location, Problem, input_error, shown
+from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import group_of
+from placeproof.model.unread import ignore_line, not_judged, title
+from placeproof.read import files, repository_root
+from placeproof.render import placeholders
+from placeproof.render.context import Context
+from placeproof.render.layers.tree import Tree
+
+Lookup = Callable[[str, str], Iterable[Json]]  # the objects of a group and a kind, the nearest first
+
+
+class NotInRepository(Exception):
+    """Something that a layer needs is not in the repository, so what it deploys is not known."""
+
+    def __init__(self, cause: str, at: Location, fix: str) -> None:
+        super().__init__(cause)
+        self.note = unproven("not-in-repository", cause, at, fix)
+
+
+class Layer:
+    """Layers are followed side by side, so each keeps its own records until `report` hands them over."""
+
+    def __init__(self, item: Json, context: Context, lookup: Lookup | None = None, entry: str = "") -> None:
+        """`entry` is the file that the workload named, and that led here."""
+        self.item = item
+        self.context = context
+        self.intake = context.new_intake()
+        self.objects: list[Json] = []
+        self.notes: list[Note] = []
+        self.problems: list[Problem] = []
+        self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
+        self.lookup = lookup or context.all_of
+        self._entry = entry
+        self._answers: dict[tuple[str, str, str, str], Json | None] = {}
+
+    @property
+    def title(self) -> str:
+        return title(self.item)
+
+    @cached_property
+    def repository(self) -> Tree:
+        """The files that paths in Flux's and Argo CD's objects may name."""
+        return Tree(self._root())
+
+    def _root(self) -> Path:
+        setting = self.context.setting
+        if setting.root:
+            return setting.root
+        if setting.policy and setting.policy.root is not None:
+            root = files.beside(setting.policy.root, setting.policy.at("root"))
+            if not files.is_folder(root):
+                fix = "Name the top of the repository, relative to this file."
+                raise input_error(setting.policy.at("root"), f"root: {shown(root)} is not a folder", fix)
+            return root
+        own_folder = files.beside(".", self.context.variant.at)
+        entry_folder = files.beside(".", Location(self._entry))
+        return repository_root.git_top(entry_folder if self._entry else own_folder) or own_folder
+
+    def find(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
+        """Return an object that this one refers to. An object that names no namespace may be in any."""
+        question = (group, kind, name, namespace)
+        self._answers[question] = self._search(*question)
+        return self._answers[question]
+
+    def all_of(self, group: str, kind: str) -> list[Json]:
+        """Return the objects of a kind, for a layer that cannot tell by its name which one it needs."""
+        items = list(self.lookup(group, kind))
+        self.find(group, kind, "", "")
+        return items
+
+    def is_outdated(self) -> bool:
+        """Return whether another layer has since deployed or changed an object that this one asked for."""
+        return any(
+            fingerprint(self._search(*question)) != fingerprint(answer)
+            for question, answer in self._answers.items()
+        )
+
+    def _search(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
+        if not name:
+            return {"all": sorted({fingerprint(item) for item in self.lookup(group, kind)})}
+        named = [item for item in self.lookup(group, kind) if text_at(item, "metadata", "name") == name]
+        exact = [item for item in named if text_at(item, "metadata", "namespace") == namespace]
+        possible = [item for item in named if not namespace or not text_at(item, "metadata", "namespace")]
+        return next(iter(exact or possible), None)
+
+    def used(self) -> Iterator[Json]:
+        """Yield the objects that were read for this one's sake."""
+        for group, kind, name, namespace in self._answers:
+            if name and (item := self._search(group, kind, name, namespace)):
+                yield item
+
+    def ignores(self, api_version: str, kind: str, name: str, namespace: str, at: Location) -> bool:
+        """Return whether `ignore` leaves out an object that is referred to, but is not in the repository."""
+        item = {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}}
+        return not self.intake.kept([copy(item, at=at)])
+
+    def require_filled(self, text: str, at: Location) -> str:
+        """Return a path, a version or the like. If a placeholder is left in it, the layer is unknown."""
+        names = [left.name for left in placeholders.left_in([text])]
+        if names:
+            cause = f"{self.title} names {text}, and nothing fills that placeholder"
+            raise NotInRepository(cause, at, placeholders.variables_line(names))
+        return text
+
+    def record(self, note: Note) -> None:
+        """Record that all or a part of what this layer deploys is not judged."""
+        if self.item["kind"] != "Chart" and group_of(self.item) != "kustomize.config.k8s.io":
+            note = replace(note, fix=f"{note.fix}\n  {ignore_line(self.item)}")
+        if not any(note.at):
+            note = replace(note, at=place(self.item))
+        self.intake.unread.append(not_judged(self.item, note))
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Keep what goes wrong, so that the other layers, and this one's other parts, are still followed."""
+        try:
+            yield
+        except NotInRepository as error:
+            self.record(error.note)
+        except InputError as error:
+            self.problems += error.problems
+
+    def report(self) -> None:
+        """Hand the records over to the workload. Raise an InputError if something is broken."""
+        context = self.context
+        hidden_in = context.secrets.hidden_in
+        context.notes += self.notes
+        context.intake.unread += self.intake.unread
+        context.intake.included |= self.intake.included
+        for item in self.used():
+            context.mark_used(item)
+        if self.problems:
+            problems = [problem._replace(cause=hidden_in(problem.cause)) for problem in self.problems]
+            context.intake.broken(problems, self.item)

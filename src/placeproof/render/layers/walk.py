@@ -1,0 +1,228 @@
+"""Follows a workload's layers to their ends, in rounds."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+from placeproof import limits
+from placeproof.data import Json, fingerprint, place, text_at
+from placeproof.errors import Problem, Problems, input_error
+from placeproof.model.classify import Role, classify
+from placeproof.model.objects import group_of
+from placeproof.model.unread import title
+from placeproof.read import files
+from placeproof.render import layers
+from placeproof.render.context import Context
+from placeproof.render.layers.layer import Layer
+from placeproof.render.parallel import side_by_side
+
+_MOST_ROUNDS = 20 * limits.LAYER_DEPTH
+# What is said of a file in a folder no longer holds once a layer has read that file.
+_SETTLED_BY_A_LAYER = ("stray-file", "chart-folder", "empty-file")
+
+
+@dataclass(eq=False)
+class Entry:
+    """An object, with the one that deploys it and those that it deploys."""
+
+    item: Json
+    parent: Entry | None = None
+    layer: Layer | None = None  # None until it is followed
+    children: list[Entry] = field(default_factory=list)
+
+    @cached_property
+    def module(self) -> str | None:
+        return layers.module_of(self.item)
+
+    @cached_property
+    def lineage(self) -> list[Entry]:
+        """The entries that lead to this one, and this one last."""
+        return [*self.parent.lineage, self] if self.parent else [self]
+
+    @property
+    def file(self) -> Path:
+        return Path(place(self.item).file)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return (str(self.file),) if self.module == "kustomize" else identity(self.item)
+
+    @cached_property
+    def content(self) -> str:
+        """What two entries share if they deploy the same."""
+        return fingerprint([self.identity, self.item])
+
+    def with_descendants(self) -> Iterator[Entry]:
+        yield self
+        for child in self.children:
+            yield from child.with_descendants()
+
+
+def identity(item: Json) -> tuple[str, ...]:
+    name = text_at(item, "metadata", "name") or text_at(item, "metadata", "generateName")
+    return (group_of(item), item["kind"], text_at(item, "metadata", "namespace"), name)
+
+
+class Walk:
+    def __init__(self, items: list[Json], context: Context) -> None:
+        self._context = context
+        self._roots = [Entry(item) for item in items]
+        self._by_kind: dict[tuple[str, str], list[Entry]] = {}
+
+    def finish(self) -> list[Json]:
+        """Follow every layer, and return the objects that are no layers themselves."""
+        for _ in range(_MOST_ROUNDS):
+            self._index()
+            waiting = self._next_round()
+            if not waiting:
+                return self._report()
+            followed = side_by_side(self._follow, waiting, "following overlays, releases and applications")
+            for entry, layer in zip(waiting, followed, strict=True):
+                self._adopt(entry, layer)
+            self._drop_included_roots()
+        cause = f"the values of {title(waiting[0].item)} depend on what it deploys, and never settle"
+        raise input_error(place(waiting[0].item), cause, "Deploy the values from another object.")
+
+    def _entries(self) -> list[Entry]:
+        return [entry for root in self._roots for entry in root.with_descendants()]
+
+    def _index(self) -> None:
+        self._by_kind = defaultdict(list)
+        for entry in self._entries():
+            self._by_kind[group_of(entry.item), entry.item["kind"]].append(entry)
+
+    def _next_round(self) -> list[Entry]:
+        """Return the layers to follow next. Releases come last, since the others may hold their values."""
+        entries = [entry for entry in self._entries() if entry.module]
+        if len(entries) > limits.LAYERS:
+            cause = f"this leads to over {limits.LAYERS:,} overlays, releases and applications"
+            raise input_error(self._context.variant.at, cause, "Split the workload.")
+        followed = [entry for entry in entries if entry.layer]
+        distinct = {entry.content: entry for entry in reversed(entries)}
+        for entry in followed:
+            distinct.pop(entry.content, None)
+        fresh = list(reversed(distinct.values()))
+        others = [entry for entry in fresh if entry.module != "flux.release"]
+        return others or [entry for entry in followed if entry.layer and entry.layer.is_outdated()] or fresh
+
+    def _follow(self, entry: Entry) -> Layer:
+        def lookup(group: str, kind: str) -> list[Json]:
+            def distance(other: Entry) -> int:
+                return -len(set(other.lineage) & set(entry.lineage))
+
+            latest_first = self._by_kind.get((group, kind), [])[::-1]
+            near = sorted(latest_first, key=distance)
+            return [*(other.item for other in near), *self._context.all_of(group, kind)]
+
+        layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
+        with layer.recording():
+            import_module(f"{layers.__name__}.{entry.module}").follow(layer)
+        layer.objects = layer.intake.kept(layer.objects)
+        return layer
+
+    def _adopt(self, entry: Entry, layer: Layer) -> None:
+        entry.layer = layer
+        entry.children = []
+        for item in layer.objects:
+            child = Entry(item, entry)
+            if child.module and child.identity == entry.identity:
+                self._manages_itself(entry, child)
+            elif problem := _endless(child):
+                layer.problems.append(problem)
+            else:
+                entry.children.append(child)
+
+    def _manages_itself(self, entry: Entry, deployed: Entry) -> None:
+        """A bootstrapped folder deploys itself. What it deploys then replaces what was applied by hand."""
+        assert entry.layer
+        replaced = set(map(identity, entry.layer.objects))
+        siblings = entry.parent.children if entry.parent else self._roots
+        siblings[:] = [other for other in siblings if other is entry or identity(other.item) not in replaced]
+        if deployed.item.get("spec") != entry.item.get("spec") and entry in siblings:
+            siblings[siblings.index(entry)] = Entry(deployed.item, entry.parent)
+
+    def _drop_included_roots(self) -> None:
+        """Drop what a folder or a glob gave, if a layer deploys it too. A base gives way to its overlay."""
+        intake = self._context.intake
+        includers: dict[str, set[Entry]] = defaultdict(set)
+        for entry in self._entries():
+            for path in entry.layer.intake.included if entry.layer else ():
+                includers[_real(path)].add(entry.lineage[0])
+        dropped: set[Entry] = set()
+        for root in self._roots:
+            is_matched = root.file in intake.matched and root.file not in intake.named
+            if is_matched and includers[_real(root.file)] - dropped - {root}:
+                dropped.add(root)
+        self._roots = [root for root in self._roots if root not in dropped]
+
+    def _report(self) -> list[Json]:
+        entries = self._entries()
+        followed = [entry.layer for entry in entries if entry.layer]
+        self._drop_settled_notes(followed)
+        problems = Problems()
+        for layer in followed:
+            with problems.gather():
+                layer.report()
+        problems.check()
+        items = []
+        seen = set()
+        for entry in entries:
+            if entry.module:
+                continue
+            if entry.parent and classify(entry.item) not in (Role.HARMLESS, Role.REFERRED_TO):
+                # Two layers may deploy the very same object.
+                if entry.content in seen:
+                    continue
+                seen.add(entry.content)
+                self._context.secrets.hide_in_pods(entry.item)
+            self._context.deployed_by[id(entry.item)] = self._label(entry)
+            items.append(entry.item)
+        return items
+
+    def _drop_settled_notes(self, followed: list[Layer]) -> None:
+        intake = self._context.intake
+        read = {_real(path) for layer in followed for path in layer.intake.included}
+        intake.unread[:] = [
+            record
+            for record in intake.unread
+            if record.note.code not in _SETTLED_BY_A_LAYER or _real(Path(record.note.at.file)) not in read
+        ]
+
+    def _label(self, entry: Entry) -> str:
+        """Return the names of the layers that lead to an object, such as "overlays/prod" or "apps/web"."""
+        names = []
+        for layer_entry in entry.lineage[:-1]:
+            if layer_entry.module == "kustomize":
+                start = files.beside(".", self._context.variant.at)
+                names.append(Path(os.path.relpath(layer_entry.file.parent, start)).as_posix())
+            else:
+                names.append(text_at(layer_entry.item, "metadata", "name"))
+        if entry.parent and entry.parent.layer:
+            names.append(entry.parent.layer.remarks.get(id(entry.item), ""))
+        return "/".join(filter(None, names)) or self._context.deployed_by.get(id(entry.item), "")
+
+
+def _endless(entry: Entry) -> Problem | None:
+    """Return the problem, if a layer deploys one that led to it, or is nested too deeply."""
+    if not entry.module:
+        return None
+    ancestors = entry.lineage[:-1]
+    identities = [ancestor.identity for ancestor in ancestors]
+    if entry.identity in identities:
+        circle = entry.lineage[identities.index(entry.identity) :]
+        names = ", which deploys ".join(title(member.item) for member in circle)
+        return Problem(place(entry.item), f"these objects form a cycle: {names}", "Remove one of the links.")
+    if len(ancestors) >= limits.LAYER_DEPTH:
+        cause = f"{title(entry.item)} is nested past the limit of {limits.LAYER_DEPTH} layers"
+        return Problem(place(entry.item), cause, "Deploy it from an object higher up.")
+    return None
+
+
+def _real(path: Path) -> str:
+    return os.path.realpath(path)
