@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install test-policies test test-kind test-versions lint bench
+.PHONY: install test-policies test test-quick test-kind test-versions lint bench
 
 install: $(INSTALLED)
 
@@ -17,6 +17,10 @@ test-policies: install
 
 test: install
 	$(BIN)/pytest -m 'not kind' -n 2 --dist loadfile $(ARGS)
+
+# The readers, renderers and rules, without the slowest oracles. It is the loop for everyday work.
+test-quick: install
+	$(BIN)/pytest -n 2 --dist loadfile tests/read tests/render tests/rules $(ARGS)
 
 test-kind: install
 	$(BIN)/pytest -m kind tests/kind $(ARGS)

@@ -7,7 +7,17 @@ from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
 from placeproof.read.nodes import read_cluster
-from support import CLUSTER, ask, policy, write
+from support import CLUSTER, ask, command, policy, write
+
+
+def pytest_addoption(parser):
+    parser.addoption("--backwards", action="store_true", help="run the tests last to first")
+
+
+def pytest_collection_modifyitems(config, items):
+    """No test may depend on another's order, and this shows it."""
+    if config.getoption("backwards"):
+        items.reverse()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,6 +25,7 @@ def engine(pytestconfig):
     """The run's one engine, which the `placeproof` fixture uses too. Tests share its control planes."""
     run = run_of(pytestconfig)
     progress.write = lambda line: print(line, file=sys.stderr)  # captured, and shown only on failure
+    command.shared_engine = run.engine
     return run.engine
 
 

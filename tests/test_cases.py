@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import DATA, run
+from support import DATA
+from support.command import call
 
 CASES = sorted(path.parent for path in DATA.glob("cases/*/expected.json"))
 
@@ -16,7 +17,7 @@ def test_every_case_is_here():
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case):
     expected = json.loads((case / "expected.json").read_text())
-    result = run("where", "--json", "--cluster", "nodes.yaml", "-f", "workload.yaml", cwd=case)
+    result = call("where", "--json", "--cluster", "nodes.yaml", "-f", "workload.yaml", cwd=case)
     assert result.returncode == 0, result.stderr
     pods = json.loads(result.stdout)["pods"]
     if expected.get("rejected"):

@@ -13,11 +13,12 @@ from placeproof.read.formats.base import validate
 from placeproof.read.formats.cluster import ClusterFile
 from placeproof.read.formats.policy import PolicyFile
 from placeproof.report.findings import as_text
-from support import ROOT, policy, run, write
+from support import ROOT, pod, policy, thing, write
+from support.command import call
+from support.pages import FENCE, follow
 
 README = ROOT / "README.md"
 PAGES = sorted(ROOT.glob("docs/*.md"))
-FENCE = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def blocks(language, pattern="", pages=(README, *PAGES)):
@@ -35,18 +36,18 @@ def test_the_readme_s_policy_fails_as_shown(tmp_path):
     [source], [console] = blocks("yaml", pages=[README]), blocks("console", pages=[README])
     write(tmp_path / "spot.policy.yaml", source.values[0])
     command, _, shown = console.values[0].partition("\n")
-    result = run(*shlex.split(command)[2:], cwd=tmp_path)
+    result = call(*shlex.split(command)[2:], cwd=tmp_path)
     assert result.returncode == 1
     assert shown in result.stdout
 
 
-@pytest.mark.parametrize("text", blocks("yaml", "^kind: Policy", PAGES))
+@pytest.mark.parametrize("text", blocks("yaml", r"\AapiVersion: .*\nkind: Policy", PAGES))
 def test_whole_policies_pass(engine, tmp_path, text):
     found = [engine.run(case) for case in load_cases(write(tmp_path / "a.policy.yaml", text))]
     assert [as_text(each) for each in found if each.status != "passed"] == []
 
 
-@pytest.mark.parametrize("text", blocks("yaml", "^(workloads|pools):", PAGES))
+@pytest.mark.parametrize("text", blocks("yaml", r"\A(?!# \S+\.yaml)(?s:.*)^(workloads|pools):", PAGES))
 def test_parts_of_files_are_valid(text):
     [part] = documents.parse(text, "page")
     if "pools" in part:
@@ -66,7 +67,7 @@ def test_python_examples_pass(placeproof, text):
 @pytest.mark.parametrize("text", blocks("console", r"^\$ placeproof where tests/"))
 def test_where_prints_what_is_shown(text):
     command, _, shown = text.partition("\n")
-    assert run(*shlex.split(command)[2:], cwd=ROOT).stdout == shown
+    assert call(*shlex.split(command)[2:], cwd=ROOT).stdout == shown
 
 
 @pytest.mark.parametrize("text", blocks("sh|console", r"^(\$ )?placeproof \w"))
@@ -92,3 +93,16 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
+
+
+def test_the_tutorial_goes_from_a_failure_to_a_pass(tmp_path):
+    assert follow(ROOT / "docs" / "tutorial.md", tmp_path) == [1, 0, 0, 0]
+
+
+def test_the_architecture_s_new_kind_gives_a_pod():
+    [block] = blocks("python", "def render", [ROOT / "docs" / "architecture.md"])
+    names = {}
+    exec(block.values[0], names)
+    widget = thing("Widget", "w", "example.com/v1", spec={"template": {"spec": pod()["spec"]}})
+    [template] = names["render"](widget, None).templates
+    assert template.pod["spec"] == pod()["spec"]

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support import DATA, run
+from support.command import call
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def test_passes_as_it_stands(example):
 
 def test_fails_without_the_spot_taint(example):
     edit(example / "cluster.yaml", '    taints: ["union.ai/capacity-type=interruptible:NoSchedule"]\n')
-    result = run("test", cwd=example)
+    result = call("test", cwd=example)
     assert result.returncode == 1
     for part in (
         "union.policy.yaml:32: the rule 'the taint alone keeps the Ray submitter off spot' failed",
@@ -53,7 +54,7 @@ def test_fails_without_the_non_interruptible_requirement(example):
         example / "values.yaml",
         key + "          {key: eks.amazonaws.com/capacityType, operator: In, values: [ON_DEMAND]}\n",
     )
-    result = run("test", "--json", cwd=example)
+    result = call("test", "--json", cwd=example)
     report = json.loads(result.stdout)
     assert result.returncode == 1
     assert report["summary"] == {"passed": 4, "failed": 1, "xfailed": 0, "error": 0}
@@ -67,7 +68,7 @@ def test_fails_without_the_non_interruptible_requirement(example):
 
 
 def test_where_prints_the_fixed_json(example):
-    report = json.loads(run("where", "union.policy.yaml", "--json", cwd=example).stdout)
+    report = json.loads(call("where", "union.policy.yaml", "--json", cwd=example).stdout)
     assert (report["backend"], report["kubernetes"]) == ("embedded", "1.34.3")
     assert report["pods"][-1] == {
         "id": "tune/submitter",
@@ -85,17 +86,17 @@ def test_where_prints_the_fixed_json(example):
 
 
 def test_render_names_origins_and_starts_nothing(example):
-    result = run("render", "union.policy.yaml", cwd=example)
+    result = call("render", "union.policy.yaml", cwd=example)
     assert (result.returncode, result.stderr) == (0, "")
     assert "from values.yaml:10 (interruptible-tolerations)" in result.stdout
-    pods = json.loads(run("render", "union.policy.yaml", "--json", cwd=example).stdout)["pods"]
+    pods = json.loads(call("render", "union.policy.yaml", "--json", cwd=example).stdout)["pods"]
     assert [origin["kind"] for origin in pods[2]["origins"]] == ["toleration", "affinity"]
 
 
 def test_render_output_can_be_judged_from_standard_input(example):
     manifest = (DATA / "cases/ray-default-submitter/workload.yaml").read_text()
-    rendered = run("render", "-f", "-", stdin=manifest).stdout
-    result = run("where", "--cluster", "cluster.yaml", "-f", "-", cwd=example, stdin=rendered)
+    rendered = call("render", "-f", "-", stdin=manifest).stdout
+    result = call("where", "--cluster", "cluster.yaml", "-f", "-", cwd=example, stdin=rendered)
     assert result.returncode == 0
     rows = [line.split() for line in result.stdout.splitlines()]
     assert ["POD", "general", "cheap", "accel", "cheap-accel", "OUTCOME"] in rows

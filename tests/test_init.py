@@ -9,7 +9,8 @@ from placeproof.init import run as first
 from placeproof.judge import proof
 from placeproof.read import documents
 from placeproof.read.formats import schema
-from support import CLUSTER, DATA, SPOT_TAINT, pod, run, thing, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, thing, write
+from support.command import call
 
 EXAMPLE = DATA / "example"
 STEADY = "non-interruptible pods never land on spot"
@@ -37,10 +38,10 @@ def statuses(engine, folder):
 
 
 def test_with_no_argument_it_writes_a_policy_that_passes(tmp_path):
-    result = run("init", cwd=tmp_path)
+    result = call("init", cwd=tmp_path)
     assert result.returncode == 0
     assert "placeproof test placement/placement.policy.yaml" in result.stdout
-    assert "4 passed" in run("test", "--strict", cwd=tmp_path).stdout
+    assert "4 passed" in call("test", "--strict", cwd=tmp_path).stdout
     folder = tmp_path / "placement"
     assert (folder / schema.FILE_NAME).read_text() == schema.text()
     for name in (first.POLICY, first.CLUSTER):
@@ -50,7 +51,7 @@ def test_with_no_argument_it_writes_a_policy_that_passes(tmp_path):
 @pytest.mark.parametrize("name", [first.POLICY, first.CLUSTER])
 def test_it_overwrites_nothing(tmp_path, name):
     mine = write(tmp_path / name, "mine")
-    result = run("init", ".", cwd=tmp_path)
+    result = call("init", ".", cwd=tmp_path)
     assert (result.returncode, mine.read_text(), list(tmp_path.iterdir())) == (2, "mine", [mine])
 
 
@@ -63,7 +64,7 @@ def test_it_overwrites_nothing(tmp_path, name):
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, arguments, phrase):
-    result = run("init", *arguments, cwd=tmp_path, stdin="")
+    result = call("init", *arguments, cwd=tmp_path, stdin="")
     assert (result.returncode, list(tmp_path.iterdir())) == (2, [])
     assert phrase in result.stderr
 

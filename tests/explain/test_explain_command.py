@@ -9,7 +9,8 @@ import pytest
 
 from placeproof.engine import inputs
 from placeproof.explain import run as explain
-from support import DATA, ROOT, run, write
+from support import DATA, ROOT, write
+from support.command import call
 
 INCIDENT, EXAMPLE = DATA / "incident", DATA / "example" / "union.policy.yaml"
 
@@ -20,7 +21,7 @@ def test_the_incident_page_shows_what_the_commands_print(tmp_path):
     shown = re.findall(r"```console\n\$ placeproof (.*?)\n(.*?)```", page, re.DOTALL)
     assert len(shown) >= 2
     for command, output in shown:
-        result = run(*shlex.split(command), "--backend=embedded", "--kubernetes=1.34", cwd=folder)
+        result = call(*shlex.split(command), cwd=folder)
         assert result.returncode == 0, result.stderr
         # On the page, a line of dots stands for lines that are left out.
         pattern = ".*".join(map(re.escape, output.split("...\n")))
@@ -29,7 +30,7 @@ def test_the_incident_page_shows_what_the_commands_print(tmp_path):
     fixed = case.read_text().replace("value: Spot", "value: spot")
     write(folder / "unfixed.policy.yaml", case.read_text().replace("pending: true", "placedOn: gpu-spot"))
     write(folder / "fixed.policy.yaml", fixed.replace("pending: true", "placedOn: gpu-spot"))
-    tests = json.loads(run("test", "--json", cwd=folder).stdout)["tests"]
+    tests = json.loads(call("test", "--json", cwd=folder).stdout)["tests"]
     assert {each["file"].partition(".")[0]: each["status"] for each in tests} == {
         "train": "passed",
         "unfixed": "failed",
@@ -39,7 +40,7 @@ def test_the_incident_page_shows_what_the_commands_print(tmp_path):
 
 def test_json_for_a_rejected_pod_from_standard_input():
     case = DATA / "cases" / "unquoted-true"
-    result = run(
+    result = call(
         "explain",
         "--cluster",
         case / "nodes.yaml",
@@ -63,7 +64,7 @@ def test_json_for_a_rejected_pod_from_standard_input():
     ],
 )
 def test_bad_input_starts_no_cluster(arguments, phrase):
-    result = run("explain", *arguments)
+    result = call("explain", *arguments)
     assert result.returncode == 2
     assert phrase in result.stderr
     assert "starting" not in result.stderr

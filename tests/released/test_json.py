@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support import DATA, run
+from support import DATA
+from support.command import call
 from support.git import commit, edit
 
 RELEASED = DATA / "released" / "fc27454"
@@ -56,7 +57,7 @@ def printed_json(folder, case):
     shutil.copytree(RELEASED, folder, ignore=shutil.ignore_patterns("json"))
     if change:
         change(folder)
-    result = run(*arguments, "--json", cwd=folder)
+    result = call(*arguments, "--json", cwd=folder)
     assert result.returncode == exit_code, result.stderr
     printed = json.loads(result.stdout)
     if "commit" in printed:
@@ -116,4 +117,4 @@ def schema_keys(schema, path=""):
 def test_the_schema_keeps_every_released_key():
     released = set(schema_keys(json.loads((RELEASED / "json" / "schema.json").read_text())))
     assert "/Rule/blockedBy" in released
-    assert released - set(schema_keys(json.loads(run("schema").stdout))) == set()
+    assert released - set(schema_keys(json.loads(call("schema").stdout))) == set()

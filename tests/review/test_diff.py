@@ -9,7 +9,8 @@ from placeproof.diff import run as diff
 from placeproof.engine import Engine
 from placeproof.errors import InputError
 from placeproof.options import Options
-from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, run, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, write
+from support.command import call
 from support.git import commit, edit, git
 
 ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
@@ -62,7 +63,7 @@ def test_a_blanket_toleration_through_the_command(tmp_path):
         file.write("        default-tolerations: [{operator: Exists}]\n")
     summary = write(tmp_path / "summary.md", "")
     env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
-    result = run("diff", "main", "--check", cwd=folder, env=env)
+    result = call("diff", "main", "--check", cwd=folder, env=env)
     assert result.returncode == 1
     opened, _, guards = result.stdout.partition("Guards lost:")
     assert "task[steady,cpu] in deploy/union.policy.yaml on cluster.yaml\n    gains accel (GPU)" in opened
@@ -218,7 +219,7 @@ def test_moved_files_and_new_rules_start_no_cluster(tmp_path):
     with Engine(Options()) as idle:
         assert not diff.run(idle, "HEAD", [tmp_path])
         assert not idle.ran_on["backend"]
-    result = run("diff", "HEAD", "--check", cwd=tmp_path)
+    result = call("diff", "HEAD", "--check", cwd=tmp_path)
     assert (result.returncode, result.stdout[:31]) == (0, "No placement changed since HEAD")
 
 

@@ -5,7 +5,8 @@ import pytest
 from placeproof.engine import views
 from placeproof.errors import InputError
 from placeproof.report import html, target
-from support import CLUSTER, SPOT_TAINT, browser, pod, policy, run, write
+from support import CLUSTER, SPOT_TAINT, browser, pod, policy, write
+from support.command import call
 from support.git import commit
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--\"' &amp; ${x}"
@@ -54,7 +55,7 @@ def test_rules_grid_and_checks_with_hostile_names(show, tmp_path):
         {"name": HOSTILE, "pods": {"workload": "batch"}, "never": "spot"},
     ]
     write(tmp_path / "<img src=y>.policy.yaml", policy(workloads=workloads, rules=rules))
-    assert run("test", "--html", "page.html", cwd=tmp_path).returncode == 1
+    assert call("test", "--html", "page.html", cwd=tmp_path).returncode == 1
     page = show()
     assert page.texts("h1") == ["Placement policies: 1 failed, 1 passed"]
     assert page.texts("summary b") == ["✗ failed", "✓ passed"]
@@ -113,7 +114,7 @@ def test_the_changes_of_a_diff_are_marked(show, tmp_path):
     file = write(tmp_path / "a.policy.yaml", policy(pods={"same": pod(), "opened": pod(), "bared": steady}))
     commit(tmp_path)
     write(file, policy(pods={"same": pod(), "opened": pod(tolerations=[SPOT_TAINT]), "bared": pod()}))
-    assert run("diff", "HEAD", "--html", "page.html", cwd=tmp_path).returncode == 0
+    assert call("diff", "HEAD", "--html", "page.html", cwd=tmp_path).returncode == 0
     page = show()
     assert page.texts("h2") == ["New access to spot or GPU pools", "Guards lost", "Pods by pools"]
     assert page.texts("td strong") == ["gained", "guard lost"]
@@ -125,7 +126,9 @@ def test_the_changes_of_a_diff_are_marked(show, tmp_path):
 def test_where_writes_a_page_into_a_new_folder(tmp_path):
     write(tmp_path / "cluster.yaml", CLUSTER)
     write(tmp_path / "pod.yaml", pod("web"))
-    result = run("where", "--cluster", "cluster.yaml", "-f", "pod.yaml", "--html", "out/a.html", cwd=tmp_path)
+    result = call(
+        "where", "--cluster", "cluster.yaml", "-f", "pod.yaml", "--html", "out/a.html", cwd=tmp_path
+    )
     assert (result.returncode, "schedulable" in result.stdout) == (0, True)
     assert "nothing tolerates spot=true" in (tmp_path / "out" / "a.html").read_text(encoding="utf-8")
 

@@ -14,7 +14,8 @@ from placeproof.model.finding import Failure, Finding
 from placeproof.model.notes import Note
 from placeproof.report import github, markdown
 from placeproof.report.findings import Results
-from support import SPOT_TAINT, pod, policy, run, write
+from support import SPOT_TAINT, pod, policy, write
+from support.command import call
 from support.git import commit
 
 HOSTILE = "EVIL | `a` ``` <img src=x> @team [b](c) \\| 100%,x::y\n\n# EVIL"
@@ -76,7 +77,7 @@ def test_a_diff_keeps_names_in_code(engine, tmp_path):
 
 def test_where(tmp_path):
     file = write(tmp_path / "a.policy.yaml", policy(pods={"w": pod(), "big": pod(cpu="99")}))
-    lines = run("where", file, "--format", "markdown").stdout.splitlines()
+    lines = call("where", file, "--format", "markdown").stdout.splitlines()
     assert "| Pod | `general` | `cheap` | `accel` | Outcome |" in lines
     assert "| `w/p` | yes | - | - | schedulable |" in lines
     assert any(line.startswith("big/p: 0/4 nodes are available") for line in lines)
@@ -94,7 +95,7 @@ def test_where(tmp_path):
 )
 def test_bad_flags_are_refused_before_any_work(tmp_path, flags, told):
     file = write(tmp_path / "a.policy.yaml", "precious")
-    result = run("test", *flags, cwd=tmp_path)
+    result = call("test", *flags, cwd=tmp_path)
     assert (result.returncode, result.stdout, file.read_text()) == (2, "", "precious")
     assert told in result.stderr
 
@@ -114,7 +115,7 @@ def annotations(output):
 
 @pytest.mark.parametrize("output", ["json", "markdown"])
 def test_annotations_leave_standard_output_clean(tmp_path, actions, output):
-    result = run("test", "--format", output, cwd=tmp_path / "deploy", env=actions)
+    result = call("test", "--format", output, cwd=tmp_path / "deploy", env=actions)
     assert result.returncode == 1
     lines = (tmp_path / "deploy" / "a.policy.yaml").read_text().splitlines()
     number = 1 + next(index for index, line in enumerate(lines) if "EVIL" in line)

@@ -8,7 +8,8 @@ from placeproof.engine.suite import load_cases
 from placeproof.mutate import mutants, report
 from placeproof.mutate import run as mutate
 from placeproof.read import search
-from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, policy, run, texts, write
+from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, policy, texts, write
+from support.command import call
 
 TWO_POOLS = {**CLUSTER, "pools": {name: CLUSTER["pools"][name] for name in ("general", "cheap")}}
 ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
@@ -39,7 +40,7 @@ def kinds(found):
 def test_pasting_the_suggested_rules_mends_a_weakened_policy(tmp_path, score):
     file = shutil.copytree(DATA / "example", tmp_path, dirs_exist_ok=True) / "union.policy.yaml"
     file.write_text(weak := file.read_text().partition("  - name: interruptible pods use only spot")[0])
-    result = run("mutate", "--check", cwd=tmp_path)
+    result = call("mutate", "--check", cwd=tmp_path)
     assert result.returncode == 1
     assert file.read_text() == weak
     assert "no rule speaks of these pods: task[thrifty,cpu], task[thrifty,gpu], tune/head" in result.stdout
@@ -151,7 +152,7 @@ def test_a_mutant_leaves_its_original_alone(tmp_path):
 
 def test_rules_must_pass_first(tmp_path):
     write(tmp_path / "a.policy.yaml", policy(pods={"w": pod()}, rules=[{"only": "spot"}]))
-    result = run("mutate", cwd=tmp_path)
+    result = call("mutate", cwd=tmp_path)
     assert result.returncode == 1
     assert "the rule 'only: spot' failed" in result.stdout
     assert "no mutant was tried" in result.stderr

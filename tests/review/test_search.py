@@ -2,7 +2,8 @@ import pytest
 
 from placeproof.errors import InputError
 from placeproof.read import search
-from support import pod, policy, run, write
+from support import pod, policy, write
+from support.command import call
 
 POLICY = policy(pods={"w": pod()}, rules=[{"never": "spot"}])
 CONFIGS = {
@@ -19,7 +20,7 @@ def test_it_finds_what_test_collects(tmp_path, name, settings):
         write(tmp_path / folder / "a.policy.yaml", POLICY)
     write(tmp_path / "env" / "pyvenv.cfg", "")
     write(tmp_path / "other.policy.yaml", {"apiVersion": "kyverno.io/v1", "kind": "Policy"})
-    collected = run("test", "--collect-only", "-q", cwd=tmp_path).stdout.splitlines()
+    collected = call("test", "--collect-only", "-q", cwd=tmp_path).stdout.splitlines()
     expected = sorted(tmp_path / line.split("::")[0] for line in collected if "::" in line)
     assert 1 < len(expected) < 6
     assert search.policies([tmp_path]) == expected
@@ -54,6 +55,6 @@ def test_a_policy_in_a_folder_that_is_left_out_gets_a_warning(tmp_path):
 def test_strict_does_not_pass_while_a_policy_is_left_out(tmp_path, flags, code, warned):
     write(tmp_path / "a.policy.yaml", POLICY)
     write(tmp_path / "build" / "b.policy.yaml", POLICY)
-    result = run("test", "--collect-only", *flags, cwd=tmp_path)
+    result = call("test", "--collect-only", *flags, cwd=tmp_path)
     assert result.returncode == code
     assert ("warning: build/b.policy.yaml:1: this policy does not run" in result.stdout) is warned
