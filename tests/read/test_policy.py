@@ -108,7 +108,8 @@ def test_every_problem_at_once_in_the_order_of_the_file(problems):
         (7, 'interruptible: expected true or false, found "true". Write true or false without quotes.'),
         (
             8,
-            "the workload 'c' has no source. Give it exactly one of: manifest, kustomize, helm, flyte, polyaxon.",
+            "the workload 'c' has no source."
+            " Give it exactly one of: manifest, kustomize, helm, flyte, polyaxon.",
         ),
         (10, "unknown key 'nevr'. Did you mean 'never'?"),
         (13, "unknown key 'rol'. Did you mean 'role'?"),

@@ -162,4 +162,4 @@ def _id(variant: Variant, template: Template, detail: int) -> str:
     name = template.name if sources.SOURCES[variant.source].names_objects else ""
     qualified = ".".join([name, template.kind.lower(), namespace_of(template.pod)][: detail + 1])
     role = "" if template.role == "main" else template.role
-    return "/".join(filter(None, [variant.id, qualified, role]))
+    return "/".join(filter(None, [variant.id, qualified, role, *template.choices]))

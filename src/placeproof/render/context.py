@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from placeproof.data import Json, dig
@@ -19,6 +20,13 @@ from placeproof.read.workloads import Variant
 from placeproof.render.parallel import Memo
 from placeproof.render.secrets import Secrets
 
+ByKind = dict[tuple[str, str], list[Json]]  # by API group and kind
+
+
+def _add_by_kind(by_kind: ByKind, items: Iterable[Json]) -> None:
+    for item in items:
+        by_kind.setdefault((group_of(item), item["kind"]), []).append(item)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
@@ -33,6 +41,12 @@ class Setting:
     lenient: bool = False  # what is broken is recorded as not judged, and raises no error
     memo: Memo = field(default_factory=Memo, compare=False)  # what this run has loaded or fetched
 
+    @cached_property
+    def cluster_objects_by_kind(self) -> ByKind:
+        by_kind: ByKind = {}
+        _add_by_kind(by_kind, self.cluster_objects)
+        return by_kind
+
 
 class Context:
     """One variant of a workload, while it is rendered."""
@@ -45,7 +59,7 @@ class Context:
         self.notes: list[Note] = []  # from the layers that were followed
         self.secrets = Secrets()
         self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
-        self._own_objects: list[Json] = []
+        self._own_objects: ByKind = {}
         self._used: set[int] = set()
 
     def new_intake(self) -> Intake:
@@ -59,13 +73,12 @@ class Context:
 
     def add(self, items: Iterable[Json]) -> None:
         """Let the workload's objects be found by `find` and `all_of`."""
-        self._own_objects += items
+        _add_by_kind(self._own_objects, items)
 
     def all_of(self, group: str, kind: str) -> Iterator[Json]:
         """Yield the objects of a kind. The workload's own come first, and the latest of those first."""
-        for item in (*reversed(self._own_objects), *self.setting.cluster_objects):
-            if item["kind"] == kind and group_of(item) == group:
-                yield item
+        yield from reversed(self._own_objects.get((group, kind), ()))
+        yield from self.setting.cluster_objects_by_kind.get((group, kind), ())
 
     def find(self, group: str, kind: str, name: str, namespace: str | None = None) -> Json | None:
         """Return the object of that name, and mark it as used. With no `namespace`, any namespace will do."""
@@ -83,4 +96,6 @@ class Context:
         return id(item) in self._used
 
     def used_cluster_objects(self) -> list[Json]:
+        if not self._used:
+            return []
         return [item for item in self.setting.cluster_objects if self.is_used(item)]
