@@ -11,6 +11,7 @@ from placeproof.data import Json
 from placeproof.model.objects import group_of
 from placeproof.model.template import Rendered
 from placeproof.render.context import Context
+from placeproof.render.kinds import pod_defaults
 
 # Each row is an API group, its kinds, and the module that renders them. A module is imported on first use.
 KINDS = (
@@ -44,4 +45,5 @@ def render(item: Json, context: Context) -> Rendered | None:
     if module is None:
         return None
     rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
+    rendered.templates = [pod_defaults.apply(template, context) for template in rendered.templates]
     return rendered

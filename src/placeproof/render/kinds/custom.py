@@ -1,9 +1,11 @@
-"""Kinds that have no renderer of their own, read through a workload's `templatePaths`."""
+"""Kinds that have no renderer of their own.
+
+A workload's `templatePaths` points at their pod templates. Those that have none are read by `operators`.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from placeproof.data import Json, Map, dig, place
@@ -15,7 +17,7 @@ from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.render import kinds
 from placeproof.render.context import Context
-from placeproof.render.kinds import named_roles
+from placeproof.render.kinds import named_roles, operators, paths, pod_defaults
 
 # Their controllers build pods from fields of their own, so even a template in one is not the pod.
 _BUILD_PODS = {
@@ -28,28 +30,34 @@ _BUILD_PODS = {
 
 
 def render(item: Json, context: Context) -> Rendered | None:
-    """Return an object's pods at the workload's `templatePaths`, or None if it holds no pod."""
-    if (group_of(item), item["kind"]) in _BUILD_PODS:
-        return None
-    found, unnamed = _templates(item, context.variant.spec.template_paths)
-    if not unnamed:
-        return Rendered(found) if found else None
-    steps, spec = unnamed[0]
-    if not found and classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
-        return None
-    note = _not_named(item, steps, place(spec, "containers"), partly=bool(found))
-    return Rendered(found, unread=[not_judged(item, note)])
+    """Return the pods of a custom resource, or None if nothing says that it has any."""
+    builds_pods = (group_of(item), item["kind"]) in _BUILD_PODS
+    named = {} if builds_pods else _named_templates(item, context)
+    templates = [_template(item, role, entry) for role, entry in named.items()]
+    named_specs = [_as_template(entry.value)["spec"] for entry in named.values()]
+    rendered = operators.render(item, context, named_specs)
+    if rendered is not None:
+        rendered.templates[:0] = templates
+    elif not builds_pods:
+        rendered = _with_unnamed(item, templates, named_specs)
+    if rendered is not None:
+        rendered.templates = [pod_defaults.apply(template, context) for template in rendered.templates]
+    return rendered
 
 
 def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
+    """Refuse a path that leads nowhere in any object, since its role would silently have no pod."""
+    spec = context.variant.spec
     problems = Problems()
-    for role, path in context.variant.spec.template_paths.items():
-        if all(_takes_no_paths(item) or _follow(item, path)[1] is None for item in items):
+    for role, path in spec.template_paths.items():
+        if all(_takes_no_paths(item) or paths.follow(item, path).value is None for item in items):
             cause = f"templatePaths: no custom resource of this workload has {path!r}"
-            fix = (
-                "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
-            )
-            problems.add(place(context.variant.spec.raw.get("templatePaths"), role), cause, fix)
+            fix = "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
+            problems.add(place(spec.raw.get("templatePaths"), role), cause, fix)
+    if spec.placement_paths and not any(operators.has_own_paths(item, context) for item in items):
+        cause = "placementPaths: no custom resource of this workload has any of these paths"
+        fix = "Check them. For an object that sets none of the fields, write under: spec"
+        problems.add(place(spec.raw, "placementPaths"), cause, fix)
     problems.check()
 
 
@@ -57,39 +65,36 @@ def _takes_no_paths(item: Json) -> bool:
     return kinds.is_modelled(item) and item["kind"] not in named_roles.KINDS
 
 
-def _templates(
-    item: Json, paths: Mapping[str, str]
-) -> tuple[list[Template], list[tuple[tuple[str, ...], Json]]]:
-    """Return the pods at the paths, and the pod specs that no path names."""
-    found, named = [], set()
-    for role, path in paths.items():
-        parent, value = _follow(item, path)
-        if value is None:
-            continue
-        at = place(value) if any(place(value)) else place(item)
-        template = Map({"spec": value}, at) if dig(value, "containers") is not None else value
-        pod = pod_from(template, item, at, suffix="" if role == "main" else role)
-        named.add(id(template["spec"]))
-        replicas = parent["replicas"] if type(dig(parent, "replicas")) is int else 1
-        name = name_of(item)
-        found.append(
-            Template(pod=pod, kind=item["kind"], name=name, role=role, replicas=max(replicas, 0), at=at)
-        )
-    return found, [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named]
+def _named_templates(item: Json, context: Context) -> dict[str, paths.Entry]:
+    entries = {role: paths.follow(item, path) for role, path in context.variant.spec.template_paths.items()}
+    return {role: entry for role, entry in entries.items() if entry.value is not None}
 
 
-def _follow(item: Json, path: str) -> tuple[Any, Any]:
-    """The value at a dotted path, and its parent. An item of a list goes by its index or its name."""
-    parent: Any = None
-    value: Any = item
-    for step in re.findall(r"[^.\[\]]+", path):
-        parent = value
-        if isinstance(parent, list):
-            matches = (each for index, each in enumerate(parent) if step in (str(index), dig(each, "name")))
-            value = next(matches, None)
-        else:
-            value = dig(parent, step)
-    return parent, value
+def _as_template(value: Any) -> Any:
+    """Return a pod template as it is, and a bare pod spec in one."""
+    return value if dig(value, "containers") is None else Map({"spec": value}, place(value))
+
+
+def _template(item: Json, role: str, entry: paths.Entry) -> Template:
+    at = place(entry.value) if any(place(entry.value)) else place(item)
+    pod = pod_from(_as_template(entry.value), item, at, suffix="" if role == "main" else role)
+    replicas = dig(entry.parent, "replicas")
+    if type(replicas) is not int:
+        replicas = 1
+    return Template(pod=pod, kind=item["kind"], name=name_of(item), role=role, replicas=max(replicas, 0), at=at)
+
+
+def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]) -> Rendered | None:
+    """Return an object's templates, with a record of the first pod spec in it that no path names."""
+    named_ids = set(map(id, named_specs))
+    unnamed = [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named_ids]
+    if not unnamed:
+        return Rendered(templates) if templates else None
+    if not templates and classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
+        return None
+    steps, spec = unnamed[0]
+    note = _not_named(item, steps, place(spec, "containers"), partly=bool(templates))
+    return Rendered(templates, unread=[not_judged(item, note)])
 
 
 def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json]]:
@@ -103,7 +108,9 @@ def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
 
 
 def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Note:
-    path = ".".join(steps[:-1] if steps[1:] and steps[-1] == "spec" else steps)
+    if len(steps) > 1 and steps[-1] == "spec":
+        steps = steps[:-1]
+    path = ".".join(steps)
     subject = f"the kind {item['kind']} ({item['apiVersion']})"
     if partly:
         cause = f"{subject} holds another pod template, which templatePaths does not name"

@@ -15,6 +15,7 @@ from placeproof.model.objects import pod_template_in
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.render import kinds
 from placeproof.render.context import Context
+from placeproof.render.kinds import pod_defaults
 from placeproof.render.objects import keep_for_later, pass_over
 from placeproof.render.sources.flyte import (
     accelerators,
@@ -57,7 +58,8 @@ def render(context: Context) -> Rendered:
         built = copy(build(task, accelerator), at=variant.at)
         accelerators.note_if_unused([built["spec"]], accelerator, loaded)
         pod = pod_from(built, {"kind": "Pod", "metadata": metadata}, variant.at)
-        rendered.templates.append(Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at))
+        template = Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at)
+        rendered.templates.append(pod_defaults.apply(template, context))
         return rendered
     api_version, kind, job_spec = _PLUGINS[plugin]
     job = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": job_spec(task, accelerator)}
