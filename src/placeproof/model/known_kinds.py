@@ -101,7 +101,6 @@ CHANGE_PODS: Table = {
     "autoscaling.k8s.io": ("VerticalPodAutoscaler",),
     "capsule.clastix.io": ("Tenant",),
     "constraints.gatekeeper.sh": EVERY,
-    "kubeflow.org": ("PodDefault",),
     "kubescheduler.config.k8s.io": EVERY,
     "kueue.x-k8s.io": (
         "LocalQueue",
@@ -145,6 +144,7 @@ MAKE_NODES: Table = {
 # These do nothing until an object of another kind refers to them.
 REFERRED_TO: Table = {
     "": ("ConfigMap", "PodTemplate"),
+    "kubeflow.org": ("PodDefault",),  # the renderers apply it to the pods that it selects
     "serving.kserve.io": ("ServingRuntime", "ClusterServingRuntime", "ClusterStorageContainer"),
     "trainer.kubeflow.org": ("TrainingRuntime", "ClusterTrainingRuntime"),
 }
@@ -179,6 +179,7 @@ HARMLESS: Table = {
     "karpenter.k8s.aws": ("EC2NodeClass",),
     "karpenter.sh": ("NodeClaim",),
     "keda.sh": ("ScaledObject", "TriggerAuthentication", "ClusterTriggerAuthentication"),
+    "kubernetes.dask.org": ("DaskAutoscaler",),
     "monitoring.coreos.com": (
         *("ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig"),
     ),

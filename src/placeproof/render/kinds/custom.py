@@ -52,7 +52,9 @@ def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
     for role, path in spec.template_paths.items():
         if all(_takes_no_paths(item) or paths.follow(item, path).value is None for item in items):
             cause = f"templatePaths: no custom resource of this workload has {path!r}"
-            fix = "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
+            fix = (
+                "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
+            )
             problems.add(place(spec.raw.get("templatePaths"), role), cause, fix)
     if spec.placement_paths and not any(operators.has_own_paths(item, context) for item in items):
         cause = "placementPaths: no custom resource of this workload has any of these paths"
@@ -81,7 +83,9 @@ def _template(item: Json, role: str, entry: paths.Entry) -> Template:
     replicas = dig(entry.parent, "replicas")
     if type(replicas) is not int:
         replicas = 1
-    return Template(pod=pod, kind=item["kind"], name=name_of(item), role=role, replicas=max(replicas, 0), at=at)
+    return Template(
+        pod=pod, kind=item["kind"], name=name_of(item), role=role, replicas=max(replicas, 0), at=at
+    )
 
 
 def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]) -> Rendered | None:

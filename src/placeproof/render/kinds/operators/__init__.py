@@ -67,7 +67,9 @@ def has_own_paths(item: Json, context: Context) -> bool:
     roles = _own_roles(context)
     if not roles or kinds.is_modelled(item) or classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
         return False
-    return any(paths.follow(item, path).value is not None for role in roles.values() for path in role.values())
+    return any(
+        paths.follow(item, path).value is not None for role in roles.values() for path in role.values()
+    )
 
 
 def _own_roles(context: Context) -> Roles:

@@ -147,7 +147,9 @@ def _place_by_settings(pod_spec: Json, settings: Json, prefix: str) -> None:
         at = place(settings, key)
         entries = fields.text_at(settings, key).split(";")
         settings.pop(key, None)
-        pairs = [re.findall(r"""([^\s,:'"{}\[\]]+)['"]?\s*:\s*['"]?([^\s,'"{}\[\]]*)""", text) for text in entries]
+        pairs = [
+            re.findall(r"""([^\s,:'"{}\[\]]+)['"]?\s*:\s*['"]?([^\s,'"{}\[\]]*)""", text) for text in entries
+        ]
         return [copy(dict(entry), at=at) for entry in pairs if entry]
 
     for selector in take(f"{prefix}.node-selector"):
@@ -186,7 +188,9 @@ def _nim_service(item: Json, context: Context) -> list[Note]:
 
 def _nim_pipeline(item: Json, context: Context) -> list[Note]:
     spec = child(item, "spec")
-    spec["services"] = [service for service in fields.maps_at(spec, "services") if service.get("enabled", True)]
+    spec["services"] = [
+        service for service in fields.maps_at(spec, "services") if service.get("enabled", True)
+    ]
     return [note for service in spec["services"] for note in _nim_service(service, context)]
 
 

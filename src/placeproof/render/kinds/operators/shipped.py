@@ -32,7 +32,9 @@ def _pod_template(path: str, container: str) -> dict[str, str]:
 
 
 def _nim(*keys: str) -> dict[str, str]:
-    return {key: f"spec.{key}" for key in ("nodeSelector", "tolerations", "runtimeClassName", "resources", *keys)}
+    return {
+        key: f"spec.{key}" for key in ("nodeSelector", "tolerations", "runtimeClassName", "resources", *keys)
+    }
 
 
 _NIM_SERVICE = _nim("affinity", "priorityClassName", "schedulerName", "replicas", "labels")
@@ -80,7 +82,8 @@ SHIPPED: dict[tuple[str, str], Roles] = {
     ("kafka.strimzi.io", "KafkaMirrorMaker2"): {"main": _strimzi("spec")},
     ("kafka.strimzi.io", "KafkaBridge"): {"main": _strimzi("spec")},
     ("elasticsearch.k8s.elastic.co", "Elasticsearch"): {
-        "main": _pod_template("podTemplate", "elasticsearch") | {"each": "spec.nodeSets", "replicas": "count"},
+        "main": _pod_template("podTemplate", "elasticsearch")
+        | {"each": "spec.nodeSets", "replicas": "count"},
     },
     ("kibana.k8s.elastic.co", "Kibana"): {
         "main": _pod_template("spec.podTemplate", "kibana") | {"replicas": "spec.count"},
