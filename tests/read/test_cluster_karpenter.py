@@ -1,40 +1,50 @@
-"""Karpenter NodePools as spare nodes."""
+"""Karpenter's NodePools, which offer every machine that their requirements allow."""
 
 import pytest
 
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
-from support import pod, texts, write
+from placeproof.report.findings import as_text, outcome
+from support import pod, write
 from support.explain import required
 from support.nodes import node, node_pool
 
-TYPE, ZONE, ARCH = "karpenter.sh/capacity-type", "topology.kubernetes.io/zone", "kubernetes.io/arch"
-POOL, GPU = "karpenter.sh/nodepool", "karpenter.k8s.aws/instance-gpu-name"
+TYPE = "karpenter.sh/capacity-type"
+ZONE = "topology.kubernetes.io/zone"
+ARCH = "kubernetes.io/arch"
+POOL = "karpenter.sh/nodepool"
+MACHINE = "node.kubernetes.io/instance-type"
+AWS = "karpenter.k8s.aws/instance-"
 ONE = {TYPE: ["spot"], ZONE: ["a"], ARCH: ["amd64"]}
+SPOT = {TYPE: ["spot"]}
 
 
 def read(*items, **pool):
-    return read_cluster({"objects": [*items], "pools": {"burst": pool}})
+    return read_cluster({"objects": [*items], "pools": {"burst": pool} if pool else {}})
 
 
 def values(nodes, key):
-    return [each.labels.get(key) for each in nodes]
+    return {node.labels.get(key) for node in nodes}
+
+
+def offered(cluster):
+    return {machine.name for node in cluster.spare for machine in node.machines}
 
 
 @pytest.mark.parametrize(
     ("requirements", "key", "expected"),
     [
-        ({TYPE: ["reserved", "on-demand"]}, TYPE, ["reserved", "on-demand"]),
-        ({TYPE: ("NotIn", "spot")}, TYPE, ["on-demand", "reserved"]),
-        ({TYPE: ("Exists",)}, TYPE, ["on-demand", "spot", "reserved"]),
-        ({ZONE: ["x", "y"]}, ZONE, ["x", "y"]),
-        ({ZONE: ("NotIn", "b")}, ZONE, ["a", "c"]),
-        ({ARCH: ("Exists",)}, f"beta.{ARCH}", ["amd64", "arm64"]),
-        ({"kubernetes.io/os": ["windows"]}, "kubernetes.io/os", ["windows"]),
-        ({GPU: ["t4", "a10g"]}, GPU, ["t4", "a10g"]),
-        ({"team": ["ml", "web"]}, "team", ["ml", "web"]),
-        ({"node.kubernetes.io/instance-type": ["m5", "c5"]}, "node.kubernetes.io/instance-type", ["m5"]),
+        ({TYPE: ["reserved", "on-demand"]}, TYPE, {"reserved", "on-demand"}),
+        ({TYPE: ("NotIn", "spot")}, TYPE, {"on-demand", "reserved"}),
+        ({TYPE: ("Exists",)}, TYPE, {"on-demand", "spot", "reserved"}),
+        ({ZONE: ["x", "y"]}, ZONE, {"x", "y"}),
+        ({ZONE: ("NotIn", "b")}, ZONE, {"a", "c"}),
+        ({ZONE: ("Exists",), "topology.ebs.csi.aws.com/zone": ["x"]}, ZONE, {"x"}),
+        ({ARCH: ("Exists",)}, f"beta.{ARCH}", {"amd64", "arm64"}),
+        ({ARCH: ("Exists",), f"beta.{ARCH}": ["arm64"]}, ARCH, {"arm64"}),
+        ({"kubernetes.io/os": ["windows"]}, "kubernetes.io/os", {"windows"}),
+        ({"team": ["ml", "web"]}, "team", {"ml", "web"}),
     ],
 )
 def test_there_is_a_node_for_each_allowed_value(requirements, key, expected):
@@ -42,58 +52,74 @@ def test_there_is_a_node_for_each_allowed_value(requirements, key, expected):
     assert values(read(*others, node_pool("burst", ONE | requirements)).spare, key) == expected
 
 
-def test_what_is_not_required_is_allowed():
-    cluster = read(node_pool("burst"), zones=["a", "b"])
-    assert len({tuple(map(each.labels.get, (TYPE, ZONE, ARCH))) for each in cluster.spare}) == 12
-    assert (cluster.nodes, cluster.pools, len(cluster.at_rest.pools["burst"])) == ((), {"burst": []}, 12)
+@pytest.mark.parametrize(
+    ("requirements", "expected"),
+    [
+        ({MACHINE: ["m5.large", "c7g.large"]}, {"m5.large"}),
+        ({AWS + "family": ["m6i"], AWS + "cpu": ("Lt", "8")}, {"m6i.large", "m6i.xlarge"}),
+        ({AWS + "family": ["m6i"], AWS + "cpu": ("Lte", "2")}, {"m6i.large"}),
+        ({AWS + "gpu-name": ["a10g"], AWS + "gpu-count": ("Gt", "4")}, {"g5.48xlarge"}),
+        ({AWS + "gpu-name": ["a10g"], AWS + "gpu-count": ("Gte", "8")}, {"g5.48xlarge"}),
+        (
+            {"karpenter.azure.com/sku-gpu-name": ["T4"], "karpenter.azure.com/sku-cpu": ("Gt", "16")},
+            {"Standard_NC64as_T4_v3"},
+        ),
+    ],
+)
+def test_requirements_choose_the_machines(requirements, expected):
+    assert offered(read(node_pool("burst", ONE | requirements))) == expected
 
 
-def test_a_node_has_the_template_and_the_size_of_its_pool():
+def test_a_few_nodes_stand_for_every_machine():
+    cluster = read(node_pool("burst"))
+    assert len(offered(cluster)) > 1400
+    assert len(cluster.spare) == 15
+
+
+def test_a_node_has_the_template_and_its_machine_s_labels():
     item = node_pool(
         "burst",
-        ONE | {"karpenter.k8s.aws/instance-generation": ("Gte", "3")},
+        ONE | {MACHINE: ["g5.xlarge"]},
         labels={"team": "ml"},
         taints=["team=ml:NoSchedule"],
         startupTaints=[{"key": "starting", "effect": "NoExecute"}],
         nodeClassRef={"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"},
     )
-    cluster = read(item, cpu=8, resources={"nvidia.com/gpu": 1})
+    cluster = read(item)
     [made] = cluster.spare
-    assert made.labels.items() >= {POOL: "burst", "team": "ml", "kubernetes.io/hostname": "burst-1"}.items()
+    assert made.labels.items() >= {POOL: "burst", "team": "ml", AWS + "gpu-name": "a10g"}.items()
     assert [*map(str, made.taints)] == ["team=ml:NoSchedule"]
-    assert made.allocatable.items() >= {"cpu": "8", "memory": "64Gi", "nvidia.com/gpu": "1"}.items()
-    assert (cluster.provider, providers.is_spot(made)) == ("eks", True)
-    assert texts(cluster.notes)[0].endswith("that pods ask for, of: karpenter.k8s.aws/instance-generation")
+    assert made.allocatable.items() >= {"cpu": "3920m", "nvidia.com/gpu": "1"}.items()
+    assert cluster.provider == "eks"
+    assert providers.is_spot(made)
 
 
-def test_with_no_size_it_is_like_the_largest_node_of_the_pool(tmp_path):
+def test_auto_mode_has_labels_of_its_own():
+    reference = {"group": "eks.amazonaws.com", "kind": "NodeClass", "name": "default"}
+    cluster = read(
+        node_pool("burst", ONE | {"eks.amazonaws.com/instance-family": ["c5"]}, nodeClassRef=reference)
+    )
+    assert values(cluster.spare, "eks.amazonaws.com/instance-category") == {"c"}
+
+
+def test_new_nodes_have_what_add_ons_put_on_a_running_one(tmp_path):
     labels = {POOL: "burst", TYPE: "spot", ZONE: "a", "topology.ebs.csi.aws.com/zone": "a", "old": "yes"}
-    labels |= {"eks.amazonaws.com/capacityType": "SPOT", "nvidia.com/gpu.product": "T4"}
+    labels |= {"eks.amazonaws.com/capacityType": "SPOT", "cni": "ready"}
     large = node("burst-1", labels, size={"cpu": "32"}, taints=["manual:NoSchedule"], unschedulable=True)
     item = node_pool("burst", ONE | {TYPE: ["on-demand"], ZONE: ["b"], "old": ("DoesNotExist",)})
     cluster = read_cluster(str(write(tmp_path / "dump.yaml", (node("small", labels), large, item))))
-    [made] = cluster.spare
-    assert "the NodePool burst is sized like burst-1" in texts(cluster.notes)[0]
-    assert (made.name, made.allocatable["cpu"], made.taints, made.cordoned) == ("burst-2", "32", (), False)
-    assert (
-        made.labels.items() >= {"topology.ebs.csi.aws.com/zone": "b", "nvidia.com/gpu.product": "T4"}.items()
-    )
-    assert "old" not in made.labels
-    assert not providers.is_spot(made)
+    assert cluster.spare[0].allocatable["cpu"] == "32"
+    assert values(cluster.spare, "cni") == {"ready"}
+    assert values(cluster.spare, "topology.ebs.csi.aws.com/zone") == {"b"}
+    assert values(cluster.spare, "old") == {None}
+    assert not any(made.taints or made.cordoned or providers.is_spot(made) for made in cluster.spare)
 
 
-@pytest.mark.parametrize(("count", "running", "spare"), [(0, 0, 2), (1, 1, 1), (3, 3, 0)])
-def test_a_count_starts_nodes_of_the_node_pool(count, running, spare):
-    cluster = read(node_pool("burst", ONE | {ZONE: ["a", "b"]}, taints=["a:NoSchedule"]), count=count)
-    assert (len(cluster.nodes), len(cluster.spare)) == (running, spare)
-    assert all(each.taints for each in cluster.at_rest.nodes)
-
-
-def test_with_neither_a_node_nor_a_size_it_is_an_error(tmp_path):
-    with pytest.raises(
-        InputError, match=r"dump.yaml:\d+: the NodePool 'burst' has no node(?s:.*)pools: \{burst"
-    ):
-        read_cluster(str(write(tmp_path / "dump.yaml", (node("a"), node_pool("burst")))))
+def test_a_count_starts_nodes_of_the_stated_size():
+    cluster = read(node_pool("burst", ONE | {ZONE: ["a", "b"]}, taints=["a:NoSchedule"]), count=3, cpu=6)
+    assert [made.allocatable["cpu"] for made in cluster.nodes] == ["6", "6", "6"]
+    assert {made.allocatable["cpu"] for made in cluster.models_of("burst")} == {"6"}
+    assert all(made.taints for made in cluster.at_rest.nodes)
 
 
 @pytest.mark.parametrize(
@@ -101,8 +127,8 @@ def test_with_neither_a_node_nor_a_size_it_is_an_error(tmp_path):
     [
         (node_pool("burst", {TYPE: ("in", "spot")}), "Did you mean 'In'"),
         (node_pool("burst", {"a": [1]}), "values are text"),
+        (node_pool("burst", {"a": ("Gt", "many")}), "Gt needs one whole number"),
         (node_pool("burst", {"a": ["b"]}, labels={"a": "c"}), "allows none of these values of a"),
-        (node_pool("burst", {ZONE: ("NotIn", "zone-a")}), "list its zones under pools.burst"),
         (node_pool("burst", {key: [*"abcdefghij"] for key in "vwxyz"}), "over the limit"),
         (node_pool("burst") | {"spec": {}}, "has no spec.template"),
     ],
@@ -112,30 +138,92 @@ def test_a_bad_node_pool(item, message):
         read(item)
 
 
-def test_a_pool_scaled_to_zero_breaks_a_never(findings):
-    items = [node("steady", {POOL: "base", TYPE: "on-demand"}), node_pool("burst", ONE)]
-    pods = {"loose": pod(), "pinned": pod(nodeSelector={TYPE: "on-demand"})}
-    rules = [{"name": name, "pods": {"workload": name}, "never": "spot"} for name in pods]
-    found = findings(cluster={"objects": items, "pools": {"burst": {"cpu": 4}}}, pods=pods, rules=rules)
-    assert [each.status for each in found] == ["failed", "passed"]
+STEADY = node(
+    "steady",
+    {TYPE: "on-demand", AWS + "category": "r", AWS + "generation": "7", "team": "ml", ZONE: "b"},
+    size={"cpu": "999", "memory": "99Ti", "example.com/fpga": "1"},
+)
 
 
-FAMILY, GENERATION = "karpenter.k8s.aws/instance-category", "karpenter.k8s.aws/instance-generation"
+def asking(**requests):
+    item = pod()
+    item["spec"]["containers"][0]["resources"] = {"limits": requests}
+    return item
+
+
+def wishing(*expressions):
+    return pod(affinity=required(expressions))
+
+
+M5 = {MACHINE: ["m5.xlarge"]}
+# The NodePool's requirements, the pod, and the outcome of `never: spot`.
+NEVER = {
+    "a category that it allows": (
+        {AWS + "category": ["c", "r"]},
+        wishing((AWS + "category", "In", "r")),
+        "failed",
+    ),
+    "another category": ({AWS + "category": ["c", "m"]}, wishing((AWS + "category", "In", "r")), "passed"),
+    "a newer generation": (
+        {AWS + "generation": ("Gt", "2")},
+        wishing((AWS + "generation", "Gt", "6")),
+        "failed",
+    ),
+    "a label that must exist": ({"team": ("Exists",)}, wishing(("team", "In", "ml")), "failed"),
+    "a label that it never sets": ({}, wishing(("team", "In", "ml")), "passed"),
+    "a zone that it lacks": ({ZONE: ["a"]}, wishing((ZONE, "In", "b")), "passed"),
+    "memory that only a machine with fewer CPUs has": (
+        {MACHINE: ["c5.9xlarge", "r5.4xlarge"]},
+        asking(memory="100Gi"),
+        "failed",
+    ),
+    "a size that no one machine has": (
+        {MACHINE: ["c5.9xlarge", "r5.4xlarge"]},
+        asking(cpu=30, memory="100Gi"),
+        "passed",
+    ),
+    "memory that may just fit": (M5, asking(memory="15300Mi"), "unproven"),
+    "a machine that the catalog lacks": ({MACHINE: ["m99.large"]}, asking(cpu=100), "unproven"),
+    "a device that a plugin could offer": (M5, asking(**{"example.com/fpga": 1}), "unproven"),
+}
+
+
+@pytest.mark.parametrize("case", NEVER)
+def test_never(findings, case):
+    requirements, item, expected = NEVER[case]
+    cluster = {"objects": [STEADY, node_pool("burst", SPOT | requirements)]}
+    [finding] = findings(cluster=cluster, pods={"w": item}, rules=[{"never": "spot"}])
+    assert outcome(finding) == expected
 
 
 @pytest.mark.parametrize(
-    ("allowed", "wish", "reached"),
+    ("item", "limits", "expected"),
     [
-        ({FAMILY: ["c", "m", "r"]}, (FAMILY, "In", "r"), True),
-        ({FAMILY: ["c", "m"]}, (FAMILY, "In", "r"), False),
-        ({}, (FAMILY, "In", "r"), True),
-        ({GENERATION: ("Gt", "2")}, (GENERATION, "Gt", "6"), True),
-        ({"team": ("Exists",)}, ("team", "In", "ml"), True),
-        ({}, ("team", "In", "ml"), False),
+        (asking(memory="13Gi"), {}, "passed"),
+        (asking(memory="14500Mi"), {}, "unproven"),
+        (asking(cpu=3), {"cpu": 2}, "unproven"),
+        (pod(), {"cpu": 0}, "unproven"),
+        (wishing((ZONE, "In", "b")), {}, "passed"),
+        (wishing((ZONE, "In", "elsewhere")), {}, "unproven"),
     ],
 )
-def test_karpenter_would_pick_a_machine_to_suit_the_pod(findings, allowed, wish, reached):
-    steady = node("steady", {TYPE: "on-demand", FAMILY: "r", GENERATION: "7", "team": "ml"})
-    cluster = {"objects": [steady, node_pool("burst", ONE | allowed)], "pools": {"burst": {"cpu": 4}}}
-    [found] = findings(cluster=cluster, pods={"w": pod(affinity=required([wish]))}, rules=[{"never": "spot"}])
-    assert found.status == ("failed" if reached else "passed")
+def test_can_counts_only_on_what_is_sure(findings, item, limits, expected):
+    pool = node_pool("burst", SPOT | M5)
+    pool["spec"]["limits"] = limits
+    [finding] = findings(cluster={"objects": [STEADY, pool]}, pods={"w": item}, rules=[{"can": "spot"}])
+    assert outcome(finding) == expected
+
+
+def test_every_value_that_a_pod_allows_is_tried_against_the_rule(findings):
+    cluster = {"objects": [node_pool("burst", M5 | {"team": ("Exists",)})]}
+    pods = {"w": wishing(("team", "In", "ml", "web"))}
+    [finding] = findings(cluster=cluster, pods=pods, rules=[{"only": "team=ml"}])
+    assert finding.status == "failed"
+
+
+def test_a_machine_that_the_catalog_lacks_may_have_a_gpu(findings):
+    gpus = node_pool("accel", {MACHINE: ["g5.xlarge"]}, taints=["gpu:NoSchedule"])
+    cluster = {"objects": [gpus, node_pool("burst", {AWS + "family": ["z99"]})]}
+    [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"never": "gpu"}])
+    assert outcome(finding) == "unproven"
+    assert "the catalog has no machine whose instance-family is z99" in as_text(finding)

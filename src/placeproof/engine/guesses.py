@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from placeproof.engine import Engine
-from placeproof.judge import pod_sizes, rules
+from placeproof.judge import pod_sizes, rules, unsure_nodes
 from placeproof.judge.assumptions import Assumption, TooMany, assumptions, guessed_label
 from placeproof.judge.doubts import Doubts
 from placeproof.model.cluster import Node
@@ -35,7 +35,12 @@ def doubts(engine: Engine, plan: rules.Plan, judged: rules.Judged) -> list[Note]
     if plan.can or "covers" in plan.sets:
         _try_most_closed(engine, plan, judged, record)
     _try_other_pod_sizes(engine, plan, [pod for pod, _ in judged if pod.template.size_is_guessed], record)
-    return record.notes()
+    return [*record.notes(), *unsure_nodes.needed(plan, judged)]
+
+
+def excuses(plan: rules.Plan, judged: rules.Judged) -> list[Note]:
+    """Return why a rule that failed might hold after all, or nothing if it fails whatever the guesses."""
+    return unsure_nodes.to_blame(plan, judged)
 
 
 def _try_most_open(engine: Engine, plan: rules.Plan, judged: rules.Judged, record: Doubts) -> None:
@@ -173,8 +178,14 @@ def _guesses_in_sets(plan: rules.Plan, samples: Sequence[Node]) -> list[Requirem
     return [
         requirement
         for requirement in requirements
-        if any(requirement.key in node.labels and guessed_label(node, requirement.key) for node in samples)
+        if any(_could_move(node, requirement.key) for node in samples)
     ]
+
+
+def _could_move(node: Node, key: str) -> bool:
+    """Return whether a guess about a label could move a node into or out of a set."""
+    is_invented = key in node.labels or "*" in node.label_facts
+    return is_invented and guessed_label(node, key) is not None
 
 
 def _samples(nodes: Iterable[Node]) -> list[Node]:

@@ -2,27 +2,99 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
+from placeproof.data import Json, fingerprint, mapping
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand, Term
+from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Gap, Pod
-from placeproof.model.unread import unreadable
-from placeproof.read.nodes import provisioned
+from placeproof.model.pool_specs import Diversion
+from placeproof.model.unread import Unread, unreadable
+from placeproof.model.verdict import Verdict
+from placeproof.read.intake import Intake
+from placeproof.read.nodes import building, dump, from_code, readers
+from placeproof.read.nodes.draft import Reading
+
+Owner = tuple[str, ...]
 
 
 def with_nodes_for(cluster: Cluster, demands: Iterable[Demand], selectors: Iterable[Term]) -> Cluster:
-    """`selectors` are those in the rules' sets of nodes."""
-    return replace(provisioned.add_provisionable_nodes(cluster, demands, selectors), prepared=True)
+    """Return a cluster that can be asked about some pods. `selectors` are those in the rules."""
+    return replace(building.add_provisionable_nodes(cluster, demands, selectors), prepared=True)
 
 
-def add_workload_pools(cluster: Cluster, pods: Iterable[Pod]) -> tuple[Cluster, list[Gap]]:
-    """Deal with the objects that make nodes among the workloads' manifests. None can be read yet."""
-    gaps = (
-        Gap(pod.workload, pod.variant, pod.interruptible, record)
-        for pod in pods
-        for item in pod.node_makers
-        if (record := unreadable(item))
+def owner_of(pod: Pod) -> Owner:
+    return (pod.workload, *pod.variant)
+
+
+def hidden_nodes(cluster: Cluster, pod: Pod) -> frozenset[str]:
+    """Return the nodes that only the manifests of other workloads make."""
+    return cluster.hidden_from(owner_of(pod))
+
+
+def on_own_nodes(cluster: Cluster, pod: Pod, verdict: Verdict) -> Verdict:
+    """Return a verdict without the nodes that only the manifests of other workloads make."""
+    hidden = hidden_nodes(cluster, pod)
+    if not hidden:
+        return verdict
+    verdict = replace(
+        verdict,
+        checks=verdict.checks and {check: passed - hidden for check, passed in verdict.checks.items()},
+        scores=verdict.scores
+        and {node: score for node, score in verdict.scores.items() if node not in hidden},
     )
+    if verdict.nodes and verdict.nodes <= hidden:
+        message = "It fits only nodes that the manifests of another workload make."
+        return replace(verdict, outcome="unschedulable", nodes=frozenset(), message=message)
+    return replace(verdict, nodes=verdict.nodes - hidden)
+
+
+def add_workload_pools(cluster: Cluster, pods: Sequence[Pod]) -> tuple[Cluster, list[Gap]]:
+    """Add the nodes that the workloads' own manifests make. Return what could not be read, too."""
+    items: dict[str, Json] = {}
+    users: dict[str, dict[Owner, Pod]] = {}
+    keys: dict[int, str] = {}
+    for pod in pods:
+        for item in pod.node_makers:
+            if id(item) not in keys:
+                keys[id(item)] = fingerprint(item)
+            items[keys[id(item)]] = item
+            users.setdefault(keys[id(item)], {})[owner_of(pod)] = pod
+    gaps: list[Gap] = []
+    for key, item in items.items():
+        cluster, unread = _with_nodes_of(item, cluster, frozenset(users[key]))
+        gaps += (_gap(pod, record) for pod in users[key].values() for record in unread)
+    gaps += _diverted(cluster.diversions, pods)
     return cluster, list(dict.fromkeys(gaps))
+
+
+def _with_nodes_of(item: Json, cluster: Cluster, owners: frozenset[Owner]) -> tuple[Cluster, list[Unread]]:
+    if item["kind"] == "Node":
+        node = replace(dump.node(item), owners=owners)
+        if any(other.name == node.name for other in (*cluster.nodes, *cluster.spare)):
+            [node] = building.named([node], {other.name for other in (*cluster.nodes, *cluster.spare)})
+        return replace(cluster, spare=(*cluster.spare, node)), []
+    if not readers.reader_of(item):
+        return cluster, list(filter(None, [unreadable(item)]))
+    pools = readers.read_pools([item], Reading(Intake(), cluster.provider))
+    missing = [Unread(note=note) for name, note in pools.missing.items() if name not in cluster.pools]
+    return from_code.add_pools(cluster, replace(pools, unread=[]), {}, owners), [*pools.unread, *missing]
+
+
+def _diverted(diversions: Sequence[Diversion], pods: Sequence[Pod]) -> Iterator[Gap]:
+    for diversion in diversions:
+        for pod in pods:
+            labels = mapping(pod.manifest, "metadata", "labels")
+            has_labels = all(
+                key in labels and fnmatchcase(str(labels[key]), value)
+                for key, value in diversion.labels.items()
+            )
+            if has_labels and fnmatchcase(namespace_of(pod.manifest), diversion.namespace):
+                yield _gap(pod, diversion.unread)
+
+
+def _gap(pod: Pod, record: Unread) -> Gap:
+    return Gap(pod.workload, pod.variant, pod.interruptible, record)

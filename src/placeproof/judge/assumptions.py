@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import NamedTuple
 
 from placeproof.model import quantity
@@ -20,6 +21,7 @@ from placeproof.model.requests import Amounts
 
 MOST_ASSUMPTIONS = 64  # for one pod and one rule
 _UNNAMED = "placeproof-unknown"  # a value that no pod or rule names
+_amount = lru_cache(maxsize=4096)(quantity.amount)
 Values = tuple[str | None, ...]  # values that a pod cannot tell apart; None means that the label is absent
 
 
@@ -96,8 +98,14 @@ def assumptions(
 
 
 def size_fact(node: Node, resource: str) -> SizeFact | None:
+    """Return what is not stated about a resource. A glob stands only for devices."""
+    facts = node.size_facts
     is_device = "/" in resource or resource.startswith("hugepages-")
-    return node.size_facts.get(resource) or (node.size_facts.get(ANY_DEVICE) if is_device else None)
+    if resource in facts or not is_device:
+        return facts.get(resource)
+    if node.spec and resource in node.allocatable:  # a listing's devices are guesses, but a machine's are not
+        return None
+    return facts.get(f"{resource.partition('/')[0]}/*") or facts.get(ANY_DEVICE)
 
 
 def guessed_label(node: Node, key: str) -> LabelFact | None:
@@ -113,15 +121,14 @@ def _may_fit(node: Node, resource: str, wanted: Amounts) -> bool:
     fact = size_fact(node, resource)
     if not fact:
         return False
-    assumed = quantity.amount(node.allocatable.get(resource))
-    return assumed < wanted[resource] <= quantity.amount(_upper_bound(fact, resource))
+    return _amount(node.allocatable.get(resource)) < wanted[resource] <= _amount(_upper_bound(fact, resource))
 
 
 def _may_not_fit(node: Node, resource: str, wanted: Amounts) -> bool:
     fact = size_fact(node, resource)
     if not fact or node.unknown:  # those who give a listing cannot see sizes, and get a warning instead
         return False
-    return quantity.amount(fact.least) < wanted[resource] <= quantity.amount(node.allocatable.get(resource))
+    return _amount(fact.least) < wanted[resource] <= _amount(node.allocatable.get(resource))
 
 
 def _upper_bound(fact: SizeFact, resource: str) -> str:
@@ -132,7 +139,7 @@ def _upper_bound(fact: SizeFact, resource: str) -> str:
 def _allows(fact: LabelFact, value: str | None) -> bool:
     if value is None:
         return fact.may_be_absent
-    return fact.values is None or value in fact.values
+    return value.startswith(fact.prefix) and (fact.values is None or value in fact.values)
 
 
 def _value_classes(key: str, requirements: Sequence[Requirement], nodes: Sequence[Node]) -> list[Values]:
@@ -145,7 +152,6 @@ def _value_classes(key: str, requirements: Sequence[Requirement], nodes: Sequenc
     classes: dict[tuple[bool, ...], list[str | None]] = {}
     for value in dict.fromkeys([_UNNAMED, *filter(is_value, (*named, *beside)), *listed, *present, None]):
         labels = {} if value is None else {key: value}
-        classes.setdefault(tuple(requirement.matches(labels) for requirement in requirements), []).append(
-            value
-        )
+        answers = tuple(requirement.matches(labels) for requirement in requirements)
+        classes.setdefault(answers, []).append(value)
     return [tuple(values) for values in classes.values()]

@@ -6,14 +6,23 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
+from placeproof.data import Json
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
 from placeproof.judge.selectors import unmatched_values
 from placeproof.model import providers
-from placeproof.model.cluster import Cluster, Node
+from placeproof.model.catalog import allocatable
+from placeproof.model.cluster import POOL, Cluster, Node
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.requests import requests
 
 BUILT_IN = ("spot", "onDemand", "gpu", "accelerator", "all")
+_TESTS: dict[str, Callable[[Node], bool]] = {
+    "spot": providers.is_spot,
+    "gpu": providers.is_gpu,
+    "accelerator": providers.is_accelerator,
+    "all": bool,
+}
 _HOW_TO_JOIN = {
     "spot": "Mark the pool with spot: true.",
     "gpu": "Give the pool its GPUs, as in resources: {nvidia.com/gpu: 1}.",
@@ -28,12 +37,12 @@ class Nodes:
         self._known: dict[tuple[NodeSet, bool], frozenset[str]] = {}  # many rules name the same set
 
     def of(self, wanted: NodeSet, at: Location) -> frozenset[str]:
-        """A set, or any part of one, that matches no node is an error."""
+        """Return a set's nodes. A set, or any part of one, that matches no node is an error."""
         with located(at):
             return self._members(wanted, (), strict=True)
 
     def maybe(self, wanted: NodeSet | str) -> frozenset[str]:
-        """The same, but it may be empty."""
+        """Return a set's nodes, which may be none."""
         return self._members(NodeSet("name", wanted) if isinstance(wanted, str) else wanted, (), strict=False)
 
     def on(self, cluster: Cluster) -> Nodes:
@@ -42,14 +51,13 @@ class Nodes:
 
     def parts_of(self, wanted: NodeSet) -> Iterator[NodeSet]:
         """Yield a valid set, and every set that it is made from. The names that users define are followed."""
-        is_defined = wanted.form == "name" and wanted.name in self._named
-        inner = (self._named[wanted.name],) if is_defined else wanted.parts
-        if not is_defined:
-            yield wanted
-            inner = (
-                (NodeSet("name", "spot"),) if (wanted.form, wanted.name) == ("name", "onDemand") else inner
-            )
-        for part in inner:
+        if wanted.form == "name" and wanted.name in self._named:
+            yield from self.parts_of(self._named[wanted.name])
+            return
+        yield wanted
+        if wanted == NodeSet("name", "onDemand"):
+            yield from self.parts_of(NodeSet("name", "spot"))
+        for part in wanted.parts:
             yield from self.parts_of(part)
 
     def doubts(self, wanted: NodeSet, at: Location) -> Iterator[Note]:
@@ -76,14 +84,16 @@ class Nodes:
         for pool, nodes in self.cluster.pools.items():
             words = re.split(r"[-_.\d]+", pool.lower())
             is_namesake = name in words and not {"no", "non", "not"} & set(words)
-            if is_namesake and nodes and members.isdisjoint(node.name for node in nodes):
+            # Code says itself whether a pool is spot or has GPUs.
+            is_by_hand = any(not node.spec or POOL in node.labels for node in nodes)
+            if is_namesake and is_by_hand and members.isdisjoint(node.name for node in nodes):
                 cause = f"the pool {pool} is not in the built-in set {name}"
                 fix = f"{_HOW_TO_JOIN[name]} If the set is right, define {name} yourself in nodeSets."
                 make_note = unproven if pool == name else warning
                 yield make_note("namesake-pool", cause, nodes[0].at, fix)
 
     def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
-        """`path` holds the names that are being looked up, to catch a set that is defined by itself."""
+        """Return a set's nodes. `path` holds the names being looked up, to catch a set defined by itself."""
         if (wanted, strict) not in self._known:
             self._known[wanted, strict] = self._look_up(wanted, path, strict=strict)
         return self._known[wanted, strict]
@@ -117,14 +127,7 @@ class Nodes:
             return self.all - self._by_name("spot", (*path, name), strict="spot" in self._named and strict)
         # A pool that was called "accelerator" before the set existed keeps its name.
         if name in BUILT_IN and not (name == "accelerator" and name in self.cluster.pools):
-            return self._where(
-                {
-                    "spot": providers.is_spot,
-                    "gpu": providers.is_gpu,
-                    "accelerator": providers.is_accelerator,
-                    "all": bool,
-                }[name]
-            )
+            return self._where(_TESTS[name])
         if name in self.cluster.pools:
             return self._where(lambda node: node.pool == name)
         if name in self.all:
@@ -151,10 +154,39 @@ class Nodes:
 
 
 def described(cluster: Cluster, names: frozenset[str]) -> str:
-    """Nodes in a few words: whole pools by name, and parts of pools with their nodes."""
+    """Return some nodes in a few words: whole pools by name, and parts of pools with their nodes."""
     parts = []
     for pool in cluster.pools_of(names):
         members = [node.name for node in cluster.pools[pool]]
         within = [name for name in members if name in names]
         parts.append(pool if len(within) == len(members) else f"{pool} ({listed(within, most=3)})")
     return listed(parts) or "no node"
+
+
+def place_reached(cluster: Cluster, names: frozenset[str], pod: Json) -> str:
+    """Return a phrase for some nodes of one pool that a pod can land on.
+
+    Where the pool has a choice of machines, it names a real one: "the NodePool default, as a spot g5.xlarge".
+    """
+    nodes = [cluster.by_name[name] for name in names]
+    wanted = requests(pod)
+    options = [
+        (
+            -allocatable.chance_of_fitting(machine, wanted),
+            machine.bulk,
+            not providers.is_spot(node),
+            node.name,
+        )
+        for node in nodes
+        for machine in node.machines
+        if machine.is_known
+    ]
+    if not options:
+        return f"the pool {described(cluster, names)}"
+    _, (*_, machine_name), is_on_demand, name = min(options)
+    node = cluster.by_name[name]
+    assert node.spec
+    if not node.spec.suits_pods and len(names) == len(cluster.pools[node.pool]):
+        return f"the pool {node.pool}"
+    capacity = "an on-demand" if is_on_demand else "a spot"
+    return f"the {node.spec.noun} {node.pool}, as {capacity} {machine_name}"

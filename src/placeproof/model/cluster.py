@@ -11,15 +11,20 @@ from typing import NamedTuple
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
-from placeproof.model.facts import LabelFact, SizeFact
+from placeproof.model.catalog import Machine
+from placeproof.model.facts import Doubt, LabelFact, SizeFact
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note
+from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
 from placeproof.model.unread import Unread
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
 ARCH = "kubernetes.io/arch"
+OS = "kubernetes.io/os"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 POOL = "placeproof/pool"
 AMPLE = "10000"  # of a resource whose amount is unknown
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
@@ -53,9 +58,6 @@ class Node:
     spot: bool = False  # declared so; a provider's label makes a node spot too
     worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
     unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
-    label_constraints: tuple[Requirement, ...] | None = (
-        None  # for a NodePool's node: what its labels must meet
-    )
     startup_taints: frozenset[str] = frozenset()  # the keys that its NodePool says will go
     # Devices that the node has and cannot offer now, as while their plugin restarts.
     devices_at_rest: Mapping[str, str] = field(default_factory=dict)
@@ -63,6 +65,22 @@ class Node:
     # What is not stated in the user's files, by resource and by label. A label's key may be a glob.
     size_facts: Mapping[str, SizeFact] = field(default_factory=dict, compare=False)
     label_facts: Mapping[str, LabelFact] = field(default_factory=dict, compare=False)
+    doubts: tuple[Doubt, ...] = field(default=(), compare=False)
+    origins: Origins = field(default_factory=dict, compare=False)
+    # For a node that was made from code: its pool, and the machines that it stands for, from small to large.
+    spec: PoolSpec | None = field(default=None, compare=False, repr=False)
+    machines: tuple[Machine, ...] = field(default=(), compare=False, repr=False)
+    # The variants of workloads whose own manifests make it. If there are none, it is there for every pod.
+    owners: frozenset[tuple[str, ...]] = frozenset()
+
+    def origin(self, mark: Taint | str) -> Location:
+        """Return where a taint, or the label with this key, is written."""
+        return self.origins.get(mark, self.at)
+
+    @property
+    def label_constraints(self) -> tuple[Requirement, ...] | None:
+        """What its labels must meet, if its pool makes nodes to suit the pods."""
+        return self.spec.requirements if self.spec and self.spec.suits_pods else None
 
     @property
     def likeness(self) -> str:
@@ -73,7 +91,7 @@ class Node:
         return replace(self, name=name, labels={**self.labels, HOSTNAME: name})
 
     def in_zone(self, zone: str) -> Node:
-        """Storage drivers repeat the zone under keys of their own, so those move too."""
+        """Return the node in another zone. Storage drivers repeat the zone under their own keys."""
         old = self.labels.get(ZONE)
         moved = {key: zone if value == old else value for key, value in self.labels.items()}
         kept = {key: value for key, value in moved.items() if not key.endswith("/zone-id")}
@@ -111,7 +129,9 @@ class Cluster:
     objects: tuple[Json, ...] = ()  # of the kinds in model.objects.APPLIED
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
-    node_pools: tuple[Json, ...] = ()  # Karpenter's, until the reader has made spare nodes of them
+    open_pools: tuple[PoolSpec, ...] = ()  # they start nodes to suit the pods
+    diversions: tuple[Diversion, ...] = ()
+    is_from_code: bool = False  # no file says which nodes are running
     provider: str = "none"
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
@@ -126,7 +146,15 @@ class Cluster:
     @cached_property
     def can_be_asked(self) -> bool:
         """False while it has a pool that would start other nodes to suit the pods."""
-        return self.prepared or all(node.label_constraints is None for node in (*self.nodes, *self.spare))
+        return self.prepared or not self.open_pools
+
+    def hidden_from(self, owner: tuple[str, ...]) -> frozenset[str]:
+        """Return the nodes that only the manifests of other workloads, or of other variants, make."""
+        return frozenset(node.name for node in self._owned if owner not in node.owners)
+
+    @cached_property
+    def _owned(self) -> list[Node]:
+        return [node for node in (*self.nodes, *self.spare) if node.owners]
 
     @property
     def all_notes(self) -> list[Note]:
@@ -143,6 +171,12 @@ class Cluster:
         for node in self.nodes:
             pools.setdefault(node.pool, []).append(node)
         return pools | {node.pool: [] for node in self.spare if node.pool not in pools}
+
+    def models_of(self, pool: str) -> list[Node]:
+        """Return the nodes that a pool adds, in turn, when it is scaled up."""
+        nodes = self.at_rest.pools[pool]
+        # A NodePool could start any machine, but its entry or its running nodes say which is usual.
+        return [node for node in nodes if not node.machines] or nodes
 
     def pools_of(self, names: frozenset[str]) -> tuple[str, ...]:
         """Sorted. Many pods have the same eligible set, so the answer is kept."""
@@ -168,7 +202,11 @@ class Cluster:
 
     @cached_property
     def at_rest(self) -> Cluster:
-        """The cluster as rules see it: a full, cordoned or absent node is no guard."""
+        """The cluster as rules see it.
+
+        A node that is full, cordoned or scaled to zero today may take the pod tomorrow.
+        So every node is empty and schedulable, and every pool has its nodes.
+        """
         nodes = tuple(node.at_rest() for node in (*self.nodes, *self.spare))
         notes = self._set_aside()
         if self.spare:
@@ -205,7 +243,7 @@ class Cluster:
 
 
 def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[str]]:
-    """A node may have a GPU and no label for it, so the lack of one is no guard."""
+    """Give every device to the nodes of unknown size, since a node may have a GPU and no label for it."""
     names = sorted({key for node in nodes for key in node.allocatable if "/" in key or "hugepages-" in key})
     plenty = {name: AMPLE if "/" in name else "100Ti" for name in names}
     return tuple(

@@ -9,9 +9,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from placeproof.errors import Location
+
 Source = Literal["derived", "guessed"]
 
 # As the name of a size, it stands for every extended resource that the node does not list.
+# "nvidia.com/*" stands for those of one vendor, and comes first.
 ANY_DEVICE = "*"
 
 
@@ -33,8 +36,22 @@ class LabelFact:
 
     source: Source = "guessed"
     values: tuple[str, ...] | None = None  # None means any value
+    prefix: str = ""  # every value starts with it
     may_be_absent: bool = False
     fix: str = ""  # it shows the line that would state the label
 
 
 DERIVED_LABEL = LabelFact(source="derived")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A node may have taints that we cannot see, or may never be started at all.
+
+    So the node can break a `never`, but it cannot be what makes a `can` pass.
+    """
+
+    why: str  # a clause such as "its taints depend on the variable spot, which has no value"
+    fix: str
+    at: Location
+    is_about_taints: bool = False

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 
 from placeproof.model import quantity
-from placeproof.model.cluster import POOL, Node
+from placeproof.model.catalog import Machine
+from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
 from placeproof.model.labels import Taint
 
 _PREFIXES = {
@@ -34,6 +36,21 @@ SPOT_LABELS = {
     "node-lifecycle": "spot",  # eksctl's self-managed groups
     "node.kubernetes.io/lifecycle": "spot",
 }
+# Other keys under which a node repeats a label.
+_OLD_KEYS = {
+    OS: "beta.kubernetes.io/os",
+    ARCH: "beta.kubernetes.io/arch",
+    INSTANCE_TYPE: "beta.kubernetes.io/instance-type",
+    ZONE: "failure-domain.beta.kubernetes.io/zone",
+    REGION: "failure-domain.beta.kubernetes.io/region",
+}
+_DISK_ZONE_KEYS = {
+    "eks": "topology.ebs.csi.aws.com/zone",
+    "gke": "topology.gke.io/zone",
+    "aks": "topology.disk.csi.azure.com/zone",
+}
+CURRENT_KEYS = {old: key for key, old in _OLD_KEYS.items()} | dict.fromkeys(_DISK_ZONE_KEYS.values(), ZONE)
+GKE_ARM_TAINT = Taint(ARCH, "arm64", "NoSchedule")
 # A GPU node whose device plugin is down, or that offers its GPUs through DRA, still has one of these.
 _GPU_LABELS = (
     "nvidia.com/gpu.product",
@@ -47,18 +64,13 @@ _OTHER_ACCELERATOR = re.compile(r"google\.com/tpu|aws\.amazon\.com/neuron.*")
 _OTHER_ACCELERATOR_LABELS = (
     "cloud.google.com/gke-tpu-accelerator",
     "karpenter.k8s.aws/instance-accelerator-name",
+    "eks.amazonaws.com/instance-accelerator-name",
 )
 _GPU_RESOURCE = re.compile(r"nvidia\.com/.*|gpu\.intel\.com/.*|.*/gpu")
 
 # Labels whose values depend on the machine or its place, which a hand-written pool need not state.
 # A key may be a glob.
-_EVERY_CLOUD = (
-    *(
-        "node.kubernetes.io/instance-type",
-        "beta.kubernetes.io/instance-type",
-        "topology.kubernetes.io/region",
-    ),
-)
+_EVERY_CLOUD = (INSTANCE_TYPE, "beta.kubernetes.io/instance-type", REGION)
 _UNSTATED = {
     "eks": ("topology.k8s.aws/*", "topology.ebs.csi.aws.com/zone", "eks.amazonaws.com/nodegroup-image"),
     "gke": (
@@ -76,11 +88,9 @@ _KARPENTER_MACHINE = (
     *("karpenter.azure.com/sku-[!g]*", "eks.amazonaws.com/instance-[!ga]*"),
 )
 _KARPENTER_GPU = (
-    *(
-        "karpenter.k8s.aws/instance-gpu-*",
-        "karpenter.azure.com/sku-gpu-*",
-        "eks.amazonaws.com/instance-gpu-*",
-    ),
+    "karpenter.k8s.aws/instance-gpu-*",
+    "karpenter.azure.com/sku-gpu-*",
+    "eks.amazonaws.com/instance-gpu-*",
 )
 
 
@@ -102,9 +112,42 @@ def is_unstated(key: str, unstated: Iterable[str]) -> bool:
 
 
 def recognise(nodes: Iterable[Node]) -> str:
-    keys = {key for node in nodes for key in node.labels}
-    found = (name for name, prefixes in _PREFIXES.items() if any(key.startswith(prefixes) for key in keys))
-    return next(found, "none")
+    """Return the provider whose labels some nodes have."""
+    return of_keys({key for node in nodes for key in node.labels})
+
+
+def of_keys(keys: Collection[str]) -> str:
+    """Return the provider that owns some of these label keys."""
+    for provider, prefixes in _PREFIXES.items():
+        if any(key.startswith(prefixes) for key in keys):
+            return provider
+    return "none"
+
+
+def aliases(provider: str, key: str) -> list[str]:
+    """Return the other keys under which a node repeats a label."""
+    others = [_OLD_KEYS.get(key), _DISK_ZONE_KEYS.get(provider) if key == ZONE else None]
+    return [other for other in others if other]
+
+
+@cache
+def machine_labels(machine: Machine, trait_prefixes: tuple[str, ...]) -> Mapping[str, str]:
+    """Return the labels that a node has because of its machine."""
+    derived = {INSTANCE_TYPE: machine.name, ARCH: machine.arch}
+    derived |= {prefix + name: value for prefix in trait_prefixes for name, value in machine.traits.items()}
+    accelerator = machine.accelerator
+    if machine.cloud == "gke":
+        derived["cloud.google.com/machine-family"] = machine.family
+        if accelerator:
+            key = "gke-accelerator" if machine.has_gpu else "gke-tpu-accelerator"
+            derived[f"cloud.google.com/{key}"] = accelerator.model
+    elif machine.cloud == "aks":
+        derived["kubernetes.azure.com/sku-cpu"] = machine.traits.get("sku-cpu", "")
+        derived["kubernetes.azure.com/sku-memory"] = machine.traits.get("sku-memory", "")
+        if accelerator:
+            vendor = accelerator.resource.partition(".")[0]
+            derived |= {"accelerator": vendor, "kubernetes.azure.com/accelerator": vendor}
+    return {key: value for key, value in derived.items() if value}
 
 
 def admission(provider: str) -> frozenset[str]:
@@ -150,34 +193,46 @@ def is_accelerator(node: Node) -> bool:
 
 
 def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) -> dict[str, str]:
+    """Return the labels that a provider puts on a pool's nodes."""
     if karpenter:
         return {"karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "spot" if spot else "on-demand"}
-    found: dict[str, str | None] = {}
-    if provider == "eks":
-        found = {
-            "eks.amazonaws.com/nodegroup": pool,
-            "eks.amazonaws.com/capacityType": "SPOT" if spot else "ON_DEMAND",
+    derived = pool_labels(provider, pool) | capacity_labels(provider, spot=spot)
+    if gpu and provider == "gke":
+        derived["cloud.google.com/gke-accelerator"] = "unknown"  # the value is the GPU's model
+    if gpu and provider == "aks":
+        derived |= {"accelerator": "nvidia", "kubernetes.azure.com/accelerator": "nvidia"}
+    return derived
+
+
+def pool_labels(provider: str, pool: str) -> dict[str, str]:
+    """Return the labels in which a provider names a node's pool."""
+    keys = {
+        "eks": ["eks.amazonaws.com/nodegroup"],
+        "gke": ["cloud.google.com/gke-nodepool"],
+        "aks": ["kubernetes.azure.com/agentpool", "agentpool"],
+    }
+    return dict.fromkeys(keys.get(provider, ()), pool)
+
+
+def capacity_labels(provider: str, *, spot: bool) -> dict[str, str]:
+    """Return the labels in which a provider says whether a node is spot."""
+    if spot:
+        by_provider = {
+            "eks": {"eks.amazonaws.com/capacityType": "SPOT"},
+            "gke": {"cloud.google.com/gke-spot": "true", "cloud.google.com/gke-provisioning": "spot"},
+            "aks": {"kubernetes.azure.com/priority": "spot", "kubernetes.azure.com/scalesetpriority": "spot"},
         }
-    elif provider == "gke":
-        found = {
-            "cloud.google.com/gke-nodepool": pool,
-            "cloud.google.com/gke-spot": "true" if spot else None,
-            "cloud.google.com/gke-provisioning": "spot" if spot else "standard",
-            "cloud.google.com/gke-accelerator": "unknown" if gpu else None,  # the value is the GPU's model
+    else:
+        by_provider = {
+            "eks": {"eks.amazonaws.com/capacityType": "ON_DEMAND"},
+            "gke": {"cloud.google.com/gke-provisioning": "standard"},
+            "aks": {"kubernetes.azure.com/priority": "regular"},
         }
-    elif provider == "aks":
-        found = {
-            "kubernetes.azure.com/agentpool": pool,
-            "agentpool": pool,
-            "accelerator": "nvidia" if gpu else None,
-            "kubernetes.azure.com/priority": "spot" if spot else "regular",
-            "kubernetes.azure.com/scalesetpriority": "spot" if spot else None,
-            "kubernetes.azure.com/accelerator": "nvidia" if gpu else None,
-        }
-    return {key: value for key, value in found.items() if value}
+    return by_provider.get(provider, {})
 
 
 def taints(provider: str, *, karpenter: bool, spot: bool, gpu: bool, has_cpu_pool: bool) -> list[Taint]:
+    """Return the taints that a provider puts on a pool's nodes."""
     if provider == "aks" and spot and not karpenter:
         return [Taint("kubernetes.azure.com/scalesetpriority", "spot", "NoSchedule")]
     if provider == "gke" and gpu and has_cpu_pool and not karpenter:

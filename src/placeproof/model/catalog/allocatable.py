@@ -7,10 +7,12 @@ So each size is a range.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
-from placeproof.model.catalog.machine import Machine
+from placeproof.model.catalog.machine import DEVICES, Machine
 
 
 class Range(NamedTuple):
@@ -26,6 +28,41 @@ _MEMORY_STEPS: _Steps = ((4096, 0.25), (8192, 0.2), (16384, 0.1), (131072, 0.06)
 _SHARED_CORE = ("e2-micro", "e2-small", "e2-medium")
 _EVICTION_MIB = 100
 _KERNEL_SHARE = 0.075  # Karpenter's figure, which errs on the safe side
+
+
+@cache
+def ranges(machine: Machine) -> dict[str, Range]:
+    """Return the range of each resource that a machine offers. CPU is in thousandths, and memory in bytes."""
+    memory = memory_mib(machine)
+    sizes = {"cpu": millicores(machine), "memory": Range(memory.least << 20, memory.most << 20)}
+    return sizes | {name: Range(amount, amount) for name, amount in machine.all_devices.items()}
+
+
+def chance_of_fitting(machine: Machine, wanted: Mapping[str, Decimal]) -> int:
+    """Return 2 if a pod's requests are within a machine's lower bounds, 1 if within its upper ones, else 0.
+
+    This picks the machines to ask the scheduler about. It decides nothing.
+    """
+    chance = 2
+    for name, amount in wanted.items():
+        if name not in ("cpu", "memory", *DEVICES):
+            continue
+        least, most = ranges(machine).get(name, Range(0, 0))
+        needed = amount * 1000 if name == "cpu" else amount
+        if needed > most:
+            return 0
+        if needed > least:
+            chance = 1
+    return chance
+
+
+def disk_gib(cloud: str, size: int) -> int:
+    """Return the least ephemeral storage that a boot disk leaves for pods."""
+    # The file system, the operating system and the eviction threshold take their shares.
+    usable = size * 0.85 - 3
+    if cloud == "gke":
+        usable -= min(size * 0.5, size * 0.35 + 6, 100)
+    return max(int(usable), 0)
 
 
 def millicores(machine: Machine) -> Range:

@@ -10,13 +10,13 @@ import csv
 import re
 from importlib import resources
 
-from placeproof.model.catalog.machine import AMD, NEURON, NVIDIA, Accelerator, Machine
+from placeproof.model.catalog.machine import AMD, GAUDI, NEURON, NVIDIA, Accelerator, Machine
 
 _NAME = re.compile(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)[^.]*\..+")
 _RESOURCES = {
     "nvidia": NVIDIA,
     "amd": AMD,
-    "habana": "habana.ai/gaudi",
+    "habana": GAUDI,
     "aws": NEURON,
     "annapurna": NEURON,
     "qualcomm": "qualcomm.com/qaic",

@@ -10,6 +10,12 @@ NVIDIA = "nvidia.com/gpu"
 AMD = "amd.com/gpu"
 NEURON = "aws.amazon.com/neuron"
 TPU = "google.com/tpu"
+GAUDI = "habana.ai/gaudi"
+# The extended resources that the catalog knows. A machine that it lists has no more of them than it says.
+DEVICES = (
+    *(NVIDIA, AMD, NEURON, TPU, GAUDI),
+    *("aws.amazon.com/neuroncore", "qualcomm.com/qaic", "vpc.amazonaws.com/efa"),
+)
 
 
 class Accelerator(NamedTuple):
@@ -28,12 +34,24 @@ class Machine:
     accelerator: Accelerator | None = None
     devices: Mapping[str, int] = field(default_factory=dict)  # other extended resources
     max_pods: int = 110
+    why_unknown: str = ""  # a clause, for a machine whose very name is not known
     # What the cloud's labels say of it, by the last part of their keys: {"instance-family": "g5"}.
     traits: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_known(self) -> bool:
         return self.cpus > 0
+
+    @property
+    def has_gpu(self) -> bool:
+        return self.accelerator is not None and self.accelerator.resource in (NVIDIA, AMD, GAUDI)
+
+    @property
+    def all_devices(self) -> dict[str, int]:
+        """The amount of each extended resource, the accelerator's among them."""
+        if not self.accelerator:
+            return dict(self.devices)
+        return {**self.devices, self.accelerator.resource: self.accelerator.amount}
 
     @property
     def family(self) -> str:

@@ -33,6 +33,7 @@ class Pool(Format):
     resources: dict[Key, Quantity] = Field(default_factory=dict, description="Such as nvidia.com/gpu: 4.")
     labels: dict[Key, Value] = Field(default_factory=dict)
     taints: list[Tainted] = Field(default_factory=list, description='Such as "key=value:NoSchedule".')
+    instance_types: list[Value] = Field(default_factory=list, description="Such as g5.12xlarge.")
     zones: list[Value] = Field(default_factory=list)
     match: Labels | None = Field(default=None, description="A selector: the pool describes those of `nodes`.")
 
@@ -45,8 +46,9 @@ class ClusterFile(Format):
     pools: dict[Annotated[str, AfterValidator(check_name)], Annotated[Pool, OrEmpty]] = Field(
         default_factory=dict
     )
-    nodes: Inputs = Field(None, description="A kind config, a dump or a listing. The pools are added.")
+    nodes: Inputs = Field(None, description="A kind config, dumps, listings, or the code that creates pools.")
     objects: Inputs = Field(None, description="Files with priority classes, quotas, volumes and the like.")
+    variables: Inputs = Field(None, description="For Terraform and ${name} placeholders: maps or files.")
     kubernetes: Version = None
     admission: Words = Field(default_factory=list, description="Plugins on top of the provider's.")
     node_sets: dict[str, Nodes] = Field(default_factory=dict)

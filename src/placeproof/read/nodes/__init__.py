@@ -1,28 +1,40 @@
-"""Clusters from a kind config, a dump, a listing or a Cluster, told apart by content."""
+"""Clusters from a kind config, a dump, a listing, code or a Cluster, told apart by content."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import NOWHERE, Json, as_list, dig, place, spelling
+from placeproof.data import NOWHERE, as_list, dig, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, suggest
-from placeproof.model import providers, versions
+from placeproof.model import catalog, providers, versions
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.notes import Note
 from placeproof.model.objects import group_of
-from placeproof.read import documents, files, objects
+from placeproof.read import files, objects, variables
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.cluster import ClusterFile
 from placeproof.read.ignore import Ignore
 from placeproof.read.intake import Intake
-from placeproof.read.nodes import dump, header, kind_config, listing, overrides, pools
+from placeproof.read.nodes import (
+    building,
+    dump,
+    from_code,
+    guessed,
+    kind_config,
+    listing,
+    overrides,
+    pools,
+    readers,
+    sources,
+)
+from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.sources import format_of
 
-__all__ = ["read_cluster", "read_clusters"]
+__all__ = ["format_of", "read_cluster", "read_clusters"]
 
-# Those that are off by default and need no configuration file, and those that are on anyway.
+# The admission plugins that are off by default and need no configuration file, and those that are on anyway.
 _PLUGINS = (
     *("AlwaysPullImages", "DenyServiceExternalIPs", "ExtendedResourceToleration", "NodeRestriction"),
     *("LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision", "NamespaceExists", "PodNodeSelector"),
@@ -36,17 +48,19 @@ _DEFAULT_PLUGINS = (
 
 
 def read_clusters(parent: Mapping[str, Any], key: str, ignore: Ignore | None = None) -> list[Cluster]:
-    entries, problems, clusters = as_list(parent, key), Problems(), []
+    """Return the clusters that a policy lists under a key."""
+    entries = as_list(parent, key)
     if not entries:
-        raise input_error(
-            place(parent, key), f"{key}: this is empty", "Name a kind config, a dump or a Cluster."
-        )
+        raise input_error(place(parent, key), f"{key}: this is empty", sources.WHAT_TO_NAME)
+    problems = Problems()
+    clusters: list[Cluster] = []
     for index, entry in enumerate(entries):
         with problems.gather():
-            inline = "inline" if len(entries) == 1 else f"inline-{index + 1}"
-            clusters.append(read_cluster(entry, place(entries, index), inline, ignore=ignore))
-            if [cluster.name for cluster in clusters].count(clusters[-1].name) > 1:
+            inline_name = "inline" if len(entries) == 1 else f"inline-{index + 1}"
+            cluster = read_cluster(entry, place(entries, index), inline_name, ignore=ignore)
+            if any(other.name == cluster.name for other in clusters):
                 problems.add(place(entries, index), f"{entry} is listed twice", "Keep one.")
+            clusters.append(cluster)
     problems.check()
     return clusters
 
@@ -54,77 +68,69 @@ def read_clusters(parent: Mapping[str, Any], key: str, ignore: Ignore | None = N
 def read_cluster(
     entry: object, at: Location = NOWHERE, inline_name: str = "inline", *, ignore: Ignore | None = None
 ) -> Cluster:
-    """`entry` is a path, relative to the file of `at`, or the content itself."""
+    """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
     name = entry if isinstance(entry, str) else inline_name
     intake = Intake(ignore)
-    found = _documents(entry, at, intake)
-    at = at if any(at) or not isinstance(entry, str) else Location(str(files.beside(entry, at)), 1)
-    if ours := [document for document in found if _is_cluster_file(document)]:
-        if len(found) > 1:
-            fix = "Put other objects in a file of their own, and name it under objects or nodes."
-            raise input_error(place(ours[0]), "a Cluster must be alone in its file", fix)
-        file = validate(ClusterFile, ours[0], at)
+    documents = sources.documents_of(entry, at, intake, {})
+    if isinstance(entry, str) and not any(at):
+        at = Location(str(files.beside(entry, at)), 1)
+    cluster_files = list(filter(sources.is_cluster_file, documents))
+    if not cluster_files:
+        given = _given(documents, name, at, intake)
+        cluster = _with_pools(given, validate(ClusterFile, {}), Reading(intake))
+    elif len(documents) > 1:
+        fix = "Put other objects in a file of their own, and name it under objects or nodes."
+        raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
+    else:
+        file = validate(ClusterFile, cluster_files[0], at)
         intake.ignore = Ignore(file.ignore, intake.ignore)
         cluster = _described(file, name, intake)
         cluster = replace(cluster, notes=(*cluster.notes, *intake.ignore.unmatched()))
-    else:
-        cluster, _ = overrides.completed(_given(found, name, at, intake), {})
-        cluster = replace(cluster, provider=providers.recognise((*cluster.nodes, *cluster.spare)))
     return _checked(replace(cluster, unread=(*cluster.unread, *intake.unread)))
 
 
-def _documents(entry: object, at: Location, intake: Intake) -> list[Any]:
-    """YAML documents, and a Node for each row of a listing."""
-    if isinstance(entry, dict):
-        return [entry]
-    if not isinstance(entry, str) or not entry:
-        raise input_error(at, "expected a path or a Cluster", "Name a kind config, a dump or a Cluster file.")
-    found: list[Any] = []
-    for path in intake.paths(entry, at):
-        text = files.read_text(path, at)
-        parse = listing.read if listing.is_listing(text) else documents.parse
-        parsed = parse(text, str(path))
-        if not parsed:
-            intake.empty(path, entry, at)
-        found += parsed
-    return found
-
-
-def _is_cluster_file(document: Any) -> bool:
-    if not isinstance(document, dict) or header.is_header(document):
-        return False
-    version = document.get("apiVersion")
-    return document.get("kind") in (None, "Cluster") if version is None else "placeproof" in str(version)
-
-
-def _given(found: list[Any], name: str, at: Location, intake: Intake) -> Cluster:
-    """A kind config, or dumps and listings: nodes taken as they are."""
-    at = place(found[0]) if found and any(place(found[0])) else at
-    if any(isinstance(each, dict) and group_of(each) == kind_config.GROUP for each in found):
-        if len(found) > 1:
-            raise input_error(
-                at, "a kind config must be alone", "To add objects, write a Cluster with nodes and objects."
-            )
-        return kind_config.read(found[0], name)
-    dumped = dump.read(
-        intake.kept(objects.flatten((each for each in found if not isinstance(each, Node)), at)), name, at
-    )
-    return replace(dumped, nodes=(*dumped.nodes, *(each for each in found if isinstance(each, Node))))
+def _given(documents: list[Any], name: str, at: Location, intake: Intake) -> Cluster:
+    """Return the nodes of a kind config, or of dumps and listings. What describes pools is in `others`."""
+    if documents and any(place(documents[0])):
+        at = place(documents[0])
+    if any(isinstance(document, dict) and group_of(document) == kind_config.GROUP for document in documents):
+        if len(documents) > 1:
+            fix = "To add objects, write a Cluster with nodes and objects."
+            raise input_error(at, "a kind config must be alone", fix)
+        return kind_config.read(documents[0], name)
+    listed_nodes = []
+    code = []
+    items = []
+    for document in documents:
+        if isinstance(document, Node):
+            listed_nodes.append(document)
+        elif readers.reader_of(document) and "apiVersion" not in document:
+            code.append(document)
+        else:
+            items.append(document)
+    dumped = dump.read(intake.kept(objects.flatten(items, at)), name, at)
+    return replace(dumped, nodes=(*dumped.nodes, *listed_nodes), others=(*dumped.others, *code))
 
 
 def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
+    """Return the cluster of a Cluster file."""
+    values = variables.read(file.raw)
     entries = as_list(file.raw, "nodes")
-    found = [
-        each
+    documents = [
+        document
         for index, entry in enumerate(entries)
-        for each in _documents(entry, place(entries, index), intake)
+        for document in sources.documents_of(entry, place(entries, index), intake, values)
     ]
-    if any(map(_is_cluster_file, found)):
+    if any(map(sources.is_cluster_file, documents)):
         raise input_error(
-            file.at("nodes"), "nodes cannot name another Cluster", "Name a kind config or a dump."
+            file.at("nodes"), "nodes cannot name another Cluster", "Name the files that it names."
         )
-    base = _given(found, name, file.at("nodes"), intake)
-    extra = dump.read(intake.objects(file.raw, "objects"), name, file.at("objects"))
+    base = _given(documents, name, file.at("nodes"), intake)
+    extra = dump.read(
+        [variables.fill(item, values) for item in intake.objects(file.raw, "objects")],
+        name,
+        file.at("objects"),
+    )
     version = base.kubernetes or extra.kubernetes
     notes = (*base.notes, *extra.notes)
     if file.kubernetes is not None:
@@ -139,52 +145,84 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         others=(*base.others, *extra.others),
         running=(*base.running, *extra.running),
         pending=(*base.pending, *extra.pending),
-        node_pools=(*base.node_pools, *extra.node_pools),
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
         notes=notes,
     )
-    given, new = overrides.completed(both, file.pools)
-    others = (*given.nodes, *given.spare)
-    provider = file.provider or providers.recognise(others)
+    return _with_pools(both, file, Reading(intake, variables=values))
+
+
+def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluster:
+    """Add the pools that code describes, and then the hand-written ones."""
+    provider = file.provider or providers.recognise(cluster.nodes)
+    code = readers.read_pools(filter(readers.reader_of, cluster.others), replace(reading, provider=provider))
+    if provider == "none" and not file.provider:
+        provider = _provider_of(code, file)
+    names = {spec.name for spec in code.specs}
+    cluster = replace(
+        from_code.with_pool_names(cluster, code.specs),
+        provider=provider,
+        mutators=(*cluster.mutators, *code.objects),
+        others=tuple(item for item in cluster.others if not readers.reader_of(item)),
+        kubernetes=cluster.kubernetes or code.kubernetes,
+        is_from_code=_is_from_code(cluster, code, file),
+    )
+    cluster, new = overrides.completed(cluster, file.pools, names)
+    # An entry that gives a size says what a pool's nodes are like, and so stands in for a NodePool.
+    sized = {name for name, pool in file.pools.items() if pool.model_fields_set & {"cpu", "memory"}}
+    dumped = [node for node in cluster.nodes if not node.worker and node.pool not in sized]
+    cluster = replace(cluster, possible=tuple(guessed.of_missing_node_pools(dumped, names)))
+    cluster = from_code.add_pools(cluster, code, file.pools)
+    # The machines that a pool could start say nothing of what a hand-written pool runs on.
+    others = tuple(node for node in (*cluster.nodes, *cluster.spare) if node.spec not in cluster.open_pools)
     running, spare = pools.build(file, new, provider, others)
-    return replace(given, nodes=(*given.nodes, *running), spare=(*given.spare, *spare), provider=provider)
+    missing = (note for name, note in code.missing.items() if name not in {*cluster.pools, *new})
+    return replace(
+        cluster,
+        nodes=(*cluster.nodes, *running),
+        spare=(*cluster.spare, *spare),
+        possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
+        notes=(*cluster.notes, *missing),
+    )
+
+
+def _provider_of(code: Pools, file: ClusterFile) -> str:
+    clouds = [spec.cloud for spec in code.specs if not spec.cloud_is_assumed]
+    clouds += (catalog.cloud_of(name) for pool in file.pools.values() for name in pool.instance_types)
+    return next((cloud for cloud in clouds if cloud != "none"), "none")
+
+
+def _is_from_code(cluster: Cluster, code: Pools, file: ClusterFile) -> bool:
+    """Return whether no file says which nodes are running. A NodePool's entry does, with its count."""
+    unstated = (spec for spec in code.specs if spec.noun != "NodePool" or spec.name not in file.pools)
+    return not cluster.nodes and any(unstated)
 
 
 def _checked(cluster: Cluster) -> Cluster:
-    problems, nodes = Problems(), (*cluster.nodes, *cluster.spare)
+    """Refuse a cluster that cannot be run, and add what follows from its provider and its nodes."""
+    problems = Problems()
+    nodes = (*cluster.nodes, *cluster.spare)
     if not nodes:
-        fix = "Give pools, a kind config, or the output of kubectl get nodes -o yaml."
+        fix = "Give pools, the code that creates them, or the output of kubectl get nodes -o yaml."
         problems.add(cluster.at, f"the cluster {cluster.name} has no node", fix)
-    pools.check_node_count(len(nodes), cluster.at)
-    seen: Counter[str] = Counter()
+        problems.found += (note.problem for note in cluster.all_notes if note.severity == "unproven")
+    guessed.check_node_count(len(nodes), cluster.at)
+    seen = set()
     for node in nodes:
-        seen[node.name] += 1
-        if seen[node.name] > 1:
+        if node.name in seen:
             problems.add(
                 node.at, f"there are two nodes named {node.name!r}", "Remove one, or rename its pool."
             )
+        seen.add(node.name)
     for plugin in sorted(cluster.admission - {*_PLUGINS, *_DEFAULT_PLUGINS}):
-        problems.add(
-            cluster.at, f"the admission plugin {plugin!r} cannot be turned on", suggest(plugin, _PLUGINS)
-        )
+        cause = f"the admission plugin {plugin!r} cannot be turned on"
+        problems.add(cluster.at, cause, suggest(plugin, _PLUGINS))
     problems.check()
-    running: list[Json] = [
-        pod for pod in cluster.running if str(dig(pod, "spec", "nodeName")) in cluster.by_name
-    ]
+    running = tuple(pod for pod in cluster.running if str(dig(pod, "spec", "nodeName")) in cluster.by_name)
+    notes = [*cluster.notes, *listing.notes(cluster.nodes)]
     lost = len(cluster.running) - len(running)
-    return replace(
-        cluster,
-        running=tuple(running),
-        admission=(cluster.admission | providers.admission(cluster.provider)) - set(_DEFAULT_PLUGINS),
-        notes=(
-            *cluster.notes,
-            *listing.notes(cluster.nodes),
-            *(
-                [Note("lost-pods", f"left out: {counted(lost, 'pod')} on nodes not in the dump")]
-                if lost
-                else []
-            ),
-        ),
-    )
+    if lost:
+        notes.append(Note("lost-pods", f"left out: {counted(lost, 'pod')} on nodes not in the dump"))
+    admission = (cluster.admission | providers.admission(cluster.provider)) - set(_DEFAULT_PLUGINS)
+    return replace(cluster, running=running, admission=admission, notes=tuple(notes))

@@ -17,7 +17,7 @@ from placeproof.read.nodes import guessed, header, karpenter
 
 
 def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
-    """Sort the objects of a cluster's files by what they are."""
+    """Sort the objects of a cluster's files by what they are. Those that describe pools go in `others`."""
     items = list(items)
     problems = Problems()
     version = None
@@ -36,9 +36,11 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
     pods = [item for item in pod_makers if item["kind"] == "Pod"]
     # A dumped controller's pods are in the dump themselves.
     controllers = [item for item in pod_makers if item["kind"] != "Pod" and not is_dumped(item)]
+    pool_makers = [item for item in node_makers if item["kind"] != "Node"]
     for item in node_makers:
-        with problems.gather():
-            nodes += [node(item)] if item["kind"] == "Node" else []
+        if item["kind"] == "Node":
+            with problems.gather():
+                nodes.append(node(item))
     for item in (*pods, *applied):
         with problems.gather():
             name_of(item)
@@ -50,39 +52,37 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
     if not version:
         version, doubts = header.of_kubelets(node_makers)
         notes += doubts
-    unread_makers = [
-        item for item in node_makers if item["kind"] != "Node" and not karpenter.is_node_pool(item)
-    ]
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
     if pending:
-        notes.append(
-            Note("pending-pods", f"{counted(len(pending), 'pending pod')} in the dump will not be placed")
-        )
+        text = f"{counted(len(pending), 'pending pod')} in the dump will not be placed"
+        notes.append(Note("pending-pods", text))
     return Cluster(
         name=name,
         at=at,
         nodes=tuple(_with_startup_taints(nodes, node_makers)),
         objects=tuple(applied),
         mutators=tuple(mutators),
-        others=(*controllers, *unread_makers, *(item for rest in roles.values() for item in rest)),
+        others=(*controllers, *pool_makers, *(item for rest in roles.values() for item in rest)),
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
-        node_pools=tuple(filter(karpenter.is_node_pool, node_makers)),
         kubernetes=version,
         notes=tuple(notes),
     )
 
 
 def node(item: Json) -> Node:
-    name, given = name_of(item), mapping(item, "metadata", "labels")
+    """Return the node that a Node object describes."""
+    name = name_of(item)
+    given = mapping(item, "metadata", "labels")
     with located(place(item)):
         check_name(name)
     labels = {}
     for key, value in given.items():
         with located(place(given, key)):
             labels[check_key(key)] = "" if value is None else check_value(spelling(given, key))
-    taints, listed = [], as_list(mapping(item, "spec"), "taints")
+    taints = []
+    listed = as_list(mapping(item, "spec"), "taints")
     for index, taint in enumerate(listed):
         with located(place(listed, index)):
             taints.append(parse_taint(taint))
@@ -107,6 +107,7 @@ def node(item: Json) -> Node:
         taints=tuple(taints),
         cordoned=dig(item, "spec", "unschedulable") is True,
         at=place(item),
+        origins={taint: place(listed, index) for index, taint in enumerate(taints)},
     )
 
 

@@ -5,18 +5,45 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from placeproof import limits
+from placeproof.errors import Location, input_error
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import ARCH, ZONE, Node, PossibleNode
 from placeproof.model.facts import ANY_DEVICE, DERIVED_LABEL, LabelFact, SizeFact
 from placeproof.read.formats.cluster import Pool
 
+DEFAULT_SIZES = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "100Gi"}
+DEFAULT_ZONE = "zone-a"
 # The smallest node that teams commonly run pods on. `can` may count on this much.
-_LEAST = {"cpu": "2", "memory": "4Gi", "ephemeral-storage": "10Gi"}
+LEAST_SIZES = {"cpu": "2", "memory": "4Gi", "ephemeral-storage": "10Gi"}
 # No node is smaller, so a lower figure has lost its unit or has the wrong one.
 _PLAUSIBLE = {"cpu": "250m", "memory": "256Mi", "ephemeral-storage": "256Mi"}
 _SAMPLES = {"cpu": "32", "memory": "128Gi", "ephemeral-storage": "500Gi"}
 _CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _PROVISIONERS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
+
+
+def check_node_count(count: int, at: Location) -> None:
+    if count > limits.NODES:
+        cause = f"the cluster has {count:,} nodes, over the limit of {limits.NODES:,}"
+        raise input_error(at, cause, "Use fewer: for rules, one node stands for all that are like it.")
+
+
+def size_fix(pool: str, resource: str) -> str:
+    return f"State it: {_size_line(pool, resource)}"
+
+
+def devices_fix(pool: str) -> str:
+    return f"State its devices, or that it has none: pools: {{{pool}: {{resources: {{}}}}}}"
+
+
+def label_fix(pool: str, key: str) -> str:
+    shown = "KEY" if "*" in key else key
+    return f"State it: pools: {{{pool}: {{labels: {{{shown}: VALUE}}}}}}"
+
+
+def zones_fix(pool: str) -> str:
+    return f"State it: pools: {{{pool}: {{zones: [ZONE]}}}}. For nodes with no zone label, write zones: []."
 
 
 def pool_sizes(name: str, pool: Pool, how: str = "") -> dict[str, SizeFact]:
@@ -26,17 +53,16 @@ def pool_sizes(name: str, pool: Pool, how: str = "") -> dict[str, SizeFact]:
     """
     stated = stated_sizes(pool)
     defaults = {
-        resource: SizeFact(least=least, fix=f"{how}State it: {_size_line(name, resource)}", is_default=True)
-        for resource, least in _LEAST.items()
+        resource: SizeFact(least=least, fix=how + size_fix(name, resource), is_default=True)
+        for resource, least in LEAST_SIZES.items()
         if resource not in stated
     }
     return defaults | implausible_sizes(name, pool)
 
 
 def stated_sizes(pool: Pool) -> dict[str, str]:
-    return {
-        key: getattr(pool, key) for key in ("cpu", "memory") if key in pool.model_fields_set
-    } | pool.resources
+    stated = {key: getattr(pool, key) for key in ("cpu", "memory") if key in pool.model_fields_set}
+    return stated | pool.resources
 
 
 def implausible_sizes(name: str, pool: Pool) -> dict[str, SizeFact]:
@@ -61,14 +87,9 @@ def pool_labels(
     gpu = providers.offers_gpu(pool.resources)
     facts = dict.fromkeys(derived, DERIVED_LABEL)
     for key, always in providers.unstated_labels(provider, karpenter=karpenter, gpu=gpu).items():
-        shown = "KEY" if "*" in key else key
-        fix = f"State it: pools: {{{name}: {{labels: {{{shown}: VALUE}}}}}}"
-        facts[key] = LabelFact(may_be_absent=not always, fix=fix)
+        facts[key] = LabelFact(may_be_absent=not always, fix=label_fix(name, key))
     if "zones" not in pool.model_fields_set:
-        fix = (
-            f"State it: pools: {{{name}: {{zones: [ZONE]}}}}. For nodes with no zone label, write zones: []."
-        )
-        facts[ZONE] = LabelFact(may_be_absent=provider == "none", fix=fix)
+        facts[ZONE] = LabelFact(may_be_absent=provider == "none", fix=zones_fix(name))
     # Where every other node is amd64, or the pools are all written by hand, silence means amd64.
     if any(node.labels.get(ARCH, "amd64") != "amd64" for node in others):
         fix = f"State it: pools: {{{name}: {{labels: {{{ARCH}: amd64}}}}}}"
@@ -106,7 +127,7 @@ def of_missing_node_pools(nodes: Sequence[Node], known: Iterable[str]) -> list[P
 
 def _any_machine(model: Node, fix: str) -> Iterator[Node]:
     """Yield a spot and an on-demand node, each with and without a GPU, of any size and in any zone."""
-    sizes = dict.fromkeys((*_LEAST, ANY_DEVICE), SizeFact(fix=fix))
+    sizes = dict.fromkeys((*LEAST_SIZES, ANY_DEVICE), SizeFact(fix=fix))
     unstated = providers.unstated_labels(providers.recognise([model]), karpenter=True, gpu=True)
     chosen = (*(key for key in model.labels if providers.is_unstated(key, unstated)), *unstated, ZONE, ARCH)
     facts = dict.fromkeys(chosen, LabelFact(may_be_absent=True, fix=fix))

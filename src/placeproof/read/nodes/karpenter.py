@@ -1,201 +1,229 @@
-"""The nodes that a Karpenter NodePool could start."""
+"""Karpenter's NodePools, on AWS, on EKS Auto Mode and on Azure."""
 
 from __future__ import annotations
 
 import itertools
 import math
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from placeproof.data import Json, as_list, dig, mapping, place, spelling
+from placeproof.data import Json, as_list, copy, dig, mapping, place
 from placeproof.errors import Location, input_error, listed, located, suggest
-from placeproof.model import providers, quantity
-from placeproof.model.cluster import HOSTNAME, ZONE, Node
-from placeproof.model.labels import Requirement, Taint, check_key, check_name, check_value, parse_taint
-from placeproof.model.notes import Note
+from placeproof.model import catalog, providers, quantity
+from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
-from placeproof.read.formats.cluster import Pool
-from placeproof.read.nodes import pools
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.read.nodes import choosing, guessed
+from placeproof.read.nodes.draft import Draft, Pools, Reading, entry, unknown_in
 
 NAME = "karpenter.sh/nodepool"
-_CAPACITY, _ARCH, _OS = "karpenter.sh/capacity-type", "kubernetes.io/arch", "kubernetes.io/os"
-_REGION = "topology.kubernetes.io/region"
-_OLD_NAMES = {f"beta.{_ARCH}": _ARCH, f"beta.{_OS}": _OS, "failure-domain.beta.kubernetes.io/zone": ZONE}
+CAPACITY = "karpenter.sh/capacity-type"
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
-# These choose a machine, and one size stands for them all. A GPU's model is not one of them: pods select it.
-_MACHINE = re.compile(r".*/(instance|sku)-(?!gpu-name).*")
-_WELL_KNOWN = re.compile(
-    r"(node\.kubernetes\.io|karpenter\.k8s\.aws|karpenter\.azure\.com|eks\.amazonaws\.com)/(instance|sku)-.*"
+_AWS = "karpenter.k8s.aws"
+_AUTO_MODE = "eks.amazonaws.com"
+_AZURE = "karpenter.azure.com"
+# A provider's API group is also the prefix of its labels.
+_GROUPS = {"EC2NodeClass": _AWS, "NodeClass": _AUTO_MODE, "AKSNodeClass": _AZURE}
+_CLOUDS = {_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}
+# The well-known labels that the catalog does not decide. Karpenter sets them to suit a pod.
+_OPEN_ON_AWS = (
+    *("instance-tenancy", "nitro-sandbox", "capacity-reservation-*", "placement-group-*"),
+    *("instance-nitro-enclaves-supported", "instance-pods"),
 )
-
-
-@dataclass(frozen=True)
-class NodePool:
-    name: str
-    requirements: tuple[Requirement, ...]  # the template's labels among them
-    taints: tuple[Taint, ...]
-    at: Location
-
-    def allows(self, key: str, value: str) -> bool:
-        return all(each.matches({key: value}) for each in self.requirements if each.key == key)
-
-    def choices(self) -> dict[str, list[str]]:
-        """The values of each label whose values are listed."""
-        return {key: [*values] for key, operator, values in self.requirements if operator == "In"}
+_OPEN = {
+    _AWS: ("topology.k8s.aws/zone-id", *(f"{_AWS}/{name}" for name in _OPEN_ON_AWS)),
+    _AUTO_MODE: ("topology.k8s.aws/zone-id", *(f"{_AUTO_MODE}/{name}" for name in _OPEN_ON_AWS)),
+    _AZURE: (
+        *(f"{_AZURE}/sku-{name}" for name in ("networking-*", "storage-ephemeralos-*", "encryptionathost-*")),
+        *(f"kubernetes.azure.com/{name}" for name in ("mode", "os-sku", "cluster", "fips_enabled")),
+    ),
+}
 
 
 def is_node_pool(item: Json) -> bool:
-    return item["kind"] == "NodePool" and group_of(item) == "karpenter.sh"
+    return item.get("kind") == "NodePool" and group_of(item) == "karpenter.sh"
 
 
-def read(item: Json) -> NodePool:
-    name, spec = name_of(item), mapping(item, "spec", "template", "spec")
-    if not isinstance(dig(item, "spec", "template"), dict):
+def read(item: Json, reading: Reading) -> Pools:
+    name = name_of(item)
+    template = entry(item, "spec", "template")
+    if not isinstance(template, dict) and not unknown_in(template):
         raise input_error(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
+    spec = entry(template, "spec")
+    draft = Draft(name, place(item), "none", "NodePool")
+    if unknown := unknown_in(name):
+        raise input_error(place(item), f"this NodePool's name depends on {unknown.source}", unknown.fix)
     with located(place(item)):
-        requirements = [Requirement(NAME, "In", (check_value(check_name(name)),))]
-    labels = mapping(item, "spec", "template", "metadata", "labels")
-    for key, value in labels.items():
-        with located(place(labels, key)):
-            text = "" if value is None else check_value(spelling(labels, key))
-            requirements.append(Requirement(check_key(key), "In", (text,)))
-    # Karpenter puts this label on its nodes, and it tells which cloud they are in.
-    group, kind, node_class = (dig(spec, "nodeClassRef", key) for key in ("group", "kind", "name"))
-    if group and kind and node_class:
-        with located(place(spec, "nodeClassRef")):
-            key = check_key(f"{group}/{kind}".lower())
-            requirements.append(Requirement(key, "In", (check_value(str(node_class)),)))
-    taints = []
-    for index, entry in enumerate(given := as_list(spec, "requirements")):
-        with located(place(given, index)):
-            requirements.append(_requirement(entry, place(given, index)))
-    for index, entry in enumerate(given := as_list(spec, "taints")):
-        with located(place(given, index)):
-            taints.append(parse_taint(entry))
-    return NodePool(name, tuple(requirements), tuple(taints), place(item))
+        draft.labels[NAME] = check_value(check_name(name))
+    draft.add_labels(entry(template, "metadata", "labels"), place(mapping(template, "metadata"), "labels"))
+    draft.add_taints(entry(spec, "taints"), place(spec, "taints"))
+    requirements = list(_requirements(spec, draft))
+    group = _group(spec, requirements, reading.provider)
+    draft.cloud = _CLOUDS.get(group or _AWS, "none")
+    _add_node_class(spec, group, draft)
+    pool = _with_choices(draft, requirements, group or _AWS)
+    pool = replace(pool, cloud_is_assumed=not group)
+    return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
 
 
-def _requirement(entry: object, at: Location) -> Requirement:
-    if not isinstance(entry, dict) or not isinstance(entry.get("key"), str):
+def _requirements(spec: Any, draft: Draft) -> Iterator[Requirement]:
+    """Yield the requirements. One that is unknown is left open, and the pool's nodes are then in doubt."""
+    given = entry(spec, "requirements", default=[])
+    entries = given if isinstance(given, list) else [given]
+    for index, item in enumerate(entries):
+        at = place(entries, index) if entries is given else place(spec, "requirements")
+        unknown = unknown_in(item)
+        if not unknown:
+            with located(at):
+                requirement = _requirement(item, at)
+            draft.origins.setdefault(requirement.key, at)
+            yield requirement
+            continue
+        key = dig(item, "key")
+        if not isinstance(key, str) or unknown_in(key):
+            draft.doubt("its requirements depend", unknown, at)
+            draft.add_unknown_labels(unknown, at)
+        elif providers.CURRENT_KEYS.get(key, key) == ZONE:
+            why = draft.note_unknown("its zones depend", unknown, at)
+            draft.label_facts[ZONE] = LabelFact(fix=f"That is because {why}. {guessed.zones_fix(draft.name)}")
+        else:
+            draft.doubt(f"its requirement on {key} depends", unknown, at)
+            if not key.startswith(tuple(_CLOUDS)):
+                yield choosing.by_current_key(Requirement(key, "Exists"))
+
+
+def _requirement(item: object, at: Location) -> Requirement:
+    if not isinstance(item, dict) or not isinstance(item.get("key"), str):
         raise input_error(at, "this is not a requirement", "Give it a key, an operator and values.")
-    if (operator := str(entry.get("operator"))) not in _OPERATORS:
+    operator = str(item.get("operator"))
+    if operator not in _OPERATORS:
         raise input_error(at, f"unknown operator {operator!r}", suggest(operator, _OPERATORS))
-    if not all(isinstance(value, str) for value in as_list(entry, "values")):
+    if not all(isinstance(value, str) for value in as_list(item, "values")):
         raise input_error(at, "a requirement's values are text", "Quote true and numbers.")
-    values = tuple(map(check_value, as_list(entry, "values")))
-    if operator in ("Gte", "Lte"):
-        step = -1 if operator == "Gte" else 1
-        operator, values = operator[:2], tuple(str(int(each) + step) for each in values if each.isdecimal())
-    return Requirement(_OLD_NAMES.get(entry["key"]) or check_key(entry["key"]), operator, values)
+    values = tuple(map(check_value, as_list(item, "values")))
+    if operator.startswith(("Gt", "Lt")):
+        if len(values) != 1 or not values[0].isdecimal():
+            raise input_error(at, f"{operator} needs one whole number", 'Write values: ["4"].')
+        step = {"Gte": -1, "Lte": 1}.get(operator, 0)
+        values = (str(int(values[0]) + step),)
+        operator = operator[:2]
+    return choosing.by_current_key(Requirement(check_key(item["key"]), operator, values))
 
 
-def nodes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> list[Node]:
-    """One for each combination that the NodePool allows. The caller gives them their names."""
-    model = _largest(found, others)
-    if model is None and pool is None:
-        cause = f"the NodePool {found.name!r} has no node, so the size of its nodes is unknown"
-        size = f"pools: {{{found.name}: {{cpu: 16, memory: 64Gi}}}}"
-        raise input_error(
-            found.at, cause, f"Name this file under a Cluster's nodes, and add {size} beside it."
-        )
-    axes = _axes(found, pool, model, others)
-    pools.check_node_count(math.prod(map(len, axes.values())), found.at)
-    pinned = (Requirement(key, "In", (value,)) for key, value in (pool.labels if pool else {}).items())
-    base = Node(
-        name=found.name,
-        pool=model.pool if model else found.name,
-        labels={},
-        allocatable=model.allocatable if model else pools.size(Pool()),
-        taints=found.taints,
-        unknown=model.unknown - {"taints"} if model else frozenset(),
-        label_constraints=(*found.requirements, *pinned),
-        at=found.at,
+def _group(spec: Any, requirements: list[Requirement], provider: str) -> str:
+    """Return the API group of the NodePool's provider, or "" if nothing tells."""
+    reference = mapping(spec, "nodeClassRef")
+    written = reference.get("group") or group_of(reference) or _GROUPS.get(str(reference.get("kind")))
+    if isinstance(written, str) and written:
+        return written
+    for key, _, values in requirements:
+        prefix = key.partition("/")[0]
+        if prefix in _CLOUDS and key.startswith((f"{prefix}/instance-", f"{prefix}/sku-")):
+            return prefix
+        if key == INSTANCE_TYPE and values and provider == "none":
+            provider = catalog.cloud_of(values[0])
+    return {"eks": _AWS, "aks": _AZURE, "gke": "karpenter.k8s.gcp"}.get(provider, "")
+
+
+def _add_node_class(spec: Any, group: str, draft: Draft) -> None:
+    reference = mapping(spec, "nodeClassRef")
+    kind = reference.get("kind")
+    if group and isinstance(kind, str) and reference.get("name"):
+        with located(place(reference)):
+            draft.add_provider_labels({check_key(f"{group}/{kind}".lower()): reference["name"]})
+    if group == _AUTO_MODE:
+        draft.labels[f"{_AUTO_MODE}/compute-type"] = "auto"
+
+
+def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
+    """Return the pool with every machine, zone and listed value that its requirements allow."""
+    known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_facts}
+    fixed = (choosing.by_current_key(Requirement(key, "In", (value,))) for key, value in known_labels.items())
+    spec = draft.spec(suits_pods=True, trait_prefixes=(f"{group}/",), requirements=(*fixed, *requirements))
+    machine_keys = choosing.machine_keys(spec.cloud, spec.trait_prefixes)
+    axes = {CAPACITY: ["on-demand", "spot"], OS: ["linux"]}
+    if spec.cloud != "aks":
+        axes[CAPACITY].append("reserved")
+    for key, operator, values in spec.requirements:
+        if operator == "In" and key not in machine_keys:
+            axes[key] = list(dict.fromkeys(values))
+    axes = {key: allowed_values(spec, key, values) for key, values in axes.items()}
+    zones = axes.pop(ZONE, None)
+    guessed.check_node_count(math.prod(map(len, axes.values())), spec.at)
+    variants = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+    own_keys = [rule.key for rule in requirements if rule.operator != "DoesNotExist"]
+    well_known = [REGION, *_OPEN.get(group, (f"{group}/instance-*",))]
+    guesses = {
+        key: LabelFact(may_be_absent=key != REGION, fix=guessed.label_fix(spec.name, key))
+        for key in well_known
+        if key not in axes
+    }
+    listed_machines = catalog.machines(spec.cloud) if spec.cloud in catalog.CLOUDS else ()
+    return replace(
+        spec,
+        machines=(*listed_machines, *choosing.unlisted_machines(spec, spec.requirements)),
+        variants=tuple(variant | _priority(spec.cloud, variant[CAPACITY]) for variant in variants),
+        zones=tuple(zones) if zones else None,
+        open_keys=(INSTANCE_TYPE, *well_known, *own_keys, *([] if zones else [ZONE])),
+        label_facts=guesses | dict(spec.label_facts),
     )
-    made = []
-    for values in itertools.product(*axes.values()):
-        chosen = dict(zip(axes, values, strict=True))
-        labels = _inherited(found, model, chosen[ZONE]) | chosen
-        node = replace(base, labels=labels | {f"beta.{key}": labels[key] for key in (_OS, _ARCH)})
-        made.append(pools.described(node, pool) if pool else node)
-    return made
 
 
-def notes(found: NodePool, pool: Pool | None, others: Sequence[Node]) -> Iterator[Note]:
-    """What Karpenter would choose to suit the pod, and so could differ."""
-    fixed = {key for key, values in found.choices().items() if len(values) == 1 or not _is_machine(key)}
-    keys = {each.key for each in found.requirements if each.operator != "DoesNotExist"}
-    if open_keys := sorted(keys - fixed - {_CAPACITY, _ARCH, _OS, ZONE}):
-        yield Note(
-            "open-labels",
-            f"the NodePool {found.name} has only the values that pods ask for, of: {listed(open_keys)}",
-        )
-    sized = pool and pool.model_fields_set & {"cpu", "memory", "resources"}
-    if not sized and (model := _largest(found, others)):
-        advice = "if it can start larger nodes, size its pool in a Cluster"
-        yield Note("guessed-size", f"the NodePool {found.name} is sized like {model.name}; {advice}")
+def allowed_values(spec: PoolSpec, key: str, values: list[str]) -> list[str]:
+    """Return those of a label's values that a NodePool allows. There must be one."""
+    allowed = [value for value in values if spec.allows(key, value)]
+    if not allowed:
+        cause = f"the NodePool {spec.name!r} allows none of these values of {key}: {listed(values)}"
+        zones = f", or list its zones under pools.{spec.name}" if key == ZONE else ""
+        raise input_error(spec.origins.get(key, spec.at), cause, f"Correct its requirements{zones}.")
+    return allowed
 
 
-def _largest(found: NodePool, others: Sequence[Node]) -> Node | None:
-    return max((node for node in others if node.labels.get(NAME) == found.name), key=_bulk, default=None)
+def _priority(cloud: str, capacity: str) -> dict[str, str]:
+    """On Azure, Karpenter also sets the labels of AKS's own pools."""
+    keys = (
+        ("kubernetes.azure.com/priority", "kubernetes.azure.com/scalesetpriority") if cloud == "aks" else ()
+    )
+    return dict.fromkeys(keys, "spot" if capacity == "spot" else "regular")
 
 
-def is_open(key: str, node: Node) -> bool:
-    """Whether Karpenter would set this label to suit a pod."""
-    if key in (_CAPACITY, _ARCH, _OS, ZONE):  # the pool already has a node for each of these
-        return False
-    if any(each.key == key for each in node.label_constraints or ()):
-        return True
-    return bool(_WELL_KNOWN.fullmatch(key)) and ("-gpu-" not in key or providers.is_gpu(node))
+def _with_limits(spec: PoolSpec, given: Json) -> PoolSpec:
+    limits = {name: str(size) for name, size in given.items() if not unknown_in(size)}
+    doubts = []
+    for name, size in limits.items():
+        with located(place(given, name)):
+            is_zero = not quantity.parse(size)
+        if is_zero and name in ("cpu", "memory", "nodes"):
+            why = f"its limit on {name} is 0, so it starts no new node"
+            doubts.append(Doubt(why, "Raise the limit, or remove the NodePool.", place(given, name)))
+    return replace(spec, limits=limits, doubts=(*spec.doubts, *doubts))
 
 
-def _is_machine(key: str) -> bool:
-    return _MACHINE.fullmatch(key) is not None
-
-
-def _axes(
-    found: NodePool, pool: Pool | None, model: Node | None, others: Sequence[Node]
-) -> dict[str, list[str]]:
-    usual = {
-        _CAPACITY: ["on-demand", "spot", "reserved"],
-        ZONE: _values(others, ZONE) or ["zone-a"],
-        _ARCH: ["amd64", "arm64"],
-        _OS: ["linux"],
-    }
-    if len(regions := _values(others, _REGION)) == 1:
-        usual[_REGION] = regions
-    axes = {}
-    for key, values in (
-        usual | found.choices() | ({ZONE: pool.zones} if pool and pool.zones else {})
-    ).items():
-        if not (allowed := [value for value in dict.fromkeys(values) if found.allows(key, value)]):
-            cause = f"the NodePool {found.name!r} allows none of these values of {key}: {listed(values)}"
-            zones = f", or list its zones under pools.{found.name}" if key == ZONE else ""
-            raise input_error(found.at, cause, f"Correct its requirements{zones}.")
-        if _is_machine(key):
-            allowed = [model.labels[key]] if model and model.labels.get(key) in allowed else allowed[:1]
-        axes[key] = allowed
-    return axes
-
-
-def _inherited(found: NodePool, model: Node | None, zone: str) -> dict[str, str]:
-    """What the cloud and the add-ons put on a running node, they would put on the next."""
-    if model is None:
-        return {}
-    old_zone = model.labels.get(ZONE)
-    return {
-        key: zone if value == old_zone else value  # storage drivers repeat the zone under their own keys
-        for key, value in model.labels.items()
-        if key not in (HOSTNAME, *providers.SPOT_LABELS)
-        and found.allows(key, value)
-        and (zone == old_zone or not key.endswith("/zone-id"))
-    }
-
-
-def _values(others: Iterable[Node], key: str) -> list[str]:
-    return sorted({node.labels[key] for node in others if key in node.labels})
-
-
-def _bulk(node: Node) -> tuple[object, ...]:
-    sizes = (quantity.amount(node.allocatable.get(key)) for key in ("nvidia.com/gpu", "cpu", "memory"))
-    return providers.offers_gpu(node.allocatable), *sizes, node.name
+def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
+    """Return the NodePools that are built into EKS Auto Mode: general-purpose and system."""
+    pools = Pools()
+    for name in ("general-purpose", "system"):
+        unknown = unknown_in(names)
+        if not unknown and name not in (names if isinstance(names, list) else ()):
+            continue
+        requirements = [
+            {"key": CAPACITY, "operator": "In", "values": ["on-demand"]},
+            {"key": f"{_AUTO_MODE}/instance-category", "operator": "In", "values": ["c", "m", "r"]},
+            {"key": f"{_AUTO_MODE}/instance-generation", "operator": "Gt", "values": ["4"]},
+        ]
+        spec: Json = {"nodeClassRef": {"group": _AUTO_MODE, "kind": "NodeClass", "name": "default"}}
+        if name == "system":
+            spec["taints"] = ["CriticalAddonsOnly:NoSchedule"]
+        else:
+            requirements.append({"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]})
+        spec["requirements"] = requirements
+        item = {"kind": "NodePool", "metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
+        built_in = read(copy(item, at=at._replace(note="EKS Auto Mode")), reading)
+        if unknown:
+            doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, at)
+            built_in.specs = [replace(pool, doubts=(doubt,)) for pool in built_in.specs]
+        pools.extend(built_in)
+    return pools

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from placeproof import limits
 from placeproof.data import place
-from placeproof.errors import Location, input_error, located
+from placeproof.errors import input_error, located
 from placeproof.model import providers
-from placeproof.model.cluster import ARCH, HOSTNAME, POOL, ZONE, Node
-from placeproof.model.facts import ANY_DEVICE
+from placeproof.model.catalog import Machine
+from placeproof.model.cluster import ARCH, HOSTNAME, OS, POOL, ZONE, Node
+from placeproof.model.facts import ANY_DEVICE, LabelFact
 from placeproof.model.labels import Taint, check_value
+from placeproof.model.pool_specs import PoolSpec
 from placeproof.read.formats.cluster import ClusterFile, Pool
-from placeproof.read.nodes import guessed
+from placeproof.read.nodes import building, guessed, machines, settling
+
+_KARPENTER_PREFIXES = {"eks": ("karpenter.k8s.aws/",), "aks": ("karpenter.azure.com/",)}
 
 
 def kubelet_labels(name: str) -> dict[str, str]:
@@ -22,19 +25,7 @@ def kubelet_labels(name: str) -> dict[str, str]:
 
 
 def size(pool: Pool) -> dict[str, str]:
-    return {
-        "cpu": pool.cpu,
-        "memory": pool.memory,
-        "pods": "110",
-        "ephemeral-storage": "100Gi",
-        **pool.resources,
-    }
-
-
-def check_node_count(count: int, at: Location) -> None:
-    if count > limits.NODES:
-        cause = f"the cluster has {count:,} nodes, over the limit of {limits.NODES:,}"
-        raise input_error(at, cause, "Use fewer: for rules, one node stands for all that are like it.")
+    return {**guessed.DEFAULT_SIZES, "pods": "110", **guessed.stated_sizes(pool)}
 
 
 def described(node: Node, pool: Pool) -> Node:
@@ -61,6 +52,22 @@ def described(node: Node, pool: Pool) -> Node:
         unknown=unknown,
         size_facts=size_facts | guessed.implausible_sizes(node.pool, pool),
         label_facts={key: fact for key, fact in node.label_facts.items() if key not in pool.labels},
+        origins={**node.origins, **settling.origins(pool)},
+    )
+
+
+def on_machine(node: Node, machine: Machine) -> Node:
+    """Return a node from elsewhere, as it is on one of the machines that its pool names."""
+    spec = PoolSpec(name=node.pool, at=node.at, cloud=machine.cloud, lists_every_device=machine.is_known)
+    sizes = machines.sizes(spec, machine, {})
+    labels = dict(providers.machine_labels(machine, ()))
+    labels |= {alias: labels[key] for key in labels for alias in providers.aliases(machine.cloud, key)}
+    return replace(
+        node,
+        labels=node.labels | labels,
+        allocatable=sizes.allocatable,
+        size_facts=sizes.facts,
+        unknown=node.unknown & {"taints"},
     )
 
 
@@ -68,28 +75,71 @@ def build(
     file: ClusterFile, pools: Mapping[str, Pool], provider: str, others: tuple[Node, ...]
 ) -> tuple[list[Node], list[Node]]:
     """Return the running nodes, and the spare ones that give every pool a node in each of its zones."""
-    check_node_count(len(others) + sum(pool.count for pool in pools.values()), file.at("pools"))
+    guessed.check_node_count(len(others) + sum(pool.count for pool in pools.values()), file.at("pools"))
     has_gpus = [
         *map(providers.is_gpu, others),
-        *(providers.offers_gpu(pool.resources) for pool in pools.values()),
+        *(_has_gpus(pool, provider) for pool in pools.values()),
     ]
     running: list[Node] = []
     spare: list[Node] = []
     for name, pool in pools.items():
-        model = _model(file, name, provider, others, has_cpu_pool=not all(has_gpus))
-        zones = [{ZONE: zone} for zone in pool.zones] or [
-            {} if _says_none(pool, "zones") else {ZONE: "zone-a"}
-        ]
-        count = max(pool.count, len(zones))
-        with located(model.at):
+        if pool.instance_types:
+            models = building.nodes_of(_spec(file, name, provider, has_cpu_pool=not all(has_gpus)))
+        else:
+            models = _in_each_zone(_model(file, name, provider, others, has_cpu_pool=not all(has_gpus)), pool)
+        count = max(pool.count, len(models))
+        with located(models[0].at):
             check_value(f"{name}-{count}")
         for index in range(count):
-            host = f"{name}-{index + 1}"
-            labels = {**kubelet_labels(host), **zones[index % len(zones)], **model.labels}
-            labels |= {f"beta.{key}": labels[key] for key in ("kubernetes.io/os", ARCH)}
             home = running if index < pool.count else spare
-            home.append(replace(model, name=host, labels=labels))
+            home.append(models[index % len(models)].renamed(f"{name}-{index + 1}"))
     return running, spare
+
+
+def _has_gpus(pool: Pool, provider: str) -> bool:
+    named = settling.machines_of(pool, provider)
+    return providers.offers_gpu(pool.resources) or (bool(named) and all(machine.has_gpu for machine in named))
+
+
+def _in_each_zone(model: Node, pool: Pool) -> list[Node]:
+    zones = [{ZONE: zone} for zone in pool.zones]
+    if not zones:
+        zones = [{} if _says_none(pool, "zones") else {ZONE: guessed.DEFAULT_ZONE}]
+    nodes = []
+    for zone in zones:
+        labels = {**kubelet_labels(model.name), **zone, **model.labels}
+        labels |= {f"beta.{key}": labels[key] for key in (OS, ARCH)}
+        nodes.append(replace(model, labels=labels))
+    return nodes
+
+
+def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) -> PoolSpec:
+    """Return a hand-written pool that names its machine types."""
+    pool = file.pools[name]
+    karpenter = file.provisioner == "karpenter"
+    named = settling.machines_of(pool, provider)
+    cloud = named[0].cloud
+    traits = {"karpenter": karpenter, "spot": pool.spot, "gpu": providers.offers_gpu(pool.resources)}
+    derived = providers.labels(provider, name, **traits)
+    if any(machine.has_gpu for machine in named):  # the machine knows its GPU's model
+        derived = providers.labels(provider, name, **(traits | {"gpu": False}))
+    automatic = providers.taints(provider, has_cpu_pool=has_cpu_pool, **traits)
+    is_gke = provider == "gke" and not karpenter
+    spec = PoolSpec(
+        name=name,
+        at=place(file.raw["pools"], name),
+        cloud=cloud,
+        trait_prefixes=_KARPENTER_PREFIXES.get(cloud, ()) if karpenter else (),
+        lists_every_device=all(machine.is_known for machine in named),
+        labels={POOL: name, **derived},
+        label_facts={
+            key: LabelFact(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
+        },
+        taints=_distinct(automatic, pool),
+        taints_accelerators=is_gke and has_cpu_pool,
+        taints_arm=is_gke,
+    )
+    return settling.with_entry(spec, pool)
 
 
 def _model(
@@ -111,17 +161,18 @@ def _model(
         at=place(file.raw["pools"], name),
         size_facts=guessed.pool_sizes(name, pool),
         label_facts=guessed.pool_labels(name, pool, provider, derived, others, karpenter=karpenter),
+        origins=settling.origins(pool),
     )
 
 
 def _says_none(pool: Pool, key: str) -> bool:
-    """An empty list that is written out says that there is none. A missing key says nothing."""
+    """Return whether a pool says that there is none, with an empty list. A missing key says nothing."""
     return key in pool.model_fields_set and not getattr(pool, key)
 
 
 def _distinct(automatic: Iterable[Taint], pool: Pool) -> tuple[Taint, ...]:
-    """A node has one taint per key and effect. The pool's own wins over the provider's."""
+    """Return one taint for each key and effect. The pool's own wins over the provider's."""
     own = {(taint.key, taint.effect): taint for taint in pool.taints}
     if len(own) < len(set(pool.taints)):
         raise input_error(pool.at("taints"), "two taints have the same key and effect", "Keep one of them.")
-    return tuple(({(taint.key, taint.effect): taint for taint in automatic} | own).values())
+    return building.distinct_taints([*automatic, *own.values()])

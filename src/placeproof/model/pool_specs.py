@@ -1,0 +1,63 @@
+"""A pool as the code that creates it describes it. `read.nodes.building` makes nodes from it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from placeproof.errors import Location
+from placeproof.model.catalog import Machine
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.labels import Requirement, Taint
+from placeproof.model.unread import Unread
+
+Origins = Mapping[Taint | str, Location]  # by taint, and by a label's key
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PoolSpec:
+    name: str
+    at: Location
+    noun: str = "pool"  # what its format calls it
+    cloud: str = "none"  # named as its provider is
+    cloud_is_assumed: bool = False  # then it does not choose the cluster's provider
+    count: int = 0  # of the nodes that it starts with
+    name_is_prefix: bool = False  # the cloud adds a suffix to the name
+
+    machines: tuple[Machine, ...] = ()
+    trait_prefixes: tuple[str, ...] = ()  # a machine's traits become labels under these
+    disk_gib: int = 0  # 0 if it is not known
+    sizes: Mapping[str, str] = field(default_factory=dict)  # stated, or seen on a running node
+    lists_every_device: bool = False  # if not, a device plugin may offer more than the machine's own
+    limits: Mapping[str, str] = field(default_factory=dict)  # on all its nodes together
+
+    labels: Mapping[str, str] = field(default_factory=dict)
+    variants: tuple[Mapping[str, str], ...] = ({},)  # a node has the labels of one of them
+    label_facts: Mapping[str, LabelFact] = field(default_factory=dict)
+    zones: tuple[str, ...] | None = None  # None if they are not known
+    spot: bool = False  # a provider's label makes a node spot too
+
+    taints: tuple[Taint, ...] = ()
+    taints_accelerators: bool = False  # as GKE does
+    taints_arm: bool = False
+    doubts: tuple[Doubt, ...] = ()
+    origins: Origins = field(default_factory=dict)
+
+    # The rest is for a pool that picks a machine and labels to suit each pod.
+    suits_pods: bool = False
+    requirements: tuple[Requirement, ...] = ()  # every node's labels meet them
+    open_keys: tuple[str, ...] = ()  # globs for the labels that take whatever value a pod asks for
+    typical_labels: Mapping[str, str] = field(default_factory=dict)  # of the node that has `sizes`
+
+    def allows(self, key: str, value: str) -> bool:
+        """Return whether the requirements let a label have this value."""
+        return all(rule.matches({key: value}) for rule in self.requirements if rule.key == key)
+
+
+class Diversion(NamedTuple):
+    """Pods that the cloud runs on no node of ours, as a Fargate profile says."""
+
+    namespace: str  # a glob
+    labels: Mapping[str, str]  # the values are globs
+    unread: Unread

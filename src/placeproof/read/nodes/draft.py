@@ -1,0 +1,253 @@
+"""Gathers a pool's parts from code in which any value may be unknown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from placeproof.data import Json, Map, place, spelling
+from placeproof.errors import Location, input_error, located
+from placeproof.model import catalog, providers
+from placeproof.model.catalog import Machine
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
+from placeproof.model.notes import Note
+from placeproof.model.pool_specs import Diversion, PoolSpec
+from placeproof.model.unread import Unread
+from placeproof.read.intake import Intake
+from placeproof.read.variables import PLACEHOLDER
+
+UNKNOWN_VALUE = "unknown"  # what reports show for a label whose value is not known
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A value that the user's files do not settle."""
+
+    source: str  # what it depends on, such as "the variable spot, which has no value"
+    fix: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader may know besides its own document."""
+
+    intake: Intake
+    provider: str = "none"
+    variables: Mapping[str, Any] = field(default_factory=Map)
+
+
+@dataclass
+class Pools:
+    """What readers give."""
+
+    specs: list[PoolSpec] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+    diversions: list[Diversion] = field(default_factory=list)
+    objects: list[Json] = field(default_factory=list)  # Kubernetes objects that the code applies
+    # Pools that the code speaks of and does not describe. Each note counts unless another file has the pool.
+    missing: dict[str, Note] = field(default_factory=dict)
+    clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
+    kubernetes: str | None = None
+
+    def extend(self, other: Pools) -> None:
+        self.specs += other.specs
+        self.notes += other.notes
+        self.unread += other.unread
+        self.diversions += other.diversions
+        self.objects += other.objects
+        self.missing |= other.missing
+        self.clusters |= other.clusters
+        self.kubernetes = self.kubernetes or other.kubernetes
+
+
+def unknown_in(value: Any) -> Unknown | None:
+    """Return the first part of a value that is unknown. A placeholder that no variable filled is one."""
+    if isinstance(value, Unknown):
+        return value
+    if isinstance(value, str):
+        placeholder = PLACEHOLDER.search(value)
+        if not placeholder:
+            return None
+        fix = f"Give it a value in the Cluster: variables: {{{placeholder['name']}: VALUE}}"
+        return Unknown(f"the placeholder {placeholder[0]}, which has no value", fix)
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    parts = value if isinstance(value, list) else ()
+    return next(filter(None, map(unknown_in, parts)), None)
+
+
+def entry(parent: Any, *path: str | int, default: Any = None) -> Any:
+    """Return the value at a path. If something on the way is unknown, that is returned."""
+    value = parent
+    for step in path:
+        if isinstance(value, Unknown | str) and unknown_in(value):
+            return unknown_in(value)
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            value = None
+    return default if value is None else value
+
+
+def flag(value: Any, true_when: Iterable[str] = ("true",)) -> bool | Unknown:
+    """Return whether a value is one of some words, in any case."""
+    return unknown_in(value) or str(value).lower() in true_when
+
+
+def whole_number(value: Any) -> int | None:
+    return int(value) if re.fullmatch(r"[0-9]{1,9}", str(value)) else None
+
+
+class Draft:
+    """A pool while it is read."""
+
+    def __init__(self, name: str, at: Location, cloud: str, noun: str = "pool") -> None:
+        self.name = name
+        self.at = at
+        self.cloud = cloud
+        self.noun = noun
+        self.labels: dict[str, str] = {}
+        self.label_facts: dict[str, LabelFact] = {}
+        self.taints: list[Taint] = []
+        self.origins: dict[Taint | str, Location] = {}
+        self.doubts: list[Doubt] = []
+        self.machines: list[Machine] = []
+        self.zones: tuple[str, ...] | None = None
+        self.notes: list[Note] = []
+
+    def note_unknown(self, what: str, unknown: Unknown, at: Location) -> str:
+        """Record for reports that something is unknown, and return a clause that says why."""
+        at = at if any(at) else self.at
+        text = f"for the {self.noun} {self.name}, {what} on {unknown.source}"
+        self.notes.append(Note("unknown-value", text, at, fix=unknown.fix))
+        return f"{what} on {unknown.source}"
+
+    def doubt(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:
+        """Record that the nodes may not be as we make them. `what` is such as "its taints depend"."""
+        why = self.note_unknown(what, unknown, at)
+        self.doubts.append(Doubt(why, unknown.fix, at if any(at) else self.at, about_taints))
+
+    def add_labels(self, given: Any, at: Location) -> None:
+        if given is None:
+            return
+        if not isinstance(given, dict):
+            self.add_unknown_labels(self._must_be_unknown(given, "a map of labels", at), at)
+            return
+        for key, value in given.items():
+            where = place(given, key) if any(place(given, key)) else at
+            if isinstance(value, dict | list):
+                raise input_error(where, f"the label {key} has no single value", "Give it a word.")
+            if unknown := unknown_in(key):
+                self.add_unknown_labels(unknown, where)
+            else:
+                self.add_label(
+                    key, unknown_in(value) or ("" if value is None else spelling(given, key)), where
+                )
+
+    def add_label(self, key: str, value: str | Unknown, at: Location) -> None:
+        with located(at):
+            self.origins[check_key(key)] = at
+            self.label_facts.pop(key, None)
+            if isinstance(value, Unknown):
+                why = self.note_unknown(f"the label {key} depends", value, at)
+                self.labels[key] = UNKNOWN_VALUE
+                self.label_facts[key] = LabelFact(fix=f"That is because {why}. {value.fix}")
+            else:
+                self.labels[key] = check_value(value)
+
+    def add_provider_labels(self, labels: Mapping[str, Any]) -> None:
+        """Add labels that the cloud derives. A value that cannot be a label is left open, with no remark."""
+        for key, value in labels.items():
+            unknown = unknown_in(value)
+            if unknown or not is_value(str(value)):
+                self.labels[key] = UNKNOWN_VALUE
+                self.label_facts[key] = LabelFact(fix=unknown.fix if unknown else "")
+            elif value is not None:
+                self.labels[key] = str(value)
+
+    def add_unknown_labels(self, unknown: Unknown, at: Location) -> None:
+        why = self.note_unknown("its labels depend", unknown, at)
+        self.label_facts["*"] = LabelFact(may_be_absent=True, fix=f"That is because {why}. {unknown.fix}")
+
+    def add_taints(self, given: Any, at: Location) -> None:
+        """Add a list of taints, each as text or as a map. Effects may be spelt as in NO_SCHEDULE."""
+        if given is None:
+            return
+        if not isinstance(given, list):
+            unknown = self._must_be_unknown(given, "a list of taints", at)
+            self.doubt("its taints depend", unknown, at, about_taints=True)
+            return
+        for index, item in enumerate(given):
+            where = place(given, index) if any(place(given, index)) else at
+            if unknown_part := unknown_in(item):
+                self.doubt("its taints depend", unknown_part, where, about_taints=True)
+                continue
+            with located(where):
+                taint = parse_taint(_in_kubernetes_spelling(item))
+            self.taints.append(taint)
+            self.origins[taint] = where
+
+    def set_machines(self, names: Any, at: Location) -> None:
+        """Say which machine types the pool starts: one name, or a list."""
+        for name in names if isinstance(names, list) else [names]:
+            if unknown := unknown_in(name):
+                why = self.note_unknown("its machine type depends", unknown, at)
+                self.machines.append(Machine(cloud=self.cloud, name="", why_unknown=why))
+            else:
+                with located(at):
+                    self.machines.append(catalog.find(self.cloud, check_value(str(name))))
+
+    def set_zones(self, zones: Any) -> None:
+        """Say which zones the pool has nodes in. They stay a guess unless all are known."""
+        if isinstance(zones, list) and zones and not unknown_in(zones):
+            names = tuple(dict.fromkeys(map(str, zones)))
+            self.zones = names if all(map(is_value, names)) else None
+
+    def spec(self, **more: Any) -> PoolSpec:
+        return PoolSpec(
+            name=self.name,
+            at=self.at,
+            noun=self.noun,
+            cloud=self.cloud,
+            labels=dict(self.labels),
+            label_facts=dict(self.label_facts),
+            taints=tuple(self.taints),
+            origins=dict(self.origins),
+            doubts=tuple(self.doubts),
+            machines=tuple(dict.fromkeys(self.machines)),
+            zones=self.zones,
+            **more,
+        )
+
+    def pools(self, spot: bool | Unknown, *, labelled: bool = True, **more: Any) -> Pools:
+        """Finish a pool whose nodes are spot or not. If that is unknown, it gets nodes of both kinds."""
+        if isinstance(spot, Unknown):
+            self.doubt("whether it is spot depends", spot, self.at)
+        specs = []
+        for is_spot in (False, True) if isinstance(spot, Unknown) else (spot,):
+            spec = self.spec(spot=is_spot, **more)
+            labels = providers.capacity_labels(self.cloud, spot=is_spot) if labelled else {}
+            taints = providers.taints(self.cloud, karpenter=False, spot=is_spot, gpu=False, has_cpu_pool=True)
+            specs.append(replace(spec, labels=labels | self.labels, taints=(*taints, *spec.taints)))
+        return Pools(specs=specs, notes=list(self.notes))
+
+    def _must_be_unknown(self, value: Any, expected: str, at: Location) -> Unknown:
+        unknown = unknown_in(value) if isinstance(value, str | Unknown) else None
+        if not unknown:
+            raise input_error(at, f"the {self.noun} {self.name!r} needs {expected} here", "Correct it.")
+        return unknown
+
+
+def _in_kubernetes_spelling(taint: Any) -> Any:
+    """The clouds' own APIs write NO_SCHEDULE, and Terraform turns a number or a boolean into text."""
+    if not isinstance(taint, dict):
+        return taint
+    spelt = {key: None if taint[key] is None else spelling(taint, key) for key in taint}
+    effect = spelt.get("effect") or ""
+    return spelt | {"effect": effect.title().replace("_", "") if effect.isupper() else effect}

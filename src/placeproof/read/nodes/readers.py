@@ -1,0 +1,40 @@
+"""The formats that describe pools. A new one is a module and a row of READERS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from placeproof.data import Json, fingerprint
+from placeproof.errors import Problems
+from placeproof.read.nodes import karpenter
+from placeproof.read.nodes.draft import Pools, Reading
+
+
+class NodeReader(NamedTuple):
+    format: str
+    recognises: Callable[[Json], bool]  # by a document's content
+    read: Callable[[Json, Reading], Pools]
+
+
+READERS = (NodeReader("karpenter", karpenter.is_node_pool, karpenter.read),)
+
+
+def reader_of(document: Any) -> NodeReader | None:
+    """Return the reader of a document that describes pools."""
+    if not isinstance(document, dict):
+        return None
+    return next((reader for reader in READERS if reader.recognises(document)), None)
+
+
+def read_pools(documents: Iterable[Json], reading: Reading) -> Pools:
+    """Return the pools of some documents, each of which has a reader. An exact copy counts once."""
+    pools = Pools()
+    problems = Problems()
+    for document in {fingerprint(document): document for document in documents}.values():
+        reader = reader_of(document)
+        assert reader
+        with problems.gather():
+            pools.extend(reader.read(document, reading))
+    problems.check()
+    return pools

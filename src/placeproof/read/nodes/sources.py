@@ -1,0 +1,81 @@
+"""Turns what a `cluster` or `nodes` entry names into documents, and tells their format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import as_list
+from placeproof.errors import InputError, Location, input_error
+from placeproof.model.objects import group_of
+from placeproof.read import documents, files, variables
+from placeproof.read.intake import Intake
+from placeproof.read.nodes import header, kind_config, listing, readers
+
+WHAT_TO_NAME = "Name a Cluster, a dump, a kind config, or the code that creates the pools."
+
+
+def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[str, Any]) -> list[Any]:
+    """Return the documents that an entry names, with a Node for each row of a listing.
+
+    `values` fill the placeholders in them.
+    """
+    if isinstance(entry, dict):
+        return [variables.fill(entry, values)]
+    if not isinstance(entry, str) or not entry:
+        raise input_error(at, "expected a path or a Cluster", WHAT_TO_NAME)
+    loaded: list[Any] = []
+    for path in intake.paths(entry, at):
+        parsed = _parse(variables.fill_text(files.read_text(path, at), values), path)
+        if not parsed:
+            intake.empty(path, entry, at)
+        loaded += parsed
+    return loaded
+
+
+def _parse(text: str, path: Path) -> list[Any]:
+    if listing.is_listing(text):
+        return listing.read(text, str(path))
+    return documents.parse(text, str(path))
+
+
+def is_cluster_file(document: Any) -> bool:
+    if not isinstance(document, dict) or header.is_header(document) or readers.reader_of(document):
+        return False
+    version = document.get("apiVersion")
+    if version is None:
+        return document.get("kind") in (None, "Cluster")
+    return "placeproof" in str(version)
+
+
+def format_of(path: Path) -> str | None:
+    """Return the format of a file or a folder that `cluster` could name, or None if it describes no pool.
+
+    The formats are those of READERS, and "cluster", "dump", "listing" and "kind".
+    Only a Terraform root module counts as a folder. A file that cannot be parsed gives None.
+    """
+    if files.is_folder(path):
+        return None
+    try:
+        text = files.read_text(path)
+        if listing.is_listing(text):
+            return "listing"
+        parsed = documents.parse(text, str(path)) if path.suffix.lower() in files.SUFFIXES else []
+    except InputError:
+        return None
+    top = [document for document in parsed if isinstance(document, dict)]
+    items = (item for document in top for item in as_list(document, "items") if isinstance(item, dict))
+    formats = [name for document in (*top, *items) if (name := _format_of_document(document))]
+    return "dump" if "dump" in formats else next(iter(formats), None)
+
+
+def _format_of_document(document: dict[str, Any]) -> str | None:
+    reader = readers.reader_of(document)
+    if reader:
+        return reader.format
+    if (document.get("kind"), document.get("apiVersion")) == ("Node", "v1"):
+        return "dump"
+    if document.get("kind") != "Cluster":
+        return None
+    return {kind_config.GROUP: "kind", "placeproof": "cluster"}.get(group_of(document))
