@@ -12,6 +12,7 @@ VALUE_CHARACTERS = 200  # long text counts as one more value for each so many
 VARIANTS = 20_000  # of one workload's matrix
 LAYER_DEPTH = 20  # kustomizations, charts, or Flux and Argo CD objects that lead to one another
 LAYERS = 5_000  # Flux and Argo CD objects in one workload
+COMBINATIONS = 30_000  # of one variant's choices under authorsMaySet
 NODES = 20_000
 REPLICAS = 5_000  # pods that one scenario step submits
 

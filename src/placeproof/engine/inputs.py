@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from placeproof.data import NOWHERE, Json, fingerprint
@@ -12,6 +13,7 @@ from placeproof.errors import Location, Problems
 from placeproof.judge.pods import PodList
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster
+from placeproof.model.demands import Demand, terms_of_sets
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Gap, Pod, Workloads
 from placeproof.model.unread import passed_over
@@ -61,14 +63,33 @@ def of_policy(policy: Policy, options: Options = _DEFAULTS) -> list[Inputs]:
         key = fingerprint([setting.kubernetes, setting.cluster_objects]) if len(policy.clusters) > 1 else ""
         if key not in known:
             known[key] = render_all(policy.variants, setting)
-        rendered.append(known[key])
+        rendered.append((setting, known[key]))
     inputs = []
-    for cluster, workloads in zip(policy.clusters, rendered, strict=True):
+    for cluster, (setting, workloads) in zip(policy.clusters, rendered, strict=True):
         cluster = replace(cluster, notes=(*cluster.notes, *policy.ignore.unmatched()))
         given = paired(cluster, workloads)
         all_sets = policy.all_node_sets(cluster)
-        inputs.append(replace(given, node_sets=policy.node_sets, all_node_sets=all_sets, at_rest=True))
+        given = replace(given, node_sets=policy.node_sets, all_node_sets=all_sets, at_rest=True)
+        inputs.append(_with_ranges(given, policy, setting))
     return inputs
+
+
+def _with_ranges(given: Inputs, policy: Policy, setting: Setting) -> Inputs:
+    variants = [variant for variant in policy.variants if variant.spec.authors_may_set]
+    if not variants:
+        return given
+    from placeproof.render import choices
+
+    cluster = cache(lambda: likely_cluster(given.cluster, given.pods, given.all_node_sets))
+    return replace(given, pods=PodList(choices.attach(given.pods, variants, setting, cluster)))
+
+
+def likely_cluster(cluster: Cluster, pods: Sequence[Pod], node_sets: Sequence[NodeSet]) -> Cluster:
+    """Return a cluster with nodes for the pods as they are written, since none has been admitted yet."""
+    if cluster.can_be_asked:
+        return cluster
+    demands = (Demand(pod.manifest, (*cluster.objects, *pod.objects)) for pod in pods)
+    return prepare.with_nodes_for(cluster, demands, terms_of_sets(node_sets))
 
 
 def from_files(

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.engine import Engine, guesses
+from placeproof.engine import Engine, counterexamples, guesses
 from placeproof.engine.suite import Case
 from placeproof.errors import PlaceproofError, shown
 from placeproof.judge import proof, rules
 from placeproof.model import coverage
+from placeproof.model.choices import written
 from placeproof.model.finding import Finding
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks
@@ -31,10 +32,12 @@ def check(engine: Engine, plan: rules.Plan, *, explained: bool = True) -> Findin
     judged = _judged(engine, plan, pods, checks=plan.needs_checks, scores=plan.needs_scores)
     finding = rules.judge(plan, judged)
     xfail = bool(plan.rule.xfail)
+    doubts = []
     if finding.status == "failed" and not xfail:
-        finding = _with_reasons(engine, plan, judged, finding) if explained else finding
-        doubts = []
-    else:
+        if explained:
+            finding = _with_reasons(engine, plan, judged, finding)
+            finding = counterexamples.explained(engine, plan, judged, finding)
+    elif finding.status != "xfailed":
         doubts = guesses.doubts(engine, plan, rules.meeting(plan, judged))
     return proof.settled(finding, doubts, strict=engine.options.strict, xfail=xfail)
 
@@ -58,7 +61,7 @@ def _play(engine: Engine, case: Case) -> Finding:
     from placeproof.scenario.play import play
 
     assert isinstance(case.test, Scenario)
-    finding = play(engine.sessions.lease, case.test, case.cluster, case.policy.node_sets, case.pods)
+    finding = play(engine.sessions.lease, case.test, case.cluster, case.policy.node_sets, written(case.pods))
     # Any pod or node of the policy could take the room that a scenario counts on.
     return proof.settled(finding, coverage.left_out(case.cluster, case.gaps), strict=engine.options.strict)
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.engine import inputs, prepare
+from placeproof.engine import inputs
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
+from placeproof.judge.pods import indexed
+from placeproof.model.choices import ranges_of, with_ranges
 from placeproof.model.cluster import Cluster
-from placeproof.model.demands import Demand, terms_of_sets
 from placeproof.model.pod import Gap, Pod
 from placeproof.options import Options
 from placeproof.read.formats.rule import Rule
@@ -30,7 +31,7 @@ class Case:
     test: Rule | Scenario
     policy: Policy
     cluster: Cluster  # as it is, and not at rest
-    pods: Sequence[Pod]
+    pods: Sequence[Pod]  # with every pod that an author may write
     gaps: Sequence[Gap] = ()
     plan: rules.Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
 
@@ -56,23 +57,18 @@ def cases(policy: Policy, options: Options = _DEFAULTS) -> list[Case]:
 def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Iterator[Case]:
     cluster = given.cluster
     suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
-    nodes = Nodes(_likely_cluster(policy, given).at_rest, policy.node_sets)
+    pods = indexed(with_ranges(given.pods))
+    gaps = [*given.gaps, *(gap for pod_range in ranges_of(given.pods) for gap in pod_range.gaps)]
+    likely = inputs.likely_cluster(cluster, pods, given.all_node_sets)
+    nodes = Nodes(likely.at_rest, policy.node_sets)
     for rule in policy.rules:
         with problems.gather():
-            plan = rules.plan(rule, nodes, given.pods, given.gaps)
+            plan = rules.plan(rule, nodes, pods, gaps)
             for pod in plan.candidates:
                 with problems.gather():
                     pod.check_scheduler()
-            yield Case(rule.title + suffix, rule, policy, cluster, given.pods, given.gaps, plan)
+            yield Case(rule.title + suffix, rule, policy, cluster, pods, gaps, plan)
     for scenario in policy.scenarios:
         with problems.gather():
             checks.before_start(scenario, cluster, nodes, given.pods)
-            yield Case(scenario.title + suffix, scenario, policy, cluster, given.pods, given.gaps)
-
-
-def _likely_cluster(policy: Policy, given: inputs.Inputs) -> Cluster:
-    """Return the cluster with nodes for the pods as they are written, since none has been admitted yet."""
-    if given.cluster.can_be_asked:
-        return given.cluster
-    demands = (Demand(pod.manifest, (*given.cluster.objects, *pod.objects)) for pod in given.pods)
-    return prepare.with_nodes_for(given.cluster, demands, terms_of_sets(policy.all_node_sets(given.cluster)))
+            yield Case(scenario.title + suffix, scenario, policy, cluster, pods, given.gaps)

@@ -21,6 +21,15 @@ class Failure:
     pods: list[str]
     problem: str
     reasons: list[str] = field(default_factory=list)
+    # These two are for a range, whose failure names only its simplest pod.
+    others: int = 0  # the number of other pods that fail for the same cause
+    workload: str = ""  # the YAML of a workload that makes the pod
+
+    def to_json(self) -> Json:
+        keys: Json = {"pods": self.pods, "problem": self.problem, "reasons": self.reasons}
+        if self.others or self.workload:
+            keys |= {"others": self.others, "workload": self.workload}
+        return keys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +63,7 @@ class Finding:
             "status": self.status,
             "exitCode": self.exit_code,
             "pods": self.pods,
-            "failures": [
-                {"pods": failure.pods, "problem": failure.problem, "reasons": failure.reasons}
-                for failure in self.failures
-            ],
+            "failures": [failure.to_json() for failure in self.failures],
             "detail": self.detail,
             **notes.as_json(self.notes),
             "unproven": [f"{note}. {note.fix}".strip() for note in self.unproven],

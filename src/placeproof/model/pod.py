@@ -8,6 +8,7 @@ from typing import NamedTuple
 from placeproof.data import Json
 from placeproof.errors import input_error
 from placeproof.model import queues
+from placeproof.model.choices import Combination, Range, suffix_for
 from placeproof.model.notes import Note
 from placeproof.model.template import Template
 from placeproof.model.unread import Unread
@@ -27,10 +28,18 @@ class Pod:
     mutators: tuple[Json, ...] = ()  # objects that can change pods
     node_makers: tuple[Json, ...] = ()  # objects that make nodes
     notes: tuple[Note, ...] = ()
+    # These two are for a workload with `authorsMaySet`. A pod with no choices is as it is written.
+    range: Range | None = field(default=None, repr=False, compare=False)
+    choices: Combination = ()
 
     @property
     def manifest(self) -> Json:
         return self.template.pod
+
+    @property
+    def written_id(self) -> str:
+        """Return the id without an author's choices."""
+        return self.id.removesuffix(suffix_for(self.choices))
 
     def check_scheduler(self) -> None:
         """Raise an InputError if the pod is meant for a scheduler that cannot be asked."""

@@ -35,6 +35,9 @@ class Option(Sources):
     variables: Inputs = Field(
         None, description="Values for ${name}: a map, a .tfvars, .env or YAML file, or a list of those."
     )
+    authors_may_set: Annotated[Words, Field(min_length=1)] = Field(
+        default_factory=list, description="Rules then speak of every pod that these choices can make."
+    )
     judge_as: Literal["default-scheduler"] | None = Field(
         None, description="Judge pods meant for another scheduler or a queue by kube-scheduler anyway."
     )

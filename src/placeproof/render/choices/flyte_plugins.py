@@ -1,0 +1,41 @@
+"""Flyte's plugins, and where in each an author can say where pods go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from placeproof.data import Json, mapping
+from placeproof.render.choices.author import POD_FIELDS
+from placeproof.render.sources.flyte.config import Config
+
+
+class Group(NamedTuple):
+    """Some pods of a task that have a pod spec of their own."""
+
+    path: tuple[str, ...]  # from the task
+    container: str  # the name of their main container
+    spec_key: str = "podSpec"
+
+
+class Plugin(NamedTuple):
+    example: Json  # the least that gives each kind of pod
+    place: str = ""  # its groups, in words
+    group_keys: tuple[str, ...] = ()  # the choices that a group takes
+    groups: Callable[[Json], list[Group]] = lambda task: []
+
+    def is_in(self, config: Config) -> bool:
+        """Return whether this release of Flyte has the plugin."""
+        return not config.is_open_source_2 or config.version >= (2, 0, 24)
+
+
+def _ray_groups(task: Json) -> list[Group]:
+    workers = (Group(("ray", "workers", name), "ray-worker") for name in mapping(task, "ray", "workers"))
+    return [Group(("ray", "head"), "ray-head"), *workers]
+
+
+PLUGINS = {
+    "ray": Plugin(
+        {"workers": {"workers": {}}}, "each Ray group", (*POD_FIELDS, "gpu", "accelerator"), _ray_groups
+    ),
+}
