@@ -11,7 +11,7 @@ from placeproof.errors import listed
 from placeproof.judge import pods as selecting
 from placeproof.judge import rules
 from placeproof.model import podspec
-from placeproof.model.choices import Choice, texts
+from placeproof.model.choices import Choice
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
@@ -44,7 +44,7 @@ def _explained(engine: Engine, plan: rules.Plan, pod: Pod, verdict: Verdict, fai
 def _effect(engine: Engine, plan: rules.Plan, pod: Pod, verdict: Verdict, choice: Choice) -> str:
     """Say what one choice does, by asking about the pod that has all the others."""
     assert pod.range is not None
-    others = texts(other for other in pod.choices if other is not choice)
+    others = tuple(other for other in pod.choices if other is not choice)
     simpler = pod.range.by_combination.get(others, {}).get(pod.written_id)
     if simpler is None:
         return "makes this pod"

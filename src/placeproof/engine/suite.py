@@ -11,7 +11,7 @@ from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
 from placeproof.judge.pods import indexed
-from placeproof.model.choices import ranges_of, with_ranges
+from placeproof.model.choices import gaps_of, with_ranges
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Gap, Pod
 from placeproof.options import Options
@@ -58,7 +58,7 @@ def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Itera
     cluster = given.cluster
     suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
     pods = indexed(with_ranges(given.pods))
-    gaps = [*given.gaps, *(gap for pod_range in ranges_of(given.pods) for gap in pod_range.gaps)]
+    gaps = [*given.gaps, *gaps_of(given.pods)]
     likely = inputs.likely_cluster(cluster, pods, given.all_node_sets)
     nodes = Nodes(likely.at_rest, policy.node_sets)
     for rule in policy.rules:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from placeproof.engine import Engine, best_effort, inputs
+from placeproof.engine import Engine, best_effort, inputs, summaries
 from placeproof.errors import ClusterError, InputError
 from placeproof.judge.view import View
+from placeproof.model.choices import with_ranges
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.model.verdict import Checks
@@ -15,7 +16,9 @@ from placeproof.model.verdict import Checks
 
 def of_inputs(engine: Engine, given: inputs.Inputs, name: str) -> View:
     """Return a view on the prepared cluster, with nothing asked yet."""
-    cluster = engine.prepare(given.cluster, given.pods, given.all_node_sets)
+    cluster = given.cluster
+    if not cluster.can_be_asked:
+        cluster = engine.prepare(cluster, with_ranges(given.pods), given.all_node_sets)
     return View(name, cluster.at_rest if given.at_rest else cluster, given.pods, given.node_sets, given.gaps)
 
 
@@ -46,11 +49,13 @@ def fill(engine: Engine, views: Iterable[View]) -> list[Note]:
     ]
 
 
-def behind(engine: Engine, findings: Iterable[Finding]) -> tuple[list[View], list[Note]]:
+def behind(engine: Engine, findings: Sequence[Finding]) -> tuple[list[View], list[Note]]:
     """Return the filled views of the policies that ran. Their results stand even if there is no grid."""
     files = dict.fromkeys(finding.file for finding in findings if finding.kind != "policy")
+    failing = {pod_id for finding in findings for failure in finding.failures for pod_id in failure.pods}
     try:
         views = [view for file in files for view in of_policy(engine, Path(file), file)]
+        views = [summaries.summarised(engine, view, also=failing) for view in views]
         return views, fill(engine, views)
     except (InputError, ClusterError) as error:
         return [], [Note("no-grid", f"there is no grid: {error}")]

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from placeproof.errors import counted
 from placeproof.judge.faults import Fault, faults, unplaced
 from placeproof.judge.plans import Judged, Plan
-from placeproof.model.choices import Range, weight
+from placeproof.model.choices import Range, places, weight
 from placeproof.model.finding import Failure
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
+from placeproof.model.requests import requested
 from placeproof.model.verdict import Verdict
 
 
@@ -27,7 +28,7 @@ class Cause:
     def covers(self, pod: Pod, fault: Fault) -> bool:
         """Return whether another pod has this problem, with these choices among its own."""
         is_alike = (pod.written_id, fault.problem) == (self.pod.written_id, self.fault.problem)
-        return is_alike and _places(self.pod) <= _places(pod)
+        return is_alike and places(self.pod.choices) <= places(pod.choices)
 
 
 def by_range(judged: Judged) -> dict[Range, list[tuple[Pod, Verdict]]]:
@@ -75,6 +76,7 @@ def notes(pod_range: Range, judged: Judged) -> Iterator[Note]:
     yield from pod_range.notes
 
 
-def _places(pod: Pod) -> set[tuple[str, str]]:
-    """Return which choices an author has made, and where. Each plugin is a cause of its own."""
-    return {(choice.text if choice.key == "plugin" else choice.key, choice.place) for choice in pod.choices}
+def sort_of(pod: Pod, verdict: Verdict) -> tuple[str, bool, bool]:
+    """Return what rules usually tell the pods of a range apart by: role, capacity, and use of a device."""
+    has_device = any("/" in name for name in requested(verdict.admitted or pod.manifest))
+    return pod.written_id, pod.interruptible, has_device

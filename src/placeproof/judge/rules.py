@@ -10,13 +10,23 @@ from placeproof.judge.faults import Fault, faults
 from placeproof.judge.plans import Judged, Plan, forbidding_on, plan
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.notes import Note, distinct
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Verdict
 
-__all__ = ["Judged", "Plan", "forbidding_on", "judge", "meeting", "plan"]
+__all__ = ["Judged", "Plan", "fails_on", "forbidding_on", "judge", "meeting", "plan"]
 
 
 def meeting(planned: Plan, judged: Judged) -> Judged:
     """Return the pods for which a rule holds."""
     return [(pod, verdict) for pod, verdict in judged if not any(faults(planned, pod, verdict))]
+
+
+def fails_on(planned: Plan, pod: Pod, verdict: Verdict) -> bool:
+    """Return whether one pod is enough to fail a test, whatever the rule's other pods do."""
+    breaks = any(faults(planned, pod, verdict))
+    if not planned.rule.xfail:
+        return breaks
+    return not breaks and not pod.range  # another pod of its range may break the rule
 
 
 def judge(planned: Plan, judged: Judged) -> Finding:

@@ -23,6 +23,7 @@ class View:
     pods: Sequence[Pod]
     node_sets: Mapping[str, NodeSet] = field(default_factory=dict)
     gaps: Sequence[Gap] = ()
+    own_notes: Sequence[Note] = ()
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by id, for the pods asked about so far
 
     @cached_property
@@ -45,7 +46,7 @@ class View:
     @property
     def notes(self) -> list[Note]:
         """Return all that a report should say of the cluster, and of the pods that were asked about."""
-        notes = [*self.cluster.notes, *left_out(self.cluster, self.gaps)]
+        notes = [*self.cluster.notes, *self.own_notes, *left_out(self.cluster, self.gaps)]
         for pod_id, verdict in self.verdicts.items():
             notes += [*self.by_id[pod_id].notes, *verdict.notes]
         return distinct(notes)

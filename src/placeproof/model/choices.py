@@ -36,6 +36,12 @@ class Choice:
     def __str__(self) -> str:
         return self.text
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Choice) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
 
 Combination = tuple[Choice, ...]  # a key that is not in it is left as the workload has it
 
@@ -64,8 +70,8 @@ class Range(Protocol):
         """Return a phrase that says what the pods range over."""
 
     @property
-    def by_combination(self) -> dict[tuple[str, ...], dict[str, Pod]]:
-        """Return the pods of each combination, by the texts of its choices and then by their written ids."""
+    def by_combination(self) -> dict[Combination, dict[str, Pod]]:
+        """Return the pods of each combination by their written ids. The simplest combination is first."""
 
     def as_workload(self, pod: Pod) -> str:
         """Return the YAML of a workload that makes one of the pods."""
@@ -76,13 +82,14 @@ def weight(choices: Combination) -> tuple[int, int]:
     return sum(choice.size for choice in choices), sum(bool(choice.place) for choice in choices)
 
 
-def texts(choices: Iterable[Choice]) -> tuple[str, ...]:
-    return tuple(choice.text for choice in choices)
+def places(choices: Combination) -> set[tuple[str, str]]:
+    """Return which choices are made, and where, whatever their values. Each plugin counts apart."""
+    return {(choice.text if choice.key == "plugin" else choice.key, choice.place) for choice in choices}
 
 
 def suffix_for(choices: Combination) -> str:
     """Return what follows a pod's written id, to tell it from the others of its range."""
-    return f" ({'; '.join(texts(choices))})" if choices else ""
+    return f" ({'; '.join(map(str, choices))})" if choices else ""
 
 
 def ranges_of(pods: Iterable[Pod]) -> list[Range]:
@@ -93,6 +100,11 @@ def with_ranges(pods: Sequence[Pod]) -> Sequence[Pod]:
     """Return some written pods, followed by all the others that their authors may write."""
     chosen = [pod for pod_range in ranges_of(pods) for pod in pod_range.pods if pod.choices]
     return [*pods, *chosen] if chosen else pods
+
+
+def gaps_of(pods: Iterable[Pod]) -> list[Gap]:
+    """Return what is missing from the ranges of some pods."""
+    return [gap for pod_range in ranges_of(pods) for gap in pod_range.gaps]
 
 
 def written(pods: Iterable[Pod]) -> list[Pod]:

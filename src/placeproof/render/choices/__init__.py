@@ -16,7 +16,7 @@ from placeproof import limits, progress
 from placeproof.data import fingerprint, plain
 from placeproof.errors import InputError, Problems, counted, suggest
 from placeproof.model import queues
-from placeproof.model.choices import Choice, Combination, suffix_for, texts, weight
+from placeproof.model.choices import Choice, Combination, suffix_for, weight
 from placeproof.model.cluster import Cluster
 from placeproof.model.notes import Note, unproven
 from placeproof.model.pod import Gap, Pod
@@ -64,7 +64,7 @@ def _choices_fix(key: str, known: Sequence[str]) -> str:
 @dataclass
 class _Rendering:
     pods: dict[object, Pod] = field(default_factory=dict)  # by what the cluster would see of each
-    by_combination: dict[tuple[str, ...], dict[str, Pod]] = field(default_factory=dict)
+    by_combination: dict[Combination, dict[str, Pod]] = field(default_factory=dict)
     failures: dict[str, Note] = field(default_factory=dict)  # why pods are missing, by cause
     notes: dict[Note, None] = field(default_factory=dict)  # an ordered set
 
@@ -84,7 +84,7 @@ class PodRange:
         return list(self._rendering.pods.values())
 
     @property
-    def by_combination(self) -> dict[tuple[str, ...], dict[str, Pod]]:
+    def by_combination(self) -> dict[Combination, dict[str, Pod]]:
         return self._rendering.by_combination
 
     @property
@@ -174,7 +174,7 @@ class PodRange:
             )
             return
         shared = self.written[0]
-        own = rendering.by_combination[texts(choices)] = {}
+        own = rendering.by_combination[choices] = {}
         for pod in workloads.pods:
             # What only informs is left out, as it would be said of thousands of pods.
             notes = tuple(note for note in pod.notes if note.severity != "info")

@@ -61,10 +61,11 @@ class PolyaxonAuthor(SourceAuthor):
         # Polyaxon itself applies the saved presets that the operation names.
         [operation] = objects.inputs(self._source, "operation")
         named = compose.compile_run(compose.resolve(operation), [], []).settings.get("presets") or []
+        mark = "saved " if self._presets["presets"] else ""
         for given in _orders(self._presets["presets"]):
             for saved in _orders(self._presets["savedPresets"]):
                 if [preset.name for preset in saved if preset.name in named] == named:
-                    names = [preset.name for preset in (*given, *saved)]
+                    names = [preset.name for preset in given] + [mark + preset.name for preset in saved]
                     yield Choice("presets", (given, saved), short=f"[{', '.join(names)}]", size=len(names))
 
     def edited(self, choices: Combination) -> Json:
