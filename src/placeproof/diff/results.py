@@ -45,7 +45,7 @@ def changes(
 
 def _plan(side: Side, title: str) -> rules.Plan | InputError:
     try:
-        return rules.plan(side.rules[title], Nodes(side.cluster, side.node_sets), side.pods, side.gaps)
+        return rules.plan(side.rules[title], Nodes(side.cluster, side.node_sets), side.rule_pods, side.gaps)
     except InputError as error:
         return error
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
 
-from placeproof.diff import compare, git, pools, questions, results, side, unread
+from placeproof.diff import compare, git, pools, questions, ranges, results, side, unread
 from placeproof.diff.git import Export
 from placeproof.diff.model import Change, Diff, RuleChange
 from placeproof.diff.pairs import Pair, Policies, paired
@@ -30,6 +30,9 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
         notes = [*export.notes, *search.left_out(paths)]
         old, new, unreadable = _load(engine, paths, export, notes)
         pairs, events = paired(old, new, unreadable, base)
+        pairs = [
+            ranges.with_moved_pods(engine, then, now) if then and now else (then, now) for then, now in pairs
+        ]
         for then, now in pairs:
             for problem in questions.ask(engine, then, now):
                 notes.append(Note("unjudged-then", export.named(f"at {base}, {problem}")))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from placeproof.engine import Engine, inputs, views
 from placeproof.errors import Location
 from placeproof.judge.view import View
+from placeproof.model.choices import gaps_of, with_ranges
+from placeproof.model.pod import Pod
 from placeproof.read.formats.rule import Rule
 from placeproof.read.policy import load_policy
 
@@ -16,6 +19,7 @@ from placeproof.read.policy import load_policy
 @dataclass(frozen=True, eq=False)
 class Side(View):
     rules: dict[str, Rule] = field(default_factory=dict)  # by title
+    rule_pods: Sequence[Pod] = ()  # with every pod that an author may write
 
 
 def load(engine: Engine, path: Path, name: str) -> list[Side]:
@@ -25,7 +29,18 @@ def load(engine: Engine, path: Path, name: str) -> list[Side]:
     sides = []
     for given in inputs.of_policy(policy, engine.options):
         view = views.of_inputs(engine, given, name)
-        sides.append(Side(name, view.cluster, view.pods, view.node_sets, view.gaps, rules=rules))
+        gaps = [*view.gaps, *gaps_of(view.pods)]
+        sides.append(
+            Side(
+                name,
+                view.cluster,
+                view.pods,
+                view.node_sets,
+                gaps,
+                rules=rules,
+                rule_pods=with_ranges(view.pods),
+            )
+        )
     return sides
 
 

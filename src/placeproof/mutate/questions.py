@@ -61,14 +61,14 @@ def _by_eligible_sets(engine: Engine, cluster: Cluster, questions: list[Question
             if plan.rule.xfail and (plan.needs_checks or plan.needs_scores):
                 continue
             part = replace(plan, rule=plan.rule.model_copy(update={"blocked_by": None, "prefers": None}))
-            question.trial.caught = rules.judge(part, [(pod, verdict)]).status == "failed"
+            question.trial.caught = rules.fails_on(part, pod, verdict)
 
 
 def _by_checks_and_scores(
     engine: Engine, cluster: Cluster, plan: rules.Plan, questions: list[Question]
 ) -> None:
     for question, pair in zip(questions, _judged(engine, cluster, plan, questions), strict=True):
-        question.trial.caught |= rules.judge(plan, [pair]).status == "failed"
+        question.trial.caught |= rules.fails_on(plan, *pair)
 
 
 def _by_proof(engine: Engine, plan: rules.Plan, questions: list[Question]) -> None:

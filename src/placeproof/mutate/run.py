@@ -12,6 +12,7 @@ from placeproof.engine import Engine, best_effort
 from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import Problems, counted
 from placeproof.judge.propose import Baseline
+from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster
 from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.notes import Note, distinct
@@ -122,7 +123,7 @@ def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:
     """Return, for each mutant of a pod, a question to each policy that has that pod."""
     by_mutant: dict[object, list[Question]] = {}
     for base in bases:
-        for pod in _judged_pods(base):
+        for pod in written(_judged_pods(base)):
             for mutation, broken in mutants.of_pod(pod):
                 questions = by_mutant.setdefault((mutation, pod.id, fingerprint(broken.manifest)), [])
                 trial = questions[0].trial if questions else Trial(mutation, of_pool=False)

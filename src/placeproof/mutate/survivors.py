@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.judge import rules
 from placeproof.judge.propose import Baseline, suggestion
+from placeproof.model.choices import written
 from placeproof.model.coverage import Coverage
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
@@ -125,6 +126,6 @@ def silence(base: Baseline, selections: Sequence[tuple[rules.Plan, set[str]]]) -
     pools = base.cluster.pools_of(frozenset(nodes))
     return Silence(
         base,
-        [pod.id for pod in base.pods if pod.id not in pod_ids],
+        [pod.id for pod in written(base.pods) if pod.id not in pod_ids],
         [pool for pool in base.cluster.pools if pool not in pools],
     )

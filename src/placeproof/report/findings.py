@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from placeproof.data import Json
-from placeproof.errors import listed
+from placeproof.errors import counted, listed
 from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.notes import Note, distinct
@@ -83,7 +83,15 @@ def as_text(finding: Finding) -> str:
 
 
 def _failure(failure: Failure) -> list[str]:
-    return [f"{_subject(failure.pods)}{failure.problem}", *indented(f"- {why}" for why in failure.reasons)]
+    details = [f"- {why}" for why in failure.reasons]
+    if failure.others:
+        details.append(f"The same cause accounts for {counted(failure.others, 'more pod')} of its range.")
+    if failure.workload:
+        details += [
+            "To keep it as a test, add this under workloads:",
+            *indented(failure.workload.splitlines()),
+        ]
+    return [f"{_subject(failure.pods)}{failure.problem}", *indented(details)]
 
 
 def _subject(pods: Sequence[str]) -> str:

@@ -20,13 +20,13 @@ def command(
     A policy's pods are judged at rest; manifests given with -f, on the cluster as it is.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.engine import views
+    from placeproof.engine import summaries, views
     from placeproof.report import markdown, target, where
 
     source = ", ".join([*(files or ()), *(arguments or ())])
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
-        seen = [views.of_inputs(engine, given, source) for given in inputs]
+        seen = [summaries.summarised(engine, views.of_inputs(engine, given, source)) for given in inputs]
         for view in seen:
             views.ask(engine, view, list(view.by_id), checks=bool(html))
     if output == "json":

@@ -21,6 +21,7 @@ from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
 
 _SIGNS = {"passed": "✓", "failed": "✗", "xfailed": "≈", "error": "!", "unproven": "?"}
+_MOST_WORDS = 1000  # pods by which the filter finds a rule; a range has thousands
 _LEGEND = "✓ the pod can land there. ✗ names each check that refuses it. Select a cell to see why."
 
 
@@ -101,7 +102,7 @@ def _rule(finding: Finding) -> Element:
     if finding.pods:
         body.append(tag("p", f"{counted(len(finding.pods), 'pod')}: {listed(finding.pods, most=30)}"))
     state = {"open": "", "data_marked": ""} if finding.exit_code else {}
-    words = " ".join([word, finding.name, where, *finding.pods])
+    words = " ".join([word, finding.name, where, *finding.pods[:_MOST_WORDS]])
     return tag("details", summary, *body, data_words=words, **state)
 
 
