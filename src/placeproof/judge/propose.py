@@ -61,7 +61,7 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
         try:
             rule = validate(Rule, written)
             plan = rules.plan(rule, here.nodes, family)
-            if all(rules.judge(plan, [pair]).status == "failed" for pair in broken) and all(
+            if all(rules.fails_on(plan, *pair) for pair in broken) and all(
                 _holds(rule, each, family) for each in (here, *others)
             ):
                 return written

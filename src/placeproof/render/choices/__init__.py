@@ -134,10 +134,11 @@ class PodRange:
         return sum(math.prod(len(values) + 1 for values in axes) for _, axes in self._axes)
 
     def _combinations(self) -> list[Combination]:
+        # The last list of a product varies first, and the first key should.
         combinations = [
-            (*shape, *filter(None, picks))
+            (*shape, *filter(None, reversed(picks)))
             for shape, axes in self._axes
-            for picks in itertools.product(*([None, *values] for values in axes))
+            for picks in itertools.product(*([None, *values] for values in reversed(axes)))
         ]
         return sorted(filter(None, combinations), key=weight)
 

@@ -15,10 +15,11 @@ from placeproof.model.podspec import tolerates
 def choices(nodes: Sequence[Node]) -> Iterator[Choice]:
     """Yield each way to tolerate each taint, and each way to tolerate several taints of one node at once."""
     seen = set()
-    for taints in dict.fromkeys(node.taints for node in nodes):
+    # Those with keys come first, so that a failure shows the most exact toleration that breaks a rule.
+    for with_keys, taints in itertools.product((True, False), dict.fromkeys(node.taints for node in nodes)):
         for tolerations in _lists_for(taints):
             key = frozenset(map(fingerprint, tolerations))
-            if key not in seen:
+            if key not in seen and with_keys == all("key" in toleration for toleration in tolerations):
                 seen.add(key)
                 yield Choice("tolerations", tolerations, size=len(tolerations))
 
