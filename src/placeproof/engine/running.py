@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.engine import Engine, counterexamples, guesses
+from placeproof.engine import Engine, counterexamples, guesses, inputs
 from placeproof.engine.suite import Case
 from placeproof.errors import PlaceproofError, shown
 from placeproof.judge import proof, rules
@@ -61,7 +61,12 @@ def _play(engine: Engine, case: Case) -> Finding:
     from placeproof.scenario.play import play
 
     assert isinstance(case.test, Scenario)
-    finding = play(engine.sessions.lease, case.test, case.cluster, case.policy.node_sets, written(case.pods))
+    policy = case.policy
+    setting = replace(
+        inputs.setting_for(case.cluster, engine.options), policy=policy.file, ignore=policy.ignore
+    )
+    pods = written(case.pods)
+    finding = play(engine.sessions.lease, case.test, case.cluster, policy.node_sets, pods, setting)
     # Any pod or node of the policy could take the room that a scenario counts on.
     return proof.settled(finding, coverage.left_out(case.cluster, case.gaps), strict=engine.options.strict)
 

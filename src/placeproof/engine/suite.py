@@ -70,5 +70,5 @@ def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Itera
             yield Case(rule.title + suffix, rule, policy, cluster, pods, gaps, plan)
     for scenario in policy.scenarios:
         with problems.gather():
-            checks.before_start(scenario, cluster, nodes, given.pods)
+            checks.before_start(scenario, cluster, nodes, given.pods, policy.ignore)
             yield Case(scenario.title + suffix, scenario, policy, cluster, pods, given.gaps)

@@ -23,7 +23,15 @@ class Fault(NamedTuple):
 
 
 def faults(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
-    """Yield nothing for a pod that meets the rule."""
+    """Yield nothing for a pod that meets the rule, however chance turns out on its way to the scheduler."""
+    for case in verdict.cases or (verdict,):
+        for fault in _in_case(plan, pod, case):
+            yield (
+                fault._replace(reasons=(*fault.reasons, f"this happens {case.case}")) if case.case else fault
+            )
+
+
+def _in_case(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
     rule = plan.rule
     if rule.rejected is not None:
         yield from _not_rejected(rule.rejected, verdict)
@@ -41,7 +49,9 @@ def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
     if verdict.outcome == "rejected":
         return Fault("is rejected by the API server, so it is placed nowhere", (verdict.message,))
     if verdict.outcome == "gated":
-        return Fault("is held by a scheduling gate, so the scheduler never judges it", (verdict.message,))
+        return Fault(
+            "is held by a scheduling gate or a queue, so the scheduler never judges it", (verdict.message,)
+        )
     kept_off = _why_not(pod, verdict, frozenset(plan.cluster.by_name) - plan.forbidden)
     return Fault(
         "can land nowhere, and would stay Pending", (verdict.message, *map(str, verdict.notes), *kept_off)

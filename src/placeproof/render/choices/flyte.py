@@ -78,7 +78,7 @@ class FlyteAuthor(SourceAuthor):
         elif key == "accelerator":
             values = self._accelerators(offer)
         else:
-            specs = (mapping(task, *group.path, group.spec_key) for group in plugin.groups(task))
+            specs = (mapping(task, *group.path, "podSpec") for group in plugin.groups(task))
             values = with_removal(key, offer.values(key), specs)
         yield from (replace(choice, place=plugin.place) for choice in values)
 
@@ -117,14 +117,14 @@ class FlyteAuthor(SourceAuthor):
 
     def _in_group(self, written: Json, group: Group, choice: Choice) -> Json:
         if choice.key in POD_FIELDS:
-            return changed(written, [group.spec_key, choice.key], self.marked(choice.value))
+            return changed(written, ["podSpec", choice.key], self.marked(choice.value))
         resource = self._config.k8s["gpu-resource-name"]
         if choice.key == "accelerator":
             written = self._with_accelerator(written, choice)
             accelerator = accelerators.named(written, self._config)
             resource = accelerator.settings["resource-name"] if accelerator else resource
-        spec = with_limits(mapping(written, group.spec_key), group.container, {resource: 1})
-        return changed(written, [group.spec_key], self.marked(spec))
+        spec = with_limits(mapping(written, "podSpec"), group.container, {resource: 1})
+        return changed(written, ["podSpec"], self.marked(spec))
 
     def _with_accelerator(self, owner: Json, choice: Choice) -> Json:
         name, partition = choice.value or (None, None)

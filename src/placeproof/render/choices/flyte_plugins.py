@@ -15,7 +15,6 @@ class Group(NamedTuple):
 
     path: tuple[str, ...]  # from the task
     container: str  # the name of their main container
-    spec_key: str = "podSpec"
 
 
 class Plugin(NamedTuple):
@@ -34,8 +33,15 @@ def _ray_groups(task: Json) -> list[Group]:
     return [Group(("ray", "head"), "ray-head"), *workers]
 
 
+def _spark_roles(task: Json) -> list[Group]:
+    return [Group(("spark", role), f"spark-kubernetes-{role}") for role in ("driver", "executor")]
+
+
 PLUGINS = {
     "ray": Plugin(
         {"workers": {"workers": {}}}, "each Ray group", (*POD_FIELDS, "gpu", "accelerator"), _ray_groups
     ),
+    "spark": Plugin({}, "Spark's driver and executors", POD_FIELDS, _spark_roles),
+    "dask": Plugin({}),
+    "pytorch": Plugin({}),
 }
