@@ -13,7 +13,7 @@ from placeproof.model.notes import Note, unproven, warning
 from placeproof.read import files
 from placeproof.render import placeholders
 from placeproof.render.layers import programs
-from placeproof.render.layers.helm import capabilities, dependencies, output, unknown_values
+from placeproof.render.layers.helm import capabilities, dependencies, output, schemas, unknown_values
 from placeproof.render.layers.helm.origins import Origins
 from placeproof.render.layers.helm.release import Release
 from placeproof.render.layers.layer import Layer
@@ -102,7 +102,9 @@ def _parameters(release: Release) -> list[Json]:
 def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
     # Helm splits a path at its commas, so the values get plain names.
     names = {f"placeproof-values-{index}.yaml": values for index, values in enumerate(release.values)}
-    inputs = {f"chart/{name}": content for name, content in release.chart.files.items()}
+    inputs = {
+        f"chart/{name}": content for name, content in schemas.without_remote(release.chart.files).items()
+    }
     inputs |= {name: values.text.encode() for name, values in names.items()}
     arguments = [
         *(
@@ -122,7 +124,8 @@ def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
         said = "\n  ".join(line.removeprefix("Error: ") for line in lines)
         for name, values in names.items():
             said = said.replace(name, values.name)
-        raise input_error(release.at, f"helm template failed: {said}", "Correct the chart or its values.")
+        cause = f"helm template failed: {said}"
+        raise input_error(release.at, cause, "Correct the chart or its values.")
     return files.decode(done.stdout, str(release.chart.path))
 
 
