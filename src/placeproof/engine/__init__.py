@@ -78,7 +78,10 @@ class Engine:
     ) -> list[Verdict]:
         """Return a verdict for each pod on a prepared cluster. Rules see `cluster.at_rest`."""
         assert cluster.can_be_asked, "pass the cluster through Engine.prepare first"
-        return self._verdicts.of(cluster, pods, checks=checks, scores=scores)
+        from placeproof.engine import prepare
+
+        verdicts = self._verdicts.of(cluster, pods, checks=checks, scores=scores)
+        return [prepare.on_own_nodes(cluster, *pair) for pair in zip(pods, verdicts, strict=True)]
 
     def ready(self, case: Case) -> Case:
         """Return a test with its cluster prepared, and with its rule planned on that cluster."""

@@ -34,6 +34,9 @@ def check(engine: Engine, plan: rules.Plan, *, explained: bool = True) -> Findin
     xfail = bool(plan.rule.xfail)
     doubts = []
     if finding.status == "failed" and not xfail:
+        excuses = guesses.excuses(plan, judged)
+        if excuses:  # it fails only because of a value that is not known
+            return proof.settled(replace(finding, status="passed"), excuses, strict=engine.options.strict)
         if explained:
             finding = _with_reasons(engine, plan, judged, finding)
             finding = counterexamples.explained(engine, plan, judged, finding)

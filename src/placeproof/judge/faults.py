@@ -8,7 +8,7 @@ from typing import NamedTuple
 from placeproof.data import dig
 from placeproof.errors import listed
 from placeproof.judge import preferences, reasons
-from placeproof.judge.nodes import described
+from placeproof.judge.nodes import described, place_reached
 from placeproof.judge.plans import Plan
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.pod import Pod
@@ -73,19 +73,20 @@ def _not_rejected(phrase: str, verdict: Verdict) -> Iterator[Fault]:
 def _misplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
     reached = verdict.nodes & plan.forbidden
     for node in _one_per_pool(plan.cluster, reached):
-        yield Fault(_reaching(plan, node, reached), tuple(reasons.admitted_to(pod, verdict, node)))
+        yield Fault(_reaching(plan, verdict, node, reached), tuple(reasons.admitted_to(pod, verdict, node)))
     yield from _unblocked(plan, pod, verdict)
     for name, wanted in plan.can:
         if not verdict.nodes & wanted:
             yield Fault(f"cannot land on {name}", _why_not(pod, verdict, wanted))
     missed = plan.sets.get("covers", frozenset()) - verdict.nodes
+    missed -= plan.cluster.hidden_from((pod.workload, *pod.variant))
     if missed:
         yield Fault(f"does not cover {described(plan.cluster, missed)}", _why_not(pod, verdict, missed))
     if plan.needs_scores:
         yield from (Fault(*fault) for fault in preferences.unmet(plan, verdict))
 
 
-def _reaching(plan: Plan, node: Node, reached: frozenset[str]) -> str:
+def _reaching(plan: Plan, verdict: Verdict, node: Node, reached: frozenset[str]) -> str:
     cluster = plan.cluster
     if node.name in plan.sets.get("never", ()):
         broken = f"never: {plan.rule.never}"
@@ -98,7 +99,9 @@ def _reaching(plan: Plan, node: Node, reached: frozenset[str]) -> str:
     more = ""
     if len(pools) > _EXPLAINED_POOLS and node.pool == pools[_EXPLAINED_POOLS - 1]:
         more = f" and {len(pools) - _EXPLAINED_POOLS} more"
-    return f"can land on the pool {described(cluster, same_pool)}{more}, against '{broken}'"
+    return (
+        f"can land on {place_reached(cluster, same_pool, verdict.admitted or {})}{more}, against '{broken}'"
+    )
 
 
 def _unblocked(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:

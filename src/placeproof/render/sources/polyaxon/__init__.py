@@ -10,6 +10,7 @@ from placeproof.errors import Problems, input_error
 from placeproof.model.template import Rendered
 from placeproof.read import objects
 from placeproof.render.context import Context
+from placeproof.render.kinds import pod_defaults
 from placeproof.render.sources.polyaxon import compose, notes, operators
 from placeproof.render.sources.polyaxon.check import is_templated
 
@@ -37,6 +38,7 @@ def render(context: Context) -> Rendered:
         compiled, re.sub("[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
     )
     said = [*notes.about(compiled), *notes.lost_affinity([operation, *presets, *saved], templates)]
+    templates = [pod_defaults.apply(template, context) for template in templates]
     return Rendered(templates=templates, notes=said)
 
 
