@@ -20,7 +20,7 @@ from placeproof.cli import commands
 from placeproof.errors import PlaceproofError
 from placeproof.text import safe
 
-_ORDER = ("test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
+_ORDER = ("audit", "test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EBADF)
 
 

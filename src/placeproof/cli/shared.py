@@ -17,16 +17,16 @@ if TYPE_CHECKING:
     from placeproof.engine.inputs import Inputs
 
 
-def _flag(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
+def flag(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
     option: typer.models.OptionInfo = typer.Option(*names, metavar=metavar, help=help, show_default=False)
     return option
 
 
 Backend = Annotated[
-    str | None, _flag("--backend", metavar="auto|embedded|kind", help="Where the cluster runs.")
+    str | None, flag("--backend", metavar="auto|embedded|kind", help="Where the cluster runs.")
 ]
-Kubernetes = Annotated[str | None, _flag("--kubernetes", metavar="VERSION", help="The minor, such as 1.33.")]
-KindImage = Annotated[str | None, _flag("--kind-image", metavar="IMAGE", help="The node image for kind.")]
+Kubernetes = Annotated[str | None, flag("--kubernetes", metavar="VERSION", help="The minor, such as 1.33.")]
+KindImage = Annotated[str | None, flag("--kind-image", metavar="IMAGE", help="The node image for kind.")]
 Keep = Annotated[bool, typer.Option("--keep", help="Leave kind clusters for the next run.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make the tests that a warning touches unproven.")]
 Fetch = Annotated[bool, typer.Option("--fetch", help="Fetch the charts that are not in the cache.")]
@@ -38,11 +38,14 @@ Paths = Annotated[
     ),
 ]
 Cluster = Annotated[
-    str | None, _flag("--cluster", metavar="FILE", help="A kind config, a dump or a Cluster.")
+    str | None,
+    flag(
+        "--cluster", metavar="FILE", help="A Cluster, a dump, a kind config, or the code that creates pools."
+    ),
 ]
 Files = Annotated[
     list[str] | None,
-    _flag("-f", "--filename", metavar="FILE", help="Manifests; - is standard input. Repeatable."),
+    flag("-f", "--filename", metavar="FILE", help="Manifests; - is standard input. Repeatable."),
 ]
 More = Annotated[
     list[str] | None,
@@ -52,7 +55,7 @@ More = Annotated[
 ]
 JudgeAs = Annotated[
     str | None,
-    _flag(
+    flag(
         "--judge-as",
         metavar="default-scheduler",
         help="With -f: judge pods meant for another scheduler anyway.",

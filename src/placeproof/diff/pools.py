@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from placeproof.diff.model import Event, titled
-from placeproof.errors import Invalid, listed
+from placeproof.errors import Invalid, Location, listed
 from placeproof.judge.nodes import Nodes
 from placeproof.judge.view import View
 from placeproof.model.cluster import HOSTNAME, ZONE, Node
@@ -128,18 +128,21 @@ def edits(old: View, new: View, pool: str) -> list[str]:
         return ["the pool is removed"]
     then = _common_marks(old.cluster.pools[pool])
     now = _common_marks(new.cluster.pools[pool])
-    at = new.cluster.pools[pool][0].at
+    node = new.cluster.pools[pool][0]
     return [
-        *(f"the pool lost the {mark}, at {at}" for mark in sorted(then - now)),
-        *(f"the pool got the {mark}, at {at}" for mark in sorted(now - then)),
+        *(f"the pool lost the {mark}, at {node.at}" for mark in sorted(then - now)),
+        *(f"the pool got the {mark}, at {_marks(node)[mark]}" for mark in sorted(now - then)),
     ]
 
 
 def _common_marks(nodes: Sequence[Node]) -> set[str]:
     """Return the taints and labels that all of a pool's nodes have."""
-    return set.intersection(*map(_marks, nodes))
+    return set.intersection(*(set(_marks(node)) for node in nodes))
 
 
-def _marks(node: Node) -> set[str]:
-    labels = {f"label {key}={value}" for key, value in node.labels.items() if key != HOSTNAME}
-    return labels | {f"taint {taint}" for taint in node.taints}
+def _marks(node: Node) -> dict[str, Location]:
+    """Return a node's labels and taints in words, each with the line that sets it."""
+    labels = {
+        f"label {key}={value}": node.origin(key) for key, value in node.labels.items() if key != HOSTNAME
+    }
+    return labels | {f"taint {taint}": node.origin(taint) for taint in node.taints}

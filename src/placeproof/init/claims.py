@@ -34,7 +34,7 @@ def claims(view: View) -> Iterator[Claim]:
             verb = "can land somewhere"
             reason = verdict.message or verdict.outcome
             yield Claim(pods=[pod], assertion={"can": "all"}, verb=verb, verb_of_one=verb, reason=reason)
-        elif pod.workload == OWN or not sets:
+        elif (pod.workload == OWN or not sets) and not pod.range:
             yield Claim(
                 pods=[pod],
                 assertion=_where_it_lands(view, pod, verdict, sets),

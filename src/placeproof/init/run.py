@@ -102,7 +102,8 @@ def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:
         if given.values:
             source["values"] = _references(given.values, given.folder)
         keys["defaults"] = {"flyte": source}
-        workloads |= flyte.workloads({}, gpus=bool(gpu_nodes) or not cluster)
+        has_gpus = bool(gpu_nodes) or not cluster
+        workloads |= flyte.workloads({}, gpus=has_gpus, ranged=has_gpus)
     if given.manifests:
         workloads[claims.OWN] = {"manifest": _references(given.manifests, given.folder)}
         if given.judge_as:

@@ -49,7 +49,12 @@ class PoolMutant:
 def of_pools(cluster: Cluster) -> Iterator[PoolMutant]:
     """Yield two mutants for each hard taint of each pool: one without it, and one with it softened."""
     for pool, nodes in cluster.pools.items():
-        hard = {taint: node.at for node in reversed(nodes) for taint in node.taints if taint.effect != _SOFT}
+        hard = {
+            taint: node.origin(taint)
+            for node in reversed(nodes)
+            for taint in node.taints
+            if taint.effect != _SOFT
+        }
         for taint, at in hard.items():
             text = f"the pool {pool} loses its taint {taint}"
             yield PoolMutant(Mutation("taint-removed", text, str(at)), pool, taint, ())

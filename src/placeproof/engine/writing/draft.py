@@ -7,17 +7,13 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from placeproof.data import Json, fingerprint, mapping, place
+from placeproof.data import Json, fingerprint
 from placeproof.errors import Location, input_error, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.unread import Unread
-from placeproof.read import documents, workloads
+from placeproof.read import documents
 from placeproof.read.formats import schema
-from placeproof.read.formats.base import validate
-from placeproof.read.formats.policy import PolicyFile
-from placeproof.read.ignore import Ignore
-from placeproof.read.nodes import read_clusters
-from placeproof.read.policy import Policy
+from placeproof.read.policy import Policy, policy_from
 
 _POINTER = f"# yaml-language-server: $schema={schema.FILE_NAME}\n"
 
@@ -26,13 +22,7 @@ def load(document: Json, path: Path, clusters: Sequence[Cluster] = ()) -> Policy
     """Read a policy as if it were saved at `path`. If `clusters` are given, they replace its own."""
     path = Path(os.path.normpath(path.absolute()))
     [raw] = documents.parse(as_yaml(document), str(path))
-    file = validate(PolicyFile, raw)
-    ignore = Ignore(file.ignore)
-    variants = []
-    for name, workload in file.workloads.items():
-        variants += workloads.expand(name, workload, mapping(raw, "defaults"), place(raw["workloads"], name))
-    clusters = clusters or read_clusters(raw, "cluster", ignore)
-    return Policy(path, file, tuple(clusters), tuple(variants), ignore)
+    return policy_from(raw, path, clusters)
 
 
 def relative(path: str | Path, folder: Path) -> str:

@@ -12,10 +12,11 @@ from placeproof.render.sources.flyte import version as releases
 _SMALL = {"cpu": "250m", "memory": "256Mi"}
 
 
-def workloads(source: Json, *, gpus: bool) -> Json:
+def workloads(source: Json, *, gpus: bool, ranged: bool) -> Json:
     """Return a task and a Ray job, each interruptible or not, and with `gpus` a task that needs a GPU.
 
     `source` holds the keys of `flyte` that they share.
+    With `ranged`, rules are about every GPU and accelerator that the tasks' authors may ask for.
     """
     options = {"steady": _capacity(interruptible=False), "thrifty": _capacity(interruptible=True)}
     tasks = {"task": _SMALL, "tune": _SMALL | {"ray": {"workers": {"trials": {}}}}}
@@ -23,6 +24,9 @@ def workloads(source: Json, *, gpus: bool) -> Json:
         name: {"flyte": source | {"task": task}, "matrix": {"capacity": options}}
         for name, task in tasks.items()
     }
+    if ranged:
+        for workload in written.values():
+            workload["authorsMaySet"] = ["gpu", "accelerator"]
     if gpus:
         written["train"] = {"flyte": source | {"task": _SMALL | {"gpu": 1}, "run": {"interruptible": False}}}
     return written

@@ -7,16 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from placeproof.data import Json
+from placeproof.data import Json, place
 from placeproof.engine import Engine, inputs, views
 from placeproof.engine.writing import draft
 from placeproof.engine.writing.rules import Claim, Writer
-from placeproof.errors import Location, counted, input_error, listed
+from placeproof.errors import InputError, Location, counted, input_error, listed
 from placeproof.judge.view import View
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Workloads
-from placeproof.render import require_pods
+from placeproof.read import documents
+from placeproof.render import render_all, require_pods
+from placeproof.render.entry_points import render_entry_point
 
 _MOST_NOTES = 8  # of each sort
 _BUILT_IN_SETS = [NodeSet("name", name) for name in ("spot", "gpu", "accelerator")]
@@ -35,14 +37,23 @@ def write(
     *,
     command: str,
     clusters: Sequence[Cluster] = (),
+    lenient: bool = False,
 ) -> Written:
-    """Return the policy with rules for the claims. If `clusters` are given, they replace its own."""
+    """Return the policy with rules for the claims.
+
+    If `clusters` are given, they replace its own.
+    With `lenient`, a workload that cannot be read is left out, and raises no error.
+    """
+    notes: list[str] = []
+    if lenient:
+        document = _without_broken_parts(engine, document, path, clusters, notes)
     given = _inputs(engine, document, path, clusters)
     unread = [*given.cluster.unread, *(gap.unread for gap in given.gaps)]
     ignored = draft.ignore_entries(unread, path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
         given = _inputs(engine, document, path, clusters)
+    document, given = _without_unused_ignores(document, given)
     view = views.of_inputs(engine, replace(given, all_node_sets=_BUILT_IN_SETS), path.name)
     not_judged = views.ask_leniently(engine, view, list(view.by_id))
     writer = Writer(engine, view)
@@ -57,7 +68,6 @@ def write(
     lines = [
         f"# Written by `placeproof {command}`, from where pods land today. Keep the rules that you mean."
     ]
-    notes = []
     if xfails:
         lines.append("# An xfail marks what seems wrong: fix it and remove the xfail, or remove the rule.")
         notes.append(f"look at {counted(len(xfails), 'rule')} marked xfail, for what seems wrong today")
@@ -70,6 +80,44 @@ def write(
     notes += _some("no rule, since it would be unproven", doubts)
     notes += _some("--strict will not pass until this is settled", warnings)
     return Written("\n".join([*lines, draft.as_yaml(document | {"rules": rules})]), notes)
+
+
+def _without_broken_parts(
+    engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster], notes: list[str]
+) -> Json:
+    """Ignore the files and objects that are broken, and then leave out the workloads that still are."""
+    loaded = draft.load(document, path, clusters)
+    setting = inputs.setting_for(loaded.clusters[0], engine.options)
+    setting = replace(setting, policy=loaded.file, ignore=loaded.ignore)
+    gaps = (gap for variant in loaded.variants for gap in render_entry_point(variant, setting).workloads.gaps)
+    ignored = draft.ignore_entries((gap.unread for gap in gaps), path.parent)
+    if ignored:
+        document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
+        loaded = draft.load(document, path, loaded.clusters)
+    workloads = dict(document["workloads"])
+    for variant in loaded.variants:
+        try:
+            render_all([variant], replace(setting, ignore=loaded.ignore))
+        except InputError as error:
+            workloads.pop(variant.workload, None)
+            notes.append(f"left out: the workload {variant.workload}: {error.problems[0].cause}")
+    if not workloads:
+        raise input_error(Location(), "no workload can be read as a policy reads it", "\n  ".join(notes))
+    return document | {"workloads": workloads}
+
+
+def _without_unused_ignores(document: Json, given: inputs.Inputs) -> tuple[Json, inputs.Inputs]:
+    """Take out the `ignore` entries that match nothing, since each would be a warning."""
+    unused = [note for note in given.cluster.notes if note.code == "unused-ignore"]
+    if not unused or "ignore" not in document:
+        return document, given
+    [placed] = documents.parse(draft.as_yaml(document), "")
+    lines = {note.at.line for note in unused}
+    pairs = zip(document["ignore"], placed["ignore"], strict=True)
+    kept = [entry for entry, parsed in pairs if place(parsed).line not in lines]
+    document = {key: value for key, value in (document | {"ignore": kept}).items() if value}
+    notes = tuple(note for note in given.cluster.notes if note not in unused)
+    return document, replace(given, cluster=replace(given.cluster, notes=notes))
 
 
 def _inputs(engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster]) -> inputs.Inputs:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from placeproof.data import Json
 from placeproof.engine import Engine
-from placeproof.engine.writing.selectors import Selectors
+from placeproof.engine.writing.selectors import Selectors, written_id
 from placeproof.errors import InputError, listed
 from placeproof.judge import proof, rules
 from placeproof.judge.nodes import Nodes
@@ -51,15 +51,20 @@ class Writer:
         """Return a rule for the pods that are proven to meet a claim, and an xfail for those that do not."""
         if not claim.pods:
             return []
-        failures = self._check(claim.assertion, claim.pods).failures
-        failing_ids = {pod_id for failure in failures for pod_id in failure.pods}
-        holding = self._proven(claim.assertion, [pod for pod in claim.pods if pod.id not in failing_ids])
+        assertion = claim.assertion
+        if claim.selector and any(pod.range for pod in claim.pods):
+            assertion = assertion | {"pods": claim.selector}
+        failures = self._check(assertion, claim.pods).failures
+        broken = {pod_id for failure in failures for pod_id in failure.pods}
+        failing_ids = {written_id(pod) for pod in self._selectors.forms_of(claim.pods) if pod.id in broken}
+        holding = self._proven(assertion, [pod for pod in claim.pods if pod.id not in failing_ids])
         xfail = {"xfail": claim.reason or _reason(failures)}
-        failing = self._proven(claim.assertion | xfail, [pod for pod in claim.pods if pod.id in failing_ids])
+        failing = [pod for pod in claim.pods if claim.is_wanted and pod.id in failing_ids]
+        failing = self._proven(assertion | xfail, failing)
         written = []
         if holding:
-            written.append(self._rule(claim, holding, wish=False) | self._guards(claim.assertion, holding))
-        if failing and claim.is_wanted:
+            written.append(self._rule(claim, holding, wish=False) | self._guards(assertion, holding))
+        if failing:
             written.append(self._rule(claim, failing, wish=True) | xfail)
         return written
 
@@ -83,7 +88,7 @@ class Writer:
 
     def _guards(self, assertion: Json, pods: Sequence[Pod]) -> Json:
         """Return the strongest `blockedBy` that holds."""
-        if assertion.keys() <= {"never", "only"}:
+        if assertion.keys() <= {"never", "only", "pods"}:
             for checks in _GUARDS:
                 if self._check(assertion | {"blockedBy": checks}, pods).status == "passed":
                     return {"blockedBy": checks}
@@ -106,11 +111,11 @@ class Writer:
     def _check(self, assertion: Json, pods: Sequence[Pod]) -> Finding:
         rule = validate(Rule, assertion)
         try:
-            plan = rules.plan(rule, self._nodes, pods, self._view.gaps)
+            plan = rules.plan(rule, self._nodes, self._selectors.forms_of(pods), self._view.gaps)
+            finding = self._engine.check(plan, explained=False)
         except InputError as error:  # such as `only` with a set that holds every node
             notes = [Note("no-rule", problem.cause, severity="unproven") for problem in error.problems]
             return Finding(kind="rule", name="", file="", line=0, status="error", exit_code=2, unproven=notes)
-        finding = self._engine.check(replace(plan, candidates=list(pods)), explained=False)
         return proof.settled(finding, strict=self._strict, xfail=bool(rule.xfail))
 
 

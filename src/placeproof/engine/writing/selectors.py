@@ -6,8 +6,9 @@ import glob
 from collections.abc import Sequence
 from itertools import combinations
 
-from placeproof.data import Json, fingerprint
+from placeproof.data import Json, as_list, fingerprint
 from placeproof.judge import pods as selecting
+from placeproof.model.choices import suffix_for, with_ranges
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.read.formats.base import validate
@@ -16,13 +17,20 @@ from placeproof.read.formats.rule import Pods
 
 class Selectors:
     def __init__(self, pods: Sequence[Pod]) -> None:
-        self._pods = selecting.indexed(pods)
+        self._written = {pod.id: pod for pod in pods}
+        self._pods = selecting.indexed(with_ranges(pods))
         self._of_pod: dict[str, Json] = {}
 
     def picked(self, selector: Json) -> list[Pod]:
-        """Return the pods that a selector picks, by what they request before admission."""
+        """Return the written pods of which a selector picks some form, by their requests before admission."""
         parsed = validate(Pods, selector)
-        return [pod for pod in self._pods.narrowed(parsed) if selecting.matches(parsed, pod, pod.manifest)]
+        pods = (pod for pod in self._pods.narrowed(parsed) if selecting.matches(parsed, pod, pod.manifest))
+        return [self._written[pod_id] for pod_id in dict.fromkeys(map(written_id, pods))]
+
+    def forms_of(self, pods: Sequence[Pod]) -> list[Pod]:
+        """Return some written pods, and all that their authors may make of them."""
+        ids = {pod.id for pod in pods}
+        return [pod for pod in with_ranges(pods) if written_id(pod) in ids]
 
     def exactly(self, wanted: Sequence[Pod], general: Json | None = None) -> Json:
         """Return a selector for these pods. If `general` picks few others, it is used with those left out."""
@@ -32,8 +40,9 @@ class Selectors:
             if not others:
                 return general
             if len(others) < len(wanted):
-                left_out = [general["not"]] if "not" in general else []
-                return general | {"not": [*left_out, *map(self.of_pod, others)]}
+                return general | {"not": [*as_list(general, "not"), *map(self.of_pod, others)]}
+            if any(pod.range for pod in wanted):  # only `general` can tell a pod's forms apart
+                return general | {"not": [*as_list(general, "not"), {"not": self.exactly(wanted)}]}
         if len(wanted) == 1:
             return self.of_pod(wanted[0])
         shared = self._fewest_keys(wanted)
@@ -69,6 +78,11 @@ class Selectors:
         keys = _keys([pod])
         options = {option for other in self.picked(keys) for option in other.variant} - set(pod.variant)
         return keys | {"not": {"variant": sorted(options)}} if options else keys
+
+
+def written_id(pod: Pod) -> str:
+    """Return the id of the pod as it is written, before its author's choices."""
+    return pod.id.removesuffix(suffix_for(pod.choices))
 
 
 def _keys(pods: Sequence[Pod]) -> Json:

@@ -10,6 +10,7 @@ from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
 from placeproof import text
+from placeproof.audit.model import Audit
 from placeproof.diff import report as diff_report
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
@@ -54,6 +55,30 @@ def page(
     if notes:
         parts.append(_notes(notes))
     parts.append(tag("p", str(coverage), class_="counts"))
+    return _framed(title, parts, ran_on, details)
+
+
+def audit_page(audit: Audit, ran_on: dict[str, str]) -> str:
+    """Return the page of `audit`. Its views must hold each check's verdict."""
+    from placeproof.audit.report import headline
+    from placeproof.report.html.audit import sections
+
+    details = Details()
+    parts = list(sections(audit))
+    grids = []
+    for view in audit.views:
+        own = (finding for finding in audit.findings if finding.cluster == view.cluster.name)
+        grids.append(
+            grid(view, {}, {pod.id: finding.check for finding in own for pod in finding.pods}, details)
+        )
+    if grids:
+        parts.append(tag("section", tag("h2", "Pods by pools"), tag("p", _LEGEND), *grids, data_group=""))
+    if audit.notes:
+        parts.append(_notes(audit.notes))
+    return _framed(f"Placement audit: {headline(audit).lower()}", parts, ran_on, details)
+
+
+def _framed(title: str, parts: Sequence[Element], ran_on: dict[str, str], details: Details) -> str:
     about = " · ".join(filter(None, ["placeproof", text.ran_on(ran_on)]))
     header = tag("header", tag("p", about), tag("h1", title))
     return _document(title, [header, _filters(), tag("main", *parts), _dialog()], details)
@@ -79,7 +104,7 @@ def _grid(view: View, results: findings.Results | None, diff: Diff | None, detai
         for finding in results.findings:
             if finding.exit_code and (finding.file, finding.cluster) == here:
                 failing |= {pod for failure in finding.failures for pod in failure.pods}
-    return grid(view, changes, failing, details)
+    return grid(view, changes, dict.fromkeys(failing, "fails a rule"), details)
 
 
 def _rules(results: findings.Results) -> Element:

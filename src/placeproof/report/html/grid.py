@@ -27,14 +27,15 @@ class Details:
         self._known: dict[str, int] = {}
 
     def number(self, rows: list[Row]) -> str:
-        if (key := fingerprint(rows)) not in self._known:
+        key = fingerprint(rows)
+        if key not in self._known:
             self._known[key] = len(self.all)
             self.all.append([(check, word, [*map(safe, why)]) for check, word, why in rows])
         return str(self._known[key])
 
 
-def grid(view: View, changes: Mapping[str, Change], failing: set[str], details: Details) -> Element:
-    """`changes` and `failing` are by pod id."""
+def grid(view: View, changes: Mapping[str, Change], flags: Mapping[str, str], details: Details) -> Element:
+    """Return a table of pods by pools. `changes` and `flags`, such as "fails a rule", are by pod id."""
     columns = _columns(view, changes)
     head = [tag("th", "Pod", scope="col")]
     for pools in columns:
@@ -50,7 +51,7 @@ def grid(view: View, changes: Mapping[str, Change], failing: set[str], details: 
             )
         )
     rows = [
-        _row(view, pod, columns, changes.get(pod.id), pod.id in failing, details)
+        _row(view, pod, columns, changes.get(pod.id), flags.get(pod.id), details)
         for pod in view.pods
         if pod.id in view.verdicts
     ]
@@ -64,11 +65,13 @@ def grid(view: View, changes: Mapping[str, Change], failing: set[str], details: 
 
 
 def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
-    """A dump can have a pool for each node. Then the pools that every pod finds alike share a column."""
+    """Return the pools of each column. If there are many, those that every pod finds alike share one."""
     if len(view.pools) <= _MOST_COLUMNS:
         return [[pool] for pool in view.pools]
     answers = {
-        nodes for each in view.verdicts.values() for nodes in (each.nodes, *(each.checks or {}).values())
+        nodes
+        for verdict in view.verdicts.values()
+        for nodes in (verdict.nodes, *(verdict.checks or {}).values())
     }
     moves = {
         frozenset(move.pool for move in group)
@@ -78,21 +81,23 @@ def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
     alike: dict[object, list[str]] = {}
     for pool, nodes in view.pools.items():
         taints = frozenset(node.taints for node in view.cluster.pools[pool])
-        shares = (*(len(nodes & each) for each in answers), *(pool in each for each in moves))
+        shares = (*(len(nodes & answer) for answer in answers), *(pool in moved for moved in moves))
         alike.setdefault((len(nodes), view.traits(nodes), taints, shares), []).append(pool)
     return list(alike.values())
 
 
 def _row(
-    view: View, pod: Pod, columns: list[list[str]], change: Change | None, fails: bool, details: Details
+    view: View, pod: Pod, columns: list[list[str]], change: Change | None, flag: str | None, details: Details
 ) -> Element:
     verdict = view.verdicts[pod.id]
-    flags = [
-        *([verdict.outcome] if verdict.outcome != "schedulable" else []),
-        *(["fails a rule"] if fails else []),
-        *(["changed" if change.before else "new"] if change else []),
-    ]
-    name = tag("th", tag("span", pod.id), *(tag("em", flag) for flag in flags), scope="row")
+    flags = []
+    if verdict.outcome != "schedulable":
+        flags.append(verdict.outcome)
+    if flag and flag not in flags:
+        flags.append(flag)
+    if change:
+        flags.append("changed" if change.before else "new")
+    name = tag("th", tag("span", pod.id), *(tag("em", word) for word in flags), scope="row")
     cells = (_cell(view, pod, verdict, pools[0], change, details) for pools in columns)
     # A filter finds a pod by its id, its flags and the pools that it can use.
     words = " ".join([pod.id, *flags, *(f"on:{pool}" for pool in verdict.pools)])
@@ -106,12 +111,14 @@ def _cell(
     nodes = view.pools[pool]
     reached = nodes & verdict.nodes
     if reached:
-        state, label = "yes", "✓ yes" if reached == nodes else f"✓ {len(reached)} of {len(nodes)}"
+        state = "yes"
+        label = "✓ yes" if reached == nodes else f"✓ {len(reached)} of {len(nodes)}"
     else:
         state = "no"
         why = " + ".join(guards(verdict, nodes)) if verdict.scheduled else verdict.outcome
         label = f"✗ {why or ('refused' if nodes else 'no node')}"
-    rows, marks = _checks(view, pod, verdict, nodes), []
+    rows = _checks(view, pod, verdict, nodes)
+    marks = []
     if change:
         for word, moves in (
             ("gained", change.gained),
@@ -133,7 +140,8 @@ def _checks(view: View, pod: Pod, verdict: Verdict, nodes: frozenset[str]) -> li
         )
     quiet = []
     for check, passed in verdict.checks.items() if verdict.checks and nodes else ():
-        if refused := nodes - passed:
+        refused = nodes - passed
+        if refused:
             word = "refuses" if refused == nodes else f"refuses {len(refused)} of {len(nodes)}"
             rows.append(
                 (check, word, reasons.refusal(check, pod, verdict, view.cluster.by_name[min(refused)]))

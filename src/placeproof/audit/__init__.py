@@ -1,0 +1,1 @@
+"""`placeproof audit`: findings from a repository, with no policy written."""

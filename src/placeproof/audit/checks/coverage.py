@@ -1,0 +1,86 @@
+"""Pools that something leaves out: a DaemonSet, or every pod."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from placeproof.audit.checks.inquiry import Inquiry, hard_taints, lines_of, toleration_of
+from placeproof.audit.model import Finding
+from placeproof.data import mapping, place
+from placeproof.errors import listed
+from placeproof.model import podspec
+from placeproof.model.cluster import OS
+from placeproof.model.pod import Pod
+from placeproof.model.verdict import Verdict
+from placeproof.read import documents
+
+
+def is_for_every_node(pod: Pod) -> bool:
+    """Say whether a pod is a DaemonSet's that selects nothing, or nothing but Linux."""
+    keys = {*podspec.node_selector(pod.manifest)}
+    for term in podspec.required_terms(pod.manifest):
+        keys.update(str(expression.get("key")) for expression in podspec.expressions(term))
+    return pod.template.kind == "DaemonSet" and keys <= {OS}
+
+
+def daemon_set_gaps(inquiry: Inquiry) -> Iterator[Finding]:
+    for pod, verdict in inquiry.view.judged:
+        if is_for_every_node(pod) and verdict.checks:
+            missed = verdict.checks["affinity"] - verdict.checks["taint"]
+            if missed:
+                yield _gap(inquiry, pod, verdict, missed)
+
+
+def _gap(inquiry: Inquiry, pod: Pod, verdict: Verdict, missed: frozenset[str]) -> Finding:
+    cluster = inquiry.view.cluster
+    pools = cluster.pools_of(missed)
+    taints = dict.fromkeys(taint for name in sorted(missed) for taint in hard_taints(cluster.by_name[name]))
+    missing = [taint for taint in taints if not podspec.is_tolerated(taint, pod.manifest)]
+    added = [toleration_of(taint) for taint in missing] if len(missing) <= 2 else [{"operator": "Exists"}]
+    written = ", ".join(documents.dump(toleration, flow=True) for toleration in added)
+    trial = inquiry.try_pods(
+        lambda spec: {"tolerations": [*(spec.get("tolerations") or ()), *added]},
+        [pod],
+        lambda _, after: not missed <= after.nodes,
+    )
+    spec = mapping(pod.manifest, "spec")
+    lines = lines_of([place(spec, "tolerations") if spec.get("tolerations") else pod.template.at, cluster.at])
+    nodes = [{"pool": pool} for pool in pools]
+    return Finding(
+        check="daemonset-gap",
+        cluster=cluster.name,
+        pods=[pod],
+        pools=pools,
+        at=lines[0],
+        message=(
+            f"the DaemonSet {pod.template.name} does not run on {listed(pools, most=4)},"
+            f" since nothing tolerates {listed(map(str, missing), most=3)}"
+        ),
+        change=f"Add the toleration {written}",
+        trial=trial,
+        guesses=inquiry.guesses({"never": nodes}, [pod]),
+        rule={"covers": nodes},
+    )
+
+
+def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
+    view = inquiry.view
+    used = {pool for verdict in view.verdicts.values() for pool in verdict.pools}
+    pods = [pod for pod, verdict in view.judged if verdict.nodes]
+    for pool, nodes in view.cluster.pools.items():
+        if pool in used:
+            continue
+        taints = listed(map(str, hard_taints(nodes[0])), most=3)
+        guesses = list(inquiry.pod_doubts[:1]) or inquiry.guesses({"never": {"pool": pool}}, pods)
+        yield Finding(
+            check="unused-pool",
+            cluster=view.cluster.name,
+            pods=[],
+            pools=[pool],
+            at=nodes[0].at,
+            message=f"no judged pod can use the pool {pool}"
+            + (f", which has the taint {taints}" if taints else ""),
+            change="Remove the pool, or let the pods that it is meant for select and tolerate it.",
+            guesses=guesses,
+            rule={"can": {"pool": pool}},
+        )

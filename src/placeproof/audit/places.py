@@ -1,0 +1,66 @@
+"""What a path says of where its files are deployed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+# Each maps the words that people use to one name.
+_STAGES = {
+    **dict.fromkeys(("prod", "production", "prd"), "production"),
+    **dict.fromkeys(("staging", "stage", "stg", "preprod"), "staging"),
+    **dict.fromkeys(("dev", "development"), "development"),
+    **{word: word for word in ("qa", "uat", "sandbox")},
+}
+_CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
+# The folders in one of these are alternatives to each other.
+_HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
+# These tell nothing apart.
+GENERIC = {
+    *("base", "manifests", "overlays", "templates", "values", "flux-system", "terraform", "tf", "infra"),
+    *("infrastructure", "cluster", "clusters", "nodes", "pools", "nodepools", "karpenter", "eksctl", "k8s"),
+    *("kubernetes", "examples", "src", "deploy", "main", "config", "yaml", "yml", "json", "txt", "."),
+}
+
+
+def words(path: Path) -> set[str]:
+    """Return each name in a path, and each word of those names."""
+    names = {name.lower() for name in (*path.parent.parts, path.stem)}
+    return names | {word for name in names for word in re.split(r"[^a-z0-9]+", name)}
+
+
+def environments(path: Path) -> frozenset[str]:
+    """Return the stages and clouds that a path names."""
+    return stages(words(path)) | clouds(words(path))
+
+
+def stages(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(_STAGES[name] for name in names if name in _STAGES)
+
+
+def clouds(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(_CLOUDS[name] for name in names if name in _CLOUDS)
+
+
+def are_alternatives(one: Path, other: Path) -> bool:
+    """Say whether two paths are for different clusters, as clusters/a and clusters/b are."""
+    shared = shared_depth(one, other)
+    both_go_on = shared < min(len(one.parts), len(other.parts))
+    is_folder = not all(len(path.parts) == shared + 1 and path.suffix for path in (one, other))
+    if shared and both_go_on and is_folder and one.parts[shared - 1] in _HOLDS_ALTERNATIVES:
+        return not {one.parts[shared], other.parts[shared]} & {"base", "common", "shared"}
+    return differ(stages(words(one)), stages(words(other))) or differ(
+        clouds(words(one)), clouds(words(other))
+    )
+
+
+def differ(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Say whether both sets name something, and nothing is in both."""
+    return bool(one and other and one.isdisjoint(other))
+
+
+def shared_depth(one: Path, other: Path) -> int:
+    """Return how many folders two paths share at their start."""
+    pairs = list(zip(one.parts, other.parts, strict=False))
+    return next((depth for depth, (first, second) in enumerate(pairs) if first != second), len(pairs))

@@ -1,0 +1,245 @@
+"""`audit --write`: the result as policies that refer to the repository's own files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from placeproof.audit import sites
+from placeproof.audit.checks import coverage, reach
+from placeproof.audit.checks.inquiry import Inquiry
+from placeproof.audit.model import Audit, Finding, Request
+from placeproof.audit.rendering import Result, workloads_of
+from placeproof.audit.run import Judged
+from placeproof.data import Json, as_list, fingerprint, place, plain
+from placeproof.engine import Engine
+from placeproof.engine.writing import draft, policy
+from placeproof.engine.writing.rules import Claim
+from placeproof.errors import InputError, Location, counted, listed, shown
+from placeproof.judge.view import View
+from placeproof.model.classify import Role, classify
+from placeproof.model.pod import Pod
+from placeproof.model.requests import requested
+from placeproof.read import documents, files, objects
+from placeproof.read.formats.base import API_VERSION
+
+_USAGE = "placeproof audit --write FOLDER"
+# For each check: what its rule says of several pods, and of one.
+_VERBS = {
+    "rejected": ("be admitted", "is admitted"),
+    "pending": ("can land somewhere", "can land somewhere"),
+    "critical-on-spot": ("never land on {}", "never lands on {}"),
+    "cpu-on-accelerator": ("stay off {}", "stays off {}"),
+    "daemonset-gap": ("run on {}", "runs on {}"),
+    "unused-pool": ("be able to use {}", "can use {}"),
+}
+
+
+def write(
+    engine: Engine, audit: Audit, judged: Sequence[Judged], request: Request, folder: Path
+) -> list[str]:
+    """Save a policy for each cluster that has pods, and return what to tell the user."""
+    with_pods = [one for one in judged if one.inquiry.view.verdicts]
+    names = _file_names(with_pods)
+    draft.check_free(folder, names, _USAGE)
+    texts = {}
+    notes: list[str] = []
+    errors = []
+    for name, one in zip(names, with_pods, strict=True):
+        findings = [finding for finding in audit.findings if finding.cluster == one.site.name]
+        claims = partial(_claims, one.inquiry, findings)
+        try:
+            document = _document(one, audit, request, folder, notes)
+            written = policy.write(engine, document, folder / name, claims, command="audit", lenient=True)
+        except InputError as error:
+            errors.append(error)
+            notes.append(f"no policy is written for {one.site.name}: {error}")
+        else:
+            texts[name] = written.text
+            notes += written.notes
+    if not texts:
+        raise errors[0]
+    lines = [f"wrote {shown(path)}" for path in draft.save(folder, texts)]
+    return [*lines, *(f"note: {note}" for note in notes), "run them with: placeproof test --strict FOLDER"]
+
+
+def _file_names(judged: Sequence[Judged]) -> list[str]:
+    names: list[str] = []
+    for one in judged:
+        stem = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\.(ya?ml|json|txt)\b", "", one.site.name.lower()))
+        stem = stem.strip("-")[-80:].strip("-") or "cluster"
+        if f"{stem}.policy.yaml" in names:
+            stem += f"-{len(names) + 1}"
+        names.append(f"{stem}.policy.yaml")
+    return names
+
+
+def _document(judged: Judged, audit: Audit, request: Request, folder: Path, notes: list[str]) -> Json:
+    named = partial(draft.relative, folder=folder)
+    view = judged.inquiry.view
+    has_gpus = bool(reach.accelerator_nodes(judged.inquiry))
+    entries = [
+        result
+        for result in judged.site.entries
+        if any(pod.id in view.verdicts for pod in result.workloads.pods)
+    ]
+    workloads: Json = {}
+    for result in entries:
+        own = workloads_of(result.entry, request, named, gpus=has_gpus, ranged=has_gpus)
+        judged_names = {pod.workload for pod in result.workloads.pods}
+        workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names}
+        if result.entry.values and not result.entry.files:
+            notes.append(
+                f"the values of {result.entry.name} are copied, since they are inside another object"
+            )
+    document = {
+        "apiVersion": API_VERSION,
+        "kind": "Policy",
+        "root": named(audit.root),
+        "cluster": _cluster(judged, entries, request, folder, notes),
+        "workloads": workloads,
+    }
+    if request.ignore:
+        globs = (f"{named(request.folder)}/{request.pattern(glob)}" for glob in request.ignore)
+        document["ignore"] = [{"file": glob, "because": "audit was told to ignore it"} for glob in globs]
+    return document
+
+
+def _cluster(
+    judged: Judged, entries: Sequence[Result], request: Request, folder: Path, notes: list[str]
+) -> object:
+    """Return the policy's `cluster`. What every workload brings with it is left to the workloads."""
+    site = judged.site
+    own = [
+        {
+            *map(
+                fingerprint,
+                (*result.rendered.node_makers, *result.rendered.objects, *result.rendered.mutators),
+            )
+        }
+        for result in entries
+    ]
+    everywhere = set.intersection(*own)
+    nodes = [
+        part
+        for part in judged.parts.nodes
+        if isinstance(part, Path) or not site.base or fingerprint(part) not in everywhere
+    ]
+    shared = [item for item in judged.parts.objects if fingerprint(item) not in everywhere]
+    if nodes == [site.path] and not shared and not request.variables:
+        return draft.relative(site.path, folder)
+    copied: list[Json] = []
+    cluster = sites.document(
+        _references(nodes, folder, copied), request, objects=_references(shared, folder, copied)
+    )
+    if site.base and sites.is_cluster_file(site.path):
+        cluster = _with_cluster_file(site.path, cluster, folder)
+        notes.append(f"{shown(site.path)} is copied into the policy, since the repository adds objects to it")
+    if copied:
+        names = listed((str(item["metadata"].get("name")) for item in copied), most=3)
+        notes.append(
+            f"{counted(len(copied), 'object')} had to be copied, since no file holds them as deployed: {names}"
+        )
+    return cluster
+
+
+def _references(parts: Sequence[Path | Json], folder: Path, copied: list[Json]) -> list[object]:
+    """Name the file of each part. An object that is patched, or lies among pods, can only be copied."""
+    wanted = {fingerprint(part) for part in parts if isinstance(part, dict)}
+    references: list[object] = []
+    for part in parts:
+        path = part if isinstance(part, Path) else Path(place(part).file)
+        if isinstance(part, Path) or _holds_only(path, part, wanted):
+            reference = draft.relative(path, folder)
+            references += [] if reference in references else [reference]
+        else:
+            copied.append(part)
+            references.append(plain(part))
+    return references
+
+
+def _holds_only(path: Path, item: Json, wanted: set[str]) -> bool:
+    """Say whether a file holds an object as it is deployed, and nothing else that would change the cluster."""
+    try:
+        items = objects.flatten(documents.load(path), Location(str(path), 1))
+    except InputError:
+        return False
+    others = (other for other in items if fingerprint(other) not in wanted)
+    harmless = (Role.HARMLESS, Role.REFERRED_TO)
+    return item in items and all(classify(other) in harmless for other in others)
+
+
+def _with_cluster_file(path: Path, added: Json, folder: Path) -> Json:
+    """Return a Cluster file's content, as a policy in `folder` would hold it, with more nodes and objects."""
+    own = documents.load(path)[0]
+    merged: Json = {key: plain(value) for key, value in own.items() if key not in ("apiVersion", "kind")}
+    more = added | {"nodes": added["nodes"][1:]}
+
+    def moved(entry: object) -> object:
+        return (
+            draft.relative(files.beside(entry, place(own)), folder)
+            if isinstance(entry, str)
+            else plain(entry)
+        )
+
+    for key in ("nodes", "objects", "variables"):
+        merged[key] = [*map(moved, as_list(own, key)), *as_list(more, key)]
+    for entry in merged.get("ignore", ()):
+        if "file" in entry and not os.path.isabs(entry["file"]):  # noqa: PTH117
+            entry["file"] = moved(entry["file"])
+    return {key: value for key, value in merged.items() if value != []}
+
+
+def _claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterator[Claim]:
+    """Yield an xfail for each finding, and then what holds for the other pods."""
+    inquiry = Inquiry(audited.engine, view, tasks=audited.tasks)
+    judged = view.judged
+    placed = [pod for pod, verdict in judged if verdict.nodes]
+    cpu_only = [pod for pod, verdict in judged if verdict.nodes and reach.is_cpu_only(pod, verdict)]
+    devices = {
+        name for pod in placed for name in requested(pod.manifest) if reach.is_accelerator_resource(name)
+    }
+    without_devices = {"not": [{"requests": sorted({"nvidia.com/gpu", *devices})}, {"kind": "DaemonSet"}]}
+    for finding in findings:
+        ids = {pod.id for pod in finding.pods}
+        pods = [pod for pod, _ in judged if pod.id in ids]
+        if finding.check == "unused-pool":
+            pods = [pod for pod in placed if not pod.range]
+        verb, verb_of_one = (words.format(_target(finding)) for words in _VERBS[finding.check])
+        selector = without_devices if finding.check == "cpu-on-accelerator" else None
+        reason = f"{finding.at}: {finding.message}".replace(f"{Path.cwd()}{os.sep}", "")
+        yield Claim(
+            pods=pods,
+            assertion=finding.rule,
+            verb=verb,
+            verb_of_one=verb_of_one,
+            selector=selector,
+            reason=reason,
+        )
+    if inquiry.nodes.maybe("spot"):
+        critical = [pod for pod in placed if reach.critical_noun(inquiry, pod)]
+        yield _holding(critical, {"never": "spot"}, "critical-on-spot", "spot")
+    if reach.accelerator_nodes(inquiry):
+        yield _holding(
+            cpu_only, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices
+        )
+    daemons = [pod for pod in placed if coverage.is_for_every_node(pod)]
+    yield _holding(daemons, {"covers": "all"}, "daemonset-gap", "every node")
+    yield _holding([pod for pod in placed if not pod.range], {"can": "all"}, "pending", "", {})
+
+
+def _target(finding: Finding) -> str:
+    [nodes] = finding.rule.values()
+    return f"{nodes} nodes" if isinstance(nodes, str) else listed(finding.pools, most=3)
+
+
+def _holding(
+    pods: Sequence[Pod], assertion: Json, check: str, target: str, selector: Json | None = None
+) -> Claim:
+    verb, verb_of_one = (words.format(target) for words in _VERBS[check])
+    return Claim(
+        pods=pods, assertion=assertion, verb=verb, verb_of_one=verb_of_one, selector=selector, is_wanted=False
+    )
