@@ -1,14 +1,16 @@
-"""Asks the scheduler about a site's pods, and sets aside those whose answer would say nothing of production."""
+"""Asks the scheduler about a site's pods, and sets aside the answers that say nothing of production."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from placeproof import progress
 from placeproof.audit import left_out
 from placeproof.audit.model import NotJudged
+from placeproof.data import place
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.errors import InputError, counted
@@ -23,28 +25,30 @@ _SETS = [NodeSet("name", name) for name in ("spot", "onDemand", "accelerator")]
 _UNFILLED = re.compile(
     r"\$[{(A-Z]|\{\{|\\?\"<[\w -]+>|\\u003c[\w -]+\\u003e|\"[^\"]*\b[A-Z]+_[A-Z_]+[^\"]*\""
 )
+# Without one of these, a pod that needs it is not judged, and the others are as they were.
+_NEEDED_BY_NAME = ("PersistentVolume", "PersistentVolumeClaim", "ResourceClaim", "PodDisruptionBudget")
+Question = Callable[[Sequence[Pod]], object]
 
 
 def ask(engine: Engine, name: str, given: Inputs) -> tuple[View, list[NotJudged]]:
     """Return a view with a verdict for each pod that can be judged, and a record of each other pod."""
     not_judged: list[NotJudged] = []
-    pods = list(given.pods)
-    if pods:
-        progress.say(f"asking about {counted(len(pods), 'pod')} on {name}")
-    pods = [pod for pod in pods if _is_for_kube_scheduler(pod, not_judged)]
-    cluster = _prepared(engine, given.cluster, pods, not_judged).at_rest
-    view = View(name, cluster, pods, {}, given.gaps)
-    meter = progress.Meter("asking the scheduler", len(pods))
-    for _, alike in groupby(sorted(pods, key=_batch), key=_batch):
-        batch = list(alike)
-        _ask(engine, view, batch, not_judged)
-        meter.advance(len(batch))
-    return view, not_judged
-
-
-def _batch(pod: Pod) -> str:
-    """Pods with objects of their own are asked about together, since the cluster must be changed for them."""
-    return pod.workload if pod.objects or pod.mutators else ""
+    if given.pods:
+        progress.say(f"asking about {counted(len(given.pods), 'pod')} on {name}")
+    pods = [pod for pod in given.pods if _is_for_kube_scheduler(pod, not_judged)]
+    cluster = given.cluster
+    if not cluster.can_be_asked:
+        pods = _in_batches(lambda batch: engine.prepare(given.cluster, batch), pods, not_judged)
+        cluster = engine.prepare(cluster, pods, _SETS)
+    cluster = cluster.at_rest
+    verdicts: dict[str, Verdict] = {}
+    pods = _in_batches(lambda batch: verdicts.update(_verdicts(engine, cluster, batch)), pods, not_judged)
+    for pod in pods:
+        excuse = _excuse(verdicts[pod.id])
+        if excuse:
+            not_judged.append(left_out.of_pod(pod, f"{pod.id} {excuse[0]}", excuse[1]))
+            del verdicts[pod.id]
+    return View(name, cluster, pods, {}, given.gaps, verdicts=verdicts), not_judged
 
 
 def _is_for_kube_scheduler(pod: Pod, not_judged: list[NotJudged]) -> bool:
@@ -56,54 +60,47 @@ def _is_for_kube_scheduler(pod: Pod, not_judged: list[NotJudged]) -> bool:
     return True
 
 
-def _prepared(engine: Engine, cluster: Cluster, pods: list[Pod], not_judged: list[NotJudged]) -> Cluster:
-    """Prepare a cluster. The pods that cannot even be admitted are taken out of `pods`."""
-    try:
-        return engine.prepare(cluster, pods, _SETS)
-    except InputError:
-        pods[:] = _admissible(engine, cluster, pods, not_judged)
-        return engine.prepare(cluster, pods, _SETS)
+def _verdicts(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> dict[str, Verdict]:
+    verdicts = dict(zip((pod.id for pod in pods), engine.verdicts(cluster, pods), strict=True))
+    # The checks say why a pod is kept off nodes.
+    refused = [pod for pod in pods if not verdicts[pod.id].nodes or pod.template.kind == "DaemonSet"]
+    detailed = engine.verdicts(cluster, refused, checks=True)
+    return verdicts | dict(zip((pod.id for pod in refused), detailed, strict=True))
 
 
-def _admissible(
-    engine: Engine, cluster: Cluster, pods: Sequence[Pod], not_judged: list[NotJudged]
-) -> list[Pod]:
+def _in_batches(question: Question, pods: Sequence[Pod], not_judged: list[NotJudged]) -> list[Pod]:
+    """Put a question about some pods, and return those that it could be answered for, in their order."""
+    batches: dict[str, list[Pod]] = {}
+    for pod in pods:
+        # Pods with objects of their own go together, since the cluster must be changed for them.
+        batches.setdefault(pod.workload if pod.objects or pod.mutators else "", []).append(pod)
+    meter = progress.Meter("asking about pods", len(pods))
+    answered = {}
+    for batch in batches.values():
+        answered |= {pod.id: pod for pod in _answered(question, batch, not_judged)}
+        meter.advance(len(batch))
+    return [answered[pod.id] for pod in pods if pod.id in answered]
+
+
+def _answered(question: Question, pods: list[Pod], not_judged: list[NotJudged]) -> list[Pod]:
+    """Return the pods that a question is answered for. A volume that is refused costs only its own pods."""
     try:
-        engine.prepare(cluster, pods)
+        question(pods)
     except InputError as error:
-        if len(pods) == 1:
-            _record(pods[0], error, not_judged)
+        problem = error.problems[0]
+        own = (*pods[0].objects, *pods[0].mutators)
+        culprit = next((item for item in own if place(item)[:2] == problem.at[:2]), None)
+        if culprit and culprit["kind"] in _NEEDED_BY_NAME:
+            not_judged.append(replace(left_out.of_problem(problem, Path()), kind=culprit["kind"]))
+            objects = tuple(item for item in pods[0].objects if item is not culprit)
+            return _answered(question, [replace(pod, objects=objects) for pod in pods], not_judged)
+        if culprit or len(pods) == 1:
+            for pod in pods:
+                _record(pod, error, not_judged)
             return []
         half = len(pods) // 2
-        return [
-            pod
-            for part in (pods[:half], pods[half:])
-            for pod in _admissible(engine, cluster, part, not_judged)
-        ]
-    return list(pods)
-
-
-def _ask(engine: Engine, view: View, pods: Sequence[Pod], not_judged: list[NotJudged]) -> None:
-    try:
-        verdicts = dict(zip((pod.id for pod in pods), engine.verdicts(view.cluster, pods), strict=True))
-        # The checks say why a pod is kept off nodes.
-        refused = [pod for pod in pods if not verdicts[pod.id].nodes or pod.template.kind == "DaemonSet"]
-        detailed = engine.verdicts(view.cluster, refused, checks=True)
-    except InputError as error:
-        if len(pods) == 1:
-            _record(pods[0], error, not_judged)
-        else:
-            half = len(pods) // 2
-            _ask(engine, view, pods[:half], not_judged)
-            _ask(engine, view, pods[half:], not_judged)
-        return
-    verdicts.update(zip((pod.id for pod in refused), detailed, strict=True))
-    for pod in pods:
-        excuse = _excuse(verdicts[pod.id])
-        if excuse:
-            not_judged.append(left_out.of_pod(pod, f"{pod.id} {excuse[0]}", excuse[1]))
-        else:
-            view.verdicts[pod.id] = verdicts[pod.id]
+        return [pod for part in (pods[:half], pods[half:]) for pod in _answered(question, part, not_judged)]
+    return pods
 
 
 def _record(pod: Pod, error: InputError, not_judged: list[NotJudged]) -> None:
@@ -115,6 +112,8 @@ def _excuse(verdict: Verdict) -> tuple[str, str] | None:
     """Return a reason and a step, if a pod is refused only for what an audit cannot see."""
     if verdict.outcome == "rejected" and _UNFILLED.search(verdict.message):
         return f"holds a placeholder: {verdict.message}", "Fill it in, as your deployment does."
+    if verdict.outcome == "rejected" and ".image: Required value" in verdict.message:
+        return "has no image, so it is taken for a template or a patch", "If it is deployed so, add an image."
     if verdict.outcome == "gated":
         return "is held by a scheduling gate", "Audit a copy without the gate."
     if verdict.outcome != "unschedulable" or not verdict.checks:

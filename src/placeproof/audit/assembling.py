@@ -69,7 +69,7 @@ def _shared(result: Result, survey: Survey) -> Iterator[Json]:
 
 
 def _unambiguous(items: Iterable[Json]) -> list[Json]:
-    """Leave out the objects that have a placeholder in their name, and those that two entries define differently."""
+    """Leave out the objects with a placeholder in their name, and those on which two entries differ."""
     versions: dict[tuple[str, str, str], dict[str, Json]] = {}
     for item in items:
         name = str(dig(item, "metadata", "name"))
@@ -81,7 +81,7 @@ def _unambiguous(items: Iterable[Json]) -> list[Json]:
 def cluster_of(
     engine: Engine, site: Site, parts: Assembly, request: Request, renderer: Renderer
 ) -> Cluster | None:
-    """Return a site's cluster. A part that is refused is recorded and taken out, so that the rest is judged."""
+    """Return a site's cluster. A part that is refused is recorded and taken out, and the rest is judged."""
     while parts.nodes:
         try:
             cluster = _read(site, parts, request, renderer)
@@ -167,14 +167,9 @@ def pods_of(site: Site, parts: Assembly) -> Workloads:
         pods = result.workloads.pods
         if pods:
             is_added = any(pools.result and pools.result.entry is result.entry for pools in site.added)
-            own = {
-                "objects": tuple(item for item in pods[0].objects if fingerprint(item) not in shared),
-                "mutators": tuple(item for item in pods[0].mutators if fingerprint(item) not in shared),
-                "node_makers": () if is_added else pods[0].node_makers,
-            }
-            pods = [
-                replace(pod, objects=own["objects"], mutators=own["mutators"], node_makers=own["node_makers"])
-                for pod in pods
-            ]
+            objects = tuple(item for item in pods[0].objects if fingerprint(item) not in shared)
+            mutators = tuple(item for item in pods[0].mutators if fingerprint(item) not in shared)
+            makers = () if is_added else pods[0].node_makers
+            pods = [replace(pod, objects=objects, mutators=mutators, node_makers=makers) for pod in pods]
         joined.extend(replace(result.workloads, pods=pods))
     return joined

@@ -18,7 +18,7 @@ from placeproof.data import Json, as_list, fingerprint, place, plain
 from placeproof.engine import Engine
 from placeproof.engine.writing import draft, policy
 from placeproof.engine.writing.rules import Claim
-from placeproof.errors import InputError, Location, counted, listed, shown
+from placeproof.errors import InputError, Location, listed, shown
 from placeproof.judge.view import View
 from placeproof.model.classify import Role, classify
 from placeproof.model.pod import Pod
@@ -140,9 +140,7 @@ def _cluster(
         notes.append(f"{shown(site.path)} is copied into the policy, since the repository adds objects to it")
     if copied:
         names = listed((str(item["metadata"].get("name")) for item in copied), most=3)
-        notes.append(
-            f"{counted(len(copied), 'object')} had to be copied, since no file holds them as deployed: {names}"
-        )
+        notes.append(f"these are copied into the policy, since no file holds them as deployed: {names}")
     return cluster
 
 
@@ -173,7 +171,7 @@ def _holds_only(path: Path, item: Json, wanted: set[str]) -> bool:
 
 
 def _with_cluster_file(path: Path, added: Json, folder: Path) -> Json:
-    """Return a Cluster file's content, as a policy in `folder` would hold it, with more nodes and objects."""
+    """Return a Cluster file's content for a policy in `folder`, with more nodes and objects."""
     own = documents.load(path)[0]
     merged: Json = {key: plain(value) for key, value in own.items() if key not in ("apiVersion", "kind")}
     more = added | {"nodes": added["nodes"][1:]}

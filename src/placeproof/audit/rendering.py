@@ -47,14 +47,15 @@ def workloads_of(
     """Return an entry as a policy's workloads. `named` turns a path into what the policy writes."""
     name = entry.name or (entry.chart or entry.path).name
     paths = [named(path) for path in entry.files]
+    values: list[object] = [*(paths or entry.values)]
     written: Json
     if entry.source == "flyte":
-        source = {"version": flyte.newest_version(entry.values), "values": paths or list(entry.values)}
+        source = {"version": flyte.newest_version(entry.values), "values": values}
         written = {
             f"{name}/{task}": keys for task, keys in flyte.workloads(source, gpus=gpus, ranged=ranged).items()
         }
     elif entry.source == "jupyterhub":
-        written = {name: {"jupyterhub": {"values": paths or list(entry.values)}}}
+        written = {name: {"jupyterhub": {"values": values}}}
     elif entry.chart:
         written = {name: {"helm": {"chart": named(entry.chart), **({"values": paths} if paths else {})}}}
     elif entry.source == "kustomize":

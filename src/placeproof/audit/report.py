@@ -105,9 +105,7 @@ def as_text(audit: Audit) -> str:
 
 def _clusters(audit: Audit) -> list[str]:
     if not audit.clusters:
-        return [
-            "No cluster was found. Name one with --cluster, such as the output of `kubectl get nodes -o yaml`."
-        ]
+        return ["No cluster was found."]
     lines = ["Clusters, and what is taken to run on each (--cluster overrides this):"]
     clusters = sorted(audit.clusters, key=lambda cluster: -len(cluster.view.verdicts))
     for cluster in clusters[:_MOST_CLUSTERS]:

@@ -51,7 +51,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     for result in results:
         if id(result) not in paired:
             not_judged += _of_unread(gap.unread for gap in result.workloads.gaps)
-    judged = []
+    judged: list[Judged] = []
     for site in all_sites:
         outcome, left = _judge(engine, site, surveyed, request, renderer)
         judged += filter(None, [outcome])
@@ -177,5 +177,5 @@ def _notes(judged: Sequence[Judged]) -> Iterator[Note]:
             yield from (note for note in pod.notes if note.severity != "info")
         for result in one.site.entries:
             if result.entry.source == "flyte" and result.workloads.pods:
-                text = "Flyte's tasks are in your code, so sample tasks and Ray jobs stand for them, on its newest version"
+                text = "sample tasks and Ray jobs stand for your own, on the newest version of Flyte"
                 yield Note("sample-tasks", text, Location(str(result.entry.path)))

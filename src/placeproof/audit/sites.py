@@ -93,7 +93,7 @@ def shown_path(path: Path, folder: Path) -> str:
     return "." if path == folder else shown(path)
 
 
-def document(nodes: list[object], request: Request, **more: object) -> Json:
+def document(nodes: Sequence[object], request: Request, **more: object) -> Json:
     """Return a Cluster with these `nodes`."""
     keys = {"nodes": nodes, "variables": dict(request.variables), **more}
     return {key: value for key, value in keys.items() if value}
@@ -149,12 +149,14 @@ def _of_root(path: Path, cluster: Cluster) -> Pools:
 
 
 def _with_added(bases: list[Site], added: list[Pools], folder: Path) -> list[Site]:
-    """Give the added pools to the clusters that are nearest. Where they are alternatives, each gets a copy."""
+    """Give the added pools to the nearest clusters. For pools that are alternatives, a site is copied."""
     by_base: dict[Site | None, list[Pools]] = {base: [] for base in bases}
     for pools in added:
         suitable = [base for base in bases if _suits(pools, base, folder)]
-        for base in nearest(pools.path.relative_to(folder), suitable, folder) or [None]:
-            by_base.setdefault(base, []).append(pools)
+        for site in nearest(pools.path.relative_to(folder), suitable, folder):
+            by_base[site].append(pools)
+        if not suitable:
+            by_base.setdefault(None, []).append(pools)
     sites = []
     for base, own in by_base.items():
         groups = _compatible_groups(own, folder)
@@ -223,7 +225,7 @@ def _names_of(site: Site, folder: Path) -> set[str]:
 
 
 def _compatible_groups(added: list[Pools], folder: Path) -> list[list[Pools]]:
-    """Split pools into groups that can be in one cluster. Those that clash with nothing are in every group."""
+    """Split pools into groups that fit one cluster. Those that clash with nothing are in every group."""
 
     def clash(one: Pools, other: Pools) -> bool:
         if one is other:

@@ -1,4 +1,4 @@
-"""Finds the Terraform root modules that declare pools. It only searches their text; the reader evaluates them."""
+"""Finds the Terraform root modules that declare pools. It only searches their text."""
 
 from __future__ import annotations
 

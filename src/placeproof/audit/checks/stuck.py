@@ -181,10 +181,9 @@ def _too_large(pod: Json, nodes: Sequence[Node]) -> _Cause:
     for name, amount in requests(pod).items():
         largest = max(nodes, key=lambda node: quantity.amount(node.allocatable.get(name)))
         if amount > quantity.amount(largest.allocatable.get(name)):
-            if name not in largest.allocatable:
-                text = f"no pool that it selects has {name}"
-            else:
-                text = f"it asks for more {name} than any pool that it selects has (at most {largest.allocatable[name]})"
+            text = f"no pool that it selects has {name}"
+            if name in largest.allocatable:
+                text = f"it asks for more {name} than the {largest.allocatable[name]} that its pools have"
             return _Cause(text, f"Ask for less {name}, or add a pool that has enough.", pools, at=at)
     return _Cause("no one node has all that it asks for", "Ask for less, or add a larger pool.", pools, at=at)
 

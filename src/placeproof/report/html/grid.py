@@ -90,7 +90,7 @@ def _row(
     view: View, pod: Pod, columns: list[list[str]], change: Change | None, flag: str | None, details: Details
 ) -> Element:
     verdict = view.verdicts[pod.id]
-    flags = []
+    flags: list[str] = []
     if verdict.outcome != "schedulable":
         flags.append(verdict.outcome)
     if flag and flag not in flags:
