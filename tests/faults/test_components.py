@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from support.faults import SLOW, launcher
+from support.faults import SLOW, SLOW_AND_PLAIN, launcher
 
 
 def failed(run, *texts, tests=1):
@@ -24,8 +24,9 @@ def test_dying_mid_run(sandbox, program):
     assert sandbox.litter() == []
 
 
-def test_a_scheduler_that_hangs(sandbox):
-    sandbox.policy(SLOW)
+@pytest.mark.parametrize("slow", [SLOW, SLOW_AND_PLAIN], ids=["fed", "plain"])
+def test_a_scheduler_that_hangs(sandbox, slow):
+    sandbox.policy(slow)
     run = sandbox.start(env={"PLACEPROOF_TIMEOUT": "10"}).probing()
     run.child("kube-scheduler").suspend()
     failed(run, "timed out after 10 s waiting for the scheduler", "PLACEPROOF_TIMEOUT", tests=2)

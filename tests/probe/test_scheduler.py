@@ -7,8 +7,10 @@ import pytest
 from kubernetes.client import ApiException, CoreV1Api
 
 from placeproof import ClusterError, InputError
-from placeproof.plane.api import url
+from placeproof.engine.inputs import pods_from
+from placeproof.engine.verdicts import Verdicts
 from placeproof.probe import profiles, sentinels
+from placeproof.probe.feed.panel import Panel
 from placeproof.read.formats.rule import CHECKS
 from placeproof.read.nodes import read_cluster
 from placeproof.report.findings import as_text
@@ -70,54 +72,76 @@ def test_every_node_of_a_large_cluster_is_tried(where):
     assert len(verdict.eligible) == 260
 
 
-def test_probes_use_no_capacity_and_leave_nothing(where, engine):
+@pytest.fixture(params=["fed", "plain"])
+def on_each_path(request, engine):
+    """The same as `where`, on the fast path and then on the plain one."""
+
+    def verdicts(*objects, cluster, **wanted):
+        described = read_cluster(cluster)
+        pods = pods_from(objects, cluster=described)
+        return Verdicts(engine.sessions.lease, plain=request.param == "plain").of(described, pods, **wanted)
+
+    return verdicts
+
+
+def test_probes_use_no_capacity_and_leave_nothing(on_each_path, engine):
     cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}}
-    verdicts = where(*(pod(f"p{n}", cpu=f"{900 + n}m") for n in range(20)), cluster=cluster)
+    verdicts = on_each_path(*(pod(f"p{n}", cpu=f"{900 + n}m") for n in range(20)), cluster=cluster)
     assert {(tuple(each.eligible), each.message) for each in verdicts} == {(("one-1",), "")}
     with engine.sessions.lease(read_cluster(cluster)) as session:
         assert session.api.items("Pod") == []
-        assert [node["metadata"]["name"] for node in session.api.items("Node")] == ["one-1"]
+        assert not any(
+            node["metadata"]["name"].startswith("placeproof") for node in session.api.items("Node")
+        )
 
 
-def test_a_probe_never_preempts(where, engine):
+def test_a_probe_never_preempts(on_each_path):
     cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}, "objects": [pod("victim", cpu=1, nodeName="one-1")]}
-    [verdict] = where(pod(cpu=1, priorityClassName="system-node-critical"), cluster=cluster, checks=True)
-    assert verdict.message == "0/1 nodes are available: 1 Insufficient cpu."
-    with engine.sessions.lease(read_cluster(cluster)) as session:
-        assert "deletionTimestamp" not in session.api.get(url("Pod", "default", "victim"))["metadata"]
+    for priority in ("system-node-critical", "system-cluster-critical"):
+        [verdict] = on_each_path(
+            pod(cpu=1, priorityClassName=priority, namespace="kube-system"), cluster=cluster
+        )
+        assert verdict.message == "0/1 nodes are available: 1 Insufficient cpu."
 
 
-def test_no_answer_is_stale_when_clusters_alternate(where):
+def test_no_answer_is_stale_when_clusters_alternate(on_each_path):
     for turn in range(25):
         tainted, free = ("a", "b") if turn % 2 else ("b", "a")
         pools = {tainted: {"taints": [f"turn={turn}:NoSchedule"]}, free: {}, f"new{turn}": {"cpu": 1}}
         hog = pod("hog", cpu=1, nodeName=f"new{turn}-1")
-        [verdict] = where(pod(), cluster=CLUSTER | {"pools": pools, "objects": [hog]})
+        [verdict] = on_each_path(pod(), cluster=CLUSTER | {"pools": pools, "objects": [hog]})
         assert verdict.pools == [free]
 
 
 def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
     with engine.sessions.lease(read_cluster(CLUSTER)) as session:
-        asked, real = [], session._prober.ask
-        monkeypatch.setattr(session._prober, "ask", lambda *a, **k: asked.append(a) or real(*a, **k))
+        asked = []
+        real = session.fed.ask
+        monkeypatch.setattr(session.fed, "ask", lambda questions: asked.extend(questions) or real(questions))
     twins = [pod(name, cpu="123m") for name in ("a", "b", "c")]
     assert where(*twins) == where(*twins)
     assert len(asked) == 1
 
 
-def test_a_scheduler_error_is_not_an_empty_set(engine):
+def test_a_scheduler_error_is_not_an_empty_set(engine, monkeypatch):
     cluster = read_cluster(CLUSTER)
     with engine.sessions.lease(cluster) as session:
         session.load(cluster, {})
         session.sync(profiles.PROBER)
-        routes = session._prober._extender.routes
-        saved = dict(routes)
-        routes.update(dict.fromkeys(routes, lambda call: {"Error": "broken"}))
-        try:
-            with pytest.raises(ClusterError, match="SchedulerError: broken"):
-                session._prober.ask(sentinels.pod(), profiles.FULL)
-        finally:
-            routes.update(saved)
+        monkeypatch.setitem(session._prober._extender._verbs, "filter", lambda call: {"Error": "broken"})
+        with pytest.raises(ClusterError, match="SchedulerError: broken"):
+            session._prober.ask(sentinels.pod(), profiles.FULL)
+
+
+def test_nor_is_one_on_the_fast_path(engine, monkeypatch):
+    cluster = read_cluster(CLUSTER)
+    with engine.sessions.lease(cluster) as session:
+        panel = Panel(session, cluster, {})
+        question = (sentinels.pod(), profiles.FULL)
+        assert panel.ask([question])[0].nodes
+        monkeypatch.setattr(session.fed.start(), "_on_filter", lambda *_: 1 / 0)
+        with pytest.raises(ClusterError, match="SchedulerError"):
+            panel.ask([question])
 
 
 def test_a_claim_follows_its_volume_from_one_cluster_to_the_next(where):

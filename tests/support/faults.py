@@ -16,15 +16,20 @@ import psutil
 from placeproof.model import versions
 from placeproof.options import Options
 from placeproof.plane.embedded import binaries
-from support import COMMAND, pod, policy, write
+from support import CLUSTER, COMMAND, pod, policy, thing, write
 
 PATIENCE = 120
 QUICK = policy(pods={"app": pod()}, rules=[{"never": "spot"}])
+_CHECKS = ["taint", "affinity", "resources", "devices", "cordon", "ports", "volumes", "spread", "podAffinity"]
 # Thousands of probes, so that it is still asking when the fault comes. Left alone, both rules are met.
 SLOW = policy(
     pods={"app": [pod(f"p{number}", cpu=f"{number + 1}m", labels={"slow": "yes"}) for number in range(200)]},
-    rules=[{"never": "onDemand", "blockedBy": "taint", "xfail": "it is meant to fail"}, {"never": "spot"}],
+    rules=[{"never": "onDemand", "blockedBy": _CHECKS, "xfail": "it is meant to fail"}, {"never": "spot"}],
 )
+# With a DeviceClass, every question takes the plain path.
+SLOW_AND_PLAIN = SLOW | {
+    "cluster": CLUSTER | {"objects": [thing("DeviceClass", "any", "resource.k8s.io/v1", spec={})]}
+}
 
 
 def real_programs():
@@ -177,9 +182,15 @@ class Run:
             return response.status, json.load(response)
 
     def probing(self):
-        """Return once one of SLOW's probes is in the cluster."""
+        """Return once a scheduler has judged one of SLOW's probes."""
+
+        def has_judged():
+            logs = (log.read_text(errors="replace") for log in self._sandbox.tmp.glob("*/fed.log"))
+            is_fed = any('pod="default/probe-' in text for text in logs)
+            return is_fed or self.api("/api/v1/pods?labelSelector=slow")[1]["items"]
+
         self.child("kube-scheduler")
-        self.wait_for(lambda: self.api("/api/v1/pods?labelSelector=slow")[1]["items"], "probing")
+        self.wait_for(has_judged, "probing")
         return self
 
     def end(self):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cached_property
 from typing import NamedTuple
 
 from placeproof import mutators
@@ -20,6 +20,7 @@ from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
 from placeproof.mutators import Setup
 from placeproof.probe import profiles, state
+from placeproof.probe.feed.panel import Panel
 from placeproof.probe.instance import Instance, Ref, instance, ordinals, ref
 from placeproof.probe.protocols import Admission, Scheduler
 from placeproof.probe.session import Lease, Session
@@ -46,8 +47,10 @@ _Admitted = dict[str, list[Questions]]
 
 
 class Verdicts:
-    def __init__(self, lease: Lease) -> None:
+    def __init__(self, lease: Lease, *, plain: bool = False) -> None:
+        """With `plain`, every node and probe is stored. Tests hold the fast path to those answers."""
         self._lease = lease
+        self._plain = plain
         self._memories: dict[tuple[str, ...], tuple[_Admitted, Answers]] = {}
         self._admitted: dict[str, _Admitted] = {}
 
@@ -59,9 +62,16 @@ class Verdicts:
         problems = Problems()
         for batch in _batches(cluster, pods):
             admitted, answers = self._memory(batch)
-            with self._on_demand(batch, answers) as session:
-                forms = _admit(batch, admitted, session)
-                _ask([form for group in forms for form in group], cluster, answers, names, scores, session)
+            with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
+                forms = _admit(batch, admitted, plane.admission)
+                _ask(
+                    [form for group in forms for form in group],
+                    cluster,
+                    answers,
+                    names,
+                    scores,
+                    plane.scheduler,
+                )
             for (position, pod, subject), group in zip(batch.members, forms, strict=True):
                 with problems.gather():
                     for form in group:
@@ -82,8 +92,8 @@ class Verdicts:
         demands: list[Demand] = []
         for batch in batches:
             admitted, answers = self._memory(batch)
-            with self._on_demand(batch, answers) as session:
-                drafts = [form.draft for group in _admit(batch, admitted, session) for form in group]
+            with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
+                drafts = [form.draft for group in _admit(batch, admitted, plane.admission) for form in group]
             objects = tuple(batch.setup.objects.values())
             demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
@@ -98,19 +108,35 @@ class Verdicts:
             self._memories[key] = (admitted, Answers())
         return self._memories[key]
 
-    @contextmanager
-    def _on_demand(self, batch: _Batch, answers: Answers) -> Iterator[Callable[[], Session]]:
-        """Give a function that returns a loaded session. If nothing calls it, no cluster is touched."""
-        with ExitStack() as stack:
 
-            @cache
-            def session() -> Session:
-                leased = stack.enter_context(self._lease(batch.setup.cluster))
-                leased.load(batch.setup.cluster, batch.setup.objects)
-                answers.host_sized = bool(leased.plane.workers)
-                return leased
+class _OnDemand(ExitStack):
+    """A batch's admission and scheduler. Until one of them is asked for, no cluster is touched."""
 
-            yield session
+    def __init__(self, lease: Lease, setup: Setup, answers: Answers, *, plain: bool) -> None:
+        super().__init__()
+        self._lease = lease
+        self._setup = setup
+        self._answers = answers
+        self._plain = plain
+
+    @cached_property
+    def _session(self) -> Session:
+        session = self.enter_context(self._lease(self._setup.cluster))
+        self._answers.host_sized = bool(session.plane.workers)
+        if self._plain or not Panel.suits(session, self._setup.objects):
+            self._plain = True
+            session.load(self._setup.cluster, self._setup.objects)
+        else:
+            session.fed.start()  # it warms up meanwhile
+        return session
+
+    def admission(self) -> Admission:
+        self._session.load_for_admission(self._setup.cluster, self._setup.objects)
+        return self._session
+
+    def scheduler(self) -> Scheduler:
+        session = self._session
+        return session if self._plain else Panel(session, self._setup.cluster, self._setup.objects)
 
 
 def _admit(batch: _Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:

@@ -34,10 +34,14 @@ class Component:
     program: str
     flags: tuple[str, ...] = ()
     config: Json | None = field(default=None, hash=False)  # a scheduler's --config
+    server: str = ""  # the address that it talks to in place of the API server; for the embedded backend only
 
     def with_kubeconfig(self, path: str) -> Json:
         assert self.config is not None
-        return {**self.config, "clientConnection": {**self.config["clientConnection"], "kubeconfig": path}}
+        connection = {**self.config["clientConnection"], "kubeconfig": path}
+        if self.server:  # it speaks no Protobuf
+            connection["contentType"] = "application/json"
+        return {**self.config, "clientConnection": connection}
 
 
 class Plane(Protocol):

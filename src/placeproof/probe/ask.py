@@ -7,7 +7,7 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps
@@ -40,6 +40,15 @@ def scheduling_failure(pod: Json) -> Json | None:
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return condition
     return None
+
+
+def check_known(answers: Iterable[Answer], nodes: Set[str]) -> None:
+    """Raise a ClusterError if the scheduler's cache still holds a node that has gone."""
+    for eligible in {answer.nodes for answer in answers}:
+        if not eligible <= nodes:
+            raise ClusterError(
+                f"the scheduler sees a node that is not in the cluster: {min(eligible - nodes)}"
+            )
 
 
 def host_size_hint(message: str) -> str:

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, ExitStack
 from types import MappingProxyType
 
 from placeproof.data import Json
-from placeproof.errors import ClusterError
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
@@ -17,7 +16,9 @@ from placeproof.plane.api import MUTATED, Reply, each, parse_url
 from placeproof.plane.base import Plane
 from placeproof.probe import manifests, profiles, sync, wipe
 from placeproof.probe.admit import admit
-from placeproof.probe.ask import Answer, Prober, TieBreaker
+from placeproof.probe.ask import Answer, Prober, TieBreaker, check_known
+from placeproof.probe.feed.objects import Completer
+from placeproof.probe.feed.scheduler import FedScheduler
 from placeproof.probe.instance import Instance, Ref
 from placeproof.probe.logs import ScoreLog
 from placeproof.probe.profiles import BINDER, PROBER
@@ -49,6 +50,8 @@ class Session:
         # For the writes that the binding scheduler need not wait for, such as the pods that it binds itself.
         self.binder_api = plane.api.observed(self._note_binder_write)
         self._prober = Prober(plane)
+        self.fed = FedScheduler(plane, self.running)
+        self.completer = Completer(plane.api)
         self._log_scores = False
         self._behind: dict[str, set[str]] = {PROBER: set(), BINDER: set()}
         self._loaded: tuple[str, Mapping[Ref, Json]] | None = None
@@ -71,6 +74,7 @@ class Session:
 
     def close(self) -> None:
         self._prober.close()
+        self.fed.close()
         self.plane.close()
 
     @property
@@ -101,6 +105,19 @@ class Session:
         self._state.set_nodes(cluster.nodes)
         self._state.set_objects(objects, cluster.running)
         self._loaded = (cluster.key, objects)
+
+    def load_for_admission(self, cluster: Cluster, objects: Mapping[Ref, Json]) -> None:
+        """Load only what admission reads: the objects, and the running pods that a quota counts."""
+        key = (f"admission on {cluster.key}", objects)
+        if self._loaded in (key, (cluster.key, objects)):
+            return
+        self._loaded = None
+        limited = {namespace for kind, namespace, _ in objects if kind == "ResourceQuota"}
+        counted = [pod for pod in cluster.running if namespace_of(pod) in limited]
+        if counted:
+            self.running.stop(components.EVICTIONS.name)
+        self._state.set_objects(objects, counted)
+        self._loaded = key
 
     def adopt(self, cluster: Cluster, objects: Mapping[Ref, Json], changed: Iterable[str]) -> None:
         """Take what someone else has put on the plane as the loaded cluster. `changed` are kinds."""
@@ -157,10 +174,7 @@ class Session:
         answers = each(
             lambda pair: self._prober.ask(*pair, conclude=conclude), questions, "asking the scheduler"
         )
-        for eligible in {answer.nodes for answer in answers}:
-            strangers = eligible - self._state.nodes.keys()
-            if strangers:
-                raise ClusterError(f"the scheduler sees a node that is not in the cluster: {min(strangers)}")
+        check_known(answers, self._state.nodes.keys())
         return answers
 
     def scores(self, pod: Json) -> Scores:

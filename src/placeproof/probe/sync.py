@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from placeproof.data import Json, dig
 from placeproof.model.cluster import Node
@@ -17,20 +18,36 @@ from placeproof.probe.sentinels import HOME, STAMP
 _SPACE = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
 
 
+class Marker(NamedTuple):
+    """Objects that show how far a scheduler's caches have got, and the probes that look for them."""
+
+    name: str
+    labels: dict[str, str]  # the namespace must have these too
+    node: Json
+    bound: Json  # a pod on that node
+    beside: Json  # it fits the node once the scheduler has the node, the pod and the namespace
+    alone: Json  # it fits the node for as long as the scheduler has it
+
+
+def marker(stamp: int, namespace: str = HOME) -> Marker:
+    name = f"placeproof-{stamp}"
+    labels = {STAMP: str(stamp)}
+    # It holds no pod, so nothing of the user's can land on it.
+    node = manifests.node(Node(name=name, pool=name, labels=labels, allocatable={"pods": "0"}))
+    bound = sentinels.pod(name, namespace, nodeName=name)
+    bound["metadata"]["labels"] |= labels
+    selector = {"matchLabels": labels}
+    near = {"labelSelector": selector, "namespaceSelector": selector, "topologyKey": STAMP}
+    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [near]}}
+    beside = sentinels.pod(nodeSelector=labels, affinity=affinity)
+    return Marker(name, labels, node, bound, beside, sentinels.pod(nodeSelector=labels))
+
+
 def scheduler(api: Api, prober: Prober, which: str, stamp: int, claim: str | None) -> None:
     """Return once a scheduler has seen every change to nodes, bound pods, namespaces and claims."""
-    name, mark = f"placeproof-{stamp}", {STAMP: str(stamp)}
-    # It holds no pod, so nothing of the user's can land on it.
-    node = manifests.node(Node(name=name, pool=name, labels=mark, allocatable={"pods": "0"}))
-    bound = sentinels.pod(name, nodeName=name)
-    bound["metadata"]["labels"] |= mark
-    near = {
-        "labelSelector": {"matchLabels": mark},
-        "namespaceSelector": {"matchLabels": mark},
-        "topologyKey": STAMP,
-    }
-    volumes = [{"name": "claim", "persistentVolumeClaim": {"claimName": claim}}] if claim else []
-    affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [near]}}
+    mark = marker(stamp)
+    if claim:
+        mark.beside["spec"]["volumes"] = [{"name": "claim", "persistentVolumeClaim": {"claimName": claim}}]
 
     def await_answer(probe: Json, expected: set[str]) -> None:
         def shown() -> bool:
@@ -39,13 +56,13 @@ def scheduler(api: Api, prober: Prober, which: str, stamp: int, claim: str | Non
 
         wait.until(shown, "the scheduler to see a change", api.check)
 
-    api.patch(url("Namespace", name=HOME), {"metadata": {"labels": mark}})
-    api.create(node)
-    api.create(bound)
-    await_answer(sentinels.pod(nodeSelector=mark, affinity=affinity, volumes=volumes), {name})
-    api.delete(url_of(bound))
-    api.delete(url_of(node))
-    await_answer(sentinels.pod(nodeSelector=mark), set())
+    api.patch(url("Namespace", name=HOME), {"metadata": {"labels": mark.labels}})
+    api.create(mark.node)
+    api.create(mark.bound)
+    await_answer(mark.beside, {mark.name})
+    api.delete(url_of(mark.bound))
+    api.delete(url_of(mark.node))
+    await_answer(mark.alone, set())
 
 
 @contextmanager

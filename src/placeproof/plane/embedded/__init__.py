@@ -8,6 +8,7 @@ import ssl
 from contextlib import ExitStack
 
 from placeproof import progress
+from placeproof.data import Json
 from placeproof.errors import ClusterError
 from placeproof.model.cluster import Node
 from placeproof.options import Options
@@ -73,10 +74,14 @@ class EmbeddedPlane:
         return f"http://127.0.0.1:{port}"
 
     def start(self, component: Component) -> None:
-        source = "--kubeconfig=kubeconfig"
+        kubeconfig = "kubeconfig"
+        if component.server:
+            kubeconfig = f"{component.name}.kubeconfig"
+            (self._folder / kubeconfig).write_text(json.dumps(_kubeconfig_for(component.server)))
+        source = f"--kubeconfig={kubeconfig}"
         if component.config is not None:
             (self._folder / f"{component.name}.json").write_text(
-                json.dumps(component.with_kubeconfig("kubeconfig"))
+                json.dumps(component.with_kubeconfig(kubeconfig))
             )
             source = f"--config={component.name}.json"
         self._run(component.name, component.program, [source, *component.flags])
@@ -97,6 +102,14 @@ class EmbeddedPlane:
 
     def close(self) -> None:
         self._undo.close()
+
+
+def _kubeconfig_for(server: str) -> Json:
+    return {
+        "clusters": [{"name": "feed", "cluster": {"server": server}}],
+        "contexts": [{"name": "feed", "context": {"cluster": "feed"}}],
+        "current-context": "feed",
+    }
 
 
 def _greets(port: int, tls: ssl.SSLContext) -> bool:
