@@ -32,6 +32,8 @@ _SETTINGS = {
     "image": "spark.kubernetes.{role}.container.image",
 }
 _ROLE_KEYS = (*_SETTINGS, *spark_webhook.FIELDS, "template", "labels", "annotations")
+# The operator's own samples have these in a template's pod securityContext, from which it drops them.
+_CONTAINER_ONLY = ("capabilities", "allowPrivilegeEscalation", "readOnlyRootFilesystem", "privileged")
 _UNSEEN_SETTING = re.compile(r"spark\.kubernetes\.(driver|executor)\.(podTemplateFile|pod\.featureSteps)")
 _PLACING_SETTING = re.compile(
     r"node\.selector|scheduler\.name|podTemplate|featureSteps|\.(cores|memory\w*|resource)\b"
@@ -137,6 +139,8 @@ def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -
     template = Map({"spec": Map(at=at)}, at)
     fields.put_all(template, fields.map_at(own, "template"))
     pod = pod_from(template, item, at, suffix=role)
+    for key in _CONTAINER_ONLY:
+        mapping(pod, "spec", "securityContext").pop(key, None)
     container = spark_pod.configure(pod, role, conf, _language(spec))
     labels = {
         "spark-role": role,

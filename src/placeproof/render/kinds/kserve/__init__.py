@@ -85,7 +85,7 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     else:
         labels["app"] = f"isvc.{name}-{role}"
     fields.add_metadata(pod, "labels", labels)
-    webhook.apply(pod, component, model or fields.map_at(component, "art"), config, context)
+    webhook.apply(pod, component, model or _explainer(component), config, context)
     return Template(
         pod=pod,
         kind=item["kind"],
@@ -115,12 +115,18 @@ def _over_runtime(spec: Json, model: Json, runtime: Json, notes: list[Note]) -> 
     return Map(strategic.merged(base, patch), place(spec))
 
 
+def _explainer(component: Json) -> Json:
+    """Return the settings of a built-in explainer. Only older releases of KServe have Alibi."""
+    return fields.map_at(component, "art") or fields.map_at(component, "alibi")
+
+
 def _own_containers(component: Json, role: str, config: Settings) -> list[Json]:
     """Return the containers of a component with no runtime. The first gets KServe's default sizes."""
     containers = copy(fields.maps_at(component, "containers"))
-    if role == "explainer" and component.get("art") is not None:
-        containers.insert(0, Map({"image": "kserve/art-explainer"}, place(component, "art")))
-        fields.put_all(containers[0], fields.map_at(component, "art"), _CONTAINER_KEYS)
+    explainer = _explainer(component)
+    if explainer:
+        containers.insert(0, Map({"image": "kserve/explainer"}, place(explainer)))
+        fields.put_all(containers[0], explainer, _CONTAINER_KEYS)
     if not containers:
         cause = f"this {role} has nothing to run"
         fix = "Give it a model, or containers." if role == "predictor" else "Give it containers."

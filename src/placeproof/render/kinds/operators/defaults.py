@@ -27,6 +27,7 @@ _GPU = "nvidia.com/gpu"
 def _postgres(item: Json, context: Context) -> list[Note]:
     """Keep the instances apart, if that is required. By default it is only preferred."""
     spec = child(item, "spec")
+    spec.pop("postgresql", None)  # its nodeLabelsAntiAffinity chooses among replicas, and places none
     labels = {"cnpg.io/cluster": name_of(item)}
     child(child(spec, "inheritedMetadata"), "labels").update(labels)
     affinity = child(spec, "affinity")
