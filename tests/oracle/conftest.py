@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,8 @@ def run(*command, **options):
 
 
 @pytest.fixture(scope="session")
-def polyaxon(tmp_path_factory):
-    """Asks the real Polyaxon about a list of cases, in one process. The first use installs it."""
+def oracle(tmp_path_factory):
+    """Runs a script of this folder on some cases, with the real packages. The first use installs them."""
     home, requirements = ROOT / ".venv-oracle", ROOT / "requirements-oracle.txt"
     python, stamp = home / "bin" / "python", home / "installed.txt"
     wanted = f"{sys.version}\n{home}\n{requirements.read_text()}"
@@ -33,8 +34,13 @@ def polyaxon(tmp_path_factory):
     env = {key: value for key, value in os.environ.items() if not key.startswith("POLYAXON_")}
     env["HOME"] = str(empty)
 
-    def ask(cases):
-        script = Path(__file__).with_name("ask_polyaxon.py")
+    def ask(script_name, cases):
+        script = Path(__file__).with_name(script_name)
         return json.loads(run(python, "-I", script, input=json.dumps(cases), env=env, cwd=empty))
 
     return ask
+
+
+@pytest.fixture(scope="session")
+def polyaxon(oracle):
+    return partial(oracle, "ask_polyaxon.py")
