@@ -134,6 +134,10 @@ class Run:
         return "".join(self._out + self._err)
 
     @property
+    def errors(self):
+        return "".join(self._err)
+
+    @property
     def status(self):
         return self.process.returncode
 

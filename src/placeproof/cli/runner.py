@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
@@ -93,7 +93,7 @@ class _Host:
 
 
 def run_policies(
-    engine: Engine, arguments: list[str], *, shard: str | None, quiet: bool
+    engine: Engine, arguments: list[str], *, shard: str | None, quiet: bool, plugins: Sequence[object] = ()
 ) -> tuple[Results, int]:
     """Return the results and the exit code. With `quiet`, pytest's own output goes to standard error."""
     options = engine.options
@@ -118,7 +118,7 @@ def run_policies(
     stream = sys.stderr if quiet else sys.stdout
     with redirect_stdout(stream):
         status = pytest.main(
-            [*_APART, "--capture=no", "--no-header", "-rN", *flags, *arguments], plugins=[host]
+            [*_APART, "--capture=no", "--no-header", "-rN", *flags, *arguments], plugins=[host, *plugins]
         )
     if host.error:
         raise host.error

@@ -38,6 +38,11 @@ class Engine:
         if "sessions" in vars(self):
             self.sessions.close()
 
+    def forget(self) -> None:
+        """Drop every answer, and keep the control planes. Answers hold the lines of files as they were."""
+        self._prepared.clear()
+        vars(self).pop("_verdicts", None)
+
     @cached_property
     def sessions(self) -> Sessions:
         from placeproof.engine.sessions import Sessions

@@ -13,6 +13,7 @@ from pathlib import Path
 from placeproof import limits
 from placeproof.data import NOWHERE
 from placeproof.errors import Location, closest, input_error, shown
+from placeproof.read import footprint
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -29,10 +30,12 @@ def beside(reference: str, at: Location) -> Path:
 
 
 def is_folder(path: Path) -> bool:
+    footprint.note(path, footprint.entries)
     return os.path.isdir(path)  # noqa: PTH112 (pathlib raises on names that are too long)
 
 
 def is_file(path: Path) -> bool:
+    footprint.note(path, footprint.entries)
     return os.path.isfile(path)  # noqa: PTH113 (pathlib raises on names that are too long)
 
 
@@ -84,6 +87,8 @@ def _is_input(path: Path) -> bool:
 def _glob(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
     """Match a pattern. The standard library's own `**` would go round a loop of links."""
     if "**" not in parts:
+        for folder in _glob(base, parts[:-1]) if parts[1:] else [base]:
+            footprint.note(folder, footprint.entries)
         names = glob.glob(str(Path(*parts)), root_dir=base)  # noqa: PTH207 (it may be absolute)
         yield from (Path(os.path.normpath(base / name)) for name in names)
         return
@@ -95,6 +100,7 @@ def _glob(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
 
 def read_bytes(path: Path, at: Location = NOWHERE) -> bytes:
     """Return a file's content. `at` is where the file was named."""
+    footprint.note(path, footprint.content)
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size

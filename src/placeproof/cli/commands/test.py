@@ -22,6 +22,12 @@ def command(
         str | None,
         typer.Option(metavar="I/N", help="Run the I-th of N parts of the policy files.", show_default=False),
     ] = None,
+    watch: Annotated[
+        bool,
+        typer.Option(
+            "--watch", help="Keep running, and rerun each policy when a file that it reads changes."
+        ),
+    ] = False,
     backend: shared.Backend = None,
     kubernetes: shared.Kubernetes = None,
     kind_image: shared.KindImage = None,
@@ -35,9 +41,9 @@ def command(
     """
     output = formats.chosen(output, as_json, html)
     from placeproof.cli.runner import run_policies
+    from placeproof.report.findings import Results
 
-    with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
-        results, code = run_policies(engine, arguments or [], shard=shard, quiet=output != "text")
+    def show(results: Results) -> None:
         if output == "json":
             shared.show_json(results.as_json())
         elif output == "markdown":
@@ -48,4 +54,13 @@ def command(
             from placeproof.plugin.run import write_page
 
             write_page(html, engine, results)
+
+    with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
+        if watch:
+            from placeproof.cli import watch as watching
+
+            sharding = [f"--placeproof-shard={shard}"] if shard else []
+            watching.watch(engine, [*sharding, *(arguments or ())], show, quiet=output != "text")
+        results, code = run_policies(engine, arguments or [], shard=shard, quiet=output != "text")
+        show(results)
     raise typer.Exit(code)
