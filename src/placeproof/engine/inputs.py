@@ -119,6 +119,7 @@ def setting_for(cluster: Cluster, options: Options = _DEFAULTS) -> Setting:
 
 def paired(cluster: Cluster, workloads: Workloads) -> Inputs:
     """Put a cluster with its pods. Those of its objects that no renderer has used are reported."""
+    cluster = mutators.with_config_maps(cluster, workloads.pods)
     used = set(map(fingerprint, workloads.used_cluster_objects))
     unread, notes = passed_over(item for item in cluster.others if not used or fingerprint(item) not in used)
     cluster = replace(cluster, unread=(*cluster.unread, *unread), notes=(*cluster.notes, *notes))

@@ -57,7 +57,7 @@ class Questions:
         if self.reaches_scheduler:
             yield self.probe, profiles.FULL
             yield from ((self.probe, profiles.for_check(check)) for check in checks)
-            for limit in self._limits:
+            for limit in [*self._limits, *([self.probe] if self.draft.other_scheduler else [])]:
                 yield from ((limit, profiles.for_check(check)) for check in _CONSTRAINT_CHECKS)
         elif not self.draft.is_stopped and self._node in cluster.by_name:
             probe = self._for_kubelet(cluster)
@@ -125,6 +125,9 @@ class Questions:
         scored = None
         if scores:
             scored = {node: parts for node, parts in answers.scores[self.probe.key].items() if node in nodes}
+        if self.draft.other_scheduler:
+            unguarded = answers.passed(self.probe.key, "taint") & answers.passed(self.probe.key, "affinity")
+            verdict = replace(verdict, other_scheduler=self.draft.other_scheduler, unguarded=unguarded)
         return replace(
             verdict,
             outcome="schedulable" if nodes else "unschedulable",

@@ -13,12 +13,13 @@ from placeproof.data import Json, fingerprint
 from placeproof.engine.questions import Answers, Questions
 from placeproof.engine.uniting import Way, united
 from placeproof.errors import InputError, Problems
+from placeproof.model import queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
-from placeproof.mutators import Setup
+from placeproof.mutators import Setup, with_mutators
 from placeproof.probe import profiles, state
 from placeproof.probe.feed.panel import Panel
 from placeproof.probe.instance import Instance, Ref, instance, ordinals, ref
@@ -100,7 +101,7 @@ class Verdicts:
 
     def _memory(self, batch: _Batch) -> tuple[_Admitted, Answers]:
         cluster = batch.setup.cluster
-        key = (cluster.key, cluster.provider, batch.signature)
+        key = (cluster.key, cluster.provider, batch.signature, batch.setup.signature)
         if key not in self._memories:
             # Admission does not look at nodes, so clusters that differ only in those share its answers.
             seen = [cluster.objects, cluster.running, sorted(cluster.admission), cluster.kubernetes]
@@ -125,14 +126,15 @@ class _OnDemand(ExitStack):
         self._answers.host_sized = bool(session.plane.workers)
         if self._plain or not Panel.suits(session, self._setup.objects):
             self._plain = True
-            session.load(self._setup.cluster, self._setup.objects)
+            session.load(self._setup.cluster, self._setup.stored(session.version))
         else:
             session.fed.start()  # it warms up meanwhile
         return session
 
     def admission(self) -> Admission:
-        self._session.load_for_admission(self._setup.cluster, self._setup.objects)
-        return self._session
+        session = self._session
+        session.load_for_admission(self._setup.cluster, self._setup.stored(session.version))
+        return session
 
     def scheduler(self) -> Scheduler:
         session = self._session
@@ -141,7 +143,7 @@ class _OnDemand(ExitStack):
 
 def _admit(batch: _Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:
     """Return the forms in which each member of a batch leaves admission."""
-    keys = [member.subject.submission for member in batch.members]
+    keys = [batch.setup.key_of(member.subject) for member in batch.members]
     subjects = (member.subject for member in batch.members)
     new = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in admitted}
     if new:
@@ -176,13 +178,15 @@ def _ask(
 
 def _batches(cluster: Cluster, pods: Sequence[Pod]) -> list[_Batch]:
     batches: dict[tuple[str, str], _Batch] = {}
-    known: dict[int, tuple[dict[Ref, Json], str]] = {}
+    known: dict[tuple[int, int], tuple[dict[Ref, Json], str]] = {}
     problems = Problems()
     for position, pod in enumerate(pods):
         with problems.gather():
-            if id(pod.objects) not in known:
-                known[id(pod.objects)] = state.index(cluster.objects, pod.objects), fingerprint(pod.objects)
-            objects, own_signature = known[id(pod.objects)]
+            holdings = (id(pod.objects), id(pod.mutators))
+            if holdings not in known:
+                own = fingerprint([pod.objects, pod.mutators])
+                known[holdings] = state.index(cluster.objects, pod.objects), own
+            objects, own_signature = known[holdings]
             seen = without_itself(cluster, pod)
             for ordinal in ordinals(pod, objects):
                 subject = instance(pod, objects, ordinal=ordinal)
@@ -190,10 +194,21 @@ def _batches(cluster: Cluster, pods: Sequence[Pod]) -> list[_Batch]:
                 key = (seen.key, signature)
                 if key not in batches:
                     claims = {ref(claim): claim for claim in subject.claims}
-                    batches[key] = _Batch(Setup(seen, objects | claims), signature)
+                    batches[key] = _Batch(
+                        Setup(with_mutators(seen, pod.mutators), objects | claims), signature
+                    )
+                _check_queue(pod, batches[key].setup)
                 batches[key].members.append(_Member(position, pod, subject))
     problems.check()
     return list(batches.values())
+
+
+def _check_queue(pod: Pod, setup: Setup) -> None:
+    """Raise an InputError if a pod is meant for Kueue, and none of Kueue's queues is given."""
+    if not (pod.judge_as or setup.queues.are_given):
+        for claim in queues.claims_of(pod.template):
+            if claim.system == "Kueue":
+                raise queues.cannot_judge(pod.id, pod.template, claim)
 
 
 def without_itself(cluster: Cluster, pod: Pod) -> Cluster:

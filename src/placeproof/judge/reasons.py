@@ -64,7 +64,10 @@ def refusal(check: str, pod: Pod, verdict: Verdict, node: Node) -> list[str]:
     for remark, form in forms.items():
         if check == "taint":
             untolerated = [taint for taint in _hard_taints(node) if not podspec.is_tolerated(taint, form)]
-            reasons = [f"nothing tolerates {taint}{_removal(taint, pod, verdict)}" for taint in untolerated]
+            reasons = [
+                f"nothing tolerates {_with_origin(taint, node)}{_removal(taint, pod, verdict)}"
+                for taint in untolerated
+            ]
         else:
             reasons = _unmet(form, node)
         if reasons:
@@ -74,6 +77,11 @@ def refusal(check: str, pod: Pod, verdict: Verdict, node: Node) -> list[str]:
 
 def _hard_taints(node: Node) -> list[Taint]:
     return [taint for taint in node.taints if taint.effect != "PreferNoSchedule"]
+
+
+def _with_origin(taint: Taint, node: Node) -> str:
+    """A pool that was read from code has a line for each taint."""
+    return f"{taint}, from {node.origin(taint)}" if node.spec else str(taint)
 
 
 def _removal(taint: Taint, pod: Pod, verdict: Verdict) -> str:
@@ -132,7 +140,8 @@ def _past_taints(pod: Json, node: Node) -> list[str]:
             reasons.append(f"the taint {taint} only discourages")
         elif toleration:
             reasons.append(f"tolerates {toleration}")
-    return list(dict.fromkeys(reasons)) or [f"the pool {node.pool} has no taint"]
+    untainted = f"the pool {node.pool} has no taint" + (f", at {node.at}" if node.spec else "")
+    return list(dict.fromkeys(reasons)) or [untainted]
 
 
 def _past_affinity(pod: Json, node: Node) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.errors import shown
-from placeproof.judge import preferences, ranges
+from placeproof.judge import preferences, ranges, schedulers
 from placeproof.judge.faults import Fault, faults
 from placeproof.judge.plans import Judged, Plan, forbidding_on, plan
 from placeproof.model.finding import Failure, Finding
@@ -83,7 +83,10 @@ def _notes(planned: Plan, judged: Judged) -> list[Note]:
     first_of_kind: dict[tuple[str, str], Note] = {}
     for pod, verdict in judged:
         notes += pod.notes
-        said = [*verdict.notes, *preferences.overturned(planned, pod, verdict)]
+        said = [
+            *schedulers.notes_for(planned.rule, planned.forbidden, verdict),
+            *preferences.overturned(planned, pod, verdict),
+        ]
         if not pod.choices:
             notes += said
             continue

@@ -100,6 +100,7 @@ CHANGE_PODS: Table = {
     ),
     "autoscaling.k8s.io": ("VerticalPodAutoscaler",),
     "capsule.clastix.io": ("Tenant",),
+    "config.gatekeeper.sh": ("Config",),
     "constraints.gatekeeper.sh": EVERY,
     "kubescheduler.config.k8s.io": EVERY,
     "kueue.x-k8s.io": (
@@ -180,6 +181,8 @@ HARMLESS: Table = {
     "karpenter.sh": ("NodeClaim",),
     "keda.sh": ("ScaledObject", "TriggerAuthentication", "ClusterTriggerAuthentication"),
     "kubernetes.dask.org": ("DaskAutoscaler",),
+    "kueue.x-k8s.io": ("WorkloadPriorityClass", "Workload", "ProvisioningRequestConfig"),
+    "kyverno.io": ("CleanupPolicy", "ClusterCleanupPolicy", "GlobalContextEntry"),
     "monitoring.coreos.com": (
         *("ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig"),
     ),
@@ -196,5 +199,6 @@ HARMLESS: Table = {
     "source.extensions.fluxcd.io": EVERY,
     "source.toolkit.fluxcd.io": EVERY,
     "storage.k8s.io": ("VolumeAttachment", "VolumeAttributesClass"),
+    "templates.gatekeeper.sh": EVERY,
     "traefik.io": EVERY,
 }

@@ -37,6 +37,21 @@ APPLIED = {
         "admissionregistration.k8s.io", "validatingadmissionpolicybindings"
     ),
 }
+# Kubernetes' own controllers of pods.
+WORKLOAD_KINDS = (
+    "Deployment",
+    "ReplicaSet",
+    "ReplicationController",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+    "CronJob",
+)
+
+
+def is_builtin_workload(item: Json) -> bool:
+    """Return whether an object is a pod, or one of Kubernetes' own controllers of pods."""
+    return item["kind"] in ("Pod", *WORKLOAD_KINDS) and group_of(item) in ("", "apps", "batch")
 
 
 def group_of(item: Json) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from placeproof.data import Json
-from placeproof.errors import input_error
 from placeproof.model import queues
 from placeproof.model.choices import Combination, Range, suffix_for
 from placeproof.model.notes import Note
@@ -42,12 +41,10 @@ class Pod:
         return self.id.removesuffix(suffix_for(self.choices))
 
     def check_scheduler(self) -> None:
-        """Raise an InputError if the pod is meant for a scheduler that cannot be asked."""
-        other = queues.foreign_scheduler(self.template)
-        if other and not self.judge_as:
-            cause = f"{self.id} cannot be judged: it is meant for {other}, which placeproof does not run"
-            fix = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
-            raise input_error(self.template.at, cause, fix)
+        """Raise an InputError if the pod is meant for a scheduler of which nothing can be proven."""
+        unknown = queues.unknown_to_us(queues.claims_of(self.template))
+        if unknown and not self.judge_as:
+            raise queues.cannot_judge(self.id, self.template, unknown[0])
 
 
 class Gap(NamedTuple):

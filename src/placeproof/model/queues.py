@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from placeproof.data import Json, copy, dig, mapping
+from placeproof.errors import InputError, input_error
 from placeproof.model.template import Template
 
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# By default these run kube-scheduler's own checks of taints and node affinity.
+SHARE_FILTERS = ("Volcano", "KAI", "YuniKorn")
+OTHER_SCHEDULER = "other-scheduler"  # the code of the note that kube-scheduler only stands in
+JUDGE_AS_ADVICE = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
 _DEFAULT = "default-scheduler"
+_SCHEDULERS = {"volcano": "Volcano", "kai-scheduler": "KAI", "yunikorn": "YuniKorn"}
 # Labels and annotations whose value names a queue.
 _QUEUE_KEYS = {
-    "kueue.x-k8s.io/queue-name": "Kueue",
+    QUEUE_LABEL: "Kueue",
     "volcano.sh/queue-name": "Volcano",
     "scheduling.volcano.sh/queue-name": "Volcano",
     "yunikorn.apache.org/queue": "YuniKorn",
@@ -31,67 +40,137 @@ _PREFIXES = {
 _OPT_OUT = "yunikorn.apache.org/ignore-application"
 
 
-def foreign_scheduler(template: Template) -> str | None:
-    """What places this pod, as a phrase, unless kube-scheduler does so alone."""
-    spec = mapping(template.pod, "spec")
+class Claim(NamedTuple):
+    """A sign that something other than kube-scheduler has a say in where a pod goes."""
+
+    system: str  # such as Kueue or Volcano, or else the same as the phrase
+    phrase: str  # such as "the Kueue queue 'batch'"
+
+
+def claims_on(pod: Json, source: Json | None, queue: str | None) -> list[Claim]:
+    """Return every claim on a pod. `source` is the object that makes it, and `queue` is `Template.queue`."""
     # A name that is not text is for the API server to refuse.
-    if isinstance(name := spec.get("schedulerName"), str) and name not in ("", _DEFAULT):
-        return f"the scheduler {name!r}"
-    gates = (f"{system} (by the gate {gate})" for gate in _gates(spec) if (system := _system(gate)))
-    return _marked(template.pod) or template.queue or next(gates, None)
+    name = dig(pod, "spec", "schedulerName")
+    claims = [_scheduler(name)] if isinstance(name, str) and name not in ("", _DEFAULT) else []
+    claims += _marks(pod)
+    if queue:
+        claims.append(_from_phrase(queue))
+    if source:
+        claims += _owners_claims(source)
+    claims += (
+        Claim(_system(gate), f"{_system(gate)} (by the gate {gate})") for gate in _gates(pod) if _system(gate)
+    )
+    return list(dict.fromkeys(claims))
+
+
+def claims_of(template: Template) -> list[Claim]:
+    return claims_on(template.pod, template.source, template.queue)
+
+
+def foreign_scheduler(template: Template) -> str | None:
+    """Return what places a pod, as a phrase, unless kube-scheduler does so alone."""
+    return next((claim.phrase for claim in claims_of(template)), None)
+
+
+def unknown_to_us(claims: Sequence[Claim]) -> list[Claim]:
+    """Return the claims of systems about which nothing at all can be proven."""
+    known = {"Kueue", *SHARE_FILTERS}
+    if any(claim.system in SHARE_FILTERS for claim in claims):
+        known.add(_PREFIXES["ray.io/gang-scheduling-enabled"])  # the other claim says which one that is
+    return [claim for claim in claims if claim.system not in known]
+
+
+def cannot_judge(pod_id: str, template: Template, claim: Claim) -> InputError:
+    cause = f"{pod_id} cannot be judged: it is meant for {claim.phrase}, which placeproof does not run"
+    return input_error(template.at, cause, advice_for(claim))
+
+
+def advice_for(claim: Claim) -> str:
+    if claim.system != "Kueue":
+        return JUDGE_AS_ADVICE
+    return f"Add its LocalQueue, ClusterQueue and ResourceFlavors to the cluster's objects. {JUDGE_AS_ADVICE}"
 
 
 def queue_of(owner: Json) -> str | None:
-    """The same phrase, from the marks on an object that makes pods."""
-    if marked := _marked(owner) or _marked(mapping(owner, "spec", "jobTemplate")):
-        return marked
-    if queue := dig(owner, "spec", "runPolicy", "schedulingPolicy", "queue"):
-        return f"the Volcano queue {queue!r}"
-    if "kueue" in str(dig(owner, "spec", "managedBy") or dig(owner, "spec", "runPolicy", "managedBy")):
-        return "Kueue (by managedBy)"
-    if str(owner.get("apiVersion")).startswith("batch.volcano.sh/"):
-        return "the scheduler 'volcano'"
-    name = dig(owner, "spec", "schedulerName")
-    return f"the scheduler {name!r}" if name and name != _DEFAULT else None
+    """Return the same phrase as `foreign_scheduler`, from the marks on an object that makes pods."""
+    return next((claim.phrase for claim in _owners_claims(owner)), None)
 
 
 def owned_by(owner: Json, templates: list[Template]) -> list[Template]:
-    """The templates, with their owner's marks."""
+    """Return the templates with their owner, its marks, and each other."""
     queue = queue_of(owner)
-    return [replace(each, queue=each.queue or queue) for each in templates] if queue else templates
+    siblings = tuple(templates)
+    return [
+        replace(template, queue=template.queue or queue, source=owner, siblings=siblings)
+        for template in templates
+    ]
 
 
 def as_default_scheduler(pod: Json) -> Json:
-    """A copy for `judgeAs`: kube-scheduler's own, and not held back by those systems' gates."""
+    """Return a copy of a pod that is kube-scheduler's own, and is not held back by those systems' gates."""
     result = copy(pod)
     spec = mapping(result, "spec")
     if isinstance(spec.get("schedulerName"), str):
         del spec["schedulerName"]
-    if any(map(_system, _gates(spec))):
-        pairs = zip(spec["schedulingGates"], _gates(spec), strict=True)
-        if kept := [gate for gate, name in pairs if not _system(name)]:
+    names = _gates(result)
+    if any(map(_system, names)):
+        gates = zip(spec.pop("schedulingGates"), names, strict=True)
+        kept = [gate for gate, name in gates if not _system(name)]
+        if kept:
             spec["schedulingGates"] = kept
-        else:
-            del spec["schedulingGates"]
     return result
 
 
-def _marked(item: Json) -> str | None:
+def _owners_claims(owner: Json) -> Iterator[Claim]:
+    spec = mapping(owner, "spec")
+    yield from _marks(owner)
+    yield from _marks(mapping(spec, "jobTemplate"))
+    queue = dig(spec, "runPolicy", "schedulingPolicy", "queue")
+    if queue:
+        yield Claim("Volcano", f"the Volcano queue {queue!r}")
+    if "kueue" in str(spec.get("managedBy") or dig(spec, "runPolicy", "managedBy")):
+        yield Claim("MultiKueue", "Kueue (by managedBy)")  # it sends the job to another cluster
+    if str(owner.get("apiVersion")).startswith("batch.volcano.sh/"):
+        yield _scheduler("volcano")
+    if isinstance(spec.get("schedulerName"), str) and spec["schedulerName"] not in ("", _DEFAULT):
+        yield _scheduler(spec["schedulerName"])
+
+
+def _marks(item: Json) -> Iterator[Claim]:
     marks = mapping(item, "metadata", "annotations") | mapping(item, "metadata", "labels")
     for key, system in _QUEUE_KEYS.items():
         if marks.get(key):
-            return f"the {system} queue {marks[key]!r}"
-    if (name := marks.get("ray.io/scheduler-name")) and name != _DEFAULT:
-        return f"the scheduler {name!r}"
+            yield Claim(system, f"the {system} queue {marks[key]!r}")
+    if marks.get("ray.io/scheduler-name") not in (None, "", _DEFAULT):
+        yield _scheduler(str(marks["ray.io/scheduler-name"]))
     if "applicationId" in marks and "queue" in marks:  # YuniKorn's older, unprefixed labels
-        return f"the YuniKorn queue {marks['queue']!r}"
-    return next((f"{_system(key)} (by {key})" for key in marks if key != _OPT_OUT and _system(key)), None)
+        yield Claim("YuniKorn", f"the YuniKorn queue {marks['queue']!r}")
+    for key in marks:
+        if key != _OPT_OUT and _system(key):
+            yield Claim(_system(key), f"{_system(key)} (by {key})")
 
 
-def _system(key: str) -> str | None:
-    return next((system for prefix, system in _PREFIXES.items() if key.startswith(prefix)), None)
+def _scheduler(name: str) -> Claim:
+    phrase = f"the scheduler {name!r}"
+    return Claim(_SCHEDULERS.get(name, phrase), phrase)
 
 
-def _gates(spec: Json) -> list[str]:
-    gates = spec.get("schedulingGates")
+def _from_phrase(phrase: str) -> Claim:
+    """Renderers give a template its queue in the words that this module uses."""
+    for name in _SCHEDULERS:
+        if phrase == _scheduler(name).phrase:
+            return _scheduler(name)
+    if "managedBy" in phrase:
+        return Claim("MultiKueue", phrase)
+    words = phrase.removeprefix("the ")
+    systems = (system for system in _PREFIXES.values() if words.startswith(system.removeprefix("the ")))
+    return Claim(next(systems, phrase), phrase)
+
+
+def _system(key: str) -> str:
+    return next((system for prefix, system in _PREFIXES.items() if key.startswith(prefix)), "")
+
+
+def _gates(pod: Json) -> list[str]:
+    gates = dig(pod, "spec", "schedulingGates")
     return [str(dig(gate, "name")) for gate in gates] if isinstance(gates, list) else []

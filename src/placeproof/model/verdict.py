@@ -38,6 +38,9 @@ class Verdict:
     ways: tuple[Verdict, ...] = field(default=(), repr=False, compare=False)
     # If admission could end in several ways by chance, the verdict in each case. A rule must hold in all.
     cases: tuple[Verdict, ...] = field(default=(), repr=False, compare=False)
+    # For a pod of Volcano, KAI or YuniKorn: that name, and the nodes that taints and affinity leave open.
+    other_scheduler: str = field(default="", repr=False, compare=False)
+    unguarded: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
     case: str = ""  # a clause such as "when the policy a runs before b"
 
     @property

@@ -33,6 +33,13 @@ def is_newer(minor: str) -> bool:
     return number(minor) > number(MINORS[-1])
 
 
+def mutating_policy_api(version: str) -> str:
+    """Return the API version in which a Kubernetes serves MutatingAdmissionPolicy, if it does."""
+    if number(version) < 32:
+        return ""
+    return "v1alpha1" if number(version) < 34 else "v1beta1"
+
+
 def supported(version: str, at: Location) -> str:
     """Return a version's minor. A newer one is accepted: it runs on the newest, or on the user's binaries."""
     minor = minor_of(version)

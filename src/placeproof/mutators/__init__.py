@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.mutators import controllers, gke, server
+from placeproof.mutators import controllers, gke, kueue, policies, schedulers, server
+from placeproof.mutators.chain import Chain
 from placeproof.mutators.draft import Draft, first_draft
-from placeproof.mutators.setup import Setup
+from placeproof.mutators.setup import Setup, with_mutators
 from placeproof.probe import probes
 from placeproof.probe.instance import Instance
 from placeproof.probe.protocols import Admission
 
-__all__ = ["Draft", "Setup", "admit", "mutate", "validate"]
+__all__ = ["Draft", "Setup", "admit", "mutate", "validate", "with_mutators"]
 
 
 def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[list[Draft]]:
@@ -25,9 +26,15 @@ def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> l
 
 def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[Draft]:
     """Return the forms that pods have when they reach the API server's validation."""
-    drafts = [first_draft(index, subject) for index, subject in enumerate(subjects)]
-    drafts = list(map(controllers.pinned, drafts))
-    return [form for draft in drafts for form in _by_provider(draft, setup)]
+    drafts = [first_draft(index, subject).noting(*setup.notes) for index, subject in enumerate(subjects)]
+    chain = Chain(admission, setup)
+    drafts = policies.on_controllers(chain, drafts)
+    drafts = _queued(drafts, setup, jobs=True)
+    drafts = [form for draft in drafts for form in _by_provider(controllers.pinned(draft), setup)]
+    drafts = policies.on_pods(chain, drafts)
+    drafts = policies.validated(setup, drafts)
+    drafts = _queued(drafts, setup, jobs=False)
+    return [schedulers.as_default(draft, setup) for draft in drafts]
 
 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
@@ -35,15 +42,28 @@ def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> lis
     drafts = server.validate(admission, setup, drafts)
     if setup.cluster.provider != "gke":
         return drafts
-    done: list[Draft] = []
+    # A policy, a RuntimeClass or a namespace may have added the selector that GKE acts on.
+    unchanged = []
+    changed: list[Draft] = []
     for draft in drafts:
-        # A RuntimeClass or a namespace may have added the selector that GKE acts on.
         forms = _by_provider(draft, setup)
-        if forms != [draft]:
-            again = [replace(form, pod=probes.resubmittable(form.pod)) for form in forms]
-            forms = server.validate(admission, setup, again)
-        done += (replace(form, refusal=form.refusal or gke.refusal(form.pod, setup)) for form in forms)
-    return done
+        if forms == [draft]:
+            unchanged.append(draft)
+        else:
+            changed += (replace(form, pod=probes.resubmittable(form.pod)) for form in forms)
+    done = [*unchanged, *server.validate(admission, setup, changed)]
+    return [replace(draft, refusal=draft.refusal or gke.refusal(draft.pod, setup)) for draft in done]
+
+
+def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:
+    """Kueue changes a job before its pods are made, and any other pod after it has been admitted."""
+    forms = []
+    for draft in drafts:
+        if kueue.is_job(draft) == jobs:
+            forms += kueue.assign(draft, setup.queues, setup.objects, setup.namespace_labels(draft.pod))
+        else:
+            forms.append(draft)
+    return forms
 
 
 def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:

@@ -19,11 +19,16 @@ class Draft:
     index: int  # which of the pods that were handed in
     subject: Instance
     pod: Json
-    owner: Json | None
+    source: Json | None  # the workload's object, of any kind
+    owner: Json | None  # the same object, if the API server knows its kind and must accept it too
     submitted: Json  # the pod as its controller makes it, before admission sees the pod itself
+    controllers: tuple[Json, ...] = ()  # the objects above the pod that policies have seen, as they left them
+    job: Json | None = None  # a Job between the source and the pod, if that names a Kueue queue
     refusal: str = ""
     held: str = ""  # why a queue never lets it go
     flavor: str = ""  # the Kueue flavors that it got
+    is_queued: bool = False  # Kueue's part has been played
+    other_scheduler: str = ""  # a phrase, if kube-scheduler stands in for another
     case: str = ""  # what must happen, by chance, for it to take this form
     changes: tuple[Change, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -44,8 +49,18 @@ class Draft:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
     def in_case(self, case: str) -> Draft:
+        if not case or case in self.case:
+            return self
         return replace(self, case=" and ".join(filter(None, [self.case, case])))
 
 
 def first_draft(index: int, subject: Instance) -> Draft:
-    return Draft(index=index, subject=subject, pod=subject.pod, owner=subject.owner, submitted=subject.pod)
+    source = subject.template.source or subject.template.owner
+    return Draft(
+        index=index,
+        subject=subject,
+        pod=subject.pod,
+        source=source,
+        owner=subject.owner,
+        submitted=subject.pod,
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.model import versions
+from placeproof.model import podspec, versions
 from placeproof.model.notes import Note, unproven, warning
 from placeproof.mutators.draft import Draft
 from placeproof.mutators.setup import Setup
@@ -33,7 +33,11 @@ def answered(draft: Draft, reply: Reply, admission: Admission, setup: Setup) -> 
     for (kind, _, _), note in admission.dropped_fields.items():
         if fields.could_affect(kind, reply.body):
             notes.append(note)
-    return replace(draft, pod=reply.body).noting(*notes)
+    stored = reply.body
+    if draft.lost_tolerations:  # this request has given them back, and production would not
+        kept = [own for own in podspec.tolerations(stored) if own not in draft.lost_tolerations]
+        stored["spec"]["tolerations"] = kept
+    return replace(draft, pod=stored).noting(*notes)
 
 
 def refused(draft: Draft, message: str, version: str, setup: Setup) -> Draft:

@@ -2,22 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
-from placeproof.data import Json, mapping
+from placeproof.data import Json, fingerprint, mapping
+from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
-from placeproof.probe.instance import Ref
+from placeproof.mutators import admission_policies, side_effects
+from placeproof.mutators.gatekeeper import Gatekeeper
+from placeproof.mutators.kueue.objects import Queues
+from placeproof.mutators.kyverno import Kyverno
+from placeproof.probe import state
+from placeproof.probe.instance import Instance, Ref, ref
 
 
-@dataclass(frozen=True)
 class Setup:
-    cluster: Cluster
-    objects: Mapping[Ref, Json]  # all that are applied: the cluster's and the workload's
+    def __init__(self, cluster: Cluster, objects: Mapping[Ref, Json]) -> None:
+        """`objects` are all that are applied. They and the cluster's mutators include the workload's."""
+        self.cluster = cluster
+        self.objects = objects
+        mutators = cluster.mutators
+        self._policies = [*mutators, *objects.values()]
+        self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
+        self.admission_policies, unbound = admission_policies.read(mutators)
+        self.gatekeeper = Gatekeeper(mutators)
+        self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
+        self.queues = Queues(mutators, self.config_maps)
+        self.notes = [*unbound, *side_effects.notes(mutators)]  # they touch every pod
+
+    def stored(self, version: str) -> dict[Ref, Json]:
+        """Return all that an API server of some version must hold."""
+        policies = admission_policies.to_store(self.admission_policies, version)
+        config_maps = state.index(parameters.read_by_server(self._policies, self.config_maps))
+        return {**self.objects, **config_maps, **{ref(item): item for item in policies}}
+
+    @cached_property
+    def signature(self) -> str:
+        """Return a key that is equal for setups whose mutators are the same."""
+        return fingerprint([self.cluster.mutators, self.config_maps])
+
+    def key_of(self, subject: Instance) -> str:
+        """Return a key that is equal for pods that leave admission alike."""
+        if not self.cluster.mutators:
+            return subject.submission
+        return subject.submission + fingerprint([subject.template.source, subject.template.role])
 
     def namespace_labels(self, item: Json) -> Json:
         """Return the labels of an object's namespace, with the one that the API server gives them all."""
         name = namespace_of(item)
         own = mapping(self.objects.get(("Namespace", "", name)), "metadata", "labels")
         return {**own, "kubernetes.io/metadata.name": name}
+
+
+def with_mutators(cluster: Cluster, more: Sequence[Json]) -> Cluster:
+    """Return a cluster with a workload's own mutators added."""
+    return replace(cluster, mutators=(*cluster.mutators, *more)) if more else cluster

@@ -37,7 +37,8 @@ class Backends:
         if self._name == "auto":
             self._name = self._choose(minor)
         workers = (node.name for node in cluster.nodes if node.worker and self._name == "kind")
-        return Shape(minor, cluster.admission, frozenset(workers))
+        has_policies = any(item["kind"] == "MutatingAdmissionPolicy" for item in cluster.mutators)
+        return Shape(minor, cluster.admission, frozenset(workers), has_policies)
 
     def start(self, shape: Shape) -> Plane:
         if self._name == "embedded":

@@ -26,7 +26,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 # Users' admission policies exempt this user, so that they judge users' pods and not the harness's.
 HARNESS = "placeproof:harness"
-# Validating policies judge this user's pods. Mutating ones leave them alone, since they have run already.
+# This user submits a pod once its mutators have run. Validating policies judge it.
 MUTATED = "placeproof:mutated"
 CONNECTIONS = 8
 KINDS = APPLIED | {
@@ -35,6 +35,8 @@ KINDS = APPLIED | {
     "Event": Kind("", "events", True),
     "ServiceAccount": Kind("", "serviceaccounts", True),
     "ConfigMap": Kind("", "configmaps", True),
+    "MutatingAdmissionPolicy": Kind("admissionregistration.k8s.io", "mutatingadmissionpolicies"),
+    "MutatingAdmissionPolicyBinding": Kind("admissionregistration.k8s.io", "mutatingadmissionpolicybindings"),
     "Secret": Kind("", "secrets", True),
     "ReplicationController": Kind("", "replicationcontrollers", True),
     **{
@@ -43,6 +45,7 @@ KINDS = APPLIED | {
     },
     **{kind: Kind("batch", f"{kind.lower()}s", True) for kind in ("Job", "CronJob")},
 }
+_EARLY_VERSIONS = ("admissionregistration.k8s.io/v1beta1", "admissionregistration.k8s.io/v1alpha1")
 _BY_PLURAL = {kind.plural: name for name, kind in KINDS.items()}
 
 
@@ -166,7 +169,11 @@ class Api:
 
     def items(self, kind: str, namespace: str | None = None, **query: str) -> list[Json]:
         """List a kind. The list is empty if this version does not serve it."""
-        body = self.must("GET", url(kind, namespace), allow=404, **query)
+        body: Json = {}
+        for version in _EARLY_VERSIONS if kind.startswith("MutatingAdmission") else [""]:
+            body = self.must("GET", url(kind, namespace, version=version), allow=404, **query)
+            if "items" in body:
+                break
         return [{"apiVersion": body["apiVersion"], "kind": kind, **item} for item in body.get("items") or ()]
 
     def create(self, item: Json) -> Json:

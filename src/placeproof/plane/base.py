@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from placeproof.data import Json
+from placeproof.model import versions
 from placeproof.model.cluster import Node
 from placeproof.plane.api import Api
 
@@ -24,6 +25,19 @@ class Shape:
     minor: str
     admission: frozenset[str] = frozenset()
     workers: frozenset[str] = frozenset()  # the names of the nodes that need real kubelets
+    mutating_policies: bool = False
+
+    @property
+    def feature_flags(self) -> dict[str, str]:
+        """Return the API server's flags for features that are off by default."""
+        api_version = versions.mutating_policy_api(self.minor)
+        if not (self.mutating_policies and api_version):
+            return {}
+        # With only the second, policies are stored and never applied. With only the first, the server exits.
+        return {
+            "feature-gates": "MutatingAdmissionPolicy=true",
+            "runtime-config": f"admissionregistration.k8s.io/{api_version}=true",
+        }
 
 
 @dataclass(frozen=True)

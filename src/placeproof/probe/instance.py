@@ -33,12 +33,14 @@ class Instance:
     claims: tuple[Json, ...]
     template: Template
     judged_as_default: bool = False  # the user has said that kube-scheduler may stand in for another
+    ordinal: int = 0  # of a StatefulSet's replica
     pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
 
     @cached_property
     def submission(self) -> str:
         """Return a key that is equal for pods that the API server cannot tell apart."""
-        return fingerprint([self.pod, self.owner, self.template.kind])
+        template = self.template
+        return fingerprint([self.pod, self.owner, template.kind, template.queue, self.judged_as_default])
 
 
 def instance(
@@ -66,7 +68,7 @@ def instance(
         spec["resourceClaims"] = [maker.device(claim) for claim in spec["resourceClaims"]]
     # A dumped controller was accepted once, and holds fields that only a server may write.
     owner = manifests.fresh(template.owner) if template.owner and not is_dumped(template.owner) else None
-    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as))
+    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as), ordinal)
 
 
 class _Claims:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
+
 from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.model.cluster import CORDON, Node
-from placeproof.model.objects import APPLIED, name_of, namespace_of
-from placeproof.plane.api import HARNESS
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.plane.api import HARNESS, KINDS
 from placeproof.plane.base import PAUSED
 
 DAEMON = "placeproof/daemon"  # an annotation: drain leaves this pod
@@ -69,7 +71,7 @@ def fresh(item: Json) -> Json:
 
 def applied(item: Json) -> Json:
     result, kind = fresh(item), item["kind"]
-    if APPLIED[kind].namespaced:
+    if KINDS[kind].namespaced:
         result["metadata"]["namespace"] = namespace_of(item)
     else:
         result["metadata"].pop("namespace", None)
@@ -96,6 +98,17 @@ def applied(item: Json) -> Json:
         conditions = [exempt, *maps(item, "spec", "matchConditions")]
         result["spec"] = {**mapping(item, "spec"), "matchConditions": conditions}
     return result
+
+
+def group_for(policy: str) -> str:
+    """Return the group in whose name a request must be made for a mutating policy to act on it."""
+    return f"placeproof:policy:{policy}"
+
+
+def asked_for(policy: str) -> Json:
+    """Return the match condition that confines a mutating policy to such requests."""
+    expression = f"has(request.userInfo.groups) && {json.dumps(group_for(policy))} in request.userInfo.groups"
+    return {"name": "placeproof-asked", "expression": expression}
 
 
 def unmerged(spec: Json) -> Json:

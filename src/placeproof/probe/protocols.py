@@ -24,6 +24,12 @@ class Admission(Protocol):
     def dropped_fields(self) -> dict[Ref, Note]:
         """Return a note for each loaded object that the API server stored without one of its fields."""
 
+    def mutate(self, items: Sequence[Json], policy: str = "") -> list[Reply]:
+        """Return pods or controllers as the mutating plugins leave them, and as one stored policy does.
+
+        No quota, validating policy or pod security level judges them, since a later mutator may satisfy it.
+        """
+
     def admit(self, subjects: Iterable[Instance]) -> list[Reply]:
         """Return each pod as the API server would store it, or the refusal of it or of its owner."""
 

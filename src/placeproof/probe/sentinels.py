@@ -8,17 +8,22 @@ from __future__ import annotations
 
 import itertools
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 from placeproof.data import Json, dig, maps
+from placeproof.model import versions
 from placeproof.plane import wait
 from placeproof.plane.api import Api, Reply, collection_of, url, url_of
 from placeproof.probe.ask import PROBE
+from placeproof.probe.instance import Ref
 from placeproof.probe.manifests import bare
 
 HOME = "placeproof-system"
 STAMP = "placeproof/stamp"
 GUARDED = "placeproof-guarded"  # its pod security level refuses every sentinel
+PARAMETERS = "placeproof-parameters"  # a policy that keeps the API server watching ConfigMaps
+_LEVEL = "pod-security.kubernetes.io/enforce"
 _POLICIES = "admissionregistration.k8s.io/v1"
 
 
@@ -31,8 +36,9 @@ def pod(name: str = "sentinel", namespace: str = HOME, resources: Json | None = 
 
 
 class Sentinels:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, version: str) -> None:
         self._api = api
+        self._version = version
         self._accounts: set[tuple[str, str]] = set()
         self._unprimed = {"LimitRange", "ResourceQuota", "RuntimeClass"}
         # Ending in 1, a stamp is printed as it is, and never as 1k.
@@ -45,6 +51,8 @@ class Sentinels:
             "ResourceQuota": self._quotas,
             "ValidatingAdmissionPolicy": self._policies,
             "ValidatingAdmissionPolicyBinding": self._policies,
+            "MutatingAdmissionPolicy": self._mutating_policies,
+            "MutatingAdmissionPolicyBinding": self._mutating_policies,
         }
         for namespace in (HOME, GUARDED):
             self.account(namespace)
@@ -53,7 +61,7 @@ class Sentinels:
         return next(self._stamps)
 
     def account(self, namespace: str, name: str = "default") -> Reply | None:
-        """Make a namespace and a ServiceAccount if they are missing. Returns a refusal."""
+        """Make a namespace and a ServiceAccount if they are missing. Return the refusal, if there is one."""
         if (namespace, name) not in self._accounts:
             for item in (bare("Namespace", namespace), bare("ServiceAccount", name, namespace)):
                 reply = self._api.request("POST", collection_of(item), item)
@@ -74,8 +82,47 @@ class Sentinels:
         for barrier in dict.fromkeys(barrier for kind, barrier in self._barriers.items() if kind in kinds):
             barrier(self.stamp())
 
+    @contextmanager
+    def without_pod_security(self, objects: Mapping[Ref, Json], namespaces: set[str]) -> Iterator[None]:
+        """Lift the pod security levels of some namespaces for a while. `objects` are the loaded ones."""
+        levels = {
+            name: dig(objects.get(("Namespace", "", name)), "metadata", "labels", _LEVEL)
+            for name in namespaces
+        }
+        enforced = {name: level for name, level in levels.items() if level not in (None, "privileged")}
+        self._set_levels(dict.fromkeys(enforced, "privileged"))
+        yield
+        self._set_levels(enforced)
+
+    def _set_levels(self, levels: Mapping[str, str]) -> None:
+        for name, level in levels.items():
+            self._api.patch(url("Namespace", name=name), {"metadata": {"labels": {_LEVEL: level}}})
+        if levels:
+            self.sync({"Namespace"})
+
+    def await_parameters(self) -> None:
+        """Return once admission policies have seen every change to ConfigMaps.
+
+        The sentinel's policy is never removed. Once no policy reads ConfigMaps, the API server stops
+        watching them, and does not start again.
+        """
+        stamp = str(self.stamp())
+        self._write(bare("ConfigMap", "sentinel", HOME, data={"stamp": stamp}))
+        validation = {"expression": "false", "messageExpression": "'stamp ' + params.data.stamp"}
+        name = PARAMETERS
+        policy, binding = _refusal(name, "pods", validation, objectSelector={"matchLabels": {PROBE: name}})
+        policy["spec"]["paramKind"] = {"apiVersion": "v1", "kind": "ConfigMap"}
+        binding["spec"]["paramRef"] = {
+            "name": "sentinel",
+            "namespace": HOME,
+            "parameterNotFoundAction": "Allow",
+        }
+        replies = [self._api.request("POST", collection_of(item), item) for item in (policy, binding)]
+        if all(reply.status != 404 for reply in replies):  # Kubernetes 1.29 has no such policies
+            self._until(_marked(name), lambda reply: reply.message.endswith(f"stamp {stamp}"))
+
     def forbid_host_deletion(self) -> bool:
-        """Whether the policy is new. Kubernetes 1.29 has none."""
+        """Add a policy against it, and return whether that is new. Kubernetes 1.29 has no policies."""
         deletes = "object.spec.persistentVolumeReclaimPolicy == 'Delete'"
         validation = {
             "expression": f"!(has(object.spec.hostPath) && {deletes})",
@@ -106,8 +153,7 @@ class Sentinels:
             self._api.create(item)
 
     def _namespaces(self, stamp: int) -> None:
-        level = "pod-security.kubernetes.io/enforce"
-        labels = {level: "restricted", f"{level}-version": f"v1.{stamp}"}
+        labels = {_LEVEL: "restricted", f"{_LEVEL}-version": f"v1.{stamp}"}
         self._api.patch(url("Namespace", name=GUARDED), {"metadata": {"labels": labels}})
         self._until(pod(namespace=GUARDED), lambda reply: f"restricted:v1.{stamp}" in reply.message)
 
@@ -131,7 +177,7 @@ class Sentinels:
 
         def defaulted(reply: Reply) -> bool:
             containers = maps(reply.body, "spec", "containers")
-            return any(dig(each, "resources", "limits", "memory") == str(stamp) for each in containers)
+            return any(dig(own, "resources", "limits", "memory") == str(stamp) for own in containers)
 
         self._until(pod(), defaulted)
 
@@ -148,21 +194,48 @@ class Sentinels:
         made = _refusal(name, "pods", {"expression": "false"}, objectSelector={"matchLabels": {PROBE: name}})
         for item in made:
             self._api.create(item)
-        marked = pod()
-        marked["metadata"]["labels"] = {PROBE: name}
-        self._until(marked, lambda reply: name in reply.message)
+        self._until(_marked(name), lambda reply: name in reply.message)
+        for item in made:
+            self._api.delete(url_of(item))
+
+    def _mutating_policies(self, stamp: int) -> None:
+        """A mutating policy has no status, and the API server loads them again only once a second."""
+        name = f"placeproof-{stamp}"
+        version = f"admissionregistration.k8s.io/{versions.mutating_policy_api(self._version)}"
+        patch = f'[JSONPatch{{op: "add", path: "/metadata/labels/seen", value: "{name}"}}]'
+        spec = {
+            "matchConstraints": {
+                "resourceRules": [_rule("pods", "CREATE")],
+                "objectSelector": {"matchLabels": {PROBE: name}},
+            },
+            "reinvocationPolicy": "Never",
+            "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
+        }
+        made = [
+            bare("MutatingAdmissionPolicy", name, version=version, spec=spec),
+            bare("MutatingAdmissionPolicyBinding", name, version=version, spec={"policyName": name}),
+        ]
+        for item in made:
+            self._api.create(item)
+        self._until(_marked(name), lambda reply: dig(reply.body, "metadata", "labels", "seen") == name)
         for item in made:
             self._api.delete(url_of(item))
 
 
+def _marked(name: str) -> Json:
+    """Return a sentinel pod that only the policy of this name selects."""
+    marked = pod()
+    marked["metadata"]["labels"] = {PROBE: name}
+    return marked
+
+
+def _rule(resource: str, *operations: str) -> Json:
+    return {"apiGroups": [""], "apiVersions": ["v1"], "operations": list(operations), "resources": [resource]}
+
+
 def _refusal(name: str, resource: str, validation: Json, **matching: object) -> list[Json]:
-    """An admission policy and its binding."""
-    rule = {
-        "apiGroups": [""],
-        "apiVersions": ["v1"],
-        "operations": ["CREATE", "UPDATE"],
-        "resources": [resource],
-    }
+    """Return a validating policy and its binding."""
+    rule = _rule(resource, "CREATE", "UPDATE")
     policy = {"matchConstraints": {"resourceRules": [rule], **matching}, "validations": [validation]}
     binding = {"policyName": name, "validationActions": ["Deny"]}
     return [

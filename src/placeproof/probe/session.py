@@ -12,10 +12,10 @@ from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
 from placeproof.model.verdict import Scores
 from placeproof.plane import components
-from placeproof.plane.api import MUTATED, Reply, each, parse_url
+from placeproof.plane.api import HARNESS, MUTATED, Reply, each, parse_url
 from placeproof.plane.base import Plane
 from placeproof.probe import manifests, profiles, sync, wipe
-from placeproof.probe.admit import admit
+from placeproof.probe.admit import admit, mutate
 from placeproof.probe.ask import Answer, Prober, TieBreaker, check_known
 from placeproof.probe.feed.objects import Completer
 from placeproof.probe.feed.scheduler import FedScheduler
@@ -55,7 +55,7 @@ class Session:
         self._log_scores = False
         self._behind: dict[str, set[str]] = {PROBER: set(), BINDER: set()}
         self._loaded: tuple[str, Mapping[Ref, Json]] | None = None
-        self._barriers = Sentinels(plane.api)
+        self._barriers = Sentinels(plane.api, plane.version)
         self._quotas = Quotas(plane.api, self.running, self._barriers)
         self._state = State(plane, self.running, self._barriers, self._quotas)
         for name, value in SYSTEM_PRIORITIES.items():  # the API server makes these too, but a second later
@@ -63,14 +63,6 @@ class Session:
             self.api.ensure(priority)
         if plane.backend == "kind":  # it may have been kept by an earlier run
             self.wipe()
-
-    # These four go once live/ uses the methods below.
-    barriers = property(lambda self: self._barriers)
-    quotas = property(lambda self: self._quotas)
-    state = property(lambda self: self._state)
-
-    def unload(self) -> None:
-        self._loaded = None
 
     def close(self) -> None:
         self._prober.close()
@@ -161,6 +153,14 @@ class Session:
 
     def lift_quotas(self) -> None:
         self._quotas.lift()
+
+    def mutate(self, items: Sequence[Json], policy: str = "") -> list[Reply]:
+        self._quotas.lift()
+        api = self.plane.api.acting_as(HARNESS, manifests.group_for(policy)) if policy else self.plane.api
+        with self._barriers.without_pod_security(self._state.objects, set(map(namespace_of, items))):
+            return each(
+                lambda item: mutate(api, self._barriers, item, may_crash=bool(policy)), items, "mutating pods"
+            )
 
     def admit(self, subjects: Iterable[Instance]) -> list[Reply]:
         self._quotas.enforce()

@@ -10,8 +10,9 @@ from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
 from placeproof.model.notes import Note
 from placeproof.model.objects import APPLIED
+from placeproof.model.parameters import is_supported_parameter
 from placeproof.plane import components
-from placeproof.plane.api import collection_of, each, url, url_of
+from placeproof.plane.api import KINDS, collection_of, each, url, url_of
 from placeproof.plane.base import Plane
 from placeproof.probe import fields, manifests, sync
 from placeproof.probe.instance import Ref, ref
@@ -23,21 +24,22 @@ BLANK = "placeproof-blank"
 VOLUMES = {"PersistentVolume", "PersistentVolumeClaim", "StorageClass"}
 # Dumped pods were admitted once already, so they go in before anything that could change or refuse them.
 _GUARDS = ("LimitRange", "ResourceQuota", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
-_ORDER = [*(kind for kind in APPLIED if kind not in _GUARDS), "Pod", *_GUARDS]
+_MUTATING = ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding")
+_ORDER = [*(kind for kind in APPLIED if kind not in _GUARDS), "Pod", "ConfigMap", *_GUARDS, *_MUTATING]
 
 
 def index(*groups: Iterable[Json]) -> dict[Ref, Json]:
-    """Users' objects as they will be applied. As with kubectl apply, the last of a name wins."""
-    found = {ref(item): item for group in groups for item in map(manifests.applied, group)}
-    for (kind, _, _), item in found.items():
-        if kind == "ValidatingAdmissionPolicy" and dig(item, "spec", "paramKind"):
-            cause = "an admission policy with a paramKind cannot be applied"
-            raise input_error(place(item), cause, "Write the parameters into its expressions.")
-    return {
-        key: item
-        for key, item in found.items()
-        if key[0] != "PriorityClass" or key[2] not in SYSTEM_PRIORITIES
-    }
+    """Return users' objects as they will be applied. As with kubectl apply, the last of a name wins."""
+    objects = {ref(item): item for group in groups for item in map(manifests.applied, group)}
+    for item in objects.values():
+        parameter = mapping(item, "spec", "paramKind")
+        if parameter and not is_supported_parameter(parameter):
+            cause = f"an admission policy whose paramKind is {parameter.get('kind')} cannot be applied"
+            fix = "Keep the parameters in a ConfigMap, or write them into the policy's expressions."
+            raise input_error(place(item, "spec"), cause, fix)
+    for name in SYSTEM_PRIORITIES:
+        objects.pop(("PriorityClass", "", name), None)
+    return objects
 
 
 class State:
@@ -125,22 +127,26 @@ class State:
             self._quotas.lift()
         touched = {key[0] for key in (*stale, *new)}
         for kind, keys in reversed(_by_kind(stale)):
-            each(self._remove, keys, f"removing {APPLIED[kind].plural if kind in APPLIED else 'pods'}")
+            each(self._remove, keys, f"removing {KINDS[kind].plural}")
             self._touch([kind])
         for kind, keys in _by_kind(new):
             self._prepare(kind, wanted, touched)
             for namespace in {key[1] for key in keys} - {""}:
                 self._prepare_namespace(kind, wanted[next(key for key in keys if key[1] == namespace)])
             self._touch([kind])
-            what = f"creating {APPLIED[kind].plural if kind in APPLIED else 'running pods'}"
+            what = f"creating {'running pods' if kind == 'Pod' else KINDS[kind].plural}"
             _gathered(each(self._put, [wanted[key] for key in keys], what))
         if "StorageClass" in touched:
             self._await_classes(wanted)
+        if "ConfigMap" in touched:
+            self._barriers.await_parameters()
         self._sync_admission()
 
     def _prepare(self, kind: str, wanted: Mapping[Ref, Json], touched: set[str]) -> None:
         if kind == "Pod":
             self._sync_admission()
+        elif kind.endswith("AdmissionPolicy") and _reads_config_maps(wanted):
+            self._barriers.await_parameters()
         elif kind == "PersistentVolumeClaim":
             if "StorageClass" in touched:
                 touched.remove("StorageClass")
@@ -224,6 +230,10 @@ class State:
             self._api.delete(url_of(item))
         del self.objects[key]
         self.dropped_fields.pop(key, None)
+
+
+def _reads_config_maps(objects: Mapping[Ref, Json]) -> bool:
+    return any(dig(item, "spec", "paramKind", "kind") == "ConfigMap" for item in objects.values())
 
 
 def _unguarded(item: Json) -> Json:

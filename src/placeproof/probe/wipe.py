@@ -9,7 +9,7 @@ from placeproof.data import Json
 from placeproof.plane.api import KINDS, Api, collection_of, each, url_of
 from placeproof.plane.base import Plane
 from placeproof.probe.manifests import bare
-from placeproof.probe.sentinels import GUARDED, HOME
+from placeproof.probe.sentinels import GUARDED, HOME, PARAMETERS
 from placeproof.probe.state import BLANK, SYSTEM_PRIORITIES
 
 _LASTING = ("default", "kube-system", "kube-public", "kube-node-lease")
@@ -87,7 +87,7 @@ def _remove_namespace(api: Api, item: Json) -> None:
 
 def is_harness(item: Json) -> bool:
     metadata = item["metadata"]
-    names = (HOME, GUARDED, BLANK, *SYSTEM_PRIORITIES)
+    names = (HOME, GUARDED, PARAMETERS, BLANK, *SYSTEM_PRIORITIES)
     return metadata["name"] in names or (metadata.get("namespace"), metadata["name"]) == (HOME, "sentinel")
 
 

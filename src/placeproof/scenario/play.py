@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from placeproof.data import Json
 from placeproof.errors import InputError, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pod import Pod
+from placeproof.mutators import with_mutators
 from placeproof.plane import components
 from placeproof.probe.profiles import BINDER
 from placeproof.probe.session import Lease, Session
 from placeproof.read.formats.scenario import Scenario
+from placeproof.read.intake import Intake
 from placeproof.render.context import Setting
 from placeproof.scenario import expect, ties, transcript
 from placeproof.scenario.doubts import Doubts
@@ -44,7 +47,7 @@ def play(
 ) -> Finding:
     """Play a scenario. `setting` is for the manifests of its `apply` steps."""
     stage = Stage(cluster, named, pods, setting or Setting())
-    with lease(cluster) as session:
+    with lease(with_mutators(cluster, _every_mutator(scenario, stage))) as session:
         result = _play_with_every_tie(session, scenario, stage)
     return Finding(
         kind="scenario",
@@ -60,6 +63,13 @@ def play(
         detail="\n".join(result.story),
         notes=distinct([*cluster.notes, *result.notes]),
     )
+
+
+def _every_mutator(scenario: Scenario, stage: Stage) -> list[Json]:
+    """Return what could change pods in any step. The control plane must be started with room for it."""
+    intake = Intake(stage.setting.ignore)
+    applied = (intake.objects(step.raw, "apply") for step in scenario.steps if step.action == "apply")
+    return [item for items in (*applied, *(pod.mutators for pod in stage.pods)) for item in items]
 
 
 def _play_with_every_tie(session: Session, scenario: Scenario, stage: Stage) -> _Play:

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from placeproof import limits, mutators
+from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
 from placeproof.model.replicas import first_ordinal
-from placeproof.mutators import Setup
+from placeproof.mutators import Draft, Setup, with_mutators
 from placeproof.probe import probes, state
 from placeproof.probe.instance import Instance, check_node, instance, ref
 from placeproof.scenario.owners import SCALABLE
@@ -28,6 +30,7 @@ class Starter:
         self._cluster = cluster
         self._notes = notes
         self._made: Counter[str] = Counter()
+        self.applied_mutators: list[Json] = []  # from `apply` steps
         self.daemons: dict[str, Pod] = {}  # the DaemonSets that run, by the ids of their pods
 
     def run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
@@ -48,19 +51,30 @@ class Starter:
 
     def _admit(self, new: Sequence[tuple[Replica, Instance]]) -> None:
         world = self._world
-        setup = self._setup()
-        drafts = mutators.mutate(world.session, setup, [subject for _, subject in new])
-        first = {draft.index: draft for draft in reversed(drafts)}
-        world.admit([(replica, first[index]) for index, (replica, _) in enumerate(new)], setup)
+        for _, group in itertools.groupby(new, key=lambda pair: pair[0].pod.mutators):
+            members = list(group)
+            setup = self._setup(members[0][0].pod)
+            forms: list[list[Draft]] = [[] for _ in members]
+            for draft in mutators.mutate(world.session, setup, [subject for _, subject in members]):
+                forms[draft.index].append(draft)
+            replicas = [replica for replica, _ in members]
+            world.admit(list(zip(replicas, forms, strict=True)), setup)
         for replica, _ in new:
             self._notes += replica.forms[0].notes
+            self._notes += _chance(replica)
             if replica.admitted:
                 check_node(replica.pod, replica.admitted, world.nodes)
                 owners = world.owners.references(replica.pod.template, replica.admitted)
                 replica.body["metadata"]["ownerReferences"] = owners
 
-    def _setup(self) -> Setup:
-        return Setup(self._cluster, dict(self._world.session.objects))
+    def _setup(self, pod: Pod) -> Setup:
+        """Return what stands before a pod now, and store the policies of it that the API server applies."""
+        session = self._world.session
+        cluster = with_mutators(self._cluster, [*self.applied_mutators, *pod.mutators])
+        applied = {key: item for key, item in session.objects.items() if key[0] in APPLIED}
+        setup = Setup(cluster, applied)
+        self._world.add_objects(setup.stored(session.version))
+        return setup
 
     def _delete_replaced(self, pod: Pod) -> None:
         for old in self._world.replicas:
@@ -92,7 +106,7 @@ class Starter:
         """The DaemonSet controller goes by the template's taints and affinity, before admission adds any."""
         world = self._world
         subject = instance(daemon, world.session.objects)
-        draft = mutators.admit(world.session, self._setup(), [subject])[0][0]
+        draft = mutators.admit(world.session, self._setup(daemon), [subject])[0][0]
         if draft.refusal:
             return [""]  # one pod, to be rejected
         passed = world.let_by(probes.for_constraints(draft.submitted), ("taint", "affinity"))
@@ -109,3 +123,17 @@ class Starter:
         subject = replace(instance(pod, self._world.session.objects, name, ordinal), pinned_to=pinned_to)
         owner = pod.id if pod.template.kind in SCALABLE else ""
         return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal, pinned_to), subject
+
+
+def _chance(replica: Replica) -> list[Note]:
+    """Refuse a pod that Kueue would queue. Return a note if admission could also have ended otherwise."""
+    pod = replica.pod
+    if any(form.flavor or form.held for form in replica.forms):
+        cause = f"{pod.id} would wait in a Kueue queue, and a scenario cannot play queueing"
+        raise input_error(
+            pod.template.at, cause, "Use a rule: it is judged for every flavor that the pod could get."
+        )
+    if len(replica.forms) == 1:
+        return []
+    cause = f"{pod.id} is played in only one of its forms: {replica.forms[0].case}"
+    return [unproven("several-cases", cause, pod.template.at, "Use a rule, which must hold for every form.")]

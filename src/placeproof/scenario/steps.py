@@ -11,6 +11,7 @@ from placeproof.judge import pods as selecting
 from placeproof.judge.nodes import Nodes
 from placeproof.model.cluster import CORDON, Cluster, Node
 from placeproof.model.labels import Taint
+from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
@@ -161,7 +162,7 @@ class Steps:
             self._starter.run([*self._starter.daemons.values()], None, at)
 
     def _new_nodes(self, pool: str, count: int) -> dict[str, Node]:
-        models = [node.at_rest() for node in self._stage.cluster.at_rest.pools[pool]]
+        models = [node.at_rest() for node in self._stage.cluster.models_of(pool)]
         copies = (
             models[index % len(models)].renamed(f"{pool}-{index + 1}")
             for index in itertools.count(len(models))
@@ -174,10 +175,11 @@ class Steps:
         items = context.intake.objects(step.raw, "apply")
         nodes = {node.name: node for node in (dump.node(item) for item in items if item["kind"] == "Node")}
         rendered = render_objects([item for item in items if item["kind"] != "Node"], context)
-        unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
-        left_out = [record.note for record in (*context.intake.unread, *rendered.unread, *unapplied)]
+        not_applied = [*unapplied(rendered.mutators), *filter(None, map(unreadable, rendered.node_makers))]
+        left_out = [record.note for record in (*context.intake.unread, *rendered.unread, *not_applied)]
         self.notes += [*rendered.notes, *left_out]
-        if not (nodes or rendered.objects or rendered.templates):
+        policies = len(rendered.mutators) - len(unapplied(rendered.mutators))
+        if not (nodes or rendered.objects or rendered.templates or policies):
             if any(note.severity == "unproven" for note in left_out):
                 raise NothingReadable
             if not any(note.code == "ignored" for note in left_out):
@@ -186,8 +188,9 @@ class Steps:
         self._every_node |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())
         self.world.add_objects(state.index(rendered.objects))
+        self._starter.applied_mutators += rendered.mutators
         if rendered.templates:
-            self._starter.run(named_pods(context, rendered).pods, None, at)
+            self._starter.run(named_pods(context, replace(rendered, mutators=[])).pods, None, at)
 
 
 def _cordoned(node: Node) -> Node:

@@ -66,15 +66,16 @@ class World:
         self._epoch += 1
 
     def add_objects(self, objects: Mapping[Ref, Json]) -> None:
-        self.session.keep_only({**self.session.objects, **objects})
-        self._epoch += 1
+        if any(self.session.objects.get(key) != item for key, item in objects.items()):
+            self.session.keep_only({**self.session.objects, **objects})
+            self._epoch += 1
 
     def let_by(self, probe: Json, checks: Sequence[str]) -> dict[str, frozenset[str]]:
         """Return the nodes on which each check, on its own, accepts a probe now."""
         answers = self.session.ask([(probe, profiles.for_check(check)) for check in checks])
         return {check: answer.nodes for check, answer in zip(checks, answers, strict=True)}
 
-    def admit(self, new: Sequence[tuple[Replica, Draft]], setup: Setup) -> None:
+    def admit(self, new: Sequence[tuple[Replica, Sequence[Draft]]], setup: Setup) -> None:
         """Put mutated pods before the API server, one by one.
 
         Waiting pods count against quotas. So while those judge, the waiting pods stand there unscheduled.
@@ -84,9 +85,9 @@ class World:
         self.session.lift_quotas()
         for replica in parked:
             self._placer.submit(replica, _PARKED)
-        for replica, draft in new:
+        for replica, forms in new:
             self.replicas.append(replica)
-            replica.take(mutators.validate(self.session, setup, [draft]))
+            replica.take([*mutators.validate(self.session, setup, forms[:1]), *forms[1:]])
             if has_quotas and replica.fate != "rejected":
                 self._placer.submit(replica, _PARKED)
                 if replica.fate == "waiting":

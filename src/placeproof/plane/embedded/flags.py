@@ -45,6 +45,7 @@ def api_server(shape: Shape, port: int) -> list[str]:
         "--enable-priority-and-fairness=false",  # it would throttle probes
         "--watch-cache=false",  # a list is never stale, and the start is quicker
         "--profiling=false",
+        *(f"--{name}={value}" for name, value in shape.feature_flags.items()),
         f"--disable-admission-plugins={','.join(DISABLED_PLUGINS)}",
         *([f"--enable-admission-plugins={','.join(sorted(shape.admission))}"] if shape.admission else []),
     ]

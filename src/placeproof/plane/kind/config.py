@@ -30,6 +30,7 @@ def cluster(shape: Shape) -> Json:
         "disable-admission-plugins": ",".join(DISABLED_PLUGINS),
         "enable-priority-and-fairness": "false",  # it would throttle probes
         "watch-cache": "false",  # a list is never stale
+        **shape.feature_flags,
     }
     workers = [
         {"role": "worker", **_patch("JoinConfiguration", nodeRegistration={"name": name})}

@@ -1,0 +1,117 @@
+"""Which of the objects that can change pods are applied, and what it means that the others are not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from placeproof.data import Json, dig, maps, place
+from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.objects import WORKLOAD_KINDS, group_of
+from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
+
+_APPLIED = {
+    "": ("ConfigMap",),
+    "admissionregistration.k8s.io": ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"),
+    "config.gatekeeper.sh": ("Config",),
+    "config.kueue.x-k8s.io": ("Configuration",),
+    "kueue.x-k8s.io": (
+        "LocalQueue",
+        "ClusterQueue",
+        "Cohort",
+        "ResourceFlavor",
+        "AdmissionCheck",
+        "Topology",
+    ),
+    "kyverno.io": ("ClusterPolicy", "Policy", "PolicyException"),
+    "mutations.gatekeeper.sh": ("Assign", "AssignMetadata", "ModifySet", "AssignImage"),
+    "policies.kyverno.io": (
+        *(
+            "MutatingPolicy",
+            "ValidatingPolicy",
+            "ImageValidatingPolicy",
+            "GeneratingPolicy",
+            "DeletingPolicy",
+        ),
+        *("NamespacedMutatingPolicy", "NamespacedValidatingPolicy", "NamespacedImageValidatingPolicy"),
+        *("NamespacedGeneratingPolicy", "NamespacedDeletingPolicy", "PolicyException"),
+    ),
+}
+# The webhooks of the systems whose objects are applied, and of the operators whose pods are rendered.
+_MODELLED_WEBHOOKS = (
+    *(".kyverno.svc-fail", ".kyverno.svc-ignore", ".kyverno.svc", "mutation.gatekeeper.sh"),
+    *("mpod.kb.io", "mjob.kb.io", "mdeployment.kb.io", "mstatefulset.kb.io"),  # Kueue's
+)
+_WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
+
+
+def unapplied(mutators: Iterable[Json]) -> list[Unread]:
+    """Return a record for each object that could change or refuse a pod, and that nothing applies."""
+    mutators = list(mutators)
+    records = (
+        _record(item, mutators) for item in mutators if item["kind"] not in _APPLIED.get(group_of(item), ())
+    )
+    return [record for record in records if record]
+
+
+def webhooks_on_pods(configuration: Json) -> list[str]:
+    """Return the names of a configuration's webhooks that see new pods or their controllers."""
+    return [
+        str(webhook.get("name"))
+        for webhook in maps(configuration, "webhooks")
+        if any(map(_covers_workloads, maps(webhook, "rules")))
+    ]
+
+
+def is_modelled_webhook(name: str) -> bool:
+    return any(part in name for part in _MODELLED_WEBHOOKS)
+
+
+def _record(item: Json, mutators: list[Json]) -> Unread | None:
+    if group_of(item) == "constraints.gatekeeper.sh":
+        return _recorded(item, _constraint(item))
+    if item["kind"] == "MutatingWebhookConfiguration":
+        return _recorded(item, _webhooks(item, mutators))
+    return unreadable(item)
+
+
+def _recorded(item: Json, note: Note | None) -> Unread | None:
+    return not_judged(item, note) if note else None
+
+
+def _constraint(item: Json) -> Note | None:
+    if dig(item, "spec", "enforcementAction") in ("dryrun", "warn"):
+        return None
+    cause = f"{title(item)} is one of Gatekeeper's Rego constraints, which do not run, and could refuse a pod"
+    return warning("rego-constraint", cause, place(item), ignore_line(item))
+
+
+def _webhooks(item: Json, mutators: list[Json]) -> Note | None:
+    """The webhook of Kyverno, Gatekeeper or Kueue does only what their objects say, if those are given."""
+    groups = " ".join(map(group_of, mutators))
+    names = [
+        name
+        for name in webhooks_on_pods(item)
+        if not (is_modelled_webhook(name) and _system_of(name) in groups)
+    ]
+    if not names:
+        return None
+    cause = f"{title(item)} can change pods through its webhook {names[0]}, which does not run"
+    fix = f"Write its effect into the workloads. {ignore_line(item)}"
+    # A snapshot lists every webhook of a cluster, and few of those touch placement.
+    is_listed = dig(item, "metadata", "annotations", "placeproof/snapshot") is not None
+    make = warning if is_listed else unproven
+    return make("unread-object", cause, place(item), fix)
+
+
+def _system_of(webhook: str) -> str:
+    return next((system for system in ("kyverno", "gatekeeper") if system in webhook), "kueue")
+
+
+def _covers_workloads(rule: Json) -> bool:
+    def listed(key: str) -> set[str]:
+        words = rule.get(key)
+        return set(map(str, words)) if isinstance(words, list) else {"*"}
+
+    is_on_creation = bool(listed("operations") & {"*", "CREATE"})
+    is_builtin = bool(listed("apiGroups") & {"*", "", "apps", "batch"})
+    return is_on_creation and is_builtin and bool(listed("resources") & _WORKLOAD_RESOURCES)

@@ -1,0 +1,78 @@
+"""An object before the mutating policies, and the policies as the rest of this package sees them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from placeproof.data import Json, place
+from placeproof.errors import Location
+from placeproof.model.notes import Note, unproven
+from placeproof.model.unread import ignore_line, title
+
+
+def origin(item: Json) -> Location:
+    """Return an object's file and line, with a note that names it."""
+    return place(item)._replace(note=title(item))
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    item: Json  # as the user wrote it
+    body: Json  # as it is run
+
+    @property
+    def name(self) -> str:
+        return str(self.body["metadata"]["name"])
+
+    @cached_property
+    def at(self) -> Location:
+        return origin(self.item)
+
+    @cached_property
+    def text(self) -> str:
+        """Return all that it says, for a search for the fields that it could read or write."""
+        return json.dumps(self.body.get("spec"), separators=(",", ":")).replace("~1", "/")
+
+    def could_match(self, item: Json, namespace_labels: Json) -> bool:
+        """Return False only if it leaves an object alone whatever other policies do to that."""
+        raise NotImplementedError
+
+    def doubt(self, clause: str, advice: str = "Write its effect into the workloads.") -> Note:
+        fix = f"{advice} {ignore_line(self.item)}"
+        return unproven("unread-policy", f"{title(self.item)} {clause}", place(self.item), fix)
+
+
+class Edit(NamedTuple):
+    policy: Policy
+    before: Json
+    after: Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A request to create a pod or a controller."""
+
+    index: int  # which of the objects that were handed in
+    body: Json
+    refusal: str = ""
+    edits: tuple[Edit, ...] = ()
+    order: tuple[Policy, ...] = ()  # in which the policies have run
+    case: str = ""  # a clause that says which order that is, if it matters
+    notes: tuple[Note, ...] = ()
+    lost_tolerations: tuple[Json, ...] = ()
+
+    def edited(self, policy: Policy, body: Json) -> Request:
+        if body == self.body:
+            return self
+        return replace(self, body=body, edits=(*self.edits, Edit(policy, self.body, body)))
+
+    def noting(self, *notes: Note) -> Request:
+        return replace(self, notes=(*self.notes, *notes)) if notes else self
+
+
+# Runs some policies, in the order given, on each request. It returns one request for each.
+Runner = Callable[[Sequence[Policy], Sequence[Request]], list[Request]]
