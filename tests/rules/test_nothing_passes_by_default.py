@@ -38,7 +38,7 @@ BEFORE_START = {
     "no assertion": (PLAIN, {"name": "empty"}, "asserts nothing"),
     "an assertion with no value": (PLAIN, {"never": None}, "not a set of nodes"),
     "blockedBy alone": (PLAIN, {"can": "all", "blockedBy": ["taint"]}, "beside never, only or pending"),
-    "another scheduler": ({"w": pod(schedulerName="volcano")}, NEVER, "cannot be judged", "judgeAs"),
+    "another scheduler": ({"w": pod(schedulerName="my-own")}, NEVER, "cannot be judged", "judgeAs"),
     "an xfail on an error": (PLAIN, {"never": "a=b", "xfail": "broken"}, "matches no node"),
 }
 ON_THE_CLUSTER = {
