@@ -14,6 +14,8 @@ LAYER_DEPTH = 20  # kustomizations, charts, or Flux and Argo CD objects that lea
 LAYERS = 5_000  # Flux and Argo CD objects in one workload
 COMBINATIONS = 30_000  # of one variant's choices under authorsMaySet
 NODES = 20_000
+TERRAFORM_BYTES = 4 * 2**20  # of one source file, since parsing HCL is slow
+TERRAFORM_MODULES = 1_000  # calls of local modules
 REPLICAS = 5_000  # pods that one scenario step submits
 
 

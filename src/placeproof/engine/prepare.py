@@ -80,7 +80,7 @@ def _with_nodes_of(item: Json, cluster: Cluster, owners: frozenset[Owner]) -> tu
     if not readers.reader_of(item):
         return cluster, list(filter(None, [unreadable(item)]))
     pools = readers.read_pools([item], Reading(Intake(), cluster.provider))
-    missing = [Unread(note=note) for name, note in pools.missing.items() if name not in cluster.pools]
+    missing = [Unread(note=note) for note in from_code.still_missing(pools, [*cluster.nodes, *cluster.spare])]
     return from_code.add_pools(cluster, replace(pools, unread=[]), {}, owners), [*pools.unread, *missing]
 
 

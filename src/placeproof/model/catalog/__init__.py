@@ -11,7 +11,7 @@ from typing import Protocol, cast
 
 from placeproof.model.catalog.machine import Accelerator, Machine
 
-__all__ = ["CLOUDS", "Accelerator", "Machine", "cloud_of", "find", "machines"]
+__all__ = ["CLOUDS", "Accelerator", "Machine", "cloud_of", "find", "machines", "may_have_accelerator"]
 
 CLOUDS = {"eks": "aws", "gke": "gcp", "aks": "azure"}
 
@@ -36,6 +36,18 @@ def find(cloud: str, name: str) -> Machine:
     if cloud not in CLOUDS:
         return Machine(cloud=cloud, name=name)
     return _by_name(cloud).get(name.lower()) or _table(cloud).unlisted(name)
+
+
+def may_have_accelerator(machine: Machine) -> bool:
+    """Return whether a machine that the catalog lacks could have one, by the others of its kind."""
+    for trait in ("instance-category", "sku-family", "machine-family"):
+        kind = machine.traits.get(trait)
+        relatives = (
+            [other for other in machines(machine.cloud) if other.traits.get(trait) == kind] if kind else []
+        )
+        if relatives and kind != "n1":  # GPUs are attached to those
+            return any(other.accelerator for other in relatives)
+    return True
 
 
 def cloud_of(name: str) -> str:

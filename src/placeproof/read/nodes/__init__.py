@@ -165,7 +165,6 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
         provider=provider,
         mutators=(*cluster.mutators, *code.objects),
         others=tuple(item for item in cluster.others if not readers.reader_of(item)),
-        kubernetes=cluster.kubernetes or code.kubernetes,
         is_from_code=_is_from_code(cluster, code, file),
     )
     cluster, new = overrides.completed(cluster, file.pools, names)
@@ -177,7 +176,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
     # The machines that a pool could start say nothing of what a hand-written pool runs on.
     others = tuple(node for node in (*cluster.nodes, *cluster.spare) if node.spec not in cluster.open_pools)
     running, spare = pools.build(file, new, provider, others)
-    missing = (note for name, note in code.missing.items() if name not in {*cluster.pools, *new})
+    missing = from_code.still_missing(code, [*cluster.nodes, *cluster.spare, *running, *spare])
     return replace(
         cluster,
         nodes=(*cluster.nodes, *running),

@@ -147,7 +147,9 @@ def with_unseen_gpus(nodes: Iterable[Node]) -> Iterator[PossibleNode]:
     """Yield a twin with a GPU for each node whose machine is not known, since it may have one."""
     for node in nodes:
         machine = node.machines[0] if node.machines else None
-        if machine and not machine.is_known and not machine.accelerator and ANY_DEVICE in node.size_facts:
+        if not machine or machine.is_known or machine.accelerator or ANY_DEVICE not in node.size_facts:
+            continue
+        if catalog.may_have_accelerator(machine):
             twin = replace(node, allocatable=node.allocatable | {"nvidia.com/gpu": "1"})
             why = f"{machines.why_unknown(machine)}, and so it may have a GPU"
             yield PossibleNode(twin.renamed(f"gpu-{node.name}"), why, guessed.devices_fix(node.pool))

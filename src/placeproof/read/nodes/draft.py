@@ -13,12 +13,14 @@ from placeproof.model import catalog, providers
 from placeproof.model.catalog import Machine
 from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
-from placeproof.model.notes import Note
+from placeproof.model.notes import Note, unproven
 from placeproof.model.pool_specs import Diversion, PoolSpec
-from placeproof.model.unread import Unread
+from placeproof.model.unread import Unread, ignore_line, not_judged
 from placeproof.read.intake import Intake
 from placeproof.read.variables import PLACEHOLDER
 
+ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
+_DESCRIBE = "Describe its nodes under the Cluster's pools, and then leave it out."
 UNKNOWN_VALUE = "unknown"  # what reports show for a label whose value is not known
 
 
@@ -38,6 +40,29 @@ class Reading:
     provider: str = "none"
     variables: Mapping[str, Any] = field(default_factory=Map)
 
+    def ignores(self, kind: str, name: str, at: Location) -> bool:
+        """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
+        return not self.intake.kept([_as_object(kind, name, at)])
+
+    def unread(self, kind: str, name: str, at: Location, cause: str, fix: str = _DESCRIBE) -> list[Unread]:
+        """Return the record of a part of the code that cannot be read, unless it is ignored."""
+        if self.ignores(kind, name, at):
+            return []
+        item = _as_object(kind, name, at)
+        return [not_judged(item, unproven("unread-object", cause, at, f"{fix} {ignore_line(item)}"))]
+
+    def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
+        """Return what it means that some code installs Karpenter."""
+        cause = "this installs Karpenter, and the cluster's files hold no NodePool"
+        records = self.unread(
+            kind, name, at, cause, "Name the NodePools' files under the Cluster's nodes too."
+        )
+        return Pools(missing={ANY_NODE_POOL: records[0].note} if records else {})
+
+
+def _as_object(kind: str, name: str, at: Location) -> Json:
+    return Map({"apiVersion": "placeproof/code", "kind": kind, "metadata": {"name": name}}, at)
+
 
 @dataclass
 class Pools:
@@ -51,7 +76,6 @@ class Pools:
     # Pools that the code speaks of and does not describe. Each note counts unless another file has the pool.
     missing: dict[str, Note] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
-    kubernetes: str | None = None
 
     def extend(self, other: Pools) -> None:
         self.specs += other.specs
@@ -61,7 +85,6 @@ class Pools:
         self.objects += other.objects
         self.missing |= other.missing
         self.clusters |= other.clusters
-        self.kubernetes = self.kubernetes or other.kubernetes
 
 
 def unknown_in(value: Any) -> Unknown | None:
@@ -170,6 +193,12 @@ class Draft:
                 self.label_facts[key] = LabelFact(fix=unknown.fix if unknown else "")
             elif value is not None:
                 self.labels[key] = str(value)
+
+    def add_name_label(self, key: str, prefix: str) -> None:
+        """Add a label that holds the pool's real name, which the cloud makes from a prefix."""
+        self.labels[key] = f"{prefix[:50]}{UNKNOWN_VALUE}" if is_value(f"{prefix[:50]}x") else UNKNOWN_VALUE
+        fix = f"The cloud adds a suffix to {prefix}. Select by a label of your own."
+        self.label_facts[key] = LabelFact(prefix=prefix, fix=fix)
 
     def add_unknown_labels(self, unknown: Unknown, at: Location) -> None:
         why = self.note_unknown("its labels depend", unknown, at)

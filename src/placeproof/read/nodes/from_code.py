@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from placeproof.errors import Problems, listed
+from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.read.formats.cluster import Pool
-from placeproof.read.nodes import building, guessed, overrides, settling
-from placeproof.read.nodes.draft import Pools
+from placeproof.read.nodes import building, guessed, karpenter, overrides, settling
+from placeproof.read.nodes.draft import ANY_NODE_POOL, Pools
 
 # More nodes that are all alike would only slow the rules down.
 _MOST_RUNNING = 10
@@ -55,6 +56,8 @@ def add_pools(
             spec = settling.settled(spec, stated.get(spec.name), others, zones)
             models = [replace(node, owners=owners) for node in building.nodes_of(spec)]
             count = overrides.stated_count(stated.get(spec.name))
+            if count is None and spec.name in stated and spec.noun == "ComputeClass" and not others:
+                count = stated[spec.name].count  # the entry describes the nodes that run today
             if count is None:
                 # A dump says what is running.
                 count = 0 if others or owners else min(spec.count, _MOST_RUNNING)
@@ -78,6 +81,15 @@ def add_pools(
         unread=(*cluster.unread, *pools.unread),
         notes=(*cluster.notes, *distinct([*notes, *_notes_on_clusters(pools)])),
     )
+
+
+def still_missing(pools: Pools, nodes: Sequence[Node]) -> list[Note]:
+    """Return the notes on pools that the code speaks of, and that no file describes."""
+    present = {node.pool for node in nodes}
+    present |= {node.labels.get(key, "") for node in nodes for key in providers.POOL_LABELS}
+    if any(karpenter.NAME in node.labels for node in nodes):
+        present.add(ANY_NODE_POOL)
+    return [note for name, note in pools.missing.items() if name not in present]
 
 
 def _not_running(spec: PoolSpec, models: list[Node], running: int) -> list[Node]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from placeproof.model import providers, quantity
+from placeproof.model import catalog, providers, quantity
 from placeproof.model.catalog import Machine, allocatable
 from placeproof.model.catalog.machine import DEVICES, NVIDIA, TPU
 from placeproof.model.facts import ANY_DEVICE, SizeFact
@@ -67,6 +67,8 @@ def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:
         for name in amounts
     }
     if not spec.lists_every_device:
+        if not catalog.may_have_accelerator(machine):
+            facts |= dict.fromkeys(_VENDORS, _NONE)
         facts[ANY_DEVICE] = SizeFact(fix=how + guessed.devices_fix(spec.name))
     return Sizes(amounts | {name: str(amount) for name, amount in machine.all_devices.items()}, facts)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems
-from placeproof.read.nodes import karpenter
+from placeproof.read.nodes import compute_class, eksctl, karpenter, terraform
 from placeproof.read.nodes.draft import Pools, Reading
 
 
@@ -17,7 +17,13 @@ class NodeReader(NamedTuple):
     read: Callable[[Json, Reading], Pools]
 
 
-READERS = (NodeReader("karpenter", karpenter.is_node_pool, karpenter.read),)
+READERS = (
+    NodeReader("karpenter", karpenter.is_node_pool, karpenter.read),
+    NodeReader("compute-class", compute_class.is_compute_class, compute_class.read),
+    NodeReader("eksctl", eksctl.is_cluster_config, eksctl.read),
+    NodeReader("terraform", terraform.is_root, terraform.read_root),
+    NodeReader("terraform-json", terraform.is_json, terraform.read_json),
+)
 
 
 def reader_of(document: Any) -> NodeReader | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from placeproof.errors import InputError, Location, input_error
 from placeproof.model.objects import group_of
 from placeproof.read import documents, files, variables
 from placeproof.read.intake import Intake
-from placeproof.read.nodes import header, kind_config, listing, readers
+from placeproof.read.nodes import header, kind_config, listing, readers, terraform
 
+_DESCRIBED = re.compile(r"^Name: +\S+\nRoles: ", re.MULTILINE)
 WHAT_TO_NAME = "Name a Cluster, a dump, a kind config, or the code that creates the pools."
 
 
@@ -26,7 +28,13 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     if not isinstance(entry, str) or not entry:
         raise input_error(at, "expected a path or a Cluster", WHAT_TO_NAME)
     loaded: list[Any] = []
-    for path in intake.paths(entry, at):
+    root = terraform.root_of(files.beside(entry, at), at)
+    if root and files.beside(entry, at) in (root, *terraform.files_in(root)):
+        return [terraform.as_document(root)]
+    paths = intake.paths(entry, at) if not root else _beside_root(entry, at, intake, root)
+    if root:
+        loaded.append(terraform.as_document(root))
+    for path in paths:
         parsed = _parse(variables.fill_text(files.read_text(path, at), values), path)
         if not parsed:
             intake.empty(path, entry, at)
@@ -34,7 +42,18 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     return loaded
 
 
+def _beside_root(entry: str, at: Location, intake: Intake, root: Path) -> list[Path]:
+    """Return the files of a folder that hold pools, and that are not a part of the Terraform in it."""
+    paths = (path for folder in files.folders(files.beside(entry, at)) for path in sorted(folder.iterdir()))
+    outside = (path for path in paths if files.is_file(path) and not path.is_relative_to(root))
+    wanted = (path for path in outside if path.suffix.lower() in files.SUFFIXES and not intake.skips(path))
+    return [path for path in wanted if format_of(path) not in (None, "cluster", "kind")]
+
+
 def _parse(text: str, path: Path) -> list[Any]:
+    if _DESCRIBED.search(text):
+        cause = "this is the output of `kubectl describe nodes`, which placeproof cannot read"
+        raise input_error(Location(str(path), 1), cause, "Save the nodes with: kubectl get nodes -o yaml")
     if listing.is_listing(text):
         return listing.read(text, str(path))
     return documents.parse(text, str(path))
@@ -56,7 +75,7 @@ def format_of(path: Path) -> str | None:
     Only a Terraform root module counts as a folder. A file that cannot be parsed gives None.
     """
     if files.is_folder(path):
-        return None
+        return "terraform" if terraform.declares_pools(path) else None
     try:
         text = files.read_text(path)
         if listing.is_listing(text):

@@ -1,0 +1,90 @@
+"""Pools from Terraform and OpenTofu: a root module's source, or the JSON of a plan or a state.
+
+The parser and the readers load only when there is some Terraform to read.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from placeproof.data import Json, Map
+from placeproof.errors import InputError, Location, input_error, listed, shown
+from placeproof.read import files
+from placeproof.read.nodes.draft import Pools, Reading
+
+SUFFIXES = (".tf", ".tofu")
+_FOLDER = "terraform root module"  # the one key of the document that stands for a folder
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Return a module's source files. NAME.tofu takes the place of NAME.tf."""
+    paths = sorted(
+        path for suffix in SUFFIXES for path in folder.glob(f"[!.]*{suffix}") if files.is_file(path)
+    )
+    return [path for path in paths if path.suffix == ".tofu" or path.with_suffix(".tofu") not in paths]
+
+
+def root_of(path: Path, at: Location) -> Path | None:
+    """Return the root module that a path stands for: a file's folder, a folder, or the one below it."""
+    if not files.is_folder(path):
+        return path.parent if path.suffix in SUFFIXES and files.is_file(path) else None
+    if files_in(path):
+        return path
+    modules = [folder for folder in files.folders(path) if files_in(folder)]
+    called = {folder for module in modules for folder in called_folders(module)}
+    roots = [module for module in modules if module not in called and declares_pools(module)]
+    if len(roots) > 1:
+        cause = f"{shown(path)} holds several Terraform root modules with pools: {listed(map(shown, roots))}"
+        raise input_error(at, cause, "Name one of them.")
+    return roots[0] if roots else None
+
+
+def called_folders(folder: Path) -> list[Path]:
+    """Return the local modules that a module calls, itself or through others."""
+    from placeproof.read.nodes.terraform import modules
+
+    try:
+        return [scope.folder for scope in modules.load(folder).below()][1:]
+    except InputError:
+        return []
+
+
+def declares_pools(folder: Path) -> bool:
+    """Return whether a folder's source declares anything that makes nodes. Nothing is evaluated.
+
+    Source that cannot be parsed may do so, and gives True.
+    """
+    from placeproof.read.nodes.terraform import modules, source
+
+    try:
+        return bool(files_in(folder)) and bool(source.wanted_blocks(modules.load(folder), only_sure=True))
+    except InputError:
+        return True
+
+
+def as_document(root: Path) -> Json:
+    return Map({_FOLDER: str(root)}, Location(str(root)))
+
+
+def is_root(document: Json) -> bool:
+    return _FOLDER in document
+
+
+def read_root(document: Json, reading: Reading) -> Pools:
+    from placeproof.read.nodes.terraform import source
+
+    return source.read(Path(document[_FOLDER]), reading)
+
+
+def is_json(document: Json) -> bool:
+    """Return whether a document is what `terraform show -json` prints, or a state file."""
+    keys = document.keys()
+    if "apiVersion" in keys:
+        return False
+    return "terraform_version" in keys or ("format_version" in keys and "kind" not in keys)
+
+
+def read_json(document: Json, reading: Reading) -> Pools:
+    from placeproof.read.nodes.terraform import plan
+
+    return plan.read(document, reading)

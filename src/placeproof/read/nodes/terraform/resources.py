@@ -1,0 +1,134 @@
+"""The resources and modules that make nodes. A new one is a function and a row of ROWS."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from placeproof.data import Json, fingerprint
+from placeproof.errors import Problems
+from placeproof.model.facts import Doubt
+from placeproof.model.notes import Note
+from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.terraform import aws, aws_module, azure, google, manifests
+from placeproof.read.nodes.terraform.hcl import Block
+from placeproof.read.nodes.terraform.values import Instance
+
+
+class Row(NamedTuple):
+    read: Callable[[Instance, Reading], Pools]
+    fields: frozenset[str] = frozenset()  # the arguments and blocks that it reads, at any depth
+
+
+def _unread(instance: Instance, reading: Reading) -> Pools:
+    cause = f"{instance.kind}.{instance.label} may make nodes, and placeproof cannot read it"
+    fix = "Describe its nodes under the Cluster's pools, and then leave it out."
+    if instance.kind == "module":
+        fix = "Give the output of terraform show -json, in which modules are expanded."
+    return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
+
+
+def _karpenter(instance: Instance, reading: Reading) -> Pools:
+    return reading.expects_node_pools(instance.kind, instance.label, instance.at)
+
+
+ROWS = {
+    "aws_eks_cluster": Row(aws.cluster, aws.CLUSTER_FIELDS),
+    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS),
+    "aws_eks_fargate_profile": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
+    "aws_launch_template": Row(lambda *_: Pools(), aws.TEMPLATE_FIELDS),
+    "google_container_cluster": Row(google.cluster, google.FIELDS),
+    "google_container_node_pool": Row(google.node_pool, google.FIELDS),
+    "azurerm_kubernetes_cluster": Row(azure.cluster, azure.FIELDS),
+    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS),
+    "eks module": Row(aws_module.cluster, aws_module.CLUSTER_FIELDS),
+    "eks managed group module": Row(aws_module.managed_group, aws_module.GROUP_FIELDS),
+    "eks self-managed group module": Row(aws_module.self_managed_group, aws_module.GROUP_FIELDS),
+    "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
+    "gke module": Row(google.module, google.MODULE_FIELDS),
+    "manifest": Row(manifests.read, manifests.FIELDS),
+    "karpenter": Row(_karpenter),
+    "unread": Row(_unread),
+}
+_EKS = r"terraform-aws-modules/(eks/aws|terraform-aws-eks(\.git)?)"
+_GKE = r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine(\.git)?)"
+_CLUSTER_WORD = r"(node[-_]?(pool|group)s?|(/|/terraform-\w+-)(aks|eks|gke)([-_]?cluster)?|managedcluster)"
+# The first that matches the end of a module's source counts.
+_MODULES = {
+    _EKS: "eks module",
+    f"{_EKS}//modules/eks-managed-node-group": "eks managed group module",
+    f"{_EKS}//modules/self-managed-node-group": "eks self-managed group module",
+    f"{_EKS}//modules/fargate-profile": "eks fargate module",
+    f"{_EKS}//modules/karpenter": "karpenter",
+    _GKE + r"(//modules/(beta-)?(private|public|safer)-cluster(-update-variant)?)?": "gke module",
+    _GKE + r"//modules/.*(cluster|node-pool)": "unread",
+    rf"(?i){_CLUSTER_WORD}(/(aws|azurerm|google)|\.git)?": "unread",
+}
+_POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
+_OTHER_POOLS = re.compile(
+    r".*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
+    r"|awscc_eks_\w*(cluster|profile)"
+)
+_JOINS_EKS = re.compile(r"kubernetes\.io/cluster/|/etc/eks/bootstrap\.sh|node\.eks\.aws/")
+_MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
+# These can apply any manifest, in a way that we do not follow.
+_APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
+
+
+def row_of(block: Block, text: Callable[[], str]) -> str | None:
+    """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
+    if block.type == "resource":
+        return _row_of_resource(block.labels[0], block.literal("chart"), text)
+    source = block.literal("source").partition("?")[0].rstrip("/")
+    for pattern, row in _MODULES.items():
+        if re.search(f"{pattern}$", source):
+            return row
+    if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
+        return "unread"
+    return "karpenter" if block.literal("enable_karpenter") not in ("", "false") else None
+
+
+def row_of_stored(kind: str, values: Json) -> str | None:
+    """Return the row for a resource in a plan or a state."""
+    if kind in _MANIFESTS:
+        return "manifest"
+    return _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
+
+
+def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | None:
+    if kind in ROWS:
+        return kind
+    if kind in _MANIFESTS:
+        return "manifest" if manifests.could_matter(text()) else None
+    if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and manifests.makes_nodes(text())):
+        return "unread"
+    if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
+        return "unread"
+    return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
+
+
+def read(instances: list[Instance], reading: Reading) -> Pools:
+    pools = Pools()
+    problems = Problems()
+    for instance in instances:
+        instance.neighbours = instances
+        if reading.ignores(instance.kind, instance.label, instance.at):
+            continue
+        with problems.gather():
+            pools.extend(_with_doubt(ROWS[instance.type].read(instance, reading), instance))
+    problems.check()
+    return pools
+
+
+def _with_doubt(pools: Pools, instance: Instance) -> Pools:
+    unknown = instance.may_not_exist
+    if not unknown:
+        return pools
+    doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
+    specs = [replace(spec, doubts=(doubt, *spec.doubts)) for spec in pools.specs]
+    notes = [
+        Note("unknown-value", f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs
+    ]
+    return replace(pools, specs=specs, notes=[*notes, *pools.notes])
