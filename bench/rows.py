@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from bench import by_hand, inputs
 from bench.measure import Measured, median, once
+from bench.overlays import overlays
 from bench.work import EMBEDDED, PLACEPROOF
 
 # It spins until its input closes, so it ends with the benchmark even if that is killed.
@@ -182,5 +183,5 @@ def repeat(work):
     yield Row(title, median(results), f"{agree} of {count} runs agree", "all agree", agree == count)
 
 
-_ALL = (floor, example, kind, large, huge, library, help, bad_input, plugin)
+_ALL = (floor, example, kind, large, huge, overlays, library, help, bad_input, plugin)
 ROWS = {row.__name__.replace("_", "-"): row for row in (*_ALL, explain, diff, mutate, scenario, repeat)}

@@ -98,15 +98,13 @@ def from_files(
     """Load manifests, to be judged on a cluster as it is. With no `cluster`, they can only be shown."""
     problems = Problems()
     described = Cluster(name="")
-    intake = Intake()
     items: list[Json] = []
     with problems.gather():
         described = read_cluster(cluster) if cluster else described
-    with problems.gather():
-        items = objects_in(names, intake)
-    problems.check()
     context = loose_context(setting_for(described, options), judge_as, Location(note=", ".join(names)))
-    context.intake.unread += intake.unread
+    with problems.gather():
+        items = objects_in(names, context.intake)
+    problems.check()
     return paired(described, render_loose(items, context))
 
 

@@ -87,6 +87,7 @@ def dump(value: Any, *, flow: bool = False) -> str:
 class _Builder:
     def __init__(self, text: str, name: str) -> None:
         self._name = name
+        self._text = text
         self._next = _Loader(text).get_event
         self._lines: dict[int, Location] = {}
         self._anchors: dict[str, tuple[Any, int, int]] = {}
@@ -100,6 +101,10 @@ class _Builder:
                 found.append(self._value(self._next(), 0))
         return [document for document in found if document is not None]
 
+    def _shown(self, word: str) -> str:
+        """Return a word for a message. In a Secret, it may be a password that lacks its quotes."""
+        return "…" if re.search(r"kind\W+Secret\b", self._text) else word
+
     def _at(self, event: Any) -> Location:
         line = event.start_mark.line + 1
         if (at := self._lines.get(line)) is None:
@@ -111,7 +116,9 @@ class _Builder:
             return self._alias(event, depth)
         if event.tag and event.tag != "!" and event.tag.removeprefix("tag:yaml.org,2002:") not in _TAGS:
             raise input_error(
-                self._at(event), f"unknown tag {event.tag!r}", "Quote a value that starts with '!'."
+                self._at(event),
+                f"unknown tag {self._shown(event.tag)!r}",
+                "Quote a value that starts with '!'.",
             )
         before = self._values
         self._values += 1
@@ -137,7 +144,7 @@ class _Builder:
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            cause = f"the alias *{event.anchor} has no finished anchor before it"
+            cause = f"the alias *{self._shown(event.anchor)} has no finished anchor before it"
             raise input_error(
                 self._at(event), cause, "Define the anchor first, or quote a value that starts with '*'."
             )

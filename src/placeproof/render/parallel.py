@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from placeproof import progress
 T = TypeVar("T")
 R = TypeVar("R")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_FIRST_REPORT = 25
 
 
 class Memo:
@@ -46,12 +48,16 @@ def side_by_side(work: Callable[[T], R], items: Sequence[T], what: str) -> list[
     if len(items) < 2:
         return [work(item) for item in items]
     meter = progress.Meter(what, len(items))
+    start = time.monotonic()
     results = []
     pool = ThreadPoolExecutor(CORES + 1)
     try:
         for result in pool.map(work, items):
             results.append(result)
             meter.advance()
+            # The meter is silent for its first seconds, and a long list should not start in silence.
+            if len(results) == _FIRST_REPORT and time.monotonic() - start > 0.2:
+                progress.say(f"{what}: {len(results)} of {len(items):,}")
     finally:
         pool.shutdown(cancel_futures=True)
     return results

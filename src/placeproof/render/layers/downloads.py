@@ -27,6 +27,10 @@ class FetchFailed(Exception):
     """A program could not fetch something. The message is in its own words."""
 
 
+def folder() -> Path:
+    return tools.cache_dir() / "fetched"
+
+
 def public(text: str) -> str:
     """Return a text without the passwords and tokens of the addresses in it."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
@@ -35,8 +39,8 @@ def public(text: str) -> str:
 def cached(layer: Layer, wanted: Wanted, fetch: Callable[[], bytes]) -> Path | None:
     """Return the file in the cache, if there is one. Only with --fetch is `fetch` called, once a run."""
     setting = layer.context.setting
-    folder = tools.cache_dir() / "fetched" / hashlib.sha256(wanted.title.encode()).hexdigest()[:16]
-    path = folder / re.sub(r"[^\w.-]", "_", wanted.file_name)[-100:]
+    key = hashlib.sha256(wanted.title.encode()).hexdigest()[:16]
+    path = folder() / key / re.sub(r"[^\w.-]", "_", wanted.file_name)[-100:]
     if setting.options.fetch and (wanted.may_change or not files.is_file(path)):
         complaint = setting.memo.get(("fetch", path), lambda: _download(wanted, path, fetch))
         cause = f"cannot fetch {wanted.title}: {complaint}"

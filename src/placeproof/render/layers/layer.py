@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from placeproof import tools
 from placeproof.data import Json, copy, fingerprint, place, text_at
 from placeproof.errors import InputError, Location, Problem, input_error, shown
 from placeproof.model.notes import Note, unproven
@@ -18,7 +19,12 @@ from placeproof.render import placeholders
 from placeproof.render.context import Context
 from placeproof.render.layers.tree import Tree
 
-Lookup = Callable[[str, str], Iterable[Json]]  # the objects of a group and a kind, the nearest first
+# It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
+Lookup = Callable[[str, str, str], list[Json]]
+
+
+def named(items: Iterable[Json], name: str) -> list[Json]:
+    return [item for item in items if name in ("", text_at(item, "metadata", "name"))]
 
 
 class NotInRepository(Exception):
@@ -41,7 +47,8 @@ class Layer:
         self.notes: list[Note] = []
         self.problems: list[Problem] = []
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
-        self.lookup = lookup or context.all_of
+        self.matched_patches: set[Location] = set()
+        self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
         self._entry = entry
         self._answers: dict[tuple[str, str, str, str], Json | None] = {}
 
@@ -65,8 +72,13 @@ class Layer:
                 raise input_error(setting.policy.at("root"), f"root: {shown(root)} is not a folder", fix)
             return root
         own_folder = files.beside(".", self.context.variant.at)
-        entry_folder = files.beside(".", Location(self._entry))
-        return repository_root.git_top(entry_folder if self._entry else own_folder) or own_folder
+        own_top = repository_root.git_top(own_folder)
+        entry_folder = files.beside(".", Location(self._entry)) if self._entry else own_folder
+        if entry_folder.is_relative_to(tools.cache_dir()) or (
+            own_top and entry_folder.is_relative_to(own_top)
+        ):
+            return own_top or own_folder
+        return repository_root.git_top(entry_folder) or own_top or own_folder
 
     def find(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
         """Return an object that this one refers to. An object that names no namespace may be in any."""
@@ -74,11 +86,14 @@ class Layer:
         self._answers[question] = self._search(*question)
         return self._answers[question]
 
+    def known(self, group: str, kind: str) -> list[Json]:
+        """Return the objects of a kind that are known so far."""
+        return self._lookup(group, kind, "")
+
     def all_of(self, group: str, kind: str) -> list[Json]:
-        """Return the objects of a kind, for a layer that cannot tell by its name which one it needs."""
-        items = list(self.lookup(group, kind))
+        """Return the same, and follow this layer again if more of them are deployed later."""
         self.find(group, kind, "", "")
-        return items
+        return self.known(group, kind)
 
     def is_outdated(self) -> bool:
         """Return whether another layer has since deployed or changed an object that this one asked for."""
@@ -88,11 +103,13 @@ class Layer:
         )
 
     def _search(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
+        candidates = self._lookup(group, kind, name)
         if not name:
-            return {"all": sorted({fingerprint(item) for item in self.lookup(group, kind)})}
-        named = [item for item in self.lookup(group, kind) if text_at(item, "metadata", "name") == name]
-        exact = [item for item in named if text_at(item, "metadata", "namespace") == namespace]
-        possible = [item for item in named if not namespace or not text_at(item, "metadata", "namespace")]
+            return {"kind": kind, "all": sorted(set(map(fingerprint, candidates)))}
+        exact = [item for item in candidates if text_at(item, "metadata", "namespace") == namespace]
+        possible = [
+            item for item in candidates if not namespace or not text_at(item, "metadata", "namespace")
+        ]
         return next(iter(exact or possible), None)
 
     def used(self) -> Iterator[Json]:
@@ -136,8 +153,12 @@ class Layer:
         """Hand the records over to the workload. Raise an InputError if something is broken."""
         context = self.context
         hidden_in = context.secrets.hidden_in
-        context.notes += self.notes
-        context.intake.unread += self.intake.unread
+
+        def public(note: Note) -> Note:
+            return replace(note, text=hidden_in(note.text), fix=hidden_in(note.fix))
+
+        context.notes += map(public, self.notes)
+        context.intake.unread += (replace(record, note=public(record.note)) for record in self.intake.unread)
         context.intake.included |= self.intake.included
         for item in self.used():
             context.mark_used(item)

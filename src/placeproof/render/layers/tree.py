@@ -43,11 +43,17 @@ class Tree:
     def on_disk(self, path: Path) -> Path:
         return path
 
-    def followed(self, folder: Path) -> Path:
-        """Return where a link to a folder leads, since that is where its `..` starts from."""
-        if any(map(os.path.islink, (folder, *folder.parents))):
-            return Path(os.path.realpath(folder))
-        return folder
+    def followed(self, folder: Path, start: Path) -> Path:
+        """Return where a link to a folder leads, since that is where its `..` starts from.
+
+        A link above `start`, the policy's folder, is left in the path, so that `ignore` still matches it.
+        """
+        real = Path(os.path.realpath(folder))
+        if real != folder:
+            for above in (start, *start.parents):
+                if real.is_relative_to(os.path.realpath(above)):
+                    return above / real.relative_to(os.path.realpath(above))
+        return real
 
     def is_file(self, path: Path) -> bool:
         return files.is_file(path)
@@ -84,7 +90,7 @@ class Artifact(Tree):
     def on_disk(self, path: Path) -> Path:
         return self._copies.get(path, path)
 
-    def followed(self, folder: Path) -> Path:
+    def followed(self, folder: Path, start: Path) -> Path:
         return folder
 
     def is_file(self, path: Path) -> bool:

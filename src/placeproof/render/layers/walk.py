@@ -19,7 +19,8 @@ from placeproof.model.unread import title
 from placeproof.read import files
 from placeproof.render import layers
 from placeproof.render.context import Context
-from placeproof.render.layers.layer import Layer
+from placeproof.render.layers import shapes
+from placeproof.render.layers.layer import Layer, named
 from placeproof.render.parallel import side_by_side
 
 _MOST_ROUNDS = 20 * limits.LAYER_DEPTH
@@ -53,10 +54,11 @@ class Entry:
     def identity(self) -> tuple[str, ...]:
         return (str(self.file),) if self.module == "kustomize" else identity(self.item)
 
-    @cached_property
-    def content(self) -> str:
-        """What two entries share if they deploy the same."""
-        return fingerprint([self.identity, self.item])
+    def closeness(self, other: Entry) -> tuple[int, int]:
+        """Return how many layers, and then how many folders, lead to both. Two clusters may share names."""
+        shared_layers = set(self.lineage) & set(other.lineage)
+        shared_folders = set(self.lineage[0].file.parents) & set(other.lineage[0].file.parents)
+        return len(shared_layers), len(shared_folders)
 
     def with_descendants(self) -> Iterator[Entry]:
         yield self
@@ -73,7 +75,7 @@ class Walk:
     def __init__(self, items: list[Json], context: Context) -> None:
         self._context = context
         self._roots = [Entry(item) for item in items]
-        self._by_kind: dict[tuple[str, str], list[Entry]] = {}
+        self._by_name: dict[tuple[str, str, str], list[Entry]] = {}  # the name "" holds all of a kind
 
     def finish(self) -> list[Json]:
         """Follow every layer, and return the objects that are no layers themselves."""
@@ -93,9 +95,10 @@ class Walk:
         return [entry for root in self._roots for entry in root.with_descendants()]
 
     def _index(self) -> None:
-        self._by_kind = defaultdict(list)
+        self._by_name = defaultdict(list)
         for entry in self._entries():
-            self._by_kind[group_of(entry.item), entry.item["kind"]].append(entry)
+            for name in {"", text_at(entry.item, "metadata", "name")}:
+                self._by_name[group_of(entry.item), entry.item["kind"], name].append(entry)
 
     def _next_round(self) -> list[Entry]:
         """Return the layers to follow next. Releases come last, since the others may hold their values."""
@@ -103,26 +106,23 @@ class Walk:
         if len(entries) > limits.LAYERS:
             cause = f"this leads to over {limits.LAYERS:,} overlays, releases and applications"
             raise input_error(self._context.variant.at, cause, "Split the workload.")
-        followed = [entry for entry in entries if entry.layer]
-        distinct = {entry.content: entry for entry in reversed(entries)}
-        for entry in followed:
-            distinct.pop(entry.content, None)
-        fresh = list(reversed(distinct.values()))
+        fresh = [entry for entry in entries if not entry.layer]
         others = [entry for entry in fresh if entry.module != "flux.release"]
-        return others or [entry for entry in followed if entry.layer and entry.layer.is_outdated()] or fresh
+        return others or [entry for entry in entries if entry.layer and entry.layer.is_outdated()] or fresh
 
     def _follow(self, entry: Entry) -> Layer:
-        def lookup(group: str, kind: str) -> list[Json]:
-            def distance(other: Entry) -> int:
-                return -len(set(other.lineage) & set(entry.lineage))
+        assert entry.module
 
-            latest_first = self._by_kind.get((group, kind), [])[::-1]
-            near = sorted(latest_first, key=distance)
-            return [*(other.item for other in near), *self._context.all_of(group, kind)]
+        def lookup(group: str, kind: str, name: str) -> list[Json]:
+            latest_first = self._by_name.get((group, kind, name), [])[::-1]
+            near = sorted(latest_first, key=entry.closeness, reverse=True)
+            return [*(other.item for other in near), *named(self._context.all_of(group, kind), name)]
 
         layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
-        with layer.recording():
-            import_module(f"{layers.__name__}.{entry.module}").follow(layer)
+        layer.problems += shapes.problems_in(entry.item, entry.module)
+        if not layer.problems:
+            with layer.recording():
+                import_module(f"{layers.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
         return layer
 
@@ -165,8 +165,13 @@ class Walk:
         entries = self._entries()
         followed = [entry.layer for entry in entries if entry.layer]
         self._drop_settled_notes(followed)
+        # A patch that several builds share need not match in each of them.
+        matched = {at for layer in followed for at in layer.matched_patches}
         problems = Problems()
         for layer in followed:
+            layer.notes = [
+                note for note in layer.notes if note.code != "unmatched-patch" or note.at not in matched
+            ]
             with problems.gather():
                 layer.report()
         problems.check()
@@ -177,9 +182,10 @@ class Walk:
                 continue
             if entry.parent and classify(entry.item) not in (Role.HARMLESS, Role.REFERRED_TO):
                 # Two layers may deploy the very same object.
-                if entry.content in seen:
+                content = fingerprint(entry.item)
+                if content in seen:
                     continue
-                seen.add(entry.content)
+                seen.add(content)
                 self._context.secrets.hide_in_pods(entry.item)
             self._context.deployed_by[id(entry.item)] = self._label(entry)
             items.append(entry.item)

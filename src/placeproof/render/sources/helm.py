@@ -80,7 +80,7 @@ def _values(source: Json, layer: Layer) -> Iterator[helm.Values]:
         if isinstance(entry, dict):
             yield helm.Values.of_map(entry)
         elif isinstance(entry, str) and entry:
-            for path in layer.intake.paths(entry, at):
+            for path in files.expand(entry, at):
                 text = layer.intake.text(path, at)
                 if not _CONTENT.search(text):
                     layer.intake.empty(path, entry, at)

@@ -24,7 +24,7 @@ def locate(layer: Layer, source: Json) -> Path:
 
 
 def uses(layer: Layer) -> Iterator[repository.Use]:
-    for application in layer.lookup("argoproj.io", "Application"):
+    for application in layer.known("argoproj.io", "Application"):
         for source in of(application):
             yield text_at(source, "repoURL"), text_at(source, "path")
 

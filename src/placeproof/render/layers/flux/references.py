@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from placeproof.data import Json, place, text_at
+from placeproof.errors import input_error
 from placeproof.model.notes import warning
 from placeproof.render import secrets
 from placeproof.render.layers.layer import Layer
@@ -22,6 +23,9 @@ def read(layer: Layer, reference: Json) -> Referred:
     name = text_at(reference, "name")
     namespace = text_at(layer.item, "metadata", "namespace")
     title = f"the {kind} {name!r}"
+    if kind not in ("ConfigMap", "Secret") or not name:
+        fix = "Give it a name, and the kind ConfigMap or Secret."
+        raise input_error(place(reference), "this does not name a ConfigMap or a Secret", fix)
     item = layer.find("", kind, name, namespace)
     if item is None and kind == "Secret":
         item = layer.find("bitnami.com", "SealedSecret", name, namespace)

@@ -31,7 +31,8 @@ def namespace_in(reference: Json, owner: Json) -> str:
 def referred_to(layer: Layer, reference: Json, owner: Json) -> Json | None:
     """Return the source that a sourceRef or a chartRef names."""
     kind = text_at(reference, "kind")
-    return layer.find(GROUP, kind, text_at(reference, "name"), namespace_in(reference, owner))
+    name = text_at(reference, "name")
+    return layer.find(GROUP, kind, name, namespace_in(reference, owner)) if name else None
 
 
 def locate(layer: Layer, reference: Json, path: str, at: Location) -> tuple[Tree, Path]:
@@ -56,7 +57,7 @@ def _address(layer: Layer, reference: Json, owner: Json) -> str:
 
 
 def _uses(layer: Layer) -> Iterator[repository.Use]:
-    for item in layer.lookup("kustomize.toolkit.fluxcd.io", "Kustomization"):
+    for item in layer.known("kustomize.toolkit.fluxcd.io", "Kustomization"):
         reference = mapping(item, "spec", "sourceRef")
         if text_at(reference, "kind") != "ExternalArtifact":
             yield _address(layer, reference, item), text_at(item, "spec", "path")

@@ -61,7 +61,7 @@ def is_hook(item: Json) -> bool:
 def _for_cluster(layer: Layer, release: Release) -> Release:
     """Return a release with the cluster's version and APIs."""
     setting = layer.context.setting
-    known = [*setting.cluster_objects, *layer.lookup("apiextensions.k8s.io", "CustomResourceDefinition")]
+    known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
     served = {
         *capabilities.built_in(setting.kubernetes),
         *capabilities.shown_by(known),
@@ -140,7 +140,7 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
         upgraded = output.objects_in(_template(release, ["--is-upgrade"]), origins, layer.notes)
     except InputError as error:
         # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
-        cause = layer.context.secrets.hidden_in(f"an upgrade is not judged, since {error.problems[0].cause}")
+        cause = f"an upgrade is not judged, since {error.problems[0].cause}"
         may_place = any("containers:" in text or placement_field_in({"text": text}) for text in asking)
         make_note = unproven if may_place else warning
         layer.record(make_note("unrendered-upgrade", cause, release.at, "Give the values that it asks for."))

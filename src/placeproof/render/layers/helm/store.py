@@ -7,7 +7,6 @@ import shlex
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from placeproof.data import texts_at
 from placeproof.errors import Invalid, Location, input_error, listed, shown
@@ -20,7 +19,7 @@ from placeproof.render.layers.layer import Layer, NotInRepository
 from placeproof.render.layers.tree import Tree
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LOOPBACK = re.compile(r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
 
 
 class Published(NamedTuple):
@@ -97,15 +96,23 @@ def _pull(wanted: Published) -> bytes:
     with tempfile.TemporaryDirectory(prefix="placeproof-fetch-") as scratch:
         folder = Path(scratch)
         *flags, chart = _pull_arguments(wanted)
-        done = programs.run_in(folder, programs.HELM, ["pull", *flags, "--", chart], online=True)
-        has_no_tls = "HTTP response to HTTPS client" in done.complaint
-        if has_no_tls and (wanted.plain_http or urlsplit(wanted.repository).hostname in _LOOPBACK):
-            arguments = ["pull", "--plain-http", *flags, "--", chart]
-            done = programs.run_in(folder, programs.HELM, arguments, online=True)
-        archives = [path for path in folder.iterdir() if path.is_file()]
-        if done.status or not archives:
-            raise downloads.FetchFailed(done.complaint)
-        return archives[0].read_bytes()
+        complaints = []
+        for protocol in _protocols(wanted):
+            done = programs.run_in(
+                folder, programs.HELM, ["pull", *protocol, *flags, "--", chart], online=True
+            )
+            archives = [path for path in folder.iterdir() if path.is_file()]
+            if archives and not done.status:
+                return archives[0].read_bytes()
+            complaints.append(done.complaint)
+        raise downloads.FetchFailed("; ".join(complaints))
+
+
+def _protocols(wanted: Published) -> list[list[str]]:
+    """Return the flags to try in turn. A registry on this machine often has no TLS."""
+    if wanted.repository.startswith("oci://") and (wanted.plain_http or _LOOPBACK.match(wanted.repository)):
+        return [["--plain-http"], []]
+    return [[]]
 
 
 def _pull_arguments(wanted: Published) -> list[str]:

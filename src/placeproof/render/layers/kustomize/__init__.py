@@ -49,12 +49,14 @@ def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
     done = programs.run(
         programs.KUSTOMIZE, ["build", "--load-restrictor=LoadRestrictionsNone", target], inputs
     )
-    if done.status and stage.is_incomplete:
+    has_gap = any(record.note.severity == "unproven" for record in stage.layer.intake.unread)
+    if done.status and stage.is_incomplete and has_gap:
         return []  # what is missing has been recorded, and a patch of it cannot apply
     if done.status:
         raise _failure(stage, done.complaint, at)
     loaded = documents.parse(files.decode(done.stdout, at.file), "")
     built = [origins.traced(item, stage, folder, at) for item in loaded]
+    stage.layer.matched_patches |= {patch.at for patch in stage.patches if patch.has_matched}
     if warns and not stage.is_incomplete:
         stage.layer.notes += patches.unmatched(stage.patches)
     items = objects.flatten(built, at)
@@ -77,4 +79,8 @@ def _failure(stage: Stage, complaint: str, at: Location) -> InputError:
     lines = [line for line in complaint.splitlines() if not line.startswith("# Warning")]
     said = re.sub(r" with config: `.*`", "", "\n  ".join(lines), flags=re.DOTALL).removeprefix("Error: ")
     fix = f"Correct it. `kustomize build {shown(Path(at.file).parent)}` shows what it builds."
+    if stage.is_incomplete:
+        fix = (
+            "It may need a file that `ignore` leaves out. If so, ignore that file's objects by kind and name."
+        )
     return input_error(at, f"kustomize build failed: {said}", fix)

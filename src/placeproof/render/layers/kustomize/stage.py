@@ -40,7 +40,7 @@ class Stage:
 
         `edit` changes the kustomization first, as Flux and Argo CD do.
         """
-        folder = self.tree.followed(folder)
+        folder = self.tree.followed(folder, files.beside(".", self.layer.context.variant.at))
         if folder in self._open:
             circle = " includes ".join(map(shown, [*self._open[self._open.index(folder) :], folder]))
             raise input_error(at, f"these kustomizations form a cycle: {circle}", "Remove one of the links.")
@@ -108,7 +108,8 @@ class Stage:
         path = self.tree.resolve(folder, reference, at)
         if self.tree.is_folder(path):
             file = self.tree.kustomization_in(path)
-            if file and self.layer.intake.skips(self.tree.on_disk(file)):
+            # Without its component, an overlay would give other pods than the cluster gets.
+            if file and not is_component and self.layer.intake.skips(self.tree.on_disk(file)):
                 return None
             return self.add_folder(path, at)
         if self.layer.intake.skips(self.tree.on_disk(path)):

@@ -1,0 +1,182 @@
+"""Argo CD's Application and ApplicationSet."""
+
+import json
+
+import pytest
+
+from placeproof.errors import InputError
+from support import pod, thing
+from support.layers import SPOT, application, deployment, tolerate
+
+
+def values_of(result):
+    return json.loads(result.pod["metadata"]["annotations"]["values"])
+
+
+@pytest.mark.parametrize(
+    ("directory", "names"),
+    [
+        (None, ["a"]),
+        ({"recurse": True}, ["a", "b", "c"]),
+        ({"recurse": True, "exclude": "deep/*"}, ["a"]),
+        ({"recurse": True, "include": "{*.json,a.yaml}"}, ["a", "c"]),
+    ],
+)
+def test_a_directory(repository, directory, names):
+    repository.add(
+        {"apps/a.yaml": pod("a"), "apps/deep/b.yml": pod("b"), "apps/deep/c.json": json.dumps(pod("c"))}
+    )
+    repository.add({"apps/config.json": "{}", "apps/raw.yaml": "# +argocd:skip-file-rendering\n{{ broken"})
+    pods = repository.render([application(path="apps", directory=directory)]).pods
+    assert list(pods) == names
+    assert pods["a"].manifest["metadata"]["namespace"] == "shop"
+
+
+def test_kustomize_settings(repository):
+    repository.add({"apps/web.yaml": deployment(), "apps/kustomization.yaml": {"resources": ["web.yaml"]}})
+    settings = {
+        "nameSuffix": "-prod",
+        "images": ["web=registry:5000/web:2"],
+        "replicas": [{"name": "web", "count": "4"}],
+        "commonLabels": {"team": "$ARGOCD_APP_NAME"},
+        "patches": [tolerate()],
+    }
+    result = repository.render([application("site", path="apps", kustomize=settings)])
+    assert result.pods["web-prod"].template.replicas == 4
+    assert result.pod["spec"]["containers"][0]["image"] == "registry:5000/web:2"
+    assert result.pod["metadata"]["labels"]["team"] == "site"
+    assert result.tolerations == [SPOT]
+
+
+def test_helm_values_come_from_files_then_inline_then_parameters(repository):
+    repository.add_chart("charts/web", values={"a": 0, "b": 0, "c": 0, "d": 0})
+    repository.add({"env/prod.yaml": {"b": 1, "c": 1, "d": 1}})
+    settings = {
+        "valueFiles": ["/env/*.yaml", "optional.yaml"],
+        "ignoreMissingValueFiles": True,
+        "values": "{c: 2, d: 2}",
+        "parameters": [{"name": "d", "value": "3"}, {"name": "e", "value": "4,5", "forceString": True}],
+    }
+    result = repository.render([application(path="charts/web", helm=settings)])
+    assert values_of(result) == {"a": 0, "b": 1, "c": 2, "d": 3, "e": "4,5"}
+
+
+def test_a_file_in_the_folder_overrides_the_application(repository):
+    repository.add_chart("charts/web")
+    repository.add(
+        {"charts/web/.argocd-source-web.yaml": {"helm": {"valuesObject": {"tolerations": [SPOT]}}}}
+    )
+    assert repository.render([application(path="charts/web")]).tolerations == [SPOT]
+
+
+def test_a_published_chart_with_values_from_another_source(repository):
+    repository.add_chart("vendor/web")
+    chart = {"repoURL": "registry.example.com/charts", "chart": "web", "targetRevision": "1.0.0"}
+    chart["helm"] = {"valueFiles": ["$values/env/prod.yaml"], "ignoreMissingValueFiles": True}
+    web = application("web", chart, {"ref": "values"})
+    charts = {"web": "vendor/web"}
+    assert "takes values from env/prod.yaml" in repository.render([web], charts=charts).said("unproven")
+    repository.add({"env/prod.yaml": {"tolerations": [SPOT]}})
+    assert repository.render([web], charts=charts).tolerations == [SPOT]
+    assert "helm pull --version=1.0.0 oci://registry.example.com/charts/web" in repository.render([web]).said(
+        "unproven"
+    )
+
+
+def test_of_two_sources_with_one_object_the_later_wins(repository):
+    repository.add({"a/web.yaml": pod("web"), "b/web.yaml": pod("web", tolerations=[SPOT])})
+    assert repository.render([application("web", {"path": "a"}, {"path": "b"})]).tolerations == [SPOT]
+
+
+def test_an_app_of_apps_that_includes_itself(repository):
+    repository.add({"apps/all.yaml": (application("root", path="apps"), application(path="web"))})
+    repository.add({"web/pod.yaml": pod("web")})
+    assert list(repository.render("apps").pods) == ["web"]
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ({"path": "apps", "plugin": {"name": "cdk8s"}}, "the plugin 'cdk8s'"),
+        ({"path": "apps"}, "does not run Jsonnet"),
+        ({"path": "elsewhere"}, "elsewhere of https://git.example.com/platform.git, which is not in this"),
+        ({"path": "apps/${environment}"}, "variables: {environment: …}"),
+    ],
+)
+def test_what_cannot_be_rendered_is_unproven_by_name(repository, source, said):
+    repository.add({"apps/main.jsonnet": "[]"})
+    assert said in repository.render([application(**source)]).said("unproven")
+
+
+def test_a_values_file_cannot_be_outside_the_root(repository):
+    repository.add_chart("web")
+    repository.add({"../outside.yaml": {}})
+    with pytest.raises(InputError, match="leads outside the root"):
+        repository.render([application(path="web", helm={"valueFiles": ["../../outside.yaml"]})])
+
+
+@pytest.fixture
+def generated(repository):
+    """Returns the names of the releases that an ApplicationSet gives."""
+    repository.add_chart("charts/web")
+    repository.add({"teams/Data_1/config.json": '{"pool": {"name": "gpu"}}', "teams/old/config.json": "{}"})
+
+    def render(generator, name, **spec):
+        template = {"metadata": {"name": name}, "spec": application(path="charts/web")["spec"]}
+        spec = {"generators": [generator], "template": template, **spec}
+        return repository.render([thing("ApplicationSet", "set", "argoproj.io/v1alpha1", spec=spec)])
+
+    return render
+
+
+def listed(*elements):
+    return {"list": {"elements": list(elements)}}
+
+
+TEAMS = {"git": {"directories": [{"path": "teams/*"}, {"path": "teams/old", "exclude": True}]}}
+CONFIGS = {"git": {"files": [{"path": "teams/**/config.json"}, {"path": "teams/old/*", "exclude": True}]}}
+ITS_CONFIG = {"git": {"files": [{"path": "teams/{{team}}/config.json"}]}}
+MERGED = [
+    listed({"a": "x", "b": "1"}, {"a": "y", "b": "1"}),
+    listed({"a": "y", "b": "2"}, {"a": "z", "b": "2"}),
+]
+
+
+@pytest.mark.parametrize(
+    ("generator", "name", "names"),
+    [
+        (listed({"a": "x", "values": {"b": "y"}}), "{{a}}-{{ values.b }}", ["x-y"]),
+        (listed({"a": "x"}, {"a": "z"}) | {"selector": {"matchLabels": {"a": "z"}}}, "{{a}}", ["z"]),
+        (TEAMS, "{{path[0]}}-{{path.basenameNormalized}}", ["teams-data-1"]),
+        (CONFIGS, "{{pool.name}}", ["gpu"]),
+        ({"matrix": {"generators": [listed({"team": "Data_1"}), ITS_CONFIG]}}, "{{pool.name}}", ["gpu"]),
+        ({"merge": {"mergeKeys": ["a"], "generators": MERGED}}, "{{a}}{{b}}", ["x1", "y2"]),
+    ],
+)
+def test_generators(generated, generator, name, names):
+    assert list(generated(generator, name).pods) == names
+
+
+def test_go_templates_and_a_template_patch(generated):
+    patch = """
+        {{- if eq .pool.name "gpu" }}
+        spec: {source: {helm: {valuesObject: {tolerations: [{key: spot, operator: Exists}]}}}}
+        {{- end }}
+    """
+    name = '{{ .path.basename | normalize }}-{{ dig "pool" "size" "small" . }}'
+    result = generated(CONFIGS, name, goTemplate=True, templatePatch=patch)
+    assert list(result.pods) == ["data-1-small"]
+    assert result.tolerations == [SPOT]
+
+
+@pytest.mark.parametrize(
+    ("generator", "said"),
+    [
+        ({"clusters": {}}, "uses the clusters generator"),
+        ({"matrix": {"generators": [TEAMS, {"pullRequest": {}}]}}, "uses the pullRequest generator"),
+        ({"git": {"directories": [{"path": "elsewhere/*"}]}}, "which is not in this repository"),
+        ({"git": {"files": [{"path": "teams/*.toml"}]}}, "matches nothing"),
+    ],
+)
+def test_other_generators_are_unproven_by_name(generated, generator, said):
+    assert said in generated(generator, "web").said("unproven")
