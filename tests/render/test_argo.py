@@ -73,8 +73,9 @@ def test_one_template_under_two_dags_is_two_pods(tmp_path):
         dag("b", "work"),
         leaf(),
     ]
-    pods = pods_of(tmp_path, workflow(*templates))
-    assert {role: tolerated(pod) for role, pod in pods.items()} == {"a.work": ["a"], "b.work": []}
+    pods = rendered(tmp_path, workflow(*templates)).pods
+    assert {pod.id: tolerated(pod) for pod in pods} == {"w/flow/work/a": ["a"], "w/flow/work/b": []}
+    assert [pod.template.role for pod in pods] == ["work", "work"]
 
 
 def test_template_defaults_hide_the_workflows_placement(tmp_path):
@@ -135,8 +136,8 @@ def test_each_turn_of_a_loop_is_judged(tmp_path, loop):
     template = leaf(
         inputs={"parameters": [{"name": "zone"}]}, nodeSelector={"zone": "{{inputs.parameters.zone}}"}
     )
-    pods = pods_of(tmp_path, workflow(dag("all", task), template))
-    assert [field(pod, "nodeSelector") for pod in pods.values()] == [{"zone": "a"}, {"zone": "b"}]
+    pods = rendered(tmp_path, workflow(dag("all", task), template)).pods
+    assert [field(pod, "nodeSelector") for pod in pods] == [{"zone": "a"}, {"zone": "b"}]
 
 
 def test_exit_handlers_hooks_inline_steps_and_recursion(tmp_path):
@@ -187,7 +188,7 @@ def creating(item):
 def test_the_pods_of_a_created_object_are_judged_too(tmp_path):
     job = thing("Job", "j-{{workflow.uid}}", "batch/v1", spec={"template": {"spec": pod_spec()}})
     pods = pods_of(tmp_path, workflow(creating(job), **placed("flow")))
-    assert {role: tolerated(pod) for role, pod in pods.items()} == {"make": ["flow"], "make.job": []}
+    assert {role: tolerated(pod) for role, pod in pods.items()} == {"make": ["flow"], "job": []}
     assert labels(pods["make"])["workflows.argoproj.io/workflow"] == "flow"
 
 

@@ -217,3 +217,9 @@ def test_a_slip_is_refused_with_its_remedy(tmp_path, spec, said):
 )
 def test_what_cannot_be_seen_is_unproven(tmp_path, spec, said):
     assert said in unproven(tmp_path, application(**spec))
+
+
+def test_what_is_unproven_in_an_application_leaves_other_objects_alone(tmp_path):
+    pods = pods_of(tmp_path, application(mode="client"), thing("Pod", spec=pod_spec()))
+    assert [note.severity for note in pods["driver"].notes] == ["unproven"]
+    assert pods["main"].notes == ()

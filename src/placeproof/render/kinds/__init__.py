@@ -5,6 +5,7 @@ A kind is a module here with `render(item, context) -> Rendered`, and a row in K
 
 from __future__ import annotations
 
+from dataclasses import replace
 from importlib import import_module
 
 from placeproof.data import Json
@@ -45,5 +46,11 @@ def render(item: Json, context: Context) -> Rendered | None:
     if module is None:
         return None
     rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
-    rendered.templates = [pod_defaults.apply(template, context) for template in rendered.templates]
+    # What is not modelled in this object leaves the pods of the workload's other objects provable.
+    own_notes = [note for note in rendered.notes if note.severity == "unproven" and rendered.templates]
+    rendered.notes = [note for note in rendered.notes if note not in own_notes]
+    rendered.templates = [
+        pod_defaults.apply(replace(template, notes=(*template.notes, *own_notes)), context)
+        for template in rendered.templates
+    ]
     return rendered

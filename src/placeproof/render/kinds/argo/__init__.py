@@ -7,7 +7,7 @@ their parameters, and `pods` builds a pod for each. A pod's role is the name of 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 from placeproof.data import Json, dig, fingerprint, place
@@ -34,29 +34,29 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
     run = workflow.read(item, context)
     if isinstance(run, Note):
         return Rendered(unread=[not_judged(item, run)])
-    found = _Pods(run)
+    collected = _Pods(run)
     leaves = calls.leaves(run, context)
     for call in leaves:
         if call.kind in pods.POD_KINDS:
-            found.add(call.name, pods.step(run, call), call.caller)
+            collected.add(call.name, pods.step(run, call), call.caller)
         if call.kind == "resource":
-            _add_created(found, call, context, depth)
+            _add_created(collected, call, context, depth)
     if any(call.kind in pods.AGENT_KINDS for call in leaves):
         has_plugins = any(call.kind == "plugin" for call in leaves)
-        found.add("agent", pods.agent(run), size_is_guessed=has_plugins)
+        collected.add("agent", pods.agent(run), size_is_guessed=has_plugins)
     if pods.collects_artifacts(run, leaves):
-        found.add("artifact-gc", pods.artifact_collector(run))
+        collected.add("artifact-gc", pods.artifact_collector(run))
     notes = distinct(run.notes)
     # What is unproven hides pods of this workflow alone.
     unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
     remarks = tuple(note for note in notes if note.severity != "unproven")
-    templates = [replace(template, notes=(*template.notes, *remarks)) for template in found.with_roles()]
+    templates = [replace(template, notes=(*template.notes, *remarks)) for template in collected.templates()]
     return Rendered(templates, unread=unread)
 
 
-def _add_created(found: _Pods, call: Call, context: Context, depth: int) -> None:
+def _add_created(collected: _Pods, call: Call, context: Context, depth: int) -> None:
     """Add the pods of the objects that a `resource` template creates."""
-    run = found.run
+    run = collected.run
     for created in resources.pod_makers(run, call):
         if group_of(created) != workflow.GROUP or not kinds.is_modelled(created):
             made = kinds.render(created, context)
@@ -71,7 +71,7 @@ def _add_created(found: _Pods, call: Call, context: Context, depth: int) -> None
         run.notes += [*made.notes, *(record.note for record in made.unread)]
         for template in queues.owned_by(created, made.templates):
             role = created["kind"].lower() if template.role == "main" else template.role
-            found.add_template(replace(template, role=f"{call.name}.{role}", owner=None), call.caller)
+            collected.add_template(replace(template, role=role, owner=None), call.name)
 
 
 class _Pods:
@@ -100,16 +100,15 @@ class _Pods:
         content = fingerprint([template.pod["spec"], dig(template.pod, "metadata", "labels")])
         self._by_role[template.role].setdefault(content, (caller, template))
 
-    def with_roles(self) -> list[Template]:
-        """Return the pods. If one template gives several, each role starts with the template's caller."""
-        by_role: dict[str, Template] = {}
-        for name, variants in self._by_role.items():
+    def templates(self) -> list[Template]:
+        """Return the pods. If one template gives several, their callers and then numbers tell them apart."""
+        result = []
+        for variants in self._by_role.values():
+            uses: Counter[str] = Counter()
             for caller, template in variants.values():
-                stem = f"{caller}.{name}" if caller and len(variants) > 1 else name
-                role = stem
-                number = 1
-                while role in by_role:
-                    number += 1
-                    role = f"{stem}.{number}"
-                by_role[role] = replace(template, role=role)
-        return list(by_role.values())
+                uses[caller] += 1
+                choices = [caller] if caller and len(variants) > 1 else []
+                if uses[caller] > 1:
+                    choices.append(str(uses[caller]))
+                result.append(replace(template, choices=tuple(choices)))
+        return result
