@@ -37,6 +37,20 @@ TWINS = {
     "a fraction of a GPU": (BROKEN, "gpu: 0.5", "gpu: 1", "rejected"),
     "a GPU request below": (BROKEN, "gpu: 2", "gpu: 1", "rejected"),
     "a toleration does not make room": ("polyaxon/presets.policy.yaml", "gpu: 8", "gpu: 1", "can land on"),
+    "the Spark driver stays": (
+        "platforms/rollup.yaml",
+        "  driver:",
+        "  driver:\n    tolerations: [{operator: Exists}]",
+        "cheap",
+    ),
+    "Spark executors run only": ("platforms/spark.policy.yaml", "webhook: true", "webhook: false", "steady"),
+    "no profile but the GPU one": (
+        "platforms/hub-values.yaml",
+        "  profileList:",
+        "  extraTolerations: [{key: nvidia.com/gpu, operator: Exists}]\n  profileList:",
+        "t4",
+    ),
+    "the GPU profile gets": ("platforms/hub-values.yaml", "key: nvidia.com/gpu", "key: other", "taint"),
     "a task that names a T4": (
         "union/gke.policy.yaml",
         "cloud.google.com/gke-accelerator",
