@@ -50,7 +50,7 @@ TWINS = {
         "  extraTolerations: [{key: nvidia.com/gpu, operator: Exists}]\n  profileList:",
         "t4",
     ),
-    "the GPU profile gets": ("platforms/hub-values.yaml", "key: nvidia.com/gpu", "key: other", "taint"),
+    "the GPU profile gets": ("platforms/hub-values.yaml", 'gpu: "1"', 'gpu: "2"', "nvidia.com/gpu"),
     "a task that names a T4": (
         "union/gke.policy.yaml",
         "cloud.google.com/gke-accelerator",
