@@ -10,11 +10,12 @@ from pathlib import Path
 from placeproof import progress
 from placeproof.audit import left_out
 from placeproof.audit.model import NotJudged
-from placeproof.data import place
+from placeproof.data import Json, place
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.errors import InputError, counted
 from placeproof.judge.view import View
+from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
@@ -35,14 +36,14 @@ def ask(engine: Engine, name: str, given: Inputs) -> tuple[View, list[NotJudged]
     not_judged: list[NotJudged] = []
     if given.pods:
         progress.say(f"asking about {counted(len(given.pods), 'pod')} on {name}")
-    pods = [pod for pod in given.pods if _is_for_kube_scheduler(pod, not_judged)]
+    pods = _with_needed_objects([pod for pod in given.pods if _is_for_kube_scheduler(pod, not_judged)])
     cluster = given.cluster
     if not cluster.can_be_asked:
-        pods = _in_batches(lambda batch: engine.prepare(given.cluster, batch), pods, not_judged)
+        pods = _in_batches("admitting pods", lambda batch: engine.prepare(given.cluster, batch), pods, not_judged)
         cluster = engine.prepare(cluster, pods, _SETS)
     cluster = cluster.at_rest
     verdicts: dict[str, Verdict] = {}
-    pods = _in_batches(lambda batch: verdicts.update(_verdicts(engine, cluster, batch)), pods, not_judged)
+    pods = _in_batches("asking about pods", lambda batch: verdicts.update(_verdicts(engine, cluster, batch)), pods, not_judged)
     for pod in pods:
         excuse = _excuse(verdicts[pod.id])
         if excuse:
@@ -60,6 +61,20 @@ def _is_for_kube_scheduler(pod: Pod, not_judged: list[NotJudged]) -> bool:
     return True
 
 
+def _with_needed_objects(pods: Sequence[Pod]) -> list[Pod]:
+    """Take a folder's volumes from the pods that use none. Waiting for a claim to bind is slow."""
+    lighter: dict[int, tuple[Json, ...]] = {}
+    result = []
+    for pod in pods:
+        has_volumes = podspec.claim_names(pod.manifest) or pod.template.claims
+        has_volumes = has_volumes or any("ephemeral" in volume for volume in podspec.volumes(pod.manifest))
+        if not has_volumes:
+            objects = tuple(item for item in pod.objects if not item["kind"].startswith("PersistentVolume"))
+            pod = replace(pod, objects=lighter.setdefault(id(pod.objects), objects))
+        result.append(pod)
+    return result
+
+
 def _verdicts(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> dict[str, Verdict]:
     verdicts = dict(zip((pod.id for pod in pods), engine.verdicts(cluster, pods), strict=True))
     # The checks say why a pod is kept off nodes.
@@ -68,14 +83,15 @@ def _verdicts(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> dict[str
     return verdicts | dict(zip((pod.id for pod in refused), detailed, strict=True))
 
 
-def _in_batches(question: Question, pods: Sequence[Pod], not_judged: list[NotJudged]) -> list[Pod]:
+def _in_batches(what: str, question: Question, pods: Sequence[Pod], not_judged: list[NotJudged]) -> list[Pod]:
     """Put a question about some pods, and return those that it could be answered for, in their order."""
-    batches: dict[str, list[Pod]] = {}
+    batches: dict[object, list[Pod]] = {}
     for pod in pods:
         # Pods with objects of their own go together, since the cluster must be changed for them.
-        batches.setdefault(pod.workload if pod.objects or pod.mutators else "", []).append(pod)
-    meter = progress.Meter("asking about pods", len(pods))
-    answered = {}
+        key = (pod.workload, len(pod.objects)) if pod.objects or pod.mutators else None
+        batches.setdefault(key, []).append(pod)
+    meter = progress.Meter(what, len(pods))
+    answered: dict[str, Pod] = {}
     for batch in batches.values():
         answered |= {pod.id: pod for pod in _answered(question, batch, not_judged)}
         meter.advance(len(batch))

@@ -43,6 +43,8 @@ def step_for(cause: str, fix: str) -> str:
     """Return a step that needs no policy, where there is one. Readers word their advice for a policy."""
     placeholder = PLACEHOLDER.search(cause)
     variable = re.search(r"variables: \{([\w.-]+):", fix)
+    if "unknown kind" in cause:
+        return "If it makes pods, put a dump of one in the folder that you audit."
     if variable:
         return f"Give it a value: --var {variable[1]}=VALUE"
     if placeholder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -63,7 +64,7 @@ def by_step(records: Sequence[NotJudged]) -> list[tuple[str, list[NotJudged]]]:
     """Group what was not judged by the step that would include it, the largest group first."""
     groups: dict[str, list[NotJudged]] = {}
     for record in records:
-        groups.setdefault(record.step, []).append(record)
+        groups.setdefault(re.sub(r"--var \S+=", "--var NAME=", record.step), []).append(record)
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
@@ -122,11 +123,11 @@ def _not_judged(records: Sequence[NotJudged]) -> list[str]:
         return []
     lines = ["Not judged:"]
     groups = by_step(records)
-    for step, group in groups[:_MOST_STEPS]:
+    for _, group in groups[:_MOST_STEPS]:
         first = f"{group[0].at}: {_clipped(group[0].reason)}"
         if len(group) > 1:
             first = f"{len(group):,} like {first}"
-        lines += text.indented([first, f"  {_clipped(step)}"])
+        lines += text.indented([first, f"  {_clipped(group[0].step)}"])
     rest = sum(len(group) for _, group in groups[_MOST_STEPS:])
     if rest:
         lines.append(f"  and {rest:,} more; {_MORE}")

@@ -121,7 +121,7 @@ def _pending_finding(
         message=f"{counted(len(pods), 'pod')} can land nowhere: {cause.text}",
         change=cause.change,
         trial=trial,
-        guesses=[*inquiry.guesses({"pending": True}, pods), *inquiry.pool_doubts[:1]],
+        guesses=inquiry.pool_doubts[:1] or inquiry.guesses({"pending": True}, pods),
         rule={"can": "all"},
     )
 

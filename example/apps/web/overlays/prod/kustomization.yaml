@@ -1,0 +1,4 @@
+namespace: shop
+resources: [../../base]
+replicas:
+  - {name: storefront, count: 6}

@@ -1,0 +1,129 @@
+"""Each check, with its cause, its line and the change that was tried."""
+
+from support import SPOT_TAINT, pod, thing
+from support.audit import GPU, SPOT, cluster, controller, line_of, node_pool, of_check, ray_job
+
+GUARDED_GPU = GPU | {"taints": ["nvidia.com/gpu=true:NoSchedule"]}
+FLYTE = {"flyteadmin": {"replicaCount": 1}}
+
+
+def test_a_sound_repository_has_no_finding(audit):
+    pods = (
+        pod("web"),
+        pod("train", gpu=1),
+        pod("batch", tolerations=[SPOT_TAINT]),
+        controller("DaemonSet", "logs", tolerations=[{"operator": "Exists"}]),
+        ray_job(),
+    )
+    report = audit({"cluster.yaml": cluster(gpu=GUARDED_GPU, cheap=SPOT), "k8s/all.yaml": pods}, "--check")
+    assert report["findings"] == []
+    assert report["exit"] == 0
+    assert report["judged"] == {"pods": 6, "pools": 3, "notJudged": 0}
+
+
+def test_one_missing_taint_is_one_finding_and_the_taint_is_tried(audit, tmp_path):
+    pods = (
+        *(pod(f"web{number}") for number in range(20)),
+        pod("huge", cpu="40"),
+        pod("train", gpu=1),
+        controller("DaemonSet", "logs"),
+    )
+    report = audit({"cluster.yaml": cluster(gpu=GPU | {"cpu": 64}), "k8s/all.yaml": pods}, "--check")
+    [finding] = report["findings"]
+    assert report["exit"] == 1
+    assert finding["check"] == "cpu-on-accelerator"
+    assert len(finding["pods"]) == 21
+    assert line_of(finding, tmp_path) == "gpu:"
+    assert "nvidia.com/gpu=true:NoSchedule" in finding["change"]
+    assert finding["tried"] == {"remaining": [], "stranded": ["k8s/huge"], "displaced": ["k8s/logs"]}
+    assert finding["guesses"] == []
+
+
+def test_a_toleration_that_opens_a_tainted_pool_is_the_cause(audit, tmp_path):
+    blanket = pod("web", tolerations=[{"operator": "Exists"}])
+    [finding] = audit({"cluster.yaml": cluster(gpu=GUARDED_GPU), "k8s/web.yaml": blanket})["findings"]
+    assert line_of(finding, tmp_path) == "- operator: Exists"
+    assert finding["tried"]["remaining"] == []
+
+
+def test_a_ray_head_that_tolerates_spot(audit, tmp_path):
+    report = audit({"cluster.yaml": cluster(cheap=SPOT), "k8s/ray.yaml": ray_job(tolerations=[SPOT_TAINT])})
+    [finding] = of_check(report, "critical-on-spot")
+    assert finding["pods"] == ["k8s/tune/head"]
+    assert line_of(finding, tmp_path) == "- key: spot"
+
+
+def test_flyte_s_steady_pods_on_an_untainted_spot_pool(audit):
+    report = audit({"cluster.yaml": cluster(cheap={"spot": True}), "values.yaml": FLYTE})
+    [finding] = of_check(report, "critical-on-spot")
+    assert finding["pools"] == ["cheap"]
+    assert {"flyte/task[steady]", "flyte/tune[steady]/head", "flyte/tune[thrifty]/submitter"} <= set(finding["pods"])
+    assert "flyte/task[thrifty]" not in finding["pods"]
+
+
+def test_a_pool_of_both_capacities_needs_a_selector_and_not_a_taint(audit):
+    pool = node_pool("any", "m6i", capacity=("spot", "on-demand"))
+    [finding] = audit({"pools/any.yaml": pool, "k8s/ray.yaml": ray_job()})["findings"]
+    assert finding["file"] == "k8s/ray.yaml"
+    assert "karpenter.sh/capacity-type: on-demand" in finding["change"]
+    assert finding["tried"] == {"remaining": [], "stranded": [], "displaced": []}
+
+
+def test_a_pool_that_may_start_gpus_among_other_machines(audit):
+    report = audit({"pools/any.yaml": node_pool("any", "m6i", "g5"), "k8s/web.yaml": pod("web")})
+    [finding] = of_check(report, "cpu-on-accelerator")
+    assert "Keep accelerators out" in finding["change"]
+    assert finding["tried"]["stranded"] == []
+
+
+def test_pending_pods_are_grouped_by_cause(audit, tmp_path):
+    pools = cluster(ssd={"labels": {"disk": "ssd"}, "taints": ["disk=ssd:NoSchedule"]})
+    pods = (
+        pod("typo1", nodeSelector={"disk": "sdd"}),
+        pod("typo2", nodeSelector={"disk": "sdd"}),
+        pod("shy", nodeSelector={"disk": "ssd"}),
+        pod("huge", cpu="100"),
+    )
+    typo, shy, huge = of_check(audit({"cluster.yaml": pools, "k8s/all.yaml": pods}), "pending")
+    assert typo["pods"] == ["k8s/typo1", "k8s/typo2"]
+    assert line_of(typo, tmp_path) == "disk: sdd"
+    assert len(typo["alsoAt"]) == 1
+    assert shy["change"] == "Add the toleration {key: disk, value: ssd, effect: NoSchedule}"
+    assert shy["tried"]["remaining"] == []
+    assert "more cpu" in huge["message"]
+
+
+def test_a_finding_that_rests_on_a_guess_says_so_and_ranks_last(audit):
+    pods = (pod("a", nodeSelector={"topology.kubernetes.io/zone": "eu-west-1z"}), pod("b", cpu="100"))
+    sure, guessed = of_check(audit({"cluster.yaml": cluster(), "k8s/all.yaml": pods}), "pending")
+    assert sure["guesses"] == []
+    assert "zone" in guessed["guesses"][0]
+    assert "guess" in guessed["message"]
+
+
+def test_a_rejected_pod_points_at_its_field(audit, tmp_path):
+    report = audit({"cluster.yaml": cluster(), "k8s/all.yaml": (pod("ok"), pod("web", priorityClassName="hihg"))})
+    [finding] = report["findings"]
+    assert finding["check"] == "rejected"
+    assert line_of(finding, tmp_path) == "priorityClassName: hihg"
+
+
+def test_a_class_in_another_folder_is_seen(audit):
+    files = {
+        "cluster.yaml": cluster(),
+        "classes/high.yaml": thing("PriorityClass", "high", "scheduling.k8s.io/v1", value=5),
+        "k8s/web.yaml": pod("web", priorityClassName="high"),
+    }
+    assert audit(files)["findings"] == []
+
+
+def test_a_daemon_set_gap_and_an_unused_pool(audit):
+    pods = (controller("DaemonSet", "logs"), controller("DaemonSet", "picky", nodeSelector={"placeproof/pool": "general"}))
+    pools = cluster(cheap=SPOT)
+    pools["pools"]["general"]["labels"] = {"placeproof/pool": "general"}
+    gap, unused = audit({"cluster.yaml": pools, "k8s/all.yaml": pods})["findings"]
+    assert gap["check"] == "daemonset-gap"
+    assert gap["pods"] == ["k8s/logs"]
+    assert gap["tried"]["remaining"] == []
+    assert unused["check"] == "unused-pool"
+    assert unused["pools"] == ["cheap"]
