@@ -1,5 +1,6 @@
 """What an audit finds in a repository, what it pairs, and what it says that it left out."""
 
+import json
 import os
 
 import pytest
@@ -14,7 +15,7 @@ WEB = controller("Deployment", "web")
 
 def test_a_base_is_not_judged_beside_its_overlay(audit):
     selector = {"op": "add", "path": "/spec/template/spec/nodeSelector", "value": {"tier": "web"}}
-    patch = {"target": {"kind": "Deployment"}, "patch": f"[{selector}]"}
+    patch = {"target": {"kind": "Deployment"}, "patch": json.dumps([selector])}
     files = {
         "cluster.yaml": cluster(front={"labels": {"tier": "web"}}),
         "app/base/web.yaml": WEB,
@@ -43,7 +44,9 @@ def test_flux_roots_go_to_the_clusters_of_their_names(audit):
     }
     report = audit(files)
     assert placed(report) == {"infra/paris.yaml": ["paris/b"], "infra/tokyo.yaml": ["tokyo/a"]}
-    assert report["clusters"][0]["workloads"] == [{"file": "clusters/paris", "reason": "both are named 'paris'"}]
+    assert report["clusters"][0]["workloads"] == [
+        {"file": "clusters/paris", "reason": "both are named 'paris'"}
+    ]
 
 
 STAGES = {
@@ -88,13 +91,17 @@ def test_node_pools_with_one_name_are_two_clusters(audit):
 
 
 def test_a_node_pool_is_judged_as_its_overlay_patches_it(audit):
-    taint = {"op": "add", "path": "/spec/template/spec/taints/-", "value": {"key": "gpu", "effect": "NoSchedule"}}
+    taint = {
+        "op": "add",
+        "path": "/spec/template/spec/taints/-",
+        "value": {"key": "gpu", "effect": "NoSchedule"},
+    }
     files = {
         "pools/base/all.yaml": (node_pool("cpu", "m6i"), node_pool("gpu", "g5")),
         "pools/base/kustomization.yaml": {"resources": ["all.yaml"]},
         "pools/live/kustomization.yaml": {
             "resources": ["../base"],
-            "patches": [{"target": {"name": "gpu"}, "patch": f"[{taint}]"}],
+            "patches": [{"target": {"name": "gpu"}, "patch": json.dumps([taint])}],
         },
         "k8s/web.yaml": pod("web"),
     }
@@ -102,7 +109,8 @@ def test_a_node_pool_is_judged_as_its_overlay_patches_it(audit):
 
 
 def test_a_chart_is_judged_with_each_environment_s_values(audit):
-    template = "apiVersion: v1\nkind: Pod\nmetadata: {name: {{ .Values.name }} }\nspec: {containers: [{name: a, image: a}]}\n"
+    template = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Values.name }}\n"
+    template += "spec: {containers: [{name: a, image: a}]}\n"
     files = {
         "cluster.yaml": cluster(),
         "chart/Chart.yaml": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
@@ -116,7 +124,9 @@ def test_a_chart_is_judged_with_each_environment_s_values(audit):
 
 
 def test_a_hub_s_profiles_are_judged(audit):
-    profiles = [{"display_name": "Big", "slug": "big", "kubespawner_override": {"node_selector": {"size": "big"}}}]
+    profiles = [
+        {"display_name": "Big", "slug": "big", "kubespawner_override": {"node_selector": {"size": "big"}}}
+    ]
     report = audit({"cluster.yaml": cluster(), "hub/config.yaml": {"singleuser": {"profileList": profiles}}})
     assert ["jupyterhub/big"] in [finding["pods"] for finding in report["findings"]]
 
@@ -144,7 +154,9 @@ def test_what_cannot_be_read_is_listed_with_its_step_and_stops_nothing(audit, tm
         "k8s/broken.yaml": "apiVersion: v1\nkind: Pod\nmetadata: [\n",
         "k8s/open.yaml": pod("open", nodeSelector={"team": "${TEAM}"}),
         "k8s/queued.yaml": pod("queued", schedulerName="volcano"),
-        "argo/db.yaml": thing("Application", "db", "argoproj.io/v1alpha1", spec={"source": source, "destination": {}}),
+        "argo/db.yaml": thing(
+            "Application", "db", "argoproj.io/v1alpha1", spec={"source": source, "destination": {}}
+        ),
         "overlay/kustomization.yaml": {"resources": ["absent.yaml"]},
         "notes.yaml": "this: [is not Kubernetes",
     }
@@ -154,7 +166,10 @@ def test_what_cannot_be_read_is_listed_with_its_step_and_stops_nothing(audit, tm
     report = audit(files)
     steps = {record["file"]: record["step"] for record in report["notJudged"]}
     assert placed(report) == {"cluster.yaml": ["k8s/web"]}
-    assert set(steps) == {"binary.yaml", *(name for name in files if name not in ("cluster.yaml", "k8s/web.yaml", "notes.yaml"))}
+    assert set(steps) == {
+        "binary.yaml",
+        *(name for name in files if name not in ("cluster.yaml", "k8s/web.yaml", "notes.yaml")),
+    }
     assert "--var TEAM=" in steps["k8s/open.yaml"]
     assert "--fetch" in steps["argo/db.yaml"]
     assert "--judge-as" in steps["k8s/queued.yaml"]

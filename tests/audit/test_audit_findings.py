@@ -57,7 +57,9 @@ def test_flyte_s_steady_pods_on_an_untainted_spot_pool(audit):
     report = audit({"cluster.yaml": cluster(cheap={"spot": True}), "values.yaml": FLYTE})
     [finding] = of_check(report, "critical-on-spot")
     assert finding["pools"] == ["cheap"]
-    assert {"flyte/task[steady]", "flyte/tune[steady]/head", "flyte/tune[thrifty]/submitter"} <= set(finding["pods"])
+    assert {"flyte/task[steady]", "flyte/tune[steady]/head", "flyte/tune[thrifty]/submitter"} <= set(
+        finding["pods"]
+    )
     assert "flyte/task[thrifty]" not in finding["pods"]
 
 
@@ -102,7 +104,9 @@ def test_a_finding_that_rests_on_a_guess_says_so_and_ranks_last(audit):
 
 
 def test_a_rejected_pod_points_at_its_field(audit, tmp_path):
-    report = audit({"cluster.yaml": cluster(), "k8s/all.yaml": (pod("ok"), pod("web", priorityClassName="hihg"))})
+    report = audit(
+        {"cluster.yaml": cluster(), "k8s/all.yaml": (pod("ok"), pod("web", priorityClassName="hihg"))}
+    )
     [finding] = report["findings"]
     assert finding["check"] == "rejected"
     assert line_of(finding, tmp_path) == "priorityClassName: hihg"
@@ -118,7 +122,10 @@ def test_a_class_in_another_folder_is_seen(audit):
 
 
 def test_a_daemon_set_gap_and_an_unused_pool(audit):
-    pods = (controller("DaemonSet", "logs"), controller("DaemonSet", "picky", nodeSelector={"placeproof/pool": "general"}))
+    pods = (
+        controller("DaemonSet", "logs"),
+        controller("DaemonSet", "picky", nodeSelector={"placeproof/pool": "general"}),
+    )
     pools = cluster(cheap=SPOT)
     pools["pools"]["general"]["labels"] = {"placeproof/pool": "general"}
     gap, unused = audit({"cluster.yaml": pools, "k8s/all.yaml": pods})["findings"]

@@ -20,14 +20,20 @@ def test_sarif_is_valid_and_names_files_from_the_top_of_the_repository(tmp_path,
     commit(tmp_path)
     files = {
         "my infra/cluster.yaml": cluster(gpu=GPU),
-        "my infra/k8s/all.yaml": (pod("web"), pod("lost", nodeSelector={"a": "b"}), pod("x", schedulerName="volcano")),
+        "my infra/k8s/all.yaml": (
+            pod("web"),
+            pod("lost", nodeSelector={"a": "b"}),
+            pod("x", schedulerName="volcano"),
+        ),
     }
     audit(files, "my infra", "--sarif", "out.sarif")
     log = json.loads((tmp_path / "out.sarif").read_text())
     [run] = log["runs"]
     assert validation_errors(log) == []
     assert validation_errors(log | {"version": "3"})
-    places = [result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in run["results"]]
+    places = [
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in run["results"]
+    ]
     assert places == ["my%20infra/k8s/all.yaml", "my%20infra/cluster.yaml"]
     assert [result["level"] for result in run["results"]] == ["error", "warning"]
     assert len(run["invocations"][0]["toolExecutionNotifications"]) == 1
@@ -67,14 +73,22 @@ def test_written_policies_pass_and_notice_both_a_fix_and_a_new_mistake(audit, tm
     assert list(before.values()).count("xfailed") == len(report["findings"])
 
     edit(tmp_path / "k8s" / "all.yaml", "a: b", "tier: cpu")
-    edit(tmp_path / "ray" / "job.yaml", "        spec:\n", "        spec:\n          tolerations: [{operator: Exists}]\n")
+    edit(
+        tmp_path / "ray" / "job.yaml",
+        "        spec:\n",
+        "        spec:\n          tolerations: [{operator: Exists}]\n",
+    )
     failed = {name for name, status in results(tmp_path).items() if status == "failed"}
     assert "k8s/lost should land somewhere" in failed
     assert any("never land on spot" in name for name in failed)
 
 
 def test_a_written_policy_refers_to_the_node_pools_files(audit, tmp_path):
-    files = {"pools/cpu.yaml": node_pool("cpu", "m6i"), "pools/gpu.yaml": node_pool("gpu", "g5"), "k8s/web.yaml": pod("web")}
+    files = {
+        "pools/cpu.yaml": node_pool("cpu", "m6i"),
+        "pools/gpu.yaml": node_pool("gpu", "g5"),
+        "k8s/web.yaml": pod("web"),
+    }
     audit(files, "--write", "placement")
     assert results(tmp_path)["k8s/web should stay off gpu"] == "xfailed"
     edit(tmp_path / "pools" / "gpu.yaml", "taints: []", "taints: [{key: gpu, effect: NoSchedule}]")

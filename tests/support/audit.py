@@ -14,7 +14,9 @@ def cluster(**pools):
 
 def controller(kind, name, **spec):
     template = {"metadata": {"labels": {"app": name}}, "spec": pod(**spec)["spec"]}
-    return thing(kind, name, "apps/v1", spec={"selector": {"matchLabels": {"app": name}}, "template": template})
+    return thing(
+        kind, name, "apps/v1", spec={"selector": {"matchLabels": {"app": name}}, "template": template}
+    )
 
 
 def ray_job(**head):

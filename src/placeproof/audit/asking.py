@@ -39,11 +39,18 @@ def ask(engine: Engine, name: str, given: Inputs) -> tuple[View, list[NotJudged]
     pods = _with_needed_objects([pod for pod in given.pods if _is_for_kube_scheduler(pod, not_judged)])
     cluster = given.cluster
     if not cluster.can_be_asked:
-        pods = _in_batches("admitting pods", lambda batch: engine.prepare(given.cluster, batch), pods, not_judged)
+        pods = _in_batches(
+            "admitting pods", lambda batch: engine.prepare(given.cluster, batch), pods, not_judged
+        )
         cluster = engine.prepare(cluster, pods, _SETS)
     cluster = cluster.at_rest
     verdicts: dict[str, Verdict] = {}
-    pods = _in_batches("asking about pods", lambda batch: verdicts.update(_verdicts(engine, cluster, batch)), pods, not_judged)
+    pods = _in_batches(
+        "asking about pods",
+        lambda batch: verdicts.update(_verdicts(engine, cluster, batch)),
+        pods,
+        not_judged,
+    )
     for pod in pods:
         excuse = _excuse(verdicts[pod.id])
         if excuse:
@@ -66,9 +73,8 @@ def _with_needed_objects(pods: Sequence[Pod]) -> list[Pod]:
     lighter: dict[int, tuple[Json, ...]] = {}
     result = []
     for pod in pods:
-        has_volumes = podspec.claim_names(pod.manifest) or pod.template.claims
-        has_volumes = has_volumes or any("ephemeral" in volume for volume in podspec.volumes(pod.manifest))
-        if not has_volumes:
+        is_ephemeral = any("ephemeral" in volume for volume in podspec.volumes(pod.manifest))
+        if not (podspec.claim_names(pod.manifest) or pod.template.claims or is_ephemeral):
             objects = tuple(item for item in pod.objects if not item["kind"].startswith("PersistentVolume"))
             pod = replace(pod, objects=lighter.setdefault(id(pod.objects), objects))
         result.append(pod)

@@ -14,7 +14,6 @@ from placeproof.audit.survey import Survey
 from placeproof.data import Json, Map, copy, dig, fingerprint, place
 from placeproof.engine import Engine, inputs
 from placeproof.errors import InputError, Location, Problem
-from placeproof.model import providers
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
@@ -140,10 +139,6 @@ def _drop_culprits(parts: Assembly, problems: Iterable[Problem]) -> bool:
     return len(parts.nodes) + len(parts.objects) < count
 
 
-def has_gpus(cluster: Cluster) -> bool:
-    return any(providers.is_gpu(node) for node in cluster.at_rest.nodes)
-
-
 def rendered_for(cluster: Cluster, result: Result, renderer: Renderer) -> Result:
     """Render an entry again, if it can come out differently now that its cluster is known."""
     own = inputs.setting_for(cluster, renderer.setting.options)
@@ -156,7 +151,7 @@ def rendered_for(cluster: Cluster, result: Result, renderer: Renderer) -> Result
     if not may_differ:
         return result
     setting = replace(renderer.setting, kubernetes=own.kubernetes, cluster_objects=own.cluster_objects)
-    return renderer.one(result.entry, setting, gpus=has_gpus(cluster))
+    return renderer.one(result.entry, setting, cluster)
 
 
 def pods_of(site: Site, parts: Assembly) -> Workloads:

@@ -185,21 +185,22 @@ def _released_platforms(roots: Iterable[Result]) -> Iterator[Entry]:
 def _named(results: Sequence[Result], renderer: Renderer) -> list[Result]:
     """Name each entry by the shortest end of its path that no other has."""
     ordered = sorted(results, key=lambda result: result.entry.path)
-    parts = [_name_parts(result.entry) for result in ordered]
+    parts = [_name_parts(result.entry, renderer.request.folder) for result in ordered]
     endings = Counter(whole[start:] for whole in parts for start in range(len(whole)))
     taken: Counter[str] = Counter()
     entries = []
     for result, whole in zip(ordered, parts, strict=True):
         shortest_first = (whole[start:] for start in reversed(range(len(whole))))
         unique = (end for end in shortest_first if endings[end] == 1 and end[0] not in places.GENERIC)
-        name = "/".join(next(unique, whole[-1:]))
+        name = "/".join(next(unique, whole))
         taken[name] += 1
         entries.append(replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}"))
     return [renderer.renamed(result, entry) for result, entry in zip(ordered, entries, strict=True)]
 
 
-def _name_parts(entry: Entry) -> tuple[str, ...]:
+def _name_parts(entry: Entry, folder: Path) -> tuple[str, ...]:
     path = entry.path.with_suffix("") if files.is_file(entry.path) else entry.path
+    parts = path.relative_to(folder).parts
     if entry.source in ("flyte", "jupyterhub"):
-        return (*path.parts[1:], entry.source)
-    return path.parts[1:]
+        return (*parts, entry.source)
+    return parts or ("top",)

@@ -27,10 +27,10 @@ def pair(results: Sequence[Result], all_sites: Sequence[Site], folder: Path) -> 
 def _sites_for(result: Result, all_sites: Sequence[Site], folder: Path) -> tuple[list[Site], str, bool]:
     """Return an entry's sites, the reason, and whether the repository leaves no doubt of it."""
     entry = result.entry
-    scopes = [site.scope for site in all_sites if site.scope and entry.path.is_relative_to(site.scope)]
+    scopes = [scope for site in all_sites for scope in site.scopes if entry.path.is_relative_to(scope)]
     if scopes:
-        return [site for site in all_sites if site.scope == max(scopes)], "--cluster says so", True
-    candidates = [site for site in all_sites if not site.scope]
+        return [site for site in all_sites if max(scopes) in site.scopes], "--cluster says so", True
+    candidates = [site for site in all_sites if site.is_discovered]
     if not candidates:
         return [], "no cluster was found for it", False
     own = [site for site in candidates if any(pools.result is result for pools in site.added)]

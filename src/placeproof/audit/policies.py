@@ -80,7 +80,6 @@ def _file_names(judged: Sequence[Judged]) -> list[str]:
 def _document(judged: Judged, audit: Audit, request: Request, folder: Path, notes: list[str]) -> Json:
     named = partial(draft.relative, folder=folder)
     view = judged.inquiry.view
-    has_gpus = bool(reach.accelerator_nodes(judged.inquiry))
     entries = [
         result
         for result in judged.site.entries
@@ -88,7 +87,7 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
     ]
     workloads: Json = {}
     for result in entries:
-        own = workloads_of(result.entry, request, named, gpus=has_gpus, ranged=has_gpus)
+        own = workloads_of(result.entry, request, named, view.cluster, ranged=True)
         judged_names = {pod.workload for pod in result.workloads.pods}
         workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names}
         if result.entry.values and not result.entry.files:
@@ -160,7 +159,7 @@ def _references(parts: Sequence[Path | Json], folder: Path, copied: list[Json]) 
 
 
 def _holds_only(path: Path, item: Json, wanted: set[str]) -> bool:
-    """Say whether a file holds an object as it is deployed, and nothing else that would change the cluster."""
+    """Say whether a file holds an object as it is deployed, and nothing else that changes the cluster."""
     try:
         items = objects.flatten(documents.load(path), Location(str(path), 1))
     except InputError:

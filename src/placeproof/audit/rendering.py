@@ -10,6 +10,7 @@ from placeproof.audit.model import Request
 from placeproof.data import Json, copy
 from placeproof.engine.writing import flyte
 from placeproof.errors import InputError, Location
+from placeproof.model.cluster import Cluster
 from placeproof.model.notes import unproven
 from placeproof.model.pod import Gap, Workloads
 from placeproof.model.template import Rendered
@@ -42,7 +43,12 @@ class Result:
 
 
 def workloads_of(
-    entry: Entry, request: Request, named: Callable[[Path], str], *, gpus: bool = True, ranged: bool = False
+    entry: Entry,
+    request: Request,
+    named: Callable[[Path], str],
+    cluster: Cluster | None,
+    *,
+    ranged: bool = False,
 ) -> Json:
     """Return an entry as a policy's workloads. `named` turns a path into what the policy writes."""
     name = entry.name or (entry.chart or entry.path).name
@@ -52,7 +58,7 @@ def workloads_of(
     if entry.source == "flyte":
         source = {"version": flyte.newest_version(entry.values), "values": values}
         written = {
-            f"{name}/{task}": keys for task, keys in flyte.workloads(source, gpus=gpus, ranged=ranged).items()
+            f"{name}/{task}": keys for task, keys in flyte.workloads(source, cluster, ranged=ranged).items()
         }
     elif entry.source == "jupyterhub":
         written = {name: {"jupyterhub": {"values": values}}}
@@ -69,20 +75,20 @@ def workloads_of(
 
 class Renderer:
     def __init__(self, request: Request, setting: Setting) -> None:
-        self._request = request
+        self.request = request
         self.setting = setting
 
     def render(self, entries: Sequence[Entry]) -> list[Result]:
         return side_by_side(self.one, entries, "rendering workloads")
 
-    def one(self, entry: Entry, setting: Setting | None = None, *, gpus: bool = True) -> Result:
+    def one(self, entry: Entry, setting: Setting | None = None, cluster: Cluster | None = None) -> Result:
         """Render an entry. Whatever cannot be read is among the result's gaps."""
         result = Result(entry, included=set(entry.files))
         at = Location(str(entry.files[-1] if entry.files else entry.path), 1)
         if entry.chart and not entry.files:
             at = Location(str(entry.chart / "Chart.yaml"), 1)
         try:
-            for name, keys in workloads_of(entry, self._request, str, gpus=gpus).items():
+            for name, keys in workloads_of(entry, self.request, str, cluster).items():
                 for variant in workloads.expand(name, validate(Workload, copy(keys, at=at)), {}, at):
                     made = render_entry_point(variant, setting or self.setting)
                     result.workloads.extend(made.workloads)

@@ -39,7 +39,8 @@ class Site:
     base: Cluster | None = None  # what `path` gives on its own; None if the site has only added pools
     added: list[Pools] = field(default_factory=list)
     name: str = ""
-    scope: Path | None = None  # for --cluster: the folder whose workloads run here
+    scopes: list[Path] = field(default_factory=list)  # the folders that --cluster puts here
+    is_discovered: bool = True  # if not, only --cluster puts anything here
     entries: list[Result] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # why each entry runs here, by its name
     unsure: set[str] = field(default_factory=set)  # the entries that may run elsewhere
@@ -77,13 +78,13 @@ def find(
     sites = _with_added(
         [Site(path, bases[path]) for path in discovered if path in bases], added, request.folder
     )
-    chosen = [
-        replace(site, scope=scope, entries=[], reasons={}, unsure=set())
-        for scope, path in request.clusters
-        for site in [site for site in sites if site.path == path and site.base] or [Site(path, bases[path])]
-    ]
-    if not is_overridden:
-        chosen += (site for site in sites if site.path not in named)
+    for scope, path in request.clusters:
+        if not any(site.path == path and site.base for site in sites):
+            sites.append(Site(path, bases[path], is_discovered=False))
+        for site in sites:
+            if site.path == path and site.base:
+                site.scopes.append(scope)
+    chosen = [site for site in sites if site.scopes or not is_overridden]
     for site in chosen:
         site.name = site.name or shown_path(site.path, request.folder)
     return chosen, not_judged

@@ -12,7 +12,7 @@ from placeproof.engine import Engine
 from placeproof.engine.writing import draft, flyte, policy
 from placeproof.errors import Location, Problems, input_error, shown
 from placeproof.init import claims, example, guess
-from placeproof.model import providers, quantity
+from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.pod import Pod
 from placeproof.read import documents, files
@@ -96,14 +96,13 @@ def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:
     """Return the policy's keys `defaults` and `workloads`."""
     keys: Json = {}
     workloads: Json = {}
-    gpu_nodes = [node for node in cluster.at_rest.nodes if _offers_gpu(node)] if cluster else []
+    gpu_nodes = [node for node in cluster.at_rest.nodes if flyte.offers_gpu(node)] if cluster else []
     if given.values or given.flyte_version:
         source: Json = {"version": _flyte_version(given, notes)}
         if given.values:
             source["values"] = _references(given.values, given.folder)
         keys["defaults"] = {"flyte": source}
-        has_gpus = bool(gpu_nodes) or not cluster
-        workloads |= flyte.workloads({}, gpus=has_gpus, ranged=has_gpus)
+        workloads |= flyte.workloads({}, cluster, ranged=True)
     if given.manifests:
         workloads[claims.OWN] = {"manifest": _references(given.manifests, given.folder)}
         if given.judge_as:
@@ -112,10 +111,6 @@ def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:
         workloads = _samples(gpu_nodes)
         notes.append("the workloads are samples; put your own manifests in their place")
     return keys | {"workloads": workloads}
-
-
-def _offers_gpu(node: Node) -> bool:
-    return quantity.amount(node.allocatable.get("nvidia.com/gpu")) > 0
 
 
 def _samples(gpu_nodes: Sequence[Node]) -> Json:

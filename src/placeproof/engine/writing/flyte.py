@@ -6,30 +6,43 @@ from collections.abc import Sequence
 
 from placeproof.data import Json
 from placeproof.errors import Location
+from placeproof.model import providers, quantity
+from placeproof.model.cluster import Cluster, Node
 from placeproof.render.sources.flyte import values as charts
 from placeproof.render.sources.flyte import version as releases
 
 _SMALL = {"cpu": "250m", "memory": "256Mi"}
 
 
-def workloads(source: Json, *, gpus: bool, ranged: bool) -> Json:
-    """Return a task and a Ray job, each interruptible or not, and with `gpus` a task that needs a GPU.
+def workloads(source: Json, cluster: Cluster | None, *, ranged: bool) -> Json:
+    """Return a task and a Ray job, each interruptible or not, and a GPU task if the cluster has GPUs.
 
-    `source` holds the keys of `flyte` that they share.
+    `source` holds the keys of `flyte` that they share. A cluster that is not known is taken to have GPUs.
     With `ranged`, rules are about every GPU and accelerator that the tasks' authors may ask for.
     """
-    options = {"steady": _capacity(interruptible=False), "thrifty": _capacity(interruptible=True)}
+    matrix = {
+        "capacity": {"steady": _capacity(interruptible=False), "thrifty": _capacity(interruptible=True)}
+    }
     tasks = {"task": _SMALL, "tune": _SMALL | {"ray": {"workers": {"trials": {}}}}}
     written: Json = {
-        name: {"flyte": source | {"task": task}, "matrix": {"capacity": options}}
-        for name, task in tasks.items()
+        name: {"flyte": source | {"task": task}, "matrix": matrix} for name, task in tasks.items()
     }
+    gpu_nodes = list(filter(offers_gpu, cluster.at_rest.nodes)) if cluster else []
+    if cluster and not gpu_nodes:
+        return written
     if ranged:
         for workload in written.values():
             workload["authorsMaySet"] = ["gpu", "accelerator"]
-    if gpus:
-        written["train"] = {"flyte": source | {"task": _SMALL | {"gpu": 1}, "run": {"interruptible": False}}}
+    train = source | {"task": _SMALL | {"gpu": 1}}
+    if any(map(providers.is_spot, gpu_nodes)):
+        written["train"] = {"flyte": train, "matrix": matrix}
+    else:
+        written["train"] = {"flyte": train | {"run": {"interruptible": False}}}
     return written
+
+
+def offers_gpu(node: Node) -> bool:
+    return quantity.amount(node.allocatable.get("nvidia.com/gpu")) > 0
 
 
 def _capacity(*, interruptible: bool) -> Json:
