@@ -1,17 +1,21 @@
 """The recipes in docs/ci.md."""
 
+import os
 import re
 import shlex
 import subprocess
+import sys
 
 import pytest
 import typer
 import yaml
 
 from placeproof import cli, tools
-from support import ROOT
+from support import ROOT, write
 
 PAGE = (ROOT / "docs" / "ci.md").read_text()
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+HOOKS = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
 ACTIONLINT = tools.Package("actionlint", "1.7.12", ("actionlint",))
 
 
@@ -20,9 +24,9 @@ def recipe(name):
     return text
 
 
-def lint(workflow):
-    command = [tools.on_path_or_fetched(ACTIONLINT), "-no-color", "-"]
-    return subprocess.run(command, input=workflow, capture_output=True, text=True, timeout=120)
+def lint(workflow, file="-", cwd=None):
+    command = [tools.on_path_or_fetched(ACTIONLINT), "-no-color", file]
+    return subprocess.run(command, input=workflow, cwd=cwd, capture_output=True, text=True, timeout=120)
 
 
 def sharded(workflow):
@@ -36,12 +40,12 @@ def sharded(workflow):
 
 @pytest.mark.parametrize("change", [str, sharded])
 def test_actionlint_accepts_the_github_recipe(change):
-    result = lint(change(recipe(".github")))
+    result = lint(change(recipe("placement.yaml")))
     assert (result.returncode, result.stdout) == (0, "")
 
 
 def test_actionlint_would_notice_a_mistake():
-    assert "fetch-dept" in lint(recipe(".github").replace("fetch-depth", "fetch-dept")).stdout
+    assert "fetch-dept" in lint(recipe("placement.yaml").replace("fetch-depth", "fetch-dept")).stdout
 
 
 def test_the_gitlab_recipe_caches_the_folder_that_it_names():
@@ -53,8 +57,47 @@ def test_the_gitlab_recipe_caches_the_folder_that_it_names():
 def test_the_recipes_use_commands_and_flags_that_exist():
     commands = typer.main.get_command(cli.build()).commands
     lines = re.findall(r"(?:run: |- |\| `)placeproof ([^`>\n]+)", PAGE)
-    assert len(lines) == 6
+    lines += re.findall(r"command: (.*)", PAGE)
+    lines += [ACTION["inputs"]["command"]["default"], *(hook["entry"].partition(" ")[2] for hook in HOOKS)]
+    assert len(lines) == 10
     for name, *arguments in map(shlex.split, lines):
-        known = {flag for each in commands[name].params for flag in each.opts}
+        known = {flag for parameter in commands[name].params for flag in parameter.opts}
         passed_on = {"-n", "--junitxml"} if name == "test" else set()
-        assert {each.partition("=")[0] for each in arguments if each.startswith("-")} <= known | passed_on
+        assert {word.partition("=")[0] for word in arguments if word.startswith("-")} <= known | passed_on
+
+
+@pytest.mark.parametrize(("key", "code"), [("command", 0), ("comand", 1)])
+def test_actionlint_checks_the_action_and_the_workflow_that_uses_it(tmp_path, key, code):
+    (tmp_path / ".git").mkdir()
+    write(tmp_path / "action.yml", (ROOT / "action.yml").read_text())
+    workflow = recipe("audit.yaml").replace("OWNER/placeproof@COMMIT", "./").replace("command:", f"{key}:")
+    path = write(tmp_path / ".github" / "workflows" / "audit.yaml", workflow)
+    result = lint(None, path, tmp_path)
+    assert result.returncode == code, result.stdout
+
+
+def test_actionlint_accepts_the_action_s_steps():
+    """It does not look inside a composite action, so the steps are put in a job."""
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
+    assert (
+        lint(yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": job}})).stdout == ""
+    )
+
+
+def test_the_action_passes_its_command_on_as_text(tmp_path):
+    (tmp_path / "placeproof").symlink_to(sys.prefix)
+    environment = os.environ | {"RUNNER_TEMP": str(tmp_path), "COMMAND": "audit '$(echo a) b'"}
+    script = ACTION["runs"]["steps"][-1]["run"]
+    result = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True)
+    assert result.returncode == 2
+    assert "$(echo a) b is not a folder" in result.stderr
+
+
+def test_the_hooks_run_once_for_the_files_that_bear_on_placement():
+    [repository] = yaml.safe_load(recipe(".pre-commit-config"))["repos"]
+    assert {hook["id"] for hook in repository["hooks"]} <= {hook["id"] for hook in HOOKS}
+    for hook in HOOKS:
+        assert not hook["pass_filenames"]
+        names = ("infra/eks.tf", "k8s/web.yaml", "base/Kustomization", "README.md")
+        assert [bool(re.search(hook["files"], name)) for name in names] == [True, True, True, False]

@@ -153,14 +153,14 @@ def test_what_cannot_be_read_is_listed_with_its_step_and_stops_nothing(audit, tm
         "k8s/web.yaml": pod("web"),
         "k8s/broken.yaml": "apiVersion: v1\nkind: Pod\nmetadata: [\n",
         "k8s/open.yaml": pod("open", nodeSelector={"team": "${TEAM}"}),
-        "k8s/queued.yaml": pod("queued", schedulerName="volcano"),
+        "k8s/queued.yaml": pod("queued", schedulerName="my-scheduler"),
         "argo/db.yaml": thing(
             "Application", "db", "argoproj.io/v1alpha1", spec={"source": source, "destination": {}}
         ),
         "overlay/kustomization.yaml": {"resources": ["absent.yaml"]},
         "notes.yaml": "this: [is not Kubernetes",
     }
-    (tmp_path / "binary.yaml").write_bytes(b"\xff\x00\xfe\x81")
+    (tmp_path / "binary.yaml").write_bytes(b"\x81\x82\x83\x84")
     os.mkfifo(tmp_path / "pipe.yaml")
     (tmp_path / "loop").symlink_to(tmp_path)
     report = audit(files)

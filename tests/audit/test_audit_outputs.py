@@ -23,7 +23,7 @@ def test_sarif_is_valid_and_names_files_from_the_top_of_the_repository(tmp_path,
         "my infra/k8s/all.yaml": (
             pod("web"),
             pod("lost", nodeSelector={"a": "b"}),
-            pod("x", schedulerName="volcano"),
+            pod("x", schedulerName="my-scheduler"),
         ),
     }
     audit(files, "my infra", "--sarif", "out.sarif")
@@ -52,7 +52,7 @@ def test_written_policies_pass_and_notice_both_a_fix_and_a_new_mistake(audit, tm
         pod("lost", nodeSelector={"a": "b"}),
         pod("refused", priorityClassName="absent"),
         pod("urgent", priorityClassName="high", nodeSelector={"tier": "cpu"}),
-        pod("queued", schedulerName="volcano"),
+        pod("queued", schedulerName="my-scheduler"),
         controller("DaemonSet", "logs"),
         thing("Mystery", "m", "example.com/v1", spec={"tolerations": [SPOT_TAINT]}),
     )

@@ -48,7 +48,7 @@ def test_rules_grid_and_checks_with_hostile_names(show, tmp_path):
         "web": {"manifest": pod(), "matrix": {"axis": {HOSTILE: {}}}},
         "batch": {"manifest": pod(tolerations=[SPOT_TAINT])},
         "refused": {"manifest": pod(nodeSelector={"a": HOSTILE})},
-        "queued": {"manifest": pod(schedulerName="volcano")},
+        "queued": {"manifest": pod(schedulerName="my-scheduler")},
     }
     rules = [
         {"name": "fine", "pods": {"workload": "web"}, "never": "spot"},
@@ -142,3 +142,25 @@ def test_a_write_that_fails_keeps_the_old_page(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         target.write(str(old), "new page")
     assert (old.read_text(), list(tmp_path.iterdir())) == ("old", [old])
+
+
+def test_an_audit_of_500_pods(show, tmp_path):
+    pools = {"general": {"cpu": 16}, "gpu": {"cpu": 16, "resources": {"nvidia.com/gpu": 1}}}
+    write(tmp_path / "cluster.yaml", {"provider": "eks", "pools": pools})
+    trainers = (pod(f"train{number}", gpu=1) for number in range(250))
+    write(tmp_path / "k8s" / "pods.yaml", (*trainers, *(pod(f"web{number}") for number in range(250))))
+    write(tmp_path / "<img src=x>.yaml", "apiVersion: v1\nkind: [")
+    assert call("audit", "--html", "page.html", cwd=tmp_path).returncode == 0
+    page = show()
+    assert page.texts("h1") == ["Placement audit: 1 finding"]
+    assert page.texts("h2") == ["Findings", "Not judged", "Clusters", "Pods by pools"]
+    assert page.texts("output") == ["500 of 500 pods"]
+    assert any("Give the pool the taint" in line for line in page.texts("li"))
+    assert page.evaluate("document.images.length") == 0
+    page.click("#marked")
+    assert page.texts("output") == ["250 of 500 pods"]
+    page.type("#filter", "web249")
+    assert page.texts(PODS) == ["k8s/web249"]
+    assert page.texts("summary b") == ["✗ cpu-on-accelerator"]
+    page.click("tr:not([hidden]) td:nth-child(3) button")
+    assert page.texts("dialog p")[0] == "the pool gpu has no taint"

@@ -34,7 +34,7 @@ def workloads(source: Json, cluster: Cluster | None, *, ranged: bool) -> Json:
         for workload in written.values():
             workload["authorsMaySet"] = ["gpu", "accelerator"]
     train = source | {"task": _SMALL | {"gpu": 1}}
-    if any(map(providers.is_spot, gpu_nodes)):
+    if not cluster or any(map(providers.is_spot, gpu_nodes)):
         written["train"] = {"flyte": train, "matrix": matrix}
     else:
         written["train"] = {"flyte": train | {"run": {"interruptible": False}}}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from placeproof.data import Json
 from placeproof.engine import Engine
@@ -11,12 +11,13 @@ from placeproof.engine.writing.selectors import Selectors, written_id
 from placeproof.errors import InputError, listed
 from placeproof.judge import proof, rules
 from placeproof.judge.nodes import Nodes
+from placeproof.judge.pods import matches
 from placeproof.judge.view import View
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.read.formats.base import validate
-from placeproof.read.formats.rule import Rule
+from placeproof.read.formats.rule import Pods, Rule
 
 _GUARDS = (["taint", "affinity"], ["taint"], ["affinity"])
 
@@ -49,11 +50,12 @@ class Writer:
 
     def rules_for(self, claim: Claim) -> list[Json]:
         """Return a rule for the pods that are proven to meet a claim, and an xfail for those that do not."""
-        if not claim.pods:
-            return []
         assertion = claim.assertion
         if claim.selector and any(pod.range for pod in claim.pods):
             assertion = assertion | {"pods": claim.selector}
+            claim = replace(claim, pods=[pod for pod in claim.pods if self._has_a_place(pod, claim.selector)])
+        if not claim.pods:
+            return []
         failures = self._check(assertion, claim.pods).failures
         broken = {pod_id for failure in failures for pod_id in failure.pods}
         failing_ids = {written_id(pod) for pod in self._selectors.forms_of(claim.pods) if pod.id in broken}
@@ -67,6 +69,12 @@ class Writer:
         if failing:
             written.append(self._rule(claim, failing, wish=True) | xfail)
         return written
+
+    def _has_a_place(self, pod: Pod, selector: Json | None) -> bool:
+        """Say whether any of the picked forms of a pod can land. If none can, there is nothing to claim."""
+        parsed = validate(Pods, selector)
+        forms = [form for form in self._selectors.forms_of([pod]) if matches(parsed, form, form.manifest)]
+        return any(verdict.nodes for verdict in self._engine.verdicts(self._view.cluster, forms))
 
     def _rule(self, claim: Claim, pods: Sequence[Pod], *, wish: bool) -> Json:
         selector = self._selectors.exactly(pods, claim.selector)
