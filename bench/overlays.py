@@ -6,7 +6,7 @@ import shlex
 
 import yaml
 
-from bench.measure import median, once
+from bench.measure import Row, median, once
 from placeproof import tools
 from placeproof.render.layers.programs import KUSTOMIZE
 
@@ -67,8 +67,6 @@ def repository(folder, count):
 
 
 def overlays(work):
-    from bench.rows import Row  # that module lists this row, so it cannot be imported above
-
     count = max(2, round(100 * work.scale))
     folder = work.folder()
     program = tools.on_path_or_fetched(KUSTOMIZE)

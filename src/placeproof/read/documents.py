@@ -29,6 +29,12 @@ _SLIPS = (
     (r"[ -]*\t", "a tab indents this line", "YAML is indented with spaces: replace the tab."),
     (r".*\{[{%]", f"this is {_TEMPLATE}", _RENDER),
     *_EARLIER_SLIPS,
+    (
+        r"[^#]*\$\{",
+        "a placeholder (${…}) is not filled here",
+        "Give its value under `variables`, or quote it.",
+    ),
+    (r"[^#]*%\{", "this is a directive (%{…}) of a Terraform template", "Render the file first."),
 )
 
 

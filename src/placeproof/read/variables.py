@@ -17,8 +17,11 @@ T = TypeVar("T")
 _NAME = r"[A-Za-z_][\w.-]*?"
 # ${name} and ${name:=default}. With a second dollar sign in front, it is text.
 _FILLABLE = re.compile(rf"(?<!\$)\$\{{(?P<name>{_NAME})(?:(?::?=|:-)[^{{}}]*)?\}}")
+# The calls with which a Terraform template puts a variable into YAML.
+_CALL_START = r"(?:indent\(\s*(?P<indent>\d{1,3})\s*,\s*)?(?:(?P<encode>yamlencode|jsonencode)\(\s*)?"
+_CALL = re.compile(rf"(?<!\$)\$\{{\s*{_CALL_START}(?P<name>{_NAME})[\s)]+\}}")
 # Any placeholder, such as ${name,,} or Terraform's ${lookup(a, b)}.
-PLACEHOLDER = re.compile(r"\$\{\s*(?P<name>[A-Za-z_][\w./-]*)[^{}\n]*\}")
+PLACEHOLDER = re.compile(rf"\$\{{\s*{_CALL_START}(?P<name>[A-Za-z_][\w./-]*)[^{{}}\n]*\}}")
 
 
 def read(parent: Mapping[str, Any], key: str = "variables") -> Map:
@@ -78,7 +81,13 @@ def fill_text(text: str, variables: Mapping[str, Any]) -> str:
     def replacement(match: re.Match[str]) -> str:
         return as_text(variables, match["name"]) if match["name"] in variables else match[0]
 
-    return _FILLABLE.sub(replacement, text) if variables else text
+    def result_of_call(match: re.Match[str]) -> str:
+        if match["name"] not in variables:
+            return match[0]
+        value = json.dumps(variables[match["name"]]) if match["encode"] else as_text(variables, match["name"])
+        return value.replace("\n", "\n" + " " * int(match["indent"] or 0))
+
+    return _FILLABLE.sub(replacement, _CALL.sub(result_of_call, text)) if variables else text
 
 
 def fill(value: T, variables: Mapping[str, Any]) -> T:

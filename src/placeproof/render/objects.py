@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from placeproof.data import Json
 from placeproof.errors import InputError, Problems
-from placeproof.model import queues
+from placeproof.model import parameters, queues
 from placeproof.model.classify import Role, classify
 from placeproof.model.template import Rendered
 from placeproof.model.unread import not_judged, passed_over
@@ -29,6 +29,9 @@ def render_objects(items: Iterable[Json], context: Context) -> Rendered:
     with problems.gather():
         custom.check_paths_are_used(items, context)
     problems.check()
+    for config_map in parameters.config_maps_read_by([*rendered.mutators, *rendered.objects], items):
+        context.mark_used(config_map)
+        rendered.mutators.append(config_map)
     pass_over([item for item in others if not context.is_used(item)], rendered)
     rendered.notes += context.notes
     return rendered

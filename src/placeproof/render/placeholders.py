@@ -92,7 +92,7 @@ def missing_values(subject: str, left: list[Left], at: Location) -> Note:
         cause = f"{subject} has an encrypted value in {field}, and placeproof never decrypts"
         return unproven("unknown-value", cause, at, "Keep the values that bear on placement in plain text.")
     written = listed(f"${{{name}}}" for name in names)
-    cause = f"{subject} needs {written}, which nothing fills; the first is in {field}"
+    cause = f"{subject} needs {written}, which nothing fills" + (f", in {field}" if field else "")
     return unproven("unknown-value", cause, at, variables_line(names))
 
 

@@ -11,7 +11,7 @@ from placeproof.data import Json, leaves, mapping
 _HIDDEN = "(hidden)"
 _SHORTEST = 4  # a shorter value would match by chance
 # A pod can carry any text in these, and none of it bears on placement.
-_FREE_TEXT = {"args", "command", "image", "annotations", "workingDir", "mountPath", "volumeAttributes"}
+_FREE_TEXT = {"args", "command", "annotations", "workingDir", "mountPath", "volumeAttributes"}
 
 
 class Secrets:

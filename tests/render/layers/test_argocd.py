@@ -180,3 +180,38 @@ def test_go_templates_and_a_template_patch(generated):
 )
 def test_other_generators_are_unproven_by_name(generated, generator, said):
     assert said in generated(generator, "web").said("unproven")
+
+
+def test_a_set_may_generate_the_application_that_deploys_it(repository):
+    template = {"metadata": {"name": "{{path}}"}, "spec": application(path="{{path}}")["spec"]}
+    spec = {"generators": [{"git": {"directories": [{"path": "*"}]}}], "template": template}
+    repository.add({"argocd/set.yaml": thing("ApplicationSet", "all", "argoproj.io/v1alpha1", spec=spec)})
+    repository.add({"web/pod.yaml": pod("web")})
+    assert list(repository.render("argocd").pods) == ["web"]
+
+
+def test_a_chart_in_another_git_repository_may_be_given(repository):
+    repository.add_chart("vendor/web")
+    assert list(repository.render([application(path="deploy/web")], charts={"web": "vendor/web"}).pods) == [
+        "web"
+    ]
+
+
+@pytest.mark.parametrize("key", ["values: |", "valuesObject:"])
+def test_values_that_terraform_fills_in(repository, key):
+    repository.add_chart("web")
+    text = f"""
+        apiVersion: argoproj.io/v1alpha1
+        kind: Application
+        metadata: {{name: web}}
+        spec:
+          source:
+            path: web
+            helm:
+              {key}
+                ${{indent(8, own_values)}}
+    """
+    repository.add({"web.yaml": text})
+    assert "variables: {own_values: …}" in repository.render("web.yaml").said("unproven")
+    given = {"own_values": "replicas: 2\ntolerations:\n- {key: spot, operator: Exists}"}
+    assert repository.render({"manifest": "web.yaml", "variables": given}).tolerations == [SPOT]

@@ -105,6 +105,12 @@ def test_a_cycle_is_an_error(repository):
         repository.render("a")
 
 
+def test_many_objects_that_all_deploy_one_another_are_refused_at_once(repository):
+    repository.add({"apps/all.yaml": tuple(flux(f"k{index}", "apps") for index in range(12))})
+    with pytest.raises(InputError, match="form a cycle"):
+        repository.render("apps")
+
+
 def test_nesting_has_a_limit(repository, monkeypatch):
     monkeypatch.setattr(limits, "LAYER_DEPTH", 3)
     repository.add({f"d{level}/next.yaml": flux(f"k{level}", f"d{level + 1}") for level in range(5)})

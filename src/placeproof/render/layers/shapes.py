@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from placeproof.data import Json, place
-from placeproof.errors import Location, Problem
+from placeproof.errors import InputError, Location, Problem
+from placeproof.render.layers.layer import Layer
 
 # A shape is str for any scalar, a map of shapes for a map, or a list that holds the shape of its items.
 _PATCH = {"patch": str, "path": str, "target": {}}
@@ -57,20 +58,24 @@ _SPECS: dict[str, Json] = {
 }
 
 
-def problems_in(item: Json, module: str) -> Iterator[Problem]:
-    """Yield a problem for each field that the cluster would refuse for its type."""
-    yield from _check(item, {"spec": _SPECS.get(module, {})}, "", place(item))
+def check(layer: Layer, module: str) -> None:
+    """Raise an InputError with each field that the cluster would refuse for its type."""
+    problems = list(_check(layer, layer.item, {"spec": _SPECS.get(module, {})}, "", place(layer.item)))
+    if problems:
+        raise InputError(*problems)
 
 
-def _check(value: Any, shape: Any, name: str, at: Location) -> Iterator[Problem]:
+def _check(layer: Layer, value: Any, shape: Any, name: str, at: Location) -> Iterator[Problem]:
     if value is None:
         return
+    if isinstance(value, str) and shape is not str:
+        layer.require_filled(value, at)
     if isinstance(shape, dict) and isinstance(value, dict):
         for key in shape.keys() & value.keys():
-            yield from _check(value[key], shape[key], key, place(value, key))
+            yield from _check(layer, value[key], shape[key], key, place(value, key))
     elif isinstance(shape, list) and isinstance(value, list):
         for index, inner in enumerate(value):
-            yield from _check(inner, shape[0], name, place(value, index))
+            yield from _check(layer, inner, shape[0], name, place(value, index))
     elif isinstance(shape, dict):
         yield Problem(at, f"{name}: expected a map", "Write it as key: value lines.")
     elif isinstance(shape, list):

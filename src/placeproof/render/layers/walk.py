@@ -119,32 +119,37 @@ class Walk:
             return [*(other.item for other in near), *named(self._context.all_of(group, kind), name)]
 
         layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
-        layer.problems += shapes.problems_in(entry.item, entry.module)
-        if not layer.problems:
-            with layer.recording():
-                import_module(f"{layers.__name__}.{entry.module}").follow(layer)
+        with layer.recording():
+            shapes.check(layer, entry.module)
+            import_module(f"{layers.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
         return layer
 
     def _adopt(self, entry: Entry, layer: Layer) -> None:
         entry.layer = layer
         entry.children = []
+        problems: list[Problem] = []
         for item in layer.objects:
             child = Entry(item, entry)
-            if child.module and child.identity == entry.identity:
+            owner = _owner_with(child.identity, entry) if child.module else None
+            if owner is entry:
                 self._manages_itself(entry, child)
-            elif problem := _endless(child):
-                layer.problems.append(problem)
-            else:
+            elif owner is None:
                 entry.children.append(child)
+                problems += _endless(child)
+        if problems:
+            layer.problems += problems
+            entry.children = [child for child in entry.children if not child.module]
 
     def _manages_itself(self, entry: Entry, deployed: Entry) -> None:
         """A bootstrapped folder deploys itself. What it deploys then replaces what was applied by hand."""
         assert entry.layer
         replaced = set(map(identity, entry.layer.objects))
         siblings = entry.parent.children if entry.parent else self._roots
+        if entry not in siblings:
+            return  # a sibling that deploys itself has just replaced this one
         siblings[:] = [other for other in siblings if other is entry or identity(other.item) not in replaced]
-        if deployed.item.get("spec") != entry.item.get("spec") and entry in siblings:
+        if deployed.item.get("spec") != entry.item.get("spec"):
             siblings[siblings.index(entry)] = Entry(deployed.item, entry.parent)
 
     def _drop_included_roots(self) -> None:
@@ -153,11 +158,11 @@ class Walk:
         includers: dict[str, set[Entry]] = defaultdict(set)
         for entry in self._entries():
             for path in entry.layer.intake.included if entry.layer else ():
-                includers[_real(path)].add(entry.lineage[0])
+                includers[os.path.realpath(path)].add(entry.lineage[0])
         dropped: set[Entry] = set()
         for root in self._roots:
             is_matched = root.file in intake.matched and root.file not in intake.named
-            if is_matched and includers[_real(root.file)] - dropped - {root}:
+            if is_matched and includers[os.path.realpath(root.file)] - dropped - {root}:
                 dropped.add(root)
         self._roots = [root for root in self._roots if root not in dropped]
 
@@ -193,11 +198,12 @@ class Walk:
 
     def _drop_settled_notes(self, followed: list[Layer]) -> None:
         intake = self._context.intake
-        read = {_real(path) for layer in followed for path in layer.intake.included}
+        read = {os.path.realpath(path) for layer in followed for path in layer.intake.included}
         intake.unread[:] = [
             record
             for record in intake.unread
-            if record.note.code not in _SETTLED_BY_A_LAYER or _real(Path(record.note.at.file)) not in read
+            if record.note.code not in _SETTLED_BY_A_LAYER
+            or os.path.realpath(Path(record.note.at.file)) not in read
         ]
 
     def _label(self, entry: Entry) -> str:
@@ -214,21 +220,20 @@ class Walk:
         return "/".join(filter(None, names)) or self._context.deployed_by.get(id(entry.item), "")
 
 
-def _endless(entry: Entry) -> Problem | None:
-    """Return the problem, if a layer deploys one that led to it, or is nested too deeply."""
-    if not entry.module:
-        return None
-    ancestors = entry.lineage[:-1]
-    identities = [ancestor.identity for ancestor in ancestors]
-    if entry.identity in identities:
-        circle = entry.lineage[identities.index(entry.identity) :]
+def _owner_with(wanted: tuple[str, ...], entry: Entry) -> Entry | None:
+    """Return an entry, or the ApplicationSet that generated it, if that has an identity. It is no cycle."""
+    is_generated = entry.parent and entry.parent.module == "argocd.application_set"
+    owners = entry.lineage[-2:] if is_generated else [entry]
+    return next((owner for owner in owners if owner.identity == wanted), None)
+
+
+def _endless(entry: Entry) -> Iterator[Problem]:
+    """Yield a problem if a layer deploys one that led to it, or is nested too deeply."""
+    ancestors = [ancestor.identity for ancestor in entry.lineage[:-1]] if entry.module else []
+    if entry.module and entry.identity in ancestors:
+        circle = entry.lineage[ancestors.index(entry.identity) :]
         names = ", which deploys ".join(title(member.item) for member in circle)
-        return Problem(place(entry.item), f"these objects form a cycle: {names}", "Remove one of the links.")
-    if len(ancestors) >= limits.LAYER_DEPTH:
+        yield Problem(place(entry.item), f"these objects form a cycle: {names}", "Remove one of the links.")
+    elif len(ancestors) >= limits.LAYER_DEPTH:
         cause = f"{title(entry.item)} is nested past the limit of {limits.LAYER_DEPTH} layers"
-        return Problem(place(entry.item), cause, "Deploy it from an object higher up.")
-    return None
-
-
-def _real(path: Path) -> str:
-    return os.path.realpath(path)
+        yield Problem(place(entry.item), cause, "Deploy it from an object higher up.")

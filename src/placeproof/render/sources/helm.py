@@ -57,7 +57,7 @@ def _chart(source: Json, layer: Layer) -> helm.Chart:
     path = files.beside(wanted.name, at)
     if not wanted.repository and Tree().exists(path):
         return _at_version(helm.load(layer, Tree(), path, at), wanted, place(source, "version"))
-    if wanted.repository or wanted.version or store.given_charts(layer, wanted.name):
+    if wanted.repository or wanted.version or helm.given_charts(layer, wanted.name):
         return helm.find(layer, wanted)
     fix = (
         "Paths are relative to the file that names them."

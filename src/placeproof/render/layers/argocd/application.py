@@ -41,7 +41,14 @@ def _rendered(layer: Layer, source: Json) -> list[Json]:
         raise _plugin(layer, source)
     if text_at(source, "repoURL").startswith("oci://") and text_at(source, "path") in ("", "."):
         return charts.render(layer, source, helm.find(layer, sources.published(source)), None)
-    folder = sources.locate(layer, source)
+    try:
+        folder = sources.locate(layer, source)
+    except NotInRepository:
+        # A chart in another git repository may be among the policy's charts, under its folder's name.
+        name = Path(text_at(source, "path") or text_at(source, "repoURL")).name.removesuffix(".git")
+        if not helm.given_charts(layer, name):
+            raise
+        return charts.render(layer, source, helm.find(layer, helm.Published(name, "", "", at)), None)
     if not layer.repository.is_folder(folder):
         raise input_error(at, f"{shown(folder)} is a file, and Argo CD deploys a folder", "Name its folder.")
     source = _overridden(layer, source, folder)

@@ -5,6 +5,6 @@ from __future__ import annotations
 from placeproof.render.layers.helm.chart import Chart, load
 from placeproof.render.layers.helm.release import Release, Values
 from placeproof.render.layers.helm.rendering import is_hook, render
-from placeproof.render.layers.helm.store import Published, find
+from placeproof.render.layers.helm.store import Published, find, given_charts
 
-__all__ = ["Chart", "Published", "Release", "Values", "find", "is_hook", "load", "render"]
+__all__ = ["Chart", "Published", "Release", "Values", "find", "given_charts", "is_hook", "load", "render"]

@@ -100,9 +100,11 @@ def _from_folder(tree: Tree, folder: Path, at: Location) -> Chart:
     on_disk: dict[str, Path] = {}
     if not tree.is_file(folder / "Chart.yaml"):
         return Chart(folder, contents)
+    unused = _unused_folders(tree, folder)
     for path in tree.files_below(folder):
         name = path.relative_to(folder).as_posix()
-        if name.startswith(".") and "/" in name:  # such as .venv, when the chart is a whole repository
+        top, slash, _ = name.partition("/")
+        if slash and (top.startswith(".") or top in unused):
             continue
         tree.check(path, at)
         on_disk[name] = tree.on_disk(path)
@@ -111,6 +113,13 @@ def _from_folder(tree: Tree, folder: Path, at: Location) -> Chart:
             content = files.decode(content, str(on_disk[name])).encode()
         contents |= _opened(name, content, on_disk[name], depth=0)
     return Chart(on_disk["Chart.yaml"].parent, contents, on_disk)
+
+
+def _unused_folders(tree: Tree, folder: Path) -> set[str]:
+    """Return the folders that `.helmignore` plainly names. They can be large in a repository."""
+    listing = folder / ".helmignore"
+    lines = files.read_text(tree.on_disk(listing)).split("\n") if tree.is_file(listing) else []
+    return {line.strip().strip("/") for line in lines}
 
 
 def _opened(name: str, content: bytes, archive: Path, depth: int) -> dict[str, bytes]:

@@ -28,7 +28,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     release = _for_cluster(
         layer, replace(release, chart=dependencies.completed(layer, release.chart, missing))
     )
-    left = list(placeholders.left_in([_merged_values(release), _parameters(release)]))
+    left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
     try:
         printed = _template(release)
     except InputError:
@@ -83,6 +83,15 @@ def _merged_values(release: Release) -> Json:
             if isinstance(document, dict):
                 merged = overlay(merged, document)
     return merged
+
+
+def _unparsed(release: Release) -> list[str]:
+    """Return the values that are no map. A placeholder may stand for a whole part of them."""
+    return [
+        values.text
+        for values in release.values
+        if not any(isinstance(document, dict) for document in values.documents)
+    ]
 
 
 def _parameters(release: Release) -> list[Json]:

@@ -20,6 +20,7 @@ from placeproof.render.layers.kustomize import origins, patches
 from placeproof.render.layers.kustomize.stage import Stage
 from placeproof.render.layers.layer import Layer
 from placeproof.render.layers.tree import Tree
+from placeproof.render.secrets import entries_of
 
 
 def follow(layer: Layer) -> None:
@@ -36,7 +37,8 @@ def follow(layer: Layer) -> None:
         )
         raise input_error(at, cause, "Rename the file, and name its folder.")
     stage = Stage(layer, tree)
-    layer.objects += build(stage, stage.add_folder(Path(at.file).parent, at))
+    with layer.intake.reading(Path(at.file)):
+        layer.objects += build(stage, stage.add_folder(Path(at.file).parent, at))
 
 
 def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
@@ -61,6 +63,9 @@ def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
         stage.layer.notes += patches.unmatched(stage.patches)
     items = objects.flatten(built, at)
     namespaces.clear_cluster_wide(items)
+    # These two can copy a Secret's value into a pod.
+    if any("replacements" in own or "vars" in own for own in stage.kustomizations.values()):
+        stage.layer.context.secrets.add([entries_of(item) for item in items if item["kind"] == "Secret"])
     return items
 
 
