@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from bench.measure import Wrong
-from bench.rows import ROWS, Row
+from bench.measure import Row, Wrong
+from bench.rows import ROWS
 from bench.work import Work
 
 

@@ -1,149 +1,122 @@
-"""A program: floor WORK.json asks a bare control plane where pods fit, and prints each one's node count.
+"""The floor: the real kube-scheduler alone, with no API server, no admission and no placeproof.
 
-It is what anyone could write in an hour. The three programs keep their defaults, except where one would
-measure the disk (fsync) or a rate limit, or give a wrong answer. It reads no YAML, validates nothing, makes
-no dry run and asks for no check's own verdict.
+Usage: floor.py FILE. The file holds the scheduler's path, the nodes and the pods.
+It prints the size of each pod's eligible set, none of which may be empty.
 """
 
-import http.client
-import http.server
 import json
-import queue
-import secrets
+import selectors
 import socket
-import ssl
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from pathlib import Path
 
-PODS = "/api/v1/namespaces/default/pods"
-BATCH = 500  # probes that are left behind slow the others
-TOKEN = secrets.token_hex(16)
-answers = queue.Queue()
+_OK = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
 
 
-class Extender(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Floor:
+    def __init__(self, nodes, pods):
+        self.sizes = {}
+        self._nodes = nodes
+        self._pods = {pod["metadata"]["name"]: pod for pod in pods}
+        self._pod_watch = None
 
-    def do_POST(self):
-        call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answers.put((call["Pod"]["metadata"]["name"], len(call["NodeNames"])))
-        body = b'{"NodeNames": []}'
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+    def answer(self, connection, line, body):
+        method, target, _ = line.split()
+        path, _, query = target.partition("?")
+        if "watch=true" in query:
+            connection.sendall(_OK + b"Transfer-Encoding: chunked\r\n\r\n")
+            if path.endswith("/pods"):
+                self._pod_watch = connection
+            return
+        reply = {}
+        if path == "/filter":
+            reply = self._filter(json.loads(body))
+        elif method == "GET":
+            lists = {"nodes": self._nodes, "pods": list(self._pods.values())}
+            reply = {"metadata": {"resourceVersion": "1"}, "items": lists.get(path.rpartition("/")[2], [])}
+        text = json.dumps(reply).encode()
+        connection.sendall(_OK + b"Content-Length: %d\r\n\r\n%s" % (len(text), text))
 
-    def log_message(self, *_):
-        pass
-
-
-def send(api, method, path, body=None):
-    headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
-    api.request(method, path, body and json.dumps(body), headers)
-    response = api.getresponse()
-    text = response.read()
-    if response.status >= 300:
-        raise OSError(f"{method} {path}: {text.decode()}")
-
-
-def start_api_server(start, folder, key):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    (folder / "key").write_text(key)
-    (folder / "tokens").write_text(f"{TOKEN},floor,floor,system:masters\n")
-    start(
-        "etcd",
-        "--unsafe-no-fsync",
-        "--listen-client-urls=unix://etcd:0",
-        "--advertise-client-urls=unix://etcd:0",
-        "--listen-peer-urls=unix://peer:0",
-    )
-    start(
-        "kube-apiserver",
-        "--etcd-servers=unix://etcd:0",
-        "--cert-dir=.",
-        "--bind-address=127.0.0.1",
-        f"--secure-port={port}",
-        "--advertise-address=127.0.0.1",
-        "--endpoint-reconciler-type=none",
-        "--token-auth-file=tokens",
-        "--service-account-issuer=floor",
-        "--service-account-key-file=key",
-        "--service-account-signing-key-file=key",
-        "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",
-    )
-    tls, deadline = ssl._create_unverified_context(), time.monotonic() + 120
-    while True:
-        api = http.client.HTTPSConnection("127.0.0.1", port, context=tls)
-        try:
-            send(api, "GET", "/readyz")
-            return api
-        except OSError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)
+    def _filter(self, call):
+        name = call["Pod"]["metadata"]["name"]
+        self.sizes[name] = len(call["NodeNames"])
+        event = json.dumps({"type": "DELETED", "object": self._pods[name]}).encode()
+        self._pod_watch.sendall(b"%x\r\n%s\r\n" % (len(event), event))
+        return {"NodeNames": []}
 
 
-def start_scheduler(start, folder, api_port):
-    extender = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Extender)
-    threading.Thread(target=extender.serve_forever, daemon=True).start()
-    parts = {
-        "cluster": {"server": f"https://127.0.0.1:{api_port}", "insecure-skip-tls-verify": True},
-        "user": {"token": TOKEN},
-        "context": {"cluster": "floor", "user": "floor"},
-    }
-    kubeconfig = {f"{key}s": [{"name": "floor", key: value}] for key, value in parts.items()}
-    (folder / "kubeconfig").write_text(json.dumps({"current-context": "floor", **kubeconfig}))
-    address = f"http://127.0.0.1:{extender.server_port}"
+def take_requests(received):
+    """Yield the first line and the body of each whole request, and remove it from the buffer."""
+    while b"\r\n\r\n" in received:
+        head = bytes(received[: received.index(b"\r\n\r\n")])
+        length = head.lower().partition(b"content-length:")[2].partition(b"\r\n")[0]
+        end = len(head) + 4 + int(length or 0)
+        if len(received) < end:
+            return
+        yield head.partition(b"\r\n")[0].decode(), bytes(received[len(head) + 4 : end])
+        del received[:end]
+
+
+def serve(listener, floor, count):
+    events = selectors.DefaultSelector()
+    events.register(listener, selectors.EVENT_READ)
+    while len(floor.sizes) < count:
+        ready = events.select(timeout=60)
+        if not ready:
+            sys.exit("the scheduler fell silent")
+        for key, _ in ready:
+            if key.fileobj is listener:
+                connection, _ = listener.accept()
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                events.register(connection, selectors.EVENT_READ, bytearray())
+                continue
+            data = key.fileobj.recv(2**20)
+            if not data:
+                events.unregister(key.fileobj).fileobj.close()
+            key.data.extend(data)
+            for line, body in take_requests(key.data):
+                floor.answer(key.fileobj, line, body)
+
+
+def start_scheduler(program, folder, address):
+    context = {"name": "floor", "context": {"cluster": "floor"}}
+    cluster = {"name": "floor", "cluster": {"server": address}}
+    kubeconfig = {"clusters": [cluster], "contexts": [context], "current-context": "floor"}
+    connection = {"kubeconfig": "kubeconfig", "contentType": "application/json", "qps": 10**5, "burst": 10**5}
     config = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
         "kind": "KubeSchedulerConfiguration",
+        "clientConnection": connection,
         "leaderElection": {"leaderElect": False},
-        "clientConnection": {"kubeconfig": "kubeconfig", "qps": 100_000, "burst": 100_000},
         "percentageOfNodesToScore": 100,
+        "profiles": [{"schedulerName": "floor", "plugins": {"postFilter": {"disabled": [{"name": "*"}]}}}],
         "extenders": [{"urlPrefix": address, "filterVerb": "filter", "nodeCacheCapable": True}],
     }
-    (folder / "scheduler").write_text(json.dumps(config))
-    start("kube-scheduler", "--config=scheduler", "--secure-port=0")
+    (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
+    (folder / "config").write_text(json.dumps(config))
+    command = [program, "--config=config", "--secure-port=0"]
+    return subprocess.Popen(command, cwd=folder, env={"GOGC": "200"}, stderr=subprocess.DEVNULL)
 
 
-def ask(api, pods):
-    sizes = {}
-    for first in range(0, len(pods), BATCH):
-        batch = pods[first : first + BATCH]
-        for pod in batch:
-            send(api, "POST", PODS, pod)
-        while len(sizes) < first + len(batch):
-            sizes.setdefault(*answers.get(timeout=120))
-        send(api, "DELETE", PODS)
-    return [sizes[pod["metadata"]["name"]] for pod in pods]
-
-
-def main(work):
-    children = []
-    with tempfile.TemporaryDirectory() as name:
-
-        def start(program, *flags):
-            command = [work["programs"][program], *flags]
-            children.append(subprocess.Popen(command, cwd=name, stderr=subprocess.DEVNULL))
-
+def main():
+    given = json.loads(Path(sys.argv[1]).read_text())
+    pods = given["pods"]
+    for pod in pods:
+        pod["metadata"]["uid"] = pod["metadata"]["name"]
+        pod["spec"]["schedulerName"] = "floor"
+    floor = Floor(given["nodes"], pods)
+    with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as folder:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        scheduler = start_scheduler(given["scheduler"], Path(folder), address)
         try:
-            api = start_api_server(start, Path(name), work["key"])
-            for node in work["nodes"]:
-                send(api, "POST", "/api/v1/nodes", node)
-            # Started after the nodes exist, it lists them all and needs no barrier.
-            start_scheduler(start, Path(name), api.port)
-            print(json.dumps(ask(api, work["pods"])))
+            serve(listener, floor, len(pods))
         finally:
-            for child in reversed(children):
-                child.kill()
-                child.wait()
+            scheduler.kill()
+            scheduler.wait()
+    print([floor.sizes[pod["metadata"]["name"]] for pod in pods])
 
 
 if __name__ == "__main__":
-    main(json.loads(Path(sys.argv[1]).read_text()))
+    main()

@@ -1,11 +1,10 @@
 """The files that the benchmark's commands are given."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
-
-import trustme
 
 from placeproof.data import plain
 from placeproof.engine.inputs import from_policy
@@ -17,6 +16,7 @@ from placeproof.read import documents
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "tests" / "data" / "example"
+RELEASED = "fc27454"
 POLICY = "union.policy.yaml"
 POOLS = 10  # of a generated cluster; the first half are spot
 _SPOT = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
@@ -42,37 +42,63 @@ def objects_of(policy):
 
 def for_floor(folder, policy):
     nodes, pods = objects_of(policy)
-    programs = {
-        name: str(path) for name, path in binaries.locate(versions.DEFAULT, Options.resolve()).items()
-    }
-    key = trustme.CA().private_key_pem.bytes().decode()
+    scheduler = binaries.locate(versions.DEFAULT, Options.resolve())["kube-scheduler"]
     path = folder / "floor.json"
-    path.write_text(json.dumps({"programs": programs, "key": key, "nodes": nodes, "pods": pods}))
+    path.write_text(json.dumps({"scheduler": str(scheduler), "nodes": nodes, "pods": pods}))
     return path
 
 
-def large_policy(folder, pods, nodes):
+def large_policy(folder, pods, nodes, *, unalike=False):
     """Every pod is distinct. Odd ones tolerate spot and fit everywhere; even ones fit on half the nodes."""
-    pools = {f"pool-{number}": {"count": nodes // POOLS} for number in range(POOLS)}
-    for pool in list(pools.values())[: POOLS // 2]:
-        pool |= {"spot": True, "taints": ["spot=true:NoSchedule"]}
+    count = nodes if unalike else POOLS
+    pools = {}
+    for number in range(count):
+        size = {"count": nodes // count, "cpu": 16, "memory": f"{65_536 + number}Mi"}
+        spot = {"spot": True, "taints": ["spot=true:NoSchedule"]} if number < count // 2 else {}
+        pools[f"pool-{number}"] = size | spot
     items = (
         _pod(f"job-{number}", f"{number + 1}m", {"tier": ("steady", "thrifty")[number % 2]})
         for number in range(pods)
     )
     (folder / "pods.yaml").write_text("---\n".join(map(documents.dump, items)))
-    policy = {
-        "apiVersion": "placeproof/v1",
-        "kind": "Policy",
-        "cluster": {"provider": "eks", "pools": pools},
-        "workloads": {"jobs": {"manifest": "pods.yaml"}},
-        "rules": [
-            {"pods": {"labels": "tier=steady"}, "never": "spot", "covers": "onDemand"},
-            {"pods": {"labels": "tier=thrifty"}, "covers": "all"},
-        ],
+    rules = [
+        {"pods": {"labels": "tier=steady"}, "never": "spot", "covers": "onDemand"},
+        {"pods": {"labels": "tier=thrifty"}, "covers": "all"},
+    ]
+    return _policy(folder, pools, {"jobs": {"manifest": "pods.yaml"}}, rules)
+
+
+def many_rules(folder, count):
+    """One rule for each workload."""
+    workloads = {f"job-{number}": {"manifest": _pod("job", "1", {})} for number in range(count)}
+    rules = [
+        {"name": f"{name} stays off spot", "pods": {"workload": name}, "never": "spot"} for name in workloads
+    ]
+    return _policy(folder, {"general": {}, "cheap": {"spot": True}}, workloads, rules)
+
+
+def wide_range(folder, scale):
+    """A Flyte task whose affinity keeps it off spot, whatever its author tolerates or selects."""
+    pools = {f"pool-{number}": {"cpu": 16, "memory": "64Gi"} for number in range(POOLS)}
+    for number, pool in enumerate(list(pools.values())[: POOLS // 2]):
+        pool |= {"spot": True, "taints": [f"spot-{number}=true:NoSchedule"]}
+    on_demand = {"key": "eks.amazonaws.com/capacityType", "operator": "In", "values": ["ON_DEMAND"]}
+    values = {
+        "config": {"k8s": {"plugins": {"k8s": {"non-interruptible-node-selector-requirement": on_demand}}}}
     }
-    path = folder / "large.policy.yaml"
-    path.write_text(documents.dump(policy))
+    (folder / "values.yaml").write_text(documents.dump(values))
+    choices = ["tolerations", "affinity", "gpu", "priorityClassName"]
+    task = {
+        "flyte": {"version": "2.0.43", "values": ["values.yaml"]},
+        "authorsMaySet": choices[: 4 if scale > 0.5 else 2],
+    }
+    return _policy(folder, pools, {"task": task}, [{"never": "spot"}])
+
+
+def _policy(folder, pools, workloads, rules):
+    header = {"apiVersion": "placeproof/v1", "kind": "Policy", "cluster": {"provider": "eks", "pools": pools}}
+    path = folder / "bench.policy.yaml"
+    path.write_text(documents.dump(plain(header | {"workloads": workloads, "rules": rules})))
     return path
 
 
@@ -105,6 +131,15 @@ def changed_repository(folder):
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Add the example"]):
         subprocess.run([*git, *arguments], cwd=folder, check=True, capture_output=True)
     _edit(folder / "cluster.yaml", '    taints: ["union.ai/capacity-type=interruptible:NoSchedule"]\n', "")
+
+
+def resize_tasks(folder, number):
+    """Edit the example, so that none of its pods is one that has been asked about."""
+    text = (EXAMPLE / POLICY).read_text()
+    resized = re.sub(r"cpu: \w+", f"cpu: {101 + number}m", text)
+    assert resized != text
+    (folder / "draft").write_text(resized)
+    (folder / "draft").replace(folder / POLICY)
 
 
 def with_scenario(folder):

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import psutil
 
@@ -31,10 +32,25 @@ class Measured:
             raise Wrong(f"expected {what}; it exited {self.status} after: {end}")
 
 
-def once(command, *, cwd=None):
+class Row(NamedTuple):
+    work: str
+    measured: Measured | None = None
+    result: str = ""
+    target: str = ""
+    met: bool | None = None
+
+
+def in_turns(runs, *measures):
+    """Return the median of each measure. They take turns, so that they share any drift in speed."""
+    rounds = [[measure() for measure in measures] for _ in range(runs)]
+    return tuple(map(median, zip(*rounds, strict=True)))
+
+
+def once(command, *, cwd=None, env=None):
     # CI's variables would change what is reported, and so the work.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("GITHUB_")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or pytest would compile the plugin in every run
+    environment |= env or {}
     ended, peaks, programs = threading.Event(), [0], set()
 
     def sample(root):

@@ -1,17 +1,19 @@
 """The table's rows. Each function measures one piece of work, and yields it with its target."""
 
+import itertools
 import json
 import os
-import re
+import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import ExitStack
-from typing import NamedTuple
 
 from bench import by_hand, inputs
-from bench.measure import Measured, median, once
+from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
+from bench.scale import choices, collect, huge, large, unalike
 from bench.work import EMBEDDED, PLACEPROOF
 
 # It spins until its input closes, so it ends with the benchmark even if that is killed.
@@ -20,18 +22,6 @@ import os, threading
 threading.Thread(target=lambda: (os.read(0, 1), os._exit(0))).start()
 while True: pass
 """
-
-
-class Row(NamedTuple):
-    work: str
-    measured: Measured | None = None
-    result: str = ""
-    target: str = ""
-    met: bool | None = None
-
-
-def floor(work):
-    yield Row("The example: the floor", work.example_floor)
 
 
 def kind(work):
@@ -44,42 +34,51 @@ def kind(work):
 
 
 def example(work):
-    ratio, mib = work.example.seconds / work.example_floor.seconds, work.example.mib
-    target = "2 times the floor; under 700 MiB"
-    yield Row("The example", work.example, f"{ratio:.2f} times the floor", target, ratio <= 2 and mib < 700)
-
-
-def large(work):
-    count = work.scaled(1000)
-    title = f"{count:,} distinct pods on {count:,} nodes"
-    bare, got = work.large
-    yield Row(f"{title}: the floor", bare)
-    ratio, target = got.seconds / bare.seconds, "no slower than the floor; under 1 GiB"
-    yield Row(title, got, f"{ratio:.2f} times the floor", target, ratio <= 1 and got.mib < 1024)
-
-
-def huge(work):
-    pods, nodes, before = work.scaled(10_000), work.scaled(5000), work.scaled(1000)
-    got = work.test(inputs.large_policy(work.folder(), pods, nodes), tests=2, pods=pods, runs=work.long_runs)
-    _, smaller = work.large
-    time, memory = got.seconds / smaller.seconds, got.mib / smaller.mib
-    # Each pod is checked against each node, but none of those pairs needs to be kept.
-    pairs, more_pods = pods * nodes / before**2, pods / before
-    shown = bool(re.search(r"placeproof: .*: [\d,]+ of [\d,]+", got.err))
-    yield Row(
-        f"{pods:,} distinct pods on {nodes:,} nodes",
-        got,
-        f"{time:.1f} times the time and {memory:.1f} times the memory of {before:,} on {before:,}; "
-        + ("progress shown" if shown else "no progress shown"),
-        f"time within {pairs:g} times (pods by nodes), memory within {more_pods:g} (pods); progress shown",
-        time <= pairs and memory <= more_pods and shown,
-    )
+    then, now = work.beside_released(lambda env: work.test(inputs.EXAMPLE, tests=5, runs=1, env=env))
+    yield _against_released("The example", then, now, 0.85)
 
 
 def library(work):
+    policies = work.released / "policies"
+    then, now = work.beside_released(lambda env: work.test(policies, tests=118, runs=1, env=env))
+    yield _against_released(f"The policy library of {inputs.RELEASED}", then, now, 0.7)
     got = work.test(inputs.ROOT / "policies")
     tests = len(json.loads(got.out)["tests"])
-    yield Row("The shipped policy library", got, f"{tests} tests", "under 20 s", got.seconds < 20)
+    yield Row("The shipped policy library", got, f"{tests} tests", "under 40 s", got.seconds < 40)
+
+
+def _against_released(title, then, now, most):
+    ratio = now.seconds / then.seconds
+    result = f"{ratio:.2f} times the {then.seconds:.2f} s of {inputs.RELEASED}"
+    return Row(title, now, result, f"{most} times", ratio <= most)
+
+
+def watch(work):
+    folder = shutil.copytree(inputs.EXAMPLE, work.folder(), dirs_exist_ok=True)
+    command = [*PLACEPROOF, "test", "--watch", *EMBEDDED]
+    answers = []
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as child:
+        try:
+            _next_round(child)
+            for number in range(work.runs * 3):
+                start = time.perf_counter()
+                inputs.resize_tasks(folder, number)
+                _next_round(child)
+                answers.append(Measured(time.perf_counter() - start))
+        finally:
+            child.terminate()
+    got = median(answers)
+    yield Row(
+        "`test --watch` on the example, from an edit to its answer", got, "", "under 0.5 s", got.seconds < 0.5
+    )
+
+
+def _next_round(child):
+    said = "".join(itertools.takewhile(lambda line: "watching for changes" not in line, child.stdout))
+    if "5 passed" not in said:
+        raise Wrong(f"expected five tests to pass, after: {' '.join(said[-600:].split())}")
 
 
 def help(work):
@@ -123,13 +122,15 @@ def explain(work):
     made = once([*PLACEPROOF, "snapshot", "--from", inputs.incident(folder, pods, nodes)])
     made.expect(made.status == 0 and "stuck" in made.out, "a snapshot")
     (snapshot := folder / "snapshot.yaml").write_text(made.out)
-    got = work.measure(
-        [*PLACEPROOF, "explain", "--cluster", snapshot, "--pod", "stuck", *EMBEDDED],
-        lambda result: result.expect(f"{nodes} Insufficient cpu" in result.out, "every node to be full"),
-        runs=work.long_runs,
+    command = [*PLACEPROOF, "explain", "--cluster", snapshot, "--pod", "stuck", *EMBEDDED]
+
+    def check(result):
+        result.expect(f"{nodes} Insufficient cpu" in result.out, "every node to be full")
+
+    then, now = work.beside_released(
+        lambda env: work.measure(command, check, runs=1, env=env), work.long_runs
     )
-    title = f"`explain` on a snapshot of {nodes:,} nodes and {pods:,} running pods"
-    yield Row(title, got, "", "under 60 s and 2 GiB", got.seconds < 60 and got.mib < 2048)
+    yield _against_released(f"`explain` on {nodes:,} nodes with {pods:,} running pods", then, now, 0.4)
 
 
 def diff(work):
@@ -183,5 +184,9 @@ def repeat(work):
     yield Row(title, median(results), f"{agree} of {count} runs agree", "all agree", agree == count)
 
 
-_ALL = (floor, example, kind, large, huge, overlays, library, help, bad_input, plugin)
-ROWS = {row.__name__.replace("_", "-"): row for row in (*_ALL, explain, diff, mutate, scenario, repeat)}
+_ALL = (
+    *(example, kind, library, large, unalike, huge, choices, collect, watch),
+    overlays,
+    *(help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
+)
+ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

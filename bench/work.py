@@ -2,13 +2,14 @@
 
 import compileall
 import json
+import subprocess
 import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
 
 from bench import by_hand, inputs
-from bench.measure import Wrong, median, once
+from bench.measure import Wrong, in_turns, median, once
 from placeproof.model import versions
 from placeproof.options import Options
 from placeproof.plane.embedded import binaries
@@ -30,14 +31,14 @@ class Work:
     def scaled(self, count):
         return max(1, round(count * self.scale / inputs.POOLS)) * inputs.POOLS
 
-    def measure(self, command, check, *, cwd=None, runs=None):
+    def measure(self, command, check, *, cwd=None, runs=None, env=None):
         results = []
         for _ in range(runs or self.runs):
-            results.append(once(command, cwd=cwd))
+            results.append(once(command, cwd=cwd, env=env))
             check(results[-1])
         return median(results)
 
-    def test(self, path, *, tests=None, pods=None, runs=None):
+    def test(self, path, *, tests=None, pods=None, runs=None, env=None):
         """`placeproof test`, which must pass that many tests about that many pods."""
 
         def check(result):
@@ -47,21 +48,44 @@ class Work:
             result.expect(len(found) == tests if tests else found, f"{tests or 'some'} tests")
             result.expect(pods in (None, len(judged)), f"{pods} pods to be judged")
 
-        return self.measure([*PLACEPROOF, "test", path, "--json", *EMBEDDED], check, runs=runs)
+        return self.measure([*PLACEPROOF, "test", path, "--json", *EMBEDDED], check, runs=runs, env=env)
 
-    def floor(self, policy, sizes, runs=None):
+    def beside_floor(self, policy, count):
+        """Measure the scheduler alone and then placeproof, on a policy from `inputs.large_policy`."""
         script = [
             sys.executable,
             Path(__file__).with_name("floor.py"),
             inputs.for_floor(self.folder(), policy),
         ]
-        return self.measure(
-            script, lambda result: result.expect(result.out.strip() == str(sizes), sizes[:9]), runs=runs
+        sizes = [count // 2, count] * (count // 2)
+
+        def check(result):
+            result.expect(result.out.strip() == str(sizes), sizes[:9])
+
+        return in_turns(
+            self.runs,
+            lambda: self.measure(script, check, runs=1),
+            lambda: self.test(policy, tests=2, pods=count, runs=1),
         )
+
+    def beside_released(self, measure, runs=None):
+        """Measure the released commit and then this checkout. `measure` takes the variables that pick one."""
+        released = {"PYTHONPATH": str(self.released / "src")}
+        return in_turns(runs or self.runs, lambda: measure(released), lambda: measure({}))
+
+    @cached_property
+    def released(self):
+        folder = self.folder()
+        archive = subprocess.run(["git", "archive", inputs.RELEASED], cwd=inputs.ROOT, capture_output=True)
+        if archive.returncode:
+            raise Wrong(f"the clone has no commit {inputs.RELEASED} to compare with")
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+        compileall.compile_dir(folder / "src", quiet=2)
+        return folder
 
     @cached_property
     def eligible(self):
-        """The example's eligible sets, which both baselines must agree with."""
+        """The example's eligible sets, which kind by hand must agree with."""
         result = once([*PLACEPROOF, "where", inputs.EXAMPLE / inputs.POLICY, "--json", *EMBEDDED])
         result.expect(result.status == 0, "the example to be judged")
         return [pod["eligible"] for pod in json.loads(result.out)["pods"]]
@@ -69,10 +93,6 @@ class Work:
     @cached_property
     def example(self):
         return self.test(inputs.EXAMPLE, tests=5, pods=len(self.eligible))
-
-    @cached_property
-    def example_floor(self):
-        return self.floor(inputs.EXAMPLE / inputs.POLICY, [len(nodes) for nodes in self.eligible])
 
     @cached_property
     def example_by_hand(self):
@@ -86,11 +106,5 @@ class Work:
 
     @cached_property
     def large(self):
-        """The floor and placeproof. They are close, so they take turns and share any drift in speed."""
         count = self.scaled(1000)
-        policy, sizes = inputs.large_policy(self.folder(), count, count), [count // 2, count] * (count // 2)
-        pairs = [
-            (self.floor(policy, sizes, runs=1), self.test(policy, tests=2, pods=count, runs=1))
-            for _ in range(self.runs)
-        ]
-        return tuple(map(median, zip(*pairs, strict=True)))
+        return self.beside_floor(inputs.large_policy(self.folder(), count, count), count)
