@@ -42,16 +42,16 @@ class Baseline:
 
     @cached_property
     def workloads(self) -> dict[str, list[Pod]]:
-        found: dict[str, list[Pod]] = {}
+        by_workload: dict[str, list[Pod]] = {}
         for pod in self.pods:
-            found.setdefault(pod.workload, []).append(pod)
-        return found
+            by_workload.setdefault(pod.workload, []).append(pod)
+        return by_workload
 
 
 def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged) -> Json | None:
-    """`broken` are pods of one workload whose verdicts changed alike. The rule fails for each of them.
+    """Return a rule that fails for each of `broken`, which are pods of one workload that changed alike.
 
-    It holds on `others` too: the policy's other clusters, on which it will also run.
+    The rule holds today, also on `others`: the policy's other clusters, on which it will run too.
     """
     first, after = broken[0]
     family = here.workloads[first.workload]
@@ -61,9 +61,8 @@ def suggestion(here: Baseline, others: Sequence[Baseline], broken: rules.Judged)
         try:
             rule = validate(Rule, written)
             plan = rules.plan(rule, here.nodes, family)
-            if all(rules.fails_on(plan, *pair) for pair in broken) and all(
-                _holds(rule, each, family) for each in (here, *others)
-            ):
+            catches = all(rules.fails_on(plan, *pair) for pair in broken)
+            if catches and all(_holds(rule, base, family) for base in (here, *others)):
                 return written
         except InputError:  # such as a pool that another cluster lacks
             continue
@@ -77,7 +76,7 @@ def _holds(rule: Rule, base: Baseline, pods: Sequence[Pod]) -> bool:
 
 
 def _selectors(wanted: Sequence[Pod], family: Sequence[Pod]) -> list[tuple[str, Json]]:
-    """The whole workload, then the fewest keys that come closest to just these pods. Each has a name."""
+    """Return two selectors with their names: for the whole workload, and the closest to just these pods."""
     whole = {"workload": wanted[0].workload}
     used = {option for pod in wanted for option in pod.variant}
     unused = sorted({option for pod in family for option in pod.variant} - used)
@@ -97,13 +96,14 @@ def _selectors(wanted: Sequence[Pod], family: Sequence[Pod]) -> list[tuple[str, 
     tightest = whole | {key: value for key, value in keys.items() if value not in (None, "")}
     closest = picked(tightest)
     shared = [option for option in wanted[0].variant if all(option in pod.variant for pod in wanted)]
-    found = []
+    narrowest = []
     for narrow in [tightest, *(whole | {"variant": option} | tightest for option in shared)]:
         for key in reversed(list(narrow)[1:]):
-            if picked(fewer := {other: narrow[other] for other in narrow if other != key}) == closest:
+            fewer = {other: narrow[other] for other in narrow if other != key}
+            if picked(fewer) == closest:
                 narrow = fewer
-        found.append(narrow)
-    best = min(found, key=lambda selector: ("not" in selector, len(selector)))
+        narrowest.append(narrow)
+    best = min(narrowest, key=lambda selector: ("not" in selector, len(selector)))
     words = documents.dump({key: best[key] for key in list(best)[1:]}, flow=True)[1:-1].replace(":", "")
     who = closest[0] if len(closest) == 1 else f"{whole['workload']} ({words})"
     return [(whole["workload"], whole), (who, best)]
@@ -115,8 +115,9 @@ def _assertions(here: Baseline, others: Sequence[Baseline], pod_id: str, after: 
         return [{"rejected": before.message}]
     if not before.nodes:
         return [{"pending": True}]
-    gained, lost = after.nodes - before.nodes, before.nodes - after.nodes
-    only = [{"only": each} for each in _spellings(here, before.nodes)]
+    gained = after.nodes - before.nodes
+    lost = before.nodes - after.nodes
+    only = [{"only": nodes} for nodes in _spellings(here, before.nodes)]
     if lost:
         parts = [*_spellings(here, lost), *_parts(here, lost), "all"]
         # `only` fails for a pod that lands nowhere, and catches most of its other mutants too.
@@ -127,14 +128,15 @@ def _assertions(here: Baseline, others: Sequence[Baseline], pod_id: str, after: 
     return [
         *({"never": name} for name in ("spot", "gpu")),
         *only,
-        *({"never": each} for each in (*_spellings(here, gained), *_parts(here, gained))),
+        *({"never": nodes} for nodes in (*_spellings(here, gained), *_parts(here, gained))),
         {"never": f"{HOSTNAME} in ({','.join(hosts)})"},
     ]
 
 
 def _spellings(base: Baseline, names: frozenset[str]) -> Iterator[Any]:
-    """Ways to write exactly these nodes, the most readable first."""
-    cluster, labels = base.cluster, base.cluster.by_name[min(names)].labels
+    """Yield the ways to write exactly these nodes, the most readable first."""
+    cluster = base.cluster
+    labels = cluster.by_name[min(names)].labels
     ways = [
         *base.policy.node_sets,
         *cluster.node_sets,
@@ -147,15 +149,15 @@ def _spellings(base: Baseline, names: frozenset[str]) -> Iterator[Any]:
 
 
 def _parts(base: Baseline, names: frozenset[str], *, whole: bool = False) -> list[Any]:
-    """Each pool that the nodes fill, and the rest by name."""
-    found: list[Any] = []
+    """Return each pool that the nodes fill, and the other nodes by name."""
+    parts: list[Any] = []
     for pool in base.cluster.pools_of(names):
         members = frozenset(node.name for node in base.cluster.pools[pool])
         if members <= names:
-            found.append(pool if _members(base, pool) == members else {"pool": pool})
+            parts.append(pool if _members(base, pool) == members else {"pool": pool})
         elif not whole:
-            found += sorted(members & names)
-    return found
+            parts += sorted(members & names)
+    return parts
 
 
 def _members(base: Baseline, written: Any) -> frozenset[str] | None:
@@ -166,6 +168,7 @@ def _members(base: Baseline, written: Any) -> frozenset[str] | None:
 
 
 def _some(values: Any) -> Any:
+    """Return the distinct values as a policy would write them: one alone, or a list."""
     unique = list({repr(value): value for value in values}.values())
     return unique[0] if len(unique) == 1 else unique
 

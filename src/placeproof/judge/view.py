@@ -70,6 +70,6 @@ def coverage_of(views: Iterable[View]) -> Coverage:
 
 
 def guards(verdict: Verdict, nodes: Iterable[str]) -> tuple[str, ...]:
-    """The checks that each, on its own, refuse all of these nodes."""
+    """Return the checks that each, on its own, refuse all of these nodes."""
     names = frozenset(nodes)
     return tuple(check for check, passed in (verdict.checks or {}).items() if names and not passed & names)

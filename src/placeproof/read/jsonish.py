@@ -13,23 +13,26 @@ _START = re.compile(r"\s*(?=[{\[])")
 
 
 def documents(text: str) -> list[Any] | None:
-    """None if it is not that either."""
-    decoder, found, end = json.JSONDecoder(object_pairs_hook=_unique), [], 0
+    """Return the JSON values in a text, or None if it is not JSON either."""
+    decoder = json.JSONDecoder(object_pairs_hook=_unique)
+    values = []
+    end = 0
     try:
         while start := _START.match(text, end):
             document, end = decoder.raw_decode(text, start.end())
-            found.append(document)
-        if not found or text[end:].strip() or max(_depths(found, 0)) > limits.NESTING:
+            values.append(document)
+        if not values or text[end:].strip() or max(_depths(values, 0)) > limits.NESTING:
             return None
         # Python reads NaN, 1e999 and half a surrogate pair, but could not send or print them.
-        json.dumps(found, allow_nan=False, ensure_ascii=False).encode()
+        json.dumps(values, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError):
         return None
-    return found
+    return values
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(result := dict(pairs)) < len(pairs):
+    result = dict(pairs)
+    if len(result) < len(pairs):
         raise ValueError("duplicate key")
     return result
 

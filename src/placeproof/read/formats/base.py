@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -59,7 +59,7 @@ F = TypeVar("F", bound=Format)
 
 
 def validate(model: type[F], data: Any, at: Location = NOWHERE) -> F:
-    """Raises an InputError with every problem in `data`. `at` serves data that has no line."""
+    """Return a model, or raise an InputError with every problem. `at` serves data that has no line."""
     models: dict[int, type[Format]] = {}
     try:
         return model.model_validate(data, context=models)
@@ -119,21 +119,37 @@ _EXPECTED = {
 }
 
 
-def _problem(detail: Mapping[str, Any], data: Any, at: Location, models: dict[int, type[Format]]) -> Problem:
-    parent, node, at = None, data, place(data) if any(place(data)) else at
-    for step in detail["loc"]:
+def _locate(data: Any, path: Sequence[Any], at: Location) -> tuple[Any, Location]:
+    """Follow pydantic's path to an error as far as it goes. Return the last map or list, and the line."""
+    parent = None
+    node = data
+    if any(place(data)):
+        at = place(data)
+    for step in path:
         parent = node
-        if not (step in node if isinstance(node, dict) else isinstance(node, list) and isinstance(step, int)):
+        is_key = isinstance(node, dict) and step in node
+        is_index = isinstance(node, list) and isinstance(step, int)
+        if not (is_key or is_index):
             break
-        at, node = place(node, step) if any(place(node, step)) else at, node[step]
+        if any(place(node, step)):
+            at = place(node, step)
+        node = node[step]
+    return parent, at
+
+
+def _problem(detail: Mapping[str, Any], data: Any, at: Location, models: dict[int, type[Format]]) -> Problem:
+    parent, at = _locate(data, detail["loc"], at)
     name = next((step for step in reversed(detail["loc"]) if isinstance(step, str) and step != "[key]"), "")
-    lead, kind, value = f"{name}: " if name else "", detail["type"], detail["input"]
+    lead = f"{name}: " if name else ""
+    kind = detail["type"]
+    value = detail["input"]
     if kind == "extra_forbidden":
         known = models[id(parent)].model_fields.values() if id(parent) in models else ()
         return Problem(at, f"unknown key {name!r}", suggest(name, (str(field.alias) for field in known)))
     if kind == "missing":
         return Problem(at, f"{name!r} is missing", f"Add the key {name}.")
-    if isinstance(error := detail.get("ctx", {}).get("error"), Invalid):
+    error = detail.get("ctx", {}).get("error")
+    if isinstance(error, Invalid):
         return Problem(at, lead + error.cause, error.fix)
     if kind == "literal_error":
         choices = [quoted or bare for quoted, bare in re.findall(r"'([^']*)'|(True)", detail["msg"])]

@@ -18,16 +18,18 @@ from placeproof.render.sources.polyaxon.check import is_templated
 def render(context: Context) -> Rendered:
     variant = context.variant
     source = variant.spec.raw["polyaxon"]
-    if len(found := objects.inputs(source, "operation")) != 1:
+    operations = objects.inputs(source, "operation")
+    if len(operations) != 1:
         at = place(source, "operation")
-        cause = f"polyaxon needs one operation, and has {len(found) or 'none'}"
+        cause = f"polyaxon needs one operation, and has {len(operations) or 'none'}"
         raise input_error(
             at, cause, "Give one operation or component under `operation`, and the rest as presets."
         )
     problems = Problems()
-    presets, saved = (_presets(source, key, problems) for key in ("presets", "savedPresets"))
+    presets = _presets(source, "presets", problems)
+    saved = _presets(source, "savedPresets", problems)
     with problems.gather():
-        operation = compose.resolve(found[0])
+        operation = compose.resolve(operations[0])
     problems.check()
     compiled = compose.compile_run(operation, presets, saved)
     _require_saved(compiled.settings, saved)
@@ -43,21 +45,21 @@ def render(context: Context) -> Rendered:
 
 
 def _presets(source: Json, key: str, problems: Problems) -> list[Json]:
-    """Each has a name: its own, or its file's."""
-    found = []
+    """Read some presets. Each gets a name: its own, or its file's."""
+    presets = []
     with problems.gather():
         for document in objects.inputs(source, key):
             inline = place(document).file == place(source, key).file
             name = str(document.get("name") or ("" if inline else Path(place(document).file).stem))
             note = f"{'preset' if key == 'presets' else 'saved preset'} {name}".strip()
             with problems.gather():
-                found.append(compose.read(copy(document, note=note)))
-                found[-1]["name"] = name
-    return found
+                presets.append(compose.read(copy(document, note=note)))
+                presets[-1]["name"] = name
+    return presets
 
 
 def _require_saved(settings: Json, saved: list[Json]) -> None:
-    """Polyaxon's server would apply the presets that a run names, so leaving one out changes the pod."""
+    """Check that the saved presets which a run names are given, since Polyaxon's server would apply them."""
     known = [preset["name"] for preset in saved]
     wanted = settings.get("presets") or []
     for index, name in enumerate(wanted):

@@ -17,17 +17,20 @@ _TYPES = {dict: "a map", list: "a list", str: "text", int: "a whole number", boo
 
 
 def conform(model: Model, value: Json) -> Map:
-    """A copy in which every key has its camelCase name. Polyaxon accepts snake_case too."""
-    result, problems = Map(at=place(value)), Problems()
+    """Return a copy in which every key has its camelCase name. Polyaxon accepts snake_case too."""
+    result = Map(at=place(value))
+    problems = Problems()
     for key in value:
-        name, at = field_name(model, key), place(value, key)
+        name = field_name(model, key)
+        at = place(value, key)
         if name is None:
             cause = f"Polyaxon {VERSION} refuses the key {key!r} in {model.name}"
             problems.add(at, cause, suggest(key, model.fields))
         elif value[key] is not None or not model.kubernetes:
             with problems.gather():
                 shape = model.fields.get(name, object)
-                result[name], result.places[name] = _value(shape, value[key], key, at), at
+                result[name] = _value(shape, value[key], key, at)
+                result.places[name] = at
     problems.check()
     return result
 
@@ -44,7 +47,7 @@ def is_templated(value: object) -> bool:
 
 
 def refuse_templates(parent: Any, key: str | int) -> None:
-    """Polyaxon fills these in from a run's parameters, so the file alone does not say where it goes."""
+    """Refuse a value with a template. Polyaxon fills it in from parameters that the file does not have."""
     value = parent[key]
     if is_templated(value) or is_templated(key):
         raise _templated(place(parent, key), value if is_templated(value) else key)
@@ -54,7 +57,7 @@ def refuse_templates(parent: Any, key: str | int) -> None:
 
 
 def text(parent: Json, key: str) -> str:
-    """A scalar as Polyaxon spells it. It reads YAML with PyYAML: `y` is text there, and 8.0 is not 8."""
+    """Return a scalar as Polyaxon spells it. It uses PyYAML, for which `y` is text and 8.0 is not 8."""
     if isinstance(parent[key], str):
         return str(parent[key])
     value = parent[key] if isinstance(parent[key], dict | list) else yaml.safe_load(spelling(parent, key))
@@ -64,7 +67,7 @@ def text(parent: Json, key: str) -> str:
 def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
     if value is None or shape is object:
         return copy(value)
-    wanted = shape if isinstance(shape, type) else list if isinstance(shape, Each) else dict
+    wanted = _type_of(shape)
     fits = isinstance(value, wanted) and not (wanted is int and isinstance(value, bool))
     if not fits:
         if is_templated(value):
@@ -74,8 +77,8 @@ def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
         return conform(shape, value)
     if isinstance(shape, Each):
         # An empty item is a mistake, though an empty value is not.
-        each = (("" if item is None else item, place(value, index)) for index, item in enumerate(value))
-        return Seq((_value(shape.item, item, f"an item of {key}", here) for item, here in each), at)
+        entries = (("" if item is None else item, place(value, index)) for index, item in enumerate(value))
+        return Seq((_value(shape.item, item, f"an item of {key}", here) for item, here in entries), at)
     result = copy(value)
     if shape is STRINGS or isinstance(shape, Groups):
         for name, item in value.items():
@@ -88,6 +91,12 @@ def _value(shape: Any, value: Any, key: str, at: Location) -> Any:
                 _value(shape.item, item, name, here) if isinstance(shape, Groups) else text(value, name)
             )
     return result
+
+
+def _type_of(shape: Any) -> type:
+    if isinstance(shape, type):
+        return shape
+    return list if isinstance(shape, Each) else dict
 
 
 def _templated(at: Location, value: object) -> InputError:

@@ -32,13 +32,15 @@ class Compiled:
 
 
 def read(document: Json) -> Json:
-    """One Polyaxonfile, checked. Its runPatch stays as written until the run's kind is known."""
+    """Check one Polyaxonfile. Its runPatch stays as written until the run's kind is known."""
     file = conform(FILE, document)
     for key, known in (("kind", ("operation", "component")), ("patchStrategy", STRATEGIES)):
         if file.get(key) not in (None, *known):
             raise input_error(place(file, key), f"{key}: cannot be {file[key]!r}", suggest(file[key], known))
-    if (run := file.get("run")) is not None and "kind" in run:
-        kind, at = str(run["kind"]), place(run, "kind")
+    run = file.get("run")
+    if run is not None and "kind" in run:
+        kind = str(run["kind"])
+        at = place(run, "kind")
         if kind == "dag":
             raise input_error(
                 at, "a Polyaxon dag is not modelled", "Give each of its operations as a workload."
@@ -52,21 +54,25 @@ def read(document: Json) -> Json:
 
 
 def resolve(document: Json, trail: tuple[str, ...] = ()) -> Json:
-    """An operation or a component, with the components that it builds on."""
+    """Read an operation or a component, and the components that it builds on."""
     file = read(document)
+    remote = [key for key in ("hubRef", "urlRef", "dagRef") if file.get(key)]
     if file.get("component") is not None:
         file["component"] = resolve(file["component"], trail)
-    elif key := next((key for key in ("hubRef", "urlRef", "dagRef") if file.get(key)), None):
+    elif remote:
+        key = remote[0]
         cause = f"{key}: the component {file[key]!r} is not here to be read, and it can change placement"
         raise input_error(place(file, key), cause, "Save it to a file, and name that with pathRef.")
     elif file.get("pathRef"):
         at = place(file, "pathRef")
-        found = documents.load(path := files.beside(file["pathRef"], at), at)
-        if (real := os.path.realpath(path)) in trail or len(trail) >= limits.NESTING:
+        path = files.beside(file["pathRef"], at)
+        loaded = documents.load(path, at)
+        real = os.path.realpath(path)
+        if real in trail or len(trail) >= limits.NESTING:
             raise input_error(at, "pathRef: these files refer to each other without end", "Break the circle.")
-        if len(found) != 1 or not isinstance(found[0], dict):
+        if len(loaded) != 1 or not isinstance(loaded[0], dict):
             raise input_error(at, f"{path.name} is not one Polyaxonfile", "Keep one component in it.")
-        file["component"] = resolve(found[0], (*trail, real))
+        file["component"] = resolve(loaded[0], (*trail, real))
     return file
 
 
@@ -85,14 +91,16 @@ def compile_run(operation: Json, presets: list[Json], saved: list[Json]) -> Comp
 
 
 def _overlay(operation: Json, preset: Json) -> Json:
-    """A -f file patches the operation only. The operation's own strategy carries the sum to the run."""
+    """Patch the operation with a -f file. The operation's own strategy later carries the sum to the run."""
     strategy = _strategy(preset)
     result = patch(FILE, operation, _only(preset, SETTINGS.keys() - {"name"} | SHORTCUTS.keys()), strategy)
     if "run" in preset:
         result["run"] = _merged_run(operation.get("run"), preset["run"], strategy, _native_run(operation))
-    if (new := preset.get("runPatch")) is None:
+    new = preset.get("runPatch")
+    if new is None:
         return result
-    old, run = operation.get("runPatch"), _native_run(result)
+    old = operation.get("runPatch")
+    run = _native_run(result)
     if old is not None and run is not None:
         model = RUNS[run["kind"]]
         merged = patch(model, for_run(run, old), for_run(run, new), strategy)
@@ -104,7 +112,11 @@ def _overlay(operation: Json, preset: Json) -> Json:
 
 
 def _compose(file: Json) -> tuple[Json | None, Json]:
-    run, settings = (None, Map()) if file.get("component") is None else _compose(file["component"])
+    """Return a file's run and its settings, each built on those of its component."""
+    run = None
+    settings: Json = Map()
+    if file.get("component") is not None:
+        run, settings = _compose(file["component"])
     if "run" in file:
         run = _merged_run(run, file["run"], _strategy(file))
     return _patched(run, file), patch(FILE, settings, _only(file, set(SETTINGS)), _strategy(file))
@@ -116,7 +128,7 @@ def _patched(run: Json | None, file: Json) -> Json | None:
 
 
 def _native_run(file: Json) -> Json | None:
-    """The run before shortcuts and patches. Its roles are those that a flat -f preset reaches."""
+    """Return the run before shortcuts and patches. Its roles are those that a flat -f preset reaches."""
     run = None if file.get("component") is None else _native_run(file["component"])
     if "run" not in file or (run is None and _kindless(file["run"])):
         return run

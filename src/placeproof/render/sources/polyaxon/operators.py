@@ -23,17 +23,20 @@ _DEFAULT_PORTS = {
 
 
 def replicas_of(run: Json) -> dict[str, Json]:
-    """The parts of a run that make pods, by role."""
+    """Return the parts of a run that make pods, by role."""
     if run["kind"] not in ROLES:
         return {"main": run}
     fixed = {role: run[role] for role in ROLES[run["kind"]] if run.get(role) is not None}
-    if "head" in (groups := mapping(run, "workers")):
+    groups = mapping(run, "workers")
+    if "head" in groups:
         raise input_error(place(groups, "head"), "a group of workers cannot be named head", "Rename it.")
     return fixed | groups
 
 
 def templates(compiled: Compiled, name: str) -> list[Template]:
-    run, kind, settings = compiled.run, compiled.run["kind"], compiled.settings
+    run = compiled.run
+    kind = run["kind"]
+    settings = compiled.settings
     if settings.get("namespace"):
         refuse_templates(settings, "namespace")
     groups = {}
@@ -91,7 +94,8 @@ def _ray_spec(run: Json, groups: dict[str, Map]) -> Json:
 
 
 def _dask(cluster: Json, role: str, group: Map) -> Template:
-    made, name = pod_from(group["template"], cluster, group.at, suffix=role), cluster["metadata"]["name"]
+    made = pod_from(group["template"], cluster, group.at, suffix=role)
+    name = cluster["metadata"]["name"]
     made["metadata"]["labels"].update({"dask.org/cluster-name": name, "dask.org/component": role})
     return Template(
         pod=made, kind="DaskCluster", name=name, role=role, replicas=group["replicas"], at=group.at

@@ -15,7 +15,8 @@ STRATEGIES = POST_MERGE, PRE_MERGE, REPLACE, ISNULL = ("post_merge", "pre_merge"
 def patch(model: Model, base: Json, new: Json, strategy: str) -> Json:
     result = copy(base)
     for key, value in new.items():
-        shape, old = model.fields.get(key), base.get(key)
+        shape = model.fields.get(key)
+        old = base.get(key)
         if old is None:
             put(result, new, key)
         elif isinstance(shape, Model):
@@ -34,7 +35,7 @@ def patch(model: Model, base: Json, new: Json, strategy: str) -> Json:
 
 
 def _deep_merge(loser: Json, winner: Json) -> Json:
-    """Lists are replaced, not joined: this is how one preset's required affinity erases another's."""
+    """Merge two maps. Lists are replaced, which is how one preset's required affinity erases another's."""
     result = copy(loser)
     for key, value in winner.items():
         if isinstance(value, dict) and isinstance(loser.get(key), dict):
@@ -49,27 +50,29 @@ def patch_run(run: Json, values: Json, strategy: str) -> Json:
 
 
 def for_run(run: Json, values: Json) -> Json:
-    """A runPatch as written, in the shape of its run. A flat one goes to every role that the run has."""
+    """Give a runPatch the shape of its run. A flat one goes to every role that the run has."""
     kind = run["kind"]
-    model, replica = RUNS[kind], RAY_REPLICA if kind == "raycluster" else REPLICA
+    model = RUNS[kind]
+    replica = RAY_REPLICA if kind == "raycluster" else REPLICA
     if values.get("kind", kind) != kind:
         cause = f"this patch is for a {values['kind']}, and the run is a {kind}"
         raise input_error(place(values, "kind"), cause, "Remove the patch's kind.")
     flat = [key for key in values if not field_name(model, key) and field_name(replica, key)]
     if kind not in ROLES or not flat:
         return conform(model, values)
-    if keyed := [key for key in values if field_name(model, key) and not field_name(replica, key)]:
+    keyed = [key for key in values if field_name(model, key) and not field_name(replica, key)]
+    if keyed:
         cause = f"Polyaxon refuses a patch that has {flat[0]!r}, for every role, beside {keyed[0]!r}"
         raise input_error(place(values, flat[0]), cause, "Put it under each role, or use two presets.")
-    each = conform(replica, values)
-    result = Map({role: each for role in ROLES[kind] if run.get(role) is not None}, place(values))
+    shared = conform(replica, values)
+    result = Map({role: shared for role in ROLES[kind] if run.get(role) is not None}, place(values))
     if kind == "raycluster" and (result or run.get("workers")):
-        result["workers"] = Map(dict.fromkeys(run.get("workers") or (), each), place(values))
+        result["workers"] = Map(dict.fromkeys(run.get("workers") or (), shared), place(values))
     return result
 
 
 def written_out(model: Model, merged: Json) -> Json:
-    """A patch as Polyaxon stores it after merging two. Its nulls go, and so clear nothing."""
+    """Return a patch as Polyaxon stores it after merging two. Its nulls go, and so clear nothing."""
     result: Json = _without_nulls(model, merged)
     for key in ("init", "workers"):
         if not result.get(key):

@@ -33,7 +33,8 @@ def template(replica: Json, kind: str, name: str, plugins: Json, default_ports: 
         raise input_error(
             place(replica), "Polyaxon refuses a run or a role that has no container", "Add container."
         )
-    environment, spec = mapping(replica, "environment"), Map(at=place(replica))
+    environment = mapping(replica, "environment")
+    spec = Map(at=place(replica))
     for key in (*_PLACEMENT, *_ADMISSION):
         if environment.get(key) is not None:
             refuse_templates(environment, key)
@@ -47,11 +48,12 @@ def template(replica: Json, kind: str, name: str, plugins: Json, default_ports: 
         "containers": [main, *sidecars, *maps(replica, "sidecars")],
         "initContainers": ([_helper("polyaxon-init-artifacts")] if collects else []) + _init_steps(replica),
     }
-    for key, group in groups.items():
+    on_host = bool(spec.get("hostNetwork"))
+    for (key, group), prefix in zip(groups.items(), ("sidecar", "init"), strict=True):
         if group:
-            prefix, on_host = "sidecar" if key == "containers" else "init", bool(spec.get("hostNetwork"))
-            spec[key] = [_container(each, f"{prefix}-{at}", on_host) for at, each in enumerate(group)]
-    if volumes := maps(replica, "volumes"):
+            spec[key] = [_container(given, f"{prefix}-{index}", on_host) for index, given in enumerate(group)]
+    volumes = maps(replica, "volumes")
+    if volumes:
         for volume in volumes:
             for key in volume.keys() & {"name", "persistentVolumeClaim", "ephemeral"}:
                 refuse_templates(volume, key)
@@ -81,7 +83,7 @@ def _helper(name: str) -> Json:
 
 
 def _init_steps(replica: Json) -> list[Json]:
-    """A step that fetches something runs in Polyaxon's own container, unless it gives one."""
+    """Return the init containers. A step that fetches runs in Polyaxon's own, unless it gives one."""
     steps = []
     for index, step in enumerate(maps(replica, "init")):
         container = copy(mapping(step, "container"))
@@ -93,7 +95,8 @@ def _init_steps(replica: Json) -> list[Json]:
 
 
 def _container(source: Json, default_name: str, on_host: bool) -> Json:
-    name, image = source.get("name"), str(source.get("image") or "").strip()
+    name = source.get("name")
+    image = str(source.get("image") or "").strip()
     # The image can come from a build or a parameter.
     result = Map({"name": default_name if not name or is_templated(name) else name}, place(source))
     result["image"] = image or "placeholder"
@@ -104,14 +107,15 @@ def _container(source: Json, default_name: str, on_host: bool) -> Json:
         if key in source:
             refuse_templates(source, key)
             put(result, source, key)
-    if ports := _host_ports(source, on_host):
+    ports = _host_ports(source, on_host)
+    if ports:
         result["ports"] = ports
         refuse_templates(result, "ports")
     return result
 
 
 def _host_ports(container: Json, on_host: bool) -> list[Json]:
-    """Only these can keep a pod off a node. Of two with one number, Polyaxon keeps the first."""
+    """Return the ports that can keep a pod off a node. Of two with one number, Polyaxon keeps the first."""
     ports: dict[str, Json] = {}
     for given in container.get("ports", ()):
         written = given if isinstance(given, dict) else {"containerPort": given}

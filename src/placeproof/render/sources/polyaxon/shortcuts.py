@@ -36,8 +36,10 @@ def _resources(short: Json) -> Json:
             sides = zip(("requests", "limits"), _request_and_limit(key, value), strict=True)
         for side, amount in sides:
             if amount is not None:
-                name, amounts = "nvidia.com/gpu" if key == "gpu" else key, result.setdefault(side, Map())
-                amounts[name], amounts.places[name] = amount, place(short, key)
+                name = "nvidia.com/gpu" if key == "gpu" else key
+                amounts = result.setdefault(side, Map())
+                amounts[name] = amount
+                amounts.places[name] = place(short, key)
     return result
 
 
@@ -52,4 +54,6 @@ def _request_and_limit(key: str, value: Any) -> tuple[Any, Any]:
         raise Invalid(f"{key}: cannot be {value!r}", "Write an amount, or request..limit as in 1..2.")
     if counted and not (low + high).isdigit():
         raise Invalid(f"{key}: Polyaxon takes only whole devices, not {value!r}", "Write a whole number.")
-    return low or None, (low if counted and not is_range else high) or None
+    if counted and not is_range:  # a device's limit must equal its request
+        high = low
+    return low or None, high or None
