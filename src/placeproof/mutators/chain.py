@@ -68,13 +68,20 @@ class Chain:
     def _in_every_order(
         self, run: Runner, policies: Sequence[Policy], requests: list[Request]
     ) -> list[Request]:
-        going = [own for own in requests if not own.refusal and self._matches_any(policies, own.body)]
-        going_ids = set(map(id, going))
-        used = [policy for policy in policies if any(self._matches_any([policy], own.body) for own in going)]
-        return [
-            *(own for own in requests if id(own) not in going_ids),
-            *orders.in_every_order(run, used, going),
-        ]
+        going = []
+        others = []
+        candidates = []
+        for request in requests:
+            labels = self._labels(request)
+            own = tuple(policy for policy in policies if policy.could_match(request.body, labels))
+            if own and not request.refusal:
+                going.append(request)
+                candidates.append(own)
+            else:
+                others.append(request)
+        matched = set().union(*candidates)
+        used = tuple(policy for policy in policies if policy in matched)
+        return [*others, *orders.in_every_order(run, used, going, candidates)]
 
     def _run_plugins(self, requests: Sequence[Request]) -> list[Request]:
         return builtin.run(self._admission, requests)

@@ -35,19 +35,25 @@ class _Field(NamedTuple):
     is_appended: bool = False
 
 
-def in_every_order(run: Runner, policies: Sequence[Policy], requests: Sequence[Request]) -> list[Request]:
-    """Return each request once for every different result that the policies' order can give it."""
-    given = tuple(policies)
+def in_every_order(
+    run: Runner, given: Order, requests: Sequence[Request], candidates: Sequence[Order]
+) -> list[Request]:
+    """Return each request once for every different result that the policies' order can give it.
+
+    `candidates` has, for each request, those of the policies that could match it.
+    """
     forward = _run_in(run, given, requests)
     # Between them, an order and its reverse have every pair of policies both ways round.
-    suspects = [i for i, done in enumerate(forward) if _could_differ(_edits(requests[i], done), given)]
+    suspects = [
+        i for i, done in enumerate(forward) if _could_differ(_edits(requests[i], done), candidates[i])
+    ]
     reverse = _run_in(run, given[::-1], [requests[i] for i in suspects])
     results = [[done] for done in forward]
     wanted: dict[Order, list[int]] = defaultdict(list)
     involved: dict[int, set[Policy]] = {}
     for i, backward in zip(suspects, reverse, strict=True):
         results[i].append(backward)
-        groups = _groups(requests[i], forward[i], backward, given)
+        groups = _groups(requests[i], forward[i], backward, candidates[i])
         involved[i] = {policy for group in groups for policy in group}
         if math.prod(math.factorial(len(group)) for group in groups) > MOST_ORDERS:
             results[i] = [_too_many(done, max(groups, key=len)) for done in results[i]]
@@ -163,7 +169,8 @@ def _sorted(value: Any) -> Any:
 
 
 def _fields(edit: Edit) -> Iterator[_Field]:
-    return _differences(edit.before, edit.after)
+    fields = _differences(edit.before, edit.after)
+    return (field for field in fields if edit.could_be_own(field.key or field.name))
 
 
 def _differences(before: Json, after: Json) -> Iterator[_Field]:

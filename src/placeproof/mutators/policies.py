@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from placeproof.model.objects import is_builtin_workload
 from placeproof.mutators import controllers, kyverno
 from placeproof.mutators.chain import Chain
 from placeproof.mutators.draft import Draft
-from placeproof.mutators.request import Request
+from placeproof.mutators.request import Edit, Request
 from placeproof.mutators.setup import Setup
 
 
@@ -74,8 +75,14 @@ def _with_outcome(draft: Draft, request: Request) -> Draft:
     return replace(draft, refusal=draft.refusal or request.refusal)
 
 
+def _change(edit: Edit, before: Json, after: Json) -> changes.Change:
+    change = changes.between(before, after, edit.policy.at)
+    added = (part for part in change.added if edit.could_be_own(re.split("[=: ]", part[1])[0]))
+    return change._replace(added=tuple(added))
+
+
 def _from_pod(draft: Draft, request: Request) -> Draft:
-    made = (changes.between(edit.before, edit.after, edit.policy.at) for edit in request.edits)
+    made = (_change(edit, edit.before, edit.after) for edit in request.edits)
     return replace(
         _with_outcome(draft, request),
         pod=controllers.as_judged(request.body, draft),
@@ -90,7 +97,8 @@ def _from_controller(draft: Draft, request: Request, item: Json, level: int) -> 
         for edit in request.edits:
             old = podspec.template_of(edit.before)
             new = podspec.template_of(edit.after)
-            draft = draft.changed(controllers.carried(old, new, draft.pod), edit.policy.at)
+            pod = controllers.carried(old, new, draft.pod)
+            draft = replace(draft, pod=pod, changes=(*draft.changes, _change(edit, old, new)))
     else:
         # Its operator would have to make the pods again. Marks on the object itself can be read as they are.
         editors = (edit.policy for edit in request.edits if edit.before.get("spec") != edit.after.get("spec"))

@@ -50,6 +50,12 @@ class Edit(NamedTuple):
     policy: Policy
     before: Json
     after: Json
+    # All who had a hand in it, if that is more than one policy. Each of them then has an edit like this.
+    shared_by: tuple[Policy, ...] = ()
+
+    def could_be_own(self, word: str) -> bool:
+        """Return whether this edit's policy could have written something, judged by the policies' texts."""
+        return word in self.policy.text or not any(word in other.text for other in self.shared_by)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +75,12 @@ class Request:
         if body == self.body:
             return self
         return replace(self, body=body, edits=(*self.edits, Edit(policy, self.body, body)))
+
+    def edited_together(self, policies: Sequence[Policy], body: Json) -> Request:
+        if body == self.body:
+            return self
+        edits = (Edit(policy, self.body, body, tuple(policies)) for policy in policies)
+        return replace(self, body=body, edits=(*self.edits, *edits))
 
     def noting(self, *notes: Note) -> Request:
         return replace(self, notes=(*self.notes, *notes)) if notes else self

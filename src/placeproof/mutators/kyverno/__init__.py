@@ -84,11 +84,7 @@ def mutate(kyverno: Kyverno, order: Sequence[Policy], requests: Sequence[Request
     done = list(requests)
     ordered = [policy for policy in order if isinstance(policy, KyvernoPolicy)]
     for is_cel, group in itertools.groupby(ordered, key=lambda policy: policy.is_cel):
-        # The CLI shows what each classic policy did, but only what all CEL policies did together.
-        members = list(group)
-        batches = [[policy] for policy in members] if is_cel else [members]
-        for batch in batches:
-            done = _run(kyverno, batch, done, _mutated)
+        done = _run(kyverno, list(group), done, _mutated_by_cel if is_cel else _mutated)
     return done
 
 
@@ -148,30 +144,50 @@ def _apply(
 def _mutated(
     kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: Request, outcome: cli.Outcome
 ) -> Request:
-    documents = outcome.documents[-1:] if batch and batch[0].is_cel else outcome.documents
+    documents = outcome.documents
     previous = ""
     for position, policy in enumerate(batch):
-        errors = [result for result in cli.results_of(policy, outcome) if result.status in ("error", "fail")]
-        if errors or position >= len(documents):
-            reason = errors[0].message if errors else "the CLI gave no result"
-            return _after_error(kyverno, policy, batch[position + 1 :], request, " ".join(reason.split()))
+        error = _error_of(policy, outcome)
+        if error or position >= len(documents):
+            # The CLI loses the object after an error, so the rest must run again.
+            request = request.noting(_error_note(policy, request, error or "the CLI gave no result"))
+            return _run(kyverno, batch[position + 1 :], [request], _mutated)[0]
         if documents[position] != previous:
             previous = documents[position]
             request = request.edited(policy, cli.parse(previous))
     return request
 
 
-def _after_error(
-    kyverno: Kyverno, policy: KyvernoPolicy, rest: Sequence[KyvernoPolicy], request: Request, reason: str
+def _mutated_by_cel(
+    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: Request, outcome: cli.Outcome
 ) -> Request:
+    """The CLI shows only what all CEL policies have done together."""
+    acting = []
+    for policy in batch:
+        error = _error_of(policy, outcome)
+        if error or not outcome.documents:
+            request = request.noting(_error_note(policy, request, error or "the CLI gave no result"))
+        elif any(result.status == "pass" for result in cli.results_of(policy, outcome)):
+            acting.append(policy)
+    return (
+        request.edited_together(acting or batch, cli.parse(outcome.documents[-1]))
+        if outcome.documents
+        else request
+    )
+
+
+def _error_of(policy: KyvernoPolicy, outcome: cli.Outcome) -> str:
+    errors = (result for result in cli.results_of(policy, outcome) if result.status in ("error", "fail"))
+    return next((" ".join(result.message.split()) or result.status for result in errors), "")
+
+
+def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Note:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
-    clause = f"fails on a {request.body['kind']}: {reason}"
+    clause = f"fails on a {request.body['kind']}: {error}"
     if not policy.ignores_errors:
-        request = request.noting(policy.doubt(clause, "Correct it, or give what it reads."))
-    else:
-        cause = f"{title(policy.item)} is skipped, under its failurePolicy, since it {clause}"
-        request = request.noting(warning("policy-error", cause, place(policy.item), "Correct it."))
-    return _run(kyverno, rest, [request], _mutated)[0]
+        return policy.doubt(clause, "Correct it, or give what it reads.")
+    cause = f"{title(policy.item)} is skipped, under its failurePolicy, since it {clause}"
+    return warning("policy-error", cause, place(policy.item), "Correct it.")
 
 
 def _validated(
@@ -185,8 +201,7 @@ def _validated(
             if not policy.enforces(result.rule, kyverno.labels_of(request.body)):
                 continue
             if result.status == "error":
-                clause = f"fails on a {request.body['kind']}: {result.message}"
-                request = request.noting(policy.doubt(clause, "Correct it, or give what it reads."))
+                request = request.noting(_error_note(policy, request, result.message))
             else:
                 refusals.append(f"{policy.at} denies the {request.body['kind']}: {result.message}")
     return replace(request, refusal="; ".join(refusals)) if refusals else request

@@ -8,6 +8,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ PACKAGE = tools.Package("kyverno-cli", "1.17.1", ("kyverno",))
 _VALUES = {"apiVersion": "cli.kyverno.io/v1alpha1", "metadata": {"name": "placeproof"}}
 _DOCUMENT = re.compile(r"^policy (\S+) applied to .*:\n((?:.*\n)*?)\n---$", re.MULTILINE)
 _UID = re.compile(r"^  uid: placeproof-(\d+)$", re.MULTILINE)
+_TOP_KEY = re.compile(r"^(?=[a-zA-Z])", re.MULTILINE)
+_INNER_KEY = re.compile(r"^(?=  [a-zA-Z])", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LOG_ERROR = re.compile(r'(?:skipping invalid YAML file|policy validation error) error="((?:[^"\\]|\\.)*)"')
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -77,10 +80,26 @@ def apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Con
 
 
 def parse(document: str) -> Json:
-    """Return an object that the CLI has printed. It is empty after a policy has failed."""
-    item = mapping(yaml.load(document, _Loader))
+    """Return an object that the CLI has printed.
+
+    It prints each object again after every policy, and parsing YAML is slow. So the text is cut into the
+    fields of its metadata and its spec, and each distinct piece is parsed once.
+    """
+    item: Json = {}
+    for section in _TOP_KEY.split(document):
+        name, _, body = section.partition(":\n")
+        if name in ("metadata", "spec"):
+            pieces = (json.loads(_as_json(piece)) for piece in _INNER_KEY.split(body))
+            item[name] = {key: value for piece in pieces for key, value in piece.items()}
+        else:
+            item |= json.loads(_as_json(section))
     mapping(item, "metadata").pop("uid", None)
     return item
+
+
+@lru_cache(maxsize=4096)
+def _as_json(piece: str) -> str:
+    return json.dumps(yaml.load(piece, _Loader) or {}, default=str)
 
 
 def _write_inputs(
