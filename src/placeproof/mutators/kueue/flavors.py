@@ -23,6 +23,8 @@ _TOPOLOGY = tuple(
     f"kueue.x-k8s.io/podset-{how}-topology"
     for how in ("required", "preferred", "unconstrained", "slice-required")
 )
+_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
+Key = int | str  # a pod set's position, or the name of its group
 _MOST_ASSIGNMENTS = 10_000  # past this, the pod sets are not counted against each other's quota
 
 
@@ -47,15 +49,26 @@ def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet], own: int) -
     )
     if uncovered and dig(queues.configuration, "resources", "quotaCheckStrategy") != "IgnoreUndeclared":
         raise NotAdmitted(f"the ClusterQueue {name_of(queue)} does not cover the resource {uncovered[0]}")
+    # Pod sets that name one group, such as a leader and its workers, share their flavors.
+    keys = [dig(pod_set.pod, "metadata", "annotations", _SET_GROUP) or i for i, pod_set in enumerate(pod_sets)]
+    members = {key: [i for i, other in enumerate(keys) if other == key] for key in keys}
+    pods = {key: [pod_sets[i].pod for i in indexes] for key, indexes in members.items()}
+    shared = {key: add_up(totals[i] for i in indexes) for key, indexes in members.items()}
     by_group = []
     for group in groups:
         names = matching.texts(group, "coveredResources")
-        needs = {i: {name: total[name] for name in names if name in total} for i, total in enumerate(totals)}
-        needs = {i: need for i, need in needs.items() if need}
-        possible = _possible(queues, queue, group, pod_sets, needs)
-        if own in needs:
-            by_group.append([queues.flavors[name] for name in possible[own]])
-    return list(itertools.product(*by_group))
+        needs = {key: {name: total[name] for name in names if name in total} for key, total in shared.items()}
+        possible = _possible(queues, queue, group, pods, {key: need for key, need in needs.items() if need})
+        if keys[own] in possible:
+            by_group.append([queues.flavors[name] for name in possible[keys[own]]])
+    combinations = [choice for choice in itertools.product(*by_group) if _topologies(choice) < 2]
+    if not combinations:
+        raise NotAdmitted("it would need two flavors that each have a topology")
+    return combinations
+
+
+def _topologies(choice: Sequence[Json]) -> int:
+    return len({name_of(flavor) for flavor in choice if dig(flavor, "spec", "topologyName")})
 
 
 def _total(pod_set: PodSet, covered: set[str]) -> Amounts:
@@ -64,21 +77,16 @@ def _total(pod_set: PodSet, covered: set[str]) -> Amounts:
 
 
 def _possible(
-    queues: Queues, queue: Json, group: Json, pod_sets: Sequence[PodSet], needs: dict[int, Amounts]
-) -> dict[int, list[str]]:
+    queues: Queues, queue: Json, group: Json, pods: dict[Key, list[Json]], needs: dict[Key, Amounts]
+) -> dict[Key, list[str]]:
     """Return the flavors of one resource group that each pod set could get."""
     names = [str(flavor.get("name")) for flavor in maps(group, "flavors")]
     alone = {}
-    for i, need in needs.items():
-        reasons = {
-            name: _mismatch(queues, queue, name, pod_sets[i].pod) or _shortage(queues, queue, name, need)
-            for name in names
-        }
-        alone[i] = [name for name in names if not reasons[name]]
-        if not alone[i]:
-            raise NotAdmitted(
-                f"no flavor of the ClusterQueue {name_of(queue)} fits: {'; '.join(reasons.values())}"
-            )
+    for key, need in needs.items():
+        reasons = {name: _obstacle(queues, queue, name, pods[key], need) for name in names}
+        alone[key] = [name for name in names if not reasons[name]]
+        if not alone[key]:
+            raise NotAdmitted(f"no flavor of the ClusterQueue {name_of(queue)} fits: {'; '.join(reasons.values())}")
     if len(alone) < 2 or math.prod(map(len, alone.values())) > _MOST_ASSIGNMENTS:
         return alone
     assignments = (dict(zip(alone, choice, strict=True)) for choice in itertools.product(*alone.values()))
@@ -88,14 +96,19 @@ def _possible(
         raise NotAdmitted(
             f"its pods do not fit the ClusterQueue {name_of(queue)} together: {shortages[0][1]}"
         )
-    return {i: [name for name in alone[i] if any(own[i] == name for own in fitting)] for i in alone}
+    return {key: [name for name in alone[key] if any(own[key] == name for own in fitting)] for key in alone}
+
+
+def _obstacle(queues: Queues, queue: Json, flavor: str, pods: Sequence[Json], need: Amounts) -> str:
+    mismatches = (_mismatch(queues, queue, flavor, pod) for pod in pods)
+    return next(filter(None, mismatches), "") or _shortage(queues, queue, flavor, need)
 
 
 def _joint_shortage(
-    queues: Queues, queue: Json, assignment: dict[int, str], needs: dict[int, Amounts]
+    queues: Queues, queue: Json, assignment: dict[Key, str], needs: dict[Key, Amounts]
 ) -> str:
     for flavor in dict.fromkeys(assignment.values()):
-        need = add_up(needs[i] for i, name in assignment.items() if name == flavor)
+        need = add_up(needs[key] for key, name in assignment.items() if name == flavor)
         shortage = _shortage(queues, queue, flavor, need)
         if shortage:
             return shortage
