@@ -9,8 +9,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
+from functools import cache
 
-from placeproof.engine import Engine
+from placeproof.engine import Engine, prepare
 from placeproof.judge import pod_sizes, rules, unsure_nodes
 from placeproof.judge.assumptions import Assumption, TooMany, assumptions, guessed_label
 from placeproof.judge.doubts import Doubts
@@ -72,7 +74,7 @@ def _try_most_open(engine: Engine, plan: rules.Plan, judged: rules.Judged, recor
 
 
 def _breaks(plan: rules.Plan, pod: Pod, verdict: Verdict) -> bool:
-    """A pod that would land nowhere breaks no `never` or `only`."""
+    """Return whether a verdict breaks a rule. A pod that would land nowhere breaks no `never` or `only`."""
     if _reached(plan, verdict):
         return True
     return plan.needs_scores and not rules.meeting(plan, [(pod, verdict)])
@@ -103,28 +105,35 @@ def _try_most_closed(engine: Engine, plan: rules.Plan, judged: rules.Judged, rec
     cluster = plan.cluster
     wanted = plan.sets.get("covers", frozenset()).union(*(nodes for _, nodes in plan.can))
     samples = _samples(node for node in cluster.nodes if node.name in wanted)
-    certain = {id(pod): verdict.nodes for pod, verdict in judged}
+    # A pod may leave admission in several ways by chance, and the rule must hold in each of those cases.
+    certain = {
+        (id(pod), case.case): case.nodes for pod, verdict in judged for case in verdict.cases or [verdict]
+    }
     for assumption, pods in _questions(plan, judged, samples, (), record, most_open=False).items():
         nodes = tuple(assumption.applied(node) if node.name in wanted else node for node in cluster.nodes)
         verdicts = engine.verdicts(replace(cluster, nodes=nodes), pods)
         for pod, verdict in zip(pods, verdicts, strict=True):
-            before = certain[id(pod)]
-            certain[id(pod)] = before & verdict.nodes
-            if _reaches_enough(plan, before) and not _reaches_enough(plan, certain[id(pod)]):
-                lost = (before - verdict.nodes) & wanted
-                record.closed(pod, assumption, [node for node in cluster.nodes if node.name in lost])
+            for case in verdict.cases or [verdict]:
+                before = certain.get((id(pod), case.case), wanted)
+                after = before & case.nodes
+                certain[id(pod), case.case] = after
+                if _reaches_enough(plan, pod, before) and not _reaches_enough(plan, pod, after):
+                    lost = (before - after) & wanted
+                    record.closed(pod, assumption, [node for node in cluster.nodes if node.name in lost])
     unlisted = frozenset(node.name for node in cluster.nodes if node.unknown)
     for pod, verdict in judged if unlisted else ():
-        if not _reaches_enough(plan, verdict.nodes - unlisted):
+        if not _reaches_enough(plan, pod, verdict.nodes - unlisted):
             record.rests_on_listing(pod, cluster.by_name[min(verdict.nodes & wanted & unlisted)])
 
 
-def _reaches_enough(plan: rules.Plan, eligible: frozenset[str]) -> bool:
-    return plan.sets.get("covers", frozenset()) <= eligible and all(eligible & nodes for _, nodes in plan.can)
+def _reaches_enough(plan: rules.Plan, pod: Pod, eligible: frozenset[str]) -> bool:
+    """Return whether some nodes are enough for a rule's `can` and `covers`."""
+    missed = plan.sets.get("covers", frozenset()) - eligible - prepare.hidden_nodes(plan.cluster, pod)
+    return not missed and all(eligible & nodes for _, nodes in plan.can)
 
 
 def _try_other_pod_sizes(engine: Engine, plan: rules.Plan, pods: Sequence[Pod], record: Doubts) -> None:
-    """An operator that is read as data may make a pod that is smaller or larger than ours."""
+    """Try the smallest and the largest pod that an operator, which is read as data, could make."""
     if plan.forbidden:
         smallest = engine.verdicts(
             plan.cluster, list(map(pod_sizes.smallest, pods)), checks=plan.needs_checks
@@ -135,7 +144,7 @@ def _try_other_pod_sizes(engine: Engine, plan: rules.Plan, pods: Sequence[Pod], 
     if plan.can or "covers" in plan.sets:
         largest = engine.verdicts(plan.cluster, list(map(pod_sizes.largest, pods)))
         for pod, verdict in zip(pods, largest, strict=True):
-            if verdict.scheduled and not _reaches_enough(plan, verdict.nodes):
+            if verdict.scheduled and not _reaches_enough(plan, pod, verdict.nodes):
                 record.rests_on_pod_size(pod)
 
 
@@ -148,17 +157,26 @@ def _questions(
     *,
     most_open: bool,
 ) -> Questions:
+    """Return the assumptions that could change the answer for some pod, each with those pods."""
+
+    @cache  # many pods ask for the same
+    def propose(
+        wanted: frozenset[tuple[str, Decimal]], requirements: frozenset[Requirement]
+    ) -> list[Assumption]:
+        return assumptions(samples, dict(wanted), requirements, most_open=most_open)
+
     questions: Questions = defaultdict(list)
     for pod, verdict in judged if samples else ():
-        for admitted in filter(None, [verdict.admitted]):
-            requirements = [*of_sets, *_requirements(plan, pod, admitted)]
+        for admitted in verdict.admitted_pods:
+            requirements = frozenset([*of_sets, *_requirements(plan, pod, admitted)])
             try:
-                proposed = assumptions(samples, requests(admitted), requirements, most_open=most_open)
+                proposed = propose(frozenset(requests(admitted).items()), requirements)
             except TooMany as error:
                 record.too_many(pod, str(error), samples[0])
                 continue
             for assumption in proposed:
-                questions[assumption].append(pod)
+                if not questions[assumption] or questions[assumption][-1] is not pod:
+                    questions[assumption].append(pod)
     return questions
 
 

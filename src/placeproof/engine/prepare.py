@@ -42,6 +42,9 @@ def on_own_nodes(cluster: Cluster, pod: Pod, verdict: Verdict) -> Verdict:
         return verdict
     verdict = replace(
         verdict,
+        ways=tuple(on_own_nodes(cluster, pod, way) for way in verdict.ways),
+        cases=tuple(on_own_nodes(cluster, pod, case) for case in verdict.cases),
+        unguarded=verdict.unguarded - hidden,
         checks=verdict.checks and {check: passed - hidden for check, passed in verdict.checks.items()},
         scores=verdict.scores
         and {node: score for node, score in verdict.scores.items() if node not in hidden},

@@ -26,14 +26,15 @@ def needed(plan: rules.Plan, judged: rules.Judged) -> list[Note]:
     if plan.needs_scores:
         wanted_sets.append(plan.sets["prefers"])
     blame: _Blame = {}
-    for pod, verdict in judged if unsure else ():
+    cases = ((pod, case) for pod, verdict in judged for case in verdict.cases or [verdict])
+    for pod, verdict in cases if unsure else ():
         may_refuse = {node.name: _doubts(node, verdict) for node in unsure if _doubts(node, verdict)}
         for wanted in wanted_sets:
             reached = verdict.nodes & wanted
             for name in sorted(reached) if reached <= may_refuse.keys() else ():
                 _add(blame, plan.cluster.by_name[name], may_refuse[name], pod.id)
         # A node that is never started needs no covering.
-        for name in sorted(plan.sets.get("covers", frozenset()) & may_refuse.keys()):
+        for name in sorted(plan.sets.get("covers", frozenset()) & verdict.nodes & may_refuse.keys()):
             taints = (doubt for doubt in may_refuse[name] if doubt.is_about_taints)
             _add(blame, plan.cluster.by_name[name], taints, pod.id)
     return _notes(blame, "could be kept off")
@@ -47,21 +48,28 @@ def to_blame(plan: rules.Plan, judged: rules.Judged) -> list[Note]:
     blame: _Blame = {}
     for pod, verdict in judged:
         closed = {node.name for node in unsure if _doubts(node, verdict)}
-        checks = verdict.checks or {}
-        without = replace(
-            verdict,
-            nodes=verdict.nodes - closed,
-            checks={check: passed - closed for check, passed in checks.items()} or None,
-            scores=verdict.scores
-            and {name: score for name, score in verdict.scores.items() if name not in closed},
-        )
-        if not rules.meeting(plan, [(pod, without)]):
+        if not rules.meeting(plan, [(pod, _without(verdict, closed))]):
             return []
-        reached = verdict.nodes.union(*(checks[check] for check in plan.needs_checks))
+        reached = verdict.nodes.union(*((verdict.checks or {}).get(check, ()) for check in plan.needs_checks))
         for name in sorted(reached & closed):
             node = plan.cluster.by_name[name]
             _add(blame, node, _doubts(node, verdict), pod.id)
     return _notes(blame, "could break the rule on")
+
+
+def _without(verdict: Verdict, closed: set[str]) -> Verdict:
+    """Return a verdict as it would be if some nodes took no pod."""
+    checks = {check: passed - closed for check, passed in (verdict.checks or {}).items()}
+    scores = {name: score for name, score in (verdict.scores or {}).items() if name not in closed}
+    return replace(
+        verdict,
+        nodes=verdict.nodes - closed,
+        checks=checks or verdict.checks,
+        scores=verdict.scores and scores,
+        unguarded=verdict.unguarded - closed,
+        ways=tuple(_without(way, closed) for way in verdict.ways),
+        cases=tuple(_without(case, closed) for case in verdict.cases),
+    )
 
 
 def _doubts(node: Node, verdict: Verdict) -> list[Doubt]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from placeproof.data import place
 from placeproof.model.cluster import OS
+from placeproof.model.unread import Unread
 from placeproof.read.nodes import bootstrap, fargate, karpenter
 from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, entry, flag, unknown_in
 from placeproof.read.nodes.terraform import evidence
@@ -16,7 +17,7 @@ from placeproof.read.nodes.terraform.values import Instance
 
 POOL_LABEL = "eks.amazonaws.com/nodegroup"
 DEFAULT_MACHINE = "t3.medium"
-CLUSTER_FIELDS = frozenset({"name", "compute_config", "enabled", "node_pools"})
+CLUSTER_FIELDS = frozenset({"name", "compute_config", "enabled", "node_pools", "remote_network_config"})
 GROUP_FIELDS = frozenset(
     {
         *(
@@ -40,7 +41,17 @@ FARGATE_FIELDS = frozenset(
 def cluster(instance: Instance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
     pools.clusters[known_text(instance.values.get("name")) or instance.label] = instance.at
+    pools.unread += hybrid_nodes(instance, reading)
     return pools
+
+
+def hybrid_nodes(instance: Instance, reading: Reading) -> list[Unread]:
+    if not (
+        instance.values.get("remote_network_config") or instance.values.get("cluster_remote_network_config")
+    ):
+        return []
+    cause = "this cluster takes hybrid nodes, which no file describes"
+    return reading.unread("HybridNodes", instance.label, instance.at, cause)
 
 
 def auto_mode(config: Any, instance: Instance, reading: Reading) -> Pools:

@@ -23,6 +23,7 @@ _SCRIPTS = (
 CLUSTER_FIELDS = frozenset(
     {
         *("create", "name", "cluster_name", "compute_config", "cluster_compute_config", "fargate_profiles"),
+        *("remote_network_config", "cluster_remote_network_config"),
         *("eks_managed_node_groups", "eks_managed_node_group_defaults"),
         *("self_managed_node_groups", "self_managed_node_group_defaults", *_BEFORE_18),
     }
@@ -77,6 +78,7 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
             pools.extend(fargate.profile(key, entry(profile, "selectors"), at, reading))
+    pools.unread += aws.hybrid_nodes(instance, reading)
     if any(values.get(key) for key in _BEFORE_18):
         cause = (
             f"module.{instance.label} is older than version 18, and placeproof cannot read its node groups"

@@ -30,7 +30,7 @@ _COMPUTED = frozenset(
             "user_data",
         ),
         *("guest_accelerator", "node_config", "node_pool", "cluster_autoscaling", "compute_config"),
-        *("enable_autopilot", "node_provisioning_profile"),
+        *("enable_autopilot", "node_provisioning_profile", "remote_network_config"),
     }
 )
 

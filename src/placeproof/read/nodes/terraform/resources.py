@@ -68,7 +68,7 @@ _MODULES = {
 }
 _POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
 _OTHER_POOLS = re.compile(
-    r".*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
+    r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
     r"|awscc_eks_\w*(cluster|profile)"
 )
 _JOINS_EKS = re.compile(r"kubernetes\.io/cluster/|/etc/eks/bootstrap\.sh|node\.eks\.aws/")
