@@ -20,7 +20,7 @@ from placeproof.read.nodes.terraform.values import Instance
 
 FIELDS = frozenset({"yaml_body", "manifest", "kind", *templates.FIELDS})
 _KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
-_MAKES_NODES = re.compile(rf"(?m)^[^#\n]*({_KIND}(NodePool|Provisioner|ComputeClass)\b|^\s*nodePools?:)")
+_MAKES_NODES = re.compile(rf"(?m)^[^#\n]*({_KIND}(NodePool|Provisioner|ComputeClass)\b|\bnodePools?\s*[:=])")
 _CHANGES_PODS = re.compile(
     r"kyverno\.io/|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
 )

@@ -93,6 +93,8 @@ def _give_up_on_errors(module: Scratch, texts: dict[str, str], planned: tools.Co
     changed: set[int] = set()
     for error in errors:
         number, offset = _position(error, texts)
+        if number not in slots:
+            _check_variable(error, texts, module)
         if (
             number in slots
             and number not in changed
@@ -104,13 +106,16 @@ def _give_up_on_errors(module: Scratch, texts: dict[str, str], planned: tools.Co
         summary = (
             re.sub(r"module\.root\.| \(expand\)", "", errors[0]["summary"]) if errors else planned.complaint
         )
-        at = _variable_at(errors[0], texts, module) if errors else None
         cause = f"OpenTofu cannot evaluate the pools: {summary.splitlines()[0][:200]}"
-        raise input_error(at or Location(str(module.root.folder)), cause, _GIVE_JSON)
+        raise input_error(Location(str(module.root.folder)), cause, _GIVE_JSON)
+
+
+def _file_of(error: Json) -> str:
+    return str(dig(error, "range", "filename")).replace("\\", "/")
 
 
 def _text_before(error: Json, texts: dict[str, str]) -> str:
-    text = texts.get(str(dig(error, "range", "filename")).replace("\\", "/"), "")
+    text = texts.get(_file_of(error), "")
     return text.encode()[: dig(error, "range", "start", "byte") or 0].decode(errors="ignore")
 
 
@@ -124,20 +129,26 @@ def _position(error: Json, texts: dict[str, str]) -> tuple[int, int]:
     return int(marks[-1][1]), len(inside) if has_started else -1
 
 
-def _variable_at(error: Json, texts: dict[str, str], module: Scratch) -> Location | None:
-    """Return the declaration of the variable that an error outside every slot is in."""
-    names = re.findall(r'(?m)^variable "(.*)" \{$', _text_before(error, texts))
-    blocks = (scope.blocks.get(("variable", name)) for scope in module.root.below() for name in names[-1:])
-    return next((block.at for block in blocks if block), None)
+def _check_variable(error: Json, texts: dict[str, str], module: Scratch) -> None:
+    """Raise an error of our own if OpenTofu's is about a variable's type or default."""
+    path = _file_of(error)
+    lines = texts.get(path, "").split("\n")[: dig(error, "range", "start", "line") or 0]
+    names = re.findall(r'(?m)^variable "(.*)" \{$', "\n".join(lines))
+    if not names:
+        return
+    scope = module.root
+    for call in path.split("/")[1:-1]:
+        scope = scope.children[call]
+    declared = scope.blocks["variable", names[-1]].at
+    given = scope.given.get(names[-1])
+    if given and error["summary"] == "Invalid value for input variable":
+        fix = f"Give it a value of the type that is declared at {declared}."
+        raise input_error(given.at, f"the variable {names[-1]} cannot take this value", fix)
+    raise input_error(declared, f"this variable is not valid: {error['summary'].lower()}", "Correct it.")
 
 
 def _give_up(module: Scratch, slot: Slot, offset: int, summary: str) -> bool:
     """Make the failing call in a slot unknown, or else all of the slot. Return whether anything changed."""
-    for name, value in module.root.given.items():
-        if value is slot.expression:
-            declared = module.root.blocks["variable", name].at
-            fix = f"Give it a value of the type that is declared at {declared}."
-            raise input_error(value.at, f"the variable {name} cannot take this value", fix)
     for scope in module.root.below():
         if scope.call and slot.expression in modules.repeats(scope.call) and scope not in module.uncounted:
             module.uncounted.add(scope)
