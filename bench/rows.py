@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from bench import by_hand, inputs
 from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
+from bench.pools import node_pools, terraform
 from bench.scale import choices, collect, huge, large, unalike
 from bench.work import EMBEDDED, PLACEPROOF
 
@@ -186,7 +187,7 @@ def repeat(work):
 
 _ALL = (
     *(example, kind, library, large, unalike, huge, choices, collect, watch),
-    overlays,
+    *(overlays, node_pools, terraform),
     *(help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
 )
 ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

@@ -51,6 +51,11 @@ TWINS = {
         "t4",
     ),
     "the GPU profile gets": ("platforms/hub-values.yaml", 'gpu: "1"', 'gpu: "2"', "nvidia.com/gpu"),
+    "Terraform's taint": ("pools/infra/main.tf", '"NO_SCHEDULE"', '"PREFER_NO_SCHEDULE"', "pool cheap"),
+    "Terraform's spot group": ("pools/infra/main.tf", ".2xlarge", ".xlarge", "can land nowhere"),
+    "eksctl's taint": ("pools/eksctl.yaml", "    taints:", "    # taints:", "eksctl.yaml:6"),
+    "no NodePool lets": ("pools/nodepools.yaml", "[c, m, r]", "[c, g]", "NodePool steady, as an on-demand g"),
+    "pods that name no": ("pools/classes.yaml", "Family: n2}", "Family: n2, spot: true}", "as a spot n2-"),
     "a task that names a T4": (
         "union/gke.policy.yaml",
         "cloud.google.com/gke-accelerator",
@@ -71,7 +76,11 @@ def test_the_twin_fails(engine, tmp_path, start):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     path = tmp_path / "policies" / name
     path.write_text(path.read_text().replace(old, new))
-    [case] = (each for each in cases_in(path.parent) if each.name.startswith(start))
+    [case] = (
+        each
+        for each in cases_in(tmp_path / "policies" / name.partition("/")[0])
+        if each.name.startswith(start)
+    )
     finding = engine.run(case)
     assert finding.status == "failed"
     assert said in as_text(finding).partition("\n")[2]  # the first line only repeats the name

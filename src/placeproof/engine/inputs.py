@@ -105,7 +105,8 @@ def from_files(
     with problems.gather():
         items = objects_in(names, context.intake)
     problems.check()
-    return paired(described, render_loose(items, context))
+    # Code says which nodes could run, and not which do.
+    return replace(paired(described, render_loose(items, context)), at_rest=described.is_from_code)
 
 
 def setting_for(cluster: Cluster, options: Options = _DEFAULTS) -> Setting:

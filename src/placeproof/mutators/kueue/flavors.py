@@ -50,7 +50,9 @@ def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet], own: int) -
     if uncovered and dig(queues.configuration, "resources", "quotaCheckStrategy") != "IgnoreUndeclared":
         raise NotAdmitted(f"the ClusterQueue {name_of(queue)} does not cover the resource {uncovered[0]}")
     # Pod sets that name one group, such as a leader and its workers, share their flavors.
-    keys = [dig(pod_set.pod, "metadata", "annotations", _SET_GROUP) or i for i, pod_set in enumerate(pod_sets)]
+    keys = [
+        dig(pod_set.pod, "metadata", "annotations", _SET_GROUP) or i for i, pod_set in enumerate(pod_sets)
+    ]
     members = {key: [i for i, other in enumerate(keys) if other == key] for key in keys}
     pods = {key: [pod_sets[i].pod for i in indexes] for key, indexes in members.items()}
     shared = {key: add_up(totals[i] for i in indexes) for key, indexes in members.items()}
@@ -86,7 +88,9 @@ def _possible(
         reasons = {name: _obstacle(queues, queue, name, pods[key], need) for name in names}
         alone[key] = [name for name in names if not reasons[name]]
         if not alone[key]:
-            raise NotAdmitted(f"no flavor of the ClusterQueue {name_of(queue)} fits: {'; '.join(reasons.values())}")
+            raise NotAdmitted(
+                f"no flavor of the ClusterQueue {name_of(queue)} fits: {'; '.join(reasons.values())}"
+            )
     if len(alone) < 2 or math.prod(map(len, alone.values())) > _MOST_ASSIGNMENTS:
         return alone
     assignments = (dict(zip(alone, choice, strict=True)) for choice in itertools.product(*alone.values()))
