@@ -18,6 +18,8 @@ NOWHERE = Location()
 
 
 class Map(dict[str, Any]):
+    """A dict that knows where it starts (`at`), and where each of its keys is (`places`)."""
+
     __slots__ = ("at", "places", "spelt")
 
     def __init__(self, items: Any = (), at: Location = NOWHERE) -> None:
@@ -29,6 +31,8 @@ class Map(dict[str, Any]):
 
 
 class Seq(list[Any]):
+    """A list that knows where it starts (`at`), and where each of its items is (`places`)."""
+
     __slots__ = ("at", "places")
 
     def __init__(self, items: Any = (), at: Location = NOWHERE) -> None:
@@ -38,7 +42,7 @@ class Seq(list[Any]):
 
 
 def place(value: object, key: str | int | None = None) -> Location:
-    """The origin of a map or list, or of one of its entries."""
+    """Return the origin of a map or a list, or of one of its entries."""
     if not isinstance(value, Map | Seq):
         return NOWHERE
     places: Mapping[Any, Location] = value.places
@@ -46,18 +50,21 @@ def place(value: object, key: str | int | None = None) -> Location:
 
 
 def spelling(parent: Mapping[str, Any], key: str) -> str:
-    """A scalar as it was written."""
+    """Return a scalar as it was written."""
     value = parent[key]
     if isinstance(value, str):
         return value
-    return parent.spelt[key] if isinstance(parent, Map) and key in parent.spelt else json.dumps(value)
+    if isinstance(parent, Map) and key in parent.spelt:
+        return parent.spelt[key]
+    return json.dumps(value)
 
 
 def copy(value: T, *, at: Location | None = None, note: str = "") -> T:
-    """A deep copy that keeps origins. `at` is for the parts that have none; `note` annotates all."""
+    """Return a deep copy that keeps origins. Parts with no origin get `at`, and every origin gets `note`."""
 
     def origin(own: Location) -> Location:
-        own = own if any(own) or at is None else at
+        if at is not None and not any(own):
+            own = at
         return own._replace(note=note) if note else own
 
     def clone(item: Any) -> Any:
@@ -87,6 +94,7 @@ def put(target: Json, source: Mapping[str, Any], key: str) -> None:
 
 
 def joined(*lists: list[Any]) -> Seq:
+    """Return copies of the items of some lists in one list, each with its origin."""
     result = Seq(at=place(lists[-1]))
     for items in lists:
         for index, item in enumerate(items):
@@ -96,7 +104,10 @@ def joined(*lists: list[Any]) -> Seq:
 
 
 def merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> Map:
-    """Maps merge and lists append; anything else is replaced. A lone item beside a list joins it."""
+    """Return one map laid over another. Maps merge, lists append, and anything else is replaced.
+
+    A single item beside a list joins that list.
+    """
     result = Map(at=place(overlay) if any(place(overlay)) else place(base))
     for key in base:
         put(result, base, key)
@@ -113,7 +124,7 @@ def merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> Map:
 
 
 def as_list(parent: Mapping[str, Any], key: str) -> list[Any]:
-    """An entry that may be missing, one item or a list."""
+    """Return an entry as a list. It may be missing, a single item, or a list."""
     value = parent.get(key)
     if isinstance(value, list):
         return value
@@ -121,7 +132,7 @@ def as_list(parent: Mapping[str, Any], key: str) -> list[Any]:
 
 
 def dig(value: Any, *path: str) -> Any:
-    """The value at a path of keys, or None where the path ends early."""
+    """Return the value at a path of keys, or None where the path ends early."""
     for key in path:
         if not isinstance(value, dict):
             return None
@@ -130,15 +141,17 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def mapping(value: Any, *path: str) -> Json:
-    """The map at a path, or an empty one. Wrong types are left for the API server to refuse."""
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
+    """Return the map at a path, or an empty one. Wrong types are left for the API server to refuse."""
+    inner = dig(value, *path)
+    return inner if isinstance(inner, dict) else {}
 
 
 def maps(value: Any, *path: str) -> list[Json]:
-    """The maps in the list at a path."""
-    found = dig(value, *path)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    """Return the maps in the list at a path."""
+    items = dig(value, *path)
+    if not isinstance(items, list):
+        return []
+    return [item for item in items if isinstance(item, dict)]
 
 
 def text_at(value: Any, *path: str) -> str:
@@ -168,11 +181,14 @@ def leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, 
 
 
 def plain(value: Any) -> Any:
-    """Built-in types only, for libraries that refuse subclasses."""
+    """Return a copy made of built-in types only, for libraries that refuse subclasses."""
     if isinstance(value, dict):
         return {key: plain(child) for key, child in value.items()}
-    return [plain(child) for child in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [plain(child) for child in value]
+    return value
 
 
 def fingerprint(value: Any) -> str:
+    """Return a text that is the same for equal data, whatever the order of its keys."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))

@@ -16,18 +16,26 @@ class Location(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        place = shown(self.file) + (f":{self.line}" if self.line else "")
-        return f"{place} ({self.note})" if place and self.note else place or self.note
+        place = shown(self.file)
+        if self.line:
+            place += f":{self.line}"
+        if place and self.note:
+            return f"{place} ({self.note})"
+        return place or self.note
 
 
 class Problem(NamedTuple):
+    """One thing that is wrong with the input: where it is, why, and what to do."""
+
     at: Location
     cause: str
     fix: str = ""
 
     def __str__(self) -> str:
-        place = f"{self.at}: " if any(self.at) else ""
-        return place + self.cause + (f"\n  {self.fix}" if self.fix else "")
+        text = f"{self.at}: {self.cause}" if any(self.at) else self.cause
+        if self.fix:
+            text += f"\n  {self.fix}"
+        return text
 
 
 class PlaceproofError(Exception):
@@ -71,17 +79,20 @@ class Problems:
 
     @contextmanager
     def gather(self) -> Iterator[None]:
+        """Keep the problems of an InputError that ends the block, and go on after it."""
         try:
             yield
         except InputError as error:
             self.found += error.problems
 
     def check(self) -> None:
+        """Raise an InputError with every problem so far, in the order of their files and lines."""
         if self.found:
             raise InputError(*sorted(self.found, key=lambda problem: problem.at[:2]))
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word that a misspelt one most likely means, if any is near."""
     from difflib import get_close_matches
 
     folded = {name.lower(): name for name in known}
@@ -90,25 +101,32 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The fix for an unknown word: the nearest known one, else the choices."""
+    """Return the advice for an unknown word: the nearest known one, or else the choices."""
     names = list(dict.fromkeys(known))
-    if match := closest(word, names):
-        return f"Did you mean {match!r}?"
-    return f"Choose from: {listed(names, most=16)}." if names else "There is none to choose from."
+    if not names:
+        return "There is none to choose from."
+    nearest = closest(word, names)
+    if nearest:
+        return f"Did you mean {nearest!r}?"
+    return f"Choose from: {listed(names, most=16)}."
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
+    """Return a phrase such as "a, b and 3 more"."""
     items = list(names)
-    rest = len(items) - most
-    return ", ".join(items[:most]) + (f" and {rest} more" if rest > 0 else "")
+    text = ", ".join(items[:most])
+    if len(items) > most:
+        text += f" and {len(items) - most} more"
+    return text
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a phrase such as "1 pod" or "2,000 pods"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def shown(path: str | os.PathLike[str]) -> str:
-    """A path as the user would type it: relative, when it is below the working directory."""
+    """Return a path as the user would type it: relative, when it is below the working directory."""
     return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118
 
 
@@ -117,11 +135,13 @@ class Invalid(ValueError):
 
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(cause)
-        self.cause, self.fix = cause, fix
+        self.cause = cause
+        self.fix = fix
 
 
 @contextmanager
 def located(at: Location) -> Iterator[None]:
+    """Turn an Invalid that the block raises into an InputError at a line."""
     try:
         yield
     except Invalid as error:

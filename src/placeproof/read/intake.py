@@ -39,6 +39,7 @@ class Intake:
         self.lenient = lenient
         self.policy_at = policy_at
         self.unread: list[Unread] = []
+        self.notes: list[Note] = []  # about files that were read all the same
         self.included: set[Path] = set()  # every file that was read, and every chart's folder
         self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
         self.matched: set[Path] = set()  # the other files
@@ -82,7 +83,7 @@ class Intake:
         if self.builds and path.name == folders.CHART and not is_named:
             self.unread.append(Unread(note=self._unrendered_chart(path)))
             return []
-        loaded = self.documents(path, at)
+        loaded = self.manifests(path, at) if self.builds else self.documents(path, at)
         if folders.is_kustomization(path) and not objects.are_deployable(loaded):
             return self.kept([folders.kustomization_object(path, loaded)])
         if not loaded:
@@ -99,6 +100,12 @@ class Intake:
 
     def documents(self, path: Path, at: Location) -> list[Any]:
         return documents.parse(self.text(path, at), str(path))
+
+    def manifests(self, path: Path, at: Location) -> list[Any]:
+        """Return the documents of a file that kubectl would apply."""
+        loaded, notes = documents.parse_manifests(self.text(path, at), str(path))
+        self.notes += notes
+        return loaded
 
     @contextmanager
     def reading(self, path: Path, at: Location = NOWHERE) -> Iterator[None]:
@@ -148,7 +155,8 @@ class Intake:
         """Return the objects that are not ignored, and record the others."""
         kept = []
         for item in items:
-            if entry := self.ignore.of_object(item):
+            entry = self.ignore.of_object(item)
+            if entry:
                 note = Note("ignored", f"{title(item)} is ignored, because {entry.because}", place(item))
                 self.unread.append(not_judged(item, note))
             else:
@@ -163,6 +171,11 @@ class Intake:
     def empty(self, path: Path, reference: str, at: Location) -> None:
         """Record a file with nothing in it. One that is named may be an export that failed."""
         self._record_empty(path, is_named=path == files.beside(reference, at))
+
+    def warn_if_blank(self, path: Path, text: str) -> None:
+        """Warn of an empty file that a layer names. The cluster reads the same file, so it proves no less."""
+        if not text.strip():
+            self._record_empty(path, is_named=False)
 
     def _record_empty(self, path: Path, *, is_named: bool) -> None:
         at = Location(str(path), 1)

@@ -1,4 +1,4 @@
-"""Kubernetes objects in users' files, and which kinds affect placement."""
+"""Finds the Kubernetes objects in users' documents."""
 
 from __future__ import annotations
 
@@ -16,35 +16,33 @@ _SPELLINGS = {kind.lower(): kind for kind in ("Node", "NodePool", "Pod", "List",
 
 
 def inputs(parent: Mapping[str, Any], key: str) -> list[Json]:
-    """The maps that an entry gives: from files, folders and globs, inline, or a list of those."""
-    found: list[Json] = []
-    items = as_list(parent, key)
-    for index, item in enumerate(items):
-        at = place(items, index)
-        if isinstance(item, dict):
-            found.append(item)
-        elif isinstance(item, str) and item:
-            for path in files.expand(item, at):
-                found += _maps(documents.load(path, at), Location(str(path), 1))
+    """Return the maps that an entry gives: from files, folders and globs, inline, or a list of those."""
+    given: list[Json] = []
+    entries = as_list(parent, key)
+    for index, entry in enumerate(entries):
+        at = place(entries, index)
+        if isinstance(entry, dict):
+            given.append(entry)
+        elif isinstance(entry, str) and entry:
+            for path in files.expand(entry, at):
+                given += _maps(documents.load(path, at), Location(str(path), 1))
         else:
             raise input_error(at, f"{key}: expected a path or a map", "Name a file, a folder or a glob.")
-    return found
+    return given
 
 
-def flatten(found: Iterable[Any], at: Location) -> list[Json]:
-    """Objects with their Lists opened. Each has a kind."""
+def flatten(loaded: Iterable[Any], at: Location) -> list[Json]:
+    """Return the objects in some documents, with their Lists opened. Each has a kind and an apiVersion."""
     result = []
-    for item in _maps(found, at):
+    for item in _maps(loaded, at):
         kind = item.get("kind")
         if not isinstance(kind, str) or not kind or not isinstance(item.get("apiVersion"), str):
             cause = "this is not a Kubernetes object: it needs apiVersion and kind"
             raise input_error(place(item), cause, "Add them, or leave this file out.")
         _check_spelling(item, kind)
         if kind.endswith("List") and "items" in item:
-            # The API server's own lists name the kind once, for all their items.
-            head = {"apiVersion": item["apiVersion"], "kind": kind.removesuffix("List")}
-            items = list(_maps(as_list(item, "items"), place(item)))
-            result += flatten((each if "kind" in each else _headed(each, head) for each in items), at)
+            members = _maps(as_list(item, "items"), place(item))
+            result += flatten([_with_kind(member, item) for member in members], at)
         else:
             result.append(item)
     return result
@@ -75,7 +73,7 @@ def _resembles_object(document: Any) -> bool:
 
 
 def _check_spelling(item: Json, kind: str) -> None:
-    """A kind that is not known is skipped, so `kind: node` would silently take a node out of the cluster."""
+    """Refuse a near miss of a kind. Unknown kinds are skipped, so `kind: node` would lose a node."""
     if kind in _SPELLINGS.values():
         return
     meant = _SPELLINGS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", kind)).lower())
@@ -84,14 +82,17 @@ def _check_spelling(item: Json, kind: str) -> None:
         raise input_error(place(item, "kind"), f"there is no kind {kind!r}", fix)
 
 
-def _headed(item: Json, head: Json) -> Json:
-    result = copy(item)
-    result.update(head)
+def _with_kind(member: Json, listing: Json) -> Json:
+    """Return an item of a List with its kind. The API server's own lists name it once, for all items."""
+    if "kind" in member:
+        return member
+    result = copy(member)
+    result.update(apiVersion=listing["apiVersion"], kind=listing["kind"].removesuffix("List"))
     return result
 
 
-def _maps(found: Iterable[Any], at: Location) -> Iterator[Json]:
-    for item in found:
+def _maps(loaded: Iterable[Any], at: Location) -> Iterator[Json]:
+    for item in loaded:
         if isinstance(item, list):
             yield from _maps(item, place(item))
         elif isinstance(item, dict):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +54,7 @@ class Policy:
 
 
 def load_policy(path: Path) -> Policy:
+    """Return the policy in a file."""
     path = path.absolute()
     return policy_from(_only_document(path), path)
 
@@ -89,18 +89,18 @@ def _only_document(path: Path) -> Json:
     if len(loaded) > 1:
         fix = "Move this one to a file of its own."
         raise input_error(place(loaded[1]), "a policy file holds one document", fix)
-    if not loaded or not isinstance(loaded[0], dict):
-        cause = "this is not a Policy" if loaded else "this file is empty"
-        fix = "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
-        raise input_error(Location(str(path), 1), cause, fix)
+    fix = "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
+    if not loaded:
+        raise input_error(Location(str(path), 1), "this file is empty", fix)
+    if not isinstance(loaded[0], dict):
+        raise input_error(Location(str(path), 1), "this is not a Policy", fix)
     return loaded[0]
 
 
 def _check_titles(tests: list[Rule | Scenario], problems: Problems) -> None:
-    seen: Counter[str] = Counter()
+    titles = set()
     for test in tests:
-        seen[test.title] += 1
-        if seen[test.title] > 1:
-            problems.add(
-                test.at(), f"another test is already called {test.title!r}", "Give each its own name."
-            )
+        if test.title in titles:
+            cause = f"another test is already called {test.title!r}"
+            problems.add(test.at(), cause, "Give each its own name.")
+        titles.add(test.title)

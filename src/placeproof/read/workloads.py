@@ -30,15 +30,18 @@ class Variant:
 
 
 def expand(name: str, workload: Workload, defaults: Json, at: Location) -> list[Variant]:
+    """Return a variant for each combination of a workload's matrix. With no matrix, there is one."""
     axes = [mapping(workload.raw, "matrix", axis) for axis in workload.matrix]
-    if (size := math.prod(map(len, axes))) > limits.VARIANTS:
+    size = math.prod(map(len, axes))
+    if size > limits.VARIANTS:
         cause = f"this matrix has {size:,} variants, over the limit of {limits.VARIANTS:,}"
         raise input_error(workload.at("matrix"), cause, "Split the workload, or drop an axis.")
     base = Map(at=place(workload.raw))
     for key in workload.raw:
         if key != "matrix":
             put(base, workload.raw, key)
-    problems, variants = Problems(), []
+    problems = Problems()
+    variants = []
     for options in itertools.product(*axes):
         parts = (axis[option] or {} for axis, option in zip(axes, options, strict=True))
         with problems.gather():

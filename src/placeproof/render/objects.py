@@ -33,7 +33,7 @@ def render_objects(items: Iterable[Json], context: Context) -> Rendered:
         context.mark_used(config_map)
         rendered.mutators.append(config_map)
     pass_over([item for item in others if not context.is_used(item)], rendered)
-    rendered.notes += context.notes
+    rendered.notes += [*context.notes, *context.intake.notes]
     return rendered
 
 

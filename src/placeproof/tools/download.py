@@ -14,14 +14,16 @@ from typing import NoReturn
 async def _download(name: str, version: str, work: Path) -> None:
     from rattler import Client, Gateway, Subdir, package_streaming
 
-    subdir, client = Subdir.current(), Client.default_client()
+    subdir = Subdir.current()
+    client = Client.default_client()
     gateway = Gateway(cache_dir=work / "index", client=client)
     channel = os.environ["PLACEPROOF_CHANNEL"]
-    found = await gateway.query([channel], [subdir], [f"{name} =={version}"], recursive=False)
     # The programs are self-contained Go binaries, so the package's dependencies are not needed.
-    if not (records := [record for source in found for record in source]):
+    answers = await gateway.query([channel], [subdir], [f"{name} =={version}"], recursive=False)
+    records = [record for answer in answers for record in answer]
+    if not records:
         raise LookupError(f"it has no build for {subdir}")
-    record = max(records, key=lambda each: (each.build_number, each.file_name))
+    record = max(records, key=lambda build: (build.build_number, build.file_name))
     print(f"progress downloading {(record.size or 0) / 1e6:.0f} MB", flush=True)
     sha256, _ = await package_streaming.download_and_extract(client, record.url, work / "package")
     if sha256 != record.sha256:
@@ -29,13 +31,16 @@ async def _download(name: str, version: str, work: Path) -> None:
 
 
 async def _watched(name: str, version: str, work: Path, timeout_seconds: float) -> None:
-    """A slow transfer may take as long as it needs. One that stands still is given up."""
+    """Download a package, and give up if nothing arrives for a while. A slow transfer may go on."""
     task = asyncio.create_task(_download(name, version, work))
-    size, still, pause = 0, 0.0, min(3, timeout_seconds)
+    size = 0
+    idle_seconds = 0.0
+    pause = min(3, timeout_seconds)
     while not (await asyncio.wait([task], timeout=pause))[0]:
-        before, size = size, _size(work)
-        still = still + pause if size == before else 0
-        if still >= timeout_seconds:
+        size_before = size
+        size = _size(work)
+        idle_seconds = idle_seconds + pause if size == size_before else 0
+        if idle_seconds >= timeout_seconds:
             _leave(f"nothing arrived for {timeout_seconds:g} s (PLACEPROOF_TIMEOUT)")
         print(f"progress {size / 1e6:.0f} MB so far", flush=True)
     task.result()

@@ -42,15 +42,16 @@ def cache_dir() -> Path:
 
 
 def on_path_or_fetched(package: Package) -> Path:
-    """A package's one program: the user's own if it is on PATH."""
+    """Return a package's one program. It is the user's own, if that is on PATH."""
     [program] = package.programs
-    if found := shutil.which(program):
-        return Path(found).absolute()
+    on_path = shutil.which(program)
+    if on_path:
+        return Path(on_path).absolute()
     return fetch(package) / (f"{program}.exe" if sys.platform == "win32" else program)
 
 
 def fetch(package: Package) -> Path:
-    """The folder with a package's programs. A cached, intact copy needs no network and no writing."""
+    """Return the folder with a package's programs. A cached, intact copy needs no network and no writing."""
     home = cache_dir() / f"{package.name}-{package.version}"
     _sweep()
     if _intact(home):
@@ -80,7 +81,8 @@ def _sweep() -> None:
         for work in list(cache_dir().glob("*-[0-9]*.partial")):
             from filelock import FileLock
 
-            if (lock := work.with_suffix(".lock")).exists():
+            lock = work.with_suffix(".lock")
+            if lock.exists():
                 with contextlib.suppress(OSError), FileLock(lock, timeout=0):
                     shutil.rmtree(work)
 
@@ -90,7 +92,7 @@ def _channel() -> str:
 
 
 def _public(text: str) -> str:
-    """A mirror's address can hold a password or a token, and CI keeps what is printed."""
+    """Return a text without the password or token that a mirror's address can hold."""
     return re.sub(r"(?<=://)[^/\s]*@|(?<=/t/)[^/\s]+/", "", text)
 
 
@@ -101,14 +103,15 @@ def _install(package: Package, home: Path) -> None:
     work = Path(f"{home}.partial")
     shutil.rmtree(work, ignore_errors=True)
     try:
-        (ready := work / "ready").mkdir(parents=True)
+        ready = work / "ready"
+        ready.mkdir(parents=True)
         _download(package, work)
         for program in package.programs:
-            places = ("bin/{}", "bin/{}.exe", "Library/bin/{}.exe")
-            found = [path for form in places if (path := work / "package" / form.format(program)).is_file()]
-            if not found:
+            names = (f"bin/{program}", f"bin/{program}.exe", f"Library/bin/{program}.exe")
+            unpacked = next(filter(Path.is_file, (work / "package" / name for name in names)), None)
+            if unpacked is None:
                 raise Unavailable(f"{package} from {_public(_channel())} has no program {program}")
-            found[0].rename(ready / found[0].name)
+            unpacked.rename(ready / unpacked.name)
         record = {path.name: [*_stamp(path), _checksum(path)] for path in ready.iterdir()}
         (ready / _RECORD).write_text(json.dumps(record))
         shutil.rmtree(home, ignore_errors=True)
@@ -153,6 +156,7 @@ def _download(package: Package, work: Path) -> None:
 
 
 def _intact(home: Path) -> bool:
+    """Return whether a cached package's programs are as they were when it was fetched."""
     try:
         record = json.loads((home / _RECORD).read_text())
         return bool(record) and all(
@@ -171,7 +175,7 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 def _checksum(path: Path) -> int:
-    """It finds damage on disk. The download itself is checked against the channel's SHA-256."""
+    """Return a quick checksum that shows damage on disk. A download is checked by the channel's SHA-256."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(2**20):

@@ -150,3 +150,27 @@ def test_diff_follows_the_layers_on_both_revisions(engine, repository, server, o
     edit(repository.root / "apps/web.yaml", old, new)
     [change] = json_report.as_json(diff.run(engine, "HEAD", [repository.root]), {})["pods"]
     assert [move["pool"] for move in change["gained"]] == ["cheap"]
+
+
+def test_a_setting_that_is_given_twice_takes_the_last_value(repository):
+    text = """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: web}
+        spec:
+          containers: [{name: main, image: web}]
+          nodeSelector: {KEY: first, KEY: last}
+    """
+    repository.add({"web.yaml": text.replace("KEY", "app.node.pool")})
+    result = repository.render("web.yaml")
+    assert result.pod["spec"]["nodeSelector"] == {"app.node.pool": "last"}
+    assert "web.yaml:6: app.node.pool is given two values" in result.said("warning")
+    repository.add({"web.yaml": text.replace("KEY", "pool")})
+    with pytest.raises(InputError, match="the key 'pool' is already on line 6"):
+        repository.render("web.yaml")
+
+
+def test_an_empty_file_that_an_overlay_lists_is_a_warning(repository):
+    repository.add({"k8s/kustomization.yaml": {"resources": ["web.yaml", "export.yaml"]}})
+    repository.add({"k8s/web.yaml": pod("web"), "k8s/export.yaml": ""})
+    assert "k8s/export.yaml:1: this file is empty" in repository.render("k8s").said("warning")

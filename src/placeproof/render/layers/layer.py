@@ -157,7 +157,7 @@ class Layer:
         def public(note: Note) -> Note:
             return replace(note, text=hidden_in(note.text), fix=hidden_in(note.fix))
 
-        context.notes += map(public, self.notes)
+        context.notes += map(public, [*self.notes, *self.intake.notes])
         context.intake.unread += (replace(record, note=public(record.note)) for record in self.intake.unread)
         context.intake.included |= self.intake.included
         for item in self.used():

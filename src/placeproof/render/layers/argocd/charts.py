@@ -160,9 +160,13 @@ class _Files:
             pattern = path.relative_to(start).as_posix()
             below = tree.files_below(start)
             paths = [file for file in below if globs.matches(pattern, file.relative_to(start).as_posix())]
+        given = []
         for file in paths:
             tree.check(file, at)
-        return [helm.Values.of_text(self._layer.intake.text(file, at), file) for file in paths]
+            text = self._layer.intake.text(file, at)
+            self._layer.intake.warn_if_blank(file, text)
+            given.append(helm.Values.of_text(text, file))
+        return given
 
     def _in_chart(self, reference: str) -> list[helm.Values]:
         pattern = Path(os.path.normpath(reference.lstrip("/"))).as_posix()

@@ -49,7 +49,7 @@ def _objects_in(layer: Layer, path: Path, at: Location) -> list[Json]:
         cause = f"{layer.title} deploys {shown(path)}, and placeproof does not run Jsonnet"
         layer.record(unproven("not-in-repository", cause, at, "Give its output as a workload."))
         return []
-    loaded = layer.intake.documents(path, at)
+    loaded = layer.intake.manifests(path, at)
     if loaded and objects.are_stray(loaded):
         layer.intake.pass_over(path)
         return []

@@ -115,6 +115,7 @@ class Stage:
         if self.layer.intake.skips(self.tree.on_disk(path)):
             return None
         self.add_file(folder, reference, at)
+        self.layer.intake.warn_if_blank(self.tree.on_disk(path), self.text(path))
         self.manifests.append(path)
         return path
 
