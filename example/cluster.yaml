@@ -6,7 +6,7 @@ metadata:
 managedNodeGroups:
   - name: general
     instanceType: m6i.2xlarge
-  - name: spot
+  - name: cheap
     instanceTypes: [m6i.2xlarge, m5.2xlarge]
     spot: true
     taints:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 import typer
@@ -32,13 +33,17 @@ def blocks(language, pattern="", pages=(README, *PAGES)):
     return found
 
 
-def test_the_readme_s_policy_fails_as_shown(tmp_path):
-    [source], [console] = blocks("yaml", pages=[README]), blocks("console", pages=[README])
-    write(tmp_path / "spot.policy.yaml", source.values[0])
-    command, _, shown = console.values[0].partition("\n")
-    result = call(*shlex.split(command)[2:], cwd=tmp_path)
-    assert result.returncode == 1
-    assert shown in result.stdout
+def test_the_readme_s_finding_is_real_and_its_policy_fails_until_the_fix(tmp_path):
+    example = shutil.copytree(ROOT / "example", tmp_path / "example")
+    assert follow(README, tmp_path) == [0]
+    assert call("test", "--strict", cwd=tmp_path).returncode == 1
+    with (example / "cluster.yaml").open("a") as file:
+        file.write('    taints: [{key: nvidia.com/gpu, value: "true", effect: NoSchedule}]\n')
+    assert call("test", "--strict", cwd=tmp_path).returncode == 0
+
+
+def test_the_audit_s_page_shows_what_it_prints():
+    assert follow(ROOT / "docs" / "audit.md", ROOT) == [0]
 
 
 @pytest.mark.parametrize("text", blocks("yaml", r"\AapiVersion: .*\nkind: Policy", PAGES))

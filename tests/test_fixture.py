@@ -106,3 +106,8 @@ def test_a_running_pod_is_not_judged_against_itself(placeproof):
     core.create_namespaced_pod("default", pod("hog", gpu="2"))
     with pytest.raises(InputError, match="in its own way"):
         cluster.where(running(core, "hog"))
+
+
+def test_a_pod_for_another_scheduler_gets_no_verdict(placeproof):
+    with pytest.raises(InputError, match="volcano"):
+        placeproof.cluster(CLUSTER).where(pod(schedulerName="volcano"))

@@ -153,7 +153,7 @@ def test_what_cannot_be_read_is_listed_with_its_step_and_stops_nothing(audit, tm
         "k8s/web.yaml": pod("web"),
         "k8s/broken.yaml": "apiVersion: v1\nkind: Pod\nmetadata: [\n",
         "k8s/open.yaml": pod("open", nodeSelector={"team": "${TEAM}"}),
-        "k8s/queued.yaml": pod("queued", schedulerName="my-scheduler"),
+        "k8s/queued.yaml": pod("queued", schedulerName="volcano"),
         "argo/db.yaml": thing(
             "Application", "db", "argoproj.io/v1alpha1", spec={"source": source, "destination": {}}
         ),
@@ -220,3 +220,14 @@ def test_terraform_roots_are_told_from_their_modules(tmp_path):
     }
     paths = [write(tmp_path / name, text) for name, text in texts.items()]
     assert terraform.roots(paths) == ([tmp_path / "live"], [tmp_path / "pools"])
+
+
+def test_one_bad_line_on_two_clusters_is_one_finding(audit):
+    files = {
+        "infra/a.yaml": cluster(),
+        "infra/b.yaml": cluster(),
+        "k8s/all.yaml": (pod("ok"), pod("huge", cpu="99")),
+    }
+    [finding] = audit(files)["findings"]
+    assert finding["alsoOn"] == ["infra/b.yaml"]
+    assert "may not run on this cluster" in finding["guesses"][0]

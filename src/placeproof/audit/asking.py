@@ -10,15 +10,16 @@ from pathlib import Path
 from placeproof import progress
 from placeproof.audit import left_out
 from placeproof.audit.model import NotJudged
-from placeproof.data import Json, place
+from placeproof.data import Json, copy, mapping, place
 from placeproof.engine import Engine
 from placeproof.engine.inputs import Inputs
 from placeproof.errors import InputError, counted
 from placeproof.judge.view import View
-from placeproof.model import podspec
+from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
+from placeproof.model.unread import Unread
 from placeproof.model.verdict import Verdict
 
 _SETS = [NodeSet("name", name) for name in ("spot", "onDemand", "accelerator")]
@@ -37,6 +38,7 @@ def ask(engine: Engine, name: str, given: Inputs) -> tuple[View, list[NotJudged]
     if given.pods:
         progress.say(f"asking about {counted(len(given.pods), 'pod')} on {name}")
     pods = _with_needed_objects([pod for pod in given.pods if _is_for_kube_scheduler(pod, not_judged)])
+    pods = list(map(_without_unfilled_account, pods))
     cluster = given.cluster
     if not cluster.can_be_asked:
         pods = _in_batches(
@@ -52,8 +54,14 @@ def ask(engine: Engine, name: str, given: Inputs) -> tuple[View, list[NotJudged]
         not_judged,
     )
     for pod in pods:
+        doubts = [note for note in verdicts[pod.id].notes if note.severity == "unproven"]
+        foreign = [note for note in doubts if note.code == queues.OTHER_SCHEDULER]
         excuse = _excuse(verdicts[pod.id])
-        if excuse:
+        not_judged += (left_out.of_unread(Unread(note=note)) for note in doubts if not foreign)
+        if foreign:
+            not_judged.append(left_out.of_pod(pod, foreign[0].text, foreign[0].fix))
+            del verdicts[pod.id]
+        elif excuse:
             not_judged.append(left_out.of_pod(pod, f"{pod.id} {excuse[0]}", excuse[1]))
             del verdicts[pod.id]
     return View(name, cluster, pods, {}, given.gaps, verdicts=verdicts), not_judged
@@ -79,6 +87,16 @@ def _with_needed_objects(pods: Sequence[Pod]) -> list[Pod]:
             pod = replace(pod, objects=lighter.setdefault(id(pod.objects), objects))
         result.append(pod)
     return result
+
+
+def _without_unfilled_account(pod: Pod) -> Pod:
+    """Drop a service account's name that a script fills in, since it does not place the pod."""
+    spec = mapping(pod.manifest, "spec")
+    if not re.search(r"[A-Z$]", str(spec.get("serviceAccountName") or "")):
+        return pod
+    manifest = copy(pod.manifest)
+    del manifest["spec"]["serviceAccountName"]
+    return replace(pod, template=replace(pod.template, pod=manifest))
 
 
 def _verdicts(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> dict[str, Verdict]:
@@ -133,7 +151,10 @@ def _record(pod: Pod, error: InputError, not_judged: list[NotJudged]) -> None:
 def _excuse(verdict: Verdict) -> tuple[str, str] | None:
     """Return a reason and a step, if a pod is refused only for what an audit cannot see."""
     if verdict.outcome == "rejected" and _UNFILLED.search(verdict.message):
-        return f"holds a placeholder: {verdict.message}", "Fill it in, as your deployment does."
+        return (
+            f"holds a placeholder: {verdict.message.partition(': a ')[0]}",
+            "Fill it in, as your deployment does.",
+        )
     if verdict.outcome == "rejected" and ".image: Required value" in verdict.message:
         return "has no image, so it is taken for a template or a patch", "If it is deployed so, add an image."
     if verdict.outcome == "gated":

@@ -47,6 +47,7 @@ def _finding(finding: Finding) -> Json:
     return {
         "check": finding.check,
         "cluster": finding.cluster,
+        "alsoOn": list(finding.also_on),
         "pods": [pod.id for pod in finding.pods],
         "pools": list(finding.pools),
         "file": shown(finding.at.file),

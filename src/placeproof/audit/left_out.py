@@ -13,6 +13,7 @@ from placeproof.read.variables import PLACEHOLDER
 
 GIVE_CLUSTER = "Name its cluster with --cluster, such as the output of `kubectl get nodes -o yaml`."
 _IGNORE_ADVICE = re.compile(r"\s*If it [^:]*, say why: ignore: .*", re.DOTALL)
+_CAPITALS = re.compile(r'"[^"]*[A-Z]{3}[^"]*" is invalid')
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{")
 
 
@@ -49,6 +50,16 @@ def step_for(cause: str, fix: str) -> str:
         return f"Give it a value: --var {variable[1]}=VALUE"
     if placeholder:
         return f"Give it a value: --var {placeholder['name']}=VALUE"
+    if "is missing for replacement source" in cause:
+        return "Write the .env file that sets this value, as your deployment does."
+    if cause.endswith("does not exist") and not fix.startswith("Did you mean"):
+        return "Generate the missing file, as your deployment does, or correct its path."
+    if fix == "Correct it." and _CAPITALS.search(cause):
+        return "Fill it in, as your deployment does."
+    if "which do not run" in cause or "Write its effect" in fix:
+        return "Only a policy can say what it does: use --write, and add its effect to the workloads."
+    if "under the Cluster's pools" in fix:
+        return "Give a dump of the nodes with --cluster."
     if "--fetch" in fix:
         return "Run again with --fetch, which downloads it."
     if "judgeAs" in fix:

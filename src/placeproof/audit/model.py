@@ -64,6 +64,7 @@ class Finding:
 
     check: str
     cluster: str
+    also_on: Sequence[str] = ()  # other clusters with the same finding
     pods: Sequence[Pod]
     pools: Sequence[str]
     at: Location  # the line to change

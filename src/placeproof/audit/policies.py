@@ -49,8 +49,7 @@ def write(
     notes: list[str] = []
     errors = []
     for name, one in zip(names, with_pods, strict=True):
-        findings = [finding for finding in audit.findings if finding.cluster == one.site.name]
-        claims = partial(_claims, one.inquiry, findings)
+        claims = partial(_claims, one.inquiry, one.findings)
         try:
             document = _document(one, audit, request, folder, notes)
             written = policy.write(engine, document, folder / name, claims, command="audit", lenient=True)
@@ -193,7 +192,9 @@ def _with_cluster_file(path: Path, added: Json, folder: Path) -> Json:
 def _claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterator[Claim]:
     """Yield an xfail for each finding, and then what holds for the other pods."""
     inquiry = Inquiry(audited.engine, view, tasks=audited.tasks)
-    judged = view.judged
+    # The audit sets some pods aside, and overlooks a placeholder in others. Neither sort gets a rule.
+    outcomes = {pod_id: verdict.outcome for pod_id, verdict in audited.view.verdicts.items()}
+    judged = [(pod, verdict) for pod, verdict in view.judged if outcomes.get(pod.id) == verdict.outcome]
     placed = [pod for pod, verdict in judged if verdict.nodes]
     cpu_only = [pod for pod, verdict in judged if verdict.nodes and reach.is_cpu_only(pod, verdict)]
     devices = {

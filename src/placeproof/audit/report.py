@@ -37,7 +37,7 @@ def details(finding: Finding, most: int = 3) -> list[str]:
         lines.append(f"Also at: {listed(map(str, finding.also_at), most=most - 1)}")
     if finding.trial:
         lines.append(f"Tried: {trial_text(finding)}")
-    return [*lines, *(f"Rests on a guess: {guess}" for guess in finding.guesses)]
+    return [*lines, *(f"Rests on a guess: {guess}" for guess in finding.guesses[: most - 1])]
 
 
 def trial_text(finding: Finding) -> str:
@@ -64,7 +64,7 @@ def by_step(records: Sequence[NotJudged]) -> list[tuple[str, list[NotJudged]]]:
     """Group what was not judged by the step that would include it, the largest group first."""
     groups: dict[str, list[NotJudged]] = {}
     for record in records:
-        groups.setdefault(re.sub(r"--var \S+=", "--var NAME=", record.step), []).append(record)
+        groups.setdefault(re.sub(r"(?<=--var )\S+(?==)", "NAME", record.step), []).append(record)
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
@@ -86,7 +86,7 @@ def as_text(audit: Audit) -> str:
     unused = [finding for finding in audit.findings if finding.check == "unused-pool"]
     shown = [*of_pods, *(unused if len(unused) < 3 else ())]
     for number, finding in enumerate(shown[:_MOST_FINDINGS], start=1):
-        place = f" (on {finding.cluster})" if len(audit.views) > 1 else ""
+        place = f" (on {listed([finding.cluster, *finding.also_on], most=1)})" if len(audit.views) > 1 else ""
         lines = [finding.message, *details(finding)]
         blocks.append(
             [f"{number}. {finding.at}: {finding.check}{place}", *text.indented(map(_clipped, lines), 3)]
@@ -96,8 +96,9 @@ def as_text(audit: Audit) -> str:
         counts = ", ".join(f"{count:,} {check}" for check, count in rest.items())
         blocks.append([f"And {counts}; {_MORE}."])
     if len(unused) >= 3:
-        names = listed(dict.fromkeys(finding.pools[0] for finding in unused))
-        blocks.append([f"unused-pool: no judged pod can use {counted(len(unused), 'pool')}: {names}"])
+        pools = dict.fromkeys(pool for finding in unused for pool in finding.pools)
+        names = listed(pools)
+        blocks.append([f"unused-pool: no judged pod can use {counted(len(pools), 'pool')}: {names}"])
     blocks.append([_clipped(line) for line in text.note_lines(audit.notes, most=4)])
     if audit.findings:
         blocks.append(["To keep these fixed, save them as a policy with --write FOLDER.", audit.counts])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from placeproof import progress
@@ -32,6 +32,7 @@ class Judged:
     site: Site
     parts: Assembly
     inquiry: Inquiry
+    findings: list[Finding] = field(default_factory=list)
 
 
 def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
@@ -56,12 +57,14 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
         outcome, left = _judge(engine, site, surveyed, request, renderer)
         judged += filter(None, [outcome])
         not_judged += left
-    findings = _without_strays([finding for one in judged for finding in checks.run(one.inquiry)], judged)
+        if outcome:  # at once, while the control plane still holds this cluster
+            outcome.findings.extend(checks.run(outcome.inquiry))
+    findings = _merged(_without_strays([finding for one in judged for finding in one.findings], judged))
     audit = Audit(
         folder=folder,
         root=walk.top_of(folder),
         clusters=[_described(one, request) for one in judged],
-        findings=sorted(findings, key=lambda finding: finding.rank),
+        findings=findings,
         not_judged=_distinct(not_judged),
         ignored=[shown(path) for path in listing.ignored],
         notes=distinct([*ignore.unmatched(), *_notes(judged)]),
@@ -159,6 +162,22 @@ def _without_strays(findings: Sequence[Finding], judged: Sequence[Judged]) -> It
         is_stray = all(pod_id in running and pod_id in unsure[finding.cluster] for pod_id in ids)
         if finding.check != "pending" or not is_stray:
             yield finding
+
+
+def _merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Join the findings that one line causes on several clusters. The surest of them speaks for all."""
+    merged: list[Finding] = []
+    positions: dict[object, int] = {}
+    for finding in sorted(findings, key=lambda finding: finding.rank):
+        affected = [pod.id for pod in finding.pods] or finding.pools
+        position = positions.setdefault((finding.check, finding.at, finding.change, *affected), len(merged))
+        if position == len(merged) or merged[position].cluster == finding.cluster:
+            merged.append(finding)
+        else:
+            first = merged[position]
+            pools = list(dict.fromkeys([*first.pools, *finding.pools]))
+            merged[position] = replace(first, pools=pools, also_on=[*first.also_on, finding.cluster])
+    return merged
 
 
 def _described(judged: Judged, request: Request) -> AuditedCluster:

@@ -87,6 +87,8 @@ def find(
     chosen = [site for site in sites if site.scopes or not is_overridden]
     for site in chosen:
         site.name = site.name or shown_path(site.path, request.folder)
+        if any(other.name == site.name for other in chosen[: chosen.index(site)]):
+            site.name += f" ({chosen.index(site) + 1})"
     return chosen, not_judged
 
 
@@ -113,7 +115,7 @@ def is_cluster_file(path: Path) -> bool:
 
 
 def _read(path: Path, request: Request, ignore: Ignore) -> Cluster | InputError:
-    entry: object = str(path)
+    entry: object = shown(path)
     if request.variables and not is_cluster_file(path):
         entry = copy(document([str(path)], request), at=Location(str(path)))
     try:
@@ -161,9 +163,17 @@ def _with_added(bases: list[Site], added: list[Pools], folder: Path) -> list[Sit
     sites = []
     for base, own in by_base.items():
         groups = _compatible_groups(own, folder)
-        for group in groups:
-            distinctive = [pools for pools in group if not all(pools in other for other in groups)]
+        own_parts = [
+            [pools for pools in group if not all(pools in other for other in groups)] for group in groups
+        ]
+        for group, distinctive in zip(groups, own_parts, strict=True):
             path = _common_path([pools.path for pools in distinctive or group]) if group else folder
+            if any(
+                path == _common_path([pools.path for pools in other])
+                for other in own_parts
+                if other != distinctive
+            ):
+                path = distinctive[0].path  # their folder does not tell the groups apart
             if not base:
                 sites.append(Site(path, added=group))
             elif len(groups) == 1:

@@ -51,6 +51,10 @@ def _only_in(view: View, other: View | None) -> list[str]:
 
 
 def _guards_could_differ(old: View, new: View, pod_id: str) -> bool:
+    pods = (old.by_id[pod_id], new.by_id[pod_id])
+    # A policy may read any part of a pod or of its controller.
+    if new.cluster.mutators or any(pod.mutators for pod in pods):
+        return True
     return old.cluster.key != new.cluster.key or _shape(old.by_id[pod_id]) != _shape(new.by_id[pod_id])
 
 

@@ -11,7 +11,7 @@ from placeproof.engine.inputs import objects_in
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, Problems, input_error, listed
 from placeproof.live import volumes
-from placeproof.model import podspec
+from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.notes import Note, warning
 from placeproof.model.objects import namespace_of
@@ -102,6 +102,9 @@ def _workloads(pods: Sequence[Pod], known: Mapping[Ref, Json]) -> list[tuple[Pod
     problems = Problems()
     for pod in pods:
         with problems.gather():
+            claims = queues.claims_of(pod.template)
+            if claims and not pod.judge_as:
+                raise queues.cannot_judge(pod.id, pod.template, claims[0])
             subject = instance(pod, known)
             replicas = pod.template.replicas
             if subject.owner and not pod.judge_as:

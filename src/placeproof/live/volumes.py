@@ -16,8 +16,9 @@ _CLAIM = "PersistentVolumeClaim"
 
 
 def start(api: Api) -> None:
-    """It runs until the plane closes."""
-    events, existing = api.watch(url(_CLAIM), ""), api.items(_CLAIM)
+    """Provision volumes in the background, until the control plane closes."""
+    events = api.watch(url(_CLAIM), "")
+    existing = api.items(_CLAIM)
 
     def follow() -> None:
         changed = (event["object"] for event in events if event["type"] in ("ADDED", "MODIFIED"))
@@ -29,10 +30,11 @@ def start(api: Api) -> None:
 
 
 def _provision(api: Api, claim: Json) -> None:
-    metadata, spec, notes = claim["metadata"], claim["spec"], mapping(claim, "metadata", "annotations")
-    node, driver = (
-        notes.get(f"volume.kubernetes.io/{key}") for key in ("selected-node", "storage-provisioner")
-    )
+    metadata = claim["metadata"]
+    spec = claim["spec"]
+    annotations = mapping(metadata, "annotations")
+    node = annotations.get("volume.kubernetes.io/selected-node")
+    driver = annotations.get("volume.kubernetes.io/storage-provisioner")
     if spec.get("volumeName") or not node or not driver:
         return
     name = f"pvc-{metadata['uid']}"
@@ -43,7 +45,8 @@ def _provision(api: Api, claim: Json) -> None:
         # An in-tree provisioner's name is not a valid driver's.
         "csi": {"driver": driver.replace("/", "."), "volumeHandle": name},
     }
-    if zone := dig(api.get(url("Node", name=node)), "metadata", "labels", ZONE):
+    zone = dig(api.get(url("Node", name=node)), "metadata", "labels", ZONE)
+    if zone:
         term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
         volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
     # If it is refused, the claim stays Pending, as it would with a real driver.

@@ -13,9 +13,10 @@ from typing import Any
 from placeproof.data import Json, copy, mapping
 from placeproof.engine import Engine
 from placeproof.engine.inputs import pods_from
-from placeproof.errors import Location, input_error, located
+from placeproof.errors import InputError, Location, input_error, located
 from placeproof.judge.nodes import Nodes
 from placeproof.live import fixture, up
+from placeproof.model import mutator_kinds
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import parse_node_set
 from placeproof.model.verdict import Verdict
@@ -73,8 +74,15 @@ class ThrowawayCluster:
                 at, f"this {item['kind']} makes several kinds of pod", "Ask about one at a time."
             )
         if "_live" in vars(self):
-            return self._live.verdict(first)
-        return self._engine.verdicts(self._engine.prepare(self._described, [first]), [first])[0]
+            verdict = self._live.verdict(first)
+        else:
+            [verdict] = self._engine.verdicts(self._engine.prepare(self._described, [first]), [first])
+        # A test cannot see notes, so what would make a rule unproven must stop it.
+        unapplied = (record.note for record in mutator_kinds.unapplied(self._described.mutators))
+        doubts = [note.problem for note in (*verdict.notes, *unapplied) if note.severity == "unproven"]
+        if doubts:
+            raise InputError(*doubts)
+        return verdict
 
     def nodes(self, node_set: Any = "all") -> list[str]:
         """Return the sorted names in a node set, written as in a policy. An empty set is an error."""

@@ -16,11 +16,11 @@ def scalar(value: Any) -> Any:
 
 
 def pairs(value: Any) -> Json | None:
-    """A map of scalars with any keys: labels, selectors and amounts."""
+    """Keep a map of scalars with any keys: labels, selectors and amounts."""
     if not isinstance(value, dict):
         return None
     kept = {key: "" if value[key] is None else scalar(value[key]) for key in sorted(value)}
-    return {key: each for key, each in kept.items() if each is not None} or None
+    return {key: item for key, item in kept.items() if item is not None} or None
 
 
 def each(shape: Shape) -> Shape:
@@ -32,7 +32,7 @@ def each(shape: Shape) -> Shape:
 
 
 def fields(*scalars: str, **nested: Shape) -> Shape:
-    """A map that ends up empty stays, because an empty selector selects everything."""
+    """Return the shape of a map. One that ends up empty stays, since an empty selector selects all."""
     shapes = dict.fromkeys(scalars, scalar) | nested
 
     def keep(value: Any) -> Json | None:

@@ -17,24 +17,26 @@ from placeproof.snapshot import Snapshot, kinds
 
 
 def take(names: Sequence[str]) -> Snapshot:
-    """The name "-" is standard input."""
-    snapshot, problems, found = Snapshot(), Problems(), list[Json]()
+    """Return the snapshot of some dumps. The name "-" is standard input."""
+    snapshot = Snapshot()
+    problems = Problems()
+    dumped: list[Json] = []
     for name in names:
         with problems.gather():
-            found += _objects(name)
+            dumped += _objects(name)
     problems.check()
-    for item in filter(header.is_header, found):
+    for item in filter(header.is_header, dumped):
         earlier = validate(Header, item)
         snapshot.kubernetes = spelling(item, "kubernetes") if earlier.kubernetes else snapshot.kubernetes
         snapshot.unreadable += earlier.unreadable
         snapshot.partial |= earlier.partial
         snapshot.unsized.update(earlier.unsized)
-    snapshot.kubernetes = snapshot.kubernetes or _newest_kubelet(found)
-    snapshot.add(filter(kinds.is_kept, found))
+    snapshot.kubernetes = snapshot.kubernetes or _newest_kubelet(dumped)
+    snapshot.add(filter(kinds.is_kept, dumped))
     if not snapshot:
         fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
         raise input_error(Location(note="--from"), "these files hold nothing that placement depends on", fix)
-    others = [item for item in found if not kinds.is_kept(item) and not header.is_header(item)]
+    others = [item for item in dumped if not kinds.is_kept(item) and not header.is_header(item)]
     if others:
         counts = Counter(item["kind"] for item in others)
         progress.say("left out: " + ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())))
@@ -54,8 +56,8 @@ def _objects(name: str) -> Iterator[Json]:
         yield from objects.flatten(documents.parse(text, file), Location(file, 1))
 
 
-def _newest_kubelet(found: list[Json]) -> str | None:
-    """A dump does not say which version the server runs, but no kubelet is newer."""
-    stated = {str(dig(item, "status", "nodeInfo", "kubeletVersion")) for item in found}
+def _newest_kubelet(dumped: list[Json]) -> str | None:
+    """Return the newest kubelet's version. A dump does not give the server's, which is no older."""
+    stated = {str(dig(item, "status", "nodeInfo", "kubeletVersion")) for item in dumped}
     releases = filter(None, map(versions.release_of, stated))
     return max(releases, key=lambda release: [*map(int, release.split("."))], default=None)

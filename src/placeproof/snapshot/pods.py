@@ -45,7 +45,7 @@ _port = fields("containerPort", "hostPort", "protocol", "hostIP")
 
 
 def _seccomp(profile: Any) -> Json | None:
-    """A local profile is a path. Pod Security takes the runtime's default for as good."""
+    """Replace a local profile, which is a path, by the runtime's default. Pod Security accepts both."""
     return {"type": "RuntimeDefault"} if dig(profile, "type") in ("RuntimeDefault", "Localhost") else None
 
 
@@ -54,12 +54,18 @@ def _capabilities(given: Any) -> Json | None:
 
 
 def _tolerations(given: Any) -> list[Json] | None:
-    """Without the two that admission gives every pod, and will again: they would be a quarter of the file."""
-    found = allow.tolerations(given) or []
-    own = [each for each in found if each not in _AUTOMATIC]
+    """Leave out the two that admission gives every pod, since they would be a quarter of the file."""
+    tolerations = allow.tolerations(given) or []
+    own = [toleration for toleration in tolerations if toleration not in _AUTOMATIC]
     # Admission would not add them beside another for the same taint.
-    overlaps = any(each.get("key") in (None, "", *_DOWN) for each in own)
-    return (found if overlaps else own) or None
+    overlaps = any(toleration.get("key") in (None, "", *_DOWN) for toleration in own)
+    return (tolerations if overlaps else own) or None
+
+
+def _volume_with_claim(volume: Any) -> Json | None:
+    """Keep a volume only if it has a claim, and not just a name."""
+    kept: Json = _volume(volume) or {}
+    return kept if len(kept) > 1 else None
 
 
 # What a restricted namespace demands. What it forbids is dropped with everything else.
@@ -87,7 +93,7 @@ _spec = fields(
     resources=_resources,
     os=fields("name"),
     securityContext=_security,
-    volumes=each(lambda volume: kept if len(kept := _volume(volume) or ()) > 1 else None),
+    volumes=each(_volume_with_claim),
 )
 _owners = each(fields("apiVersion", "kind", "name"))
 
@@ -99,8 +105,9 @@ def keep(pod: Json) -> Json | None:
     if spec.get("schedulerName") == "default-scheduler":
         del spec["schedulerName"]
     for key in ("initContainers", "containers"):
-        if found := [_kept_container(each, spec) for each in maps(pod, "spec", key)]:
-            spec[key] = found
+        containers = [_kept_container(container, spec) for container in maps(pod, "spec", key)]
+        if containers:
+            spec[key] = containers
     # A uid marks a dumped pod. The real one would change with every restart, and show in diffs.
     metadata = {"uid": "dumped", "ownerReferences": _owners(dig(pod, "metadata", "ownerReferences"))}
     kept: Json = {"metadata": metadata, "spec": spec}
@@ -114,13 +121,14 @@ def _kept_container(container: Json, spec: Json) -> Json:
     ports = [_port(port) for port in maps(container, "ports")]
     if spec.get("hostNetwork"):
         ports = [port | {"hostPort": port.get("containerPort")} for port in ports]
-    if on_host := [port for port in ports if port.get("hostPort")]:
+    on_host = [port for port in ports if port.get("hostPort")]
+    if on_host:
         kept["ports"] = on_host
     return kept
 
 
 def hide_addresses(pods: Iterable[Json]) -> None:
-    """Two host ports clash only on the same address, so equal addresses get equal stand-ins."""
+    """Replace host ports' addresses. Equal ones get equal stand-ins, so that the ports still clash."""
     bound = [
         port
         for pod in pods

@@ -67,20 +67,26 @@ def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
     view = inquiry.view
     used = {pool for verdict in view.verdicts.values() for pool in verdict.pools}
     pods = [pod for pod, verdict in view.judged if verdict.nodes]
-    for pool, nodes in view.cluster.pools.items():
-        if pool in used:
-            continue
-        taints = listed(map(str, hard_taints(nodes[0])), most=3)
-        guesses = list(inquiry.pod_doubts[:1]) or inquiry.guesses({"never": {"pool": pool}}, pods)
+    unused = [pool for pool in view.pools if pool not in used]
+    # If some pods were not judged, that is the likeliest cause of all of these.
+    groups = [unused] if inquiry.pod_doubts and unused else [[pool] for pool in unused]
+    for pools in groups:
+        nodes = [view.cluster.pools[pool][0] for pool in pools]
+        subject = (
+            f"the pool {pools[0]}" if len(pools) == 1 else f"{len(pools):,} pools ({listed(pools, most=4)})"
+        )
+        if len(pools) == 1 and hard_taints(nodes[0]):
+            subject += f", which has the taint {listed(map(str, hard_taints(nodes[0])), most=3)}"
+        at, *also_at = lines_of(node.at for node in nodes) or [view.cluster.at]
         yield Finding(
             check="unused-pool",
             cluster=view.cluster.name,
             pods=[],
-            pools=[pool],
-            at=nodes[0].at,
-            message=f"no judged pod can use the pool {pool}"
-            + (f", which has the taint {taints}" if taints else ""),
+            pools=pools,
+            at=at,
+            also_at=also_at,
+            message=f"no judged pod can use {subject}",
             change="Remove the pool, or let the pods that it is meant for select and tolerate it.",
-            guesses=guesses,
-            rule={"can": {"pool": pool}},
+            guesses=inquiry.pod_doubts[:1] or inquiry.guesses({"never": {"pool": pools[0]}}, pods),
+            rule={"can": [{"pool": pool} for pool in pools]},
         )

@@ -127,7 +127,9 @@ def _subject(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> str:
     if check.set_name == "accelerator":
         return f"{counted(len(pods), 'pod')} with no accelerator request"
     nouns = dict.fromkeys(critical_noun(inquiry, pod) or "" for pod in pods)
-    return f"{counted(len(pods), 'critical pod')} ({', '.join(nouns)})"
+    if len(pods) == 1:
+        return f"a {critical_noun(inquiry, pods[0])}"
+    return f"{len(pods):,} critical pods ({', '.join(nouns)})"
 
 
 def _finding(

@@ -11,7 +11,7 @@ from placeproof.audit.model import Finding
 from placeproof.data import Json, place
 from placeproof.errors import Location, closest, counted, listed
 from placeproof.judge import reasons
-from placeproof.model import podspec, quantity
+from placeproof.model import podspec, providers, quantity
 from placeproof.model.cluster import OS, Node
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
@@ -20,6 +20,7 @@ from placeproof.model.verdict import Verdict
 from placeproof.read import documents
 
 _OBJECT_NAME = re.compile(r'^(.*?: )??\S+ "[^"]*" is (forbidden|invalid): ')
+_RESERVED = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]*" not found')
 
 
@@ -40,7 +41,8 @@ def rejected(inquiry: Inquiry) -> Iterator[Finding]:
         if verdict.outcome == "rejected":
             by_message.setdefault(_OBJECT_NAME.sub("", verdict.message), []).append(pod)
     for message, pods in by_message.items():
-        guesses = []
+        notes = inquiry.view.verdicts[pods[0].id].notes
+        guesses = [str(note) for note in notes if note.severity == "unproven"]
         change = "Correct the field that the message names."
         if _MISSING_CLASS.search(message):
             change = "Correct the class's name, or add the class."
@@ -139,7 +141,7 @@ def _cause(pod: Pod, verdict: Verdict) -> _Cause:
     if not fitting:
         return _too_large(admitted, [cluster.by_name[name] for name in sorted(selected)])
     if fitting.isdisjoint(checks.get("taint", everywhere)):
-        return _untolerated(admitted, [cluster.by_name[name] for name in sorted(fitting)])
+        return _untolerated(admitted, [node for node in cluster.nodes if node.name in fitting])
     node = cluster.by_name[min(fitting & checks.get("taint", everywhere))]
     why = "; ".join(reasons.kept_off(pod, verdict, node)) or verdict.message
     return _Cause(why, "`placeproof explain` shows what each check says of each pool.", (node.pool,))
@@ -170,7 +172,10 @@ def _hint(key: str, value: str, values: Sequence[str], nodes: Sequence[Node]) ->
         near = closest(value, values)
         choices = f"the nearest value is {near}" if near else f"the pools have {listed(values, most=4)}"
         return f"Add such a pool, or correct the value: {choices}."
-    near = closest(key, {label for node in nodes for label in node.labels})
+    # Keys of one domain share so much that only the rest can show a slip.
+    domain, slash, name = key.rpartition("/")
+    known = {label for node in nodes for label in node.labels}
+    near = closest(name, (label.removeprefix(domain + slash) for label in known if label.startswith(domain)))
     return f"Give a pool that label, or correct the key{f': the nearest is {near}' if near else ''}."
 
 
@@ -192,8 +197,13 @@ def _untolerated(pod: Json, nodes: Sequence[Node]) -> _Cause:
     def missing(node: Node) -> list[Taint]:
         return [taint for taint in hard_taints(node) if not podspec.is_tolerated(taint, pod)]
 
-    node = min(nodes, key=lambda node: len(missing(node)))
+    def cost(node: Node) -> tuple[bool, bool, bool, int]:
+        """The pool to suggest is an ordinary one, with few taints."""
+        is_reserved = any(_RESERVED.search(taint.key) for taint in missing(node))
+        return is_reserved, providers.is_accelerator(node), providers.is_spot(node), len(missing(node))
+
+    node = min(nodes, key=cost)
     taints = missing(node)
     written = ", ".join(documents.dump(toleration_of(taint), flow=True) for taint in taints)
-    text = f"the pool {node.pool} would fit, but nothing tolerates {listed(map(str, taints))}"
+    text = f"each pool that would fit has a taint, such as {listed(map(str, taints))} on {node.pool}"
     return _Cause(text, f"Add the toleration {written}", (node.pool,), tuple(taints))

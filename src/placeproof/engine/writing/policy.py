@@ -13,6 +13,7 @@ from placeproof.engine.writing import draft
 from placeproof.engine.writing.rules import Claim, Writer
 from placeproof.errors import InputError, Location, counted, input_error, listed
 from placeproof.judge.view import View
+from placeproof.model import queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Workloads
@@ -56,6 +57,11 @@ def write(
     document, given = _without_unused_ignores(document, given)
     view = views.of_inputs(engine, replace(given, all_node_sets=_BUILT_IN_SETS), path.name)
     not_judged = views.ask_leniently(engine, view, list(view.by_id))
+    for pod, verdict in view.judged:
+        foreign = [note for note in verdict.notes if note.code == queues.OTHER_SCHEDULER]
+        if foreign:
+            not_judged.append(f"{pod.id} cannot be judged: {foreign[0]}. {foreign[0].fix}")
+            del view.verdicts[pod.id]
     writer = Writer(engine, view)
     rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
     doubts = [
