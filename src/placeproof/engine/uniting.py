@@ -33,13 +33,9 @@ def united(pod: Pod, ways: Sequence[Way]) -> Verdict:
 
 
 def _in_case(ways: Sequence[Way], case: str) -> list[Way]:
-    """Return one way for each replica and flavor: the one in this case, if chance plays a part in it."""
-    chosen: dict[Hashable, Way] = {}
-    for way in ways:
-        key = (way.replica, way.flavor)
-        if key not in chosen or way.verdict.case == case:
-            chosen[key] = way
-    return list(chosen.values())
+    """Return the ways that are left when chance takes one course. It may play no part in some replicas."""
+    affected = {way.replica for way in ways if way.verdict.case == case}
+    return [way for way in ways if way.verdict.case in ("", case) or way.replica not in affected]
 
 
 def _any_of(pod: Pod, ways: Sequence[Way]) -> Verdict:

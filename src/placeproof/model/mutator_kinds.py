@@ -9,7 +9,7 @@ from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
 from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
 
-_APPLIED = {
+APPLIED = {
     "": ("ConfigMap",),
     "admissionregistration.k8s.io": ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"),
     "config.gatekeeper.sh": ("Config",),
@@ -41,6 +41,7 @@ _MODELLED_WEBHOOKS = (
     *(".kyverno.svc-fail", ".kyverno.svc-ignore", ".kyverno.svc", "mutation.gatekeeper.sh"),
     *("mpod.kb.io", "mjob.kb.io", "mdeployment.kb.io", "mstatefulset.kb.io"),  # Kueue's
 )
+LISTED = "placeproof/listed"  # an annotation on the webhooks in a snapshot
 _WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
 
 
@@ -48,7 +49,7 @@ def unapplied(mutators: Iterable[Json]) -> list[Unread]:
     """Return a record for each object that could change or refuse a pod, and that nothing applies."""
     mutators = list(mutators)
     records = (
-        _record(item, mutators) for item in mutators if item["kind"] not in _APPLIED.get(group_of(item), ())
+        _record(item, mutators) for item in mutators if item["kind"] not in APPLIED.get(group_of(item), ())
     )
     return [record for record in records if record]
 
@@ -58,7 +59,7 @@ def webhooks_on_pods(configuration: Json) -> list[str]:
     return [
         str(webhook.get("name"))
         for webhook in maps(configuration, "webhooks")
-        if any(map(_covers_workloads, maps(webhook, "rules")))
+        if any(map(covers_workloads, maps(webhook, "rules")))
     ]
 
 
@@ -98,7 +99,7 @@ def _webhooks(item: Json, mutators: list[Json]) -> Note | None:
     cause = f"{title(item)} can change pods through its webhook {names[0]}, which does not run"
     fix = f"Write its effect into the workloads. {ignore_line(item)}"
     # A snapshot lists every webhook of a cluster, and few of those touch placement.
-    is_listed = dig(item, "metadata", "annotations", "placeproof/snapshot") is not None
+    is_listed = dig(item, "metadata", "annotations", LISTED) is not None
     make = warning if is_listed else unproven
     return make("unread-object", cause, place(item), fix)
 
@@ -107,7 +108,9 @@ def _system_of(webhook: str) -> str:
     return next((system for system in ("kyverno", "gatekeeper") if system in webhook), "kueue")
 
 
-def _covers_workloads(rule: Json) -> bool:
+def covers_workloads(rule: Json) -> bool:
+    """Return whether an admission rule covers the creation of pods or of their controllers."""
+
     def listed(key: str) -> set[str]:
         words = rule.get(key)
         return set(map(str, words)) if isinstance(words, list) else {"*"}

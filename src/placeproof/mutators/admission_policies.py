@@ -35,6 +35,7 @@ class BoundPolicy(Policy):
     """A policy with one of its bindings."""
 
     binding: Json
+    lacks_parameter: bool = False
 
     @property
     def runs_again(self) -> bool:
@@ -63,11 +64,17 @@ class BoundPolicy(Policy):
         parameter = mapping(self.item, "spec", "paramKind")
         if parameter and not is_supported_parameter(parameter):
             return self.doubt(f"takes its parameters from a {parameter.get('kind')}, which cannot be applied")
+        if self.lacks_parameter:
+            clause = f"takes its parameters from a {parameter.get('kind')} that is not given"
+            return self.doubt(clause, "Add it to the cluster's objects.")
         return None
 
 
-def read(mutators: Sequence[Json]) -> tuple[list[BoundPolicy], list[Note]]:
-    """Return the policies with their bindings, and a note for each that lacks its other half."""
+def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[BoundPolicy], list[Note]]:
+    """Return the policies with their bindings, and a note for each that lacks its other half.
+
+    `objects` are those that could be their parameters.
+    """
     policies = {_name(item): item for item in mutators if item["kind"] == POLICY and group_of(item) == GROUP}
     bindings = {_name(item): item for item in mutators if item["kind"] == BINDING and group_of(item) == GROUP}
     bound = []
@@ -75,7 +82,8 @@ def read(mutators: Sequence[Json]) -> tuple[list[BoundPolicy], list[Note]]:
     for binding in bindings.values():
         name = str(dig(binding, "spec", "policyName"))
         if name in policies:
-            bound.append(_bind(policies[name], binding))
+            lacks_parameter = _lacks_parameter(policies[name], binding, objects)
+            bound.append(replace(_bind(policies[name], binding), lacks_parameter=lacks_parameter))
         else:
             cause = f"{title(binding)} binds the policy {name!r}, which is not given"
             notes.append(unproven("unread-policy", cause, place(binding), "Add that policy beside it."))
@@ -121,6 +129,14 @@ def _fault(policy: Policy, status: int, message: str) -> str:
         message = "it crashes the API server's handler. In a JSONPatch value, write plain maps, not Object{…}"
     own_name = _name(policy.item)
     return f"{policy.at} fails: {message.replace(policy.name, own_name)}"
+
+
+def _lacks_parameter(policy: Json, binding: Json, objects: Sequence[Json]) -> bool:
+    """A binding may allow a pod whose parameter is missing, and then the policy silently does nothing."""
+    kind = dig(policy, "spec", "paramKind", "kind")
+    name = dig(binding, "spec", "paramRef", "name")
+    is_given = any(item["kind"] == kind and name in (None, _name(item)) for item in objects)
+    return bool(kind and dig(binding, "spec", "paramRef")) and not is_given
 
 
 def _bind(policy: Json, binding: Json) -> BoundPolicy:

@@ -26,7 +26,9 @@ class Setup:
         mutators = cluster.mutators
         self._policies = [*mutators, *objects.values()]
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
-        self.admission_policies, unbound = admission_policies.read(mutators)
+        self.admission_policies, unbound = admission_policies.read(
+            mutators, [*objects.values(), *self.config_maps]
+        )
         self.gatekeeper = Gatekeeper(mutators)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)

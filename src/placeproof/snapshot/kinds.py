@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.model.objects import APPLIED, Kind, group_of, name_of, namespace_of
-from placeproof.snapshot import allow, pods
+from placeproof.snapshot import allow, pods, policies
 from placeproof.snapshot.allow import each, fields, pairs, scalars, unless_empty
 from placeproof.snapshot.pods import PLACEHOLDER
 
@@ -55,8 +55,8 @@ def _volume(volume: Json) -> Json | None:
 
 def _csi_node(item: Json) -> Json:
     driver = fields("name", topologyKeys=scalars, allocatable=fields("count"))
-    drivers = [driver(found) | {"nodeID": PLACEHOLDER} for found in maps(item, "spec", "drivers")]
-    return {"spec": {"drivers": sorted(drivers, key=lambda found: str(found.get("name")))}}
+    drivers = [driver(own) | {"nodeID": PLACEHOLDER} for own in maps(item, "spec", "drivers")]
+    return {"spec": {"drivers": sorted(drivers, key=lambda own: str(own.get("name")))}}
 
 
 def _priority_class(item: Json) -> Json | None:
@@ -139,10 +139,20 @@ def is_kept(item: Json) -> bool:
     return kept is not None and group_of(item) == kept.kind.group
 
 
+def every_kind() -> list[tuple[str, Kind]]:
+    """Return each kind's name with its resource, in the order of the file."""
+    own = [(name, kept.kind) for name, kept in KINDS.items()]
+    return [*own, *((name, kind) for (_, name), kind in policies.KINDS.items())]
+
+
 def scrubbed(item: Json) -> Json | None:
-    """A new object with only the allowed fields, or None if it has no bearing on placement."""
-    kept, old = KINDS[item["kind"]], mapping(item, "metadata")
-    if (body := kept.body(item)) is None:
+    """Return a new object with only the allowed fields, or None if it has no bearing on placement."""
+    if policies.key_of(item) in policies.KINDS:
+        return policies.scrubbed(item)
+    kept = KINDS[item["kind"]]
+    old = mapping(item, "metadata")
+    body = kept.body(item)
+    if body is None:
         return None
     metadata = {
         "name": name_of(item),

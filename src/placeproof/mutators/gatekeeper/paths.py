@@ -14,8 +14,10 @@ from typing import Any, NamedTuple
 from placeproof.data import Json
 from placeproof.errors import Invalid
 
-_WORD = r"""(?:[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_STEP = re.compile(rf"\s*({_WORD})\s*(?:\[\s*({_WORD})\s*:\s*(\*|{_WORD})\s*\]\s*)?(?:\.(?=\s*\S)|\Z)")
+_WORD = r"""(?:(?!\d)[\w-]+|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_STEP = re.compile(
+    rf"\s*({_WORD})\s*(?:\[\s*({_WORD})\s*:\s*(\*|\d{{1,19}}|{_WORD})\s*\]\s*)?(?:\.(?=\s*\S)|\Z)"
+)
 
 
 class Entry(NamedTuple):

@@ -73,6 +73,9 @@ def _least_count(draft: Draft) -> int:
 
 def _requests(pod: Json, objects: Mapping[Ref, Json], configuration: Json) -> Amounts:
     pod = _with_defaults(pod, objects)
+    # KubeRay adds this container later, so Kueue does not count it.
+    starters = maps(pod, "spec", "initContainers")
+    pod["spec"]["initContainers"] = [own for own in starters if own.get("name") != "wait-gcs-ready"]
     sides = (
         mapping(own, "resources", side) for own in podspec.containers(pod) for side in ("limits", "requests")
     )

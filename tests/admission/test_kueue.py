@@ -1,0 +1,187 @@
+"""Kueue's flavors, with the real scheduler's verdict on each."""
+
+import pytest
+
+from placeproof import InputError
+from placeproof.engine.suite import load_cases
+from placeproof.report.findings import as_text
+from support import SPOT_TAINT, pod, policy, thing, write
+from support.admission import POOL, cluster, controller, doubts, group, kueue, queue, verdicts_by_name
+
+TAINT = {"key": "spot", "value": "true", "effect": "NoSchedule"}
+FLAVORS = [
+    kueue("ResourceFlavor", "steady", nodeLabels={POOL: "general"}),
+    kueue("ResourceFlavor", "spot", nodeLabels={POOL: "cheap"}, tolerations=[SPOT_TAINT]),
+    kueue("ResourceFlavor", "opt-in", nodeLabels={POOL: "cheap"}, nodeTaints=[TAINT]),
+    kueue("ResourceFlavor", "cards", nodeLabels={POOL: "accel"}),
+    kueue("ResourceFlavor", "rack", nodeLabels={POOL: "cheap"}, tolerations=[SPOT_TAINT], topologyName="t"),
+    kueue("ResourceFlavor", "any"),
+]
+ROOMY = {"cpu": 100}
+FALLBACK = queue("fallback", group(steady={"cpu": 4}, spot=ROOMY))
+
+
+def in_queue(name):
+    return {"kueue.x-k8s.io/queue-name": name}
+
+
+def job(name, queue_name, **keys):
+    return controller("Job", name, labels=in_queue(queue_name), **keys)
+
+
+def required(operator, key, *values):
+    term = {"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+
+
+@pytest.fixture(scope="module")
+def verdicts(engine):
+    nothing = {"cpu": 0}
+    objects = [
+        *FLAVORS,
+        *FALLBACK,
+        *queue("opt-in", group(**{"steady": ROOMY, "opt-in": ROOMY})),
+        *queue("lender", group(spot={"cpu": {"nominalQuota": 10, "lendingLimit": 2}}), cohortName="team"),
+        *queue("borrower", group(steady=ROOMY, spot=nothing), cohortName="team"),
+        *queue(
+            "no-debts",
+            group(steady=ROOMY, spot={"cpu": {"nominalQuota": 0, "borrowingLimit": 0}}),
+            cohortName="team",
+        ),
+        kueue("Cohort", "branch", parentName="team"),
+        *queue("nested", group(steady=ROOMY, spot=nothing), cohortName="branch"),
+        *queue("alone", group(steady=ROOMY, spot=nothing)),
+        *queue("gpus", group(any=ROOMY), group(cards={"nvidia.com/gpu": 8})),
+        *queue("racks", group(steady=ROOMY, rack=ROOMY)),
+        *queue("counted", group(steady={"cpu": 100, "pods": 2})),
+        *queue("closed", group(steady=ROOMY), namespaceSelector=None),
+        *queue("stopped", group(steady=ROOMY), stopPolicy="Hold"),
+        *queue("inactive", group(steady=ROOMY, absent=ROOMY)),
+        *queue("remote", group(steady=ROOMY), admissionChecks=["multikueue"]),
+    ]
+    simple = ("fallback", "opt-in", "borrower", "no-debts", "nested", "alone", "racks", "remote")
+    workloads = [
+        *(job(name, name) for name in (*simple, "closed", "stopped", "inactive", "unknown")),
+        controller("Job", "unqueued"),
+        job("large", "fallback", replicas=5, cpu="1"),
+        job("huge", "fallback", replicas=101, cpu="1"),
+        job("selective", "fallback", nodeSelector={POOL: "general"}),
+        job("averse", "fallback", affinity=required("NotIn", POOL, "cheap")),
+        job("other-key", "fallback", affinity=required("NotIn", "tier", "cheap")),
+        job("opted-in", "opt-in", tolerations=[SPOT_TAINT]),
+        job("past-lending", "borrower", cpu="3"),
+        job("uncovered", "fallback", gpu=1),
+        job("gpu", "gpus", gpu=1),
+        job("three-pods", "counted", replicas=3),
+        controller("CronJob", "cron", labels=in_queue("fallback")),
+        controller("Deployment", "deployed", labels=in_queue("fallback"), replicas=50, cpu="1"),
+        pod("bare", labels=in_queue("fallback")),
+    ]
+    return verdicts_by_name(engine, cluster(*objects), workloads)
+
+
+@pytest.mark.parametrize(
+    ("name", "pools"),
+    [
+        ("unqueued", ["general"]),
+        ("fallback", ["cheap", "general"]),
+        ("large", ["cheap"]),  # five CPUs never fit a quota of four
+        ("selective", ["general"]),
+        ("averse", ["general"]),
+        ("other-key", ["cheap", "general"]),
+        ("opt-in", ["general"]),
+        ("opted-in", ["cheap", "general"]),
+        ("borrower", ["cheap", "general"]),  # a quota of zero is not closed in a cohort
+        ("nested", ["cheap", "general"]),
+        ("past-lending", ["general"]),
+        ("no-debts", ["general"]),
+        ("alone", ["general"]),
+        ("gpu", ["accel"]),
+        ("racks", ["general"]),
+        ("cron", ["cheap", "general"]),
+        ("deployed", ["cheap", "general"]),  # each of its pods is a workload
+        ("bare", ["cheap", "general"]),
+    ],
+)
+def test_a_pod_is_eligible_wherever_a_possible_flavor_leads(verdicts, name, pools):
+    assert verdicts[name].pools == pools
+    assert doubts(verdicts[name]) == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("huge", "spot can have at most 100 cpu, not 101"),
+        ("uncovered", "does not cover the resource nvidia.com/gpu"),
+        ("three-pods", "at most 2 pods, not 3"),
+        ("closed", "has no namespaceSelector"),
+        ("stopped", "is stopped"),
+        ("inactive", "there is no ResourceFlavor 'absent'"),
+        ("unknown", "has no LocalQueue 'unknown'"),
+    ],
+)
+def test_a_workload_that_no_flavor_admits_is_gated(verdicts, name, words):
+    assert verdicts[name].outcome == "gated"
+    assert words in verdicts[name].message
+
+
+def test_a_queue_that_sends_jobs_elsewhere_is_unproven(verdicts):
+    assert "sends its jobs to other clusters" in doubts(verdicts["remote"])
+
+
+def test_the_pod_sets_of_one_workload_share_the_quota(where):
+    head = {"template": {"spec": pod(cpu="3")["spec"]}}
+    workers = {
+        "groupName": "w",
+        "replicas": 1,
+        "template": {"spec": pod(cpu="3", nodeSelector={POOL: "general"})["spec"]},
+    }
+    ray = thing("RayCluster", "r", "ray.io/v1", spec={"headGroupSpec": head, "workerGroupSpecs": [workers]})
+    ray["metadata"]["labels"] = in_queue("fallback")
+    of_head, of_worker = where(ray, cluster=cluster(*FLAVORS, *FALLBACK))
+    assert of_head.pools == ["cheap"]
+    assert of_worker.pools == ["general"]
+
+
+def test_a_job_with_no_label_goes_to_the_default_queue(where):
+    default = queue("default", group(spot=ROOMY))
+    of_job, of_pod = where(controller("Job"), pod(), cluster=cluster(*FLAVORS, *default))
+    assert of_job.pools == ["cheap"]
+    assert [case.pools for case in of_pod.cases] == [["cheap"], ["general"]]
+
+
+def test_the_configuration_can_hide_a_resource(where):
+    resources = {"excludeResourcePrefixes": ["nvidia.com"]}
+    configuration = thing("Configuration", "c", "config.kueue.x-k8s.io/v1beta2", resources=resources)
+    objects = [*FLAVORS, *queue("q", group(any=ROOMY)), configuration]
+    [verdict] = where(job("j", "q", gpu=1), cluster=cluster(*objects))
+    assert verdict.pools == ["accel"]
+
+
+@pytest.mark.parametrize("judge_as", [{}, {"judgeAs": "default-scheduler"}], ids=["plain", "judgeAs"])
+def test_never_must_hold_for_every_flavor(findings, judge_as):
+    workloads = {"w": {"manifest": job("j", "fallback"), **judge_as}}
+    rules = [{"name": "r", "never": "spot"}]
+    [finding] = findings(cluster=cluster(*FLAVORS, *FALLBACK), workloads=workloads, rules=rules)
+    assert finding.status == "failed"
+    assert "(the ResourceFlavor 'spot')" in as_text(finding)
+
+
+def test_a_queue_that_is_not_given_is_an_error(findings):
+    [finding] = findings(pods={"w": job("j", "fallback")}, rules=[{"name": "r", "never": "spot"}])
+    assert finding.status == "error"
+    assert "Add its LocalQueue" in finding.detail
+
+
+def test_a_scenario_refuses_to_queue(findings):
+    scenario = {"name": "s", "steps": [{"run": "w"}, {"expect": {"placedOn": "general"}}]}
+    [finding] = findings(
+        cluster=cluster(*FLAVORS, *FALLBACK), pods={"w": job("j", "fallback")}, scenarios=[scenario]
+    )
+    assert "a scenario cannot play queueing" in finding.detail
+
+
+def test_a_scheduler_of_which_nothing_is_known_is_refused_before_any_cluster_starts(tmp_path):
+    given = policy(pods={"w": pod(schedulerName="my-own")}, rules=[{"name": "r", "never": "spot"}])
+    with pytest.raises(InputError, match="meant for the scheduler 'my-own'"):
+        load_cases(write(tmp_path / "a.policy.yaml", given))
