@@ -63,7 +63,8 @@ class Live:
         objects = state.index(now.objects)
         session.adopt(now, objects, {kind for kind, _ in before ^ self._versions})
         try:
-            [verdict] = Verdicts(lambda _: nullcontext(session)).of(now, [pod])
+            # The fast path would not see the pods that the test has created.
+            [verdict] = Verdicts(lambda _: nullcontext(session), plain=True).of(now, [pod])
         finally:
             session.keep_only(objects)  # without the claims that were made for the question
             session.sync(BINDER)
