@@ -207,3 +207,11 @@ def test_workers_that_follow_a_differently_placed_leader_are_unproven(tmp_path):
     assert unproven(tmp_path, annotated(leader_worker_set(), EXCLUSIVE)) == ""
     item = annotated(leader_worker_set(leaderTemplate={"spec": pod_spec()}), EXCLUSIVE)
     assert "the leader picks the group's domain" in unproven(tmp_path, item)
+
+
+def test_a_field_beside_a_training_jobs_template_is_ignored_with_a_warning(tmp_path):
+    worker = {"template": {"spec": pod_spec()}, "tolerations": [SPOT_TAINT]}
+    item = thing("PyTorchJob", "torch", "kubeflow.org/v1", spec={"pytorchReplicaSpecs": {"Worker": worker}})
+    pod = pods_of(tmp_path, item)["worker"]
+    assert tolerated(pod) == []
+    assert warnings(pod) == ["ignored-setting"]

@@ -27,6 +27,7 @@ class Template:
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
     queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
     notes: tuple[Note, ...] = ()  # about this pod alone
+    scenario_notes: tuple[Note, ...] = ()  # these touch only the scenarios that start it
     most_replicas: int = 0  # what an autoscaler may raise `replicas` to
     service_selector: dict[str, str] = field(default_factory=dict)  # by which Services select its pods
     # `queues.owned_by` sets these two: the object that it was rendered from, and that object's templates.
@@ -56,42 +57,49 @@ class Rendered:
 
 
 def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:
-    """The Pod that a controller makes from a template. Unknown keys stay, for the API server to refuse."""
+    """Return the Pod that is made from a template. Unknown keys stay, for the API server to refuse."""
     if not isinstance(template, dict) or not isinstance(template.get("spec"), dict):
         cause = f"the {owner['kind']} {name_of(owner)!r} has no pod template here"
         raise input_error(at, cause, "A template is a map with a spec.")
     pod = Map({"apiVersion": "v1", "kind": "Pod", "metadata": Map()}, place(template))
     for key in template:
         put(pod, template, key)
-    metadata = pod["metadata"] = copy(mapping(template, "metadata"))
+    name = name_of(owner)
+    if suffix:
+        name = f"{name}-{suffix}".lower().replace("_", "-")
+    metadata = copy(mapping(template, "metadata"))
     metadata.pop("generateName", None)
-    name = f"{name_of(owner)}-{suffix}".lower().replace("_", "-") if suffix else name_of(owner)
     metadata.update(name=name, namespace=namespace_of(owner))
+    pod["metadata"] = metadata
     return pod
 
 
 def child(parent: Json, key: str) -> Json:
-    """The map under a key, made if it is missing."""
+    """Return the map under a key. It is made if it is missing."""
     if parent.get(key) is None:
         parent[key] = Map()
-    if not isinstance(value := parent[key], dict):
+    value = parent[key]
+    if not isinstance(value, dict):
         raise input_error(place(parent, key), f"{key}: expected a map", "Write it as key: value lines.")
     return value
 
 
 def items(parent: Json, key: str) -> list[Json]:
-    """The list of maps under a key, made if it is missing."""
+    """Return the list of maps under a key. It is made if it is missing."""
     if parent.get(key) is None:
         parent[key] = []
-    if not isinstance(value := parent[key], list) or not all(isinstance(item, dict) for item in value):
+    value = parent[key]
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         raise input_error(place(parent, key), f"{key}: expected a list of maps", "Start each item with '- '.")
     return value
 
 
 def count(parent: Json, key: str, default: int) -> int:
-    value = default if parent.get(key) is None else parent[key]
+    """Return the whole number under a key."""
+    value = parent.get(key)
+    if value is None:
+        return default
     if type(value) is not int or value < 0:
-        raise input_error(
-            place(parent, key), f"{key}: cannot be {value!r}", "Write a whole number, without quotes."
-        )
+        cause = f"{key}: cannot be {value!r}"
+        raise input_error(place(parent, key), cause, "Write a whole number, without quotes.")
     return value

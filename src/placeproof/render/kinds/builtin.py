@@ -8,7 +8,7 @@ from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.replicas import most_replicas, service_selector
-from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.model.template import Rendered, Template, child, items, pod_from
 from placeproof.render.context import Context
 
 _DAEMON_TOLERATES = {
@@ -38,24 +38,40 @@ def render(item: Json, context: Context) -> Rendered:
 
 
 def templates(item: Json) -> list[Template]:
-    kind, name = item["kind"], name_of(item)
+    """Return the one template of a Pod or of a built-in controller."""
+    kind = item["kind"]
+    name = name_of(item)
     if kind == "Pod":
         return [Template(pod=_bare_pod(item), kind=kind, name=name, at=place(item))]
-    spec = mapping(item, "spec", "jobTemplate", "spec") if kind == "CronJob" else mapping(item, "spec")
+    spec = mapping(item, "spec")
+    if kind == "CronJob":
+        spec = mapping(spec, "jobTemplate", "spec")
     pod = pod_from(spec.get("template"), item, place(spec, "template") if spec else place(item))
-    # A count that the API server will refuse is its to report, through the owner.
-    key = "parallelism" if kind in ("Job", "CronJob") else "replicas"
-    replicas = count(spec, key, 1) if type(spec.get(key)) is int and spec[key] >= 0 else 1
-    if type(spec.get("completions")) is int:
-        replicas = max(0, min(replicas, spec["completions"]))
     for label, value in _controller_labels(kind, name, spec).items():
         child(pod["metadata"], "labels").setdefault(label, value)
     if kind == "DaemonSet":
         _add_daemon_tolerations(pod["spec"])
-    claims = tuple(maps(spec, "volumeClaimTemplates"))
-    return [
-        Template(pod=pod, kind=kind, name=name, replicas=replicas, at=place(item), owner=item, claims=claims)
-    ]
+    template = Template(
+        pod=pod,
+        kind=kind,
+        name=name,
+        replicas=_replicas(kind, spec),
+        at=place(item),
+        owner=item,
+        claims=tuple(maps(spec, "volumeClaimTemplates")),
+    )
+    return [template]
+
+
+def _replicas(kind: str, spec: Json) -> int:
+    """Return how many pods run at once. An invalid count is for the API server to report, on the owner."""
+    replicas = spec.get("parallelism" if kind in ("Job", "CronJob") else "replicas")
+    if type(replicas) is not int or replicas < 0:
+        replicas = 1
+    completions = spec.get("completions")
+    if type(completions) is int:
+        return max(0, min(replicas, completions))
+    return replicas
 
 
 def _bare_pod(item: Json) -> Json:
@@ -69,16 +85,20 @@ def _bare_pod(item: Json) -> Json:
 
 
 def _controller_labels(kind: str, name: str, spec: Json) -> dict[str, str]:
-    """Pod affinity and spread can select on these."""
+    """Return the labels that a controller adds. Pod affinity and spread can select on them."""
     if kind == "Deployment":
         return {"pod-template-hash": "placeproof"}
     if kind in ("Job", "CronJob") and not spec.get("manualSelector"):
         return {"job-name": name, "batch.kubernetes.io/job-name": name}
-    return {"controller-revision-hash": "placeproof"} if kind in ("StatefulSet", "DaemonSet") else {}
+    if kind in ("StatefulSet", "DaemonSet"):
+        return {"controller-revision-hash": "placeproof"}
+    return {}
 
 
 def _add_daemon_tolerations(spec: Json) -> None:
-    wanted = _DAEMON_TOLERATES | ({"network-unavailable": "NoSchedule"} if spec.get("hostNetwork") else {})
+    wanted = dict(_DAEMON_TOLERATES)
+    if spec.get("hostNetwork"):
+        wanted["network-unavailable"] = "NoSchedule"
     tolerations = items(spec, "tolerations")
     for name, effect in wanted.items():
         added = {"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect}

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, place, put
-from placeproof.errors import Location, Problems, input_error
-from placeproof.model.notes import Note, unproven
+from placeproof.errors import InputError, Location, Problems, input_error
+from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.template import child, items
 
 POD_FIELDS = (
@@ -86,6 +86,14 @@ def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> l
             notes.append(not_modelled(f"{key} in {subject} holds a placement field", at))
     problems.check()
     return notes
+
+
+def warn_of_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Note]:
+    """Do as `check_keys` does, but give a warning for each slip. The pod is judged without that field."""
+    try:
+        return check_keys(part, known, subject, home)
+    except InputError as error:
+        return [warning("ignored-setting", slip.cause, slip.at, slip.fix) for slip in error.problems]
 
 
 def holds_placement(value: Any) -> bool:

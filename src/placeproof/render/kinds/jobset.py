@@ -23,13 +23,13 @@ def render(item: Json, context: Context) -> Rendered:
         cause = f"this {item['kind']} has no spec.replicatedJobs"
         raise input_error(place(item, "spec"), cause, "Add it: it holds the pods.")
     rendered = Rendered()
-    rendered.notes += fields.check_keys(spec, ("replicatedJobs", "volumeClaimPolicies"), "a JobSet", _HOME)
+    rendered.notes += fields.warn_of_keys(spec, ("replicatedJobs", "volumeClaimPolicies"), "a JobSet", _HOME)
     problems = Problems()
     for position, job in enumerate(jobs):
         with problems.gather():
             job_spec = fields.map_at(job, "template", "spec")
             for part in (job, job_spec):
-                rendered.notes += fields.check_keys(part, ("template",), "a replicated job", _HOME)
+                rendered.notes += fields.warn_of_keys(part, ("template",), "a replicated job", _HOME)
             rendered.templates.append(_replicated_job(item, jobs, position))
     problems.check()
     return rendered
@@ -46,7 +46,7 @@ def _replicated_job(item: Json, jobs: list[Json], position: int) -> Template:
     job_name = f"{name_of(item)}-{role}-0"
     fields.add_metadata(pod, "labels", _labels(item, jobs, position, job_name))
     _add_claims(pod["spec"], item["spec"])
-    _place_exclusively(pod, item, job, job_name)
+    is_exclusive = _place_exclusively(pod, item, job, job_name)
     parallelism = count(spec, "parallelism", 1)
     return Template(
         pod=pod,
@@ -56,6 +56,7 @@ def _replicated_job(item: Json, jobs: list[Json], position: int) -> Template:
         replicas=_job_count([job]) * min(parallelism, count(spec, "completions", parallelism)),
         at=place(job),
         queue=queues.queue_of(fields.map_at(job, "template")),
+        scenario_notes=exclusive.scenario_notes(_job_count([job]), place(job)) if is_exclusive else (),
     )
 
 
@@ -98,8 +99,8 @@ def _add_claims(pod_spec: Json, spec: Json) -> None:
                 items(pod_spec, "volumes").append(volume)
 
 
-def _place_exclusively(pod: Json, item: Json, job: Json, job_name: str) -> None:
-    """Constrain the job's first pod. The others follow it into the same domain."""
+def _place_exclusively(pod: Json, item: Json, job: Json, job_name: str) -> bool:
+    """Constrain the job's first pod, which the others follow. Return whether the job is exclusive."""
     for owner in (fields.map_at(job, "template"), item, pod):
         annotations = fields.map_at(owner, "metadata", "annotations")
         if annotations.get(_EXCLUSIVE) is None:
@@ -113,4 +114,5 @@ def _place_exclusively(pod: Json, item: Json, job: Json, job_name: str) -> None:
             toleration = {"key": f"alpha.{_PREFIX}/no-schedule", "operator": "Exists", "effect": "NoSchedule"}
             fields.put_all(child(pod["spec"], "nodeSelector"), copy(selector, at=at))
             items(pod["spec"], "tolerations").append(copy(toleration, at=at))
-        return
+        return True
+    return False

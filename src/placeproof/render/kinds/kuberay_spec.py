@@ -10,6 +10,7 @@ from placeproof.errors import Problems, closest, input_error, suggest
 from placeproof.model.notes import Note, warning
 from placeproof.model.objects import name_of
 from placeproof.model.template import count
+from placeproof.render.kinds.fields import flag_at
 
 MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
 MOST_REPLICAS = 2**31 - 1
@@ -31,101 +32,121 @@ class RaySpec:
 
 
 def read(item: Json) -> RaySpec:
-    kind, name, problems, found = item["kind"], name_of(item), Problems(), RaySpec()
-    if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", name) or len(name) > _LONGEST_NAME[kind]:
-        fix = f"Use up to {_LONGEST_NAME[kind]} lower-case letters, digits and '-', starting with a letter."
-        problems.add(place(item["metadata"], "name"), f"KubeRay refuses the {kind} name {name!r}", fix)
+    """Return the parts of an object that make pods. All that the operator would refuse is raised together."""
+    kind = item["kind"]
+    problems = Problems()
+    _check_name(item, problems)
+    ray = RaySpec()
     with problems.gather():
         spec = _required(item, "spec")
-        if kind in ("RayJob", "RayCronJob"):
-            _read_job(spec if kind == "RayJob" else _required(spec, "jobTemplate"), found, problems)
+        if kind == "RayJob":
+            _read_job(spec, ray, problems)
+        elif kind == "RayCronJob":
+            _read_job(_required(spec, "jobTemplate"), ray, problems)
+        elif kind == "RayService":
+            ray.cluster = _required(spec, "rayClusterConfig")
         else:
-            found.cluster = spec if kind == "RayCluster" else _required(spec, "rayClusterConfig")
-        if found.cluster:
-            _read_cluster(found, problems)
+            ray.cluster = spec
+        if ray.cluster:
+            _read_cluster(ray, problems)
     problems.check()
-    return found
+    return ray
 
 
-def _read_job(job: Json, found: RaySpec, problems: Problems) -> None:
-    def refuse(key: str, cause: str) -> None:
-        problems.add(place(job, key), f"KubeRay refuses {key} {cause}", "Remove one of the two.")
+def _check_name(item: Json, problems: Problems) -> None:
+    name = name_of(item)
+    longest = _LONGEST_NAME[item["kind"]]
+    if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", name) or len(name) > longest:
+        cause = f"KubeRay refuses the {item['kind']} name {name!r}"
+        fix = f"Use up to {longest} lower-case letters, digits and '-', starting with a letter."
+        problems.add(place(item["metadata"], "name"), cause, fix)
 
+
+def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
     _check_keys(job, _JOB_KEYS, problems)
-    found.job, found.mode = job, job.get("submissionMode") or MODES[0]
-    if found.mode not in MODES:
-        cause = f"submissionMode: cannot be {found.mode!r}"
-        problems.add(place(job, "submissionMode"), cause, suggest(str(found.mode), MODES))
-    for key in ("submitterPodTemplate", "submitterConfig", "clusterSelector"):
-        if (
-            found.mode == "SidecarMode"
-            and job.get(key) is not None
-            and (job[key] or key != "clusterSelector")
-        ):
-            refuse(key, "in SidecarMode")
-    if _flag(job, "suspend") and not _flag(job, "shutdownAfterJobFinishes"):
+    ray.job = job
+    ray.mode = job.get("submissionMode") or "K8sJobMode"
+    _check_mode(job, ray.mode, problems)
+    if flag_at(job, "suspend") and not flag_at(job, "shutdownAfterJobFinishes"):
         cause = "KubeRay refuses suspend without shutdownAfterJobFinishes"
         problems.add(place(job, "suspend"), cause, "Set shutdownAfterJobFinishes: true.")
-    if found.mode == "InteractiveMode" and count(job, "backoffLimit", 0):
-        refuse("backoffLimit", "in InteractiveMode")
     if job.get("submitterPodTemplate") is not None:
         _check_template(job, "submitterPodTemplate")
-        if found.mode in ("HTTPMode", "InteractiveMode"):
-            at = place(job, "submitterPodTemplate")
-            found.notes.append(
-                Note(
-                    "unused-field",
-                    f"submitterPodTemplate is unused, as {found.mode} has no submitter pod",
-                    at,
-                )
-            )
-    if not job.get("clusterSelector"):
-        found.cluster = _required(job, "rayClusterSpec", "Add it, or clusterSelector.")
-        return
+        if ray.mode in ("HTTPMode", "InteractiveMode"):
+            cause = f"submitterPodTemplate is unused, as {ray.mode} has no submitter pod"
+            ray.notes.append(Note("unused-field", cause, place(job, "submitterPodTemplate")))
+    if job.get("clusterSelector"):
+        _read_cluster_selector(job, ray, problems)
+    else:
+        ray.cluster = _required(job, "rayClusterSpec", "Add it, or clusterSelector.")
+
+
+def _check_mode(job: Json, mode: str, problems: Problems) -> None:
+    if mode not in MODES:
+        cause = f"submissionMode: cannot be {mode!r}"
+        problems.add(place(job, "submissionMode"), cause, suggest(str(mode), MODES))
+    if mode == "SidecarMode":
+        for key in ("submitterPodTemplate", "submitterConfig"):
+            if job.get(key) is not None:
+                _refuse(job, key, "in SidecarMode", problems)
+        if job.get("clusterSelector"):
+            _refuse(job, "clusterSelector", "in SidecarMode", problems)
+    if mode == "InteractiveMode" and count(job, "backoffLimit", 0):
+        _refuse(job, "backoffLimit", "in InteractiveMode", problems)
+
+
+def _refuse(job: Json, key: str, circumstance: str, problems: Problems) -> None:
+    problems.add(place(job, key), f"KubeRay refuses {key} {circumstance}", "Remove one of the two.")
+
+
+def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
     at = place(job, "clusterSelector")
-    if not (name := dig(job, "clusterSelector", "ray.io/cluster")):
+    name = dig(job, "clusterSelector", "ray.io/cluster")
+    if not name:
         problems.add(at, "clusterSelector names no cluster", "Write clusterSelector: {ray.io/cluster: NAME}.")
-    if job.get("suspend") or count(job, "backoffLimit", 0):
-        refuse("suspend" if job.get("suspend") else "backoffLimit", "beside clusterSelector")
+    if job.get("suspend"):
+        _refuse(job, "suspend", "beside clusterSelector", problems)
+    elif count(job, "backoffLimit", 0):
+        _refuse(job, "backoffLimit", "beside clusterSelector", problems)
     cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
-    found.notes.append(warning("existing-cluster", cause, at, "Give that RayCluster in the same workload."))
+    ray.notes.append(warning("existing-cluster", cause, at, "Give that RayCluster in the same workload."))
 
 
-def _read_cluster(found: RaySpec, problems: Problems) -> None:
-    cluster = found.cluster
+def _read_cluster(ray: RaySpec, problems: Problems) -> None:
+    cluster = ray.cluster
     _check_keys(cluster, _CLUSTER_KEYS, problems)
-    autoscaling = _flag(cluster, "enableInTreeAutoscaling")
+    autoscaling = flag_at(cluster, "enableInTreeAutoscaling")
     with problems.gather():
         head = _required(cluster, "headGroupSpec")
         _check_group(head, problems)
         spec = head["template"]["spec"]
-        if found.mode == "SidecarMode" and (spec.get("restartPolicy") or "Never") != "Never":
+        if ray.mode == "SidecarMode" and (spec.get("restartPolicy") or "Never") != "Never":
             cause = "KubeRay refuses a head that restarts in SidecarMode"
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
-        at = place(cluster, "gcsFaultToleranceOptions")
         cause = "the head is judged without the volume that the rocksdb backend adds"
-        found.notes.append(warning("unmodelled-volume", cause, at))
-    found.groups = maps(cluster, "workerGroupSpecs")
-    if found.groups != (cluster.get("workerGroupSpecs") or []):
+        ray.notes.append(warning("unmodelled-volume", cause, place(cluster, "gcsFaultToleranceOptions")))
+    ray.groups = maps(cluster, "workerGroupSpecs")
+    if ray.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"
         problems.add(place(cluster, "workerGroupSpecs"), cause, "Start each group with '- '.")
-    for group in found.groups:
+    for group in ray.groups:
         with problems.gather():
             _check_workers(group, autoscaling, problems)
 
 
 def _check_workers(group: Json, autoscaling: bool, problems: Problems) -> None:
-    if not isinstance(name := group.get("groupName"), str) or not name:
-        raise input_error(
-            place(group, "groupName"), "this worker group has no name", "Give it a groupName, as text."
-        )
+    name = group.get("groupName")
+    if not isinstance(name, str) or not name:
+        cause = "this worker group has no name"
+        raise input_error(place(group, "groupName"), cause, "Give it a groupName, as text.")
     _check_group(group, problems)
-    least, most = count(group, "minReplicas", 0), count(group, "maxReplicas", MOST_REPLICAS)
+    least = count(group, "minReplicas", 0)
+    most = count(group, "maxReplicas", MOST_REPLICAS)
     if least > most:
         cause = f"KubeRay refuses the group {name!r}: minReplicas {least} is above maxReplicas {most}"
         problems.add(place(group, "minReplicas"), cause, "Lower the one, or raise the other.")
-    if _flag(group, "suspend") and autoscaling:
+    if flag_at(group, "suspend") and autoscaling:
         cause = f"KubeRay refuses to suspend the group {name!r} under enableInTreeAutoscaling"
         problems.add(place(group, "suspend"), cause, "Remove one of the two.")
 
@@ -141,13 +162,12 @@ def _check_group(group: Json, problems: Problems) -> None:
 def _check_template(parent: Json, key: str) -> None:
     containers = dig(_required(parent, key), "spec", "containers")
     if not containers or containers != maps(parent[key], "spec", "containers"):
-        raise input_error(
-            place(parent, key), f"{key}: KubeRay needs a container here", "List one in spec.containers."
-        )
+        cause = f"{key}: KubeRay needs a container here"
+        raise input_error(place(parent, key), cause, "List one in spec.containers.")
 
 
 def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
-    """Other unknown keys pass: a newer operator may know them."""
+    """Refuse a pod's field, and a near miss of a known key. A newer operator may know any other key."""
     for key in spec:
         if key in _POD_KEYS:
             problems.add(place(spec, key), f"KubeRay has no {key} here", "Move it into a template's spec.")
@@ -155,16 +175,9 @@ def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
             problems.add(place(spec, key), f"unknown key {key!r}", suggest(key, known))
 
 
-def _required(parent: Json, key: str, fix: str = "") -> Json:
-    if not (value := mapping(parent, key)):
+def _required(parent: Json, key: str, fix: str = "KubeRay makes no pod without it.") -> Json:
+    value = mapping(parent, key)
+    if not value:
         cause = f"{key}: expected a map" if parent.get(key) else f"{key} is missing or empty"
-        raise input_error(place(parent, key), cause, fix or "KubeRay makes no pod without it.")
+        raise input_error(place(parent, key), cause, fix)
     return value
-
-
-def _flag(parent: Json, key: str) -> bool:
-    if not isinstance(value := parent.get(key), bool | None):
-        raise input_error(
-            place(parent, key), f"{key}: cannot be {value!r}", "Write true or false without quotes."
-        )
-    return bool(value)

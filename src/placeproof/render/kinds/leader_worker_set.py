@@ -54,15 +54,20 @@ def _template(item: Json, group: Json, role: str, context: Context) -> Template:
     notes = _place_exclusively(pod, item, group, is_leader)
     # A lone leader is all that the workers' template makes, so it takes the role given to that template.
     path = key if size <= 1 else f"{role}Template"
+    groups = count(item["spec"], "replicas", 1)
+    is_exclusive = any(
+        key in fields.map_at(owner, "metadata", "annotations") for owner in (item, pod) for key in _EXCLUSIVE
+    )
     return Template(
         pod=pod,
         kind=item["kind"],
         name=name,
         role=role_at(f"spec.leaderWorkerTemplate.{path}", role, context),
-        replicas=count(item["spec"], "replicas", 1) * (1 if is_leader else max(size - 1, 0)),
+        replicas=groups * (1 if is_leader else max(size - 1, 0)),
         at=at,
         claims=tuple(fields.maps_at(group, "volumeClaimTemplates")),
         notes=tuple(notes),
+        scenario_notes=exclusive.scenario_notes(groups, at) if is_exclusive else (),
     )
 
 

@@ -23,7 +23,7 @@ def steps_of(path: str) -> list[str]:
 def follow(value: Any, path: str) -> Entry:
     """Return the entry at a dotted path. An item of a list goes by its index or its name."""
     entry = Entry(None, None, value)
-    for step in steps_of(path):
+    for step in steps_of(path) or [""]:
         parent = entry.value
         entry = Entry(parent, step, dig(parent, step))
         if isinstance(parent, list):

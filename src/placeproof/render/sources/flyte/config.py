@@ -64,6 +64,10 @@ class Config:
         """Return a copy of a plugins.k8s setting, which names that key as its origin."""
         return copy(self.k8s.get(key), note=key)
 
+    def note(self, code: str, text: str, at: Location) -> None:
+        """Record a remark that cannot hide a false pass, such as a setting that Flyte ignores."""
+        self.notes.append(Note(code, text, at))
+
     def edition_note(self, fact: str, at: Location) -> Note:
         """Return the note for a fact of open-source Flyte 2, when the values could be Union's too."""
         cause = f"{fact}, and these values do not say whether they are for Union"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, place
-from placeproof.model.notes import Note
 from placeproof.render.sources.flyte import resources
 from placeproof.render.sources.flyte import task as tasks
 from placeproof.render.sources.flyte.accelerators import Accelerator
@@ -41,5 +40,5 @@ def _role(pod: Json, container_name: str, own: Json, task: Task) -> Json:
         container["resources"] = sizes
     if "gpu" in mapping(sizes, "limits"):
         cause = "Flyte 2 names a Dask role's own GPU 'gpu', which Kubernetes refuses; set gpu on the task"
-        task.config.notes.append(Note("changed-request", cause, place(own, "gpu")))
+        task.config.note("changed-request", cause, place(own, "gpu"))
     return Map({"spec": spec}, task.at)

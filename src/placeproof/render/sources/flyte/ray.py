@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Location
-from placeproof.model.notes import Note
 from placeproof.model.template import items
 from placeproof.render.kinds import kuberay
 from placeproof.render.sources.flyte import accelerators, specs
@@ -17,15 +16,17 @@ _PORTS = {"redis": 6379, "head": 10001, "dashboard": 8265}
 
 
 def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
-    ray, config = mapping(task.raw, "ray"), task.config
+    config = task.config
+    ray = mapping(task.raw, "ray")
     head = _group_pod(task, accelerator, mapping(ray, "head"), "ray-head")
     groups = []
-    for name, group in mapping(ray, "workers").items():
-        pod = _group_pod(task, accelerator, group or {}, "ray-worker")
-        written = {"groupName": name, "replicas": (group or {}).get("replicas", 1), "template": pod}
+    for name in mapping(ray, "workers"):
+        group = mapping(ray, "workers", name)
+        pod = _group_pod(task, accelerator, group, "ray-worker")
+        written = {"groupName": name, "replicas": group.get("replicas", 1), "template": pod}
         groups.append(Map(written, place(ray["workers"], name)))
-    pods = [head["spec"], *(group["template"]["spec"] for group in groups)]
-    accelerators.note_if_unused(pods, accelerator, config)
+    pod_specs = [head["spec"], *(group["template"]["spec"] for group in groups)]
+    accelerators.note_if_unused(pod_specs, accelerator, config)
     cluster = {
         "headGroupSpec": {"template": head},
         "workerGroupSpecs": groups,
@@ -38,16 +39,12 @@ def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
 
 
 def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, container: str) -> Json:
+    """Return the pod of the head or of a worker group. It starts as a copy of the task's."""
     config = task.config
     own = accelerators.named(group, config)
     if own and config.version < (2, 0, 20):
-        config.notes.append(
-            Note(
-                "ignored-setting",
-                f"Flyte {config.version} ignores a group's accelerator, new in 2.0.20",
-                own.at,
-            )
-        )
+        cause = f"Flyte {config.version} ignores a group's accelerator, new in 2.0.20"
+        config.note("ignored-setting", cause, own.at)
         own = None
     pod = tasks.build_for_plugin(task, own or accelerator)
     spec = pod["spec"]
@@ -59,7 +56,8 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
     if container == "ray-head" and "logsSidecar" in config.ray:
         spec["containers"].append(copy(config.ray["logsSidecar"], note="logsSidecar"))
     if group.get("podSpec"):
-        spec = pod["spec"] = _customised(spec, primary, group, config)
+        spec = _customised(spec, primary, group, config)
+        pod["spec"] = spec
     if config.version >= (2, 0, 24):
         accelerators.apply(spec, own or accelerator, config)
     if config.version >= (1, 14):
@@ -71,18 +69,21 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
 
 
 def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
-    version, overlay = config.version, specs.own(group["podSpec"], "the group's podSpec")
+    """Return a pod spec with a group's own over it, as far as this release of Flyte reads that."""
+    version = config.version
+    overlay = specs.own(group["podSpec"], "the group's podSpec")
 
     def ignored(at: Location, what: str) -> None:
-        config.notes.append(Note("ignored-setting", f"Flyte {version} ignores {what}", at._replace(note="")))
+        config.note("ignored-setting", f"Flyte {version} ignores {what}", at._replace(note=""))
 
     if version < (1, 14):
         ignored(place(group, "podSpec"), "a group's podSpec")
         return spec
     for key in ("containers", "initContainers"):
-        names = [each.get("name") for each in (maps(spec, key) if version >= (1, 15, 1) else [primary])]
+        changeable = maps(spec, key) if version >= (1, 15, 1) else [primary]
         for container in maps(overlay, key):
-            if (name := container.get("name")) not in names:
+            name = container.get("name")
+            if all(own.get("name") != name for own in changeable):
                 ignored(place(container), f"the container {name!r}; the group's own is {primary['name']}")
     if version >= (1, 15, 1):
         return specs.under_overlay(spec, overlay)
@@ -98,9 +99,13 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
 
 
 def _submitter(task: Task, accelerator: Accelerator | None, head: Json) -> Json:
-    config, version = task.config, task.config.version
+    """Return the submitter's pod. From 2.0.2 it gets only the platform's defaults."""
+    config = task.config
+    version = config.version
+    if version < (1, 14):
+        return copy(head)
     if version.v1:
-        return copy(head) if version < (1, 14) else tasks.build_for_plugin(task, accelerator)
+        return tasks.build_for_plugin(task, accelerator)
     small = kuberay.submitter_container(head["spec"]["containers"][0].get("image"))
     if version < (2, 0, 2):
         pod = copy(head)

@@ -9,7 +9,7 @@ from typing import Any
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
-from placeproof.model.notes import Note, warning
+from placeproof.model.notes import warning
 from placeproof.model.quantity import amount
 from placeproof.model.template import child
 from placeproof.render.sources.flyte import accelerators
@@ -24,10 +24,8 @@ def declare(task: Json, primary: Json, config: Config) -> None:
     """Put the task's own sizes on its primary container, as requests."""
     asked = {key: name for key, name in _TASK_KEYS.items() if amount(task.get(key))}
     if asked and config.version.v1 and primary.get("resources"):
-        at = place(primary, "resources")
-        config.notes.append(
-            Note("ignored-setting", "flytekit drops these resources, as the task has its own", at)
-        )
+        cause = "flytekit drops these resources, as the task has its own"
+        config.note("ignored-setting", cause, place(primary, "resources"))
         primary["resources"] = Map()
     for key, name in asked.items():
         requests = child(child(primary, "resources"), "requests")
@@ -66,22 +64,29 @@ def override(primary: Json, role_resources: Json, gpu: str) -> None:
 
 
 def check_limits(spec: Json, config: Config) -> None:
-    """Flyte 1's admin refuses a task that is above its limits."""
+    """Refuse a task that is above the platform's limits, as Flyte 1's admin does."""
     for container in maps(spec, "containers"):
-        requests, limits = (mapping(container, "resources", side) for side in _SIDES)
         for name in _TASK_KEYS.values():
-            key = _NVIDIA if name == "gpu" else name
-            most = config.limits.get(key)
-            for side in (requests, limits) if name in requests and amount(most) else ():
-                # The admin compares whole numbers, rounded up.
-                if math.ceil(amount(side.get(name))) > math.ceil(amount(most)):
-                    cause = f"Flyte refuses this task: {name} {side[name]} is above the limit of {most}"
-                    fix = f"Ask for less, or raise task_resources.limits ({place(config.limits, key)})."
-                    raise input_error(place(side, name), cause, fix)
+            if name in mapping(container, "resources", "requests"):
+                _check_limit(container["resources"], name, config)
+
+
+def _check_limit(resources: Json, name: str, config: Config) -> None:
+    key = _NVIDIA if name == "gpu" else name
+    most = config.limits.get(key)
+    if not amount(most):
+        return
+    for side in _SIDES:
+        sizes = mapping(resources, side)
+        # The admin compares whole numbers, rounded up.
+        if math.ceil(amount(sizes.get(name))) > math.ceil(amount(most)):
+            cause = f"Flyte refuses this task: {name} {sizes[name]} is above the limit of {most}"
+            fix = f"Ask for less, or raise task_resources.limits ({place(config.limits, key)})."
+            raise input_error(place(sizes, name), cause, fix)
 
 
 def complete(primary: Json, template: Json, config: Config) -> None:
-    """Flyte 1's admin gives its defaults to a task with no pod spec, whose GPUs are always NVIDIA's."""
+    """Give the admin's defaults to a Flyte 1 task that has no pod spec. Its GPUs are always NVIDIA's."""
     resources = child(primary, "resources")
     requests = child(resources, "requests")
     _rename(resources, _NVIDIA)
@@ -102,7 +107,10 @@ def complete(primary: Json, template: Json, config: Config) -> None:
 
 
 def resolve(spec: Json, template: Json, gpu: str, config: Config) -> None:
-    """`template` is the spec of the task's PodTemplate, and `gpu` the name that `gpu` stands for."""
+    """Fill in and cap the resources of every container.
+
+    `template` is the spec of the task's PodTemplate, and `gpu` is the name that `gpu` stands for.
+    """
     version = config.version
     seeds = template if version.v1 and version >= (1, 16) else {}
     for container in maps(spec, "containers"):
@@ -114,10 +122,12 @@ def resolve(spec: Json, template: Json, gpu: str, config: Config) -> None:
 
 
 def _seed(seeds: list[Json], container: Json, suffix: str) -> Json:
-    names = (container.get("name"), f"primary{suffix}", f"default{suffix}")
-    return next(
-        (mapping(seed, "resources") for name in names for seed in seeds if seed.get("name") == name), {}
-    )
+    """Return the resources of the template's container that a pod's container starts from."""
+    for name in (container.get("name"), f"primary{suffix}", f"default{suffix}"):
+        for seed in seeds:
+            if seed.get("name") == name:
+                return mapping(seed, "resources")
+    return {}
 
 
 def _resolve(container: Json, seed: Json, gpu: str, config: Config, *, fill: bool) -> None:
@@ -136,16 +146,19 @@ def _resolve(container: Json, seed: Json, gpu: str, config: Config, *, fill: boo
 
 def _rename(resources: Json, gpu: str) -> None:
     for side in _SIDES:
-        if "gpu" in (sizes := mapping(resources, side)):
+        sizes = mapping(resources, side)
+        if "gpu" in sizes:
             sizes[gpu] = sizes.pop("gpu")
             if isinstance(sizes, Map):
                 sizes.places[gpu] = place(sizes, "gpu")
 
 
 def _adjust(resources: Json, name: str, default: Any, config: Config, *, fill: bool = True) -> None:
-    """Flyte cannot tell zero from unset, and writes what is still unset as zero."""
-    requests, limits = child(resources, "requests"), child(resources, "limits")
-    request, limit = requests.get(name), limits.get(name)
+    """Fill in and cap one resource. Flyte cannot tell zero from unset, and writes what is unset as zero."""
+    requests = child(resources, "requests")
+    limits = child(resources, "limits")
+    request = requests.get(name)
+    limit = limits.get(name)
     if not (_is_quantity(request) and _is_quantity(limit)):
         return  # for the API server to refuse
     if fill:
@@ -153,19 +166,15 @@ def _adjust(resources: Json, name: str, default: Any, config: Config, *, fill: b
         limit = _first(limit, request)
     elif amount(request) and not amount(limit):
         cause = f"Flyte gives this container a {name} limit of 0, below its request; set a limit"
-        config.notes.append(Note("changed-request", f"{cause}", place(requests, name)))
+        config.note("changed-request", cause, place(requests, name))
     limit = _capped(limit, config.limits.get(name))
     granted = _capped(_capped(request, config.limits.get(name)), limit)
     if amount(granted) < amount(request):
         at = place(requests, name) if name in requests else place(limits, name)
-        config.notes.append(
-            Note(
-                "changed-request",
-                f"Flyte lowers the {name} request from {request} to the limit, {granted}",
-                at,
-            )
-        )
-    requests[name], limits[name] = str(granted or 0), str(limit or 0)
+        cause = f"Flyte lowers the {name} request from {request} to the limit, {granted}"
+        config.note("changed-request", cause, at)
+    requests[name] = str(granted or 0)
+    limits[name] = str(limit or 0)
 
 
 def _is_quantity(value: Any) -> bool:

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, spelling
-from placeproof.model.notes import Note, warning
+from placeproof.model.notes import warning
 from placeproof.render.kinds import fields
 from placeproof.render.sources.flyte import schema, specs
 from placeproof.render.sources.flyte import task as tasks
@@ -65,7 +65,7 @@ def _role(task: Task, accelerator: Accelerator | None, own: Json, role: str, has
         spec = specs.under_overlay(spec, overlay)
     elif overlay and not has_templates:
         cause = f"Flyte {version} ignores the {role}'s podSpec"
-        config.notes.append(Note("ignored-setting", cause, place(own, "podSpec")))
+        config.note("ignored-setting", cause, place(own, "podSpec"))
     if version >= (2, 0, 24):
         tasks.constrain_again(spec, task)
     result = _typed_fields(spec, pod["metadata"], task)
@@ -110,10 +110,10 @@ def _note_lost_fields(spec: Json, typed: Json, task: Task) -> None:
     for key in fields.POD_FIELDS:
         if spec.get(key) and key not in typed:
             cause = f"Flyte {config.version} does not pass {key} on to Spark's pods"
-            config.notes.append(Note("ignored-setting", cause, place(spec, key)))
+            config.note("ignored-setting", cause, place(spec, key))
     if task.raw.get("gpu"):
         cause = f"in Flyte {config.version} the task's gpu does not reach Spark's pods; ask in sparkConf"
-        config.notes.append(Note("ignored-setting", cause, place(task.raw, "gpu")))
+        config.note("ignored-setting", cause, place(task.raw, "gpu"))
 
 
 def _note_assumed_template(spec: Json, task: Task) -> None:

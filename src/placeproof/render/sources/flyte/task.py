@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
-from placeproof.model.notes import Note
 from placeproof.model.template import child, items
 from placeproof.render.sources.flyte import accelerators, resources, specs
 from placeproof.render.sources.flyte.accelerators import Accelerator
@@ -28,28 +27,37 @@ class Task:
 
 
 def build(task: Task, accelerator: Accelerator | None) -> Json:
-    """The pod, as a template: `metadata` and `spec`."""
-    config, base = task.config, mapping(task.pod_template, "spec")
+    """Return the task's pod as a template: `metadata` and `spec`."""
+    config = task.config
+    template_spec = mapping(task.pod_template, "spec")
     spec = _as_written(task)
     if config.version.v1:
         resources.check_limits(spec, config)
         if task.raw.get("podSpec") is None:
-            resources.complete(primary_of(spec), base, config)
-    gpu = accelerator.settings["resource-name"] if accelerator else config.k8s["gpu-resource-name"]
-    resources.override(primary_of(spec), task.role_resources, gpu)
-    resources.resolve(spec, base, gpu, config)
+            resources.complete(primary_of(spec), template_spec, config)
+    device_settings = accelerator.settings if accelerator else {}
+    gpu_name = device_settings.get("resource-name") or config.k8s["gpu-resource-name"]
+    resources.override(primary_of(spec), task.role_resources, gpu_name)
+    resources.resolve(spec, template_spec, gpu_name, config)
     _add_platform_settings(spec, task)
-    if accelerator and (for_class := mapping(accelerator.settings, "pod-template", "template", "spec")):
-        spec = specs.over_template(for_class, spec, by_name=True)
-    if base:
-        spec = specs.over_template(base, spec, by_name=config.version >= (1, 15, 1))
+    class_spec = mapping(device_settings, "pod-template", "template", "spec")
+    if class_spec:
+        spec = specs.over_template(class_spec, spec, by_name=True)
+    if template_spec:
+        spec = specs.over_template(template_spec, spec, by_name=config.version >= (1, 15, 1))
     accelerators.apply(spec, accelerator, config)
     pod = Map({"metadata": copy(mapping(task.pod_template, "metadata")), "spec": spec}, task.at)
-    slices = re.fullmatch(r"(\d+)g\.\d+gb", (accelerator and accelerator.partition) or "")
-    if slices and config.version >= (2, 0, 8):
-        child(pod["metadata"], "labels")["platform.union.ai/gpu-partition-slices"] = slices[1]
+    if accelerator and config.version >= (2, 0, 8):
+        _label_slices(pod, accelerator.partition or "")
     add_metadata(pod, config)
     return pod
+
+
+def _label_slices(pod: Json, partition: str) -> None:
+    """Label a pod with the number of GPU slices in a partition such as 2g.10gb."""
+    match = re.fullmatch(r"(\d+)g\.\d+gb", partition)
+    if match:
+        child(pod["metadata"], "labels")["platform.union.ai/gpu-partition-slices"] = match[1]
 
 
 def build_for_plugin(task: Task, accelerator: Accelerator | None) -> Json:
@@ -71,51 +79,68 @@ def add_metadata(pod: Json, config: Config) -> None:
 
 
 def require_capacity(spec: Json, task: Task) -> None:
-    config, kind = task.config, "interruptible" if task.interruptible else "non-interruptible"
+    """Require spot nodes for an interruptible task, and other nodes for the rest."""
+    config = task.config
     if task.interruptible:
         specs.add_entries(spec, "nodeSelector", config.setting("interruptible-node-selector"), win=True)
-    if (requirement := config.setting(f"{kind}-node-selector-requirement")) is not None:
+        requirement = config.setting("interruptible-node-selector-requirement")
+    else:
+        requirement = config.setting("non-interruptible-node-selector-requirement")
+    if requirement is not None:
         specs.require(spec, requirement, once=config.version >= (2, 0, 24))
 
 
 def constrain_again(spec: Json, task: Task) -> None:
-    """This closes the gaps that merges open, but ANDs the alternatives of default-affinity."""
+    """Add the platform's requirements to every term once more, after a plugin has merged pod specs.
+
+    This closes the gaps that a merge opens. But it also turns the alternatives of default-affinity into
+    requirements that must all hold.
+    """
     affinity = task.config.setting("default-affinity")
     for term in maps(affinity, "nodeAffinity", REQUIRED, "nodeSelectorTerms"):
         for requirement in maps(term, "matchExpressions"):
             specs.require(spec, requirement, once=True)
     require_capacity(spec, task)
-    for toleration in (task.interruptible and task.config.setting("interruptible-tolerations")) or ():
+    for toleration in _interruptible_tolerations(task):
         specs.tolerate(spec, toleration)
 
 
+def _interruptible_tolerations(task: Task) -> list[Json]:
+    if not task.interruptible:
+        return []
+    return task.config.setting("interruptible-tolerations") or []
+
+
 def _as_written(task: Task) -> Json:
-    """What the SDK sends."""
-    config, written = task.config, task.raw.get("podSpec")
+    """Return the pod spec that the SDK sends."""
+    config = task.config
+    written = task.raw.get("podSpec")
     spec = Map(at=task.at) if written is None else specs.own(written, "podSpec")
     containers = items(spec, "containers")
     if all(container.get("name") != "primary" for container in containers):
         if containers:
-            at = place(written, "containers")
-            config.notes.append(
-                Note("no-primary", "no container is named primary, so these run beside the task's own", at)
-            )
+            cause = "no container is named primary, so these run beside the task's own"
+            config.note("no-primary", cause, place(written, "containers"))
         containers.append(Map({"name": "primary"}, task.at))
-    for container in containers if config.version.v1 else [primary_of(spec)]:
-        container["image"] = container.get("image") or PLACEHOLDER_IMAGE
+    for container in containers:
+        if config.version.v1 or container is primary_of(spec):
+            container["image"] = container.get("image") or PLACEHOLDER_IMAGE
     resources.declare(task.raw, primary_of(spec), config)
     return spec
 
 
 def _add_platform_settings(spec: Json, task: Task) -> None:
     config = task.config
-    sizes = [
-        mapping(each, "resources", side) for each in spec["containers"] for side in ("requests", "limits")
-    ]
+    resource_names = {
+        name
+        for container in spec["containers"]
+        for side in ("requests", "limits")
+        for name in mapping(container, "resources", side)
+    }
     by_resource = config.setting("resource-tolerations") or {}
     tolerations = joined(
-        *(found for name, found in by_resource.items() if any(name in each for each in sizes)),
-        (task.interruptible and config.setting("interruptible-tolerations")) or [],
+        *(by_resource[name] for name in by_resource if name in resource_names),
+        _interruptible_tolerations(task),
         config.setting("default-tolerations") or [],
     )
     if tolerations:
@@ -137,7 +162,7 @@ def _add_platform_settings(spec: Json, task: Task) -> None:
 
 
 def tolerate_extended_resources(spec: Json, config: Config) -> None:
-    """Only plugins such as Ray's do this. Plain tasks never get it."""
+    """Tolerate a taint named for each listed resource that the pod requests. Only plugins do this."""
     key = "add-tolerations-for-extended-resources"
     containers = maps(spec, "containers") + maps(spec, "initContainers")
     for name in sorted(config.k8s.get(key, ())):

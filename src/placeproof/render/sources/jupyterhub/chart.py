@@ -125,9 +125,7 @@ def spawner_settings(values: Json, release: str, notes: list[Note]) -> Json:
     # hub.config comes last, and each of its keys replaces the chart's whole.
     base_class = traits.known(fields.map_at(values, "hub", "config", "Spawner"), notes)
     fields.put_all(settings, base_class, [key for key in base_class if key not in settings])
-    own_class = traits.known(fields.map_at(values, "hub", "config", "KubeSpawner"), notes)
-    for key in own_class:
-        fields.put_as(settings, key, own_class, key)
+    fields.put_all(settings, traits.known(fields.map_at(values, "hub", "config", "KubeSpawner"), notes))
     return settings
 
 

@@ -25,7 +25,10 @@ MODELLED = (
     *("uid", "gid", "fs_gid", "privileged", "allow_privilege_escalation"),
     *("container_security_context", "pod_security_context"),
 )
-_NOT_MODELLED = ("modify_pod_hook", "pre_spawn_hook", "namespace", "enable_user_namespaces")
+_NOT_MODELLED = (
+    *("modify_pod_hook", "pre_spawn_hook", "auth_state_hook", "group_overrides", "apply_user_options"),
+    *("namespace", "enable_user_namespaces"),
+)
 # Real settings whose names are near one that is modelled.
 _HARMLESS = ("storage_extra_labels", "storage_extra_annotations")
 _MEANT = {
