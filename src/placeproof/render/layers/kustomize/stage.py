@@ -115,7 +115,6 @@ class Stage:
         if self.layer.intake.skips(self.tree.on_disk(path)):
             return None
         self.add_file(folder, reference, at)
-        self.layer.intake.warn_if_blank(self.tree.on_disk(path), self.text(path))
         self.manifests.append(path)
         return path
 
@@ -139,7 +138,10 @@ class Stage:
         intake = self.layer.intake
         if file.suffix.lower() in (*files.SUFFIXES, ".env"):
             with intake.reading(file):
-                return intake.text(file, at).encode()
+                text = intake.text(file, at)
+                if file.suffix.lower() != ".env":
+                    intake.warn_if_blank(file, text)
+                return text.encode()
             return b""
         intake.included.add(file)
         return files.read_bytes(file, at)
