@@ -163,6 +163,13 @@ def test_a_default_that_a_run_may_override_gets_a_warning(tmp_path):
     assert warnings(pod) == ["assumed-parameter"]
 
 
+def test_each_value_of_an_enum_is_judged(tmp_path):
+    arguments = {"parameters": [{"name": "pool", "value": "a", "enum": ["a", "b"]}]}
+    selector = {"pool": "{{workflow.parameters.pool}}"}
+    item = workflow(leaf(), kind="WorkflowTemplate", arguments=arguments, nodeSelector=selector)
+    assert [field(pod, "nodeSelector")["pool"] for pod in rendered(tmp_path, item).pods] == ["a", "b"]
+
+
 ARTIFACTS = {"outputs": {"artifacts": [{"name": "out", "path": "/out"}]}}
 ON_SPOT = {"tolerations": [SPOT_TAINT], "nodeSelector": {"eks.amazonaws.com/capacityType": "SPOT"}}
 

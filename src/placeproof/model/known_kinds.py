@@ -67,6 +67,7 @@ MAKE_PODS: Table = {
     "redis.redis.opstreelabs.in": EVERY,
     "serving.knative.dev": ("Service", "Configuration"),
     "serving.kserve.io": ("InferenceService", "LLMInferenceService", "InferenceGraph"),
+    "serving.kubeflow.org": ("InferenceService",),
     "spark.apache.org": EVERY,
     "sparkoperator.k8s.io": EVERY,
     "tekton.dev": ("PipelineRun", "TaskRun"),

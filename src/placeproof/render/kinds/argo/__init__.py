@@ -35,17 +35,8 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
     if isinstance(run, Note):
         return Rendered(unread=[not_judged(item, run)])
     collected = _Pods(run)
-    leaves = calls.leaves(run, context)
-    for call in leaves:
-        if call.kind in pods.POD_KINDS:
-            collected.add(call.name, pods.step(run, call), call.caller)
-        if call.kind == "resource":
-            _add_created(collected, call, context, depth)
-    if any(call.kind in pods.AGENT_KINDS for call in leaves):
-        has_plugins = any(call.kind == "plugin" for call in leaves)
-        collected.add("agent", pods.agent(run), size_is_guessed=has_plugins)
-    if pods.collects_artifacts(run, leaves):
-        collected.add("artifact-gc", pods.artifact_collector(run))
+    for chosen in workflow.runs(run):
+        _add_run(collected, chosen, context, depth)
     notes = distinct(run.notes)
     # What is unproven hides pods of this workflow alone.
     unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
@@ -54,9 +45,23 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
     return Rendered(templates, unread=unread)
 
 
-def _add_created(collected: _Pods, call: Call, context: Context, depth: int) -> None:
+def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> None:
+    """Add the pods of one run of a workflow."""
+    leaves = calls.leaves(run, context)
+    for call in leaves:
+        if call.kind in pods.POD_KINDS:
+            collected.add(call.name, pods.step(run, call), call.caller)
+        if call.kind == "resource":
+            _add_created(collected, run, call, context, depth)
+    if any(call.kind in pods.AGENT_KINDS for call in leaves):
+        has_plugins = any(call.kind == "plugin" for call in leaves)
+        collected.add("agent", pods.agent(run), size_is_guessed=has_plugins)
+    if pods.collects_artifacts(run, leaves):
+        collected.add("artifact-gc", pods.artifact_collector(run))
+
+
+def _add_created(collected: _Pods, run: Workflow, call: Call, context: Context, depth: int) -> None:
     """Add the pods of the objects that a `resource` template creates."""
-    run = collected.run
     for created in resources.pod_makers(run, call):
         if group_of(created) != workflow.GROUP or not kinds.is_modelled(created):
             made = kinds.render(created, context)
@@ -78,7 +83,7 @@ class _Pods:
     """The different pods of one workflow, by the name of their template."""
 
     def __init__(self, run: Workflow) -> None:
-        self.run = run
+        self._run = run
         self._by_role: dict[str, dict[str, tuple[str, Template]]] = defaultdict(dict)
 
     def add(
@@ -86,15 +91,15 @@ class _Pods:
     ) -> None:
         if pod_template is None:
             return
-        item = self.run.item
+        item = self._run.item
         at = place(pod_template)
         pod = pod_from(pod_template, item, at, suffix=re.sub(r"[^a-z0-9]+", "-", role.lower()).strip("-"))
         template = Template(pod=pod, kind="", name="", role=role, at=at, size_is_guessed=size_is_guessed)
         self.add_template(template, caller)
 
     def add_template(self, template: Template, caller: str) -> None:
-        item = self.run.item
-        if not variables.settle(template.pod, template.role, self.run.notes):
+        item = self._run.item
+        if not variables.settle(template.pod, template.role, self._run.notes):
             return
         template = replace(template, kind=item["kind"], name=name_of(item))
         content = fingerprint([template.pod["spec"], dig(template.pod, "metadata", "labels")])

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place, spelling
+from placeproof.data import Json, dig, fingerprint, mapping, maps, place
 from placeproof.errors import Location, input_error, suggest
 from placeproof.model.notes import Note
 from placeproof.model.objects import name_of
 from placeproof.render.context import Context
 from placeproof.render.kinds import fields
 from placeproof.render.kinds.argo import variables, workflow
+from placeproof.render.kinds.argo.steps import handlers_of, step_to, steps_of, turns_of
 from placeproof.render.kinds.argo.workflow import Workflow
 
 KINDS = (
@@ -70,10 +69,10 @@ def leaves(run: Workflow, context: Context) -> list[Call]:
     scope = _Scope(spec=spec, variables=run.variables)
     is_template = run.item["kind"].endswith("Template")
     if fields.text_at(spec, "entrypoint"):
-        walk.follow(_step_to(spec, "entrypoint", spec), scope)
+        walk.follow(step_to(spec, "entrypoint", spec), scope)
     elif not is_template:
         raise input_error(place(spec), "this workflow has no entrypoint", "Name the template to start with.")
-    for handler in _handlers(spec):
+    for handler in handlers_of(spec):
         walk.follow(handler, scope)
     if is_template:
         walk.follow_the_rest(scope)
@@ -100,13 +99,13 @@ class _Walk:
             return
         called = _called_from_outside(self._run.item, self._context)
         for template in maps(scope.spec, "templates"):
-            steps = (inner for step in _steps(template) for inner in (step, *_handlers(step)))
+            steps = (inner for step in steps_of(template) for inner in (step, *handlers_of(step)))
             called |= {fields.text_at(step, "template") for step in steps} - {
                 fields.text_at(template, "name")
             }
         for template in rest:
             if fields.text_at(template, "name") not in called:
-                self.follow(_step_to(template, "name", scope.spec), scope)
+                self.follow(step_to(template, "name", scope.spec), scope)
 
     def _call(self, step: Json, scope: _Scope) -> Iterator[tuple[Json, _Scope]]:
         """Record the template that a step calls, or yield the steps that it has in turn."""
@@ -145,10 +144,10 @@ class _Walk:
         # The controller looks the enclosing template up by name, so an inline one hands nothing down.
         boundary = _NO_BOUNDARY if step.get("inline") else written
         path = (*scope.path, id(written))
-        for inner in _steps(written):
-            for turn in _turns(inner, known):
+        for inner in steps_of(written):
+            for turn in turns_of(inner, known):
                 inside = _Scope(spec=spec, variables=known | turn, caller=name, boundary=boundary, path=path)
-                yield from ((called, inside) for called in (inner, *_handlers(inner)))
+                yield from ((called, inside) for called in (inner, *handlers_of(inner)))
 
     def _resolve(self, step: Json, scope: _Scope) -> tuple[Json, Json] | Note:
         """Return the template that a step calls, and the spec that holds it."""
@@ -187,49 +186,6 @@ def _named(spec: Json, name: str, at: Location) -> Json:
     return templates[name]
 
 
-def _step_to(parent: Json, key: str, arguments_of: Json) -> Json:
-    """Return a step that calls the template named under a key."""
-    return Map({"template": parent.get(key), "arguments": arguments_of.get("arguments")}, place(parent, key))
-
-
-def _handlers(parent: Json) -> list[Json]:
-    """Return a workflow's or a step's hooks and exit handler, as steps."""
-    hooks = fields.map_at(parent, "hooks")
-    handlers = [fields.required(hooks, name, "Name the hook's template.") for name in hooks]
-    if parent.get("onExit"):
-        handlers.append(_step_to(parent, "onExit", parent if "templates" in parent else {}))
-    return handlers
-
-
-def _steps(template: Json) -> list[Json]:
-    """Return the steps or the tasks of a template."""
-    dag = fields.map_at(template, "dag")
-    fields.check_keys(dag, ("tasks",), "a dag", "the template, beside dag")
-    steps = list(fields.maps_at(dag, "tasks"))
-    groups = template.get("steps") or []
-    at = place(template, "steps")
-    if not isinstance(groups, list) or not all(isinstance(group, list) for group in groups):
-        raise input_error(at, "steps: expected a list of lists", "Start each group of steps with '- - '.")
-    for group in groups:
-        steps += fields.maps_at(Map({"steps": group}, at), "steps")
-    return steps
-
-
-def _turns(step: Json, known: dict[str, str]) -> list[dict[str, str]]:
-    """Return the variables of each turn of a step's loop. A loop that only a run can know has one turn."""
-    loop: Any = step.get("withItems")
-    if isinstance(loop, list):
-        loop = variables.fill(loop, known)
-    elif step.get("withParam"):
-        try:
-            loop = json.loads(variables.fill_text(spelling(step, "withParam"), known))
-        except (ValueError, RecursionError):
-            loop = None
-    if not isinstance(loop, list) or not loop:
-        return [{}]
-    return [variables.of_item(item) for item in loop]
-
-
 def _called_from_outside(item: Json, context: Context) -> set[str]:
     """Return the names of a WorkflowTemplate's templates at which the other given workflows enter it."""
     names = set()
@@ -240,8 +196,8 @@ def _called_from_outside(item: Json, context: Context) -> set[str]:
             spec = mapping(other, "spec", "workflowSpec") or mapping(other, "spec")
             if _refers_to(mapping(spec, "workflowTemplateRef"), item):
                 names.add(str(spec.get("entrypoint")))
-            steps = [step for template in maps(spec, "templates") for step in _steps(template)]
-            for step in (*steps, *(handler for parent in (spec, *steps) for handler in _handlers(parent))):
+            steps = [step for template in maps(spec, "templates") for step in steps_of(template)]
+            for step in (*steps, *(handler for parent in (spec, *steps) for handler in handlers_of(parent))):
                 if _refers_to(mapping(step, "templateRef"), item):
                     names.add(str(dig(step, "templateRef", "template")))
     return names

@@ -189,6 +189,6 @@ def _note_parameters(run: Workflow, placement: object, at: Location) -> None:
     """Warn if placement rests on parameters that whoever starts a run can set."""
     can_be_set = run.item["kind"].endswith("Template") and mapping(run.spec, "arguments").get("parameters")
     if can_be_set and ".parameters." in str(placement):
-        cause = "placement depends on parameters, and is judged with their defaults; a run may give others"
+        cause = "placement depends on parameters, and a run may give other values than those judged"
         fix = "Judge a Workflow that gives each value, with workflowTemplateRef."
         run.notes.append(warning("assumed-parameter", cause, at, fix))

@@ -62,9 +62,13 @@ def arguments(parent: Json, known: Mapping[str, str], key: str = "arguments") ->
     return values
 
 
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def of_item(item: Any) -> dict[str, str]:
     """Return the variables of one turn of a loop."""
-    known = {"item": item if isinstance(item, str) else json.dumps(item)}
+    known = {"item": as_text(item)}
     if isinstance(item, dict):
         known |= {f"item.{key}": spelling(item, key) for key in item}
     return known

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import itertools
+import math
+from dataclasses import dataclass, field, replace
 
 from placeproof.data import Json, Map, dig, place
 from placeproof.errors import input_error
@@ -18,6 +20,7 @@ MERGE_KEYS = strategic.MERGE_KEYS | {
     "tolerations": "key",
     **dict.fromkeys(("templates", "sidecars", "parameters", "artifacts"), "name"),
 }
+_MOST_RUNS = 64
 _CONFIG_MAP = "workflow-controller-configmap"
 _SETTINGS = ("workflowDefaults", "executor", "mainContainer")
 _SPEC_KEYS = (
@@ -59,6 +62,24 @@ def read(item: Json, context: Context) -> Workflow | Note:
     for name, value in variables.arguments(spec, known).items():
         known[f"workflow.parameters.{name}"] = value
     return Workflow(item, spec, controller, known, notes)
+
+
+def runs(workflow: Workflow) -> list[Workflow]:
+    """Return the workflow once for each choice of its `enum` parameters, if a user starts it from a form."""
+    if not workflow.item["kind"].endswith("Template"):
+        return [workflow]
+    choices = {}
+    for parameter in fields.maps_at(fields.map_at(workflow.spec, "arguments"), "parameters"):
+        name = f"workflow.parameters.{fields.text_at(parameter, 'name')}"
+        if isinstance(parameter.get("enum"), list) and parameter["enum"]:
+            choices[name] = [variables.as_text(value) for value in parameter["enum"]]
+    # Past the limit the defaults are judged, with the warning that any other parameter gets.
+    if math.prod(map(len, choices.values())) > _MOST_RUNS:
+        return [workflow]
+    return [
+        replace(workflow, variables=workflow.variables | dict(zip(choices, values, strict=True)))
+        for values in itertools.product(*choices.values())
+    ]
 
 
 def merged(base: Json, own: Json) -> Json:
