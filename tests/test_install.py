@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from support import DATA, pod, policy, run, write
+from support import DATA, ROOT, pod, policy, run, write
 from support.install import OFFLINE, PIP, PROJECT, call, environment, repository
 
 HEAVY = {
@@ -159,3 +159,10 @@ def test_the_command_ignores_the_projects_own_test_set_up(tmp_path, flags):
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["summary"]["passed"] == 1
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_an_audit_works_from_the_wheel(from_wheel, tmp_path):
+    shutil.copytree(ROOT / "example", tmp_path / "example")
+    printed = call(from_wheel / "placeproof", "audit", "example", "--html", "audit.html", cwd=tmp_path)
+    assert "3 findings." in printed
+    assert "cpu-on-accelerator" in (tmp_path / "audit.html").read_text()

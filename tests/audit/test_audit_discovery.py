@@ -231,3 +231,16 @@ def test_one_bad_line_on_two_clusters_is_one_finding(audit):
     [finding] = audit(files)["findings"]
     assert finding["alsoOn"] == ["infra/b.yaml"]
     assert "may not run on this cluster" in finding["guesses"][0]
+
+
+def test_a_flux_root_takes_in_its_subfolders(audit):
+    source = {"kind": "GitRepository", "name": "flux-system"}
+    variables = {"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]}
+    spec = {"path": "./apps", "sourceRef": source, "postBuild": variables}
+    files = {
+        "cluster.yaml": cluster(),
+        "clusters/one/apps.yaml": thing("Kustomization", "apps", "kustomize.toolkit.fluxcd.io/v1", spec=spec),
+        "clusters/one/more/settings.yaml": thing("ConfigMap", "settings", data={"NAME": "filled"}),
+        "apps/pod.yaml": pod("${NAME}"),
+    }
+    assert placed(audit(files)) == {"cluster.yaml": ["one/filled"]}

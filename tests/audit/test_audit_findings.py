@@ -134,3 +134,11 @@ def test_a_daemon_set_gap_and_an_unused_pool(audit):
     assert gap["tried"]["remaining"] == []
     assert unused["check"] == "unused-pool"
     assert unused["pools"] == ["cheap"]
+
+
+def test_pods_that_may_be_meant_for_an_unread_pool_are_one_finding(audit):
+    unread = thing("MachineDeployment", "more", "cluster.x-k8s.io/v1beta1")
+    pods = (pod("ok"), pod("a", nodeSelector={"team": "a"}), pod("b", gpu=1))
+    [finding] = audit({"cluster.yaml": cluster() | {"objects": [unread]}, "k8s/all.yaml": pods})["findings"]
+    assert finding["pods"] == ["k8s/a", "k8s/b"]
+    assert "MachineDeployment" in finding["guesses"][0]

@@ -155,7 +155,7 @@ def _excuse(verdict: Verdict) -> tuple[str, str] | None:
             f"holds a placeholder: {verdict.message.partition(': a ')[0]}",
             "Fill it in, as your deployment does.",
         )
-    if verdict.outcome == "rejected" and ".image: Required value" in verdict.message:
+    if verdict.outcome == "rejected" and re.search(r"\.(image|containers): Required value", verdict.message):
         return "has no image, so it is taken for a template or a patch", "If it is deployed so, add an image."
     if verdict.outcome == "gated":
         return "is held by a scheduling gate", "Audit a copy without the gate."

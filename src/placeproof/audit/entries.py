@@ -25,7 +25,10 @@ _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-commo
 
 def find(survey: Survey, renderer: Renderer) -> tuple[list[Result], list[NotJudged]]:
     """Return each entry point rendered, and the files that are neither one nor part of one."""
-    roots = _outermost([*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey)], renderer)
+    roots = _outermost(
+        [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, renderer.request.folder)],
+        renderer,
+    )
     included = {path for root in roots for path in root.included}
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
@@ -66,10 +69,11 @@ def _first_document(path: Path) -> object:
         return None
 
 
-def _gitops_roots(survey: Survey) -> Iterator[Entry]:
+def _gitops_roots(survey: Survey, top: Path) -> Iterator[Entry]:
     """Yield each Argo CD file, and each folder of Flux objects, which refer to their neighbours."""
     overlays = {path.parent for path in survey.kustomizations}
     flux_folders = set()
+    synced = set()  # a cluster applies all that is under a folder of Flux's Kustomizations
     for path, items in survey.manifests.items():
         followed = list(filter(layers.module_of, items))
         if not followed or path.parent in overlays:
@@ -78,8 +82,17 @@ def _gitops_roots(survey: Survey) -> Iterator[Entry]:
             yield Entry("manifest", path, (path,), hints=tuple(map(_destination, followed)))
         else:
             flux_folders.add(path.parent)
-    for folder in sorted(flux_folders):
-        yield Entry("manifest", folder, tuple(path for path in survey.manifests if path.parent == folder))
+            if any(item["kind"] == "Kustomization" for item in followed):
+                synced.add(path.parent)
+    synced = {folder for folder in synced if folder != top and folder.name not in places.HOLDS_ALTERNATIVES}
+    for folder in sorted(folder for folder in flux_folders if synced.isdisjoint(folder.parents)):
+        is_whole = folder in synced
+        own = (
+            path
+            for path in survey.manifests
+            if path.parent == folder or (is_whole and folder in path.parents)
+        )
+        yield Entry("manifest", folder, tuple(own), is_whole=is_whole)
 
 
 def _destination(application: Json) -> str:
@@ -103,7 +116,7 @@ def _outermost(entries: Sequence[Entry], renderer: Renderer) -> list[Result]:
         if not own:
             continue
         if own != entry.files:
-            [result] = renderer.render([replace(entry, files=own)])
+            [result] = renderer.render([replace(entry, files=own, is_whole=False)])
         kept.append(result)
         included |= result.included
     deployed_charts = {entry.chart for entry in charts if entry.chart in included and entry.chart}
@@ -141,10 +154,16 @@ def _loose(manifests: dict[Path, list[Json]]) -> Iterator[Entry]:
     per_folder = Counter(paths[0].parent for paths in groups.values())
     for paths in groups.values():
         folder = paths[0].parent
-        is_whole = per_folder[folder] == 1 or (
-            len(paths) > 1 and not places.environments(Path(paths[0].stem))
-        )
-        yield Entry("manifest", folder if is_whole else paths[0], tuple(paths))
+        is_main = len(paths) > 1 and not places.environments(Path(paths[0].stem))
+        path = folder if per_folder[folder] == 1 or is_main else paths[0]
+        yield Entry("manifest", path, tuple(paths), is_whole=_are_all_of(folder, paths))
+
+
+def _are_all_of(folder: Path, paths: list[Path]) -> bool:
+    """Say whether naming a folder would give just these files. A policy then covers new files too."""
+    if any(map(files.is_folder, folder.iterdir())):
+        return False
+    return files.expand(str(folder)) == paths
 
 
 def _pod_makers(items: Iterable[Json]) -> set[tuple[str, str, str]]:

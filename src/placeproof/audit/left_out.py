@@ -20,7 +20,14 @@ _TEMPLATE = re.compile(r"\{\{|\{%|%\{")
 def of_unread(record: Unread) -> NotJudged:
     note = record.note
     step = step_for(note.text, note.fix)
-    return NotJudged(kind=record.kind, name=record.name, at=note.at, reason=note.text, step=step)
+    return NotJudged(
+        kind=record.kind,
+        name=record.name,
+        at=note.at,
+        reason=note.text,
+        step=step,
+        is_minor=note.severity != "unproven",
+    )
 
 
 def of_problem(problem: Problem, path: Path, text: str = "") -> NotJudged:

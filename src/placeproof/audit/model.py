@@ -47,6 +47,7 @@ class NotJudged:
     at: Location
     reason: str
     step: str  # what would include it
+    is_minor: bool = False  # it could hide a pod, but usually does not, as an unknown kind with no placement
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _STAGES = {
 }
 _CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
 # The folders in one of these are alternatives to each other.
-_HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
+HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
 # These tell nothing apart.
 GENERIC = {
     *("base", "manifests", "overlays", "templates", "values", "flux-system", "terraform", "tf", "infra"),
@@ -48,7 +48,7 @@ def are_alternatives(one: Path, other: Path) -> bool:
     shared = shared_depth(one, other)
     both_go_on = shared < min(len(one.parts), len(other.parts))
     is_folder = not all(len(path.parts) == shared + 1 and path.suffix for path in (one, other))
-    if shared and both_go_on and is_folder and one.parts[shared - 1] in _HOLDS_ALTERNATIVES:
+    if shared and both_go_on and is_folder and one.parts[shared - 1] in HOLDS_ALTERNATIVES:
         return not {one.parts[shared], other.parts[shared]} & {"base", "common", "shared"}
     return differ(stages(words(one)), stages(words(other))) or differ(
         clouds(words(one)), clouds(words(other))

@@ -28,6 +28,7 @@ class Entry:
     source: str  # a workload's key, such as kustomize
     path: Path  # the file or folder by which people know it
     files: tuple[Path, ...]  # its manifests, its kustomization or its values
+    is_whole: bool = False  # its manifests are all that is in the folder `path`
     chart: Path | None = None
     values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
     hints: tuple[str, ...] = ()  # words other than its path that say where it runs
@@ -67,7 +68,7 @@ def workloads_of(
     elif entry.source == "kustomize":
         written = {name: {"kustomize": named(entry.path)}}
     else:
-        written = {name: {"manifest": paths}}
+        written = {name: {"manifest": named(entry.path) if entry.is_whole else paths}}
     shared = {"variables": dict(request.variables), "judgeAs": request.judge_as}
     shared = {key: value for key, value in shared.items() if value}
     return {key: workload | shared for key, workload in written.items()}

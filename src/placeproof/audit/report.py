@@ -61,11 +61,11 @@ def _pods(ids: Sequence[str]) -> str:
 
 
 def by_step(records: Sequence[NotJudged]) -> list[tuple[str, list[NotJudged]]]:
-    """Group what was not judged by the step that would include it, the largest group first."""
+    """Group what was not judged by the step that would include it, the weightiest group first."""
     groups: dict[str, list[NotJudged]] = {}
     for record in records:
         groups.setdefault(re.sub(r"(?<=--var )\S+(?==)", "NAME", record.step), []).append(record)
-    return sorted(groups.items(), key=lambda group: -len(group[1]))
+    return sorted(groups.items(), key=lambda group: (group[1][0].is_minor, -len(group[1])))
 
 
 def pairing_lines(cluster: AuditedCluster) -> Iterator[str]:

@@ -111,6 +111,7 @@ def _judge(
     view, refused = asking.ask(engine, site.name, given)
     of_cluster = [*not_judged, *_of_unread(given.cluster.unread)]
     of_pods = [*_of_unread(gap.unread for gap in given.gaps), *refused]
+    hiding = [record for record in of_pods if not record.is_minor]
     inquiry = Inquiry(
         engine,
         view,
@@ -122,8 +123,8 @@ def _judge(
             for pod in result.workloads.pods
         },
         pool_doubts=list(_pool_doubts(site, not_judged)),
-        pod_doubts=[f"{counted(len(of_pods), 'object')} of this cluster could not be judged"]
-        if of_pods
+        pod_doubts=[f"{counted(len(hiding), 'object')} of this cluster could not be judged"]
+        if hiding
         else [],
     )
     return Judged(site, parts, inquiry), [*of_cluster, *of_pods]

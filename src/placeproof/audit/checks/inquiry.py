@@ -14,9 +14,11 @@ from placeproof.errors import InputError, Location
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
 from placeproof.judge.view import View
+from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
+from placeproof.model.unread import Unread
 from placeproof.model.verdict import Verdict
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.rule import Rule
@@ -52,10 +54,7 @@ class Inquiry:
         return first[:_MOST_GUESSES]
 
     def _guesses_for(self, witness: Json, pod: Pod) -> list[str]:
-        # What only makes pods of its own cannot move this pod.
-        gaps = [
-            gap for gap in self.view.gaps if gap.workload == pod.workload and not gap.unread.only_makes_pods
-        ]
+        gaps = [gap for gap in self.view.gaps if gap.workload == pod.workload and _moves_pods(gap.unread)]
         try:
             plan = rules.plan(validate(Rule, witness), self.nodes, [pod], gaps)
             notes = self.engine.check(replace(plan, notes=[]), explained=False).notes
@@ -104,6 +103,11 @@ class Inquiry:
             elif before.nodes - verdict.nodes:
                 displaced.append(pod.id)
         return Trial(remaining, stranded, displaced)
+
+
+def _moves_pods(record: Unread) -> bool:
+    """Say whether something unread is known to move other pods. The report's opening counts all the rest."""
+    return record.content is not None and classify(record.content) in (Role.CHANGES_PODS, Role.MAKES_NODES)
 
 
 def toleration_of(taint: Taint) -> Json:

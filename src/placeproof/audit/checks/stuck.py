@@ -12,8 +12,10 @@ from placeproof.data import Json, place
 from placeproof.errors import Location, closest, counted, listed
 from placeproof.judge import reasons
 from placeproof.model import podspec, providers, quantity
-from placeproof.model.cluster import OS, Node
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import OS, Cluster, Node
 from placeproof.model.labels import Taint
+from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requests
 from placeproof.model.verdict import Verdict
@@ -89,6 +91,7 @@ def _field_in(message: str, pod: Pod) -> Location:
 
 def pending(inquiry: Inquiry) -> Iterator[Finding]:
     by_cause: dict[_Cause, list[tuple[Pod, Location]]] = {}
+    unread_pools = _unread_pools(inquiry.view.cluster)
     for pod, verdict in inquiry.view.judged:
         # Charts ship a DaemonSet for Windows, which makes no pod where there is no such node.
         is_idle = (
@@ -96,9 +99,28 @@ def pending(inquiry: Inquiry) -> Iterator[Finding]:
         )
         if verdict.outcome == "unschedulable" and not is_idle:
             cause = _cause(pod, verdict)
+            if unread_pools and not cause.taints:
+                cause = _for_want_of(unread_pools[0])
             by_cause.setdefault(cause, []).append((pod, cause.at if cause.at.file else pod.template.at))
     for cause, uses in by_cause.items():
         yield _pending_finding(inquiry, cause, [pod for pod, _ in uses], lines_of(at for _, at in uses))
+
+
+def _unread_pools(cluster: Cluster) -> list[Note]:
+    """Return the notes on whatever makes nodes that are not known."""
+    records = (record for record in cluster.unread if record.content)
+    makers = [
+        record.note
+        for record in records
+        if classify(record.content or {}) in (Role.MAKES_NODES, Role.UNKNOWN)
+    ]
+    return [note for note in (*cluster.notes, *makers) if note.severity == "unproven"]
+
+
+def _for_want_of(note: Note) -> _Cause:
+    """Return the one cause for all pods that may be meant for the pools which are missing."""
+    change = "Give a dump of the nodes with --cluster, to see whether the other pools take them."
+    return _Cause("none of the pools that could be read takes them", change, at=note.at)
 
 
 def _pending_finding(
