@@ -61,3 +61,9 @@ def test_data_keeps_its_origins_and_takes_the_variables_types():
     assert filled == {"a": 1, "key": [2, "n2"]}
     assert place(filled, "key").line == 2
     assert "${k}" in data
+
+
+def test_terraform_s_calls_are_filled():
+    text = "${indent(2, lines)} ${ yamlencode(names) } ${indent(2, jsonencode(other))}"
+    filled = variables.fill_text(text, {"lines": "a\nb", "names": ["x"]})
+    assert filled == 'a\n  b ["x"] ${indent(2, jsonencode(other))}'

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, copy, dig
-from placeproof.errors import Location
-from placeproof.read import files
+from placeproof.data import Json, copy, dig, texts_at
+from placeproof.errors import InputError, Location
+from placeproof.read import documents, files
 
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
@@ -55,3 +55,21 @@ def _stands_alone(path: Path, charts: set[Path], overlays: set[Path]) -> bool:
 def _is_manifest(path: Path) -> bool:
     """Return whether a file that is named as a kustomization holds Flux's object of the same name."""
     return _FLUX_OBJECT.search(files.read_bytes(path)) is not None
+
+
+def without_plain_lists(paths: list[Path]) -> list[Path]:
+    """Return some files without the kustomizations that only list others of them, and so change nothing."""
+    return [path for path in paths if not (is_kustomization(path) and _only_lists(path, set(paths)))]
+
+
+def _only_lists(path: Path, present: set[Path]) -> bool:
+    try:
+        [kustomization] = documents.load(path)
+    except (InputError, ValueError):
+        return False
+    if not isinstance(kustomization, dict) or kustomization.keys() - {"apiVersion", "kind", "metadata"} != {
+        "resources"
+    }:
+        return False
+    listed = [files.beside(reference, at) for reference, at in texts_at(kustomization, "resources")]
+    return all((kustomization_in(resource) or resource) in present for resource in listed)

@@ -46,8 +46,14 @@ class Intake:
 
     def objects(self, parent: Mapping[str, Any], key: str) -> list[Json]:
         """Return the Kubernetes objects that an entry gives, from files, folders and globs, or inline."""
-        entries = as_list(parent, key)
         problems = Problems()
+        items = self.readable_objects(parent, key, problems)
+        problems.check()
+        return items
+
+    def readable_objects(self, parent: Mapping[str, Any], key: str, problems: Problems) -> list[Json]:
+        """Return the same without the files that are broken, whose problems go to `problems`."""
+        entries = as_list(parent, key)
         items: list[Json] = []
         for index, entry in enumerate(entries):
             at = place(entries, index)
@@ -55,19 +61,26 @@ class Intake:
                 if isinstance(entry, dict):
                     items += self.kept(objects.flatten([placeholders.fill(entry, self.variables)], at))
                 elif isinstance(entry, str) and entry:
-                    items += self.objects_at(entry, at)
+                    items += self._readable_objects_at(entry, at, problems)
                 else:
                     raise input_error(
                         at, f"{key}: expected a path or a map", "Name a file, a folder or a glob."
                     )
-        problems.check()
         return items
 
     def objects_at(self, reference: str, at: Location) -> list[Json]:
         """Return the objects in a file, a folder or a glob. All broken files are reported together."""
-        target = files.beside(reference, at)
-        paths = folders.entry_files(reference, at) if self.builds else files.expand(reference, at)
         problems = Problems()
+        items = self._readable_objects_at(reference, at, problems)
+        problems.check()
+        return items
+
+    def _readable_objects_at(self, reference: str, at: Location, problems: Problems) -> list[Json]:
+        target = files.beside(reference, at)
+        if self.builds:
+            paths = folders.entry_files(reference, at)
+        else:
+            paths = folders.without_plain_lists(files.expand(reference, at))
         items: list[Json] = []
         for path in paths:
             if self.skips(path):
@@ -76,7 +89,6 @@ class Intake:
             (self.named if is_named else self.matched).add(path)
             with problems.gather(), self.reading(path, at):
                 items += self._objects_in(path, at, is_named=is_named)
-        problems.check()
         return items
 
     def _objects_in(self, path: Path, at: Location, *, is_named: bool) -> list[Json]:
@@ -113,14 +125,17 @@ class Intake:
         try:
             yield
         except InputError as error:
-            advice = self.ignore_line(path, at)
-            problems = [
-                problem._replace(fix=f"{problem.fix} {advice}".strip())
-                if problem.at.file == str(path)
-                else problem
-                for problem in error.problems
-            ]
-            self.broken(problems)
+            self.broken(self.with_ignore_line(error.problems, path, at))
+
+    def with_ignore_line(
+        self, problems: Iterable[Problem], path: Path, at: Location = NOWHERE
+    ) -> Iterator[Problem]:
+        advice = self.ignore_line(path, at)
+        for problem in problems:
+            if problem.at.file == str(path):
+                yield problem._replace(fix=f"{problem.fix} {advice}".strip())
+            else:
+                yield problem
 
     def broken(self, problems: Iterable[Problem], item: Json | None = None) -> None:
         """Raise an InputError, or if lenient, record that an object or a file cannot be read."""
@@ -141,7 +156,8 @@ class Intake:
 
     def paths(self, reference: str, at: Location) -> list[Path]:
         """Return the files of a file, a folder or a glob that are not ignored."""
-        return [path for path in files.expand(reference, at) if not self.skips(path)]
+        paths = folders.without_plain_lists(files.expand(reference, at))
+        return [path for path in paths if not self.skips(path)]
 
     def skips(self, path: Path) -> bool:
         """Return whether a file is ignored, and record it if so."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 
-from placeproof.data import Json
+from placeproof.data import Json, place
 from placeproof.errors import InputError, Problems
 from placeproof.model import parameters, queues
 from placeproof.model.classify import Role, classify
@@ -46,7 +47,11 @@ def _read(item: Json, context: Context, rendered: Rendered) -> bool:
     try:
         return keep_for_later(item, rendered) or _add_pods(item, context, rendered)
     except InputError as error:
-        context.intake.broken(error.problems, item)
+        intake = context.intake
+        file = Path(place(item).file)
+        intake.broken(
+            intake.with_ignore_line(error.problems, file) if file in intake.matched else error.problems, item
+        )
         return True
 
 

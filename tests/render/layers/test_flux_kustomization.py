@@ -84,6 +84,11 @@ def test_another_repository_is_unproven(repository, path):
     assert list(result.pods) == ["web"]
 
 
+def test_a_source_that_only_names_its_top_folder_is_a_warning(repository):
+    repository.add({"web.yaml": deployment()})
+    assert "only its top folder is named" in repository.render([flux("all", "./")]).said("warning")
+
+
 def test_root_says_where_paths_start(repository):
     repository.add({"platform/apps/web.yaml": deployment()})
     assert list(repository.render([flux("apps", "./apps")], root="platform").pods) == ["web"]

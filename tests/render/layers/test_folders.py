@@ -10,7 +10,7 @@ from placeproof.errors import InputError
 from placeproof.read.policy import load_policy
 from placeproof.render.context import Setting
 from placeproof.render.entry_points import render_entry_point
-from support import pod, thing
+from support import CLUSTER, pod, thing, write
 from support.command import call
 from support.git import commit, edit
 from support.layers import SPOT, deployment, flux, release, tolerate
@@ -174,3 +174,25 @@ def test_an_empty_file_that_an_overlay_lists_is_a_warning(repository):
     repository.add({"k8s/kustomization.yaml": {"resources": ["web.yaml", "export.yaml"]}})
     repository.add({"k8s/web.yaml": pod("web"), "k8s/export.yaml": ""})
     assert "k8s/export.yaml:1: this file is empty" in repository.render("k8s").said("warning")
+
+
+def test_broken_files_objects_and_overlays_are_reported_in_one_run(repository):
+    repository.add({"k8s/a.yaml": "a: [", "k8s/b/kustomization.yaml": {"resources": ["gone.yaml"]}})
+    with pytest.raises(InputError, match=r"(?s)a\.yaml.*gone\.yaml"):
+        repository.render("k8s")
+    repository.add({"k8s/b/gone.yaml": pod(), "k8s/c.yaml": thing("Deployment", "c", "apps/v1")})
+    with pytest.raises(InputError, match=r'(?s)a\.yaml.*has no pod template.*file: "k8s/c\.yaml"'):
+        repository.render("k8s")
+
+
+@pytest.mark.parametrize(
+    ("more", "is_unproven"), [({}, False), ({"patches": [tolerate("PriorityClass")]}, True)]
+)
+def test_a_cluster_s_kustomization_matters_only_if_it_changes_something(
+    tmp_path, findings, more, is_unproven
+):
+    write(tmp_path / "platform/low.yaml", thing("PriorityClass", "low", "scheduling.k8s.io/v1", value=1))
+    write(tmp_path / "platform/kustomization.yaml", {"resources": ["low.yaml"], **more})
+    pods = {"web": pod(priorityClassName="low")}
+    [finding] = findings(cluster=CLUSTER | {"objects": "platform"}, pods=pods, rules=[{"never": "spot"}])
+    assert finding.status == ("error" if is_unproven else "passed")

@@ -8,6 +8,7 @@ from __future__ import annotations
 from placeproof.data import Json
 from placeproof.model.objects import group_of
 from placeproof.render.context import Context
+from placeproof.render.parallel import imported
 
 # By API group and kind. A module is imported on first use.
 LAYERS = {
@@ -28,6 +29,5 @@ def deployed(items: list[Json], context: Context) -> list[Json]:
     """Return the objects with each layer replaced by what it deploys."""
     if not any(map(module_of, items)):
         return items
-    from placeproof.render.layers.walk import Walk
-
-    return Walk(items, context).finish()
+    result: list[Json] = imported(f"{__name__}.walk").Walk(items, context).finish()
+    return result

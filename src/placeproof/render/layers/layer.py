@@ -18,6 +18,7 @@ from placeproof.read import files, repository_root
 from placeproof.render import placeholders
 from placeproof.render.context import Context
 from placeproof.render.layers.tree import Tree
+from placeproof.render.parallel import Memo
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
 Lookup = Callable[[str, str, str], list[Json]]
@@ -49,6 +50,7 @@ class Layer:
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
         self.matched_patches: set[Location] = set()
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
+        self.round = Memo()  # what the layers of one round work out for one another
         self._entry = entry
         self._answers: dict[tuple[str, str, str, str], Json | None] = {}
 
@@ -87,13 +89,13 @@ class Layer:
         return self._answers[question]
 
     def known(self, group: str, kind: str) -> list[Json]:
-        """Return the objects of a kind that are known so far."""
-        return self._lookup(group, kind, "")
+        """Return the objects of a kind that are known so far, in any order."""
+        return self.round.get((group, kind), lambda: self._lookup(group, kind, ""))
 
     def all_of(self, group: str, kind: str) -> list[Json]:
-        """Return the same, and follow this layer again if more of them are deployed later."""
+        """Return the same, the nearest first. If more are deployed later, this layer is followed again."""
         self.find(group, kind, "", "")
-        return self.known(group, kind)
+        return self._lookup(group, kind, "")
 
     def is_outdated(self) -> bool:
         """Return whether another layer has since deployed or changed an object that this one asked for."""

@@ -31,6 +31,8 @@ def run(package: tools.Package, arguments: Sequence[str], inputs: Mapping[str, b
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(content)
             done = run_in(folder, package, arguments)
+        if done.status < 0:
+            raise tools.ToolError(f"{package.programs[0]} was ended by the signal {-done.status}")
         return tools.Completed(
             done.status, done.stdout, done.stderr.replace(os.fsencode(f"{folder}{os.sep}"), b"")
         )

@@ -13,23 +13,32 @@ from placeproof.render.layers import downloads
 from placeproof.render.layers.layer import Layer, NotInRepository
 
 Use = tuple[str, str]  # a source, and a path in it
+_IF_ANOTHER = "If it is another repository, leave out the objects that deploy from it with `ignore`."
 
 
-def locate(layer: Layer, use: Use, at: Location, other_uses: Iterable[Use]) -> Path:
+def shown_to_be_this(layer: Layer, uses: Iterable[Use]) -> set[str]:
+    """Return the sources of which some path is in this repository."""
+    return {_normalized(source) for source, path in set(uses) if _shows_this_repository(layer, path)}
+
+
+def locate(layer: Layer, use: Use, at: Location, others: set[str]) -> Path:
     """Return a source's path under the root. Raise NotInRepository if it is not there.
 
-    Every repository has a top folder. So that path counts only if no other source is shown to be this one.
+    `others` comes from `shown_to_be_this`. Every repository has a top folder, so that path shows nothing.
     """
     source, reference = use
     source = downloads.public(source)
     path = layer.repository.from_root(layer.require_filled(reference, at), at)
-    others = {_normalized(other) for other, inner in other_uses if _shows_this_repository(layer, inner)}
     is_elsewhere = bool(others) and _normalized(source) not in others
     if not layer.repository.exists(path) or (path == layer.repository.root and is_elsewhere):
         cause = f"{layer.title} deploys {reference or '.'} of {source}, which is not in this repository"
         fix = "If it is, set the policy's root. If not, check that repository out, and give it as a workload."
         raise NotInRepository(cause, at, fix)
-    take_for_this(layer, source, others)
+    if path == layer.repository.root and not others:
+        text = f"{source} is taken to be this repository, although only its top folder is named"
+        layer.notes.append(warning("this-repository", text, at, _IF_ANOTHER))
+    else:
+        take_for_this(layer, source, others)
     return path
 
 
@@ -37,16 +46,13 @@ def take_for_this(layer: Layer, source: str, others: Iterable[str] = ()) -> None
     """Say that a source is taken to be this repository. If another is too, one of them may not be."""
     text = f"{downloads.public(source)} is taken to be this repository as it is now, since its paths are here"
     if set(others) - {_normalized(source)}:
-        fix = "If it is another repository, leave out the objects that deploy from it with `ignore`."
-        layer.notes.append(warning("this-repository", f"{text}; but so is another source", fix=fix))
+        layer.notes.append(warning("this-repository", f"{text}; but so is another source", fix=_IF_ANOTHER))
     else:
         layer.notes.append(Note("this-repository", text))
 
 
-def is_this(layer: Layer, source: str, uses: Iterable[Use]) -> bool:
-    """Return whether some path of a source is in this repository."""
-    own = (inner for other, inner in uses if _normalized(other) == _normalized(source))
-    return any(_shows_this_repository(layer, inner) for inner in own)
+def is_this(source: str, shown: set[str]) -> bool:
+    return _normalized(source) in shown
 
 
 def _shows_this_repository(layer: Layer, reference: str) -> bool:

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 from placeproof import limits
@@ -20,61 +16,20 @@ from placeproof.read import files
 from placeproof.render import layers
 from placeproof.render.context import Context
 from placeproof.render.layers import shapes
+from placeproof.render.layers.entry import Entry, endless, identity, owner_with
 from placeproof.render.layers.layer import Layer, named
-from placeproof.render.parallel import side_by_side
+from placeproof.render.parallel import Memo, imported, side_by_side
 
 _MOST_ROUNDS = 20 * limits.LAYER_DEPTH
 # What is said of a file in a folder no longer holds once a layer has read that file.
 _SETTLED_BY_A_LAYER = ("stray-file", "chart-folder", "empty-file")
 
 
-@dataclass(eq=False)
-class Entry:
-    """An object, with the one that deploys it and those that it deploys."""
-
-    item: Json
-    parent: Entry | None = None
-    layer: Layer | None = None  # None until it is followed
-    children: list[Entry] = field(default_factory=list)
-
-    @cached_property
-    def module(self) -> str | None:
-        return layers.module_of(self.item)
-
-    @cached_property
-    def lineage(self) -> list[Entry]:
-        """The entries that lead to this one, and this one last."""
-        return [*self.parent.lineage, self] if self.parent else [self]
-
-    @property
-    def file(self) -> Path:
-        return Path(place(self.item).file)
-
-    @property
-    def identity(self) -> tuple[str, ...]:
-        return (str(self.file),) if self.module == "kustomize" else identity(self.item)
-
-    def closeness(self, other: Entry) -> tuple[int, int]:
-        """Return how many layers, and then how many folders, lead to both. Two clusters may share names."""
-        shared_layers = set(self.lineage) & set(other.lineage)
-        shared_folders = set(self.lineage[0].file.parents) & set(other.lineage[0].file.parents)
-        return len(shared_layers), len(shared_folders)
-
-    def with_descendants(self) -> Iterator[Entry]:
-        yield self
-        for child in self.children:
-            yield from child.with_descendants()
-
-
-def identity(item: Json) -> tuple[str, ...]:
-    name = text_at(item, "metadata", "name") or text_at(item, "metadata", "generateName")
-    return (group_of(item), item["kind"], text_at(item, "metadata", "namespace"), name)
-
-
 class Walk:
     def __init__(self, items: list[Json], context: Context) -> None:
         self._context = context
         self._roots = [Entry(item) for item in items]
+        self._round = Memo()
         self._by_name: dict[tuple[str, str, str], list[Entry]] = {}  # the name "" holds all of a kind
 
     def finish(self) -> list[Json]:
@@ -95,6 +50,7 @@ class Walk:
         return [entry for root in self._roots for entry in root.with_descendants()]
 
     def _index(self) -> None:
+        self._round = Memo()
         self._by_name = defaultdict(list)
         for entry in self._entries():
             for name in {"", text_at(entry.item, "metadata", "name")}:
@@ -119,9 +75,10 @@ class Walk:
             return [*(other.item for other in near), *named(self._context.all_of(group, kind), name)]
 
         layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
+        layer.round = self._round
         with layer.recording():
             shapes.check(layer, entry.module)
-            import_module(f"{layers.__name__}.{entry.module}").follow(layer)
+            imported(f"{layers.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
         return layer
 
@@ -131,12 +88,12 @@ class Walk:
         problems: list[Problem] = []
         for item in layer.objects:
             child = Entry(item, entry)
-            owner = _owner_with(child.identity, entry) if child.module else None
+            owner = owner_with(child.identity, entry) if child.module else None
             if owner is entry:
                 self._manages_itself(entry, child)
             elif owner is None:
                 entry.children.append(child)
-                problems += _endless(child)
+                problems += endless(child)
         if problems:
             layer.problems += problems
             entry.children = [child for child in entry.children if not child.module]
@@ -218,22 +175,3 @@ class Walk:
         if entry.parent and entry.parent.layer:
             names.append(entry.parent.layer.remarks.get(id(entry.item), ""))
         return "/".join(filter(None, names)) or self._context.deployed_by.get(id(entry.item), "")
-
-
-def _owner_with(wanted: tuple[str, ...], entry: Entry) -> Entry | None:
-    """Return an entry, or the ApplicationSet that generated it, if that has an identity. It is no cycle."""
-    is_generated = entry.parent and entry.parent.module == "argocd.application_set"
-    owners = entry.lineage[-2:] if is_generated else [entry]
-    return next((owner for owner in owners if owner.identity == wanted), None)
-
-
-def _endless(entry: Entry) -> Iterator[Problem]:
-    """Yield a problem if a layer deploys one that led to it, or is nested too deeply."""
-    ancestors = [ancestor.identity for ancestor in entry.lineage[:-1]] if entry.module else []
-    if entry.module and entry.identity in ancestors:
-        circle = entry.lineage[ancestors.index(entry.identity) :]
-        names = ", which deploys ".join(title(member.item) for member in circle)
-        yield Problem(place(entry.item), f"these objects form a cycle: {names}", "Remove one of the links.")
-    elif len(ancestors) >= limits.LAYER_DEPTH:
-        cause = f"{title(entry.item)} is nested past the limit of {limits.LAYER_DEPTH} layers"
-        yield Problem(place(entry.item), cause, "Deploy it from an object higher up.")

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from placeproof.data import Seq, as_list, place
@@ -16,6 +15,7 @@ from placeproof.read import files, variables
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.workload import Option
 from placeproof.render.context import Context
+from placeproof.render.parallel import imported
 
 
 class Source(NamedTuple):
@@ -40,7 +40,7 @@ def render(context: Context) -> Rendered:
     source = SOURCES[context.variant.source]
     if context.variables and source.own_files:
         _fill_placeholders(context, source)
-    rendered: Rendered = import_module(f"{__name__}.{source.module}").render(context)
+    rendered: Rendered = imported(f"{__name__}.{source.module}").render(context)
     return rendered
 
 

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from placeproof.errors import Problems
 from placeproof.model.template import Rendered
 from placeproof.render.context import Context
 from placeproof.render.objects import render_objects
 
 
 def render(context: Context) -> Rendered:
-    return render_objects(context.intake.objects(context.variant.spec.raw, "manifest"), context)
+    # What can be read is rendered all the same, so that one run shows every broken file and overlay.
+    problems = Problems()
+    items = context.intake.readable_objects(context.variant.spec.raw, "manifest", problems)
+    with problems.gather():
+        rendered = render_objects(items, context)
+    problems.check()
+    return rendered

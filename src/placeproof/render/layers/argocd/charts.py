@@ -129,7 +129,7 @@ class _Files:
         given = self._in_repository(inside, layer.repository.root, at)
         if given:
             repository.take_for_this(layer, address)
-        elif not is_optional or not self._is_this_repository(name, address, inside, at):
+        elif not is_optional or not self._is_this_repository(name, address, inside):
             cause = (
                 f"{layer.title} takes values from {inside} of {downloads.public(address)}, which is not here"
             )
@@ -138,13 +138,15 @@ class _Files:
             )
         return given
 
-    def _is_this_repository(self, name: str, address: str, inside: str, at: Location) -> bool:
+    def _is_this_repository(self, name: str, address: str, inside: str) -> bool:
         """An optional file that is not here is truly missing only if its source is this repository."""
         layer = self._layer
         references = [reference for reference, _ in texts_at(self._source, "helm", "valueFiles")]
         paths = [reference.partition("/")[2] for reference in references if reference.startswith(f"${name}/")]
-        uses = [*sources.uses(layer), *((address, path) for path in (*paths, inside.partition("/")[0]))]
-        return repository.is_this(layer, address, uses)
+        uses = [(address, path) for path in (*paths, inside.partition("/")[0])]
+        return repository.is_this(
+            address, sources.shown_to_be_this(layer) | repository.shown_to_be_this(layer, uses)
+        )
 
     def _in_repository(self, reference: str, folder: Path | None, at: Location) -> list[helm.Values]:
         tree = self._layer.repository

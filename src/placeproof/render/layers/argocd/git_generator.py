@@ -51,9 +51,9 @@ def _candidates(layer: Layer, settings: Json, entry: Json, pattern: str, *, want
     start = tree.from_root(fixed, at)
     if not entry.get("exclude"):
         address = text_at(settings, "repoURL")
-        if not tree.exists(start) and repository.is_this(layer, address, _uses(layer, settings)):
+        if not tree.exists(start) and repository.is_this(address, _shown_to_be_this(layer, settings)):
             return []
-        repository.locate(layer, (address, fixed), at, sources.uses(layer))
+        repository.locate(layer, (address, fixed), at, sources.shown_to_be_this(layer))
     if not tree.is_folder(start):
         paths = [start] if wants_files and tree.is_file(start) else []
     elif wants_files:
@@ -63,11 +63,13 @@ def _candidates(layer: Layer, settings: Json, entry: Json, pattern: str, *, want
     return [path.relative_to(tree.root).as_posix() for path in paths]
 
 
-def _uses(layer: Layer, settings: Json) -> list[repository.Use]:
+def _shown_to_be_this(layer: Layer, settings: Json) -> set[str]:
     address = text_at(settings, "repoURL")
     entries = [*maps(settings, "directories"), *maps(settings, "files")]
     tops = [text_at(entry, "path").partition("/")[0] for entry in entries]
-    return [*sources.uses(layer), *((address, top) for top in tops)]
+    return sources.shown_to_be_this(layer) | repository.shown_to_be_this(
+        layer, [(address, top) for top in tops]
+    )
 
 
 def _contents(layer: Layer, path: Path) -> list[Json]:

@@ -20,10 +20,15 @@ def of(application: Json) -> list[Json]:
 
 def locate(layer: Layer, source: Json) -> Path:
     use = (text_at(source, "repoURL"), text_at(source, "path"))
-    return repository.locate(layer, use, place(source, "path"), uses(layer))
+    return repository.locate(layer, use, place(source, "path"), shown_to_be_this(layer))
 
 
-def uses(layer: Layer) -> Iterator[repository.Use]:
+def shown_to_be_this(layer: Layer) -> set[str]:
+    key = ("argocd sources", layer.repository.root)
+    return layer.round.get(key, lambda: repository.shown_to_be_this(layer, _uses(layer)))
+
+
+def _uses(layer: Layer) -> Iterator[repository.Use]:
     for application in layer.known("argoproj.io", "Application"):
         for source in of(application):
             yield text_at(source, "repoURL"), text_at(source, "path")

@@ -38,7 +38,7 @@ def _copies(layer: Layer, generator: Json, operation: Json) -> Iterator[tuple[Pa
     source = next((entry for entry in maps(generator, "spec", "sources") if entry.get("alias") == alias), {})
     fixed = "/".join(itertools.takewhile(lambda part: not globs.has_magic(part), pattern.split("/")))
     address = f"the {text_at(source, 'kind')} {text_at(source, 'name')!r}"
-    start = repository.locate(layer, (address, fixed), at, ())
+    start = repository.locate(layer, (address, fixed), at, set())
     destination = text_at(operation, "to").removeprefix("@artifact").lstrip("/")
     target = Artifact({}).from_root(destination, at)
     tree = layer.repository

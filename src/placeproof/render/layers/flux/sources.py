@@ -45,7 +45,9 @@ def locate(layer: Layer, reference: Json, path: str, at: Location) -> tuple[Tree
             raise NotInRepository(cause, at, "Correct the path, or the generator's copy.")
         return artifact, inside
     use = (_address(layer, reference, layer.item), path)
-    inside = repository.locate(layer, use, at, _uses(layer))
+    key = ("flux sources", layer.repository.root)
+    shown = layer.round.get(key, lambda: repository.shown_to_be_this(layer, _uses(layer)))
+    inside = repository.locate(layer, use, at, shown)
     _record_includes(layer, referred_to(layer, reference, layer.item), inside)
     return layer.repository, inside
 
