@@ -1,7 +1,10 @@
 """Karpenter's NodePools, which offer every machine that their requirements allow."""
 
+import itertools
+
 import pytest
 
+from placeproof.engine.inputs import pods_from
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
@@ -227,3 +230,36 @@ def test_a_machine_that_the_catalog_lacks_may_have_a_gpu(findings):
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"never": "gpu"}])
     assert outcome(finding) == "unproven"
     assert "the catalog has no machine whose instance-family is z99" in as_text(finding)
+
+
+def test_the_chosen_machines_answer_as_all_of_them_would(engine):
+    """The real scheduler compares a NodePool with a pool that has a node of each of its machines."""
+    families = {AWS + "family": ["c5", "r5", "x2gd", "g5", "g4ad", "inf2"], TYPE: ["spot"]}
+    chosen = read(node_pool("burst", families))
+    every = {"instanceTypes": sorted(offered(chosen)), "spot": True}
+    whole = read_cluster({"provisioner": "karpenter", "pools": {"burst": every}})
+    wishes = [
+        [],
+        [(AWS + "cpu", "Lt", "17")],
+        [(AWS + "local-nvme", "Exists"), (ARCH, "In", "arm64")],
+        [(AWS + "category", "NotIn", "r", "x"), (AWS + "gpu-count", "DoesNotExist")],
+    ]
+    devices = [{}, {"nvidia.com/gpu": 4}, {"amd.com/gpu": 1}, {"aws.amazon.com/neuron": 6}]
+    sizes = [{"cpu": cpu, "memory": memory} for cpu in (1, 20, 90) for memory in ("1Gi", "100Gi", "900Gi")]
+    items = []
+    for index, (wish, device, size) in enumerate(itertools.product(wishes, devices, sizes)):
+        items.append(asking(**size, **device))
+        items[-1]["metadata"]["name"] = f"p{index}"
+        items[-1]["spec"] |= {"affinity": required(wish)} if wish else {}
+    pods = pods_from(items)
+
+    def kinds_reached(cluster):
+        cluster = engine.prepare(cluster, pods).at_rest
+        nodes = (
+            [cluster.by_name[name] for name in verdict.nodes] for verdict in engine.verdicts(cluster, pods)
+        )
+        return [{(node.labels[ARCH], providers.is_gpu(node)) for node in reached} for reached in nodes]
+
+    expected = kinds_reached(whole)
+    assert kinds_reached(chosen) == expected
+    assert 20 < sum(map(bool, expected)) < len(pods) - 20

@@ -170,6 +170,24 @@ def test_an_unknown_value_is_never_dropped_or_invented(findings, tmp_path):
     assert sure.status == "passed"
 
 
+def test_unknown_ids_do_not_hide_the_rest_of_a_map(tmp_path):
+    source = """
+        module "eks" {
+          source = "terraform-aws-modules/eks/aws"
+          eks_managed_node_groups = merge(try(local.by_env["prod"], {}), try(local.by_env.test, {}))
+        }
+        locals {
+          by_env = { prod = local.groups }
+          groups = var.enabled ? {
+            a = { instance_types = ["m5.large"], subnet_ids = module.vpc.private_subnets }
+            b = { instance_types = ["c5.large"], subnet_ids = [module.vpc.private_subnets[0]] }
+          } : {}
+        }
+        variable "enabled" { default = true }
+        """
+    assert machines(read(tmp_path, source)) == {"a": ["m5.large"], "b": ["c5.large"]}
+
+
 def test_a_sensitive_value_is_never_shown(tmp_path):
     source = 'variable "token" { sensitive = true }\n' + group(
         "g", "labels = { token = var.token }\ndisk_size = tonumber(var.token)"

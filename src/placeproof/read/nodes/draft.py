@@ -148,7 +148,9 @@ class Draft:
         """Record for reports that something is unknown, and return a clause that says why."""
         at = at if any(at) else self.at
         text = f"for the {self.noun} {self.name}, {what} on {unknown.source}"
-        self.notes.append(Note("unknown-value", text, at, fix=unknown.fix))
+        # Where a whole pool is unknown, one note says enough.
+        if not any(note.at == at and note.text.endswith(unknown.source) for note in self.notes):
+            self.notes.append(Note("unknown-value", text, at, fix=unknown.fix))
         return f"{what} on {unknown.source}"
 
     def doubt(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:

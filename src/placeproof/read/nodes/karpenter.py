@@ -58,6 +58,7 @@ def read(item: Json, reading: Reading) -> Pools:
         raise input_error(place(item), f"this NodePool's name depends on {unknown.source}", unknown.fix)
     with located(place(item)):
         draft.labels[NAME] = check_value(check_name(name))
+    draft.labels |= dict.fromkeys(("karpenter.sh/registered", "karpenter.sh/initialized"), "true")
     draft.add_labels(entry(template, "metadata", "labels"), place(mapping(template, "metadata"), "labels"))
     draft.add_taints(entry(spec, "taints"), place(spec, "taints"))
     requirements = list(_requirements(spec, draft))

@@ -17,6 +17,7 @@ from placeproof import limits
 from placeproof.errors import Location, input_error
 from placeproof.read import files
 
+_LEAD = "x = ("  # it makes a file of an expression
 _NESTED = ("block", "tuple", "object", "function_call", "for_tuple_expr", "for_object_expr")
 
 
@@ -157,20 +158,31 @@ def _text(tree: Tree[Token], text: str) -> str:
 
 def calls(expression: str) -> list[Call]:
     """Return the function calls in an expression, from the outermost. Those in a heredoc are not seen."""
-    lead = "x = ("
-    try:
-        top = parser().parse(f"{lead}{expression}\n)\n")
-    except UnexpectedInput:
-        return []
     result = []
-    for tree in top.find_data("function_call"):
-        start = tree.meta.start_pos - len(lead)
+    for tree in _find(expression, "function_call"):
+        start = tree.meta.start_pos - len(_LEAD)
         lists = [child for child in _subtrees(tree) if child.data == "arguments"]
         parts = (part.meta for arguments in lists for part in _subtrees(arguments))
-        arguments = [(part.start_pos - len(lead), part.end_pos - len(lead)) for part in parts]
+        arguments = [(part.start_pos - len(_LEAD), part.end_pos - len(_LEAD)) for part in parts]
         name = expression[start:].partition("(")[0].strip()
-        result.append(Call(name, start, tree.meta.end_pos - len(lead), arguments))
+        result.append(Call(name, start, tree.meta.end_pos - len(_LEAD), arguments))
     return sorted(result, key=lambda call: call.start)
+
+
+def entries(expression: str) -> list[tuple[str, int, int]]:
+    """Return each key of the objects in an expression, with where its value starts and ends."""
+    result = []
+    for key, value in map(_subtrees, _find(expression, "object_elem")):
+        name = _text(key, _LEAD + expression).strip('"')
+        result.append((name, value.meta.start_pos - len(_LEAD), value.meta.end_pos - len(_LEAD)))
+    return sorted(result, key=lambda entry: entry[1])
+
+
+def _find(expression: str, rule: str) -> list[Tree[Token]]:
+    try:
+        return list(parser().parse(f"{_LEAD}{expression}\n)\n").find_data(rule))
+    except UnexpectedInput:
+        return []
 
 
 def quoted(text: str) -> str:

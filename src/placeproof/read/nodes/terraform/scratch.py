@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from placeproof.read.nodes.terraform import hcl, modules
+from placeproof.read.nodes.terraform import functions, hcl, modules
 from placeproof.read.nodes.terraform.hcl import Block, Expression
 from placeproof.read.nodes.terraform.modules import Scope
 
@@ -22,7 +22,6 @@ MARK = re.compile(r"/\*slot (\d+)\*/")
 START = "/*start*/"
 # A plan does not know a random id, nor the type of what is decoded from it.
 _PREAMBLE = "locals {\n  placeproof_unknown = jsondecode(uuid())\n}\n"
-_READS_FILE = re.compile(r"\b(file\w*|templatefile)\s*\(|manifest_decode")
 
 
 class Wanted(NamedTuple):
@@ -55,6 +54,7 @@ class Scratch:
     workspace: Expression | None = None
     slots: dict[tuple[Scope, Expression], Slot] = field(default_factory=dict)
     uncounted: set[Wanted | Scope] = field(default_factory=set)  # their count or for_each is unknown
+    types_unknowns: bool = False
 
     def __post_init__(self) -> None:
         self._uses: dict[modules.Use, None] = {}
@@ -184,7 +184,10 @@ class Scratch:
     ) -> str:
         """Return an expression with the names bound that the scratch module lacks."""
         if (scope, expression) not in self.slots:
-            text = _with_our_functions(expression.text, self.root)
+            text = expression.text
+            if self.types_unknowns:
+                text = functions.with_typed_unknowns(text, scope)
+            text = functions.rewritten(text, self.root.folder)
             self.slots[scope, expression] = Slot(len(self.slots), expression, text)
         slot = self.slots[scope, expression]
         bound = dict.fromkeys(unknown, UNKNOWN) | self._bindings(scope, slot.text)
@@ -250,30 +253,3 @@ def _variable(block: Block) -> Iterator[str]:
     if "true" in (block.literal("sensitive"), block.literal("ephemeral")):
         yield "sensitive = true"
     yield "}"
-
-
-def _with_our_functions(text: str, root: Scope) -> str:
-    """Make paths start at the user's root module, and replace the Kubernetes provider's YAML functions."""
-    edits: list[tuple[int, int, str]] = []
-    for call in hcl.calls(text) if _READS_FILE.search(text) else ():
-        if not call.arguments:
-            continue
-        start, end = call.arguments[0]
-        if re.fullmatch(r"file\w*|templatefile", call.name):
-            folder = hcl.quoted(f"{root.folder.as_posix()}/")
-            absolute = 'length(regexall("^([A-Za-z]:)?/", file)) > 0 ? file'
-            edits += [
-                (start, start, "[for file in ["),
-                (end, end, f'] : {absolute} : join("", [{folder}, file])][0]'),
-            ]
-        elif call.name.endswith("::manifest_decode"):
-            edits.append((call.start, start, "yamldecode("))
-        elif call.name.endswith("::manifest_decode_multi"):
-            documents = ') : yamldecode(part) if length(regexall("(?m)^[a-z]", part)) > 0]'
-            edits += [(call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)]
-    # Where two edits meet, the inner call's text must end up inside.
-    for _, (start, end, new) in sorted(
-        enumerate(edits), key=lambda edit: (edit[1][:2], edit[0]), reverse=True
-    ):
-        text = text[:start] + new + text[end:]
-    return text

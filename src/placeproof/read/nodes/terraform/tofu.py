@@ -89,12 +89,16 @@ def _give_up_on_errors(module: Scratch, texts: dict[str, str], planned: tools.Co
     """Make what each error points at unknown. An error's details quote values, so they are never shown."""
     lines = (json.loads(line) for line in planned.stdout.splitlines() if line.startswith(b"{"))
     errors = [line["diagnostic"] for line in lines if dig(line, "diagnostic", "severity") == "error"]
+    if not module.types_unknowns and any(_is_about_types(error) for error in errors):
+        module.types_unknowns = True
+        module.slots.clear()
+        return
     slots = {slot.number: slot for slot in module.slots.values()}
     changed: set[int] = set()
     for error in errors:
         number, offset = _position(error, texts)
         if number not in slots:
-            _check_variable(error, texts, module)
+            number = _slot_of_variable(error, texts, module)
         if (
             number in slots
             and number not in changed
@@ -108,6 +112,10 @@ def _give_up_on_errors(module: Scratch, texts: dict[str, str], planned: tools.Co
         )
         cause = f"OpenTofu cannot evaluate the pools: {summary.splitlines()[0][:200]}"
         raise input_error(Location(str(module.root.folder)), cause, _GIVE_JSON)
+
+
+def _is_about_types(error: Json) -> bool:
+    return str(error["summary"]).startswith(("Inconsistent conditional", "Invalid value for input"))
 
 
 def _file_of(error: Json) -> str:
@@ -129,19 +137,24 @@ def _position(error: Json, texts: dict[str, str]) -> tuple[int, int]:
     return int(marks[-1][1]), len(inside) if has_started else -1
 
 
-def _check_variable(error: Json, texts: dict[str, str], module: Scratch) -> None:
-    """Raise an error of our own if OpenTofu's is about a variable's type or default."""
+def _slot_of_variable(error: Json, texts: dict[str, str], module: Scratch) -> int:
+    """Return the slot of the argument that a variable refuses, or -1. A root's variable raises an error.
+
+    A type such as map(any) can refuse an unknown value of ours, though it would take the real one.
+    """
     path = _file_of(error)
     lines = texts.get(path, "").split("\n")[: dig(error, "range", "start", "line") or 0]
     names = re.findall(r'(?m)^variable "(.*)" \{$', "\n".join(lines))
     if not names:
-        return
+        return -1
     scope = module.root
     for call in path.split("/")[1:-1]:
         scope = scope.children[call]
     declared = scope.blocks["variable", names[-1]].at
     given = scope.given.get(names[-1])
     if given and error["summary"] == "Invalid value for input variable":
+        if scope.parent:
+            return module.slots[scope.parent, given].number
         fix = f"Give it a value of the type that is declared at {declared}."
         raise input_error(given.at, f"the variable {names[-1]} cannot take this value", fix)
     raise input_error(declared, f"this variable is not valid: {error['summary'].lower()}", "Correct it.")
