@@ -20,6 +20,7 @@ _EXPLAINED_POOLS = 3
 class Fault(NamedTuple):
     problem: str  # a predicate, whose subject is the pod
     reasons: tuple[str, ...] = ()
+    topic: str = ""  # the problem without its details, if it has any that differ from pod to pod
 
 
 def faults(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
@@ -73,7 +74,8 @@ def _not_rejected(phrase: str, verdict: Verdict) -> Iterator[Fault]:
 def _misplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
     reached = verdict.nodes & plan.forbidden
     for node in _one_per_pool(plan.cluster, reached):
-        yield Fault(_reaching(plan, verdict, node, reached), tuple(reasons.admitted_to(pod, verdict, node)))
+        why = tuple(reasons.admitted_to(pod, verdict, node))
+        yield Fault(_reaching(plan, verdict, node, reached), why, topic=f"reaches {node.pool}")
     yield from _unblocked(plan, pod, verdict)
     for name, wanted in plan.can:
         if not verdict.nodes & wanted:
@@ -117,7 +119,7 @@ def _unblocked(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
             why += reasons.let_through(check, pod, verdict, node)
         if open_to:
             problem = f"is kept off {described(plan.cluster, open_to)}, but not by the {check} check"
-            yield Fault(problem, tuple(dict.fromkeys(why)))
+            yield Fault(problem, tuple(dict.fromkeys(why)), topic=f"passes {check}")
 
 
 def _why_not(pod: Pod, verdict: Verdict, wanted: frozenset[str]) -> tuple[str, ...]:

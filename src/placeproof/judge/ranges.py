@@ -27,8 +27,12 @@ class Cause:
 
     def covers(self, pod: Pod, fault: Fault) -> bool:
         """Return whether another pod has this problem, with these choices among its own."""
-        is_alike = (pod.written_id, fault.problem) == (self.pod.written_id, self.fault.problem)
-        return is_alike and places(self.pod.choices) <= places(pod.choices)
+        is_alike = (fault.topic or fault.problem) == (self.fault.topic or self.fault.problem)
+        return (
+            is_alike
+            and pod.written_id == self.pod.written_id
+            and places(self.pod.choices) <= places(pod.choices)
+        )
 
 
 def by_range(judged: Judged) -> dict[Range, list[tuple[Pod, Verdict]]]:
