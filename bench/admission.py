@@ -60,7 +60,9 @@ def kyverno(work):
     # They take turns, and so share any drift in the machine's speed.
     for _ in range(work.runs):
         calls.append(once(command, cwd=under))
-        calls[-1].expect(calls[-1].out.count("Mutation has been applied") == count * _POLICIES, "every mutation")
+        calls[-1].expect(
+            calls[-1].out.count("Mutation has been applied") == count * _POLICIES, "every mutation"
+        )
         plain_runs.append(work.test(without, tests=1, pods=count, runs=1))
         runs.append(work.test(under, tests=1, pods=count, runs=1))
     call, plain, got = map(median, (calls, plain_runs, runs))
@@ -69,4 +71,6 @@ def kyverno(work):
     yield Row(f"{title}: the same pods with no policy", plain)
     limit = 2 * plain.seconds + call.seconds
     result = f"{got.seconds / limit:.2f} times the limit"
-    yield Row(title, got, result, "under 2 times the run with no policy, plus the bare call", got.seconds < limit)
+    yield Row(
+        title, got, result, "under 2 times the run with no policy, plus the bare call", got.seconds < limit
+    )

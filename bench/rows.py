@@ -11,6 +11,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 from bench import by_hand, inputs
+from bench.admission import kyverno
 from bench.kinds import platforms
 from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
@@ -188,7 +189,7 @@ def repeat(work):
 
 _ALL = (
     *(example, kind, library, large, unalike, huge, choices, collect, watch),
-    *(overlays, platforms, node_pools, terraform),
+    *(kyverno, overlays, platforms, node_pools, terraform),
     *(help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
 )
 ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

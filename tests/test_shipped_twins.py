@@ -56,6 +56,15 @@ TWINS = {
     "eksctl's taint": ("pools/eksctl.yaml", "    taints:", "    # taints:", "eksctl.yaml:6"),
     "no NodePool lets": ("pools/nodepools.yaml", "[c, m, r]", "[c, g]", "NodePool steady, as an on-demand g"),
     "pods that name no": ("pools/classes.yaml", "Family: n2}", "Family: n2, spot: true}", "as a spot n2-"),
+    "a queued job can fall back": ("admission/queues.yaml", "nominalQuota: 200", "nominalQuota: 1", "spot"),
+    "a job that selects on-demand": ("admission/pinned-job.yaml", "ON_DEMAND", "SPOT", "ResourceFlavor"),
+    "a namespace that opts in": ("admission/tolerate-spot.yaml", "spot: allowed", "spot: always", "spot"),
+    "production stays off spot": (
+        "admission/tolerate-spot.yaml",
+        "{matchLabels: {example.com/spot: allowed}}",
+        "{}",
+        "ClusterPolicy",
+    ),
     "a task that names a T4": (
         "union/gke.policy.yaml",
         "cloud.google.com/gke-accelerator",
