@@ -215,3 +215,15 @@ def test_a_field_beside_a_training_jobs_template_is_ignored_with_a_warning(tmp_p
     pod = pods_of(tmp_path, item)["worker"]
     assert tolerated(pod) == []
     assert warnings(pod) == ["ignored-setting"]
+
+
+@pytest.mark.parametrize(
+    ("volume", "outcome"),
+    [("ssh-auth", "schedulable"), ("mpi-job-config", "schedulable"), ("other", "rejected")],
+)
+def test_a_launcher_may_mount_the_volumes_that_the_mpi_operator_adds(where, volume, outcome):
+    spec = pod_spec()
+    spec["containers"][0]["volumeMounts"] = [{"name": volume, "mountPath": "/mnt"}]
+    launcher = {"Launcher": {"template": {"spec": spec}}}
+    [verdict] = where(thing("MPIJob", "mpi", "kubeflow.org/v2beta1", spec={"mpiReplicaSpecs": launcher}))
+    assert verdict.outcome == outcome

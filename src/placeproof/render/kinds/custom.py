@@ -17,7 +17,7 @@ from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.render import kinds
 from placeproof.render.context import Context
-from placeproof.render.kinds import named_roles, operators, paths, pod_defaults
+from placeproof.render.kinds import named_roles, paths, pod_defaults
 
 # Their controllers build pods from fields of their own, so even a template in one is not the pod.
 _BUILD_PODS = {
@@ -31,6 +31,8 @@ _BUILD_PODS = {
 
 def render(item: Json, context: Context) -> Rendered | None:
     """Return the pods of a custom resource, or None if nothing says that it has any."""
+    from placeproof.render.kinds import operators  # most runs have no custom resource
+
     builds_pods = (group_of(item), item["kind"]) in _BUILD_PODS
     named = {} if builds_pods else _named_templates(item, context)
     templates = [_template(item, role, entry) for role, entry in named.items()]
@@ -56,11 +58,17 @@ def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
                 "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
             )
             problems.add(place(spec.raw.get("templatePaths"), role), cause, fix)
-    if spec.placement_paths and not any(operators.has_own_paths(item, context) for item in items):
+    if spec.placement_paths and not _any_has_placement_paths(items, context):
         cause = "placementPaths: no custom resource of this workload has any of these paths"
         fix = "Check them. For an object that sets none of the fields, write under: spec"
         problems.add(place(spec.raw, "placementPaths"), cause, fix)
     problems.check()
+
+
+def _any_has_placement_paths(items: Sequence[Json], context: Context) -> bool:
+    from placeproof.render.kinds import operators
+
+    return any(operators.has_own_paths(item, context) for item in items)
 
 
 def _takes_no_paths(item: Json) -> bool:

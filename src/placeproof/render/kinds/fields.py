@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, copy, place, put
+from placeproof.data import Json, Map, Seq, copy, maps, place, put
 from placeproof.errors import InputError, Location, Problems, input_error
 from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.template import child, items
@@ -69,6 +68,8 @@ def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> l
     `subject` names the part, and `home` says where placement fields belong; {key} in it is the field.
     Other unknown keys pass, since a newer operator may know them. One that holds placement gives a note.
     """
+    from difflib import get_close_matches  # only custom resources need it
+
     problems = Problems()
     notes = []
     for key, value in part.items():
@@ -152,6 +153,16 @@ def mounted_names(spec: Json) -> set[str]:
     containers = [*maps_at(spec, "containers"), *maps_at(spec, "initContainers")]
     mounts = [mount for container in containers for mount in maps_at(container, "volumeMounts")]
     return {text_at(mount, "name") for mount in mounts}
+
+
+def add_operator_volumes(spec: Json, names: Iterable[str]) -> None:
+    """Add those of an operator's own volumes that a container mounts, or the pod would be refused.
+
+    What they hold does not bear on placement. A malformed pod is left for the API server to refuse.
+    """
+    containers = [*maps(spec, "containers"), *maps(spec, "initContainers")]
+    mounted = [mount.get("name") for container in containers for mount in maps(container, "volumeMounts")]
+    add_named(spec, "volumes", [{"name": name, "emptyDir": {}} for name in names if name in mounted])
 
 
 def add_named(parent: Json, key: str, entries: Iterable[Json]) -> None:

@@ -51,6 +51,7 @@ def _head(item: Json, spec: RaySpec) -> Template:
         pod["spec"]["restartPolicy"] = "Never"
     if spec.cluster.get("enableInTreeAutoscaling"):
         containers.append(_container("autoscaler", image, mapping(spec.cluster, "autoscalerOptions")))
+        fields.add_operator_volumes(pod["spec"], ["ray-logs"])
     return Template(pod=pod, kind=item["kind"], name=name_of(item), role="head", at=place(group))
 
 
@@ -100,6 +101,7 @@ def _ray_pod(item: Json, spec: RaySpec, group: Json, node_type: str, group_name:
     # On the host's network every container port is a host port, which the scheduler counts.
     if pod["spec"].get("hostNetwork") and "metrics" not in port_names:
         items(ray_container, "ports").append(copy({"name": "metrics", "containerPort": 8080}, at=_OPERATOR))
+    fields.add_operator_volumes(pod["spec"], ["shared-mem"])
     collector = mapping(spec.cluster, "historyServerOptions", "collectorOptions")
     if collector:
         pod["spec"]["containers"].append(_container("collector", ray_container.get("image"), collector))

@@ -76,9 +76,7 @@ def _equip(spec: Json, container: Json, own: Json) -> None:
         fields.put_all(spec, own, ["hostNetwork"])
     for key, suffix in (("configMaps", "vol"), ("secrets", "volume")):
         names = [f"{entry.get('name')}-{suffix}" for entry in fields.maps_at(own, key)]
-        # A sidecar may mount these. What they hold does not bear on placement.
-        mounted = [name for name in names if name in fields.mounted_names(spec)]
-        fields.add_named(spec, "volumes", [{"name": name, "emptyDir": {}} for name in mounted])
+        fields.add_operator_volumes(spec, names)
 
 
 def _add_volumes(spec: Json, application: Json, own: Json, *, only_local: bool) -> None:

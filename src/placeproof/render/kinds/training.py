@@ -67,10 +67,18 @@ def _replica(item: Json, specs: Json, replica_type: str) -> Template:
         _add_init_container(pod, "init-pytorch")
     if role == "launcher" and not by_mpi_operator:
         _add_init_container(pod, "kubectl-delivery")
+    if kind == "MPIJob":
+        fields.add_operator_volumes(pod["spec"], _mpi_volumes(role, by_mpi_operator))
     replicas = count(replica, "replicas", 0 if (kind, role) == ("MPIJob", "worker") else 1)
     return Template(
         pod=pod, kind=kind, name=name_of(item), role=role, replicas=replicas, at=at, notes=tuple(notes)
     )
+
+
+def _mpi_volumes(role: str, by_mpi_operator: bool) -> tuple[str, ...]:
+    if role == "launcher":
+        return ("mpi-job-config", "ssh-auth" if by_mpi_operator else "mpi-job-kubectl")
+    return ("ssh-auth",) if by_mpi_operator else ("mpi-job-config",)
 
 
 def _labels(item: Json, role: str, by_mpi_operator: bool) -> dict[str, str]:

@@ -20,6 +20,10 @@ _ANCESTOR = f"{_GROUP}/trainjob-ancestor-step"
 _PATCH_KEYS = ("podSpecOverrides", "podTemplateOverrides", "runtimePatches")
 _PATCH_HOME = "a replicated job's pod template in runtimePatches"
 _PATCHABLE = ("nodeSelector", "affinity", "tolerations", "schedulingGates", "volumes", "containers")
+_PLUGIN_VOLUMES = {
+    "mpi": ("mpi-ssh-auth", "mpi-hostfile"),
+    "flux": ("flux-install", "flux-curve", "shared-memory", "spack-install"),
+}
 _RUNTIME_HOME = "the runtime's pod template, since a patch cannot set it"
 
 
@@ -48,6 +52,10 @@ def render(item: Json, context: Context) -> Rendered:
     policy = fields.map_at(runtime, "mlPolicy")
     for job in fields.maps_at(fields.map_at(job_set, "spec"), "replicatedJobs"):
         notes += _apply_trainer(job, trainer, policy)
+        pod_spec = fields.map_at(job, "template", "spec", "template", "spec")
+        for plugin, names in _PLUGIN_VOLUMES.items():
+            if policy.get(plugin) is not None:
+                fields.add_operator_volumes(pod_spec, names)
     child(job_set, "metadata").update(name=name_of(item), namespace=namespace_of(item))
     job_set["kind"] = item["kind"]
     rendered = jobset.render(job_set, context)

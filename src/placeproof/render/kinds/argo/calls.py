@@ -85,6 +85,7 @@ class _Walk:
         self._run = run
         self._context = context
         self._seen: set[tuple[int, int, str]] = set()
+        self._templates: dict[int, dict[str, Json]] = {}  # by the id of their spec, and then by name
 
     def follow(self, first_step: Json, first_scope: _Scope) -> None:
         waiting = deque([(first_step, first_scope)])
@@ -161,12 +162,21 @@ class _Walk:
         if variables.UNKNOWN in name + owner_name:
             return variables.unknown("the template that this step calls", at)
         if not reference:
-            return _named(scope.spec, name, at), scope.spec
+            return self._named(scope.spec, name, at), scope.spec
         owner = workflow.find_template(reference, owner_name, self._run.item, self._context)
         if isinstance(owner, Note):
             return owner
         spec = self._run.spec if owner is self._run.item else fields.required(owner, "spec")
-        return _named(spec, name, at), spec
+        return self._named(spec, name, at), spec
+
+    def _named(self, spec: Json, name: str, at: Location) -> Json:
+        if id(spec) not in self._templates:
+            listed = fields.maps_at(spec, "templates")
+            self._templates[id(spec)] = {fields.text_at(template, "name"): template for template in listed}
+        templates = self._templates[id(spec)]
+        if name not in templates:
+            raise input_error(at, f"there is no template {name!r}", suggest(name, templates))
+        return templates[name]
 
     def _with_defaults(self, written: Json, name: str) -> tuple[str, Json]:
         """Return a template's kind, and the template over the workflow's templateDefaults."""
@@ -177,13 +187,6 @@ class _Walk:
             cause = f"the template {name!r} has {' and '.join(kinds) or 'nothing to run'}"
             raise input_error(place(written), cause, f"Give it one of: {', '.join(KINDS)}.")
         return kinds[0], workflow.merged(defaults, written)
-
-
-def _named(spec: Json, name: str, at: Location) -> Json:
-    templates = {fields.text_at(template, "name"): template for template in fields.maps_at(spec, "templates")}
-    if name not in templates:
-        raise input_error(at, f"there is no template {name!r}", suggest(name, templates))
-    return templates[name]
 
 
 def _called_from_outside(item: Json, context: Context) -> set[str]:

@@ -26,9 +26,8 @@ def apply(pod: Json, component: Json, model: Json, config: Settings, context: Co
         _add_storage(spec, uri, at, config, context)
     if component.get("logger") is not None or component.get("batcher") is not None:
         fields.add_named(spec, "containers", [_container("agent", resources_in(config.sections["agent"]))])
-    # KServe adds some volumes of its own, which a container may mount.
     own_volumes = [name for name in sorted(fields.mounted_names(spec)) if name.startswith("kserve-")]
-    fields.add_named(spec, "volumes", [{"name": name, "emptyDir": {}} for name in own_volumes])
+    fields.add_operator_volumes(spec, own_volumes)
 
 
 def _storage_uris(component: Json, model: Json) -> list[tuple[str, Location]]:
