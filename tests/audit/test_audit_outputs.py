@@ -61,6 +61,7 @@ def test_written_policies_pass_and_notice_both_a_fix_and_a_new_mistake(audit, tm
         "cluster.yaml": pools,
         "k8s/all.yaml": pods,
         "k8s/broken.yaml": "apiVersion: v1\nkind: [\n",
+        "k8s/volume.yaml": thing("PersistentVolume", "UNFILLED_NAME"),
         "ray/job.yaml": ray_job(),
         "classes/high.yaml": thing("PriorityClass", "high", "scheduling.k8s.io/v1", value=5),
     }

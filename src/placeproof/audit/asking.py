@@ -18,6 +18,7 @@ from placeproof.judge.view import View
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
 from placeproof.model.unread import Unread
 from placeproof.model.verdict import Verdict
@@ -131,7 +132,8 @@ def _answered(question: Question, pods: list[Pod], not_judged: list[NotJudged]) 
         own = (*pods[0].objects, *pods[0].mutators)
         culprit = next((item for item in own if place(item)[:2] == problem.at[:2]), None)
         if culprit and culprit["kind"] in _NEEDED_BY_NAME:
-            not_judged.append(replace(left_out.of_problem(problem, Path()), kind=culprit["kind"]))
+            record = left_out.of_problem(problem, Path())
+            not_judged.append(replace(record, kind=culprit["kind"], name=name_of(culprit)))
             objects = tuple(item for item in pods[0].objects if item is not culprit)
             return _answered(question, [replace(pod, objects=objects) for pod in pods], not_judged)
         if culprit or len(pods) == 1:

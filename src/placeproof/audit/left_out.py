@@ -34,6 +34,8 @@ def of_problem(problem: Problem, path: Path, text: str = "") -> NotJudged:
     """Describe a file or a folder that cannot be read. A file's `text` may show that it is a template."""
     at = problem.at if problem.at.file else Location(str(path))
     step = step_for(problem.cause, problem.fix)
+    if "not valid" not in problem.cause:
+        return NotJudged(at=at, reason=problem.cause, step=step)
     if _TEMPLATE.search(text):
         step = "It is a template. Render it into the folder that you audit."
     elif PLACEHOLDER.search(text):

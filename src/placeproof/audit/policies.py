@@ -21,8 +21,10 @@ from placeproof.engine.writing.rules import Claim
 from placeproof.errors import InputError, Location, listed, shown
 from placeproof.judge.view import View
 from placeproof.model.classify import Role, classify
+from placeproof.model.notes import unproven
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
+from placeproof.model.unread import Unread
 from placeproof.read import documents, files, objects
 from placeproof.read.formats.base import API_VERSION
 
@@ -100,10 +102,19 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
         "cluster": _cluster(judged, entries, request, folder, notes),
         "workloads": workloads,
     }
-    if request.ignore:
-        globs = (f"{named(request.folder)}/{request.pattern(glob)}" for glob in request.ignore)
-        document["ignore"] = [{"file": glob, "because": "audit was told to ignore it"} for glob in globs]
-    return document
+    globs = (f"{named(request.folder)}/{request.pattern(glob)}" for glob in request.ignore)
+    ignore = [{"file": glob, "because": "audit was told to ignore it"} for glob in globs]
+    ignore += draft.ignore_entries(_set_aside(judged), folder)
+    return document | {"ignore": ignore} if ignore else document
+
+
+def _set_aside(judged: Judged) -> Iterator[Unread]:
+    """Yield the objects of which no pod was judged. A refused volume would stop every rule of its folder."""
+    judged_owners = {(pod.template.kind, pod.template.name) for pod, _ in judged.inquiry.view.judged}
+    for record in judged.set_aside:
+        if record.kind and (record.kind, record.name) not in judged_owners:
+            note = unproven("not-judged", record.reason, record.at, record.step)
+            yield Unread(note=note, kind=record.kind, name=record.name)
 
 
 def _cluster(

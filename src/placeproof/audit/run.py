@@ -32,6 +32,7 @@ class Judged:
     site: Site
     parts: Assembly
     inquiry: Inquiry
+    set_aside: Sequence[NotJudged]  # the pods and volumes that were read, and got no verdict
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -127,7 +128,7 @@ def _judge(
         if hiding
         else [],
     )
-    return Judged(site, parts, inquiry), [*of_cluster, *of_pods]
+    return Judged(site, parts, inquiry, refused), [*of_cluster, *of_pods]
 
 
 def _task_ids(site: Site) -> Iterator[str]:

@@ -12,10 +12,10 @@ from placeproof.errors import counted
 from placeproof.read import documents
 from placeproof.read.formats.base import API_VERSION
 from placeproof.read.nodes import header
-from placeproof.snapshot import kinds, pods
+from placeproof.snapshot import kinds, pods, policies
 
 # A snapshot of `placeproof up` holds none of the harness's own objects.
-_HARNESS = ("placeproof-system", "placeproof-guarded", "placeproof-blank")
+_HARNESS = ("placeproof-system", "placeproof-guarded", "placeproof-blank", "placeproof-parameters")
 
 
 @dataclass
@@ -30,14 +30,14 @@ class Snapshot:
 
     def add(self, items: Iterable[Json]) -> None:
         """Add objects. Of two with one name, the later wins."""
-        order = list(kinds.KINDS)
+        order = {(kind.group, name): i for i, (name, kind) in enumerate(kinds.every_kind())}
         for item in filter(None, map(kinds.scrubbed, items)):
             name = item["metadata"]["name"]
             namespace = item["metadata"].get("namespace", "")
             if item["kind"] == "Node" and "status" not in item:
                 self.unsized.add(name)
             elif name not in _HARNESS and namespace not in _HARNESS:
-                self._objects[order.index(item["kind"]), namespace, name] = item
+                self._objects[order[policies.key_of(item)], namespace, name] = item
 
     def __bool__(self) -> bool:
         return bool(self._objects)
@@ -60,7 +60,8 @@ class Snapshot:
 
     def notes(self) -> list[str]:
         """Return the notes that a report on this snapshot will show."""
-        return [str(note) for note in header.read(self._header())[1]]
+        lacks = [str(note) for note in header.read(self._header())[1]]
+        return [*lacks, *policies.warnings(self._objects.values())]
 
     def _header(self) -> Json:
         stated = {

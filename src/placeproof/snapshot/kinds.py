@@ -136,7 +136,8 @@ KINDS = {
 
 def is_kept(item: Json) -> bool:
     kept = KINDS.get(item["kind"])
-    return kept is not None and group_of(item) == kept.kind.group
+    is_own = kept is not None and group_of(item) == kept.kind.group
+    return is_own or policies.key_of(item) in policies.KINDS
 
 
 def every_kind() -> list[tuple[str, Kind]]:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cache
 from urllib.parse import quote
 
 from placeproof import progress
-from placeproof.data import Json, dig, maps
+from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import versions
+from placeproof.model.objects import Kind
 from placeproof.snapshot import Snapshot, kinds
 from placeproof.snapshot.client import Client
 
 PAGE = 500
 _TRIES = 3
+_ALWAYS_V1 = ("", "scheduling.k8s.io", "node.k8s.io", "storage.k8s.io", "policy")
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -24,47 +27,62 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
     snapshot = Snapshot(kubernetes=versions.release_of(str(client.get("/version").body.get("gitVersion"))))
     if snapshot.kubernetes is None:
         snapshot.unreadable.append("version")
-    for name, kept in kinds.KINDS.items():
-        version = _served(client, kept.kind.group)
+    discovery = _Discovery(client)
+    for name, kind in kinds.every_kind():
+        version = discovery.version_of(kind)
         if not version:
             continue
         try:
-            snapshot.add(_listed(client, name, version, None))
+            snapshot.add(_listed(client, name, kind, version, None))
         except _Refused:
             if name == "Node":
                 raise client.failure(
                     "does not let you list nodes, so a snapshot would be of no use"
                 ) from None
-            _add_own(snapshot, client, name, version)
+            _add_own(snapshot, client, name, kind, version)
     if not snapshot:
         raise client.failure("lists no node")
     return snapshot
 
 
-def _served(client: Client, group: str) -> str | None:
-    """Return a group's version, or None. A refusal to list comes before a 404, so discovery is asked."""
-    if group != "karpenter.sh":
-        return f"{group}/v1" if group else "v1"
-    answer = client.get(f"/apis/{group}")
-    preferred = dig(answer.body, "preferredVersion", "groupVersion") or f"{group}/v1"
-    return None if answer.status == 404 else str(preferred)
+class _Discovery:
+    """Says in which version a cluster serves a kind. A refusal to list comes before a 404, so it is asked."""
+
+    def __init__(self, client: Client) -> None:
+        self._get = cache(client.get)
+
+    def version_of(self, kind: Kind) -> str | None:
+        if kind.group in _ALWAYS_V1:
+            return f"{kind.group}/v1" if kind.group else "v1"
+        answer = self._get(f"/apis/{kind.group}")
+        if answer.status == 404:
+            return None
+        # A group's preferred version need not have all of its kinds.
+        served = [mapping(answer.body, "preferredVersion"), *maps(answer.body, "versions")]
+        versions = [str(entry["groupVersion"]) for entry in served if "groupVersion" in entry]
+        for version in versions or [f"{kind.group}/v1"]:
+            resources = self._get(_root(version))
+            if resources.status != 200 or kind.plural in (
+                own.get("name") for own in maps(resources.body, "resources")
+            ):
+                return version
+        return None
 
 
-def _add_own(snapshot: Snapshot, client: Client, name: str, version: str) -> None:
+def _add_own(snapshot: Snapshot, client: Client, name: str, kind: Kind, version: str) -> None:
     """Add a kind's objects in the context's namespace, which users of a shared cluster may often list."""
-    kind = kinds.KINDS[name].kind
     try:
         if not kind.namespaced:
             raise _Refused
-        snapshot.add(_listed(client, name, version, client.namespace))
+        snapshot.add(_listed(client, name, kind, version, client.namespace))
         snapshot.partial[kind.plural] = client.namespace
     except _Refused:
         snapshot.unreadable.append(kind.plural)
 
 
-def _listed(client: Client, name: str, version: str, namespace: str | None) -> list[Json]:
+def _listed(client: Client, name: str, kind: Kind, version: str, namespace: str | None) -> list[Json]:
     """Return a whole list, from one moment. Each page is scrubbed at once, since raw pods are large."""
-    plural = kinds.KINDS[name].kind.plural
+    plural = kind.plural
     scope = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
     path = f"{_root(version)}{scope}/{plural}"
     query = {"limit": str(PAGE)}

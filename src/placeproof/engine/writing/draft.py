@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from placeproof.read import documents
 from placeproof.read.formats import schema
 from placeproof.read.policy import Policy, policy_from
 
+_LONGEST_REASON = 160
 _POINTER = f"# yaml-language-server: $schema={schema.FILE_NAME}\n"
 
 
@@ -52,7 +54,7 @@ def _cause(record: Unread, folder: Path) -> str:
     cause = record.note.text.partition("\n")[0]
     for parent in list(folder.absolute().parents)[:-1]:
         cause = cause.replace(f"{parent}{os.sep}", "")
-    return cause
+    return textwrap.shorten(cause, _LONGEST_REASON, placeholder="…")
 
 
 def as_yaml(document: Json) -> str:
