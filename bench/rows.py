@@ -12,6 +12,7 @@ from contextlib import ExitStack
 
 from bench import by_hand, inputs
 from bench.admission import kyverno
+from bench.audit import audit
 from bench.kinds import platforms
 from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
@@ -190,6 +191,6 @@ def repeat(work):
 _ALL = (
     *(example, kind, library, large, unalike, huge, choices, collect, watch),
     *(kyverno, overlays, platforms, node_pools, terraform),
-    *(help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
+    *(audit, help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
 )
 ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

@@ -64,7 +64,11 @@ def write(
     if not texts:
         raise errors[0]
     lines = [f"wrote {shown(path)}" for path in draft.save(folder, texts)]
-    return [*lines, *(f"note: {note}" for note in notes), "run them with: placeproof test --strict FOLDER"]
+    return [
+        *lines,
+        *(f"note: {note}" for note in dict.fromkeys(notes)),
+        "run them with: placeproof test --strict FOLDER",
+    ]
 
 
 def _file_names(judged: Sequence[Judged]) -> list[str]:
@@ -91,6 +95,9 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
         own = workloads_of(result.entry, request, named, view.cluster, ranged=True)
         judged_names = {pod.workload for pod in result.workloads.pods}
         workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names}
+        if any(pod.template.kind.endswith("SparkApplication") for pod in result.workloads.pods):
+            workloads[result.entry.name]["sparkOperator"] = {"webhook": True}
+            notes.append("the Spark operator's webhook is taken to be on; if not, correct sparkOperator")
         if result.entry.values and not result.entry.files:
             notes.append(
                 f"the values of {result.entry.name} are copied, since they are inside another object"

@@ -8,11 +8,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from placeproof.data import Json, fingerprint
+from placeproof.data import Json, fingerprint, place
 from placeproof.errors import Location, input_error, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.unread import Unread
-from placeproof.read import documents
+from placeproof.read import documents, files
 from placeproof.read.formats import schema
 from placeproof.read.policy import Policy, policy_from
 
@@ -40,6 +40,10 @@ def ignore_entries(records: Iterable[Unread], folder: Path) -> list[Json]:
             continue
         if record.kind:
             keys = {"kind": record.kind, "name": glob.escape(record.name)}
+            # Another file may have an object of the same name that can be read.
+            file = place(record.content).file
+            if files.is_file(Path(file)) and not glob.has_magic(file):
+                keys["file"] = relative(file, folder)
         elif record.note.at.file:
             keys = {"file": relative(record.note.at.file, folder)}
         else:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,12 +17,15 @@ from placeproof.judge.view import View
 from placeproof.model import queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.notes import unproven
 from placeproof.model.pod import Workloads
+from placeproof.model.unread import Unread, not_judged
 from placeproof.read import documents
 from placeproof.render import render_all, require_pods
 from placeproof.render.entry_points import render_entry_point
 
-_MOST_NOTES = 8  # of each sort
+_MOST_NOTES = 5  # of each sort
+_WIDEST = 400
 _BUILT_IN_SETS = [NodeSet("name", name) for name in ("spot", "gpu", "accelerator")]
 
 
@@ -50,17 +54,19 @@ def write(
         document = _without_broken_parts(engine, document, path, clusters, notes)
     given = _inputs(engine, document, path, clusters)
     unread = [*given.cluster.unread, *(gap.unread for gap in given.gaps)]
+    if lenient:
+        unread += _refused_objects(engine, given)
     ignored = draft.ignore_entries(unread, path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
         given = _inputs(engine, document, path, clusters)
     document, given = _without_unused_ignores(document, given)
     view = views.of_inputs(engine, replace(given, all_node_sets=_BUILT_IN_SETS), path.name)
-    not_judged = views.ask_leniently(engine, view, list(view.by_id))
+    left_out = views.ask_leniently(engine, view, list(view.by_id))
     for pod, verdict in view.judged:
         foreign = [note for note in verdict.notes if note.code == queues.OTHER_SCHEDULER]
         if foreign:
-            not_judged.append(f"{pod.id} cannot be judged: {foreign[0]}. {foreign[0].fix}")
+            left_out.append(f"{pod.id} cannot be judged: {foreign[0]}. {foreign[0].fix}")
             del view.verdicts[pod.id]
     writer = Writer(engine, view)
     rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
@@ -69,7 +75,7 @@ def write(
     ]
     if not rules:
         cause = "no pod can be judged without a guess, so no rule can be written"
-        raise input_error(Location(), cause, "\n  ".join([*not_judged, *doubts][:_MOST_NOTES]))
+        raise input_error(Location(), cause, "\n  ".join([*left_out, *doubts][:_MOST_NOTES]))
     xfails = [f"{rule['name']}: {rule['xfail']}" for rule in rules if "xfail" in rule]
     lines = [
         f"# Written by `placeproof {command}`, from where pods land today. Keep the rules that you mean."
@@ -82,7 +88,7 @@ def write(
         notes.append(f"{counted(len(document['ignore']), 'object')} could not be judged; see `ignore`")
     warnings = [f"{note}. {note.fix}" for note in view.cluster.all_notes if note.severity != "info"]
     notes += _some("xfail", xfails)
-    notes += _some("left out", not_judged)
+    notes += _some("left out", left_out)
     notes += _some("no rule, since it would be unproven", doubts)
     notes += _some("--strict will not pass until this is settled", warnings)
     return Written("\n".join([*lines, draft.as_yaml(document | {"rules": rules})]), notes)
@@ -112,6 +118,17 @@ def _without_broken_parts(
     return document | {"workloads": workloads}
 
 
+def _refused_objects(engine: Engine, given: inputs.Inputs) -> Iterator[Unread]:
+    """Yield the workloads' objects that the API server refuses. One would stop every rule of its workload."""
+    for pod in {pod.workload: pod for pod in given.pods if pod.objects}.values():
+        try:
+            engine.verdicts(engine.prepare(given.cluster, [pod]).at_rest, [pod])
+        except InputError as error:
+            for at, cause, fix in error.problems:
+                note = unproven("refused", cause, at, fix)
+                yield from (not_judged(item, note) for item in pod.objects if place(item)[:2] == at[:2])
+
+
 def _without_unused_ignores(document: Json, given: inputs.Inputs) -> tuple[Json, inputs.Inputs]:
     """Take out the `ignore` entries that match nothing, since each would be a warning."""
     unused = [note for note in given.cluster.notes if note.code == "unused-ignore"]
@@ -133,7 +150,7 @@ def _inputs(engine: Engine, document: Json, path: Path, clusters: Sequence[Clust
 
 
 def _some(lead: str, lines: Sequence[str]) -> list[str]:
-    kept = [f"{lead}: {line}" for line in lines[:_MOST_NOTES]]
+    kept = [f"{lead}: {textwrap.shorten(line, _WIDEST, placeholder='…')}" for line in lines[:_MOST_NOTES]]
     if len(lines) > _MOST_NOTES:
         kept.append(f"{lead}: and {len(lines) - _MOST_NOTES:,} more")
     return kept

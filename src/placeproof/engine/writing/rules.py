@@ -63,12 +63,22 @@ class Writer:
         xfail = {"xfail": claim.reason or _reason(failures)}
         failing = [pod for pod in claim.pods if claim.is_wanted and pod.id in failing_ids]
         failing = self._proven(assertion | xfail, failing)
+        holding = self._selectors.separable(holding)
+        failing = self._selectors.separable(failing)
         written = []
         if holding:
             written.append(self._rule(claim, holding, wish=False) | self._guards(assertion, holding))
         if failing:
             written.append(self._rule(claim, failing, wish=True) | xfail)
-        return written
+        return [rule for rule in written if self._passes(rule)]
+
+    def _passes(self, rule: Json) -> bool:
+        """Try a rule as it is written, among all of the policy's pods."""
+        finding = self._check(rule, self._view.pods)
+        if finding.exit_code:
+            reasons = finding.unproven or [Note("no-rule", "its selector picks other pods too")]
+            self.doubts.setdefault(reasons[0], []).append(rule["name"])
+        return not finding.exit_code
 
     def _has_a_place(self, pod: Pod, selector: Json | None) -> bool:
         """Say whether any of the picked forms of a pod can land. If none can, there is nothing to claim."""

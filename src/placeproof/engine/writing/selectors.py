@@ -52,6 +52,11 @@ class Selectors:
         alternatives = {fingerprint(selector): selector for selector in map(self.of_pod, wanted)}
         return {"not": {"not": list(alternatives.values())}}
 
+    def separable(self, pods: Sequence[Pod]) -> list[Pod]:
+        """Return those of some pods that a selector can tell from all the others."""
+        ids = {pod.id for pod in pods}
+        return [pod for pod in pods if all(twin.id in ids for twin in self.picked(self.of_pod(pod)))]
+
     def of_pod(self, pod: Pod) -> Json:
         if pod.id not in self._of_pod:
             self._of_pod[pod.id] = self._fewest_keys([pod]) or self._by_every_key(pod)
