@@ -7,7 +7,7 @@ from placeproof.model.mutator_kinds import unapplied
 from placeproof.mutators.gatekeeper import Gatekeeper, paths, run
 from placeproof.mutators.request import Request
 from support import SPOT_TAINT, pod, thing
-from support.admission import POOL, cluster, controller, doubts, gatekeeper
+from support.admission import POD_RULE, POOL, cluster, controller, doubts, gatekeeper
 
 LABELS = {"kubernetes.io/metadata.name": "ml", "tier": "batch"}
 OTHER = {"key": "other", "operator": "Exists"}
@@ -150,3 +150,24 @@ def test_mutations_reach_the_scheduler(where):
     plain, deployed = where(pod(), controller(), cluster=cluster(tolerate(), on_template))
     assert plain.pools == ["cheap", "general"]
     assert deployed.pools == ["cheap"]
+
+
+def test_a_change_to_a_template_keeps_what_the_controller_adds(where):
+    location = "spec.template.spec.containers[name: main].resources.limits.memory"
+    mutations = [
+        assign(location, "1Gi", kinds=["DaemonSet"]),
+        assign("spec.template.spec.tolerations", [SPOT_TAINT], "b", kinds=["DaemonSet"]),
+    ]
+    [verdict] = where(controller("DaemonSet", tolerations=[OTHER]), cluster=cluster(*mutations))
+    keys = [toleration["key"] for toleration in verdict.admitted["spec"]["tolerations"]]
+    assert "other" not in keys
+    assert "node.kubernetes.io/disk-pressure" in keys
+    assert verdict.admitted["spec"]["containers"][0]["resources"]["limits"] == {"memory": "1Gi"}
+    assert verdict.pools == ["cheap", "general"]
+
+
+@pytest.mark.parametrize(("resource", "severities"), [("pods", ["unproven"]), ("certificaterequests", [])])
+def test_another_webhook_matters_only_if_it_sees_pods(resource, severities):
+    webhook = {"name": "w.example.com", "rules": [POD_RULE | {"resources": [resource]}]}
+    item = thing("MutatingWebhookConfiguration", "w", "admissionregistration.k8s.io/v1", webhooks=[webhook])
+    assert [record.note.severity for record in unapplied([item])] == severities

@@ -174,6 +174,11 @@ def test_a_rule_that_cannot_be_run_leaves_its_pods_unproven(verdicts, name, word
     assert words in doubts(verdicts[name])
 
 
+def test_a_namespace_whose_labels_are_not_given_is_warned_of(verdicts):
+    assert "the Namespace own is not given" in doubts(verdicts["own"], "warning")
+    assert doubts(verdicts["labelled"], "warning") == ""
+
+
 def test_kube_system_is_skipped_with_a_warning(verdicts):
     assert verdicts["kube-system"].pools == ["general"]
     assert "skip the namespace kube-system" in doubts(verdicts["kube-system"], "warning")
@@ -197,13 +202,14 @@ def test_a_policy_that_fails_on_a_pod_is_named_and_the_others_run(where):
 @pytest.mark.parametrize(
     ("policy", "words"),
     [
+        (kyverno("p", resources={"operations": ["UPDATE"]}, mutate=SPOT), "changes existing objects"),
         (
             kyverno("p", kinds=["Node"], resources={}, mutate=merge(taints=[])),
             "changes objects of the kind Node",
         ),
         (kyverno("p", kinds=["Namespace"], generate={"kind": "Job"}), "generates objects of the kind Job"),
     ],
-    ids=["nodes", "jobs"],
+    ids=["updates", "nodes", "jobs"],
 )
 def test_a_policy_with_other_effects_on_placement_is_unproven(where, policy, words):
     [verdict] = where(pod(), cluster=cluster(policy))

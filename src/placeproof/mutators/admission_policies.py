@@ -10,6 +10,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
@@ -47,6 +48,10 @@ class BoundPolicy(Policy):
         return matching.selects(narrowed, namespace_labels) and matching.constrains(
             constraints, item, namespace_labels
         )
+
+    @cached_property
+    def reads_namespace_labels(self) -> bool:
+        return any(Policy(own, own).reads_namespace_labels for own in (self.body, self.binding))
 
     def selects_labels(self, item: Json) -> bool:
         places = (dig(self.body, "spec", "matchConstraints"), dig(self.binding, "spec", "matchResources"))

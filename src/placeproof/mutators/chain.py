@@ -6,9 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json
+from placeproof.data import Json, place
 from placeproof.model import podspec
-from placeproof.model.objects import is_builtin_workload
+from placeproof.model.notes import Note, warning
+from placeproof.model.objects import is_builtin_workload, namespace_of
+from placeproof.model.unread import title
 from placeproof.mutators import admission_policies, builtin, gatekeeper, kyverno, orders
 from placeproof.mutators.request import Policy, Request, Runner
 from placeproof.mutators.setup import Setup
@@ -28,12 +30,13 @@ class Chain:
         return bool(self._all)
 
     def could_act_on(self, item: Json) -> bool:
-        return self._matches_any(self._all, item)
+        reads_labels = any(policy.reads_namespace_labels for policy in self._all)
+        return self._matches_any(self._all, item) or (reads_labels and not self._setup.knows_namespace(item))
 
     def run(self, items: Sequence[Json]) -> list[Request]:
         """Return each pod or controller once for every way in which the chain can leave it."""
         requests = [Request(index=index, body=item) for index, item in enumerate(items)]
-        requests = _where(self._needs_defaults, self._run_plugins, requests)
+        requests = _where(lambda own: is_builtin_workload(own.body), self._run_plugins, requests)
         given = [request.body for request in requests]
         requests = self._in_every_order(self._run_in_server, self._in_server, requests)
         # The server calls webhooks in the order of their names, so Gatekeeper comes before Kyverno.
@@ -107,13 +110,6 @@ class Chain:
     def _run_kyverno(self, policies: Sequence[Policy], requests: Sequence[Request]) -> list[Request]:
         return kyverno.mutate(self._setup.kyverno, policies, requests)
 
-    def _needs_defaults(self, request: Request) -> bool:
-        """A controller has no defaults that a webhook's placement could depend on."""
-        item = request.body
-        return item["kind"] == "Pod" or (
-            is_builtin_workload(item) and self._matches_any(self._in_server, item)
-        )
-
     def _with_doubts(self, request: Request, given: Json) -> Request:
         """Add a note for each policy that could match the object, and that has not run."""
         labels = self._labels(request)
@@ -126,6 +122,8 @@ class Chain:
                     notes.append(obstacle)
                 elif not is_builtin_workload(given):
                     notes.append(policy.doubt(f"could change a {given['kind']}, which no test server knows"))
+        if given["kind"] == "Pod" and not self._setup.knows_namespace(given):
+            notes += (_unknown_labels(own, given) for own in self._all if own.reads_namespace_labels)
         return request.noting(*dict.fromkeys(notes))
 
     def _labels(self, request: Request) -> Json:
@@ -167,3 +165,11 @@ def _with_losses(after_plugins: Request, done: Request) -> Request:
     kept = podspec.tolerations(done.body)
     lost = tuple(own for own in podspec.tolerations(after_plugins.body) if own not in kept)
     return replace(done, lost_tolerations=lost) if lost else done
+
+
+def _unknown_labels(policy: Policy, pod: Json) -> Note:
+    name = namespace_of(pod)
+    cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
+    return warning(
+        "namespace-labels", cause, place(policy.item), f"Add the Namespace {name}, with its labels."
+    )

@@ -51,6 +51,10 @@ def as_created(draft: Draft) -> Json:
     template = draft.subject.template
     metadata = pod["metadata"]
     metadata["namespace"] = namespace_of(pod)
+    if "schedulerName" in mapping(
+        template.pod, "spec"
+    ):  # `judgeAs` has taken it out, and policies may read it
+        pod["spec"].setdefault("schedulerName", template.pod["spec"]["schedulerName"])
     if template.kind == "Pod":
         own = mapping(template.pod, "metadata")
         metadata |= plain({key: own[key] for key in ("generateName", "ownerReferences") if own.get(key)})
@@ -87,13 +91,23 @@ def carried(old: Any, new: Any, target: Any, key: str = "") -> Any:
             if before != value:
                 result[name] = carried(before, value, target.get(name), name)
         return result
-    if key == "tolerations" and isinstance(new, list) and isinstance(target, list):
-        return new + [own for own in target if own not in (old or ()) and own not in new]
-    if key == "volumes" and isinstance(new, list) and isinstance(target, list):
-        # The pod's own volumes name the claims that were made for it.
-        names = [mapping(volume).get("name") for volume in target]
-        return target + [volume for volume in new if mapping(volume).get("name") not in names]
+    if not (isinstance(new, list) and isinstance(target, list)):
+        return new
+    old = old or []
+    if key == "tolerations":
+        kept = [own for own in new if own in target or own not in old]
+        return kept + [own for own in target if own not in old and own not in new]
+    if key in ("containers", "initContainers", "volumes"):
+        return _carried_by_name(*map(_by_name, (old, new, target)))
     return new
+
+
+def _carried_by_name(old: Json, new: Json, target: Json) -> list[Json]:
+    return list(carried(old, new, target).values())
+
+
+def _by_name(entries: list[Any]) -> Json:
+    return {str(mapping(entry).get("name")): entry for entry in entries}
 
 
 def pinned(draft: Draft) -> Draft:

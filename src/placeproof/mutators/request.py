@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from placeproof.data import Json, place
+from placeproof.data import Json, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.model.notes import Note, unproven
 from placeproof.model.unread import ignore_line, title
@@ -37,6 +37,12 @@ class Policy:
         """Return all that it says, for a search for the fields that it could read or write."""
         return json.dumps(self.body.get("spec"), separators=(",", ":")).replace("~1", "/")
 
+    @cached_property
+    def reads_namespace_labels(self) -> bool:
+        """Return whether it looks at any label of a namespace but its name, which every namespace has."""
+        keys = (key for selector in _values(self.body, "namespaceSelector") for key in _keys_of(selector))
+        return "namespaceObject" in self.text or any(key != "kubernetes.io/metadata.name" for key in keys)
+
     def could_match(self, item: Json, namespace_labels: Json) -> bool:
         """Return False only if it leaves an object alone whatever other policies do to that."""
         raise NotImplementedError
@@ -44,6 +50,23 @@ class Policy:
     def doubt(self, clause: str, advice: str = "Write its effect into the workloads.") -> Note:
         fix = f"{advice} {ignore_line(self.item)}"
         return unproven("unread-policy", f"{title(self.item)} {clause}", place(self.item), fix)
+
+
+def _values(parent: Any, key: str) -> Iterator[Any]:
+    """Yield the values of a key, at any depth."""
+    if isinstance(parent, dict):
+        yield parent.get(key)
+        parent = list(parent.values())
+    if isinstance(parent, list):
+        for inner in parent:
+            yield from _values(inner, key)
+
+
+def _keys_of(selector: Any) -> list[Any]:
+    return [
+        *mapping(selector, "matchLabels"),
+        *(part.get("key") for part in maps(selector, "matchExpressions")),
+    ]
 
 
 class Edit(NamedTuple):

@@ -51,6 +51,11 @@ class Setup:
             return subject.submission
         return subject.submission + fingerprint([subject.template.source, subject.template.role])
 
+    def knows_namespace(self, item: Json) -> bool:
+        """Return whether an object's Namespace is given, or is one that exists without any manifest."""
+        name = namespace_of(item)
+        return name in ("default", "kube-system") or ("Namespace", "", name) in self.objects
+
     def namespace_labels(self, item: Json) -> Json:
         """Return the labels of an object's namespace, with the one that the API server gives them all."""
         name = namespace_of(item)

@@ -17,13 +17,14 @@ from placeproof.mutators.kyverno import rules
 # Objects that the scheduler reads, or that admission copies constraints from.
 _PLACING = ("Node", "RuntimeClass", "ResourceFlavor", "ClusterQueue", "NodePool")
 _WATCHED = (*_PLACING, *APPLIED)
+_POD_KINDS = ("Pod", *WORKLOAD_KINDS)
 _CEL_MUTATORS = ("MutatingAdmissionPolicy", "MutatingPolicy", "NamespacedMutatingPolicy")
 
 
 def notes(mutators: Sequence[Json]) -> Iterator[Note]:
     for item in mutators:
         for verb, kind in dict.fromkeys(_effects(item)):
-            is_grave = kind in (*_PLACING, *WORKLOAD_KINDS, "LocalQueue")
+            is_grave = kind in (*_PLACING, *_POD_KINDS, "LocalQueue")
             if is_grave or kind in APPLIED:
                 make = unproven if is_grave else warning
                 cause = f"{title(item)} {verb} objects of the kind {kind}, and that is not played"
@@ -40,6 +41,8 @@ def _effects(item: Json) -> Iterator[tuple[str, str]]:
     elif item["kind"] in _CEL_MUTATORS:
         yield from (("changes", kind) for kind in _named(mapping(spec, "matchConstraints"), _WATCHED))
         targets = _named(mapping(spec, "targetMatchConstraints"), (*_WATCHED, *_workloads_if_placing(item)))
+        if _is_for_updates(spec.get("matchConstraints")):
+            targets += _named(mapping(spec, "matchConstraints"), _workloads_if_placing(item))
         yield from (("changes existing", kind) for kind in targets)
     elif item["kind"].endswith("GeneratingPolicy"):
         words = re.findall(r"\w+", json.dumps([spec.get("generate"), spec.get("variables")]))
@@ -61,12 +64,22 @@ def _effects_of_rule(rule: Json) -> Iterator[tuple[str, str]]:
         if kind in (*_WATCHED, *_workloads_if_placing(mapping(rule, "mutate"))):
             yield "changes existing", kind
     if "mutate" in rule and not targets:
-        yield from (("changes", kind) for kind in rules.kinds_of(rule) if kind in _WATCHED)
+        kinds = rules.kinds_of(rule)
+        yield from (("changes", kind) for kind in kinds if kind in _WATCHED)
+        if _is_for_updates([rule.get("match"), rule.get("preconditions")]):
+            workloads = _workloads_if_placing(mapping(rule, "mutate"))
+            yield from (("changes existing", kind) for kind in kinds if kind in workloads)
+
+
+def _is_for_updates(selection: object) -> bool:
+    """Only the creation of an object is played."""
+    text = json.dumps(selection)
+    return '"UPDATE"' in text and '"CREATE"' not in text
 
 
 def _workloads_if_placing(mutation: Json) -> Sequence[str]:
     """A later change to a workload, such as a restart, matters only if it says where pods go."""
-    return WORKLOAD_KINDS if placement_field_in(mutation) else ()
+    return _POD_KINDS if placement_field_in(mutation) else ()
 
 
 def _named(constraints: Json, kinds: Sequence[str]) -> list[str]:

@@ -40,6 +40,7 @@ class Starter:
         new: list[tuple[Replica, Instance]] = []
         for pod in pods:
             self._notes += pod.notes
+            self._notes += pod.template.scenario_notes
             self._delete_replaced(pod)
             pins = self._pins(pod, count, at)
             new += map(self._replica, itertools.repeat(pod), self._free_ordinals(pod), pins)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from decimal import Decimal
 
@@ -33,10 +34,10 @@ def is_job(draft: Draft) -> bool:
 def queue_name(draft: Draft) -> str:
     """Return the LocalQueue that a workload names, if it names one."""
     source = draft.source or {}
-    holders = [draft.job, mapping(source, "spec", "jobTemplate") or source]
-    if not is_job(draft):
-        holders.append(draft.pod)
-    names = (dig(holder, "metadata", "labels", QUEUE_LABEL) for holder in holders)
+    holders = (draft.job, mapping(source, "spec", "jobTemplate") or source, draft.pod)
+    names = [dig(own, "metadata", key, QUEUE_LABEL) for key in ("labels", "annotations") for own in holders]
+    # A renderer may have taken the name from an object that is not kept.
+    names += re.findall("^the Kueue queue '(.+)'$", draft.subject.template.queue or "")
     return str(next(filter(None, names), ""))
 
 

@@ -21,6 +21,7 @@ from placeproof.mutators.kyverno import rules
 from placeproof.mutators.kyverno.policies import CONFIG_MAPS, KyvernoPolicy
 
 PACKAGE = tools.Package("kyverno-cli", "1.17.1", ("kyverno",))
+_BATCH = 2000  # objects for one run; the CLI keeps every result in memory
 _VALUES = {"apiVersion": "cli.kyverno.io/v1alpha1", "metadata": {"name": "placeproof"}}
 _DOCUMENT = re.compile(r"^policy (\S+) applied to .*:\n((?:.*\n)*?)\n---$", re.MULTILINE)
 _UID = re.compile(r"^  uid: placeproof-(\d+)$", re.MULTILINE)
@@ -60,6 +61,12 @@ class Context:
 
 
 def apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Context) -> list[Outcome]:
+    """Return what the CLI makes of each object under some policies, in the order given."""
+    batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+    return [outcome for batch in batches for outcome in _apply(policies, batch, context)]
+
+
+def _apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Context) -> list[Outcome]:
     with tempfile.TemporaryDirectory(prefix="placeproof-kyverno-") as name:
         folder = Path(name)
         arguments = _write_inputs(folder, policies, items, context)

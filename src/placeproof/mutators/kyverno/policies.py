@@ -56,7 +56,7 @@ class ClassicPolicy(KyvernoPolicy):
 
     @property
     def can_run(self) -> bool:
-        return bool(self.body["spec"]["rules"])
+        return not all(self._obstacles)
 
     @cached_property
     def _generated(self) -> tuple[str, ...]:
@@ -64,6 +64,8 @@ class ClassicPolicy(KyvernoPolicy):
 
     @cached_property
     def _obstacles(self) -> list[str]:
+        if dig(self.item, "spec", "webhookConfiguration", "matchConditions"):
+            return ["is under the webhook's matchConditions"] * len(self.rules)  # the CLI ignores those
         return list(map(rules.obstacle, self.rules))
 
     @cached_property
