@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import render_workload
 from support.flyte import (
     CAPACITY,
     affinity,
@@ -150,3 +151,16 @@ def test_an_elastic_job_has_no_master_to_wait_for(tmp_path):
 )
 def test_what_flyte_cannot_run_is_refused(tmp_path, task, said):
     assert said in error(tmp_path, task=task)
+
+
+def test_variants_that_share_values_keep_their_own_notes_and_settings(tmp_path):
+    options = {
+        "noted": {"flyte": {"task": {"accelerator": "T4"}}},
+        "plain": {},
+        "other": {"flyte": {"values": [nest("plugins.k8s.default-tolerations", [toleration("other")])]}},
+    }
+    source = {"version": "2.0.43", "values": [nest("plugins.k8s.misspelt", "x")]}
+    variants = render_workload(tmp_path, {"flyte": source, "matrix": {"case": options}}).values()
+    assert [noted(pod, "ignores the accelerator") for pod in variants] == [True, False, False]
+    assert [noted(pod, "misspelt") for pod in variants] == [True, True, True]
+    assert [tolerated(pod) for pod in variants] == [[], [], ["other"]]

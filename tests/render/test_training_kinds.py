@@ -227,3 +227,13 @@ def test_a_launcher_may_mount_the_volumes_that_the_mpi_operator_adds(where, volu
     launcher = {"Launcher": {"template": {"spec": spec}}}
     [verdict] = where(thing("MPIJob", "mpi", "kubeflow.org/v2beta1", spec={"mpiReplicaSpecs": launcher}))
     assert verdict.outcome == outcome
+
+
+@pytest.mark.parametrize(("jobs", "status"), [(1, "passed"), (2, "error")])
+def test_a_scenario_cannot_tell_exclusive_jobs_apart(findings, jobs, status):
+    item = annotated(
+        job_set(job("a", replicas=jobs)), {"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"}
+    )
+    scenario = {"name": "all run", "steps": [{"run": "w"}, {"expect": {"placedOn": "racked"}}]}
+    [finding] = findings(cluster=RACKS, pods={"w": item}, scenarios=[scenario])
+    assert finding.status == status

@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from placeproof.data import Json, copy, mapping, place
-from placeproof.errors import input_error
+from placeproof.data import Json, as_list, copy, fingerprint, mapping, place, spelling
+from placeproof.errors import Location, input_error
+from placeproof.model.notes import Note
 from placeproof.model.objects import pod_template_in
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.render import kinds
@@ -43,7 +44,7 @@ def render(context: Context) -> Rendered:
     source = variant.spec.raw["flyte"]
     at = place(variant.spec.raw, "flyte")
     rendered = Rendered()
-    loaded = config.load(source, at, rendered.notes)
+    loaded = _load_once(source, at, context, rendered.notes)
     task = Task(
         raw=mapping(source, "task"),
         interruptible=interruptible.decide(source, variant.spec.interruptible, loaded, at),
@@ -68,6 +69,17 @@ def render(context: Context) -> Rendered:
     made.templates = [replace(template, name=variant.workload) for template in made.templates]
     rendered.extend(made)
     return rendered
+
+
+def _load_once(source: Json, at: Location, context: Context, notes: list[Note]) -> config.Config:
+    """Return the source's configuration, which adds its remarks to `notes`. Variants mostly share one."""
+    values = as_list(source, "values")
+    version = spelling(source, "version") if "version" in source else None
+    origins = (at, place(source, "version"), *(place(values, index) for index in range(len(values))))
+    key = ("flyte-config", fingerprint([version, values]), origins)
+    shared = context.setting.memo.get(key, lambda: config.load(source, at, []))
+    notes += shared.notes
+    return replace(shared, notes=notes)
 
 
 def _plugin_of(task: Task) -> str | None:
