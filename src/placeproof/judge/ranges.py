@@ -63,7 +63,7 @@ def failures(plan: Plan, judged: Judged) -> list[Failure]:
     known = causes(plan, judged)
     if not known and plan.only_forbids and not any(verdict.nodes for _, verdict in judged):
         pod, verdict = judged[0]
-        problem, reasons = unplaced(plan, pod, verdict)
+        problem, reasons, _ = unplaced(plan, pod, verdict)
         none = f"none of the {counted(len(judged), 'pod')} in its range can land, so the rule proves nothing"
         return [Failure([pod.id], problem, [*reasons, none])]
     return [
