@@ -9,7 +9,7 @@ from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.read.nodes import read_cluster
 from placeproof.report.findings import as_text, outcome
-from support import pod, write
+from support import pod, thing, write
 from support.explain import required
 from support.nodes import node, node_pool
 
@@ -103,6 +103,21 @@ def test_auto_mode_has_labels_of_its_own():
         node_pool("burst", ONE | {"eks.amazonaws.com/instance-family": ["c5"]}, nodeClassRef=reference)
     )
     assert values(cluster.spare, "eks.amazonaws.com/instance-category") == {"c"}
+
+
+def test_the_node_class_can_change_the_system_and_hide_taints():
+    settings = {"amiSelectorTerms": [{"alias": "windows2022@latest"}], "userData": "--register-with-taints=a"}
+    node_class = thing("EC2NodeClass", "own", "karpenter.k8s.aws/v1", spec=settings)
+    cluster = read(node_pool("burst", ONE, nodeClassRef={"kind": "EC2NodeClass", "name": "own"}), node_class)
+    assert values(cluster.spare, "kubernetes.io/os") == {"windows"}
+    assert all(made.doubts for made in cluster.spare)
+
+
+def test_on_another_cloud_the_machine_is_a_guess():
+    reference = {"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"}
+    [made] = read(node_pool("burst", ONE | {ARCH: ["arm64"]}, nodeClassRef=reference)).spare
+    assert made.size_facts["cpu"].source == "guessed"
+    assert made.labels[ARCH] == "arm64"
 
 
 def test_new_nodes_have_what_add_ons_put_on_a_running_one(tmp_path):
@@ -226,10 +241,10 @@ def test_every_value_that_a_pod_allows_is_tried_against_the_rule(findings):
 
 def test_a_machine_that_the_catalog_lacks_may_have_a_gpu(findings):
     gpus = node_pool("accel", {MACHINE: ["g5.xlarge"]}, taints=["gpu:NoSchedule"])
-    cluster = {"objects": [gpus, node_pool("burst", {AWS + "family": ["z99"]})]}
+    cluster = {"objects": [gpus, node_pool("burst", {AWS + "family": ["q99"]})]}
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"never": "gpu"}])
     assert outcome(finding) == "unproven"
-    assert "the catalog has no machine whose instance-family is z99" in as_text(finding)
+    assert "the catalog has no machine whose instance-family is q99" in as_text(finding)
 
 
 def test_the_chosen_machines_answer_as_all_of_them_would(engine):

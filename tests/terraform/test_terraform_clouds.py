@@ -84,6 +84,7 @@ def test_gke_s_resources_and_module(tmp_path):
             guest_accelerator {
               type  = "nvidia-tesla-t4"
               count = 2
+              gpu_driver_installation_config { gpu_driver_version = "LATEST" }
             }
           }
         }
@@ -105,6 +106,8 @@ def test_gke_s_resources_and_module(tmp_path):
     }
     assert spot_pools(cluster) == {"t4", "arm"}
     assert [node.allocatable["nvidia.com/gpu"] for node in cluster.pools["t4"]] == ["2", "2"]
+    assert cluster.pools["t4"][0].labels["cloud.google.com/gke-gpu-driver-version"] == "latest"
+    assert cluster.pools["web"][0].labels["iam.gke.io/gke-metadata-server-enabled"] == "true"
     assert cluster.pools["web"][0].labels.items() >= {"env": "web", "node_pool": "web"}.items()
     assert cluster.pools["default-pool"][0].labels["topology.kubernetes.io/zone"] == "us-east1-b"
     assert "several clusters" in said(cluster)

@@ -16,7 +16,7 @@ from placeproof.model.unread import Unread, unreadable
 from placeproof.model.verdict import Verdict
 from placeproof.read.intake import Intake
 from placeproof.read.nodes import building, compute_class, dump, from_code, readers
-from placeproof.read.nodes.draft import Reading
+from placeproof.read.nodes.reading import Reading
 
 Owner = tuple[str, ...]
 
@@ -82,10 +82,10 @@ def _with_nodes_of(item: Json, cluster: Cluster, owners: frozenset[Owner]) -> tu
         return replace(cluster, spare=(*cluster.spare, node)), []
     if not readers.reader_of(item):
         return cluster, list(filter(None, [unreadable(item)]))
-    pools = readers.read_pools([item], Reading(Intake(), cluster.provider))
+    pools = readers.read_pools([item], Reading(Intake(), cluster.provider, objects=cluster.others))
     if compute_class.is_compute_class(item) and cluster.provider == "none":
         cluster = replace(cluster, provider="gke")  # it adds the class's toleration
-    missing = [Unread(note=note) for note in from_code.still_missing(pools, [*cluster.nodes, *cluster.spare])]
+    missing = from_code.still_missing(pools, [*cluster.nodes, *cluster.spare])
     return from_code.add_pools(cluster, replace(pools, unread=[]), {}, owners), [*pools.unread, *missing]
 
 

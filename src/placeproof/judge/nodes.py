@@ -109,7 +109,8 @@ class Nodes:
                     suggest(wanted.name, self.cluster.pools),
                 )
             members = self._where(lambda node: node.pool == wanted.name)
-        elif selector := wanted.selector:
+        elif wanted.selector:
+            selector = wanted.selector
             members = self._where(lambda node: selector.matches(node.labels))
         else:
             members = self.all - parts[0] if wanted.form == "not" else frozenset().union(*parts)
@@ -146,9 +147,10 @@ class Nodes:
         if wanted.name == "spot":
             return "Mark a pool 'spot: true', or define spot in nodeSets by your own label."
         for key, _, _ in wanted.selector.requirements if wanted.selector else ():
-            if values := sorted({node.labels[key] for node in self.cluster.nodes if key in node.labels}):
-                return f"The nodes have {key} = {listed(values)}."
-            if near := closest(key, {key for node in self.cluster.nodes for key in node.labels}):
+            if key in self._label_values:
+                return f"The nodes have {key} = {listed(sorted(self._label_values[key]))}."
+            near = closest(key, self._label_values)
+            if near:
                 return f"No node has the label {key}. Did you mean {near!r}?"
         return f"Its pools are: {listed(self.cluster.pools, most=12)}."
 

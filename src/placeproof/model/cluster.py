@@ -179,7 +179,7 @@ class Cluster:
         return [node for node in nodes if not node.machines] or nodes
 
     def pools_of(self, names: frozenset[str]) -> tuple[str, ...]:
-        """Sorted. Many pods have the same eligible set, so the answer is kept."""
+        """Return the sorted pools of some nodes. Many pods have the same set, so the answer is kept."""
         if names not in self._pools_of:
             self._pools_of[names] = tuple(sorted({self.by_name[name].pool for name in names}))
         return self._pools_of[names]
@@ -253,5 +253,5 @@ def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[
 
 
 def _unallocated(item: Json) -> Json:
-    """A device that a running pod holds is free at rest."""
+    """Return an object as it is at rest, where no running pod holds a device."""
     return {**item, "status": {}} if item["kind"] == "ResourceClaim" and item.get("status") else item

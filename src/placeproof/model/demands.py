@@ -46,7 +46,7 @@ class Demand:
                 yield self._claim_terms(str(name))
 
     def _claim_terms(self, name: str) -> list[Term]:
-        """A claim that is not bound may get any volume, or a new one wherever a class allows."""
+        """Return where a claim can be used. One that is not bound may get any volume, or a new one."""
         claims = (item for item in self._all("PersistentVolumeClaim") if name_of(item) == name)
         claim = next((item for item in claims if namespace_of(item) == namespace_of(self.pod)), {})
         bound = dig(claim, "spec", "volumeName")
@@ -95,13 +95,12 @@ def _terms_of_volume(volume: Json) -> list[Term]:
 
 def _terms_of_class(storage_class: Json) -> list[Term]:
     topologies = (maps(entry, "matchLabelExpressions") for entry in maps(storage_class, "allowedTopologies"))
-    return [tuple(Requirement.of(part | {"operator": "In"}) for part in parts) for parts in topologies] or [
-        ()
-    ]
+    terms = [tuple(Requirement.of(part | {"operator": "In"}) for part in parts) for parts in topologies]
+    return terms or [()]
 
 
 def _topology_keys(pod: Json) -> Iterator[str]:
-    """A node that lacks the label cannot meet a hard spread constraint or a required pod affinity."""
+    """Yield the labels that a node needs for a hard spread constraint or a required pod affinity."""
     for constraint in maps(pod, "spec", "topologySpreadConstraints"):
         if constraint.get("whenUnsatisfiable") != "ScheduleAnyway":
             yield str(constraint.get("topologyKey"))

@@ -9,8 +9,6 @@ from dataclasses import replace
 from placeproof.model.catalog.machine import NVIDIA, TPU, Accelerator, Machine
 
 ARM_FAMILIES = ("t2a", "c4a", "n4a", "a4x")
-# GPUs that are attached to an N1 machine, and not part of a machine type.
-ATTACHED_GPUS = tuple(f"nvidia-tesla-{model}" for model in ("t4", "v100", "p4", "p100", "k80"))
 
 # family: (numbers of CPUs, GiB for each CPU by shape). A shape may stop at fewer CPUs than its family.
 _SERIES: dict[str, tuple[tuple[int, ...], dict[str, float]]] = {

@@ -11,6 +11,8 @@ AMD = "amd.com/gpu"
 NEURON = "aws.amazon.com/neuron"
 TPU = "google.com/tpu"
 GAUDI = "habana.ai/gaudi"
+# GPUs that are attached to one of Google's N1 machines, and are not part of a machine type.
+ATTACHED_GPUS = tuple(f"nvidia-tesla-{model}" for model in ("t4", "v100", "p4", "p100", "k80"))
 # The extended resources that the catalog knows. A machine that it lists has no more of them than it says.
 DEVICES = (
     *(NVIDIA, AMD, NEURON, TPU, GAUDI),

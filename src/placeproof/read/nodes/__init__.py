@@ -29,7 +29,7 @@ from placeproof.read.nodes import (
     readers,
     sources,
 )
-from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.sources import format_of
 
 __all__ = ["format_of", "read_cluster", "read_clusters"]
@@ -156,7 +156,8 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
 def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluster:
     """Add the pools that code describes, and then the hand-written ones."""
     provider = file.provider or providers.recognise(cluster.nodes)
-    code = readers.read_pools(filter(readers.reader_of, cluster.others), replace(reading, provider=provider))
+    reading = replace(reading, provider=provider, objects=cluster.others)
+    code = readers.read_pools(filter(readers.reader_of, cluster.others), reading)
     if provider == "none" and not file.provider:
         provider = _provider_of(code, file)
     names = {spec.name for spec in code.specs}
@@ -182,7 +183,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
         nodes=(*cluster.nodes, *running),
         spare=(*cluster.spare, *spare),
         possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
-        notes=(*cluster.notes, *missing),
+        unread=(*cluster.unread, *missing),
     )
 
 

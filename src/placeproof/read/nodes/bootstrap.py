@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from placeproof.data import mapping
 from placeproof.errors import Location
-from placeproof.read.nodes.draft import Draft, Unknown, unknown_in, whole_number
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.unknown import Unknown, unknown_in, whole_number
 
 _LABELS = re.compile(r"node-labels|nodeLabels")
 _TAINTS = re.compile(r"register-with-taints|node-taints|registerWithTaints")

@@ -95,7 +95,7 @@ def _with_aliases(cloud: str, labels: dict[str, str]) -> dict[str, str]:
 
 
 def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelFact]:
-    """A pod may name a zone in which the pool has no subnet."""
+    """Return a node's facts. A zone that only a pod names is a guess: the pool may have no subnet there."""
     if ZONE not in change or ZONE in model.label_facts:
         return model.label_facts
     keys = (ZONE, *providers.aliases(spec.cloud, ZONE))

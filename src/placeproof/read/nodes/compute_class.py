@@ -9,14 +9,16 @@ from placeproof.data import Json, Map, mapping, place
 from placeproof.errors import input_error
 from placeproof.model import catalog, quantity
 from placeproof.model.catalog import Accelerator, Machine
-from placeproof.model.catalog.machine import TPU
+from placeproof.model.catalog.machine import ATTACHED_GPUS, TPU
 from placeproof.model.cluster import ZONE
 from placeproof.model.compute_classes import LABEL
 from placeproof.model.labels import Taint
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.read.nodes import gke
-from placeproof.read.nodes.draft import Draft, Pools, Reading, entry, flag, unknown_in, whole_number
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.read.nodes.unknown import entry, flag, unknown_in, whole_number
 
 _DEFAULT_CLASS = "default"  # it serves the pods that name no class, so its nodes have no taint
 _MACHINE_KEYS = ("machineType", "machineFamily", "podFamily", "minCores", "minMemoryGb", "gpu", "tpu")
@@ -28,7 +30,8 @@ def is_compute_class(item: Json) -> bool:
 
 def read(item: Json, reading: Reading) -> Pools:
     name = name_of(item)
-    if unknown := unknown_in(name):
+    unknown = unknown_in(name)
+    if unknown:
         raise input_error(place(item), f"this ComputeClass's name depends on {unknown.source}", unknown.fix)
     spec = entry(item, "spec", default={})
     priorities = entry(spec, "priorities") or [Map(at=place(item))]
@@ -54,7 +57,7 @@ def _looks(spec: PoolSpec) -> str:
 
 
 def _named_pools(name: str, priority: Json, reading: Reading) -> Pools:
-    """These pools are made elsewhere, with the class's label and taint."""
+    """Return the pools that a priority names. They are made elsewhere, with the class's label and taint."""
     pools = Pools()
     at = place(priority, "nodepools")
     named = priority["nodepools"]
@@ -63,7 +66,7 @@ def _named_pools(name: str, priority: Json, reading: Reading) -> Pools:
         for record in reading.unread(
             "NodePool", pool, at, cause, "Add the code that creates it, or describe it."
         ):
-            pools.missing[pool] = record.note
+            pools.missing[pool] = record
     return pools
 
 
@@ -84,11 +87,21 @@ def _pool(item: Json, priority: Any) -> Pools:
     if flag(entry(priority, "flexStart", "enabled")) is True:
         draft.labels["cloud.google.com/gke-flex-start"] = "true"
     draft.add_provider_labels({"cloud.google.com/gke-tpu-topology": entry(priority, "tpu", "topology")})
+    gpu = entry(priority, "gpu")
+    if gpu:
+        sharing = entry(gpu, "gpuSharing")
+        shares = (
+            entry(sharing, key) for key in ("gpuPartitionSize", "sharingStrategy", "maxSharedClientsPerGPU")
+        )
+        gke.add_gpu_labels(draft, entry(gpu, "driverVersion", default="default"), *shares)
+    gke.add_local_ssd(draft, entry(priority, "storage", "localSSDCount"))
+    gke.add_metadata_server(draft, entry(config, "workloadMetadata"))
     zones = entry(priority, "location", "zones") or entry(
         item, "spec", "priorityDefaults", "location", "zones"
     )
     draft.set_zones(zones)
-    if unknown := unknown_in([entry(priority, key) for key in _MACHINE_KEYS]):
+    unknown = unknown_in([entry(priority, key) for key in _MACHINE_KEYS])
+    if unknown:
         draft.set_machines(unknown, draft.at)
     else:
         draft.machines += _machines(priority)
@@ -124,8 +137,6 @@ def _machines(priority: Json) -> list[Machine]:
 
 
 def _is_allowed(machine: Machine, priority: Json) -> bool:
-    from placeproof.model.catalog.gcp import ATTACHED_GPUS
-
     family = priority.get("machineFamily")
     is_large_enough = machine.cpus >= quantity.amount(priority.get("minCores"))
     has_memory = machine.memory_mib >= quantity.amount(priority.get("minMemoryGb")) * 1024

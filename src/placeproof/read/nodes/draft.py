@@ -2,129 +2,22 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, Map, place, spelling
+from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
 from placeproof.model import catalog, providers
 from placeproof.model.catalog import Machine
 from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
-from placeproof.model.notes import Note, unproven
-from placeproof.model.pool_specs import Diversion, PoolSpec
-from placeproof.model.unread import Unread, ignore_line, not_judged
-from placeproof.read.intake import Intake
-from placeproof.read.variables import PLACEHOLDER
+from placeproof.model.notes import Note
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.read.nodes.reading import Pools
+from placeproof.read.nodes.unknown import Unknown, unknown_in
 
-ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
-_DESCRIBE = "Describe its nodes under the Cluster's pools, and then leave it out."
 UNKNOWN_VALUE = "unknown"  # what reports show for a label whose value is not known
-
-
-@dataclass(frozen=True)
-class Unknown:
-    """A value that the user's files do not settle."""
-
-    source: str  # what it depends on, such as "the variable spot, which has no value"
-    fix: str
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a reader may know besides its own document."""
-
-    intake: Intake
-    provider: str = "none"
-    variables: Mapping[str, Any] = field(default_factory=Map)
-
-    def ignores(self, kind: str, name: str, at: Location) -> bool:
-        """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
-        return not self.intake.kept([_as_object(kind, name, at)])
-
-    def unread(self, kind: str, name: str, at: Location, cause: str, fix: str = _DESCRIBE) -> list[Unread]:
-        """Return the record of a part of the code that cannot be read, unless it is ignored."""
-        if self.ignores(kind, name, at):
-            return []
-        item = _as_object(kind, name, at)
-        return [not_judged(item, unproven("unread-object", cause, at, f"{fix} {ignore_line(item)}"))]
-
-    def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
-        """Return what it means that some code installs Karpenter."""
-        cause = "this installs Karpenter, and the cluster's files hold no NodePool"
-        records = self.unread(
-            kind, name, at, cause, "Name the NodePools' files under the Cluster's nodes too."
-        )
-        return Pools(missing={ANY_NODE_POOL: records[0].note} if records else {})
-
-
-def _as_object(kind: str, name: str, at: Location) -> Json:
-    return Map({"apiVersion": "placeproof/code", "kind": kind, "metadata": {"name": name}}, at)
-
-
-@dataclass
-class Pools:
-    """What readers give."""
-
-    specs: list[PoolSpec] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    unread: list[Unread] = field(default_factory=list)
-    diversions: list[Diversion] = field(default_factory=list)
-    objects: list[Json] = field(default_factory=list)  # Kubernetes objects that the code applies
-    # Pools that the code speaks of and does not describe. Each note counts unless another file has the pool.
-    missing: dict[str, Note] = field(default_factory=dict)
-    clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
-
-    def extend(self, other: Pools) -> None:
-        self.specs += other.specs
-        self.notes += other.notes
-        self.unread += other.unread
-        self.diversions += other.diversions
-        self.objects += other.objects
-        self.missing |= other.missing
-        self.clusters |= other.clusters
-
-
-def unknown_in(value: Any) -> Unknown | None:
-    """Return the first part of a value that is unknown. A placeholder that no variable filled is one."""
-    if isinstance(value, Unknown):
-        return value
-    if isinstance(value, str):
-        placeholder = PLACEHOLDER.search(value)
-        if not placeholder:
-            return None
-        fix = f"Give it a value in the Cluster: variables: {{{placeholder['name']}: VALUE}}"
-        return Unknown(f"the placeholder {placeholder[0]}, which has no value", fix)
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    parts = value if isinstance(value, list) else ()
-    return next(filter(None, map(unknown_in, parts)), None)
-
-
-def entry(parent: Any, *path: str | int, default: Any = None) -> Any:
-    """Return the value at a path. If something on the way is unknown, that is returned."""
-    value = parent
-    for step in path:
-        if isinstance(value, Unknown | str) and unknown_in(value):
-            return unknown_in(value)
-        if isinstance(value, dict):
-            value = value.get(step)
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-        else:
-            value = None
-    return default if value is None else value
-
-
-def flag(value: Any, true_when: Iterable[str] = ("true",)) -> bool | Unknown:
-    """Return whether a value is one of some words, in any case."""
-    return unknown_in(value) or str(value).lower() in true_when
-
-
-def whole_number(value: Any) -> int | None:
-    return int(value) if re.fullmatch(r"[0-9]{1,9}", str(value)) else None
 
 
 class Draft:
@@ -168,7 +61,8 @@ class Draft:
             where = place(given, key) if any(place(given, key)) else at
             if isinstance(value, dict | list):
                 raise input_error(where, f"the label {key} has no single value", "Give it a word.")
-            if unknown := unknown_in(key):
+            unknown = unknown_in(key)
+            if unknown:
                 self.add_unknown_labels(unknown, where)
             else:
                 self.add_label(
@@ -216,7 +110,8 @@ class Draft:
             return
         for index, item in enumerate(given):
             where = place(given, index) if any(place(given, index)) else at
-            if unknown_part := unknown_in(item):
+            unknown_part = unknown_in(item)
+            if unknown_part:
                 self.doubt("its taints depend", unknown_part, where, about_taints=True)
                 continue
             with located(where):
@@ -227,7 +122,8 @@ class Draft:
     def set_machines(self, names: Any, at: Location) -> None:
         """Say which machine types the pool starts: one name, or a list."""
         for name in names if isinstance(names, list) else [names]:
-            if unknown := unknown_in(name):
+            unknown = unknown_in(name)
+            if unknown:
                 why = self.note_unknown("its machine type depends", unknown, at)
                 self.machines.append(Machine(cloud=self.cloud, name="", why_unknown=why))
             else:
@@ -276,7 +172,7 @@ class Draft:
 
 
 def _in_kubernetes_spelling(taint: Any) -> Any:
-    """The clouds' own APIs write NO_SCHEDULE, and Terraform turns a number or a boolean into text."""
+    """Return a taint as Kubernetes writes it. The clouds write NO_SCHEDULE, and take a number for text."""
     if not isinstance(taint, dict):
         return taint
     spelt = {key: None if taint[key] is None else spelling(taint, key) for key in taint}

@@ -45,7 +45,8 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         with problems.gather():
             name_of(item)
     for item in controllers:
-        if at_template := pod_template_in(item):
+        at_template = pod_template_in(item)
+        if at_template:
             cause = f"this {item['kind']} holds a pod template, which a cluster file does not run"
             problems.add(at_template, cause, "Move it under a policy's workloads, or leave it out.")
     problems.check()
@@ -112,7 +113,7 @@ def node(item: Json) -> Node:
 
 
 def _unhealthy_devices(allocatable: Json, capacity: Json) -> dict[str, str]:
-    """While a device plugin restarts, its devices stay in `capacity` and leave `allocatable`."""
+    """Return the devices that are in `capacity` and not in `allocatable`, as while their plugin restarts."""
     return {
         name: str(size)
         for name, size in capacity.items()

@@ -15,7 +15,9 @@ from placeproof.model.facts import LabelFact
 from placeproof.model.notes import Note
 from placeproof.model.objects import group_of
 from placeproof.read.nodes import bootstrap, fargate, karpenter
-from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, flag, whole_number
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.read.nodes.unknown import Unknown, flag, whole_number
 
 _LIFECYCLE = "node-lifecycle"
 # eksctl's helper script sets these, and KUBELET_EXTRA_ARGS, which holds them both.

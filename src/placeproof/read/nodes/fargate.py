@@ -6,7 +6,8 @@ from typing import Any
 
 from placeproof.errors import Location
 from placeproof.model.pool_specs import Diversion
-from placeproof.read.nodes.draft import Pools, Reading, entry, unknown_in
+from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.read.nodes.unknown import entry, unknown_in
 
 
 def profile(name: str, selectors: Any, at: Location, reading: Reading) -> Pools:

@@ -12,9 +12,10 @@ from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pool_specs import PoolSpec
+from placeproof.model.unread import Unread
 from placeproof.read.formats.cluster import Pool
 from placeproof.read.nodes import building, guessed, karpenter, overrides, settling
-from placeproof.read.nodes.draft import ANY_NODE_POOL, Pools
+from placeproof.read.nodes.reading import ANY_NODE_POOL, Pools
 
 # More nodes that are all alike would only slow the rules down.
 _MOST_RUNNING = 10
@@ -83,13 +84,13 @@ def add_pools(
     )
 
 
-def still_missing(pools: Pools, nodes: Sequence[Node]) -> list[Note]:
-    """Return the notes on pools that the code speaks of, and that no file describes."""
+def still_missing(pools: Pools, nodes: Sequence[Node]) -> list[Unread]:
+    """Return the records of the pools that the code speaks of, and that no file describes."""
     present = {node.pool for node in nodes}
     present |= {node.labels.get(key, "") for node in nodes for key in providers.POOL_LABELS}
     if any(karpenter.NAME in node.labels for node in nodes):
         present.add(ANY_NODE_POOL)
-    return [note for name, note in pools.missing.items() if name not in present]
+    return [record for name, record in pools.missing.items() if name not in present]
 
 
 def _not_running(spec: PoolSpec, models: list[Node], running: int) -> list[Node]:
@@ -100,7 +101,7 @@ def _not_running(spec: PoolSpec, models: list[Node], running: int) -> list[Node]
 
 
 def _with_gke_gpu_taints(specs: Sequence[PoolSpec], others: Sequence[Node]) -> list[PoolSpec]:
-    """GKE taints a pool with accelerators only if the cluster has a pool without them."""
+    """Return the specs, knowing that GKE taints accelerators only if the cluster has a pool without them."""
     machines = (machine for spec in specs for machine in spec.machines)
     if others or any(not machine.accelerator for machine in machines):
         return list(specs)

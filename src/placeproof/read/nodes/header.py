@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from placeproof.data import Json, dig, place, spelling
 from placeproof.errors import input_error, listed
@@ -17,53 +17,40 @@ def is_header(item: Json) -> bool:
 
 
 def read(item: Json) -> tuple[str | None, list[Note]]:
-    """The minor to run, and the notes for every report."""
-    header, minor, notes = validate(Header, item), None, []
-    if header.kubernetes is not None:
-        version = spelling(item, "kubernetes")
-        if not (own := versions.minor_of(version)):
-            raise input_error(
-                header.at("kubernetes"), f"{version!r} is not a version", 'Write one such as "1.34.3".'
-            )
-        if (minor := versions.nearest(own)) != own:
-            notes.append(
-                warning(
-                    "other-version",
-                    f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}",
-                )
-            )
+    """Return the minor version to run, and the notes for every report."""
+    header = validate(Header, item)
+    notes = [warning("partial-snapshot", text) for text in _gaps(header)]
+    if header.kubernetes is None:
+        return None, notes
+    version = spelling(item, "kubernetes")
+    own = versions.minor_of(version)
+    if not own:
+        fix = 'Write one such as "1.34.3".'
+        raise input_error(header.at("kubernetes"), f"{version!r} is not a version", fix)
+    minor = versions.nearest(own)
+    if minor != own:
+        text = f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}"
+        notes.insert(0, warning("other-version", text))
+    return minor, notes
+
+
+def _gaps(header: Header) -> Iterator[str]:
     if header.unreadable:
-        notes.append(
-            warning(
-                "partial-snapshot",
-                f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}",
-            )
-        )
+        yield f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}"
     for namespace in sorted(set(header.partial.values())):
         names = ", ".join(name for name, only in header.partial.items() if only == namespace)
-        notes.append(
-            warning(
-                "partial-snapshot",
-                f"the snapshot could read these only in the namespace {namespace}: {names}",
-            )
-        )
+        yield f"the snapshot could read these only in the namespace {namespace}: {names}"
     if header.unsized:
-        notes.append(
-            warning(
-                "partial-snapshot",
-                f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}",
-            )
-        )
-    return minor, notes
+        yield f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}"
 
 
 def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Note]]:
     """Return the minor to run for a dump with no header. No kubelet is newer than its API server."""
-    reported = {
-        minor: place(node["status"]["nodeInfo"], "kubeletVersion")
-        for node in nodes
-        if (minor := versions.minor_of(str(dig(node, "status", "nodeInfo", "kubeletVersion"))))
-    }
+    reported = {}
+    for node in nodes:
+        minor = versions.minor_of(str(dig(node, "status", "nodeInfo", "kubeletVersion")))
+        if minor:
+            reported[minor] = place(node["status"]["nodeInfo"], "kubeletVersion")
     if not reported:
         return None, []
     newest = max(reported, key=lambda minor: int(minor.removeprefix("1.")))

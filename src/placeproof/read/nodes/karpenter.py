@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, as_list, copy, dig, mapping, place
+from placeproof.data import Json, as_list, copy, dig, mapping, maps, place
 from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.model import catalog, providers, quantity
 from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
@@ -16,8 +16,10 @@ from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.read.nodes import choosing, guessed
-from placeproof.read.nodes.draft import Draft, Pools, Reading, entry, unknown_in
+from placeproof.read.nodes import bootstrap, choosing, guessed
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.read.nodes.unknown import entry, unknown_in
 
 NAME = "karpenter.sh/nodepool"
 CAPACITY = "karpenter.sh/capacity-type"
@@ -54,7 +56,8 @@ def read(item: Json, reading: Reading) -> Pools:
         raise input_error(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
     spec = entry(template, "spec")
     draft = Draft(name, place(item), "none", "NodePool")
-    if unknown := unknown_in(name):
+    unknown = unknown_in(name)
+    if unknown:
         raise input_error(place(item), f"this NodePool's name depends on {unknown.source}", unknown.fix)
     with located(place(item)):
         draft.labels[NAME] = check_value(check_name(name))
@@ -65,6 +68,10 @@ def read(item: Json, reading: Reading) -> Pools:
     group = _group(spec, requirements, reading.provider)
     draft.cloud = _CLOUDS.get(group or _AWS, "none")
     _add_node_class(spec, group, draft)
+    for node_class in reading.objects:
+        is_own = dig(node_class, "metadata", "name") == dig(spec, "nodeClassRef", "name")
+        if is_own and node_class.get("kind") == "EC2NodeClass":
+            _add_image(mapping(node_class, "spec"), draft)
     pool = _with_choices(draft, requirements, group or _AWS)
     pool = replace(pool, cloud_is_assumed=not group)
     return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
@@ -139,6 +146,15 @@ def _add_node_class(spec: Any, group: str, draft: Draft) -> None:
         draft.labels[f"{_AUTO_MODE}/compute-type"] = "auto"
 
 
+def _add_image(settings: Json, draft: Draft) -> None:
+    """Add what an EC2NodeClass says of the operating system, and of the kubelet's flags."""
+    images = [settings.get("amiFamily"), *(term.get("alias") for term in maps(settings, "amiSelectorTerms"))]
+    if any(str(image).lower().startswith("windows") for image in images):
+        draft.add_label(OS, "windows", place(settings))
+    # Karpenter passes flags of its own, and it depends on the image which of the two win.
+    bootstrap.add_doubts(draft, str(settings.get("userData")), place(settings, "userData"))
+
+
 def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
     """Return the pool with every machine, zone and listed value that its requirements allow."""
     known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_facts}
@@ -184,7 +200,7 @@ def allowed_values(spec: PoolSpec, key: str, values: list[str]) -> list[str]:
 
 
 def _priority(cloud: str, capacity: str) -> dict[str, str]:
-    """On Azure, Karpenter also sets the labels of AKS's own pools."""
+    """Return the labels of AKS's own pools, which Karpenter sets on Azure too."""
     keys = (
         ("kubernetes.azure.com/priority", "kubernetes.azure.com/scalesetpriority") if cloud == "aks" else ()
     )

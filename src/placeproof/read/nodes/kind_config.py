@@ -57,7 +57,9 @@ class _KindConfig(_Patched):
 
 
 def read(raw: Json, name: str) -> Cluster:
-    config, problems = validate(_KindConfig, raw), Problems()
+    """Return the cluster of a kind config. Only its workers are nodes."""
+    config = validate(_KindConfig, raw)
+    problems = Problems()
     for part in (config, *config.nodes):
         for key in ("featureGates", "runtimeConfig", "kubeadmConfigPatchesJSON6902"):
             if part.raw.get(key):
@@ -65,7 +67,8 @@ def read(raw: Json, name: str) -> Cluster:
                     "Remove it from the copy that placeproof reads; write labels and taints as plain patches."
                 )
                 problems.add(part.at(key), f"{key} could change placement, and is not applied", fix)
-    nodes, counts = [], Counter[str]()
+    nodes = []
+    counts: Counter[str] = Counter()
     for entry in config.nodes:
         if entry.role == "worker":
             with problems.gather():
@@ -111,9 +114,11 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
                 )
             if "taints" in registration:
                 taints = [parse_taint(taint) for taint in as_list(registration, "taints")]
-            if texts := _flag(registration, "kubeletExtraArgs", "register-with-taints"):
+            texts = _flag(registration, "kubeletExtraArgs", "register-with-taints")
+            if texts:
                 flagged = [parse_taint(text) for text in texts]
-            if pairs := _flag(registration, "kubeletExtraArgs", "node-labels"):
+            pairs = _flag(registration, "kubeletExtraArgs", "node-labels")
+            if pairs:
                 # kind hands a node's labels to the kubelet in this very flag, so the patch replaces them.
                 ours = {key: labels[key] for key in (POOL, _GPUS) if key in labels}
                 labels = ours | {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
@@ -122,7 +127,8 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
     with located(entry.at("labels")):
         name = check_value(check_name(f"{pool}-{counts[pool]}"))
         labels = {check_key(key): check_value(value) for key, value in labels.items()}
-    if not (gpus := labels.get(_GPUS, "0")).isdecimal():
+    gpus = labels.get(_GPUS, "0")
+    if not gpus.isdecimal():
         raise input_error(
             place(given, _GPUS), f"{_GPUS} cannot be {gpus!r}", "Write the number of fake GPUs."
         )
@@ -170,16 +176,15 @@ def _every_patch(part: _Patched) -> Iterator[Json]:
         at = place(part.raw["kubeadmConfigPatches"], index)
         try:
             # The patch starts on the line after its '|'. Padding gives it the lines of the file.
-            found = documents.parse("\n" * at.line + text, at.file)
+            parsed = documents.parse("\n" * at.line + text, at.file)
         except InputError as error:
-            raise InputError(
-                *(p._replace(cause=f"in this patch, {p.cause}") for p in error.problems)
-            ) from None
-        yield from (patch for patch in found if isinstance(patch, dict))
+            problems = (old._replace(cause=f"in this patch, {old.cause}") for old in error.problems)
+            raise InputError(*problems) from None
+        yield from (patch for patch in parsed if isinstance(patch, dict))
 
 
 def _flag(parent: Json, key: str, name: str) -> list[str]:
-    """A comma-separated flag. kubeadm takes extra arguments as a map, or as a list of names and values."""
+    """Return the parts of a flag. kubeadm takes flags as a map, or as a list of names and values."""
     flags = parent.get(key)
     if isinstance(flags, list):
         flags = {str(dig(flag, "name")): dig(flag, "value") for flag in flags}

@@ -17,7 +17,9 @@ _ASIDE = r"(?:[#$] .*|Warning: .*)?"  # a blank line, a comment, a pasted prompt
 _HEAD = r"NAME[ \t]+STATUS\b"
 _START = re.compile(rf"(?:[ \t]*{_ASIDE}\n){{0,20}}+[ \t]*(?:{_HEAD}|[a-z0-9][-./a-z0-9]*[ \t]+{_STATUS}\s)")
 _AGAIN = "Save the output of: kubectl get nodes --show-labels"
-_NOT_READY = tuple(Taint("node.kubernetes.io/not-ready", "", each) for each in ("NoSchedule", "NoExecute"))
+_NOT_READY = tuple(
+    Taint("node.kubernetes.io/not-ready", "", effect) for effect in ("NoSchedule", "NoExecute")
+)
 # More than any pod asks for, so that a guessed size never keeps a pod off a node.
 _ROOM = {"cpu": AMPLE, "memory": "100Ti", "ephemeral-storage": "1000Ti", "pods": "110"}
 
@@ -27,7 +29,9 @@ def is_listing(text: str) -> bool:
 
 
 def read(text: str, file: str) -> list[Node]:
-    nodes, problems = [], Problems()
+    """Return a node for each row."""
+    nodes = []
+    problems = Problems()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         at = Location(file, number)
         if re.match(_HEAD, line):
@@ -51,7 +55,8 @@ def _node(cells: list[str], at: Location) -> Node:
         raise input_error(
             at, "this row does not end with the node's labels; it may have been cut short", _AGAIN
         )
-    name, states = check_name(cells[0].removeprefix("node/")), cells[1].split(",")
+    name = check_name(cells[0].removeprefix("node/"))
+    states = cells[1].split(",")
     labels = {check_key(key): check_value(value) for key, _, value in pairs}
     pool = providers.pool_of(name, labels)
     return Node(
@@ -72,20 +77,22 @@ def _gpus(labels: Mapping[str, str]) -> dict[str, str]:
         return {}
     if any(key.startswith("amd.com/gpu") for key in labels):
         return {"amd.com/gpu": AMPLE}
-    count, shares = labels.get("nvidia.com/gpu.count", ""), labels.get("nvidia.com/gpu.replicas", "1")
+    count = labels.get("nvidia.com/gpu.count", "")
+    shares = labels.get("nvidia.com/gpu.replicas", "1")
     known = count.isdecimal() and shares.isdecimal() and int(count) * int(shares)
     return {"nvidia.com/gpu": str(known or AMPLE)}
 
 
 def notes(nodes: Iterable[Node]) -> Iterator[Note]:
-    """What is still unknown, once a Cluster has had its say."""
+    """Yield a note on what is still unknown of listed nodes, after a Cluster's pools have described them."""
     doubtful = [node for node in nodes if node.unknown]
     gaps = (
         ("taints", {"taints"}, "they are taken to have none"),
         ("sizes", {"cpu", "memory"}, "they are taken to be large enough for any pod"),
     )
     for what, parts, guess in gaps:
-        if names := [node.name for node in doubtful if node.unknown & parts]:
+        names = [node.name for node in doubtful if node.unknown & parts]
+        if names:
             which = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
             yield Note(
                 "listing", f"{what} are unknown for {which}, so {guess}; a Cluster's pools can supply them"

@@ -82,7 +82,7 @@ def why_unknown(machine: Machine) -> str:
 
 
 def _limited(spec: PoolSpec, amounts: dict[str, str], facts: dict[str, SizeFact]) -> dict[str, SizeFact]:
-    """Karpenter starts no machine that is larger than its NodePool's limits, so `can` cannot count on one."""
+    """Return lower bounds within a NodePool's limits, since Karpenter starts no machine beyond them."""
     limited = {}
     for name, limit in spec.limits.items():
         fact = facts.get(name)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems
 from placeproof.read.nodes import compute_class, eksctl, karpenter, terraform
-from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.reading import Pools, Reading
 
 
 class NodeReader(NamedTuple):

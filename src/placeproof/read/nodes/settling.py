@@ -138,7 +138,7 @@ def _in_known_places(spec: PoolSpec, others: Sequence[Node], more_zones: Iterabl
 
 
 def _like_running_node(spec: PoolSpec, others: Sequence[Node]) -> PoolSpec:
-    """What the cloud and the add-ons put on a running node, they would put on the next."""
+    """Give a spec what the cloud and the add-ons put on its largest running node."""
     running = [node.at_rest() for node in others if node.labels.get(karpenter.NAME) == spec.name]
     if not running:
         return spec

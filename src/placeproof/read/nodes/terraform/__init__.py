@@ -10,7 +10,7 @@ from pathlib import Path
 from placeproof.data import Json, Map
 from placeproof.errors import InputError, Location, input_error, listed, shown
 from placeproof.read import files
-from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.reading import Pools, Reading
 
 SUFFIXES = (".tf", ".tofu")
 _FOLDER = "terraform root module"  # the one key of the document that stands for a folder

@@ -10,10 +10,12 @@ from placeproof.data import place
 from placeproof.model.cluster import OS
 from placeproof.model.unread import Unread
 from placeproof.read.nodes import bootstrap, fargate, karpenter
-from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, entry, flag, unknown_in
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import evidence
 from placeproof.read.nodes.terraform.parts import first_number, known_text, line_of
 from placeproof.read.nodes.terraform.values import Instance
+from placeproof.read.nodes.unknown import Unknown, entry, flag, unknown_in
 
 POOL_LABEL = "eks.amazonaws.com/nodegroup"
 DEFAULT_MACHINE = "t3.medium"

@@ -10,10 +10,12 @@ from placeproof.errors import Location
 from placeproof.model.cluster import OS
 from placeproof.model.notes import Note
 from placeproof.read.nodes import bootstrap, fargate
-from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, entry, flag, unknown_in
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import aws, evidence
 from placeproof.read.nodes.terraform.parts import exists, first_number, items_of, known_text, line_of
 from placeproof.read.nodes.terraform.values import Instance
+from placeproof.read.nodes.unknown import Unknown, entry, flag, unknown_in
 
 _BEFORE_18 = ("node_groups", "worker_groups", "worker_groups_launch_template")
 _SCRIPTS = (
@@ -112,7 +114,7 @@ def _entries(instance: Instance, field: str) -> Iterator[tuple[str, Any, Locatio
 
 
 def _with_defaults(group: Any, defaults: Any) -> Any:
-    """Up to version 20, a default fills a key that a group lacks. The two are never merged."""
+    """Return a group with the defaults of versions up to 20. One fills a missing key, and is never merged."""
     if not isinstance(group, dict) or not defaults:
         return group
     filled = Map(at=place(group))

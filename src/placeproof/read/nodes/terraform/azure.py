@@ -8,9 +8,11 @@ from placeproof.data import place
 from placeproof.errors import Location
 from placeproof.model import providers
 from placeproof.model.cluster import OS, REGION
-from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, entry, flag, unknown_in
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform.parts import first_number, items_of, known_text, line_of
 from placeproof.read.nodes.terraform.values import Instance
+from placeproof.read.nodes.unknown import Unknown, entry, flag, unknown_in
 
 FIELDS = frozenset(
     {
@@ -70,7 +72,7 @@ def _pool(values: Any, instance: Instance, at: Location, mode: Any) -> Pools:
 
 
 def _add_place(draft: Draft, instance: Instance, zones: Any) -> None:
-    """A zone's label joins the cluster's region and the zone's number, as in westeurope-1."""
+    """Add the region and the zones. A zone's label joins the region and a number, as in westeurope-1."""
     clusters = (other for other in instance.neighbours if other.type == "azurerm_kubernetes_cluster")
     regions = {known_text(other.values.get("location")).lower().replace(" ", "") for other in clusters}
     if len(regions) != 1 or "" in regions:

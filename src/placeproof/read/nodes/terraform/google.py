@@ -11,9 +11,11 @@ from placeproof.model.catalog import Machine
 from placeproof.model.cluster import OS, REGION
 from placeproof.model.labels import Taint
 from placeproof.read.nodes import gke
-from placeproof.read.nodes.draft import Draft, Pools, Reading, Unknown, entry, flag, unknown_in, whole_number
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform.parts import exists, first_number, items_of, known_text, line_of, negated
 from placeproof.read.nodes.terraform.values import Instance
+from placeproof.read.nodes.unknown import Unknown, entry, flag, unknown_in, whole_number
 
 FIELDS = frozenset(
     {
@@ -31,6 +33,8 @@ FIELDS = frozenset(
         *("max_shared_clients_per_gpu", "image_type", "disk_size_gb", "sandbox_config", "sandbox_type"),
         *("taint_config", "architecture_taint_behavior", "placement_policy", "tpu_topology"),
         *("remove_default_node_pool", "enable_autopilot", "cluster_autoscaling", "enabled"),
+        *("gpu_driver_installation_config", "gpu_driver_version", "gpu_sharing_strategy"),
+        *("ephemeral_storage_local_ssd_config", "local_ssd_count", "workload_metadata_config", "mode"),
     }
 )
 MODULE_FIELDS = frozenset(
@@ -45,6 +49,7 @@ MODULE_FIELDS = frozenset(
             "node_pools_taints",
         ),
         *("remove_default_node_pool", "initial_node_count", "cluster_autoscaling", "sandbox_enabled"),
+        "node_metadata",
     }
 )
 _DEFAULT_POOL = "default-pool"
@@ -131,8 +136,17 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
     )
     draft.set_machines(entry(config, "machine_type") or "e2-medium", line_of(config, "machine_type", at))
     for gpus in items_of(entry(config, "guest_accelerator")):
-        clients = entry(gpus, "gpu_sharing_config", 0, "max_shared_clients_per_gpu")
-        _attach(draft, entry(gpus, "type"), entry(gpus, "count"), entry(gpus, "gpu_partition_size"), clients)
+        driver = entry(gpus, "gpu_driver_installation_config", 0, "gpu_driver_version")
+        _attach(
+            draft,
+            entry(gpus, "type"),
+            entry(gpus, "count"),
+            driver,
+            gpus,
+            entry(gpus, "gpu_sharing_config", 0),
+        )
+    gke.add_local_ssd(draft, entry(config, "ephemeral_storage_local_ssd_config", 0, "local_ssd_count"))
+    gke.add_metadata_server(draft, entry(config, "workload_metadata_config", 0, "mode"))
     return _finished(
         draft,
         config,
@@ -143,7 +157,7 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
 
 
 def _add_place(draft: Draft, location: Any, zones: Any) -> None:
-    """A location is a region, such as us-east1, or one of its zones."""
+    """Add the region and the zones. A location is a region, such as us-east1, or one of its zones."""
     parts = re.fullmatch(r"([a-z]+-[a-z]+[0-9]+)(-[a-z])?", known_text(location))
     if parts:
         draft.labels[REGION] = parts[1]
@@ -156,8 +170,13 @@ def _add_image(draft: Draft, image: Any) -> None:
         draft.taints.append(Taint("node.kubernetes.io/os", "windows", "NoSchedule"))
 
 
-def _attach(draft: Draft, model: Any, count: Any, partition: Any, clients: Any) -> None:
+def _attach(draft: Draft, model: Any, count: Any, driver: Any, gpus: Any, sharing: Any) -> None:
+    """Give the pool's machine its GPUs. `gpus` and `sharing` hold the settings for slices and shares."""
     [machine] = draft.machines
+    partition = entry(gpus, "gpu_partition_size")
+    clients = entry(sharing, "max_shared_clients_per_gpu")
+    if whole_number(count) or machine.has_gpu:
+        gke.add_gpu_labels(draft, driver, partition, entry(sharing, "gpu_sharing_strategy"), clients)
     unknown = unknown_in([model, count, partition, clients])
     if unknown and (machine.accelerator or machine.family in ("", "n1")):
         why = draft.note_unknown("its GPUs depend", unknown, draft.at)
@@ -219,7 +238,13 @@ def _module_pool(draft: Draft, pool: Any, values: Map) -> Pools:
     if flag(entry(pool, "sandbox_enabled", default=values.get("sandbox_enabled"))) is True:
         gke.add_sandbox(draft)
     draft.set_machines(entry(pool, "machine_type") or "e2-medium", line_of(pool, "machine_type", draft.at))
-    keys = ("accelerator_type", "accelerator_count", "gpu_partition_size", "max_shared_clients_per_gpu")
-    _attach(draft, *(entry(pool, key) for key in keys))
+    model, count, driver = (
+        entry(pool, key) for key in ("accelerator_type", "accelerator_count", "gpu_driver_version")
+    )
+    _attach(draft, model, count, driver, pool, pool)
+    gke.add_local_ssd(draft, entry(pool, "local_ssd_ephemeral_storage_count"))
+    gke.add_metadata_server(
+        draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
+    )
     counts = (entry(pool, key) for key in ("initial_node_count", "min_count", "node_count"))
     return _finished(draft, pool, count=first_number(*counts, default=1), taints_arm=True)

@@ -112,7 +112,8 @@ def _parse(text: str, name: str) -> Block:
 
 def _syntax_error(text: str, at: Location) -> Exception:
     # The line is not quoted, since it could hold a secret.
-    if conflict := re.search(r"(?m)^<{7} ", text):
+    conflict = re.search(r"(?m)^<{7} ", text)
+    if conflict:
         line = text.count("\n", 0, conflict.start()) + 1
         return input_error(at._replace(line=line), "this is a merge conflict marker", "Finish the merge.")
     fix = "Look for a missing quote, bracket or '=' here or just above. `terraform validate` says more."

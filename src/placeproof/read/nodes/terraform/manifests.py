@@ -14,9 +14,10 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.notes import warning
 from placeproof.read import documents, files
 from placeproof.read.nodes import compute_class, karpenter
-from placeproof.read.nodes.draft import Pools, Reading, Unknown, unknown_in
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import evidence, templates
 from placeproof.read.nodes.terraform.values import Instance
+from placeproof.read.nodes.unknown import Unknown, unknown_in
 
 FIELDS = frozenset({"yaml_body", "manifest", "kind", *templates.FIELDS})
 _KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
@@ -82,8 +83,11 @@ def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
 
 
 def _holds_unknown(value: Any) -> bool:
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return isinstance(value, Unknown) or any(map(_holds_unknown, parts))
+    if isinstance(value, dict):
+        return any(map(_holds_unknown, value.values()))
+    if isinstance(value, list):
+        return any(map(_holds_unknown, value))
+    return isinstance(value, Unknown)
 
 
 def _objects(instance: Instance) -> list[Json] | None:
@@ -193,5 +197,5 @@ def not_applied(root: Path, applied: Collection[str], reading: Reading) -> Pools
             cause = f"this file holds the pool {name!r}, and the Terraform beside it does not apply it"
             fix = "If something else applies it, name the file under the Cluster's nodes too."
             for record in reading.unread("File", path.name, text.at, cause, fix):
-                pools.missing[name] = record.note
+                pools.missing[name] = record
     return pools

@@ -6,7 +6,8 @@ from typing import Any
 
 from placeproof.data import place
 from placeproof.errors import Location
-from placeproof.read.nodes.draft import Draft, Unknown, unknown_in, whole_number
+from placeproof.read.nodes.draft import Draft
+from placeproof.read.nodes.unknown import Unknown, unknown_in, whole_number
 
 
 def known_text(value: Any) -> str:

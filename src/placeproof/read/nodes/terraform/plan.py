@@ -8,10 +8,11 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
 from placeproof.model.notes import unproven
-from placeproof.read.nodes.draft import Pools, Reading, Unknown
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import resources
 from placeproof.read.nodes.terraform.tofu import Evaluated
 from placeproof.read.nodes.terraform.values import SENSITIVE, Instance
+from placeproof.read.nodes.unknown import Unknown
 
 _AFTER_APPLY = Unknown(
     "a value that the plan knows only after apply",
@@ -30,7 +31,13 @@ _COMPUTED = frozenset(
             "user_data",
         ),
         *("guest_accelerator", "node_config", "node_pool", "cluster_autoscaling", "compute_config"),
-        *("enable_autopilot", "node_provisioning_profile", "remote_network_config"),
+        *(
+            "enable_autopilot",
+            "node_provisioning_profile",
+            "remote_network_config",
+            "workload_metadata_config",
+            "gpu_driver_installation_config",
+        ),
     }
 )
 

@@ -11,7 +11,7 @@ from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems
 from placeproof.model.facts import Doubt
 from placeproof.model.notes import Note
-from placeproof.read.nodes.draft import Pools, Reading
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import aws, aws_module, azure, google, manifests
 from placeproof.read.nodes.terraform.hcl import Block
 from placeproof.read.nodes.terraform.values import Instance

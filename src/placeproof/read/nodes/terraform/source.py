@@ -9,13 +9,14 @@ from pathlib import Path
 
 from placeproof.data import Map
 from placeproof.errors import Location, listed
-from placeproof.read.nodes.draft import Pools, Reading, Unknown
+from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import evidence, inputs, manifests, modules, resources, templates, tofu
 from placeproof.read.nodes.terraform.hcl import Expression
 from placeproof.read.nodes.terraform.modules import Scope
 from placeproof.read.nodes.terraform.scratch import Scratch, Wanted
 from placeproof.read.nodes.terraform.tofu import Evaluated
 from placeproof.read.nodes.terraform.values import SENSITIVE, Converter, Instance, Lines
+from placeproof.read.nodes.unknown import Unknown
 
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter")
 
@@ -174,6 +175,6 @@ def _is_root_variable(use: modules.Use) -> bool:
 
 
 def _is_undeclared(use: modules.Use) -> bool:
-    """A file's name or a loop's variable can look like a resource, so those that are declared come first."""
+    """Return whether a name may be a file's or a loop's, which only looks like a resource's."""
     parts = tuple(use.name.split("."))
     return parts not in use.scope.blocks and ("resource", *parts) not in use.scope.blocks

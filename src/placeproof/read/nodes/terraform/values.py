@@ -9,10 +9,10 @@ from typing import Any
 from placeproof import limits
 from placeproof.data import Map, Seq
 from placeproof.errors import Location, input_error
-from placeproof.read.nodes.draft import Unknown
 from placeproof.read.nodes.terraform.evidence import Text
 from placeproof.read.nodes.terraform.hcl import Expression, Mention
 from placeproof.read.nodes.terraform.tofu import Evaluated
+from placeproof.read.nodes.unknown import Unknown
 
 SENSITIVE = Unknown(
     "a sensitive value, which placeproof does not read",
