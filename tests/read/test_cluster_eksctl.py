@@ -147,6 +147,7 @@ def test_variables_fill_placeholders(tmp_path):
     ("group", "message"),
     [
         ({"name": None}, "has no name"),
+        ({"name": "two words"}, "cannot name a node group"),
         ({"taints": {"a": "b:Never"}}, "unknown taint effect"),
         ({"labels": ["a"]}, "needs a map of labels"),
     ],

@@ -12,12 +12,13 @@ from placeproof.model import catalog, quantity
 from placeproof.model.catalog import Machine
 from placeproof.model.cluster import OS, REGION
 from placeproof.model.facts import LabelFact
+from placeproof.model.labels import is_value
 from placeproof.model.notes import Note
 from placeproof.model.objects import group_of
 from placeproof.read.nodes import bootstrap, fargate, karpenter
 from placeproof.read.nodes.draft import Draft
 from placeproof.read.nodes.reading import Pools, Reading
-from placeproof.read.nodes.unknown import Unknown, flag, whole_number
+from placeproof.read.nodes.unknown import Unknown, flag, unknown_in, whole_number
 
 _LIFECYCLE = "node-lifecycle"
 # eksctl's helper script sets these, and KUBELET_EXTRA_ARGS, which holds them both.
@@ -75,6 +76,9 @@ def _group(group: Map, config: Map, reading: Reading, *, is_managed: bool) -> Po
     if not group.get("name"):
         raise input_error(group.at, "this node group has no name", "Give it one.")
     name = str(group["name"])
+    if not is_value(name) and not unknown_in(name):
+        fix = "Use up to 63 letters, digits and '-'."
+        raise input_error(place(group, "name"), f"{name!r} cannot name a node group", fix)
     if reading.ignores("NodeGroup", name, group.at):
         return Pools()
     draft = Draft(name, group.at, "eks", "node group")

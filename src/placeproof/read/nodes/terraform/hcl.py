@@ -117,8 +117,11 @@ def _syntax_error(text: str, at: Location) -> Exception:
         line = text.count("\n", 0, conflict.start()) + 1
         return input_error(at._replace(line=line), "this is a merge conflict marker", "Finish the merge.")
     fix = "Look for a missing quote, bracket or '=' here or just above. `terraform validate` says more."
-    if re.search("[\xa0\u201c\u201d]", "".join(text.split("\n")[at.line - 1 : at.line])):
+    source = "".join(text.split("\n")[at.line - 1 : at.line])
+    if re.search("[\xa0\u201c\u201d]", source):
         fix = "Replace its curly quotes and no-break spaces with plain ones."
+    elif re.search(r"[^\t -~]", re.sub(r'"[^"]*"', "", source)):
+        fix = "Outside quotes and comments, placeproof reads only printable ASCII characters."
     return input_error(at, "this is not valid Terraform", fix)
 
 
