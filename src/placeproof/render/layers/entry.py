@@ -60,7 +60,7 @@ def identity(item: Json) -> tuple[str, ...]:
 
 
 def owner_with(wanted: tuple[str, ...], entry: Entry) -> Entry | None:
-    """Return an entry, or the ApplicationSet that generated it, if it has an identity. It may deploy itself."""
+    """Return an entry, or the ApplicationSet that generated it, if that has the identity that is wanted."""
     is_generated = entry.parent and entry.parent.module == "argocd.application_set"
     owners = entry.lineage[-2:] if is_generated else [entry]
     return next((owner for owner in owners if owner.identity == wanted), None)
