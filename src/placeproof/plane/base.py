@@ -68,7 +68,7 @@ class Plane(Protocol):
     workers: frozenset[str]
 
     def expose(self, port: int) -> str:
-        """The http:// address at which components reach a port on this process's loopback."""
+        """Return the http:// address at which components reach a port on this process's loopback."""
 
     def start(self, component: Component) -> None:
         """Run a component, with an empty log. It may return before the component works."""
@@ -77,7 +77,7 @@ class Plane(Protocol):
         """End a component, and return once it has ended."""
 
     def log(self, name: str, offset: int) -> bytes:
-        """What a component has logged from a byte offset on, as it wrote it."""
+        """Return what a component has logged from a byte offset on, as it wrote it."""
 
     def configure_worker(self, node: Node) -> None:
         """Give a real worker exactly this node's labels, taints, cordon and extended resources."""

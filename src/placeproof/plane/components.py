@@ -32,7 +32,7 @@ def scheduler(name: str, config: Json, *, log_scores: bool = False) -> Component
 
 
 def controllers(name: str, names: list[str], *flags: str) -> Component:
-    chosen = "--controllers=" + ",".join(f"{each}-controller" for each in names)
+    chosen = "--controllers=" + ",".join(f"{own}-controller" for own in names)
     limits = (f"--kube-api-qps={_UNTHROTTLED}", f"--kube-api-burst={_UNTHROTTLED}")
     return Component(name, "kube-controller-manager", (*_COMMON, chosen, *limits, *flags))
 
@@ -72,7 +72,7 @@ class Components:
             self._running[component.name] = component
 
     def reader(self, name: str, make: Callable[[Plane, str], T]) -> T:
-        """The one reader of a component's log, for as long as that process lives."""
+        """Return the one reader of a component's log, for as long as that process lives."""
         if name not in self._readers:
             self._readers[name] = make(self._plane, name)
         reader: T = self._readers[name]

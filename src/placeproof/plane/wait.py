@@ -22,14 +22,14 @@ def until(evidence: Callable[[], T | None], what: str, check: Callable[[], None]
 
     seconds = timeout_seconds() * scale
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_result(lambda found: not found),
+        retry=tenacity.retry_if_result(lambda result: not result),
         wait=tenacity.wait_exponential(multiplier=0.004, exp_base=1.3, max=0.05),
         stop=tenacity.stop_after_delay(seconds),
         after=lambda _: check(),
     )
     try:
-        found = retrying(evidence)
+        result = retrying(evidence)
     except tenacity.RetryError:
         raise timed_out(what, seconds) from None
-    assert found is not None
-    return found
+    assert result is not None
+    return result

@@ -87,21 +87,23 @@ class _Claims:
         return {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
 
     def volume(self, volume: Json) -> Json:
-        if template := mapping(volume, "ephemeral", "volumeClaimTemplate"):
+        template = mapping(volume, "ephemeral", "volumeClaimTemplate")
+        if template:
             claim = self._make(_CLAIM, "v1", f"{self._name}-{volume.get('name')}", template)
             return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": claim}}
-        if name := dig(volume, "persistentVolumeClaim", "claimName"):
+        name = dig(volume, "persistentVolumeClaim", "claimName")
+        if name:
             self._find(_CLAIM, name, volume)
         return volume
 
     def device(self, claim: Json) -> Json:
-        if name := dig(claim, "resourceClaimTemplateName"):
-            template = self._find("ResourceClaimTemplate", name, claim)
+        if dig(claim, "resourceClaimTemplateName"):
+            template = self._find("ResourceClaimTemplate", claim["resourceClaimTemplateName"], claim)
             name = f"{self._name}-{claim.get('name')}"
             self._make("ResourceClaim", template["apiVersion"], name, mapping(template, "spec"))
             return {"name": claim.get("name"), "resourceClaimName": name}
-        if name := dig(claim, "resourceClaimName"):
-            self._find("ResourceClaim", name, claim)
+        if dig(claim, "resourceClaimName"):
+            self._find("ResourceClaim", claim["resourceClaimName"], claim)
         return claim
 
     def _make(self, kind: str, version: str, name: str, template: Json) -> str:

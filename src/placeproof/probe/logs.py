@@ -28,10 +28,12 @@ _EVICTION_LINES = {
 
 class Log:
     def __init__(self, plane: Plane, name: str) -> None:
-        self._plane, self._name, self._offset = plane, name, 0
+        self._plane = plane
+        self._name = name
+        self._offset = 0
 
     def lines(self) -> list[str]:
-        """The whole lines that have not been read yet."""
+        """Return the whole lines that have not been read yet."""
         text = self._plane.log(self._name, self._offset)
         whole = text[: text.rfind(b"\n") + 1]
         self._offset += len(whole)
@@ -40,20 +42,22 @@ class Log:
 
 class ScoreLog(Log):
     def scores(self, pod: str, nodes: Collection[str]) -> Scores:
-        """From the latest time that `pod` (namespace/name) was scored. It needs two nodes or more."""
-        found: dict[str, dict[str, int]] = {}
+        """Return the latest scores of a pod, given as namespace/name. It needs two nodes or more."""
+        scores: dict[str, dict[str, int]] = {}
 
         def complete() -> bool:
             for line in self.lines():
-                if (match := _SCORE.search(line)) and match[1] == pod:
-                    if match[2] in found.get(match[3], ()):
-                        found.clear()
-                    found.setdefault(match[3], {})[match[2]] = int(match[4])
+                match = _SCORE.search(line)
+                if match and match[1] == pod:
+                    _, plugin, node, score = match.groups()
+                    if plugin in scores.get(node, ()):  # the pod is being scored again
+                        scores.clear()
+                    scores.setdefault(node, {})[plugin] = int(score)
             # Every node gets the same plugins, one node after another.
-            return found.keys() == set(nodes) and len({len(parts) for parts in found.values()}) == 1
+            return scores.keys() == set(nodes) and len({len(parts) for parts in scores.values()}) == 1
 
         wait.until(complete, f"the scheduler to log its scores for {pod}", self._plane.check)
-        return found
+        return scores
 
 
 class EvictionLog(Log):
@@ -69,7 +73,8 @@ class EvictionLog(Log):
         for line in self.lines():
             for phrase, fields in _EVICTION_LINES.items():
                 if f'"{phrase}' in line:
-                    if not (match := re.search(fields, line)):
+                    match = re.search(fields, line)
+                    if not match:
                         raise ClusterError(f"cannot read this line of the eviction controller's log: {line}")
                     self._take(phrase, [group for group in match.groups() if group])
         return self
@@ -89,6 +94,7 @@ class EvictionLog(Log):
 
 
 def _time(text: str) -> datetime:
-    if not (match := _TIME.match(text)):
+    match = _TIME.match(text)
+    if not match:
         raise ClusterError(f"cannot read the time {text!r} in the eviction controller's log")
     return datetime.fromisoformat(f"{match[1]}{match[2] or ''}{match[3]}")

@@ -31,6 +31,7 @@ def bare(kind: str, name: str, namespace: str | None = None, version: str = "v1"
 
 
 def node(described: Node) -> Json:
+    """Return the Node object for a node of the model."""
     cordoned = described.cordoned or CORDON in described.taints
     # As in a real cluster, a node that is down has its taint with both effects.
     down = (
@@ -38,7 +39,9 @@ def node(described: Node) -> Json:
     )
     taints = dict.fromkeys([*described.taints, *down, *([CORDON] if cordoned else [])])
     keys = {taint.key.removeprefix("node.kubernetes.io/") for taint in taints}
-    ready = "Unknown" if "unreachable" in keys else "False" if "not-ready" in keys else "True"
+    ready = str("not-ready" not in keys)
+    if "unreachable" in keys:
+        ready = "Unknown"
     conditions = [{"type": kind, "status": "True"} for key, kind in _CONDITIONS.items() if key in keys]
     return {
         "apiVersion": "v1",
@@ -54,7 +57,7 @@ def node(described: Node) -> Json:
 
 
 def fresh(item: Json) -> Json:
-    """An object without what another cluster wrote on it. Unknown keys stay, to be refused."""
+    """Return an object without what another cluster wrote on it. Unknown keys stay, to be refused."""
     written = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink")
     ending = (
         "ownerReferences",
@@ -70,17 +73,21 @@ def fresh(item: Json) -> Json:
 
 
 def applied(item: Json) -> Json:
-    result, kind = fresh(item), item["kind"]
+    """Return a user's object in the form that is safe to store on the throwaway cluster."""
+    result = fresh(item)
+    kind = item["kind"]
     if KINDS[kind].namespaced:
         result["metadata"]["namespace"] = namespace_of(item)
     else:
         result["metadata"].pop("namespace", None)
     if kind == "PersistentVolume":
         # Under any other policy the real controller would act on the volume: on a hostPath, it deletes it.
-        spec = result["spec"] = {**mapping(item, "spec"), "persistentVolumeReclaimPolicy": "Retain"}
+        spec = {**mapping(item, "spec"), "persistentVolumeReclaimPolicy": "Retain"}
+        result["spec"] = spec
         # A released volume keeps its old claim's uid, and so binds to nothing.
         released = dig(item, "status", "phase") in ("Released", "Failed")
-        if (claim := mapping(spec, "claimRef")) and not released:
+        claim = mapping(spec, "claimRef")
+        if claim and not released:
             spec["claimRef"] = {key: claim[key] for key in ("namespace", "name") if key in claim}
     elif kind == "PersistentVolumeClaim":
         # Marked as bound to a volume that names another uid, it would be taken for lost.
@@ -112,14 +119,14 @@ def asked_for(policy: str) -> Json:
 
 
 def unmerged(spec: Json) -> Json:
-    """A dumped pod's spec. The API server has merged its matchLabelKeys, and refuses to do it twice."""
+    """Return a dumped pod's spec without the matchLabelKeys that its API server has merged already."""
 
     def undo(value: object) -> object:
         if isinstance(value, list):
             return [undo(item) for item in value]
         if not isinstance(value, dict):
             return value
-        merged = {str(each.get("key")) for each in maps(value, "labelSelector", "matchExpressions")}
+        merged = {str(part.get("key")) for part in maps(value, "labelSelector", "matchExpressions")}
         result = {key: undo(child) for key, child in value.items()}
         for key in ("matchLabelKeys", "mismatchLabelKeys"):
             if isinstance(value.get(key), list):
@@ -130,16 +137,19 @@ def unmerged(spec: Json) -> Json:
 
 
 def running(pod: Json, priorities: dict[str, object]) -> tuple[Json, Json | None]:
-    """Just what a dumped pod takes from its node, and a PriorityClass for it if the cluster has none."""
+    """Return a pod that takes what a dumped pod takes, and a PriorityClass if the cluster has none."""
     old = mapping(pod, "spec")
     spec = unmerged({key: old[key] for key in _PLACING if key in old})
     spec["automountServiceAccountToken"] = False
     for key in ("containers", "initContainers"):
-        spec[key] = [_container(each, f"{key[0]}{index}") for index, each in enumerate(maps(old, key))]
-    if overhead := old.get("overhead"):  # admission allows it only with its RuntimeClass
+        spec[key] = [_container(own, f"{key[0]}{index}") for index, own in enumerate(maps(old, key))]
+    overhead = old.get("overhead")
+    if overhead:  # admission allows it only with its RuntimeClass
         spec["containers"].append(_container({"resources": {"requests": overhead}}, "overhead"))
-    spec["volumes"] = [claim for volume in maps(old, "volumes") if (claim := _claim(pod, volume))]
-    name, priority, made = str(old.get("priorityClassName")), old.get("priority"), None
+    spec["volumes"] = list(filter(None, (_claim(pod, volume) for volume in maps(old, "volumes"))))
+    name = str(old.get("priorityClassName"))
+    priority = old.get("priority")
+    made = None
     if name in priorities and priority in (None, priorities[name]):
         spec["priorityClassName"] = name
     elif priority or (priority == 0 and priorities.get("")):
@@ -172,9 +182,9 @@ def _container(old: Json, name: str) -> Json:
 
 
 def ownership(pod: Json) -> dict[str, str]:
+    """Return the annotations that say what owns a dumped pod."""
     owner = next(iter(maps(pod, "metadata", "ownerReferences")), {})
-    if owner.get("kind") in ("DaemonSet", "Node") or dig(
-        pod, "metadata", "annotations", "kubernetes.io/config.mirror"
-    ):
+    is_static = dig(pod, "metadata", "annotations", "kubernetes.io/config.mirror")
+    if owner.get("kind") in ("DaemonSet", "Node") or is_static:
         return {DAEMON: "true"}
     return {OWNER: f"{owner.get('kind')}/{owner.get('name')}"} if owner else {}

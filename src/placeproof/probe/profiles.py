@@ -6,8 +6,10 @@ from placeproof.data import Json
 from placeproof.plane import components
 from placeproof.plane.base import Component
 
-PROBER, BINDER = "prober", "binder"
-FULL, SCORES = "placeproof-full", "placeproof-scores"
+PROBER = "prober"
+BINDER = "binder"
+FULL = "placeproof-full"
+SCORES = "placeproof-scores"
 _FILTERS = {
     "taint": ["TaintToleration"],
     "affinity": ["NodeAffinity"],

@@ -14,7 +14,9 @@ class Quotas:
     """A lifted quota has an empty `spec.hard`. The real controller does all the counting."""
 
     def __init__(self, api: Api, running: components.Components, barriers: Sentinels) -> None:
-        self._api, self._running, self._barriers = api, running, barriers
+        self._api = api
+        self._running = running
+        self._barriers = barriers
         self._hard: dict[str, Json] = {}
         self._enforced = False
 
@@ -28,11 +30,9 @@ class Quotas:
             for item in self._api.items("ResourceQuota")
             if item["metadata"]["namespace"] != HOME
         }
-        self._hard = {
-            path: hard
-            for path, item in live.items()
-            if (hard := mapping(item, "spec", "hard") or self._hard.get(path))
-        }
+        # One that is lifted has no limits of its own now, so those that it had are kept.
+        limits = {path: mapping(item, "spec", "hard") or self._hard.get(path) for path, item in live.items()}
+        self._hard = {path: hard for path, hard in limits.items() if hard}
         self._enforced = True
         self.lift()
 
@@ -65,7 +65,8 @@ class Quotas:
     def _await_count(self) -> None:
         """Return once the controller knows of every pod created or deleted so far."""
         stamp = self._barriers.stamp()
-        name, resource = f"count-{stamp}", f"placeproof/count-{stamp}"
+        name = f"count-{stamp}"
+        resource = f"placeproof/count-{stamp}"
         # The pod comes first, so that only the controller, and not admission, can have counted it.
         marker = self._api.create(
             sentinels.pod(name, resources={"limits": {resource: 1}}, schedulerName="none")

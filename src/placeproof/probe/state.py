@@ -169,7 +169,8 @@ class State:
 
     def _prepare_namespace(self, kind: str, item: Json) -> None:
         namespace = ref(item)[1]
-        if refusal := self._barriers.account(namespace):
+        refusal = self._barriers.account(namespace)
+        if refusal:
             raise input_error(
                 place(item), f"the API server refuses this namespace: {refusal.message}", "Rename it."
             )
@@ -190,7 +191,8 @@ class State:
         else:
             if old:
                 self._remove_node(node.name)
-            if not (reply := self._api.request("POST", url("Node"), body)).ok:
+            reply = self._api.request("POST", url("Node"), body)
+            if not reply.ok:
                 return Problem(node.at, f"the API server refuses this node: {reply.message}", "Correct it.")
         self.nodes[node.name] = node
         return None

@@ -67,7 +67,7 @@ def scheduler(api: Api, prober: Prober, which: str, stamp: int, claim: str | Non
 
 @contextmanager
 def volumes_seen(api: Api, stamp: int) -> Iterator[None]:
-    """Entered once the volume controller has been through every volume so far."""
+    """Enter once the volume controller has been through every volume so far."""
     source = {"csi": {"driver": "placeproof", "volumeHandle": "none"}, "capacity": {"storage": "1"}}
     # Reserved for its claim, so that no claim of the user's can take it.
     reserved = {"claimRef": {"namespace": HOME, "name": f"placeproof-{stamp}"}}
@@ -81,7 +81,7 @@ def volumes_seen(api: Api, stamp: int) -> Iterator[None]:
 
 @contextmanager
 def claims_seen(api: Api, stamps: Callable[[], int]) -> Iterator[str]:
-    """Gives a claim that the controller bound after it had finished with every other.
+    """Give a claim that the controller bound after it had finished with every other.
 
     A binding takes several writes, and after a conflict the controller waits for its next round. So
     unbound claims are put before it again, until a whole round changes nothing.
@@ -91,7 +91,8 @@ def claims_seen(api: Api, stamps: Callable[[], int]) -> Iterator[str]:
 
         def quiet_round() -> str | None:
             stack.close()
-            before, stamp = _bindings(api), stamps()
+            before = _bindings(api)
+            stamp = stamps()
             unbound = [path for path, (phase, _) in before.items() if phase == "Pending"]
             each(lambda path: api.patch(path, {"metadata": {"annotations": {STAMP: str(stamp)}}}), unbound)
             claim = stack.enter_context(_bound_claim(api, stamp))
@@ -103,7 +104,7 @@ def claims_seen(api: Api, stamps: Callable[[], int]) -> Iterator[str]:
 
 
 def _bindings(api: Api) -> dict[str, tuple[str, bool]]:
-    """Each claim's phase, and whether a volume has been given to it."""
+    """Return each claim's phase, and whether a volume has been given to it."""
     taken = {dig(volume, "spec", "claimRef", "uid") for volume in api.items("PersistentVolume")}
     return {
         url_of(claim): (dig(claim, "status", "phase"), claim["metadata"]["uid"] in taken)

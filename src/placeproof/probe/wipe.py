@@ -25,7 +25,7 @@ def listing(api: Api, kinds: Iterable[str]) -> list[Json]:
 
 
 def other_kinds(api: Api) -> set[str]:
-    """The address of every object of a kind that `everything` does not know, custom resources included."""
+    """Return the address of every object of a kind that `everything` does not know."""
     groups = api.must("GET", "/apis")["groups"]
     roots = ["/api/v1", *(f"/apis/{group['preferredVersion']['groupVersion']}" for group in groups)]
     skipped = {*_SELF_MADE, *(kind.plural for kind in KINDS.values())}
@@ -33,7 +33,7 @@ def other_kinds(api: Api) -> set[str]:
     def addresses(root: str) -> list[str]:
         # An extension's group may have no server behind it.
         kinds = api.attempt("GET", root).body.get("resources") or ()
-        plurals = {each["name"] for each in kinds if {"list", "delete"} <= set(each["verbs"])} - skipped
+        plurals = {kind["name"] for kind in kinds if {"list", "delete"} <= set(kind["verbs"])} - skipped
         return [
             _address(root, plural, item["metadata"])
             for plural in plurals
@@ -41,11 +41,11 @@ def other_kinds(api: Api) -> set[str]:
             if not _is_system(plural, item["metadata"])
         ]
 
-    return {address for found in each(addresses, roots) for address in found}
+    return {address for group in each(addresses, roots) for address in group}
 
 
 def remove(api: Api, addresses: set[str]) -> None:
-    """Webhooks go first, as they could refuse the rest. A definition must outlast its resources."""
+    """Delete objects. Webhooks go first, as they could refuse the rest, and definitions go last."""
     hooks = {address for address in addresses if "webhookconfigurations/" in address}
     definitions = {address for address in addresses if "/customresourcedefinitions/" in address}
     for group in (hooks, addresses - hooks - definitions, definitions):
@@ -63,7 +63,7 @@ def _is_system(plural: str, metadata: Json) -> bool:
 
 
 def everything(plane: Plane) -> set[str]:
-    """Returns the kinds that it changed."""
+    """Remove every object of the known kinds, and return the kinds that had any."""
     api = plane.api
     doomed = [item for item in listing(api, KINDS) if not _is_fixed(item, plane)]
     for item in doomed:
@@ -75,7 +75,8 @@ def everything(plane: Plane) -> set[str]:
 
 
 def _remove_namespace(api: Api, item: Json) -> None:
-    path, name = url_of(item), item["metadata"]["name"]
+    path = url_of(item)
+    name = item["metadata"]["name"]
     if name in _LASTING:
         api.must("PUT", path, bare("Namespace", name))
     else:

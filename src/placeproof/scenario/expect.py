@@ -16,19 +16,20 @@ def failures(expect: Expect, replicas: Sequence[Replica], nodes: Nodes) -> list[
     phrase, holds = _outcome(expect, wanted)
     meeting = [replica for replica in replicas if holds(replica)]
     if expect.count is None and len(meeting) < len(replicas):
-        return _alike((each, f"should {phrase}, but {each}") for each in replicas if each not in meeting)
+        others = (replica for replica in replicas if replica not in meeting)
+        return _alike((replica, f"should {phrase}, but {replica}") for replica in others)
     if expect.count not in (None, len(meeting)):
         share = f"exactly {expect.count} of {counted(len(replicas), 'pod')}"
         return [Failure([], f"{share} should {phrase}, not {len(meeting)}")]
     luck = f"is on {expect.placed_on} only by luck: it could equally have gone to"
+    lucky = (replica for replica in meeting if wanted and replica.rivals - wanted)
     return _alike(
-        (each, f"{luck} {described(nodes.cluster, outside)}")
-        for each in meeting
-        if wanted and (outside := each.rivals - wanted)
+        (replica, f"{luck} {described(nodes.cluster, replica.rivals - wanted)}") for replica in lucky
     )
 
 
 def _outcome(expect: Expect, wanted: frozenset[str]) -> tuple[str, Callable[[Replica], bool]]:
+    """Return the expected outcome in words, and the test for it."""
     if expect.placed_on:
         return (
             f"be on {expect.placed_on}",
@@ -36,7 +37,8 @@ def _outcome(expect: Expect, wanted: frozenset[str]) -> tuple[str, Callable[[Rep
         )
     if expect.pending:
         return "be Pending", lambda pod: pod.fate == "waiting"
-    if text := expect.rejected:
+    text = expect.rejected
+    if text:
         return f"be rejected with {text!r}", lambda pod: pod.fate == "rejected" and text in pod.message
     if expect.preempted:
         return "be preempted", lambda pod: pod.fate == "preempted"

@@ -6,7 +6,7 @@ import itertools
 import secrets
 from collections.abc import Callable
 
-from placeproof.data import Json, dig, maps
+from placeproof.data import Json, dig
 from placeproof.errors import ClusterError, input_error
 from placeproof.model import podspec
 from placeproof.model.objects import namespace_of
@@ -53,19 +53,22 @@ class Placer:
         self.created.remove(url_of(replica.body))
 
     def place(self, replica: Replica, make_room: Callable[[str], None]) -> Json | None:
-        """The bound pod, or None if it was refused. `make_room` ends the victims of preemption on a node."""
+        """Return the bound pod, or None if it was refused. `make_room` ends a preemption's victims."""
         self._session.break_ties_with(self._break_tie)
         path = url_of(self.submit(replica))
 
         def settled() -> Json | None:
-            if (pod := self._api.get(path)) is None:
+            pod = self._api.get(path)
+            if pod is None:
                 # Only a pod that was bound, and evicted at once, can have gone.
                 return replica.body if dig(replica.body, "spec", "nodeName") else None
             if dig(pod, "spec", "nodeName"):
                 return pod
-            if nominated := dig(pod, "status", "nominatedNodeName"):
+            nominated = dig(pod, "status", "nominatedNodeName")
+            failure = scheduling_failure(pod)
+            if nominated:
                 make_room(nominated)
-            elif failure := scheduling_failure(pod):
+            elif failure:
                 if failure.get("reason") != "Unschedulable":
                     raise ClusterError(f"the scheduler failed on {replica.label}: {failure.get('message')}")
                 return pod
@@ -73,7 +76,8 @@ class Placer:
             return None
 
         pod = wait.until(settled, f"the scheduler to place or refuse {replica.label}", self._api.check)
-        if not (node := dig(pod, "spec", "nodeName")):
+        node = podspec.node_name(pod)
+        if not node:
             message = (scheduling_failure(pod) or {}).get("message", "")
             hint = self._session.plane.workers and host_size_hint(message)
             replica.message = f"{message} ({hint})" if hint else message
@@ -82,31 +86,27 @@ class Placer:
         rivals = self._rivals.get(replica.key, frozenset())
         if isinstance(rivals, ClusterError):
             raise rivals
-        replica.fate, replica.node, replica.message, replica.rivals = "bound", node, "", rivals | {node}
+        replica.fate = "bound"
+        replica.node = node
+        replica.message = ""
+        replica.rivals = rivals | {node}
         return pod
 
     def _break_tie(self, pod: Json, candidates: list[str]) -> str | None:
-        """The scheduler would pick among its best nodes at random. This picks one of them by name."""
+        """Pick one of the best nodes by name. The scheduler would pick among them at random."""
         key = f"{namespace_of(pod)}/{pod['metadata']['name']}"
         try:
-            top = self._rivals[key] = best(
-                self._session.running.reader(BINDER, ScoreLog).scores(key, candidates)
-            )
+            top = best(self._session.running.reader(BINDER, ScoreLog).scores(key, candidates))
         except ClusterError as error:  # the scheduler ignores a failed call, so it is raised from `place`
             self._rivals[key] = error
             return None
+        self._rivals[key] = top
         return min(top, key=lambda name: (name not in self._favoured, len(name), name))
 
     def _refuse_provisioning(self, replica: Replica) -> None:
-        for volume in maps(replica.body, "spec", "volumes"):
-            if name := dig(volume, "persistentVolumeClaim", "claimName"):
-                claim = self._api.get(url("PersistentVolumeClaim", namespace_of(replica.body), name))
-                if dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"):
-                    cause = (
-                        f"{replica.label} cannot bind: its claim {name!r} needs a provisioner, and none runs"
-                    )
-                    raise input_error(
-                        replica.pod.template.at,
-                        cause,
-                        "Add a PersistentVolume for it to the cluster's objects.",
-                    )
+        for name in podspec.claim_names(replica.body):
+            claim = self._api.get(url("PersistentVolumeClaim", namespace_of(replica.body), name))
+            if dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"):
+                cause = f"{replica.label} cannot bind: its claim {name!r} needs a provisioner, and none runs"
+                fix = "Add a PersistentVolume for it to the cluster's objects."
+                raise input_error(replica.pod.template.at, cause, fix)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, dig, mapping, maps
+from placeproof.data import Json, dig, maps
 from placeproof.judge.nodes import described
 from placeproof.model import podspec
 from placeproof.model.cluster import ZONE
@@ -12,46 +12,57 @@ from placeproof.scenario.world import World
 
 
 def passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
-    """The kinds of node that tied with the one chosen. Nodes are alike if nothing here tells them apart."""
-    nodes, world = steps.nodes(absent=True), steps.world
+    """Return each kind of node that tied with the one chosen, with its description."""
+    world = steps.world
+    ties = [(replica.node, replica.rivals) for replica in world.replicas if len(replica.rivals) > 1]
+    ties += _victim_ties(world)
+    cluster = steps.nodes(absent=True).cluster
+    return {
+        kind: described(cluster, kind)
+        for kind in _kinds_of_node(scenario, steps)
+        if any(winner not in kind and rivals & kind for winner, rivals in ties)
+    }
+
+
+def _kinds_of_node(scenario: Scenario, steps: Steps) -> list[frozenset[str]]:
+    """Group the nodes that nothing in a scenario tells apart."""
+    nodes = steps.nodes(absent=True)
+    pods = [replica.pod.manifest for replica in steps.world.replicas if not replica.dumped]
+    pods += (replica.admitted for replica in steps.world.replicas if replica.admitted and not replica.dumped)
     sets = [steps.removed, *(nodes.maybe(step.node_set) for step in scenario.steps if step.node_set)]
-    keys = sorted({ZONE, *_selected_labels(world)})
-    named = {podspec.node_name(each.pod.manifest) for each in world.replicas if not each.dumped}
+    keys = sorted({ZONE, *_selected_labels(pods, steps.world)})
+    named = set(map(podspec.node_name, pods))
     kinds: dict[object, set[str]] = {}
     for name, node in nodes.cluster.by_name.items():
         traits = (
-            node.pool != name and node.pool,
+            node.pool != name and node.pool,  # a node with no pool is a pool of its own
             name in named and name,
             node.taints,
             *sorted(node.allocatable.items()),
             *map(node.labels.get, keys),
-            *(name in each for each in sets),
+            *(name in members for members in sets),
         )
         kinds.setdefault(traits, set()).add(name)
-    ties = [(each.node, each.rivals) for each in world.replicas if len(each.rivals) > 1] + _victim_ties(world)
-    lost = (
-        kind for kind in kinds.values() if any(node not in kind and rivals & kind for node, rivals in ties)
-    )
-    return {kind: described(nodes.cluster, kind) for kind in map(frozenset, lost)}
+    return [frozenset(names) for names in kinds.values()]
 
 
-def _selected_labels(world: World) -> set[str]:
-    pods = [each.pod.manifest for each in world.replicas if not each.dumped]
-    terms: list[Json] = [term for pod in pods for term in podspec.required_terms(pod)]
+def _selected_labels(pods: list[Json], world: World) -> set[str]:
+    terms = [term for pod in pods for term in podspec.required_terms(pod)]
     for volume in world.session.objects.values():
         terms += maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
-    keys = {str(each.get("key")) for term in terms for each in maps(term, "matchExpressions")}
-    return keys.union(*(mapping(pod, "spec", "nodeSelector") for pod in pods))
+    keys = {str(expression.get("key")) for term in terms for expression in maps(term, "matchExpressions")}
+    return keys.union(*map(podspec.node_selector, pods))
 
 
 def _victim_ties(world: World) -> list[tuple[str, frozenset[str]]]:
-    """A dump's pods of equal priority and age are equally good victims."""
-    equals: dict[object, set[str]] = {}
+    """Return each preempted pod's node, with the nodes of a dump's pods of equal priority and age."""
+    dumped = [replica for replica in world.replicas if replica.dumped]
     ranks = {
-        each: (each.priority, str(dig(each.admitted, "status", "startTime")))
-        for each in world.replicas
-        if each.dumped
+        replica: (replica.priority, str(dig(replica.admitted, "status", "startTime"))) for replica in dumped
     }
+    equals: dict[object, set[str]] = {}
     for replica, rank in ranks.items():
         equals.setdefault(rank, set()).add(replica.node)
-    return [(each.node, frozenset(equals[rank])) for each, rank in ranks.items() if each.was_preempted]
+    return [
+        (replica.node, frozenset(equals[rank])) for replica, rank in ranks.items() if replica.was_preempted
+    ]

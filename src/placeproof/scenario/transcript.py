@@ -14,7 +14,8 @@ from placeproof.read import documents
 from placeproof.read.formats.scenario import Step
 from placeproof.scenario.replica import Replica
 
-_MOST_PODS, _MOST_EVENTS = 20, 4
+_MOST_PODS = 20
+_MOST_EVENTS = 4
 _LAST_EVENT = {"waiting": "FailedScheduling", "bound": "Scheduled", "preempted": "Preempted"}
 
 
@@ -27,34 +28,34 @@ def steps_so_far(steps: Sequence[Step]) -> list[str]:
 
 
 def pods(api: Api, replicas: Sequence[Replica], first: Sequence[Replica]) -> list[str]:
-    """`first` are the pods of the step that failed."""
-    others = (
-        each for each in replicas if each.fate != "deleted" and not (each.dumped and each.fate == "bound")
-    )
+    """Return lines that say where each pod is. `first` are the pods of the step that failed."""
+    others = (own for own in replicas if own.fate != "deleted" and not (own.dumped and own.fate == "bound"))
     shown = list(dict.fromkeys([*first, *others]))
     lines = ["pods:"]
     for replica in shown[:_MOST_PODS]:
         lines += [f"  {replica.label} {replica}", *(f"    {event}" for event in _events(api, replica))]
-    return lines + ([f"  and {len(shown) - _MOST_PODS} more"] if len(shown) > _MOST_PODS else [])
+    if len(shown) > _MOST_PODS:
+        lines.append(f"  and {len(shown) - _MOST_PODS} more")
+    return lines
 
 
 def _events(api: Api, replica: Replica) -> list[str]:
-    found: list[Json] = []
+    events: list[Json] = []
     awaited = None if replica.dumped or "nodeName" in replica.body["spec"] else _LAST_EVENT.get(replica.fate)
 
     def arrived() -> bool:
-        found[:] = [
+        events[:] = [
             event
             for name in replica.names[-_MOST_EVENTS:]
             for event in api.items(
                 "Event", namespace_of(replica.body), fieldSelector=f"involvedObject.name={name}"
             )
         ]
-        return not awaited or any(event.get("reason") == awaited for event in found)
+        return not awaited or any(event.get("reason") == awaited for event in events)
 
     # Events are sent in the background, and may be dropped. They only illustrate the verdict.
     with suppress(ClusterError):
         wait.until(arrived, "events", api.check, scale=0.05)
-    found.sort(key=lambda event: int(event["metadata"]["resourceVersion"]))
-    lines = (f"event {event.get('reason')}: {event.get('message')}" for event in found)
+    events.sort(key=lambda event: int(event["metadata"]["resourceVersion"]))
+    lines = (f"event {event.get('reason')}: {event.get('message')}" for event in events)
     return list(dict.fromkeys(lines))[-_MOST_EVENTS:]

@@ -53,7 +53,8 @@ class EmbeddedPlane:
         # Imported here, while etcd starts.
         from placeproof.plane.embedded.credentials import Credentials
 
-        credentials, port = Credentials(folder.path), free_port()
+        credentials = Credentials(folder.path)
+        port = free_port()
         self.kubeconfig = credentials.write_kubeconfig(port)
         # If its first try fails, the API server waits a second before the next.
         wait.until((folder.path / "etcd:0").exists, "etcd to listen", self.check)
@@ -113,7 +114,7 @@ def _kubeconfig_for(server: str) -> Json:
 
 
 def _greets(port: int, tls: ssl.SSLContext) -> bool:
-    """Its time-out is short: if a silent program took the port, the server's death must still be seen."""
+    """Return whether the server answers. The time-out is short, as a silent program may have the port."""
     try:
         with socket.create_connection(("127.0.0.1", port), timeout=1) as plain:
             tls.wrap_socket(plain, server_hostname="127.0.0.1").close()

@@ -24,15 +24,15 @@ _SERVERS = ("kube-apiserver", "kube-scheduler", "kube-controller-manager")
 
 def locate(minor: str, options: Options) -> dict[str, Path]:
     if options.bin_dir:
-        found = {name: Path(options.bin_dir).absolute() / name for name in ("etcd", *_SERVERS)}
+        programs = {name: Path(options.bin_dir).absolute() / name for name in ("etcd", *_SERVERS)}
         # The controller manager is needed only by some policies, and is checked when one starts it.
         for name in ("etcd", *_SERVERS[:2]):
-            if not os.access(found[name], os.X_OK):
+            if not os.access(programs[name], os.X_OK):
                 fix = (
                     "Put etcd, kube-apiserver, kube-scheduler and kube-controller-manager there, or unset it."
                 )
-                raise ClusterError(f"PLACEPROOF_BIN_DIR has no program {found[name]}\n  {fix}")
-        return found
+                raise ClusterError(f"PLACEPROOF_BIN_DIR has no program {programs[name]}\n  {fix}")
+        return programs
     if sys.platform != "linux":
         raise tools.Unavailable(
             "its programs are built for Linux only\n  Install Docker, and use --backend kind."

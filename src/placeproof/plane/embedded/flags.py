@@ -5,7 +5,8 @@ from __future__ import annotations
 from placeproof.plane.base import DISABLED_PLUGINS, Shape
 
 # A Unix socket in a folder that only its owner can enter. A relative name is never too long for one.
-_CLIENTS, _PEERS = "unix://etcd:0", "unix://etcd-peer:0"
+_CLIENTS = "unix://etcd:0"
+_PEERS = "unix://etcd-peer:0"
 # Collecting garbage less often starts and answers faster, for a little more memory.
 ENVIRONMENT = {"GOGC": "200"}
 

@@ -26,7 +26,8 @@ def _is_exiting(pid: int) -> bool:
 
 class Supervisor:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self._folder, self._environment = folder, environment
+        self._folder = folder
+        self._environment = environment
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._programs: dict[str, str] = {}
         self._lock = threading.Lock()

@@ -23,7 +23,7 @@ _LEFTOVERS = (
 
 
 def strip(api: Api, container: str, workers: frozenset[str]) -> None:
-    """It is safe to repeat, and must be on a kept cluster: Docker's restart brings the kubelet back."""
+    """Strip a cluster. A kept one needs this again, since Docker's restart brings the kubelet back."""
     # A worker turns Ready only once kind's network add-on has run on it.
     wait.until(
         lambda: all(_ready(api.get(url("Node", name=name))) for name in workers),
@@ -43,13 +43,14 @@ def strip(api: Api, container: str, workers: frozenset[str]) -> None:
 
 def _ready(node: Json | None) -> bool:
     conditions = maps(node, "status", "conditions")
-    return any((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
+    return any(own["type"] == "Ready" and own["status"] == "True" for own in conditions)
 
 
 def _remove_namespace(api: Api, name: str) -> None:
-    """No controller is left to finish the deletion."""
+    """Delete a namespace and its finalizer. No controller is left that would finish the deletion."""
     path = url("Namespace", name=name)
     api.delete(path)
-    if namespace := api.get(path):
+    namespace = api.get(path)
+    if namespace:
         api.must("PUT", f"{path}/finalize", {**namespace, "spec": {"finalizers": []}}, allow=404)
         api.delete(path)

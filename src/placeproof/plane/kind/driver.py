@@ -17,7 +17,8 @@ from pytest_kind import KindCluster
 
 
 def _create(cluster: KindCluster) -> None:
-    abandoned, ended = threading.Event(), threading.Event()
+    abandoned = threading.Event()
+    ended = threading.Event()
     # kind must not inherit the pipe: on Windows, a read in progress blocks every other use of it.
     parent = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

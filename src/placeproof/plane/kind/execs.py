@@ -23,7 +23,8 @@ class Session(NamedTuple):
 
 class Sessions:
     def __init__(self, container: str, folder: Path) -> None:
-        self._container, self._folder = container, folder
+        self._container = container
+        self._folder = folder
         self._running: dict[str, Session] = {}
         self._failure: str | None = None
 
@@ -58,7 +59,8 @@ class Sessions:
             raise ClusterError(self._failure)
 
     def close(self) -> None:
-        sessions, self._running = list(self._running.values()), {}
+        sessions = list(self._running.values())
+        self._running = {}
         self._failure = self._failure or "the cluster was shut down"
         for session in sessions:
             _hang_up(session)

@@ -26,7 +26,8 @@ def program() -> Path:
 
 def create(folder: Path, config: Json, image: str) -> None:
     (folder / "config.json").write_text(json.dumps(config))
-    log, said = folder / "create.log", 0
+    log = folder / "create.log"
+    said = 0
     child = _drive(log, image)
 
     def ended() -> bool:

@@ -32,14 +32,14 @@ def spec(original: Json, image: str) -> Json:
         result[key] = [_idle(container, image) for container in maps(result, key)]
     # The pause image never ends, so an init container would hold the pod back for ever.
     before = {part: _needs(result, part) for part in ("requests", "limits")}
-    result["initContainers"] = [each for each in result["initContainers"] if _is_sidecar(each)]
+    result["initContainers"] = list(filter(_is_sidecar, result["initContainers"]))
     extra = {part: needs - _needs(result, part) for part, needs in before.items()}
     _enlarge(result["containers"][0].setdefault("resources", {}), extra["requests"], extra["limits"])
     return result
 
 
 def without_apparmor(original: Json) -> Json:
-    """Its annotations could name containers and profiles that are not there."""
+    """Return annotations without AppArmor's, which could name containers and profiles that are not there."""
     return {key: value for key, value in original.items() if not key.startswith(_APPARMOR)}
 
 
@@ -57,7 +57,7 @@ def _amounts(resources: Json, part: str) -> Counter[Any]:
 
 
 def _needs(pod: Json, part: str) -> Counter[Any]:
-    """The most that the pod's containers need at any one time."""
+    """Return the most that the pod's containers need at any one time."""
     running: Counter[Any] = Counter()
     peak: Counter[Any] = Counter()
     for container in pod["initContainers"]:

@@ -33,8 +33,11 @@ class KindPlane:
 
     def __init__(self, shape: Shape, options: Options) -> None:
         self.workers = shape.workers
-        self._shape, self._options, self._image = shape, options, config.image(shape, options)
-        self._undo, self._keep = ExitStack(), False
+        self._shape = shape
+        self._options = options
+        self._image = config.image(shape, options)
+        self._undo = ExitStack()
+        self._keep = False
         daemon = docker.daemon()
         parts = [__version__, docker.image_id(self._image), config.cluster(shape)]
         self._key = hashlib.sha256(fingerprint(parts).encode()).hexdigest()
@@ -75,7 +78,8 @@ class KindPlane:
         self._connect(lease)
 
     def _connect(self, lease: records.Lease) -> None:
-        self.name, self.kubeconfig = lease.name, lease.folder / "kubeconfig"
+        self.name = lease.name
+        self.kubeconfig = lease.folder / "kubeconfig"
         container = f"{lease.name}-control-plane"
         self._relays: dict[int, int] = {}
         self._sessions = Sessions(container, lease.folder)
@@ -94,7 +98,8 @@ class KindPlane:
         given = yaml.safe_load(kubeconfig.read_text())
         if not dig(given, "clusters"):
             raise ClusterError(f"{kubeconfig} names no cluster")
-        cluster, user = given["clusters"][0]["cluster"], given["users"][0]["user"]
+        cluster = given["clusters"][0]["cluster"]
+        user = given["users"][0]["user"]
         tls = ssl.create_default_context(
             cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
         )
@@ -110,17 +115,19 @@ class KindPlane:
         from placeproof.plane.kind.webhook import Webhook
 
         # The image that kubeadm names is not the one that the nodes have.
-        found = _SANDBOX.search(docker.shell(container, "cat /etc/containerd/config.toml"))
-        if not found:
+        sandbox = _SANDBOX.search(docker.shell(container, "cat /etc/containerd/config.toml"))
+        if not sandbox:
             fix = "Use a node image that was built for kind."
             raise ClusterError(f"{self._image} names no pause image in /etc/containerd/config.toml\n  {fix}")
-        webhook = Webhook(self.api, found[1])
+        webhook = Webhook(self.api, sandbox[1])
         self._undo.callback(webhook.close)
         webhook.register(self._relayed(webhook.port), self.workers)
 
     def _check_version(self) -> None:
-        if versions.minor_of(self.version) != self._shape.minor:
-            cause = f"{self._image} runs Kubernetes {self.version}, not {self._shape.minor}"
+        # The user's own image may be newer than any shape.
+        wanted = versions.minor_of(self._options.kubernetes or self._shape.minor)
+        if versions.minor_of(self.version) != wanted:
+            cause = f"{self._image} runs Kubernetes {self.version}, not {wanted}"
             if self._options.kubernetes:
                 raise input_error(Location(note="--kubernetes"), cause, "Leave out this or --kind-image.")
             progress.say(cause)

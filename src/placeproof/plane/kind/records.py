@@ -31,7 +31,9 @@ class Lease:
     """The sole use of one cluster."""
 
     def __init__(self, folder: Path, daemon: str) -> None:
-        self.folder, self.name, self._daemon = folder, folder.name, daemon
+        self.folder = folder
+        self.name = folder.name
+        self._daemon = daemon
         self._lock = FileLock(folder / "lock", timeout=0, thread_local=False)
         self._lock.acquire()
 
@@ -52,7 +54,7 @@ class Lease:
         self._lock.release()
 
     def remove(self) -> None:
-        """If the cluster will not go, its record stays for a later run."""
+        """Delete the cluster. If it will not go, its record stays for a later run."""
         try:
             lifecycle.delete(self.folder)
             (self.folder / _RECORD).unlink(missing_ok=True)
@@ -75,7 +77,7 @@ def sweep(daemon: str) -> None:
 
 
 def adopt(daemon: str, key: str) -> Lease | None:
-    """A cluster that was kept for this key."""
+    """Return a cluster that was kept for this key, if there is one."""
     for lease, kept_for in _free(daemon):
         if kept_for == key:
             lease.record(kept_for=None)
@@ -85,7 +87,7 @@ def adopt(daemon: str, key: str) -> Lease | None:
 
 
 def _free(daemon: str) -> Iterator[tuple[Lease, str | None]]:
-    """This daemon's clusters that no run is using, each locked, with the key that it was kept for."""
+    """Yield this daemon's clusters that no run is using, each locked, with the key that it was kept for."""
     # Runs that start together take turns, or one's glance would hide a kept cluster from another.
     home().mkdir(parents=True, exist_ok=True)
     with FileLock(home() / "lock"):
@@ -98,7 +100,8 @@ def _free(daemon: str) -> Iterator[tuple[Lease, str | None]]:
                 continue
             try:
                 record = json.loads(path.read_text())
-                ours, kept_for = record["daemon"] == daemon, record["keptFor"]
+                ours = record["daemon"] == daemon
+                kept_for = record["keptFor"]
             except (OSError, ValueError, TypeError, KeyError):
                 ours = False
             if ours:

@@ -25,7 +25,9 @@ def command() -> list[str]:
 class Relay:
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], port: int) -> None:
         self.port_in_node: int | None = None
-        self._incoming, self._outgoing, self._port = incoming, outgoing, port
+        self._incoming = incoming
+        self._outgoing = outgoing
+        self._port = port
         self._writing = threading.Lock()
         self._connections: dict[int, socket.socket | None] = {}
         threading.Thread(target=self._receive, daemon=True).start()
@@ -46,9 +48,11 @@ class Relay:
 
     def _deliver(self, number: int, data: bytes) -> None:
         if number not in self._connections:
-            self._connections[number] = connection = self._connect()
+            connection = self._connect()
+            self._connections[number] = connection
             threading.Thread(target=self._answer, args=(number, connection), daemon=True).start()
-        if connection := self._connections[number]:
+        connection = self._connections[number]
+        if connection:
             with contextlib.suppress(OSError):  # its reader sees the same error, and says so
                 connection.sendall(data)
 
@@ -61,7 +65,8 @@ class Relay:
         return connection
 
     def _drop(self, number: int) -> None:
-        if connection := self._connections.pop(number, None):
+        connection = self._connections.pop(number, None)
+        if connection:
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)  # closing alone would not wake its reader
             connection.close()

@@ -28,7 +28,8 @@ _CANARY = "placeproof-canary"
 
 class Webhook:
     def __init__(self, api: Api, image: str) -> None:
-        self._api, self._image = api, image
+        self._api = api
+        self._image = image
         self._token = secrets.token_hex(16)
         authority = trustme.CA()
         self._authority = base64.b64encode(authority.cert_pem.bytes()).decode()
@@ -38,7 +39,7 @@ class Webhook:
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def register(self, port_in_node: int, workers: frozenset[str]) -> None:
-        """It returns once the API server calls the webhook."""
+        """Add the webhook, and return once the API server calls it."""
         self._api.must("POST", _CONFIGURATIONS, self._configuration(port_in_node, workers))
         account = {"name": "default", "namespace": "default"}
         self._api.ensure({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
@@ -56,7 +57,7 @@ class Webhook:
         self._server.server_close()
 
     def serves(self, path: str) -> bool:
-        """Other users of this machine can reach the port, and answering makes requests to the cluster."""
+        """Return whether a path has the secret. Other users of this machine can reach the port."""
         return secrets.compare_digest(path.partition("?")[0].encode(), f"/{self._token}".encode())
 
     def answer(self, request: Json) -> Json:
@@ -112,8 +113,9 @@ class Webhook:
 
 
 def _keep_images(request: Json) -> Json:
-    """An update can change a pod's images, and nothing else that it runs."""
-    old, new = request["oldObject"]["spec"], request["object"]["spec"]
+    """Undo an update's change of images. It can change nothing else that a pod runs."""
+    old = request["oldObject"]["spec"]
+    new = request["object"]["spec"]
     return _changes(
         {
             f"/spec/{key}/{index}/image": before["image"]
@@ -138,10 +140,11 @@ class _Server(ThreadingTCPServer):
 
     def __init__(self, webhook: Webhook) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.webhook, self.tls = webhook, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.webhook = webhook
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 
     def finish_request(self, request: Any, address: Any) -> None:
-        """The handshake is made here, in the connection's own thread."""
+        """Make the handshake here, in the connection's own thread."""
         try:
             with self.tls.wrap_socket(request, server_side=True) as secured:
                 super().finish_request(secured, address)

@@ -38,7 +38,7 @@ def configure_worker(api: Api, node: Node) -> None:
 
 
 def mention_architecture(api: Api, worker: str) -> None:
-    """The embedded backend's workers are all amd64, so a pod that selects on it gets another answer."""
+    """Say so if real workers are not amd64, as the embedded backend's are."""
     real = mapping(api.must("GET", url("Node", name=worker)), "metadata", "labels").get(_ARCH)
     if real != kubelet_labels(worker)[_ARCH]:
         progress.say(f"real workers have this host's {_ARCH}={real}; to choose it, use a Cluster")
@@ -57,5 +57,5 @@ def _extended(resources: Json) -> Json:
 
 
 def _replacing(old: Json, new: Json) -> Json:
-    """The merge patch that leaves only `new`."""
+    """Return the merge patch that leaves only `new`."""
     return dict.fromkeys(old) | new
