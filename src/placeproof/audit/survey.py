@@ -20,8 +20,8 @@ from placeproof.read.nodes import kind_config, listing
 
 # Only a file with one of these is parsed, so that a lock file or a dashboard costs little.
 _OF_INTEREST = re.compile(
-    r"""apiVersion["']?\s*:|^\s*["']?(pools|singleuser|flyteadmin|flytepropeller|k8s|orgName|ORG_NAME|inline)["']?\s*:""",
-    re.MULTILINE,
+    r"""\b(apiVersion|pools|singleuser|flyteadmin|flytepropeller|k8s|orgName|ORG_NAME|inline|leaseworker"""
+    r"""|metadataContainer)["']?\s*:"""
 )
 _OBJECT_START = re.compile(r"""^[{\s]{0,5}["']?(apiVersion|kind)["']?\s*:""", re.MULTILINE)
 _FLYTE_KEYS = (
