@@ -9,7 +9,7 @@ from pathlib import Path
 from placeproof.audit import left_out, sites
 from placeproof.audit.model import NotJudged, Request
 from placeproof.audit.rendering import Renderer, Result
-from placeproof.audit.sites import Site
+from placeproof.audit.site import Site
 from placeproof.audit.survey import Survey
 from placeproof.data import Json, Map, copy, dig, fingerprint, place
 from placeproof.engine import Engine, inputs

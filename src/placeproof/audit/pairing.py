@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from placeproof.audit import left_out, places, sites
+from placeproof.audit import left_out, places
 from placeproof.audit.model import NotJudged
 from placeproof.audit.rendering import Result
-from placeproof.audit.sites import Site
+from placeproof.audit.site import Site, nearest, words_of
 
 
 def pair(results: Sequence[Result], all_sites: Sequence[Site], folder: Path) -> Iterator[NotJudged]:
@@ -42,15 +42,15 @@ def _sites_for(result: Result, all_sites: Sequence[Site], folder: Path) -> tuple
         return candidates, "it is the only cluster", bool(fitting)
     if not fitting:
         return [], "its path names an environment for which no cluster was found", False
-    chosen = sites.nearest(path, fitting, folder, entry.hints)
+    chosen = nearest(path, fitting, folder, entry.hints)
     if len(chosen) > 1:
         return chosen, "nothing says which of several clusters it is for", False
     [site] = chosen
     home = site.path if site.path.is_dir() else site.path.parent
     if home != folder and entry.path.is_relative_to(home):
         return chosen, "it is in this cluster's folder", True
-    words = _words(result, path) & sites.words_of(site, folder) - places.GENERIC
-    others = (sites.words_of(other, folder) for other in candidates if other is not site)
+    words = _words(result, path) & words_of(site, folder) - places.GENERIC
+    others = (words_of(other, folder) for other in candidates if other is not site)
     telling = words.difference(*others)
     if telling:
         return chosen, f"both are named {max(sorted(telling), key=len)!r}", True
@@ -66,7 +66,7 @@ def _words(result: Result, path: Path) -> set[str]:
 def _contradicts(result: Result, path: Path, site: Site, folder: Path) -> bool:
     """Say whether an entry is for another stage or cloud than a site is."""
     own = _words(result, path)
-    theirs = sites.words_of(site, folder)
+    theirs = words_of(site, folder)
     if places.differ(places.stages(own), places.stages(theirs)):
         return True
     if places.differ(places.clouds(own), places.clouds(theirs)):

@@ -9,35 +9,21 @@ from functools import partial
 from pathlib import Path
 
 from placeproof.audit import sites
-from placeproof.audit.checks import coverage, reach
-from placeproof.audit.checks.inquiry import Inquiry
-from placeproof.audit.model import Audit, Finding, Request
+from placeproof.audit.claims import claims
+from placeproof.audit.model import Audit, Request
 from placeproof.audit.rendering import Result, workloads_of
 from placeproof.audit.run import Judged
 from placeproof.data import Json, as_list, fingerprint, place, plain
 from placeproof.engine import Engine
 from placeproof.engine.writing import draft, policy
-from placeproof.engine.writing.rules import Claim
 from placeproof.errors import InputError, Location, listed, shown
-from placeproof.judge.view import View
 from placeproof.model.classify import Role, classify
 from placeproof.model.notes import unproven
-from placeproof.model.pod import Pod
-from placeproof.model.requests import requested
 from placeproof.model.unread import Unread
 from placeproof.read import documents, files, objects
 from placeproof.read.formats.base import API_VERSION
 
 _USAGE = "placeproof audit --write FOLDER"
-# For each check: what its rule says of several pods, and of one.
-_VERBS = {
-    "rejected": ("be admitted", "is admitted"),
-    "pending": ("can land somewhere", "can land somewhere"),
-    "critical-on-spot": ("never land on {}", "never lands on {}"),
-    "cpu-on-accelerator": ("stay off {}", "stays off {}"),
-    "daemonset-gap": ("run on {}", "runs on {}"),
-    "unused-pool": ("be able to use {}", "can use {}"),
-}
 
 
 def write(
@@ -51,10 +37,10 @@ def write(
     notes: list[str] = []
     errors = []
     for name, one in zip(names, with_pods, strict=True):
-        claims = partial(_claims, one.inquiry, one.findings)
+        claims_of = partial(claims, one.inquiry, one.findings)
         try:
             document = _document(one, audit, request, folder, notes)
-            written = policy.write(engine, document, folder / name, claims, command="audit", lenient=True)
+            written = policy.write(engine, document, folder / name, claims_of, command="audit", lenient=True)
         except InputError as error:
             errors.append(error)
             notes.append(f"no policy is written for {one.site.name}: {error}")
@@ -205,57 +191,3 @@ def _with_cluster_file(path: Path, added: Json, folder: Path) -> Json:
         if "file" in entry and not os.path.isabs(entry["file"]):  # noqa: PTH117
             entry["file"] = moved(entry["file"])
     return {key: value for key, value in merged.items() if value != []}
-
-
-def _claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterator[Claim]:
-    """Yield an xfail for each finding, and then what holds for the other pods."""
-    inquiry = Inquiry(audited.engine, view, tasks=audited.tasks)
-    # The audit sets some pods aside, and overlooks a placeholder in others. Neither sort gets a rule.
-    outcomes = {pod_id: verdict.outcome for pod_id, verdict in audited.view.verdicts.items()}
-    judged = [(pod, verdict) for pod, verdict in view.judged if outcomes.get(pod.id) == verdict.outcome]
-    placed = [pod for pod, verdict in judged if verdict.nodes]
-    cpu_only = [pod for pod, verdict in judged if verdict.nodes and reach.is_cpu_only(pod, verdict)]
-    devices = {
-        name for pod in placed for name in requested(pod.manifest) if reach.is_accelerator_resource(name)
-    }
-    without_devices = {"not": [{"requests": sorted({"nvidia.com/gpu", *devices})}, {"kind": "DaemonSet"}]}
-    for finding in findings:
-        ids = {pod.id for pod in finding.pods}
-        pods = [pod for pod, _ in judged if pod.id in ids]
-        if finding.check == "unused-pool":
-            pods = [pod for pod in placed if not pod.range]
-        verb, verb_of_one = (words.format(_target(finding)) for words in _VERBS[finding.check])
-        selector = without_devices if finding.check == "cpu-on-accelerator" else None
-        reason = f"{finding.at}: {finding.message}".replace(f"{Path.cwd()}{os.sep}", "")
-        yield Claim(
-            pods=pods,
-            assertion=finding.rule,
-            verb=verb,
-            verb_of_one=verb_of_one,
-            selector=selector,
-            reason=reason,
-        )
-    if inquiry.nodes.maybe("spot"):
-        critical = [pod for pod in placed if reach.critical_noun(inquiry, pod)]
-        yield _holding(critical, {"never": "spot"}, "critical-on-spot", "spot")
-    if reach.accelerator_nodes(inquiry):
-        yield _holding(
-            cpu_only, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices
-        )
-    daemons = [pod for pod in placed if coverage.is_for_every_node(pod)]
-    yield _holding(daemons, {"covers": "all"}, "daemonset-gap", "every node")
-    yield _holding([pod for pod in placed if not pod.range], {"can": "all"}, "pending", "", {})
-
-
-def _target(finding: Finding) -> str:
-    [nodes] = finding.rule.values()
-    return f"{nodes} nodes" if isinstance(nodes, str) else listed(finding.pools, most=3)
-
-
-def _holding(
-    pods: Sequence[Pod], assertion: Json, check: str, target: str, selector: Json | None = None
-) -> Claim:
-    verb, verb_of_one = (words.format(target) for words in _VERBS[check])
-    return Claim(
-        pods=pods, assertion=assertion, verb=verb, verb_of_one=verb_of_one, selector=selector, is_wanted=False
-    )

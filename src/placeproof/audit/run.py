@@ -12,7 +12,7 @@ from placeproof.audit.assembling import Assembly
 from placeproof.audit.checks.inquiry import Inquiry
 from placeproof.audit.model import Audit, AuditedCluster, Finding, NotJudged, Request
 from placeproof.audit.rendering import Renderer
-from placeproof.audit.sites import Site
+from placeproof.audit.site import Site
 from placeproof.data import Json, copy
 from placeproof.engine import Engine, inputs
 from placeproof.errors import InputError, Location, counted, shown

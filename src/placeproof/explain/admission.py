@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from placeproof.data import Json, mapping, maps, place
 from placeproof.model import podspec, quantity
+from placeproof.model.changes import Change
 from placeproof.model.objects import name_of, namespace_of
 
 
-def added(rendered: Json, admitted: Json) -> list[str]:
-    """Describe what the admitted pod has, and the rendered pod lacks."""
+def added(rendered: Json, admitted: Json, changes: Sequence[Change] = ()) -> list[str]:
+    """Describe what the admitted pod has, and the rendered pod lacks. A policy's work is named."""
     own_tolerations = _toleration_texts(rendered)
     additions = [f"toleration {text}" for text in _toleration_texts(admitted) if text not in own_tolerations]
     own_selector = mapping(rendered, "spec", "nodeSelector")
@@ -29,7 +30,16 @@ def added(rendered: Json, admitted: Json) -> list[str]:
         additions.append(
             f"priority {spec.get('priority')}, from the PriorityClass {spec['priorityClassName']}"
         )
-    return additions
+    return _with_origins(additions, changes)
+
+
+def _with_origins(additions: list[str], changes: Sequence[Change]) -> list[str]:
+    named = {f"{kind} {text}": change.at for change in changes for kind, text in change.added}
+    lines = [line for line in additions if line not in named]
+    lines += (f"{line}, from {at}" for line, at in named.items())
+    for change in changes:
+        lines += (f"and took away the {kind} {text}, by {change.at}" for kind, text in change.removed)
+    return lines
 
 
 def defaults(rendered: Json, objects: Iterable[Json]) -> list[str]:

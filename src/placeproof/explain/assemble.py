@@ -26,7 +26,9 @@ def explanation(pod: Pod, verdict: Verdict, subject: Subject, with_spare: Verdic
     explained = Explanation(
         pod=pod,
         verdict=verdict,
-        admission=admission.added(pod.manifest, verdict.admitted) if verdict.admitted else [],
+        admission=admission.added(pod.manifest, verdict.admitted, verdict.changes)
+        if verdict.admitted
+        else [],
         notes=[*pod.notes, *verdict.notes, *_rejection_notes(pod, verdict)],
     )
     if not subject.verdict.scheduled:

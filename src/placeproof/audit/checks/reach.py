@@ -7,6 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from placeproof.audit.checks.inquiry import Inquiry, hard_taints, lines_of
+from placeproof.audit.checks.roles import (
+    accelerator_nodes,
+    critical_noun,
+    is_accelerator_resource,
+    is_cpu_only,
+)
 from placeproof.audit.model import Finding, Trial
 from placeproof.data import Json, place
 from placeproof.errors import Location, counted, listed
@@ -18,13 +24,6 @@ from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
 from placeproof.model.verdict import Verdict
 
-_CRITICAL_ROLES = {
-    "head": "Ray head",
-    "submitter": "Ray submitter",
-    "driver": "Spark driver",
-    "scheduler": "Dask scheduler",
-    "launcher": "training launcher",
-}
 _MEANS_SPOT = re.compile("spot|interrupt|preempt", re.IGNORECASE)
 
 
@@ -48,30 +47,6 @@ def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[Finding]:
 def critical_on_spot(inquiry: Inquiry) -> Iterator[Finding]:
     pods = [pod for pod, _ in inquiry.view.judged if critical_noun(inquiry, pod)]
     yield from _findings(inquiry, _Check("critical-on-spot", "spot", inquiry.nodes.maybe("spot")), pods)
-
-
-def accelerator_nodes(inquiry: Inquiry) -> frozenset[str]:
-    return frozenset(node.name for node in inquiry.view.cluster.nodes if providers.is_accelerator(node))
-
-
-def is_accelerator_resource(name: str) -> bool:
-    return providers.is_accelerator(Node(name="", pool="", labels={}, allocatable={name: "1"}))
-
-
-def is_cpu_only(pod: Pod, verdict: Verdict) -> bool:
-    admitted = verdict.admitted or pod.manifest
-    asks = any(map(is_accelerator_resource, requested(admitted))) or podspec.resource_claims(admitted)
-    return not asks and pod.template.kind != "DaemonSet"
-
-
-def critical_noun(inquiry: Inquiry, pod: Pod) -> str | None:
-    """Return what a pod is, if losing it loses its whole job."""
-    role = pod.template.role.rpartition(".")[2]
-    if pod.interruptible and role != "submitter":
-        return None  # its author asked for spot
-    if role in _CRITICAL_ROLES and not pod.template.worker:
-        return _CRITICAL_ROLES[role]
-    return "non-interruptible task" if pod.id in inquiry.tasks else None
 
 
 def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[Finding]:
@@ -138,7 +113,9 @@ def _finding(
     pods: Sequence[Pod],
     pools: Sequence[str],
     lines: Sequence[Location],
-    **keys: str,
+    *,
+    message: str,
+    change: str,
 ) -> Finding:
     view = inquiry.view
     is_whole = all(view.pools[pool] <= check.members for pool in pools)
@@ -155,8 +132,8 @@ def _finding(
         pools=pools,
         at=at,
         also_at=also_at,
-        message=keys["message"],
-        change=keys["change"],
+        message=message,
+        change=change,
         guesses=inquiry.guesses(witness, pods),
         rule={"never": nodes},
     )
