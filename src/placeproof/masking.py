@@ -1,0 +1,51 @@
+"""The values that came from a Secret, and that must not leave the program.
+
+Pods keep such a value in their names, labels and selectors, because the scheduler must see it.
+It is masked where text is printed or written.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+HIDDEN = "(hidden)"
+
+_values: set[str] = set()
+
+
+def add(values: Iterable[str]) -> None:
+    """Mask these values from now on."""
+    _values.update(values)
+
+
+def clear() -> None:
+    _values.clear()
+
+
+def masked(text: str) -> str:
+    """Return a text without the values. Case does not count, since charts often change it for a name."""
+    if not _values:
+        return text
+    longest_first = sorted(_values.copy(), key=lambda value: (-len(value), value))
+    return re.sub("|".join(map(re.escape, longest_first)), HIDDEN, text, flags=re.IGNORECASE)
+
+
+def masked_data(data: Any) -> Any:
+    """Return the same for what is written as JSON. A key of letters alone is taken for one of our own."""
+    if not _values:
+        return data
+    if isinstance(data, str):
+        return masked(data)
+    if isinstance(data, dict):
+        return {_masked_key(key): masked_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [masked_data(item) for item in data]
+    return data
+
+
+def _masked_key(key: Any) -> Any:
+    if isinstance(key, str) and not key.replace("_", "").isalpha():
+        return masked(key)
+    return key
