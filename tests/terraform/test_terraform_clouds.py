@@ -203,6 +203,7 @@ def test_node_pools_in_manifests(tmp_path):
             'resource "helm_release" "pools" { values = ["nodePool:\\n  a: b"] }',
             "helm_release.pools may make",
         ),
+        ('resource "kubectl_manifest" "p" { yaml_body = var.y }\nvariable "y" {}', "variable y"),
         ('resource "helm_release" "k" { chart = "karpenter" }', "hold no NodePool"),
         ('resource "google_container_cluster" "c" { enable_autopilot = true }', "with Autopilot"),
         (

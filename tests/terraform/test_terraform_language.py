@@ -241,6 +241,11 @@ def test_bad_source(tmp_path, source, message):
         read(tmp_path, source, variables={"n": "many"})
 
 
+def test_an_ignored_file_is_not_parsed(tmp_path):
+    ignore = [{"file": str(tmp_path / "draft.tf"), "because": "it is a draft"}]
+    assert list(read(tmp_path, group("g"), {"draft.tf": "not { valid"}, ignore=ignore).pools) == ["g"]
+
+
 def test_a_folder_may_hold_the_root_further_down(tmp_path):
     write(tmp_path / "modules/group/main.tf", GROUP_MODULE)
     call = 'module "g" {\nsource = "../modules/group"\ngroup = { name = "web" }\n}'

@@ -108,7 +108,6 @@ def node(item: Json) -> Node:
         taints=tuple(taints),
         cordoned=dig(item, "spec", "unschedulable") is True,
         at=place(item),
-        origins={taint: place(listed, index) for index, taint in enumerate(taints)},
     )
 
 

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.errors import Problems, listed
+from placeproof.errors import Problems
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.notes import Note, distinct, warning
+from placeproof.model.notes import Note, distinct
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.model.unread import Unread
 from placeproof.read.formats.cluster import Pool
@@ -80,7 +80,7 @@ def add_pools(
         possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
         diversions=(*cluster.diversions, *pools.diversions),
         unread=(*cluster.unread, *pools.unread),
-        notes=(*cluster.notes, *distinct([*notes, *_notes_on_clusters(pools)])),
+        notes=(*cluster.notes, *distinct(notes)),
     )
 
 
@@ -112,12 +112,3 @@ def _notes_on_count(spec: PoolSpec, count: int) -> Iterator[Note]:
     if 0 < count < spec.count:
         text = f"the pool {spec.name} starts with {count} of its {spec.count} nodes"
         yield Note("fewer-nodes", f"{text}; for a scenario, give pools.{spec.name} a count", spec.at)
-
-
-def _notes_on_clusters(pools: Pools) -> Iterator[Note]:
-    if len(pools.clusters) > 1:
-        text = (
-            f"the code creates several clusters ({listed(pools.clusters)}), and their pools are taken as one"
-        )
-        at = list(pools.clusters.values())[1]
-        yield warning("several-clusters", text, at, "Name one cluster's code, or ignore the others' pools.")

@@ -52,7 +52,6 @@ def described(node: Node, pool: Pool) -> Node:
         unknown=unknown,
         size_facts=size_facts | guessed.implausible_sizes(node.pool, pool),
         label_facts={key: fact for key, fact in node.label_facts.items() if key not in pool.labels},
-        origins={**node.origins, **settling.origins(pool)},
     )
 
 
@@ -161,7 +160,6 @@ def _model(
         at=place(file.raw["pools"], name),
         size_facts=guessed.pool_sizes(name, pool),
         label_facts=guessed.pool_labels(name, pool, provider, derived, others, karpenter=karpenter),
-        origins=settling.origins(pool),
     )
 
 

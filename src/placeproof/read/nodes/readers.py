@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, fingerprint
-from placeproof.errors import Problems
+from placeproof.errors import Problems, listed
 from placeproof.read.nodes import compute_class, eksctl, karpenter, terraform
 from placeproof.read.nodes.reading import Pools, Reading
 
@@ -43,4 +43,10 @@ def read_pools(documents: Iterable[Json], reading: Reading) -> Pools:
         with problems.gather():
             pools.extend(reader.read(document, reading))
     problems.check()
+    if len(pools.clusters) > 1:
+        name, at = list(pools.clusters.items())[1]
+        cause = (
+            f"the code creates several clusters ({listed(pools.clusters)}), and their pools are taken as one"
+        )
+        pools.unread += reading.skipped("SeveralClusters", name, at, cause, "Name the code of one cluster.")
     return pools

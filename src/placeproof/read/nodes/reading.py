@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from placeproof.data import Json, Map
@@ -36,6 +36,11 @@ class Reading:
             return []
         item = _as_object(kind, name, at)
         return [not_judged(item, unproven("unread-object", cause, at, f"{fix} {ignore_line(item)}"))]
+
+    def skipped(self, kind: str, name: str, at: Location, cause: str, fix: str) -> list[Unread]:
+        """Return the record of a part of the code that gets a warning, unless it is ignored."""
+        records = self.unread(kind, name, at, cause, fix)
+        return [replace(record, note=replace(record.note, severity="warning")) for record in records]
 
     def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
         """Return what it means that some code installs Karpenter."""

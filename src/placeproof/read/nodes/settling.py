@@ -45,7 +45,7 @@ def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
         sizes={**spec.sizes, **sizes},
         lists_every_device=spec.lists_every_device or bool(sizes) or "resources" in keys,
         spot=spec.spot or stated.spot,
-        origins={**spec.origins, **origins(stated)},
+        origins={**spec.origins, **_origins(stated)},
     )
     if stated.instance_types:
         named = machines_of(stated, spec.cloud)
@@ -64,7 +64,7 @@ def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
     return _with_labels(spec, stated) if "labels" in keys else spec
 
 
-def origins(stated: Pool) -> dict[Taint | str, Location]:
+def _origins(stated: Pool) -> dict[Taint | str, Location]:
     """Return the lines of a hand-written pool's taints and labels."""
     lines: dict[Taint | str, Location] = {key: place(stated.raw["labels"], key) for key in stated.labels}
     lines |= {taint: place(stated.raw["taints"], index) for index, taint in enumerate(stated.taints)}

@@ -16,6 +16,7 @@ class Unknown:
 
     source: str  # what it depends on, such as "the variable spot, which has no value"
     fix: str
+    is_a_variable: bool = False  # the user can give it a value
 
 
 def unknown_in(value: Any) -> Unknown | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 from placeproof.data import place, spelling
 from placeproof.errors import Location, closest, listed
 from placeproof.model.notes import Note, warning
+from placeproof.model.unread import Unread
 from placeproof.read import files, variables
-from placeproof.read.nodes.terraform import hcl
+from placeproof.read.nodes.reading import Reading
+from placeproof.read.nodes.terraform import evidence, hcl
 from placeproof.read.nodes.terraform.hcl import Block, Expression
 from placeproof.read.nodes.terraform.modules import Scope
 
@@ -61,8 +64,8 @@ def _literal(stated: Mapping[str, Any], key: str, declared: Block | None) -> str
     return f"jsondecode({hcl.quoted(json.dumps(value))})"
 
 
-def doubts(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Note]:
-    """Yield a warning for each sign that a variable's default stands in for its real value."""
+def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Note]:
+    """Yield a warning for each stated name that looks like a variable which is left to its default."""
     defaulted = [name for name in used if name not in root.given]
     for key in stated:
         name = key.removeprefix("TF_VAR_")
@@ -70,15 +73,18 @@ def doubts(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Ite
         if meant:
             cause = f"the Terraform module has no variable {name}"
             yield warning("unused-variable", cause, place(stated, key), f"Did you mean {meant!r}?")
-    if stated:
+
+
+def not_loaded(root: Scope, used: Collection[str], reading: Reading) -> Iterator[Unread]:
+    """Yield a warning for each .tfvars file that would change the pools, if the user gives no variables."""
+    if reading.variables:
         return
-    automatic = _automatic_files(root.folder)
-    for path in sorted([*root.folder.glob("*.tfvars"), *root.folder.glob("[!.]*/*.tfvars")]):
-        text = "" if path in automatic or not files.is_file(path) else files.read_text(path)
-        names = [
-            name for name in used if any(line.split("=")[0].strip() == name for line in text.splitlines())
-        ]
-        if names:
+    paths = {*root.folder.glob("*.tfvars"), *root.folder.glob("[!.]*/*.tfvars")}
+    for path in sorted(paths - set(_automatic_files(root.folder))):
+        text = evidence.of_file(path)
+        assigned = re.findall(r"(?m)^([\w-]+)\s*=", text.content) if text else []
+        names = [name for name in used if name in assigned]
+        if names and not reading.intake.skips(path):
             cause = f"this file sets {listed(names)}, and it is not loaded"
             fix = "If you deploy with it, name it under the Cluster's variables."
-            yield warning("unused-variable", cause, Location(str(path), 1), fix)
+            yield from reading.skipped("File", path.name, Location(str(path), 1), cause, fix)

@@ -11,7 +11,6 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, dig, place
 from placeproof.errors import InputError, Location
 from placeproof.model.classify import Role, classify
-from placeproof.model.notes import warning
 from placeproof.read import documents, files
 from placeproof.read.nodes import compute_class, karpenter
 from placeproof.read.nodes.reading import Pools, Reading
@@ -76,10 +75,12 @@ def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
     subject += f" depends on {unknown.source}" if unknown else " is not a Kubernetes object"
     fix = unknown.fix if unknown else "Correct it."
     text = evidence.joined(instance.texts())
-    if isinstance(kind, str) or makes_nodes(text) or _CHANGES_PODS.search(text):
+    could_be_known = unknown is not None and unknown.is_a_variable
+    if isinstance(kind, str) or could_be_known or makes_nodes(text) or _CHANGES_PODS.search(text):
         cause = f"{subject}, and it may make nodes or change pods"
         return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
-    return Pools(notes=[warning("unknown-manifest", f"{subject}, so it is skipped", instance.at, fix)])
+    cause = f"{subject}, so it is skipped"
+    return Pools(unread=reading.skipped(instance.kind, instance.label, instance.at, cause, fix))
 
 
 def _holds_unknown(value: Any) -> bool:

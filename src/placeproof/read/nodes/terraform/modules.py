@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -69,14 +69,15 @@ class Closure:
     uses: dict[Use, None] = field(default_factory=dict)
 
 
-def load(folder: Path) -> Scope:
+def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> Scope:
+    """Return a root module with the local modules below it. `skips` says which files are ignored."""
     root = Scope(folder)
     waiting = [root]
     count = 0
     while waiting:
         scope = waiting.pop()
         count += 1
-        _read_files(scope)
+        _read_files(scope, skips)
         for name in scope.names("module"):
             call = scope.blocks["module", name]
             if call.literal("source").startswith(("./", "../")) or call.literal("source") in (".", ".."):
@@ -101,9 +102,11 @@ def _child(parent: Scope, call: Block, count: int) -> Scope:
     return Scope(folder, parent, call, given=call.attributes)
 
 
-def _read_files(scope: Scope) -> None:
+def _read_files(scope: Scope, skips: Callable[[Path], bool]) -> None:
     problems = Problems()
     for path in sorted(terraform.files_in(scope.folder), key=_is_override):
+        if skips(path):
+            continue
         with problems.gather():
             for block in hcl.load(path).blocks:
                 _declare(scope, block, overrides=_is_override(path))

@@ -22,13 +22,14 @@ _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter")
 
 
 def read(folder: Path, reading: Reading) -> Pools:
-    root = modules.load(folder)
+    root = modules.load(folder, reading.intake.skips)
     root.given = inputs.given(root, reading.variables)
     workspace = root.given.pop(inputs.WORKSPACE, None)
     module = Scratch(root, wanted_blocks(root), workspace)
     instances = list(_instances(module)) if module.wanted else []
     pools = resources.read(instances, reading)
-    pools.notes += inputs.doubts(root, reading.variables, module.variables)
+    pools.notes += inputs.misspelt(root, reading.variables, module.variables)
+    pools.unread += inputs.not_loaded(root, module.variables, reading)
     for scope in root.below():
         for path in sorted(scope.folder.glob("*.tf.json")):
             if not reading.intake.skips(path):
@@ -159,7 +160,7 @@ def _why_unknown(module: Scratch, closure: modules.Closure) -> Unknown:
         source = f"the variable {unset[0]}, which has no value"
         if len(unset) > 1:
             source = f"the variables {listed(unset)}, which have no value"
-        return Unknown(source, f"Set it in the Cluster: variables: {{{line}}}")
+        return Unknown(source, f"Set it in the Cluster: variables: {{{line}}}", is_a_variable=True)
     fix = "Give the output of terraform show -json, or state it under the Cluster's pools."
     slots = (module.slots.get(pair) for pair in closure.expressions)
     for slot in slots:
