@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from placeproof.data import NOWHERE, Json, fingerprint
-from placeproof.engine import mutators, prepare
+from placeproof.engine import loading, mutators, prepare
 from placeproof.errors import Location, Problems
 from placeproof.judge.pods import PodList
 from placeproof.model import versions
@@ -20,8 +20,7 @@ from placeproof.model.unread import passed_over
 from placeproof.options import Options
 from placeproof.read import documents, files, objects
 from placeproof.read.intake import Intake
-from placeproof.read.nodes import read_cluster
-from placeproof.read.policy import Policy, load_policy
+from placeproof.read.policy import Policy
 from placeproof.render import loose_context, render_all, render_loose, require_pods
 from placeproof.render.context import Setting
 
@@ -45,9 +44,9 @@ def from_policy(path: Path, cluster: str | None = None, options: Options = _DEFA
 
     If `cluster` is given, it is used in place of the policy's clusters.
     """
-    policy = load_policy(path)
+    policy = loading.load_policy(path, options)
     if cluster:
-        policy = replace(policy, clusters=(read_cluster(cluster, ignore=policy.ignore),))
+        policy = replace(policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),))
     inputs = of_policy(policy, options)
     for given in inputs:
         require_pods(Workloads(list(given.pods), list(given.gaps)))
@@ -100,7 +99,7 @@ def from_files(
     described = Cluster(name="")
     items: list[Json] = []
     with problems.gather():
-        described = read_cluster(cluster) if cluster else described
+        described = loading.read_cluster(cluster, options=options) if cluster else described
     context = loose_context(setting_for(described, options), judge_as, Location(note=", ".join(names)))
     with problems.gather():
         items = objects_in(names, context.intake)

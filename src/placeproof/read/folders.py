@@ -20,6 +20,11 @@ def is_kustomization(path: Path) -> bool:
     return path.name in KUSTOMIZATIONS
 
 
+def is_overlay(path: Path) -> bool:
+    """Return whether a file is Kustomize's own, and not Flux's object in a file of the same name."""
+    return is_kustomization(path) and not _is_manifest(path)
+
+
 def kustomization_in(folder: Path) -> Path | None:
     return next((folder / name for name in KUSTOMIZATIONS if files.is_file(folder / name)), None)
 
@@ -39,7 +44,7 @@ def entry_files(reference: str, at: Location) -> list[Path]:
         return [own]
     paths = files.expand(reference, at)
     charts = {path.parent for path in paths if path.name == CHART}
-    overlays = {path.parent for path in paths if is_kustomization(path) and not _is_manifest(path)}
+    overlays = {path.parent for path in paths if is_overlay(path)}
     if not charts and not overlays:
         return paths
     return [path for path in paths if _stands_alone(path, charts, overlays)]
@@ -58,7 +63,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 def without_plain_lists(paths: list[Path]) -> list[Path]:
-    """Return some files without the kustomizations that only list others of them, and so change nothing."""
+    """Return some files without the kustomizations that change nothing: they only list all that is below."""
     return [path for path in paths if not (is_kustomization(path) and _only_lists(path, set(paths)))]
 
 
@@ -72,4 +77,7 @@ def _only_lists(path: Path, present: set[Path]) -> bool:
     }:
         return False
     listed = [files.beside(reference, at) for reference, at in texts_at(kustomization, "resources")]
+    below = (file for file in present - {path} if file.is_relative_to(path.parent))
+    if any({file, *file.parents}.isdisjoint(listed) for file in below):
+        return False  # a file that is not listed is not deployed
     return all((kustomization_in(resource) or resource) in present for resource in listed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ from placeproof.read import documents, files, folders, objects
 from placeproof.read import variables as placeholders
 from placeproof.read.ignore import Ignore
 
+# It gives the objects of a kustomization. Building belongs to a higher layer, which passes this down.
+Build = Callable[[Json, "Intake"], list[Json]]
+
 
 class Intake:
     def __init__(
@@ -25,17 +28,20 @@ class Intake:
         *,
         variables: Mapping[str, Any] | None = None,
         builds: bool = False,
+        build: Build | None = None,
         lenient: bool = False,
         policy_at: Location = NOWHERE,
     ) -> None:
         """With `builds`, a folder's kustomization stands for all of its files, and the caller must build it.
 
+        With `build`, such a folder is built as soon as it is read, as a cluster needs.
         With `lenient`, a broken file is recorded and raises no error.
         `policy_at` is in the file where an `ignore` entry would go.
         """
         self.ignore = ignore or Ignore()
         self.variables = variables or {}
         self.builds = builds
+        self._build = build
         self.lenient = lenient
         self.policy_at = policy_at
         self.unread: list[Unread] = []
@@ -77,11 +83,11 @@ class Intake:
 
     def _readable_objects_at(self, reference: str, at: Location, problems: Problems) -> list[Json]:
         target = files.beside(reference, at)
+        items: list[Json] = []
         if self.builds:
             paths = folders.entry_files(reference, at)
         else:
-            paths = folders.without_plain_lists(files.expand(reference, at))
-        items: list[Json] = []
+            items, paths = self.built_and_paths(reference, at)
         for path in paths:
             if self.skips(path):
                 continue
@@ -158,6 +164,26 @@ class Intake:
         """Return the files of a file, a folder or a glob that are not ignored."""
         paths = folders.without_plain_lists(files.expand(reference, at))
         return [path for path in paths if not self.skips(path)]
+
+    def built_and_paths(self, reference: str, at: Location) -> tuple[list[Json], list[Path]]:
+        """Return the objects of the overlays at a reference, and the files that no overlay stands for."""
+        paths = self.paths(reference, at)
+        if not self._build or not any(map(folders.is_overlay, paths)):
+            return [], paths
+        paths = [path for path in folders.entry_files(reference, at) if not self.ignore.of_file(path)]
+        built: dict[Path, list[Json]] = {}
+        included: set[Path] = set()
+        problems = Problems()
+        for path in filter(folders.is_overlay, paths):
+            self.included = set()
+            with problems.gather():
+                built[path] = self._build(folders.kustomization_object(path, self.documents(path, at)), self)
+            included |= {other.resolve() for other in self.included - {path}}
+        problems.check()
+        # A base gives way to its overlay.
+        paths = [path for path in paths if path.resolve() not in included]
+        items = [item for path in paths for item in built.get(path, ())]
+        return self.kept(items), [path for path in paths if path not in built]
 
     def skips(self, path: Path) -> bool:
         """Return whether a file is ignored, and record it if so."""

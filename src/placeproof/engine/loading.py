@@ -1,0 +1,26 @@
+"""Reads policies and clusters, and builds the kustomizations that their clusters name."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from placeproof.data import NOWHERE
+from placeproof.errors import Location
+from placeproof.model.cluster import Cluster
+from placeproof.options import Options
+from placeproof.read import nodes, policy
+from placeproof.read.ignore import Ignore
+
+_DEFAULTS = Options()
+
+
+def load_policy(path: Path, options: Options = _DEFAULTS) -> policy.Policy:
+    """Return the policy in a file."""
+    return policy.load_policy(path)
+
+
+def read_cluster(
+    entry: object, at: Location = NOWHERE, *, ignore: Ignore | None = None, options: Options = _DEFAULTS
+) -> Cluster:
+    """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
+    return nodes.read_cluster(entry, at, ignore=ignore)
