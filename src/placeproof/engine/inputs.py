@@ -46,7 +46,9 @@ def from_policy(path: Path, cluster: str | None = None, options: Options = _DEFA
     """
     policy = loading.load_policy(path, options)
     if cluster:
-        policy = replace(policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),))
+        policy = replace(
+            policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),)
+        )
     inputs = of_policy(policy, options)
     for given in inputs:
         require_pods(Workloads(list(given.pods), list(given.gaps)))
