@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from placeproof.data import NOWHERE
+from placeproof.data import NOWHERE, Json
 from placeproof.errors import Location
 from placeproof.model.cluster import Cluster
 from placeproof.options import Options
@@ -24,3 +25,8 @@ def read_cluster(
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
     return nodes.read_cluster(entry, at, ignore=ignore)
+
+
+def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> policy.Policy:
+    """Return the policy in a document. If `clusters` are given, they are used in place of its own."""
+    return policy.policy_from(raw, path, clusters)
