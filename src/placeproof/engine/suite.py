@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from placeproof.engine import inputs
+from placeproof.engine.loading import load_policy
 from placeproof.errors import Problems
 from placeproof.judge import rules
 from placeproof.judge.nodes import Nodes
@@ -17,7 +18,7 @@ from placeproof.model.pod import Gap, Pod
 from placeproof.options import Options
 from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
-from placeproof.read.policy import Policy, load_policy
+from placeproof.read.policy import Policy
 from placeproof.scenario import checks
 
 _DEFAULTS = Options()
@@ -37,7 +38,7 @@ class Case:
 
 
 def load_cases(path: Path, options: Options = _DEFAULTS) -> list[Case]:
-    return cases(load_policy(path), options)
+    return cases(load_policy(path, options), options)
 
 
 def cases(policy: Policy, options: Options = _DEFAULTS) -> list[Case]:

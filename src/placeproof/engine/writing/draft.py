@@ -9,12 +9,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from placeproof.data import Json, fingerprint, place
+from placeproof.engine.loading import policy_from
 from placeproof.errors import Location, input_error, shown
 from placeproof.model.cluster import Cluster
 from placeproof.model.unread import Unread
 from placeproof.read import documents, files
 from placeproof.read.formats import schema
-from placeproof.read.policy import Policy, policy_from
+from placeproof.read.policy import Policy
 
 _LONGEST_REASON = 160
 _POINTER = f"# yaml-language-server: $schema={schema.FILE_NAME}\n"
