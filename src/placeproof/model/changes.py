@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from placeproof.data import Json, Map, copy, mapping, place
+from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import Location
 from placeproof.model import podspec
 
 # A toleration, a selector's entry or an affinity expression: its kind, and its words.
 Part = tuple[str, str]
+_CONSTRAINT_KEYS = ("tolerations", "nodeSelector", "affinity")
 
 
 class Change(NamedTuple):
@@ -22,6 +23,9 @@ class Change(NamedTuple):
 
 
 def between(before: Json, after: Json, at: Location) -> Change:
+    """Return the constraints that a policy or a flavor has added to a pod, and those that it has removed."""
+    if all(dig(before, "spec", key) == dig(after, "spec", key) for key in _CONSTRAINT_KEYS):
+        return Change(at, (), ())
     old = _origins(before)
     new = _origins(after)
     added = tuple(part for part in new if part not in old)

@@ -22,6 +22,7 @@ from placeproof.mutators.kyverno.policies import CONFIG_MAPS, KyvernoPolicy
 
 PACKAGE = tools.Package("kyverno-cli", "1.17.1", ("kyverno",))
 _BATCH = 2000  # objects for one run; the CLI keeps every result in memory
+_LESS_COLLECTING = {"GOGC": "1600", "GOMEMLIMIT": "512MiB"}  # it saves a quarter of the time
 _VALUES = {"apiVersion": "cli.kyverno.io/v1alpha1", "metadata": {"name": "placeproof"}}
 _DOCUMENT = re.compile(r"^policy (\S+) applied to .*:\n((?:.*\n)*?)\n---$", re.MULTILINE)
 _UID = re.compile(r"^  uid: placeproof-(\d+)$", re.MULTILINE)
@@ -75,7 +76,7 @@ def _apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Co
             tools.fetch(PACKAGE) / "kyverno",
             ["apply", *arguments, "--policy-report", "--output-format=json", "-v=3"],
             folder=folder,
-            environment={"HOME": name, "GOGC": "400"},
+            environment={"HOME": name, **_LESS_COLLECTING},
             timeout_seconds=limits.timeout_seconds() + len(items),
         )
     printed = done.stdout.decode(errors="replace")
