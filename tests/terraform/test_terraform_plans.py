@@ -79,6 +79,12 @@ def test_a_sensitive_value_is_not_read(tmp_path):
     assert "hunter2" not in repr(cluster.nodes) + said(cluster)
 
 
+def test_gke_s_first_pool_counts_only_if_it_can_have_nodes(tmp_path):
+    inline = [{"name": "default-pool", "initial_node_count": 0, "autoscaling": []}, {"name": "web"}]
+    planned = change({"name": "main", "node_pool": inline}) | {"type": "google_container_cluster"}
+    assert list(read(tmp_path, HEAD | {"resource_changes": [planned]}).pools) == ["web"]
+
+
 def test_a_plan_that_failed_is_unproven(tmp_path):
     assert "unproven" in said(read(tmp_path, HEAD | {"resource_changes": [change(GROUP)], "errored": True}))
 

@@ -74,7 +74,8 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     inline = items_of(values.get("node_pool"))
     for pool in inline:
         name = entry(pool, "name")
-        if not (known_text(name) and name in separate) and (is_kept or name != _DEFAULT_POOL):
+        is_unused = name == _DEFAULT_POOL and (not is_kept or _stays_empty(pool))
+        if not is_unused and not (known_text(name) and name in separate):
             at = place(pool) if any(place(pool)) else instance.at
             pools.extend(_pool(_with_place(pool, values), instance.label, at))
     if not inline:
@@ -82,6 +83,12 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
             _pool(Map({**values, "name": _DEFAULT_POOL}, instance.at), _DEFAULT_POOL, instance.at, is_kept)
         )
     return pools
+
+
+def _stays_empty(pool: Any) -> bool:
+    """Return whether a pool has no node and no autoscaler, as the public module's first pool has."""
+    count = first_number(entry(pool, "node_count"), entry(pool, "initial_node_count"), default=1)
+    return count == 0 and not entry(pool, "autoscaling")
 
 
 def _with_place(pool: Any, cluster_values: Map) -> Any:
