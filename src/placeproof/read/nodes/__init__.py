@@ -16,7 +16,7 @@ from placeproof.read import files, objects, variables
 from placeproof.read.formats.base import validate
 from placeproof.read.formats.cluster import ClusterFile
 from placeproof.read.ignore import Ignore
-from placeproof.read.intake import Intake
+from placeproof.read.intake import Build, Intake
 from placeproof.read.nodes import (
     building,
     dump,
@@ -47,7 +47,9 @@ _DEFAULT_PLUGINS = (
 )
 
 
-def read_clusters(parent: Mapping[str, Any], key: str, ignore: Ignore | None = None) -> list[Cluster]:
+def read_clusters(
+    parent: Mapping[str, Any], key: str, ignore: Ignore | None = None, build: Build | None = None
+) -> list[Cluster]:
     """Return the clusters that a policy lists under a key."""
     entries = as_list(parent, key)
     if not entries:
@@ -57,7 +59,7 @@ def read_clusters(parent: Mapping[str, Any], key: str, ignore: Ignore | None = N
     for index, entry in enumerate(entries):
         with problems.gather():
             inline_name = "inline" if len(entries) == 1 else f"inline-{index + 1}"
-            cluster = read_cluster(entry, place(entries, index), inline_name, ignore=ignore)
+            cluster = read_cluster(entry, place(entries, index), inline_name, ignore=ignore, build=build)
             if any(other.name == cluster.name for other in clusters):
                 problems.add(place(entries, index), f"{entry} is listed twice", "Keep one.")
             clusters.append(cluster)
@@ -66,11 +68,16 @@ def read_clusters(parent: Mapping[str, Any], key: str, ignore: Ignore | None = N
 
 
 def read_cluster(
-    entry: object, at: Location = NOWHERE, inline_name: str = "inline", *, ignore: Ignore | None = None
+    entry: object,
+    at: Location = NOWHERE,
+    inline_name: str = "inline",
+    *,
+    ignore: Ignore | None = None,
+    build: Build | None = None,
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
     name = entry if isinstance(entry, str) else inline_name
-    intake = Intake(ignore)
+    intake = Intake(ignore, build=build)
     documents = sources.documents_of(entry, at, intake, {})
     if isinstance(entry, str) and not any(at):
         at = Location(str(files.beside(entry, at)), 1)
@@ -86,6 +93,7 @@ def read_cluster(
         intake.ignore = Ignore(file.ignore, intake.ignore)
         cluster = _described(file, name, intake)
         cluster = replace(cluster, notes=(*cluster.notes, *intake.ignore.unmatched()))
+    cluster = replace(cluster, notes=(*cluster.notes, *intake.notes))
     return _checked(replace(cluster, unread=(*cluster.unread, *intake.unread)))
 
 
@@ -115,6 +123,7 @@ def _given(documents: list[Any], name: str, at: Location, intake: Intake) -> Clu
 def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
     """Return the cluster of a Cluster file."""
     values = variables.read(file.raw)
+    intake.variables = values
     entries = as_list(file.raw, "nodes")
     documents = [
         document

@@ -31,9 +31,12 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     root = terraform.root_of(files.beside(entry, at), at)
     if root and files.beside(entry, at) in (root, *terraform.files_in(root)):
         return [terraform.as_document(root)]
-    paths = intake.paths(entry, at) if not root else _beside_root(entry, at, intake, root)
     if root:
+        paths = _beside_root(entry, at, intake, root)
         loaded.append(terraform.as_document(root))
+    else:
+        built, paths = intake.built_and_paths(entry, at)
+        loaded += built
     for path in paths:
         parsed = _parse(variables.fill_text(files.read_text(path, at), values), path)
         if not parsed:
