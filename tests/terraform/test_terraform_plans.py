@@ -83,6 +83,8 @@ def test_gke_s_first_pool_counts_only_if_it_can_have_nodes(tmp_path):
     inline = [{"name": "default-pool", "initial_node_count": 0, "autoscaling": []}, {"name": "web"}]
     planned = change({"name": "main", "node_pool": inline}) | {"type": "google_container_cluster"}
     assert list(read(tmp_path, HEAD | {"resource_changes": [planned]}).pools) == ["web"]
+    inline[0]["autoscaling"] = [{"max_node_count": 3}]
+    assert "default-pool" in read(tmp_path, HEAD | {"resource_changes": [planned]}).pools
 
 
 def test_a_plan_that_failed_is_unproven(tmp_path):

@@ -34,7 +34,13 @@ FIELDS = frozenset(
         *("taint_config", "architecture_taint_behavior", "placement_policy", "tpu_topology"),
         *("remove_default_node_pool", "enable_autopilot", "cluster_autoscaling", "enabled"),
         *("gpu_driver_installation_config", "gpu_driver_version", "gpu_sharing_strategy"),
-        *("ephemeral_storage_local_ssd_config", "local_ssd_count", "workload_metadata_config", "mode"),
+        *(
+            "ephemeral_storage_local_ssd_config",
+            "local_ssd_count",
+            "workload_metadata_config",
+            "mode",
+            "autoscaling",
+        ),
     }
 )
 MODULE_FIELDS = frozenset(
