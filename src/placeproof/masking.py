@@ -13,15 +13,27 @@ from typing import Any
 HIDDEN = "(hidden)"
 
 _values: set[str] = set()
+_public: set[str] = set()
 
 
 def add(values: Iterable[str]) -> None:
     """Mask these values from now on."""
-    _values.update(values)
+    _values.update({value.lower() for value in values} - _public)
+
+
+def add_public(words: Iterable[str]) -> None:
+    """Never mask these, because the user's files show them in plain text."""
+    _public.update(word.lower() for word in words)
+    _values.difference_update(_public)
+
+
+def is_active() -> bool:
+    return bool(_values)
 
 
 def clear() -> None:
     _values.clear()
+    _public.clear()
 
 
 def masked(text: str) -> str:

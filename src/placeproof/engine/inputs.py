@@ -21,7 +21,7 @@ from placeproof.options import Options
 from placeproof.read import documents, files, objects
 from placeproof.read.intake import Intake
 from placeproof.read.policy import Policy
-from placeproof.render import loose_context, render_all, render_loose, require_pods
+from placeproof.render import loose_context, placeholders, render_all, render_loose, require_pods, secrets
 from placeproof.render.context import Setting
 
 _DEFAULTS = Options()
@@ -122,6 +122,8 @@ def paired(cluster: Cluster, workloads: Workloads) -> Inputs:
     cluster = mutators.with_config_maps(cluster, workloads.pods)
     used = set(map(fingerprint, workloads.used_cluster_objects))
     unread, notes = passed_over(item for item in cluster.others if not used or fingerprint(item) not in used)
+    unread += placeholders.unknown_in_cluster([*cluster.objects, *cluster.mutators])
+    secrets.keep_showing(cluster)
     cluster = replace(cluster, unread=(*cluster.unread, *unread), notes=(*cluster.notes, *notes))
     cluster, unread_pools = prepare.add_workload_pools(cluster, workloads.pods)
     cluster, unread_mutators = mutators.report_unsupported(cluster, workloads.pods)

@@ -44,14 +44,23 @@ def expand(reference: str, at: Location = NOWHERE) -> list[Path]:
     path = beside(reference, at)
     if is_folder(path):
         matches = [file for folder in folders(path) for file in folder.iterdir() if _is_input(file)]
-    elif os.path.lexists(path) or not glob.has_magic(reference) or "\0" in reference:
-        return [path]
+    elif is_glob(reference, at):
+        matches = glob_matches(reference, at)
     else:
-        matches = list(_glob(beside(".", at), Path(reference).parts))
+        return [path]
     paths = sorted({file for file in matches if not file.is_dir()})
     if not paths:
         raise input_error(at, f"{reference!r} holds no YAML or JSON file", _RELATIVE)
     return paths
+
+
+def is_glob(reference: str, at: Location) -> bool:
+    return glob.has_magic(reference) and "\0" not in reference and not os.path.lexists(beside(reference, at))
+
+
+def glob_matches(reference: str, at: Location) -> list[Path]:
+    """Return the files and the folders that a glob matches."""
+    return list(_glob(beside(".", at), Path(reference).parts))
 
 
 def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:

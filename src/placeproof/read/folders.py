@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +43,25 @@ def entry_files(reference: str, at: Location) -> list[Path]:
     own = kustomization_in(target)
     if own and not _is_manifest(own):
         return [own]
-    paths = files.expand(reference, at)
+    paths = _with_matched_overlays(reference, at)
     charts = {path.parent for path in paths if path.name == CHART}
     overlays = {path.parent for path in paths if is_overlay(path)}
     if not charts and not overlays:
         return paths
     return [path for path in paths if _stands_alone(path, charts, overlays)]
+
+
+def matched_kustomizations(reference: str, at: Location) -> list[Path]:
+    """Return the kustomizations of the folders that a glob matches, such as overlays/*."""
+    matches = files.glob_matches(reference, at) if files.is_glob(reference, at) else []
+    return sorted(filter(None, map(kustomization_in, filter(files.is_folder, matches))))
+
+
+def _with_matched_overlays(reference: str, at: Location) -> list[Path]:
+    overlays = matched_kustomizations(reference, at)
+    if not overlays:
+        return files.expand(reference, at)
+    return sorted({*overlays, *filterfalse(files.is_folder, files.glob_matches(reference, at))})
 
 
 def _stands_alone(path: Path, charts: set[Path], overlays: set[Path]) -> bool:
@@ -60,6 +74,13 @@ def _stands_alone(path: Path, charts: set[Path], overlays: set[Path]) -> bool:
 def _is_manifest(path: Path) -> bool:
     """Return whether a file that is named as a kustomization holds Flux's object of the same name."""
     return _FLUX_OBJECT.search(files.read_bytes(path)) is not None
+
+
+def needs_build(reference: str, at: Location) -> bool:
+    """Return whether a reference leads to a kustomization that changes what its files give."""
+    if matched_kustomizations(reference, at):
+        return True
+    return any(map(is_overlay, without_plain_lists(files.expand(reference, at))))
 
 
 def without_plain_lists(paths: list[Path]) -> list[Path]:

@@ -167,10 +167,9 @@ class Intake:
 
     def built_and_paths(self, reference: str, at: Location) -> tuple[list[Json], list[Path]]:
         """Return the objects of the overlays at a reference, and the files that no overlay stands for."""
-        paths = self.paths(reference, at)
-        if not self._build or not any(map(folders.is_overlay, paths)):
-            return [], paths
-        paths = [path for path in folders.entry_files(reference, at) if not self.ignore.of_file(path)]
+        if not self._build or not folders.needs_build(reference, at):
+            return [], self.paths(reference, at)
+        paths = [path for path in folders.entry_files(reference, at) if not self.skips(path)]
         built: dict[Path, list[Json]] = {}
         included: set[Path] = set()
         problems = Problems()

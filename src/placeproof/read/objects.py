@@ -65,7 +65,7 @@ def _resembles_object(document: Any) -> bool:
     if isinstance(document, list):
         return any(map(_resembles_object, document))
     if not isinstance(document, dict):
-        return False
+        return str(document).startswith("${")  # a placeholder may stand for whole objects
     if str(document.get("apiVersion")).startswith("placeproof/"):
         return False
     keys = {key.lower() for key in document}

@@ -18,17 +18,19 @@ from placeproof.render.kinds import custom
 
 def render_objects(items: Iterable[Json], context: Context) -> Rendered:
     """Render the objects of a workload, from whichever source they came."""
-    items = layers.deployed(context.intake.kept(items), context)
+    problems = Problems()
+    items = layers.deployed(context.intake.kept(items), context, problems)
+    are_all_here = not problems.found
     context.add(items)
     rendered = Rendered()
-    problems = Problems()
     others = []
     for item in items:
         with problems.gather():
             if not _read(item, context, rendered):
                 others.append(item)
-    with problems.gather():
-        custom.check_paths_are_used(items, context)
+    if are_all_here:
+        with problems.gather():
+            custom.check_paths_are_used(items, context)
     problems.check()
     for config_map in parameters.config_maps_read_by([*rendered.mutators, *rendered.objects], items):
         context.mark_used(config_map)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, copy, fingerprint, leaves, place
 from placeproof.errors import Location, listed
 from placeproof.model.classify import Role, classify, placement_field_in
 from placeproof.model.notes import Note, unproven
-from placeproof.model.unread import title
+from placeproof.model.objects import is_dumped
+from placeproof.model.unread import Unread, not_judged, title
 from placeproof.read.variables import PLACEHOLDER
 
 ENCRYPTED = "ENC[AES256_GCM,"  # how SOPS starts a value
@@ -24,6 +27,9 @@ _BEARING = re.compile(
 )
 # The API server wants a valid name in these, but any name will do.
 _ANY_NAME = ("name", "secretName", "serviceAccountName", "serviceAccount", "serviceName", "subdomain")
+_NAMESPACE_DEFAULTS = "scheduler.alpha.kubernetes.io/"  # annotations that give tolerations and selectors
+# A policy may inject a container, whose shell fills its own variables.
+_INJECTED_TEXT = {"args", "command", "env"}
 _CHECKED = (Role.APPLIED, Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
 
 
@@ -41,7 +47,7 @@ def left_in(value: Any) -> Iterator[Left]:
     if not _has_marks(value):
         return
     for path, parent, key in leaves(value):
-        for text in (*path[-1:], parent[key]):
+        for text in (*path, parent[key]):
             if not isinstance(text, str):
                 continue
             for match in PLACEHOLDER.finditer(text):
@@ -55,7 +61,9 @@ def is_placement_key(key: str) -> bool:
 
 
 def bears_on_placement(path: tuple[str, ...]) -> bool:
-    if "annotations" in path or "env" in path:
+    if "annotations" in path:
+        return path[-1].startswith(_NAMESPACE_DEFAULTS)
+    if "env" in path:
         return False
     if path in (("metadata", "name"), ("metadata", "generateName"), ("value",)):
         return True
@@ -76,11 +84,28 @@ def doubt_about(item: Json) -> Note | None:
     if role not in _CHECKED:
         return None
     left = list(left_in(item))
-    if role is not Role.CHANGES_PODS:
+    if role is Role.CHANGES_PODS:
+        left = [entry for entry in left if not _is_injected_text(entry.path)]
+    else:
         left = [entry for entry in left if bears_on_placement(entry.path)]
     if not left:
         return None
     return missing_values(title(item), left, place(item))
+
+
+def _is_injected_text(path: tuple[str, ...]) -> bool:
+    return any(
+        key.endswith(("containers", "Containers")) and inner in _INJECTED_TEXT
+        for key, inner in pairwise(path)
+    )
+
+
+def unknown_in_cluster(items: Iterable[Json]) -> Iterator[Unread]:
+    """Yield a record for each of a cluster's objects that lacks a value which bears on placement."""
+    for item in items:
+        doubt = None if is_dumped(item) else doubt_about(item)
+        if doubt:
+            yield not_judged(item, replace(doubt, fix=doubt.fix.replace("the workload", "the Cluster")))
 
 
 def missing_values(subject: str, left: list[Left], at: Location) -> Note:

@@ -6,6 +6,7 @@ A layer is a module here with `follow(layer)`, which adds to `layer.objects`, an
 from __future__ import annotations
 
 from placeproof.data import Json
+from placeproof.errors import Problems
 from placeproof.model.objects import group_of
 from placeproof.render.context import Context
 from placeproof.render.parallel import imported
@@ -25,9 +26,9 @@ def module_of(item: Json) -> str | None:
     return LAYERS.get((group_of(item), item["kind"]))
 
 
-def deployed(items: list[Json], context: Context) -> list[Json]:
-    """Return the objects with each layer replaced by what it deploys."""
+def deployed(items: list[Json], context: Context, problems: Problems) -> list[Json]:
+    """Return the objects with each layer replaced by what it deploys. Broken layers go to `problems`."""
     if not any(map(module_of, items)):
         return items
-    result: list[Json] = imported(f"{__name__}.walk").Walk(items, context).finish()
+    result: list[Json] = imported(f"{__name__}.walk").Walk(items, context).finish(problems)
     return result

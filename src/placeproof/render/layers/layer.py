@@ -165,5 +165,5 @@ class Layer:
         for item in self.used():
             context.mark_used(item)
         if self.problems:
-            problems = [problem._replace(cause=hidden_in(problem.cause)) for problem in self.problems]
+            problems = [Problem(at, hidden_in(cause), hidden_in(fix)) for at, cause, fix in self.problems]
             context.intake.broken(problems, self.item)

@@ -34,6 +34,10 @@ def locate(layer: Layer, use: Use, at: Location, others: set[str]) -> Path:
         cause = f"{layer.title} deploys {reference or '.'} of {source}, which is not in this repository"
         fix = "If it is, set the policy's root. If not, check that repository out, and give it as a workload."
         raise NotInRepository(cause, at, fix)
+    # Git keeps no empty folder, except in the place of a submodule.
+    if layer.repository.is_folder(path) and not any(path.iterdir()):
+        cause = f"{layer.title} deploys {reference}, and that folder is empty"
+        raise NotInRepository(cause, at, "If it is a submodule, run: git submodule update --init")
     if path == layer.repository.root and not others:
         text = f"{source} is taken to be this repository, although only its top folder is named"
         layer.notes.append(warning("this-repository", text, at, _IF_ANOTHER))

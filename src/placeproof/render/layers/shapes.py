@@ -56,6 +56,8 @@ _SPECS: dict[str, Json] = {
     "argocd.application": {"source": _SOURCE, "sources": [_SOURCE], "destination": {"namespace": str}},
     "argocd.application_set": {"generators": [{}], "template": {"metadata": {}}, "templatePatch": str},
 }
+# These choose files and values. With a placeholder left in them, they would choose none, and in silence.
+_CHOOSING = ("components", "valuesFiles", "valuesKey", "targetPath", "include", "exclude")
 
 
 def check(layer: Layer, module: str) -> None:
@@ -68,7 +70,7 @@ def check(layer: Layer, module: str) -> None:
 def _check(layer: Layer, value: Any, shape: Any, name: str, at: Location) -> Iterator[Problem]:
     if value is None:
         return
-    if isinstance(value, str) and shape is not str:
+    if isinstance(value, str) and (shape is not str or name in _CHOOSING):
         layer.require_filled(value, at)
     if isinstance(shape, dict) and isinstance(value, dict):
         for key in shape.keys() & value.keys():

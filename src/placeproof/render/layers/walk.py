@@ -32,13 +32,13 @@ class Walk:
         self._round = Memo()
         self._by_name: dict[tuple[str, str, str], list[Entry]] = {}  # the name "" holds all of a kind
 
-    def finish(self) -> list[Json]:
+    def finish(self, problems: Problems) -> list[Json]:
         """Follow every layer, and return the objects that are no layers themselves."""
         for _ in range(_MOST_ROUNDS):
             self._index()
             waiting = self._next_round()
             if not waiting:
-                return self._report()
+                return self._report(problems)
             followed = side_by_side(self._follow, waiting, "following overlays, releases and applications")
             for entry, layer in zip(waiting, followed, strict=True):
                 self._adopt(entry, layer)
@@ -123,20 +123,18 @@ class Walk:
                 dropped.add(root)
         self._roots = [root for root in self._roots if root not in dropped]
 
-    def _report(self) -> list[Json]:
+    def _report(self, problems: Problems) -> list[Json]:
         entries = self._entries()
         followed = [entry.layer for entry in entries if entry.layer]
         self._drop_settled_notes(followed)
         # A patch that several builds share need not match in each of them.
         matched = {at for layer in followed for at in layer.matched_patches}
-        problems = Problems()
         for layer in followed:
             layer.notes = [
                 note for note in layer.notes if note.code != "unmatched-patch" or note.at not in matched
             ]
             with problems.gather():
                 layer.report()
-        problems.check()
         items = []
         seen = set()
         for entry in entries:
@@ -151,7 +149,14 @@ class Walk:
                 self._context.secrets.hide_in_pods(entry.item)
             self._context.deployed_by[id(entry.item)] = self._label(entry)
             items.append(entry.item)
+        self._mask_secrets(entries)
         return items
+
+    def _mask_secrets(self, entries: list[Entry]) -> None:
+        context = self._context
+        deployed = (entry.item for entry in entries if entry.parent)
+        policy = context.setting.policy.raw if context.setting.policy else {}
+        context.secrets.mask_in_reports(deployed, policy, context.intake.included)
 
     def _drop_settled_notes(self, followed: list[Layer]) -> None:
         intake = self._context.intake

@@ -17,13 +17,17 @@ def render(context: Context) -> Rendered:
         with problems.gather():
             _check_is_overlay(reference, at)
             items += context.intake.objects_at(reference, at)
+    with problems.gather():
+        rendered = render_objects(items, context)
     problems.check()
-    return render_objects(items, context)
+    return rendered
 
 
 def _check_is_overlay(reference: str, at: Location) -> None:
     path = files.beside(reference, at)
     if folders.is_kustomization(path) or folders.kustomization_in(path):
+        return
+    if folders.matched_kustomizations(reference, at):
         return
     if files.is_folder(path):
         fix = "Name a folder with a kustomization.yaml. For plain files, use the key manifest."

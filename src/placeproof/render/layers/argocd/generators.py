@@ -17,7 +17,8 @@ from placeproof.render.values import overlay
 
 
 def kinds_of(generator: Json) -> list[str]:
-    return [key for key in generator if key != "selector" and generator[key] is not None]
+    kinds = [key for key in generator if key != "selector"]
+    return [kind for kind in kinds if generator[kind] is not None] or kinds
 
 
 def parameter_sets(layer: Layer, generator: Json, kind: str) -> list[Json]:
@@ -37,7 +38,7 @@ def parameter_sets(layer: Layer, generator: Json, kind: str) -> list[Json]:
         raise NotInRepository(cause, place(generator, kind), fix)
     check_count(len(sets), generator)
     selector = mapping(generator, "selector")
-    return [parameters for parameters in sets if _is_selected(selector, flattened(parameters))]
+    return [parameters for parameters in sets if _is_selected(layer, selector, flattened(parameters))]
 
 
 def check_count(count: int, generator: Json) -> None:
@@ -141,8 +142,11 @@ def _by_keys(sets: list[Json], keys: list[str], generator: Json) -> dict[str, Js
     return by_keys
 
 
-def _is_selected(selector: Json, parameters: dict[str, str]) -> bool:
+def _is_selected(layer: Layer, selector: Json, parameters: dict[str, str]) -> bool:
     labels = mapping(selector, "matchLabels")
     requirements = [Requirement(key, "In", (text_at(labels, key),)) for key in labels]
     requirements += map(Requirement.of, maps(selector, "matchExpressions"))
+    for requirement in requirements:
+        for text in (requirement.key, *requirement.values, parameters.get(requirement.key, "")):
+            layer.require_filled(text, place(selector))
     return all(requirement.matches(parameters) for requirement in requirements)

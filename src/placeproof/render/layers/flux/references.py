@@ -36,6 +36,7 @@ def read(layer: Layer, reference: Json) -> Referred:
         return Referred(title, item, entries)
     if layer.ignores("v1", kind, name, namespace, place(reference)):
         return Referred(title, None, {})
+    layer.require_filled(name, place(reference, "name"))
     # Secrets are seldom committed, so their absence here says nothing.
     if reference.get("optional") and kind == "ConfigMap":
         text = f"{title} is optional and is not in the repository, so it is taken not to exist"

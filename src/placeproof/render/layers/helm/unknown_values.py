@@ -24,6 +24,11 @@ def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
     about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
     conditions = "\n".join(re.findall(r"condition:.*", about.decode(errors="replace")))
     for entry in left:
+        # A key that is not known may be any key, such as "tolerations".
+        is_key = entry.text in entry.path and PLACEHOLDER.fullmatch(entry.text)
+        if is_key and (entry.text == entry.path[0] or entry.text not in output):
+            yield entry
+            continue
         if any(map(placeholders.is_placement_key, entry.path)):
             if entry.text not in output:
                 yield entry

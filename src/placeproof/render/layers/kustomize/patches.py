@@ -78,6 +78,8 @@ def _marked(stage: Stage, folder: Path, entry: Any) -> list[Any]:
     else:
         parts = _in_file(stage, folder, text_at(entry, "path"))
     target = mapping(entry, "target")
+    for key in target:
+        stage.layer.require_filled(text_at(target, key), place(target, key))
     stage.patches.append(Patch(place(entry, "target"), target, parts))
     if not isinstance(entry.get("target"), dict):
         return [entry]
