@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol, TypeVar
 
+from placeproof.masking import masked
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # GitHub obeys a line that starts with "::", after any spaces. It and Azure obey "##[" and "##vso[" anywhere.
 _CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?:vso)?(?=\[)", re.MULTILINE)
@@ -13,7 +15,7 @@ _CI_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?:vso)?(?=\[)", re.MULTILINE)
 
 def safe(text: str) -> str:
     """Escape users' text, so that it cannot move the cursor, change colours or give a CI runner a command."""
-    escaped = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    escaped = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), masked(text))
     return _CI_COMMAND.sub(r"\g<0>\\", escaped)
 
 
@@ -23,7 +25,7 @@ def one_line(text: str) -> str:
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    rows = [[cell.replace("\n", "\\n") for cell in row] for row in rows]
+    rows = [[masked(cell).replace("\n", "\\n") for cell in row] for row in rows]
     widths = [max(len(row[column]) for row in rows) for column in range(len(rows[0]))]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

@@ -13,13 +13,13 @@ from placeproof.audit.site import Site
 from placeproof.audit.survey import Survey
 from placeproof.data import Json, Map, copy, dig, fingerprint, place
 from placeproof.engine import Engine, inputs
+from placeproof.engine.loading import read_cluster
 from placeproof.errors import InputError, Location, Problem
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Workloads
 from placeproof.read import documents
-from placeproof.read.nodes import read_cluster
 from placeproof.read.variables import PLACEHOLDER
 
 # A pod in one folder may name one of these from another.
@@ -104,7 +104,7 @@ def _read(site: Site, parts: Assembly, request: Request, renderer: Renderer) -> 
     written = Map(sites.document(nodes, request, objects=parts.objects), at)
     if site.base and sites.is_cluster_file(site.path):
         written = merged_with_file(site.path, nodes[1:], parts.objects)
-    cluster = read_cluster(written, at, ignore=renderer.setting.ignore)
+    cluster = read_cluster(written, at, ignore=renderer.setting.ignore, options=renderer.setting.options)
     return replace(cluster, name=site.name)
 
 

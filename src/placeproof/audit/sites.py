@@ -14,11 +14,11 @@ from placeproof.audit.rendering import Result
 from placeproof.audit.site import Pools, Site, nearest, within
 from placeproof.audit.survey import Survey
 from placeproof.data import Json, as_list, copy, dig, place
+from placeproof.engine.loading import read_cluster
 from placeproof.errors import InputError, Location, shown
 from placeproof.model.cluster import Cluster
 from placeproof.read import documents, files
 from placeproof.read.ignore import Ignore
-from placeproof.read.nodes import read_cluster
 from placeproof.render.parallel import side_by_side
 
 _CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from placeproof.errors import Location, input_error
+from placeproof.masking import masked_data
 from placeproof.options import Options
 from placeproof.text import safe
 
@@ -116,4 +117,4 @@ def show(text: str) -> None:
 
 def show_json(data: object) -> None:
     # A CI runner would obey "##[" in a name. The escape means the same in JSON.
-    print(json.dumps(data).replace("##", "#\\u0023"), flush=True)
+    print(json.dumps(masked_data(data)).replace("##", "#\\u0023"), flush=True)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.engine import Engine, inputs, views
+from placeproof.engine.loading import load_policy
 from placeproof.errors import Location
 from placeproof.judge.view import View
 from placeproof.model.choices import gaps_of, with_ranges
 from placeproof.model.pod import Pod
 from placeproof.read.formats.rule import Rule
-from placeproof.read.policy import load_policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Side(View):
 
 def load(engine: Engine, path: Path, name: str) -> list[Side]:
     """Return a side for each of a policy's clusters, with nothing asked yet."""
-    policy = load_policy(path)
+    policy = load_policy(path, engine.options)
     rules = {rule.title: rule for rule in policy.rules}
     sides = []
     for given in inputs.of_policy(policy, engine.options):

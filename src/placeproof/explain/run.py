@@ -9,6 +9,7 @@ from dataclasses import replace
 from placeproof.data import Json, copy
 from placeproof.engine import Engine, views
 from placeproof.engine.inputs import Inputs, paired, pods_from
+from placeproof.engine.loading import read_cluster
 from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, counted, input_error
 from placeproof.explain import assemble, pod_names, scores
@@ -20,7 +21,6 @@ from placeproof.model.objects import is_dumped, name_of
 from placeproof.model.pod import Pod, Workloads
 from placeproof.model.podspec import node_name
 from placeproof.model.verdict import Verdict
-from placeproof.read.nodes import read_cluster
 
 # For each outcome in which the scheduler has no say, the key of the pod's spec that causes it.
 _DETOURS = {"bypassed": "nodeName", "gated": "schedulingGates"}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
+from placeproof.engine.loading import read_cluster
 from placeproof.engine.writing import draft, flyte, policy
 from placeproof.errors import Location, Problems, input_error, shown
 from placeproof.init import claims, example, guess
@@ -17,7 +18,6 @@ from placeproof.model.cluster import Cluster, Node
 from placeproof.model.pod import Pod
 from placeproof.read import documents, files
 from placeproof.read.formats.base import API_VERSION
-from placeproof.read.nodes import read_cluster
 from placeproof.render import render_all, require_pods
 from placeproof.render.context import Setting
 from placeproof.render.sources.flyte import version as releases

@@ -13,6 +13,7 @@ from typing import Any
 from placeproof.data import Json, copy, mapping
 from placeproof.engine import Engine
 from placeproof.engine.inputs import pods_from
+from placeproof.engine.loading import read_cluster
 from placeproof.errors import InputError, Location, input_error, located
 from placeproof.judge.nodes import Nodes
 from placeproof.live import fixture, up
@@ -20,7 +21,6 @@ from placeproof.model import mutator_kinds
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import parse_node_set
 from placeproof.model.verdict import Verdict
-from placeproof.read.nodes import read_cluster
 
 
 @contextmanager

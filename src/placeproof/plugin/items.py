@@ -9,11 +9,12 @@ import pytest
 
 from placeproof import text
 from placeproof.data import Json
+from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError, Location, PlaceproofError, shown
+from placeproof.masking import masked_data
 from placeproof.model.finding import Finding
 from placeproof.plugin import run_of
 from placeproof.read import search
-from placeproof.read.policy import load_policy
 from placeproof.report import findings
 
 if TYPE_CHECKING:
@@ -26,10 +27,11 @@ class PolicyFile(pytest.File):
     def collect(self) -> list[PolicyTest]:
         try:
             search.check_name(self.path)
-            policy = load_policy(self.path)
+            options = run_of(self.config).engine.options
+            policy = load_policy(self.path, options)
             from placeproof.engine import suite  # only now, so that a typo is reported sooner
 
-            cases = suite.cases(policy, run_of(self.config).engine.options)
+            cases = suite.cases(policy, options)
         except PlaceproofError as error:
             at = error.problems[0].at if isinstance(error, InputError) else Location()
             finding = Finding(
@@ -76,7 +78,7 @@ class PolicyTest(pytest.Item):
 
 
 def _outcome(finding: Finding) -> Json:
-    return {"exitCode": finding.exit_code, "finding": finding.packed()}
+    return {"exitCode": finding.exit_code, "finding": masked_data(finding.packed())}
 
 
 def _test_name(title: str) -> str:

@@ -9,6 +9,7 @@ import typer
 from placeproof import progress
 from placeproof.cli import formats, shared
 from placeproof.errors import Location, input_error
+from placeproof.masking import masked_data
 
 Folder = Annotated[Path, typer.Argument(metavar="[FOLDER]", help="The repository, or a part of it.")]
 Clusters = Annotated[
@@ -89,7 +90,7 @@ def command(
         if sarif:
             from placeproof.audit.sarif import as_sarif
 
-            outputs[sarif] = json.dumps(as_sarif(audit), indent=2) + "\n"
+            outputs[sarif] = json.dumps(masked_data(as_sarif(audit)), indent=2) + "\n"
         if html:
             from placeproof.report.html import audit_page
 

@@ -71,9 +71,8 @@ def command(
 
 def _cluster(named: str | None, arguments: list[str]) -> Cluster:
     """Return the cluster to start, and take the policy out of `arguments`."""
+    from placeproof.engine.loading import load_policy, read_cluster
     from placeproof.read.discover import is_policy
-    from placeproof.read.nodes import read_cluster
-    from placeproof.read.policy import load_policy
 
     policy = next((argument for argument in arguments if is_policy(Path(argument))), None)
     if not policy and arguments and not named:

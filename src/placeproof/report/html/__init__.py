@@ -15,6 +15,7 @@ from placeproof.diff import report as diff_report
 from placeproof.diff.model import Diff
 from placeproof.errors import counted, listed
 from placeproof.judge.view import View, coverage_of
+from placeproof.masking import masked_data
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.report import findings, markdown
@@ -194,7 +195,7 @@ def _document(title: str, body: list[Element], details: Details) -> str:
         tag("style", style),
     )
     # A script's text is not escaped, so it must hold no '<' of the user's.
-    data = json.dumps(details.all, separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(masked_data(details.all), separators=(",", ":")).replace("<", "\\u003c")
     scripts = tag("script", data, id="details", type="application/json"), tag("script", script)
     root = tag("html", head, tag("body", *body, *scripts), lang="en")
     return f"<!doctype html>\n{tostring(root, encoding='unicode', method='html')}\n"
