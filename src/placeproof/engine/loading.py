@@ -11,22 +11,32 @@ from placeproof.model.cluster import Cluster
 from placeproof.options import Options
 from placeproof.read import nodes, policy
 from placeproof.read.ignore import Ignore
+from placeproof.read.intake import Build, Intake
 
 _DEFAULTS = Options()
 
 
 def load_policy(path: Path, options: Options = _DEFAULTS) -> policy.Policy:
     """Return the policy in a file."""
-    return policy.load_policy(path)
+    return policy.load_policy(path, _builder(options))
 
 
 def read_cluster(
     entry: object, at: Location = NOWHERE, *, ignore: Ignore | None = None, options: Options = _DEFAULTS
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
-    return nodes.read_cluster(entry, at, ignore=ignore)
+    return nodes.read_cluster(entry, at, ignore=ignore, build=_builder(options))
 
 
 def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> policy.Policy:
     """Return the policy in a document. If `clusters` are given, they are used in place of its own."""
-    return policy.policy_from(raw, path, clusters)
+    return policy.policy_from(raw, path, clusters, _builder(_DEFAULTS))
+
+
+def _builder(options: Options) -> Build:
+    def build(kustomization: Json, intake: Intake) -> list[Json]:
+        from placeproof.render import cluster_overlays  # few clusters need it
+
+        return cluster_overlays.build(kustomization, intake, options)
+
+    return build

@@ -18,6 +18,7 @@ from placeproof.read.formats.rule import Rule
 from placeproof.read.formats.scenario import Scenario
 from placeproof.read.formats.workload import Workload
 from placeproof.read.ignore import Ignore
+from placeproof.read.intake import Build
 from placeproof.read.nodes import read_clusters
 from placeproof.read.workloads import Variant
 
@@ -53,13 +54,15 @@ class Policy:
         return [*self.node_sets.values(), *cluster.node_sets.values(), *of_rules, *of_steps]
 
 
-def load_policy(path: Path) -> Policy:
-    """Return the policy in a file."""
+def load_policy(path: Path, build: Build | None = None) -> Policy:
+    """Return the policy in a file. `build` builds the kustomizations that its clusters name."""
     path = path.absolute()
-    return policy_from(_only_document(path), path)
+    return policy_from(_only_document(path), path, build=build)
 
 
-def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> Policy:
+def policy_from(
+    raw: Json, path: Path, clusters: Sequence[Cluster] = (), build: Build | None = None
+) -> Policy:
     """Return the policy in a document. If `clusters` are given, they are used in place of its own.
 
     Each part is read even if another is wrong, so that one run shows every problem.
@@ -74,7 +77,7 @@ def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> Poli
         ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
     if "cluster" in raw and not clusters:
         with problems.gather():
-            clusters = read_clusters(raw, "cluster", ignore)
+            clusters = read_clusters(raw, "cluster", ignore, build)
     for name, workload in mapping(raw, "workloads").items():
         at = place(raw["workloads"], name)
         if isinstance(workload, dict):
