@@ -11,6 +11,15 @@ from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.unread import Unread
 
 
+@dataclass(frozen=True)
+class Defaulting:
+    """What it takes to apply Kubeflow's PodDefaults again, for a pod that moves to another namespace."""
+
+    pod: Json  # before any was applied
+    defaults: tuple[Json, ...]
+    namespaces: tuple[Json, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Template:
     """One kind of pod that a platform would submit."""
@@ -34,6 +43,7 @@ class Template:
     source: Json | None = field(default=None, repr=False, compare=False)
     siblings: tuple[Template, ...] = field(default=(), repr=False, compare=False)
     size_is_guessed: bool = False  # its operator may add containers or requests that are not modelled
+    defaulting: Defaulting | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass

@@ -118,6 +118,8 @@ class FlyteAuthor(SourceAuthor):
     def _in_group(self, written: Json, group: Group, choice: Choice) -> Json:
         if choice.key in POD_FIELDS:
             return changed(written, ["podSpec", choice.key], self.marked(choice.value))
+        if not group.container:
+            return changed(written, ["gpu"], choice.value)
         resource = self._config.k8s["gpu-resource-name"]
         if choice.key == "accelerator":
             written = self._with_accelerator(written, choice)

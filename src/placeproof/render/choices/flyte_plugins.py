@@ -11,10 +11,10 @@ from placeproof.render.sources.flyte.config import Config
 
 
 class Group(NamedTuple):
-    """Some pods of a task that have a pod spec of their own."""
+    """Some pods of a task that have a pod spec or sizes of their own."""
 
     path: tuple[str, ...]  # from the task
-    container: str  # the name of their main container
+    container: str = ""  # the name of their main container; empty if they have only sizes
 
 
 class Plugin(NamedTuple):
@@ -37,11 +37,20 @@ def _spark_roles(task: Json) -> list[Group]:
     return [Group(("spark", role), f"spark-kubernetes-{role}") for role in ("driver", "executor")]
 
 
+def _dask_roles(task: Json) -> list[Group]:
+    return [Group(("dask", role)) for role in ("scheduler", "workers")]
+
+
+def _pytorch_roles(task: Json) -> list[Group]:
+    roles = ["workers"] if mapping(task, "pytorch").get("elastic") else ["master", "workers"]
+    return [Group(("pytorch", role)) for role in roles]
+
+
 PLUGINS = {
     "ray": Plugin(
         {"workers": {"workers": {}}}, "each Ray group", (*POD_FIELDS, "gpu", "accelerator"), _ray_groups
     ),
     "spark": Plugin({}, "Spark's driver and executors", POD_FIELDS, _spark_roles),
-    "dask": Plugin({}),
-    "pytorch": Plugin({}),
+    "dask": Plugin({}, "Dask's scheduler and workers", ("gpu",), _dask_roles),
+    "pytorch": Plugin({}, "PyTorch's master and workers", ("gpu",), _pytorch_roles),
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,8 @@ from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod, Workloads
 from placeproof.model.template import Template
 from placeproof.render.choices.author import POD_FIELDS, Author, changed, with_limits, with_removal
-from placeproof.render.choices.offer import Offer
+from placeproof.render.choices.offer import Offer, is_accelerator
+from placeproof.render.kinds import pod_defaults
 
 _CLAIMS = ("PersistentVolumeClaim", "ResourceClaim", "ResourceClaimTemplate")
 # These place nothing, and may hold values from a Secret.
@@ -25,7 +26,10 @@ class ManifestAuthor(Author):
         return fingerprint([[spec.get("nodeSelector"), spec.get("affinity")] for spec in specs])
 
     def values(self, key: str, offer: Offer, shape: Combination) -> Iterable[Choice]:
-        return with_removal(key, offer.values(key), (mapping(pod.manifest, "spec") for pod in self.written))
+        specs = [mapping(pod.manifest, "spec") for pod in self.written]
+        if key == "gpu" and any(_without_accelerators(spec) != spec for spec in specs):
+            return [Choice(key, None), *offer.values(key)]
+        return with_removal(key, offer.values(key), specs)
 
     def render(self, choices: Combination) -> Workloads:
         templates = _relinked([self._template(pod.template, choices) for pod in self.written])
@@ -48,6 +52,10 @@ class ManifestAuthor(Author):
         }
 
     def _template(self, template: Template, choices: Combination) -> Template:
+        for choice in choices:
+            if choice.key == "namespace" and template.defaulting:  # each namespace has its own PodDefaults
+                moved = self._edited(template.defaulting.pod, choice)
+                template = pod_defaults.apply_again(template, moved)
         pod = template.pod
         owner = template.owner
         for choice in choices:
@@ -61,6 +69,8 @@ class ManifestAuthor(Author):
             return changed(item, ["metadata", "namespace"], choice.value)
         path = _path_to_spec(item)
         spec = mapping(item, *path)
+        if choice.key == "gpu" and choice.value is None:
+            return changed(item, path, _without_accelerators(spec))
         if choice.key not in POD_FIELDS:
             return changed(
                 item, path, with_limits(spec, None, choice.value) if maps(spec, "containers") else spec
@@ -98,6 +108,23 @@ def _path_to_spec(item: Json) -> list[str]:
     if item["kind"] == "CronJob":
         return ["spec", "jobTemplate", "spec", "template", "spec"]
     return ["spec", "template", "spec"]
+
+
+def _without_accelerators(spec: Json) -> Json:
+    for key in spec.keys() & {"containers", "initContainers"}:
+        containers = maps(spec, key)
+        for index, container in enumerate(containers):
+            for path in _accelerator_paths(container):
+                containers[index] = changed(containers[index], path, None)
+        if containers:
+            spec = changed(spec, [key], containers)
+    return spec
+
+
+def _accelerator_paths(container: Json) -> Iterator[list[str]]:
+    for side in ("requests", "limits"):
+        for name in filter(is_accelerator, mapping(container, "resources", side)):
+            yield ["resources", side, name]
 
 
 def _is_from_a_controller(toleration: Json) -> bool:

@@ -11,7 +11,7 @@ from placeproof.model.choices import Choice
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
-from placeproof.render.choices import labels, tolerations
+from placeproof.render.choices import labels, namespaces, tolerations
 
 COMMON = (
     *("tolerations", "nodeSelector", "affinity", "gpu"),
@@ -33,10 +33,12 @@ class Offer:
         self._mutators = [*cluster.mutators, *pods[0].mutators]
         self._objects = [*cluster.objects, *pods[0].objects]
         self._configuration = configuration
+        defaulting = pods[0].template.defaulting
+        self._pod_defaults = defaulting.defaults if defaulting else ()
 
     def values(self, key: str) -> Iterable[Choice]:
         if key == "tolerations":
-            return tolerations.choices(self.nodes)
+            return tolerations.choices(self.nodes, fingerprint(self._policies))
         if key == "nodeSelector":
             return labels.selectors(self._labels)
         if key == "affinity":
@@ -51,20 +53,28 @@ class Offer:
         if key == "runtimeClassName":
             return list(map(name_of, self._all("RuntimeClass")))
         if key == "namespace":
-            used = (dig(item, "metadata", "namespace") for item in (*self._objects, *self._mutators))
-            return ["default", *map(name_of, self._all("Namespace")), *map(str, filter(None, used))]
+            return self._namespaces()
         # The kubelet looks at a node's taints, labels and size, so nodes that share those need one try.
         return list({_likeness(node): node.name for node in reversed(self._named_nodes)}.values())[::-1]
 
+    def _namespaces(self) -> list[str]:
+        items = (*self._objects, *self._mutators, *self._pod_defaults)
+        used = filter(None, (dig(item, "metadata", "namespace") for item in items))
+        named = namespaces.named_by([*self._policies, *self._all("ValidatingAdmissionPolicyBinding")])
+        return ["default", *map(name_of, self._all("Namespace")), *map(str, used), *named]
+
+    @cached_property
+    def _policies(self) -> list[Json]:
+        return [*self._mutators, *self._all("ValidatingAdmissionPolicy")]
+
     @cached_property
     def _labels(self) -> labels.Labels:
-        readers = [*self._mutators, *self._all("ValidatingAdmissionPolicy")]
-        named = self._configuration + fingerprint([readers, list(self._all("Namespace"))])
-        return labels.telling_pools_apart(self.nodes, named, every_key=bool(readers))
+        named = self._configuration + fingerprint([self._policies, list(self._all("Namespace"))])
+        return labels.telling_pools_apart(self.nodes, named, every_key=bool(self._policies))
 
     def _accelerators(self) -> list[str]:
         resources = {name for node in self.nodes for name in node.allocatable}
-        offered = sorted(filter(_is_accelerator, resources))
+        offered = sorted(filter(is_accelerator, resources))
         # A pool that starts nodes to suit a pod has no GPU until a pod asks for one.
         return list(dict.fromkeys([_NVIDIA, *offered]))
 
@@ -72,7 +82,7 @@ class Offer:
         return (item for item in self._objects if item["kind"] == kind)
 
 
-def _is_accelerator(resource: str) -> bool:
+def is_accelerator(resource: str) -> bool:
     return providers.is_accelerator(Node(name="", pool="", labels={}, allocatable={resource: "1"}))
 
 

@@ -12,8 +12,11 @@ from placeproof.model.labels import Taint
 from placeproof.model.podspec import tolerates
 
 
-def choices(nodes: Sequence[Node]) -> Iterator[Choice]:
-    """Yield each way to tolerate each taint, and each way to tolerate several taints of one node at once."""
+def choices(nodes: Sequence[Node], policies: str = "") -> Iterator[Choice]:
+    """Yield each way to tolerate each taint, and each way to tolerate several taints of one node at once.
+
+    `policies` is the text of the admission policies.
+    """
     seen = set()
     # Those with keys come first, so that a failure shows the most exact toleration that breaks a rule.
     for with_keys, taints in itertools.product((True, False), dict.fromkeys(node.taints for node in nodes)):
@@ -22,6 +25,12 @@ def choices(nodes: Sequence[Node]) -> Iterator[Choice]:
             if key not in seen and with_keys == all("key" in toleration for toleration in tolerations):
                 seen.add(key)
                 yield Choice("tolerations", tolerations, size=len(tolerations))
+    # The scheduler sees one node at a time, but a policy may excuse one toleration because of another.
+    named = dict.fromkeys(taint for node in nodes for taint in node.taints if taint.key in policies)
+    for pair in itertools.combinations(named, 2):
+        tolerations = [_ways(taint)[0] for taint in pair]
+        if frozenset(map(fingerprint, tolerations)) not in seen:
+            yield Choice("tolerations", tolerations, size=2)
 
 
 def _lists_for(taints: Sequence[Taint]) -> Iterator[list[Json]]:

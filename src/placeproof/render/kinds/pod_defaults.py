@@ -9,7 +9,7 @@ from placeproof.errors import input_error
 from placeproof.model.labels import Requirement
 from placeproof.model.notes import Note, warning
 from placeproof.model.objects import is_dumped, name_of, namespace_of
-from placeproof.model.template import Template, items
+from placeproof.model.template import Defaulting, Template, items
 from placeproof.render.context import Context
 from placeproof.render.kinds import fields
 
@@ -26,14 +26,29 @@ _PROFILE_LABEL = "app.kubernetes.io/part-of"
 
 def apply(template: Template, context: Context) -> Template:
     """Return the template with the PodDefaults that select its pod."""
-    selecting: dict[str, Json] = {}
-    for item in context.all_of("kubeflow.org", "PodDefault"):
+    defaults = tuple(context.all_of("kubeflow.org", "PodDefault"))
+    if not defaults:
+        return template
+    for item in defaults:
         context.mark_used(item)
+    defaulting = Defaulting(template.pod, defaults, tuple(context.all_of("", "Namespace")))
+    return apply_again(replace(template, defaulting=defaulting), template.pod)
+
+
+def apply_again(template: Template, undefaulted: Json) -> Template:
+    """Return the template with another pod, and with the PodDefaults that select that one."""
+    defaulting = template.defaulting
+    assert defaulting is not None
+    template = replace(template, pod=undefaulted)
+    selecting: dict[str, Json] = {}
+    for item in defaulting.defaults:
         if _selects(item, template.pod):
             selecting.setdefault(name_of(item), item)
     if not selecting or _is_exempt(template.pod):
         return template
-    namespace = context.find("", "Namespace", namespace_of(template.pod))
+    namespace = next(
+        (item for item in defaulting.namespaces if name_of(item) == namespace_of(undefaulted)), None
+    )
     if namespace and mapping(namespace, "metadata", "labels").get(_PROFILE_LABEL) != "kubeflow-profile":
         cause = f"PodDefaults apply only in a namespace with the label {_PROFILE_LABEL}=kubeflow-profile"
         note = warning("unused-pod-default", cause, place(namespace), "Add the label, if it has it.")
