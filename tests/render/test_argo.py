@@ -118,6 +118,14 @@ def test_defaults_the_referenced_template_and_the_workflow_merge_tolerations_by_
     assert resources(pod, 1) == {"requests": {"cpu": "1"}}
 
 
+@pytest.mark.parametrize("is_one_key", [False, True])
+def test_the_controllers_config_map_may_have_any_name(tmp_path, is_one_key):
+    defaults = json.dumps({"spec": {"tolerations": [toleration("a")]}})
+    data = {"config": f"workflowDefaults: {defaults}"} if is_one_key else {"workflowDefaults": defaults}
+    pods = pods_of(tmp_path, thing("ConfigMap", "settings", data=data), workflow(leaf()))
+    assert tolerated(pods["work"]) == ["a"]
+
+
 def test_patches_apply_in_order_with_their_parameters(tmp_path):
     own_patch = "containers: [{name: main, resources: {limits: {cpu: '{{inputs.parameters.cpu}}'}}}]"
     template = leaf(podSpecPatch=own_patch, inputs=parameters(cpu="1"), tolerations=[toleration("own")])

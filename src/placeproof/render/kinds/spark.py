@@ -34,7 +34,8 @@ _SETTINGS = {
 _ROLE_KEYS = (*_SETTINGS, *spark_webhook.FIELDS, "template", "labels", "annotations")
 # The operator's own samples have these in a template's pod securityContext, from which it drops them.
 _CONTAINER_ONLY = ("capabilities", "allowPrivilegeEscalation", "readOnlyRootFilesystem", "privileged")
-_UNSEEN_SETTING = re.compile(r"spark\.kubernetes\.(driver|executor)\.(podTemplateFile|pod\.featureSteps)")
+_TEMPLATE_FILE = re.compile(r"spark\.kubernetes\.(driver|executor)\.podTemplateFile")
+_FEATURE_STEPS = re.compile(r"spark\.kubernetes\.(driver|executor)\.pod\.featureSteps")
 _PLACING_SETTING = re.compile(
     r"node\.selector|scheduler\.name|podTemplate|featureSteps|\.(cores|memory\w*|resource)\b"
 )
@@ -116,8 +117,12 @@ def _unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> li
         if _IMAGINED_SETTING.match(key):
             fix = "Use the nodeSelector, affinity and tolerations of driver and executor."
             notes.append(warning("ignored-setting", f"Spark has no setting {key}, and ignores it", at, fix))
-        elif _UNSEEN_SETTING.fullmatch(key) and not re.fullmatch(r"[\w.]+\.VolcanoFeatureStep", value):
-            cause = f"{key} changes the pods with a file or a class that placeproof cannot see"
+        elif match := _TEMPLATE_FILE.fullmatch(key):
+            cause = f"from 2.4 the Spark operator overrides {key}, and before that the file is in its own pod"
+            fix = f"Move the template to {match[1]}.template, and remove this setting."
+            notes.append(unproven("unmodelled-field", cause, at, fix))
+        elif _FEATURE_STEPS.fullmatch(key) and not re.fullmatch(r"[\w.]+\.VolcanoFeatureStep", value):
+            cause = f"{key} changes the pods with a class that placeproof cannot see"
             fix = "Write its effect into driver.template or executor.template."
             notes.append(unproven("unmodelled-field", cause, at, fix))
     name = fields.text_at(spec, "sparkConfigMap")

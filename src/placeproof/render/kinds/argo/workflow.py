@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from dataclasses import dataclass, field, replace
 
 from placeproof.data import Json, Map, dig, place
@@ -104,7 +105,7 @@ def _check(spec: Json) -> list[Note]:
 def _controller_settings(context: Context) -> Json:
     """Return the settings in the controller's ConfigMap. They are keys of its data, or all under `config`."""
     for config_map in context.all_of("", "ConfigMap"):
-        if not str(dig(config_map, "metadata", "name")).endswith(_CONFIG_MAP):
+        if not _is_the_controllers(config_map):
             continue
         context.mark_used(config_map)
         data = fields.map_at(config_map, "data")
@@ -113,3 +114,11 @@ def _controller_settings(context: Context) -> Json:
         keys = [key for key in _SETTINGS if key in data]
         return {key: variables.parse_map(fields.text_at(data, key), place(data, key), key) for key in keys}
     return {}
+
+
+def _is_the_controllers(config_map: Json) -> bool:
+    """Go by the ConfigMap's content too, since an installation may give it any name."""
+    if str(dig(config_map, "metadata", "name")).endswith(_CONFIG_MAP):
+        return True
+    in_one_text = re.search(r"(?m)^workflowDefaults:", str(dig(config_map, "data", "config")))
+    return bool(in_one_text or dig(config_map, "data", "workflowDefaults"))
