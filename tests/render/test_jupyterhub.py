@@ -113,7 +113,7 @@ TYPED_POOL = {"enabled": True, "kubespawner_override": {"node_selector": {"pool"
     ("values", "said"),
     [
         ([python("c.KubeSpawner.tolerations = []")], "hub.extraConfig.mine may change the spawner"),
-        ([python("c.JupyterHub.spawner_class = Mine")], '{hub: {extraConfig: {"mine": null}}}'),
+        ([python("c.JupyterHub.spawner_class = Mine")], '{"hub": {"extraConfig": {"mine": null}}}'),
         ([nest("hub.config.JupyterHub.spawner_class", "mine.Spawner")], "the spawner mine.Spawner"),
         ([nest("hub.config.Spawner.group_overrides.staff", {"groups": ["a"]})], "group_overrides can change"),
         ([profiles(profile(nodeSelector={"a": "b"}))], "Did you mean 'node_selector'?"),

@@ -12,7 +12,7 @@ from placeproof.data import Json
 from placeproof.model.objects import group_of
 from placeproof.model.template import Rendered
 from placeproof.render.context import Context
-from placeproof.render.kinds import pod_defaults
+from placeproof.render.kinds import launchers, pod_defaults
 
 # Each row is an API group, its kinds, and the module that renders them. A module is imported on first use.
 KINDS = (
@@ -44,13 +44,21 @@ def render(item: Json, context: Context) -> Rendered | None:
     """Return the pods of an object, or None if its kind has no row."""
     module = _MODULES.get((group_of(item), item["kind"]))
     if module is None:
-        return None
-    rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
-    # What is not modelled in this object leaves the pods of the workload's other objects provable.
+        users = launchers.hub_users(item, context)
+        return users and _with_own_notes(users)
+    rendered = _with_own_notes(import_module(f"{__name__}.{module}").render(item, context))
+    rendered.templates = [
+        launchers.with_warning(pod_defaults.apply(template, context), context)
+        for template in rendered.templates
+    ]
+    return rendered
+
+
+def _with_own_notes(rendered: Rendered) -> Rendered:
+    """Move what is unproven to the object's pods, so that those of other objects stay provable."""
     own_notes = [note for note in rendered.notes if note.severity == "unproven" and rendered.templates]
     rendered.notes = [note for note in rendered.notes if note not in own_notes]
     rendered.templates = [
-        pod_defaults.apply(replace(template, notes=(*template.notes, *own_notes)), context)
-        for template in rendered.templates
+        replace(template, notes=(*template.notes, *own_notes)) for template in rendered.templates
     ]
     return rendered

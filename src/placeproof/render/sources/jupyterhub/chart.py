@@ -102,7 +102,7 @@ def read_values(source: Json, notes: list[Note]) -> Json:
     return values
 
 
-def spawner_settings(values: Json, release: str, notes: list[Note]) -> Json:
+def spawner_settings(values: Json, priority_class: str, notes: list[Note]) -> Json:
     """Return the settings that every profile starts from."""
     singleuser = fields.map_at(values, "singleuser")
     settings = Map(at=place(singleuser))
@@ -117,8 +117,8 @@ def spawner_settings(values: Json, release: str, notes: list[Note]) -> Json:
         fields.maps_at(user_pods, "tolerations"), fields.maps_at(singleuser, "extraTolerations")
     )
     _add_node_purpose(settings, fields.map_at(user_pods, "nodeAffinity"))
-    for priority_class in priority_classes(values, release):
-        settings["priority_class_name"] = priority_class["metadata"]["name"]
+    if priority_class:
+        settings["priority_class_name"] = priority_class
     settings["volumes"] = _volumes(fields.map_at(singleuser, "storage"))
     if dig(singleuser, "cloudMetadata", "blockWithIptables"):
         items(settings, "init_containers").append(_metadata_blocker(singleuser))
@@ -129,11 +129,15 @@ def spawner_settings(values: Json, release: str, notes: list[Note]) -> Json:
     return settings
 
 
+def has_priority(values: Json) -> bool:
+    return fields.flag_at(fields.map_at(values, "scheduling", "podPriority"), "enabled")
+
+
 def priority_classes(values: Json, release: str) -> list[Json]:
     """Return the PriorityClass that the chart makes for its users' pods, if it makes one."""
-    priority = fields.map_at(values, "scheduling", "podPriority")
-    if not fields.flag_at(priority, "enabled"):
+    if not has_priority(values):
         return []
+    priority = fields.map_at(values, "scheduling", "podPriority")
     priority_class = {
         "apiVersion": "scheduling.k8s.io/v1",
         "kind": "PriorityClass",

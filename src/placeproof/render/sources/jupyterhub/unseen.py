@@ -35,27 +35,29 @@ def notes(values: Json) -> Iterator[Note]:
 def _python(hub: Json) -> Iterator[Note]:
     """Report the Python that mentions the spawner, other than to give it a harmless setting."""
     blocks = fields.map_at(hub, "extraConfig")
-    for name, code in blocks.items():
-        if _touches_spawner(code):
-            yield _not_run(blocks, "extraConfig", name)
     files = fields.map_at(hub, "extraFiles")
-    for name, file in files.items():
-        code = dig(file, "stringData")
-        is_loaded = str(dig(file, "mountPath")).startswith(_CONFIG_FOLDER)
-        # A file with no text here is given with --set-file, or as base64.
-        if is_loaded and (code is None or _touches_spawner(code)):
-            yield _not_run(files, "extraFiles", name)
+    not_run = {
+        "extraConfig": [name for name, code in blocks.items() if _touches_spawner(code)],
+        "extraFiles": [name for name, file in files.items() if _may_touch_spawner(file)],
+    }
+    # One value removes them all, so that it can be pasted as it is.
+    removal = json.dumps({"hub": {key: dict.fromkeys(names) for key, names in not_run.items() if names}})
+    fix = f"Write its effect on the pods, if any, as values. Then leave it out with a last value: {removal}"
+    for key, names in not_run.items():
+        for name in names:
+            cause = f"the Python in hub.{key}.{name} may change the spawner, and placeproof never runs it"
+            yield unproven("unread-code", cause, place(hub[key], name), fix)
+
+
+def _may_touch_spawner(file: object) -> bool:
+    code = dig(file, "stringData")
+    is_loaded = str(dig(file, "mountPath")).startswith(_CONFIG_FOLDER)
+    # A file with no text here is given with --set-file, or as base64.
+    return is_loaded and (code is None or _touches_spawner(code))
 
 
 def _touches_spawner(code: object) -> bool:
     return bool(_SPAWNER.search(_HARMLESS_SETTING.sub("", _COMMENT.sub("", str(code or "")))))
-
-
-def _not_run(parent: Json, key: str, name: str) -> Note:
-    cause = f"the Python in hub.{key}.{name} may change the spawner, and placeproof never runs it"
-    removal = f"{{hub: {{{key}: {{{json.dumps(name)}: null}}}}}}"
-    fix = f"Write its effect on the pods, if any, as values. Then leave it out with a last value: {removal}"
-    return unproven("unread-code", cause, place(parent, name), fix)
 
 
 def _user_scheduler(scheduler: Json) -> Iterator[Note]:

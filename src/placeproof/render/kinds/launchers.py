@@ -1,0 +1,70 @@
+"""Deployments that start pods which no manifest holds: a Flyte's tasks, and a hub's users."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from importlib import import_module
+
+from placeproof.data import Json, dig, leaves, mapping, maps
+from placeproof.model.notes import Note, warning
+from placeproof.model.template import Rendered, Template
+from placeproof.render.context import Context
+
+_HUB_RELEASE = "placeproof.render.sources.jupyterhub.release"  # it is imported on first use
+# These match a container's image, command and arguments.
+_FLYTE = re.compile(
+    r"flytepropeller|flyte-binary|unionoperator.* (leaseworker|executor|executorv2|propeller)\b"
+)
+_HUB = re.compile(r"jupyterhub/k8s-hub|jupyterhub --config")
+
+
+def hub_users(item: Json, context: Context) -> Rendered | None:
+    """Return the pods of a hub's users, if the object is the Secret that holds the hub's values."""
+    if not _may_hold_values(item):
+        return None
+    rendered: Rendered | None = import_module(_HUB_RELEASE).render(item, context)
+    return rendered
+
+
+def with_warning(template: Template, context: Context) -> Template:
+    """Return the template, with a warning if its pod starts others that are not judged."""
+    note = _unjudged(template, context) if template.kind == "Deployment" else None
+    return replace(template, notes=(*template.notes, note)) if note else template
+
+
+def _unjudged(template: Template, context: Context) -> Note | None:
+    programs = "\n".join(map(_program, maps(template.pod, "spec", "containers")))
+    if _FLYTE.search(programs) and not _policy_has("flyte", context):
+        cause = f"the Deployment {template.name!r} starts Flyte's task pods, and those are not judged"
+        fix = "Add a workload for them: tasks: {flyte: {version: …, values: [the chart's values]}}"
+        return warning("unjudged-pods", cause, template.at, fix)
+    if _HUB.search(programs) and not (_policy_has("jupyterhub", context) or _has_hub_values(context)):
+        cause = f"the Deployment {template.name!r} starts the pods of a hub's users, and those are not judged"
+        fix = "Add a workload for them: users: {jupyterhub: {values: [the chart's values]}}"
+        return warning("unjudged-pods", cause, template.at, fix)
+    return None
+
+
+def _program(container: Json) -> str:
+    parts = [container.get(key) for key in ("image", "command", "args")]
+    return " ".join(str(parent[key]) for _, parent, key in leaves(parts))
+
+
+def _policy_has(source: str, context: Context) -> bool:
+    policy = context.setting.policy
+    workloads = mapping(policy.raw if policy else {}, "workloads")
+    parts = list(workloads.values())
+    for workload in workloads.values():
+        for axis in mapping(workload, "matrix").values():
+            parts += mapping(axis).values()
+    return any(source in mapping(part) for part in parts)
+
+
+def _may_hold_values(item: Json) -> bool:
+    return item["kind"] == "Secret" and dig(item, "data", "values.yaml") is not None
+
+
+def _has_hub_values(context: Context) -> bool:
+    secrets = filter(_may_hold_values, context.all_of("", "Secret"))
+    return any(import_module(_HUB_RELEASE).values_in(secret) for secret in secrets)
