@@ -9,7 +9,7 @@ from placeproof.init import run as first
 from placeproof.judge import proof
 from placeproof.read import documents
 from placeproof.read.formats import schema
-from support import CLUSTER, DATA, SPOT_TAINT, pod, thing, write
+from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, thing, write
 from support.command import call
 
 EXAMPLE = DATA / "example"
@@ -160,3 +160,11 @@ def test_what_cannot_be_read_is_ignored_by_name_and_no_rule_speaks_for_it(init, 
     assert STEADY not in found
     assert "1 object could not be judged" in said
     assert "kind: Mystery" in (tmp_path / "placement" / first.POLICY).read_text()
+
+
+def test_polyaxon_s_presets_get_rules_for_every_order(init, tmp_path):
+    shutil.copytree(ROOT / "policies" / "polyaxon" / "presets", tmp_path / "presets")
+    shutil.copy(ROOT / "policies" / "polyaxon" / "broken" / "toleration-only.yaml", tmp_path)
+    _, found = init(presets=["presets", "toleration-only.yaml"], cluster=str(shutil.copy(EXAMPLE / "cluster.yaml", ".")))
+    assert found["GPU pods land only on GPU nodes"] == "passed"
+    assert found["pods with no GPU stay off GPU nodes"] == "xfailed"

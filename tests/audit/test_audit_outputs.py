@@ -6,7 +6,7 @@ import shutil
 from sarif_kit.validate import validation_errors
 
 from support import DATA, ROOT, SPOT_TAINT, pod, thing
-from support.audit import GPU, SPOT, cluster, controller, node_pool, ray_job
+from support.audit import GPU, SPOT, cluster, controller, node_pool, of_check, ray_job
 from support.command import call
 from support.git import commit, edit, git
 
@@ -108,3 +108,27 @@ def test_write_overwrites_nothing(audit, tmp_path):
     files = {"cluster.yaml": cluster(), "k8s/web.yaml": pod(), "placement/cluster.policy.yaml": "mine"}
     assert audit(files, "--write", "placement")["exit"] == 2
     assert (tmp_path / "placement" / "cluster.policy.yaml").read_text() == "mine"
+
+
+def test_polyaxon_s_presets_are_audited_alone_and_written_for_any_order(audit, tmp_path):
+    shutil.copy(DATA / "example" / "cluster.yaml", tmp_path)
+    presets = shutil.copytree(ROOT / "policies" / "polyaxon" / "presets", tmp_path / "presets")
+    shutil.copy(ROOT / "policies" / "polyaxon" / "broken" / "toleration-only.yaml", presets)
+    [finding] = of_check(audit({}, "--write", "placement"), "cpu-on-accelerator")
+    assert finding["file"] == "presets/toleration-only.yaml"
+    assert results(tmp_path)["presets/any-presets should stay off accelerator nodes"] == "xfailed"
+
+
+def test_a_written_policy_names_the_overlay_that_patches_its_pools(audit, tmp_path):
+    label = {"op": "add", "path": "/spec/template/metadata", "value": {"labels": {"team": "a"}}}
+    patches = [{"target": {"kind": "NodePool"}, "patch": json.dumps([label])}]
+    files = {
+        "pools/base/cpu.yaml": node_pool("cpu", "m6i"),
+        "pools/base/kustomization.yaml": {"resources": ["cpu.yaml"]},
+        "pools/live/kustomization.yaml": {"resources": ["../base"], "patches": patches},
+        "k8s/web.yaml": pod("web", nodeSelector={"team": "a"}),
+    }
+    audit(files, "--write", "placement")
+    assert results(tmp_path) == {"k8s/web can land somewhere": "passed"}
+    edit(tmp_path / "pools" / "live" / "kustomization.yaml", '"a"', '"b"')
+    assert results(tmp_path) == {"k8s/web can land somewhere": "failed"}

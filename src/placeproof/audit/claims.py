@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from placeproof.audit.checks import coverage, roles
 from placeproof.audit.checks.inquiry import Inquiry
 from placeproof.audit.model import Finding
 from placeproof.data import Json
+from placeproof.engine.writing import polyaxon
 from placeproof.engine.writing.rules import Claim
 from placeproof.errors import listed
 from placeproof.judge.view import View
@@ -62,6 +64,10 @@ def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterato
         yield _holding(
             cpu_only, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices
         )
+        # The audit tried each of Polyaxon's presets alone. The policy tries them together too.
+        stacks = [pod for pod in view.pods if pod.workload.endswith(polyaxon.ANY_STACK)]
+        claim = _holding(stacks, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices)
+        yield replace(claim, is_wanted=True)
     daemons = [pod for pod in placed if coverage.is_for_every_node(pod)]
     yield _holding(daemons, {"covers": "all"}, "daemonset-gap", "every node")
     yield _holding([pod for pod in placed if not pod.range], {"can": "all"}, "pending", "", {})

@@ -40,7 +40,7 @@ def find(survey: Survey, renderer: Renderer) -> tuple[list[Result], list[NotJudg
             left_out += _unlisted(items)
         else:
             loose[path] = items
-    rest = renderer.render([*_loose(loose), *_platforms(survey), *_released_platforms(roots)])
+    rest = renderer.render([*_loose(loose), *_platforms(survey), *_presets(survey), *_released_platforms(roots)])
     return _named([*roots, *rest], renderer), left_out
 
 
@@ -183,6 +183,12 @@ def _platforms(survey: Survey) -> Iterator[Entry]:
         else:
             continue
         yield Entry(source, path, stack, values=tuple(survey.values[file][1] for file in stack))
+
+
+def _presets(survey: Survey) -> Iterator[Entry]:
+    """Yield each folder of Polyaxon's presets."""
+    for folder in dict.fromkeys(path.parent for path in survey.presets):
+        yield Entry("polyaxon", folder, tuple(path for path in survey.presets if path.parent == folder))
 
 
 def _released_platforms(roots: Iterable[Result]) -> Iterator[Entry]:

@@ -80,7 +80,7 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
     for result in entries:
         own = workloads_of(result.entry, request, named, view.cluster, ranged=True)
         judged_names = {pod.workload for pod in result.workloads.pods}
-        workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names}
+        workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names or keys.get("authorsMaySet") == ["presets"]}
         if any(pod.template.kind.endswith("SparkApplication") for pod in result.workloads.pods):
             workloads[result.entry.name]["sparkOperator"] = {"webhook": True}
             notes.append("the Spark operator's webhook is taken to be on; if not, correct sparkOperator")
@@ -115,16 +115,7 @@ def _cluster(
 ) -> object:
     """Return the policy's `cluster`. What every workload brings with it is left to the workloads."""
     site = judged.site
-    own = [
-        {
-            *map(
-                fingerprint,
-                (*result.rendered.node_makers, *result.rendered.objects, *result.rendered.mutators),
-            )
-        }
-        for result in entries
-    ]
-    everywhere = set.intersection(*own)
+    everywhere = set.intersection(*({*map(fingerprint, _objects_of(result))} for result in entries))
     nodes = [
         part
         for part in judged.parts.nodes
@@ -133,10 +124,17 @@ def _cluster(
     shared = [item for item in judged.parts.objects if fingerprint(item) not in everywhere]
     if nodes == [site.path] and not shared and not request.variables:
         return draft.relative(site.path, folder)
+    # An overlay with no pods can be named whole, so that its objects need not be copied.
+    overlays = {
+        id(item): result.entry.path
+        for result in site.entries
+        if result.entry.source == "kustomize" and not result.workloads.pods and not result.workloads.gaps
+        for item in _objects_of(result)
+    }
     copied: list[Json] = []
-    cluster = sites.document(
-        _references(nodes, folder, copied), request, objects=_references(shared, folder, copied)
-    )
+    of_nodes = _references([overlays.get(id(part), part) for part in nodes], folder, copied)
+    of_objects = _references([overlays.get(id(item), item) for item in shared], folder, copied)
+    cluster = sites.document(of_nodes, request, objects=[part for part in of_objects if part not in of_nodes])
     if site.base and sites.is_cluster_file(site.path):
         cluster = _with_cluster_file(site.path, cluster, folder)
         notes.append(f"{shown(site.path)} is copied into the policy, since the repository adds objects to it")
@@ -144,6 +142,10 @@ def _cluster(
         names = listed((str(item["metadata"].get("name")) for item in copied), most=3)
         notes.append(f"these are copied into the policy, since no file holds them as deployed: {names}")
     return cluster
+
+
+def _objects_of(result: Result) -> list[Json]:
+    return [*result.rendered.node_makers, *result.rendered.objects, *result.rendered.mutators]
 
 
 def _references(parts: Sequence[Path | Json], folder: Path, copied: list[Json]) -> list[object]:

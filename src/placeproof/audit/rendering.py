@@ -8,7 +8,7 @@ from pathlib import Path
 
 from placeproof.audit.model import Request
 from placeproof.data import Json, copy
-from placeproof.engine.writing import flyte
+from placeproof.engine.writing import flyte, polyaxon
 from placeproof.errors import InputError, Location
 from placeproof.model.cluster import Cluster
 from placeproof.model.notes import unproven
@@ -61,6 +61,10 @@ def workloads_of(
         written = {
             f"{name}/{task}": keys for task, keys in flyte.workloads(source, cluster, ranged=ranged).items()
         }
+    elif entry.source == "polyaxon":
+        written = {name: polyaxon.with_each_preset({path.stem: named(path) for path in entry.files})}
+        if ranged and len(paths) > 1:
+            written[f"{name}/{polyaxon.ANY_STACK}"] = polyaxon.with_any_presets(paths)
     elif entry.source == "jupyterhub":
         written = {name: {"jupyterhub": {"values": values}}}
     elif entry.chart:

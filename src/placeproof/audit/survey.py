@@ -21,7 +21,7 @@ from placeproof.read.nodes import kind_config, listing
 # Only a file with one of these is parsed, so that a lock file or a dashboard costs little.
 _OF_INTEREST = re.compile(
     r"""\b(apiVersion|pools|singleuser|flyteadmin|flytepropeller|k8s|orgName|ORG_NAME|inline|leaseworker"""
-    r"""|metadataContainer)["']?\s*:"""
+    r"""|metadataContainer|isPreset)["']?\s*:"""
 )
 _OBJECT_START = re.compile(r"""^[{\s]{0,5}["']?(apiVersion|kind)["']?\s*:""", re.MULTILINE)
 _FLYTE_KEYS = (
@@ -43,6 +43,7 @@ class Survey:
     )  # files that describe a cluster, with their format
     manifests: dict[Path, list[Json]] = field(default_factory=dict)
     values: dict[Path, tuple[str, Json]] = field(default_factory=dict)  # with the source that reads them
+    presets: list[Path] = field(default_factory=list)  # Polyaxon's
     broken: dict[Path, NotJudged] = field(default_factory=dict)
 
 
@@ -110,6 +111,8 @@ def _sort_documents(path: Path, loaded: list[Any], result: Survey) -> None:
             result.clusters[path] = "cluster" if first.get("kind") == "Cluster" else "dump"
     elif mapping(first, "pools") and first.keys() <= _CLUSTER_KEYS:
         result.clusters[path] = "cluster"
+    elif first.get("isPreset"):
+        result.presets.append(path)
     elif objects.are_stray(loaded):
         source = source_of_values(first)
         if source:

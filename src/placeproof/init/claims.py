@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from placeproof.data import Json
+from placeproof.engine.writing import polyaxon
 from placeproof.engine.writing.rules import Claim
 from placeproof.engine.writing.selectors import Selectors
 from placeproof.judge.nodes import Nodes
@@ -25,11 +26,16 @@ def claims(view: View) -> Iterator[Claim]:
     sets = {name: names for name, names in members.items() if names and names != nodes.all}
     # A DaemonSet is meant to be everywhere.
     placed = [pod for pod, verdict in view.judged if verdict.nodes and pod.template.kind != "DaemonSet"]
+    placed = [pod for pod in placed if pod.workload != polyaxon.ANY_STACK]
     if "spot" in sets:
         yield from _about_spot(view, placed, sets["spot"])
+    # A preset may be meant for spot, and all of them at once may fit nowhere. So only GPUs are spoken of.
+    stacks = [pod for pod in view.pods if pod.workload == polyaxon.ANY_STACK]
     if "gpu" in sets:
-        yield from _about_gpus(view, placed, sets["gpu"])
+        yield from _about_gpus(view, [*placed, *stacks], sets["gpu"])
     for pod, verdict in view.judged:
+        if pod in stacks:
+            continue
         if not verdict.nodes:
             verb = "can land somewhere"
             reason = verdict.message or verdict.outcome

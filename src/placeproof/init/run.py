@@ -10,7 +10,7 @@ from pathlib import Path
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
-from placeproof.engine.writing import draft, flyte, policy
+from placeproof.engine.writing import draft, flyte, policy, polyaxon
 from placeproof.errors import Location, Problems, input_error, shown
 from placeproof.init import claims, example, guess
 from placeproof.model import providers
@@ -36,6 +36,7 @@ class Given:
     cluster: str | None = None
     manifests: Sequence[str] = ()
     values: Sequence[str] = ()
+    presets: Sequence[str] = ()
     flyte_version: str | None = None
     judge_as: str | None = None
 
@@ -49,7 +50,7 @@ def init(engine: Engine, given: Given) -> list[str]:
     draft.check_free(folder, [POLICY] if given.cluster else [POLICY, CLUSTER], "placeproof init FOLDER")
     notes: list[str] = []
     texts = {POLICY: example.POLICY, CLUSTER: example.CLUSTER}
-    if given.cluster or given.manifests or given.values or given.flyte_version:
+    if given.cluster or given.manifests or given.presets or given.values or given.flyte_version:
         texts = _from_own_files(engine, given, notes)
     written = draft.save(folder, texts)
     name = shlex.quote(shown(folder / POLICY))
@@ -103,6 +104,8 @@ def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:
             source["values"] = _references(given.values, given.folder)
         keys["defaults"] = {"flyte": source}
         workloads |= flyte.workloads({}, cluster, ranged=True)
+    if given.presets:
+        workloads[polyaxon.ANY_STACK] = polyaxon.with_any_presets(_references(given.presets, given.folder))
     if given.manifests:
         workloads[claims.OWN] = {"manifest": _references(given.manifests, given.folder)}
         if given.judge_as:

@@ -14,6 +14,9 @@ Manifests = Annotated[
     list[str] | None,
     typer.Option("-f", "--filename", metavar="FILE", help="Manifests. Repeatable.", show_default=False),
 ]
+Presets = Annotated[
+    list[str] | None, shared.flag("--preset", metavar="FILE", help="Polyaxon's presets. Repeatable.")
+]
 FlyteVersion = Annotated[
     str | None,
     typer.Option(metavar="VERSION", help="The one that you run. Union is 2.x.", show_default=False),
@@ -24,6 +27,7 @@ def command(
     folder: Folder = Path("placement"),
     values: Values = None,
     flyte_version: FlyteVersion = None,
+    presets: Presets = None,
     cluster: shared.Cluster = None,
     files: Manifests = None,
     judge_as: shared.JudgeAs = None,
@@ -45,6 +49,7 @@ def command(
         cluster=cluster,
         manifests=files or (),
         values=values or (),
+        presets=presets or (),
         flyte_version=flyte_version,
         judge_as=judge_as,
     )
