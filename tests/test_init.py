@@ -165,6 +165,8 @@ def test_what_cannot_be_read_is_ignored_by_name_and_no_rule_speaks_for_it(init, 
 def test_polyaxon_s_presets_get_rules_for_every_order(init, tmp_path):
     shutil.copytree(ROOT / "policies" / "polyaxon" / "presets", tmp_path / "presets")
     shutil.copy(ROOT / "policies" / "polyaxon" / "broken" / "toleration-only.yaml", tmp_path)
-    _, found = init(presets=["presets", "toleration-only.yaml"], cluster=str(shutil.copy(EXAMPLE / "cluster.yaml", ".")))
+    _, found = init(
+        presets=["presets", "toleration-only.yaml"], cluster=str(shutil.copy(EXAMPLE / "cluster.yaml", "."))
+    )
     assert found["GPU pods land only on GPU nodes"] == "passed"
     assert found["pods with no GPU stay off GPU nodes"] == "xfailed"

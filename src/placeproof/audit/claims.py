@@ -66,7 +66,9 @@ def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterato
         )
         # The audit tried each of Polyaxon's presets alone. The policy tries them together too.
         stacks = [pod for pod in view.pods if pod.workload.endswith(polyaxon.ANY_STACK)]
-        claim = _holding(stacks, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices)
+        claim = _holding(
+            stacks, {"never": "accelerator"}, "cpu-on-accelerator", "accelerator nodes", without_devices
+        )
         yield replace(claim, is_wanted=True)
     daemons = [pod for pod in placed if coverage.is_for_every_node(pod)]
     yield _holding(daemons, {"covers": "all"}, "daemonset-gap", "every node")

@@ -40,7 +40,9 @@ def find(survey: Survey, renderer: Renderer) -> tuple[list[Result], list[NotJudg
             left_out += _unlisted(items)
         else:
             loose[path] = items
-    rest = renderer.render([*_loose(loose), *_platforms(survey), *_presets(survey), *_released_platforms(roots)])
+    rest = renderer.render(
+        [*_loose(loose), *_platforms(survey), *_presets(survey), *_released_platforms(roots)]
+    )
     return _named([*roots, *rest], renderer), left_out
 
 

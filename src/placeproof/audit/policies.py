@@ -80,7 +80,11 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
     for result in entries:
         own = workloads_of(result.entry, request, named, view.cluster, ranged=True)
         judged_names = {pod.workload for pod in result.workloads.pods}
-        workloads |= {name: plain(keys) for name, keys in own.items() if name in judged_names or keys.get("authorsMaySet") == ["presets"]}
+        workloads |= {
+            name: plain(keys)
+            for name, keys in own.items()
+            if name in judged_names or keys.get("authorsMaySet") == ["presets"]
+        }
         if any(pod.template.kind.endswith("SparkApplication") for pod in result.workloads.pods):
             workloads[result.entry.name]["sparkOperator"] = {"webhook": True}
             notes.append("the Spark operator's webhook is taken to be on; if not, correct sparkOperator")

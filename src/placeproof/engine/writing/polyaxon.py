@@ -16,6 +16,6 @@ def with_any_presets(presets: Sequence[str]) -> Json:
 
 
 def with_each_preset(presets: dict[str, str]) -> Json:
-    """Return a workload for a plain job with no preset, and with each preset alone. They are given by name."""
+    """Return a workload for a plain job with no preset, and with each preset alone. Keys are names."""
     options = {name: {"polyaxon": {"savedPresets": [path]}} for name, path in presets.items()}
     return {"polyaxon": {"operation": _SAMPLE}, "matrix": {"preset": {"no-preset": {}, **options}}}
