@@ -40,7 +40,8 @@ def add_tenant(repository, value, **spec):
     repository.add(
         {"apps/web.yaml": web, "prod/all.yaml": (flux("apps", "apps", postBuild=FROM_SECRET), secret)}
     )
-    repository.policy("prod", cluster=CLUSTER, rules=RULES)
+    repository.add({"cluster.yaml": {"apiVersion": "placeproof/v1", "kind": "Cluster", **CLUSTER}})
+    repository.policy("prod", cluster="cluster.yaml", rules=RULES)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def add_tenant(repository, value, **spec):
         "explain a.policy.yaml",
         "diff HEAD --html=report",
         "diff HEAD --json",
+        "audit --json --sarif=report",
     ],
 )
 def test_no_report_shows_a_secret(repository, arguments):

@@ -120,3 +120,69 @@ def test_a_root_application_that_is_applied_by_hand_and_then_manages_itself(repo
     repository.add({"bootstrap/root.yaml": root, "apps/root.yaml": root})
     repository.add({"apps/web.yaml": application(path="web"), "web/web.yaml": deployment()})
     assert list(repository.render(entry).pods) == ["web"]
+
+
+@pytest.mark.parametrize("settings", [{"elements": "${env}"}, {"elementsYaml": "${env}"}])
+def test_a_placeholder_in_place_of_a_generator_s_elements_is_unproven(repository, settings):
+    assert "variables: {env: …}" in repository.render([application_set({"list": settings})]).said("unproven")
+
+
+def test_a_list_generator_needs_elements(repository):
+    with pytest.raises(InputError, match="has no list of elements"):
+        repository.render([pod(), application_set({"list": {"element": [{"env": "prod"}]}})])
+
+
+def test_a_placeholder_that_a_go_template_tests_is_unproven(repository):
+    repository.add({"base/web.yaml": deployment()})
+    item = application_set({"list": {"elements": [{"env": "${env}"}]}})
+    item["spec"]["goTemplate"] = True
+    item["spec"]["template"]["spec"]["source"]["path"] = '{{ if eq .env "prod" }}prod{{ else }}base{{ end }}'
+    assert "variables: {env: …}" in repository.render([item]).said("unproven")
+
+
+def add_chart_that_tolerates_if(repository, condition, start=""):
+    template = f"""
+        {start}
+        apiVersion: v1
+        kind: Pod
+        metadata: {{name: web}}
+        spec:
+          containers: [{{name: main, image: "web:{{{{ .Values.env }}}}"}}]
+          {{{{- if {condition} }}}}
+          tolerations: [{{key: spot, operator: Exists}}]
+          {{{{- end }}}}
+    """
+    repository.add_chart("web", templates={"pod.yaml": template}, values={"spot": {"prod": True}})
+
+
+@pytest.mark.parametrize(
+    ("value", "condition", "start"),
+    [
+        ("${env}-eu", 'eq .Values.env "prod-eu"', ""),
+        ("${env}", 'eq $env "prod"', "{{ $env := .Values.env }}"),
+        ("${env}", 'eq\n        .Values.env "prod"', ""),
+        ("${env}", "$spot", "{{ $spot := index .Values.spot .Values.env }}"),
+    ],
+)
+def test_a_placeholder_that_a_chart_both_copies_and_compares_is_unproven(repository, value, condition, start):
+    add_chart_that_tolerates_if(repository, condition, start)
+    result = repository.render({"helm": {"chart": "web", "values": {"env": value}}})
+    assert "variables: {env: …}" in result.said("unproven")
+
+
+def test_a_placeholder_that_a_chart_only_copies_is_harmless(repository):
+    add_chart_that_tolerates_if(repository, 'eq .Release.Name "w"')
+    assert repository.render({"helm": {"chart": "web", "values": {"env": "${env}"}}}).tolerations == [SPOT]
+
+
+def test_a_chart_is_judged_with_and_without_what_it_looks_up(repository):
+    add_chart_that_tolerates_if(repository, 'lookup "v1" "Namespace" "" "karpenter"')
+    result = repository.render({"helm": {"chart": "web"}})
+    assert result.pods["web@lookup"].manifest["spec"]["tolerations"] == [SPOT]
+    assert len(result.pods) == 2
+    assert "looks up in the cluster" in result.said("warning")
+
+
+def test_argo_cd_never_lets_a_chart_look_anything_up(repository):
+    add_chart_that_tolerates_if(repository, 'lookup "v1" "Namespace" "" "karpenter"')
+    assert repository.render([application(path="web")]).tolerations == []

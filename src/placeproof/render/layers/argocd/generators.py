@@ -61,6 +61,12 @@ def flattened(parameters: Json) -> dict[str, str]:
 
 
 def _listed(layer: Layer, settings: Json) -> list[Json]:
+    for key in ("elements", "elementsYaml"):
+        if isinstance(settings.get(key), str) and settings[key].lstrip().startswith("${"):
+            layer.require_filled(settings[key], place(settings, key))
+    if not isinstance(settings.get("elements"), list) and not isinstance(settings.get("elementsYaml"), str):
+        cause = "this list generator has no list of elements"
+        raise input_error(place(settings), cause, "Add elements, and start each with '- '.")
     elements = maps(settings, "elements")
     if not templates.uses_go(layer):
         elements = [dict(flattened(element)) for element in elements]

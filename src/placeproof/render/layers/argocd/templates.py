@@ -8,6 +8,7 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, place, plain
 from placeproof.errors import Invalid
+from placeproof.render import placeholders
 from placeproof.render.layers.helm import go_templates
 from placeproof.render.layers.layer import Layer, NotInRepository
 
@@ -20,6 +21,7 @@ _HELPERS = """
 {{- end }}
 """
 _ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_TEST = re.compile(r"\b(if|eq|ne|ternary|has|hasPrefix|hasSuffix|contains)\b")
 _OWN_FUNCTION = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(normalize|slugify)\b""")
 
 
@@ -37,6 +39,7 @@ def filled(layer: Layer, template: Any, parameter_sets: Sequence[Json]) -> list[
     texts = list(dict.fromkeys(_templated_texts(template)))
     jobs = [(text, plain(parameters)) for parameters in parameter_sets for text in texts]
     if uses_go(layer):
+        _require_tested_parameters(layer, texts, parameter_sets)
         try:
             results = go_templates.evaluate([(_for_helm(text), data) for text, data in jobs], _HELPERS)
         except Invalid as error:
@@ -47,6 +50,15 @@ def filled(layer: Layer, template: Any, parameter_sets: Sequence[Json]) -> list[
         results = [_fast_template(text, data) for text, data in jobs]
     remaining = iter(results)
     return [_replaced(template, {text: next(remaining) for text in texts}) for _ in parameter_sets]
+
+
+def _require_tested_parameters(layer: Layer, texts: list[str], parameter_sets: Sequence[Json]) -> None:
+    """A placeholder that a template only copies shows in its output. One that it tests leaves no trace."""
+    actions = (action for text in texts for action in _ACTION.findall(text))
+    tests = "\n".join(filter(_TEST.search, actions))
+    for left in placeholders.left_in(list(parameter_sets)) if tests else ():
+        if re.search(rf'[."]{re.escape(left.path[-1])}\b', tests):
+            layer.require_filled(left.text, left.at)
 
 
 def _fast_template(text: str, parameters: Json) -> str:

@@ -13,7 +13,7 @@ from placeproof.model.notes import Note, unproven, warning
 from placeproof.read import files
 from placeproof.render import placeholders
 from placeproof.render.layers import programs
-from placeproof.render.layers.helm import capabilities, dependencies, output, schemas, unknown_values
+from placeproof.render.layers.helm import capabilities, dependencies, lookups, output, schemas, unknown_values
 from placeproof.render.layers.helm.origins import Origins
 from placeproof.render.layers.helm.release import Release
 from placeproof.render.layers.layer import Layer
@@ -49,6 +49,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     _warn_of_unknown_apis(layer, release, origins, items)
     if release.is_upgraded:
         items += _added_by_upgrade(layer, release, origins, items)
+        items += _added_by_lookups(layer, release, origins, items)
     for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
         layer.record(missing[number])
     return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
@@ -157,6 +158,26 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
     known = set(map(placeholders.placement_key, installed))
     added = [item for item in upgraded if placeholders.placement_key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
+    return added
+
+
+def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
+    """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
+    chart = lookups.answered(release.chart)
+    if chart is None:
+        return []
+    if lookups.may_shape_pods(release.chart):
+        text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
+        fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
+        layer.notes.append(warning("helm-lookup", text, release.at, fix))
+    try:
+        items = output.objects_in(_template(replace(release, chart=chart)), origins, [])
+    except InputError:
+        return []  # it reads the object's content
+    known = set(map(placeholders.placement_key, judged))
+    makers = (item for item in items if classify(item) is Role.MAKES_PODS)
+    added = [item for item in makers if placeholders.placement_key(item) not in known]
+    layer.remarks |= {id(item): "lookup" for item in added}
     return added
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from placeproof.model.classify import placement_field_in
 from placeproof.read.variables import PLACEHOLDER
 from placeproof.render import placeholders
 from placeproof.render.layers.helm.chart import Chart
@@ -16,6 +17,8 @@ from placeproof.render.placeholders import Left
 
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
+_COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|regexMatch|index|get|pluck)\b")
+_ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
 def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
@@ -33,14 +36,29 @@ def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
             if entry.text not in output:
                 yield entry
             continue
+        if entry.path and not _CREDENTIAL.search(entry.path[-1]) and _is_compared(chart, entry.path):
+            yield entry
+            continue
         is_whole = not entry.name or PLACEHOLDER.fullmatch(entry.text)
         if not is_whole or not entry.path or _CREDENTIAL.search(entry.path[-1]):
             continue
         key = rf"[.\"]{re.escape(entry.path[-1])}\b"
         is_tested = re.search(key, conditions) or any(
-            re.search(_TESTS, action)
-            for action in re.findall(r"\{\{.*?\}\}", templates)
-            if re.search(key, action)
+            re.search(_TESTS, action) for action in _ACTION.findall(templates) if re.search(key, action)
         )
         if is_tested or (entry.text not in output and re.search(key, templates)):
             yield entry
+
+
+def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
+    """Return whether a template that places pods compares a value, by its key or through a variable."""
+    # A subchart sees its values without the keys that lead to it.
+    endings = (re.escape(".".join(path[start:])) for start in range(len(path)))
+    by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
+    for text in chart.templates.values():
+        if re.search(by_key, text) and placement_field_in({"text": text}):
+            variables = re.findall(rf"(\$\w+)\s*:?=[^{{}}]*?{by_key}", text)
+            use = re.compile("|".join([by_key, *(rf"{re.escape(name)}\b" for name in variables)]))
+            if any(use.search(action) and _COMPARISONS.search(action) for action in _ACTION.findall(text)):
+                return True
+    return False
