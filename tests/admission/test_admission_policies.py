@@ -179,3 +179,11 @@ def test_a_validating_policy_reads_its_parameter(where):
     banned, allowed = where(pod("a"), pod("b"), cluster=cluster(*objects))
     assert "that name is banned" in banned.message
     assert allowed.pools == ["general"]
+    assert doubts(allowed, "warning") == ""
+    [warned] = admission_policies.missing_parameters(objects[1:])
+    assert "names parameters that are not given" in warned.text
+
+
+def test_a_mutating_policy_whose_parameter_is_missing_is_unproven():
+    [policy], _ = admission_policies.read(admission_policy("p", FROM_PARAMETER, **PARAMETER))
+    assert "from a ConfigMap that is not given" in policy.obstacle("1.34.3").text

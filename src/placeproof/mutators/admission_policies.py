@@ -99,6 +99,16 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
     return bound, notes
 
 
+def missing_parameters(objects: Sequence[Json]) -> Iterator[Note]:
+    """Yield a warning for each validating policy whose parameters are not among some objects."""
+    policies = {_name(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
+    for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
+        policy = policies.get(str(dig(binding, "spec", "policyName")))
+        if policy and _lacks_parameter(policy, binding, objects):
+            cause = f"{title(binding)} names parameters that are not given"
+            yield warning("missing-parameter", cause, place(binding), "Add them to the cluster's objects.")
+
+
 def to_store(policies: Sequence[BoundPolicy], version: str) -> Iterator[Json]:
     """Yield the objects that an API server of some version must hold."""
     api_version = f"{GROUP}/{versions.mutating_policy_api(version)}"

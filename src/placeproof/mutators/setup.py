@@ -26,13 +26,13 @@ class Setup:
         mutators = cluster.mutators
         self._policies = [*mutators, *objects.values()]
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
-        self.admission_policies, unbound = admission_policies.read(
-            mutators, [*objects.values(), *self.config_maps]
-        )
+        given = [*objects.values(), *self.config_maps]
+        self.admission_policies, unbound = admission_policies.read(mutators, given)
         self.gatekeeper = Gatekeeper(mutators)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)
-        self.notes = [*unbound, *side_effects.notes(mutators)]  # they touch every pod
+        # These touch every pod.
+        self.notes = [*unbound, *admission_policies.missing_parameters(given), *side_effects.notes(mutators)]
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""
