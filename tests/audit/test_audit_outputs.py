@@ -132,3 +132,14 @@ def test_a_written_policy_names_the_overlay_that_patches_its_pools(audit, tmp_pa
     assert results(tmp_path) == {"k8s/web can land somewhere": "passed"}
     edit(tmp_path / "pools" / "live" / "kustomization.yaml", '"a"', '"b"')
     assert results(tmp_path) == {"k8s/web can land somewhere": "failed"}
+
+
+def test_a_warning_that_touches_every_pod_is_named_and_still_gives_rules(audit, tmp_path):
+    patch = {"target": {"name": "absent"}, "patch": json.dumps([{"op": "remove", "path": "/spec"}])}
+    files = {
+        "cluster.yaml": cluster(),
+        "app/web.yaml": pod("web"),
+        "app/kustomization.yaml": {"resources": ["web.yaml"], "patches": [patch]},
+    }
+    assert "--strict will not pass until this is settled: app/" in audit(files, "--write", "out")["stderr"]
+    assert call("test", cwd=tmp_path).returncode == 0

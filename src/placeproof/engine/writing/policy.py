@@ -70,6 +70,11 @@ def write(
             del view.verdicts[pod.id]
     writer = Writer(engine, view)
     rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
+    warnings = []
+    if not rules:  # a warning touches every pod, and only its cause can settle it
+        warnings = [f"{note}. {note.fix}" for note in writer.doubts if note.severity == "warning"]
+        writer = Writer(engine, view, strict=False)
+        rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
     doubts = [
         f"{listed(dict.fromkeys(ids), most=3)}: {note}. {note.fix}" for note, ids in writer.doubts.items()
     ]
@@ -86,7 +91,6 @@ def write(
     if document.get("ignore"):
         lines.append("# The rules say nothing of what is under `ignore`. Look at each entry there.")
         notes.append(f"{counted(len(document['ignore']), 'object')} could not be judged; see `ignore`")
-    warnings = [f"{note}. {note.fix}" for note in view.cluster.all_notes if note.severity != "info"]
     notes += _some("xfail", xfails)
     notes += _some("left out", left_out)
     notes += _some("no rule, since it would be unproven", doubts)

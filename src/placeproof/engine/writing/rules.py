@@ -38,14 +38,13 @@ class Claim:
 
 
 class Writer:
-    def __init__(self, engine: Engine, view: View) -> None:
+    def __init__(self, engine: Engine, view: View, *, strict: bool = True) -> None:
         self._engine = engine
         self._view = view
         self._nodes = Nodes(view.cluster, view.node_sets)
         self._selectors = Selectors(view.pods)
         self._names: set[str] = set()
-        # A warning about the whole cluster would leave no rule at all. The caller reports it.
-        self._strict = all(note.severity == "info" for note in view.cluster.all_notes)
+        self._strict = strict
         self.doubts: dict[Note, list[str]] = {}  # why some pods got no rule, with their ids
 
     def rules_for(self, claim: Claim) -> list[Json]:
