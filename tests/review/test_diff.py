@@ -245,7 +245,7 @@ def test_workloads_policies_and_clusters_come_and_go(since, tmp_path):
 
 def test_what_was_broken_at_the_base_counts_as_new(since, tmp_path):
     write(tmp_path / "a.policy.yaml", policy("missing.yaml", {"w": pod()}))
-    write(tmp_path / "b.policy.yaml", policy(pods={"v": pod(schedulerName="volcano")}))
+    write(tmp_path / "b.policy.yaml", policy(pods={"v": pod(schedulerName="my-scheduler")}))
     commit(tmp_path)
     write(tmp_path / "a.policy.yaml", policy(pods={"w": pod()}))
     write(tmp_path / "b.policy.yaml", policy(pods={"v": pod()}))
@@ -279,3 +279,8 @@ def test_paths_may_be_gone_but_must_have_existed(engine, tmp_path):
     for name, cause in (("taem", "does not exist"), ("docs", "there is no policy"), ("..", "outside")):
         with pytest.raises(InputError, match=cause):
             diff.run(engine, "HEAD", [tmp_path / "docs", tmp_path / name])
+
+
+def test_a_pod_that_goes_to_another_scheduler_is_listed(between):
+    [text] = events(between(policy(pods={"w": pod()}), policy(pods={"w": pod(schedulerName="volcano")})))
+    assert "what cannot be proven of w/p changed" in text

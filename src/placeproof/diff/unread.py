@@ -25,6 +25,15 @@ def events(old: Side, new: Side, named: Callable[[str], str]) -> Iterator[Event]
         else:
             continue
         yield Event(new.policy, new.cluster.name, f"not judged in {place}: {subject} {change}")
+    for pod_id in new.verdicts:
+        if pod_id in old.verdicts and _doubts(old, pod_id) != _doubts(new, pod_id):
+            text = f"what cannot be proven of {pod_id} changed, such as which scheduler places it"
+            yield Event(new.policy, new.cluster.name, text)
+
+
+def _doubts(side: Side, pod_id: str) -> set[str]:
+    notes = (*side.by_id[pod_id].notes, *side.verdicts[pod_id].notes)
+    return {note.code for note in notes if note.severity == "unproven"}
 
 
 def _contents(side: Side, named: Callable[[str], str]) -> dict[_Key, set[str]]:
