@@ -126,6 +126,14 @@ def test_knative_needs_a_flag_for_each_placement_field(tmp_path):
     assert names(pod) == ["kserve-container", "queue-proxy"]
 
 
+def test_the_flags_may_come_from_knatives_operator(tmp_path):
+    spec = {"config": {"features": features("nodeselector", "tolerations")["data"]}}
+    serving = thing("KnativeServing", "serving", "operator.knative.dev/v1beta1", spec=spec)
+    assert unproven(tmp_path, PLACING, service("Serverless"), serving) == ""
+    spec["workloads"] = [{"name": "activator", "nodeSelector": {"a": "b"}}]
+    assert "KnativeServing" in unproven(tmp_path, PLACING, service("Serverless"), serving)
+
+
 def test_the_mode_comes_from_kserves_config_map(tmp_path):
     assert warnings(pods_of(tmp_path, PLACING, service(None))["predictor"]) == ["assumed-feature"]
     deploy = json.dumps({"defaultDeploymentMode": "RawDeployment"})

@@ -52,6 +52,9 @@ def _flag(key: str) -> str:
 def _features(context: Context) -> Json | None:
     """Return Knative's feature flags, from its operator's object or its ConfigMap, if either is given."""
     for serving in context.all_of("operator.knative.dev", "KnativeServing"):
+        # Its other placement fields are for Knative's own pods, and must still be reported.
+        if not fields.holds_placement(mapping(serving, "spec")):
+            context.mark_used(serving)
         config = mapping(serving, "spec", "config")
         return mapping(config, "features") or mapping(config, "config-features") or Map()
     config_map = context.find("", "ConfigMap", "config-features")
