@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import CLUSTER, render_workload, thing, write
+from support import CLUSTER, pod, render_workload, thing, write
 from support.kinds import field, pod_spec, warnings
 
 # Like the real chart, this one hands its values to the hub in a Secret.
@@ -19,6 +19,7 @@ SECRET = """
 ANYWHERE = {"tolerations": [{"operator": "Exists"}]}
 PROFILES = [{"display_name": "small"}, {"display_name": "big", "kubespawner_override": ANYWHERE}]
 CODE = {"hub": {"extraConfig": {"one": "c.KubeSpawner.tolerations = []", "two": "class A(Spawner): pass"}}}
+SCHEDULER = "labs-user-scheduler"
 NEVER_SPOT = [{"never": "spot"}]
 
 
@@ -59,6 +60,18 @@ def test_the_users_pods_have_the_releases_namespace_and_priority(tmp_path, chart
     assert warnings(pods["w/platform"]) == []
 
 
+@pytest.mark.parametrize(
+    ("scheduler", "name"), [({}, None), ({"plugins": {"filter": {"disabled": [{"name": "*"}]}}}, SCHEDULER)]
+)
+def test_the_user_scheduler_is_kube_scheduler_unless_it_filters(tmp_path, chart, scheduler, name):
+    write(
+        tmp_path / "chart/templates/names.yaml", thing("ConfigMap", "hub", data={"user-scheduler": SCHEDULER})
+    )
+    write(tmp_path / "chart/templates/placeholder.yaml", pod("placeholder", schedulerName=SCHEDULER))
+    pods = render_workload(tmp_path, release({"scheduling": {"userScheduler": scheduler}}))
+    assert field(pods["w/placeholder"], "schedulerName") == name
+
+
 def test_python_in_a_release_has_a_way_out_that_works(findings, chart):
     [stuck] = findings(workloads={"hub": release(CODE)}, rules=NEVER_SPOT)
     assert stuck.status == "error"
@@ -91,3 +104,8 @@ def test_a_platform_warns_until_its_pods_are_a_workload(findings, program, sourc
     [together] = findings(workloads=platform | {"others": source}, rules=NEVER_SPOT)
     assert "unjudged-pods" in [note.code for note in alone.notes]
     assert "unjudged-pods" not in [note.code for note in together.notes]
+
+
+def test_flytes_webhook_starts_no_task(tmp_path):
+    pods = render_workload(tmp_path, {"manifest": deployment("flyteorg/flytepropeller", "webhook")})
+    assert warnings(pods["w/platform"]) == []

@@ -47,10 +47,8 @@ def render(item: Json, context: Context) -> Rendered | None:
         users = launchers.hub_users(item, context)
         return users and _with_own_notes(users)
     rendered = _with_own_notes(import_module(f"{__name__}.{module}").render(item, context))
-    rendered.templates = [
-        launchers.with_warning(pod_defaults.apply(template, context), context)
-        for template in rendered.templates
-    ]
+    for step in (launchers.with_warning, launchers.without_user_scheduler, pod_defaults.apply):
+        rendered.templates = [step(template, context) for template in rendered.templates]
     return rendered
 
 

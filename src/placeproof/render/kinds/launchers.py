@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from importlib import import_module
 
-from placeproof.data import Json, dig, leaves, mapping, maps
+from placeproof.data import Json, copy, dig, leaves, mapping, maps
 from placeproof.model.notes import Note, warning
 from placeproof.model.template import Rendered, Template
 from placeproof.render.context import Context
@@ -33,9 +33,23 @@ def with_warning(template: Template, context: Context) -> Template:
     return replace(template, notes=(*template.notes, note)) if note else template
 
 
+def without_user_scheduler(template: Template, context: Context) -> Template:
+    """Give a hub's placeholder pod to kube-scheduler, which is what the hub's user scheduler runs."""
+    name = dig(template.pod, "spec", "schedulerName")
+    if not str(name).endswith("user-scheduler"):
+        return template
+    release = import_module(_HUB_RELEASE)
+    if name not in [release.plain_scheduler(secret, context) for secret in _candidates(context)]:
+        return template
+    pod = copy(template.pod)
+    del pod["spec"]["schedulerName"]
+    return replace(template, pod=pod)
+
+
 def _unjudged(template: Template, context: Context) -> Note | None:
     programs = "\n".join(map(_program, maps(template.pod, "spec", "containers")))
-    if _FLYTE.search(programs) and not _policy_has("flyte", context):
+    # Flyte's webhook runs from the same image, and starts no pod.
+    if _FLYTE.search(programs) and " webhook" not in programs and not _policy_has("flyte", context):
         cause = f"the Deployment {template.name!r} starts Flyte's task pods, and those are not judged"
         fix = "Add a workload for them: tasks: {flyte: {version: …, values: [the chart's values]}}"
         return warning("unjudged-pods", cause, template.at, fix)
@@ -65,6 +79,9 @@ def _may_hold_values(item: Json) -> bool:
     return item["kind"] == "Secret" and dig(item, "data", "values.yaml") is not None
 
 
+def _candidates(context: Context) -> list[Json]:
+    return list(filter(_may_hold_values, context.all_of("", "Secret")))
+
+
 def _has_hub_values(context: Context) -> bool:
-    secrets = filter(_may_hold_values, context.all_of("", "Secret"))
-    return any(import_module(_HUB_RELEASE).values_in(secret) for secret in secrets)
+    return any(import_module(_HUB_RELEASE).values_in(secret) for secret in _candidates(context))

@@ -18,7 +18,7 @@ from placeproof.read import documents
 from placeproof.render.context import Context
 from placeproof.render.kinds import fields
 from placeproof.render.secrets import entries_of
-from placeproof.render.sources.jupyterhub import chart, user_pods
+from placeproof.render.sources.jupyterhub import chart, unseen, user_pods
 
 _POD_NAME = "jupyter"  # the hub names each pod jupyter-USER
 
@@ -53,6 +53,17 @@ def render(secret: Json, context: Context) -> Rendered | None:
     return rendered
 
 
+def plain_scheduler(secret: Json, context: Context) -> str:
+    """Return the name of a hub's user scheduler, if it allows the same nodes as kube-scheduler does."""
+    values = values_in(secret)
+    if values is None or any(unseen.user_scheduler(values)):
+        return ""
+    names = _names(secret, context)
+    # Its own ConfigMap holds that name, and would otherwise be reported as placement that nothing uses.
+    context.find("", "ConfigMap", fields.text_at(names, "user-scheduler-deploy"), _namespace(secret))
+    return fields.text_at(names, "user-scheduler")
+
+
 def _with_way_out(note: Note, secret: Json) -> Note:
     """Say where to change the values, since those of a release are the ones that get deployed."""
     if note.severity != "unproven":
@@ -63,10 +74,17 @@ def _with_way_out(note: Note, secret: Json) -> Note:
 
 
 def _priority_class(secret: Json, values: Json, context: Context) -> str:
-    """Return the class of the users' pods. The hub looks its name up in the ConfigMap beside the Secret."""
     if not chart.has_priority(values):
         return ""
-    namespace = text_at(secret, "metadata", "namespace") or None
-    config_map = context.find("", "ConfigMap", name_of(secret), namespace) or {}
     usual = f"{text_at(values, 'Release', 'Name')}-default-priority"
-    return fields.text_at(fields.map_at(config_map, "data"), "priority", usual)
+    return fields.text_at(_names(secret, context), "priority", usual)
+
+
+def _names(secret: Json, context: Context) -> Json:
+    """Return the names of the chart's objects. The hub looks them up in the ConfigMap beside its Secret."""
+    config_map = context.find("", "ConfigMap", name_of(secret), _namespace(secret))
+    return fields.map_at(config_map or {}, "data")
+
+
+def _namespace(secret: Json) -> str | None:
+    return text_at(secret, "metadata", "namespace") or None

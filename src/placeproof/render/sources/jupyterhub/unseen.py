@@ -29,7 +29,7 @@ def notes(values: Json) -> Iterator[Note]:
     if hub.get("existingSecret"):
         cause = "hub.existingSecret can hold further values, which are not seen"
         yield warning("unseen-config", cause, place(hub, "existingSecret"), "Give them as the last values.")
-    yield from _user_scheduler(fields.map_at(values, "scheduling", "userScheduler"))
+    yield from user_scheduler(values)
 
 
 def _python(hub: Json) -> Iterator[Note]:
@@ -60,8 +60,9 @@ def _touches_spawner(code: object) -> bool:
     return bool(_SPAWNER.search(_HARMLESS_SETTING.sub("", _COMMENT.sub("", str(code or "")))))
 
 
-def _user_scheduler(scheduler: Json) -> Iterator[Note]:
+def user_scheduler(values: Json) -> Iterator[Note]:
     """Report a user scheduler that filters nodes in a way of its own. Other scores change no verdict."""
+    scheduler = fields.map_at(values, "scheduling", "userScheduler")
     if scheduler.get("enabled") is False:
         return
     fix = "To ask the default scheduler anyway, set it to null in a last value."
