@@ -225,3 +225,20 @@ def test_a_pool_that_the_source_does_not_apply_must_be_named_or_ignored(tmp_path
     assert "pool.yaml:1: this file holds the pool 'loose'" in said(cluster)
     both = read(tmp_path, source, nodes=[str(tmp_path), str(tmp_path / "k8s")], ignore=ignore)
     assert "unproven" not in said(both)
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "is_flagged"),
+    [
+        ('module "a"', 'source = "cloudposse/eks-workers/aws"\ninstance_type = "m5.large"', True),
+        ('module "a"', 'source = "a/spot/aws"\ncluster_name = module.eks.name\ncapacity_type = "SPOT"', True),
+        ('module "a"', 'source = "a/autoscaling/aws"\ntags = { "kubernetes.io/cluster/a" = "owned" }', True),
+        ('module "a"', 'source = "a/redis/aws"\ncluster_name = "cache"\ninstance_type = "small"', False),
+        ('resource "aws_cloudformation_stack" "a"', 'template_body = "Type: AWS::EKS::Nodegroup"', True),
+        ('resource "azapi_resource" "a"', 'type = "Microsoft.ContainerService/managedClusters@2025"', True),
+        ('resource "azapi_resource" "a"', 'type = "Microsoft.Storage/storageAccounts@2025"', False),
+    ],
+)
+def test_other_code_that_starts_nodes_is_flagged(tmp_path, head, body, is_flagged):
+    cluster = read(tmp_path, f'resource "aws_eks_node_group" "web" {{}}\n{head} {{\n{body}\n}}\n')
+    assert ("may make nodes" in said(cluster)) == is_flagged

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from placeproof.data import Json, fingerprint, mapping
+from placeproof.data import Json, dig, fingerprint, mapping, place
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand, Term
+from placeproof.model.notes import unproven
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Gap, Pod
 from placeproof.model.pool_specs import Diversion
-from placeproof.model.unread import Unread, unreadable
+from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
 from placeproof.model.verdict import Verdict
 from placeproof.read.intake import Intake
-from placeproof.read.nodes import building, compute_class, dump, from_code, readers
+from placeproof.read.nodes import building, compute_class, dump, from_code, node_classes, readers
 from placeproof.read.nodes.reading import Reading
 
 Owner = tuple[str, ...]
@@ -67,14 +68,42 @@ def add_workload_pools(cluster: Cluster, pods: Sequence[Pod]) -> tuple[Cluster, 
             items[keys[id(item)]] = item
             users.setdefault(keys[id(item)], {})[owner_of(pod)] = pod
     gaps: list[Gap] = []
+    shared = cluster
     for key, item in items.items():
-        cluster, unread = _with_nodes_of(item, cluster, frozenset(users[key]))
-        gaps += (_gap(pod, record) for pod in users[key].values() for record in unread)
+        if node_classes.is_node_class(item):
+            unread = _changed_shared_pools(item, shared)
+            gaps += (_gap(pod, record) for pod in users[key].values() for record in unread)
+            continue
+        for classes, owners in _by_node_classes(users[key]):
+            cluster, unread = _with_nodes_of(item, cluster, frozenset(owners), classes)
+            gaps += (_gap(users[key][owner], record) for owner in owners for record in unread)
     gaps += _diverted(cluster.diversions, pods)
     return cluster, list(dict.fromkeys(gaps))
 
 
-def _with_nodes_of(item: Json, cluster: Cluster, owners: frozenset[Owner]) -> tuple[Cluster, list[Unread]]:
+def _by_node_classes(users: dict[Owner, Pod]) -> Iterable[tuple[list[Json], list[Owner]]]:
+    """Group some workloads by the node classes among their manifests."""
+    groups: dict[str, tuple[list[Json], list[Owner]]] = {}
+    for owner, pod in users.items():
+        classes = list(filter(node_classes.is_node_class, pod.node_makers))
+        groups.setdefault(fingerprint(classes), (classes, []))[1].append(owner)
+    return groups.values()
+
+
+def _changed_shared_pools(item: Json, cluster: Cluster) -> list[Unread]:
+    """Return a record if a workload's node class would change a pool that all workloads share."""
+    pools = [spec.name for spec in cluster.open_pools if node_classes.is_used_by(item, spec)]
+    is_known = any(other.get("spec") == item.get("spec") for other in cluster.node_classes)
+    if not pools or is_known or not node_classes.changes_nodes(item):
+        return []
+    cause = f"{title(item)} changes the nodes of the NodePool {pools[0]}, and the cluster's files lack it"
+    fix = f"Name its file under the Cluster's nodes too. {ignore_line(item)}"
+    return [not_judged(item, unproven("unread-object", cause, place(item), fix))]
+
+
+def _with_nodes_of(
+    item: Json, cluster: Cluster, owners: frozenset[Owner], classes: Sequence[Json]
+) -> tuple[Cluster, list[Unread]]:
     if item["kind"] == "Node":
         node = replace(dump.node(item), owners=owners)
         if any(other.name == node.name for other in (*cluster.nodes, *cluster.spare)):
@@ -82,7 +111,9 @@ def _with_nodes_of(item: Json, cluster: Cluster, owners: frozenset[Owner]) -> tu
         return replace(cluster, spare=(*cluster.spare, node)), []
     if not readers.reader_of(item):
         return cluster, list(filter(None, [unreadable(item)]))
-    pools = readers.read_pools([item], Reading(Intake(), cluster.provider, objects=cluster.others))
+    own_names = [dig(own, "metadata", "name") for own in classes]
+    shared = [other for other in cluster.node_classes if dig(other, "metadata", "name") not in own_names]
+    pools = readers.read_pools([item], Reading(Intake(), cluster.provider, node_classes=[*classes, *shared]))
     if compute_class.is_compute_class(item) and cluster.provider == "none":
         cluster = replace(cluster, provider="gke")  # it adds the class's toleration
     missing = from_code.still_missing(pools, [*cluster.nodes, *cluster.spare])

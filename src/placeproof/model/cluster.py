@@ -130,6 +130,7 @@ class Cluster:
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
     open_pools: tuple[PoolSpec, ...] = ()  # they start nodes to suit the pods
+    node_classes: tuple[Json, ...] = ()  # Karpenter's, which a workload's NodePool may refer to
     diversions: tuple[Diversion, ...] = ()
     is_from_code: bool = False  # no file says which nodes are running
     provider: str = "none"

@@ -138,6 +138,8 @@ MAKE_NODES: Table = {
     "infrastructure.cluster.x-k8s.io": (
         *("AWSManagedMachinePool", "AzureManagedMachinePool", "GCPManagedMachinePool"),
     ),
+    "karpenter.azure.com": ("AKSNodeClass",),
+    "karpenter.k8s.aws": ("EC2NodeClass",),
     "karpenter.sh": ("NodePool", "Provisioner"),
     "kops.k8s.io": ("InstanceGroup",),
     "machine.openshift.io": ("MachineSet",),
@@ -177,8 +179,6 @@ HARMLESS: Table = {
     "grafana.integreatly.org": ("GrafanaDashboard", "GrafanaDatasource", "GrafanaFolder"),
     "image.toolkit.fluxcd.io": EVERY,
     "kafka.strimzi.io": ("KafkaTopic", "KafkaUser"),
-    "karpenter.azure.com": ("AKSNodeClass",),
-    "karpenter.k8s.aws": ("EC2NodeClass",),
     "karpenter.sh": ("NodeClaim",),
     "keda.sh": ("ScaledObject", "TriggerAuthentication", "ClusterTriggerAuthentication"),
     "kubernetes.dask.org": ("DaskAutoscaler",),

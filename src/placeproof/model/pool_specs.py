@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import NamedTuple
 
 from placeproof.errors import Location
@@ -15,6 +16,14 @@ from placeproof.model.unread import Unread
 Origins = Mapping[Taint | str, Location]  # by taint, and by a label's key
 
 
+class Reservation(NamedTuple):
+    """What a kubelet is told to keep from pods: an amount, or a share of the machine."""
+
+    resource: str
+    amount: Decimal = Decimal(0)
+    share: Decimal = Decimal(0)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PoolSpec:
     name: str
@@ -24,11 +33,13 @@ class PoolSpec:
     cloud_is_assumed: bool = False  # then it does not choose the cluster's provider
     count: int = 0  # of the nodes that it starts with
     name_is_prefix: bool = False  # the cloud adds a suffix to the name
+    node_class: str | None = None  # the name of a NodePool's class, or "" if that is unknown
 
     machines: tuple[Machine, ...] = ()
     trait_prefixes: tuple[str, ...] = ()  # a machine's traits become labels under these
     disk_gib: int = 0  # 0 if it is not known
     sizes: Mapping[str, str] = field(default_factory=dict)  # stated, or seen on a running node
+    reserved: tuple[Reservation, ...] = ()  # beside or in place of what the cloud reserves
     lists_every_device: bool = False  # if not, a device plugin may offer more than the machine's own
     limits: Mapping[str, str] = field(default_factory=dict)  # on all its nodes together
 

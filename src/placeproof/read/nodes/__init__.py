@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import NOWHERE, as_list, dig, place, spelling
+from placeproof.data import NOWHERE, Json, as_list, copy, dig, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, suggest
 from placeproof.model import catalog, providers, versions
 from placeproof.model.cluster import Cluster, Node
@@ -24,6 +24,7 @@ from placeproof.read.nodes import (
     guessed,
     kind_config,
     listing,
+    node_classes,
     overrides,
     pools,
     readers,
@@ -89,12 +90,21 @@ def read_cluster(
         fix = "Put other objects in a file of their own, and name it under objects or nodes."
         raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
     else:
-        file = validate(ClusterFile, cluster_files[0], at)
+        file = validate(ClusterFile, _with_pools_filled(cluster_files[0]), at)
         intake.ignore = Ignore(file.ignore, intake.ignore)
         cluster = _described(file, name, intake)
         cluster = replace(cluster, notes=(*cluster.notes, *intake.ignore.unmatched()))
     cluster = replace(cluster, notes=(*cluster.notes, *intake.notes))
     return _checked(replace(cluster, unread=(*cluster.unread, *intake.unread)))
+
+
+def _with_pools_filled(raw: Json) -> Json:
+    """Return a Cluster in which its variables fill the placeholders of its hand-written pools."""
+    if not raw.get("variables") or "pools" not in raw:
+        return raw
+    filled = copy(raw)
+    filled["pools"] = variables.fill(raw["pools"], variables.read(raw))
+    return filled
 
 
 def _given(documents: list[Any], name: str, at: Location, intake: Intake) -> Cluster:
@@ -165,7 +175,8 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
 def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluster:
     """Add the pools that code describes, and then the hand-written ones."""
     provider = file.provider or providers.recognise(cluster.nodes)
-    reading = replace(reading, provider=provider, objects=cluster.others)
+    classes = list(filter(node_classes.is_node_class, cluster.others))
+    reading = replace(reading, provider=provider, node_classes=classes)
     code = readers.read_pools(filter(readers.reader_of, cluster.others), reading)
     if provider == "none" and not file.provider:
         provider = _provider_of(code, file)
@@ -174,7 +185,8 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
         from_code.with_pool_names(cluster, code.specs),
         provider=provider,
         mutators=(*cluster.mutators, *code.objects),
-        others=tuple(item for item in cluster.others if not readers.reader_of(item)),
+        others=tuple(item for item in cluster.others if not readers.reader_of(item) and item not in classes),
+        node_classes=tuple(code.node_classes),
         is_from_code=_is_from_code(cluster, code, file),
     )
     cluster, new = overrides.completed(cluster, file.pools, names)

@@ -13,7 +13,7 @@ from placeproof.model.catalog import Machine
 from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
 from placeproof.model.notes import Note
-from placeproof.model.pool_specs import PoolSpec
+from placeproof.model.pool_specs import PoolSpec, Reservation
 from placeproof.read.nodes.reading import Pools
 from placeproof.read.nodes.unknown import Unknown, unknown_in
 
@@ -34,6 +34,7 @@ class Draft:
         self.origins: dict[Taint | str, Location] = {}
         self.doubts: list[Doubt] = []
         self.machines: list[Machine] = []
+        self.reserved: list[Reservation] = []
         self.zones: tuple[str, ...] | None = None
         self.notes: list[Note] = []
 
@@ -148,6 +149,7 @@ class Draft:
             origins=dict(self.origins),
             doubts=tuple(self.doubts),
             machines=tuple(dict.fromkeys(self.machines)),
+            reserved=tuple(self.reserved),
             zones=self.zones,
             **more,
         )

@@ -15,9 +15,9 @@ from placeproof.model.facts import LabelFact
 from placeproof.model.labels import is_value
 from placeproof.model.notes import Note
 from placeproof.model.objects import group_of
-from placeproof.read.nodes import bootstrap, fargate, karpenter
+from placeproof.read.nodes import bootstrap, fargate, karpenter, kubelet
 from placeproof.read.nodes.draft import Draft
-from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.read.nodes.reading import CLUSTER, Pools, Reading
 from placeproof.read.nodes.unknown import Unknown, flag, unknown_in, whole_number
 
 _LIFECYCLE = "node-lifecycle"
@@ -36,6 +36,8 @@ def read(item: Json, reading: Reading) -> Pools:
     config = _folded(item)
     name = str(dig(config, "metadata", "name"))
     pools = Pools(clusters={name: place(item)})
+    if reading.ignores(CLUSTER, name, place(item)):
+        return Pools()
     problems = Problems()
     for key in ("managednodegroups", "nodegroups"):
         for group in _maps(config, key):
@@ -165,6 +167,7 @@ def _add_other_settings(group: Map, draft: Draft) -> None:
     """Record the settings that could hide a label or a taint."""
     for key in ("prebootstrapcommands", "kubeletextraconfig", "bottlerocket"):
         bootstrap.add_doubts(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
+    kubelet.add_reservations(draft, group.get("kubeletextraconfig"), place(group, "kubeletextraconfig"))
     if group.get("launchtemplate"):
         fix = f"State them in the Cluster: pools: {{{draft.name}: {{taints: [TAINT]}}}}"
         unknown = Unknown("a launch template, whose user data could add some", fix)

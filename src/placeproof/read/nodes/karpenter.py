@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, as_list, copy, dig, mapping, maps, place
+from placeproof.data import Json, as_list, copy, dig, mapping, place
 from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.model import catalog, providers, quantity
 from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
@@ -16,7 +16,7 @@ from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.read.nodes import bootstrap, choosing, guessed
+from placeproof.read.nodes import choosing, guessed, kubelet, node_classes
 from placeproof.read.nodes.draft import Draft
 from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.unknown import entry, unknown_in
@@ -68,12 +68,10 @@ def read(item: Json, reading: Reading) -> Pools:
     group = _group(spec, requirements, reading.provider)
     draft.cloud = _CLOUDS.get(group or _AWS, "none")
     _add_node_class(spec, group, draft)
-    for node_class in reading.objects:
-        is_own = dig(node_class, "metadata", "name") == dig(spec, "nodeClassRef", "name")
-        if is_own and node_class.get("kind") == "EC2NodeClass":
-            _add_image(mapping(node_class, "spec"), draft)
+    # Before v1, a NodePool held the kubelet's settings itself.
+    kubelet.add_reservations(draft, entry(spec, "kubelet"), place(spec, "kubelet"))
     pool = _with_choices(draft, requirements, group or _AWS)
-    pool = replace(pool, cloud_is_assumed=not group)
+    pool = replace(pool, cloud_is_assumed=not group, node_class=_node_class_name(spec))
     return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
 
 
@@ -146,13 +144,11 @@ def _add_node_class(spec: Any, group: str, draft: Draft) -> None:
         draft.labels[f"{_AUTO_MODE}/compute-type"] = "auto"
 
 
-def _add_image(settings: Json, draft: Draft) -> None:
-    """Add what an EC2NodeClass says of the operating system, and of the kubelet's flags."""
-    images = [settings.get("amiFamily"), *(term.get("alias") for term in maps(settings, "amiSelectorTerms"))]
-    if any(str(image).lower().startswith("windows") for image in images):
-        draft.add_label(OS, "windows", place(settings))
-    # Karpenter passes flags of its own, and it depends on the image which of the two win.
-    bootstrap.add_doubts(draft, str(settings.get("userData")), place(settings, "userData"))
+def _node_class_name(spec: Any) -> str | None:
+    name = entry(spec, "nodeClassRef", "name")
+    if name is None:
+        return None
+    return "" if unknown_in(name) else str(name)
 
 
 def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
@@ -173,6 +169,8 @@ def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> 
     variants = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
     own_keys = [rule.key for rule in requirements if rule.operator != "DoesNotExist"]
     well_known = [REGION, *_OPEN.get(group, (f"{group}/instance-*",))]
+    if "windows" in axes[OS]:
+        well_known.append(node_classes.WINDOWS_BUILD)
     guesses = {
         key: LabelFact(may_be_absent=key != REGION, fix=guessed.label_fix(spec.name, key))
         for key in well_known

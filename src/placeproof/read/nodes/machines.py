@@ -41,10 +41,11 @@ def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
 def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
     amounts = {name: str(amount) for name, amount in machine.all_devices.items()}
     facts = {}
-    for name, unit, (least, most) in (
-        ("cpu", "m", allocatable.millicores(machine)),
-        ("memory", "Mi", allocatable.memory_mib(machine)),
+    for name, unit, whole, usual in (
+        ("cpu", "m", int(machine.cpus * 1000), allocatable.millicores(machine)),
+        ("memory", "Mi", int(machine.memory_mib), allocatable.memory_mib(machine)),
     ):
+        least, most = _with_reservations(spec, name, unit, whole, usual)
         amounts[name] = f"{(least + most) // 2}{unit}"
         if least != most:
             fix = guessed.size_fix(spec.name, name)
@@ -57,6 +58,17 @@ def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
         facts |= dict.fromkeys(absent, _NONE)
         facts[ANY_DEVICE] = SizeFact(fix=guessed.devices_fix(spec.name))
     return Sizes(amounts, facts)
+
+
+def _with_reservations(
+    spec: PoolSpec, resource: str, unit: str, whole: int, usual: tuple[int, int]
+) -> tuple[int, int]:
+    """Return the bounds of a resource. A pool's reservations may add to the cloud's, or take their place."""
+    own = [part for part in spec.reserved if part.resource == resource]
+    if not own:
+        return usual
+    reserved = int(sum(part.amount / quantity.amount(f"1{unit}") + part.share * whole for part in own))
+    return max(usual[0] - reserved, 0), max(whole - reserved, 0)
 
 
 def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems, listed
-from placeproof.read.nodes import compute_class, eksctl, karpenter, terraform
-from placeproof.read.nodes.reading import Pools, Reading
+from placeproof.model.facts import Doubt
+from placeproof.read.nodes import compute_class, eksctl, karpenter, node_classes, terraform
+from placeproof.read.nodes.reading import CLUSTER, Pools, Reading
 
 
 class NodeReader(NamedTuple):
@@ -43,10 +46,19 @@ def read_pools(documents: Iterable[Json], reading: Reading) -> Pools:
         with problems.gather():
             pools.extend(reader.read(document, reading))
     problems.check()
-    if len(pools.clusters) > 1:
-        name, at = list(pools.clusters.items())[1]
-        cause = (
-            f"the code creates several clusters ({listed(pools.clusters)}), and their pools are taken as one"
-        )
-        pools.unread += reading.skipped("SeveralClusters", name, at, cause, "Name the code of one cluster.")
-    return pools
+    pools.node_classes += reading.node_classes
+    return _with_clusters_in_doubt(node_classes.applied(pools, pools.node_classes), reading)
+
+
+def _with_clusters_in_doubt(pools: Pools, reading: Reading) -> Pools:
+    """If the code creates several clusters, put each pool in doubt: a pod may be deployed to another."""
+    if len(pools.clusters) < 2:
+        return pools
+    name, at = list(pools.clusters.items())[1]
+    why = f"the code creates several clusters ({listed(pools.clusters)}), and their pools are taken as one"
+    fix = f"Leave out all but one: ignore: [{{kind: {CLUSTER}, name: {json.dumps(name)}, because: …}}]."
+    records = reading.skipped("SeveralClusters", name, at, why, fix)
+    if not records:
+        return pools
+    specs = [replace(spec, doubts=(*spec.doubts, Doubt(why, fix, at))) for spec in pools.specs]
+    return replace(pools, specs=specs, unread=[*pools.unread, *records])

@@ -14,6 +14,7 @@ from placeproof.model.unread import Unread, ignore_line, not_judged
 from placeproof.read.intake import Intake
 
 ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
+CLUSTER = "KubernetesCluster"  # the kind under which `ignore` leaves out a cluster with its pools
 _DESCRIBE = "Describe its nodes under the Cluster's pools, and then leave it out."
 
 
@@ -24,7 +25,7 @@ class Reading:
     intake: Intake
     provider: str = "none"
     variables: Mapping[str, Any] = field(default_factory=Map)
-    objects: Sequence[Json] = ()  # the cluster's other objects, which a pool may refer to
+    node_classes: Sequence[Json] = ()  # those that a NodePool may refer to
 
     def ignores(self, kind: str, name: str, at: Location) -> bool:
         """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
@@ -64,6 +65,7 @@ class Pools:
     unread: list[Unread] = field(default_factory=list)
     diversions: list[Diversion] = field(default_factory=list)
     objects: list[Json] = field(default_factory=list)  # Kubernetes objects that the code applies
+    node_classes: list[Json] = field(default_factory=list)
     # Pools that the code speaks of and does not describe. Each counts unless another file has it.
     missing: dict[str, Unread] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
@@ -74,5 +76,6 @@ class Pools:
         self.unread += other.unread
         self.diversions += other.diversions
         self.objects += other.objects
+        self.node_classes += other.node_classes
         self.missing |= other.missing
         self.clusters |= other.clusters

@@ -42,7 +42,6 @@ FARGATE_FIELDS = frozenset(
 
 def cluster(instance: Instance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
-    pools.clusters[known_text(instance.values.get("name")) or instance.label] = instance.at
     pools.unread += hybrid_nodes(instance, reading)
     return pools
 

@@ -66,9 +66,6 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     pools = aws.auto_mode(
         values.get("compute_config") or values.get("cluster_compute_config"), instance, reading
     )
-    pools.clusters[known_text(values.get("name") or values.get("cluster_name")) or instance.label] = (
-        instance.at
-    )
     for prefix, read in (("eks_managed", _managed), ("self_managed", _self_managed)):
         defaults = values.get(f"{prefix}_node_group_defaults")
         for key, group, at in _entries(instance, f"{prefix}_node_groups"):

@@ -34,7 +34,7 @@ FIELDS = frozenset(
 
 def cluster(instance: Instance, reading: Reading) -> Pools:
     values = instance.values
-    pools = Pools(clusters={known_text(values.get("name")) or instance.label: instance.at})
+    pools = Pools()
     for pool in items_of(values.get("default_node_pool")):
         at = line_of(values, "default_node_pool", place(pool))
         pools.extend(_pool(pool, instance, at, "System"))

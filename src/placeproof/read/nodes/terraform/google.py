@@ -107,7 +107,7 @@ def _with_place(pool: Any, cluster_values: Map) -> Any:
 def _automatic_pools(instance: Instance, auto_provisioning: Any, reading: Reading) -> Pools:
     """Report a cluster in which GKE makes pools of its own."""
     name = known_text(instance.values.get("name")) or instance.label
-    pools = Pools(clusters={name: instance.at})
+    pools = Pools()
     settings = {
         "Autopilot": instance.values.get("enable_autopilot"),
         "node auto-provisioning": auto_provisioning,

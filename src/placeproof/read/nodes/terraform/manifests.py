@@ -12,7 +12,7 @@ from placeproof.data import Json, Map, Seq, dig, place
 from placeproof.errors import InputError, Location
 from placeproof.model.classify import Role, classify
 from placeproof.read import documents, files
-from placeproof.read.nodes import compute_class, karpenter
+from placeproof.read.nodes import bootstrap, compute_class, karpenter, node_classes
 from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import evidence, templates
 from placeproof.read.nodes.terraform.values import Instance
@@ -24,6 +24,8 @@ _MAKES_NODES = re.compile(rf"(?m)^[^#\n]*({_KIND}(NodePool|Provisioner|ComputeCl
 _CHANGES_PODS = re.compile(
     r"kyverno\.io/|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
 )
+_CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
+_CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints|(kube|system)Reserved|evictionHard")
 _MARK = re.compile(r"placeproof-unknown-(\d+)")
 
 
@@ -36,7 +38,7 @@ def makes_nodes(text: str) -> bool:
 def could_matter(text: str) -> bool:
     """Return whether a manifest that is made from this text could make nodes or change pods."""
     names_its_kind = re.search(_KIND + "[A-Z]", text) and not re.search(_KIND + r"(\$|[a-z]+\.)", text)
-    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text))
+    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text) or _CLASS.search(text))
 
 
 def read(instance: Instance, reading: Reading) -> Pools:
@@ -49,7 +51,9 @@ def read(instance: Instance, reading: Reading) -> Pools:
         role = classify(item)
         if role not in (Role.MAKES_NODES, Role.CHANGES_PODS):
             continue
-        if not has_name or (role is Role.CHANGES_PODS and _holds_unknown(item)):
+        if node_classes.is_node_class(item):
+            pools.node_classes += reading.intake.kept([_with_script_as_written(item, instance)])
+        elif not has_name or (role is Role.CHANGES_PODS and _holds_unknown(item)):
             pools.extend(_unknown_manifest(instance, reading))
         elif not reading.intake.kept([item]):
             continue
@@ -65,10 +69,20 @@ def read(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
+def _with_script_as_written(item: Json, instance: Instance) -> Json:
+    """Where a node class's user data is not known, its source still shows whether it sets placement."""
+    if isinstance(dig(item, "spec", "userData"), Unknown):
+        texts = instance.texts()
+        if texts and not bootstrap.sets_placement(evidence.joined(texts)):
+            unknown = item["spec"]["userData"]
+            item["spec"]["userData"] = unknown if unknown.is_a_variable else ""
+    return item
+
+
 def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
     """Say what it means that a manifest is not known."""
     kind = instance.values.get("kind")  # the kubectl provider's own record of it
-    if isinstance(kind, str) and not makes_nodes(f"kind: {kind}"):
+    if isinstance(kind, str) and not makes_nodes(f"kind: {kind}") and not _CLASS.search(f"kind: {kind}"):
         return Pools()
     unknown = unknown_in(instance.values.get("yaml_body") or instance.values.get("manifest"))
     subject = f"the manifest of {instance.kind}.{instance.label}"
@@ -76,7 +90,8 @@ def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
     fix = unknown.fix if unknown else "Correct it."
     text = evidence.joined(instance.texts())
     could_be_known = unknown is not None and unknown.is_a_variable
-    if isinstance(kind, str) or could_be_known or makes_nodes(text) or _CHANGES_PODS.search(text):
+    changes_nodes = makes_nodes(text) or (_CLASS.search(text) and _CLASS_SETTINGS.search(text))
+    if isinstance(kind, str) or could_be_known or changes_nodes or _CHANGES_PODS.search(text):
         cause = f"{subject}, and it may make nodes or change pods"
         return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
     cause = f"{subject}, so it is skipped"

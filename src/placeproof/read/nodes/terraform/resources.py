@@ -11,8 +11,8 @@ from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems
 from placeproof.model.facts import Doubt
 from placeproof.model.notes import Note
-from placeproof.read.nodes.reading import Pools, Reading
-from placeproof.read.nodes.terraform import aws, aws_module, azure, google, manifests
+from placeproof.read.nodes.reading import CLUSTER, Pools, Reading
+from placeproof.read.nodes.terraform import aws, aws_module, azure, clusters, google, manifests
 from placeproof.read.nodes.terraform.hcl import Block
 from placeproof.read.nodes.terraform.values import Instance
 
@@ -36,16 +36,18 @@ def _karpenter(instance: Instance, reading: Reading) -> Pools:
 
 ROWS = {
     "aws_eks_cluster": Row(aws.cluster, aws.CLUSTER_FIELDS),
-    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS),
+    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS | clusters.KEYS),
     "aws_eks_fargate_profile": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "aws_launch_template": Row(lambda *_: Pools(), aws.TEMPLATE_FIELDS),
     "google_container_cluster": Row(google.cluster, google.FIELDS),
-    "google_container_node_pool": Row(google.node_pool, google.FIELDS),
+    "google_container_node_pool": Row(google.node_pool, google.FIELDS | clusters.KEYS),
     "azurerm_kubernetes_cluster": Row(azure.cluster, azure.FIELDS),
-    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS),
+    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS | clusters.KEYS),
     "eks module": Row(aws_module.cluster, aws_module.CLUSTER_FIELDS),
-    "eks managed group module": Row(aws_module.managed_group, aws_module.GROUP_FIELDS),
-    "eks self-managed group module": Row(aws_module.self_managed_group, aws_module.GROUP_FIELDS),
+    "eks managed group module": Row(aws_module.managed_group, aws_module.GROUP_FIELDS | clusters.KEYS),
+    "eks self-managed group module": Row(
+        aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS
+    ),
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "gke module": Row(google.module, google.MODULE_FIELDS),
     "manifest": Row(manifests.read, manifests.FIELDS),
@@ -72,6 +74,11 @@ _OTHER_POOLS = re.compile(
     r"|awscc_eks_\w*(cluster|profile)"
 )
 _JOINS_EKS = re.compile(r"kubernetes\.io/cluster/|/etc/eks/bootstrap\.sh|node\.eks\.aws/")
+_MACHINE_ARGUMENTS = {"instance_type", "instance_types", "capacity_type", "machine_type", "vm_size"}
+_KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_cluster)(?![a-z])")
+# These create any resource of their cloud, whose type is named in their arguments.
+_GENERIC = ("azapi_resource", "aws_cloudformation_stack", "aws_cloudcontrolapi_resource")
+_POOL_TYPE = re.compile(r"(?i)AWS::EKS::Nodegroup|ContainerService/managedClusters(/agentPools)?@")
 _MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 # These can apply any manifest, in a way that we do not follow.
 _APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
@@ -87,7 +94,20 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
             return row
     if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
         return "unread"
+    if _starts_workers(block, source, text):
+        return "unread"
     return "karpenter" if block.literal("enable_karpenter") not in ("", "false") else None
+
+
+def _starts_workers(call: Block, source: str, text: Callable[[], str]) -> bool:
+    """Return whether a remote module starts machines for a Kubernetes cluster."""
+    if "autoscaling" in source:
+        return bool(_JOINS_EKS.search(text()))
+    if not call.attributes.keys() & _MACHINE_ARGUMENTS:
+        return False
+    # A database's module has a cluster_name too, so the value must speak of Kubernetes.
+    named = (call.attributes[key].text for key in call.attributes if "cluster" in key)
+    return any(map(_KUBERNETES.search, named)) or bool(_KUBERNETES.search(source))
 
 
 def row_of_stored(kind: str, values: Json) -> str | None:
@@ -104,6 +124,8 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
         return "manifest" if manifests.could_matter(text()) else None
     if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and manifests.makes_nodes(text())):
         return "unread"
+    if kind in _GENERIC and (_POOL_TYPE.search(text()) or _JOINS_EKS.search(text())):
+        return "unread"
     if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
         return "unread"
     return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
@@ -112,14 +134,33 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
 def read(instances: list[Instance], reading: Reading) -> Pools:
     pools = Pools()
     problems = Problems()
-    for instance in instances:
-        instance.neighbours = instances
+    homes = clusters.of_instances(instances)
+    left_out = _ignored_clusters(homes, reading)
+    kept = [instance for instance in instances if homes[instance] not in left_out]
+    for instance in kept:
+        instance.neighbours = kept
         if reading.ignores(instance.kind, instance.label, instance.at):
             continue
         with problems.gather():
-            pools.extend(_with_doubt(ROWS[instance.type].read(instance, reading), instance))
+            own = _with_doubt(ROWS[instance.type].read(instance, reading), instance)
+            if homes[instance] and (own.specs or clusters.is_cluster(instance)):
+                pools.clusters.setdefault(homes[instance], instance.at)
+            pools.extend(_maybe_elsewhere(own, instance) if left_out and not homes[instance] else own)
     problems.check()
     return pools
+
+
+def _ignored_clusters(homes: dict[Instance, str], reading: Reading) -> set[str]:
+    # A cluster's own block stands for it, and else the first of its pools.
+    ordered = sorted(homes, key=clusters.is_cluster, reverse=True)
+    places = {homes[instance]: instance.at for instance in reversed(ordered)}
+    return {name for name, at in places.items() if name and reading.ignores(CLUSTER, name, at)}
+
+
+def _maybe_elsewhere(pools: Pools, instance: Instance) -> Pools:
+    why = "the code does not show whether it belongs to a cluster that is ignored"
+    doubt = Doubt(why, "Put each cluster with its pools in a module of its own.", instance.at)
+    return replace(pools, specs=[replace(spec, doubts=(*spec.doubts, doubt)) for spec in pools.specs])
 
 
 def _with_doubt(pools: Pools, instance: Instance) -> Pools:

@@ -10,7 +10,16 @@ from pathlib import Path
 from placeproof.data import Map
 from placeproof.errors import Location, listed
 from placeproof.read.nodes.reading import Pools, Reading
-from placeproof.read.nodes.terraform import evidence, inputs, manifests, modules, resources, templates, tofu
+from placeproof.read.nodes.terraform import (
+    clusters,
+    evidence,
+    inputs,
+    manifests,
+    modules,
+    resources,
+    templates,
+    tofu,
+)
 from placeproof.read.nodes.terraform.hcl import Expression
 from placeproof.read.nodes.terraform.modules import Scope
 from placeproof.read.nodes.terraform.scratch import Scratch, Wanted
@@ -80,6 +89,7 @@ def _instances(module: Scratch) -> Iterator[Instance]:
         results = list(_results(module, tofu.evaluate(module), module.root, ""))
     converters = cache(partial(_converter, module))
     texts = cache(_texts)
+    cluster_sources = cache(_cluster_sources)
     for item, result, address in results:
         for index in result.indexes():
             key = result.part(index).part("key")
@@ -93,7 +103,23 @@ def _instances(module: Scratch) -> Iterator[Instance]:
                 values=_values(item, result.part(index), partial(converters, item)),
                 may_not_exist=_why_uncounted(module, item),
                 texts=partial(texts, item),
+                declaration=(item.scope, _address(item)),
+                cluster_sources=cluster_sources(item),
             )
+
+
+def _address(item: Wanted) -> str:
+    labels = item.block.labels
+    return ".".join(labels) if item.block.type == "resource" else f"module.{labels[0]}"
+
+
+def _cluster_sources(item: Wanted) -> set[tuple[Scope, str]]:
+    """Return the resources and the remote modules that the name of a pool's cluster comes from."""
+    expressions = [part for name, part in item.block.attributes.items() if name in clusters.KEYS]
+    if any("each." in expression.text for expression in expressions):
+        expressions += modules.repeats(item.block)
+    uses = modules.closure(item.scope, expressions).uses
+    return {(use.scope, use.name) for use in uses if use.kind == "outside"}
 
 
 def _results(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,7 @@ SENSITIVE = Unknown(
 _BLOCKS = "placeproof_blocks"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Instance:
     """One instance of a resource, or of a call of a module that we know, from source or from a plan."""
 
@@ -34,6 +34,8 @@ class Instance:
     values: Map
     may_not_exist: Unknown | None = None
     texts: Callable[[], list[Text]] = list  # the source that it is made from; a plan has none
+    declaration: object = None  # its block in the source; a plan has none
+    cluster_sources: Collection[object] = ()  # the declarations that the name of its cluster comes from
     neighbours: list[Instance] = field(default_factory=list, repr=False)  # all the instances that were read
 
     @property
