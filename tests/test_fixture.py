@@ -4,6 +4,7 @@ import pytest
 from kubernetes.client import (
     ApiextensionsV1Api,
     CoreV1Api,
+    RbacAuthorizationV1Api,
     V1Container,
     V1ObjectMeta,
     V1Pod,
@@ -111,3 +112,9 @@ def test_a_running_pod_is_not_judged_against_itself(placeproof):
 def test_a_pod_for_another_scheduler_gets_no_verdict(placeproof):
     with pytest.raises(InputError, match="volcano"):
         placeproof.cluster(CLUSTER).where(pod(schedulerName="volcano"))
+
+
+def test_a_test_gets_the_api_groups_that_rules_do_without(placeproof, where):
+    where(pod())  # this leaves a control plane that lacks them
+    cluster = placeproof.cluster(CLUSTER)
+    assert RbacAuthorizationV1Api(cluster.api).list_namespaced_role("default").items == []

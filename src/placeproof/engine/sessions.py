@@ -25,16 +25,15 @@ class Sessions:
         self.used: dict[tuple[str, str], None] = {}
 
     @contextmanager
-    def lease(self, cluster: Cluster) -> Iterator[Session]:
-        """A session of the cluster's shape, for the caller alone."""
+    def lease(self, cluster: Cluster, *, for_user: bool = False) -> Iterator[Session]:
+        """Give a session of a cluster's shape to the caller alone. With `for_user`, it has the whole API."""
         if self._failure:
             # Starting again would hide a crash, and would make every later test wait for the same failure.
             raise ClusterError(
                 f"the cluster failed earlier in this run: {str(self._failure).splitlines()[0]}"
             )
         try:
-            shape = self._backends.shape(cluster)
-            session = self._take(shape)
+            shape, session = self._take(self._backends.shape(cluster, for_user=for_user))
         except ClusterError as error:
             self._failure = error
             raise
@@ -56,10 +55,10 @@ class Sessions:
             for session in list(self._open):
                 stack.callback(self._discard, session)
 
-    def _take(self, shape: Shape) -> Session:
+    def _take(self, shape: Shape) -> tuple[Shape, Session]:
         for index, (known, _) in reversed(list(enumerate(self._idle))):  # the last used has least to change
-            if known == shape:
-                return self._idle.pop(index)[1]
+            if known.serves(shape):
+                return self._idle.pop(index)
         plane = self._backends.start(shape)
         try:
             session = Session(plane)
@@ -68,7 +67,7 @@ class Sessions:
             raise
         self._open.add(session)
         self.used[plane.backend, plane.version] = None
-        return session
+        return shape, session
 
     def _give_back(self, shape: Shape, session: Session) -> None:
         self._idle.append((shape, session))

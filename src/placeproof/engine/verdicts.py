@@ -4,44 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 from placeproof import mutators
-from placeproof.data import Json, fingerprint
+from placeproof.data import fingerprint
+from placeproof.engine.batches import Batch, Batcher
 from placeproof.engine.questions import Answers, Questions
 from placeproof.engine.uniting import Way, united
 from placeproof.errors import InputError, Problems
-from placeproof.model import queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
-from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
-from placeproof.mutators import Setup, with_mutators
-from placeproof.probe import profiles, state
+from placeproof.mutators import Setup
+from placeproof.probe import profiles
 from placeproof.probe.feed.panel import Panel
-from placeproof.probe.instance import Instance, Ref, instance, ordinals, ref
 from placeproof.probe.protocols import Admission, Scheduler
 from placeproof.probe.session import Lease, Session
 from placeproof.read.formats.rule import CHECKS
-
-
-class _Member(NamedTuple):
-    position: int  # among the pods that were asked about
-    pod: Pod
-    subject: Instance
-
-
-@dataclass
-class _Batch:
-    """Pods that see the same objects, and so can be asked about together."""
-
-    setup: Setup
-    signature: str  # of the workload's objects
-    members: list[_Member] = field(default_factory=list)
-
 
 # For each pod that has been submitted, the forms in which it left admission.
 _Admitted = dict[str, list[Questions]]
@@ -52,6 +32,7 @@ class Verdicts:
         """With `plain`, every node and probe is stored. Tests hold the fast path to those answers."""
         self._lease = lease
         self._plain = plain
+        self._batcher = Batcher()
         self._memories: dict[tuple[str, ...], tuple[_Admitted, Answers]] = {}
         self._admitted: dict[str, _Admitted] = {}
 
@@ -61,7 +42,7 @@ class Verdicts:
         names = CHECKS if checks is True else tuple(checks or ())
         ways: list[list[Way]] = [[] for _ in pods]
         problems = Problems()
-        for batch in _batches(cluster, pods):
+        for batch in self._batcher.batches(cluster, pods):
             admitted, answers = self._memory(batch)
             with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
                 forms = _admit(batch, admitted, plane.admission)
@@ -84,7 +65,7 @@ class Verdicts:
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
         try:
-            batches = _batches(cluster, pods)
+            batches = self._batcher.batches(cluster, pods)
         except InputError:  # it is raised again if a test asks about that pod
             if len(pods) == 1:
                 return []
@@ -99,7 +80,7 @@ class Verdicts:
             demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
 
-    def _memory(self, batch: _Batch) -> tuple[_Admitted, Answers]:
+    def _memory(self, batch: Batch) -> tuple[_Admitted, Answers]:
         cluster = batch.setup.cluster
         key = (cluster.key, cluster.provider, batch.signature, batch.setup.signature)
         if key not in self._memories:
@@ -141,7 +122,7 @@ class _OnDemand(ExitStack):
         return session if self._plain else Panel(session, self._setup.cluster, self._setup.objects)
 
 
-def _admit(batch: _Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:
+def _admit(batch: Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:
     """Return the forms in which each member of a batch leaves admission."""
     keys = [batch.setup.key_of(member.subject) for member in batch.members]
     subjects = (member.subject for member in batch.members)
@@ -174,47 +155,3 @@ def _ask(
         if scores and form.reaches_scheduler and form.probe.key not in answers.scores:
             has_choice = len(answers.by_profile[form.probe.key, profiles.FULL].nodes) > 1
             answers.scores[form.probe.key] = scheduler().scores(form.probe.pod) if has_choice else {}
-
-
-def _batches(cluster: Cluster, pods: Sequence[Pod]) -> list[_Batch]:
-    batches: dict[tuple[str, str], _Batch] = {}
-    known: dict[tuple[int, int], tuple[dict[Ref, Json], str]] = {}
-    problems = Problems()
-    for position, pod in enumerate(pods):
-        with problems.gather():
-            holdings = (id(pod.objects), id(pod.mutators))
-            if holdings not in known:
-                own = fingerprint([pod.objects, pod.mutators])
-                known[holdings] = state.index(cluster.objects, pod.objects), own
-            objects, own_signature = known[holdings]
-            seen = without_itself(cluster, pod)
-            for ordinal in ordinals(pod, objects):
-                subject = instance(pod, objects, ordinal=ordinal)
-                signature = own_signature + (fingerprint(subject.claims) if subject.claims else "")
-                key = (seen.key, signature)
-                if key not in batches:
-                    claims = {ref(claim): claim for claim in subject.claims}
-                    batches[key] = _Batch(
-                        Setup(with_mutators(seen, pod.mutators), objects | claims), signature
-                    )
-                _check_queue(pod, batches[key].setup)
-                batches[key].members.append(_Member(position, pod, subject))
-    problems.check()
-    return list(batches.values())
-
-
-def _check_queue(pod: Pod, setup: Setup) -> None:
-    """Raise an InputError if a pod is meant for Kueue, and none of Kueue's queues is given."""
-    if not (pod.judge_as or setup.queues.are_given):
-        for claim in queues.claims_of(pod.template):
-            if claim.system == "Kueue":
-                raise queues.cannot_judge(pod.id, pod.template, claim)
-
-
-def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
-    """Return a cluster without a dumped pod, which must not be in its own way when it is asked afresh."""
-    if not cluster.running or not is_dumped(pod.manifest):
-        return cluster
-    own = (namespace_of(pod.manifest), name_of(pod.manifest))
-    others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
-    return cluster if len(others) == len(cluster.running) else replace(cluster, running=others)

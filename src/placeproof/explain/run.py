@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from placeproof.data import Json, copy
 from placeproof.engine import Engine, views
+from placeproof.engine.batches import without_itself
 from placeproof.engine.inputs import Inputs, paired, pods_from
 from placeproof.engine.loading import read_cluster
-from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, counted, input_error
 from placeproof.explain import assemble, pod_names, scores
 from placeproof.explain.capacity import Room, full_name

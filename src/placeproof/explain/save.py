@@ -11,9 +11,9 @@ from pathlib import Path
 from placeproof import progress
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
+from placeproof.engine.batches import without_itself
 from placeproof.engine.inputs import Inputs
 from placeproof.engine.suite import load_cases
-from placeproof.engine.verdicts import without_itself
 from placeproof.errors import ClusterError, Location, input_error, shown
 from placeproof.explain import as_policy, assumptions
 from placeproof.explain.model import Explanation

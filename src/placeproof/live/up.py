@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import reduce
 
 from placeproof.data import Json, dig
+from placeproof.engine.batches import without_itself
 from placeproof.engine.inputs import objects_in
-from placeproof.engine.verdicts import without_itself
 from placeproof.errors import Location, Problems, input_error, listed
 from placeproof.live import volumes
 from placeproof.model import podspec, queues

@@ -31,14 +31,16 @@ class Backends:
             raise input_error(at, f"Kubernetes {asked} cannot be run", fix)
         return minor
 
-    def shape(self, cluster: Cluster) -> Shape:
+    def shape(self, cluster: Cluster, *, for_user: bool = False) -> Shape:
+        """Return the shape for a cluster. With `for_user`, someone else will use its API too."""
         # The user's own binaries or image may be of a newer version. The plane's `version` then says so.
         minor = versions.nearest(self._forced_minor or cluster.kubernetes or versions.DEFAULT)
         if self._name == "auto":
             self._name = self._choose(minor)
         workers = (node.name for node in cluster.nodes if node.worker and self._name == "kind")
         has_policies = any(item["kind"] == "MutatingAdmissionPolicy" for item in cluster.mutators)
-        return Shape(minor, cluster.admission, frozenset(workers), has_policies)
+        lean = self._name == "embedded" and not for_user
+        return Shape(minor, cluster.admission, frozenset(workers), has_policies, lean)
 
     def start(self, shape: Shape) -> Plane:
         if self._name == "embedded":

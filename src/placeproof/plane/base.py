@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -26,6 +26,11 @@ class Shape:
     admission: frozenset[str] = frozenset()
     workers: frozenset[str] = frozenset()  # the names of the nodes that need real kubelets
     mutating_policies: bool = False
+    lean: bool = False  # it lacks the API groups that placement does not need, and so starts sooner
+
+    def serves(self, wanted: Shape) -> bool:
+        """Return whether a plane of this shape will do where another is wanted."""
+        return wanted in (self, replace(self, lean=True))
 
     @property
     def feature_flags(self) -> dict[str, str]:

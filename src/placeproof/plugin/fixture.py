@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -111,4 +111,5 @@ class ThrowawayCluster:
     def _live(self) -> fixture.Live:
         for note in up.caveats(self._described):
             warnings.warn(f"placeproof: {note}", stacklevel=2)
-        return self._cleanup.enter_context(fixture.opened(self._engine.sessions.lease, self._described))
+        lease = partial(self._engine.sessions.lease, for_user=True)
+        return self._cleanup.enter_context(fixture.opened(lease, self._described))

@@ -4,6 +4,7 @@ import shlex
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,7 +53,7 @@ def command(
     # Anything may have been installed in this cluster, so it is never kept for a test.
     with (
         Engine(replace(options, keep=False)) as engine,
-        up.running(engine.sessions.lease, described, pods, objects) as plane,
+        up.running(partial(engine.sessions.lease, for_user=True), described, pods, objects) as plane,
         suppress(KeyboardInterrupt),
     ):
         notes = [*paired(described, Workloads()).cluster.all_notes, *up.caveats(described), *notes]

@@ -9,6 +9,13 @@ _CLIENTS = "unix://etcd:0"
 _PEERS = "unix://etcd-peer:0"
 # Collecting garbage less often starts and answers faster, for a little more memory.
 ENVIRONMENT = {"GOGC": "200"}
+# Neither admission nor the scheduler reads these. Without them the API server starts sooner.
+_UNUSED_APIS = (
+    *("autoscaling/v1", "autoscaling/v2", "certificates.k8s.io/v1", "discovery.k8s.io/v1"),
+    *("authentication.k8s.io/v1", "authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1"),
+    # The server never becomes healthy without the rest of this group, or without flow control.
+    *(f"networking.k8s.io/v1/{plural}" for plural in ("ingresses", "ingressclasses", "networkpolicies")),
+)
 
 
 def etcd() -> list[str]:
@@ -47,6 +54,7 @@ def api_server(shape: Shape, port: int) -> list[str]:
         "--watch-cache=false",  # a list is never stale, and the start is quicker
         "--profiling=false",
         *(f"--{name}={value}" for name, value in shape.feature_flags.items()),
+        *(f"--runtime-config={api}=false" for api in _UNUSED_APIS if shape.lean),
         f"--disable-admission-plugins={','.join(DISABLED_PLUGINS)}",
         *([f"--enable-admission-plugins={','.join(sorted(shape.admission))}"] if shape.admission else []),
     ]
