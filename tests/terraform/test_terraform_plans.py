@@ -1,5 +1,6 @@
 """The JSON of a plan or a state."""
 
+import base64
 import json
 
 import pytest
@@ -95,3 +96,33 @@ def test_a_dumped_node_joins_the_pool_whose_name_is_its_prefix(tmp_path):
     planned = change({"node_group_name_prefix": "web-"}, after_unknown={"node_group_name": True})
     running = node("a", {"eks.amazonaws.com/nodegroup": "web-20260102030405060700000001"})
     assert list(read(tmp_path, HEAD | {"resource_changes": [planned]}, running).pools) == ["web"]
+
+
+def self_managed(template, group, unknown=None):
+    """A plan of the EKS module, whose tags and ids are not known yet."""
+    module = {"module_address": 'module.eks.module.self_managed_node_group["cheap"]'}
+    changes = [
+        change(template, after_unknown=unknown or {}) | module | {"type": "aws_launch_template"},
+        change({"name_prefix": "cheap-", **group}) | module | {"type": "aws_autoscaling_group"},
+    ]
+    return HEAD | {"resource_changes": changes}
+
+
+def test_a_self_managed_group_in_a_plan(tmp_path):
+    script = "/etc/eks/bootstrap.sh a --kubelet-extra-args '--register-with-taints=spot=yes:NoSchedule'"
+    template = {"instance_type": "m5.large", "user_data": base64.b64encode(script.encode()).decode()}
+    policy = {
+        "instances_distribution": [{"on_demand_percentage_above_base_capacity": 50}],
+        "launch_template": [{"override": [{"instance_type": "c5.large"}]}],
+    }
+    cluster = read(tmp_path, self_managed(template, {"mixed_instances_policy": [policy]}))
+    assert taints(cluster) == {"cheap": ["spot=yes:NoSchedule"]}
+    assert machines(cluster) == {"cheap": ["c5.large"]}
+    assert {node.spot for node in cluster.nodes} == {True, False}
+
+
+def test_a_self_managed_group_with_unknown_user_data_is_in_doubt(tmp_path):
+    template = {"instance_type": "m5.large", "instance_market_options": [{"market_type": "spot"}]}
+    cluster = read(tmp_path, self_managed(template, {"launch_template": [{}]}, {"user_data": True}))
+    assert spot_pools(cluster) == {"cheap"}
+    assert all(node.doubts for node in cluster.nodes)

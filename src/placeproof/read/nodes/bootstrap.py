@@ -25,13 +25,18 @@ def sets_placement(script: str) -> bool:
     return bool(_LABELS.search(code) or _TAINTS.search(code))
 
 
-def add_flags(draft: Draft, script: str, at: Location, *, skipped: tuple[str, ...] = ()) -> None:
-    """Add what a script gives the kubelet. `at` is its first line, and `skipped` are shell variables."""
+def add_flags(
+    draft: Draft, script: str, at: Location, *, skipped: tuple[str, ...] = (), has_lines: bool = True
+) -> None:
+    """Add what a script gives the kubelet. `at` is its first line, and `skipped` are shell variables.
+
+    A script that is encoded has no lines of its own in the file.
+    """
     code = without_comments(script)
     if _add_bottlerocket_settings(draft, code, at):
         return
     for flag, item, line in _items(code):
-        where = at._replace(line=at.line + line)
+        where = at._replace(line=at.line + line) if has_lines else at
         if item.strip("${}") in skipped:
             continue
         is_computed = "$" in item or "`" in item

@@ -5,6 +5,7 @@ The parser and the readers load only when there is some Terraform to read.
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from placeproof.data import Json, Map
@@ -12,7 +13,7 @@ from placeproof.errors import InputError, Location, input_error, listed, shown
 from placeproof.read import files
 from placeproof.read.nodes.reading import Pools, Reading
 
-SUFFIXES = (".tf", ".tofu")
+SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 _FOLDER = "terraform root module"  # the one key of the document that stands for a folder
 
 
@@ -21,13 +22,18 @@ def files_in(folder: Path) -> list[Path]:
     paths = sorted(
         path for suffix in SUFFIXES for path in folder.glob(f"[!.]*{suffix}") if files.is_file(path)
     )
-    return [path for path in paths if path.suffix == ".tofu" or path.with_suffix(".tofu") not in paths]
+    replaced = {re.sub(r"\.tofu(\.json)?$", r".tf\1", path.name) for path in paths if _is_tofu(path)}
+    return [path for path in paths if path.name not in replaced]
+
+
+def _is_tofu(path: Path) -> bool:
+    return path.name.endswith((".tofu", ".tofu.json"))
 
 
 def root_of(path: Path, at: Location) -> Path | None:
     """Return the root module that a path stands for: a file's folder, a folder, or the one below it."""
     if not files.is_folder(path):
-        return path.parent if path.suffix in SUFFIXES and files.is_file(path) else None
+        return path.parent if path.name.endswith(SUFFIXES) and files.is_file(path) else None
     if files_in(path):
         return path
     modules = [folder for folder in files.folders(path) if files_in(folder)]

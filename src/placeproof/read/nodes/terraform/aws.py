@@ -34,7 +34,9 @@ GROUP_FIELDS = frozenset(
         *("launch_template", "id", "name"),
     }
 )
-TEMPLATE_FIELDS = frozenset({"id", "name", "instance_type", "user_data"})
+TEMPLATE_FIELDS = frozenset(
+    {"id", "name", "instance_type", "user_data", "instance_market_options", "market_type"}
+)
 FARGATE_FIELDS = frozenset(
     {"name", "fargate_profile_name", "selector", "selectors", "namespace", "labels", "create"}
 )
@@ -122,9 +124,14 @@ def _launch_templates(group: Instance) -> list[Instance]:
     """Return the launch templates that a node group may use."""
     if not group.values.get("launch_template"):
         return []
+    return templates_named(entry(group.values, "launch_template", 0), group)
+
+
+def templates_named(reference: Any, group: Instance) -> list[Instance]:
+    """Return the launch templates with a reference's id or name. If neither is known, the group's own."""
     templates = [other for other in group.neighbours if other.type == "aws_launch_template"]
     for key in ("id", "name"):
-        wanted = known_text(entry(group.values, "launch_template", 0, key))
+        wanted = known_text(entry(reference, key))
         if wanted:
             return [template for template in templates if template.values.get(key) == wanted]
     source = evidence.joined(group.texts())
@@ -145,11 +152,12 @@ def _add_user_data(draft: Draft, group: Instance, templates: list[Instance]) -> 
         hidden = unknown_in(data)
         if hidden and not template.texts():
             draft.doubt("its taints depend", hidden, at, about_taints=True)
+            draft.add_unknown_labels(hidden, at)
         elif data:
-            bootstrap.add_doubts(draft, evidence.joined(template.texts()) if hidden else _decoded(data), at)
+            bootstrap.add_doubts(draft, evidence.joined(template.texts()) if hidden else decoded(data), at)
 
 
-def _decoded(data: object) -> str:
+def decoded(data: object) -> str:
     try:
         return base64.b64decode(str(data), validate=True).decode(errors="replace")
     except (binascii.Error, ValueError):

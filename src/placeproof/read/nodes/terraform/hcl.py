@@ -14,7 +14,7 @@ from lark import Token, Tree
 from lark.exceptions import UnexpectedInput
 
 from placeproof import limits
-from placeproof.errors import Location, input_error
+from placeproof.errors import InputError, Location, input_error
 from placeproof.read import files
 
 _LEAD = "x = ("  # it makes a file of an expression
@@ -91,14 +91,30 @@ class Call(NamedTuple):
 
 def load(path: Path) -> Block:
     """Return a file as one block. It is shared, so do not change it."""
-    return _parse(files.read_text(path), str(path))
+    return _parse(source_of(path), str(path))
+
+
+def source_of(path: Path) -> str:
+    text = files.read_text(path)
+    if len(text) > limits.TERRAFORM_BYTES:
+        cause = f"the file is over the limit of {limits.TERRAFORM_BYTES >> 20} MiB for Terraform"
+        raise input_error(Location(str(path)), cause, "Split it, or give the output of terraform show -json.")
+    return text
+
+
+def checked(expression: str, at: Location) -> str:
+    """Return some source, if it is exactly one expression."""
+    try:
+        top = _parse(f"x = {expression}", at.file)
+    except InputError:
+        top = None
+    if not top or top.blocks or len(top.attributes) > 1:
+        raise input_error(at, "this is not a valid Terraform expression", "`terraform validate` says more.")
+    return expression
 
 
 @lru_cache(maxsize=512)
 def _parse(text: str, name: str) -> Block:
-    if len(text) > limits.TERRAFORM_BYTES:
-        cause = f"the file is over the limit of {limits.TERRAFORM_BYTES >> 20} MiB for Terraform"
-        raise input_error(Location(name), cause, "Split it, or give the output of terraform show -json.")
     try:
         tree = parser().parse(text + "\n")
     except UnexpectedInput as error:

@@ -13,7 +13,7 @@ from placeproof import limits
 from placeproof.errors import Problems, input_error, shown
 from placeproof.read import files
 from placeproof.read.nodes import terraform
-from placeproof.read.nodes.terraform import data_sources, hcl
+from placeproof.read.nodes.terraform import data_sources, hcl, json_syntax
 from placeproof.read.nodes.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
@@ -108,13 +108,15 @@ def _read_files(scope: Scope, skips: Callable[[Path], bool]) -> None:
         if skips(path):
             continue
         with problems.gather():
-            for block in hcl.load(path).blocks:
+            syntax = json_syntax if path.suffix == ".json" else hcl
+            for block in syntax.load(path).blocks:
                 _declare(scope, block, overrides=_is_override(path))
     problems.check()
 
 
 def _is_override(path: Path) -> bool:
-    return path.stem == "override" or path.stem.endswith("_override")
+    stem = Path(path.name.removesuffix(".json")).stem
+    return stem == "override" or stem.endswith("_override")
 
 
 def _declare(scope: Scope, block: Block, *, overrides: bool) -> None:

@@ -101,7 +101,8 @@ def _stored(items: Iterator[Json]) -> Iterator[Instance]:
 
 def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator[Instance]:
     kind = str(item.get("type"))
-    row = resources.row_of_stored(kind, given.value) if item.get("mode") != "data" else None
+    module = str(item.get("module_address") or "")
+    row = resources.row_of_stored(kind, given.value, module) if item.get("mode") != "data" else None
     if not row:
         return
     fields = resources.ROWS[row].fields
@@ -114,7 +115,6 @@ def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator
                 part = given.part("yaml_body_parsed")
             values[name] = _converted(part, name, configured)
             values.places[name] = place(given.value, name)
-    module = str(item.get("module_address") or "")
     keys = re.findall(r'\["([^"]*)"\]', module)
     key = item.get("index")
     yield Instance(

@@ -12,7 +12,15 @@ from placeproof.errors import Problems
 from placeproof.model.facts import Doubt
 from placeproof.model.notes import Note
 from placeproof.read.nodes.reading import CLUSTER, Pools, Reading
-from placeproof.read.nodes.terraform import aws, aws_module, azure, clusters, google, manifests
+from placeproof.read.nodes.terraform import (
+    aws,
+    aws_module,
+    aws_self_managed,
+    azure,
+    clusters,
+    google,
+    manifests,
+)
 from placeproof.read.nodes.terraform.hcl import Block
 from placeproof.read.nodes.terraform.values import Instance
 
@@ -48,6 +56,7 @@ ROWS = {
     "eks self-managed group module": Row(
         aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS
     ),
+    "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS),
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "gke module": Row(google.module, google.MODULE_FIELDS),
     "manifest": Row(manifests.read, manifests.FIELDS),
@@ -110,10 +119,14 @@ def _starts_workers(call: Block, source: str, text: Callable[[], str]) -> bool:
     return any(map(_KUBERNETES.search, named)) or bool(_KUBERNETES.search(source))
 
 
-def row_of_stored(kind: str, values: Json) -> str | None:
+def row_of_stored(kind: str, values: Json, module: str) -> str | None:
     """Return the row for a resource in a plan or a state."""
     if kind in _MANIFESTS:
         return "manifest"
+    # The EKS module's tags may be unknown in a plan, but its address tells.
+    is_in_module = "module.self_managed_node_group" in module
+    if kind == "aws_autoscaling_group" and (is_in_module or _JOINS_EKS.search(fingerprint(values))):
+        return "self-managed group"
     return _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
 
 

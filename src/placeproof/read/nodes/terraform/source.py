@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from placeproof.data import Map
-from placeproof.errors import Location, listed
+from placeproof.errors import listed
 from placeproof.read.nodes.reading import Pools, Reading
 from placeproof.read.nodes.terraform import (
     clusters,
@@ -39,12 +39,6 @@ def read(folder: Path, reading: Reading) -> Pools:
     pools = resources.read(instances, reading)
     pools.notes += inputs.misspelt(root, reading.variables, module.variables)
     pools.unread += inputs.not_loaded(root, module.variables, reading)
-    for scope in root.below():
-        for path in sorted(scope.folder.glob("*.tf.json")):
-            if not reading.intake.skips(path):
-                cause = "this Terraform is written as JSON, which placeproof does not read"
-                fix = "Give the output of terraform show -json in place of the source."
-                pools.unread += reading.unread("File", path.name, Location(str(path), 1), cause, fix)
     applied = {text.at.file for item in module.wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, applied, reading))
     return pools

@@ -37,7 +37,7 @@ def _parts(source: str) -> dict[str, str]:
         body = textwrap.dedent(heredoc[3]) if heredoc[1] else heredoc[3]
         if "%{" in body:
             return {}
-        pieces = (f"({text}\n)" if is_code else hcl.quoted(text) for text, is_code in _pieces(body))
+        pieces = (f"({text}\n)" if is_code else hcl.quoted(text) for text, is_code in pieces_of(body))
         return {PARTS: f"[{', '.join(pieces)}]"}
     outermost = [call for call in hcl.calls(source) if call.end - call.start == len(source.strip())]
     for call in outermost:
@@ -51,7 +51,7 @@ def _parts(source: str) -> dict[str, str]:
     return {}
 
 
-def _pieces(template: str) -> Iterator[tuple[str, bool]]:
+def pieces_of(template: str) -> Iterator[tuple[str, bool]]:
     """Yield a template's text and its ${expressions}, each with whether it is an expression."""
     start = 0
     depth = 0
@@ -72,4 +72,4 @@ def filled(template: str, values: Mapping[str, Any], unknown: object) -> list[An
     """Return the pieces of a template file. An expression that is more than a name is `unknown`."""
     if "%{" in template:
         return []
-    return [values.get(text.strip(), unknown) if is_code else text for text, is_code in _pieces(template)]
+    return [values.get(text.strip(), unknown) if is_code else text for text, is_code in pieces_of(template)]
