@@ -242,3 +242,18 @@ def test_a_pool_that_the_source_does_not_apply_must_be_named_or_ignored(tmp_path
 def test_other_code_that_starts_nodes_is_flagged(tmp_path, head, body, is_flagged):
     cluster = read(tmp_path, f'resource "aws_eks_node_group" "web" {{}}\n{head} {{\n{body}\n}}\n')
     assert ("may make nodes" in said(cluster)) == is_flagged
+
+
+@pytest.mark.parametrize(
+    ("setting", "severities"),
+    [("role: nodes", []), ("userData: mkdir /data", ["warning"]), ("amiFamily: Windows2022", ["unproven"])],
+)
+def test_an_unknown_node_class_counts_by_what_its_source_says(tmp_path, setting, severities):
+    source = """
+        variable "tags" {}
+        resource "aws_eks_node_group" "web" {}
+        resource "kubectl_manifest" "class" { yaml_body = templatefile("class.yaml", { tags = var.tags }) }
+        """
+    text = f"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec:\n  {setting}\n  ${{tags}}\n"
+    cluster = read(tmp_path, source, {"class.yaml": text})
+    assert [record.note.severity for record in cluster.unread] == severities

@@ -25,10 +25,11 @@ def test_json_means_what_the_usual_syntax_does(tmp_path):
         "dynamic": {"taint": {"for_each": "${var.keys}", "content": content}},
     }
     plain = {"node_group_name": "plain", "taint": {"key": "one", "effect": "NO_EXECUTE"}}
+    other = {"content": ["text"], "selector": {"a.b/c": "d"}, "policy": '{"a": "$${aws:user}"}'}
     document = {
         "variable": {"keys": {"type": "list(string)", "default": ["spot"]}, "spot": {"default": True}},
         "locals": [{"sizes": {"big": "m5.4xlarge"}}],
-        "resource": {"aws_eks_node_group": {"cheap": cheap, "plain": [plain]}},
+        "resource": {"aws_eks_node_group": {"cheap": cheap, "plain": [plain]}, "other_thing": {"a": other}},
     }
     cluster = read(tmp_path, document)
     assert taints(cluster) == {"cheap": ["spot=a-m5.4xlarge:NoSchedule"], "plain": ["one:NoExecute"]}

@@ -24,6 +24,7 @@ _NESTED = (
     *("ephemeral_storage_local_ssd_config", "workload_metadata_config", "default_node_pool"),
     *("node_provisioning_profile", "content"),
 )
+_WITH_BLOCKS = ("aws_eks_", "google_container_", "azurerm_kubernetes_cluster")
 _END = "PLACEPROOF_TEXT"
 
 
@@ -65,7 +66,8 @@ def _blocks(block_type: str, labels: tuple[str, ...], count: int, parent: Json, 
 
 
 def _filled(block: Block, body: Json) -> Block:
-    may_nest = block.type in ("resource", "dynamic", *_NESTED)
+    is_read = block.type == "resource" and block.labels[0].startswith(_WITH_BLOCKS)
+    may_nest = is_read or block.type in ("dynamic", *_NESTED)
     for name in _names(body):
         value = body[name]
         at = place(body, name)

@@ -25,7 +25,8 @@ _CHANGES_PODS = re.compile(
     r"kyverno\.io/|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
 )
 _CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
-_CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints|(kube|system)Reserved|evictionHard")
+_CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints")
+_RESERVES = re.compile(r"(kube|system)Reserved|evictionHard")
 _MARK = re.compile(r"placeproof-unknown-(\d+)")
 
 
@@ -36,9 +37,13 @@ def makes_nodes(text: str) -> bool:
 
 
 def could_matter(text: str) -> bool:
-    """Return whether a manifest that is made from this text could make nodes or change pods."""
+    """Return whether a manifest that is made from this text could make or change nodes, or change pods."""
+    return _could_be_more_than_class(text) or bool(_CLASS.search(text))
+
+
+def _could_be_more_than_class(text: str) -> bool:
     names_its_kind = re.search(_KIND + "[A-Z]", text) and not re.search(_KIND + r"(\$|[a-z]+\.)", text)
-    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text) or _CLASS.search(text))
+    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text))
 
 
 def read(instance: Instance, reading: Reading) -> Pools:
@@ -89,8 +94,12 @@ def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
     subject += f" depends on {unknown.source}" if unknown else " is not a Kubernetes object"
     fix = unknown.fix if unknown else "Correct it."
     text = evidence.joined(instance.texts())
-    could_be_known = unknown is not None and unknown.is_a_variable
-    changes_nodes = makes_nodes(text) or (_CLASS.search(text) and _CLASS_SETTINGS.search(text))
+    code = bootstrap.without_comments(text)
+    changes_nodes = makes_nodes(text) or (_CLASS.search(code) and _CLASS_SETTINGS.search(code))
+    is_only_class = not _could_be_more_than_class(text)
+    if is_only_class and not changes_nodes and not _RESERVES.search(code) and "userData" not in code:
+        return Pools()
+    could_be_known = unknown is not None and unknown.is_a_variable and not is_only_class
     if isinstance(kind, str) or could_be_known or changes_nodes or _CHANGES_PODS.search(text):
         cause = f"{subject}, and it may make nodes or change pods"
         return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
