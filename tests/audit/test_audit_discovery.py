@@ -117,6 +117,7 @@ def test_a_chart_is_judged_with_each_environment_s_values(audit):
         "chart/templates/pod.yaml": template,
         "chart/values.yaml": {"name": "default"},
         "chart/values-live.yaml": {"name": "live"},
+        "chart/values.schema.yaml": {"type": "object"},
     }
     report = audit(files)
     assert placed(report) == {"cluster.yaml": ["values-live/live"]}

@@ -19,7 +19,7 @@ from placeproof.model.objects import group_of, namespace_of
 from placeproof.read import documents, files, folders
 from placeproof.render import layers
 
-_VALUES = re.compile(r"values[-._].+\.ya?ml|.+[-._]values\.ya?ml")
+_VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 

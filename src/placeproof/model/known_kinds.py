@@ -95,6 +95,7 @@ EXPAND: Table = {
     "template.openshift.io": ("Template",),
 }
 
+QUEUES = ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck", "Topology")
 CHANGE_PODS: Table = {
     "admissionregistration.k8s.io": (
         *("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration"),
@@ -104,14 +105,7 @@ CHANGE_PODS: Table = {
     "config.gatekeeper.sh": ("Config",),
     "constraints.gatekeeper.sh": EVERY,
     "kubescheduler.config.k8s.io": EVERY,
-    "kueue.x-k8s.io": (
-        "LocalQueue",
-        "ClusterQueue",
-        "Cohort",
-        "ResourceFlavor",
-        "AdmissionCheck",
-        "Topology",
-    ),
+    "kueue.x-k8s.io": QUEUES,
     "config.kueue.x-k8s.io": EVERY,
     "kyverno.io": ("ClusterPolicy", "Policy", "PolicyException"),
     "mutations.gatekeeper.sh": EVERY,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from placeproof.data import Json, dig, maps, place
+from placeproof.model.known_kinds import QUEUES
 from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
 from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
@@ -14,14 +15,7 @@ APPLIED = {
     "admissionregistration.k8s.io": ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"),
     "config.gatekeeper.sh": ("Config",),
     "config.kueue.x-k8s.io": ("Configuration",),
-    "kueue.x-k8s.io": (
-        "LocalQueue",
-        "ClusterQueue",
-        "Cohort",
-        "ResourceFlavor",
-        "AdmissionCheck",
-        "Topology",
-    ),
+    "kueue.x-k8s.io": QUEUES,
     "kyverno.io": ("ClusterPolicy", "Policy", "PolicyException"),
     "mutations.gatekeeper.sh": ("Assign", "AssignMetadata", "ModifySet", "AssignImage"),
     "policies.kyverno.io": (
