@@ -35,7 +35,7 @@ _MODELLED_WEBHOOKS = (
     *(".kyverno.svc-fail", ".kyverno.svc-ignore", ".kyverno.svc", "mutation.gatekeeper.sh"),
     *("mpod.kb.io", "mjob.kb.io", "mdeployment.kb.io", "mstatefulset.kb.io"),  # Kueue's
 )
-LISTED = "placeproof/listed"  # an annotation on the webhooks in a snapshot
+LISTED = "placeproof/listed"  # marks a snapshot's webhooks, and its validating policies with parameters
 _WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
 
 

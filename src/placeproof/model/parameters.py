@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from placeproof.data import Json, dig, mapping
-from placeproof.model.objects import APPLIED, group_of
+from placeproof.data import Json, dig, mapping, maps
+from placeproof.model.mutator_kinds import LISTED
+from placeproof.model.objects import APPLIED, group_of, namespace_of
 
 _SETTINGS = ("resourceFilters", "controller_manager_config.yaml", "volcano-scheduler.conf")
+_NAME = re.compile(r"[a-z0-9.-]+")
+# The namespace and the name are captured only if they are plain strings.
+_CEL_GET = re.compile(
+    r"""\.\s*Get\s*\(\s*["']v1["']\s*,\s*["']configmaps["']\s*,\s*"""
+    r"""(?:(?:["'](?P<namespace>[\w.-]+)["']|[\w.]+)\s*,\s*(?:["'](?P<name>[\w.-]+)["']\s*\))?)?"""
+)
+
+
+class Reference(NamedTuple):
+    """A ConfigMap that a policy reads. A part that depends on the pod is None."""
+
+    namespace: str | None
+    name: str | None
+
+    def covers(self, item: Json) -> bool:
+        return self.name in (None, _name(item)) and self.namespace in (None, namespace_of(item))
 
 
 def is_supported_parameter(param_kind: Json) -> bool:
@@ -17,6 +35,12 @@ def is_supported_parameter(param_kind: Json) -> bool:
     if kind == "ConfigMap":
         return group_of(param_kind) == ""
     return kind in APPLIED and group_of(param_kind) == APPLIED[kind].group
+
+
+def awaits_parameters(item: Json) -> bool:
+    """Return whether an object is a snapshot's validating policy, whose parameters may not be there."""
+    is_listed = dig(item, "metadata", "annotations", LISTED) is not None
+    return is_listed and item["kind"] == "ValidatingAdmissionPolicy"
 
 
 def config_maps_read_by(policies: Sequence[Json], items: Sequence[Json]) -> list[Json]:
@@ -37,19 +61,57 @@ def read_by_server(policies: Sequence[Json], items: Iterable[Json]) -> list[Json
     return [item for item in _config_maps(items) if by_selector or dig(item, "metadata", "name") in names]
 
 
+def named_by(policies: Sequence[Json]) -> list[Reference]:
+    """Return the ConfigMaps that some policies and bindings ask for by a fixed name."""
+    takers = {_name(item) for item in policies if dig(item, "spec", "paramKind", "kind") == "ConfigMap"}
+    bindings = (item for item in policies if str(dig(item, "spec", "policyName")) in takers)
+    references = [_reference(mapping(item, "spec", "paramRef")) for item in bindings]
+    references += _read_by_kyverno(policies)
+    return [reference for reference in dict.fromkeys(references) if _NAME.fullmatch(reference.name or "")]
+
+
+def references_in(value: Any) -> Iterator[Reference]:
+    """Yield each ConfigMap that a part of a Kyverno policy reads, in a `context` or in CEL."""
+    if isinstance(value, str):
+        for call in _CEL_GET.finditer(value):
+            yield Reference(call["namespace"], call["name"])
+    elif isinstance(value, list):
+        for inner in value:
+            yield from references_in(inner)
+    elif isinstance(value, dict):
+        for entry in maps(value, "context"):
+            if "configMap" in entry:
+                yield _reference({"namespace": "default", **mapping(entry, "configMap")})
+        yield from references_in(list(value.values()))
+
+
+def _reference(written: Json) -> Reference:
+    return Reference(_fixed(written.get("namespace")), _fixed(written.get("name")))
+
+
+def _fixed(value: Any) -> str | None:
+    if isinstance(value, str) and value and "{{" not in value:
+        return value
+    return None
+
+
+def _read_by_kyverno(policies: Sequence[Json]) -> list[Reference]:
+    return list(references_in([item.get("spec") for item in policies if "kyverno" in group_of(item)]))
+
+
 def _read_by_webhooks(mutators: Sequence[Json], items: Iterable[Json]) -> list[Json]:
-    """Return the ConfigMaps among `items` that Kyverno's policies name, or that configure a mutator."""
-    policies = [item.get("spec") for item in mutators if "kyverno" in group_of(item)]
-    text = json.dumps(policies).replace("'", '"').replace("\\", "")
-    is_read = '"configMap"' in text or '"configmaps"' in text
-    is_any_read = '"configMap": {"name": "{{' in text
+    """Return the ConfigMaps among `items` that Kyverno's policies could read, or that configure a mutator."""
+    references = _read_by_kyverno(mutators)
     return [
         item
         for item in _config_maps(items)
-        if is_any_read
-        or (is_read and f'"{dig(item, "metadata", "name")}"' in text)
+        if any(reference.covers(item) for reference in references)
         or any(key in mapping(item, "data") for key in _SETTINGS)
     ]
+
+
+def _name(item: Json) -> str:
+    return str(dig(item, "metadata", "name"))
 
 
 def _config_maps(items: Iterable[Json]) -> list[Json]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from placeproof.data import Json, copy, dig, mapping
 from placeproof.errors import InputError, input_error
+from placeproof.model.notes import Note
 from placeproof.model.template import Template
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
@@ -83,6 +84,11 @@ def unknown_to_us(claims: Sequence[Claim]) -> list[Claim]:
 def cannot_judge(pod_id: str, template: Template, claim: Claim) -> InputError:
     cause = f"{pod_id} cannot be judged: it is meant for {claim.phrase}, which placeproof does not run"
     return input_error(template.at, cause, advice_for(claim))
+
+
+def stands_in(notes: Iterable[Note]) -> bool:
+    """Return whether some notes say that kube-scheduler has answered, unasked, for another scheduler."""
+    return any(note.code == OTHER_SCHEDULER for note in notes)
 
 
 def advice_for(claim: Claim) -> str:

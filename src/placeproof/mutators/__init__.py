@@ -34,6 +34,7 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = policies.on_pods(chain, drafts)
     drafts = policies.validated(setup, drafts)
     drafts = _queued(drafts, setup, jobs=False)
+    drafts = [_with_saved_validation(draft, setup) for draft in drafts]
     return [schedulers.as_default(draft, setup) for draft in drafts]
 
 
@@ -53,6 +54,10 @@ def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> lis
             changed += (replace(form, pod=probes.resubmittable(form.pod)) for form in forms)
     done = [*unchanged, *server.validate(admission, setup, changed)]
     return [replace(draft, refusal=draft.refusal or gke.refusal(draft.pod, setup)) for draft in done]
+
+
+def _with_saved_validation(draft: Draft, setup: Setup) -> Draft:
+    return draft.noting(*setup.saved_validation.doubts(draft, setup.namespace_labels(draft.pod)))
 
 
 def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:

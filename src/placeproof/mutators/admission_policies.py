@@ -16,7 +16,7 @@ from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
 from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.objects import group_of
-from placeproof.model.parameters import is_supported_parameter
+from placeproof.model.parameters import Reference, is_supported_parameter
 from placeproof.model.unread import title
 from placeproof.mutators import builtin, matching
 from placeproof.mutators.request import Policy, Request
@@ -87,8 +87,8 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
     for binding in bindings.values():
         name = str(dig(binding, "spec", "policyName"))
         if name in policies:
-            lacks_parameter = _lacks_parameter(policies[name], binding, objects)
-            bound.append(replace(_bind(policies[name], binding), lacks_parameter=lacks_parameter))
+            is_lacking = lacks_parameter(policies[name], binding, objects)
+            bound.append(replace(_bind(policies[name], binding), lacks_parameter=is_lacking))
         else:
             cause = f"{title(binding)} binds the policy {name!r}, which is not given"
             notes.append(unproven("unread-policy", cause, place(binding), "Add that policy beside it."))
@@ -104,7 +104,7 @@ def missing_parameters(objects: Sequence[Json]) -> Iterator[Note]:
     policies = {_name(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
     for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
         policy = policies.get(str(dig(binding, "spec", "policyName")))
-        if policy and _lacks_parameter(policy, binding, objects):
+        if policy and lacks_parameter(policy, binding, objects):
             cause = f"{title(binding)} names parameters that are not given"
             yield warning("missing-parameter", cause, place(binding), "Add them to the cluster's objects.")
 
@@ -146,12 +146,14 @@ def _fault(policy: Policy, status: int, message: str) -> str:
     return f"{policy.at} fails: {message.replace(policy.name, own_name)}"
 
 
-def _lacks_parameter(policy: Json, binding: Json, objects: Sequence[Json]) -> bool:
-    """A binding may allow a pod whose parameter is missing, and then the policy silently does nothing."""
+def lacks_parameter(policy: Json, binding: Json, objects: Sequence[Json]) -> bool:
+    """Return whether a binding's parameters are missing. It may then let every pod through in silence."""
     kind = dig(policy, "spec", "paramKind", "kind")
-    name = dig(binding, "spec", "paramRef", "name")
-    is_given = any(item["kind"] == kind and name in (None, _name(item)) for item in objects)
-    return bool(kind and dig(binding, "spec", "paramRef")) and not is_given
+    wanted = mapping(binding, "spec", "paramRef")
+    reference = Reference(wanted.get("namespace") or None, wanted.get("name") or None)
+    named = (item for item in objects if item["kind"] == kind and reference.covers(item))
+    is_given = any(matching.selects(mapping(wanted, "selector"), podspec.labels(item)) for item in named)
+    return bool(kind and wanted) and not is_given
 
 
 def _bind(policy: Json, binding: Json) -> BoundPolicy:

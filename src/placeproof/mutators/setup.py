@@ -10,11 +10,11 @@ from placeproof.data import Json, fingerprint, mapping
 from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
-from placeproof.mutators import admission_policies, side_effects
+from placeproof.mutators import admission_policies, saved_validation, side_effects
 from placeproof.mutators.gatekeeper import Gatekeeper
 from placeproof.mutators.kueue.objects import Queues
 from placeproof.mutators.kyverno import Kyverno
-from placeproof.probe import state
+from placeproof.probe import manifests, state
 from placeproof.probe.instance import Instance, Ref, ref
 
 
@@ -24,19 +24,23 @@ class Setup:
         self.cluster = cluster
         self.objects = objects
         mutators = cluster.mutators
-        self._policies = [*mutators, *objects.values()]
+        saved = [item for item in saved_validation.among(cluster.objects) if ref(item) not in objects]
+        self._policies = [*mutators, *objects.values(), *saved]
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
         given = [*objects.values(), *self.config_maps]
         self.admission_policies, unbound = admission_policies.read(mutators, given)
+        self.saved_validation = saved_validation.SavedValidation(saved, given)
         self.gatekeeper = Gatekeeper(mutators)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)
         # These touch every pod.
         self.notes = [*unbound, *admission_policies.missing_parameters(given), *side_effects.notes(mutators)]
+        self.notes += self.kyverno.notes
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""
-        policies = admission_policies.to_store(self.admission_policies, version)
+        policies = list(admission_policies.to_store(self.admission_policies, version))
+        policies += map(manifests.applied, self.saved_validation.applied)
         config_maps = state.index(parameters.read_by_server(self._policies, self.config_maps))
         return {**self.objects, **config_maps, **{ref(item): item for item in policies}}
 

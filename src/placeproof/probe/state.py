@@ -10,7 +10,7 @@ from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
 from placeproof.model.notes import Note
 from placeproof.model.objects import APPLIED
-from placeproof.model.parameters import is_supported_parameter
+from placeproof.model.parameters import awaits_parameters, is_supported_parameter
 from placeproof.plane import components
 from placeproof.plane.api import KINDS, collection_of, each, url, url_of
 from placeproof.plane.base import Plane
@@ -31,6 +31,8 @@ _ORDER = [*(kind for kind in APPLIED if kind not in _GUARDS), "Pod", "ConfigMap"
 def index(*groups: Iterable[Json]) -> dict[Ref, Json]:
     """Return users' objects as they will be applied. As with kubectl apply, the last of a name wins."""
     objects = {ref(item): item for group in groups for item in map(manifests.applied, group)}
+    # Without its parameters such a policy could refuse every pod, so it is stored only with them.
+    objects = {key: item for key, item in objects.items() if not awaits_parameters(item)}
     for item in objects.values():
         parameter = mapping(item, "spec", "paramKind")
         if parameter and not is_supported_parameter(parameter):

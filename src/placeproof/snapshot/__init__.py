@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json
 from placeproof.errors import counted
+from placeproof.model import parameters
+from placeproof.model.objects import name_of, namespace_of
 from placeproof.read import documents
 from placeproof.read.formats.base import API_VERSION
 from placeproof.read.nodes import header
@@ -39,6 +41,21 @@ class Snapshot:
             elif name not in _HARNESS and namespace not in _HARNESS:
                 self._objects[order[policies.key_of(item)], namespace, name] = item
 
+    def named_config_maps(self) -> list[parameters.Reference]:
+        """Return the ConfigMaps that the policies added so far ask for by name."""
+        saved = [item for item in self._objects.values() if policies.key_of(item) in policies.KINDS]
+        return parameters.named_by(saved)
+
+    def add_config_maps(self, items: Iterable[Json]) -> list[Json]:
+        """Add those ConfigMaps that a saved policy names, and return them. Any other could hold anything."""
+        references = self.named_config_maps()
+        config_maps = (item for item in items if policies.key_of(item) == ("", "ConfigMap"))
+        named = [item for item in config_maps if any(reference.covers(item) for reference in references)]
+        last = len(kinds.every_kind())
+        for item in named:
+            self._objects[last, namespace_of(item), name_of(item)] = policies.config_map(item)
+        return named
+
     def __bool__(self) -> bool:
         return bool(self._objects)
 
@@ -59,9 +76,14 @@ class Snapshot:
         )
 
     def notes(self) -> list[str]:
-        """Return the notes that a report on this snapshot will show."""
+        """Return what whoever takes the snapshot should know of it."""
         lacks = [str(note) for note in header.read(self._header())[1]]
-        return [*lacks, *policies.warnings(self._objects.values())]
+        notes = [*lacks, *policies.warnings(self._objects.values())]
+        for item in self._objects.values():
+            if item["kind"] == "ConfigMap":
+                path = f"{namespace_of(item)}/{name_of(item)}"
+                notes.append(f"the ConfigMap {path} is saved, since a policy reads it; look it over")
+        return notes
 
     def _header(self) -> Json:
         stated = {

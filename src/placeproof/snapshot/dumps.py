@@ -36,7 +36,10 @@ def take(names: Sequence[str]) -> Snapshot:
     if not snapshot:
         fix = "Dump it with: kubectl get nodes,pods,namespaces --all-namespaces -o yaml"
         raise input_error(Location(note="--from"), "these files hold nothing that placement depends on", fix)
-    others = [item for item in dumped if not kinds.is_kept(item) and not header.is_header(item)]
+    named = set(map(id, snapshot.add_config_maps(dumped)))
+    others = [
+        item for item in dumped if not (kinds.is_kept(item) or header.is_header(item) or id(item) in named)
+    ]
     if others:
         counts = Counter(item["kind"] for item in others)
         progress.say("left out: " + ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())))

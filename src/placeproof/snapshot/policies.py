@@ -22,6 +22,7 @@ _PLURALS = {
 # A rule that calls out is never run, and these are where its credentials would be.
 _CALL_SECRETS = ("service", "data", "imageRegistryCredentials")
 _ANNOTATIONS = fields("pod-policies.kyverno.io/autogen-controllers")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _rules = each(fields(apiGroups=scalars, operations=scalars, resources=scalars))
 
 
@@ -62,11 +63,29 @@ def scrubbed(item: Json) -> Json | None:
     if _is_left_out(item):
         return None
     annotations = _ANNOTATIONS(dig(item, "metadata", "annotations"))
+    if item["kind"] == "ValidatingAdmissionPolicy" and dig(item, "spec", "paramKind"):
+        annotations = {mutator_kinds.LISTED: "true"}
     priority = {
         key: value for key, value in (pairs(dig(item, "metadata", "labels")) or {}).items() if "polex" in key
     }
     metadata |= {key: value for key, value in (("annotations", annotations), ("labels", priority)) if value}
     return {**head, "spec": _without_credentials(mapping(item, "spec"))}
+
+
+def config_map(item: Json) -> Json:
+    """Return all of a ConfigMap that a policy can be expected to read."""
+    metadata: Json = {"name": name_of(item), "namespace": namespace_of(item)}
+    for key in ("labels", "annotations"):
+        marks = pairs(dig(item, "metadata", key)) or {}
+        marks.pop(_LAST_APPLIED, None)
+        if marks:
+            metadata[key] = marks
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "data": pairs(item.get("data")) or {},
+    }
 
 
 def warnings(items: Iterable[Json]) -> Iterator[str]:
@@ -85,9 +104,8 @@ def _is_left_out(item: Json) -> bool:
         return True
     if item["kind"] != "ValidatingAdmissionPolicy":
         return False
-    # Without its parameters, which are not saved, it could refuse every pod.
     rules = maps(item, "spec", "matchConstraints", "resourceRules")
-    return bool(dig(item, "spec", "paramKind")) or not any(map(mutator_kinds.covers_workloads, rules))
+    return not any(map(mutator_kinds.covers_workloads, rules))
 
 
 def _webhooks(item: Json, head: Json) -> Json | None:

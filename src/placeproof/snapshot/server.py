@@ -42,7 +42,21 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
             _add_own(snapshot, client, name, kind, version)
     if not snapshot:
         raise client.failure("lists no node")
+    _add_config_maps(snapshot, client)
     return snapshot
+
+
+def _add_config_maps(snapshot: Snapshot, client: Client) -> None:
+    """Ask for each ConfigMap that a policy names. No other is ever sent."""
+    for namespace, name in snapshot.named_config_maps():
+        path = "/api/v1/configmaps"
+        if namespace:
+            path = f"/api/v1/namespaces/{quote(namespace, safe='')}/configmaps"
+        answer = client.get(path, fieldSelector=f"metadata.name={name}")
+        if answer.status != 200:
+            snapshot.unreadable.append("configmaps")
+        items = maps(answer.body, "items")
+        snapshot.add_config_maps({**item, "apiVersion": "v1", "kind": "ConfigMap"} for item in items)
 
 
 class _Discovery:

@@ -41,6 +41,7 @@ def command(
     """
     from placeproof import progress
     from placeproof.explain import json_report, report, run, save
+    from placeproof.model import queues
 
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         if cluster and not arguments and not files:
@@ -58,3 +59,5 @@ def command(
         if save_to:
             save.save(engine, save_to, explanations)
             progress.say(f"wrote {save_to}, which passes; run it with placeproof test")
+    if any(queues.stands_in(explanation.notes) for explanation in explanations):
+        raise typer.Exit(2)

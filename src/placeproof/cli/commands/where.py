@@ -1,3 +1,5 @@
+import typer
+
 from placeproof.cli import formats, shared
 
 
@@ -21,6 +23,7 @@ def command(
     """
     output = formats.chosen(output, as_json, html)
     from placeproof.engine import summaries, views
+    from placeproof.model import queues
     from placeproof.report import markdown, target, where
 
     source = ", ".join([*(files or ()), *(arguments or ())])
@@ -39,3 +42,6 @@ def command(
         from placeproof.report.html import page
 
         target.write(html, page(seen, engine.ran_on, []))
+    # A script may read only the pools, and those are not the word of the pod's own scheduler.
+    if any(queues.stands_in(view.notes) for view in seen):
+        raise typer.Exit(2)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json, copy, dig, mapping, maps, place
+from placeproof.data import Json, copy, dig, mapping, maps
 from placeproof.model import podspec
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.notes import Note, warning
 from placeproof.model.objects import namespace_of
 from placeproof.model.template import child, items
-from placeproof.model.unread import title
 from placeproof.mutators import matching
 from placeproof.mutators.draft import Draft
-from placeproof.mutators.kueue import flavors, workloads
+from placeproof.mutators.kueue import doubts, flavors, workloads
 from placeproof.mutators.kueue.objects import Queues, name_of
 from placeproof.mutators.request import origin
 from placeproof.probe.instance import Ref
@@ -79,7 +78,7 @@ def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
 
 def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Ref, Json]) -> list[Draft]:
     pod_sets, own = workloads.pod_sets(draft, objects, queues.configuration)
-    draft = draft.noting(*_admission_checks(queue, queues))
+    draft = draft.noting(*doubts.of_queue(queue, queues))
     forms = []
     for choice in flavors.choices(queues, queue, pod_sets, own):
         if not choice:
@@ -107,21 +106,3 @@ def _injected(draft: Draft, choice: Sequence[Json]) -> Draft:
                 items(pod["spec"], "tolerations").append(toleration)
         draft = draft.changed(pod, origin(flavor))
     return draft
-
-
-def _admission_checks(queue: Json, queues: Queues) -> Iterator[Note]:
-    rules = maps(queue, "spec", "admissionChecksStrategy", "admissionChecks")
-    for name in (
-        *matching.texts(queue, "spec", "admissionChecks"),
-        *(str(rule.get("name")) for rule in rules),
-    ):
-        controller = str(dig(queues.checks.get(name), "spec", "controllerName") or name)
-        subject = f"{title(queue)} has the admission check {name!r}"
-        if "multikueue" in controller.lower():
-            cause = f"{subject}, which sends its jobs to other clusters"
-            yield unproven(
-                "admission-check", cause, place(queue), "Judge them on a worker cluster and its queues."
-            )
-        else:
-            cause = f"{subject}, which does not run, and which could add a selector or a toleration"
-            yield warning("admission-check", cause, place(queue), "Write what it adds into the flavor.")

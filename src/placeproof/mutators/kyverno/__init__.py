@@ -29,6 +29,7 @@ class Kyverno:
         self.labels_of = labels_of
         self.policies: list[KyvernoPolicy] = []
         self.exceptions: list[Json] = []
+        self.notes: list[Note] = []  # these touch every pod
         self.broken: dict[tuple[KyvernoPolicy, bool], Note] = {}  # with whether that was on pods alone
         latest = {
             (item["apiVersion"], item["kind"], _path(item)): item
@@ -36,6 +37,7 @@ class Kyverno:
             if "kyverno" in group_of(item)
         }
         for item in latest.values():
+            self.notes += policies.emptiness(item)
             if item["kind"] == "PolicyException":
                 self.exceptions.append(item)
             elif group_of(item) == "kyverno.io":
@@ -184,7 +186,7 @@ def _error_of(policy: KyvernoPolicy, outcome: cli.Outcome) -> str:
 def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Note:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
     clause = f"fails on a {request.body['kind']}: {error}"
-    if not policy.ignores_errors:
+    if policy.references or not policy.ignores_errors:
         return policy.doubt(clause, "Correct it, or give what it reads.")
     cause = f"{title(policy.item)} is skipped, under its failurePolicy, since it {clause}"
     return warning("policy-error", cause, place(policy.item), "Correct it.")

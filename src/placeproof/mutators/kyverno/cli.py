@@ -25,6 +25,8 @@ _BATCH = 2000  # objects for one run; the CLI keeps every result in memory
 _LESS_COLLECTING = {"GOGC": "1600", "GOMEMLIMIT": "512MiB"}  # it saves a quarter of the time
 _VALUES = {"apiVersion": "cli.kyverno.io/v1alpha1", "metadata": {"name": "placeproof"}}
 _DOCUMENT = re.compile(r"^policy (\S+) applied to .*:\n((?:.*\n)*?)\n---$", re.MULTILINE)
+# After a CEL mutation, the CLI starts its report without ending the line before.
+_REPORT = re.compile(r'^(?:Mutation has been applied successfully\.)?(\{"kind":.*)', re.MULTILINE)
 _UID = re.compile(r"^  uid: placeproof-(\d+)$", re.MULTILINE)
 _TOP_KEY = re.compile(r"^(?=[a-zA-Z])", re.MULTILINE)
 _INNER_KEY = re.compile(r"^(?=  [a-zA-Z])", re.MULTILINE)
@@ -157,7 +159,7 @@ def _check_loaded(printed: str, done: tools.Completed) -> None:
     if complaint:
         raise NotLoaded(re.sub(r"failed to load file \S+ ", "", complaint[1].replace('\\"', '"'))[:400])
     fatal = re.search(r"^Error: (?s:(.+))", log, re.MULTILINE)
-    if fatal and not re.search(r"^\{\"kind\":", printed, re.MULTILINE):
+    if fatal and not _REPORT.search(printed):
         raise NotLoaded(" ".join(fatal[1].split())[:400])
     if done.status not in (0, 1):
         raise NotLoaded(f"the CLI ended with status {done.status}")
@@ -172,7 +174,7 @@ def _read_documents(printed: str, outcomes: Sequence[Outcome]) -> None:
 
 def _read_reports(printed: str, outcomes: Sequence[Outcome]) -> None:
     by_uid: dict[str, list[Result]] = defaultdict(list)
-    for line in re.findall(r"^\{\"kind\":.*", printed, re.MULTILINE):
+    for line in _REPORT.findall(printed):
         for entry in maps(json.loads(line), "results"):
             result = Result(*(str(entry.get(key, "")) for key in ("policy", "rule", "result", "message")))
             for resource in maps(entry, "resources"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from placeproof.data import Json, dig, mapping, maps, plain
-from placeproof.model import podspec
+from placeproof.model import parameters, podspec
 from placeproof.model.notes import Note
 from placeproof.model.objects import WORKLOAD_KINDS, is_builtin_workload, namespace_of
 from placeproof.mutators import matching
@@ -35,6 +35,11 @@ class KyvernoPolicy(Policy):
     @property
     def ignores_errors(self) -> bool:
         return bool(dig(self.item, "spec", "failurePolicy") == "Ignore")
+
+    @cached_property
+    def references(self) -> list[parameters.Reference]:
+        """Return the ConfigMaps that it reads."""
+        return list(parameters.references_in(self.item.get("spec")))
 
     def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Note]:
         """Yield a note for each part of the policy that could match an object, and that cannot be run."""
@@ -141,6 +146,21 @@ class CelPolicy(KyvernoPolicy):
             yield self.doubt(f"{self._obstacle}, so it is not run")
         elif not is_builtin_workload(item):
             yield self.doubt(f"could match a {item['kind']}, and Kyverno's CLI does not know that kind")
+
+
+def emptiness(item: Json) -> Iterator[Note]:
+    """Yield a note if a policy selects nothing, as after a misspelt key. The CLI would never be shown it."""
+    if item["kind"] in ("ClusterPolicy", "Policy"):
+        key = "rules"
+        is_empty = not maps(item, "spec", key) and dig(item, "spec", key) != []
+    elif item["kind"].endswith(("MutatingPolicy", "ValidatingPolicy")):
+        key = "matchConstraints.resourceRules"
+        is_for_json = dig(item, "spec", "evaluation", "mode") == "JSON"
+        is_empty = not maps(item, "spec", *key.split(".")) and not is_for_json
+    else:
+        return
+    if is_empty:
+        yield Policy(item, item).doubt(f"has no list under spec.{key}", "Correct it.")
 
 
 def of_classic(item: Json) -> Iterator[KyvernoPolicy]:
