@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,8 @@ def production(tmp_path_factory):
 
     with Engine(Options.resolve(backend="embedded")) as engine, pytest.MonkeyPatch.context() as patch:
         patch.setattr(flags, "api_server", guarded)
-        with up.running(engine.sessions.lease, read_cluster(CLUSTER), [], []) as plane:
+        lease = partial(engine.sessions.lease, for_user=True)  # the lean server has no RBAC
+        with up.running(lease, read_cluster(CLUSTER), [], []) as plane:
             patch.undo()
             _make_incident(plane.api)
             yield Production(plane.api, plane.kubeconfig, folder / "audit.log")
