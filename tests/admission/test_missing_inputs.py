@@ -61,7 +61,14 @@ def verdicts(engine):
     ]
     names = [policy["metadata"]["name"] for policy in policies]
     pods = [pod(name, namespace=name, tolerations=[SPOT_TAINT]) for name in names]
+    policies.append(by_cel("owned", '"pools-prefixed"'))
+    pods.append(controller(name="owned", namespace="owned", tolerations=[SPOT_TAINT]))
     return verdicts_by_name(engine, cluster(config_map("pools-prefixed", pool="cheap"), *policies), pods)
+
+
+def test_a_pods_field_that_a_patch_puts_on_a_deployment_is_dropped(verdicts):
+    assert verdicts["owned"].message == ""
+    assert verdicts["owned"].pools == ["cheap"]
 
 
 @pytest.mark.parametrize("name", ["prefixed", "cel-prefixed"])

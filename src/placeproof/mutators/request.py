@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import is_builtin_workload
 from placeproof.model.unread import ignore_line, title
+
+# A pod's spec has these, and the spec of no built-in controller does.
+_POD_FIELDS = (
+    *("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "nodeName", "schedulerName"),
+    *("priorityClassName", "priority", "runtimeClassName", "schedulingGates", "securityContext"),
+)
 
 
 def origin(item: Json) -> Location:
@@ -50,6 +57,14 @@ class Policy:
     def doubt(self, clause: str, advice: str = "Write its effect into the workloads.") -> Note:
         fix = f"{advice} {ignore_line(self.item)}"
         return unproven("unread-policy", f"{title(self.item)} {clause}", place(self.item), fix)
+
+
+def _as_decoded(item: Json) -> Json:
+    """The API server drops a field that a webhook has put in the wrong place, and says nothing."""
+    spec = mapping(item, "spec")
+    if item["kind"] == "Pod" or not is_builtin_workload(item) or spec.keys().isdisjoint(_POD_FIELDS):
+        return item
+    return {**item, "spec": {key: value for key, value in spec.items() if key not in _POD_FIELDS}}
 
 
 def _values(parent: Any, key: str) -> Iterator[Any]:
@@ -95,11 +110,13 @@ class Request:
     lost_tolerations: tuple[Json, ...] = ()
 
     def edited(self, policy: Policy, body: Json) -> Request:
+        body = _as_decoded(body)
         if body == self.body:
             return self
         return replace(self, body=body, edits=(*self.edits, Edit(policy, self.body, body)))
 
     def edited_together(self, policies: Sequence[Policy], body: Json) -> Request:
+        body = _as_decoded(body)
         if body == self.body:
             return self
         edits = (Edit(policy, self.body, body, tuple(policies)) for policy in policies)

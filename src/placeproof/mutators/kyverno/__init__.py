@@ -187,7 +187,10 @@ def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Note:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
     clause = f"fails on a {request.body['kind']}: {error}"
     if policy.references or not policy.ignores_errors:
-        return policy.doubt(clause, "Correct it, or give what it reads.")
+        advice = "Correct it, or give what it reads."
+        if policy.is_cel and request.body["kind"] != "Pod":
+            advice += " To keep it to pods, set autogen: {podControllers: {controllers: []}}."
+        return policy.doubt(clause, advice)
     cause = f"{title(policy.item)} is skipped, under its failurePolicy, since it {clause}"
     return warning("policy-error", cause, place(policy.item), "Correct it.")
 
