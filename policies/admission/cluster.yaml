@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../docs/placeproof.schema.json
 apiVersion: placeproof/v1
 kind: Cluster
 provider: eks

@@ -24,7 +24,15 @@ rules:
   - name: in any order, a run without a GPU stays off the accelerators
     pods: {workload: any-stack, not: {requests: nvidia.com/gpu}}
     never: gpu
-  - name: that still holds with a preset that only tolerates
+  - name: in any order, an interruptible run goes only to spot
+    pods: {labels: capacity=interruptible}
+    only: spot
+  - name: in any order, every other run stays off spot
+    pods: {not: {labels: capacity=interruptible}}
+    never: spot
+  - name: no order leaves a run with nowhere to go
+    can: all
+  - name: a run without a GPU stays off them even with a preset that only tolerates
     pods: {workload: with-a-broad-preset, not: {requests: nvidia.com/gpu}}
     never: gpu
     xfail: an author can use that preset alone; keep the toleration in the preset that asks for the GPU

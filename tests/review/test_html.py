@@ -47,7 +47,9 @@ def test_rules_grid_and_checks_with_hostile_names(show, tmp_path):
     workloads = {
         "web": {"manifest": pod(), "matrix": {"axis": {HOSTILE: {}}}},
         "batch": {"manifest": pod(tolerations=[SPOT_TAINT])},
-        "refused": {"manifest": pod(nodeSelector={"a": HOSTILE})},
+        "refused": {
+            "manifest": pod(nodeSelector={"a": HOSTILE.removesuffix("${x}")})
+        },  # that would be a placeholder
         "queued": {"manifest": pod(schedulerName="my-scheduler")},
     }
     rules = [

@@ -133,7 +133,7 @@ def test_clusters_that_disagree_get_a_rule_for_one_alone(score):
 
 
 def test_a_pod_that_no_rule_names_and_that_cannot_be_judged_is_noted(score):
-    pods = {"w": pod(), "queued": pod(schedulerName="volcano")}
+    pods = {"w": pod(), "queued": pod(schedulerName="my-scheduler")}
     found = score(cluster=TWO_POOLS, pods=pods, rules=[{"pods": {"workload": "w"}, "only": "general"}])
     assert (found.survivors, found.silences[0].pods) == ([], ["queued/p"])
     assert "queued/p cannot be judged" in texts(found.notes)[0]

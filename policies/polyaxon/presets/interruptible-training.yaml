@@ -4,6 +4,7 @@ name: interruptible-training
 isPreset: true
 runPatch:
   environment:
+    labels: {capacity: interruptible} # so that a rule can select the runs that have this preset
     nodeSelector:
       eks.amazonaws.com/capacityType: SPOT
     tolerations:

@@ -54,6 +54,10 @@ class Range(Protocol):
         """Return the variant's id."""
 
     @property
+    def keys(self) -> Sequence[str]:
+        """Return the choices under `authorsMaySet`."""
+
+    @property
     def pods(self) -> Sequence[Pod]:
         """Return the distinct pods, simplest first. The first are those of the workload as it is written."""
 

@@ -74,7 +74,8 @@ def of_pod(pod: Pod) -> Iterator[tuple[Mutation, Pod]]:
 def _tolerations(pod: Pod) -> Iterator[tuple[Mutation, Json]]:
     own = maps(pod.manifest, "spec", "tolerations")
     added = Mutation("blanket-toleration", "a toleration of every taint is added", str(pod.template.at))
-    yield added, {"tolerations": [*own, {"operator": "Exists"}]}
+    if not (pod.range and "tolerations" in pod.range.keys):  # or else the range has that pod already
+        yield added, {"tolerations": [*own, {"operator": "Exists"}]}
     for index, toleration in enumerate(own):
         # Platforms can add one toleration twice, and removing one copy would show nothing.
         if toleration not in own[:index]:

@@ -10,7 +10,6 @@ import pytest
 
 from placeproof.errors import PlaceproofError
 from placeproof.read import discover
-from placeproof.text import safe
 
 if TYPE_CHECKING:
     from placeproof.plugin.fixture import Placeproof
@@ -81,6 +80,8 @@ class _Listener:
         if call.when == "call" and outcome:
             report.placeproof = outcome
         elif isinstance(error, PlaceproofError) and report.failed:
+            from placeproof.text import safe
+
             report.longrepr = safe(str(error))
             report.placeproof = {"exitCode": error.exit_code}
         return report

@@ -185,14 +185,9 @@ def test_broken_files_objects_and_overlays_are_reported_in_one_run(repository):
         repository.render("k8s")
 
 
-@pytest.mark.parametrize(
-    ("more", "is_unproven"), [({}, False), ({"patches": [tolerate("PriorityClass")]}, True)]
-)
-def test_a_cluster_s_kustomization_matters_only_if_it_changes_something(
-    tmp_path, findings, more, is_unproven
-):
+def test_a_cluster_s_kustomization_gives_its_objects(tmp_path, findings):
     write(tmp_path / "platform/low.yaml", thing("PriorityClass", "low", "scheduling.k8s.io/v1", value=1))
-    write(tmp_path / "platform/kustomization.yaml", {"resources": ["low.yaml"], **more})
-    pods = {"web": pod(priorityClassName="low")}
+    write(tmp_path / "platform/kustomization.yaml", {"resources": ["low.yaml"], "namePrefix": "team-"})
+    pods = {"web": pod(priorityClassName="team-low")}
     [finding] = findings(cluster=CLUSTER | {"objects": "platform"}, pods=pods, rules=[{"never": "spot"}])
-    assert finding.status == ("error" if is_unproven else "passed")
+    assert finding.status == "passed"

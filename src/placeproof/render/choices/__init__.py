@@ -75,7 +75,7 @@ class PodRange:
     def __init__(self, author: Author, cluster: Callable[[], Cluster]) -> None:
         self._author = author
         self._cluster = cluster
-        self._keys = list(dict.fromkeys(author.variant.spec.authors_may_set))
+        self.keys = list(dict.fromkeys(author.variant.spec.authors_may_set))
         self.name = author.variant.id
         self.written = [replace(pod, range=self) for pod in author.written]
 
@@ -90,7 +90,7 @@ class PodRange:
     @property
     def gaps(self) -> Sequence[Gap]:
         variant = self._author.variant
-        flags = (False, True) if "interruptible" in self._keys else (variant.spec.interruptible,)
+        flags = (False, True) if "interruptible" in self.keys else (variant.spec.interruptible,)
         return [
             Gap(variant.workload, variant.options, flag, Unread(note=note))
             for note in self._rendering.failures.values()
@@ -103,7 +103,7 @@ class PodRange:
 
     @property
     def extent(self) -> str:
-        values: dict[str, set[str]] = {key: set() for key in self._keys}
+        values: dict[str, set[str]] = {key: set() for key in self.keys}
         for shape, axes in self._axes:
             for choice in itertools.chain(shape, *axes):
                 values[choice.key].add(choice.text)
@@ -123,10 +123,10 @@ class PodRange:
                 shape,
                 [
                     list(itertools.islice(author.values(key, offer, shape), limits.COMBINATIONS))
-                    for key in self._keys
+                    for key in self.keys
                 ],
             )
-            for shape in author.shapes(self._keys)
+            for shape in author.shapes(self.keys)
         ]
 
     @property
