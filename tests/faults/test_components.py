@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from support import CLUSTER, pod, policy, write
 from support.faults import SLOW, SLOW_AND_PLAIN, launcher
 
 
@@ -76,3 +77,13 @@ def test_a_time_out_that_cannot_be_used(sandbox, seconds):
     run = sandbox.run(env={"PLACEPROOF_TIMEOUT": seconds})
     assert run.status == 2
     assert "PLACEPROOF_TIMEOUT: cannot wait for" in run.said
+
+
+def test_a_plane_that_started_early_and_was_never_used_is_removed(sandbox):
+    sandbox.policy(policy(pods={"app": pod()}, rules=[{"only": "spot"}]))
+    other = policy(CLUSTER | {"provider": "aks"}, pods={"app": pod()}, rules=[{"never": "spot"}])
+    write(sandbox.project / "b.policy.yaml", other)
+    run = sandbox.run("test", "--json", "--backend", "embedded", "-x")
+    assert run.summary == {"failed": 1}
+    assert run.said.count("starting Kubernetes") == 2
+    assert sandbox.litter() == []

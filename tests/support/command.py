@@ -29,6 +29,9 @@ class BorrowedSessions:
             self.used[session.plane.backend, session.plane.version] = None
             yield session
 
+    def expect(self, clusters):
+        pass
+
     def close(self):
         pass
 

@@ -15,6 +15,7 @@ import pytest
 from placeproof import plugin
 from placeproof.engine import Engine
 from placeproof.errors import InputError, Location, input_error
+from placeproof.plugin.items import PolicyTest
 from placeproof.plugin.run import Run
 from placeproof.report import target
 from placeproof.report.findings import Results
@@ -86,6 +87,9 @@ class _Host:
         self.unreadable = bool(
             session.testsfailed and not session.config.option.continue_on_collection_errors
         )
+        if not (self.unreadable or session.config.option.collectonly) and session.items:
+            tests = (item for item in session.items if isinstance(item, PolicyTest))
+            self._engine.sessions.expect(dict.fromkeys(test.case.cluster for test in tests))
         return self.unreadable or None
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:

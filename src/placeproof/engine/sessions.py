@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from placeproof.errors import ClusterError, InputError
@@ -21,8 +22,15 @@ class Sessions:
         self._idle: list[tuple[Shape, Session]] = []
         self._open: set[Session] = set()
         self._failure: ClusterError | None = None
+        self._expected: list[Cluster] = []
+        self._starter = ThreadPoolExecutor(1)
+        self._starting: dict[Shape, Future[Session]] = {}
         # The backend and the version that have answered, for reports.
         self.used: dict[tuple[str, str], None] = {}
+
+    def expect(self, clusters: Iterable[Cluster]) -> None:
+        """Say which clusters will be asked about, so that their planes start beside the first."""
+        self._expected = list(clusters)
 
     @contextmanager
     def lease(self, cluster: Cluster, *, for_user: bool = False) -> Iterator[Session]:
@@ -52,21 +60,41 @@ class Sessions:
     def close(self) -> None:
         self._idle.clear()
         with ExitStack() as stack:
+            stack.callback(self._close_unused)
             for session in list(self._open):
                 stack.callback(self._discard, session)
+
+    def _close_unused(self) -> None:
+        for starting in reversed(self._starting.values()):
+            if not starting.cancel() and not starting.exception():
+                starting.result().close()
+        self._starting.clear()
+
+    def _start_expected(self, first: Shape) -> None:
+        """Only embedded planes of the first one's version start early, since they need nothing fetched."""
+        shapes = dict.fromkeys(map(self._backends.shape, self._expected if first.lean else ()))
+        self._expected = []
+        others = [shape for shape in shapes if shape != first and shape.minor == first.minor]
+        for shape in others[: _MOST_IDLE - 1] if not self._open else ():
+            self._starting[shape] = self._starter.submit(self._start, shape)
+
+    def _start(self, shape: Shape) -> Session:
+        plane = self._backends.start(shape)
+        try:
+            return Session(plane)
+        except BaseException:
+            plane.close()
+            raise
 
     def _take(self, shape: Shape) -> tuple[Shape, Session]:
         for index, (known, _) in reversed(list(enumerate(self._idle))):  # the last used has least to change
             if known.serves(shape):
                 return self._idle.pop(index)
-        plane = self._backends.start(shape)
-        try:
-            session = Session(plane)
-        except BaseException:
-            plane.close()
-            raise
+        self._start_expected(shape)
+        session = self._starting[shape].result() if shape in self._starting else self._start(shape)
+        self._starting.pop(shape, None)
         self._open.add(session)
-        self.used[plane.backend, plane.version] = None
+        self.used[session.plane.backend, session.plane.version] = None
         return shape, session
 
     def _give_back(self, shape: Shape, session: Session) -> None:
