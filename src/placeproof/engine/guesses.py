@@ -14,7 +14,14 @@ from functools import cache
 
 from placeproof.engine import Engine, prepare
 from placeproof.judge import pod_sizes, rules, unsure_nodes
-from placeproof.judge.assumptions import Assumption, TooMany, assumptions, guessed_label
+from placeproof.judge.assumptions import (
+    Assumption,
+    TooMany,
+    assumptions,
+    guessed_label,
+    is_in_doubt,
+    size_fact,
+)
 from placeproof.judge.doubts import Doubts
 from placeproof.model.cluster import Node
 from placeproof.model.demands import Demand
@@ -159,6 +166,14 @@ def _questions(
 ) -> Questions:
     """Return the assumptions that could change the answer for some pod, each with those pods."""
 
+    @cache
+    def guessed(resource: str) -> list[Node]:
+        return [node for node in samples if size_fact(node, resource)]
+
+    @cache
+    def matters(request: tuple[str, Decimal]) -> bool:
+        return is_in_doubt(guessed(request[0]), *request, most_open)
+
     @cache  # many pods ask for the same
     def propose(
         wanted: frozenset[tuple[str, Decimal]], requirements: frozenset[Requirement]
@@ -170,7 +185,7 @@ def _questions(
         for admitted in verdict.admitted_pods:
             requirements = frozenset([*of_sets, *_requirements(plan, pod, admitted)])
             try:
-                proposed = propose(frozenset(requests(admitted).items()), requirements)
+                proposed = propose(frozenset(filter(matters, requests(admitted).items())), requirements)
             except TooMany as error:
                 record.too_many(pod, str(error), samples[0])
                 continue

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
@@ -83,8 +84,7 @@ def assumptions(
 
     `wanted` is what the pod requests, and `requirements` is all that it or its rule says about labels.
     """
-    is_in_doubt = _may_fit if most_open else _may_not_fit
-    resources = frozenset(name for name in wanted if any(is_in_doubt(node, name, wanted) for node in nodes))
+    resources = frozenset(name for name in wanted if is_in_doubt(nodes, name, wanted[name], most_open))
     by_key: dict[str, list[Requirement]] = {}
     for requirement in sorted(set(requirements)):
         if any(guessed_label(node, requirement.key) for node in nodes):
@@ -95,6 +95,12 @@ def assumptions(
     ways = (tuple(zip(by_key, way, strict=True)) for way in itertools.product(*axes))
     proposed = (Assumption(most_open, resources, labels) for labels in ways)
     return [assumption for assumption in proposed if any(map(assumption.changes, nodes))]
+
+
+def is_in_doubt(nodes: Iterable[Node], resource: str, amount: Decimal, most_open: bool) -> bool:
+    """Return whether a guess could decide if some of these nodes has room for a request."""
+    could_differ = _may_fit if most_open else _may_not_fit
+    return any(could_differ(node, resource, {resource: amount}) for node in nodes)
 
 
 def size_fact(node: Node, resource: str) -> SizeFact | None:

@@ -5,6 +5,7 @@ The server checks and completes one of each sort in a dry run, and the others of
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -22,6 +23,7 @@ PLAIN = "placeproof-plain"  # a namespace in which admission adds nothing
 _NAME_LABEL = "kubernetes.io/metadata.name"
 # Of a pod that runs already, no filter or score reads these. Its claims matter only to a probe with claims.
 _UNREAD = ("nodeName", "tolerations", "volumes", "priorityClassName")
+_WHOLE_AMOUNT = re.compile(r"cpu=\d{1,9}m|.*=(\d{1,15}|\d{1,12}Ki|\d{1,9}Mi|\d{1,6}Gi)")
 
 
 class Refused(Exception):
@@ -35,15 +37,11 @@ class Completer:
 
     def nodes(self, nodes: Sequence[Node]) -> dict[str, Json]:
         written = [manifests.node(node) for node in nodes]
-        # A node whose name or labels are in doubt is a sort of its own.
-        sorts = [
-            fingerprint([item["spec"], item["status"], None if _is_well_named(node) else item["metadata"]])
-            for node, item in zip(nodes, written, strict=True)
-        ]
+        sorts = [_sort_of(node, item) for node, item in zip(nodes, written, strict=True)]
         self._complete(dict(zip(sorts, written, strict=True)), "checking nodes")
         return {
-            item["metadata"]["name"]: {**item, "status": self._known[sort]["status"]}
-            for sort, item in zip(sorts, written, strict=True)
+            node.name: item if _is_plain(node) else {**item, "status": self._known[sort]["status"]}
+            for node, sort, item in zip(nodes, sorts, written, strict=True)
         }
 
     def running(self, pods: Sequence[Json]) -> dict[str, Json]:
@@ -90,6 +88,17 @@ def _bound(pod: Json, spec: Json) -> Json:
     item["metadata"]["labels"] = mapping(pod, "metadata", "labels")
     item["spec"] = {**spec, "nodeName": pod["spec"]["nodeName"]}
     return item
+
+
+def _sort_of(node: Node, item: Json) -> str:
+    """Return a key for all that the server could refuse or round in a node."""
+    return fingerprint([item["spec"], sorted(node.allocatable)] if _is_plain(node) else item)
+
+
+def _is_plain(node: Node) -> bool:
+    """Return whether a node's name, labels and amounts are such that the server takes them as they are."""
+    amounts = (f"{name}={amount}" for name, amount in node.allocatable.items())
+    return all(map(_WHOLE_AMOUNT.fullmatch, amounts)) and _is_well_named(node)
 
 
 def _is_well_named(node: Node) -> bool:
