@@ -82,6 +82,7 @@ def wide_range(folder, scale):
     pools = {f"pool-{number}": {"cpu": 16, "memory": "64Gi"} for number in range(POOLS)}
     for number, pool in enumerate(list(pools.values())[: POOLS // 2]):
         pool |= {"spot": True, "taints": [f"spot-{number}=true:NoSchedule"]}
+    pools[f"pool-{POOLS - 1}"]["taints"] = ["team=vision:NoSchedule"]
     on_demand = {"key": "eks.amazonaws.com/capacityType", "operator": "In", "values": ["ON_DEMAND"]}
     values = {
         "config": {"k8s": {"plugins": {"k8s": {"non-interruptible-node-selector-requirement": on_demand}}}}
