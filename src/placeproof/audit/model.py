@@ -9,6 +9,7 @@ from pathlib import Path
 from placeproof.data import Json
 from placeproof.errors import Location, counted
 from placeproof.judge.view import View
+from placeproof.model.coverage import closing_line
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 
@@ -120,8 +121,5 @@ class Audit:
     @property
     def counts(self) -> str:
         """The line with which every report ends."""
-        count = len(self.not_judged)
-        left_out = f"{counted(count, 'object')} {'was' if count == 1 else 'were'} not judged"
-        if self.ignored:
-            left_out += f", and {counted(len(self.ignored), 'path')} ignored"
-        return f"Judged {counted(self.pod_count, 'pod')} on {counted(self.pool_count, 'pool')}; {left_out}."
+        ignored = f", and {counted(len(self.ignored), 'path')} ignored" if self.ignored else ""
+        return closing_line(self.pod_count, self.pool_count, len(self.not_judged), ignored)

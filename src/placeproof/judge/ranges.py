@@ -21,7 +21,6 @@ class Cause:
     """The simplest pod that breaks a rule in some way, and the number of others that do so for its reason."""
 
     pod: Pod
-    verdict: Verdict
     fault: Fault
     others: int = 0
 
@@ -54,7 +53,7 @@ def causes(plan: Plan, judged: Judged) -> list[Cause]:
         if cause:
             cause.others += 1
         else:
-            known.append(Cause(pod, verdict, fault))
+            known.append(Cause(pod, fault))
     return known
 
 

@@ -29,15 +29,18 @@ class Coverage:
 
     def __str__(self) -> str:
         """Return the line with which every report ends."""
-        count = len(self.not_judged)
-        left_out = f"{counted(count, 'object')} {'was' if count == 1 else 'were'} not judged"
-        if self.ignored:
-            left_out += f" ({len(self.ignored):,} ignored)"
-        return f"Judged {counted(len(self.pods), 'pod')} on {counted(len(self.pools), 'pool')}; {left_out}."
+        ignored = f" ({len(self.ignored):,} ignored)" if self.ignored else ""
+        return closing_line(len(self.pods), len(self.pools), len(self.not_judged), ignored)
 
     def as_json(self) -> Json:
         counts = {"pods": len(self.pods), "pools": len(self.pools), "notJudged": len(self.not_judged)}
         return {"judged": counts, "ignored": [str(note) for note in self.ignored]}
+
+
+def closing_line(pods: int, pools: int, not_judged: int, ignored: str) -> str:
+    """Return the counts of a run as a sentence. `ignored` is a phrase for its end, and may be empty."""
+    left_out = f"{counted(not_judged, 'object')} {'was' if not_judged == 1 else 'were'} not judged"
+    return f"Judged {counted(pods, 'pod')} on {counted(pools, 'pool')}; {left_out}{ignored}."
 
 
 def pool_keys(cluster: Cluster) -> list[str]:
