@@ -193,3 +193,12 @@ def test_the_feed_answers_only_those_who_know_its_secret():
         assert get("") == b""
     finally:
         feed.close()
+
+
+def test_scores_take_the_plain_path_beside_a_running_pod_from_a_newer_version(where):
+    running = pod("running", nodeName="n1", affinity={"fieldOfTheFuture": {}}) | {
+        "status": {"phase": "Running"}
+    }
+    cluster = {"nodes": [*random_nodes(random.Random(0)), running]}
+    [verdict] = where(pod(tolerations=[{"operator": "Exists"}]), cluster=cluster, scores=True)
+    assert len(verdict.scores) == len(NODES)

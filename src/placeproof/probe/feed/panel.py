@@ -78,7 +78,10 @@ class Panel:
         if not shortcuts.can_be_fed(pod):
             return self._plain().scores(pod)
         self._session.fed.log_scores()
-        self._load(self._cluster.nodes, [pod])
+        try:
+            self._load(self._cluster.nodes, [pod])
+        except completing.Refused:
+            return self._plain().scores(pod)
         return self._session.fed.scores(pod)
 
     def _path_for(self, probe: Json) -> str:
