@@ -15,6 +15,13 @@ CONTENTION, GPUS, SPOT = (f"scenarios/{name}.policy.yaml" for name in ("contenti
 PODS, BROKEN = "nautilus/pods.yaml", "nautilus/broken-pods.yaml"
 # The start of a test's name: the file to edit, its old and new text, and what the failure says.
 TWINS = {
+    "no pod of another team": ("reserved/tight.yaml", "has(t.key) &&", "!has(t.key) ||", "operator: Exists"),
+    "the team that pays": (
+        "reserved/reserved.policy.yaml",
+        "nodeSelector: {team: vision}",
+        "",
+        "pool shared",
+    ),
     "non-interruptible work waits": (
         CONTENTION,
         "manifest: {}",
