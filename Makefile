@@ -20,7 +20,7 @@ test: install
 
 # The readers, renderers and rules, without the slowest oracles. It is the loop for everyday work.
 test-quick: install
-	$(BIN)/pytest -n 2 --dist loadfile tests/read tests/render tests/rules $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile tests/files tests/policy tests/pools tests/gitops tests/workloads tests/rules $(ARGS)
 
 test-kind: install
 	$(BIN)/pytest -m kind tests/kind $(ARGS)

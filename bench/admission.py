@@ -4,7 +4,7 @@ import json
 
 from bench.measure import Row, median, once
 from placeproof import tools
-from placeproof.mutators.kyverno.cli import PACKAGE
+from placeproof.admission.kyverno.cli import PACKAGE
 
 _POLICIES = 10
 

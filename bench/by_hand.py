@@ -9,8 +9,8 @@ import time
 
 from bench.measure import Measured, Wrong
 from placeproof import tools
+from placeproof.controlplane.embedded.binaries import PATCHES
 from placeproof.model.versions import DEFAULT
-from placeproof.plane.embedded.binaries import PATCHES
 
 _GPU = "nvidia.com/gpu"
 

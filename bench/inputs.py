@@ -6,13 +6,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from placeproof.controlplane.embedded import binaries
 from placeproof.data import plain
 from placeproof.engine.inputs import from_policy
+from placeproof.files import documents
 from placeproof.model import versions
 from placeproof.options import Options
-from placeproof.plane.embedded import binaries
-from placeproof.probe import manifests
-from placeproof.read import documents
+from placeproof.scheduler import manifests
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "tests" / "data" / "example"

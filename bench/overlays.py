@@ -8,7 +8,7 @@ import yaml
 
 from bench.measure import Row, median, once
 from placeproof import tools
-from placeproof.render.layers.programs import KUSTOMIZE
+from placeproof.gitops.programs import KUSTOMIZE
 
 
 def _base():

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bench import by_hand, inputs
 from bench.measure import Wrong, in_turns, median, once
+from placeproof.controlplane.embedded import binaries
 from placeproof.model import versions
 from placeproof.options import Options
-from placeproof.plane.embedded import binaries
 
 PLACEPROOF = [sys.executable, "-m", "placeproof"]
 EMBEDDED = ["--backend", "embedded"]

@@ -14,8 +14,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from placeproof.model import catalog, quantity
-from placeproof.model.catalog import allocatable
+from placeproof.model import quantity
+from placeproof.pools import catalog
+from placeproof.pools.catalog import allocatable
 
 
 def aws(text):

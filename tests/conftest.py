@@ -6,7 +6,7 @@ from placeproof import progress
 from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import CLUSTER, ask, command, policy, write
 
 

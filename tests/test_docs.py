@@ -9,10 +9,10 @@ import typer
 
 from placeproof import cli
 from placeproof.engine.suite import load_cases
-from placeproof.read import documents
-from placeproof.read.formats.base import validate
-from placeproof.read.formats.cluster import ClusterFile
-from placeproof.read.formats.policy import PolicyFile
+from placeproof.files import documents
+from placeproof.policy.base import validate
+from placeproof.policy.cluster import ClusterFile
+from placeproof.policy.policy import PolicyFile
 from placeproof.report.findings import as_text
 from support import ROOT, pod, policy, thing, write
 from support.command import call

@@ -13,7 +13,7 @@ from kubernetes.client import (
 )
 
 from placeproof import InputError
-from placeproof.plane import wait
+from placeproof.controlplane import wait
 from support import CLUSTER, pod, thing
 
 

@@ -11,9 +11,9 @@ import pytest
 from support import ROOT
 
 FORBIDDEN = {
-    "a rule reaches a cluster": ("judge/rules.py", "import placeproof.probe.session"),
+    "a rule reaches a cluster": ("rules/judging.py", "import placeproof.scheduler.session"),
     "the model reads a file": ("model/pod.py", "import placeproof.read.files"),
-    "one feature uses another": ("diff/run.py", "import placeproof.mutate.run"),
+    "one feature uses another": ("commands/diff/run.py", "import placeproof.commands.mutate.run"),
     "the engine knows pytest": ("engine/suite.py", "import pytest"),
     "a folder has no layer": ("extra/__init__.py", "import placeproof.data"),
 }
@@ -36,7 +36,7 @@ def lint_with(folder, file, line):
 
 
 def test_an_import_from_an_earlier_layer_is_allowed(tmp_path):
-    result = lint_with(tmp_path, "judge/rules.py", "import placeproof.model.pod")
+    result = lint_with(tmp_path, "rules/judging.py", "import placeproof.model.pod")
     assert result.returncode == 0, result.stdout
 
 

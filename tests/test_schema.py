@@ -4,8 +4,8 @@ import pytest
 from jsonschema import Draft7Validator
 
 from placeproof.data import plain
-from placeproof.read import documents
-from placeproof.read.formats import schema
+from placeproof.files import documents
+from placeproof.policy import schema
 from support import CLUSTER, DATA, ROOT, pod, policy, run
 
 COMMITTED = ROOT / "docs" / schema.FILE_NAME

@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from placeproof.read import files
-from placeproof.read.footprint import Footprint
+from placeproof.files import files
+from placeproof.files.footprint import Footprint
 from support import SPOT_TAINT, pod, policy, write
 from support.faults import Sandbox
 

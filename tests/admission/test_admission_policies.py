@@ -2,8 +2,8 @@
 
 import pytest
 
+from placeproof.admission import admission_policies
 from placeproof.model import podspec
-from placeproof.mutators import admission_policies
 from support import SPOT_TAINT, pod, thing
 from support.admission import (
     ADD_SPOT,

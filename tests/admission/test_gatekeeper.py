@@ -2,10 +2,10 @@
 
 import pytest
 
+from placeproof.admission.gatekeeper import Gatekeeper, paths, run
+from placeproof.admission.request import Request
 from placeproof.errors import Invalid
 from placeproof.model.mutator_kinds import unapplied
-from placeproof.mutators.gatekeeper import Gatekeeper, paths, run
-from placeproof.mutators.request import Request
 from support import SPOT_TAINT, pod, thing
 from support.admission import POD_RULE, POOL, cluster, controller, doubts, gatekeeper
 

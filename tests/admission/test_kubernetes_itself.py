@@ -2,8 +2,8 @@
 
 import pytest
 
-from placeproof.probe import fields
 from placeproof.report.findings import as_text
+from placeproof.scheduler import fields
 from support import pod, thing
 from support.admission import controller, doubts
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from placeproof.mutators import admission_policies
+from placeproof.admission import admission_policies
 from support import CLUSTER, SPOT_TAINT, pod, thing, write
 from support.admission import (
     ADD_SPOT,

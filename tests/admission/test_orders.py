@@ -5,10 +5,10 @@ import random
 
 import pytest
 
+from placeproof.admission import orders
+from placeproof.admission.gatekeeper import mutations
+from placeproof.admission.request import Request
 from placeproof.data import fingerprint
-from placeproof.mutators import orders
-from placeproof.mutators.gatekeeper import mutations
-from placeproof.mutators.request import Request
 from support import pod
 from support.admission import doubts, gatekeeper
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from placeproof.plane import rundir
+from placeproof.controlplane import rundir
 from support import CLUSTER, pod, write
 from support.channel import Channel
 from support.faults import SLOW, Sandbox, real_programs

@@ -3,9 +3,9 @@
 import pytest
 
 from placeproof import tools
+from placeproof.controlplane.kind import KindPlane, docker, lifecycle, records
 from placeproof.options import Options
-from placeproof.plane.kind import KindPlane, docker, lifecycle, records
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support.kind import WORKERS, shape_of
 
 

@@ -5,7 +5,7 @@ import pytest
 from placeproof.engine import Engine, inputs
 from placeproof.model.verdict import STATED, best
 from placeproof.options import Options
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import DATA
 from support.kind import EXAMPLE, WORKERS, pod
 

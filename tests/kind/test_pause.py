@@ -2,8 +2,8 @@
 
 import pytest
 
-from placeproof.plane import components, wait
-from placeproof.plane.api import url
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import url
 from support.kind import UNPULLABLE, pod, running
 
 pytestmark = pytest.mark.kind

@@ -7,12 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import url
+from placeproof.controlplane.kind import docker
 from placeproof.errors import InputError
 from placeproof.model.labels import Taint
-from placeproof.plane import components, wait
-from placeproof.plane.api import url
-from placeproof.plane.kind import docker
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support.kind import WORKERS, pod, programs_in
 
 pytestmark = pytest.mark.kind

@@ -10,10 +10,10 @@ import sys
 
 import pytest
 
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.kind import KindPlane, docker, records
 from placeproof.errors import ClusterError
 from placeproof.options import Options
-from placeproof.plane import components, wait
-from placeproof.plane.kind import KindPlane, docker, records
 from support import DATA, ROOT
 from support.kind import WORKERS, command, programs_in, shape_of
 

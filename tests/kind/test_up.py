@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from placeproof.plane.kind import docker
-from placeproof.read.nodes import read_cluster
+from placeproof.controlplane.kind import docker
+from placeproof.pools import read_cluster
 from support import pod
 from support.kind import WORKERS
 from support.kubectl import up, workload

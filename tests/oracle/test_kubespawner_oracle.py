@@ -6,7 +6,7 @@ import pytest
 
 from placeproof.data import plain
 from placeproof.model.quantity import parse
-from placeproof.render.sources.jupyterhub import settings as traits
+from placeproof.workloads.platforms.jupyterhub import settings as traits
 from support import render_workload
 from support.kinds import toleration
 

@@ -2,7 +2,7 @@
 
 from placeproof.data import fingerprint, plain
 from placeproof.errors import InputError
-from placeproof.read import documents
+from placeproof.files import documents
 from support import ROOT, render_workload
 from support.polyaxon_stacks import Stacks
 

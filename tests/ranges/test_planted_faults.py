@@ -2,7 +2,7 @@
 
 import pytest
 
-from placeproof.read import documents
+from placeproof.files import documents
 from support import CLUSTER, pod, thing
 from support.ranges import CAPACITY, ON_DEMAND, UNTAINTED, any_pod, any_task, guard, simplest
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from placeproof.render.choices import namespaces
+from placeproof.workloads.choices import namespaces
 from support import CLUSTER, SPOT_TAINT, pod, thing
 from support.ranges import any_pod, any_task, guard, simplest
 

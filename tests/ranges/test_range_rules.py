@@ -3,10 +3,10 @@
 import pytest
 
 from placeproof import InputError, limits
-from placeproof.diff import report as diff_report
-from placeproof.diff import run as diff
+from placeproof.commands.diff import report as diff_report
+from placeproof.commands.diff import run as diff
+from placeproof.commands.mutate import run as mutate
 from placeproof.engine import summaries, views
-from placeproof.mutate import run as mutate
 from placeproof.report import where as where_report
 from placeproof.report.findings import as_text
 from support import CLUSTER, pod, policy, texts, write

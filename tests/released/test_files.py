@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.engine.suite import load_cases
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import DATA
 
 RELEASED = DATA / "released" / "fc27454"

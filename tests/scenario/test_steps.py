@@ -7,12 +7,12 @@ from datetime import datetime
 import pytest
 
 from placeproof import InputError
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import url_of
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
-from placeproof.plane import components, wait
-from placeproof.plane.api import url_of
-from placeproof.read.documents import load
-from placeproof.render.context import Setting
+from placeproof.files.documents import load
+from placeproof.gitops.context import Setting
 from placeproof.scenario.steps import Stage, Steps
 from placeproof.scenario.world import World
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write

@@ -7,11 +7,12 @@ from pathlib import Path
 from textwrap import dedent
 
 from placeproof.data import place, plain
-from placeproof.read import documents, workloads
-from placeproof.read.formats.base import validate
-from placeproof.read.formats.workload import Workload
-from placeproof.render import render_all, require_pods
-from placeproof.render.context import Setting
+from placeproof.files import documents
+from placeproof.gitops.context import Setting
+from placeproof.policy import variants as workloads
+from placeproof.policy.base import validate
+from placeproof.policy.workload import Workload
+from placeproof.workloads import render_all, require_pods
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"

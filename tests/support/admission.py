@@ -3,7 +3,7 @@
 import json
 
 from placeproof.engine.inputs import pods_from
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import CLUSTER, SPOT_TAINT, ask, pod, thing
 
 POD_RULE = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}

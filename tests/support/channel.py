@@ -9,8 +9,8 @@ import random
 import tarfile
 import threading
 
+from placeproof.controlplane.embedded import binaries
 from placeproof.model import versions
-from placeproof.plane.embedded import binaries
 from support.faults import launcher
 
 SERVER = f"kubernetes-server-{binaries.PATCHES[versions.DEFAULT]}"

@@ -1,8 +1,8 @@
 """`explain` in this process, on the shared engine."""
 
+from placeproof.commands.explain import json_report
+from placeproof.commands.explain import run as explain
 from placeproof.engine import inputs
-from placeproof.explain import json_report
-from placeproof.explain import run as explain
 from support import CLUSTER, pod, write
 
 

@@ -13,9 +13,9 @@ import time
 
 import psutil
 
+from placeproof.controlplane.embedded import binaries
 from placeproof.model import versions
 from placeproof.options import Options
-from placeproof.plane.embedded import binaries
 from support import CLUSTER, COMMAND, pod, policy, thing, write
 
 PATIENCE = 120

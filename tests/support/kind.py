@@ -2,12 +2,12 @@
 
 import sys
 
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import url
+from placeproof.controlplane.base import Shape
+from placeproof.controlplane.kind import docker
 from placeproof.model import versions
-from placeproof.plane import wait
-from placeproof.plane.api import url
-from placeproof.plane.base import Shape
-from placeproof.plane.kind import docker
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import DATA
 
 WORKERS = DATA / "kind" / "workers.yaml"

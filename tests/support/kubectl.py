@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from placeproof import tools
-from placeproof.plane import wait
+from placeproof.controlplane import wait
 from support import COMMAND
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from placeproof.data import place, plain
+from placeproof.engine.policies import load_policy
+from placeproof.gitops.context import Setting
 from placeproof.options import Options
-from placeproof.read.policy import load_policy
-from placeproof.render import render_all
-from placeproof.render.context import Setting
+from placeproof.workloads import render_all
 from support import policy, thing, write
 
 SPOT = {"key": "spot", "operator": "Exists"}

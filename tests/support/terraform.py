@@ -1,7 +1,7 @@
 """Terraform root modules for tests."""
 
 from placeproof.model import providers
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import write
 
 

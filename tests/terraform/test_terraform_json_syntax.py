@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.errors import InputError
-from placeproof.read.nodes import read_cluster
+from placeproof.pools import read_cluster
 from support import write
 from support.terraform import machines, spot_pools, taints
 

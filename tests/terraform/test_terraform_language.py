@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.errors import InputError
-from placeproof.read.nodes import format_of, read_cluster
+from placeproof.pools import format_of, read_cluster
 from placeproof.report.findings import as_text, outcome
 from support import pod, write
 from support.terraform import machines, read, said, spot_pools, taints

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from placeproof.read.nodes import format_of, read_cluster
+from placeproof.pools import format_of, read_cluster
 from support.nodes import node
 from support.terraform import machines, said, spot_pools, taints
 

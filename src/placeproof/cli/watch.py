@@ -14,9 +14,9 @@ from placeproof import progress
 from placeproof.cli.runner import run_policies
 from placeproof.engine import Engine
 from placeproof.errors import ClusterError, InputError, Location, counted, input_error, listed, shown
+from placeproof.files import search
+from placeproof.files.footprint import Footprint
 from placeproof.plugin.items import PolicyFile
-from placeproof.read import search
-from placeproof.read.footprint import Footprint
 from placeproof.report.findings import Results
 from placeproof.text import safe
 

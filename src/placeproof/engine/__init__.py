@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from placeproof.engine.sessions import Sessions
     from placeproof.engine.suite import Case
     from placeproof.engine.verdicts import Verdicts
-    from placeproof.judge import rules
     from placeproof.model.cluster import Cluster
     from placeproof.model.finding import Finding
     from placeproof.model.nodesets import NodeSet
     from placeproof.model.pod import Pod
     from placeproof.model.verdict import Checks, Verdict
+    from placeproof.rules import judging
 
 
 class Engine:
@@ -92,8 +92,8 @@ class Engine:
         """Return a test with its cluster prepared, and with its rule planned on that cluster."""
         if case.cluster.can_be_asked:
             return case
-        from placeproof.judge import rules
-        from placeproof.judge.nodes import Nodes
+        from placeproof.rules import judging
+        from placeproof.rules.nodes import Nodes
 
         if case.cluster not in self._prepared:
             node_sets = case.policy.all_node_sets(case.cluster)
@@ -102,7 +102,7 @@ class Engine:
         if not case.plan:
             return replace(case, cluster=cluster)
         nodes = Nodes(cluster.at_rest, case.policy.node_sets)
-        return replace(case, cluster=cluster, plan=rules.plan(case.plan.rule, nodes, case.pods, case.gaps))
+        return replace(case, cluster=cluster, plan=judging.plan(case.plan.rule, nodes, case.pods, case.gaps))
 
     def run(self, case: Case) -> Finding:
         """Run a test. An error is a Finding too."""
@@ -110,7 +110,7 @@ class Engine:
 
         return running.run(self, case)
 
-    def check(self, plan: rules.Plan, *, explained: bool = True) -> Finding:
+    def check(self, plan: judging.Plan, *, explained: bool = True) -> Finding:
         """Judge a rule. With `explained`, a pod that is kept off nodes gets each check's verdict too."""
         from placeproof.engine import running
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from placeproof.admission import Setup, with_mutators
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems
 from placeproof.model import queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
-from placeproof.mutators import Setup, with_mutators
-from placeproof.probe import state
-from placeproof.probe.instance import Instance, Ref, instance, ordinals, ref
+from placeproof.scheduler import state
+from placeproof.scheduler.instance import Instance, Ref, instance, ordinals, ref
 
 
 class Member(NamedTuple):

@@ -8,20 +8,20 @@ from dataclasses import replace
 from placeproof.data import Json
 from placeproof.engine import Engine
 from placeproof.errors import listed
-from placeproof.judge import pods as selecting
-from placeproof.judge import rules
 from placeproof.model import podspec
 from placeproof.model.choices import Choice
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
 from placeproof.model.verdict import Verdict
+from placeproof.rules import judging
+from placeproof.rules import pods as selecting
 
 _MOST_EXPLAINED = 10  # as many as a terminal shows
 _ON_EVERY_POD = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")  # admission adds these
 
 
-def explained(engine: Engine, plan: rules.Plan, judged: rules.Judged, finding: Finding) -> Finding:
+def explained(engine: Engine, plan: judging.Plan, judged: judging.Judged, finding: Finding) -> Finding:
     """Add to each failure in a range what its choices do, and the workload that makes its pod."""
     ranged = {pod.id: (pod, verdict) for pod, verdict in judged if pod.range}
     failures = list(finding.failures)
@@ -31,7 +31,7 @@ def explained(engine: Engine, plan: rules.Plan, judged: rules.Judged, finding: F
     return replace(finding, failures=failures)
 
 
-def _explained(engine: Engine, plan: rules.Plan, pod: Pod, verdict: Verdict, failure: Failure) -> Failure:
+def _explained(engine: Engine, plan: judging.Plan, pod: Pod, verdict: Verdict, failure: Failure) -> Failure:
     assert pod.range is not None
     effects = [f"'{choice}' {_effect(engine, plan, pod, verdict, choice)}" for choice in pod.choices]
     if not effects:
@@ -41,7 +41,7 @@ def _explained(engine: Engine, plan: rules.Plan, pod: Pod, verdict: Verdict, fai
     return replace(failure, reasons=[*effects, *failure.reasons], workload=pod.range.as_workload(pod))
 
 
-def _effect(engine: Engine, plan: rules.Plan, pod: Pod, verdict: Verdict, choice: Choice) -> str:
+def _effect(engine: Engine, plan: judging.Plan, pod: Pod, verdict: Verdict, choice: Choice) -> str:
     """Say what one choice does, by asking about the pod that has all the others."""
     assert pod.range is not None
     others = tuple(other for other in pod.choices if other is not choice)

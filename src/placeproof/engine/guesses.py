@@ -13,16 +13,6 @@ from decimal import Decimal
 from functools import cache
 
 from placeproof.engine import Engine, prepare
-from placeproof.judge import pod_sizes, rules, unsure_nodes
-from placeproof.judge.assumptions import (
-    Assumption,
-    TooMany,
-    assumptions,
-    guessed_label,
-    is_in_doubt,
-    size_fact,
-)
-from placeproof.judge.doubts import Doubts
 from placeproof.model.cluster import Node
 from placeproof.model.demands import Demand
 from placeproof.model.labels import Requirement
@@ -30,12 +20,22 @@ from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requests
 from placeproof.model.verdict import Verdict
+from placeproof.rules import judging, pod_sizes, unsure_nodes
+from placeproof.rules.assumptions import (
+    Assumption,
+    TooMany,
+    assumptions,
+    guessed_label,
+    is_in_doubt,
+    size_fact,
+)
+from placeproof.rules.doubts import Doubts
 
 # The pods to ask about under each assumption. The mutants of a pod share its id, so pods go by identity here.
 Questions = dict[Assumption, list[Pod]]
 
 
-def doubts(engine: Engine, plan: rules.Plan, judged: rules.Judged) -> list[Note]:
+def doubts(engine: Engine, plan: judging.Plan, judged: judging.Judged) -> list[Note]:
     """Return a note for each guess that a rule rests on. `judged` are pods for which it holds so far."""
     judged = [(pod, verdict) for pod, verdict in judged if verdict.scheduled]
     record = Doubts(plan)
@@ -47,12 +47,12 @@ def doubts(engine: Engine, plan: rules.Plan, judged: rules.Judged) -> list[Note]
     return [*record.notes(), *unsure_nodes.needed(plan, judged)]
 
 
-def excuses(plan: rules.Plan, judged: rules.Judged) -> list[Note]:
+def excuses(plan: judging.Plan, judged: judging.Judged) -> list[Note]:
     """Return why a rule that failed might hold after all, or nothing if it fails whatever the guesses."""
     return unsure_nodes.to_blame(plan, judged)
 
 
-def _try_most_open(engine: Engine, plan: rules.Plan, judged: rules.Judged, record: Doubts) -> None:
+def _try_most_open(engine: Engine, plan: judging.Plan, judged: judging.Judged, record: Doubts) -> None:
     cluster = plan.cluster
     possible = [entry.node.at_rest() for entry in cluster.possible]
     everyone = [*cluster.nodes, *possible]
@@ -72,7 +72,7 @@ def _try_most_open(engine: Engine, plan: rules.Plan, judged: rules.Judged, recor
         nodes = tuple(assumption.applied(node) if node.name in changing else node for node in everyone)
         if nodes == cluster.nodes and not possible:
             continue
-        other = rules.forbidding_on(plan, replace(cluster, nodes=nodes, prepared=True))
+        other = judging.forbidding_on(plan, replace(cluster, nodes=nodes, prepared=True))
         verdicts = engine.verdicts(other.cluster, pods, checks=plan.needs_checks, scores=plan.needs_scores)
         for pod, verdict in zip(pods, verdicts, strict=True):
             if _breaks(other, pod, verdict):
@@ -80,20 +80,20 @@ def _try_most_open(engine: Engine, plan: rules.Plan, judged: rules.Judged, recor
                 record.opened(pod, assumption, [node for node in everyone if node.name in reached])
 
 
-def _breaks(plan: rules.Plan, pod: Pod, verdict: Verdict) -> bool:
+def _breaks(plan: judging.Plan, pod: Pod, verdict: Verdict) -> bool:
     """Return whether a verdict breaks a rule. A pod that would land nowhere breaks no `never` or `only`."""
     if _reached(plan, verdict):
         return True
-    return plan.needs_scores and not rules.meeting(plan, [(pod, verdict)])
+    return plan.needs_scores and not judging.meeting(plan, [(pod, verdict)])
 
 
-def _reached(plan: rules.Plan, verdict: Verdict) -> frozenset[str]:
+def _reached(plan: judging.Plan, verdict: Verdict) -> frozenset[str]:
     """Return the forbidden nodes that the scheduler, or a check under `blockedBy`, lets the pod onto."""
     passed = ((verdict.checks or {}).get(check, frozenset()) for check in plan.needs_checks)
     return verdict.nodes.union(*passed) & plan.forbidden
 
 
-def _past_the_taints(engine: Engine, plan: rules.Plan, questions: Questions) -> Questions:
+def _past_the_taints(engine: Engine, plan: judging.Plan, questions: Questions) -> Questions:
     """Leave out the pods that a taint keeps off every forbidden node, whatever its size and labels."""
     pods = list({id(pod): pod for group in questions.values() for pod in group}.values())
     verdicts = engine.verdicts(plan.cluster, pods, checks=["taint"])
@@ -108,7 +108,7 @@ def _past_the_taints(engine: Engine, plan: rules.Plan, questions: Questions) -> 
     return {assumption: group for assumption, group in kept.items() if group}
 
 
-def _try_most_closed(engine: Engine, plan: rules.Plan, judged: rules.Judged, record: Doubts) -> None:
+def _try_most_closed(engine: Engine, plan: judging.Plan, judged: judging.Judged, record: Doubts) -> None:
     cluster = plan.cluster
     wanted = plan.sets.get("covers", frozenset()).union(*(nodes for _, nodes in plan.can))
     samples = _samples(node for node in cluster.nodes if node.name in wanted)
@@ -133,13 +133,13 @@ def _try_most_closed(engine: Engine, plan: rules.Plan, judged: rules.Judged, rec
             record.rests_on_listing(pod, cluster.by_name[min(verdict.nodes & wanted & unlisted)])
 
 
-def _reaches_enough(plan: rules.Plan, pod: Pod, eligible: frozenset[str]) -> bool:
+def _reaches_enough(plan: judging.Plan, pod: Pod, eligible: frozenset[str]) -> bool:
     """Return whether some nodes are enough for a rule's `can` and `covers`."""
     missed = plan.sets.get("covers", frozenset()) - eligible - prepare.hidden_nodes(plan.cluster, pod)
     return not missed and all(eligible & nodes for _, nodes in plan.can)
 
 
-def _try_other_pod_sizes(engine: Engine, plan: rules.Plan, pods: Sequence[Pod], record: Doubts) -> None:
+def _try_other_pod_sizes(engine: Engine, plan: judging.Plan, pods: Sequence[Pod], record: Doubts) -> None:
     """Try the smallest and the largest pod that an operator, which is read as data, could make."""
     if plan.forbidden:
         smallest = engine.verdicts(
@@ -156,8 +156,8 @@ def _try_other_pod_sizes(engine: Engine, plan: rules.Plan, pods: Sequence[Pod], 
 
 
 def _questions(
-    plan: rules.Plan,
-    judged: rules.Judged,
+    plan: judging.Plan,
+    judged: judging.Judged,
     samples: Sequence[Node],
     of_sets: Sequence[Requirement],
     record: Doubts,
@@ -195,13 +195,13 @@ def _questions(
     return questions
 
 
-def _requirements(plan: rules.Plan, pod: Pod, admitted: dict[str, object]) -> Iterator[Requirement]:
+def _requirements(plan: judging.Plan, pod: Pod, admitted: dict[str, object]) -> Iterator[Requirement]:
     demand = Demand(admitted, (*plan.cluster.objects, *pod.objects))
     for term in (*demand.terms(), *(demand.preferences() if plan.needs_scores else ())):
         yield from term
 
 
-def _guesses_in_sets(plan: rules.Plan, samples: Sequence[Node]) -> list[Requirement]:
+def _guesses_in_sets(plan: judging.Plan, samples: Sequence[Node]) -> list[Requirement]:
     """Return what the rule's own sets ask of labels whose values were invented, such as a zone."""
     written = (plan.rule.never, plan.rule.only, plan.rule.prefers)
     parts = (part for node_set in written if node_set for part in plan.nodes.parts_of(node_set))

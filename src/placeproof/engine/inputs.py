@@ -9,8 +9,11 @@ from pathlib import Path
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.engine import loading, mutators, prepare
+from placeproof.engine.policies import Policy
 from placeproof.errors import Location, Problems
-from placeproof.judge.pods import PodList
+from placeproof.files import documents, files, objects, placeholders, secrets
+from placeproof.files.intake import Intake
+from placeproof.gitops.context import Setting
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand, terms_of_sets
@@ -18,11 +21,8 @@ from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Gap, Pod, Workloads
 from placeproof.model.unread import passed_over
 from placeproof.options import Options
-from placeproof.read import documents, files, objects
-from placeproof.read.intake import Intake
-from placeproof.read.policy import Policy
-from placeproof.render import loose_context, placeholders, render_all, render_loose, require_pods, secrets
-from placeproof.render.context import Setting
+from placeproof.rules.pods import PodList
+from placeproof.workloads import loose_context, render_all, render_loose, require_pods
 
 _DEFAULTS = Options()
 
@@ -79,7 +79,7 @@ def _with_ranges(given: Inputs, policy: Policy, setting: Setting) -> Inputs:
     variants = [variant for variant in policy.variants if variant.spec.authors_may_set]
     if not variants:
         return given
-    from placeproof.render import choices
+    from placeproof.workloads import choices
 
     cluster = cache(lambda: likely_cluster(given.cluster, given.pods, given.all_node_sets))
     return replace(given, pods=PodList(choices.attach(given.pods, variants, setting, cluster)))

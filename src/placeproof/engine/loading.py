@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from placeproof import pools as nodes
 from placeproof.data import NOWHERE, Json
+from placeproof.engine import policies as policy
 from placeproof.errors import Location
+from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Build, Intake
 from placeproof.model.cluster import Cluster
 from placeproof.options import Options
-from placeproof.read import nodes, policy
-from placeproof.read.ignore import Ignore
-from placeproof.read.intake import Build, Intake
 
 _DEFAULTS = Options()
 
@@ -35,7 +36,7 @@ def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> poli
 
 def _builder(options: Options) -> Build:
     def build(kustomization: Json, intake: Intake) -> list[Json]:
-        from placeproof.render import cluster_overlays  # few clusters need it
+        from placeproof.workloads import cluster_overlays  # few clusters need it
 
         return cluster_overlays.build(kustomization, intake, options)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from placeproof.data import Json, dig, fingerprint, mapping, place
+from placeproof.files.intake import Intake
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand, Term
 from placeproof.model.notes import unproven
@@ -15,9 +16,8 @@ from placeproof.model.pod import Gap, Pod
 from placeproof.model.pool_specs import Diversion
 from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
 from placeproof.model.verdict import Verdict
-from placeproof.read.intake import Intake
-from placeproof.read.nodes import building, compute_class, dump, from_code, node_classes, readers
-from placeproof.read.nodes.reading import Reading
+from placeproof.pools import building, compute_class, dump, from_code, node_classes, readers
+from placeproof.pools.reading import Reading
 
 Owner = tuple[str, ...]
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from placeproof.admission import Draft
 from placeproof.data import Json
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
 from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Scores, Verdict
-from placeproof.mutators import Draft
-from placeproof.probe import kubelet, probes, profiles
-from placeproof.probe.ask import Answer, host_size_hint, scheduling_failure
-from placeproof.probe.instance import Ref, check_node, check_provisioning
+from placeproof.scheduler import kubelet, probes, profiles
+from placeproof.scheduler.ask import Answer, host_size_hint, scheduling_failure
+from placeproof.scheduler.instance import Ref, check_node, check_provisioning
 
 # All that the DaemonSet controller looks at.
 _CONSTRAINT_CHECKS = ("taint", "affinity")

@@ -8,13 +8,13 @@ from dataclasses import replace
 from placeproof.engine import Engine, counterexamples, guesses, inputs
 from placeproof.engine.suite import Case
 from placeproof.errors import PlaceproofError, shown
-from placeproof.judge import proof, rules
 from placeproof.model import coverage
 from placeproof.model.choices import written
 from placeproof.model.finding import Finding
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks
-from placeproof.read.formats.scenario import Scenario
+from placeproof.policy.scenario import Scenario
+from placeproof.rules import judging, proof
 
 
 def run(engine: Engine, case: Case) -> Finding:
@@ -27,10 +27,10 @@ def run(engine: Engine, case: Case) -> Finding:
     return replace(finding, pools=pools, not_judged=coverage.left_out(case.cluster, case.gaps))
 
 
-def check(engine: Engine, plan: rules.Plan, *, explained: bool = True) -> Finding:
+def check(engine: Engine, plan: judging.Plan, *, explained: bool = True) -> Finding:
     pods = [pod for pod, _ in plan.selected(_judged(engine, plan, plan.candidates))]
     judged = _judged(engine, plan, pods, checks=plan.needs_checks, scores=plan.needs_scores)
-    finding = rules.judge(plan, judged)
+    finding = judging.judge(plan, judged)
     xfail = bool(plan.rule.xfail)
     doubts = []
     if finding.status == "failed" and not xfail:
@@ -41,23 +41,23 @@ def check(engine: Engine, plan: rules.Plan, *, explained: bool = True) -> Findin
             finding = _with_reasons(engine, plan, judged, finding)
             finding = counterexamples.explained(engine, plan, judged, finding)
     elif finding.status != "xfailed":
-        doubts = guesses.doubts(engine, plan, rules.meeting(plan, judged))
+        doubts = guesses.doubts(engine, plan, judging.meeting(plan, judged))
     return proof.settled(finding, doubts, strict=engine.options.strict, xfail=xfail)
 
 
 def _judged(
-    engine: Engine, plan: rules.Plan, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
-) -> rules.Judged:
+    engine: Engine, plan: judging.Plan, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
+) -> judging.Judged:
     return list(zip(pods, engine.verdicts(plan.cluster, pods, checks=checks, scores=scores), strict=True))
 
 
-def _with_reasons(engine: Engine, plan: rules.Plan, judged: rules.Judged, finding: Finding) -> Finding:
+def _with_reasons(engine: Engine, plan: judging.Plan, judged: judging.Judged, finding: Finding) -> Finding:
     """Judge a failed rule again, with each check's verdict on the pods that are kept off nodes."""
     failed = {pod_id for failure in finding.failures for pod_id in failure.pods}
     refused = [pod for pod, verdict in judged if pod.id in failed and plan.wants_more(verdict)]
     checks = {pod.id: verdict.checks for pod, verdict in _judged(engine, plan, refused, checks=True)}
     detailed = [(pod, replace(verdict, checks=checks.get(pod.id, verdict.checks))) for pod, verdict in judged]
-    return rules.judge(plan, detailed)
+    return judging.judge(plan, detailed)
 
 
 def _play(engine: Engine, case: Case) -> Finding:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from placeproof.controlplane import Backends
+from placeproof.controlplane.base import Shape
 from placeproof.errors import ClusterError, InputError
 from placeproof.model.cluster import Cluster
 from placeproof.options import Options
-from placeproof.plane import Backends
-from placeproof.plane.base import Shape
-from placeproof.probe.session import Session
+from placeproof.scheduler.session import Session
 
 _MOST_IDLE = 4
 

@@ -8,17 +8,17 @@ from pathlib import Path
 
 from placeproof.engine import inputs
 from placeproof.engine.loading import load_policy
+from placeproof.engine.policies import Policy
 from placeproof.errors import Problems
-from placeproof.judge import rules
-from placeproof.judge.nodes import Nodes
-from placeproof.judge.pods import indexed
 from placeproof.model.choices import gaps_of, with_ranges
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Gap, Pod
 from placeproof.options import Options
-from placeproof.read.formats.rule import Rule
-from placeproof.read.formats.scenario import Scenario
-from placeproof.read.policy import Policy
+from placeproof.policy.rule import Rule
+from placeproof.policy.scenario import Scenario
+from placeproof.rules import judging
+from placeproof.rules.nodes import Nodes
+from placeproof.rules.pods import indexed
 from placeproof.scenario import checks
 
 _DEFAULTS = Options()
@@ -34,7 +34,7 @@ class Case:
     cluster: Cluster  # as it is, and not at rest
     pods: Sequence[Pod]  # with every pod that an author may write
     gaps: Sequence[Gap] = ()
-    plan: rules.Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
+    plan: judging.Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
 
 
 def load_cases(path: Path, options: Options = _DEFAULTS) -> list[Case]:
@@ -64,7 +64,7 @@ def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Itera
     nodes = Nodes(likely.at_rest, policy.node_sets)
     for rule in policy.rules:
         with problems.gather():
-            plan = rules.plan(rule, nodes, pods, gaps)
+            plan = judging.plan(rule, nodes, pods, gaps)
             for pod in plan.candidates:
                 with problems.gather():
                     pod.check_scheduler()

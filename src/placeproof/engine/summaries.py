@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from placeproof.engine import Engine, best_effort
 from placeproof.errors import counted
-from placeproof.judge.plans import Judged
-from placeproof.judge.ranges import sort_of
-from placeproof.judge.view import View
 from placeproof.model.choices import Range, gaps_of, ranges_of
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
+from placeproof.rules.plans import Judged
+from placeproof.rules.ranges import sort_of
+from placeproof.rules.view import View
 
 
 def summarised(engine: Engine, view: View, also: Collection[str] = ()) -> View:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 
-from placeproof import mutators
+from placeproof import admission as mutators
+from placeproof.admission import Setup
 from placeproof.data import fingerprint
 from placeproof.engine.batches import Batch, Batcher
 from placeproof.engine.questions import Answers, Questions
@@ -16,12 +17,11 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
-from placeproof.mutators import Setup
-from placeproof.probe import profiles
-from placeproof.probe.feed.panel import Panel
-from placeproof.probe.protocols import Admission, Scheduler
-from placeproof.probe.session import Lease, Session
-from placeproof.read.formats.rule import CHECKS
+from placeproof.policy.rule import CHECKS
+from placeproof.scheduler import profiles
+from placeproof.scheduler.feed.panel import Panel
+from placeproof.scheduler.protocols import Admission, Scheduler
+from placeproof.scheduler.session import Lease, Session
 
 # For each pod that has been submitted, the forms in which it left admission.
 _Admitted = dict[str, list[Questions]]

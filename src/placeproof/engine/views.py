@@ -7,11 +7,11 @@ from pathlib import Path
 
 from placeproof.engine import Engine, best_effort, inputs, summaries
 from placeproof.errors import ClusterError, InputError
-from placeproof.judge.view import View
 from placeproof.model.choices import with_ranges
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.model.verdict import Checks
+from placeproof.rules.view import View
 
 
 def of_inputs(engine: Engine, given: inputs.Inputs, name: str) -> View:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
-from placeproof.model.catalog import Machine
 from placeproof.model.facts import Doubt, LabelFact, SizeFact
 from placeproof.model.labels import Requirement, Taint
+from placeproof.model.machine import Machine
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note
 from placeproof.model.pool_specs import Diversion, Origins, PoolSpec

@@ -8,9 +8,9 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from placeproof.errors import Location
-from placeproof.model.catalog import Machine
 from placeproof.model.facts import Doubt, LabelFact
 from placeproof.model.labels import Requirement, Taint
+from placeproof.model.machine import Machine
 from placeproof.model.unread import Unread
 
 Origins = Mapping[Taint | str, Location]  # by taint, and by a label's key

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from placeproof.model import quantity
-from placeproof.model.catalog import Machine
 from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
 from placeproof.model.labels import Taint
+from placeproof.model.machine import Machine
 
 _PREFIXES = {
     "eks": ("eks.amazonaws.com/", "karpenter.k8s.aws/", "alpha.eksctl.io/"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from placeproof.errors import PlaceproofError
-from placeproof.read import discover
+from placeproof.files import discover
 
 if TYPE_CHECKING:
     from placeproof.plugin.fixture import Placeproof

@@ -10,17 +10,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from placeproof.commands.up import run as up
 from placeproof.data import Json, copy, mapping
 from placeproof.engine import Engine
+from placeproof.engine import live as fixture
 from placeproof.engine.inputs import pods_from
 from placeproof.engine.loading import read_cluster
 from placeproof.errors import InputError, Location, input_error, located
-from placeproof.judge.nodes import Nodes
-from placeproof.live import fixture, up
 from placeproof.model import mutator_kinds
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import parse_node_set
 from placeproof.model.verdict import Verdict
+from placeproof.rules.nodes import Nodes
 
 
 @contextmanager

@@ -11,10 +11,10 @@ from placeproof import text
 from placeproof.data import Json
 from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError, Location, PlaceproofError, shown
+from placeproof.files import search
 from placeproof.masking import masked_data
 from placeproof.model.finding import Finding
 from placeproof.plugin import run_of
-from placeproof.read import search
 from placeproof.report import findings
 
 if TYPE_CHECKING:

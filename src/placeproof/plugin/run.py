@@ -16,14 +16,14 @@ from placeproof import output, progress, text
 from placeproof.data import Json
 from placeproof.engine import Engine
 from placeproof.errors import Location, PlaceproofError, input_error, shown
-from placeproof.judge import proof
+from placeproof.files import search
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
-from placeproof.read import search
 from placeproof.report import github
 from placeproof.report.findings import Results
+from placeproof.rules import proof
 
 
 def write_page(name: str, engine: Engine, results: Results) -> None:

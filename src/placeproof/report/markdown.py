@@ -11,15 +11,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from placeproof import text
-from placeproof.diff import report as diff_report
-from placeproof.diff.model import Diff
+from placeproof.commands.diff import report as diff_report
+from placeproof.commands.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.judge.view import View, coverage_of
 from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.model.verdict import Verdict
 from placeproof.report import findings, where
+from placeproof.rules.view import View, coverage_of
 
 LIMIT = 60_000  # bytes; a GitHub comment holds 65,536 characters
 _WIDEST = 400

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import counted
+from placeproof.files import documents
 from placeproof.model import notes
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod, identity
 from placeproof.model.podspec import constraints
-from placeproof.read import documents
 
 
 def as_text(pods: Sequence[Pod], left_out: Sequence[Note] = ()) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from placeproof import output
 from placeproof.errors import Location, input_error
-from placeproof.read import files
+from placeproof.files import files
 
 
 def check(name: str, example: str = "report.html") -> None:

@@ -9,10 +9,10 @@ from functools import cache
 from placeproof import text
 from placeproof.data import Json
 from placeproof.errors import listed
-from placeproof.judge.view import View, coverage_of
 from placeproof.model import notes
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import identity
+from placeproof.rules.view import View, coverage_of
 
 _MOST_COLUMNS = 12
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import each, url_of
 from placeproof.data import Json, dig
 from placeproof.model.objects import namespace_of
-from placeproof.plane import components, wait
-from placeproof.plane.api import each, url_of
-from placeproof.probe import sentinels
-from placeproof.probe.manifests import OWNER, bare, ownership
-from placeproof.probe.session import Session
 from placeproof.scenario.owners import create_replica_set, reference_to
 from placeproof.scenario.replica import Replica
+from placeproof.scheduler import sentinels
+from placeproof.scheduler.manifests import OWNER, bare, ownership
+from placeproof.scheduler.session import Session
 
 _BUDGET = "PodDisruptionBudget"
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from placeproof.errors import Problems, suggest
-from placeproof.judge import pods as selecting
-from placeproof.judge.nodes import Nodes
+from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Intake
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
-from placeproof.read.formats.scenario import Scenario
-from placeproof.read.ignore import Ignore
-from placeproof.read.intake import Intake
+from placeproof.policy.scenario import Scenario
+from placeproof.rules import pods as selecting
+from placeproof.rules.nodes import Nodes
 
 
 def before_start(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from placeproof.errors import Location
 from placeproof.model import podspec
 from placeproof.model.notes import Note, distinct, unproven
-from placeproof.read.formats.scenario import Expect
+from placeproof.policy.scenario import Expect
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.world import World
 

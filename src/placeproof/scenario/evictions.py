@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import each, url_of
 from placeproof.model.cluster import Node
 from placeproof.model.labels import Taint
-from placeproof.plane import components, wait
-from placeproof.plane.api import each, url_of
-from placeproof.probe import manifests, sentinels
-from placeproof.probe.logs import EvictionLog
-from placeproof.probe.session import Session
+from placeproof.scheduler import manifests, sentinels
+from placeproof.scheduler.logs import EvictionLog
+from placeproof.scheduler.session import Session
 
 
 def evicting(node: Node) -> set[Taint]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from placeproof.errors import counted
-from placeproof.judge.nodes import Nodes, described
 from placeproof.model.finding import Failure
-from placeproof.read.formats.scenario import Expect
+from placeproof.policy.scenario import Expect
+from placeproof.rules.nodes import Nodes, described
 from placeproof.scenario.replica import Replica
 
 

@@ -7,12 +7,12 @@ import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import Api, url, url_of
+from placeproof.controlplane.base import Plane
 from placeproof.data import Json, dig, maps
 from placeproof.errors import ClusterError
-from placeproof.plane import wait
-from placeproof.plane.api import Api, url, url_of
-from placeproof.plane.base import Plane
-from placeproof.probe.ask import PROBE
+from placeproof.scheduler.ask import PROBE
 
 _READY = ("PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready")
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from placeproof.controlplane.api import each, url_of
 from placeproof.data import Json, fingerprint, mapping, maps
 from placeproof.model import podspec
 from placeproof.model.objects import namespace_of
 from placeproof.model.template import Template
-from placeproof.plane.api import each, url_of
-from placeproof.probe import sentinels
-from placeproof.probe.manifests import bare
-from placeproof.probe.session import Session
+from placeproof.scheduler import sentinels
+from placeproof.scheduler.manifests import bare
+from placeproof.scheduler.session import Session
 
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 

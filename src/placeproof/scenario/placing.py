@@ -6,18 +6,18 @@ import itertools
 import secrets
 from collections.abc import Callable
 
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import url, url_of
 from placeproof.data import Json, dig
 from placeproof.errors import ClusterError, input_error
 from placeproof.model import podspec
 from placeproof.model.objects import namespace_of
 from placeproof.model.verdict import best
-from placeproof.plane import wait
-from placeproof.plane.api import url, url_of
-from placeproof.probe.ask import host_size_hint, scheduling_failure
-from placeproof.probe.logs import ScoreLog
-from placeproof.probe.profiles import BINDER
-from placeproof.probe.session import Session
 from placeproof.scenario.replica import Replica
+from placeproof.scheduler.ask import host_size_hint, scheduling_failure
+from placeproof.scheduler.logs import ScoreLog
+from placeproof.scheduler.profiles import BINDER
+from placeproof.scheduler.session import Session
 
 _DEFAULT = "default-scheduler"
 

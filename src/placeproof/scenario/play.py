@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from placeproof.admission import with_mutators
+from placeproof.controlplane import components
 from placeproof.data import Json
 from placeproof.errors import InputError, shown
+from placeproof.files.intake import Intake
+from placeproof.gitops.context import Setting
 from placeproof.model.cluster import Cluster
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note, distinct, warning
 from placeproof.model.pod import Pod
-from placeproof.mutators import with_mutators
-from placeproof.plane import components
-from placeproof.probe.profiles import BINDER
-from placeproof.probe.session import Lease, Session
-from placeproof.read.formats.scenario import Scenario
-from placeproof.read.intake import Intake
-from placeproof.render.context import Setting
+from placeproof.policy.scenario import Scenario
 from placeproof.scenario import expect, ties, transcript
 from placeproof.scenario.doubts import Doubts
 from placeproof.scenario.steps import NothingReadable, Stage, Steps
 from placeproof.scenario.world import World
+from placeproof.scheduler.profiles import BINDER
+from placeproof.scheduler.session import Lease, Session
 
 _MOST_REPLAYS = 8
 

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from placeproof.admission import Draft
 from placeproof.data import Json, dig, place
 from placeproof.model import podspec
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.template import Template
-from placeproof.mutators import Draft
-from placeproof.probe import manifests, probes
-from placeproof.probe.instance import Ref
 from placeproof.scenario.owners import SCALABLE
+from placeproof.scheduler import manifests, probes
+from placeproof.scheduler.instance import Ref
 
 Fate = Literal["waiting", "bound", "gated", "rejected", "evicted", "preempted", "deleted"]
 

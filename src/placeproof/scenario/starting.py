@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from placeproof import limits, mutators
+from placeproof import admission, limits
+from placeproof.admission import Draft, Setup, with_mutators
 from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.model import podspec
@@ -16,12 +17,11 @@ from placeproof.model.notes import Note, unproven
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
 from placeproof.model.replicas import first_ordinal
-from placeproof.mutators import Draft, Setup, with_mutators
-from placeproof.probe import probes, state
-from placeproof.probe.instance import Instance, check_node, instance, ref
 from placeproof.scenario.owners import SCALABLE
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.world import World
+from placeproof.scheduler import probes, state
+from placeproof.scheduler.instance import Instance, check_node, instance, ref
 
 
 class Starter:
@@ -56,7 +56,7 @@ class Starter:
             members = list(group)
             setup = self._setup(members[0][0].pod)
             forms: list[list[Draft]] = [[] for _ in members]
-            for draft in mutators.mutate(world.session, setup, [subject for _, subject in members]):
+            for draft in admission.mutate(world.session, setup, [subject for _, subject in members]):
                 forms[draft.index].append(draft)
             replicas = [replica for replica, _ in members]
             world.admit(list(zip(replicas, forms, strict=True)), setup)
@@ -107,7 +107,7 @@ class Starter:
         """The DaemonSet controller goes by the template's taints and affinity, before admission adds any."""
         world = self._world
         subject = instance(daemon, world.session.objects)
-        draft = mutators.admit(world.session, self._setup(daemon), [subject])[0][0]
+        draft = admission.admit(world.session, self._setup(daemon), [subject])[0][0]
         if draft.refusal:
             return [""]  # one pod, to be rejected
         passed = world.let_by(probes.for_constraints(draft.submitted), ("taint", "affinity"))

@@ -7,8 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from placeproof.errors import Location, input_error, listed
-from placeproof.judge import pods as selecting
-from placeproof.judge.nodes import Nodes
+from placeproof.gitops.context import Setting
 from placeproof.model.cluster import CORDON, Cluster, Node
 from placeproof.model.labels import Taint
 from placeproof.model.mutator_kinds import unapplied
@@ -16,16 +15,17 @@ from placeproof.model.nodesets import NodeSet
 from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
 from placeproof.model.unread import unreadable
-from placeproof.probe import state
-from placeproof.read.formats.rule import Pods
-from placeproof.read.formats.scenario import Scale, Step, TaintChange
-from placeproof.read.nodes import dump
-from placeproof.render import loose_context, named_pods
-from placeproof.render.context import Setting
-from placeproof.render.objects import render_objects
+from placeproof.policy.rule import Pods
+from placeproof.policy.scenario import Scale, Step, TaintChange
+from placeproof.pools import dump
+from placeproof.rules import pods as selecting
+from placeproof.rules.nodes import Nodes
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.starting import Starter
 from placeproof.scenario.world import World
+from placeproof.scheduler import state
+from placeproof.workloads import loose_context, named_pods
+from placeproof.workloads.objects import render_objects
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from placeproof.data import Json, dig, maps
-from placeproof.judge.nodes import described
 from placeproof.model import podspec
 from placeproof.model.cluster import ZONE
-from placeproof.read.formats.scenario import Scenario
+from placeproof.policy.scenario import Scenario
+from placeproof.rules.nodes import described
 from placeproof.scenario.steps import Steps
 from placeproof.scenario.world import World
 

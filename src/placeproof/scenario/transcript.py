@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import Api
 from placeproof.data import Json
 from placeproof.errors import ClusterError
+from placeproof.files import documents
 from placeproof.model.objects import namespace_of
-from placeproof.plane import wait
-from placeproof.plane.api import Api
-from placeproof.read import documents
-from placeproof.read.formats.scenario import Step
+from placeproof.policy.scenario import Step
 from placeproof.scenario.replica import Replica
 
 _MOST_PODS = 20

@@ -7,24 +7,24 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from placeproof import mutators
+from placeproof import admission
+from placeproof.admission import Draft, Setup
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import each, url_of
 from placeproof.data import Json, dig
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import is_unready, name_of
-from placeproof.mutators import Draft, Setup
-from placeproof.plane import wait
-from placeproof.plane.api import each, url_of
-from placeproof.probe import kubelet, probes, profiles, state
-from placeproof.probe.instance import Ref
-from placeproof.probe.profiles import BINDER
-from placeproof.probe.session import Session
 from placeproof.scenario import evictions
 from placeproof.scenario.budgets import Budgets
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scenario.owners import Owners
 from placeproof.scenario.placing import Placer
 from placeproof.scenario.replica import Fate, Replica, from_dump
+from placeproof.scheduler import kubelet, probes, profiles, state
+from placeproof.scheduler.instance import Ref
+from placeproof.scheduler.profiles import BINDER
+from placeproof.scheduler.session import Session
 
 _PARKED = "placeproof-parked"  # a scheduler that does not exist
 # Binding changes these, so the next test gets them new.
@@ -87,7 +87,7 @@ class World:
             self._placer.submit(replica, _PARKED)
         for replica, forms in new:
             self.replicas.append(replica)
-            replica.take([*mutators.validate(self.session, setup, forms[:1]), *forms[1:]])
+            replica.take([*admission.validate(self.session, setup, forms[:1]), *forms[1:]])
             if has_quotas and replica.fate != "rejected":
                 self._placer.submit(replica, _PARKED)
                 if replica.fate == "waiting":

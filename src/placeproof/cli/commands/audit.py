@@ -56,10 +56,10 @@ def command(
 
     It finds the pools and the workloads, asks the real scheduler, and changes nothing.
     """
-    from placeproof.audit import json_report, report, run
-    from placeproof.audit.model import Request
+    from placeproof.commands.audit import json_report, report, run
+    from placeproof.discovery.request import Request
     from placeproof.engine import views
-    from placeproof.read import files
+    from placeproof.files import files
     from placeproof.report import target
 
     if not files.is_folder(folder):
@@ -88,7 +88,7 @@ def command(
         else:
             shared.show(report.as_text(audit))
         if sarif:
-            from placeproof.audit.sarif import as_sarif
+            from placeproof.commands.audit.sarif import as_sarif
 
             outputs[sarif] = json.dumps(masked_data(as_sarif(audit)), indent=2) + "\n"
         if html:
@@ -98,7 +98,7 @@ def command(
                 views.ask(engine, view, list(view.verdicts), checks=True)
             outputs[html] = audit_page(audit, engine.ran_on)
         if destination and audit.pod_count:
-            from placeproof.audit import policies
+            from placeproof.commands.audit import policies
 
             for line in policies.write(engine, audit, judged, request, destination):
                 progress.say(line)

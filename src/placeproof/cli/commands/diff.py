@@ -26,9 +26,9 @@ def command(
     It also lists lost guards, changed pools, and rules whose result changed. No rule is needed.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.diff import json_report, report, run
+    from placeproof.commands.diff import json_report, report, run
     from placeproof.engine import views
-    from placeproof.read import search
+    from placeproof.files import search
     from placeproof.report import github, markdown, target
 
     with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:

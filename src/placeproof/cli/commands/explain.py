@@ -40,7 +40,7 @@ def command(
     --pod names, else the pending ones.
     """
     from placeproof import progress
-    from placeproof.explain import json_report, report, run, save
+    from placeproof.commands.explain import json_report, report, run, save
     from placeproof.model import queues
 
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:

@@ -42,7 +42,7 @@ def command(
     Given your own files, it asks the scheduler where their pods land today, and writes rules for that.
     It overwrites nothing.
     """
-    from placeproof.init import run as first
+    from placeproof.commands.init import run as first
 
     given = first.Given(
         folder=folder,

@@ -21,8 +21,8 @@ def command(
     Each comes with a rule that would catch it. No file is edited.
     """
     from placeproof import progress
-    from placeproof.mutate import report, run
-    from placeproof.read import search
+    from placeproof.commands.mutate import report, run
+    from placeproof.files import search
     from placeproof.report import findings
 
     with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:

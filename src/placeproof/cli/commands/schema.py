@@ -1,5 +1,5 @@
 def command() -> None:
     """Print the JSON Schema of Policy and Cluster files, for editors."""
-    from placeproof.read.formats import schema
+    from placeproof.policy import schema
 
     print(schema.text(), end="", flush=True)

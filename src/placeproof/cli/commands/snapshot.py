@@ -49,11 +49,11 @@ def command(
     if output not in (None, "-"):
         _check_replaceable(Path(output), [*(dumps or ()), *(more or ())])
     if context:
-        from placeproof.snapshot import server
+        from placeproof.commands.snapshot import server
 
         snapshot = server.take(context, kubeconfig)
     else:
-        from placeproof.snapshot.dumps import take
+        from placeproof.commands.snapshot.dumps import take
 
         snapshot = take([*(dumps or ()), *(more or ())])
     notes, text = snapshot.notes(), snapshot.as_json() if as_json else snapshot.as_yaml()
@@ -70,7 +70,7 @@ def command(
 
 def _check_replaceable(path: Path, sources: list[str]) -> None:
     """Only an earlier snapshot is the user's to lose without asking."""
-    from placeproof.read import discover
+    from placeproof.files import discover
 
     kind = discover.own_kind(path)
     is_source = any(os.path.realpath(path) == os.path.realpath(source) for source in sources)

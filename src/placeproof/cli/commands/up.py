@@ -34,9 +34,9 @@ def command(
     """
     from dataclasses import replace
 
+    from placeproof.commands.up import run as up
     from placeproof.engine import Engine
     from placeproof.engine.inputs import paired
-    from placeproof.live import up
     from placeproof.model.notes import as_json as notes_as_json
     from placeproof.model.pod import Workloads
     from placeproof.options import Options
@@ -73,7 +73,7 @@ def command(
 def _cluster(named: str | None, arguments: list[str]) -> Cluster:
     """Return the cluster to start, and take the policy out of `arguments`."""
     from placeproof.engine.loading import load_policy, read_cluster
-    from placeproof.read.discover import is_policy
+    from placeproof.files.discover import is_policy
 
     policy = next((argument for argument in arguments if is_policy(Path(argument))), None)
     if not policy and arguments and not named:

@@ -10,17 +10,17 @@ from importlib import resources
 from xml.etree.ElementTree import Element, tostring
 
 from placeproof import text
-from placeproof.audit.model import Audit
-from placeproof.diff import report as diff_report
-from placeproof.diff.model import Diff
+from placeproof.commands.audit.model import Audit
+from placeproof.commands.diff import report as diff_report
+from placeproof.commands.diff.model import Diff
 from placeproof.errors import counted, listed
-from placeproof.judge.view import View, coverage_of
 from placeproof.masking import masked_data
 from placeproof.model.finding import Finding
 from placeproof.model.notes import Note
 from placeproof.report import findings, markdown
 from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
+from placeproof.rules.view import View, coverage_of
 
 _SIGNS = {"passed": "✓", "failed": "✗", "xfailed": "≈", "error": "!", "unproven": "?"}
 _MOST_WORDS = 1000  # pods by which the filter finds a rule; a range has thousands
@@ -61,7 +61,7 @@ def page(
 
 def audit_page(audit: Audit, ran_on: dict[str, str]) -> str:
     """Return the page of `audit`. Its views must hold each check's verdict."""
-    from placeproof.audit.report import headline
+    from placeproof.commands.audit.report import headline
     from placeproof.report.html.audit import sections
 
     details = Details()

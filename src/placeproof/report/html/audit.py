@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from placeproof.audit import report
-from placeproof.audit.model import Audit, AuditedCluster, Finding, NotJudged
+from placeproof.commands.audit import report
+from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.discovery.request import NotJudged
 from placeproof.errors import counted
 from placeproof.report.html.tags import tag
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
+from placeproof.commands.diff.model import Change
 from placeproof.data import fingerprint
-from placeproof.diff.model import Change
 from placeproof.errors import counted, listed
-from placeproof.judge import reasons
-from placeproof.judge.view import View, guards
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Verdict
 from placeproof.report.html.tags import tag
+from placeproof.rules import reasons
+from placeproof.rules.view import View, guards
 from placeproof.text import safe
 
 _MOST_COLUMNS = 24

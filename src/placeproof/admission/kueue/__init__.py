@@ -1,0 +1,108 @@
+"""Kueue's part: it gives a workload flavors, and adds their labels and tolerations to its pods."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from placeproof.admission import matching
+from placeproof.admission.draft import Draft
+from placeproof.admission.kueue import doubts, flavors, workloads
+from placeproof.admission.kueue.objects import Queues, name_of
+from placeproof.admission.request import origin
+from placeproof.data import Json, copy, dig, mapping, maps
+from placeproof.model import podspec
+from placeproof.model.notes import Note, warning
+from placeproof.model.objects import namespace_of
+from placeproof.model.template import child, items
+from placeproof.scheduler.instance import Ref
+
+is_job = workloads.is_job
+
+
+def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], namespace_labels: Json) -> list[Draft]:
+    """Return a draft for each choice of flavors, or one that is held. One in no queue stays as it is."""
+    if draft.is_stopped or not queues.are_given:
+        return [draft]
+    done = replace(draft, is_queued=True)
+    if not workloads.is_enabled(draft, queues.configuration, namespace_labels):
+        return [done]
+    named = workloads.queue_name(draft)
+    local = queues.local.get((namespace_of(draft.pod), named or "default"))
+    if not local:
+        return [_without_queue(done, named, queues)]
+    try:
+        forms = _with_flavors(done, queues, _cluster_queue(local, queues, namespace_labels), objects)
+    except flavors.NotAdmitted as error:
+        forms = [replace(done, held=f"Kueue holds it, since {error}")]
+    if named or is_job(draft) or queues.configuration:
+        return forms
+    # Whether Kueue takes plain pods by default depends on its version.
+    managed = (form.in_case("if Kueue puts plain pods in the default queue") for form in forms)
+    return [*managed, done.in_case("if Kueue leaves plain pods alone")]
+
+
+def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
+    if not named:
+        if queues.configuration.get("manageJobsWithoutQueueName"):
+            return replace(draft, held="Kueue holds it, since it names no queue (manageJobsWithoutQueueName)")
+        return draft
+    cause = f"the namespace {namespace_of(draft.pod)} has no LocalQueue {named!r}"
+    if not draft.subject.judged_as_default:
+        return replace(draft, held=f"Kueue holds it, since {cause}")
+    fix = "Add the LocalQueue, its ClusterQueue and its flavors to the cluster's objects."
+    return draft.noting(
+        warning("no-queue", f"{cause}, so no flavor is added", draft.subject.template.at, fix)
+    )
+
+
+def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
+    """Return the ClusterQueue behind a LocalQueue, if that can admit anything from its namespace."""
+    name = str(dig(local, "spec", "clusterQueue"))
+    queue = queues.cluster_queues.get(name)
+    if not queue:
+        raise flavors.NotAdmitted(f"there is no ClusterQueue {name!r}")
+    for own in (local, queue):
+        if dig(own, "spec", "stopPolicy") not in (None, "None"):
+            raise flavors.NotAdmitted(f"{origin(own)} is stopped")
+    selector = dig(queue, "spec", "namespaceSelector")
+    if selector is None:
+        raise flavors.NotAdmitted(f"{origin(queue)} has no namespaceSelector, and so admits nothing")
+    if not matching.selects(mapping(selector), namespace_labels):
+        raise flavors.NotAdmitted(f"{origin(queue)} does not select the namespace {namespace_of(local)}")
+    for flavor in flavors.flavor_names(queue):
+        if flavor not in queues.flavors:
+            raise flavors.NotAdmitted(f"{origin(queue)} is inactive: there is no ResourceFlavor {flavor!r}")
+    return queue
+
+
+def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Ref, Json]) -> list[Draft]:
+    pod_sets, own = workloads.pod_sets(draft, objects, queues.configuration)
+    draft = draft.noting(*doubts.of_queue(queue, queues))
+    forms = []
+    for choice in flavors.choices(queues, queue, pod_sets, own):
+        if not choice:
+            cause = "Kueue gives no flavor to a pod that requests nothing which its queue covers"
+            return [draft.noting(Note("no-flavor", cause, draft.subject.template.at))]
+        chosen = replace(draft, flavor=" and ".join(map(name_of, choice)))
+        forward = _injected(chosen, choice)
+        backward = _injected(chosen, choice[::-1])
+        if podspec.node_selector(forward.pod) == podspec.node_selector(backward.pod):
+            forms.append(forward)
+        else:  # two flavors set one label, and Kueue merges them in a random order
+            forms.append(forward.in_case(f"when the labels of the flavor {name_of(choice[-1])} win"))
+            forms.append(backward.in_case(f"when the labels of the flavor {name_of(choice[0])} win"))
+    return forms
+
+
+def _injected(draft: Draft, choice: Sequence[Json]) -> Draft:
+    for flavor in choice:
+        pod = copy(draft.pod)
+        labels = mapping(flavor, "spec", "nodeLabels")
+        if labels:
+            child(pod["spec"], "nodeSelector").update(labels)
+        for toleration in maps(flavor, "spec", "tolerations"):
+            if toleration not in podspec.tolerations(pod):
+                items(pod["spec"], "tolerations").append(toleration)
+        draft = draft.changed(pod, origin(flavor))
+    return draft

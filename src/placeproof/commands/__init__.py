@@ -1,0 +1,1 @@
+"""One feature each, with its own report."""

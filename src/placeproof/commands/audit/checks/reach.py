@@ -1,0 +1,256 @@
+"""Pods that can land where they should not: on accelerator nodes, or on spot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from placeproof.commands.audit.checks.inquiry import Inquiry, hard_taints, lines_of
+from placeproof.commands.audit.checks.roles import (
+    accelerator_nodes,
+    critical_noun,
+    is_accelerator_resource,
+    is_cpu_only,
+)
+from placeproof.commands.audit.model import Finding, Trial
+from placeproof.data import Json, place
+from placeproof.errors import Location, counted, listed
+from placeproof.model import podspec, providers
+from placeproof.model.cluster import Node
+from placeproof.model.labels import Taint
+from placeproof.model.pod import Pod
+from placeproof.model.requests import requested
+from placeproof.model.verdict import Verdict
+from placeproof.rules import reasons
+
+_MEANS_SPOT = re.compile("spot|interrupt|preempt", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Check:
+    name: str
+    set_name: str  # the built-in set that the pods should stay off
+    members: frozenset[str]
+
+    def is_broken(self, _: Pod, verdict: Verdict) -> bool:
+        return bool(verdict.nodes & self.members)
+
+
+def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[Finding]:
+    pods = [pod for pod, verdict in inquiry.view.judged if is_cpu_only(pod, verdict)]
+    yield from _findings(
+        inquiry, _Check("cpu-on-accelerator", "accelerator", accelerator_nodes(inquiry)), pods
+    )
+
+
+def critical_on_spot(inquiry: Inquiry) -> Iterator[Finding]:
+    pods = [pod for pod, _ in inquiry.view.judged if critical_noun(inquiry, pod)]
+    yield from _findings(inquiry, _Check("critical-on-spot", "spot", inquiry.nodes.maybe("spot")), pods)
+
+
+def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[Finding]:
+    """Sort the pods by what lets them onto the nodes, and yield one finding for each cause."""
+    view = inquiry.view
+    by_open_pool: dict[str, dict[str, Pod]] = {}
+    by_own_line: dict[tuple[str, str, Location], dict[str, Pod]] = {}
+    for pod in pods:
+        verdict = view.verdicts[pod.id]
+        for name in sorted(verdict.nodes & check.members):
+            node = view.cluster.by_name[name]
+            cause = _own_cause(check, pod, verdict, node)
+            if cause:
+                by_own_line.setdefault(cause, {})[pod.id] = pod
+            else:
+                by_open_pool.setdefault(node.pool, {})[pod.id] = pod
+    mixed: dict[str, Pod] = {}
+    for pool, group in by_open_pool.items():
+        if check.set_name == "spot" and not view.pools[pool] <= check.members:
+            mixed |= group
+        else:
+            yield _of_open_pool(inquiry, check, pool, list(group.values()))
+    if mixed:
+        yield _of_mixed_pools(inquiry, check, list(mixed.values()))
+    by_cause: dict[tuple[str, str], list[tuple[Location, Pod]]] = {}
+    for (kind, text, at), group in by_own_line.items():
+        by_cause.setdefault((kind, text), []).extend((at, pod) for pod in group.values())
+    for (kind, text), uses in by_cause.items():
+        yield _of_own_lines(inquiry, check, kind, text, uses)
+
+
+def _own_cause(check: _Check, pod: Pod, verdict: Verdict, node: Node) -> tuple[str, str, Location] | None:
+    """Return the kind, the words and the line of what in a pod takes it to a node, if anything does."""
+    admitted = reasons.traced(pod, verdict.way_to(node.name))
+    if verdict.outcome == "bypassed":
+        return "nodeName", node.name, place(pod.manifest["spec"], "nodeName")
+    selector = podspec.node_selector(admitted)
+    for key, value in selector.items() if verdict.nodes <= check.members else ():
+        selected = {other.name for other in verdict.cluster.nodes if other.labels.get(key) == value}
+        if selected <= check.members and len(check.members) < len(verdict.cluster.nodes):
+            return "selector", f"{key}={value}", place(selector, key)
+    shared = {
+        taint for other in verdict.cluster.nodes if other.name not in check.members for taint in other.taints
+    }
+    for taint in hard_taints(node):
+        for toleration in podspec.tolerations(admitted) if taint not in shared else ():
+            if podspec.tolerates(toleration, taint):
+                return "toleration", podspec.of_toleration(toleration).text, place(toleration)
+    return None
+
+
+def _subject(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> str:
+    if check.set_name == "accelerator":
+        return f"{counted(len(pods), 'pod')} with no accelerator request"
+    nouns = dict.fromkeys(critical_noun(inquiry, pod) or "" for pod in pods)
+    if len(pods) == 1:
+        return f"a {critical_noun(inquiry, pods[0])}"
+    return f"{len(pods):,} critical pods ({', '.join(nouns)})"
+
+
+def _finding(
+    inquiry: Inquiry,
+    check: _Check,
+    pods: Sequence[Pod],
+    pools: Sequence[str],
+    lines: Sequence[Location],
+    *,
+    message: str,
+    change: str,
+) -> Finding:
+    view = inquiry.view
+    is_whole = all(view.pools[pool] <= check.members for pool in pools)
+    nodes: object = check.set_name
+    if is_whole:
+        nodes = {"pool": pools[0]} if len(pools) == 1 else [{"pool": pool} for pool in pools]
+    # In a `can` rule a list means each of them, and one is enough here.
+    witness = {"can": nodes if len(pools) == 1 else check.set_name}
+    at, *also_at = lines_of(lines) or lines_of(pod.template.at for pod in pods) or [view.cluster.at]
+    return Finding(
+        check=check.name,
+        cluster=view.cluster.name,
+        pods=pods,
+        pools=pools,
+        at=at,
+        also_at=also_at,
+        message=message,
+        change=change,
+        guesses=inquiry.guesses(witness, pods),
+        rule={"never": nodes},
+    )
+
+
+def _of_open_pool(inquiry: Inquiry, check: _Check, pool: str, pods: Sequence[Pod]) -> Finding:
+    view = inquiry.view
+    inside = view.pools[pool] & check.members
+    sample = view.cluster.by_name[min(inside)]
+    subject = _subject(inquiry, check, pods)
+
+    def reaches(_: Pod, verdict: Verdict) -> bool:
+        return bool(verdict.nodes & inside)
+
+    if inside == view.pools[pool]:
+        taint = _taint_for(inquiry, check, sample)
+        lack = "no taint of its own" if hard_taints(sample) else "no taint"
+        message = f"the {check.set_name} pool {pool} has {lack}, so {subject} can land on it"
+        change = f"Give the pool the taint {taint}."
+        trial = inquiry.try_nodes(
+            lambda node: replace(node, taints=(*node.taints, taint)) if node.name in inside else node,
+            pods,
+            reaches,
+        )
+    else:
+        message = f"the pool {pool} may start accelerator nodes with no taint, so {subject} can land on those"
+        change = (
+            "Keep accelerators out of this pool's machine types, and give them a tainted pool of their own."
+        )
+        trial = inquiry.try_nodes(lambda node: None if node.name in inside else node, pods, reaches)
+    finding = _finding(inquiry, check, pods, [pool], [sample.at], message=message, change=change)
+    return replace(finding, trial=trial)
+
+
+def _taint_for(inquiry: Inquiry, check: _Check, node: Node) -> Taint:
+    """Return a taint that the pods which belong on the node already tolerate, or else the usual one."""
+    if check.set_name == "accelerator":
+        devices = sorted(filter(is_accelerator_resource, node.allocatable))
+        # With the device's own name as its key, many clusters add the toleration to the pods that ask for it.
+        key = "nvidia.com/gpu" if "nvidia.com/gpu" in devices or not devices else devices[0]
+        belonging = [pod for pod, _ in inquiry.view.judged if key in requested(pod.manifest)]
+        pattern = re.compile(re.escape(key))
+        usual = Taint(key, "true", "NoSchedule")
+    else:
+        belonging = [pod for pod, _ in inquiry.view.judged if not critical_noun(inquiry, pod)]
+        pattern = _MEANS_SPOT
+        usual = Taint("capacity", "spot", "NoSchedule")
+    for toleration in (toleration for pod in belonging for toleration in podspec.tolerations(pod.manifest)):
+        taint = Taint(toleration.get("key") or "", toleration.get("value") or "true", "NoSchedule")
+        is_free = all(other.key != taint.key for other in hard_taints(node))
+        if taint.key and is_free and pattern.search(str(taint)) and podspec.tolerates(toleration, taint):
+            return taint
+    return usual
+
+
+def _on_demand_label(inquiry: Inquiry, check: _Check, pools: Sequence[str]) -> tuple[str, str] | None:
+    """Return a label that the on-demand nodes of some pools have, and that no spot node has."""
+    for node in (node for pool in pools for node in inquiry.view.cluster.pools[pool]):
+        for key in providers.SPOT_LABELS if node.name not in check.members else ():
+            if key in node.labels:
+                return key, node.labels[key]
+    return None
+
+
+def _reached_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> list[str]:
+    reached = frozenset[str]().union(*(inquiry.view.verdicts[pod.id].nodes for pod in pods))
+    return list(inquiry.view.cluster.pools_of(reached & check.members))
+
+
+def _of_mixed_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Finding:
+    """A pool that starts both spot and on-demand nodes has one set of taints, so the pods must choose."""
+    view = inquiry.view
+    pools = [pool for pool in _reached_pools(inquiry, check, pods) if not view.pools[pool] <= check.members]
+    label = _on_demand_label(inquiry, check, pools)
+    inside = frozenset[str]().union(*(view.pools[pool] for pool in pools)) & check.members
+    noun = "the pool {} starts" if len(pools) == 1 else "the pools {} start"
+    subject = _subject(inquiry, check, pods)
+    message = f"{noun.format(listed(pools, most=3))} spot nodes too, and nothing keeps {subject} off those"
+    change = "Split the pool in two, and give the spot half a taint."
+    trial = None
+    if label:
+        change = f"Give each pod the nodeSelector {label[0]}: {label[1]}"
+        trial = inquiry.try_pods(
+            lambda spec: {"nodeSelector": {**(spec.get("nodeSelector") or {}), label[0]: label[1]}},
+            pods,
+            lambda _, verdict: bool(verdict.nodes & inside),
+        )
+    return replace(_finding(inquiry, check, pods, pools, [], message=message, change=change), trial=trial)
+
+
+def _of_own_lines(
+    inquiry: Inquiry, check: _Check, kind: str, text: str, uses: Sequence[tuple[Location, Pod]]
+) -> Finding:
+    pods = list({pod.id: pod for _, pod in uses}.values())
+    pools = _reached_pools(inquiry, check, pods)
+    subject = _subject(inquiry, check, pods)
+    target = f"the {check.set_name} {'pool' if len(pools) == 1 else 'pools'} {listed(pools, most=3)}"
+    trial: Trial | None = None
+
+    def without(spec: Json) -> Json:
+        if kind == "selector":
+            selector = spec.get("nodeSelector") or {}
+            return {
+                "nodeSelector": {key: value for key, value in selector.items() if f"{key}={value}" != text}
+            }
+        tolerations = spec.get("tolerations") or []
+        return {"tolerations": [own for own in tolerations if podspec.of_toleration(own).text != text]}
+
+    if kind == "toleration":
+        message = f"a toleration of {text} lets {subject} onto {target}"
+        change = "Remove the toleration, or narrow it to the taints that the pod needs."
+        trial = inquiry.try_pods(without, pods, check.is_broken)
+    elif kind == "selector":
+        message = f"the selector {text} sends {subject} to {target}"
+        change = "Select other nodes for it, unless you mean it to run there."
+    else:
+        message = f"nodeName pins {subject} to {target}, past the scheduler"
+        change = "Remove nodeName, and use a selector."
+    finding = _finding(inquiry, check, pods, pools, [at for at, _ in uses], message=message, change=change)
+    return replace(finding, trial=trial)

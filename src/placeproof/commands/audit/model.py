@@ -1,0 +1,99 @@
+"""What an audit is asked, and its result, as plain data that every report is made from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from placeproof.data import Json
+from placeproof.discovery.request import NotJudged
+from placeproof.errors import Location, counted
+from placeproof.model.coverage import closing_line
+from placeproof.model.notes import Note
+from placeproof.model.pod import Pod
+from placeproof.rules.view import View
+
+# In the order of their rank: a pod that cannot run comes before one that costs money.
+CHECKS = {
+    "rejected": "Admission refuses a pod",
+    "pending": "A pod fits no pool",
+    "critical-on-spot": "A pod that its whole job depends on can land on spot",
+    "cpu-on-accelerator": "A pod with no accelerator request can land on an accelerator node",
+    "daemonset-gap": "A taint keeps a DaemonSet off a pool",
+    "unused-pool": "No judged pod can use a pool",
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the scheduler said when it was asked again, with a change made. Pods go by their ids."""
+
+    remaining: Sequence[str]  # those of the finding's pods that still have the problem
+    stranded: Sequence[str]  # they could land somewhere, and now cannot
+    displaced: Sequence[str] = ()  # other pods that lose a pool, and can still land
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One cause, with all the pods that it affects."""
+
+    check: str
+    cluster: str
+    also_on: Sequence[str] = ()  # other clusters with the same finding
+    pods: Sequence[Pod]
+    pools: Sequence[str]
+    at: Location  # the line to change
+    also_at: Sequence[Location] = ()  # other lines that need the same change
+    message: str
+    change: str
+    trial: Trial | None = None
+    guesses: Sequence[str] = ()  # if there are any, the finding may be wrong
+    rule: Json = field(default_factory=dict)  # an assertion that holds once it is fixed
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, int]:
+        """What is certain comes first. An unused pool harms no pod, so it always comes last."""
+        return (
+            self.check == "unused-pool",
+            bool(self.guesses),
+            list(CHECKS).index(self.check),
+            -len(self.pods),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedCluster:
+    name: str
+    file: Path
+    view: View
+    paired: Mapping[str, str]  # why each entry point is taken to run here, by its path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    folder: Path
+    root: Path  # the top of its git repository
+    clusters: Sequence[AuditedCluster]
+    findings: Sequence[Finding]
+    not_judged: Sequence[NotJudged]
+    ignored: Sequence[str]  # the paths that --ignore left out
+    notes: Sequence[Note]
+
+    @property
+    def views(self) -> list[View]:
+        return [cluster.view for cluster in self.clusters if cluster.view.verdicts]
+
+    @property
+    def pod_count(self) -> int:
+        return sum(len(view.verdicts) for view in self.views)
+
+    @property
+    def pool_count(self) -> int:
+        return sum(len(view.pools) for view in self.views)
+
+    @property
+    def counts(self) -> str:
+        """The line with which every report ends."""
+        ignored = f", and {counted(len(self.ignored), 'path')} ignored" if self.ignored else ""
+        return closing_line(self.pod_count, self.pool_count, len(self.not_judged), ignored)

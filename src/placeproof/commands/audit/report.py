@@ -1,0 +1,141 @@
+"""An audit in words. The terminal, SARIF and the page all use them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from placeproof import text
+from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.discovery.request import NotJudged
+from placeproof.errors import counted, listed
+
+_MOST_FINDINGS = 10
+_MOST_STEPS = 6
+_MOST_CLUSTERS = 8
+_WIDEST = 300
+_MORE = "--json and --html list them all"
+
+
+def headline(audit: Audit) -> str:
+    if not audit.pod_count:
+        return "Nothing was judged"
+    guessed = sum(bool(finding.guesses) for finding in audit.findings)
+    line = counted(len(audit.findings), "finding") if audit.findings else "No finding"
+    return (
+        f"{line}, of which {guessed:,} {'rests' if guessed == 1 else 'rest'} on a guess" if guessed else line
+    )
+
+
+def details(finding: Finding, most: int = 3) -> list[str]:
+    """Return the lines that follow a finding's message."""
+    lines = []
+    if finding.pods:
+        lines.append(f"Pods: {listed((pod.id for pod in finding.pods), most=most)}")
+    lines.append(f"Change: {finding.change}")
+    if finding.also_at:
+        lines.append(f"Also at: {listed(map(str, finding.also_at), most=most - 1)}")
+    if finding.trial:
+        lines.append(f"Tried: {trial_text(finding)}")
+    return [*lines, *(f"Rests on a guess: {guess}" for guess in finding.guesses[: most - 1])]
+
+
+def trial_text(finding: Finding) -> str:
+    """Say what the scheduler answered with the change made."""
+    trial = finding.trial
+    assert trial
+    parts = ["that fixes it"]
+    if trial.remaining:
+        parts = [f"that does not fix it for {_pods(trial.remaining)}"]
+    if trial.stranded:
+        parts.append(f"it would strand {_pods(trial.stranded)}")
+    else:
+        parts.append("it strands no pod")
+    if trial.displaced:
+        parts.append(f"it also takes these nodes from {_pods(trial.displaced)}")
+    return f"{'; '.join(parts)}."
+
+
+def _pods(ids: Sequence[str]) -> str:
+    return ids[0] if len(ids) == 1 else f"{len(ids):,} pods ({listed(ids, most=2)})"
+
+
+def by_step(records: Sequence[NotJudged]) -> list[tuple[str, list[NotJudged]]]:
+    """Group what was not judged by the step that would include it, the weightiest group first."""
+    groups: dict[str, list[NotJudged]] = {}
+    for record in records:
+        groups.setdefault(re.sub(r"(?<=--var )\S+(?==)", "NAME", record.step), []).append(record)
+    return sorted(groups.items(), key=lambda group: (group[1][0].is_minor, -len(group[1])))
+
+
+def pairing_lines(cluster: AuditedCluster) -> Iterator[str]:
+    for reason, count in Counter(cluster.paired.values()).most_common():
+        paths = [path for path, own in cluster.paired.items() if own == reason]
+        yield f"{listed(paths, most=3 if count < 4 else 2)}: {reason}"
+
+
+def cluster_title(cluster: AuditedCluster) -> str:
+    view = cluster.view
+    pools = f"{counted(len(view.pools), 'pool')} ({listed(view.pools, most=4)})"
+    return f"{cluster.name}: {counted(len(view.verdicts), 'pod')} on {pools}"
+
+
+def as_text(audit: Audit) -> str:
+    blocks = [[audit.counts], _clusters(audit), _not_judged(audit.not_judged), [f"{headline(audit)}."]]
+    of_pods = [finding for finding in audit.findings if finding.check != "unused-pool"]
+    unused = [finding for finding in audit.findings if finding.check == "unused-pool"]
+    shown = [*of_pods, *(unused if len(unused) < 3 else ())]
+    for number, finding in enumerate(shown[:_MOST_FINDINGS], start=1):
+        place = f" (on {listed([finding.cluster, *finding.also_on], most=1)})" if len(audit.views) > 1 else ""
+        lines = [finding.message, *details(finding)]
+        blocks.append(
+            [f"{number}. {finding.at}: {finding.check}{place}", *text.indented(map(_clipped, lines), 3)]
+        )
+    rest = Counter(finding.check for finding in shown[_MOST_FINDINGS:])
+    if rest:
+        counts = ", ".join(f"{count:,} {check}" for check, count in rest.items())
+        blocks.append([f"And {counts}; {_MORE}."])
+    if len(unused) >= 3:
+        pools = dict.fromkeys(pool for finding in unused for pool in finding.pools)
+        names = listed(pools)
+        blocks.append([f"unused-pool: no judged pod can use {counted(len(pools), 'pool')}: {names}"])
+    blocks.append([_clipped(line) for line in text.note_lines(audit.notes, most=4)])
+    if audit.findings:
+        blocks.append(["To keep these fixed, save them as a policy with --write FOLDER.", audit.counts])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _clusters(audit: Audit) -> list[str]:
+    if not audit.clusters:
+        return ["No cluster was found."]
+    lines = ["Clusters, and what is taken to run on each (--cluster overrides this):"]
+    clusters = sorted(audit.clusters, key=lambda cluster: -len(cluster.view.verdicts))
+    for cluster in clusters[:_MOST_CLUSTERS]:
+        lines += text.indented(
+            [cluster_title(cluster), *text.indented(map(_clipped, pairing_lines(cluster)))]
+        )
+    if len(clusters) > _MOST_CLUSTERS:
+        lines.append(f"  and {len(clusters) - _MOST_CLUSTERS:,} more; {_MORE}")
+    return lines
+
+
+def _not_judged(records: Sequence[NotJudged]) -> list[str]:
+    if not records:
+        return []
+    lines = ["Not judged:"]
+    groups = by_step(records)
+    for _, group in groups[:_MOST_STEPS]:
+        first = f"{group[0].at}: {_clipped(group[0].reason)}"
+        if len(group) > 1:
+            first = f"{len(group):,} like {first}"
+        lines += text.indented([first, f"  {_clipped(group[0].step)}"])
+    rest = sum(len(group) for _, group in groups[_MOST_STEPS:])
+    if rest:
+        lines.append(f"  and {rest:,} more; {_MORE}")
+    return lines
+
+
+def _clipped(line: str) -> str:
+    line = " ".join(line.split())
+    return line if len(line) <= _WIDEST else f"{line[:_WIDEST]}…"

@@ -1,0 +1,204 @@
+"""Runs an audit: finds clusters and workloads, pairs them, asks the scheduler, and checks the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from placeproof import progress
+from placeproof.commands.audit import asking, assembling, checks
+from placeproof.commands.audit.assembling import Assembly
+from placeproof.commands.audit.checks.inquiry import Inquiry
+from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.data import Json, copy
+from placeproof.discovery import entries, left_out, pairing, sites, survey, walk
+from placeproof.discovery.rendering import Renderer
+from placeproof.discovery.request import NotJudged, Request
+from placeproof.discovery.site import Site
+from placeproof.engine import Engine, inputs
+from placeproof.errors import InputError, Location, counted, shown
+from placeproof.files.ignore import Ignore
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import Cluster
+from placeproof.model.notes import Note, distinct
+from placeproof.model.unread import Unread
+from placeproof.policy.base import validate
+from placeproof.policy.ignore import IgnoreEntry
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One site, with all that `--write` needs of it."""
+
+    site: Site
+    parts: Assembly
+    inquiry: Inquiry
+    set_aside: Sequence[NotJudged]  # the pods and volumes that were read, and got no verdict
+    findings: list[Finding] = field(default_factory=list)
+
+
+def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
+    """Audit a folder. Messages name files from the working directory, so make the folder that first."""
+    folder = request.folder
+    ignore = _ignore(request)
+    listing = walk.walk(folder, ignore)
+    progress.say(f"looking through {counted(len(listing.files), 'file')}")
+    surveyed = survey.survey(listing.files, request.variables)
+    surveyed.manifests = _without_named_clusters(surveyed.manifests, request)
+    setting = inputs.setting_for(Cluster(name=""), engine.options)
+    renderer = Renderer(request, replace(setting, root=walk.top_of(folder), ignore=ignore))
+    results, not_judged = entries.find(surveyed, renderer)
+    all_sites, unreadable = sites.find(surveyed, results, request, ignore)
+    not_judged += [*listing.not_judged, *unreadable, *pairing.pair(results, all_sites, folder)]
+    paired = {id(result) for site in all_sites for result in site.entries}
+    for result in results:
+        if id(result) not in paired:
+            not_judged += _of_unread(gap.unread for gap in result.workloads.gaps)
+    judged: list[Judged] = []
+    for site in all_sites:
+        outcome, left = _judge(engine, site, surveyed, request, renderer)
+        judged += filter(None, [outcome])
+        not_judged += left
+        if outcome:  # at once, while the control plane still holds this cluster
+            outcome.findings.extend(checks.run(outcome.inquiry))
+    findings = _merged(_without_strays([finding for one in judged for finding in one.findings], judged))
+    audit = Audit(
+        folder=folder,
+        root=walk.top_of(folder),
+        clusters=[_described(one, request) for one in judged],
+        findings=findings,
+        not_judged=_distinct(not_judged),
+        ignored=[shown(path) for path in listing.ignored],
+        notes=distinct([*ignore.unmatched(), *_notes(judged)]),
+    )
+    return audit, judged
+
+
+def _without_named_clusters(manifests: dict[Path, list[Json]], request: Request) -> dict[Path, list[Json]]:
+    """Leave out the files that --cluster names, but for those that make pods too."""
+    named = [path for _, path in request.clusters]
+    return {
+        path: items
+        for path, items in manifests.items()
+        if not any(map(path.is_relative_to, named))
+        or any(classify(item) is not Role.MAKES_NODES for item in items)
+    }
+
+
+def _ignore(request: Request) -> Ignore:
+    # A glob starts from the file that holds it, so these are given a place in the audited folder.
+    at = Location(str(request.folder / "--ignore"))
+    entries = ({"file": request.pattern(glob), "because": "--ignore names it"} for glob in request.ignore)
+    return Ignore([validate(IgnoreEntry, copy(entry, at=at)) for entry in entries])
+
+
+def _judge(
+    engine: Engine, site: Site, surveyed: survey.Survey, request: Request, renderer: Renderer
+) -> tuple[Judged | None, list[NotJudged]]:
+    parts = assembling.parts_of(site, surveyed)
+    cluster = assembling.cluster_of(engine, site, parts, request, renderer)
+    not_judged = parts.not_judged
+    if cluster:
+        site.entries = [assembling.rendered_for(cluster, result, renderer) for result in site.entries]
+    workloads = assembling.pods_of(site, parts)
+    given = None
+    try:
+        given = inputs.paired(cluster, workloads) if cluster else None
+    except InputError as error:
+        not_judged += (left_out.of_problem(problem, site.path) for problem in error.problems)
+    if not given:
+        reason = f"its cluster, {site.name}, cannot be read"
+        not_judged += (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in workloads.pods)
+        return None, [*not_judged, *_of_unread(gap.unread for gap in workloads.gaps)]
+    view, refused = asking.ask(engine, site.name, given)
+    of_cluster = [*not_judged, *_of_unread(given.cluster.unread)]
+    of_pods = [*_of_unread(gap.unread for gap in given.gaps), *refused]
+    hiding = [record for record in of_pods if not record.is_minor]
+    inquiry = Inquiry(
+        engine,
+        view,
+        tasks=frozenset(_task_ids(site)),
+        pairing_doubts={
+            pod.id: f"{result.entry.name} may not run on this cluster: {site.reasons[result.entry.name]}"
+            for result in site.entries
+            if result.entry.name in site.unsure
+            for pod in result.workloads.pods
+        },
+        pool_doubts=list(_pool_doubts(site, not_judged)),
+        pod_doubts=[f"{counted(len(hiding), 'object')} of this cluster could not be judged"]
+        if hiding
+        else [],
+    )
+    return Judged(site, parts, inquiry, refused), [*of_cluster, *of_pods]
+
+
+def _task_ids(site: Site) -> Iterator[str]:
+    for result in site.entries:
+        if result.entry.source == "flyte":
+            yield from (pod.id for pod in result.workloads.pods)
+
+
+def _pool_doubts(site: Site, refused_parts: Sequence[NotJudged]) -> Iterator[str]:
+    if not site.base:
+        yield "the repository describes only pools that are added to a cluster, which has others too"
+    if refused_parts:
+        yield f"part of this cluster could not be read, at {refused_parts[0].at}"
+
+
+def _of_unread(records: Iterable[Unread]) -> Iterator[NotJudged]:
+    """Describe the records, but for those that cannot hide a pod, such as a stray file or what is ignored."""
+    return (left_out.of_unread(record) for record in records if record.note.severity != "info")
+
+
+def _distinct(records: Iterable[NotJudged]) -> list[NotJudged]:
+    """Keep one record of what several clusters or overlays share."""
+    unique = {(record.kind, record.name, record.at, record.step): record for record in records}
+    return sorted(unique.values(), key=lambda record: record.at[:2])
+
+
+def _without_strays(findings: Sequence[Finding], judged: Sequence[Judged]) -> Iterator[Finding]:
+    """Leave out that a pod is Pending on a cluster, if it may well be meant for another on which it runs."""
+    running = {pod.id for one in judged for pod, verdict in one.inquiry.view.judged if verdict.nodes}
+    unsure = {one.site.name: one.inquiry.pairing_doubts for one in judged}
+    for finding in findings:
+        ids = [pod.id for pod in finding.pods]
+        is_stray = all(pod_id in running and pod_id in unsure[finding.cluster] for pod_id in ids)
+        if finding.check != "pending" or not is_stray:
+            yield finding
+
+
+def _merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Join the findings that one line causes on several clusters. The surest of them speaks for all."""
+    merged: list[Finding] = []
+    positions: dict[object, int] = {}
+    for finding in sorted(findings, key=lambda finding: finding.rank):
+        affected = [pod.id for pod in finding.pods] or finding.pools
+        position = positions.setdefault((finding.check, finding.at, finding.change, *affected), len(merged))
+        if position == len(merged) or merged[position].cluster == finding.cluster:
+            merged.append(finding)
+        else:
+            first = merged[position]
+            pools = list(dict.fromkeys([*first.pools, *finding.pools]))
+            merged[position] = replace(first, pools=pools, also_on=[*first.also_on, finding.cluster])
+    return merged
+
+
+def _described(judged: Judged, request: Request) -> AuditedCluster:
+    site = judged.site
+    with_pods = (result.entry for result in site.entries if result.workloads.pods)
+    paired = {sites.shown_path(entry.path, request.folder): site.reasons[entry.name] for entry in with_pods}
+    return AuditedCluster(name=site.name, file=site.path, view=judged.inquiry.view, paired=paired)
+
+
+def _notes(judged: Sequence[Judged]) -> Iterator[Note]:
+    for one in judged:
+        view = one.inquiry.view
+        if view.verdicts:
+            yield from (note for note in view.cluster.notes if note.severity != "info")
+        for pod, _ in view.judged:
+            yield from (note for note in pod.notes if note.severity != "info")
+        for result in one.site.entries:
+            if result.entry.source == "flyte" and result.workloads.pods:
+                text = "sample tasks and Ray jobs stand for your own, on the newest version of Flyte"
+                yield Note("sample-tasks", text, Location(str(result.entry.path)))

@@ -1,0 +1,144 @@
+"""A placement diff in words. The terminal, Markdown and the page all use them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from placeproof import text
+from placeproof.commands.diff.model import Change, Diff, Event, Move, Place, RuleChange
+from placeproof.errors import counted, listed
+
+SECTIONS = ("New access to spot or GPU pools", "Guards lost", "Other changes")
+EVENTS = "Policies, clusters and pools"
+RULES = "Rules with a new result"
+_WAS = {
+    "passed": "passed",
+    "failed": "failed",
+    "xfailed": "failed as expected",
+    "unproven": "was UNPROVEN",
+    "error": "could not be judged",
+}
+_IS = {
+    "passed": "now passes",
+    "failed": "now fails",
+    "xfailed": "now fails as expected",
+    "unproven": "is now UNPROVEN",
+    "error": "now cannot be judged",
+}
+_MOST_LINES = 8  # of each sort, for a pod
+
+Quote = Callable[[str], str]  # marks the user's own text
+Line = tuple[str, Sequence[str]]  # what happened, and why
+
+
+def headline(diff: Diff, quote: Quote = str) -> str:
+    since = f"since {quote(diff.base)}"
+    if not diff.commit.startswith(diff.base):
+        since += f" ({diff.commit[:7]})"
+    if not diff:
+        return f"No placement changed {since}"
+    rules = f"the result of {counted(len(diff.rules), 'rule')} changed"
+    if not diff.changes:
+        return f"No pod moved {since}, but {rules if diff.rules else 'policies or pools changed'}"
+    line = f"Placement changed for {counted(len(diff.changes), 'pod')} {since}"
+    opened = sum(change.opens for change in diff.changes)
+    if opened:
+        line += f", {opened:,} with new access to spot or GPU pools"
+    unguarded = sum(bool(change.unguarded) for change in diff.changes)
+    if unguarded:
+        line += f", {unguarded:,} with a guard lost"
+    return f"{line}; {rules}" if diff.rules else line
+
+
+def rule_story(change: RuleChange, quote: Quote = str) -> Line:
+    lead = f"{place_of(change, quote)}: {quote(repr(change.name))} {_WAS[change.before]}"
+    return f"{lead}, and {_IS[change.after]}", [change.reason] if change.reason else []
+
+
+def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
+    """Yield each section's title, and its changes with the pods that changed alike."""
+    for rank, title in enumerate(SECTIONS):
+        alike: dict[Change, list[str]] = {}
+        for change in diff.changes:
+            if change.rank == rank:
+                alike.setdefault(change, []).append(change.pod.id)
+        if alike:
+            yield title, alike
+
+
+def story(change: Change, quote: Quote = str) -> list[Line]:
+    """Say what happened to a pod."""
+    before = change.before
+    after = change.after
+    lines: list[Line] = []
+    if not before or not after or before.outcome != after.outcome:
+        lines.append((_outcome(before, after), [after.message] if after and after.message else []))
+    lines += _moves(change.gained, quote, lambda _, pools: f"{'gains' if before else 'can use'} {pools}")
+    lines += _moves(change.unguarded, quote, _guard)
+    lines += _moves(change.lost, quote, lambda _, pools: f"{'loses' if after else 'could use'} {pools}")
+    for edit in change.edits[:_MOST_LINES]:
+        verb, source = ("new", "from") if edit.added else ("dropped", "which was at")
+        origin = f", {source} {quote(edit.origin)}" if edit.origin else ""
+        lines.append((f"{verb} {edit.kind}: {quote(edit.text)}{origin}", []))
+    if len(change.edits) > _MOST_LINES:
+        lines.append((f"and {counted(len(change.edits) - _MOST_LINES, 'more edit')}", []))
+    return lines
+
+
+def _outcome(before: Place | None, after: Place | None) -> str:
+    if not after:
+        return "is removed"
+    if not before:
+        return "is new" + ("" if after.outcome == "schedulable" else f", and {after.outcome}")
+    return f"was {before.outcome}, and is now {after.outcome}"
+
+
+def _guard(move: Move, pools: str) -> str:
+    left = f"only {' and '.join(move.holding)} now" if move.holding else "no one check now"
+    verb = "hold" if len(move.holding) > 1 else "holds"
+    return f"loses the {' and '.join(move.checks)} guard on {pools}: {left} {verb}"
+
+
+def _moves(moves: Sequence[Move], quote: Quote, lead: Callable[[Move, str], str]) -> list[Line]:
+    alike: dict[object, list[Move]] = {}
+    for move in moves:
+        alike.setdefault((move.checks, move.holding, move.reasons), []).append(move)
+    lines: list[Line] = [
+        (lead(group[0], listed(_pool(move, quote) for move in group)), group[0].reasons)
+        for group in alike.values()
+    ]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [(f"and {len(lines) - _MOST_LINES:,} more; --json lists them all", [])]
+    return lines
+
+
+def _pool(move: Move, quote: Quote) -> str:
+    nodes = f"{listed(map(quote, move.nodes), most=3)} of " if move.nodes else ""
+    return nodes + quote(move.pool) + (f" ({', '.join(move.traits)})" if move.traits else "")
+
+
+def place_of(subject: Change | Event | RuleChange, quote: Quote = str) -> str:
+    return quote(subject.policy) + (f" on {quote(subject.cluster)}" if subject.cluster else "")
+
+
+def as_text(diff: Diff) -> str:
+    blocks = [[headline(diff)]]
+    if diff.rules:
+        blocks.append([f"{RULES}:", *text.indented(_with_reasons(map(rule_story, diff.rules)))])
+    for title, alike in sections(diff):
+        blocks.append([f"{title}:"])
+        for change, pods in alike.items():
+            lines = text.indented(_with_reasons(story(change)))
+            blocks.append(text.indented([f"{listed(pods)} in {place_of(change)}", *lines]))
+    if diff.events:
+        lines = [f"{place_of(event)}: {event.text}" for event in diff.events]
+        blocks.append([f"{EVENTS}:", *text.indented(lines)])
+    blocks.append(text.note_lines(diff.notes))
+    blocks.append([str(diff.coverage)])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _with_reasons(lines: Iterable[Line]) -> Iterator[str]:
+    for lead, reasons in lines:
+        yield lead
+        yield from text.indented(f"- {reason}" for reason in reasons)

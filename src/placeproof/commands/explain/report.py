@@ -1,0 +1,158 @@
+"""One pod against every pool and every check, for a terminal."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from placeproof import text
+from placeproof.commands.explain.model import Explanation, Fallback, Group, Pick, coverage_of
+from placeproof.errors import counted, listed
+from placeproof.model.cluster import Cluster
+from placeproof.policy.rule import CHECKS
+from placeproof.rules.nodes import described
+
+_MOST_GROUPS = 16
+_MOST_LINES = 4  # for one check of one group
+_MOST_NEAREST = 5
+_MOST_NEAR_MISSES = 8
+_LONGEST_SECTION = 24
+_LONG_LIST = re.compile(r"\[((?:[-\w.]+, ){7,}[-\w.]+)\]")  # an expression's values
+
+
+def as_text(explanations: Sequence[Explanation], ran_on: dict[str, str]) -> str:
+    by_cluster: dict[Cluster, list[Explanation]] = {}
+    for explanation in explanations:
+        by_cluster.setdefault(explanation.verdict.cluster, []).append(explanation)
+    blocks: list[list[str]] = []
+    for cluster, on_cluster in by_cluster.items():
+        blocks.append([f"{cluster.name} (provider {cluster.provider}), {text.ran_on(ran_on)}"])
+        notes = cluster.all_notes
+        for explanation in on_cluster:
+            blocks += _blocks(explanation)
+            notes += explanation.notes
+        blocks.append(text.note_lines(notes))
+    blocks.append([str(coverage_of(explanations))])
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _blocks(explanation: Explanation) -> list[list[str]]:
+    cluster = explanation.verdict.cluster
+    shown = explanation.groups[:_MOST_GROUPS]
+    eligible = [group for group in shown if group.eligible]
+    refused = [group for group in shown if not group.eligible]
+    near_misses = _at_most([miss.text for miss in explanation.near_misses], _MOST_NEAR_MISSES)
+    nearest = [f"{described(cluster, nodes)}: {'; '.join(changes)}" for nodes, changes in explanation.nearest]
+    if len(nearest) > _MOST_NEAREST:
+        nearest = _at_most(nearest, 2)
+    blocks = [
+        _headline(explanation),
+        _grid(explanation, shown),
+        _section("Why it is eligible", _reasons(cluster, eligible)),
+    ]
+    if explanation.pick:
+        blocks.append(_section(f"It would pick {_picked(cluster, explanation.pick)}", explanation.pick.why))
+    if explanation.fallback:
+        blocks.append(_fallback(explanation.fallback))
+    return [
+        *blocks,
+        _section("Why it is refused", _reasons(cluster, refused)),
+        _section("Near misses", near_misses),
+        _section("Fewest changes away", nearest),
+        _section("Admission added", explanation.admission),
+    ]
+
+
+def _headline(explanation: Explanation) -> list[str]:
+    verdict = explanation.verdict
+    where = described(verdict.cluster, verdict.nodes)
+    outcomes = {
+        "schedulable": f"is schedulable on {where}",
+        "unschedulable": "is unschedulable, and would stay Pending",
+        "rejected": "is rejected by the API server",
+        "bypassed": f"has a nodeName, which bypasses the scheduler and puts it on {where}",
+        "gated": "is held by a scheduling gate",
+    }
+    lines = [verdict.message] if verdict.message else []
+    home = verdict.cluster.by_name.get(explanation.runs_on)
+    if home:
+        now = "would take it again" if home.name in verdict.nodes else "would not take it now"
+        pool = f" in the pool {home.pool}" if home.pool != home.name else ""
+        lines.append(f"It runs on {home.name}{pool}, which {now}.")
+    return [f"== {explanation.pod.id} {outcomes[verdict.outcome]}", *text.indented(lines, 3)]
+
+
+def _grid(explanation: Explanation, shown: Sequence[Group]) -> list[str]:
+    if not shown:
+        return []
+    rows = [["POOL", "NODES", *CHECKS, "ELIGIBLE"]]
+    for group in shown:
+        count = f"{len(group.nodes):,}{' off' if group.spare else ''}"
+        cells = ["NO" if check in group.refused else "ok" for check in CHECKS]
+        eligible = "yes" if group.eligible else "no"
+        rows.append([_label(explanation.verdict.cluster, group), count, *cells, eligible])
+    lines = text.table(rows)
+    if explanation.without:
+        lines.insert(0, f"Without its {explanation.without}, the scheduler would say:")
+    hidden = len(explanation.groups) - len(shown)
+    if hidden:
+        lines.append(f"and {hidden} more groups; --json lists them all")
+    if any(group.spare for group in shown):
+        lines.append("off: not running now, and judged as if started")
+    return lines
+
+
+def _reasons(cluster: Cluster, groups: Sequence[Group]) -> list[str]:
+    """Return the groups' reasons in full. If that is too long, give the commonest reason for each check."""
+    full = list(_reason_lines(cluster, groups, _MOST_LINES))
+    if len(full) <= _LONGEST_SECTION:
+        return full
+    return list(_reason_lines(cluster, groups, 1))
+
+
+def _reason_lines(cluster: Cluster, groups: Sequence[Group], most: int) -> Iterator[str]:
+    for group in groups:
+        yield _heading(cluster, group)
+        why = [f"{check}: {line}" for check, lines in group.refused.items() for line in _at_most(lines, most)]
+        yield from text.indented(why or _at_most(group.why, 2 * most) or ["no one check refuses it"])
+
+
+def _heading(cluster: Cluster, group: Group) -> str:
+    if group.spare:
+        return f"{listed(group.pools)}, if started"
+    if len(group.pools) > 3:
+        return f"{counted(len(group.nodes), 'node')} of {listed(group.pools, most=3)}"
+    return described(cluster, group.names)
+
+
+def _label(cluster: Cluster, group: Group) -> str:
+    if len(group.nodes) == 1 and not group.spare:
+        return described(cluster, group.names)
+    return listed(group.pools, most=1 if len(group.pools) > 2 else 2)
+
+
+def _picked(cluster: Cluster, pick: Pick) -> str:
+    return f"{'any of ' if len(pick.pools) > 1 else ''}{described(cluster, pick.nodes)}"
+
+
+def _fallback(fallback: Fallback) -> list[str]:
+    lead = f"With {fallback.gone} gone,"
+    verdict = fallback.verdict
+    if not verdict:
+        return [f"{lead} no node is left"]
+    if not fallback.pick:
+        return _section(f"{lead} it would stay Pending", [verdict.message])
+    return _section(f"{lead} it would pick {_picked(verdict.cluster, fallback.pick)}", fallback.pick.why)
+
+
+def _section(title: str, lines: Sequence[str]) -> list[str]:
+    if not lines:
+        return []
+    shortened = (_LONG_LIST.sub(lambda match: f"[{listed(match[1].split(', '))}]", line) for line in lines)
+    return [title, *text.indented(shortened)]
+
+
+def _at_most(lines: Sequence[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return list(lines)
+    return [*lines[: most - 1], f"{lines[most - 1]} [and {len(lines) - most:,} more in --json]"]

@@ -1,0 +1,133 @@
+"""The questions behind `explain`. They are ordered so that a large cluster changes little between them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from placeproof.commands.explain import assemble, pod_names, scores
+from placeproof.commands.explain.capacity import Room, full_name
+from placeproof.commands.explain.model import Explanation, Fallback
+from placeproof.commands.explain.subject import Subject
+from placeproof.data import Json, copy
+from placeproof.engine import Engine, views
+from placeproof.engine.batches import without_itself
+from placeproof.engine.inputs import Inputs, paired, pods_from
+from placeproof.engine.loading import read_cluster
+from placeproof.errors import Location, counted, input_error
+from placeproof.model.cluster import Cluster
+from placeproof.model.objects import is_dumped, name_of
+from placeproof.model.pod import Pod, Workloads
+from placeproof.model.podspec import node_name
+from placeproof.model.verdict import Verdict
+
+# For each outcome in which the scheduler has no say, the key of the pod's spec that causes it.
+_DETOURS = {"bypassed": "nodeName", "gated": "schedulingGates"}
+_MOST_DUMPED = 50
+
+
+def narrowed(given: Inputs, patterns: Sequence[str]) -> Inputs:
+    """Keep the pods that `--pod` names, by id, variant or workload. With no pattern, keep them all."""
+    if not patterns:
+        return given
+
+    def names(pod: Pod) -> list[str]:
+        return [pod.id, pod.id.partition("/")[0], pod.template.name, pod.workload]
+
+    return replace(given, pods=pod_names.named(patterns, given.pods, names, "here"))
+
+
+def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -> Inputs:
+    """Load a snapshot with some of its own pods: those that are named, or else the pending ones."""
+    cluster = read_cluster(name)
+    dumped = (*cluster.pending, *cluster.running)
+    flag = Location(note="--cluster")
+    if not dumped:
+        raise input_error(flag, f"{name} has no pod to explain", "Give manifests with -f FILE.")
+    items: Sequence[Json] = cluster.pending
+    if patterns:
+        items = pod_names.named(patterns, dumped, lambda pod: (full_name(pod), name_of(pod)), f"of {name}")
+    if not items:
+        fix = "Name a running one with --pod NAMESPACE/NAME."
+        raise input_error(flag, f"{name} has no pending pod to explain", fix)
+    if len(items) > _MOST_DUMPED:
+        cause = f"that is {counted(len(items), 'pod')}, over the limit of {_MOST_DUMPED}"
+        raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(items[0])}.")
+    return paired(cluster, Workloads([_as_new_pod(item, judge_as) for item in items]))
+
+
+def of_inputs(engine: Engine, given: Inputs) -> list[Explanation]:
+    """Explain each pod. What its workloads left out is reported with the cluster."""
+    view = views.of_inputs(engine, given, "")
+    cluster = replace(view.cluster, unread=(*view.cluster.unread, *(gap.unread for gap in given.gaps)))
+    return explain(engine, cluster, given.pods)
+
+
+def explain(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> list[Explanation]:
+    """Explain each pod on a prepared cluster."""
+    verdicts = engine.verdicts(cluster, pods, checks=True, scores=True)
+    detours = [_DETOURS.get(verdict.outcome, "") for verdict in verdicts]
+    asked = [_without_detours(pod) if detour else pod for pod, detour in zip(pods, detours, strict=True)]
+    answers = verdicts
+    if any(detours):
+        answers = engine.verdicts(cluster, asked, checks=True)
+    with_spare: Sequence[Verdict | None] = [None] * len(pods)
+    if cluster.spare:
+        started = replace(cluster, nodes=(*cluster.nodes, *cluster.spare), spare=())
+        with_spare = engine.verdicts(started, asked, checks=True)
+    shared_room = Room(cluster.running)
+    node_of_pod = {full_name(pod): node_name(pod) for pod in cluster.running}
+    explanations = []
+    for index, pod in enumerate(pods):
+        room = shared_room
+        runs_on = ""
+        rest = without_itself(cluster, pod)
+        if rest is not cluster:  # the pod is running, and must not stand in its own way
+            room = Room(rest.running)
+            runs_on = node_of_pod[full_name(pod.manifest)]
+        subject = Subject(asked[index], answers[index], room)
+        explanation = assemble.explanation(pod, verdicts[index], subject, with_spare[index])
+        explanations.append(replace(explanation, runs_on=runs_on, without=detours[index]))
+    return _with_fallbacks(engine, cluster, explanations)
+
+
+def _with_fallbacks(engine: Engine, cluster: Cluster, explanations: list[Explanation]) -> list[Explanation]:
+    """Add to each explanation where the pod would go if the pool that it picks were gone."""
+    indexes_by_pool: dict[str, list[int]] = defaultdict(list)
+    for index, explanation in enumerate(explanations):
+        if not explanation.pick:
+            continue
+        pool = explanation.pick.pools[0]
+        home = cluster.by_name.get(explanation.runs_on)
+        if home and home.pool in explanation.pick.pools:
+            pool = home.pool
+        indexes_by_pool[pool].append(index)
+    for pool, indexes in indexes_by_pool.items():
+        # The pool's nodes are really deleted. Its pods stay behind as records: the scheduler counts only
+        # pods on nodes that exist, and deleting thousands would take longer than all the rest.
+        rest = replace(cluster, nodes=tuple(node for node in cluster.nodes if node.pool != pool), spare=())
+        pods = [explanations[index].pod for index in indexes]
+        fallbacks = [Fallback(pool, None, None)] * len(pods)
+        if rest.nodes:
+            verdicts = engine.verdicts(rest, pods, scores=True)
+            fallbacks = [Fallback(pool, verdict, scores.pick(verdict)) for verdict in verdicts]
+        for index, fallback in zip(indexes, fallbacks, strict=True):
+            explanations[index] = replace(explanations[index], fallback=fallback)
+    return explanations
+
+
+def _as_new_pod(item: Json, judge_as: str | None) -> Pod:
+    """Return a dumped pod as it would be if it were created again."""
+    if not is_dumped(item):  # a uid marks a dumped pod, and a hand-made dump may lack it
+        item = copy(item)
+        item["metadata"]["uid"] = "dumped"
+    [pod] = pods_from([item], judge_as)
+    return replace(pod, id=full_name(item))
+
+
+def _without_detours(pod: Pod) -> Pod:
+    manifest = copy(pod.manifest)
+    for key in _DETOURS.values():
+        manifest["spec"].pop(key, None)
+    return replace(pod, template=replace(pod.template, pod=manifest))

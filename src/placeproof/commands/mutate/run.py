@@ -1,0 +1,131 @@
+"""Breaks each guard in turn, in memory, and reruns the rules."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from placeproof import progress
+from placeproof.commands.mutate import mutants, policies
+from placeproof.commands.mutate.questions import Question, RulesOf, ask
+from placeproof.commands.mutate.survivors import Score, Trial, silence, survivors
+from placeproof.data import fingerprint
+from placeproof.engine import Engine, best_effort
+from placeproof.engine.suite import Case, load_cases
+from placeproof.errors import Problems, counted
+from placeproof.model.choices import written
+from placeproof.model.cluster import Cluster
+from placeproof.model.coverage import Coverage, left_out, pool_keys
+from placeproof.model.notes import Note, distinct
+from placeproof.model.pod import Pod
+from placeproof.options import Options
+from placeproof.writing.propose import Baseline
+
+_AT_ONCE = 200  # mutants between two reports of progress
+
+
+@dataclass(frozen=True)
+class _Round:
+    """The mutants of the policies that share one cluster."""
+
+    bases: list[Baseline]
+    of_pods: list[list[Question]]
+    of_cluster: list[mutants.PoolMutant | policies.PolicyMutant]  # each can move any pod
+
+
+def load(paths: Sequence[Path], options: Options) -> list[Case]:
+    """Load the tests of some policies, and report all their problems at once."""
+    problems = Problems()
+    cases = []
+    for path in paths:
+        with problems.gather():
+            cases += load_cases(path, options)
+    problems.check()
+    return cases
+
+
+def run(engine: Engine, cases: Sequence[Case]) -> Score:
+    """Try every mutant. The caller has checked that every rule passes as it stands."""
+    coverage = Coverage()
+    rules_of, notes = _baselines(engine, cases, coverage)
+    by_cluster: dict[tuple[str, str], list[Baseline]] = {}
+    for base in rules_of:
+        by_cluster.setdefault((base.cluster.key, str(base.cluster.at)), []).append(base)
+    rounds = [_Round(bases, _pod_questions(bases), _cluster_mutants(bases)) for bases in by_cluster.values()]
+    total = sum(len(round_.of_pods) + len(round_.of_cluster) for round_ in rounds)
+    progress.say(f"trying {counted(total, 'mutant')}")
+    meter = progress.Meter("trying mutants", total)
+    trials = [trial for round_ in rounds for trial in _play(engine, round_, rules_of, meter)]
+    silences = [silence(base, selections) for base, selections in rules_of.items()]
+    return Score(
+        caught=sum(trial.caught for trial in trials),
+        unproven=sum(trial.unproven for trial in trials),
+        inert=sum(not trial.caught and not trial.changed for trial in trials),
+        survivors=list(survivors(trials, list(rules_of))),
+        silences=[unmentioned for unmentioned in silences if unmentioned.pods or unmentioned.pools],
+        notes=distinct(notes),
+        coverage=coverage,
+    )
+
+
+def _cluster_mutants(bases: Sequence[Baseline]) -> list[mutants.PoolMutant | policies.PolicyMutant]:
+    cluster = bases[0].cluster
+    pods = [pod for base in bases for pod in _judged_pods(base)]
+    return [*mutants.of_pools(cluster), *policies.mutants_of(cluster, pods)]
+
+
+def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[Trial]:
+    cluster = round_.bases[0].cluster
+    trials: list[Trial] = []
+    for start in range(0, len(round_.of_pods), _AT_ONCE):
+        batch = round_.of_pods[start : start + _AT_ONCE]
+        ask(engine, cluster, [question for questions in batch for question in questions], rules_of)
+        trials += [questions[0].trial for questions in batch]
+        meter.advance(len(batch))
+    for mutant in round_.of_cluster:
+        trial = Trial(mutant.mutation, of_pool=True)
+        broken = mutant.applied(cluster)
+        for base in round_.bases:
+            pods = map(mutant.applied_to_pod, _judged_pods(base))
+            ask(engine, broken, [Question(trial, base, pod) for pod in pods], rules_of)
+        trials.append(trial)
+        meter.advance()
+    return trials
+
+
+def _baselines(engine: Engine, cases: Sequence[Case], coverage: Coverage) -> tuple[RulesOf, list[Note]]:
+    """Judge each policy's pods unbroken, on each of its clusters, and count them in `coverage`."""
+    by_cluster: dict[Cluster, list[Case]] = {}
+    for case in map(engine.ready, cases):
+        by_cluster.setdefault(case.cluster, []).append(case)
+    rules_of = {}
+    notes = []
+    for group in by_cluster.values():
+        first = group[0]
+        cluster = first.cluster.at_rest
+        judged, problems = best_effort.verdicts(engine, cluster, first.pods)
+        not_judged = left_out(cluster, first.gaps)
+        not_judged += [Note("not-mutated", f"not mutated: {problem}") for problem in problems]
+        notes += [*cluster.notes, *not_judged]
+        coverage.add(((first.policy.path, pod.id) for pod, _ in judged), pool_keys(cluster), not_judged)
+        base = Baseline(first.policy, cluster, first.pods, {pod.id: verdict for pod, verdict in judged})
+        plans = [case.plan for case in group if case.plan]
+        rules_of[base] = [(plan, {pod.id for pod, _ in plan.selected(judged)}) for plan in plans]
+    return rules_of, notes
+
+
+def _judged_pods(base: Baseline) -> list[Pod]:
+    return [pod for pod in base.pods if pod.id in base.verdicts]
+
+
+def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:
+    """Return, for each mutant of a pod, a question to each policy that has that pod."""
+    by_mutant: dict[object, list[Question]] = {}
+    for base in bases:
+        for pod in written(_judged_pods(base)):
+            for mutation, broken in mutants.of_pod(pod):
+                questions = by_mutant.setdefault((mutation, pod.id, fingerprint(broken.manifest)), [])
+                trial = questions[0].trial if questions else Trial(mutation, of_pool=False)
+                questions.append(Question(trial, base, broken))
+    return list(by_mutant.values())

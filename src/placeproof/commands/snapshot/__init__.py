@@ -1,0 +1,102 @@
+"""A real cluster's placement state, as a file that is safe to commit."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from placeproof.commands.snapshot import kinds, pods, policies
+from placeproof.data import Json
+from placeproof.errors import counted
+from placeproof.files import documents
+from placeproof.model import parameters
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.policy.base import API_VERSION
+from placeproof.pools import header
+
+# A snapshot of `placeproof up` holds none of the harness's own objects.
+_HARNESS = ("placeproof-system", "placeproof-guarded", "placeproof-blank", "placeproof-parameters")
+
+
+@dataclass
+class Snapshot:
+    """Objects are scrubbed as they come in, so nothing else is ever held for long."""
+
+    kubernetes: str | None = None
+    unreadable: list[str] = field(default_factory=list)
+    partial: dict[str, str] = field(default_factory=dict)
+    unsized: set[str] = field(default_factory=set)
+    _objects: dict[tuple[int, str, str], Json] = field(default_factory=dict)
+
+    def add(self, items: Iterable[Json]) -> None:
+        """Add objects. Of two with one name, the later wins."""
+        order = {(kind.group, name): i for i, (name, kind) in enumerate(kinds.every_kind())}
+        for item in filter(None, map(kinds.scrubbed, items)):
+            name = item["metadata"]["name"]
+            namespace = item["metadata"].get("namespace", "")
+            if item["kind"] == "Node" and "status" not in item:
+                self.unsized.add(name)
+            elif name not in _HARNESS and namespace not in _HARNESS:
+                self._objects[order[policies.key_of(item)], namespace, name] = item
+
+    def named_config_maps(self) -> list[parameters.Reference]:
+        """Return the ConfigMaps that the policies added so far ask for by name."""
+        saved = [item for item in self._objects.values() if policies.key_of(item) in policies.KINDS]
+        return parameters.named_by(saved)
+
+    def add_config_maps(self, items: Iterable[Json]) -> list[Json]:
+        """Add those ConfigMaps that a saved policy names, and return them. Any other could hold anything."""
+        references = self.named_config_maps()
+        config_maps = (item for item in items if policies.key_of(item) == ("", "ConfigMap"))
+        named = [item for item in config_maps if any(reference.covers(item) for reference in references)]
+        last = len(kinds.every_kind())
+        for item in named:
+            self._objects[last, namespace_of(item), name_of(item)] = policies.config_map(item)
+        return named
+
+    def __bool__(self) -> bool:
+        return bool(self._objects)
+
+    def as_yaml(self) -> str:
+        return "---\n".join(map(documents.dump, self._documents()))
+
+    def as_json(self) -> str:
+        """Return a List with an object on each line."""
+        items = ",\n".join(map(json.dumps, self._documents()))
+        return f'{{"apiVersion": "v1", "kind": "List", "items": [\n{items}\n]}}\n'
+
+    def summary(self) -> str:
+        counts = Counter(item["kind"] for item in self._objects.values())
+        nodes = counts.pop("Node", 0)
+        placed = counts.pop("Pod", 0)
+        return (
+            f"{counted(nodes, 'node')}, {counted(placed, 'pod')}, {counted(counts.total(), 'other object')}"
+        )
+
+    def notes(self) -> list[str]:
+        """Return what whoever takes the snapshot should know of it."""
+        lacks = [str(note) for note in header.read(self._header())[1]]
+        notes = [*lacks, *policies.warnings(self._objects.values())]
+        for item in self._objects.values():
+            if item["kind"] == "ConfigMap":
+                path = f"{namespace_of(item)}/{name_of(item)}"
+                notes.append(f"the ConfigMap {path} is saved, since a policy reads it; look it over")
+        return notes
+
+    def _header(self) -> Json:
+        stated = {
+            "kubernetes": self.kubernetes,
+            "unreadable": sorted(set(self.unreadable)),
+            "partial": dict(sorted(self.partial.items())),
+            "unsized": sorted(self.unsized),
+        }
+        return {"apiVersion": API_VERSION, "kind": "Snapshot"} | {
+            key: value for key, value in stated.items() if value
+        }
+
+    def _documents(self) -> list[Json]:
+        items = [self._objects[key] for key in sorted(self._objects)]
+        pods.hide_addresses(item for item in items if item["kind"] == "Pod")
+        return [self._header(), *items]

@@ -1,0 +1,1 @@
+"""`placeproof up`: a cluster that stays up for kubectl."""

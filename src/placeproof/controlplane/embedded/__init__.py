@@ -1,0 +1,130 @@
+"""The embedded backend: the real control plane as child processes, with no kubelets."""
+
+from __future__ import annotations
+
+import json
+import socket
+import ssl
+from contextlib import ExitStack
+
+from placeproof import progress
+from placeproof.controlplane import wait
+from placeproof.controlplane.api import Api
+from placeproof.controlplane.base import Component, Shape
+from placeproof.controlplane.embedded import binaries, flags
+from placeproof.controlplane.embedded.supervisor import Supervisor
+from placeproof.controlplane.rundir import RunDir
+from placeproof.data import Json
+from placeproof.errors import ClusterError
+from placeproof.model.cluster import Node
+from placeproof.options import Options
+
+_PORT_TRIES = 5
+
+
+class EmbeddedPlane:
+    backend = "embedded"
+    workers: frozenset[str] = frozenset()
+
+    def __init__(self, shape: Shape, options: Options) -> None:
+        self._programs = binaries.locate(shape.minor, options)
+        progress.say(f"starting Kubernetes {'from ' + options.bin_dir if options.bin_dir else shape.minor}")
+        for tries_left in reversed(range(_PORT_TRIES)):
+            self._undo = ExitStack()
+            try:
+                self._start(shape)
+                return
+            except BaseException as error:
+                self.close()
+                if isinstance(error, OSError):
+                    fix = "Free some space, or set TMPDIR to a folder that you can write to."
+                    raise ClusterError(f"cannot set up the cluster: {error}\n  {fix}") from None
+                # Another program can take the port between our choosing it and the server's binding it.
+                if not (tries_left and "address already in use" in str(error)):
+                    raise
+
+    def _start(self, shape: Shape) -> None:
+        folder = RunDir()
+        self._undo.callback(folder.remove)
+        self._folder = folder.path
+        self._children = Supervisor(folder.path, flags.ENVIRONMENT)
+        self._undo.callback(self._children.close)
+        self._run("etcd", "etcd", flags.etcd())
+        # Imported here, while etcd starts.
+        from placeproof.controlplane.embedded.credentials import Credentials
+
+        credentials = Credentials(folder.path)
+        port = free_port()
+        self.kubeconfig = credentials.write_kubeconfig(port)
+        # If its first try fails, the API server waits a second before the next.
+        wait.until((folder.path / "etcd:0").exists, "etcd to listen", self.check)
+        self._run("kube-apiserver", "kube-apiserver", flags.api_server(shape, port))
+        tls = credentials.tls()
+        wait.until(lambda: _greets(port, tls), "the API server to listen", self.check)
+        self.api = Api("127.0.0.1", port, tls, credentials.token, self.check)
+        self._undo.callback(self.api.close)
+        wait.until(lambda: self.api.attempt("GET", "/version").ok, "the API server to answer", self.check)
+        self.version: str = (
+            self.api.must("GET", "/version")["gitVersion"].removeprefix("v").split("-")[0].split("+")[0]
+        )
+
+    def _run(self, name: str, program: str, arguments: list[str]) -> None:
+        self._children.start(name, [str(self._programs[program]), *arguments])
+
+    def expose(self, port: int) -> str:
+        return f"http://127.0.0.1:{port}"
+
+    def start(self, component: Component) -> None:
+        kubeconfig = "kubeconfig"
+        if component.server:
+            kubeconfig = f"{component.name}.kubeconfig"
+            (self._folder / kubeconfig).write_text(json.dumps(_kubeconfig_for(component.server)))
+        source = f"--kubeconfig={kubeconfig}"
+        if component.config is not None:
+            (self._folder / f"{component.name}.json").write_text(
+                json.dumps(component.with_kubeconfig(kubeconfig))
+            )
+            source = f"--config={component.name}.json"
+        self._run(component.name, component.program, [source, *component.flags])
+
+    def stop(self, name: str) -> None:
+        self._children.stop(name)
+
+    def log(self, name: str, offset: int) -> bytes:
+        with self._children.log(name).open("rb") as file:
+            file.seek(offset)
+            return file.read()
+
+    def configure_worker(self, node: Node) -> None:
+        raise AssertionError("the embedded backend has no real workers")
+
+    def check(self) -> None:
+        self._children.check()
+
+    def close(self) -> None:
+        self._undo.close()
+
+
+def _kubeconfig_for(server: str) -> Json:
+    return {
+        "clusters": [{"name": "feed", "cluster": {"server": server}}],
+        "contexts": [{"name": "feed", "context": {"cluster": "feed"}}],
+        "current-context": "feed",
+    }
+
+
+def _greets(port: int, tls: ssl.SSLContext) -> bool:
+    """Return whether the server answers. The time-out is short, as a silent program may have the port."""
+    try:
+        with socket.create_connection(("127.0.0.1", port), timeout=1) as plain:
+            tls.wrap_socket(plain, server_hostname="127.0.0.1").close()
+    except OSError:
+        return False
+    return True
+
+
+def free_port() -> int:
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        port: int = listener.getsockname()[1]
+        return port

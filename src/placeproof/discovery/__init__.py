@@ -1,0 +1,1 @@
+"""Finds the clusters and the workloads of a repository, and says where each workload runs."""

@@ -1,0 +1,144 @@
+"""Sorts a repository's files by what they hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from placeproof import progress
+from placeproof.data import Json, dig, mapping
+from placeproof.discovery import left_out
+from placeproof.discovery.request import NotJudged
+from placeproof.errors import InputError, Location
+from placeproof.files import documents, files, folders, objects, variables
+from placeproof.model.objects import group_of
+from placeproof.policy.cluster import ClusterFile
+from placeproof.pools import kind_config, listing
+
+# Only a file with one of these is parsed, so that a lock file or a dashboard costs little.
+_OF_INTEREST = re.compile(
+    r"""\b(apiVersion|pools|singleuser|flyteadmin|flytepropeller|k8s|orgName|ORG_NAME|inline|leaseworker"""
+    r"""|metadataContainer|isPreset)["']?\s*:"""
+)
+_OBJECT_START = re.compile(r"""^[{\s]{0,5}["']?(apiVersion|kind)["']?\s*:""", re.MULTILINE)
+_FLYTE_KEYS = (
+    *("flyteadmin", "flytepropeller", "configmap.k8s.plugins", "config.k8s.plugins", "plugins.k8s"),
+    *("configuration.inline.plugins", "configuration.storage.metadataContainer", "global.ORG_NAME"),
+    *("leaseworker", "orgName"),
+)
+_FLYTE_CHARTS = ("flyte", "flyte-core", "flyte-binary", "dataplane")
+_CLUSTER_KEYS = {field.alias for field in ClusterFile.model_fields.values()}
+
+
+@dataclass
+class Survey:
+    kustomizations: list[Path] = field(default_factory=list)  # their files
+    charts: list[Path] = field(default_factory=list)  # their folders
+    terraform: list[Path] = field(default_factory=list)  # .tf files
+    clusters: dict[Path, str] = field(
+        default_factory=dict
+    )  # files that describe a cluster, with their format
+    manifests: dict[Path, list[Json]] = field(default_factory=dict)
+    values: dict[Path, tuple[str, Json]] = field(default_factory=dict)  # with the source that reads them
+    presets: list[Path] = field(default_factory=list)  # Polyaxon's
+    broken: dict[Path, NotJudged] = field(default_factory=dict)
+
+
+def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
+    """Sort some files. `given` holds the variables that fill their placeholders."""
+    result = Survey()
+    charts = {path.parent for path in paths if path.name == folders.CHART}
+    result.charts = sorted(chart for chart in charts if charts.isdisjoint(chart.parents))
+    meter = progress.Meter("reading files", len(paths))
+    for path in paths:
+        meter.advance()
+        if path.name.endswith((".tf", ".tf.json")):
+            result.terraform.append(path)
+        elif not _is_part_of_chart(path, charts) and _may_be_input(path):
+            _sort(path, given, result)
+    return result
+
+
+def _is_part_of_chart(path: Path, charts: set[Path]) -> bool:
+    """A chart's own values are surveyed, since they may configure Flyte or JupyterHub."""
+    if path.parent in charts and charts.isdisjoint(path.parent.parents):
+        return path.name == folders.CHART
+    inner = {
+        chart / name
+        for chart in charts.intersection(path.parents)
+        for name in ("templates", "charts", "crds", "ci", "tests")
+    }
+    return not inner.isdisjoint(path.parents)
+
+
+def _may_be_input(path: Path) -> bool:
+    return path.suffix.lower() in (*files.SUFFIXES, ".txt") or folders.is_kustomization(path)
+
+
+def _sort(path: Path, given: Mapping[str, str], result: Survey) -> None:
+    is_text = path.suffix.lower() == ".txt"
+    try:
+        text = variables.fill_text(files.read_text(path), given)
+    except InputError as error:
+        if not is_text:
+            result.broken[path] = left_out.of_problem(error.problems[0], path)
+        return
+    if listing.is_listing(text):
+        result.clusters[path] = "listing"
+    elif path.suffix == ".json" and '"terraform_version"' in text and '"format_version"' in text:
+        result.clusters[path] = "plan"
+    elif folders.is_kustomization(path) and "kustomize.toolkit.fluxcd.io/" not in _api_versions(text):
+        result.kustomizations.append(path)
+    elif not is_text and _OF_INTEREST.search(text):
+        try:
+            _sort_documents(path, documents.parse(text, str(path)), result)
+        except InputError as error:
+            if _OBJECT_START.search(text) or re.search("singleuser|flyte", text):
+                result.broken[path] = left_out.of_problem(error.problems[0], path, text)
+
+
+def _api_versions(text: str) -> str:
+    return " ".join(re.findall(r"(?m)^apiVersion:.*", text))
+
+
+def _sort_documents(path: Path, loaded: list[Any], result: Survey) -> None:
+    first = loaded[0] if loaded and isinstance(loaded[0], dict) else {}
+    if str(first.get("apiVersion")).startswith("placeproof/"):
+        if first.get("kind") != "Policy":
+            result.clusters[path] = "cluster" if first.get("kind") == "Cluster" else "dump"
+    elif mapping(first, "pools") and first.keys() <= _CLUSTER_KEYS:
+        result.clusters[path] = "cluster"
+    elif first.get("isPreset"):
+        result.presets.append(path)
+    elif objects.are_stray(loaded):
+        source = source_of_values(first)
+        if source:
+            result.values[path] = (source, first)
+    else:
+        items = objects.flatten(loaded, Location(str(path), 1))
+        formats = list(filter(None, map(_cluster_format, items)))
+        if formats:
+            result.clusters[path] = formats[0]
+        else:
+            result.manifests[path] = items
+
+
+def _cluster_format(item: Json) -> str | None:
+    formats = {
+        ("", "Node"): "dump",
+        ("eksctl.io", "ClusterConfig"): "eksctl",
+        (kind_config.GROUP, "Cluster"): "kind",
+    }
+    return formats.get((group_of(item), item["kind"]))
+
+
+def source_of_values(values: Json) -> str | None:
+    """Return the source that reads some Helm values, if they are Flyte's, Union's or JupyterHub's."""
+    for part in (values, *(mapping(values, name) for name in _FLYTE_CHARTS)):
+        if any(dig(part, *key.split(".")) for key in _FLYTE_KEYS):
+            return "flyte"
+    hubs = (values, mapping(values, "jupyterhub"), *(mapping(values, key, "jupyterhub") for key in values))
+    return "jupyterhub" if any(mapping(hub, "singleuser") for hub in hubs) else None

@@ -1,0 +1,79 @@
+"""What a policy or a Cluster leaves out on purpose."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from placeproof.data import Json, dig, place
+from placeproof.files import files
+from placeproof.model.notes import Note, warning
+from placeproof.model.objects import namespace_of
+from placeproof.policy.ignore import IgnoreEntry
+
+_GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+class Ignore:
+    """Some `ignore` entries. It remembers which of them have matched."""
+
+    def __init__(self, entries: Sequence[IgnoreEntry] = (), outer: Ignore | None = None) -> None:
+        """`outer` holds the policy's entries, which apply to its Clusters too."""
+        self._own = list(entries)
+        self._entries: list[IgnoreEntry] = [*entries, *(outer._entries if outer else ())]
+        self._matched: set[int] = outer._matched if outer else set()
+
+    def of_file(self, path: Path) -> IgnoreEntry | None:
+        """Return the entry that leaves a whole file out, if there is one."""
+        whole_files = (entry for entry in self._entries if entry.model_fields_set == {"file", "because"})
+        return self._first(entry for entry in whole_files if _matches_file(entry, str(path)))
+
+    def of_object(self, item: Json) -> IgnoreEntry | None:
+        """Return the entry that leaves an object out, if there is one."""
+        return self._first(entry for entry in self._entries if _matches_object(entry, item))
+
+    def unmatched(self) -> list[Note]:
+        """Return a warning for each of its own entries that has matched nothing so far."""
+        return [
+            warning(
+                "unused-ignore", "this ignore entry matches nothing", entry.at(), "Correct it, or remove it."
+            )
+            for entry in self._own
+            if id(entry) not in self._matched
+        ]
+
+    def _first(self, matching: Iterable[IgnoreEntry]) -> IgnoreEntry | None:
+        entries = list(matching)
+        self._matched.update(map(id, entries))
+        return entries[0] if entries else None
+
+
+def _matches_object(entry: IgnoreEntry, item: Json) -> bool:
+    name = str(dig(item, "metadata", "name") or dig(item, "metadata", "generateName") or "")
+    return (
+        entry.kind in (None, item["kind"])
+        and fnmatchcase(name, entry.name or "*")
+        and fnmatchcase(namespace_of(item), entry.namespace or "*")
+        and (entry.file is None or _matches_file(entry, place(item).file))
+    )
+
+
+def _matches_file(entry: IgnoreEntry, file: str) -> bool:
+    """A pattern that matches a folder matches everything in it."""
+    if not file:
+        return False
+    folder = files.beside(".", entry.at())
+    path = Path(file).absolute() if os.path.isabs(entry.file) else Path(os.path.relpath(file, folder))  # noqa: PTH117
+    return _compiled(entry.file).fullmatch(path.as_posix()) is not None
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", Path(os.path.normpath(pattern)).as_posix())
+    return re.compile(
+        "".join(_GLOB_PARTS.get(part) or re.escape(part) for part in parts) + "(/.*)?", re.DOTALL
+    )

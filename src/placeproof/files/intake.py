@@ -1,0 +1,234 @@
+"""Reads the files that a workload or a cluster names, and keeps a record of what is left out."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import NOWHERE, Json, as_list, place
+from placeproof.errors import InputError, Location, Problem, Problems, input_error
+from placeproof.files import documents, files, folders, objects
+from placeproof.files import variables as placeholders
+from placeproof.files.ignore import Ignore
+from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.unread import Unread, not_judged, title
+
+# It gives the objects of a kustomization. Building belongs to a higher layer, which passes this down.
+Build = Callable[[Json, "Intake"], list[Json]]
+
+
+class Intake:
+    def __init__(
+        self,
+        ignore: Ignore | None = None,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        builds: bool = False,
+        build: Build | None = None,
+        lenient: bool = False,
+        policy_at: Location = NOWHERE,
+    ) -> None:
+        """With `builds`, a folder's kustomization stands for all of its files, and the caller must build it.
+
+        With `build`, such a folder is built as soon as it is read, as a cluster needs.
+        With `lenient`, a broken file is recorded and raises no error.
+        `policy_at` is in the file where an `ignore` entry would go.
+        """
+        self.ignore = ignore or Ignore()
+        self.variables = variables or {}
+        self.builds = builds
+        self._build = build
+        self.lenient = lenient
+        self.policy_at = policy_at
+        self.unread: list[Unread] = []
+        self.notes: list[Note] = []  # about files that were read all the same
+        self.included: set[Path] = set()  # every file that was read, and every chart's folder
+        self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
+        self.matched: set[Path] = set()  # the other files
+
+    def objects(self, parent: Mapping[str, Any], key: str) -> list[Json]:
+        """Return the Kubernetes objects that an entry gives, from files, folders and globs, or inline."""
+        problems = Problems()
+        items = self.readable_objects(parent, key, problems)
+        problems.check()
+        return items
+
+    def readable_objects(self, parent: Mapping[str, Any], key: str, problems: Problems) -> list[Json]:
+        """Return the same without the files that are broken, whose problems go to `problems`."""
+        entries = as_list(parent, key)
+        items: list[Json] = []
+        for index, entry in enumerate(entries):
+            at = place(entries, index)
+            with problems.gather():
+                if isinstance(entry, dict):
+                    items += self.kept(objects.flatten([placeholders.fill(entry, self.variables)], at))
+                elif isinstance(entry, str) and entry:
+                    items += self._readable_objects_at(entry, at, problems)
+                else:
+                    raise input_error(
+                        at, f"{key}: expected a path or a map", "Name a file, a folder or a glob."
+                    )
+        return items
+
+    def objects_at(self, reference: str, at: Location) -> list[Json]:
+        """Return the objects in a file, a folder or a glob. All broken files are reported together."""
+        problems = Problems()
+        items = self._readable_objects_at(reference, at, problems)
+        problems.check()
+        return items
+
+    def _readable_objects_at(self, reference: str, at: Location, problems: Problems) -> list[Json]:
+        target = files.beside(reference, at)
+        items: list[Json] = []
+        if self.builds:
+            paths = folders.entry_files(reference, at)
+        else:
+            items, paths = self.built_and_paths(reference, at)
+        for path in paths:
+            if self.skips(path):
+                continue
+            is_named = path == target or (path.parent == target and folders.is_kustomization(path))
+            (self.named if is_named else self.matched).add(path)
+            with problems.gather(), self.reading(path, at):
+                items += self._objects_in(path, at, is_named=is_named)
+        return items
+
+    def _objects_in(self, path: Path, at: Location, *, is_named: bool) -> list[Json]:
+        if self.builds and path.name == folders.CHART and not is_named:
+            self.unread.append(Unread(note=self._unrendered_chart(path)))
+            return []
+        loaded = self.manifests(path, at) if self.builds else self.documents(path, at)
+        if folders.is_kustomization(path) and not objects.are_deployable(loaded):
+            return self.kept([folders.kustomization_object(path, loaded)])
+        if not loaded:
+            self._record_empty(path, is_named=is_named)
+        elif not is_named and objects.are_stray(loaded):
+            self.pass_over(path)
+            return []
+        return self.kept(objects.flatten(loaded, Location(str(path), 1)))
+
+    def text(self, path: Path, at: Location) -> str:
+        """Return a file's text, with the placeholders filled whose variables are given."""
+        self.included.add(path)
+        return placeholders.fill_text(files.read_text(path, at), self.variables)
+
+    def documents(self, path: Path, at: Location) -> list[Any]:
+        return documents.parse(self.text(path, at), str(path))
+
+    def manifests(self, path: Path, at: Location) -> list[Any]:
+        """Return the documents of a file that kubectl would apply."""
+        loaded, notes = documents.parse_manifests(self.text(path, at), str(path))
+        self.notes += notes
+        return loaded
+
+    @contextmanager
+    def reading(self, path: Path, at: Location = NOWHERE) -> Iterator[None]:
+        """Add to a file's errors the `ignore` line that would leave the file out."""
+        try:
+            yield
+        except InputError as error:
+            self.broken(self.with_ignore_line(error.problems, path, at))
+
+    def with_ignore_line(
+        self, problems: Iterable[Problem], path: Path, at: Location = NOWHERE
+    ) -> Iterator[Problem]:
+        advice = self.ignore_line(path, at)
+        for problem in problems:
+            if problem.at.file == str(path):
+                yield problem._replace(fix=f"{problem.fix} {advice}".strip())
+            else:
+                yield problem
+
+    def broken(self, problems: Iterable[Problem], item: Json | None = None) -> None:
+        """Raise an InputError, or if lenient, record that an object or a file cannot be read."""
+        if not self.lenient:
+            raise InputError(*problems) from None
+        for at, cause, fix in problems:
+            note = unproven("broken", cause, at, fix)
+            self.unread.append(not_judged(item, note) if item else Unread(note=note))
+
+    def ignore_line(self, path: Path, at: Location = NOWHERE) -> str:
+        """Return the advice that shows how to leave a file out. Without a policy there is none."""
+        policy_file = self.policy_at.file or at.file
+        if not policy_file:
+            return ""
+        relative = Path(os.path.relpath(path, Path(policy_file).parent)).as_posix()
+        quoted = json.dumps(relative, ensure_ascii=False)
+        return f"If it is never deployed, say why: ignore: [{{file: {quoted}, because: …}}]"
+
+    def paths(self, reference: str, at: Location) -> list[Path]:
+        """Return the files of a file, a folder or a glob that are not ignored."""
+        paths = folders.without_plain_lists(files.expand(reference, at))
+        return [path for path in paths if not self.skips(path)]
+
+    def built_and_paths(self, reference: str, at: Location) -> tuple[list[Json], list[Path]]:
+        """Return the objects of the overlays at a reference, and the files that no overlay stands for."""
+        if not self._build or not folders.needs_build(reference, at):
+            return [], self.paths(reference, at)
+        paths = [path for path in folders.entry_files(reference, at) if not self.skips(path)]
+        built: dict[Path, list[Json]] = {}
+        included: set[Path] = set()
+        problems = Problems()
+        for path in filter(folders.is_overlay, paths):
+            self.included = set()
+            with problems.gather():
+                built[path] = self._build(folders.kustomization_object(path, self.documents(path, at)), self)
+            included |= {other.resolve() for other in self.included - {path}}
+        problems.check()
+        # A base gives way to its overlay.
+        paths = [path for path in paths if path.resolve() not in included]
+        items = [item for path in paths for item in built.get(path, ())]
+        return self.kept(items), [path for path in paths if path not in built]
+
+    def skips(self, path: Path) -> bool:
+        """Return whether a file is ignored, and record it if so."""
+        entry = self.ignore.of_file(path)
+        if entry:
+            note = Note("ignored", f"this file is ignored, because {entry.because}", Location(str(path)))
+            self.unread.append(Unread(note=note))
+        return entry is not None
+
+    def kept(self, items: Iterable[Json]) -> list[Json]:
+        """Return the objects that are not ignored, and record the others."""
+        kept = []
+        for item in items:
+            entry = self.ignore.of_object(item)
+            if entry:
+                note = Note("ignored", f"{title(item)} is ignored, because {entry.because}", place(item))
+                self.unread.append(not_judged(item, note))
+            else:
+                kept.append(item)
+        return kept
+
+    def pass_over(self, path: Path) -> None:
+        """Record a file that lies among manifests, but is none."""
+        text = "this file holds no Kubernetes object, and is passed over"
+        self.unread.append(Unread(note=Note("stray-file", text, Location(str(path)))))
+
+    def empty(self, path: Path, reference: str, at: Location) -> None:
+        """Record a file with nothing in it. One that is named may be an export that failed."""
+        self._record_empty(path, is_named=path == files.beside(reference, at))
+
+    def warn_if_blank(self, path: Path, text: str) -> None:
+        """Warn of an empty file that a layer names. The cluster reads the same file, so it proves no less."""
+        if not text.strip():
+            self._record_empty(path, is_named=False)
+
+    def _record_empty(self, path: Path, *, is_named: bool) -> None:
+        at = Location(str(path), 1)
+        if is_named:
+            note = unproven(
+                "empty-file", "this file is empty", at, "Write the file again, or stop naming it."
+            )
+        else:
+            note = warning("empty-file", "this file is empty", at, "Write the file again, or remove it.")
+        self.unread.append(Unread(note=note))
+
+    def _unrendered_chart(self, path: Path) -> Note:
+        cause = "this folder is a Helm chart, and nothing in this workload says with which values it runs"
+        fix = f"Give it as a helm workload. {self.ignore_line(path.parent)}"
+        return unproven("chart-folder", cause, Location(str(path)), fix.strip())

@@ -1,0 +1,147 @@
+"""Finds the `${name}` placeholders that are left where they bear on placement."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from placeproof.data import Json, copy, fingerprint, leaves, place
+from placeproof.errors import Location, listed
+from placeproof.files.variables import PLACEHOLDER
+from placeproof.model.classify import Role, classify, placement_field_in
+from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import is_dumped
+from placeproof.model.unread import Unread, not_judged, title
+
+ENCRYPTED = "ENC[AES256_GCM,"  # how SOPS starts a value
+_MARKS = ("${", ENCRYPTED)
+# With the placement fields, these decide where a pod goes, whether it is admitted, or which rule selects it.
+_BEARING = re.compile(
+    r"resources|overhead|labels|namespace|.*[sS]elector|claimName|storageClassName|volumeName|resourceClaims"
+    r"|schedulingGates|hostNetwork|.*[pP]ort|.*[rR]eplicas|parallelism|completions|groupName|queue"
+    r"|capacity|hard|limits|scheduling|allowedTopologies|volumeBindingMode|requirements|priorities"
+)
+# The API server wants a valid name in these, but any name will do.
+_ANY_NAME = ("name", "secretName", "serviceAccountName", "serviceAccount", "serviceName", "subdomain")
+_NAMESPACE_DEFAULTS = "scheduler.alpha.kubernetes.io/"  # annotations that give tolerations and selectors
+# A policy may inject a container, whose shell fills its own variables.
+_INJECTED_TEXT = {"args", "command", "env"}
+_CHECKED = (Role.APPLIED, Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
+
+
+class Left(NamedTuple):
+    """A value that is not known."""
+
+    name: str  # of the variable, or "" if the value is encrypted
+    text: str
+    path: tuple[str, ...]
+    at: Location
+
+
+def left_in(value: Any) -> Iterator[Left]:
+    """Yield the placeholders and the encrypted values in some data, keys included."""
+    if not _has_marks(value):
+        return
+    for path, parent, key in leaves(value):
+        for text in (*path, parent[key]):
+            if not isinstance(text, str):
+                continue
+            for match in PLACEHOLDER.finditer(text):
+                yield Left(match["name"], text, path, place(parent, key))
+            if ENCRYPTED in text:
+                yield Left("", text, path, place(parent, key))
+
+
+def is_placement_key(key: str) -> bool:
+    return placement_field_in({key: True}) is not None
+
+
+def bears_on_placement(path: tuple[str, ...]) -> bool:
+    if "annotations" in path:
+        return path[-1].startswith(_NAMESPACE_DEFAULTS)
+    if "env" in path:
+        return False
+    if path in (("metadata", "name"), ("metadata", "generateName"), ("value",)):
+        return True
+    return any(_BEARING.fullmatch(key) or is_placement_key(key) for key in path)
+
+
+def placement_key(item: Json) -> str:
+    """Return what two renders of an object share if they are placed alike. Their passwords may be random."""
+    if classify(item) in (Role.APPLIED, Role.CHANGES_PODS, Role.MAKES_NODES, Role.EXPANDS):
+        return fingerprint(item)
+    parts = [[path, parent[key]] for path, parent, key in leaves(item) if bears_on_placement(path)]
+    return fingerprint([item["kind"], sorted(parts, key=lambda part: part[0])])
+
+
+def doubt_about(item: Json) -> Note | None:
+    """Return the reason why an object cannot be judged, if it lacks a value that bears on placement."""
+    role = classify(item)
+    if role not in _CHECKED:
+        return None
+    left = list(left_in(item))
+    if role is Role.CHANGES_PODS:
+        left = [entry for entry in left if not _is_injected_text(entry.path)]
+    else:
+        left = [entry for entry in left if bears_on_placement(entry.path)]
+    if not left:
+        return None
+    return missing_values(title(item), left, place(item))
+
+
+def _is_injected_text(path: tuple[str, ...]) -> bool:
+    return any(
+        key.endswith(("containers", "Containers")) and inner in _INJECTED_TEXT
+        for key, inner in pairwise(path)
+    )
+
+
+def unknown_in_cluster(items: Iterable[Json]) -> Iterator[Unread]:
+    """Yield a record for each of a cluster's objects that lacks a value which bears on placement."""
+    for item in items:
+        doubt = None if is_dumped(item) else doubt_about(item)
+        if doubt:
+            yield not_judged(item, replace(doubt, fix=doubt.fix.replace("the workload", "the Cluster")))
+
+
+def missing_values(subject: str, left: list[Left], at: Location) -> Note:
+    """Return the note that names some values which are not known, and shows the line that supplies them."""
+    names = list(dict.fromkeys(entry.name for entry in left if entry.name))
+    field = ".".join(left[0].path[-3:])
+    at = left[0].at if any(left[0].at) else at
+    if not names:
+        cause = f"{subject} has an encrypted value in {field}, and placeproof never decrypts"
+        return unproven("unknown-value", cause, at, "Keep the values that bear on placement in plain text.")
+    written = listed(f"${{{name}}}" for name in names)
+    cause = f"{subject} needs {written}, which nothing fills" + (f", in {field}" if field else "")
+    return unproven("unknown-value", cause, at, variables_line(names))
+
+
+def variables_line(names: list[str]) -> str:
+    entries = ", ".join(f"{name}: …" for name in names)
+    return f"Give the workload the value: variables: {{{entries}}}"
+
+
+def with_valid_names(item: Json) -> Json:
+    """Return an object that makes pods, with a valid name wherever a placeholder stands for any name."""
+    if classify(item) is not Role.MAKES_PODS or not _has_marks(item):
+        return item
+    item = copy(item)
+    for path, parent, key in leaves(item):
+        if key in _ANY_NAME and isinstance(parent[key], str) and not bears_on_placement(path):
+            parent[key] = PLACEHOLDER.sub(_as_name, parent[key])
+    return item
+
+
+def _as_name(match: re.Match[str]) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", match["name"].lower())[:30].strip("-") or "name"
+
+
+def _has_marks(value: Any) -> bool:
+    # Most objects have none, and this is far quicker than a walk.
+    text = json.dumps(value)
+    return any(mark in text for mark in _MARKS)

@@ -1,0 +1,128 @@
+"""Follows Argo CD's Application, as its repository server renders it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from placeproof.data import Json, Map, copy, mapping, place, put, text_at
+from placeproof.errors import input_error, shown
+from placeproof.gitops import helm, namespaces
+from placeproof.gitops.argocd import charts, directory, overlays, sources
+from placeproof.gitops.layer import Layer, NotInRepository
+from placeproof.model.objects import group_of
+
+_TOOLS = ("plugin", "helm", "kustomize", "directory")
+
+
+def follow(layer: Layer) -> None:
+    if not sources.of(layer.item):
+        raise input_error(
+            place(layer.item), f"{layer.title} has no source", "Add spec.source or spec.sources."
+        )
+    namespace = text_at(layer.item, "spec", "destination", "namespace")
+    deployed: dict[tuple[object, ...], Json] = {}
+    for source in sources.of(layer.item):
+        with layer.recording():
+            items = _rendered(layer, source)
+            namespaces.default_to(namespace, items)
+            # Of two objects with one name, Argo CD applies the later.
+            deployed |= {_identity(item): item for item in items if not _is_never_applied(item)}
+    layer.objects += [*_managed_namespace(layer.item, namespace), *deployed.values()]
+
+
+def _rendered(layer: Layer, source: Json) -> list[Json]:
+    at = place(source, "path")
+    if "plugin" not in source and text_at(source, "chart"):
+        wanted = sources.published(source)
+        return charts.render(layer, source, helm.find(layer, wanted), None)
+    if text_at(source, "ref") and not text_at(source, "path"):
+        return []  # it only offers values files to the other sources
+    if "plugin" in source:
+        raise _plugin(layer, source)
+    if text_at(source, "repoURL").startswith("oci://") and text_at(source, "path") in ("", "."):
+        return charts.render(layer, source, helm.find(layer, sources.published(source)), None)
+    try:
+        folder = sources.locate(layer, source)
+    except NotInRepository:
+        # A chart in another git repository may be among the policy's charts, under its folder's name.
+        name = Path(text_at(source, "path") or text_at(source, "repoURL")).name.removesuffix(".git")
+        if not helm.given_charts(layer, name):
+            raise
+        return charts.render(layer, source, helm.find(layer, helm.Published(name, "", "", at)), None)
+    if not layer.repository.is_folder(folder):
+        raise input_error(at, f"{shown(folder)} is a file, and Argo CD deploys a folder", "Name its folder.")
+    source = _overridden(layer, source, folder)
+    tool = _tool(layer, source, folder)
+    if tool == "plugin":
+        raise _plugin(layer, source)
+    if tool == "helm":
+        return charts.render(layer, source, helm.load(layer, layer.repository, folder, at), folder)
+    if tool == "kustomize":
+        return overlays.build(layer, mapping(source, "kustomize"), folder, at)
+    return directory.read(layer, mapping(source, "directory"), folder, at)
+
+
+def _tool(layer: Layer, source: Json, folder: Path) -> str:
+    named = [tool for tool in _TOOLS if source.get(tool) is not None]
+    # A directory with nothing but its defaults is dropped when the Application is stored.
+    if named == ["directory"] and not any(mapping(source, "directory").values()):
+        named = []
+    if named:
+        return named[0]
+    if layer.repository.kustomization_in(folder):
+        return "kustomize"
+    return "helm" if layer.repository.is_file(folder / "Chart.yaml") else "directory"
+
+
+def _plugin(layer: Layer, source: Json) -> NotInRepository:
+    name = text_at(source, "plugin", "name")
+    plugin = f"the plugin {name!r}" if name else "a plugin"
+    cause = f"{layer.title} is rendered by {plugin}, and placeproof never runs one"
+    return NotInRepository(cause, place(source, "plugin"), "Give the plugin's output as a workload.")
+
+
+def _overridden(layer: Layer, source: Json, folder: Path) -> Json:
+    """Return a source with the overrides that its folder holds."""
+    name = text_at(layer.item, "metadata", "name")
+    for path in (folder / ".argocd-source.yaml", folder / f".argocd-source-{name}.yaml"):
+        if layer.repository.is_file(path):
+            layer.repository.check(path, place(source))
+            for document in layer.intake.documents(path, place(source)):
+                source = merge_patched(source, mapping(document))
+    return source
+
+
+def merge_patched(base: Json, patch: Json) -> Json:
+    """Return a map after a JSON merge patch: maps merge, null removes, and anything else replaces."""
+    result = copy(base) if base else Map(at=place(patch))
+    for key, value in patch.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict):
+            result[key] = merge_patched(mapping(base, key), value)
+        else:
+            put(result, patch, key)
+    return result
+
+
+def _identity(item: Json) -> tuple[object, ...]:
+    name = text_at(item, "metadata", "name") or id(item)
+    return (group_of(item), item["kind"], text_at(item, "metadata", "namespace"), name)
+
+
+def _is_never_applied(item: Json) -> bool:
+    annotations = mapping(item, "metadata", "annotations")
+    if "argocd.argoproj.io/hook" in annotations:
+        return bool(annotations["argocd.argoproj.io/hook"] == "Skip")
+    hooks = {hook.strip() for hook in text_at(annotations, "helm.sh/hook").split(",")}
+    return hooks <= {"test", "test-success", "test-failure"}
+
+
+def _managed_namespace(application: Json, name: str) -> list[Json]:
+    """Return the Namespace that Argo CD creates, if it has metadata that admission may act on."""
+    policy = mapping(application, "spec", "syncPolicy")
+    metadata = copy(mapping(policy, "managedNamespaceMetadata"))
+    if not name or not metadata or "CreateNamespace=true" not in str(policy.get("syncOptions")):
+        return []
+    metadata["name"] = name
+    return [Map({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, place(metadata))]

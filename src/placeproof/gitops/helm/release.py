@@ -1,0 +1,46 @@
+"""What Helm is asked to render."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from placeproof.data import Json, place
+from placeproof.errors import InputError, Location, shown
+from placeproof.files import documents
+from placeproof.gitops.helm.chart import Chart
+
+
+class Values(NamedTuple):
+    """One values file, or one inline map."""
+
+    name: str
+    text: str  # for Helm
+    documents: list[Any]  # for origins
+
+    @classmethod
+    def of_map(cls, values: Json) -> Values:
+        return cls(str(place(values)), documents.dump(values), [values])
+
+    @classmethod
+    def of_text(cls, text: str, path: Path) -> Values:
+        try:
+            return cls(shown(path), text, documents.parse(text, str(path)))
+        except InputError:  # whether the file is valid is for Helm to say
+            return cls(shown(path), text, [])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    chart: Chart
+    name: str
+    namespace: str
+    at: Location
+    values: Sequence[Values] = ()
+    flags: Sequence[str] = ()  # more arguments of `helm template`
+    api_versions: Sequence[str] = ()  # beside those that the cluster is known to have
+    has_all_apis: bool = False  # the user has listed them, so no other is in doubt
+    kubernetes: str = ""  # in place of the cluster's version
+    is_upgraded: bool = False  # false for Argo CD and Kustomize, which only ever render an install

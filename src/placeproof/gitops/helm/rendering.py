@@ -1,0 +1,200 @@
+"""Runs `helm template` for an install, and again wherever the chart could render something else."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from placeproof.data import Json, copy, text_at
+from placeproof.errors import InputError, input_error, listed
+from placeproof.files import files, placeholders
+from placeproof.gitops import programs
+from placeproof.gitops.helm import capabilities, dependencies, lookups, output, schemas, unknown_values
+from placeproof.gitops.helm.origins import Origins
+from placeproof.gitops.helm.release import Release
+from placeproof.gitops.helm_values import overlay
+from placeproof.gitops.layer import Layer
+from placeproof.model.classify import Role, classify, placement_field_in
+from placeproof.model.notes import Note, unproven, warning
+
+_ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall")
+
+
+def render(layer: Layer, release: Release) -> list[Json]:
+    """Return the objects of a release. Those that name no namespace are left without one."""
+    missing: list[Note] = []
+    release = _for_cluster(
+        layer, replace(release, chart=dependencies.completed(layer, release.chart, missing))
+    )
+    left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
+    try:
+        printed = _template(release)
+    except InputError:
+        # What is missing may well be the cause, and is the thing to mend first.
+        for note in missing:
+            layer.record(note)
+        if left and not missing:
+            layer.record(placeholders.missing_values(layer.title, left, release.at))
+        if missing or left:
+            return []
+        raise
+    deciding = list(unknown_values.deciding(release.chart, left, printed)) if left else []
+    if deciding:
+        layer.record(placeholders.missing_values(layer.title, deciding, release.at))
+        return []
+    origins = Origins(release.chart, [document for values in release.values for document in values.documents])
+    items = output.objects_in(printed, origins, layer.notes)
+    _warn_of_unknown_apis(layer, release, origins, items)
+    if release.is_upgraded:
+        items += _added_by_upgrade(layer, release, origins, items)
+        items += _added_by_lookups(layer, release, origins, items)
+    for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
+        layer.record(missing[number])
+    return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
+
+
+def is_hook(item: Json) -> bool:
+    return bool(text_at(item, "metadata", "annotations", "helm.sh/hook"))
+
+
+def _for_cluster(layer: Layer, release: Release) -> Release:
+    """Return a release with the cluster's version and APIs."""
+    setting = layer.context.setting
+    known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
+    served = {
+        *capabilities.built_in(setting.kubernetes),
+        *capabilities.shown_by(known),
+        *release.api_versions,
+    }
+    served |= {name.rpartition("/")[0] for name in served if name.count("/") == 2}
+    return replace(
+        release,
+        chart=capabilities.without_removed(release.chart, served),
+        api_versions=sorted(served),
+        kubernetes=release.kubernetes or f"{setting.kubernetes}.0",
+    )
+
+
+def _merged_values(release: Release) -> Json:
+    merged: Json = {}
+    for values in release.values:
+        for document in values.documents:
+            if isinstance(document, dict):
+                merged = overlay(merged, document)
+    return merged
+
+
+def _unparsed(release: Release) -> list[str]:
+    """Return the values that are no map. A placeholder may stand for a whole part of them."""
+    return [
+        values.text
+        for values in release.values
+        if not any(isinstance(document, dict) for document in values.documents)
+    ]
+
+
+def _parameters(release: Release) -> list[Json]:
+    """Return each --set flag as a map, to look for placeholders in."""
+    parameters = []
+    for flag in release.flags:
+        if flag.startswith("--set"):
+            _, path, value = flag.split("=", 2)
+            *outer_keys, last_key = re.split(r"(?<!\\)\.", path)
+            nested: Json = {last_key: value}
+            for key in reversed(outer_keys):
+                nested = {key: nested}
+            parameters.append(copy(nested, at=release.at))
+    return parameters
+
+
+def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
+    # Helm splits a path at its commas, so the values get plain names.
+    names = {f"placeproof-values-{index}.yaml": values for index, values in enumerate(release.values)}
+    inputs = {
+        f"chart/{name}": content for name, content in schemas.without_remote(release.chart.files).items()
+    }
+    inputs |= {name: values.text.encode() for name, values in names.items()}
+    arguments = [
+        *(
+            "template",
+            f"--namespace={release.namespace or 'default'}",
+            f"--kube-version={release.kubernetes}",
+        ),
+        *(f"--api-versions={name}" for name in release.api_versions),
+        *(f"--values={name}" for name in names),
+        *(*release.flags, *more_flags, "--", release.name, "./chart"),
+    ]
+    if any("\0" in argument for argument in arguments):
+        raise input_error(release.at, "a name or a parameter holds a null character", "Remove it.")
+    done = programs.run(programs.HELM, arguments, inputs)
+    if done.status:
+        lines = [line for line in done.complaint.splitlines() if line and "--debug" not in line]
+        said = "\n  ".join(line.removeprefix("Error: ") for line in lines)
+        for name, values in names.items():
+            said = said.replace(name, values.name)
+        cause = f"helm template failed: {said}"
+        raise input_error(release.at, cause, "Correct the chart or its values.")
+    return files.decode(done.stdout, str(release.chart.path))
+
+
+def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installed: list[Json]) -> list[Json]:
+    """Return the objects that only an upgrade has, and those that it places differently."""
+    texts = [*release.chart.templates.values(), *(values.text for values in release.values)]
+    texts.append(release.chart.files.get("values.yaml", b"").decode(errors="replace"))
+    asking = [text for text in texts if _ASKS_FOR_UPGRADE.search(text)]
+    if not asking:
+        return []
+    try:
+        upgraded = output.objects_in(_template(release, ["--is-upgrade"]), origins, layer.notes)
+    except InputError as error:
+        # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
+        cause = f"an upgrade is not judged, since {error.problems[0].cause}"
+        may_place = any("containers:" in text or placement_field_in({"text": text}) for text in asking)
+        make_note = unproven if may_place else warning
+        layer.record(make_note("unrendered-upgrade", cause, release.at, "Give the values that it asks for."))
+        return []
+    known = set(map(placeholders.placement_key, installed))
+    added = [item for item in upgraded if placeholders.placement_key(item) not in known]
+    layer.remarks |= {id(item): "upgrade" for item in added}
+    return added
+
+
+def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
+    """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
+    chart = lookups.answered(release.chart)
+    if chart is None:
+        return []
+    if lookups.may_shape_pods(release.chart):
+        text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
+        fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
+        layer.notes.append(warning("helm-lookup", text, release.at, fix))
+    try:
+        items = output.objects_in(_template(replace(release, chart=chart)), origins, [])
+    except InputError:
+        return []  # it reads the object's content
+    known = set(map(placeholders.placement_key, judged))
+    makers = (item for item in items if classify(item) is Role.MAKES_PODS)
+    added = [item for item in makers if placeholders.placement_key(item) not in known]
+    layer.remarks |= {id(item): "lookup" for item in added}
+    return added
+
+
+def _warn_of_unknown_apis(layer: Layer, release: Release, origins: Origins, items: list[Json]) -> None:
+    """Warn if the pods would differ on a cluster with the custom APIs that the chart asks about."""
+    asked = capabilities.asked_by(release.chart) - set(release.api_versions)
+    unknown = sorted(name for name in asked if not capabilities.is_built_in(name.removeprefix("removed/")))
+    if not unknown or release.has_all_apis:
+        return
+    try:
+        printed = _template(replace(release, api_versions=[*release.api_versions, *unknown]))
+    except InputError:
+        return  # it could not be installed on such a cluster
+    known = set(map(placeholders.placement_key, items))
+    others = output.objects_in(printed, origins, [])
+    if any(
+        classify(item) is Role.MAKES_PODS and placeholders.placement_key(item) not in known for item in others
+    ):
+        text = f"this chart's pods differ if the cluster has {listed(unknown)}, and it is taken to have none"
+        fix = "List the cluster's APIs under apiVersions, or add their CRDs to the Cluster's objects."
+        layer.notes.append(warning("unknown-api", text, release.at, fix))

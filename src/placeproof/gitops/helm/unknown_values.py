@@ -1,0 +1,64 @@
+"""Decides whether a placeholder that is left in a chart's values could change where pods go.
+
+One that the chart only copies shows in its output, where it is judged by its field. One that the chart tests
+leaves no trace there.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from placeproof.files import placeholders
+from placeproof.files.placeholders import Left
+from placeproof.files.variables import PLACEHOLDER
+from placeproof.gitops.helm.chart import Chart
+from placeproof.model.classify import placement_field_in
+
+_CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
+_TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
+_COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|regexMatch|index|get|pluck)\b")
+_ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+
+
+def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
+    """Yield the unknown values that the chart may act on."""
+    templates = "\n".join(chart.templates.values())
+    about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
+    conditions = "\n".join(re.findall(r"condition:.*", about.decode(errors="replace")))
+    for entry in left:
+        # A key that is not known may be any key, such as "tolerations".
+        is_key = entry.text in entry.path and PLACEHOLDER.fullmatch(entry.text)
+        if is_key and (entry.text == entry.path[0] or entry.text not in output):
+            yield entry
+            continue
+        if any(map(placeholders.is_placement_key, entry.path)):
+            if entry.text not in output:
+                yield entry
+            continue
+        if entry.path and not _CREDENTIAL.search(entry.path[-1]) and _is_compared(chart, entry.path):
+            yield entry
+            continue
+        is_whole = not entry.name or PLACEHOLDER.fullmatch(entry.text)
+        if not is_whole or not entry.path or _CREDENTIAL.search(entry.path[-1]):
+            continue
+        key = rf"[.\"]{re.escape(entry.path[-1])}\b"
+        is_tested = re.search(key, conditions) or any(
+            re.search(_TESTS, action) for action in _ACTION.findall(templates) if re.search(key, action)
+        )
+        if is_tested or (entry.text not in output and re.search(key, templates)):
+            yield entry
+
+
+def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
+    """Return whether a template that places pods compares a value, by its key or through a variable."""
+    # A subchart sees its values without the keys that lead to it.
+    endings = (re.escape(".".join(path[start:])) for start in range(len(path)))
+    by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
+    for text in chart.templates.values():
+        if re.search(by_key, text) and placement_field_in({"text": text}):
+            variables = re.findall(rf"(\$\w+)\s*:?=[^{{}}]*?{by_key}", text)
+            use = re.compile("|".join([by_key, *(rf"{re.escape(name)}\b" for name in variables)]))
+            if any(use.search(action) and _COMPARISONS.search(action) for action in _ACTION.findall(text)):
+                return True
+    return False

@@ -1,0 +1,168 @@
+"""One object that deploys others, and what following it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from placeproof import tools
+from placeproof.data import Json, copy, fingerprint, place, text_at
+from placeproof.errors import InputError, Location, Problem, input_error, shown
+from placeproof.files import files, placeholders, repository_root
+from placeproof.gitops.context import Context
+from placeproof.gitops.tree import Tree
+from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import group_of
+from placeproof.model.unread import ignore_line, not_judged, title
+from placeproof.tools.parallel import Memo
+
+# It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
+Lookup = Callable[[str, str, str], list[Json]]
+
+
+def named(items: Iterable[Json], name: str) -> list[Json]:
+    return [item for item in items if name in ("", text_at(item, "metadata", "name"))]
+
+
+class NotInRepository(Exception):
+    """Something that a layer needs is not in the repository, so what it deploys is not known."""
+
+    def __init__(self, cause: str, at: Location, fix: str) -> None:
+        super().__init__(cause)
+        self.note = unproven("not-in-repository", cause, at, fix)
+
+
+class Layer:
+    """Layers are followed side by side, so each keeps its own records until `report` hands them over."""
+
+    def __init__(self, item: Json, context: Context, lookup: Lookup | None = None, entry: str = "") -> None:
+        """`entry` is the file that the workload named, and that led here."""
+        self.item = item
+        self.context = context
+        self.intake = context.new_intake()
+        self.objects: list[Json] = []
+        self.notes: list[Note] = []
+        self.problems: list[Problem] = []
+        self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
+        self.matched_patches: set[Location] = set()
+        self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
+        self.round = Memo()  # what the layers of one round work out for one another
+        self._entry = entry
+        self._answers: dict[tuple[str, str, str, str], Json | None] = {}
+
+    @property
+    def title(self) -> str:
+        return title(self.item)
+
+    @cached_property
+    def repository(self) -> Tree:
+        """The files that paths in Flux's and Argo CD's objects may name."""
+        return Tree(self._root())
+
+    def _root(self) -> Path:
+        setting = self.context.setting
+        if setting.root:
+            return setting.root
+        if setting.policy and setting.policy.root is not None:
+            root = files.beside(setting.policy.root, setting.policy.at("root"))
+            if not files.is_folder(root):
+                fix = "Name the top of the repository, relative to this file."
+                raise input_error(setting.policy.at("root"), f"root: {shown(root)} is not a folder", fix)
+            return root
+        own_folder = files.beside(".", self.context.variant.at)
+        own_top = repository_root.git_top(own_folder)
+        entry_folder = files.beside(".", Location(self._entry)) if self._entry else own_folder
+        if entry_folder.is_relative_to(tools.cache_dir()) or (
+            own_top and entry_folder.is_relative_to(own_top)
+        ):
+            return own_top or own_folder
+        return repository_root.git_top(entry_folder) or own_top or own_folder
+
+    def find(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
+        """Return an object that this one refers to. An object that names no namespace may be in any."""
+        question = (group, kind, name, namespace)
+        self._answers[question] = self._search(*question)
+        return self._answers[question]
+
+    def known(self, group: str, kind: str) -> list[Json]:
+        """Return the objects of a kind that are known so far, in any order."""
+        return self.round.get((group, kind), lambda: self._lookup(group, kind, ""))
+
+    def all_of(self, group: str, kind: str) -> list[Json]:
+        """Return the same, the nearest first. If more are deployed later, this layer is followed again."""
+        self.find(group, kind, "", "")
+        return self._lookup(group, kind, "")
+
+    def is_outdated(self) -> bool:
+        """Return whether another layer has since deployed or changed an object that this one asked for."""
+        return any(
+            fingerprint(self._search(*question)) != fingerprint(answer)
+            for question, answer in self._answers.items()
+        )
+
+    def _search(self, group: str, kind: str, name: str, namespace: str) -> Json | None:
+        candidates = self._lookup(group, kind, name)
+        if not name:
+            return {"kind": kind, "all": sorted(set(map(fingerprint, candidates)))}
+        exact = [item for item in candidates if text_at(item, "metadata", "namespace") == namespace]
+        possible = [
+            item for item in candidates if not namespace or not text_at(item, "metadata", "namespace")
+        ]
+        return next(iter(exact or possible), None)
+
+    def used(self) -> Iterator[Json]:
+        """Yield the objects that were read for this one's sake."""
+        for group, kind, name, namespace in self._answers:
+            if name and (item := self._search(group, kind, name, namespace)):
+                yield item
+
+    def ignores(self, api_version: str, kind: str, name: str, namespace: str, at: Location) -> bool:
+        """Return whether `ignore` leaves out an object that is referred to, but is not in the repository."""
+        item = {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace}}
+        return not self.intake.kept([copy(item, at=at)])
+
+    def require_filled(self, text: str, at: Location) -> str:
+        """Return a path, a version or the like. If a placeholder is left in it, the layer is unknown."""
+        names = [left.name for left in placeholders.left_in([text])]
+        if names:
+            cause = f"{self.title} names {text}, and nothing fills that placeholder"
+            raise NotInRepository(cause, at, placeholders.variables_line(names))
+        return text
+
+    def record(self, note: Note) -> None:
+        """Record that all or a part of what this layer deploys is not judged."""
+        if self.item["kind"] != "Chart" and group_of(self.item) != "kustomize.config.k8s.io":
+            note = replace(note, fix=f"{note.fix}\n  {ignore_line(self.item)}")
+        if not any(note.at):
+            note = replace(note, at=place(self.item))
+        self.intake.unread.append(not_judged(self.item, note))
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Keep what goes wrong, so that the other layers, and this one's other parts, are still followed."""
+        try:
+            yield
+        except NotInRepository as error:
+            self.record(error.note)
+        except InputError as error:
+            self.problems += error.problems
+
+    def report(self) -> None:
+        """Hand the records over to the workload. Raise an InputError if something is broken."""
+        context = self.context
+        hidden_in = context.secrets.hidden_in
+
+        def public(note: Note) -> Note:
+            return replace(note, text=hidden_in(note.text), fix=hidden_in(note.fix))
+
+        context.notes += map(public, [*self.notes, *self.intake.notes])
+        context.intake.unread += (replace(record, note=public(record.note)) for record in self.intake.unread)
+        context.intake.included |= self.intake.included
+        for item in self.used():
+            context.mark_used(item)
+        if self.problems:
+            problems = [Problem(at, hidden_in(cause), hidden_in(fix)) for at, cause, fix in self.problems]
+            context.intake.broken(problems, self.item)

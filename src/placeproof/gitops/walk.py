@@ -1,0 +1,181 @@
+"""Follows a workload's layers to their ends, in rounds."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+from placeproof import gitops, limits
+from placeproof.data import Json, fingerprint, place, text_at
+from placeproof.errors import Problem, Problems, input_error
+from placeproof.files import files
+from placeproof.gitops import shapes
+from placeproof.gitops.context import Context
+from placeproof.gitops.entry import Entry, endless, identity, owner_with
+from placeproof.gitops.layer import Layer, named
+from placeproof.model.classify import Role, classify
+from placeproof.model.objects import group_of
+from placeproof.model.unread import title
+from placeproof.tools.parallel import Memo, imported, side_by_side
+
+_MOST_ROUNDS = 20 * limits.LAYER_DEPTH
+# What is said of a file in a folder no longer holds once a layer has read that file.
+_SETTLED_BY_A_LAYER = ("stray-file", "chart-folder", "empty-file")
+
+
+class Walk:
+    def __init__(self, items: list[Json], context: Context) -> None:
+        self._context = context
+        self._roots = [Entry(item) for item in items]
+        self._round = Memo()
+        self._by_name: dict[tuple[str, str, str], list[Entry]] = {}  # the name "" holds all of a kind
+
+    def finish(self, problems: Problems) -> list[Json]:
+        """Follow every layer, and return the objects that are no layers themselves."""
+        for _ in range(_MOST_ROUNDS):
+            self._index()
+            waiting = self._next_round()
+            if not waiting:
+                return self._report(problems)
+            followed = side_by_side(self._follow, waiting, "following overlays, releases and applications")
+            for entry, layer in zip(waiting, followed, strict=True):
+                self._adopt(entry, layer)
+            self._drop_included_roots()
+        cause = f"the values of {title(waiting[0].item)} depend on what it deploys, and never settle"
+        raise input_error(place(waiting[0].item), cause, "Deploy the values from another object.")
+
+    def _entries(self) -> list[Entry]:
+        return [entry for root in self._roots for entry in root.with_descendants()]
+
+    def _index(self) -> None:
+        self._round = Memo()
+        self._by_name = defaultdict(list)
+        for entry in self._entries():
+            for name in {"", text_at(entry.item, "metadata", "name")}:
+                self._by_name[group_of(entry.item), entry.item["kind"], name].append(entry)
+
+    def _next_round(self) -> list[Entry]:
+        """Return the layers to follow next. Releases come last, since the others may hold their values."""
+        entries = [entry for entry in self._entries() if entry.module]
+        if len(entries) > limits.LAYERS:
+            cause = f"this leads to over {limits.LAYERS:,} overlays, releases and applications"
+            raise input_error(self._context.variant.at, cause, "Split the workload.")
+        fresh = [entry for entry in entries if not entry.layer]
+        others = [entry for entry in fresh if entry.module != "flux.release"]
+        return others or [entry for entry in entries if entry.layer and entry.layer.is_outdated()] or fresh
+
+    def _follow(self, entry: Entry) -> Layer:
+        assert entry.module
+
+        def lookup(group: str, kind: str, name: str) -> list[Json]:
+            latest_first = self._by_name.get((group, kind, name), [])[::-1]
+            near = sorted(latest_first, key=entry.closeness, reverse=True)
+            return [*(other.item for other in near), *named(self._context.all_of(group, kind), name)]
+
+        layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
+        layer.round = self._round
+        with layer.recording():
+            shapes.check(layer, entry.module)
+            imported(f"{gitops.__name__}.{entry.module}").follow(layer)
+        layer.objects = layer.intake.kept(layer.objects)
+        return layer
+
+    def _adopt(self, entry: Entry, layer: Layer) -> None:
+        entry.layer = layer
+        entry.children = []
+        problems: list[Problem] = []
+        for item in layer.objects:
+            child = Entry(item, entry)
+            owner = owner_with(child.identity, entry) if child.module else None
+            if owner is entry:
+                self._manages_itself(entry, child)
+            elif owner is None:
+                entry.children.append(child)
+                problems += endless(child)
+        if problems:
+            layer.problems += problems
+            entry.children = [child for child in entry.children if not child.module]
+
+    def _manages_itself(self, entry: Entry, deployed: Entry) -> None:
+        """A bootstrapped folder deploys itself. What it deploys then replaces what was applied by hand."""
+        assert entry.layer
+        replaced = set(map(identity, entry.layer.objects))
+        siblings = entry.parent.children if entry.parent else self._roots
+        if entry not in siblings:
+            return  # a sibling that deploys itself has just replaced this one
+        siblings[:] = [other for other in siblings if other is entry or identity(other.item) not in replaced]
+        if deployed.item.get("spec") != entry.item.get("spec"):
+            siblings[siblings.index(entry)] = Entry(deployed.item, entry.parent)
+
+    def _drop_included_roots(self) -> None:
+        """Drop what a folder or a glob gave, if a layer deploys it too. A base gives way to its overlay."""
+        intake = self._context.intake
+        includers: dict[str, set[Entry]] = defaultdict(set)
+        for entry in self._entries():
+            for path in entry.layer.intake.included if entry.layer else ():
+                includers[os.path.realpath(path)].add(entry.lineage[0])
+        dropped: set[Entry] = set()
+        for root in self._roots:
+            is_matched = root.file in intake.matched and root.file not in intake.named
+            if is_matched and includers[os.path.realpath(root.file)] - dropped - {root}:
+                dropped.add(root)
+        self._roots = [root for root in self._roots if root not in dropped]
+
+    def _report(self, problems: Problems) -> list[Json]:
+        entries = self._entries()
+        followed = [entry.layer for entry in entries if entry.layer]
+        self._drop_settled_notes(followed)
+        # A patch that several builds share need not match in each of them.
+        matched = {at for layer in followed for at in layer.matched_patches}
+        for layer in followed:
+            layer.notes = [
+                note for note in layer.notes if note.code != "unmatched-patch" or note.at not in matched
+            ]
+            with problems.gather():
+                layer.report()
+        items = []
+        seen = set()
+        for entry in entries:
+            if entry.module:
+                continue
+            if entry.parent and classify(entry.item) not in (Role.HARMLESS, Role.REFERRED_TO):
+                # Two layers may deploy the very same object.
+                content = fingerprint(entry.item)
+                if content in seen:
+                    continue
+                seen.add(content)
+                self._context.secrets.hide_in_pods(entry.item)
+            self._context.deployed_by[id(entry.item)] = self._label(entry)
+            items.append(entry.item)
+        self._mask_secrets(entries)
+        return items
+
+    def _mask_secrets(self, entries: list[Entry]) -> None:
+        context = self._context
+        deployed = (entry.item for entry in entries if entry.parent)
+        policy = context.setting.policy.raw if context.setting.policy else {}
+        context.secrets.mask_in_reports(deployed, policy, context.intake.included)
+
+    def _drop_settled_notes(self, followed: list[Layer]) -> None:
+        intake = self._context.intake
+        read = {os.path.realpath(path) for layer in followed for path in layer.intake.included}
+        intake.unread[:] = [
+            record
+            for record in intake.unread
+            if record.note.code not in _SETTLED_BY_A_LAYER
+            or os.path.realpath(Path(record.note.at.file)) not in read
+        ]
+
+    def _label(self, entry: Entry) -> str:
+        """Return the names of the layers that lead to an object, such as "overlays/prod" or "apps/web"."""
+        names = []
+        for layer_entry in entry.lineage[:-1]:
+            if layer_entry.module == "kustomize":
+                start = files.beside(".", self._context.variant.at)
+                names.append(Path(os.path.relpath(layer_entry.file.parent, start)).as_posix())
+            else:
+                names.append(text_at(layer_entry.item, "metadata", "name"))
+        if entry.parent and entry.parent.layer:
+            names.append(entry.parent.layer.remarks.get(id(entry.item), ""))
+        return "/".join(filter(None, names)) or self._context.deployed_by.get(id(entry.item), "")

@@ -1,1 +1,0 @@
-"""Clusters that users change through the API: the pytest fixture, and `placeproof up`."""

@@ -1,0 +1,80 @@
+"""Rules, and the selector for the pods that they speak of."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from placeproof.errors import Invalid
+from placeproof.model.nodesets import NodeSet
+from placeproof.policy.base import Format, Labels, Listed, Nodes, Word, Words, json_types
+
+Check = Literal[
+    "taint", "affinity", "resources", "devices", "cordon", "ports", "volumes", "spread", "podAffinity"
+]
+CHECKS: tuple[str, ...] = get_args(Check)
+ASSERTIONS = ("never", "only", "can", "covers", "prefers", "pending", "rejected")
+Some = Annotated[Words, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1)]
+# A key that is written with no value is an error, never the same as a key left out.
+UNSET: Any = None
+
+
+class Pods(Format):
+    """Keys are ANDed, and a list of values is ORed."""
+
+    workload: Some = UNSET
+    variant: Some = UNSET
+    role: Some = UNSET
+    kind: Some = UNSET
+    name: Some = Field(UNSET, description="A glob on the object's name.")
+    namespace: Some = UNSET
+    interruptible: Annotated[list[bool], Field(min_length=1), Listed, json_types("boolean", "array")] = UNSET
+    requests: Some = Field(UNSET, description="A resource above zero after admission.")
+    labels: Annotated[list[Labels], Field(min_length=1), Listed, json_types("string", "array")] = UNSET
+    not_: Annotated[list[Pods], Field(min_length=1), Listed, json_types("object", "array")] = Field(
+        UNSET, alias="not"
+    )
+
+
+class Rule(Format):
+    name: Word = UNSET
+    pods: Pods = Field(UNSET, description="The pods that the rule speaks of; all of them if left out.")
+    never: Nodes = Field(UNSET, description="Some node is eligible, and none of these.")
+    only: Nodes = Field(UNSET, description="Some node is eligible, and none outside these.")
+    can: Nodes = Field(UNSET, description="Some of these nodes is eligible; with a list, of each item.")
+    covers: Nodes = Field(UNSET, description="Every one of these nodes is eligible.")
+    prefers: Nodes = Field(UNSET, description="The stated preferences put one of these above all others.")
+    pending: Literal[True] = Field(UNSET, description="The pod is admitted and no node is eligible.")
+    rejected: Text = Field(UNSET, description="The API server refuses the pod, with this in its message.")
+    blocked_by: Annotated[list[Check], Field(min_length=1), Listed, json_types("string", "array")] = Field(
+        UNSET, description="Each of these checks, on its own, refuses each forbidden node."
+    )
+    xfail: Text = Field(UNSET, description="Why the rule must fail for every selected pod.")
+
+    @property
+    def assertions(self) -> list[str]:
+        return [key for key in ASSERTIONS if getattr(self, key) is not None]
+
+    @property
+    def node_sets(self) -> list[NodeSet]:
+        written = (self.never, self.only, self.can, self.covers, self.prefers)
+        return [node_set for node_set in written if node_set is not None]
+
+    @property
+    def title(self) -> str:
+        return self.name or ", ".join(f"{key}: {getattr(self, key)}" for key in self.assertions)
+
+    @model_validator(mode="after")
+    def _asserts_something(self) -> Self:
+        keys = self.assertions
+        if not keys:
+            raise Invalid("this rule asserts nothing", f"Add one of: {', '.join(ASSERTIONS)}.")
+        if len(keys) > 1 and (self.pending or self.rejected):
+            raise Invalid(f"no pod can meet {' and '.join(keys)} at once", "Keep one of them.")
+        if self.blocked_by and not {"never", "only", "pending"} & set(keys):
+            raise Invalid(
+                "blockedBy has no forbidden nodes to speak of", "Put it beside never, only or pending."
+            )
+        return self

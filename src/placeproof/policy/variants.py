@@ -1,0 +1,72 @@
+"""Workloads, with their defaults merged in and their matrices expanded."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import reduce
+
+from placeproof import limits
+from placeproof.data import Json, Map, mapping, merge, place, put
+from placeproof.errors import Location, Problems, input_error
+from placeproof.policy.base import validate
+from placeproof.policy.workload import SOURCE_KEYS, Option, Workload
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One combination of a workload's options."""
+
+    workload: str
+    options: tuple[str, ...]
+    source: str  # one of SOURCE_KEYS
+    spec: Option  # `spec.raw[source]` is the source as written, with its origins
+    at: Location
+
+    @property
+    def id(self) -> str:
+        return self.workload + (f"[{','.join(self.options)}]" if self.options else "")
+
+
+def expand(name: str, workload: Workload, defaults: Json, at: Location) -> list[Variant]:
+    """Return a variant for each combination of a workload's matrix. With no matrix, there is one."""
+    axes = [mapping(workload.raw, "matrix", axis) for axis in workload.matrix]
+    size = math.prod(map(len, axes))
+    if size > limits.VARIANTS:
+        cause = f"this matrix has {size:,} variants, over the limit of {limits.VARIANTS:,}"
+        raise input_error(workload.at("matrix"), cause, "Split the workload, or drop an axis.")
+    base = Map(at=place(workload.raw))
+    for key in workload.raw:
+        if key != "matrix":
+            put(base, workload.raw, key)
+    problems = Problems()
+    variants = []
+    for options in itertools.product(*axes):
+        parts = (axis[option] or {} for axis, option in zip(axes, options, strict=True))
+        with problems.gather():
+            variants.append(_variant(name, options, reduce(merge, parts, base), defaults, at))
+    problems.check()
+    return variants
+
+
+def _variant(name: str, options: tuple[str, ...], own: Map, defaults: Json, at: Location) -> Variant:
+    sources = [source for source in SOURCE_KEYS if source in own]
+    if len(sources) != 1:
+        cause = f"the workload {name!r} has {' and '.join(sources) or 'no source'}"
+        raise input_error(at, cause, f"Give it exactly one of: {', '.join(SOURCE_KEYS)}.")
+    [source] = sources
+    if defaults.get(source) is not None:
+        if isinstance(defaults[source], dict) and isinstance(own[source], str):
+            cause = f"defaults.{source} is a map, and cannot be merged into the file of {name!r}"
+            raise input_error(
+                place(own, source), cause, "Write the object inline, or move the defaults into the file."
+            )
+        start = Map()
+        put(start, defaults, source)
+        own = merge(start, own)
+    if own[source] is None:
+        raise input_error(
+            place(own, source), f"{source}: this key has no value", "Say what the workload runs."
+        )
+    return Variant(name, options, source, validate(Option, own, at), at)

@@ -1,0 +1,56 @@
+"""A workload and its sources. Every key is optional here, as defaults and options hold only part."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from placeproof.policy.base import Format, Inputs, OrEmpty, Words
+from placeproof.policy.flyte import Flyte
+from placeproof.policy.helm import Helm
+from placeproof.policy.kinds import JupyterHub, PlacementPaths, SparkOperator
+
+
+class Polyaxon(Format):
+    operation: Inputs = Field(None, description="An operation or a component.")
+    presets: Inputs = Field(None, description="Presets given as -f files.")
+    saved_presets: Inputs = Field(None, description="Presets applied to the compiled run.")
+
+
+class Sources(Format):
+    manifest: Inputs = Field(None, description="A file, folder or glob, a list of those, or the object.")
+    kustomize: Words | None = Field(None, description="A folder with a kustomization, or a list of those.")
+    helm: Helm | None = None
+    flyte: Flyte | None = None
+    polyaxon: Polyaxon | None = None
+    jupyterhub: JupyterHub | None = None
+
+
+SOURCE_KEYS = tuple(str(field.alias) for field in Sources.model_fields.values())
+
+
+class Option(Sources):
+    interruptible: bool = Field(False, description="What the author asked for.")
+    variables: Inputs = Field(
+        None, description="Values for ${name}: a map, a .tfvars, .env or YAML file, or a list of those."
+    )
+    authors_may_set: Annotated[Words, Field(min_length=1)] = Field(
+        default_factory=list, description="Rules then speak of every pod that these choices can make."
+    )
+    judge_as: Literal["default-scheduler"] | None = Field(
+        None, description="Judge pods meant for another scheduler or a queue by kube-scheduler anyway."
+    )
+    template_paths: dict[str, str] = Field(
+        default_factory=dict, description="For other custom resources: each role's pod template, by path."
+    )
+    placement_paths: dict[str, PlacementPaths] = Field(
+        default_factory=dict, description="For a custom resource with no pod template: each role's fields."
+    )
+    spark_operator: SparkOperator | None = None
+
+
+class Workload(Option):
+    matrix: dict[str, Annotated[dict[str, Annotated[Option, OrEmpty]], Field(min_length=1)]] = Field(
+        default_factory=dict, description="Axes of named options: one variant per combination."
+    )

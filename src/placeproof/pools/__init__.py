@@ -1,0 +1,250 @@
+"""Clusters from a kind config, a dump, a listing, code or a Cluster, told apart by content."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from placeproof.data import NOWHERE, Json, as_list, copy, dig, place, spelling
+from placeproof.errors import Location, Problems, counted, input_error, suggest
+from placeproof.files import files, objects, variables
+from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Build, Intake
+from placeproof.model import providers, versions
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.notes import Note
+from placeproof.model.objects import group_of
+from placeproof.policy.base import validate
+from placeproof.policy.cluster import ClusterFile
+from placeproof.pools import (
+    building,
+    catalog,
+    dump,
+    from_code,
+    guessed,
+    kind_config,
+    listing,
+    node_classes,
+    overrides,
+    pools,
+    readers,
+    sources,
+)
+from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.sources import format_of
+
+__all__ = ["format_of", "read_cluster", "read_clusters"]
+
+# The admission plugins that are off by default and need no configuration file, and those that are on anyway.
+_PLUGINS = (
+    *("AlwaysPullImages", "DenyServiceExternalIPs", "ExtendedResourceToleration", "NodeRestriction"),
+    *("LimitPodHardAntiAffinityTopology", "NamespaceAutoProvision", "NamespaceExists", "PodNodeSelector"),
+    *("OwnerReferencesPermissionEnforcement", "PodTolerationRestriction"),
+)
+_DEFAULT_PLUGINS = (
+    *("DefaultStorageClass", "DefaultTolerationSeconds", "LimitRanger", "MutatingAdmissionWebhook"),
+    *("NamespaceLifecycle", "PodSecurity", "Priority", "ResourceQuota", "RuntimeClass", "ServiceAccount"),
+    *("ValidatingAdmissionPolicy", "ValidatingAdmissionWebhook"),
+)
+
+
+def read_clusters(
+    parent: Mapping[str, Any], key: str, ignore: Ignore | None = None, build: Build | None = None
+) -> list[Cluster]:
+    """Return the clusters that a policy lists under a key."""
+    entries = as_list(parent, key)
+    if not entries:
+        raise input_error(place(parent, key), f"{key}: this is empty", sources.WHAT_TO_NAME)
+    problems = Problems()
+    clusters: list[Cluster] = []
+    for index, entry in enumerate(entries):
+        with problems.gather():
+            inline_name = "inline" if len(entries) == 1 else f"inline-{index + 1}"
+            cluster = read_cluster(entry, place(entries, index), inline_name, ignore=ignore, build=build)
+            if any(other.name == cluster.name for other in clusters):
+                problems.add(place(entries, index), f"{entry} is listed twice", "Keep one.")
+            clusters.append(cluster)
+    problems.check()
+    return clusters
+
+
+def read_cluster(
+    entry: object,
+    at: Location = NOWHERE,
+    inline_name: str = "inline",
+    *,
+    ignore: Ignore | None = None,
+    build: Build | None = None,
+) -> Cluster:
+    """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
+    name = entry if isinstance(entry, str) else inline_name
+    intake = Intake(ignore, build=build)
+    documents = sources.documents_of(entry, at, intake, {})
+    if isinstance(entry, str) and not any(at):
+        at = Location(str(files.beside(entry, at)), 1)
+    cluster_files = list(filter(sources.is_cluster_file, documents))
+    if not cluster_files:
+        given = _given(documents, name, at, intake)
+        cluster = _with_pools(given, validate(ClusterFile, {}), Reading(intake))
+    elif len(documents) > 1:
+        fix = "Put other objects in a file of their own, and name it under objects or nodes."
+        raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
+    else:
+        file = validate(ClusterFile, _with_pools_filled(cluster_files[0]), at)
+        intake.ignore = Ignore(file.ignore, intake.ignore)
+        cluster = _described(file, name, intake)
+        cluster = replace(cluster, notes=(*cluster.notes, *intake.ignore.unmatched()))
+    cluster = replace(cluster, notes=(*cluster.notes, *intake.notes))
+    return _checked(replace(cluster, unread=(*cluster.unread, *intake.unread)))
+
+
+def _with_pools_filled(raw: Json) -> Json:
+    """Return a Cluster in which its variables fill the placeholders of its hand-written pools."""
+    if not raw.get("variables") or "pools" not in raw:
+        return raw
+    filled = copy(raw)
+    filled["pools"] = variables.fill(raw["pools"], variables.read(raw))
+    return filled
+
+
+def _given(documents: list[Any], name: str, at: Location, intake: Intake) -> Cluster:
+    """Return the nodes of a kind config, or of dumps and listings. What describes pools is in `others`."""
+    if documents and any(place(documents[0])):
+        at = place(documents[0])
+    if any(isinstance(document, dict) and group_of(document) == kind_config.GROUP for document in documents):
+        if len(documents) > 1:
+            fix = "To add objects, write a Cluster with nodes and objects."
+            raise input_error(at, "a kind config must be alone", fix)
+        return kind_config.read(documents[0], name)
+    listed_nodes = []
+    code = []
+    items = []
+    for document in documents:
+        if isinstance(document, Node):
+            listed_nodes.append(document)
+        elif readers.reader_of(document) and "apiVersion" not in document:
+            code.append(document)
+        else:
+            items.append(document)
+    dumped = dump.read(intake.kept(objects.flatten(items, at)), name, at)
+    return replace(dumped, nodes=(*dumped.nodes, *listed_nodes), others=(*dumped.others, *code))
+
+
+def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
+    """Return the cluster of a Cluster file."""
+    values = variables.read(file.raw)
+    intake.variables = values
+    entries = as_list(file.raw, "nodes")
+    documents = [
+        document
+        for index, entry in enumerate(entries)
+        for document in sources.documents_of(entry, place(entries, index), intake, values)
+    ]
+    if any(map(sources.is_cluster_file, documents)):
+        raise input_error(
+            file.at("nodes"), "nodes cannot name another Cluster", "Name the files that it names."
+        )
+    base = _given(documents, name, file.at("nodes"), intake)
+    extra = dump.read(
+        [variables.fill(item, values) for item in intake.objects(file.raw, "objects")],
+        name,
+        file.at("objects"),
+    )
+    version = base.kubernetes or extra.kubernetes
+    notes = (*base.notes, *extra.notes)
+    if file.kubernetes is not None:
+        notes = tuple(note for note in notes if note.code != "other-version")
+        version = versions.supported(spelling(file.raw, "kubernetes"), file.at("kubernetes"))
+    both = Cluster(
+        name=name,
+        at=file.at(),
+        nodes=(*base.nodes, *extra.nodes),
+        objects=(*base.objects, *extra.objects),
+        mutators=(*base.mutators, *extra.mutators),
+        others=(*base.others, *extra.others),
+        running=(*base.running, *extra.running),
+        pending=(*base.pending, *extra.pending),
+        admission=base.admission | frozenset(file.admission),
+        kubernetes=version,
+        node_sets=file.node_sets,
+        notes=notes,
+    )
+    return _with_pools(both, file, Reading(intake, variables=values))
+
+
+def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluster:
+    """Add the pools that code describes, and then the hand-written ones."""
+    provider = file.provider or providers.recognise(cluster.nodes)
+    classes = list(filter(node_classes.is_node_class, cluster.others))
+    reading = replace(reading, provider=provider, node_classes=classes)
+    code = readers.read_pools(filter(readers.reader_of, cluster.others), reading)
+    if provider == "none" and not file.provider:
+        provider = _provider_of(code, file)
+    names = {spec.name for spec in code.specs}
+    cluster = replace(
+        from_code.with_pool_names(cluster, code.specs),
+        provider=provider,
+        mutators=(*cluster.mutators, *code.objects),
+        others=tuple(item for item in cluster.others if not readers.reader_of(item) and item not in classes),
+        node_classes=tuple(code.node_classes),
+        is_from_code=_is_from_code(cluster, code, file),
+    )
+    cluster, new = overrides.completed(cluster, file.pools, names)
+    # An entry that gives a size says what a pool's nodes are like, and so stands in for a NodePool.
+    sized = {name for name, pool in file.pools.items() if pool.model_fields_set & {"cpu", "memory"}}
+    dumped = [node for node in cluster.nodes if not node.worker and node.pool not in sized]
+    cluster = replace(cluster, possible=tuple(guessed.of_missing_node_pools(dumped, names)))
+    cluster = from_code.add_pools(cluster, code, file.pools)
+    # The machines that a pool could start say nothing of what a hand-written pool runs on.
+    others = tuple(node for node in (*cluster.nodes, *cluster.spare) if node.spec not in cluster.open_pools)
+    running, spare = pools.build(file, new, provider, others)
+    missing = from_code.still_missing(code, [*cluster.nodes, *cluster.spare, *running, *spare])
+    return replace(
+        cluster,
+        nodes=(*cluster.nodes, *running),
+        spare=(*cluster.spare, *spare),
+        possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
+        unread=(*cluster.unread, *missing),
+    )
+
+
+def _provider_of(code: Pools, file: ClusterFile) -> str:
+    clouds = [spec.cloud for spec in code.specs if not spec.cloud_is_assumed]
+    clouds += (catalog.cloud_of(name) for pool in file.pools.values() for name in pool.instance_types)
+    return next((cloud for cloud in clouds if cloud != "none"), "none")
+
+
+def _is_from_code(cluster: Cluster, code: Pools, file: ClusterFile) -> bool:
+    """Return whether no file says which nodes are running. A NodePool's entry does, with its count."""
+    unstated = (spec for spec in code.specs if spec.noun != "NodePool" or spec.name not in file.pools)
+    return not cluster.nodes and any(unstated)
+
+
+def _checked(cluster: Cluster) -> Cluster:
+    """Refuse a cluster that cannot be run, and add what follows from its provider and its nodes."""
+    problems = Problems()
+    nodes = (*cluster.nodes, *cluster.spare)
+    if not nodes:
+        fix = "Give pools, the code that creates them, or the output of kubectl get nodes -o yaml."
+        problems.add(cluster.at, f"the cluster {cluster.name} has no node", fix)
+        problems.found += (note.problem for note in cluster.all_notes if note.severity == "unproven")
+    guessed.check_node_count(len(nodes), cluster.at)
+    seen = set()
+    for node in nodes:
+        if node.name in seen:
+            problems.add(
+                node.at, f"there are two nodes named {node.name!r}", "Remove one, or rename its pool."
+            )
+        seen.add(node.name)
+    for plugin in sorted(cluster.admission - {*_PLUGINS, *_DEFAULT_PLUGINS}):
+        cause = f"the admission plugin {plugin!r} cannot be turned on"
+        problems.add(cluster.at, cause, suggest(plugin, _PLUGINS))
+    problems.check()
+    running = tuple(pod for pod in cluster.running if str(dig(pod, "spec", "nodeName")) in cluster.by_name)
+    notes = [*cluster.notes, *listing.notes(cluster.nodes)]
+    lost = len(cluster.running) - len(running)
+    if lost:
+        notes.append(Note("lost-pods", f"left out: {counted(lost, 'pod')} on nodes not in the dump"))
+    admission = (cluster.admission | providers.admission(cluster.provider)) - set(_DEFAULT_PLUGINS)
+    return replace(cluster, running=running, admission=admission, notes=tuple(notes))

@@ -1,0 +1,178 @@
+"""The one way from a pool's spec, and the pods that it must serve, to nodes."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from placeproof.model import providers
+from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, Cluster, Node, PossibleNode
+from placeproof.model.demands import Demand, Term
+from placeproof.model.facts import ANY_DEVICE, LabelFact
+from placeproof.model.labels import Taint
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.pools import catalog, choosing, guessed, machines, open_labels
+from placeproof.pools.catalog import Machine
+from placeproof.pools.choosing import Choice, Wishes
+
+_NO_WISHES = Wishes()
+_REPEATED = (OS, ARCH, INSTANCE_TYPE, ZONE, REGION)
+
+
+def nodes_of(spec: PoolSpec, wishes: Wishes = _NO_WISHES) -> list[Node]:
+    """Return one node of each kind that a pool could start. They still lack their own names."""
+    nodes = list(typical_nodes(spec))
+    sizes = dict(spec.sizes)
+    if spec.suits_pods:
+        sizes = {name: size for name, size in sizes.items() if not machines.is_of_machine(name)}
+    for choice in choosing.machines(spec, wishes):
+        nodes += _nodes_of_machine(spec, choice, sizes, wishes)
+        guessed.check_node_count(len(nodes), spec.at)
+    return nodes
+
+
+def typical_nodes(spec: PoolSpec) -> Iterator[Node]:
+    """Yield the nodes of the size that is stated for a pool which could also start other machines."""
+    if not spec.suits_pods or not (spec.typical_labels or any(map(machines.is_of_machine, spec.sizes))):
+        return
+    typical = replace(spec, labels={**spec.typical_labels, **spec.labels}, lists_every_device=True)
+    name = spec.typical_labels.get(INSTANCE_TYPE)
+    architectures = sorted({machine.arch for machine in spec.machines})
+    by_arch = ([machine for machine in spec.machines if machine.arch == arch] for arch in architectures)
+    nearest = (choosing.nearest(candidates, spec.sizes) for candidates in by_arch)
+    for machine in [catalog.find(spec.cloud, name)] if name else nearest:
+        for node in _nodes_of_machine(typical, Choice(machine, (machine,)), dict(spec.sizes), _NO_WISHES):
+            yield replace(node, spec=spec, machines=())
+
+
+def _nodes_of_machine(
+    spec: PoolSpec, choice: Choice, stated: dict[str, str], wishes: Wishes
+) -> Iterator[Node]:
+    machine = choice.machine
+    derived = {OS: "linux", ARCH: "amd64", **providers.machine_labels(machine, spec.trait_prefixes)}
+    if not machine.name and not spec.suits_pods:
+        derived[INSTANCE_TYPE] = "unknown"  # so that a rule's set of nodes is tried with other values
+    labels = derived | dict(spec.labels)
+    sizes = machines.sizes(spec, machine, stated)
+    model = Node(
+        name=spec.name,
+        pool=spec.name,
+        labels=labels,
+        allocatable=sizes.allocatable,
+        taints=distinct_taints([*machines.taints(spec, machine), *spec.taints]),
+        spot=spec.spot,
+        at=spec.at,
+        size_facts=sizes.facts,
+        label_facts=_label_facts(spec, machine),
+        doubts=spec.doubts,
+        origins=spec.origins,
+        spec=spec,
+        machines=choice.stands_for,
+    )
+    seen = set()
+    for variant, zone in itertools.product(spec.variants, _zone_labels(spec)):
+        own = open_labels.with_requirements_met(spec, machine, zone | labels | dict(variant))
+        for change in ({}, *open_labels.labels_to_suit(spec, machine, own, wishes)):
+            if any(key == ZONE and value in (spec.zones or ()) for key, value in change.items()):
+                continue  # there is a node in that zone already
+            changed = _with_aliases(spec.cloud, own | change)
+            if frozenset(changed.items()) not in seen:
+                seen.add(frozenset(changed.items()))
+                yield replace(model, labels=changed, label_facts=_with_new_zone(spec, model, change))
+
+
+def _zone_labels(spec: PoolSpec) -> list[dict[str, str]]:
+    if spec.zones is None:
+        return [{ZONE: guessed.DEFAULT_ZONE}]
+    return [{ZONE: zone} for zone in spec.zones] or [{}]
+
+
+def _with_aliases(cloud: str, labels: dict[str, str]) -> dict[str, str]:
+    repeated = (key for key in _REPEATED if key in labels)
+    return labels | {alias: labels[key] for key in repeated for alias in providers.aliases(cloud, key)}
+
+
+def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelFact]:
+    """Return a node's facts. A zone that only a pod names is a guess: the pool may have no subnet there."""
+    if ZONE not in change or ZONE in model.label_facts:
+        return model.label_facts
+    keys = (ZONE, *providers.aliases(spec.cloud, ZONE))
+    return {**model.label_facts, **dict.fromkeys(keys, LabelFact(fix=guessed.zones_fix(spec.name)))}
+
+
+def _label_facts(spec: PoolSpec, machine: Machine) -> dict[str, LabelFact]:
+    """Return the facts for the labels that a real node would have, and that we cannot derive."""
+    may_have_gpu = machine.has_gpu or not (machine.is_known or spec.lists_every_device)
+    unstated = providers.unstated_labels(spec.cloud, karpenter=False, gpu=may_have_gpu)
+    if machine.is_known:
+        unstated.pop("kubernetes.azure.com/sku-*", None)
+    else:
+        keys = choosing.machine_keys(spec.cloud, spec.trait_prefixes)
+        unstated |= {key: key == INSTANCE_TYPE for key in sorted(keys - {ARCH})}
+    decided = {ZONE, *providers.machine_labels(machine, spec.trait_prefixes), *spec.labels, *spec.variants[0]}
+    facts = {
+        key: LabelFact(may_be_absent=not always, fix=guessed.label_fix(spec.name, key))
+        for key, always in unstated.items()
+        if providers.CURRENT_KEYS.get(key, key) not in decided
+    }
+    if not machine.arch and ARCH not in spec.labels:
+        allowed = tuple(arch for arch in ("amd64", "arm64") if spec.allows(ARCH, arch))
+        facts[ARCH] = LabelFact(values=allowed, fix=guessed.label_fix(spec.name, ARCH))
+    if spec.zones is None:
+        facts[ZONE] = LabelFact(fix=guessed.zones_fix(spec.name))
+    facts |= spec.label_facts
+    repeated = [key for key in _REPEATED if key in facts]
+    return facts | {alias: facts[key] for key in repeated for alias in providers.aliases(spec.cloud, key)}
+
+
+def distinct_taints(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+    """Return one taint for each key and effect. The last one wins."""
+    return tuple({(taint.key, taint.effect): taint for taint in taints}.values())
+
+
+def named(models: Iterable[Node], taken: set[str]) -> Iterator[Node]:
+    """Yield nodes under the first free names among POOL-1, POOL-2 and so on. They are added to `taken`."""
+    numbers: dict[str, Iterator[int]] = {}
+    for model in models:
+        stem = re.sub(r"[^a-z0-9.]+", "-", model.pool.lower())[:56].strip("-.") or "node"
+        names = (f"{stem}-{number}" for number in numbers.setdefault(stem, itertools.count(1)))
+        name = next(name for name in names if name not in taken)
+        taken.add(name)
+        yield model.renamed(name)
+
+
+def with_unseen_gpus(nodes: Iterable[Node]) -> Iterator[PossibleNode]:
+    """Yield a twin with a GPU for each node whose machine is not known, since it may have one."""
+    for node in nodes:
+        machine = node.machines[0] if node.machines else None
+        if not machine or machine.is_known or machine.accelerator or ANY_DEVICE not in node.size_facts:
+            continue
+        if catalog.may_have_accelerator(machine):
+            twin = replace(node, allocatable=node.allocatable | {"nvidia.com/gpu": "1"})
+            why = f"{machines.why_unknown(machine)}, and so it may have a GPU"
+            yield PossibleNode(twin.renamed(f"gpu-{node.name}"), why, guessed.devices_fix(node.pool))
+
+
+def add_provisionable_nodes(
+    cluster: Cluster, demands: Iterable[Demand], selectors: Iterable[Term]
+) -> Cluster:
+    """Return a cluster in which the pools that suit pods have the nodes that these pods and rules need."""
+    if not cluster.open_pools:
+        return cluster
+    wishes = Wishes.of(demands, selectors)
+    old = [node for node in cluster.spare if node.spec in cluster.open_pools and node.machines]
+    old_names = {node.name for node in old}
+    kept = [node for node in cluster.spare if node.name not in old_names]
+    owners = {node.spec: node.owners for node in old}
+    models = (
+        replace(node, owners=owners.get(spec, frozenset()))
+        for spec in cluster.open_pools
+        for node in nodes_of(spec, wishes)
+        if node.machines
+    )
+    added = list(named(models, {node.name for node in (*cluster.nodes, *kept)}))
+    guessed.check_node_count(len(cluster.nodes) + len(kept) + len(added), cluster.at)
+    possible = [entry for entry in cluster.possible if entry.node.spec not in cluster.open_pools]
+    return replace(cluster, spare=(*kept, *added), possible=(*possible, *with_unseen_gpus(added)))

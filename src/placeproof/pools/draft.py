@@ -1,0 +1,183 @@
+"""Gathers a pool's parts from code in which any value may be unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from placeproof.data import place, spelling
+from placeproof.errors import Location, input_error, located
+from placeproof.files.unknown import Unknown, unknown_in
+from placeproof.model import providers
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
+from placeproof.model.notes import Note
+from placeproof.model.pool_specs import PoolSpec, Reservation
+from placeproof.pools import catalog
+from placeproof.pools.catalog import Machine
+from placeproof.pools.reading import Pools
+
+UNKNOWN_VALUE = "unknown"  # what reports show for a label whose value is not known
+
+
+class Draft:
+    """A pool while it is read."""
+
+    def __init__(self, name: str, at: Location, cloud: str, noun: str = "pool") -> None:
+        self.name = name
+        self.at = at
+        self.cloud = cloud
+        self.noun = noun
+        self.labels: dict[str, str] = {}
+        self.label_facts: dict[str, LabelFact] = {}
+        self.taints: list[Taint] = []
+        self.origins: dict[Taint | str, Location] = {}
+        self.doubts: list[Doubt] = []
+        self.machines: list[Machine] = []
+        self.reserved: list[Reservation] = []
+        self.zones: tuple[str, ...] | None = None
+        self.notes: list[Note] = []
+
+    def note_unknown(self, what: str, unknown: Unknown, at: Location) -> str:
+        """Record for reports that something is unknown, and return a clause that says why."""
+        at = at if any(at) else self.at
+        text = f"for the {self.noun} {self.name}, {what} on {unknown.source}"
+        # Where a whole pool is unknown, one note says enough.
+        if not any(note.at == at and note.text.endswith(unknown.source) for note in self.notes):
+            self.notes.append(Note("unknown-value", text, at, fix=unknown.fix))
+        return f"{what} on {unknown.source}"
+
+    def doubt(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:
+        """Record that the nodes may not be as we make them. `what` is such as "its taints depend"."""
+        why = self.note_unknown(what, unknown, at)
+        self.doubts.append(Doubt(why, unknown.fix, at if any(at) else self.at, about_taints))
+
+    def add_labels(self, given: Any, at: Location) -> None:
+        if given is None:
+            return
+        if not isinstance(given, dict):
+            self.add_unknown_labels(self._must_be_unknown(given, "a map of labels", at), at)
+            return
+        for key, value in given.items():
+            where = place(given, key) if any(place(given, key)) else at
+            if isinstance(value, dict | list):
+                raise input_error(where, f"the label {key} has no single value", "Give it a word.")
+            unknown = unknown_in(key)
+            if unknown:
+                self.add_unknown_labels(unknown, where)
+            else:
+                self.add_label(
+                    key, unknown_in(value) or ("" if value is None else spelling(given, key)), where
+                )
+
+    def add_label(self, key: str, value: str | Unknown, at: Location) -> None:
+        with located(at):
+            self.origins[check_key(key)] = at
+            self.label_facts.pop(key, None)
+            if isinstance(value, Unknown):
+                why = self.note_unknown(f"the label {key} depends", value, at)
+                self.labels[key] = UNKNOWN_VALUE
+                self.label_facts[key] = LabelFact(fix=f"That is because {why}. {value.fix}")
+            else:
+                self.labels[key] = check_value(value)
+
+    def add_provider_labels(self, labels: Mapping[str, Any]) -> None:
+        """Add labels that the cloud derives. A value that cannot be a label is left open, with no remark."""
+        for key, value in labels.items():
+            unknown = unknown_in(value)
+            if unknown or not is_value(str(value)):
+                self.labels[key] = UNKNOWN_VALUE
+                self.label_facts[key] = LabelFact(fix=unknown.fix if unknown else "")
+            elif value is not None:
+                self.labels[key] = str(value)
+
+    def add_name_label(self, key: str, prefix: str) -> None:
+        """Add a label that holds the pool's real name, which the cloud makes from a prefix."""
+        self.labels[key] = f"{prefix[:50]}{UNKNOWN_VALUE}" if is_value(f"{prefix[:50]}x") else UNKNOWN_VALUE
+        fix = f"The cloud adds a suffix to {prefix}. Select by a label of your own."
+        self.label_facts[key] = LabelFact(prefix=prefix, fix=fix)
+
+    def add_unknown_labels(self, unknown: Unknown, at: Location) -> None:
+        why = self.note_unknown("its labels depend", unknown, at)
+        self.label_facts["*"] = LabelFact(may_be_absent=True, fix=f"That is because {why}. {unknown.fix}")
+
+    def add_taints(self, given: Any, at: Location) -> None:
+        """Add a list of taints, each as text or as a map. Effects may be spelt as in NO_SCHEDULE."""
+        if given is None:
+            return
+        if not isinstance(given, list):
+            unknown = self._must_be_unknown(given, "a list of taints", at)
+            self.doubt("its taints depend", unknown, at, about_taints=True)
+            return
+        for index, item in enumerate(given):
+            where = place(given, index) if any(place(given, index)) else at
+            unknown_part = unknown_in(item)
+            if unknown_part:
+                self.doubt("its taints depend", unknown_part, where, about_taints=True)
+                continue
+            with located(where):
+                taint = parse_taint(_in_kubernetes_spelling(item))
+            self.taints.append(taint)
+            self.origins[taint] = where
+
+    def set_machines(self, names: Any, at: Location) -> None:
+        """Say which machine types the pool starts: one name, or a list."""
+        for name in names if isinstance(names, list) else [names]:
+            unknown = unknown_in(name)
+            if unknown:
+                why = self.note_unknown("its machine type depends", unknown, at)
+                self.machines.append(Machine(cloud=self.cloud, name="", why_unknown=why))
+            else:
+                with located(at):
+                    self.machines.append(catalog.find(self.cloud, check_value(str(name))))
+
+    def set_zones(self, zones: Any) -> None:
+        """Say which zones the pool has nodes in. They stay a guess unless all are known."""
+        if isinstance(zones, list) and zones and not unknown_in(zones):
+            names = tuple(dict.fromkeys(map(str, zones)))
+            self.zones = names if all(map(is_value, names)) else None
+
+    def spec(self, **more: Any) -> PoolSpec:
+        return PoolSpec(
+            name=self.name,
+            at=self.at,
+            noun=self.noun,
+            cloud=self.cloud,
+            labels=dict(self.labels),
+            label_facts=dict(self.label_facts),
+            taints=tuple(self.taints),
+            origins=dict(self.origins),
+            doubts=tuple(self.doubts),
+            machines=tuple(dict.fromkeys(self.machines)),
+            reserved=tuple(self.reserved),
+            zones=self.zones,
+            **more,
+        )
+
+    def pools(self, spot: bool | Unknown, *, labelled: bool = True, **more: Any) -> Pools:
+        """Finish a pool whose nodes are spot or not. If that is unknown, it gets nodes of both kinds."""
+        if isinstance(spot, Unknown):
+            self.doubt("whether it is spot depends", spot, self.at)
+        specs = []
+        for is_spot in (False, True) if isinstance(spot, Unknown) else (spot,):
+            spec = self.spec(spot=is_spot, **more)
+            labels = providers.capacity_labels(self.cloud, spot=is_spot) if labelled else {}
+            taints = providers.taints(self.cloud, karpenter=False, spot=is_spot, gpu=False, has_cpu_pool=True)
+            specs.append(replace(spec, labels=labels | self.labels, taints=(*taints, *spec.taints)))
+        return Pools(specs=specs, notes=list(self.notes))
+
+    def _must_be_unknown(self, value: Any, expected: str, at: Location) -> Unknown:
+        unknown = unknown_in(value) if isinstance(value, str | Unknown) else None
+        if not unknown:
+            raise input_error(at, f"the {self.noun} {self.name!r} needs {expected} here", "Correct it.")
+        return unknown
+
+
+def _in_kubernetes_spelling(taint: Any) -> Any:
+    """Return a taint as Kubernetes writes it. The clouds write NO_SCHEDULE, and take a number for text."""
+    if not isinstance(taint, dict):
+        return taint
+    spelt = {key: None if taint[key] is None else spelling(taint, key) for key in taint}
+    effect = spelt.get("effect") or ""
+    return spelt | {"effect": effect.title().replace("_", "") if effect.isupper() else effect}

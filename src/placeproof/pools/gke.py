@@ -1,0 +1,77 @@
+"""What GKE's node pools and ComputeClasses have in common."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from placeproof.files.unknown import unknown_in, whole_number
+from placeproof.model.facts import LabelFact
+from placeproof.model.labels import Taint
+from placeproof.model.machine import NVIDIA
+from placeproof.pools import guessed
+from placeproof.pools.catalog import Accelerator, Machine
+from placeproof.pools.draft import Draft
+
+POOL_LABEL = "cloud.google.com/gke-nodepool"
+_SANDBOX = "sandbox.gke.io/runtime"
+
+
+def with_gpus(
+    machine: Machine, model: Any, count: Any, partition: Any = None, clients: Any = None
+) -> Machine:
+    """Return a machine with the GPUs that are attached to it. Each share of a GPU is offered as one."""
+    own = machine.accelerator
+    amount = whole_number(count) or (own.amount if own else 1)
+    slices = re.match(r"([1-7])g\.", str(partition))
+    if slices:
+        amount *= 7 // int(slices[1])
+    amount *= whole_number(clients) or 1
+    name = model if isinstance(model, str) and model else (own.model if own else "unknown")
+    return replace(machine, accelerator=Accelerator(NVIDIA, amount, name))
+
+
+def add_sandbox(draft: Draft) -> None:
+    draft.labels[_SANDBOX] = "gvisor"
+    draft.taints.append(Taint(_SANDBOX, "gvisor", "NoSchedule"))
+
+
+def add_gpu_labels(draft: Draft, driver: Any, partition: Any, strategy: Any, clients: Any) -> None:
+    """Add the labels in which GKE says how a pool's GPUs are set up."""
+    values = {
+        "driver-version": driver,
+        "partition-size": partition,
+        "sharing-strategy": strategy,
+    }
+    for name, value in values.items():
+        if value and value != "INSTALLATION_DISABLED":
+            text = unknown_in(value) or str(value).lower().replace("_", "-")
+            draft.add_provider_labels({f"cloud.google.com/gke-gpu-{name}": text})
+    if not driver:  # newer versions of GKE install the default driver unasked
+        _add_likely(draft, "cloud.google.com/gke-gpu-driver-version", "default")
+    draft.add_provider_labels({"cloud.google.com/gke-max-shared-clients-per-gpu": clients or None})
+
+
+def add_local_ssd(draft: Draft, count: Any) -> None:
+    key = "cloud.google.com/gke-ephemeral-storage-local-ssd"
+    if unknown_in(count):
+        _add_likely(draft, key, "true")
+    elif whole_number(count):
+        draft.labels[key] = "true"
+
+
+def add_metadata_server(draft: Draft, mode: Any) -> None:
+    """Add the label of Workload Identity. If a pool does not say, its cluster decides, and most have it."""
+    key = "iam.gke.io/gke-metadata-server-enabled"
+    if mode in ("GKE_METADATA", "GKE_METADATA_SERVER"):
+        draft.labels[key] = "true"
+    elif not mode or unknown_in(mode):
+        _add_likely(draft, key, "true")
+
+
+def _add_likely(draft: Draft, key: str, value: str) -> None:
+    draft.labels[key] = value
+    draft.label_facts[key] = LabelFact(
+        values=(value,), may_be_absent=True, fix=guessed.label_fix(draft.name, key)
+    )

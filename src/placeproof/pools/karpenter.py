@@ -1,0 +1,244 @@
+"""Karpenter's NodePools, on AWS, on EKS Auto Mode and on Azure."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from placeproof.data import Json, as_list, copy, dig, mapping, place
+from placeproof.errors import Location, input_error, listed, located, suggest
+from placeproof.files.unknown import entry, unknown_in
+from placeproof.model import providers, quantity
+from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.labels import Requirement, check_key, check_name, check_value
+from placeproof.model.objects import group_of, name_of
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.pools import catalog, choosing, guessed, kubelet, node_classes
+from placeproof.pools.draft import Draft
+from placeproof.pools.reading import Pools, Reading
+
+NAME = "karpenter.sh/nodepool"
+CAPACITY = "karpenter.sh/capacity-type"
+_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_AWS = "karpenter.k8s.aws"
+_AUTO_MODE = "eks.amazonaws.com"
+_AZURE = "karpenter.azure.com"
+# A provider's API group is also the prefix of its labels.
+_GROUPS = {"EC2NodeClass": _AWS, "NodeClass": _AUTO_MODE, "AKSNodeClass": _AZURE}
+_CLOUDS = {_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}
+# The well-known labels that the catalog does not decide. Karpenter sets them to suit a pod.
+_OPEN_ON_AWS = (
+    *("instance-tenancy", "nitro-sandbox", "capacity-reservation-*", "placement-group-*"),
+    *("instance-nitro-enclaves-supported", "instance-pods"),
+)
+_OPEN = {
+    _AWS: ("topology.k8s.aws/zone-id", *(f"{_AWS}/{name}" for name in _OPEN_ON_AWS)),
+    _AUTO_MODE: ("topology.k8s.aws/zone-id", *(f"{_AUTO_MODE}/{name}" for name in _OPEN_ON_AWS)),
+    _AZURE: (
+        *(f"{_AZURE}/sku-{name}" for name in ("networking-*", "storage-ephemeralos-*", "encryptionathost-*")),
+        *(f"kubernetes.azure.com/{name}" for name in ("mode", "os-sku", "cluster", "fips_enabled")),
+    ),
+}
+
+
+def is_node_pool(item: Json) -> bool:
+    return item.get("kind") == "NodePool" and group_of(item) == "karpenter.sh"
+
+
+def read(item: Json, reading: Reading) -> Pools:
+    name = name_of(item)
+    template = entry(item, "spec", "template")
+    if not isinstance(template, dict) and not unknown_in(template):
+        raise input_error(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
+    spec = entry(template, "spec")
+    draft = Draft(name, place(item), "none", "NodePool")
+    unknown = unknown_in(name)
+    if unknown:
+        raise input_error(place(item), f"this NodePool's name depends on {unknown.source}", unknown.fix)
+    with located(place(item)):
+        draft.labels[NAME] = check_value(check_name(name))
+    draft.labels |= dict.fromkeys(("karpenter.sh/registered", "karpenter.sh/initialized"), "true")
+    draft.add_labels(entry(template, "metadata", "labels"), place(mapping(template, "metadata"), "labels"))
+    draft.add_taints(entry(spec, "taints"), place(spec, "taints"))
+    requirements = list(_requirements(spec, draft))
+    group = _group(spec, requirements, reading.provider)
+    draft.cloud = _CLOUDS.get(group or _AWS, "none")
+    _add_node_class(spec, group, draft)
+    # Before v1, a NodePool held the kubelet's settings itself.
+    kubelet.add_reservations(draft, entry(spec, "kubelet"), place(spec, "kubelet"))
+    pool = _with_choices(draft, requirements, group or _AWS)
+    pool = replace(pool, cloud_is_assumed=not group, node_class=_node_class_name(spec))
+    return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
+
+
+def _requirements(spec: Any, draft: Draft) -> Iterator[Requirement]:
+    """Yield the requirements. One that is unknown is left open, and the pool's nodes are then in doubt."""
+    given = entry(spec, "requirements", default=[])
+    entries = given if isinstance(given, list) else [given]
+    for index, item in enumerate(entries):
+        at = place(entries, index) if entries is given else place(spec, "requirements")
+        unknown = unknown_in(item)
+        if not unknown:
+            with located(at):
+                requirement = _requirement(item, at)
+            draft.origins.setdefault(requirement.key, at)
+            yield requirement
+            continue
+        key = dig(item, "key")
+        if not isinstance(key, str) or unknown_in(key):
+            draft.doubt("its requirements depend", unknown, at)
+            draft.add_unknown_labels(unknown, at)
+        elif providers.CURRENT_KEYS.get(key, key) == ZONE:
+            why = draft.note_unknown("its zones depend", unknown, at)
+            draft.label_facts[ZONE] = LabelFact(fix=f"That is because {why}. {guessed.zones_fix(draft.name)}")
+        else:
+            draft.doubt(f"its requirement on {key} depends", unknown, at)
+            if not key.startswith(tuple(_CLOUDS)):
+                yield choosing.by_current_key(Requirement(key, "Exists"))
+
+
+def _requirement(item: object, at: Location) -> Requirement:
+    if not isinstance(item, dict) or not isinstance(item.get("key"), str):
+        raise input_error(at, "this is not a requirement", "Give it a key, an operator and values.")
+    operator = str(item.get("operator"))
+    if operator not in _OPERATORS:
+        raise input_error(at, f"unknown operator {operator!r}", suggest(operator, _OPERATORS))
+    if not all(isinstance(value, str) for value in as_list(item, "values")):
+        raise input_error(at, "a requirement's values are text", "Quote true and numbers.")
+    values = tuple(map(check_value, as_list(item, "values")))
+    if operator.startswith(("Gt", "Lt")):
+        if len(values) != 1 or not values[0].isdecimal():
+            raise input_error(at, f"{operator} needs one whole number", 'Write values: ["4"].')
+        step = {"Gte": -1, "Lte": 1}.get(operator, 0)
+        values = (str(int(values[0]) + step),)
+        operator = operator[:2]
+    return choosing.by_current_key(Requirement(check_key(item["key"]), operator, values))
+
+
+def _group(spec: Any, requirements: list[Requirement], provider: str) -> str:
+    """Return the API group of the NodePool's provider, or "" if nothing tells."""
+    reference = mapping(spec, "nodeClassRef")
+    written = reference.get("group") or group_of(reference) or _GROUPS.get(str(reference.get("kind")))
+    if isinstance(written, str) and written:
+        return written
+    for key, _, values in requirements:
+        prefix = key.partition("/")[0]
+        if prefix in _CLOUDS and key.startswith((f"{prefix}/instance-", f"{prefix}/sku-")):
+            return prefix
+        if key == INSTANCE_TYPE and values and provider == "none":
+            provider = catalog.cloud_of(values[0])
+    return {"eks": _AWS, "aks": _AZURE, "gke": "karpenter.k8s.gcp"}.get(provider, "")
+
+
+def _add_node_class(spec: Any, group: str, draft: Draft) -> None:
+    reference = mapping(spec, "nodeClassRef")
+    kind = reference.get("kind")
+    if group and isinstance(kind, str) and reference.get("name"):
+        with located(place(reference)):
+            draft.add_provider_labels({check_key(f"{group}/{kind}".lower()): reference["name"]})
+    if group == _AUTO_MODE:
+        draft.labels[f"{_AUTO_MODE}/compute-type"] = "auto"
+
+
+def _node_class_name(spec: Any) -> str | None:
+    name = entry(spec, "nodeClassRef", "name")
+    if name is None:
+        return None
+    return "" if unknown_in(name) else str(name)
+
+
+def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
+    """Return the pool with every machine, zone and listed value that its requirements allow."""
+    known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_facts}
+    fixed = (choosing.by_current_key(Requirement(key, "In", (value,))) for key, value in known_labels.items())
+    spec = draft.spec(suits_pods=True, trait_prefixes=(f"{group}/",), requirements=(*fixed, *requirements))
+    machine_keys = choosing.machine_keys(spec.cloud, spec.trait_prefixes)
+    axes = {CAPACITY: ["on-demand", "spot"], OS: ["linux"]}
+    if spec.cloud != "aks":
+        axes[CAPACITY].append("reserved")
+    for key, operator, values in spec.requirements:
+        if operator == "In" and key not in machine_keys:
+            axes[key] = list(dict.fromkeys(values))
+    axes = {key: allowed_values(spec, key, values) for key, values in axes.items()}
+    zones = axes.pop(ZONE, None)
+    guessed.check_node_count(math.prod(map(len, axes.values())), spec.at)
+    variants = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+    own_keys = [rule.key for rule in requirements if rule.operator != "DoesNotExist"]
+    well_known = [REGION, *_OPEN.get(group, (f"{group}/instance-*",))]
+    if "windows" in axes[OS]:
+        well_known.append(node_classes.WINDOWS_BUILD)
+    guesses = {
+        key: LabelFact(may_be_absent=key != REGION, fix=guessed.label_fix(spec.name, key))
+        for key in well_known
+        if key not in axes
+    }
+    listed_machines = catalog.machines(spec.cloud) if spec.cloud in catalog.CLOUDS else ()
+    return replace(
+        spec,
+        machines=(*listed_machines, *choosing.unlisted_machines(spec, spec.requirements)),
+        variants=tuple(variant | _priority(spec.cloud, variant[CAPACITY]) for variant in variants),
+        zones=tuple(zones) if zones else None,
+        open_keys=(INSTANCE_TYPE, *well_known, *own_keys, *([] if zones else [ZONE])),
+        label_facts=guesses | dict(spec.label_facts),
+    )
+
+
+def allowed_values(spec: PoolSpec, key: str, values: list[str]) -> list[str]:
+    """Return those of a label's values that a NodePool allows. There must be one."""
+    allowed = [value for value in values if spec.allows(key, value)]
+    if not allowed:
+        cause = f"the NodePool {spec.name!r} allows none of these values of {key}: {listed(values)}"
+        zones = f", or list its zones under pools.{spec.name}" if key == ZONE else ""
+        raise input_error(spec.origins.get(key, spec.at), cause, f"Correct its requirements{zones}.")
+    return allowed
+
+
+def _priority(cloud: str, capacity: str) -> dict[str, str]:
+    """Return the labels of AKS's own pools, which Karpenter sets on Azure too."""
+    keys = (
+        ("kubernetes.azure.com/priority", "kubernetes.azure.com/scalesetpriority") if cloud == "aks" else ()
+    )
+    return dict.fromkeys(keys, "spot" if capacity == "spot" else "regular")
+
+
+def _with_limits(spec: PoolSpec, given: Json) -> PoolSpec:
+    limits = {name: str(size) for name, size in given.items() if not unknown_in(size)}
+    doubts = []
+    for name, size in limits.items():
+        with located(place(given, name)):
+            is_zero = not quantity.parse(size)
+        if is_zero and name in ("cpu", "memory", "nodes"):
+            why = f"its limit on {name} is 0, so it starts no new node"
+            doubts.append(Doubt(why, "Raise the limit, or remove the NodePool.", place(given, name)))
+    return replace(spec, limits=limits, doubts=(*spec.doubts, *doubts))
+
+
+def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
+    """Return the NodePools that are built into EKS Auto Mode: general-purpose and system."""
+    pools = Pools()
+    for name in ("general-purpose", "system"):
+        unknown = unknown_in(names)
+        if not unknown and name not in (names if isinstance(names, list) else ()):
+            continue
+        requirements = [
+            {"key": CAPACITY, "operator": "In", "values": ["on-demand"]},
+            {"key": f"{_AUTO_MODE}/instance-category", "operator": "In", "values": ["c", "m", "r"]},
+            {"key": f"{_AUTO_MODE}/instance-generation", "operator": "Gt", "values": ["4"]},
+        ]
+        spec: Json = {"nodeClassRef": {"group": _AUTO_MODE, "kind": "NodeClass", "name": "default"}}
+        if name == "system":
+            spec["taints"] = ["CriticalAddonsOnly:NoSchedule"]
+        else:
+            requirements.append({"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]})
+        spec["requirements"] = requirements
+        item = {"kind": "NodePool", "metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
+        built_in = read(copy(item, at=at._replace(note="EKS Auto Mode")), reading)
+        if unknown:
+            doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, at)
+            built_in.specs = [replace(pool, doubts=(doubt,)) for pool in built_in.specs]
+        pools.extend(built_in)
+    return pools

@@ -1,0 +1,123 @@
+"""What a node has because of its machine: sizes, taints, and what is not certain about them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from placeproof.model import providers, quantity
+from placeproof.model.facts import ANY_DEVICE, SizeFact
+from placeproof.model.labels import Taint
+from placeproof.model.machine import DEVICES, NVIDIA, TPU
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.pools import catalog, guessed
+from placeproof.pools.catalog import Machine, allocatable
+
+_STORAGE = "ephemeral-storage"
+_NONE = SizeFact(source="derived", most="0")
+# Their device plugins offer other resources too, such as slices of a GPU.
+_VENDORS = tuple(f"{resource.partition('/')[0]}/*" for resource in DEVICES if not resource.startswith("vpc."))
+
+
+class Sizes(NamedTuple):
+    allocatable: dict[str, str]
+    facts: dict[str, SizeFact]
+
+
+def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
+    """Return the sizes of one of a pool's nodes. The `stated` ones take the place of the machine's."""
+    amounts, facts = _of_known(spec, machine) if machine.is_known else _of_unknown(spec, machine)
+    amounts["pods"] = str(machine.max_pods)
+    amounts[_STORAGE] = guessed.DEFAULT_SIZES[_STORAGE]
+    facts[_STORAGE] = SizeFact(least=guessed.LEAST_SIZES[_STORAGE], fix=guessed.size_fix(spec.name, _STORAGE))
+    if spec.disk_gib:
+        # Local disks may add to it, so there is no upper bound.
+        amounts[_STORAGE] = f"{allocatable.disk_gib(spec.cloud, spec.disk_gib)}Gi"
+        facts[_STORAGE] = SizeFact(least=amounts[_STORAGE], fix=facts[_STORAGE].fix)
+    amounts |= stated
+    facts = {name: fact for name, fact in facts.items() if name not in stated}
+    return Sizes(amounts, facts | _limited(spec, amounts, facts))
+
+
+def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
+    amounts = {name: str(amount) for name, amount in machine.all_devices.items()}
+    facts = {}
+    for name, unit, whole, usual in (
+        ("cpu", "m", int(machine.cpus * 1000), allocatable.millicores(machine)),
+        ("memory", "Mi", int(machine.memory_mib), allocatable.memory_mib(machine)),
+    ):
+        least, most = _with_reservations(spec, name, unit, whole, usual)
+        amounts[name] = f"{(least + most) // 2}{unit}"
+        if least != most:
+            fix = guessed.size_fix(spec.name, name)
+            if spec.suits_pods:
+                fix = "Let a taint or a selector decide, or move the pod's request out of that range."
+            facts[name] = SizeFact(source="derived", least=f"{least}{unit}", most=f"{most}{unit}", fix=fix)
+    if not spec.lists_every_device:
+        own_vendors = {f"{name.partition('/')[0]}/*" for name in machine.all_devices}
+        absent = [name for name in (*DEVICES, *_VENDORS) if name not in (*amounts, *own_vendors)]
+        facts |= dict.fromkeys(absent, _NONE)
+        facts[ANY_DEVICE] = SizeFact(fix=guessed.devices_fix(spec.name))
+    return Sizes(amounts, facts)
+
+
+def _with_reservations(
+    spec: PoolSpec, resource: str, unit: str, whole: int, usual: tuple[int, int]
+) -> tuple[int, int]:
+    """Return the bounds of a resource. A pool's reservations may add to the cloud's, or take their place."""
+    own = [part for part in spec.reserved if part.resource == resource]
+    if not own:
+        return usual
+    reserved = int(sum(part.amount / quantity.amount(f"1{unit}") + part.share * whole for part in own))
+    return max(usual[0] - reserved, 0), max(whole - reserved, 0)
+
+
+def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:
+    how = f"That is because {why_unknown(machine)}. "
+    amounts = {name: guessed.DEFAULT_SIZES[name] for name in ("cpu", "memory")}
+    facts = {
+        name: SizeFact(least=guessed.LEAST_SIZES[name], fix=how + guessed.size_fix(spec.name, name))
+        for name in amounts
+    }
+    if not spec.lists_every_device:
+        if not catalog.may_have_accelerator(machine):
+            facts |= dict.fromkeys(_VENDORS, _NONE)
+        facts[ANY_DEVICE] = SizeFact(fix=how + guessed.devices_fix(spec.name))
+    return Sizes(amounts | {name: str(amount) for name, amount in machine.all_devices.items()}, facts)
+
+
+def why_unknown(machine: Machine) -> str:
+    """Return a clause that says why a machine's size is not known."""
+    if machine.why_unknown:
+        return machine.why_unknown
+    name = machine.name or machine.family
+    return f"the catalog lacks the machine type {name}" if name else "its machine type is not known"
+
+
+def _limited(spec: PoolSpec, amounts: dict[str, str], facts: dict[str, SizeFact]) -> dict[str, SizeFact]:
+    """Return lower bounds within a NodePool's limits, since Karpenter starts no machine beyond them."""
+    limited = {}
+    for name, limit in spec.limits.items():
+        fact = facts.get(name)
+        least = fact.least if fact else amounts.get(name)
+        if quantity.amount(limit) < quantity.amount(least):
+            fix = f"The {spec.noun}'s limits allow only {limit}. Raise them."
+            most = fact.most if fact and fact.most else amounts[name]
+            limited[name] = SizeFact(source="derived", least=limit, most=most, fix=fix)
+    return limited
+
+
+def is_of_machine(resource: str) -> bool:
+    """Return whether the amount of a resource depends on the machine."""
+    vendor = f"{resource.partition('/')[0]}/*"
+    return resource in ("cpu", "memory", *DEVICES) or vendor in _VENDORS
+
+
+def taints(spec: PoolSpec, machine: Machine) -> list[Taint]:
+    """Return the taints that GKE adds for a machine."""
+    automatic = []
+    resource = machine.accelerator.resource if machine.accelerator else ""
+    if resource in (NVIDIA, TPU) and spec.taints_accelerators:
+        automatic.append(Taint(resource, "present", "NoSchedule"))
+    if spec.taints_arm and machine.arch == "arm64":
+        automatic.append(providers.GKE_ARM_TAINT)
+    return automatic

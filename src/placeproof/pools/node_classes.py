@@ -1,0 +1,115 @@
+"""Karpenter's node classes, which hold the image and the kubelet's settings for a NodePool's nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from placeproof.data import Json, dig, place
+from placeproof.files.unknown import Unknown, entry, unknown_in
+from placeproof.model.cluster import OS
+from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.objects import group_of
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.pools import bootstrap, guessed, kubelet
+from placeproof.pools.draft import Draft
+from placeproof.pools.reading import Pools
+
+WINDOWS_BUILD = "node.kubernetes.io/windows-build"
+_GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
+
+
+def is_node_class(item: Json) -> bool:
+    return _GROUPS.get(str(item.get("kind"))) == group_of(item)
+
+
+def is_used_by(item: Json, spec: PoolSpec) -> bool:
+    """Return whether a pool may refer to a node class. A name that is unknown may be any."""
+    if spec.node_class is None or spec.cloud != ("aks" if item["kind"] == "AKSNodeClass" else "eks"):
+        return False
+    name = dig(item, "metadata", "name")
+    return bool(unknown_in(name)) or spec.node_class in ("", name)
+
+
+def changes_nodes(item: Json) -> bool:
+    """Return whether a node class says anything that bears on placement."""
+    draft = Draft("", place(item), "none")
+    _add_settings(draft, item)
+    return bool(draft.labels or draft.label_facts or draft.doubts or draft.reserved)
+
+
+def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
+    """Return the pools with what their node classes say."""
+    specs = []
+    notes = list(pools.notes)
+    for spec in pools.specs:
+        draft = Draft(spec.name, spec.at, spec.cloud, spec.noun)
+        own = [item for item in classes if is_used_by(item, spec)]
+        for item in own:
+            _add_settings(draft, item)
+        if OS in draft.labels and len(own) > 1:
+            draft.labels.pop(OS)
+            fix = f"It may use several node classes. Give the NodePool a requirement on {OS}."
+            draft.label_facts[OS] = LabelFact(values=("linux", "windows"), fix=fix)
+        specs.append(_with_settings(spec, draft) if own else spec)
+        notes += draft.notes
+    return replace(pools, specs=specs, notes=notes)
+
+
+def _add_settings(draft: Draft, item: Json) -> None:
+    settings = entry(item, "spec", default={})
+    images = _images(settings)
+    unknown = unknown_in(images)
+    if any(str(image).lower().startswith("windows") for image in images):
+        draft.add_label(OS, "windows", place(settings))
+    elif unknown:
+        fix = f"That is because its image depends on {unknown.source}. {unknown.fix}"
+        draft.label_facts[OS] = LabelFact(values=("linux", "windows"), fix=fix)
+    script = entry(settings, "userData")
+    at = place(settings, "userData")
+    if isinstance(script, Unknown):
+        draft.doubt("its taints depend", script, at, about_taints=True)
+        draft.add_unknown_labels(script, at)
+    else:
+        # Karpenter passes flags of its own, and it depends on the image which of the two win.
+        bootstrap.add_doubts(draft, str(script), at)
+    kubelet.add_reservations(draft, entry(settings, "kubelet"), place(settings, "kubelet"))
+
+
+def _images(settings: Any) -> list[Any]:
+    """Return the image families that a node class names. An alias is a family and a version."""
+    family = entry(settings, "amiFamily") or entry(settings, "imageFamily")
+    if family:
+        return [family]
+    terms = entry(settings, "amiSelectorTerms", default=[])
+    aliases = [entry(term, "alias") for term in terms] if isinstance(terms, list) else [terms]
+    return [alias.partition("@")[0] if isinstance(alias, str) else alias for alias in aliases]
+
+
+def _with_settings(spec: PoolSpec, draft: Draft) -> PoolSpec:
+    facts = dict(draft.label_facts)
+    if any(rule.key == OS for rule in spec.requirements):
+        facts.pop(OS, None)
+    spec = replace(
+        spec,
+        label_facts={**facts, **spec.label_facts},
+        doubts=(*spec.doubts, *draft.doubts),
+        reserved=(*spec.reserved, *draft.reserved),
+    )
+    if OS not in draft.labels:
+        return spec
+    if not spec.allows(OS, "windows"):
+        why = "its node class has a Windows image, which its requirements do not allow"
+        return replace(spec, doubts=(*spec.doubts, Doubt(why, "Correct one of them.", draft.origins[OS])))
+    build = LabelFact(fix=guessed.label_fix(spec.name, WINDOWS_BUILD))
+    unstated = {} if WINDOWS_BUILD in {**spec.labels, **spec.variants[0]} else {WINDOWS_BUILD: build}
+    variants = ({**variant, OS: "windows"} for variant in spec.variants)
+    return replace(
+        spec,
+        labels={**spec.labels, OS: "windows"},
+        variants=tuple({repr(variant): variant for variant in variants}.values()),
+        open_keys=(*spec.open_keys, WINDOWS_BUILD),
+        label_facts={**unstated, **spec.label_facts},
+        origins={**draft.origins, **spec.origins},
+    )

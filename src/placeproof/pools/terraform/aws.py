@@ -1,0 +1,164 @@
+"""The AWS provider's EKS resources."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+from typing import Any
+
+from placeproof.data import place
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in
+from placeproof.model.cluster import OS
+from placeproof.model.unread import Unread
+from placeproof.pools import bootstrap, fargate, karpenter
+from placeproof.pools.draft import Draft
+from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.terraform.parts import first_number, known_text, line_of
+from placeproof.terraform import evidence
+from placeproof.terraform.values import Instance
+
+POOL_LABEL = "eks.amazonaws.com/nodegroup"
+DEFAULT_MACHINE = "t3.medium"
+CLUSTER_FIELDS = frozenset({"name", "compute_config", "enabled", "node_pools", "remote_network_config"})
+GROUP_FIELDS = frozenset(
+    {
+        *(
+            "node_group_name",
+            "node_group_name_prefix",
+            "capacity_type",
+            "instance_types",
+            "ami_type",
+            "labels",
+        ),
+        *("taint", "key", "value", "effect", "scaling_config", "desired_size", "disk_size"),
+        *("launch_template", "id", "name"),
+    }
+)
+TEMPLATE_FIELDS = frozenset(
+    {"id", "name", "instance_type", "user_data", "instance_market_options", "market_type"}
+)
+FARGATE_FIELDS = frozenset(
+    {"name", "fargate_profile_name", "selector", "selectors", "namespace", "labels", "create"}
+)
+
+
+def cluster(instance: Instance, reading: Reading) -> Pools:
+    pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
+    pools.unread += hybrid_nodes(instance, reading)
+    return pools
+
+
+def hybrid_nodes(instance: Instance, reading: Reading) -> list[Unread]:
+    if not (
+        instance.values.get("remote_network_config") or instance.values.get("cluster_remote_network_config")
+    ):
+        return []
+    cause = "this cluster takes hybrid nodes, which no file describes"
+    return reading.unread("HybridNodes", instance.label, instance.at, cause)
+
+
+def auto_mode(config: Any, instance: Instance, reading: Reading) -> Pools:
+    enabled = flag(entry(config, "enabled"))
+    if not enabled:
+        return Pools()
+    names = enabled if isinstance(enabled, Unknown) else entry(config, "node_pools")
+    return karpenter.auto_mode_pools(names, instance.at, reading)
+
+
+def fargate_profile(instance: Instance, reading: Reading) -> Pools:
+    values = instance.values
+    if not flag(entry(values, "create", default=True)):
+        return Pools()
+    name = known_text(values.get("fargate_profile_name") or values.get("name")) or instance.fallback_name
+    return fargate.profile(name, values.get("selector") or values.get("selectors"), instance.at, reading)
+
+
+def node_group(instance: Instance, _: Reading) -> Pools:
+    values = instance.values
+    prefix = known_text(values.get("node_group_name_prefix"))
+    full_name = known_text(values.get("node_group_name"))
+    # A state has both, and the prefix is the name that people know.
+    name = prefix.rstrip("-") or full_name or instance.fallback_name
+    draft = Draft(name, instance.at, "eks", "node group")
+    if full_name:
+        draft.add_provider_labels({POOL_LABEL: full_name})
+    else:
+        draft.add_name_label(POOL_LABEL, prefix)
+    add_managed_settings(draft, values, "taint")
+    templates = _launch_templates(instance)
+    if values.get("launch_template"):
+        _add_user_data(draft, instance, templates)
+    named = values.get("instance_types") or [
+        template.values["instance_type"] for template in templates if template.values.get("instance_type")
+    ]
+    if not named and values.get("launch_template") and not templates:
+        named = foreign_template(name, "instanceTypes: [TYPE]")
+    draft.set_machines(named or DEFAULT_MACHINE, line_of(values, "instance_types", instance.at))
+    return draft.pools(
+        flag(values.get("capacity_type"), ["spot"]),
+        count=first_number(entry(values, "scaling_config", 0, "desired_size"), default=1),
+        disk_gib=first_number(values.get("disk_size"), default=0),
+        name_is_prefix=bool(prefix),
+    )
+
+
+def add_managed_settings(draft: Draft, values: Any, taints_key: str) -> None:
+    """Add the labels, the taints and the operating system of a managed node group."""
+    if known_text(entry(values, "ami_type")).startswith("WINDOWS"):
+        draft.labels[OS] = "windows"
+    draft.add_labels(entry(values, "labels"), line_of(values, "labels", draft.at))
+    taints = entry(values, taints_key)
+    if isinstance(taints, dict):  # the module also takes a map, whose keys mean nothing
+        for key, taint in taints.items():
+            draft.add_taints([taint], line_of(taint, "key", line_of(taints, key, draft.at)))
+    else:
+        draft.add_taints(taints, line_of(values, taints_key, draft.at))
+
+
+def foreign_template(pool: str, line: str) -> Unknown:
+    fix = f"State it in the Cluster: pools: {{{pool}: {{{line}}}}}"
+    return Unknown("a launch template that is made elsewhere", fix)
+
+
+def _launch_templates(group: Instance) -> list[Instance]:
+    """Return the launch templates that a node group may use."""
+    if not group.values.get("launch_template"):
+        return []
+    return templates_named(entry(group.values, "launch_template", 0), group)
+
+
+def templates_named(reference: Any, group: Instance) -> list[Instance]:
+    """Return the launch templates with a reference's id or name. If neither is known, the group's own."""
+    templates = [other for other in group.neighbours if other.type == "aws_launch_template"]
+    for key in ("id", "name"):
+        wanted = known_text(entry(reference, key))
+        if wanted:
+            return [template for template in templates if template.values.get(key) == wanted]
+    source = evidence.joined(group.texts())
+    nearby = [template for template in templates if template.module == group.module]
+    if source:
+        nearby = [template for template in nearby if f"aws_launch_template.{template.label}" in source]
+    return [template for template in nearby if template.key == group.key] or nearby
+
+
+def _add_user_data(draft: Draft, group: Instance, templates: list[Instance]) -> None:
+    """Record that a launch template's user data could add labels or taints."""
+    if not templates:
+        unknown = foreign_template(draft.name, "taints: [TAINT]")
+        draft.doubt("its taints depend", unknown, place(group.values, "launch_template"), about_taints=True)
+    for template in templates:
+        data = template.values.get("user_data")
+        at = line_of(template.values, "user_data", template.at)
+        hidden = unknown_in(data)
+        if hidden and not template.texts():
+            draft.doubt("its taints depend", hidden, at, about_taints=True)
+            draft.add_unknown_labels(hidden, at)
+        elif data:
+            bootstrap.add_doubts(draft, evidence.joined(template.texts()) if hidden else decoded(data), at)
+
+
+def decoded(data: object) -> str:
+    try:
+        return base64.b64decode(str(data), validate=True).decode(errors="replace")
+    except (binascii.Error, ValueError):
+        return str(data)

@@ -1,0 +1,83 @@
+"""The Azure provider's AKS resources."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from placeproof.data import place
+from placeproof.errors import Location
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in
+from placeproof.model import providers
+from placeproof.model.cluster import OS, REGION
+from placeproof.pools.draft import Draft
+from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.terraform.parts import first_number, items_of, known_text, line_of
+from placeproof.terraform.values import Instance
+
+FIELDS = frozenset(
+    {
+        *(
+            "name",
+            "location",
+            "default_node_pool",
+            "vm_size",
+            "priority",
+            "node_labels",
+            "node_taints",
+            "mode",
+        ),
+        *("os_type", "os_sku", "zones", "node_count", "min_count", "only_critical_addons_enabled"),
+        *("os_disk_size_gb", "node_provisioning_profile"),
+    }
+)
+
+
+def cluster(instance: Instance, reading: Reading) -> Pools:
+    values = instance.values
+    pools = Pools()
+    for pool in items_of(values.get("default_node_pool")):
+        at = line_of(values, "default_node_pool", place(pool))
+        pools.extend(_pool(pool, instance, at, "System"))
+    if flag(entry(values, "node_provisioning_profile", 0, "mode"), ["auto"]):
+        pools.extend(reading.expects_node_pools("NodeAutoProvisioning", instance.label, instance.at))
+    return pools
+
+
+def node_pool(instance: Instance, _: Reading) -> Pools:
+    return _pool(instance.values, instance, instance.at, entry(instance.values, "mode", default="User"))
+
+
+def _pool(values: Any, instance: Instance, at: Location, mode: Any) -> Pools:
+    name = entry(values, "name")
+    draft = Draft(known_text(name) or instance.fallback_name, at, "aks", "node pool")
+    draft.add_provider_labels(dict.fromkeys(providers.pool_labels("aks", ""), name))
+    draft.add_provider_labels({"kubernetes.azure.com/mode": unknown_in(mode) or str(mode).lower()})
+    draft.add_provider_labels({"kubernetes.azure.com/os-sku": known_text(entry(values, "os_sku")) or None})
+    if entry(values, "os_type") == "Windows":
+        draft.labels[OS] = "windows"
+    draft.add_labels(entry(values, "node_labels"), line_of(values, "node_labels", at))
+    draft.add_taints(entry(values, "node_taints"), line_of(values, "node_taints", at))
+    only_critical = flag(entry(values, "only_critical_addons_enabled"))
+    if only_critical:
+        taint = only_critical if isinstance(only_critical, Unknown) else "CriticalAddonsOnly=true:NoSchedule"
+        draft.add_taints([taint], line_of(values, "only_critical_addons_enabled", at))
+    _add_place(draft, instance, entry(values, "zones"))
+    unset = Unknown("AKS, since vm_size is not set", "Set vm_size.")
+    draft.set_machines(entry(values, "vm_size", default=unset), line_of(values, "vm_size", at))
+    return draft.pools(
+        flag(entry(values, "priority"), ["spot"]),
+        count=first_number(entry(values, "node_count"), entry(values, "min_count"), default=1),
+        disk_gib=first_number(entry(values, "os_disk_size_gb"), default=0),
+    )
+
+
+def _add_place(draft: Draft, instance: Instance, zones: Any) -> None:
+    """Add the region and the zones. A zone's label joins the region and a number, as in westeurope-1."""
+    clusters = (other for other in instance.neighbours if other.type == "azurerm_kubernetes_cluster")
+    regions = {known_text(other.values.get("location")).lower().replace(" ", "") for other in clusters}
+    if len(regions) != 1 or "" in regions:
+        return
+    [region] = regions
+    draft.add_provider_labels({REGION: region})
+    if isinstance(zones, list) and not unknown_in(zones):
+        draft.set_zones([f"{region}-{zone}" for zone in zones])

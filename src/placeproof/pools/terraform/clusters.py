@@ -1,0 +1,63 @@
+"""Tells which cluster each pool belongs to, since one root module may create several."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from placeproof.files.unknown import entry, flag
+from placeproof.pools.terraform.parts import known_text
+from placeproof.terraform.values import Instance
+
+# The arguments with which a pool names its cluster.
+KEYS = frozenset({"cluster_name", "cluster", "kubernetes_cluster_id"})
+_CLUSTERS = (
+    *("aws_eks_cluster", "google_container_cluster", "azurerm_kubernetes_cluster"),
+    *("eks module", "gke module"),
+)
+
+
+def of_instances(instances: Sequence[Instance]) -> dict[Instance, str]:
+    """Return the name of each instance's cluster, or "" if the code does not show it."""
+    names = _names([instance for instance in instances if is_cluster(instance)])
+    return {instance: names.get(instance) or _cluster_of(instance, names) for instance in instances}
+
+
+def is_cluster(instance: Instance) -> bool:
+    return instance.type in _CLUSTERS and bool(flag(entry(instance.values, "create", default=True)))
+
+
+def _stated_name(cluster: Instance) -> str:
+    return known_text(cluster.values.get("name") or cluster.values.get("cluster_name"))
+
+
+def _names(clusters: Sequence[Instance]) -> dict[Instance, str]:
+    """Name each cluster. Those that would share a name get their addresses."""
+    names = {cluster: _stated_name(cluster) or cluster.fallback_name for cluster in clusters}
+    counts = Counter(names.values())
+    return {cluster: name if counts[name] == 1 else _address(cluster) for cluster, name in names.items()}
+
+
+def _address(cluster: Instance) -> str:
+    # It has no brackets, since `ignore` takes a name as a glob.
+    module = cluster.module.replace('"', "").replace("[", ".").replace("]", "").rstrip(".")
+    parts = (module, cluster.kind, cluster.label, cluster.key)
+    return ".".join(str(part) for part in parts if part not in ("", None))
+
+
+def _cluster_of(pool: Instance, names: dict[Instance, str]) -> str:
+    if pool.type in (*_CLUSTERS, "aws_launch_template"):
+        return ""
+    # An id ends with the cluster's name.
+    stated = known_text(pool.values.get("cluster_name") or pool.values.get("cluster")).rpartition("/")[2]
+    stated += known_text(pool.values.get("kubernetes_cluster_id")).partition("/managedClusters/")[2]
+    candidates = [cluster for cluster in names if stated and _stated_name(cluster) == stated]
+    if stated and not candidates and all(map(_stated_name, names)):
+        return stated  # other code creates it
+    candidates = candidates or [cluster for cluster in names if cluster.declaration in pool.cluster_sources]
+    is_linked = bool(candidates)
+    candidates = candidates or list(names)
+    candidates = [cluster for cluster in candidates if cluster.module == pool.module] or candidates
+    if is_linked and isinstance(pool.key, str):
+        candidates = [cluster for cluster in candidates if cluster.key == pool.key] or candidates
+    return names[candidates[0]] if len(candidates) == 1 else ""

@@ -1,0 +1,226 @@
+"""NodePools and ComputeClasses in kubectl_manifest and kubernetes_manifest."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import Json, Map, Seq, dig, place
+from placeproof.errors import InputError, Location
+from placeproof.files import documents, files
+from placeproof.files.unknown import Unknown, unknown_in
+from placeproof.model.classify import Role, classify
+from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
+from placeproof.pools.reading import Pools, Reading
+from placeproof.terraform import evidence, templates
+from placeproof.terraform.values import Instance
+
+FIELDS = frozenset({"yaml_body", "manifest", "kind", *templates.FIELDS})
+_KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
+_MAKES_NODES = re.compile(rf"(?m)^[^#\n]*({_KIND}(NodePool|Provisioner|ComputeClass)\b|\bnodePools?\s*[:=])")
+_CHANGES_PODS = re.compile(
+    r"kyverno\.io/|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
+)
+_CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
+_CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints")
+_RESERVES = re.compile(r"(kube|system)Reserved|evictionHard")
+_MARK = re.compile(r"placeproof-unknown-(\d+)")
+
+
+def makes_nodes(text: str) -> bool:
+    return ("Pool" in text or "Provisioner" in text or "ComputeClass" in text) and bool(
+        _MAKES_NODES.search(text)
+    )
+
+
+def could_matter(text: str) -> bool:
+    """Return whether a manifest that is made from this text could make or change nodes, or change pods."""
+    return _could_be_more_than_class(text) or bool(_CLASS.search(text))
+
+
+def _could_be_more_than_class(text: str) -> bool:
+    names_its_kind = re.search(_KIND + "[A-Z]", text) and not re.search(_KIND + r"(\$|[a-z]+\.)", text)
+    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text))
+
+
+def read(instance: Instance, reading: Reading) -> Pools:
+    items = _objects(instance)
+    if items is None:
+        return _unknown_manifest(instance, reading)
+    pools = Pools()
+    for item in items:
+        has_name = isinstance(dig(item, "metadata", "name"), str)
+        role = classify(item)
+        if role not in (Role.MAKES_NODES, Role.CHANGES_PODS):
+            continue
+        if node_classes.is_node_class(item):
+            pools.node_classes += reading.intake.kept([_with_script_as_written(item, instance)])
+        elif not has_name or (role is Role.CHANGES_PODS and _holds_unknown(item)):
+            pools.extend(_unknown_manifest(instance, reading))
+        elif not reading.intake.kept([item]):
+            continue
+        elif karpenter.is_node_pool(item):
+            pools.extend(karpenter.read(item, reading))
+        elif compute_class.is_compute_class(item):
+            pools.extend(compute_class.read(item, reading))
+        elif role is Role.CHANGES_PODS:
+            pools.objects.append(item)
+        else:
+            cause = f"this {item['kind']} makes nodes, and placeproof cannot read it"
+            pools.unread += reading.unread(item["kind"], item["metadata"]["name"], place(item), cause)
+    return pools
+
+
+def _with_script_as_written(item: Json, instance: Instance) -> Json:
+    """Where a node class's user data is not known, its source still shows whether it sets placement."""
+    if isinstance(dig(item, "spec", "userData"), Unknown):
+        texts = instance.texts()
+        if texts and not bootstrap.sets_placement(evidence.joined(texts)):
+            unknown = item["spec"]["userData"]
+            item["spec"]["userData"] = unknown if unknown.is_a_variable else ""
+    return item
+
+
+def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
+    """Say what it means that a manifest is not known."""
+    kind = instance.values.get("kind")  # the kubectl provider's own record of it
+    if isinstance(kind, str) and not makes_nodes(f"kind: {kind}") and not _CLASS.search(f"kind: {kind}"):
+        return Pools()
+    unknown = unknown_in(instance.values.get("yaml_body") or instance.values.get("manifest"))
+    subject = f"the manifest of {instance.kind}.{instance.label}"
+    subject += f" depends on {unknown.source}" if unknown else " is not a Kubernetes object"
+    fix = unknown.fix if unknown else "Correct it."
+    text = evidence.joined(instance.texts())
+    code = bootstrap.without_comments(text)
+    changes_nodes = makes_nodes(text) or (_CLASS.search(code) and _CLASS_SETTINGS.search(code))
+    is_only_class = not _could_be_more_than_class(text)
+    if is_only_class and not changes_nodes and not _RESERVES.search(code) and "userData" not in code:
+        return Pools()
+    could_be_known = unknown is not None and unknown.is_a_variable and not is_only_class
+    if isinstance(kind, str) or could_be_known or changes_nodes or _CHANGES_PODS.search(text):
+        cause = f"{subject}, and it may make nodes or change pods"
+        return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
+    cause = f"{subject}, so it is skipped"
+    return Pools(unread=reading.skipped(instance.kind, instance.label, instance.at, cause, fix))
+
+
+def _holds_unknown(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_unknown, value.values()))
+    if isinstance(value, list):
+        return any(map(_holds_unknown, value))
+    return isinstance(value, Unknown)
+
+
+def _objects(instance: Instance) -> list[Json] | None:
+    """Return a resource's objects, or None if not even their kinds are known."""
+    values = instance.values
+    whole = values.get("yaml_body") or values.get("manifest")
+    if isinstance(whole, Unknown):
+        whole = values.get(templates.OBJECT, whole)
+    if isinstance(whole, Unknown):
+        items = _from_pieces(_pieces(values, whole), instance)
+    else:
+        items = _parsed(whole, instance) if isinstance(whole, str) else [whole]
+    is_object = (isinstance(dig(item, key), str) for item in items for key in ("apiVersion", "kind"))
+    return items if items and all(is_object) else None
+
+
+def _pieces(values: Map, unknown: Unknown) -> list[Any]:
+    path = values.get(templates.PATH)
+    if isinstance(path, str) and isinstance(values.get(templates.VALUES), dict):
+        template = evidence.of_file(Path(values.at.file).parent / path)
+        return templates.filled(template.content, values[templates.VALUES], unknown) if template else []
+    parts = values.get(templates.PARTS)
+    return parts if isinstance(parts, list) else []
+
+
+def _from_pieces(pieces: list[Any], instance: Instance) -> list[Any]:
+    """Parse a text with a mark for each unknown piece, and then put those in place of the marked values."""
+    text = ""
+    for index, piece in enumerate(pieces):
+        if isinstance(piece, Unknown):
+            # A piece that starts a line could be any number of keys.
+            if not text.rpartition("\n")[2].strip():
+                return []
+            text += f"placeproof-unknown-{index}"
+        else:
+            text += piece if isinstance(piece, str) else json.dumps(piece, default=str)
+    return [_unmarked(item, pieces) for item in _parsed(text, instance)]
+
+
+def _unmarked(value: Any, pieces: list[Any]) -> Any:
+    if isinstance(value, str):
+        mark = _MARK.search(value)
+        return pieces[int(mark[1])] if mark and int(mark[1]) < len(pieces) else value
+    if isinstance(value, dict):
+        marked_keys = [key for key in value if _MARK.search(key)]
+        if marked_keys:
+            return _unmarked(marked_keys[0], pieces)
+        result: Any = Map({key: _unmarked(part, pieces) for key, part in value.items()}, place(value))
+        result.spelt = getattr(value, "spelt", {})
+    elif isinstance(value, list):
+        result = Seq((_unmarked(part, pieces) for part in value), place(value))
+    else:
+        return value
+    result.places = getattr(value, "places", {})
+    return result
+
+
+def _parsed(text: str, instance: Instance) -> list[Any]:
+    """Parse a manifest, with the lines of the heredoc or the file that it comes from."""
+    at = _first_line(text, instance)
+    try:
+        if at:
+            return documents.parse("\n" * (at.line - 1) + text, at.file)
+        return [_at_one_line(item, instance.at) for item in documents.parse(text, instance.at.file)]
+    except InputError:  # its message could quote a value
+        return []
+
+
+def _first_line(text: str, instance: Instance) -> Location | None:
+    """Return where a text starts, by the source that shares the most lines with it."""
+    lines = [line.strip() for line in text.split("\n")]
+    wanted = set(lines) - {""}
+    sources = [
+        ([line.strip() for line in source.content.split("\n")], source.at) for source in instance.texts()
+    ]
+    if not sources:
+        return None
+    own, at = max(sources, key=lambda source: len(wanted.intersection(source[0])))
+    shared = [line for line in lines if line and line in own]
+    if len(shared) < 3:
+        return None
+    anchor = min(shared, key=own.count)
+    return at._replace(line=max(at.line + own.index(anchor) - lines.index(anchor), 1))
+
+
+def _at_one_line(value: Any, at: Location) -> Any:
+    if isinstance(value, dict):
+        result = Map({key: _at_one_line(part, at) for key, part in value.items()}, at)
+        result.spelt = getattr(value, "spelt", {})
+        return result
+    return Seq((_at_one_line(part, at) for part in value), at) if isinstance(value, list) else value
+
+
+def not_applied(root: Path, applied: Collection[str], reading: Reading) -> Pools:
+    """Report the NodePools and ComputeClasses in a root module's YAML files that its source does not name."""
+    pools = Pools()
+    paths = (path for folder in files.folders(root) for path in sorted(folder.glob("*.y*ml")))
+    for path in paths:
+        text = None if str(path) in applied else evidence.of_file(path)
+        if not text or not re.search(r"(?m)^kind: *(NodePool|ComputeClass)\b", text.content):
+            continue
+        if reading.intake.skips(path):
+            continue
+        for name in re.findall(
+            r"(?m)^kind: *(?:NodePool|ComputeClass)\b(?:.*\n)+?.*?\bname: *[\"']?([^\s\"',}]+)", text.content
+        ):
+            cause = f"this file holds the pool {name!r}, and the Terraform beside it does not apply it"
+            fix = "If something else applies it, name the file under the Cluster's nodes too."
+            for record in reading.unread("File", path.name, text.at, cause, fix):
+                pools.missing[name] = record
+    return pools

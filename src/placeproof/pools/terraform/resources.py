@@ -1,0 +1,180 @@
+"""The resources and modules that make nodes. A new one is a function and a row of ROWS."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from placeproof.data import Json, fingerprint
+from placeproof.errors import Problems
+from placeproof.model.facts import Doubt
+from placeproof.model.notes import Note
+from placeproof.pools.reading import CLUSTER, Pools, Reading
+from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
+from placeproof.terraform.hcl import Block
+from placeproof.terraform.values import Instance
+
+
+class Row(NamedTuple):
+    read: Callable[[Instance, Reading], Pools]
+    fields: frozenset[str] = frozenset()  # the arguments and blocks that it reads, at any depth
+
+
+def _unread(instance: Instance, reading: Reading) -> Pools:
+    cause = f"{instance.kind}.{instance.label} may make nodes, and placeproof cannot read it"
+    fix = "Describe its nodes under the Cluster's pools, and then leave it out."
+    if instance.kind == "module":
+        fix = "Give the output of terraform show -json, in which modules are expanded."
+    return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
+
+
+def _karpenter(instance: Instance, reading: Reading) -> Pools:
+    return reading.expects_node_pools(instance.kind, instance.label, instance.at)
+
+
+ROWS = {
+    "aws_eks_cluster": Row(aws.cluster, aws.CLUSTER_FIELDS),
+    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS | clusters.KEYS),
+    "aws_eks_fargate_profile": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
+    "aws_launch_template": Row(lambda *_: Pools(), aws.TEMPLATE_FIELDS),
+    "google_container_cluster": Row(google.cluster, google.FIELDS),
+    "google_container_node_pool": Row(google.node_pool, google.FIELDS | clusters.KEYS),
+    "azurerm_kubernetes_cluster": Row(azure.cluster, azure.FIELDS),
+    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS | clusters.KEYS),
+    "eks module": Row(aws_module.cluster, aws_module.CLUSTER_FIELDS),
+    "eks managed group module": Row(aws_module.managed_group, aws_module.GROUP_FIELDS | clusters.KEYS),
+    "eks self-managed group module": Row(
+        aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS
+    ),
+    "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS),
+    "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
+    "gke module": Row(google.module, google.MODULE_FIELDS),
+    "manifest": Row(manifests.read, manifests.FIELDS),
+    "karpenter": Row(_karpenter),
+    "unread": Row(_unread),
+}
+_EKS = r"terraform-aws-modules/(eks/aws|terraform-aws-eks(\.git)?)"
+_GKE = r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine(\.git)?)"
+_CLUSTER_WORD = r"(node[-_]?(pool|group)s?|(/|/terraform-\w+-)(aks|eks|gke)([-_]?cluster)?|managedcluster)"
+# The first that matches the end of a module's source counts.
+_MODULES = {
+    _EKS: "eks module",
+    f"{_EKS}//modules/eks-managed-node-group": "eks managed group module",
+    f"{_EKS}//modules/self-managed-node-group": "eks self-managed group module",
+    f"{_EKS}//modules/fargate-profile": "eks fargate module",
+    f"{_EKS}//modules/karpenter": "karpenter",
+    _GKE + r"(//modules/(beta-)?(private|public|safer)-cluster(-update-variant)?)?": "gke module",
+    _GKE + r"//modules/.*(cluster|node-pool)": "unread",
+    rf"(?i){_CLUSTER_WORD}(/(aws|azurerm|google)|\.git)?": "unread",
+}
+_POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
+_OTHER_POOLS = re.compile(
+    r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
+    r"|awscc_eks_\w*(cluster|profile)"
+)
+_JOINS_EKS = re.compile(r"kubernetes\.io/cluster/|/etc/eks/bootstrap\.sh|node\.eks\.aws/")
+_MACHINE_ARGUMENTS = {"instance_type", "instance_types", "capacity_type", "machine_type", "vm_size"}
+_KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_cluster)(?![a-z])")
+# These create any resource of their cloud, whose type is named in their arguments.
+_GENERIC = ("azapi_resource", "aws_cloudformation_stack", "aws_cloudcontrolapi_resource")
+_POOL_TYPE = re.compile(r"(?i)AWS::EKS::Nodegroup|ContainerService/managedClusters(/agentPools)?@")
+_MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
+# These can apply any manifest, in a way that we do not follow.
+_APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
+
+
+def row_of(block: Block, text: Callable[[], str]) -> str | None:
+    """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
+    if block.type == "resource":
+        return _row_of_resource(block.labels[0], block.literal("chart"), text)
+    source = block.literal("source").partition("?")[0].rstrip("/")
+    for pattern, row in _MODULES.items():
+        if re.search(f"{pattern}$", source):
+            return row
+    if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
+        return "unread"
+    if _starts_workers(block, source, text):
+        return "unread"
+    return "karpenter" if block.literal("enable_karpenter") not in ("", "false") else None
+
+
+def _starts_workers(call: Block, source: str, text: Callable[[], str]) -> bool:
+    """Return whether a remote module starts machines for a Kubernetes cluster."""
+    if "autoscaling" in source:
+        return bool(_JOINS_EKS.search(text()))
+    if not call.attributes.keys() & _MACHINE_ARGUMENTS:
+        return False
+    # A database's module has a cluster_name too, so the value must speak of Kubernetes.
+    named = (call.attributes[key].text for key in call.attributes if "cluster" in key)
+    return any(map(_KUBERNETES.search, named)) or bool(_KUBERNETES.search(source))
+
+
+def row_of_stored(kind: str, values: Json, module: str) -> str | None:
+    """Return the row for a resource in a plan or a state."""
+    if kind in _MANIFESTS:
+        return "manifest"
+    # The EKS module's tags may be unknown in a plan, but its address tells.
+    is_in_module = "module.self_managed_node_group" in module
+    if kind == "aws_autoscaling_group" and (is_in_module or _JOINS_EKS.search(fingerprint(values))):
+        return "self-managed group"
+    return _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
+
+
+def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | None:
+    if kind in ROWS:
+        return kind
+    if kind in _MANIFESTS:
+        return "manifest" if manifests.could_matter(text()) else None
+    if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and manifests.makes_nodes(text())):
+        return "unread"
+    if kind in _GENERIC and (_POOL_TYPE.search(text()) or _JOINS_EKS.search(text())):
+        return "unread"
+    if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
+        return "unread"
+    return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
+
+
+def read(instances: list[Instance], reading: Reading) -> Pools:
+    pools = Pools()
+    problems = Problems()
+    homes = clusters.of_instances(instances)
+    left_out = _ignored_clusters(homes, reading)
+    kept = [instance for instance in instances if homes[instance] not in left_out]
+    for instance in kept:
+        instance.neighbours = kept
+        if reading.ignores(instance.kind, instance.label, instance.at):
+            continue
+        with problems.gather():
+            own = _with_doubt(ROWS[instance.type].read(instance, reading), instance)
+            if homes[instance] and (own.specs or clusters.is_cluster(instance)):
+                pools.clusters.setdefault(homes[instance], instance.at)
+            pools.extend(_maybe_elsewhere(own, instance) if left_out and not homes[instance] else own)
+    problems.check()
+    return pools
+
+
+def _ignored_clusters(homes: dict[Instance, str], reading: Reading) -> set[str]:
+    # A cluster's own block stands for it, and else the first of its pools.
+    ordered = sorted(homes, key=clusters.is_cluster, reverse=True)
+    places = {homes[instance]: instance.at for instance in reversed(ordered)}
+    return {name for name, at in places.items() if name and reading.ignores(CLUSTER, name, at)}
+
+
+def _maybe_elsewhere(pools: Pools, instance: Instance) -> Pools:
+    why = "the code does not show whether it belongs to a cluster that is ignored"
+    doubt = Doubt(why, "Put each cluster with its pools in a module of its own.", instance.at)
+    return replace(pools, specs=[replace(spec, doubts=(*spec.doubts, doubt)) for spec in pools.specs])
+
+
+def _with_doubt(pools: Pools, instance: Instance) -> Pools:
+    unknown = instance.may_not_exist
+    if not unknown:
+        return pools
+    doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
+    specs = [replace(spec, doubts=(doubt, *spec.doubts)) for spec in pools.specs]
+    notes = [
+        Note("unknown-value", f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs
+    ]
+    return replace(pools, specs=specs, notes=[*notes, *pools.notes])

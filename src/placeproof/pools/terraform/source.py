@@ -1,0 +1,193 @@
+"""Reads a root module's source: picks the blocks that make nodes, and has them evaluated."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from placeproof.data import Map
+from placeproof.errors import listed
+from placeproof.files.unknown import Unknown
+from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.terraform import clusters, inputs, manifests, resources
+from placeproof.terraform import evidence, modules, templates, tofu
+from placeproof.terraform.hcl import Expression
+from placeproof.terraform.modules import Scope
+from placeproof.terraform.scratch import Scratch, Wanted
+from placeproof.terraform.tofu import Evaluated
+from placeproof.terraform.values import SENSITIVE, Converter, Instance, Lines
+
+_NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter")
+
+
+def read(folder: Path, reading: Reading) -> Pools:
+    root = modules.load(folder, reading.intake.skips)
+    root.given = inputs.given(root, reading.variables)
+    workspace = root.given.pop(inputs.WORKSPACE, None)
+    module = Scratch(root, wanted_blocks(root), workspace)
+    instances = list(_instances(module)) if module.wanted else []
+    pools = resources.read(instances, reading)
+    pools.notes += inputs.misspelt(root, reading.variables, module.variables)
+    pools.unread += inputs.not_loaded(root, module.variables, reading)
+    applied = {text.at.file for item in module.wanted for text in _texts(item)}
+    pools.extend(manifests.not_applied(folder, applied, reading))
+    return pools
+
+
+def wanted_blocks(root: Scope, *, only_sure: bool = False) -> list[Wanted]:
+    """Return the blocks that could make nodes. With `only_sure`, those that only might are left out."""
+    wanted = []
+    for scope in root.below():
+        for block in scope.blocks.values():
+            is_remote_call = block.type == "module" and block.labels[0] not in scope.children
+            if block.type != "resource" and not is_remote_call:
+                continue
+            text = cache(partial(_joined_texts, scope, tuple(block.expressions())))
+            row = resources.row_of(block, text)
+            if (
+                row
+                and only_sure
+                and (row in _NOT_SURE or (row == "manifest" and not manifests.makes_nodes(text())))
+            ):
+                continue
+            if row:
+                evaluated = templates.with_parts(block) if row == "manifest" else block
+                wanted.append(Wanted(scope, evaluated, row, resources.ROWS[row].fields))
+    return wanted
+
+
+def _joined_texts(scope: Scope, expressions: tuple[Expression, ...]) -> str:
+    return evidence.joined(evidence.texts(scope, expressions))
+
+
+def _texts(item: Wanted) -> list[evidence.Text]:
+    return evidence.texts(item.scope, [*item.expressions(), *modules.repeats(item.block)])
+
+
+def _instances(module: Scratch) -> Iterator[Instance]:
+    results = list(_results(module, tofu.evaluate(module), module.root, ""))
+    uncounted = {item for item, result, _ in results if result.is_hidden}
+    if uncounted:
+        # One instance with an unknown key stands for however many there are.
+        module.uncounted |= uncounted
+        results = list(_results(module, tofu.evaluate(module), module.root, ""))
+    converters = cache(partial(_converter, module))
+    texts = cache(_texts)
+    cluster_sources = cache(_cluster_sources)
+    for item, result, address in results:
+        for index in result.indexes():
+            key = result.part(index).part("key")
+            yield Instance(
+                type=item.type,
+                kind=item.block.labels[0] if item.block.type == "resource" else "module",
+                label=item.block.labels[-1],
+                key=None if key.is_hidden else key.value,
+                module=address,
+                at=item.block.at,
+                values=_values(item, result.part(index), partial(converters, item)),
+                may_not_exist=_why_uncounted(module, item),
+                texts=partial(texts, item),
+                declaration=(item.scope, _address(item)),
+                cluster_sources=cluster_sources(item),
+            )
+
+
+def _address(item: Wanted) -> str:
+    labels = item.block.labels
+    return ".".join(labels) if item.block.type == "resource" else f"module.{labels[0]}"
+
+
+def _cluster_sources(item: Wanted) -> set[tuple[Scope, str]]:
+    """Return the resources and the remote modules that the name of a pool's cluster comes from."""
+    expressions = [part for name, part in item.block.attributes.items() if name in clusters.KEYS]
+    if any("each." in expression.text for expression in expressions):
+        expressions += modules.repeats(item.block)
+    uses = modules.closure(item.scope, expressions).uses
+    return {(use.scope, use.name) for use in uses if use.kind == "outside"}
+
+
+def _results(
+    module: Scratch, result: Evaluated, scope: Scope, address: str
+) -> Iterator[tuple[Wanted, Evaluated, str]]:
+    """Yield each block's instances in each call of its module, with the address of that call."""
+    blocks = result.part("blocks")
+    for index in sorted(blocks.indexes(), key=int):
+        yield module.wanted[int(index)], blocks.part(index), address
+    for name in result.part("modules").indexes():
+        calls = result.part("modules").part(name)
+        for index in calls.indexes():
+            inner = f"{address}module.{name}[{index}]."
+            yield from _results(module, calls.part(index).part("value"), scope.children[name], inner)
+
+
+def _values(item: Wanted, instance: Evaluated, converter_of: Callable[[str], Converter]) -> Map:
+    values = Map(at=item.block.at)
+    given = instance.part("value")
+    for name in given.indexes():
+        converter = converter_of(name)
+        first = item.block.attributes.get(name) or next(
+            block for block in item.block.blocks if block.field_name == name
+        )
+        anchor = converter.lines.find(instance.part("key").value, ())
+        values.places[name] = first.at
+        values[name] = converter.convert(given.part(name), first.at, (anchor,) if anchor else ())
+    return values
+
+
+def _converter(module: Scratch, item: Wanted, name: str) -> Converter:
+    expressions = item.expressions(name)
+    if any(re.search(r"\b(each|count)\.", expression.text) for expression in expressions):
+        expressions += modules.repeats(item.block)
+    closure = modules.closure(item.scope, expressions)
+    lines = Lines(expression for _, expression in closure.expressions)
+    return Converter(cache(partial(_why_unknown, module, closure)), lines)
+
+
+def _why_uncounted(module: Scratch, item: Wanted) -> Unknown | None:
+    if item in module.uncounted:
+        return _why_unknown(module, modules.closure(item.scope, modules.repeats(item.block)))
+    for scope in item.scope.above():
+        if scope in module.uncounted and scope.parent and scope.call:
+            return _why_unknown(module, modules.closure(scope.parent, modules.repeats(scope.call)))
+    return None
+
+
+def _why_unknown(module: Scratch, closure: modules.Closure) -> Unknown:
+    """Say what could make a value unknown, of all that it depends on."""
+    variables = {
+        use.name: use.scope.blocks["variable", use.name] for use in closure.uses if _is_root_variable(use)
+    }
+    unset = [
+        name
+        for name, block in variables.items()
+        if name not in module.root.given and "default" not in block.attributes
+    ]
+    outside = [use.name for use in sorted(closure.uses, key=_is_undeclared) if use.kind == "outside"]
+    if inputs.WORKSPACE in outside and not module.workspace:
+        unset.append(inputs.WORKSPACE)
+    if unset:
+        line = ", ".join(f"{name}: VALUE" for name in unset)
+        source = f"the variable {unset[0]}, which has no value"
+        if len(unset) > 1:
+            source = f"the variables {listed(unset)}, which have no value"
+        return Unknown(source, f"Set it in the Cluster: variables: {{{line}}}", is_a_variable=True)
+    fix = "Give the output of terraform show -json, or state it under the Cluster's pools."
+    slots = (module.slots.get(pair) for pair in closure.expressions)
+    for slot in slots:
+        if slot and slot.failure:
+            return Unknown(f"{slot.expression.at}, which cannot be evaluated ({slot.failure.lower()})", fix)
+    if any(block.literal("sensitive") == "true" for block in variables.values()) and not outside:
+        return SENSITIVE
+    return Unknown(f"{listed(outside, most=3) or 'a value'}, which the source does not show", fix)
+
+
+def _is_root_variable(use: modules.Use) -> bool:
+    return use.kind == "variable" and use.scope.parent is None
+
+
+def _is_undeclared(use: modules.Use) -> bool:
+    """Return whether a name may be a file's or a loop's, which only looks like a resource's."""
+    parts = tuple(use.name.split("."))
+    return parts not in use.scope.blocks and ("resource", *parts) not in use.scope.blocks

@@ -1,0 +1,200 @@
+"""Which pods a selector picks."""
+
+from __future__ import annotations
+
+import glob
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from placeproof.data import Json, mapping
+from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
+from placeproof.model.notes import Note
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Gap, Pod
+from placeproof.model.requests import requested
+from placeproof.policy.rule import Pods
+from placeproof.rules.selectors import unmatched_values
+
+# For each key of a selector that names things, the words that a pod answers to.
+_WORDS: dict[str, Callable[[Pod], Iterable[str]]] = {
+    "workload": lambda pod: [pod.workload],
+    "variant": lambda pod: pod.variant,
+    "role": lambda pod: [pod.template.role, *(["worker"] if pod.template.worker else [])],
+    "kind": lambda pod: [pod.template.kind],
+    "name": lambda pod: [pod.template.name],
+    "namespace": lambda pod: [namespace_of(pod.manifest)],
+}
+
+
+class PodList(list[Pod]):
+    """Pods with an index, so that a rule about a few of them does not look at them all. Never change one."""
+
+    def having(self, key: str, word: str) -> list[int]:
+        """Return the positions of the pods that answer to a word."""
+        by_word = self._by_word[key]
+        if key == "name" and glob.has_magic(word):
+            return [position for name in by_word if fnmatchcase(name, word) for position in by_word[name]]
+        return by_word.get(word, [])
+
+    def words(self, key: str) -> Iterable[str]:
+        return self._by_word[key].keys()
+
+    def narrowed(self, selector: Pods | None) -> Sequence[Pod]:
+        """Return some of the pods, in order, among which are all that the selector picks."""
+        if selector is None:
+            return self
+        options = [
+            [self.having(key, word) for word in words] for key in _WORDS if (words := getattr(selector, key))
+        ]
+        if selector.labels:
+            options += self._labelled(selector)
+        if not options:
+            return self
+        fewest = min(options, key=lambda lists: sum(map(len, lists)))
+        return [self[position] for position in sorted(set[int]().union(*fewest))]
+
+    @cached_property
+    def label_values(self) -> dict[str, dict[str, list[int]]]:
+        """The positions of the pods with each value of each label."""
+        index: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for position, pod in enumerate(self):
+            for key, value in mapping(pod.manifest, "metadata", "labels").items():
+                index[key][str(value)].append(position)
+        return index
+
+    def _labelled(self, selector: Pods) -> list[list[list[int]]]:
+        """The index helps only if every one of the ORed label selectors asks for certain values."""
+        lists: list[list[int]] = []
+        for labels in selector.labels:
+            wanted = next((part for part in labels.requirements if part.operator == "In"), None)
+            if wanted is None:
+                return []
+            lists += (self.label_values.get(wanted.key, {}).get(value, []) for value in wanted.values)
+        return [lists]
+
+    @cached_property
+    def _by_word(self) -> dict[str, dict[str, list[int]]]:
+        index: dict[str, dict[str, list[int]]] = {key: defaultdict(list) for key in _WORDS}
+        for position, pod in enumerate(self):
+            for key, words_of in _WORDS.items():
+                for word in words_of(pod):
+                    index[key][word].append(position)
+        return index
+
+
+def indexed(pods: Sequence[Pod]) -> PodList:
+    return pods if isinstance(pods, PodList) else PodList(pods)
+
+
+def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:
+    """Return whether a selector picks a pod.
+
+    It is None if that depends on `requests`, and the pod has not been through admission.
+    """
+    if selector is None:
+        return True
+    results: list[bool | None] = []
+    for key, words_of in _WORDS.items():
+        if words := getattr(selector, key):
+            results.append(_is_any(words, key, words_of(pod)))
+    if selector.interruptible:
+        results.append(pod.interruptible in selector.interruptible)
+    if selector.labels:
+        labels = mapping(pod.manifest, "metadata", "labels")
+        results.append(any(wanted.matches(labels) for wanted in selector.labels))
+    if selector.requests:
+        results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
+    results += (_negated(matches(inner, pod, admitted)) for inner in selector.not_ or ())
+    return _all(results)
+
+
+def could_affect(selector: Pods | None, gap: Gap) -> bool:
+    """Return whether a selector could pick a pod that something unread makes or changes."""
+    return _matches_gap(selector, gap) is not False
+
+
+def _matches_gap(selector: Pods | None, gap: Gap) -> bool | None:
+    """None means that it depends on what could not be read."""
+    if selector is None:
+        return True
+    known = {"workload": [gap.workload], "variant": list(gap.variant)}
+    if gap.unread.only_makes_pods:
+        own = {"kind": gap.unread.kind, "name": gap.unread.name, "namespace": gap.unread.namespace}
+        known |= {key: [value] for key, value in own.items() if value}
+    results: list[bool | None] = []
+    for key in (*_WORDS, "labels", "requests"):
+        if words := getattr(selector, key):
+            results.append(_is_any(words, key, known[key]) if key in known else None)
+    if selector.interruptible:
+        results.append(gap.interruptible in selector.interruptible)
+    results += (_negated(_matches_gap(inner, gap)) for inner in selector.not_ or ())
+    return _all(results)
+
+
+def _is_any(words: Iterable[str], key: str, values: Iterable[str]) -> bool:
+    if key == "name":
+        return any(fnmatchcase(value, word) for value in values for word in words)
+    return not set(values).isdisjoint(words)
+
+
+def _negated(result: bool | None) -> bool | None:
+    return None if result is None else not result
+
+
+def _all(results: list[bool | None]) -> bool | None:
+    if False in results:
+        return False
+    return None if None in results else True
+
+
+def may_pick(selector: Pods | None, pods: Sequence[Pod]) -> list[Pod]:
+    """Return the pods that a selector may pick, before admission."""
+    return [pod for pod in indexed(pods).narrowed(selector) if matches(selector, pod) is not False]
+
+
+def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list[Pod]:
+    """Return the same as `may_pick`. But no pod at all, or a name that no pod has, is an error."""
+    pods = indexed(pods)
+    problems = Problems()
+    if selector:
+        _check_names(selector, pods, at, problems, _WORDS)
+    problems.check()
+    picked = may_pick(selector, pods)
+    if not picked:
+        raise no_match(pods, at)
+    return picked
+
+
+def doubts(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Note]:
+    """Warn of the values in a selector's `labels` that no pod has."""
+    if selector is None:
+        return
+    for labels in selector.labels or ():
+        yield from unmatched_values(labels, indexed(pods).label_values, "pod", selector.at("labels"))
+
+
+def no_match(pods: Sequence[Pod], at: Location) -> InputError:
+    fix = f"The pods are: {listed(pod.id for pod in pods)}. `placeproof render` shows each."
+    return input_error(at, "this selector matches no pod, so it would prove nothing", fix)
+
+
+def unmatched(
+    selector: Pods | None, pods: Sequence[Pod], keys: Iterable[str] = _WORDS
+) -> list[tuple[str, str]]:
+    """Return the selector's words that none of these pods answers to, each after its key."""
+    index = indexed(pods)
+    words = ((key, word) for key in keys for word in getattr(selector, key, None) or ())
+    return [(key, word) for key, word in words if not index.having(key, word)]
+
+
+def _check_names(
+    selector: Pods, pods: PodList, at: Location, problems: Problems, keys: Iterable[str]
+) -> None:
+    for key, word in unmatched(selector, pods, keys):
+        where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
+        problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, pods.words(key)))
+    for inner in selector.not_ or ():
+        # Leaving out a role that no pod has is harmless. But a workload or an option is named in this file.
+        _check_names(inner, pods, at, problems, ("workload", "variant"))

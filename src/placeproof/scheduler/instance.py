@@ -1,0 +1,171 @@
+"""One pod of a template, with the claims that its controllers would make for it."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from placeproof.data import Json, Map, dig, fingerprint, mapping, place
+from placeproof.errors import input_error, suggest
+from placeproof.model import podspec, queues
+from placeproof.model.objects import is_dumped, namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.replicas import first_ordinal
+from placeproof.model.template import Template
+from placeproof.scheduler import manifests
+
+Ref = tuple[str, str, str]  # kind, namespace, name
+_CLAIM = "PersistentVolumeClaim"
+
+
+def ref(item: Json) -> Ref:
+    """Return the key of an object from `manifests`, whose metadata is whole."""
+    return item["kind"], str(item["metadata"].get("namespace", "")), str(item["metadata"]["name"])
+
+
+@dataclass(frozen=True)
+class Instance:
+    pod: Json
+    owner: Json | None
+    claims: tuple[Json, ...]
+    template: Template
+    judged_as_default: bool = False  # the user has said that kube-scheduler may stand in for another
+    ordinal: int = 0  # of a StatefulSet's replica
+    pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
+
+    @cached_property
+    def submission(self) -> str:
+        """Return a key that is equal for pods that the API server cannot tell apart."""
+        template = self.template
+        return fingerprint([self.pod, self.owner, template.kind, template.queue, self.judged_as_default])
+
+
+def instance(
+    pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordinal: int | None = None
+) -> Instance:
+    """Return one replica of a pod. `known` holds the objects of the cluster and of the workload."""
+    pod.check_scheduler()
+    template = pod.template
+    body = manifests.fresh(queues.as_default_scheduler(pod.manifest) if pod.judge_as else pod.manifest)
+    body["metadata"]["name"] = name or body["metadata"]["name"]
+    spec = copy.copy(mapping(body, "spec"))  # it keeps its origins
+    body["spec"] = spec
+    if is_dumped(pod.manifest):
+        spec.update(manifests.unmerged(spec))
+    if ordinal is None:
+        ordinal = first_ordinal(template.owner)
+    maker = _Claims(pod, known, namespace_of(body), str(body["metadata"]["name"]))
+    if isinstance(spec.get("volumes", []), list) and (template.claims or spec.get("volumes")):
+        stateful = [maker.stateful(claim, f"{template.name}-{ordinal}") for claim in template.claims]
+        taken = [volume["name"] for volume in stateful]
+        spec["volumes"] = stateful + [
+            maker.volume(volume) for volume in spec.get("volumes", []) if dig(volume, "name") not in taken
+        ]
+    if isinstance(spec.get("resourceClaims"), list):
+        spec["resourceClaims"] = [maker.device(claim) for claim in spec["resourceClaims"]]
+    # A dumped controller was accepted once, and holds fields that only a server may write.
+    owner = manifests.fresh(template.owner) if template.owner and not is_dumped(template.owner) else None
+    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as), ordinal)
+
+
+class _Claims:
+    """Makes the claims that controllers would make for a pod, and checks those that it names."""
+
+    def __init__(self, pod: Pod, known: Mapping[Ref, Json], namespace: str, name: str) -> None:
+        self._pod = pod
+        self._known = known
+        self._namespace = namespace
+        self._name = name
+        self.made: list[Json] = []
+
+    def stateful(self, template: Json, pod_name: str) -> Json:
+        volume = str(dig(template, "metadata", "name"))
+        claim = self._make(_CLAIM, "v1", f"{volume}-{pod_name}", template)
+        return {"name": volume, "persistentVolumeClaim": {"claimName": claim}}
+
+    def volume(self, volume: Json) -> Json:
+        template = mapping(volume, "ephemeral", "volumeClaimTemplate")
+        if template:
+            claim = self._make(_CLAIM, "v1", f"{self._name}-{volume.get('name')}", template)
+            return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": claim}}
+        name = dig(volume, "persistentVolumeClaim", "claimName")
+        if name:
+            self._find(_CLAIM, name, volume)
+        return volume
+
+    def device(self, claim: Json) -> Json:
+        if dig(claim, "resourceClaimTemplateName"):
+            template = self._find("ResourceClaimTemplate", claim["resourceClaimTemplateName"], claim)
+            name = f"{self._name}-{claim.get('name')}"
+            self._make("ResourceClaim", template["apiVersion"], name, mapping(template, "spec"))
+            return {"name": claim.get("name"), "resourceClaimName": name}
+        if dig(claim, "resourceClaimName"):
+            self._find("ResourceClaim", claim["resourceClaimName"], claim)
+        return claim
+
+    def _make(self, kind: str, version: str, name: str, template: Json) -> str:
+        if (kind, self._namespace, name) not in self._known:
+            claim = manifests.bare(kind, name, self._namespace, version, spec=template.get("spec"))
+            self.made.append(Map(claim, place(template)))
+        return name
+
+    def _find(self, kind: str, name: object, user: Json) -> Json:
+        key = (kind, self._namespace, str(name))
+        if key in self._known:
+            return self._known[key]
+        there = [known[2] for known in self._known if known[:2] == (kind, self._namespace)]
+        cause = (
+            f"{self._pod.id} cannot be judged: there is no {kind} {name!r} in the namespace {self._namespace}"
+        )
+        fix = "Add it to the workload's manifests, or to the cluster's objects."
+        raise input_error(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
+
+
+def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
+    """Raise an InputError if a pod's nodeName is not among `nodes`."""
+    name = dig(body, "spec", "nodeName")
+    if name and isinstance(name, str) and name not in nodes:
+        cause = f"{pod.id} cannot be judged: its nodeName {name!r} is not in the cluster"
+        raise input_error(pod.template.at, cause, suggest(name, nodes))
+
+
+def ordinals(pod: Pod, known: Mapping[Ref, Json]) -> list[int]:
+    """Return a StatefulSet's replicas that could differ: each that has a claim, and one that has none."""
+    template = pod.template
+    first = first_ordinal(template.owner)
+    if not template.claims:
+        return [first]
+    prefixes = [f"{dig(claim, 'metadata', 'name')}-{template.name}" for claim in template.claims]
+    held = set()
+    for kind, namespace, name in known:
+        prefix, _, number = name.rpartition("-")
+        is_own = kind == _CLAIM and namespace == namespace_of(pod.manifest) and prefix in prefixes
+        if is_own and number.isdecimal():
+            held.add(int(number))
+    unheld = next(number for number in itertools.count(first) if number not in held)
+    possible = range(first, first + max(template.replicas, template.most_replicas, 1))
+    return [number for number in sorted({*held, unheld}) if number in possible]
+
+
+def check_provisioning(pod: Pod, body: Json, known: Mapping[Ref, Json]) -> str:
+    """Return a note for a pod that waits on an unbound claim. Raise an error if production would not wait."""
+    classes = {name: item for (kind, _, name), item in known.items() if kind == "StorageClass"}
+    flag = ("metadata", "annotations", "storageclass.kubernetes.io/is-default-class")
+    default = next((name for name, item in classes.items() if dig(item, *flag) == "true"), None)
+    for name in podspec.claim_names(body):
+        spec = mapping(known.get((_CLAIM, namespace_of(body), name)), "spec")
+        volume = spec.get("volumeName")
+        if volume and ("PersistentVolume", "", volume) not in known:
+            cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {volume!r}"
+            raise input_error(pod.template.at, cause, "Add that PersistentVolume to the cluster's objects.")
+        chosen = classes.get(str(spec.get("storageClassName", default)))
+        if not spec or not chosen or volume or chosen.get("provisioner") == "kubernetes.io/no-provisioner":
+            continue
+        if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":
+            cause = f"{pod.id} cannot be judged: a provisioner would choose the zone of the claim {name!r}"
+            fix = "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
+            raise input_error(pod.template.at, cause, fix)
+    return f"{pod.id} has a claim that nothing can bind; the cluster's objects may lack its class or volume"

@@ -1,0 +1,74 @@
+"""The text that an expression is made from: its source, and the files that it reads.
+
+Where a value cannot be known, this still tells whether it could be about nodes.
+"""
+
+from __future__ import annotations
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof.errors import InputError, Location
+from placeproof.files import files
+from placeproof.terraform import modules
+from placeproof.terraform.hcl import Expression
+from placeproof.terraform.modules import Scope
+
+_MOST_FILES = 500  # for one path
+_MOST_BYTES = 4 << 20
+_PATH = re.compile(r'"((?:\$\{[^{}\n]*\}|[\w./*-])+)"')
+
+
+class Text(NamedTuple):
+    content: str
+    at: Location  # of its first line
+
+
+def texts(scope: Scope, expressions: Iterable[Expression]) -> list[Text]:
+    closure = modules.closure(scope, expressions, into_resources=True)
+    paths = (path for own, expression in closure.expressions for path in _paths(own, expression.text))
+    sources = [Text(expression.text, expression.at) for _, expression in closure.expressions]
+    return [*sources, *filter(None, map(of_file, dict.fromkeys(paths)))]
+
+
+def joined(parts: Iterable[Text]) -> str:
+    return "\n".join(part.content for part in parts)
+
+
+def of_file(path: Path) -> Text | None:
+    """Return a file's text, unless it is too large for a manifest or is not text."""
+    try:
+        if files.is_file(path) and path.stat().st_size <= _MOST_BYTES:
+            return Text(files.read_text(path), Location(str(path), 1))
+    except InputError:
+        pass
+    return None
+
+
+def _paths(scope: Scope, source: str) -> Iterator[Path]:
+    """Yield the files that the strings in some source could name."""
+    root = list(scope.above())[-1].folder
+    for literal in _PATH.findall(source):
+        start = re.match(r"\$\{path\.(module|root|cwd)\}/", literal)
+        pattern = re.sub(r"\$\{[^{}]*\}", "*", literal[start.end() :] if start else literal)
+        looks_like_path = start or re.search(r"\w.*/|/.*\w|\.\w", pattern)
+        if not looks_like_path or not re.search(r"\w", pattern) or pattern.startswith("/"):
+            continue
+        # fileset takes its folder from another argument, which is often the module's.
+        for folder in dict.fromkeys([root if start and start[1] != "module" else scope.folder, root]):
+            names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may start with ..)
+            matches = (Path(os.path.normpath(folder / name)) for name in names)
+            yield from itertools.islice((path for match in matches for path in _files(match)), _MOST_FILES)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not files.is_folder(path):
+        yield path
+        return
+    for folder in files.folders(path):
+        yield from sorted(folder.iterdir())

@@ -1,0 +1,69 @@
+"""Rewrites the parts of an expression that would not work in a scratch folder with no provider."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from placeproof.data import NOWHERE
+from placeproof.terraform import hcl, modules
+from placeproof.terraform.hcl import Expression
+from placeproof.terraform.modules import Scope
+
+_IS_REWRITTEN = re.compile(r"\b(file\w*|templatefile|try)\s*\(|manifest_decode")
+_LOOKUP = re.compile(r'[A-Za-z_][\w.\[\]"-]*')
+# By its key: an unknown value of the type that such an argument has.
+_TYPED_UNKNOWNS = {
+    r"\w*(_ids|_arns|subnets|zones)": 'split(",", uuid())',
+    r"\w*(_id|arn|role|role_name|account|email|key_name)": "uuid()",
+}
+
+
+def with_typed_unknowns(text: str, scope: Scope) -> str:
+    """Give a type to the unknown ids in objects, since a conditional or a map(any) needs one.
+
+    They stay unknown, so a wrong type can only cause an error.
+    """
+    result = ""
+    done = 0
+    for key, start, end in hcl.entries(text):
+        typed = [value for pattern, value in _TYPED_UNKNOWNS.items() if re.fullmatch(pattern, key)]
+        if not typed or start < done:
+            continue
+        uses = modules.closure(scope, [Expression(text[start:end], NOWHERE)]).uses
+        if any(use.kind == "outside" for use in uses):
+            result += text[done:start] + typed[0] + ("\n" if text[end - 1] == "\n" else "")
+            done = end
+    return result + text[done:]
+
+
+def rewritten(text: str, root: Path) -> str:
+    """Return an expression whose paths start at the user's root, and that needs no provider for YAML."""
+    edits: list[tuple[int, int, str]] = []
+    for call in hcl.calls(text) if _IS_REWRITTEN.search(text) else ():
+        if not call.arguments:
+            continue
+        start, end = call.arguments[0]
+        if re.fullmatch(r"file\w*|templatefile", call.name):
+            folder = hcl.quoted(f"{root.as_posix()}/")
+            absolute = 'length(regexall("^([A-Za-z]:)?/", file)) > 0 ? file'
+            edits += [
+                (start, start, "[for file in ["),
+                (end, end, f'] : {absolute} : join("", [{folder}, file])][0]'),
+            ]
+        elif call.name == "try" and _LOOKUP.fullmatch(text[start:end]):
+            # try is unknown if any part of its value is. But a collection that is there needs no trying.
+            lookup = text[start:end]
+            sure = f"[for placeproof_one in (can(length({lookup})) ? [1] : []) : {lookup}]"
+            edits += [(call.start, call.start, f"concat({sure}, ["), (call.end, call.end, "])[0]")]
+        elif call.name.endswith("::manifest_decode"):
+            edits.append((call.start, start, "yamldecode("))
+        elif call.name.endswith("::manifest_decode_multi"):
+            documents = ') : yamldecode(part) if length(regexall("(?m)^[a-z]", part)) > 0]'
+            edits += [(call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)]
+    # Where two edits meet, the inner call's text must end up inside.
+    for _, (start, end, new) in sorted(
+        enumerate(edits), key=lambda edit: (edit[1][:2], edit[0]), reverse=True
+    ):
+        text = text[:start] + new + text[end:]
+    return text

@@ -1,0 +1,210 @@
+"""A root module with the local modules that it calls, and what each expression depends on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof import limits, terraform
+from placeproof.errors import Problems, input_error, shown
+from placeproof.files import files
+from placeproof.terraform import data_sources, hcl, json_syntax
+from placeproof.terraform.hcl import Block, Expression
+
+# It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
+_REFERENCE = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\.([A-Za-z_][\w-]*)(?=(?:\.([A-Za-z_][\w-]*))?)")
+_LABELS = {"variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
+
+
+class Reference(NamedTuple):
+    root: str  # such as var, local, module or a resource's type
+    name: str
+    attribute: str
+
+
+@dataclass(eq=False)
+class Scope:
+    """One call of a module."""
+
+    folder: Path
+    parent: Scope | None = None
+    call: Block | None = None
+    blocks: dict[tuple[str, ...], Block] = field(default_factory=dict)  # by type and labels
+    locals: dict[str, Expression] = field(default_factory=dict)
+    children: dict[str, Scope] = field(default_factory=dict)
+    given: dict[str, Expression] = field(default_factory=dict)  # the values of its variables
+
+    def below(self) -> Iterator[Scope]:
+        """Yield this scope, and every one under it."""
+        yield self
+        for child in self.children.values():
+            yield from child.below()
+
+    def above(self) -> Iterator[Scope]:
+        """Yield this scope, and every one up to the root."""
+        yield self
+        if self.parent:
+            yield from self.parent.above()
+
+    def names(self, block_type: str) -> list[str]:
+        return [key[1] for key in self.blocks if key[0] == block_type]
+
+
+class Use(NamedTuple):
+    """A declaration that an expression depends on."""
+
+    scope: Scope
+    kind: str  # variable, local, output, or "outside" for what only a provider or a registry knows
+    name: str
+
+
+@dataclass
+class Closure:
+    expressions: list[tuple[Scope, Expression]] = field(default_factory=list)  # the nearest come first
+    uses: dict[Use, None] = field(default_factory=dict)
+
+
+def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> Scope:
+    """Return a root module with the local modules below it. `skips` says which files are ignored."""
+    root = Scope(folder)
+    waiting = [root]
+    count = 0
+    while waiting:
+        scope = waiting.pop()
+        count += 1
+        _read_files(scope, skips)
+        for name in scope.names("module"):
+            call = scope.blocks["module", name]
+            if call.literal("source").startswith(("./", "../")) or call.literal("source") in (".", ".."):
+                scope.children[name] = _child(scope, call, count)
+                waiting.append(scope.children[name])
+    return root
+
+
+def _child(parent: Scope, call: Block, count: int) -> Scope:
+    folder = Path(os.path.normpath(parent.folder / call.literal("source")))
+    at = call.attributes["source"].at
+    if not files.is_folder(folder):
+        raise input_error(at, f"the module's folder {shown(folder)} does not exist", "Correct its source.")
+    callers = [os.path.realpath(scope.folder) for scope in parent.above()]
+    if os.path.realpath(folder) in callers:
+        raise input_error(at, "this module calls itself", "Correct its source.")
+    if count > limits.TERRAFORM_MODULES or len(callers) > limits.NESTING:
+        cause = (
+            f"there are over {limits.TERRAFORM_MODULES:,} calls of local modules, or {limits.NESTING} levels"
+        )
+        raise input_error(at, cause, "Give the output of terraform show -json in place of the source.")
+    return Scope(folder, parent, call, given=call.attributes)
+
+
+def _read_files(scope: Scope, skips: Callable[[Path], bool]) -> None:
+    problems = Problems()
+    for path in sorted(terraform.files_in(scope.folder), key=_is_override):
+        if skips(path):
+            continue
+        with problems.gather():
+            syntax = json_syntax if path.suffix == ".json" else hcl
+            for block in syntax.load(path).blocks:
+                _declare(scope, block, overrides=_is_override(path))
+    problems.check()
+
+
+def _is_override(path: Path) -> bool:
+    stem = Path(path.name.removesuffix(".json")).stem
+    return stem == "override" or stem.endswith("_override")
+
+
+def _declare(scope: Scope, block: Block, *, overrides: bool) -> None:
+    if block.type == "locals":
+        scope.locals |= block.attributes
+    if block.type not in _LABELS:
+        return
+    if len(block.labels) != _LABELS[block.type]:
+        raise input_error(block.at, f"this {block.type} block has the wrong number of labels", "Correct it.")
+    key = (block.type, *block.labels)
+    old = scope.blocks.get(key)
+    if old and not overrides:
+        raise input_error(block.at, f"{' '.join(key)} is also declared at {old.at}", "Keep one.")
+    if old:
+        replaced = {inner.field_name for inner in block.blocks}
+        kept = [inner for inner in old.blocks if inner.field_name not in replaced]
+        block = replace(old, attributes=old.attributes | block.attributes, blocks=[*kept, *block.blocks])
+    scope.blocks[key] = block
+    if block.type == "data" and not repeats(block):
+        text = data_sources.as_expression(block)
+        if text:
+            scope.locals[data_local(*block.labels)] = Expression(text, block.at)
+
+
+def data_local(data_type: str, name: str) -> str:
+    """Return the name of the local that stands for a data source which needs no provider."""
+    return f"placeproof_{data_type}_{name}"
+
+
+def references(text: str) -> list[Reference]:
+    return list(dict.fromkeys(Reference(*match) for match in _REFERENCE.findall(text)))
+
+
+def is_outside(scope: Scope, reference: Reference) -> bool:
+    """Return whether only a provider or a registry could give a reference its value."""
+    if reference.root == "module":
+        return reference.name not in scope.children
+    return reference.root in ("data", "ephemeral", "terraform") or "_" in reference.root
+
+
+def repeats(block: Block) -> list[Expression]:
+    """Return a block's `count` or `for_each`, if it has one."""
+    return [block.attributes[name] for name in ("for_each", "count") if name in block.attributes][:1]
+
+
+def closure(scope: Scope, expressions: Iterable[Expression], *, into_resources: bool = False) -> Closure:
+    """Return some expressions with all that they depend on.
+
+    With `into_resources`, the arguments of the resources and data sources that they name count too.
+    """
+    result = Closure([(scope, expression) for expression in expressions])
+    for own_scope, expression in result.expressions:  # the list grows as we go
+        for reference in references(expression.text):
+            for use, more in _follow(own_scope, reference, into_resources):
+                if use not in result.uses:
+                    result.uses[use] = None
+                    result.expressions += more
+    return result
+
+
+def _follow(
+    scope: Scope, reference: Reference, into_resources: bool
+) -> Iterator[tuple[Use, list[tuple[Scope, Expression]]]]:
+    root, name, attribute = reference
+    if root == "local" and name in scope.locals:
+        yield Use(scope, "local", name), [(scope, scope.locals[name])]
+    elif root == "data" and data_local(name, attribute) in scope.locals:
+        yield from _follow(scope, Reference("local", data_local(name, attribute), ""), into_resources)
+    elif root == "var" and ("variable", name) in scope.blocks:
+        yield Use(scope, "variable", name), _value_of_variable(scope, name)
+    elif root == "module" and name in scope.children:
+        child = scope.children[name]
+        assert child.call
+        outputs = child.names("output")
+        for output in [attribute] if attribute in outputs else outputs:
+            value = child.blocks["output", output].attributes.get("value")
+            own = [(child, value)] if value else []
+            yield Use(child, "output", output), [*own, *((scope, part) for part in repeats(child.call))]
+    elif is_outside(scope, reference):
+        key = ("data", name, attribute) if root == "data" else ("resource", root, name)
+        block = scope.blocks.get(key) if into_resources else None
+        address = f"data.{name}.{attribute}" if root == "data" else f"{root}.{name}"
+        yield Use(scope, "outside", address), [(scope, part) for part in block.expressions()] if block else []
+
+
+def _value_of_variable(scope: Scope, name: str) -> list[tuple[Scope, Expression]]:
+    default = scope.blocks["variable", name].attributes.get("default")
+    if name not in scope.given:
+        return [(scope, default)] if default else []
+    if not (scope.parent and scope.call):
+        return [(scope, scope.given[name])]
+    return [(scope.parent, part) for part in (scope.given[name], *repeats(scope.call))]

@@ -1,0 +1,116 @@
+"""Turns evaluated values into data that knows its lines, and that says why a part is unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from placeproof import limits
+from placeproof.data import Map, Seq
+from placeproof.errors import Location, input_error
+from placeproof.files.unknown import Unknown
+from placeproof.terraform.evidence import Text
+from placeproof.terraform.hcl import Expression, Mention
+from placeproof.terraform.tofu import Evaluated
+
+SENSITIVE = Unknown(
+    "a sensitive value, which placeproof does not read",
+    "Use nonsensitive() if it is no secret, or state it under the Cluster's pools.",
+)
+_BLOCKS = "placeproof_blocks"
+
+
+@dataclass(kw_only=True, eq=False)
+class Instance:
+    """One instance of a resource, or of a call of a module that we know, from source or from a plan."""
+
+    type: str  # its row in the table of resources
+    kind: str  # the resource's type, or "module"
+    label: str
+    key: Any = None  # of its count or for_each
+    module: str = ""  # the address of the module that holds it
+    at: Location
+    values: Map
+    may_not_exist: Unknown | None = None
+    texts: Callable[[], list[Text]] = list  # the source that it is made from; a plan has none
+    declaration: object = None  # its block in the source; a plan has none
+    cluster_sources: Collection[object] = ()  # the declarations that the name of its cluster comes from
+    neighbours: list[Instance] = field(default_factory=list, repr=False)  # all the instances that were read
+
+    @property
+    def fallback_name(self) -> str:
+        """What a pool is called if its own name is not known."""
+        return self.key if isinstance(self.key, str) else self.label
+
+
+class Lines:
+    """Finds the line on which a key or a string is written, since an evaluated value does not know it."""
+
+    def __init__(self, expressions: Iterable[Expression] = ()) -> None:
+        self._mentions: dict[str, list[Mention]] = {}
+        for expression in expressions:
+            for mention in expression.mentions:
+                self._mentions.setdefault(mention.word, []).append(mention)
+
+    def find(
+        self, word: object, around: tuple[Mention, ...], *, must_be_only: bool = False
+    ) -> Mention | None:
+        """Return the mention inside the innermost of `around` that has one, else the first."""
+        mentions = self._mentions.get(word, []) if isinstance(word, str) else []
+        for outer in reversed(around):
+            for mention in mentions:
+                if mention.at.file == outer.at.file and outer.start <= mention.position < outer.end:
+                    return mention
+        if not mentions or (must_be_only and around and len(mentions) > 1):
+            return None
+        return mentions[0]
+
+
+@dataclass
+class Converter:
+    why: Callable[[], Unknown]
+    lines: Lines = field(default_factory=Lines)
+
+    def convert(
+        self, given: Evaluated, at: Location, around: tuple[Mention, ...] = (), depth: int = 0
+    ) -> Any:
+        if depth > limits.NESTING:
+            raise input_error(
+                at, f"this value is nested more than {limits.NESTING} levels deep", "Flatten it."
+            )
+        if given.is_hidden:
+            return self.why() if given.unknown is True else SENSITIVE
+        if isinstance(given.value, dict) and _BLOCKS in given.indexes():
+            return self._list(_blocks(given.part(_BLOCKS)), at, around, depth)
+        if isinstance(given.value, list):
+            return self._list([given.part(index) for index in given.indexes()], at, around, depth)
+        if not isinstance(given.value, dict):
+            return given.value
+        result = Map(at=at)
+        for key in given.indexes():
+            mention = self.lines.find(key, around, must_be_only=True)
+            result.places[key] = mention.at if mention else at
+            inside = (*around, mention) if mention else around
+            result[key] = self.convert(given.part(key), result.places[key], inside, depth + 1)
+        return result
+
+    def _list(self, items: list[Evaluated], at: Location, around: tuple[Mention, ...], depth: int) -> Seq:
+        result = Seq(at=at)
+        for index, item in enumerate(items):
+            names = (item, item.part("name"), item.part("key"))
+            word = next((name.value for name in names if isinstance(name.value, str)), None)
+            mention = self.lines.find(word, around)
+            result.places[index] = mention.at if mention else at
+            inside = (*around, mention) if mention else around
+            result.append(self.convert(item, result.places[index], inside, depth + 1))
+        return result
+
+
+def _blocks(groups: Evaluated) -> list[Evaluated]:
+    """Return the nested blocks of one name. A dynamic block whose for_each is unknown stays as one."""
+    blocks: list[Evaluated] = []
+    for index in groups.indexes():
+        group = groups.part(index)
+        blocks += [group] if group.is_hidden else map(group.part, group.indexes())
+    return blocks

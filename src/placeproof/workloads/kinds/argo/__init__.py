@@ -1,0 +1,119 @@
+"""Pods of an Argo Workflow, WorkflowTemplate, ClusterWorkflowTemplate or CronWorkflow.
+
+`workflow` merges the spec that the controller runs, `calls` follows its steps, `variables` fills in
+their parameters, and `pods` builds a pod for each. A pod's role is the name of its template.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from placeproof.data import Json, dig, fingerprint, place
+from placeproof.gitops.context import Context
+from placeproof.model import queues
+from placeproof.model.notes import Note, distinct
+from placeproof.model.objects import group_of, name_of
+from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.model.unread import not_judged
+from placeproof.workloads import kinds
+from placeproof.workloads.kinds import fields
+from placeproof.workloads.kinds.argo import calls, pods, resources, variables, workflow
+from placeproof.workloads.kinds.argo.calls import Call
+from placeproof.workloads.kinds.argo.workflow import Workflow
+
+_DEEPEST = 3  # workflows that create workflows
+
+
+def render(item: Json, context: Context) -> Rendered:
+    return _render(item, context, depth=0)
+
+
+def _render(item: Json, context: Context, depth: int) -> Rendered:
+    run = workflow.read(item, context)
+    if isinstance(run, Note):
+        return Rendered(unread=[not_judged(item, run)])
+    collected = _Pods(run)
+    for chosen in workflow.runs(run):
+        _add_run(collected, chosen, context, depth)
+    notes = distinct(run.notes)
+    # What is unproven hides pods of this workflow alone.
+    unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
+    remarks = tuple(note for note in notes if note.severity != "unproven")
+    templates = [replace(template, notes=(*template.notes, *remarks)) for template in collected.templates()]
+    return Rendered(templates, unread=unread)
+
+
+def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> None:
+    """Add the pods of one run of a workflow."""
+    leaves = calls.leaves(run, context)
+    for call in leaves:
+        if call.kind in pods.POD_KINDS:
+            collected.add(call.name, pods.step(run, call), call.caller)
+        if call.kind == "resource":
+            _add_created(collected, run, call, context, depth)
+    if any(call.kind in pods.AGENT_KINDS for call in leaves):
+        has_plugins = any(call.kind == "plugin" for call in leaves)
+        collected.add("agent", pods.agent(run), size_is_guessed=has_plugins)
+    if pods.collects_artifacts(run, leaves):
+        collected.add("artifact-gc", pods.artifact_collector(run))
+
+
+def _add_created(collected: _Pods, run: Workflow, call: Call, context: Context, depth: int) -> None:
+    """Add the pods of the objects that a `resource` template creates."""
+    for created in resources.pod_makers(run, call):
+        if group_of(created) != workflow.GROUP or not kinds.is_modelled(created):
+            made = kinds.render(created, context)
+        elif depth < _DEEPEST:
+            made = _render(created, context, depth + 1)
+        else:
+            made = None
+        if made is None:
+            cause = f"the template {call.name!r} creates a {created['kind']}, which makes pods"
+            run.notes.append(fields.not_modelled(cause, place(created)))
+            continue
+        run.notes += [*made.notes, *(record.note for record in made.unread)]
+        for template in queues.owned_by(created, made.templates):
+            role = created["kind"].lower() if template.role == "main" else template.role
+            collected.add_template(replace(template, role=role, owner=None), call.name)
+
+
+class _Pods:
+    """The different pods of one workflow, by the name of their template."""
+
+    def __init__(self, run: Workflow) -> None:
+        self._run = run
+        self._by_role: dict[str, dict[str, tuple[str, Template]]] = defaultdict(dict)
+
+    def add(
+        self, role: str, pod_template: Json | None, caller: str = "", size_is_guessed: bool = False
+    ) -> None:
+        if pod_template is None:
+            return
+        item = self._run.item
+        at = place(pod_template)
+        pod = pod_from(pod_template, item, at, suffix=re.sub(r"[^a-z0-9]+", "-", role.lower()).strip("-"))
+        template = Template(pod=pod, kind="", name="", role=role, at=at, size_is_guessed=size_is_guessed)
+        self.add_template(template, caller)
+
+    def add_template(self, template: Template, caller: str) -> None:
+        item = self._run.item
+        if not variables.settle(template.pod, template.role, self._run.notes):
+            return
+        template = replace(template, kind=item["kind"], name=name_of(item))
+        content = fingerprint([template.pod["spec"], dig(template.pod, "metadata", "labels")])
+        self._by_role[template.role].setdefault(content, (caller, template))
+
+    def templates(self) -> list[Template]:
+        """Return the pods. If one template gives several, their callers and then numbers tell them apart."""
+        result = []
+        for variants in self._by_role.values():
+            uses: Counter[str] = Counter()
+            for caller, template in variants.values():
+                uses[caller] += 1
+                choices = [caller] if caller and len(variants) > 1 else []
+                if uses[caller] > 1:
+                    choices.append(str(uses[caller]))
+                result.append(replace(template, choices=tuple(choices)))
+        return result

@@ -1,0 +1,124 @@
+"""The spec that Argo's controller runs: its own defaults, the referenced template, and then the object's."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from dataclasses import dataclass, field, replace
+
+from placeproof.data import Json, Map, dig, place
+from placeproof.errors import input_error
+from placeproof.gitops.context import Context
+from placeproof.model.notes import Note
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.workloads.kinds import fields, references, strategic
+from placeproof.workloads.kinds.argo import variables
+
+GROUP = "argoproj.io"
+# Unlike a pod's, a workflow's tolerations merge by their key.
+MERGE_KEYS = strategic.MERGE_KEYS | {
+    "tolerations": "key",
+    **dict.fromkeys(("templates", "sidecars", "parameters", "artifacts"), "name"),
+}
+_MOST_RUNS = 64
+_CONFIG_MAP = "workflow-controller-configmap"
+_SETTINGS = ("workflowDefaults", "executor", "mainContainer")
+_SPEC_KEYS = (
+    *("templates", "templateDefaults", "entrypoint", "workflowTemplateRef", "onExit", "hooks", "arguments"),
+    *("nodeSelector", "affinity", "tolerations", "schedulerName", "podPriorityClassName", "podSpecPatch"),
+    *("podResources", "podMetadata", "artifactGC", "retryStrategy", "volumes", "volumeClaimTemplates"),
+)
+
+
+@dataclass
+class Workflow:
+    item: Json
+    spec: Json
+    controller: Json  # the settings in the controller's ConfigMap
+    variables: dict[str, str]  # such as workflow.parameters.pool
+    notes: list[Note] = field(default_factory=list)
+
+
+def read(item: Json, context: Context) -> Workflow | Note:
+    """Return the workflow, or a note on the template that it lacks."""
+    own = fields.required(item, "spec")
+    notes = []
+    if item["kind"] == "CronWorkflow":
+        notes += fields.check_keys(own, ("workflowSpec",), "a CronWorkflow's spec", "workflowSpec")
+        own = fields.required(own, "workflowSpec")
+    controller = _controller_settings(context)
+    layers = [fields.map_at(controller, "workflowDefaults", "spec")]
+    reference = fields.map_at(own, "workflowTemplateRef")
+    if reference:
+        referenced = find_template(reference, fields.text_at(reference, "name"), item, context)
+        if isinstance(referenced, Note):
+            return referenced
+        layers.append(fields.required(referenced, "spec"))
+    spec: Json = Map()
+    for layer in filter(None, [*layers, own]):
+        notes += _check(layer)
+        spec = merged(spec, layer)
+    known = {"workflow.name": name_of(item), "workflow.namespace": namespace_of(item)}
+    for name, value in variables.arguments(spec, known).items():
+        known[f"workflow.parameters.{name}"] = value
+    return Workflow(item, spec, controller, known, notes)
+
+
+def runs(workflow: Workflow) -> list[Workflow]:
+    """Return the workflow once for each choice of its `enum` parameters, if a user starts it from a form."""
+    if not workflow.item["kind"].endswith("Template"):
+        return [workflow]
+    choices = {}
+    for parameter in fields.maps_at(fields.map_at(workflow.spec, "arguments"), "parameters"):
+        name = f"workflow.parameters.{fields.text_at(parameter, 'name')}"
+        if isinstance(parameter.get("enum"), list) and parameter["enum"]:
+            choices[name] = [variables.as_text(value) for value in parameter["enum"]]
+    # Past the limit the defaults are judged, with the warning that any other parameter gets.
+    if math.prod(map(len, choices.values())) > _MOST_RUNS:
+        return [workflow]
+    return [
+        replace(workflow, variables=workflow.variables | dict(zip(choices, values, strict=True)))
+        for values in itertools.product(*choices.values())
+    ]
+
+
+def merged(base: Json, own: Json) -> Json:
+    """Return a spec or a template over its defaults."""
+    return strategic.merged(base, strategic.without_unset(own), MERGE_KEYS) if base else own
+
+
+def find_template(reference: Json, name: str, user: Json, context: Context) -> Json | Note:
+    """Return the WorkflowTemplate or ClusterWorkflowTemplate of a reference, or a note that it is missing."""
+    kind = "ClusterWorkflowTemplate" if fields.flag_at(reference, "clusterScope") else "WorkflowTemplate"
+    template = references.find(context, GROUP, kind, name, user)
+    return template or references.missing(context, GROUP, kind, name, place(reference))
+
+
+def _check(spec: Json) -> list[Note]:
+    if "priorityClassName" in spec:
+        cause = "a workflow has no priorityClassName"
+        raise input_error(place(spec, "priorityClassName"), cause, "Write podPriorityClassName.")
+    return fields.check_keys(spec, _SPEC_KEYS, "a workflow", "podSpecPatch")
+
+
+def _controller_settings(context: Context) -> Json:
+    """Return the settings in the controller's ConfigMap. They are keys of its data, or all under `config`."""
+    for config_map in context.all_of("", "ConfigMap"):
+        if not _is_the_controllers(config_map):
+            continue
+        context.mark_used(config_map)
+        data = fields.map_at(config_map, "data")
+        if "config" in data:
+            return variables.parse_map(fields.text_at(data, "config"), place(data, "config"), "config")
+        keys = [key for key in _SETTINGS if key in data]
+        return {key: variables.parse_map(fields.text_at(data, key), place(data, key), key) for key in keys}
+    return {}
+
+
+def _is_the_controllers(config_map: Json) -> bool:
+    """Go by the ConfigMap's content too, since an installation may give it any name."""
+    if str(dig(config_map, "metadata", "name")).endswith(_CONFIG_MAP):
+        return True
+    in_one_text = re.search(r"(?m)^workflowDefaults:", str(dig(config_map, "data", "config")))
+    return bool(in_one_text or dig(config_map, "data", "workflowDefaults"))

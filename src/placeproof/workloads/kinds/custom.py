@@ -1,0 +1,131 @@
+"""Kinds that have no renderer of their own.
+
+A workload's `templatePaths` points at their pod templates. Those that have none are read by `operators`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from placeproof.data import Json, Map, dig, place
+from placeproof.errors import Location, Problems
+from placeproof.gitops.context import Context
+from placeproof.model.classify import Role, classify
+from placeproof.model.notes import Note, unproven
+from placeproof.model.objects import group_of, name_of
+from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.model.unread import not_judged
+from placeproof.workloads import kinds
+from placeproof.workloads.kinds import named_roles, paths, pod_defaults
+
+# Their controllers build pods from fields of their own, so even a template in one is not the pod.
+_BUILD_PODS = {
+    ("sparkoperator.k8s.io", "SparkConnect"),
+    *(("spark.apache.org", kind) for kind in ("SparkApplication", "SparkCluster")),
+    ("serving.kserve.io", "LLMInferenceService"),
+    ("flink.apache.org", "FlinkDeployment"),
+    *(("tekton.dev", kind) for kind in ("PipelineRun", "TaskRun")),
+}
+
+
+def render(item: Json, context: Context) -> Rendered | None:
+    """Return the pods of a custom resource, or None if nothing says that it has any."""
+    from placeproof.workloads.kinds import operators  # most runs have no custom resource
+
+    builds_pods = (group_of(item), item["kind"]) in _BUILD_PODS
+    named = {} if builds_pods else _named_templates(item, context)
+    templates = [_template(item, role, entry) for role, entry in named.items()]
+    named_specs = [_as_template(entry.value)["spec"] for entry in named.values()]
+    rendered = operators.render(item, context, named_specs)
+    if rendered is not None:
+        rendered.templates[:0] = templates
+    elif not builds_pods:
+        rendered = _with_unnamed(item, templates, named_specs)
+    if rendered is not None:
+        rendered.templates = [pod_defaults.apply(template, context) for template in rendered.templates]
+    return rendered
+
+
+def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
+    """Refuse a path that leads nowhere in any object, since its role would silently have no pod."""
+    spec = context.variant.spec
+    problems = Problems()
+    for role, path in spec.template_paths.items():
+        if all(_takes_no_paths(item) or paths.follow(item, path).value is None for item in items):
+            cause = f"templatePaths: no custom resource of this workload has {path!r}"
+            fix = (
+                "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
+            )
+            problems.add(place(spec.raw.get("templatePaths"), role), cause, fix)
+    if spec.placement_paths and not _any_has_placement_paths(items, context):
+        cause = "placementPaths: no custom resource of this workload has any of these paths"
+        fix = "Check them. For an object that sets none of the fields, write under: spec"
+        problems.add(place(spec.raw, "placementPaths"), cause, fix)
+    problems.check()
+
+
+def _any_has_placement_paths(items: Sequence[Json], context: Context) -> bool:
+    from placeproof.workloads.kinds import operators
+
+    return any(operators.has_own_paths(item, context) for item in items)
+
+
+def _takes_no_paths(item: Json) -> bool:
+    return kinds.is_modelled(item) and item["kind"] not in named_roles.KINDS
+
+
+def _named_templates(item: Json, context: Context) -> dict[str, paths.Entry]:
+    entries = {role: paths.follow(item, path) for role, path in context.variant.spec.template_paths.items()}
+    return {role: entry for role, entry in entries.items() if entry.value is not None}
+
+
+def _as_template(value: Any) -> Any:
+    """Return a pod template as it is, and a bare pod spec in one."""
+    return value if dig(value, "containers") is None else Map({"spec": value}, place(value))
+
+
+def _template(item: Json, role: str, entry: paths.Entry) -> Template:
+    at = place(entry.value) if any(place(entry.value)) else place(item)
+    pod = pod_from(_as_template(entry.value), item, at, suffix="" if role == "main" else role)
+    replicas = dig(entry.parent, "replicas")
+    if type(replicas) is not int:
+        replicas = 1
+    return Template(
+        pod=pod, kind=item["kind"], name=name_of(item), role=role, replicas=max(replicas, 0), at=at
+    )
+
+
+def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]) -> Rendered | None:
+    """Return an object's templates, with a record of the first pod spec in it that no path names."""
+    named_ids = set(map(id, named_specs))
+    unnamed = [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named_ids]
+    if not unnamed:
+        return Rendered(templates) if templates else None
+    if not templates and classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
+        return None
+    steps, spec = unnamed[0]
+    note = _not_named(item, steps, place(spec, "containers"), partly=bool(templates))
+    return Rendered(templates, unread=[not_judged(item, note)])
+
+
+def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json]]:
+    if isinstance(dig(value, "containers"), list):
+        yield steps, value
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            # A controller's copy of its template in `status` makes no pod.
+            if steps or key != "status":
+                yield from _pod_specs(inner, (*steps, str(key)))
+
+
+def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Note:
+    if len(steps) > 1 and steps[-1] == "spec":
+        steps = steps[:-1]
+    path = ".".join(steps)
+    subject = f"the kind {item['kind']} ({item['apiVersion']})"
+    if partly:
+        cause = f"{subject} holds another pod template, which templatePaths does not name"
+        return unproven("unread-object", cause, at, f"Add a role for {path}.")
+    fix = f"Check its kind and apiVersion, or add this to its workload: templatePaths: {{main: {path}}}"
+    return unproven("unread-object", f"{subject} holds a pod template, and is not modelled", at, fix)

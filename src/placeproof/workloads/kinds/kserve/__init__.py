@@ -1,0 +1,140 @@
+"""Pods of a KServe InferenceService: its predictor, transformer and explainer. None inherits from another.
+
+`runtimes` finds a model's runtime, `webhook` adds KServe's own containers, and `knative` what Knative does.
+"""
+
+from __future__ import annotations
+
+from placeproof.data import Json, Map, copy, place
+from placeproof.errors import input_error
+from placeproof.gitops.context import Context
+from placeproof.model.notes import Note
+from placeproof.model.objects import name_of
+from placeproof.model.template import Rendered, Template, child, count, pod_from
+from placeproof.model.unread import not_judged
+from placeproof.workloads.kinds import fields, strategic
+from placeproof.workloads.kinds.kserve import knative, runtimes, settings, webhook
+from placeproof.workloads.kinds.kserve.settings import Settings
+
+ROLES = ("predictor", "transformer", "explainer")
+_MAIN = "kserve-container"
+# A component holds a pod spec's fields among its own. These are the ones that reach admission or scheduling.
+_POD_KEYS = (
+    *fields.POD_FIELDS,
+    *("containers", "initContainers", "volumes", "securityContext", "schedulingGates", "resourceClaims"),
+    *("hostNetwork", "hostIPC", "hostPID", "os", "resources"),
+)
+_COMPONENT_KEYS = (*_POD_KEYS, "model", "workerSpec", "minReplicas", "maxReplicas", "labels", "annotations")
+_RUNTIME_KEYS = ("nodeSelector", "affinity", "tolerations", "schedulerName", "volumes", "resourceClaims")
+_CONTAINER_KEYS = ("image", "resources", "securityContext", "ports", "volumeMounts")
+
+
+def render(item: Json, context: Context) -> Rendered:
+    spec = fields.required(item, "spec")
+    rendered = Rendered()
+    rendered.notes += fields.check_keys(spec, ROLES, "an InferenceService's spec", "predictor.{key}")
+    fields.required(spec, "predictor")
+    config = settings.read(item, context)
+    if config.mode == "ModelMesh":
+        note = fields.not_modelled("ModelMesh serves this model from pods of its own", place(item))
+        return Rendered(unread=[not_judged(item, note)])
+    if spec.get("canary"):
+        note = fields.not_modelled("a canary has pods of its own", place(spec, "canary"))
+        rendered.unread.append(not_judged(item, note))
+    for role in ROLES:
+        if spec.get(role) is None:
+            continue
+        made = _component(item, role, config, context)
+        if isinstance(made, Note):
+            rendered.unread.append(not_judged(item, made))
+        else:
+            rendered.templates.append(made)
+    return rendered
+
+
+def _component(item: Json, role: str, config: Settings, context: Context) -> Template | Note:
+    """Return a component's pod, or a note on why it cannot be known."""
+    name = name_of(item)
+    at = place(item["spec"], role)
+    component = fields.map_at(item["spec"], role)
+    model = runtimes.model_of(component) if role == "predictor" else {}
+    notes = fields.check_keys(model, ("resources",), "a model", "predictor.{key}")
+    notes += fields.check_keys(component, _COMPONENT_KEYS, f"a {role}", role)
+    runtime: Json = {}
+    if model:
+        chosen = runtimes.choose(item, component, model, context, notes)
+        if isinstance(chosen, Note):
+            return chosen
+        runtime = fields.required(chosen, "spec")
+    if component.get("workerSpec") is not None:
+        cause = "workerSpec makes KServe add workers and share out their GPUs"
+        return fields.not_modelled(cause, place(component, "workerSpec"))
+    spec = Map(at=at)
+    fields.put_all(spec, component, _POD_KEYS)
+    if model:
+        spec = _over_runtime(spec, model, runtime, notes)
+    else:
+        spec["containers"] = _own_containers(component, role, config)
+    pod = pod_from(Map({"spec": spec}, at), item, at, suffix=role)
+    for metadata in (runtime, fields.map_at(item, "metadata"), component):
+        fields.inherit_metadata(pod, metadata)
+    labels = {"serving.kserve.io/inferenceservice": name, "component": role}
+    if config.mode == "Knative":
+        labels["serving.knative.dev/service"] = f"{name}-{role}"
+        notes += knative.apply(pod, config, context)
+    else:
+        labels["app"] = f"isvc.{name}-{role}"
+    fields.add_metadata(pod, "labels", labels)
+    webhook.apply(pod, component, model or _explainer(component), config, context)
+    return Template(
+        pod=pod,
+        kind=item["kind"],
+        name=name,
+        role=role,
+        replicas=count(component, "minReplicas", 1),
+        most_replicas=count(component, "maxReplicas", 0),
+        at=at,
+        notes=tuple(notes),
+    )
+
+
+def _over_runtime(spec: Json, model: Json, runtime: Json, notes: list[Note]) -> Map:
+    """Return a predictor's pod spec over its runtime's. Its tolerations replace those of the runtime."""
+    known = (*_RUNTIME_KEYS, "containers", "workerSpec")
+    notes += fields.check_keys(runtime, known, "a serving runtime", "each predictor that uses it")
+    base = Map(at=place(spec))
+    fields.put_all(base, runtime, _RUNTIME_KEYS)
+    base["containers"] = fields.maps_at(runtime, "containers")
+    if all(container.get("name") != _MAIN for container in base["containers"]):
+        cause = f"this serving runtime has no container named {_MAIN}"
+        raise input_error(place(runtime, "containers"), cause, "Give the model server that name.")
+    main = Map({"name": _MAIN}, place(model))
+    fields.put_all(main, model, _CONTAINER_KEYS)
+    patch = strategic.without_unset(spec)
+    patch["containers"] = [strategic.without_unset(main), *fields.maps_at(patch, "containers")]
+    return Map(strategic.merged(base, patch), place(spec))
+
+
+def _explainer(component: Json) -> Json:
+    """Return the settings of a built-in explainer. Only older releases of KServe have Alibi."""
+    return fields.map_at(component, "art") or fields.map_at(component, "alibi")
+
+
+def _own_containers(component: Json, role: str, config: Settings) -> list[Json]:
+    """Return the containers of a component with no runtime. The first gets KServe's default sizes."""
+    containers = copy(fields.maps_at(component, "containers"))
+    explainer = _explainer(component)
+    if explainer:
+        containers.insert(0, Map({"image": "kserve/explainer"}, place(explainer)))
+        fields.put_all(containers[0], explainer, _CONTAINER_KEYS)
+    if not containers:
+        cause = f"this {role} has nothing to run"
+        fix = "Give it a model, or containers." if role == "predictor" else "Give it containers."
+        raise input_error(place(component), cause, fix)
+    for container in containers:
+        fields.check_keys(container, ("resources",), "a container", f"{role}.{{key}}")
+    main = containers[0]
+    if role != "predictor" or not main.get("name") or len(containers) == 1:
+        main["name"] = _MAIN
+    main["resources"] = strategic.merged(config.default_resources, child(main, "resources"))
+    return containers

@@ -1,0 +1,183 @@
+"""The parts of a KubeRay object that make pods, and the objects for which the operator would make none."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.errors import Problems, closest, input_error, suggest
+from placeproof.model.notes import Note, warning
+from placeproof.model.objects import name_of
+from placeproof.model.template import count
+from placeproof.workloads.kinds.fields import flag_at
+
+MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
+MOST_REPLICAS = 2**31 - 1
+_LONGEST_NAME = {"RayJob": 47, "RayService": 47, "RayCluster": 53, "RayCronJob": 36}
+# A slip in one of these keys would drop a pod or a container without a word.
+_JOB_KEYS = ("rayClusterSpec", "submitterPodTemplate", "submissionMode", "clusterSelector")
+_CLUSTER_KEYS = ("headGroupSpec", "workerGroupSpecs", "enableInTreeAutoscaling", "autoscalerOptions")
+_GROUP_KEYS = ("template", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
+_POD_KEYS = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "schedulerName")
+
+
+@dataclass
+class RaySpec:
+    job: Json = field(default_factory=dict)
+    mode: str = ""  # empty unless there is a job
+    cluster: Json = field(default_factory=dict)  # empty when the job runs on an existing cluster
+    groups: list[Json] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+
+def read(item: Json) -> RaySpec:
+    """Return the parts of an object that make pods. All that the operator would refuse is raised together."""
+    kind = item["kind"]
+    problems = Problems()
+    _check_name(item, problems)
+    ray = RaySpec()
+    with problems.gather():
+        spec = _required(item, "spec")
+        if kind == "RayJob":
+            _read_job(spec, ray, problems)
+        elif kind == "RayCronJob":
+            _read_job(_required(spec, "jobTemplate"), ray, problems)
+        elif kind == "RayService":
+            ray.cluster = _required(spec, "rayClusterConfig")
+        else:
+            ray.cluster = spec
+        if ray.cluster:
+            _read_cluster(ray, problems)
+    problems.check()
+    return ray
+
+
+def _check_name(item: Json, problems: Problems) -> None:
+    name = name_of(item)
+    longest = _LONGEST_NAME[item["kind"]]
+    if not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", name) or len(name) > longest:
+        cause = f"KubeRay refuses the {item['kind']} name {name!r}"
+        fix = f"Use up to {longest} lower-case letters, digits and '-', starting with a letter."
+        problems.add(place(item["metadata"], "name"), cause, fix)
+
+
+def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
+    _check_keys(job, _JOB_KEYS, problems)
+    ray.job = job
+    ray.mode = job.get("submissionMode") or "K8sJobMode"
+    _check_mode(job, ray.mode, problems)
+    if flag_at(job, "suspend") and not flag_at(job, "shutdownAfterJobFinishes"):
+        cause = "KubeRay refuses suspend without shutdownAfterJobFinishes"
+        problems.add(place(job, "suspend"), cause, "Set shutdownAfterJobFinishes: true.")
+    if job.get("submitterPodTemplate") is not None:
+        _check_template(job, "submitterPodTemplate")
+        if ray.mode in ("HTTPMode", "InteractiveMode"):
+            cause = f"submitterPodTemplate is unused, as {ray.mode} has no submitter pod"
+            ray.notes.append(Note("unused-field", cause, place(job, "submitterPodTemplate")))
+    if job.get("clusterSelector"):
+        _read_cluster_selector(job, ray, problems)
+    else:
+        ray.cluster = _required(job, "rayClusterSpec", "Add it, or clusterSelector.")
+
+
+def _check_mode(job: Json, mode: str, problems: Problems) -> None:
+    if mode not in MODES:
+        cause = f"submissionMode: cannot be {mode!r}"
+        problems.add(place(job, "submissionMode"), cause, suggest(str(mode), MODES))
+    if mode == "SidecarMode":
+        for key in ("submitterPodTemplate", "submitterConfig"):
+            if job.get(key) is not None:
+                _refuse(job, key, "in SidecarMode", problems)
+        if job.get("clusterSelector"):
+            _refuse(job, "clusterSelector", "in SidecarMode", problems)
+    if mode == "InteractiveMode" and count(job, "backoffLimit", 0):
+        _refuse(job, "backoffLimit", "in InteractiveMode", problems)
+
+
+def _refuse(job: Json, key: str, circumstance: str, problems: Problems) -> None:
+    problems.add(place(job, key), f"KubeRay refuses {key} {circumstance}", "Remove one of the two.")
+
+
+def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
+    at = place(job, "clusterSelector")
+    name = dig(job, "clusterSelector", "ray.io/cluster")
+    if not name:
+        problems.add(at, "clusterSelector names no cluster", "Write clusterSelector: {ray.io/cluster: NAME}.")
+    if job.get("suspend"):
+        _refuse(job, "suspend", "beside clusterSelector", problems)
+    elif count(job, "backoffLimit", 0):
+        _refuse(job, "backoffLimit", "beside clusterSelector", problems)
+    cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
+    ray.notes.append(warning("existing-cluster", cause, at, "Give that RayCluster in the same workload."))
+
+
+def _read_cluster(ray: RaySpec, problems: Problems) -> None:
+    cluster = ray.cluster
+    _check_keys(cluster, _CLUSTER_KEYS, problems)
+    autoscaling = flag_at(cluster, "enableInTreeAutoscaling")
+    with problems.gather():
+        head = _required(cluster, "headGroupSpec")
+        _check_group(head, problems)
+        spec = head["template"]["spec"]
+        if ray.mode == "SidecarMode" and (spec.get("restartPolicy") or "Never") != "Never":
+            cause = "KubeRay refuses a head that restarts in SidecarMode"
+            problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
+    if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
+        cause = "the head is judged without the volume that the rocksdb backend adds"
+        ray.notes.append(warning("unmodelled-volume", cause, place(cluster, "gcsFaultToleranceOptions")))
+    ray.groups = maps(cluster, "workerGroupSpecs")
+    if ray.groups != (cluster.get("workerGroupSpecs") or []):
+        cause = "workerGroupSpecs: expected a list of maps"
+        problems.add(place(cluster, "workerGroupSpecs"), cause, "Start each group with '- '.")
+    for group in ray.groups:
+        with problems.gather():
+            _check_workers(group, autoscaling, problems)
+
+
+def _check_workers(group: Json, autoscaling: bool, problems: Problems) -> None:
+    name = group.get("groupName")
+    if not isinstance(name, str) or not name:
+        cause = "this worker group has no name"
+        raise input_error(place(group, "groupName"), cause, "Give it a groupName, as text.")
+    _check_group(group, problems)
+    least = count(group, "minReplicas", 0)
+    most = count(group, "maxReplicas", MOST_REPLICAS)
+    if least > most:
+        cause = f"KubeRay refuses the group {name!r}: minReplicas {least} is above maxReplicas {most}"
+        problems.add(place(group, "minReplicas"), cause, "Lower the one, or raise the other.")
+    if flag_at(group, "suspend") and autoscaling:
+        cause = f"KubeRay refuses to suspend the group {name!r} under enableInTreeAutoscaling"
+        problems.add(place(group, "suspend"), cause, "Remove one of the two.")
+
+
+def _check_group(group: Json, problems: Problems) -> None:
+    _check_keys(group, _GROUP_KEYS, problems)
+    _check_template(group, "template")
+    if "labels" in mapping(group, "rayStartParams"):
+        at = place(group["rayStartParams"], "labels")
+        problems.add(at, "KubeRay refuses labels in rayStartParams", "Use the group's own labels key.")
+
+
+def _check_template(parent: Json, key: str) -> None:
+    containers = dig(_required(parent, key), "spec", "containers")
+    if not containers or containers != maps(parent[key], "spec", "containers"):
+        cause = f"{key}: KubeRay needs a container here"
+        raise input_error(place(parent, key), cause, "List one in spec.containers.")
+
+
+def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
+    """Refuse a pod's field, and a near miss of a known key. A newer operator may know any other key."""
+    for key in spec:
+        if key in _POD_KEYS:
+            problems.add(place(spec, key), f"KubeRay has no {key} here", "Move it into a template's spec.")
+        elif key not in (*known, "authOptions") and closest(key, known):  # the one real key that is so near
+            problems.add(place(spec, key), f"unknown key {key!r}", suggest(key, known))
+
+
+def _required(parent: Json, key: str, fix: str = "KubeRay makes no pod without it.") -> Json:
+    value = mapping(parent, key)
+    if not value:
+        cause = f"{key}: expected a map" if parent.get(key) else f"{key} is missing or empty"
+        raise input_error(place(parent, key), cause, fix)
+    return value

@@ -1,0 +1,199 @@
+"""Pods of a custom resource that has no pod template, from the paths of its placement fields.
+
+The paths are a workload's `placementPaths`, or else an entry of `shipped`. An operator adds containers
+and requests of its own, so the size of such a pod is a guess.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from placeproof.data import Json, Map, copy, dig, place
+from placeproof.errors import input_error
+from placeproof.gitops.context import Context
+from placeproof.model.classify import Role, classify, placement_field_in
+from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.objects import group_of, name_of
+from placeproof.model.template import Rendered, Template, child, count, pod_from
+from placeproof.model.unread import not_judged, title
+from placeproof.workloads import kinds
+from placeproof.workloads.kinds import fields, paths
+from placeproof.workloads.kinds.operators import defaults
+from placeproof.workloads.kinds.operators.shipped import SHIPPED, Roles
+
+_LISTS = ("containers", "initContainers")
+_UNDER = (*fields.POD_FIELDS, *_LISTS, "hostNetwork", "resources", "replicas")
+_NOT_FIELDS = ("under", "each", "when", "container")
+# How the operator secures its pods is not known. With this, Pod Security admission refuses none of them.
+_SECURE = {
+    "runAsNonRoot": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | None:
+    """Return an object's pods, or None if it has no paths. `templatePaths` has read the `named_specs`."""
+    is_own = has_own_paths(item, context)
+    if not is_own and (named_specs or (group_of(item), item["kind"]) not in SHIPPED):
+        return None
+    # The fields are taken out of this copy as they are read. What is left was not understood.
+    rest = copy(item)
+    notes = _storage_notes(item, context)
+    if is_own:
+        roles = _own_roles(context)
+    else:
+        roles = SHIPPED[group_of(item), item["kind"]]
+        if item["kind"] in defaults.BY_KIND:
+            notes += defaults.BY_KIND[item["kind"]](rest, context)
+    templates = []
+    taken = [paths.follow(rest, path) for path in context.variant.spec.template_paths.values()]
+    for role, role_paths, root in _instances(rest, roles):
+        entries = _entries(root, role_paths)
+        templates.append(_template(item, role, entries, role_paths.get("container", "main"), root))
+        taken += entries.values()
+    for entry in taken:
+        if entry.value is not None:
+            entry.parent[entry.key] = None
+    notes += _left_over(rest, roles, is_own)
+    unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
+    return Rendered(templates, notes=[note for note in notes if note.severity != "unproven"], unread=unread)
+
+
+def has_own_paths(item: Json, context: Context) -> bool:
+    """Return whether any of the workload's `placementPaths` leads to something in an object."""
+    roles = _own_roles(context)
+    if not roles or kinds.is_modelled(item) or classify(item) not in (Role.UNKNOWN, Role.MAKES_PODS):
+        return False
+    return any(
+        paths.follow(item, path).value is not None for role in roles.values() for path in role.values()
+    )
+
+
+def _own_roles(context: Context) -> Roles:
+    written = context.variant.spec.placement_paths
+    return {role: own.model_dump(by_alias=True, exclude_none=True) for role, own in written.items()}
+
+
+def _instances(item: Json, roles: Roles) -> Iterator[tuple[str, dict[str, str], Json]]:
+    """Yield each role that has pods, with its paths and the map at which they start."""
+    for role, role_paths in roles.items():
+        if "each" in role_paths:
+            *parents, key = paths.steps_of(role_paths["each"])
+            for index, entry in enumerate(fields.maps_at(fields.map_at(item, *parents), key)):
+                yield fields.text_at(entry, "name", str(index)), role_paths, entry
+        elif "when" not in role_paths or paths.follow(item, role_paths["when"]).value is not None:
+            yield role, role_paths, item
+
+
+def _entries(root: Json, role_paths: dict[str, str]) -> dict[str, paths.Entry]:
+    """Return the fields of a role's pod that are set, and where each is held."""
+    by_field = {key: path for key, path in role_paths.items() if key not in _NOT_FIELDS}
+    entries = {}
+    if "under" in role_paths:
+        entries = {key: paths.follow(root, f"{role_paths['under']}.{key}") for key in _UNDER}
+    for key, path in by_field.items():
+        entry = paths.follow(root, path)
+        if entry.value is not None:
+            entries[key] = entry
+    return {key: entry for key, entry in entries.items() if entry.value is not None}
+
+
+def _template(item: Json, role: str, entries: dict[str, paths.Entry], container: str, root: Json) -> Template:
+    at = place(root)
+    written = Map(at=at)
+    for key, entry in entries.items():
+        *parents, last = key.split(".")
+        target: Json = written
+        for parent in parents:
+            target = child(target, parent)
+        fields.put_as(target, last, entry.parent, entry.key)
+    spec = Map(at=at)
+    fields.put_all(spec, written, (*fields.POD_FIELDS, "hostNetwork"))
+    _add_containers(spec, written, container)
+    pod = pod_from(Map({"spec": spec}, at), item, at, suffix="" if role == "main" else role)
+    fields.add_metadata(pod, "labels", fields.map_at(written, "labels"))
+    return Template(
+        pod=pod,
+        kind=item["kind"],
+        name=name_of(item),
+        role=role,
+        replicas=count(written, "replicas", 1),
+        at=at,
+        size_is_guessed=True,
+    )
+
+
+def _add_containers(spec: Json, written: Json, main_name: str) -> None:
+    """Add the containers that the object lists, with the main one first. Only their sizes are kept."""
+    for key in _LISTS:
+        for own in fields.maps_at(written, key):
+            container = _container(fields.text_at(own, "name", main_name))
+            fields.put_all(container, own, ("image", "resources"))
+            fields.add_named(spec, key, [container])
+    fields.add_named(spec, "containers", [_container(main_name)])
+    spec["containers"].sort(key=lambda container: container["name"] != main_name)
+    resources = fields.map_at(written, "resources")
+    if resources.keys() - {"requests", "limits", "claims"}:
+        cause = "resources: expected requests and limits here"
+        raise input_error(place(written, "resources"), cause, "Point the path at a map that has those.")
+    for side in ("requests", "limits"):
+        if resources.get(side):
+            sizes = child(child(spec["containers"][0], "resources"), side)
+            fields.put_all(sizes, fields.map_at(resources, side))
+
+
+def _container(name: str) -> Json:
+    container: Json = copy({"name": name, "image": "operand", "securityContext": _SECURE})
+    return container
+
+
+def _left_over(rest: Json, roles: Roles, is_own: bool) -> list[Note]:
+    """Report the first placement field that no path has read."""
+    placement = placement_field_in(_without_empty(rest))
+    if placement is None:
+        return []
+    key, at = placement
+    homes = [role[name] for role in roles.values() for name in role if name.rpartition(".")[2] == key]
+    homes += [f"{role['under']}.{key}" for role in roles.values() if "under" in role and key in _UNDER]
+    fix = "Add a role for it under the workload's placementPaths."
+    if not is_own:
+        fix = f"Move it to {' or '.join(homes[:2])}." if homes else f"If the operator reads it: {fix}"
+    return [unproven("unread-object", f"{title(rest)} has {key} where no pod gets it", at, fix)]
+
+
+def _without_empty(value: Any) -> Any:
+    """Remove the maps that are empty now that their fields have been read. Return the same value."""
+    if isinstance(value, dict):
+        for key in list(value):
+            if _without_empty(value[key]) in (None, {}):
+                del value[key]
+    elif isinstance(value, list):
+        for inner in value:
+            _without_empty(inner)
+    return value
+
+
+def _storage_notes(item: Json, context: Context) -> list[Note]:
+    """Warn of a storage class that only some nodes can use, since the operator's volumes are left out."""
+    notes = []
+    for parent, key in _storage_class_names(item):
+        storage_class = context.find("storage.k8s.io", "StorageClass", parent[key])
+        is_local = dig(storage_class, "provisioner") == "kubernetes.io/no-provisioner"
+        if is_local or dig(storage_class, "allowedTopologies"):
+            cause = f"only some nodes can use the StorageClass {parent[key]!r}, and its volume is not judged"
+            notes.append(warning("unmodelled-volume", cause, place(parent, key), fields.DUMP_ADVICE))
+    return notes
+
+
+def _storage_class_names(value: Any) -> Iterator[tuple[Json, str]]:
+    if isinstance(value, dict):
+        for key in ("storageClass", "storageClassName", "class"):
+            if isinstance(value.get(key), str):
+                yield value, key
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _storage_class_names(inner)

@@ -1,0 +1,44 @@
+"""Finds the objects that another one names, such as a job's runtime."""
+
+from __future__ import annotations
+
+from placeproof.data import Json, dig
+from placeproof.errors import Location, closest
+from placeproof.gitops.context import Context
+from placeproof.model.notes import Note, unproven
+
+
+def visible_to(context: Context, group: str, kind: str, user: Json) -> list[Json]:
+    """Return the objects of a kind that `user` may name: those of its namespace, or of the whole cluster.
+
+    An object that names no namespace is put in one when it is applied, so it may be in any. Those come last.
+    """
+    candidates = list(context.all_of(group, kind))
+    if kind.startswith("Cluster"):
+        return candidates
+    namespace = dig(user, "metadata", "namespace")
+    same = [item for item in candidates if dig(item, "metadata", "namespace") == namespace]
+    if not namespace:
+        return same + [item for item in candidates if dig(item, "metadata", "namespace") == "default"]
+    return same + [item for item in candidates if not dig(item, "metadata", "namespace")]
+
+
+def find(context: Context, group: str, kind: str, name: str, user: Json) -> Json | None:
+    """Return the object that `user` names, and mark it as used."""
+    for item in visible_to(context, group, kind, user):
+        if dig(item, "metadata", "name") == name:
+            context.mark_used(item)
+            return item
+    return None
+
+
+def missing(context: Context, group: str, kind: str, name: str, at: Location) -> Note:
+    """Return the note for an object that pods come from, and that was not given."""
+    names = [str(dig(item, "metadata", "name")) for item in context.all_of(group, kind)]
+    fix = "Add it to the workload's manifests, or to the cluster's objects."
+    nearest = closest(name, names)
+    if nearest == name:
+        fix = "One of that name is in another namespace. Put the two in the same one."
+    elif nearest:
+        fix += f" Did you mean {nearest!r}?"
+    return unproven("unread-object", f"pods come from the {kind} {name!r}, which is not given", at, fix)

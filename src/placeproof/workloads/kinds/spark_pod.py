@@ -1,0 +1,166 @@
+"""A driver or an executor as Spark itself builds it, from its configuration and a pod template."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from placeproof.data import Json, Map, copy, place
+from placeproof.errors import Location, input_error
+from placeproof.model.template import child, items
+from placeproof.workloads.kinds import fields
+
+_SPARK = Location(note="Spark default")
+_LEAST_OVERHEAD = 384  # MiB
+_SIZE = re.compile(r"([0-9]{1,18})(b|([kmgtp])b?)?")
+_PORTS = {"driver": (7078, 7079, 4040), "executor": (7079,)}
+_VOLUME_KEY = re.compile(r"(\w+)\.([^.]+)\.(?:options|mount)\.(\w+)")
+
+
+def configure(pod: Json, role: str, conf: Json, language: str) -> Json:
+    """Change a pod that was made from the role's template, as Spark does. Return its Spark container."""
+    spec = pod["spec"]
+    prefix = f"spark.kubernetes.{role}"
+    container = _spark_container(spec, role)
+    container["image"] = conf.get(f"{prefix}.container.image") or container.get("image") or "spark"
+    _set_resources(container, role, conf, language)
+    for selector_prefix in ("spark.kubernetes.node.selector.", f"{prefix}.node.selector."):
+        for key, label in _below(conf, selector_prefix):
+            fields.put_as(child(spec, "nodeSelector"), label, conf, key)
+    for key in ("spark.kubernetes.scheduler.name", f"{prefix}.scheduler.name"):
+        if key in conf:
+            fields.put_as(spec, "schedulerName", conf, key)
+    for part in ("label", "annotation"):
+        for key, name in _below(conf, f"{prefix}.{part}."):
+            fields.put_as(child(pod["metadata"], f"{part}s"), name, conf, key)
+    spec["restartPolicy"] = "Never"
+    fields.add_named(spec, "volumes", _volumes(conf, f"{prefix}.volumes."))
+    fields.add_named(spec, "volumes", [{"name": "spark-local-dir-1", "emptyDir": {}}])
+    return container
+
+
+def open_ports(container: Json, role: str) -> None:
+    """Add Spark's ports. On the host's network each is a host port, which the scheduler counts."""
+    ports = items(container, "ports")
+    taken = [port.get("containerPort") for port in ports]
+    ports += [copy({"containerPort": port}, at=_SPARK) for port in _PORTS[role] if port not in taken]
+
+
+def is_on(conf: Json, key: str) -> bool:
+    return str(conf.get(key)).strip().lower() == "true"
+
+
+def whole_number(conf: Json, key: str, default: int) -> int:
+    if key not in conf:
+        return default
+    if not re.fullmatch(r"[0-9]{1,10}", conf[key].strip()):
+        raise input_error(place(conf, key), f"{key}: cannot be {conf[key]!r}", "Write a whole number.")
+    return int(conf[key])
+
+
+def _below(conf: Json, prefix: str) -> list[tuple[str, str]]:
+    """Return each key that starts with a prefix, and the rest of that key."""
+    return [(key, key.removeprefix(prefix)) for key in conf if key.startswith(prefix)]
+
+
+def _spark_container(spec: Json, role: str) -> Json:
+    """Return the container of the usual name. If there is none, Spark takes the first."""
+    name = f"spark-kubernetes-{role}"
+    containers = items(spec, "containers")
+    if not containers:
+        containers.append(Map(at=_SPARK))
+    container = next((own for own in containers if own.get("name") == name), containers[0])
+    container["name"] = container.get("name") or name
+    return container
+
+
+def _set_resources(container: Json, role: str, conf: Json, language: str) -> None:
+    resources = child(container, "resources")
+    requests = child(resources, "requests")
+    limits = child(resources, "limits")
+    requests["cpu"] = "1"
+    for key in (f"spark.{role}.cores", f"spark.kubernetes.{role}.request.cores"):
+        if key in conf:
+            fields.put_as(requests, "cpu", conf, key)
+    if f"spark.kubernetes.{role}.limit.cores" in conf:
+        fields.put_as(limits, "cpu", conf, f"spark.kubernetes.{role}.limit.cores")
+    memory = f"{_total_memory(conf, role, language)}Mi"
+    for side in (requests, limits):
+        side["memory"] = memory
+        if isinstance(side, Map):
+            side.places["memory"] = place(conf, f"spark.{role}.memory")
+    for key, rest in _below(conf, f"spark.{role}.resource."):
+        if rest.endswith(".amount"):
+            _add_device(limits, conf, key, rest.removesuffix(".amount"))
+
+
+def _add_device(limits: Json, conf: Json, amount_key: str, device: str) -> None:
+    vendor_key = amount_key.removesuffix("amount") + "vendor"
+    if vendor_key not in conf:
+        cause = f"Spark refuses {amount_key} without a vendor"
+        raise input_error(place(conf, amount_key), cause, f"Add {vendor_key}, such as nvidia.com.")
+    fields.put_as(limits, f"{conf[vendor_key]}/{device}", conf, amount_key)
+
+
+def _total_memory(conf: Json, role: str, language: str) -> int:
+    """Return the pod's memory in MiB: the heap, and all that Spark adds to it."""
+    heap = _mebibytes(conf, f"spark.{role}.memory", 1024)
+    least = _mebibytes(conf, f"spark.{role}.minMemoryOverhead", _LEAST_OVERHEAD)
+    overhead = max(int(_overhead_factor(conf, role, language) * heap), least)
+    total = heap + _mebibytes(conf, f"spark.{role}.memoryOverhead", overhead)
+    if role == "executor" and language == "Python":
+        total += _mebibytes(conf, "spark.executor.pyspark.memory", 0)
+    if role == "executor" and is_on(conf, "spark.memory.offHeap.enabled"):
+        total += _mebibytes(conf, "spark.memory.offHeap.size", 0, bare_unit=1)
+    return total
+
+
+def _overhead_factor(conf: Json, role: str, language: str) -> Decimal:
+    for key in (f"spark.{role}.memoryOverheadFactor", "spark.kubernetes.memoryOverheadFactor"):
+        if key not in conf:
+            continue
+        if not re.fullmatch(r"[0-9]{1,6}\.?[0-9]*|\.[0-9]+", conf[key].strip()):
+            cause = f"{key}: cannot be {conf[key]!r}"
+            raise input_error(place(conf, key), cause, 'Write a fraction such as "0.2".')
+        return Decimal(conf[key].strip())
+    return Decimal("0.4" if language in ("Python", "R") else "0.1")
+
+
+def _mebibytes(conf: Json, key: str, default: int, bare_unit: int = 2**20) -> int:
+    if key not in conf:
+        return default
+    match = _SIZE.fullmatch(conf[key].strip().lower())
+    if match is None:
+        cause = f"Spark cannot read the size {conf[key]!r} in {key}"
+        raise input_error(place(conf, key), cause, "Write a whole number with a unit, such as 512m or 4g.")
+    number, suffix, letter = match.groups()
+    unit = bare_unit
+    if suffix:
+        unit = 1024 ** "bkmgtp".index(letter or "b")
+    return int(number) * unit // 2**20
+
+
+def _volumes(conf: Json, prefix: str) -> list[Json]:
+    """Return the volumes of keys such as persistentVolumeClaim.NAME.options.claimName."""
+    options_by_volume: dict[tuple[str, str], Map] = {}
+    for key, rest in _below(conf, prefix):
+        match = _VOLUME_KEY.fullmatch(rest)
+        if match is None:
+            continue
+        options = options_by_volume.setdefault((match[1], match[2]), Map(at=place(conf, key)))
+        if ".options." in rest:
+            options[match[3]] = conf[key]
+    return [_volume(kind, name, options) for (kind, name), options in options_by_volume.items()]
+
+
+def _volume(kind: str, name: str, options: Map) -> Json:
+    if kind != "persistentVolumeClaim":
+        return Map({"name": name, kind: options}, options.at)
+    if options.get("claimName") != "OnDemand":
+        return Map({"name": name, kind: {"claimName": options.get("claimName")}}, options.at)
+    claim = {
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": options.get("storageClass"),
+        "resources": {"requests": {"storage": options.get("sizeLimit")}},
+    }
+    return fields.claimed_volume(name, claim, options.at)

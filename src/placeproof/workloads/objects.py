@@ -1,0 +1,93 @@
+"""Turns a workload's objects into pods. Every object is rendered, kept for a later stage, or reported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from placeproof import gitops
+from placeproof.data import Json, place
+from placeproof.errors import InputError, Problems
+from placeproof.files import placeholders
+from placeproof.gitops.context import Context
+from placeproof.model import parameters, queues
+from placeproof.model.classify import Role, classify
+from placeproof.model.template import Rendered
+from placeproof.model.unread import not_judged, passed_over
+from placeproof.workloads import kinds
+from placeproof.workloads.kinds import custom
+
+
+def render_objects(items: Iterable[Json], context: Context) -> Rendered:
+    """Render the objects of a workload, from whichever source they came."""
+    problems = Problems()
+    items = gitops.deployed(context.intake.kept(items), context, problems)
+    are_all_here = not problems.found
+    context.add(items)
+    rendered = Rendered()
+    others = []
+    for item in items:
+        with problems.gather():
+            if not _read(item, context, rendered):
+                others.append(item)
+    if are_all_here:
+        with problems.gather():
+            custom.check_paths_are_used(items, context)
+    problems.check()
+    for config_map in parameters.config_maps_read_by([*rendered.mutators, *rendered.objects], items):
+        context.mark_used(config_map)
+        rendered.mutators.append(config_map)
+    pass_over([item for item in others if not context.is_used(item)], rendered)
+    rendered.notes += [*context.notes, *context.intake.notes]
+    return rendered
+
+
+def _read(item: Json, context: Context, rendered: Rendered) -> bool:
+    """Add what an object gives to `rendered`. Return False if nothing knows what to do with it."""
+    doubt = placeholders.doubt_about(item)
+    if doubt:
+        rendered.unread.append(not_judged(item, doubt))
+        return True
+    try:
+        return keep_for_later(item, rendered) or _add_pods(item, context, rendered)
+    except InputError as error:
+        intake = context.intake
+        file = Path(place(item).file)
+        intake.broken(
+            intake.with_ignore_line(error.problems, file) if file in intake.matched else error.problems, item
+        )
+        return True
+
+
+def keep_for_later(item: Json, rendered: Rendered) -> bool:
+    """Keep an object that admission, the scheduler or the cluster must see. Return whether it is one."""
+    homes = {
+        Role.APPLIED: rendered.objects,
+        Role.CHANGES_PODS: rendered.mutators,
+        Role.MAKES_NODES: rendered.node_makers,
+    }
+    home = homes.get(classify(item))
+    if home is not None:
+        home.append(item)
+    return home is not None
+
+
+def pass_over(items: Iterable[Json], rendered: Rendered) -> None:
+    """Report objects that nothing has read."""
+    unread, notes = passed_over(items)
+    rendered.unread += unread
+    rendered.notes += notes
+
+
+def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
+    """Add an object's pods to `rendered`. Return whether anything could read the object."""
+    deployed_by = context.deployed_by.get(id(item), "")
+    item = placeholders.with_valid_names(item)
+    made = kinds.render(item, context) or custom.render(item, context)
+    if made is None:
+        return False
+    made.templates = queues.owned_by(item, made.templates)
+    if deployed_by:
+        context.deployed_by |= {id(template): deployed_by for template in made.templates}
+    rendered.extend(made)
+    return True

@@ -1,0 +1,1 @@
+"""Flyte, Polyaxon and JupyterHub, which make pods from their own settings."""

@@ -1,0 +1,124 @@
+"""Pods as Flyte and Union build them from their Helm values.
+
+`values` finds the settings in a chart's values, `loader` reads them as Flyte does, and `task` builds
+the pod. A plugin turns that pod into its operator's object, such as a RayJob.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from placeproof.data import Json, as_list, copy, fingerprint, mapping, place, spelling
+from placeproof.errors import Location, input_error
+from placeproof.gitops.context import Context
+from placeproof.model.notes import Note
+from placeproof.model.objects import pod_template_in
+from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.workloads import kinds
+from placeproof.workloads.kinds import pod_defaults
+from placeproof.workloads.objects import keep_for_later, pass_over
+from placeproof.workloads.platforms.flyte import (
+    accelerators,
+    config,
+    dask,
+    interruptible,
+    podtemplates,
+    pytorch,
+    ray,
+    spark,
+)
+from placeproof.workloads.platforms.flyte.task import Task, build
+
+# Each key of a task that names a plugin, the object that the plugin makes, and what gives that its spec.
+_PLUGINS = {
+    "ray": ("ray.io/v1", "RayJob", ray.job_spec),
+    "spark": ("sparkoperator.k8s.io/v1beta2", "SparkApplication", spark.job_spec),
+    "dask": ("kubernetes.dask.org/v1", "DaskJob", dask.job_spec),
+    "pytorch": ("kubeflow.org/v1", "PyTorchJob", pytorch.job_spec),
+}
+
+
+def render(context: Context) -> Rendered:
+    variant = context.variant
+    source = variant.spec.raw["flyte"]
+    at = place(variant.spec.raw, "flyte")
+    rendered = Rendered()
+    loaded = _load_once(source, at, context, rendered.notes)
+    task = Task(
+        raw=mapping(source, "task"),
+        interruptible=interruptible.decide(source, variant.spec.interruptible, loaded, at),
+        pod_template=podtemplates.choose(source, _pod_templates(source, context, rendered), loaded),
+        config=loaded,
+        at=variant.at,
+    )
+    accelerator = accelerators.named(task.raw, loaded)
+    metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
+    plugin = _plugin_of(task)
+    if plugin is None:
+        built = copy(build(task, accelerator), at=variant.at)
+        accelerators.note_if_unused([built["spec"]], accelerator, loaded)
+        pod = pod_from(built, {"kind": "Pod", "metadata": metadata}, variant.at)
+        template = Template(pod=pod, kind="Pod", name=variant.workload, at=variant.at)
+        rendered.templates.append(pod_defaults.apply(template, context))
+        return rendered
+    api_version, kind, job_spec = _PLUGINS[plugin]
+    job = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": job_spec(task, accelerator)}
+    made = kinds.render(copy(job, at=variant.at), context)
+    assert made is not None
+    made.templates = [replace(template, name=variant.workload) for template in made.templates]
+    rendered.extend(made)
+    return rendered
+
+
+def _load_once(source: Json, at: Location, context: Context, notes: list[Note]) -> config.Config:
+    """Return the source's configuration, which adds its remarks to `notes`. Variants mostly share one."""
+    values = as_list(source, "values")
+    version = spelling(source, "version") if "version" in source else None
+    origins = (at, place(source, "version"), *(place(values, index) for index in range(len(values))))
+    key = ("flyte-config", fingerprint([version, values]), origins)
+    shared = context.setting.memo.get(key, lambda: config.load(source, at, []))
+    notes += shared.notes
+    return replace(shared, notes=notes)
+
+
+def _plugin_of(task: Task) -> str | None:
+    """Return the plugin that runs a task, or None for a plain task."""
+    plugins = [key for key in task.raw if key in _PLUGINS]
+    if not plugins:
+        return None
+    if len(plugins) > 1:
+        cause = f"a task has one plugin, and this one has {' and '.join(plugins)}"
+        raise input_error(place(task.raw, plugins[1]), cause, "Give each its own workload, or use a matrix.")
+    _check_plugin_exists(plugins[0], task)
+    return plugins[0]
+
+
+def _check_plugin_exists(plugin: str, task: Task) -> None:
+    if task.config.is_open_source_2 and task.config.version < (2, 0, 24):
+        cause = f"open-source Flyte {task.config.version} has no {plugin} plugin, which came in 2.0.24"
+        raise input_error(place(task.raw, plugin), cause, "Check the version, or upgrade Flyte.")
+
+
+def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[Json]:
+    """Return the given PodTemplates. Their files may also hold what they need, such as a PriorityClass."""
+    templates = []
+    skipped = []
+    for item in context.intake.objects(source, "podTemplates"):
+        if item["kind"] == "PodTemplate":
+            templates.append(item)
+        elif keep_for_later(item, rendered):
+            continue
+        elif pod_template_in(item):
+            cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
+            raise input_error(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
+        else:
+            skipped.append(item)
+    pass_over(skipped, rendered)
+    return templates
+
+
+def _object_name(workload: str) -> str:
+    """Flyte generates names, so a workload's name must never be what gets its pod refused."""
+    name = re.sub(r"[^a-z0-9]+", "-", workload.lower())
+    return (name if name[:1].isalpha() else f"task-{name}")[:47].rstrip("-")

@@ -1,0 +1,70 @@
+"""The sources of a workload.
+
+A source is a module here with `render(context) -> Rendered`, and a row in SOURCES.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from placeproof.data import Seq, as_list, place
+from placeproof.files import files, variables
+from placeproof.gitops.context import Context
+from placeproof.model.template import Rendered
+from placeproof.policy.base import validate
+from placeproof.policy.workload import Option
+from placeproof.tools.parallel import imported
+
+
+class Source(NamedTuple):
+    module: str  # it is imported on first use
+    names_objects: bool  # whether a pod's id holds the name of its object
+    # Keys whose files it reads by itself, and not through `context.intake`, which fills placeholders.
+    own_files: tuple[str, ...] = ()
+
+
+# By the key that a workload has. `read.formats.workload.Sources` holds the format of each.
+SOURCES = {
+    "manifest": Source("sources.manifest", names_objects=True),
+    "kustomize": Source("sources.kustomize", names_objects=True),
+    "helm": Source("sources.helm", names_objects=True),
+    "flyte": Source("platforms.flyte", names_objects=False, own_files=("values",)),
+    "polyaxon": Source(
+        "platforms.polyaxon", names_objects=False, own_files=("operation", "presets", "savedPresets")
+    ),
+    "jupyterhub": Source("platforms.jupyterhub", names_objects=False, own_files=("values",)),
+}
+
+
+def render(context: Context) -> Rendered:
+    source = SOURCES[context.variant.source]
+    if context.variables and source.own_files:
+        _fill_placeholders(context, source)
+    rendered: Rendered = imported(f"placeproof.workloads.{source.module}").render(context)
+    return rendered
+
+
+def _fill_placeholders(context: Context, source: Source) -> None:
+    """Give the source its files' contents inline, with the workload's variables filled in."""
+    variant = context.variant
+    raw = variables.fill(variant.spec.raw, context.variables)
+    settings = raw[variant.source]
+    for key in source.own_files:
+        if key in settings:
+            settings[key] = Seq(_inline(context, as_list(settings, key)), place(settings, key))
+    context.variant = replace(variant, spec=validate(Option, raw, variant.at))
+
+
+def _inline(context: Context, entries: list[Any]) -> Iterator[Any]:
+    for index, entry in enumerate(entries):
+        at = place(entries, index)
+        if not isinstance(entry, str) or not entry:
+            yield entry
+            continue
+        for path in files.expand(entry, at):
+            loaded = context.intake.documents(path, at)
+            if not loaded:
+                context.intake.empty(path, entry, at)
+            yield from loaded
