@@ -8,7 +8,7 @@ from pathlib import Path
 
 from placeproof.controlplane.embedded import binaries
 from placeproof.data import plain
-from placeproof.engine.inputs import from_policy
+from placeproof.engine.world import from_policy
 from placeproof.files import documents
 from placeproof.model import versions
 from placeproof.options import Options

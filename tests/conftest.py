@@ -3,11 +3,10 @@ import sys
 import pytest
 
 from placeproof import progress
-from placeproof.engine.inputs import pods_from
 from placeproof.engine.suite import load_cases
 from placeproof.plugin import run_of
 from placeproof.pools import read_cluster
-from support import CLUSTER, ask, command, policy, write
+from support import CLUSTER, ask, command, policy, world_of, write
 
 
 def pytest_addoption(parser):
@@ -44,7 +43,7 @@ def where(engine):
     """The verdicts for some objects, on a cluster as it is."""
 
     def verdicts(*objects, cluster=CLUSTER, **wanted):
-        described = read_cluster(cluster)
-        return ask(engine, described, pods_from(objects, cluster=described), **wanted)
+        world = world_of(objects, read_cluster(cluster))
+        return ask(engine, world.cluster, world.pods, **wanted)
 
     return verdicts

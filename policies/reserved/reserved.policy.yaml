@@ -14,6 +14,7 @@ cluster:
 workloads:
   job:
     manifest: [job.yaml]
+    isolated: true  # its guards are alternatives to the one that the owners have
     authorsMaySet: [tolerations, namespace, nodeName]
     matrix:
       guard:

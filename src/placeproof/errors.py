@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Location(NamedTuple):
@@ -24,12 +27,68 @@ class Location(NamedTuple):
         return place or self.note
 
 
+@dataclass(frozen=True)
+class Remedy:
+    """What to do, in words for someone who has a policy. A command with no policy words it by its type."""
+
+    advice: str
+    ignore_line: str = ""  # the advice that shows how to leave the thing out instead
+
+    def __bool__(self) -> bool:
+        return bool(self.advice or self.ignore_line)
+
+    def __str__(self) -> str:
+        return f"{self.advice} {self.ignore_line}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetVariable(Remedy):
+    name: str
+
+
+class Fetch(Remedy):
+    """Download a chart or a remote base."""
+
+
+class JudgeAs(Remedy):
+    """Let kube-scheduler stand in for another scheduler."""
+
+
+class WriteEffect(Remedy):
+    """Write into the workloads what a policy that does not run would do to them."""
+
+
+class StatePool(Remedy):
+    """Describe some nodes by hand."""
+
+
+class SupplyFile(Remedy):
+    """Provide a file that is missing."""
+
+
+class CorrectSyntax(Remedy):
+    """Mend a file that cannot be parsed."""
+
+
+# Plain text is advice that holds for every command.
+Fix = str | Remedy
+
+
+def as_remedy(fix: Fix) -> Remedy:
+    return fix if isinstance(fix, Remedy) else Remedy(fix)
+
+
+def or_ignore(fix: Fix, line: str) -> Remedy:
+    """Return a remedy that also shows the `ignore` line which would leave the thing out."""
+    return replace(as_remedy(fix), ignore_line=line)
+
+
 class Problem(NamedTuple):
     """One thing that is wrong with the input: where it is, why, and what to do."""
 
     at: Location
     cause: str
-    fix: str = ""
+    fix: Fix = ""
 
     def __str__(self) -> str:
         text = f"{self.at}: {self.cause}" if any(self.at) else self.cause
@@ -58,13 +117,17 @@ class InputError(PlaceproofError):
         return "\n".join(map(str, self.problems))
 
 
+class Unproven(InputError):
+    """The answer depends on something that was guessed, or that could not be read."""
+
+
 class ClusterError(PlaceproofError):
     """The throwaway cluster failed or stayed silent, so there is no verdict."""
 
     exit_code = 3
 
 
-def input_error(at: Location, cause: str, fix: str = "") -> InputError:
+def input_error(at: Location, cause: str, fix: Fix = "") -> InputError:
     return InputError(Problem(at, cause, fix))
 
 
@@ -74,7 +137,7 @@ class Problems:
     def __init__(self) -> None:
         self.found: list[Problem] = []
 
-    def add(self, at: Location, cause: str, fix: str = "") -> None:
+    def add(self, at: Location, cause: str, fix: Fix = "") -> None:
         self.found.append(Problem(at, cause, fix))
 
     @contextmanager
@@ -89,6 +152,19 @@ class Problems:
         """Raise an InputError with every problem so far, in the order of their files and lines."""
         if self.found:
             raise InputError(*sorted(self.found, key=lambda problem: problem.at[:2]))
+
+
+def unless_errors(results: Iterable[T | InputError]) -> list[T]:
+    """Return some results, or raise an InputError with the problems of all the errors among them."""
+    problems = Problems()
+    values = []
+    for result in results:
+        if isinstance(result, InputError):
+            problems.found += result.problems
+        else:
+            values.append(result)
+    problems.check()
+    return values
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
@@ -133,7 +209,7 @@ def shown(path: str | os.PathLike[str]) -> str:
 class Invalid(ValueError):
     """A bad value, from a parser that does not know which line it is reading."""
 
-    def __init__(self, cause: str, fix: str = "") -> None:
+    def __init__(self, cause: str, fix: Fix = "") -> None:
         super().__init__(cause)
         self.cause = cause
         self.fix = fix

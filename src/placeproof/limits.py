@@ -26,3 +26,6 @@ def timeout_seconds() -> float:
         fix = "Give a number of seconds above 0 and under a million, such as 120."
         raise input_error(Location(note="PLACEPROOF_TIMEOUT"), f"cannot wait for {text!r}", fix)
     return float(text)
+
+
+ALTERNATIVES = 64  # combinations of the other workloads' variants, for one pod

@@ -1,6 +1,6 @@
 """The values that came from a Secret, and that must not leave the program.
 
-Pods keep such a value in their names, labels and selectors, because the scheduler must see it.
+Pods keep such a value, because admission and the scheduler must see it.
 It is masked where text is printed or written.
 """
 
@@ -14,11 +14,21 @@ HIDDEN = "(hidden)"
 
 _values: set[str] = set()
 _public: set[str] = set()
+_for_pods: set[str] = set()
 
 
 def add(values: Iterable[str]) -> None:
     """Mask these values from now on."""
     _values.update({value.lower() for value in values} - _public)
+
+
+def add_for_pods(values: Iterable[str]) -> None:
+    """Remember values that are taken out of a printed pod's free text, even if they are short or public."""
+    _for_pods.update(values)
+
+
+def for_pods() -> frozenset[str]:
+    return frozenset(_for_pods)
 
 
 def add_public(words: Iterable[str]) -> None:
@@ -34,6 +44,7 @@ def is_active() -> bool:
 def clear() -> None:
     _values.clear()
     _public.clear()
+    _for_pods.clear()
 
 
 def masked(text: str) -> str:

@@ -54,3 +54,6 @@ def _variable(name: str) -> str | None:
 
 def _is_set(name: str) -> bool:
     return (_variable(name) or "").lower() in ("1", "true", "yes", "on")
+
+
+DEFAULTS = Options()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar
 
 from placeproof.masking import masked
 
@@ -34,23 +34,22 @@ def indented(lines: Iterable[str], by: int = 2) -> list[str]:
     return [" " * by + part if part else "" for line in lines for part in line.split("\n")]
 
 
-class Remark(Protocol):
-    """A note, as far as text needs to know."""
+class Said(Protocol):
+    """A remark, as far as text needs to know."""
 
-    @property
-    def severity(self) -> str: ...
-
-
-_LEADS = {"unproven": "unproven", "warning": "warning", "info": "note"}
-AnyRemark = TypeVar("AnyRemark", bound=Remark)
+    lead: ClassVar[str]
 
 
-def worst_first(notes: Iterable[AnyRemark]) -> list[AnyRemark]:
+_LEADS = ("unproven", "warning", "note")
+AnySaid = TypeVar("AnySaid", bound=Said)
+
+
+def worst_first(notes: Iterable[AnySaid]) -> list[AnySaid]:
     """Return the distinct notes, the most severe first."""
-    return sorted(dict.fromkeys(notes), key=lambda note: list(_LEADS).index(note.severity))
+    return sorted(dict.fromkeys(notes), key=lambda note: _LEADS.index(note.lead))
 
 
-def note_lines(notes: Iterable[Remark], most: int = 30) -> list[str]:
+def note_lines(notes: Iterable[Said], most: int = 30) -> list[str]:
     """Return a line for each distinct note, the most severe first."""
     ordered = worst_first(notes)
     lines = [note_line(note) for note in ordered[:most]]
@@ -59,8 +58,8 @@ def note_lines(notes: Iterable[Remark], most: int = 30) -> list[str]:
     return lines
 
 
-def note_line(note: Remark) -> str:
-    return f"{_LEADS[note.severity]}: {note}"
+def note_line(note: Said) -> str:
+    return f"{note.lead}: {note}"
 
 
 def ran_on(run: dict[str, str]) -> str:

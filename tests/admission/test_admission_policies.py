@@ -89,7 +89,7 @@ def verdicts(engine):
     ],
 )
 def test_a_policy_decides_where_a_pod_can_land(verdicts, name, pools):
-    assert verdicts[name].pools == pools
+    assert verdicts[name].likely_pools == pools
     assert verdicts[name].scheduled
     assert doubts(verdicts[name]) == ""
 
@@ -136,7 +136,7 @@ def test_a_changed_parameter_is_seen(where):
             *admission_policy("default", FROM_PARAMETER, **PARAMETER),
         ]
         [verdict] = where(pod(tolerations=[SPOT_TAINT]), cluster=cluster(*objects))
-        assert verdict.pools == [pool]
+        assert verdict.likely_pools == [pool]
 
 
 def test_a_scenario_applies_a_policy_from_its_step_on(findings):
@@ -159,8 +159,8 @@ def test_a_version_without_the_feature_is_named():
 
 def test_half_of_a_pair_is_reported():
     policy, binding = admission_policy("p", SPOT)
-    assert [note.severity for note in admission_policies.read([policy])[1]] == ["warning"]
-    assert [note.severity for note in admission_policies.read([binding])[1]] == ["unproven"]
+    assert [note.lead for note in admission_policies.read([policy])[1]] == ["warning"]
+    assert [note.lead for note in admission_policies.read([binding])[1]] == ["unproven"]
 
 
 def test_a_validating_policy_reads_its_parameter(where):

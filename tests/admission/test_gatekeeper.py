@@ -142,7 +142,7 @@ def test_a_mutation_that_cannot_be_applied_is_unproven(mutation, words):
 def test_a_rego_constraint_is_a_warning():
     constraint = thing("K8sRequiredLabels", "c", "constraints.gatekeeper.sh/v1beta1", spec={})
     [record] = unapplied([constraint, constraint | {"spec": {"enforcementAction": "dryrun"}}])
-    assert record.note.severity == "warning"
+    assert record.lead == "warning"
 
 
 def test_mutations_reach_the_scheduler(where):
@@ -163,11 +163,11 @@ def test_a_change_to_a_template_keeps_what_the_controller_adds(where):
     assert "other" not in keys
     assert "node.kubernetes.io/disk-pressure" in keys
     assert verdict.admitted["spec"]["containers"][0]["resources"]["limits"] == {"memory": "1Gi"}
-    assert verdict.pools == ["cheap", "general"]
+    assert verdict.likely_pools == ["cheap", "general"]
 
 
 @pytest.mark.parametrize(("resource", "severities"), [("pods", ["unproven"]), ("certificaterequests", [])])
 def test_another_webhook_matters_only_if_it_sees_pods(resource, severities):
     webhook = {"name": "w.example.com", "rules": [POD_RULE | {"resources": [resource]}]}
     item = thing("MutatingWebhookConfiguration", "w", "admissionregistration.k8s.io/v1", webhooks=[webhook])
-    assert [record.note.severity for record in unapplied([item])] == severities
+    assert [record.lead for record in unapplied([item])] == severities

@@ -62,7 +62,7 @@ def test_a_field_of_a_newer_kubernetes_is_named_as_such(where):
 
 def test_a_newer_cluster_is_judged_with_a_warning(where):
     [verdict] = where(pod(), cluster={"pools": {"a": {}}, "kubernetes": "1.36"})
-    assert verdict.pools == ["a"]
+    assert verdict.likely_pools == ["a"]
     assert "runs Kubernetes 1.36, and is judged on 1.34" in doubts(verdict, "warning")
 
 
@@ -70,7 +70,7 @@ def test_only_a_dropped_field_that_bears_on_placement_is_noted():
     sent = pod(resources={"requests": {"cpu": "8"}}, hostUsers=True)
     [note] = fields.dropped_from_pod(sent, pod(), "1.33.4")
     assert "drops spec.resources" in note.text
-    assert note.severity == "unproven"
+    assert note.lead == "unproven"
 
 
 @pytest.mark.parametrize(("kind", "on_small"), [("StatefulSet", 1), ("Job", 0)])

@@ -104,7 +104,7 @@ def verdicts(engine):
     ],
 )
 def test_a_pod_is_eligible_wherever_a_possible_flavor_leads(verdicts, name, pools):
-    assert verdicts[name].pools == pools
+    assert verdicts[name].likely_pools == pools
     assert doubts(verdicts[name]) == ""
 
 
@@ -155,7 +155,7 @@ def test_the_configuration_can_hide_a_resource(where):
     configuration = thing("Configuration", "c", "config.kueue.x-k8s.io/v1beta2", resources=resources)
     objects = [*FLAVORS, *queue("q", group(any=ROOMY)), configuration]
     [verdict] = where(job("j", "q", gpu=1), cluster=cluster(*objects))
-    assert verdict.pools == ["accel"]
+    assert verdict.likely_pools == ["accel"]
 
 
 @pytest.mark.parametrize("judge_as", [{}, {"judgeAs": "default-scheduler"}], ids=["plain", "judgeAs"])

@@ -129,7 +129,7 @@ def verdicts(engine):
     ],
 )
 def test_a_policy_decides_where_a_pod_can_land(verdicts, name, pools):
-    assert verdicts[name].pools == pools
+    assert verdicts[name].likely_pools == pools
     assert doubts(verdicts[name]) == ""
 
 
@@ -180,7 +180,7 @@ def test_a_namespace_whose_labels_are_not_given_is_warned_of(verdicts):
 
 
 def test_kube_system_is_skipped_with_a_warning(verdicts):
-    assert verdicts["kube-system"].pools == ["general"]
+    assert verdicts["kube-system"].likely_pools == ["general"]
     assert "skip the namespace kube-system" in doubts(verdicts["kube-system"], "warning")
 
 
@@ -189,14 +189,14 @@ def test_a_policy_that_does_not_load_is_named_and_the_others_run(where):
     [verdict] = where(pod(), cluster=cluster(misspelt, kyverno("default", mutate=SPOT)))
     assert "'misspelt' cannot be run by Kyverno" in doubts(verdict)
     assert "patchStrategicMerg" in doubts(verdict)
-    assert verdict.pools == ["cheap", "general"]
+    assert verdict.likely_pools == ["cheap", "general"]
 
 
 def test_a_policy_that_fails_on_a_pod_is_named_and_the_others_run(where):
     failing = kyverno("failing", resources={}, mutate=merge(hostname="{{ request.object.spec.absent }}"))
     [verdict] = where(pod(), cluster=cluster(failing, kyverno("default", mutate=SPOT)))
     assert "'failing' fails on a Pod" in doubts(verdict)
-    assert verdict.pools == ["cheap", "general"]
+    assert verdict.likely_pools == ["cheap", "general"]
 
 
 @pytest.mark.parametrize(

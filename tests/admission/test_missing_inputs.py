@@ -68,13 +68,13 @@ def verdicts(engine):
 
 def test_a_pods_field_that_a_patch_puts_on_a_deployment_is_dropped(verdicts):
     assert verdicts["owned"].message == ""
-    assert verdicts["owned"].pools == ["cheap"]
+    assert verdicts["owned"].likely_pools == ["cheap"]
 
 
 @pytest.mark.parametrize("name", ["prefixed", "cel-prefixed"])
 def test_kyverno_reads_a_config_map_whose_name_it_works_out(verdicts, name):
     assert doubts(verdicts[name]) == ""
-    assert verdicts[name].pools == ["cheap"]
+    assert verdicts[name].likely_pools == ["cheap"]
 
 
 @pytest.mark.parametrize("name", ["ignored", "cel-absent", "cel-unnamed", "cel-failing"])

@@ -8,7 +8,6 @@ from placeproof.data import plain
 from placeproof.engine.suite import load_cases
 from placeproof.files import documents
 from placeproof.policy import schema
-from placeproof.rules import proof
 from support import CLUSTER, DATA, ROOT, SPOT_TAINT, pod, thing, write
 from support.command import call
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from placeproof.data import plain
-from placeproof.engine.inputs import from_files
 from placeproof.engine.suite import load_cases
+from placeproof.engine.world import from_files
 from placeproof.errors import InputError, Invalid
 from placeproof.files import documents, files
 from placeproof.model import quantity

@@ -62,7 +62,7 @@ def test_the_cluster_s_variables_fill_the_overlay(repository):
 def test_a_remote_base_is_unproven(repository):
     repository.add({"pools/prod/kustomization.yaml": {"resources": ["../base", "http://127.0.0.1:1/a.yaml"]}})
     [record] = read(repository, "pools/prod").unread
-    assert record.note.severity == "unproven"
+    assert record.lead == "unproven"
 
 
 def test_a_patch_that_matches_nothing_is_a_warning(repository):

@@ -38,7 +38,7 @@ def test_its_own_settings_change_the_build(repository):
     assert result.pod["spec"]["containers"][0]["image"] == "web:2"
     assert result.tolerations == [SPOT]
     assert result.origin(result.pod["spec"]["tolerations"][0]).startswith("a.policy.yaml:")
-    assert "the GitRepository 'flux-system' is taken to be this repository" in result.said("info")
+    assert "the GitRepository 'flux-system' is taken to be this repository" in result.said("note")
 
 
 def test_a_bootstrapped_folder_is_judged_as_it_deploys_itself(repository):

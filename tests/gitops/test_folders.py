@@ -6,10 +6,9 @@ import pytest
 
 from placeproof.commands.diff import json_report
 from placeproof.commands.diff import run as diff
-from placeproof.engine.policies import load_policy
+from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.gitops.context import Setting
-from placeproof.workloads.entry_points import render_entry_point
 from support import CLUSTER, pod, thing, write
 from support.command import call
 from support.git import commit, edit
@@ -108,7 +107,7 @@ def test_an_entry_point_goes_on_past_what_is_broken_and_says_what_it_included(re
     [variant] = load_policy(repository.policy("prod")).variants
     result = render_entry_point(variant, Setting(root=repository.root))
     assert [pod.id for pod in result.workloads.pods] == ["w/web"]
-    assert [gap.unread.note.code for gap in result.workloads.gaps] == ["broken", "broken"]
+    assert [gap.code for gap in result.workloads.remarks] == ["broken", "broken"]
     assert {repository.root / "base/web.yaml", repository.root / "bad/kustomization.yaml"} <= result.included
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from placeproof.engine import inputs
+from placeproof.engine import world
 from placeproof.errors import InputError
 from support import CLUSTER, pod, thing
 from support.layers import SPOT, application, deployment, flux, release, tolerate
@@ -67,8 +67,8 @@ def test_a_namespace_s_default_tolerations_bear_on_placement(repository):
 
 
 def unproven_in_cluster(repository, item, **keys):
-    [given] = inputs.from_policy(repository.policy([pod()], cluster=CLUSTER | {"objects": [item], **keys}))
-    return [record.note.fix for record in given.cluster.unread if record.note.severity == "unproven"]
+    [given] = world.from_policy(repository.policy([pod()], cluster=CLUSTER | {"objects": [item], **keys}))
+    return [record.fix for record in given.cluster.unread if record.lead == "unproven"]
 
 
 def test_a_placeholder_in_a_cluster_s_policy_is_unproven_until_it_is_given(repository):

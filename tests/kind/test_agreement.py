@@ -2,10 +2,11 @@
 
 import pytest
 
-from placeproof.engine import Engine, inputs
-from placeproof.model.verdict import STATED, best
+from placeproof.engine import Engine, world
+from placeproof.model.scores import STATED, best
 from placeproof.options import Options
 from placeproof.pools import read_cluster
+from placeproof.pools.terraform import inputs
 from support import DATA
 from support.kind import EXAMPLE, WORKERS, pod
 
@@ -25,12 +26,12 @@ def embedded():
 
 
 def answers(engine, cluster, pods):
-    verdicts = engine.verdicts(cluster, pods, checks=True, scores=True)
+    verdicts = engine.reaches(cluster, pods, checks=True, scores=True)
     return {
         each.id: {
             "outcome": verdict.outcome,
-            "eligible": verdict.eligible,
-            "pools": verdict.pools,
+            "eligible": sorted(verdict.likely),
+            "pools": verdict.likely_pools,
             "message": verdict.message,
             "checks": verdict.checks,
             "preferred": verdict.scores and best(verdict.scores, STATED),
@@ -43,8 +44,8 @@ def answers(engine, cluster, pods):
     ("cluster", "spot"), [(WORKERS, "spot-1"), (EXAMPLE, "cheap-1")], ids=["kind config", "Cluster"]
 )
 def test_both_backends_give_the_same_answers(kind, embedded, cluster, spot):
-    given = inputs.from_files(str(cluster), [str(DATA / "kind" / "pods.yaml")])
-    pods = [*given.pods, *inputs.from_policy(DATA / "example" / "union.policy.yaml")[0].pods]
+    given = world.from_files(str(cluster), [str(DATA / "kind" / "pods.yaml")])
+    pods = [*given.pods, *world.from_policy(DATA / "example" / "union.policy.yaml")[0].pods]
     cluster = given.cluster
     found = answers(kind, cluster, pods)
     assert found == answers(embedded, cluster, pods)

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from placeproof.data import place, spelling
-from placeproof.engine.policies import load_policy
+from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.policy.rule import ASSERTIONS
 from support import write

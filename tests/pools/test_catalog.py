@@ -8,7 +8,6 @@ from placeproof.errors import InputError
 from placeproof.model import providers, quantity
 from placeproof.pools import catalog, read_cluster
 from placeproof.pools.catalog import allocatable
-from placeproof.report.findings import outcome
 from support import pod, write
 
 
@@ -104,4 +103,4 @@ def test_a_type_of_another_cloud_is_an_error():
 def test_a_type_that_the_catalog_lacks_is_a_guess(findings, name, expected):
     pools = {"big": {"cpu": 64}, "cheap": {"spot": True, "instanceTypes": [name]}}
     [finding] = findings(cluster={"pools": pools}, pods={"w": pod(cpu="32")}, rules=[{"never": "spot"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected

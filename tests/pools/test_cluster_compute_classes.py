@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.model import providers
 from placeproof.pools import read_cluster
-from placeproof.report.findings import as_text, outcome
+from placeproof.report.findings import as_text
 from support import CLUSTER, pod, thing
 from support.nodes import node_pool
 
@@ -69,13 +69,13 @@ def test_which_pods_use_a_class(findings, name, item, expected):
     batch["metadata"]["labels"] = {"cloud.google.com/default-compute-class": "cheap"}
     cluster = {"objects": [compute_class(name, N4 | {"spot": True}), batch], "pools": {"web": {}}}
     [finding] = findings(cluster=cluster, pods={"w": item}, rules=[{"never": "spot"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
 
 
 def test_a_named_node_pool_must_be_described(findings):
     cluster = {"objects": [compute_class("c", {"nodepools": ["web", "cheap"]})], "pools": {"web": {}}}
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"can": "web"}])
-    assert outcome(finding) == "unproven"
+    assert finding.status == "unproven"
     assert "uses the node pool 'cheap'" in as_text(finding)
 
 

@@ -5,7 +5,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.pools import format_of, read_cluster
-from placeproof.report.findings import as_text, outcome
+from placeproof.report.findings import as_text
 from support import pod, write
 
 MACHINE = "node.kubernetes.io/instance-type"
@@ -107,7 +107,7 @@ def test_an_instance_selector_picks_from_the_catalog():
 def test_a_bootstrap_override_decides_the_taints(command, taints, is_in_doubt):
     node = nodes(taints={"a": "NoSchedule"}, overrideBootstrapCommand=command)[0]
     assert [*map(str, node.taints)] == taints
-    assert bool(node.doubts) == is_in_doubt
+    assert bool(node.guesses) == is_in_doubt
 
 
 def test_auto_mode_has_its_built_in_pools():
@@ -132,7 +132,7 @@ STEADY = {"name": "steady", "instanceType": "m5.xlarge"}
 def test_what_is_not_modelled_is_named(findings, parts, expected, said):
     cluster = config(**{"managedNodeGroups": [STEADY]} | parts)
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"can": "steady"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
     assert said in as_text(finding)
 
 

@@ -61,7 +61,7 @@ def test_a_dump_runs_the_version_of_its_newest_kubelet(kubelets, stated, minor, 
         item["status"]["nodeInfo"] = {"kubeletVersion": version}
     cluster = read(*nodes, **stated)
     assert cluster.kubernetes == minor
-    assert any(note.severity == "warning" for note in cluster.notes) == warns
+    assert any(note.lead == "warning" for note in cluster.remarks) == warns
 
 
 def test_a_pool_named_as_in_the_dump_describes_its_nodes():
@@ -113,7 +113,7 @@ def kind_worker(patch, **keys):
 def test_a_patch_that_kind_skips_is_skipped_with_a_warning(head, applied):
     cluster = kind_worker(head | {"nodeRegistration": {"taints": [{"key": "a", "effect": "NoSchedule"}]}})
     assert bool(cluster.nodes[0].taints) == applied
-    assert [note.code for note in cluster.notes] == ([] if applied else ["skipped-patch"])
+    assert [note.code for note in cluster.remarks] == ([] if applied else ["skipped-patch"])
 
 
 def test_node_labels_in_a_patch_replace_the_node_s_labels():
@@ -121,4 +121,4 @@ def test_node_labels_in_a_patch_replace_the_node_s_labels():
     cluster = kind_worker(patch, labels={"a": "1"})
     assert "a" not in cluster.nodes[0].labels
     assert cluster.nodes[0].labels["b"] == "2"
-    assert [note.code for note in cluster.notes] == ["dropped-labels"]
+    assert [note.code for note in cluster.remarks] == ["dropped-labels"]

@@ -4,12 +4,11 @@ import itertools
 
 import pytest
 
-from placeproof.engine.inputs import pods_from
 from placeproof.errors import InputError
 from placeproof.model import providers
 from placeproof.pools import read_cluster
-from placeproof.report.findings import as_text, outcome
-from support import pod, thing, write
+from placeproof.report.findings import as_text
+from support import pod, pods_from, thing, write
 from support.explain import required
 from support.nodes import node, node_pool
 
@@ -110,13 +109,13 @@ def test_the_node_class_can_change_the_system_and_hide_taints():
     node_class = thing("EC2NodeClass", "own", "karpenter.k8s.aws/v1", spec=settings)
     cluster = read(node_pool("burst", ONE, nodeClassRef={"kind": "EC2NodeClass", "name": "own"}), node_class)
     assert values(cluster.spare, "kubernetes.io/os") == {"windows"}
-    assert all(made.doubts for made in cluster.spare)
+    assert all(made.guesses for made in cluster.spare)
 
 
 def test_on_another_cloud_the_machine_is_a_guess():
     reference = {"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"}
     [made] = read(node_pool("burst", ONE | {ARCH: ["arm64"]}, nodeClassRef=reference)).spare
-    assert made.size_facts["cpu"].source == "guessed"
+    assert made.size_guesses["cpu"].source == "guessed"
     assert made.labels[ARCH] == "arm64"
 
 
@@ -211,7 +210,7 @@ def test_never(findings, case):
     requirements, item, expected = NEVER[case]
     cluster = {"objects": [STEADY, node_pool("burst", SPOT | requirements)]}
     [finding] = findings(cluster=cluster, pods={"w": item}, rules=[{"never": "spot"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
 
 
 @pytest.mark.parametrize(
@@ -229,7 +228,7 @@ def test_can_counts_only_on_what_is_sure(findings, item, limits, expected):
     pool = node_pool("burst", SPOT | M5)
     pool["spec"]["limits"] = limits
     [finding] = findings(cluster={"objects": [STEADY, pool]}, pods={"w": item}, rules=[{"can": "spot"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
 
 
 def test_every_value_that_a_pod_allows_is_tried_against_the_rule(findings):
@@ -243,7 +242,7 @@ def test_a_machine_that_the_catalog_lacks_may_have_a_gpu(findings):
     gpus = node_pool("accel", {MACHINE: ["g5.xlarge"]}, taints=["gpu:NoSchedule"])
     cluster = {"objects": [gpus, node_pool("burst", {AWS + "family": ["q99"]})]}
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"never": "gpu"}])
-    assert outcome(finding) == "unproven"
+    assert finding.status == "unproven"
     assert "the catalog has no machine whose instance-family is q99" in as_text(finding)
 
 
@@ -271,7 +270,7 @@ def test_the_chosen_machines_answer_as_all_of_them_would(engine):
     def kinds_reached(cluster):
         cluster = engine.prepare(cluster, pods).at_rest
         nodes = (
-            [cluster.by_name[name] for name in verdict.nodes] for verdict in engine.verdicts(cluster, pods)
+            [cluster.by_name[name] for name in verdict.likely] for verdict in engine.reaches(cluster, pods)
         )
         return [{(node.labels[ARCH], providers.is_gpu(node)) for node in reached} for reached in nodes]
 

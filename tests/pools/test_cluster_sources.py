@@ -153,7 +153,7 @@ def test_a_dump_sorts_its_objects_and_says_what_it_left(read):
     ]
     assert names == [["on"], ["waits"], ["a"]]
     assert [item["kind"] for item in cluster.others] == ["Service"]
-    assert texts(cluster.notes) == (
+    assert texts(cluster.remarks) == (
         "1 pending pod in the dump will not be placed",
         "left out: 1 pod on nodes not in the dump",
     )

@@ -23,11 +23,11 @@ def reached(engine, tmp_path):
     def places(cluster, workloads):
         path = write(tmp_path / "a.policy.yaml", policy(cluster, workloads=workloads, rules=[{"can": "all"}]))
         [case] = load_cases(path)
-        verdicts = engine.verdicts(engine.ready(case).cluster, case.pods)
+        verdicts = engine.reaches(engine.ready(case).cluster, case.world.pods)
         return {
             (pod.template.role, pod.interruptible, pool)
-            for pod, verdict in zip(case.pods, verdicts, strict=True)
-            for pool in verdict.pools
+            for pod, verdict in zip(case.world.pods, verdicts, strict=True)
+            for pool in verdict.likely_pools
         }
 
     return places

@@ -6,7 +6,7 @@ from placeproof import InputError, limits
 from placeproof.commands.diff import report as diff_report
 from placeproof.commands.diff import run as diff
 from placeproof.commands.mutate import run as mutate
-from placeproof.engine import summaries, views
+from placeproof.engine import views
 from placeproof.report import where as where_report
 from placeproof.report.findings import as_text
 from support import CLUSTER, pod, policy, texts, write
@@ -126,9 +126,9 @@ def test_where_shows_the_simplest_pod_for_each_pool(engine, tmp_path):
         tmp_path / "a.policy.yaml", policy(workloads=any_pod("tolerations", "nodeSelector"), rules=NEVER_SPOT)
     )
     [view] = views.of_policy(engine, path, "a")
-    view = summaries.summarised(engine, view)
+    view = views.summarised(engine, view)
     views.ask(engine, view, list(view.by_id))
-    assert sorted(verdict.pools for verdict in view.verdicts.values()) == [
+    assert sorted(verdict.likely_pools for verdict in view.verdicts.values()) == [
         [],
         ["accel", "general"],
         ["cheap", "general"],

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from placeproof.engine.suite import load_cases
-from placeproof.report.findings import outcome
 from support import pod, policy, write
 from support.explain import required
 from support.nodes import node, node_pool
@@ -199,12 +198,12 @@ CASES = {
 def test_a_rule_that_rests_on_a_guess_is_unproven_until_the_fact_is_stated(findings, case):
     item, rule, guessed, stated, words = case
     [doubted] = findings(cluster=guessed, pods={"w": item}, rules=[rule])
-    assert outcome(doubted) == "unproven"
+    assert doubted.status == "unproven"
     assert doubted.exit_code == 2
     assert words in doubted.detail
     assert all(note.at.line for note in doubted.unproven)
     [proven] = findings(cluster=stated, pods={"w": item}, rules=[rule])
-    assert outcome(proven) == "passed", proven.detail
+    assert proven.status == "passed", proven.detail
 
 
 @pytest.mark.parametrize(
@@ -221,17 +220,17 @@ def test_a_rule_that_rests_on_a_guess_is_unproven_until_the_fact_is_stated(findi
 def test_a_guess_that_the_result_does_not_depend_on_changes_nothing(findings, item, rule):
     general = {} if "can" in rule else {"cpu": 64}
     [finding] = findings(cluster=pools(general), pods={"w": item}, rules=[rule])
-    assert outcome(finding) == "passed", finding.detail
+    assert finding.status == "passed", finding.detail
 
 
 def test_a_failure_is_not_softened_by_a_guess(findings):
     [finding] = findings(cluster=pools(LARGE), pods={"big": asking(cpu=32), "small": pod()}, rules=[NEVER])
-    assert outcome(finding) == "failed"
+    assert finding.status == "failed"
 
 
 def test_an_xfail_does_not_absorb_a_guess(findings):
     [finding] = findings(cluster=pools(LARGE), pods={"w": asking(cpu=32)}, rules=[NEVER | {"xfail": "open"}])
-    assert outcome(finding) == "unproven"
+    assert finding.status == "unproven"
 
 
 def test_too_many_guessed_labels_are_not_sampled(findings):
@@ -246,9 +245,9 @@ def test_a_listing_warns_for_can_and_is_open_for_pending(findings, tmp_path):
     pods = {"plain": pod(), "chip": asking(**{"aws.amazon.com/neuron": 1})}
     rules = [{"pods": {"workload": "plain"}, "can": "all"}, {"pods": {"workload": "chip"}, "pending": True}]
     can, pending = findings(cluster="nodes.txt", pods=pods, rules=rules)
-    assert outcome(can) == "passed"
-    assert [note.code for note in can.notes if note.severity == "warning"] == ["listing"]
-    assert outcome(pending) == "unproven"
+    assert can.status == "passed"
+    assert [note.code for note in can.notes if note.lead == "warning"] == ["listing"]
+    assert pending.status == "unproven"
 
 
 @pytest.mark.parametrize(
@@ -261,8 +260,8 @@ def test_a_listing_warns_for_can_and_is_open_for_pending(findings, tmp_path):
 )
 def test_a_likely_slip_in_a_set_is_a_warning(findings, cluster, rule, code):
     [finding] = findings(cluster=cluster, pods={"w": pod(labels={"app": "a"})}, rules=[rule])
-    assert outcome(finding) == "passed"
-    assert [note.code for note in finding.notes if note.severity == "warning"] == [code]
+    assert finding.status == "passed"
+    assert [note.code for note in finding.notes if note.lead == "warning"] == [code]
 
 
 @pytest.mark.parametrize(
@@ -278,5 +277,5 @@ def test_a_rule_cannot_rest_on_the_guessed_size_of_a_pod(engine, tmp_path, cpu, 
     sizes = {"general": {"cpu": 8}, "cheap": {"spot": True, "cpu": 4}, "tainted": {"taints": TAINTS}}
     path = write(tmp_path / "a.policy.yaml", policy({"pools": sizes}, {"w": pod(cpu=cpu)}, rules=[rule]))
     [case] = load_cases(path)
-    pods = [replace(one, template=replace(one.template, size_is_guessed=True)) for one in case.pods]
-    assert outcome(engine.check(replace(case.plan, candidates=pods))) == expected
+    pods = [replace(one, template=replace(one.template, size_is_guessed=True)) for one in case.world.pods]
+    assert engine.check(replace(case.plan, candidates=pods)).status == expected

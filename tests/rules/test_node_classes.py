@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from placeproof.report.findings import outcome
 from support import pod, write
 from support.nodes import node_pool
 
@@ -31,7 +30,7 @@ def test_a_node_class_among_a_workload_s_manifests(findings, settings, expected)
     cluster = {"pools": {"small": {"cpu": 1}}}
     rule = {"can": "karpenter.sh/nodepool=burst"}
     [finding] = findings(cluster=cluster, pods={"w": [LINUX_POD, POOL, node_class(settings)]}, rules=[rule])
-    assert outcome(finding) == expected, finding.detail
+    assert finding.status == expected, finding.detail
 
 
 @pytest.mark.parametrize(("settings", "expected"), CASES[:3])
@@ -42,21 +41,21 @@ def test_a_node_class_in_terraform(findings, tmp_path, settings, expected):
     )
     write(tmp_path / "infra/main.tf", "".join(blocks))
     [finding] = findings(cluster="infra", pods={"w": LINUX_POD}, rules=[{"can": "burst"}])
-    assert outcome(finding) == expected, finding.detail
+    assert finding.status == expected, finding.detail
 
 
 @pytest.mark.parametrize(("settings", "expected"), [({"role": "nodes"}, "passed"), (WINDOWS, "unproven")])
 def test_a_workload_s_node_class_for_the_cluster_s_pool(findings, settings, expected):
     pods = {"w": [LINUX_POD, node_class(settings)]}
     [finding] = findings(cluster={"nodes": [POOL]}, pods=pods, rules=[{"can": "burst"}])
-    assert outcome(finding) == expected, finding.detail
+    assert finding.status == expected, finding.detail
 
 
 def test_a_cluster_s_variables_fill_its_own_pools(findings):
     pools = {"general": {}, "cheap": {"spot": True, "taints": ["${key}=true:NoSchedule"]}}
     cluster = {"variables": {"key": "spot"}, "pools": pools}
     [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"never": "spot"}])
-    assert outcome(finding) == "passed"
+    assert finding.status == "passed"
 
 
 @pytest.mark.parametrize("by_class", [True, False])
@@ -66,4 +65,4 @@ def test_windows_nodes_have_a_build_label(findings, by_class):
     nodes = [POOL, node_class(WINDOWS)] if by_class else [required]
     cluster = {"nodes": nodes, "pools": {"steady": {"labels": build}}}
     [finding] = findings(cluster=cluster, pods={"w": pod(nodeSelector=build)}, rules=[{"never": "spot"}])
-    assert outcome(finding) == "failed"
+    assert finding.status == "failed"

@@ -6,7 +6,7 @@ from placeproof import InputError
 from placeproof.engine.suite import load_cases
 from placeproof.model.classify import placement_field_in
 from placeproof.options import Options
-from placeproof.report.findings import Results, outcome
+from placeproof.report.findings import Results
 from support import CLUSTER, pod, policy, thing, write
 
 NEVER = {"never": "spot"}
@@ -35,13 +35,13 @@ PLACES = {
 @pytest.mark.parametrize("item", UNREADABLE.values(), ids=UNREADABLE)
 def test_it_is_unproven_wherever_it_is_found_until_it_is_ignored(findings, item, place):
     [finding] = findings(**place(item), rules=[NEVER])
-    assert outcome(finding) == "unproven"
+    assert finding.status == "unproven"
     assert finding.unproven[0].at.line > 1
     assert item["kind"] in finding.to_json()["unproven"][0]
     [ignoring] = findings(
         **place(item), rules=[NEVER], ignore=[{"kind": item["kind"], "because": "it is elsewhere"}]
     )
-    assert outcome(ignoring) == "passed"
+    assert ignoring.status == "passed"
     assert (
         str(Results([ignoring]).coverage) == "Judged 1 pod on 3 pools; 1 object was not judged (1 ignored)."
     )
@@ -51,8 +51,8 @@ def test_it_is_unproven_beside_flyte_s_templates_and_in_a_scenario(findings):
     [rule] = findings(workloads={"w": {"flyte": FLYTE | {"podTemplates": [CACHE]}}}, rules=[NEVER])
     steps = [{"apply": [CACHE, thing("Namespace")]}, {"run": "w"}, {"expect": {"placedOn": "general"}}]
     [scenario] = findings(pods={"w": pod()}, scenarios=[{"name": "s", "steps": steps}])
-    assert outcome(rule) == "unproven"
-    assert outcome(scenario) == "unproven"
+    assert rule.status == "unproven"
+    assert scenario.status == "unproven"
 
 
 @pytest.mark.parametrize(
@@ -72,19 +72,19 @@ def test_it_is_unproven_beside_flyte_s_templates_and_in_a_scenario(findings):
 )
 def test_only_the_rules_that_it_could_affect_are_unproven(findings, item, selector, expected):
     [finding] = findings(pods={"w": [pod(), item], "other": pod()}, rules=[{"pods": selector, **NEVER}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
 
 
 def test_a_workload_with_nothing_readable_is_unproven(findings):
     [finding] = findings(pods={"w": RABBIT}, rules=[NEVER])
-    assert outcome(finding) == "unproven"
+    assert finding.status == "unproven"
 
 
 def test_a_failure_stays_a_failure_and_an_xfail_absorbs_nothing(findings):
     rules = [{"name": "plain", "can": "spot"}, {"name": "marked", "can": "spot", "xfail": "tainted"}]
     plain, marked = findings(pods={"w": [pod(), CACHE]}, rules=rules)
-    assert outcome(plain) == "failed"
-    assert outcome(marked) == "unproven"
+    assert plain.status == "failed"
+    assert marked.status == "unproven"
 
 
 @pytest.mark.parametrize(
@@ -99,12 +99,12 @@ def test_a_failure_stays_a_failure_and_an_xfail_absorbs_nothing(findings):
 )
 def test_a_warning_is_unproven_only_under_strict(engine, findings, monkeypatch, keys):
     [lenient] = findings(**keys, rules=[NEVER])
-    assert outcome(lenient) == "passed"
+    assert lenient.status == "passed"
     assert len(lenient.to_json()["warnings"]) == 1
     assert lenient.to_json()["warnings"][0] in lenient.to_json()["notes"]
     monkeypatch.setattr(engine, "options", Options(strict=True))
     [strict] = findings(**keys, rules=[NEVER])
-    assert outcome(strict) == "unproven"
+    assert strict.status == "unproven"
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_an_ignored_file_is_not_parsed(tmp_path, pattern, ignored):
     path = write(tmp_path / "a.policy.yaml", policy(pods={"w": "k8s"}, rules=[NEVER], ignore=ignore))
     if ignored:
         [case] = load_cases(path)
-        assert [gap.unread.note.code for gap in case.gaps] == ["ignored"]
+        assert [gap.code for gap in case.gaps] == ["ignored"]
     else:
         with pytest.raises(InputError, match=r"broken\.yaml"):
             load_cases(path)
@@ -143,7 +143,7 @@ def test_an_ignored_file_is_not_parsed(tmp_path, pattern, ignored):
 )
 def test_every_key_of_an_entry_must_match(findings, entry, expected):
     [finding] = findings(pods={"w": [pod(), RABBIT]}, rules=[NEVER], ignore=[entry | {"because": "why"}])
-    assert outcome(finding) == expected
+    assert finding.status == expected
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from placeproof.controlplane import components, wait
 from placeproof.controlplane.api import url_of
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
+from placeproof.engine.world import World
 from placeproof.files.documents import load
 from placeproof.gitops.context import Setting
 from placeproof.scenario.steps import Stage, Steps
-from placeproof.scenario.world import World
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
 from support.steps import APP, RUN, TWO, deployment, expect, scale, taint, timeout_seconds
 
@@ -122,9 +122,9 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
             policy(TWO, {"w": pod(tolerations=timeout_seconds(a=2))}, scenarios=[scenario]),
         )
     )
-    with engine.sessions.lease(case.cluster) as session:
-        world = World(session, case.cluster)
-        steps = Steps(world, Stage(case.cluster, {}, case.pods, Setting()))
+    with engine.sessions.lease(case.world.cluster) as session:
+        world = World(session, case.world.cluster)
+        steps = Steps(world, Stage(case.world.cluster, {}, case.world.pods, Setting()))
         steps.take(case.test.steps[0])
         [replica] = world.replicas
         # The taint goes on with no step, so that nothing ends the pod before it has been looked at.
@@ -154,9 +154,9 @@ def test_a_taint_that_is_lifted_too_late_is_an_error(engine, tmp_path):
     given = policy(TWO, {"w": pod(tolerations=timeout_seconds(a=1))}, scenarios=[scenario])
     [case] = load_cases(write(tmp_path / "a.policy.yaml", given))
     run, add, lift, _ = case.test.steps
-    with engine.sessions.lease(case.cluster) as session:
-        world = World(session, case.cluster)
-        steps = Steps(world, Stage(case.cluster, {}, case.pods, Setting()))
+    with engine.sessions.lease(case.world.cluster) as session:
+        world = World(session, case.world.cluster)
+        steps = Steps(world, Stage(case.world.cluster, {}, case.world.pods, Setting()))
         steps.take(run)
         steps.take(add)
         [replica] = world.replicas

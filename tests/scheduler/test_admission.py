@@ -2,8 +2,7 @@
 
 import pytest
 
-from placeproof.engine.inputs import pods_from
-from support import CLUSTER, pod, texts, thing
+from support import CLUSTER, pod, pods_from, texts, thing
 
 
 def quota(**hard):
@@ -46,7 +45,7 @@ def test_a_field_misplaced_on_the_owner_is_refused(where):
 
 def test_missing_namespaces_and_accounts_are_made(where):
     [verdict] = where(pod(namespace="brand-new", serviceAccountName="trainer"))
-    assert verdict.pools == ["general"]
+    assert verdict.likely_pools == ["general"]
 
 
 def test_only_providers_tolerate_the_gpu_taint(where):
@@ -92,7 +91,7 @@ def test_guards_do_not_touch_a_dump_s_pods_or_the_probes(where):
     limits = thing("LimitRange", spec={"limits": [{"type": "Container", "default": {"memory": "60Gi"}}]})
     objects = [limits, *guard("object.metadata.name == 'mine'"), pod("old", nodeName="general-1")]
     [verdict] = where(pod("mine"), cluster=CLUSTER | {"objects": objects})
-    assert verdict.eligible == ["general-1", "general-2"]
+    assert sorted(verdict.likely) == ["general-1", "general-2"]
 
 
 def test_new_priority_and_runtime_classes_are_seen(where):
@@ -101,7 +100,7 @@ def test_new_priority_and_runtime_classes_are_seen(where):
         runtime = thing("RuntimeClass", version="node.k8s.io/v1", handler="h", scheduling=scheduling)
         priority = thing("PriorityClass", pool, "scheduling.k8s.io/v1", value=5)
         [verdict] = where(runtime, priority, pod(runtimeClassName="x", priorityClassName=pool))
-        assert verdict.pools == [pool]
+        assert verdict.likely_pools == [pool]
     assert where(pod(priorityClassName="accel"))[0].outcome == "rejected"
     assert where(pod(priorityClassName="system-node-critical"))[0].outcome == "schedulable"
 

@@ -6,12 +6,11 @@ import socket
 import pytest
 
 from placeproof import InputError
-from placeproof.engine.inputs import pods_from
 from placeproof.engine.verdicts import Verdicts
 from placeproof.pools import read_cluster
 from placeproof.scheduler.feed import panel, shortcuts
 from placeproof.scheduler.feed.server import Feed
-from support import pod, thing
+from support import pod, pods_from, thing
 
 HOST = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -138,7 +137,7 @@ def test_random_clusters_get_the_plain_paths_answers(engine, monkeypatch, seed):
         asked += [pod(f"tied{number}", **spec) for number, spec in enumerate(specs)]
     fast, plain = both_ways(engine, items, asked, checks=seed < 2 and ["affinity", "ports", "podAffinity"])
     assert fast == plain
-    assert len({verdict.nodes for verdict in plain}) > 3
+    assert len({verdict.likely for verdict in plain}) > 3
 
 
 def test_scores_are_the_plain_paths(engine):

@@ -7,14 +7,13 @@ import pytest
 from kubernetes.client import ApiException, CoreV1Api
 
 from placeproof import ClusterError, InputError
-from placeproof.engine.inputs import pods_from
 from placeproof.engine.verdicts import Verdicts
 from placeproof.policy.rule import CHECKS
 from placeproof.pools import read_cluster
 from placeproof.report.findings import as_text
 from placeproof.scheduler import profiles, sentinels
 from placeproof.scheduler.feed.panel import Panel
-from support import CLUSTER, pod, texts, thing
+from support import CLUSTER, pod, pods_from, texts, thing
 
 ZONE = "topology.kubernetes.io/zone"
 HARD = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -69,7 +68,7 @@ WANTS_DEVICE = [{"name": "gpu", "resourceClaimTemplateName": "one"}]
 
 def test_every_node_of_a_large_cluster_is_tried(where):
     [verdict] = where(pod(), cluster=CLUSTER | {"pools": {"many": {"count": 260}}})
-    assert len(verdict.eligible) == 260
+    assert len(sorted(verdict.likely)) == 260
 
 
 @pytest.fixture(params=["fed", "plain"])
@@ -110,7 +109,7 @@ def test_no_answer_is_stale_when_clusters_alternate(on_each_path):
         pools = {tainted: {"taints": [f"turn={turn}:NoSchedule"]}, free: {}, f"new{turn}": {"cpu": 1}}
         hog = pod("hog", cpu=1, nodeName=f"new{turn}-1")
         [verdict] = on_each_path(pod(), cluster=CLUSTER | {"pools": pools, "objects": [hog]})
-        assert verdict.pools == [free]
+        assert verdict.likely_pools == [free]
 
 
 def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
@@ -150,7 +149,7 @@ def test_a_claim_follows_its_volume_from_one_cluster_to_the_next(where):
         [verdict] = where(
             volume(zone), claim, pod(volumes=mounting("home"), labels={"n": node}), cluster=CLUSTER | ZONES
         )
-        assert verdict.eligible == [node]
+        assert sorted(verdict.likely) == [node]
 
 
 def stateful():
@@ -182,12 +181,12 @@ def first_replica_bound(**spec):
 
 def test_a_stateful_set_keeps_the_claim_that_it_has(where):
     [verdict] = where(*first_replica_bound(), cluster=CLUSTER | ZONES)
-    assert verdict.eligible == ["n-1"]
+    assert sorted(verdict.likely) == ["n-1"]
 
 
 def test_a_stateful_set_is_eligible_wherever_any_replica_is(where):
     [verdict] = where(*first_replica_bound(replicas=2), cluster=CLUSTER | ZONES)
-    assert verdict.eligible == ["n-1", "n-2"]
+    assert sorted(verdict.likely) == ["n-1", "n-2"]
     assert "different volumes" in texts(verdict.notes)[0]
 
 
@@ -205,7 +204,7 @@ def test_a_released_volume_does_not_bind_to_a_new_claim_of_the_same_name(where, 
     }
     claim = thing("PersistentVolumeClaim", "home", spec=SPACE)
     [verdict] = where(disk, claim, pod(volumes=mounting("home")), cluster=CLUSTER | ZONES)
-    assert verdict.eligible == eligible
+    assert sorted(verdict.likely) == eligible
 
 
 def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
@@ -235,7 +234,7 @@ def test_device_claims(where):
         [verdict] = where(
             *devices(node), pod(resourceClaims=WANTS_DEVICE), cluster=CLUSTER | ZONES, checks=True
         )
-        assert verdict.eligible == sorted(verdict.checks["devices"]) == [node]
+        assert sorted(verdict.likely) == sorted(verdict.checks["devices"]) == [node]
 
 
 def random_pod(rng, name):
@@ -293,7 +292,7 @@ def test_the_checks_intersect_to_the_full_verdict(where):
     pods = [random_pod(rng, f"p{number}") for number in range(100)]
     verdicts = where(*pods, cluster=CLUSTER | {"pools": pools, "objects": objects}, checks=True)
     for subject, verdict in zip(pods, verdicts, strict=True):
-        assert reduce(frozenset.intersection, verdict.checks.values()) == verdict.nodes, subject
+        assert reduce(frozenset.intersection, verdict.checks.values()) == verdict.likely, subject
     # The sample means something only if every check refuses someone, and both outcomes occur.
     assert {check for each in verdicts for check, nodes in each.checks.items() if len(nodes) < 7} == set(
         CHECKS

@@ -6,13 +6,16 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
-from placeproof.data import place, plain
+from placeproof.data import NOWHERE, place, plain
+from placeproof.engine.world import of_objects, setting_for
 from placeproof.files import documents
 from placeproof.gitops.context import Setting
+from placeproof.model.cluster import Cluster
+from placeproof.model.pod import Contribution
 from placeproof.policy import variants as workloads
 from placeproof.policy.base import validate
 from placeproof.policy.workload import Workload
-from placeproof.workloads import render_all, require_pods
+from placeproof.workloads import loose_context, render_all, require_pods
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "tests" / "data"
@@ -89,12 +92,28 @@ def render_workload(folder, workload, name="w"):
 
 
 def render_whole(folder, workload, name="w"):
-    """The same, with the gaps: what could not be read."""
+    """All that the variants of one workload contribute, as if they were one."""
     [raw] = documents.load(write(folder / "workload.yaml", workload))
     variants = workloads.expand(name, validate(Workload, raw), {}, place(raw))
-    rendered = render_all(variants, Setting())
-    require_pods(rendered)
-    return rendered
+    whole = joined(render_all(variants, Setting())[0])
+    require_pods(whole.pods, whole.remarks)
+    return whole
+
+
+def joined(contributions):
+    parts = ("pods", "objects", "mutators", "node_makers", "remarks")
+    lists = {part: [item for own in contributions for item in getattr(own, part)] for part in parts}
+    return Contribution(scope=contributions[0].scope, **lists)
+
+
+def world_of(objects, cluster=None, judge_as=None):
+    """The world of some loose objects, on a cluster that has been read."""
+    cluster = cluster or Cluster(name="")
+    return of_objects(cluster, objects, loose_context(setting_for(cluster), judge_as, NOWHERE))
+
+
+def pods_from(objects, judge_as=None, cluster=None):
+    return world_of(objects, cluster, judge_as).pods
 
 
 def texts(notes):
@@ -104,4 +123,4 @@ def texts(notes):
 
 def ask(engine, cluster, pods, **wanted):
     """The verdicts for some pods, on a cluster as it is."""
-    return engine.verdicts(engine.prepare(cluster, pods), pods, **wanted)
+    return engine.reaches(engine.prepare(cluster, pods), pods, **wanted)

@@ -2,9 +2,8 @@
 
 import json
 
-from placeproof.engine.inputs import pods_from
 from placeproof.pools import read_cluster
-from support import CLUSTER, SPOT_TAINT, ask, pod, thing
+from support import CLUSTER, SPOT_TAINT, ask, pod, thing, world_of
 
 POD_RULE = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
 ADD_SPOT = [{"op": "add", "path": "/spec/tolerations/-", "value": SPOT_TAINT}]
@@ -106,7 +105,7 @@ def queue(name, *groups, **spec):
 
 
 def doubts(verdict, severity="unproven"):
-    return "\n".join(note.text for note in verdict.notes if note.severity == severity)
+    return "\n".join(note.text for note in verdict.notes if note.lead == severity)
 
 
 def _quota(quota):
@@ -115,6 +114,6 @@ def _quota(quota):
 
 def verdicts_by_name(engine, described, objects):
     """The verdict for each of some objects, by name. They are asked about in one batch."""
-    read = read_cluster(described)
-    pods = pods_from(objects, cluster=read)
-    return dict(zip((own.template.name for own in pods), ask(engine, read, pods), strict=True))
+    world = world_of(objects, read_cluster(described))
+    pods = world.pods
+    return dict(zip((own.template.name for own in pods), ask(engine, world.cluster, pods), strict=True))

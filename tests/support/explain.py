@@ -2,18 +2,18 @@
 
 from placeproof.commands.explain import json_report
 from placeproof.commands.explain import run as explain
-from placeproof.engine import inputs
+from placeproof.engine import world
 from support import CLUSTER, pod, write
 
 
 def given(folder, *objects, cluster=CLUSTER):
-    return inputs.from_files(
+    return world.from_files(
         str(write(folder / "cluster.yaml", cluster)), [str(write(folder / "pods.yaml", objects))]
     )
 
 
 def explained(engine, found):
-    return explain.of_inputs(engine, found)
+    return explain.of_world(engine, found)
 
 
 def as_json(engine, found):

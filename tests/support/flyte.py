@@ -90,4 +90,4 @@ def noted(pod, text):
 
 
 def severities(pod):
-    return {note.code: note.severity for note in pod.notes}
+    return {note.code: note.lead for note in pod.notes}

@@ -31,14 +31,12 @@ def unproven(folder, *items, **keys):
     """All that makes the tests of some objects unproven, as one text."""
     other = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "other"}, "spec": pod_spec()}
     workloads = rendered(folder, *items, other, **keys)
-    notes = [gap.unread.note for gap in workloads.gaps] + [
-        note for pod in workloads.pods for note in pod.notes
-    ]
-    return "\n".join(str(note.problem) for note in notes if note.severity == "unproven")
+    notes = workloads.remarks + [note for pod in workloads.pods for note in pod.notes]
+    return "\n".join(str(note.problem) for note in notes if note.lead == "unproven")
 
 
 def warnings(pod):
-    return [note.code for note in pod.notes if note.severity == "warning"]
+    return [note.code for note in pod.notes if note.lead == "warning"]
 
 
 def pod_spec(name="main", **fields):

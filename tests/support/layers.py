@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from placeproof.data import place, plain
-from placeproof.engine.policies import load_policy
+from placeproof.engine.loading import load_policy
 from placeproof.gitops.context import Setting
+from placeproof.model.remarks import distinct
 from placeproof.options import Options
 from placeproof.workloads import render_all
-from support import policy, thing, write
+from support import joined, policy, thing, write
 
 SPOT = {"key": "spot", "operator": "Exists"}
 # Its pod shows all of its values, so that a test can see how they were put together.
@@ -49,17 +50,18 @@ class Repository:
         loaded = load_policy(self.policy(workload, **keys))
         options = Options(fetch=fetch)
         setting = Setting(policy=loaded.file, ignore=loaded.ignore, options=options, kubernetes=kubernetes)
-        return Result(render_all(loaded.variants, setting), self.root)
+        return Result(joined(render_all(loaded.variants, setting)[0]), self.root)
 
 
 class Result:
     def __init__(self, workloads, root):
         self.pods = {pod.id.removeprefix("w/"): pod for pod in workloads.pods}
         notes = [
-            *(gap.unread.note for gap in workloads.gaps),
+            *workloads.remarks,
             *(n for pod in workloads.pods for n in pod.notes),
         ]
-        self.notes = list(dict.fromkeys(notes))
+        self.notes = distinct(notes)
+        self.whole = workloads
         self._root = root
 
     @property
@@ -73,7 +75,7 @@ class Result:
 
     def said(self, severity):
         """All notes of a severity with their advice, as one text."""
-        notes = (note for note in self.notes if note.severity == severity)
+        notes = (note for note in self.notes if note.lead == severity)
         return "\n".join(str(note.problem).replace(f"{self._root}/", "") for note in notes)
 
     def origin(self, value, key=None):

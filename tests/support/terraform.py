@@ -30,4 +30,4 @@ def spot_pools(cluster):
 
 def said(cluster):
     """Return every note, with its advice."""
-    return "\n".join(f"{note.severity}: {note.problem}" for note in cluster.all_notes)
+    return "\n".join(f"{note.lead}: {note.problem}" for note in cluster.remarks)

@@ -69,7 +69,7 @@ def test_a_launch_template_gives_the_machine_and_may_hide_taints(tmp_path):
         """
     cluster = read(tmp_path, source)
     assert machines(cluster) == {"plain": ["g5.xlarge"], "scripted": ["t3.medium"]}
-    assert [node.pool for node in cluster.nodes if node.doubts] == ["scripted"]
+    assert [node.pool for node in cluster.nodes if node.guesses] == ["scripted"]
 
 
 def test_gke_s_resources_and_module(tmp_path):
@@ -214,7 +214,7 @@ def test_node_pools_in_manifests(tmp_path):
 )
 def test_what_could_make_nodes_and_is_not_read_is_unproven(tmp_path, source, phrase):
     cluster = read(tmp_path, source, pools={"web": {}})
-    [note] = (note for note in cluster.all_notes if note.severity == "unproven")
+    [note] = (note for note in cluster.remarks if note.lead == "unproven")
     assert phrase in note.text
 
 
@@ -256,4 +256,4 @@ def test_an_unknown_node_class_counts_by_what_its_source_says(tmp_path, setting,
         """
     text = f"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec:\n  {setting}\n  ${{tags}}\n"
     cluster = read(tmp_path, source, {"class.yaml": text})
-    assert [record.note.severity for record in cluster.unread] == severities
+    assert [record.lead for record in cluster.unread] == severities

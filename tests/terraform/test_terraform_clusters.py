@@ -1,6 +1,5 @@
 """A root module that creates several clusters."""
 
-from placeproof.report.findings import outcome
 from support import pod, write
 from support.terraform import read, said
 
@@ -23,7 +22,7 @@ def without(name, kind="KubernetesCluster"):
 
 
 def doubted(cluster):
-    return {node.pool for node in cluster.nodes if node.doubts}
+    return {node.pool for node in cluster.nodes if node.guesses}
 
 
 def test_can_does_not_rest_on_another_cluster_s_pool(findings, tmp_path):
@@ -31,9 +30,9 @@ def test_can_does_not_rest_on_another_cluster_s_pool(findings, tmp_path):
     rules = [{"can": "gpus"}, {"never": "a=b"}]
     cluster = {"nodes": "infra", "pools": {"other": {"labels": {"a": "b"}, "taints": ["a:NoSchedule"]}}}
     can, never = findings(cluster=cluster, pods={"w": pod()}, rules=rules)
-    assert outcome(can) == "unproven"
+    assert can.status == "unproven"
     assert "kind: KubernetesCluster" in can.detail
-    assert outcome(never) == "passed"
+    assert never.status == "passed"
 
 
 def test_an_ignored_cluster_takes_its_pools_with_it(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.errors import InputError
 from placeproof.pools import format_of, read_cluster
-from placeproof.report.findings import as_text, outcome
+from placeproof.report.findings import as_text
 from support import pod, write
 from support.terraform import machines, read, said, spot_pools, taints
 
@@ -165,7 +165,7 @@ def test_an_unknown_value_is_never_dropped_or_invented(findings, tmp_path):
         cluster="infra", pods=pods, rules=[*tests, {"pods": {"workload": "w"}, "can": "steady"}]
     )
     for phrase, finding in zip(rules, unproven, strict=True):
-        assert outcome(finding) == "unproven", as_text(finding)
+        assert finding.status == "unproven", as_text(finding)
         assert phrase in finding.detail
     assert sure.status == "passed"
 

@@ -59,7 +59,7 @@ def test_each_form_gives_the_same_pool(tmp_path, document):
 def test_an_unknown_taint_is_in_doubt(tmp_path, unknown):
     cluster = read(tmp_path, HEAD | {"resource_changes": [change(GROUP, after_unknown={"taint": unknown})]})
     assert taints(cluster) == {"cheap": []}
-    assert "knows only after apply" in cluster.nodes[0].doubts[0].why
+    assert "knows only after apply" in cluster.nodes[0].guesses[0].why
 
 
 @pytest.mark.parametrize(
@@ -125,4 +125,4 @@ def test_a_self_managed_group_with_unknown_user_data_is_in_doubt(tmp_path):
     template = {"instance_type": "m5.large", "instance_market_options": [{"market_type": "spot"}]}
     cluster = read(tmp_path, self_managed(template, {"launch_template": [{}]}, {"user_data": True}))
     assert spot_pools(cluster) == {"cheap"}
-    assert all(node.doubts for node in cluster.nodes)
+    assert all(node.guesses for node in cluster.nodes)

@@ -61,7 +61,7 @@ def test_the_leaseworkers_raw_config_overrides_the_task_resources(tmp_path):
         ("2.0.43", False, True, "spot", {}),
         ("2.0.9", True, None, "spot", {"assumed-run": "warning"}),
         ("2.0.43", False, None, "on-demand", {"assumed-run": "warning"}),
-        ("2.0.8", True, True, "on-demand", {"ignored-setting": "info"}),
+        ("2.0.8", True, True, "on-demand", {"ignored-setting": "note"}),
         ("1.16.8", True, None, "spot", {}),
         ("1.16.8", False, True, "on-demand", {"assumed-run": "unproven"}),
     ],
@@ -84,7 +84,7 @@ def test_union_takes_the_tasks_flag(tmp_path):
 @pytest.mark.parametrize(
     ("path", "version", "is_used", "notes"),
     [
-        (BINARY, "2.0.28", False, {"ignored-setting": "info"}),
+        (BINARY, "2.0.28", False, {"ignored-setting": "note"}),
         (BINARY, "2.0.29", True, {}),
         (UNION, "2.0.28", True, {}),
         ("plugins.k8s", "2.0.28", True, {"assumed-edition": "unproven"}),
@@ -114,7 +114,7 @@ def test_what_an_early_flyte_2_cannot_run_is_refused(tmp_path):
         ("platform", {}, True, "warning"),
         (None, {"namespace": "shop-production"}, True, "warning"),
         ("platform", {"namespace": "shop-production", "flyteNamespace": "platform"}, True, None),
-        ("flyte", {"namespace": "shop-production", "flyteNamespace": "platform"}, False, "info"),
+        ("flyte", {"namespace": "shop-production", "flyteNamespace": "platform"}, False, "note"),
     ],
 )
 def test_a_template_must_be_in_the_tasks_namespace_or_flytes(

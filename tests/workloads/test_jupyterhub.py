@@ -28,7 +28,7 @@ def profile(name="Small", **overrides):
 
 
 def unproven(pod):
-    return "\n".join(str(note.problem) for note in pod.notes if note.severity == "unproven")
+    return "\n".join(str(note.problem) for note in pod.notes if note.lead == "unproven")
 
 
 def test_the_charts_defaults(tmp_path):

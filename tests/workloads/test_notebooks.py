@@ -14,7 +14,7 @@ ROLES = {
 
 def test_a_dask_jobs_runner_inherits_nothing(where):
     job = thing("DaskJob", "sum", DASK, spec={"job": {"spec": pod_spec()}, "cluster": {"spec": ROLES}})
-    assert ["cheap" in verdict.pools for verdict in where(job)] == [False, True, False]
+    assert ["cheap" in verdict.likely_pools for verdict in where(job)] == [False, True, False]
 
 
 def test_a_dask_autoscaler_raises_the_workers(tmp_path):

@@ -74,8 +74,8 @@ def widget(**spec):
 )
 def test_each_role_of_a_shipped_operator_lands_by_its_own_fields(where, item, on_spot):
     verdicts = where(item)
-    assert ["cheap" in verdict.pools for verdict in verdicts] == on_spot
-    assert all("general" in verdict.pools for verdict in verdicts)
+    assert ["cheap" in verdict.likely_pools for verdict in verdicts] == on_spot
+    assert all("general" in verdict.likely_pools for verdict in verdicts)
 
 
 def test_a_rule_that_rests_on_an_operators_size_is_unproven(findings):
@@ -102,7 +102,7 @@ def test_a_kafka_pool_takes_the_kafkas_template_unless_it_has_one(tmp_path):
     workloads = rendered(tmp_path, cluster, kafka_pool("plain"), own)
     assert {pod.id: tolerated(pod) for pod in workloads.pods} == {"w/plain": ["spot"], "w/own": []}
     assert terms(workloads.pods[1]) == ["zone=Exists"]
-    assert workloads.gaps == []
+    assert workloads.remarks == []
 
 
 def test_flink_merges_templates_by_position_and_then_adds_its_settings(tmp_path):

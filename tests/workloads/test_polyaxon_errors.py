@@ -111,4 +111,4 @@ def test_a_run_that_is_not_judged_could_hide_a_false_pass(tmp_path, more, severi
     component = {"run": {"kind": "job", "container": {"image": "train"}}}
     operation = {"kind": "operation", "component": component, **more}
     [pod] = render_workload(tmp_path, {"polyaxon": {"operation": operation}}).values()
-    assert [note.severity for note in pod.notes] == [severity]
+    assert [note.lead for note in pod.notes] == [severity]

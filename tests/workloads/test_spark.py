@@ -221,5 +221,5 @@ def test_what_cannot_be_seen_is_unproven(tmp_path, spec, said):
 
 def test_what_is_unproven_in_an_application_leaves_other_objects_alone(tmp_path):
     pods = pods_of(tmp_path, application(mode="client"), thing("Pod", spec=pod_spec()))
-    assert [note.severity for note in pods["driver"].notes] == ["unproven"]
+    assert [note.lead for note in pods["driver"].notes] == ["unproven"]
     assert pods["main"].notes == ()

@@ -63,7 +63,7 @@ def test_an_exclusive_job_needs_a_node_with_the_topology(where, level):
     owners = {"set": item, "job": template, "pod": template["spec"]["template"]}
     annotated(owners[level], {"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"})
     [verdict] = where(item, cluster=RACKS)
-    assert verdict.pools == ["racked"]
+    assert verdict.likely_pools == ["racked"]
 
 
 def test_exclusive_placement_by_node_selector(tmp_path):
@@ -200,7 +200,7 @@ EXCLUSIVE = {"leaderworkerset.sigs.k8s.io/exclusive-topology": "rack"}
 
 def test_an_exclusive_group_needs_nodes_with_the_topology(where):
     item = annotated(leader_worker_set(workerTemplate={"spec": pod_spec()}), EXCLUSIVE)
-    assert [verdict.pools for verdict in where(item, cluster=RACKS)] == [["racked"], ["racked"]]
+    assert [verdict.likely_pools for verdict in where(item, cluster=RACKS)] == [["racked"], ["racked"]]
 
 
 def test_workers_that_follow_a_differently_placed_leader_are_unproven(tmp_path):

@@ -14,6 +14,7 @@ defaults:
 workloads:
   task:
     authorsMaySet: [gpu, tolerations]
+    isolated: true  # so the guard does not apply to the counterexample
     matrix:
       admission:
         open: {flyte: {}}

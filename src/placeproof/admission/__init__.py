@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission import controllers, gke, kueue, policies, schedulers, server
+from placeproof.admission import controllers, gke, kueue, policies, schedulers, server, unfilled
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft, first_draft
 from placeproof.admission.setup import Setup, with_mutators
@@ -32,6 +32,8 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = _queued(drafts, setup, jobs=True)
     drafts = [form for draft in drafts for form in _by_provider(controllers.pinned(draft), setup)]
     drafts = policies.on_pods(chain, drafts)
+    if chain.has_policies:
+        drafts = [draft.noting(*unfilled.doubts(draft, chain.mutating, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
     drafts = _queued(drafts, setup, jobs=False)
     drafts = [_with_saved_validation(draft, setup) for draft in drafts]

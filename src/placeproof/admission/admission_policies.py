@@ -16,9 +16,10 @@ from placeproof.admission import builtin, matching
 from placeproof.admission.request import Policy, Request
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
 from placeproof.model.parameters import Reference, is_supported_parameter
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.unread import title
 from placeproof.scheduler import manifests
 from placeproof.scheduler.protocols import Admission
@@ -57,7 +58,7 @@ class BoundPolicy(Policy):
         places = (dig(self.body, "spec", "matchConstraints"), dig(self.binding, "spec", "matchResources"))
         return all(matching.selects(mapping(own, "objectSelector"), podspec.labels(item)) for own in places)
 
-    def obstacle(self, version: str) -> Note | None:
+    def obstacle(self, version: str) -> Remark | None:
         """Return why the policy cannot be applied as production would apply it."""
         if not versions.mutating_policy_api(version):
             clause = f"needs Kubernetes 1.32 or later, and this is {version}"
@@ -75,7 +76,7 @@ class BoundPolicy(Policy):
         return None
 
 
-def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[BoundPolicy], list[Note]]:
+def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[BoundPolicy], list[Remark]]:
     """Return the policies with their bindings, and a note for each that lacks its other half.
 
     `objects` are those that could be their parameters.
@@ -83,7 +84,7 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
     policies = {_name(item): item for item in mutators if item["kind"] == POLICY and group_of(item) == GROUP}
     bindings = {_name(item): item for item in mutators if item["kind"] == BINDING and group_of(item) == GROUP}
     bound = []
-    notes = []
+    notes: list[Remark] = []
     for binding in bindings.values():
         name = str(dig(binding, "spec", "policyName"))
         if name in policies:
@@ -91,22 +92,24 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
             bound.append(replace(_bind(policies[name], binding), lacks_parameter=is_lacking))
         else:
             cause = f"{title(binding)} binds the policy {name!r}, which is not given"
-            notes.append(unproven("unread-policy", cause, place(binding), "Add that policy beside it."))
+            notes.append(Doubt(Code.UNREAD_POLICY, cause, place(binding), "Add that policy beside it."))
     for item in policies.values():
         if not any(policy.item is item for policy in bound):
             cause = f"{title(item)} has no binding, so it changes nothing"
-            notes.append(warning("unbound-policy", cause, place(item), f"If it has a {BINDING}, add that."))
+            notes.append(
+                Caution(Code.UNBOUND_POLICY, cause, place(item), f"If it has a {BINDING}, add that.")
+            )
     return bound, notes
 
 
-def missing_parameters(objects: Sequence[Json]) -> Iterator[Note]:
+def missing_parameters(objects: Sequence[Json]) -> Iterator[Remark]:
     """Yield a warning for each validating policy whose parameters are not among some objects."""
     policies = {_name(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
     for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
         policy = policies.get(str(dig(binding, "spec", "policyName")))
         if policy and lacks_parameter(policy, binding, objects):
             cause = f"{title(binding)} names parameters that are not given"
-            yield warning("missing-parameter", cause, place(binding), "Add them to the cluster's objects.")
+            yield Caution(Code.MISSING_PARAMETER, cause, place(binding), "Add them to the cluster's objects.")
 
 
 def to_store(policies: Sequence[BoundPolicy], version: str) -> Iterator[Json]:
@@ -133,7 +136,7 @@ def run(admission: Admission, policy: Policy, requests: Sequence[Request]) -> li
             refusal = f"{reply.message} (after {policy.at})"
             done.append(
                 replace(request, refusal=refusal).noting(
-                    warning("policy-refused", f"{title(policy.item)} {clause}", place(policy.item))
+                    Caution(Code.POLICY_REFUSED, f"{title(policy.item)} {clause}", place(policy.item))
                 )
             )
     return done

@@ -11,8 +11,9 @@ from placeproof.admission.request import Policy, Request, Runner
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
 from placeproof.model import podspec
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload, namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import title
 from placeproof.scheduler.protocols import Admission
 
@@ -28,6 +29,11 @@ class Chain:
     @property
     def has_policies(self) -> bool:
         return bool(self._all)
+
+    @property
+    def mutating(self) -> list[Policy]:
+        setup = self._setup
+        return [*setup.admission_policies, *setup.gatekeeper.policies, *setup.kyverno.mutating]
 
     def could_act_on(self, item: Json) -> bool:
         reads_labels = any(policy.reads_namespace_labels for policy in self._all)
@@ -167,9 +173,9 @@ def _with_losses(after_plugins: Request, done: Request) -> Request:
     return replace(done, lost_tolerations=lost) if lost else done
 
 
-def _unknown_labels(policy: Policy, pod: Json) -> Note:
+def _unknown_labels(policy: Policy, pod: Json) -> Remark:
     name = namespace_of(pod)
     cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
-    return warning(
-        "namespace-labels", cause, place(policy.item), f"Add the Namespace {name}, with its labels."
+    return Caution(
+        Code.NAMESPACE_LABELS, cause, place(policy.item), f"Add the Namespace {name}, with its labels."
     )

@@ -8,7 +8,7 @@ from placeproof.data import Json
 from placeproof.errors import Location
 from placeproof.model import changes
 from placeproof.model.changes import Change
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Remark
 from placeproof.scheduler.instance import Instance
 
 
@@ -31,7 +31,7 @@ class Draft:
     other_scheduler: str = ""  # a phrase, if kube-scheduler stands in for another
     case: str = ""  # what must happen, by chance, for it to take this form
     changes: tuple[Change, ...] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Remark, ...] = ()
     # A policy that runs a second time can remove tolerations, which the API server gives back to any probe.
     lost_tolerations: tuple[Json, ...] = ()
 
@@ -45,7 +45,7 @@ class Draft:
             return self
         return replace(self, pod=pod, changes=(*self.changes, changes.between(self.pod, pod, by)))
 
-    def noting(self, *notes: Note) -> Draft:
+    def noting(self, *notes: Remark) -> Draft:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
     def in_case(self, case: str) -> Draft:

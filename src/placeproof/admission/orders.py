@@ -18,7 +18,8 @@ from placeproof.admission.request import Edit, Policy, Request, Runner
 from placeproof.data import Json, fingerprint, mapping
 from placeproof.errors import listed
 from placeproof.model import podspec
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 
 MOST_ORDERS = 24  # four policies that all depend on each other
 Order = tuple[Policy, ...]
@@ -144,7 +145,7 @@ def _too_many(done: Request, group: Order) -> Request:
     names = listed(str(mapping(policy.item, "metadata").get("name")) for policy in group)
     cause = f"the policies {names} change the same fields, and can run in over {MOST_ORDERS} orders"
     fix = "Join them into one policy, whose rules run in the order written."
-    return done.noting(unproven("policy-order", cause, group[0].at, fix))
+    return done.noting(Doubt(Code.POLICY_ORDER, cause, group[0].at, fix))
 
 
 def _doers(done: Request) -> set[Policy]:

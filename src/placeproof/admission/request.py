@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from placeproof.data import Json, mapping, maps, place
-from placeproof.errors import Location
-from placeproof.model.notes import Note, unproven
+from placeproof.errors import Fix, Location
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload
-from placeproof.model.unread import ignore_line, title
+from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (
@@ -54,9 +55,9 @@ class Policy:
         """Return False only if it leaves an object alone whatever other policies do to that."""
         raise NotImplementedError
 
-    def doubt(self, clause: str, advice: str = "Write its effect into the workloads.") -> Note:
-        fix = f"{advice} {ignore_line(self.item)}"
-        return unproven("unread-policy", f"{title(self.item)} {clause}", place(self.item), fix)
+    def doubt(self, clause: str, advice: Fix = WRITE_EFFECT) -> Remark:
+        fix = ignoring(self.item, advice)
+        return Doubt(Code.UNREAD_POLICY, f"{title(self.item)} {clause}", place(self.item), fix)
 
 
 def _as_decoded(item: Json) -> Json:
@@ -106,7 +107,7 @@ class Request:
     edits: tuple[Edit, ...] = ()
     order: tuple[Policy, ...] = ()  # in which the policies have run
     case: str = ""  # a clause that says which order that is, if it matters
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Remark, ...] = ()
     lost_tolerations: tuple[Json, ...] = ()
 
     def edited(self, policy: Policy, body: Json) -> Request:
@@ -122,7 +123,7 @@ class Request:
         edits = (Edit(policy, self.body, body, tuple(policies)) for policy in policies)
         return replace(self, body=body, edits=(*self.edits, *edits))
 
-    def noting(self, *notes: Note) -> Request:
+    def noting(self, *notes: Remark) -> Request:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
 

@@ -9,9 +9,10 @@ from placeproof.admission.draft import Draft
 from placeproof.admission.request import Policy
 from placeproof.data import Json, dig, mapping, place
 from placeproof.model import parameters
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import WORKLOAD_KINDS, group_of, name_of
-from placeproof.model.unread import ignore_line, title
+from placeproof.model.remarks import Caution, Remark
+from placeproof.model.unread import ignoring, title
 
 
 class SavedValidation:
@@ -26,7 +27,7 @@ class SavedValidation:
             if not lacking and _takes_config_maps(policy):
                 self.applied.append(policy)
 
-    def doubts(self, draft: Draft, namespace_labels: Json) -> Iterator[Note]:
+    def doubts(self, draft: Draft, namespace_labels: Json) -> Iterator[Remark]:
         """Yield a note for each policy that is not applied, and that could refuse a pod or its owner."""
         for policy, binding in self._lacking:
             constraints = mapping(policy, "spec", "matchConstraints")
@@ -66,11 +67,11 @@ def _is_lacking(policy: Json, binding: Json, objects: Sequence[Json]) -> bool:
     return not _takes_config_maps(policy) or admission_policies.lacks_parameter(policy, binding, objects)
 
 
-def _doubt(policy: Json) -> Note:
+def _doubt(policy: Json) -> Remark:
     kind = mapping(policy, "spec", "paramKind")
     if group_of(kind) == "constraints.gatekeeper.sh":
         cause = f"{title(policy)} enforces Gatekeeper's constraints, which do not run, and could refuse a pod"
-        return warning("rego-constraint", cause, place(policy), ignore_line(policy))
+        return Caution(Code.REGO_CONSTRAINT, cause, place(policy), ignoring(policy))
     clause = f"could refuse the pod, and takes parameters from a {kind.get('kind')} that the snapshot lacks"
     advice = "Add the policy to the cluster's objects, with its parameters."
     if _takes_config_maps(policy):

@@ -9,7 +9,8 @@ from placeproof.admission.draft import Draft
 from placeproof.admission.setup import Setup
 from placeproof.data import dig
 from placeproof.model import queues
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Effect
 
 _VOLCANO_FILTER_OFF = re.compile(
     r"(predicate\.(NodeAffinity|TaintToleration)Enable|enabled?Predicate):\s*[\"']?false", re.IGNORECASE
@@ -31,7 +32,11 @@ def as_default(draft: Draft, setup: Setup) -> Draft:
     cause = (
         f"the {template.kind} {template.name!r} is meant for {claim.phrase}, which placeproof does not run"
     )
-    draft = draft.noting(unproven(queues.OTHER_SCHEDULER, cause, template.at, queues.advice_for(claim)))
+    # One that applies taints and node affinity can take a pod no further than those let it.
+    could = Effect.MOVE if doubtful else Effect.KEEP_OFF
+    draft = draft.noting(
+        Doubt(Code.OTHER_SCHEDULER, cause, template.at, queues.advice_for(claim), could=could)
+    )
     if doubtful:
         return draft
     return replace(

@@ -9,7 +9,8 @@ from placeproof.admission.draft import Draft
 from placeproof.admission.setup import Setup
 from placeproof.controlplane.api import Reply
 from placeproof.model import podspec, versions
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.scheduler import fields
 from placeproof.scheduler.protocols import Admission
 
@@ -49,17 +50,17 @@ def refused(draft: Draft, message: str, version: str, setup: Setup) -> Draft:
     cause = f"{words} needs Kubernetes {minor}, and this is {version}"
     draft = replace(draft, refusal=f"{message} ({cause})")
     own = setup.cluster.kubernetes
-    is_clamped = any(note.code == "other-version" for note in setup.cluster.notes)
+    is_clamped = any(note.code is Code.OTHER_VERSION for note in setup.cluster.remarks)
     if own and versions.number(own) < versions.number(minor) and not is_clamped:
         return draft  # the user's cluster refuses it too
     fix = "Give the Cluster its version under kubernetes. For a newer one, also set PLACEPROOF_BIN_DIR."
-    return draft.noting(unproven("newer-field", cause, draft.subject.template.at, fix))
+    return draft.noting(Doubt(Code.NEWER_FIELD, cause, draft.subject.template.at, fix))
 
 
-def _other_version(setup: Setup, version: str) -> list[Note]:
+def _other_version(setup: Setup, version: str) -> list[Remark]:
     own = setup.cluster.kubernetes
     if not own or not versions.is_newer(own) or versions.minor_of(version) == own:
         return []
     cause = f"the cluster runs Kubernetes {own}, and is judged on {version}"
     fix = f"To judge on {own}, put its binaries in a folder, and name that in PLACEPROOF_BIN_DIR."
-    return [warning("other-version", cause, setup.cluster.at, fix)]
+    return [Caution(Code.OTHER_VERSION, cause, setup.cluster.at, fix)]

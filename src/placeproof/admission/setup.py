@@ -11,16 +11,18 @@ from placeproof.admission.gatekeeper import Gatekeeper
 from placeproof.admission.kueue.objects import Queues
 from placeproof.admission.kyverno import Kyverno
 from placeproof.data import Json, fingerprint, mapping
+from placeproof.files import placeholders
 from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import is_dumped, namespace_of
+from placeproof.model.template import Unfilled
 from placeproof.scheduler import manifests, state
 from placeproof.scheduler.instance import Instance, Ref, ref
 
 
 class Setup:
     def __init__(self, cluster: Cluster, objects: Mapping[Ref, Json]) -> None:
-        """`objects` are all that are applied. They and the cluster's mutators include the workload's."""
+        """`objects` are all that are applied."""
         self.cluster = cluster
         self.objects = objects
         mutators = cluster.mutators
@@ -49,6 +51,13 @@ class Setup:
         """Return a key that is equal for setups whose mutators are the same."""
         return fingerprint([self.cluster.mutators, self.config_maps])
 
+    @cached_property
+    def unfilled_parameters(self) -> list[Unfilled]:
+        """The placeholders in the ConfigMaps that policies read."""
+        return [
+            entry for item in self.config_maps if not is_dumped(item) for entry in placeholders.left_in(item)
+        ]
+
     def key_of(self, subject: Instance) -> str:
         """Return a key that is equal for pods that leave admission alike."""
         if not self.cluster.mutators:
@@ -68,5 +77,5 @@ class Setup:
 
 
 def with_mutators(cluster: Cluster, more: Sequence[Json]) -> Cluster:
-    """Return a cluster with a workload's own mutators added."""
+    """Return a cluster with the mutators that a scenario applies."""
     return replace(cluster, mutators=(*cluster.mutators, *more)) if more else cluster

@@ -10,9 +10,10 @@ from placeproof.admission import matching
 from placeproof.admission.kyverno import rules
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.model.classify import placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of
-from placeproof.model.unread import ignore_line, title
+from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.unread import ignoring, title
 
 # Objects that the scheduler reads, or that admission copies constraints from.
 _PLACING = ("Node", "RuntimeClass", "ResourceFlavor", "ClusterQueue", "NodePool")
@@ -21,15 +22,15 @@ _POD_KINDS = ("Pod", *WORKLOAD_KINDS)
 _CEL_MUTATORS = ("MutatingAdmissionPolicy", "MutatingPolicy", "NamespacedMutatingPolicy")
 
 
-def notes(mutators: Sequence[Json]) -> Iterator[Note]:
+def notes(mutators: Sequence[Json]) -> Iterator[Remark]:
     for item in mutators:
         for verb, kind in dict.fromkeys(_effects(item)):
             is_grave = kind in (*_PLACING, *_POD_KINDS, "LocalQueue")
             if is_grave or kind in APPLIED:
-                make = unproven if is_grave else warning
+                make = Doubt if is_grave else Caution
                 cause = f"{title(item)} {verb} objects of the kind {kind}, and that is not played"
-                fix = f"Give those objects as the policy leaves them. {ignore_line(item)}"
-                yield make("policy-side-effect", cause, place(item), fix)
+                fix = ignoring(item, "Give those objects as the policy leaves them.")
+                yield make(Code.POLICY_SIDE_EFFECT, cause, place(item), fix)
 
 
 def _effects(item: Json) -> Iterator[tuple[str, str]]:

@@ -89,7 +89,7 @@ class _Host:
         )
         if not (self.unreadable or session.config.option.collectonly) and session.items:
             tests = (item for item in session.items if isinstance(item, PolicyTest))
-            self._engine.sessions.expect(dict.fromkeys(test.case.cluster for test in tests))
+            self._engine.sessions.expect(dict.fromkeys(test.case.world.cluster for test in tests))
         return self.unreadable or None
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:

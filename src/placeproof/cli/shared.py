@@ -15,7 +15,7 @@ from placeproof.text import safe
 
 if TYPE_CHECKING:
     from placeproof.engine import Engine
-    from placeproof.engine.inputs import Inputs
+    from placeproof.engine.world import World
 
 
 def flag(*names: str, metavar: str, help: str) -> typer.models.OptionInfo:
@@ -81,7 +81,7 @@ def engine(
     return Engine(options)
 
 
-def inputs(
+def worlds(
     arguments: list[str] | None,
     files: list[str] | None,
     cluster: str | None,
@@ -89,9 +89,9 @@ def inputs(
     options: Options,
     *,
     placed: bool,
-) -> list[Inputs]:
+) -> list[World]:
     """Load a policy, or manifests. `placed` says that manifests need a cluster."""
-    from placeproof.engine import inputs as read
+    from placeproof.engine import world
 
     usage = f"Give a policy, or {'--cluster FILE and ' if placed else ''}-f FILE."
     if files:
@@ -99,7 +99,7 @@ def inputs(
             raise input_error(
                 Location(note="-f"), "manifests need a cluster to be judged on", "Add --cluster FILE."
             )
-        return [read.from_files(cluster, [*files, *(arguments or ())], judge_as, options)]
+        return [world.from_files(cluster, [*files, *(arguments or ())], judge_as, options)]
     if not arguments:
         raise input_error(Location(), "there is nothing to judge", usage)
     if len(arguments) > 1:
@@ -108,7 +108,7 @@ def inputs(
         raise input_error(
             Location(note="--judge-as"), "this flag is for -f", "In a policy, write judgeAs in the workload."
         )
-    return read.from_policy(Path(arguments[0]), cluster, options)
+    return world.from_policy(Path(arguments[0]), cluster, options)
 
 
 def show(text: str) -> None:

@@ -11,19 +11,21 @@ from pathlib import Path
 from placeproof import gitops
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.discovery import places
-from placeproof.discovery.rendering import Entry, Renderer, Result
-from placeproof.discovery.request import NotJudged
+from placeproof.discovery.rendering import Entry, RenderedEntry, Renderer
 from placeproof.discovery.survey import Survey, source_of_values
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, namespace_of
+from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.unread import not_judged
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
-def find(survey: Survey, renderer: Renderer) -> tuple[list[Result], list[NotJudged]]:
+def find(survey: Survey, renderer: Renderer) -> tuple[list[RenderedEntry], list[Remark]]:
     """Return each entry point rendered, and the files that are neither one nor part of one."""
     roots = _outermost(
         [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, renderer.request.folder)],
@@ -105,9 +107,9 @@ def _destination(application: Json) -> str:
     return "/".join(str(word) for word in words if word)
 
 
-def _outermost(entries: Sequence[Entry], renderer: Renderer) -> list[Result]:
+def _outermost(entries: Sequence[Entry], renderer: Renderer) -> list[RenderedEntry]:
     """Render some entries, and leave out those that another includes, such as a base under its overlay."""
-    kept: list[Result] = []
+    kept: list[RenderedEntry] = []
     included: set[Path] = set()
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
     charts = [entry for entry in entries if entry.chart]
@@ -130,16 +132,12 @@ def _outermost(entries: Sequence[Entry], renderer: Renderer) -> list[Result]:
     return kept
 
 
-def _unlisted(items: Iterable[Json]) -> Iterator[NotJudged]:
+def _unlisted(items: Iterable[Json]) -> Iterator[Remark]:
     for item in items:
         if classify(item) in (Role.MAKES_PODS, Role.EXPANDS, Role.MAKES_NODES, Role.CHANGES_PODS):
-            yield NotJudged(
-                kind=item["kind"],
-                name=str(dig(item, "metadata", "name") or ""),
-                at=place(item),
-                reason="this file lies beside a kustomization, and no overlay that was built includes it",
-                step="If it is deployed, add it to the kustomization's resources.",
-            )
+            cause = "this file lies beside a kustomization, and no overlay that was built includes it"
+            fix = "If it is deployed, add it to the kustomization's resources."
+            yield not_judged(item, Doubt(Code.NOT_JUDGED, cause, place(item), fix))
 
 
 def _loose(manifests: dict[Path, list[Json]]) -> Iterator[Entry]:
@@ -193,10 +191,10 @@ def _presets(survey: Survey) -> Iterator[Entry]:
         yield Entry("polyaxon", folder, tuple(path for path in survey.presets if path.parent == folder))
 
 
-def _released_platforms(roots: Iterable[Result]) -> Iterator[Entry]:
+def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[Entry]:
     """Yield the Flyte and JupyterHub values in HelmReleases and Applications whose charts are not at hand."""
     for root in roots:
-        items = {id(gap.unread.content): gap.unread.content for gap in root.workloads.gaps}
+        items = {id(own.left_out.content): own.left_out.content for own in root.remarks if own.left_out}
         for item in filter(None, items.values()):
             sources = (mapping(item, "spec", "source"), *maps(item, "spec", "sources"))
             blocks = (
@@ -209,7 +207,7 @@ def _released_platforms(roots: Iterable[Result]) -> Iterator[Entry]:
                     yield Entry(source, root.entry.path, (), values=(values,), hints=root.entry.hints)
 
 
-def _named(results: Sequence[Result], renderer: Renderer) -> list[Result]:
+def _named(results: Sequence[RenderedEntry], renderer: Renderer) -> list[RenderedEntry]:
     """Name each entry by the shortest end of its path that no other has."""
     ordered = sorted(results, key=lambda result: result.entry.path)
     parts = [_name_parts(result.entry, renderer.request.folder) for result in ordered]

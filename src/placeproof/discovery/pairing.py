@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from placeproof.discovery import left_out, places
-from placeproof.discovery.rendering import Result
-from placeproof.discovery.request import NotJudged
+from placeproof.discovery.rendering import RenderedEntry
 from placeproof.discovery.site import Site, nearest, words_of
+from placeproof.model.remarks import Remark
 
 
-def pair(results: Sequence[Result], all_sites: Sequence[Site], folder: Path) -> Iterator[NotJudged]:
+def pair(results: Sequence[RenderedEntry], all_sites: Sequence[Site], folder: Path) -> Iterator[Remark]:
     """Add each entry to its sites, and yield the pods of those that have none."""
     for result in results:
         chosen, reason, is_sure = _sites_for(result, all_sites, folder)
@@ -21,10 +21,12 @@ def pair(results: Sequence[Result], all_sites: Sequence[Site], folder: Path) -> 
             if not is_sure:
                 site.unsure.add(result.entry.name)
         if not chosen:
-            yield from (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in result.workloads.pods)
+            yield from (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in result.pods)
 
 
-def _sites_for(result: Result, all_sites: Sequence[Site], folder: Path) -> tuple[list[Site], str, bool]:
+def _sites_for(
+    result: RenderedEntry, all_sites: Sequence[Site], folder: Path
+) -> tuple[list[Site], str, bool]:
     """Return an entry's sites, the reason, and whether the repository leaves no doubt of it."""
     entry = result.entry
     scopes = [scope for site in all_sites for scope in site.scopes if entry.path.is_relative_to(scope)]
@@ -59,11 +61,11 @@ def _sites_for(result: Result, all_sites: Sequence[Site], folder: Path) -> tuple
     return chosen, "this cluster's folder is the nearest", False
 
 
-def _words(result: Result, path: Path) -> set[str]:
+def _words(result: RenderedEntry, path: Path) -> set[str]:
     return places.words(path).union(*(places.words(Path(hint)) for hint in result.entry.hints))
 
 
-def _contradicts(result: Result, path: Path, site: Site, folder: Path) -> bool:
+def _contradicts(result: RenderedEntry, path: Path, site: Site, folder: Path) -> bool:
     """Say whether an entry is for another stage or cloud than a site is."""
     own = _words(result, path)
     theirs = words_of(site, folder)

@@ -11,15 +11,13 @@ from placeproof.discovery.request import Request
 from placeproof.errors import InputError, Location
 from placeproof.gitops.context import Setting
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import unproven
-from placeproof.model.pod import Gap, Workloads
-from placeproof.model.template import Rendered
-from placeproof.model.unread import Unread
+from placeproof.model.pod import Contribution, Pod, pods_in
+from placeproof.model.remarks import Remark, Scope
 from placeproof.policy import variants as workloads
 from placeproof.policy.base import validate
 from placeproof.policy.workload import Workload
 from placeproof.tools.parallel import side_by_side
-from placeproof.workloads.entry_points import render_entry_point
+from placeproof.workloads import broken, render_leniently
 from placeproof.writing import flyte, polyaxon
 
 
@@ -36,11 +34,22 @@ class Entry:
 
 
 @dataclass
-class Result:
+class RenderedEntry:
     entry: Entry
-    workloads: Workloads = field(default_factory=Workloads)
+    contributions: list[Contribution] = field(default_factory=list)
     included: set[Path] = field(default_factory=set)  # every file that was read
-    rendered: Rendered = field(default_factory=Rendered)
+
+    @property
+    def pods(self) -> list[Pod]:
+        return pods_in(self.contributions)
+
+    @property
+    def remarks(self) -> list[Remark]:
+        return [remark for own in self.contributions for remark in own.remarks if remark.left_out]
+
+    @property
+    def node_makers(self) -> list[Json]:
+        return [item for own in self.contributions for item in own.node_makers]
 
 
 def workloads_of(
@@ -83,29 +92,29 @@ class Renderer:
         self.request = request
         self.setting = setting
 
-    def render(self, entries: Sequence[Entry]) -> list[Result]:
+    def render(self, entries: Sequence[Entry]) -> list[RenderedEntry]:
         return side_by_side(self.one, entries, "rendering workloads")
 
-    def one(self, entry: Entry, setting: Setting | None = None, cluster: Cluster | None = None) -> Result:
-        """Render an entry. Whatever cannot be read is among the result's gaps."""
-        result = Result(entry, included=set(entry.files))
+    def one(
+        self, entry: Entry, setting: Setting | None = None, cluster: Cluster | None = None
+    ) -> RenderedEntry:
+        """Render an entry. Whatever cannot be read is among the result's remarks."""
+        result = RenderedEntry(entry, included=set(entry.files))
         at = Location(str(entry.files[-1] if entry.files else entry.path), 1)
         if entry.chart and not entry.files:
             at = Location(str(entry.chart / "Chart.yaml"), 1)
         try:
             for name, keys in workloads_of(entry, self.request, str, cluster).items():
                 for variant in workloads.expand(name, validate(Workload, copy(keys, at=at)), {}, at):
-                    made = render_entry_point(variant, setting or self.setting)
-                    result.workloads.extend(made.workloads)
-                    result.included |= made.included
-                    result.rendered.extend(made.rendered)
+                    made, included = render_leniently(variant, setting or self.setting)
+                    result.contributions.append(made)
+                    result.included |= included
         except InputError as error:
-            for where, cause, fix in error.problems:
-                record = Unread(note=unproven("broken", cause, where if where.file else at, fix))
-                result.workloads.gaps.append(Gap(entry.name, (), False, record))
+            problems = (problem if problem.at.file else problem._replace(at=at) for problem in error.problems)
+            result.contributions.append(broken(Scope(entry.name), problems))
         return result
 
-    def renamed(self, result: Result, entry: Entry) -> Result:
+    def renamed(self, result: RenderedEntry, entry: Entry) -> RenderedEntry:
         """Return a result under its entry's final name."""
         if entry.chart:  # the name is its release's, and so is in its objects' names
             return self.one(entry)
@@ -114,5 +123,10 @@ class Renderer:
         def new(text: str) -> str:
             return entry.name + text.removeprefix(old)
 
-        pods = [replace(pod, id=new(pod.id), workload=new(pod.workload)) for pod in result.workloads.pods]
-        return replace(result, entry=entry, workloads=replace(result.workloads, pods=pods))
+        contributions = []
+        for own in result.contributions:
+            scope = replace(own.scope, workload=new(own.scope.workload))
+            pods = [replace(pod, id=new(pod.id), workload=scope.workload) for pod in own.pods]
+            remarks = [replace(remark, scope=scope) for remark in own.remarks]
+            contributions.append(replace(own, scope=scope, pods=pods, remarks=remarks))
+        return replace(result, entry=entry, contributions=contributions)

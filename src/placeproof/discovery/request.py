@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from placeproof.errors import Location
-
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
@@ -22,13 +20,3 @@ class Request:
     def pattern(glob: str) -> str:
         """Return an --ignore glob from the folder. As in .gitignore, a bare name matches at any depth."""
         return glob.removeprefix("./") if "/" in glob.rstrip("/") else f"**/{glob}"
-
-
-@dataclass(frozen=True, kw_only=True)
-class NotJudged:
-    kind: str = ""  # empty for a file
-    name: str = ""
-    at: Location
-    reason: str
-    step: str  # what would include it
-    is_minor: bool = False  # it could hide a pod, but usually does not, as an unknown kind with no placement

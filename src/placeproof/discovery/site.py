@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from placeproof.discovery import places
-from placeproof.discovery.rendering import Result
+from placeproof.discovery.rendering import RenderedEntry
 from placeproof.files import files
 from placeproof.model.cluster import Cluster
 
@@ -19,7 +19,7 @@ class Pools:
     path: Path
     names: frozenset[str]
     clouds: frozenset[str]
-    result: Result | None = None  # None for Terraform
+    result: RenderedEntry | None = None  # None for Terraform
 
 
 @dataclass(eq=False)
@@ -30,7 +30,7 @@ class Site:
     name: str = ""
     scopes: list[Path] = field(default_factory=list)  # the folders that --cluster puts here
     is_discovered: bool = True  # if not, only --cluster puts anything here
-    entries: list[Result] = field(default_factory=list)
+    entries: list[RenderedEntry] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # why each entry runs here, by its name
     unsure: set[str] = field(default_factory=set)  # the entries that may run elsewhere
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from placeproof import progress
 from placeproof.data import Json, as_list, copy, dig, place
 from placeproof.discovery import left_out, places, terraform
-from placeproof.discovery.rendering import Result
-from placeproof.discovery.request import NotJudged, Request
+from placeproof.discovery.rendering import RenderedEntry
+from placeproof.discovery.request import Request
 from placeproof.discovery.site import Pools, Site, nearest, within
 from placeproof.discovery.survey import Survey
 from placeproof.engine.loading import read_cluster
@@ -19,16 +19,17 @@ from placeproof.errors import InputError, Location, shown
 from placeproof.files import documents, files
 from placeproof.files.ignore import Ignore
 from placeproof.model.cluster import Cluster
+from placeproof.model.remarks import LeftOut, Remark
 from placeproof.tools.parallel import side_by_side
 
 _CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
 
 
 def find(
-    survey: Survey, results: Sequence[Result], request: Request, ignore: Ignore
-) -> tuple[list[Site], list[NotJudged]]:
+    survey: Survey, results: Sequence[RenderedEntry], request: Request, ignore: Ignore
+) -> tuple[list[Site], list[Remark]]:
     """Return the repository's sites, or those that --cluster names, and the clusters that cannot be read."""
-    not_judged: list[NotJudged] = []
+    not_judged: list[Remark] = []
     roots, pool_roots = terraform.roots(survey.terraform)
     discovered = [*roots, *_cluster_files(survey)]
     named = [path for _, path in request.clusters]
@@ -48,7 +49,7 @@ def find(
             raise cluster
         elif not is_overridden:
             not_judged += (
-                replace(left_out.of_problem(problem, path), kind="Cluster")
+                replace(left_out.of_problem(problem, path), left_out=LeftOut("Cluster"))
                 for problem in cluster.problems[:3]
             )
     added = [*_of_entries(results)]
@@ -116,9 +117,9 @@ def _cluster_files(survey: Survey) -> list[Path]:
     return real if real or survey.terraform else paths
 
 
-def _of_entries(results: Sequence[Result]) -> Iterator[Pools]:
+def _of_entries(results: Sequence[RenderedEntry]) -> Iterator[Pools]:
     for result in results:
-        items = [item for item in result.rendered.node_makers if item["kind"] in _CLOUDS_OF_KINDS]
+        items = [item for item in result.node_makers if item["kind"] in _CLOUDS_OF_KINDS]
         if items:
             names = frozenset(str(dig(item, "metadata", "name")) for item in items)
             clouds = frozenset().union(*(_CLOUDS_OF_KINDS[item["kind"]] for item in items))

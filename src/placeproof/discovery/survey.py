@@ -11,10 +11,10 @@ from typing import Any
 from placeproof import progress
 from placeproof.data import Json, dig, mapping
 from placeproof.discovery import left_out
-from placeproof.discovery.request import NotJudged
 from placeproof.errors import InputError, Location
 from placeproof.files import documents, files, folders, objects, variables
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Remark
 from placeproof.policy.cluster import ClusterFile
 from placeproof.pools import kind_config, listing
 
@@ -44,7 +44,7 @@ class Survey:
     manifests: dict[Path, list[Json]] = field(default_factory=dict)
     values: dict[Path, tuple[str, Json]] = field(default_factory=dict)  # with the source that reads them
     presets: list[Path] = field(default_factory=list)  # Polyaxon's
-    broken: dict[Path, NotJudged] = field(default_factory=dict)
+    broken: dict[Path, Remark] = field(default_factory=dict)
 
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from placeproof.discovery.request import NotJudged
 from placeproof.errors import Location
 from placeproof.files import files, search
 from placeproof.files.ignore import Ignore
+from placeproof.model.codes import Code
+from placeproof.model.remarks import A_FILE, Doubt, Remark
 
 _NEVER_DEPLOYED = (".*", "node_modules", "__pycache__")
 Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, from the top down
@@ -24,7 +25,7 @@ Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its fold
 class Listing:
     files: list[Path] = field(default_factory=list)
     ignored: list[Path] = field(default_factory=list)  # by --ignore
-    not_judged: list[NotJudged] = field(default_factory=list)
+    not_judged: list[Remark] = field(default_factory=list)
 
 
 def top_of(folder: Path) -> Path:
@@ -71,7 +72,7 @@ def _children(folder: Path, listing: Listing) -> list[Path]:
     except OSError as error:
         reason = f"this folder cannot be listed: {error.strerror}"
         listing.not_judged.append(
-            NotJudged(at=Location(str(folder)), reason=reason, step="Make it readable.")
+            Doubt(Code.BROKEN, reason, Location(str(folder)), "Make it readable.", left_out=A_FILE)
         )
         return []
 

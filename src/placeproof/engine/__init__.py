@@ -1,24 +1,26 @@
-"""The one engine under the pytest plugin and the command line."""
+"""The one engine under the pytest plugin, the Python API and the command line."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from placeproof.options import Options
+from placeproof.errors import InputError, unless_errors
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from placeproof.engine.reach import Reach
+    from placeproof.engine.running import Runner
     from placeproof.engine.sessions import Sessions
     from placeproof.engine.suite import Case
-    from placeproof.engine.verdicts import Verdicts
     from placeproof.model.cluster import Cluster
     from placeproof.model.finding import Finding
     from placeproof.model.nodesets import NodeSet
     from placeproof.model.pod import Pod
-    from placeproof.model.verdict import Checks, Verdict
-    from placeproof.rules import judging
+    from placeproof.options import Options
+    from placeproof.rules.assertions import Result
+    from placeproof.rules.plans import Plan
 
 
 class Engine:
@@ -26,7 +28,6 @@ class Engine:
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self._prepared: dict[Cluster, Cluster] = {}  # for the clusters of cases
 
     def __enter__(self) -> Self:
         return self
@@ -40,8 +41,7 @@ class Engine:
 
     def forget(self) -> None:
         """Drop every answer, and keep the control planes. Answers hold the lines of files as they were."""
-        self._prepared.clear()
-        vars(self).pop("_verdicts", None)
+        vars(self).pop("_runner", None)
 
     @cached_property
     def sessions(self) -> Sessions:
@@ -50,10 +50,10 @@ class Engine:
         return Sessions(self.options)
 
     @cached_property
-    def _verdicts(self) -> Verdicts:
-        from placeproof.engine.verdicts import Verdicts
+    def _runner(self) -> Runner:
+        from placeproof.engine.running import Runner
 
-        return Verdicts(self.sessions.lease)
+        return Runner(self.sessions.lease, strict=self.options.strict)
 
     @property
     def ran_on(self) -> dict[str, str]:
@@ -69,49 +69,42 @@ class Engine:
         A pool that starts nodes to suit a pod sees the pod after admission. So the pods are admitted first.
         `node_sets` are the sets that rules name, whose nodes must be there too.
         """
-        if cluster.can_be_asked:
-            return cluster
-        from placeproof.engine import prepare
-        from placeproof.model.demands import terms_of_sets
+        return cluster if cluster.can_be_asked else self._runner.prepare(cluster, pods, node_sets)
 
-        return prepare.with_nodes_for(
-            cluster, self._verdicts.demands(cluster, pods), terms_of_sets(node_sets)
-        )
+    def reach_of_each(
+        self,
+        cluster: Cluster,
+        pods: Sequence[Pod],
+        *,
+        checks: bool | Sequence[str] = False,
+        scores: bool = False,
+    ) -> list[Reach | InputError]:
+        """Return where each pod lands on a prepared cluster, or why it cannot be judged."""
+        return self._runner.reaches(cluster, pods, checks, scores)
 
-    def verdicts(
-        self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
-    ) -> list[Verdict]:
-        """Return a verdict for each pod on a prepared cluster. Rules see `cluster.at_rest`."""
-        assert cluster.can_be_asked, "pass the cluster through Engine.prepare first"
-        from placeproof.engine import prepare
+    def reaches(
+        self,
+        cluster: Cluster,
+        pods: Sequence[Pod],
+        *,
+        checks: bool | Sequence[str] = False,
+        scores: bool = False,
+    ) -> list[Reach]:
+        """Return the same, or raise an InputError with the problems of all the pods that cannot be judged."""
+        return unless_errors(self.reach_of_each(cluster, pods, checks=checks, scores=scores))
 
-        verdicts = self._verdicts.of(cluster, pods, checks=checks, scores=scores)
-        return [prepare.on_own_nodes(cluster, *pair) for pair in zip(pods, verdicts, strict=True)]
+    def results(self, plan: Plan, pods: Sequence[Pod], *, strict: bool | None = None) -> list[Result | None]:
+        """Return whether each of some pods meets a rule. A pod that the rule does not select gets None."""
+        return self._runner.results(plan, pods, strict)
+
+    def check(self, plan: Plan, *, explained: bool = True, strict: bool | None = None) -> Finding:
+        """Judge a rule. With `explained`, a pod that is kept off nodes gets each check's verdict too."""
+        return self._runner.check(plan, explained, strict)
 
     def ready(self, case: Case) -> Case:
         """Return a test with its cluster prepared, and with its rule planned on that cluster."""
-        if case.cluster.can_be_asked:
-            return case
-        from placeproof.rules import judging
-        from placeproof.rules.nodes import Nodes
-
-        if case.cluster not in self._prepared:
-            node_sets = case.policy.all_node_sets(case.cluster)
-            self._prepared[case.cluster] = self.prepare(case.cluster, case.pods, node_sets)
-        cluster = self._prepared[case.cluster]
-        if not case.plan:
-            return replace(case, cluster=cluster)
-        nodes = Nodes(cluster.at_rest, case.policy.node_sets)
-        return replace(case, cluster=cluster, plan=judging.plan(case.plan.rule, nodes, case.pods, case.gaps))
+        return self._runner.ready(case)
 
     def run(self, case: Case) -> Finding:
         """Run a test. An error is a Finding too."""
-        from placeproof.engine import running
-
-        return running.run(self, case)
-
-    def check(self, plan: judging.Plan, *, explained: bool = True) -> Finding:
-        """Judge a rule. With `explained`, a pod that is kept off nodes gets each check's verdict too."""
-        from placeproof.engine import running
-
-        return running.check(self, plan, explained=explained)
+        return self._runner.run(case)

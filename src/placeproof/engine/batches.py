@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
-from placeproof.admission import Setup, with_mutators
+from placeproof.admission import Setup
 from placeproof.data import Json, fingerprint
-from placeproof.errors import Problems
-from placeproof.model import queues
+from placeproof.engine.alternatives import Sight, Sights
+from placeproof.errors import InputError
+from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
-from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.scheduler import state
 from placeproof.scheduler.instance import Instance, Ref, instance, ordinals, ref
+
+_VOLUMES = ("PersistentVolume", "PersistentVolumeClaim")
 
 
 class Member(NamedTuple):
     position: int  # among the pods that were asked about
     pod: Pod
     subject: Instance
+    sight: Sight
 
 
 @dataclass
 class Batch:
     setup: Setup
-    signature: str  # of the workload's objects
+    signature: str  # of the objects that it has, and its cluster has not
     members: list[Member] = field(default_factory=list)
 
 
@@ -34,7 +38,7 @@ class _Seen(NamedTuple):
     """The objects that some pods see."""
 
     objects: dict[Ref, Json]
-    signature: str  # of those that are the workload's own
+    signature: str  # of how they differ from the cluster's
     kept: object  # what the key names by its id, so that no other object can get that id
 
 
@@ -48,35 +52,45 @@ class Batcher:
     """Rules ask about the same pods again and again, so what is worked out for a pod is kept."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[int, ...], _Seen] = {}
+        self.sights = cache(Sights)
+        self._seen: dict[Hashable, _Seen] = {}
         self._replicas: dict[tuple[int, int], _Replicas] = {}
 
-    def batches(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Batch]:
+    def batches(self, cluster: Cluster, pods: Sequence[Pod], errors: dict[int, InputError]) -> list[Batch]:
+        """Return the batches. A pod that cannot be judged is in none, and gets an error at its position."""
         batches: dict[tuple[str, str], Batch] = {}
-        problems = Problems()
+        sights = self.sights(cluster)
         for position, pod in enumerate(pods):
-            with problems.gather():
-                seen = self._seen_by(pod, cluster)
-                replicas = self._replicas_of(pod, seen)
-                around = without_itself(cluster, pod)
-                for subject in replicas.subjects:
-                    signature = seen.signature + (fingerprint(subject.claims) if subject.claims else "")
-                    key = (around.key, signature)
-                    if key not in batches:
-                        objects = seen.objects | {ref(claim): claim for claim in subject.claims}
-                        batches[key] = Batch(Setup(with_mutators(around, pod.mutators), objects), signature)
-                    if replicas.kueue and not batches[key].setup.queues.are_given:
-                        raise queues.cannot_judge(pod.id, pod.template, replicas.kueue)
-                    batches[key].members.append(Member(position, pod, subject))
-        problems.check()
+            try:
+                for sight in sights.of(pod):
+                    self._add(position, pod, sight, batches)
+            except InputError as error:
+                errors[position] = error
         return list(batches.values())
 
+    def _add(self, position: int, pod: Pod, sight: Sight, batches: dict[tuple[str, str], Batch]) -> None:
+        seen = self._seen_by(pod, sight.cluster)
+        replicas = self._replicas_of(pod, seen)
+        around = sight.cluster.without(pod.manifest)
+        for subject in replicas.subjects:
+            signature = seen.signature + (fingerprint(subject.claims) if subject.claims else "")
+            key = (around.key, signature)
+            if key not in batches:
+                objects = seen.objects | {ref(claim): claim for claim in subject.claims}
+                batches[key] = Batch(Setup(around, objects), signature)
+            if replicas.kueue and not batches[key].setup.queues.are_given:
+                raise queues.cannot_judge(pod.id, pod.template, replicas.kueue)
+            batches[key].members.append(Member(position, pod, subject, sight))
+
     def _seen_by(self, pod: Pod, cluster: Cluster) -> _Seen:
-        holdings = (cluster.objects, pod.objects, pod.mutators)
-        key = tuple(map(id, holdings))
+        """A pod with no volume is shown none, since waiting for claims to bind is slow."""
+        has_volumes = not cluster.objects or cluster.may_add_volumes or _has_volumes(pod)
+        moved = fingerprint(pod.moved_claims) if pod.moved_claims else ""
+        key = (id(cluster.objects), has_volumes, moved)
         if key not in self._seen:
-            objects = state.index(cluster.objects, pod.objects)
-            self._seen[key] = _Seen(objects, fingerprint([pod.objects, pod.mutators]), holdings)
+            items = [item for item in cluster.objects if has_volumes or item["kind"] not in _VOLUMES]
+            signature = f"{len(items)}{moved}"
+            self._seen[key] = _Seen(state.index(items, pod.moved_claims), signature, cluster.objects)
         return self._seen[key]
 
     def _replicas_of(self, pod: Pod, seen: _Seen) -> _Replicas:
@@ -91,10 +105,8 @@ class Batcher:
         return self._replicas[key]
 
 
-def without_itself(cluster: Cluster, pod: Pod) -> Cluster:
-    """Return a cluster without a dumped pod, which must not be in its own way when it is asked afresh."""
-    if not cluster.running or not is_dumped(pod.manifest):
-        return cluster
-    own = (namespace_of(pod.manifest), name_of(pod.manifest))
-    others = tuple(other for other in cluster.running if (namespace_of(other), name_of(other)) != own)
-    return cluster if len(others) == len(cluster.running) else replace(cluster, running=others)
+def _has_volumes(pod: Pod) -> bool:
+    volumes = podspec.volumes(pod.manifest)
+    return bool(pod.template.claims) or any(
+        "persistentVolumeClaim" in own or "ephemeral" in own for own in volumes
+    )

@@ -1,231 +1,163 @@
-"""Asks the scheduler again, with the guesses about nodes turned against a rule.
-
-`never`, `only`, `pending` and `prefers` must hold with the guesses at their most open.
-`can` and `covers` must hold with them at their most closed.
-"""
+"""Asks the scheduler again, with all the guesses turned one way together."""
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 
-from placeproof.engine import Engine, prepare
-from placeproof.model.cluster import Node
+from placeproof.data import Json, copy, mapping
+from placeproof.engine.verdicts import Verdicts
+from placeproof.errors import InputError
+from placeproof.model import podspec
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
+from placeproof.model.guess import Assumption, Turned
 from placeproof.model.labels import Requirement
-from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt
 from placeproof.model.requests import requests
-from placeproof.model.verdict import Verdict
-from placeproof.rules import judging, pod_sizes, unsure_nodes
-from placeproof.rules.assumptions import (
-    Assumption,
-    TooMany,
-    assumptions,
-    guessed_label,
-    is_in_doubt,
-    size_fact,
-)
-from placeproof.rules.doubts import Doubts
+from placeproof.model.verdict import Checks, Verdict
+from placeproof.rules.assumptions import MOST_ASSUMPTIONS, Proposer, TooMany
+from placeproof.rules.outlooks import Outlook, Outlooks
 
-# The pods to ask about under each assumption. The mutants of a pod share its id, so pods go by identity here.
-Questions = dict[Assumption, list[Pod]]
+# Room for the sidecars and the default requests that an operator may add.
+_MARGIN = {"cpu": "1", "memory": "2Gi"}
 
 
-def doubts(engine: Engine, plan: judging.Plan, judged: judging.Judged) -> list[Note]:
-    """Return a note for each guess that a rule rests on. `judged` are pods for which it holds so far."""
-    judged = [(pod, verdict) for pod, verdict in judged if verdict.scheduled]
-    record = Doubts(plan)
-    if plan.forbidden or plan.needs_scores:
-        _try_most_open(engine, plan, judged, record)
-    if plan.can or "covers" in plan.sets:
-        _try_most_closed(engine, plan, judged, record)
-    _try_other_pod_sizes(engine, plan, [pod for pod, _ in judged if pod.template.size_is_guessed], record)
-    return [*record.notes(), *unsure_nodes.needed(plan, judged)]
+class Guesses:
+    """One cluster's guesses. Each assumption gives the very same cluster to every rule that needs it."""
 
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        # As it is, a cluster has only the nodes that run.
+        self._nodes = (*cluster.nodes, *(cluster.hinted if cluster.is_at_rest else ()))
+        self.proposer = Proposer(self._nodes, has_hinted_nodes=len(self._nodes) > len(cluster.nodes))
+        self.under = cache(self._under)
 
-def excuses(plan: judging.Plan, judged: judging.Judged) -> list[Note]:
-    """Return why a rule that failed might hold after all, or nothing if it fails whatever the guesses."""
-    return unsure_nodes.to_blame(plan, judged)
+    def _under(self, assumption: Assumption) -> Cluster:
+        nodes = tuple(node.under(assumption) for node in self._nodes)
+        return replace(self._cluster, nodes=nodes, hinted=(), prepared=True)
 
-
-def _try_most_open(engine: Engine, plan: judging.Plan, judged: judging.Judged, record: Doubts) -> None:
-    cluster = plan.cluster
-    possible = [entry.node.at_rest() for entry in cluster.possible]
-    everyone = [*cluster.nodes, *possible]
-    of_sets = _guesses_in_sets(plan, _samples(everyone))
-    # Only forbidden nodes can break the rule, unless guesses move nodes between sets or preferences count.
-    only_forbidden = not of_sets and not plan.needs_scores
-    suspects = [node for node in cluster.nodes if node.name in plan.forbidden or not only_forbidden]
-    questions = _questions(plan, judged, _samples([*suspects, *possible]), of_sets, record, most_open=True)
-    if possible:
-        questions = {Assumption(most_open=True): [pod for pod, _ in judged]} | questions
-    elif only_forbidden and set(plan.needs_checks) <= {"taint"}:
-        questions = _past_the_taints(engine, plan, questions)
-    changing = {node.name for node in (*suspects, *possible)}
-    size_is_meant = bool(plan.rule.pending) or "resources" in plan.needs_checks
-    for assumption, pods in questions.items():
-        assumption = replace(assumption, keeps_default_sizes=size_is_meant)
-        nodes = tuple(assumption.applied(node) if node.name in changing else node for node in everyone)
-        if nodes == cluster.nodes and not possible:
-            continue
-        other = judging.forbidding_on(plan, replace(cluster, nodes=nodes, prepared=True))
-        verdicts = engine.verdicts(other.cluster, pods, checks=plan.needs_checks, scores=plan.needs_scores)
-        for pod, verdict in zip(pods, verdicts, strict=True):
-            if _breaks(other, pod, verdict):
-                reached = _reached(other, verdict) or changing
-                record.opened(pod, assumption, [node for node in everyone if node.name in reached])
-
-
-def _breaks(plan: judging.Plan, pod: Pod, verdict: Verdict) -> bool:
-    """Return whether a verdict breaks a rule. A pod that would land nowhere breaks no `never` or `only`."""
-    if _reached(plan, verdict):
-        return True
-    return plan.needs_scores and not judging.meeting(plan, [(pod, verdict)])
-
-
-def _reached(plan: judging.Plan, verdict: Verdict) -> frozenset[str]:
-    """Return the forbidden nodes that the scheduler, or a check under `blockedBy`, lets the pod onto."""
-    passed = ((verdict.checks or {}).get(check, frozenset()) for check in plan.needs_checks)
-    return verdict.nodes.union(*passed) & plan.forbidden
-
-
-def _past_the_taints(engine: Engine, plan: judging.Plan, questions: Questions) -> Questions:
-    """Leave out the pods that a taint keeps off every forbidden node, whatever its size and labels."""
-    pods = list({id(pod): pod for group in questions.values() for pod in group}.values())
-    verdicts = engine.verdicts(plan.cluster, pods, checks=["taint"])
-    unguarded = {
-        id(pod)
-        for pod, verdict in zip(pods, verdicts, strict=True)
-        if (verdict.checks or {}).get("taint", plan.forbidden) & plan.forbidden
-    }
-    kept = {
-        assumption: [pod for pod in group if id(pod) in unguarded] for assumption, group in questions.items()
-    }
-    return {assumption: group for assumption, group in kept.items() if group}
-
-
-def _try_most_closed(engine: Engine, plan: judging.Plan, judged: judging.Judged, record: Doubts) -> None:
-    cluster = plan.cluster
-    wanted = plan.sets.get("covers", frozenset()).union(*(nodes for _, nodes in plan.can))
-    samples = _samples(node for node in cluster.nodes if node.name in wanted)
-    # A pod may leave admission in several ways by chance, and the rule must hold in each of those cases.
-    certain = {
-        (id(pod), case.case): case.nodes for pod, verdict in judged for case in verdict.cases or [verdict]
-    }
-    for assumption, pods in _questions(plan, judged, samples, (), record, most_open=False).items():
-        nodes = tuple(assumption.applied(node) if node.name in wanted else node for node in cluster.nodes)
-        verdicts = engine.verdicts(replace(cluster, nodes=nodes), pods)
-        for pod, verdict in zip(pods, verdicts, strict=True):
-            for case in verdict.cases or [verdict]:
-                before = certain.get((id(pod), case.case), wanted)
-                after = before & case.nodes
-                certain[id(pod), case.case] = after
-                if _reaches_enough(plan, pod, before) and not _reaches_enough(plan, pod, after):
-                    lost = (before - after) & wanted
-                    record.closed(pod, assumption, [node for node in cluster.nodes if node.name in lost])
-    unlisted = frozenset(node.name for node in cluster.nodes if node.unknown)
-    for pod, verdict in judged if unlisted else ():
-        if not _reaches_enough(plan, pod, verdict.nodes - unlisted):
-            record.rests_on_listing(pod, cluster.by_name[min(verdict.nodes & wanted & unlisted)])
-
-
-def _reaches_enough(plan: judging.Plan, pod: Pod, eligible: frozenset[str]) -> bool:
-    """Return whether some nodes are enough for a rule's `can` and `covers`."""
-    missed = plan.sets.get("covers", frozenset()) - eligible - prepare.hidden_nodes(plan.cluster, pod)
-    return not missed and all(eligible & nodes for _, nodes in plan.can)
-
-
-def _try_other_pod_sizes(engine: Engine, plan: judging.Plan, pods: Sequence[Pod], record: Doubts) -> None:
-    """Try the smallest and the largest pod that an operator, which is read as data, could make."""
-    if plan.forbidden:
-        smallest = engine.verdicts(
-            plan.cluster, list(map(pod_sizes.smallest, pods)), checks=plan.needs_checks
-        )
-        for pod, verdict in zip(pods, smallest, strict=True):
-            if _reached(plan, verdict):
-                record.rests_on_pod_size(pod)
-    if plan.can or "covers" in plan.sets:
-        largest = engine.verdicts(plan.cluster, list(map(pod_sizes.largest, pods)))
-        for pod, verdict in zip(pods, largest, strict=True):
-            if verdict.scheduled and not _reaches_enough(plan, pod, verdict.nodes):
-                record.rests_on_pod_size(pod)
-
-
-def _questions(
-    plan: judging.Plan,
-    judged: judging.Judged,
-    samples: Sequence[Node],
-    of_sets: Sequence[Requirement],
-    record: Doubts,
-    *,
-    most_open: bool,
-) -> Questions:
-    """Return the assumptions that could change the answer for some pod, each with those pods."""
-
-    @cache
-    def guessed(resource: str) -> list[Node]:
-        return [node for node in samples if size_fact(node, resource)]
-
-    @cache
-    def matters(request: tuple[str, Decimal]) -> bool:
-        return is_in_doubt(guessed(request[0]), *request, most_open)
-
-    @cache  # many pods ask for the same
-    def propose(
-        wanted: frozenset[tuple[str, Decimal]], requirements: frozenset[Requirement]
+    def assumptions(
+        self,
+        way: Assumption,
+        admitted: Json,
+        objects: Iterable[Json],
+        more: Iterable[Requirement] = (),
+        *,
+        scores: bool = False,
     ) -> list[Assumption]:
-        return assumptions(samples, dict(wanted), requirements, most_open=most_open)
+        """Return the assumptions that could change the answer for a pod. A rule may ask `more` of labels."""
+        if not self.proposer.has_guesses:
+            return []
+        demand = Demand(admitted, objects)
+        terms = (*demand.terms(), *(demand.preferences() if scores else ()))
+        return self.proposer.assumptions(way, requests(admitted), itertools.chain(more, *terms))
 
-    questions: Questions = defaultdict(list)
-    for pod, verdict in judged if samples else ():
-        for admitted in verdict.admitted_pods:
-            requirements = frozenset([*of_sets, *_requirements(plan, pod, admitted)])
-            try:
-                proposed = propose(frozenset(filter(matters, requests(admitted).items())), requirements)
-            except TooMany as error:
-                record.too_many(pod, str(error), samples[0])
+
+class Turner:
+    """Gives some pods their outlooks. The first pod that needs a way has it asked for them all."""
+
+    def __init__(
+        self,
+        verdicts: Verdicts,
+        guesses: Guesses,
+        checks: Checks,
+        scores: bool,
+        requirements: frozenset[Requirement] = frozenset(),
+    ) -> None:
+        self._ask = partial(verdicts.of, checks=checks, scores=scores)
+        self._guesses = guesses
+        self._scores = scores
+        self._requirements = requirements
+        self._members: list[Outlooks] = []
+        self._turned = cache(self._turn)
+
+    def outlooks(self, pod: Pod, verdict: Verdict) -> Outlooks:
+        position = len(self._members)
+        self._members.append(Outlooks(pod, verdict, lambda way: self._turned(way).get(position, ())))
+        return self._members[-1]
+
+    def _turn(self, way: Assumption) -> dict[int, list[Outlook]]:
+        outlooks: dict[int, list[Outlook]] = defaultdict(list)
+        # No guess bears on a pod that admission refuses, or that a gate holds.
+        forms = [
+            (position, own.pod, own.as_read)
+            for position, own in enumerate(self._members)
+            if own.as_read.admitted and own.as_read.outcome != "gated"
+        ]
+        resized = self._resized(forms, way)
+        for position, _, verdict in resized:
+            outlooks[position].append(Outlook(verdict, is_resized=True))
+        questions: dict[Assumption, list[tuple[int, Pod]]] = defaultdict(list)
+        for position, pod, verdict in (*forms, *resized):
+            for assumption in self._assumptions(way, verdict, self._members[position]):
+                questions[assumption].append((position, pod))
+        for assumption, asked in questions.items():
+            answers = self._ask(self._guesses.under(assumption), [pod for _, pod in asked])
+            for (position, pod), answer in zip(asked, answers, strict=True):
+                if isinstance(answer, InputError):
+                    raise answer
+                outlooks[position].append(Outlook(answer, assumption, pod is not self._members[position].pod))
+        return outlooks
+
+    def _resized(
+        self, forms: Sequence[tuple[int, Pod, Verdict]], way: Assumption
+    ) -> list[tuple[int, Pod, Verdict]]:
+        """Return the smallest or the largest pod that each operator, which is read as data, could make."""
+        guessed = [
+            form for form in forms if form[1].template.size_is_guessed and way.sizes is not Turned.NONE
+        ]
+        if not guessed:
+            return []
+        pods = [_smallest(pod) if way.is_open else _largest(pod) for _, pod, _ in guessed]
+        answers = self._ask(guessed[0][2].cluster, pods)
+        return [
+            (position, pod, answer)
+            for (position, _, _), pod, answer in zip(guessed, pods, answers, strict=True)
+            if isinstance(answer, Verdict) and answer.scheduled
+        ]
+
+    def _assumptions(self, way: Assumption, verdict: Verdict, member: Outlooks) -> Iterable[Assumption]:
+        proposed: dict[Assumption, None] = {}
+        for form in verdict.ways or (verdict,):
+            if not form.admitted:
                 continue
-            for assumption in proposed:
-                if not questions[assumption] or questions[assumption][-1] is not pod:
-                    questions[assumption].append(pod)
-    return questions
+            try:
+                proposed |= dict.fromkeys(
+                    self._guesses.assumptions(
+                        way, form.admitted, form.objects.values(), self._requirements, scores=self._scores
+                    )
+                )
+            except TooMany as error:
+                text = (
+                    f"depends on guessed labels ({error}) with over {MOST_ASSUMPTIONS} combinations of values"
+                )
+                member.doubts.append(
+                    Doubt(Code.GUESS, text, verdict.cluster.at, "State those labels under the pool's labels.")
+                )
+        return proposed
 
 
-def _requirements(plan: judging.Plan, pod: Pod, admitted: dict[str, object]) -> Iterator[Requirement]:
-    demand = Demand(admitted, (*plan.cluster.objects, *pod.objects))
-    for term in (*demand.terms(), *(demand.preferences() if plan.needs_scores else ())):
-        yield from term
+def _smallest(pod: Pod) -> Pod:
+    """Return the pod with no request for CPU, memory or disk. It keeps its devices."""
+    manifest = copy(pod.manifest)
+    for part in (mapping(manifest, "spec"), *podspec.containers(manifest)):
+        for side in ("requests", "limits"):
+            sizes = mapping(part, "resources", side)
+            for name in ("cpu", "memory", "ephemeral-storage"):
+                sizes.pop(name, None)
+    return pod.with_manifest(manifest)
 
 
-def _guesses_in_sets(plan: judging.Plan, samples: Sequence[Node]) -> list[Requirement]:
-    """Return what the rule's own sets ask of labels whose values were invented, such as a zone."""
-    written = (plan.rule.never, plan.rule.only, plan.rule.prefers)
-    parts = (part for node_set in written if node_set for part in plan.nodes.parts_of(node_set))
-    requirements = (
-        requirement for part in parts if part.selector for requirement in part.selector.requirements
-    )
-    return [
-        requirement
-        for requirement in requirements
-        if any(_could_move(node, requirement.key) for node in samples)
-    ]
-
-
-def _could_move(node: Node, key: str) -> bool:
-    """Return whether a guess about a label could move a node into or out of a set."""
-    is_invented = key in node.labels or "*" in node.label_facts
-    return is_invented and guessed_label(node, key) is not None
-
-
-def _samples(nodes: Iterable[Node]) -> list[Node]:
-    """Return one node for each group of nodes about which the same is guessed."""
-    groups = {
-        (id(node.size_facts), id(node.label_facts), *node.allocatable.items()): node
-        for node in nodes
-        if node.size_facts or node.label_facts
-    }
-    return list(groups.values())
+def _largest(pod: Pod) -> Pod:
+    """Return the pod with one more container, which takes the margin."""
+    containers = pod.manifest["spec"]["containers"]
+    # It is like the first, so that admission treats it alike.
+    margin = {key: value for key, value in containers[0].items() if key in ("image", "securityContext")}
+    margin |= {"name": "placeproof-margin", "resources": {"requests": _MARGIN, "limits": _MARGIN}}
+    return pod.with_spec({"containers": [*containers, margin]})

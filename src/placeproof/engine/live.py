@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from placeproof.controlplane import components, wait
 from placeproof.data import Json, dig
+from placeproof.engine.guesses import Guesses, Turner
+from placeproof.engine.reach import Reach
 from placeproof.engine.verdicts import Verdicts
-from placeproof.errors import input_error
+from placeproof.errors import input_error, unless_errors
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
 from placeproof.pools import dump
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scheduler import state, wipe
@@ -37,7 +38,7 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
         kubelet = Kubelet(session.plane)
         kubelet.tend()
         try:
-            yield Live(session, cluster)
+            yield Live(lease, session, cluster)
         finally:
             kubelet.rest()
         session.running.stop(components.ACCOUNTS.name)
@@ -46,30 +47,37 @@ def opened(lease: Lease, cluster: Cluster) -> Iterator[Live]:
 
 
 class Live:
-    def __init__(self, session: Session, cluster: Cluster) -> None:
+    def __init__(self, lease: Lease, session: Session, cluster: Cluster) -> None:
+        self._lease = lease
         self._session = session
         self._cluster = cluster
         self.kubeconfig = session.plane.kubeconfig
         self._versions = _versions(self._listing())
 
-    def verdict(self, pod: Pod) -> Verdict:
+    def reach(self, described: Cluster, pod: Pod) -> Reach:
+        """Return where a pod could land now. `described` has the remarks about the cluster's files."""
         session = self._session
         wait.until(self._all_tried, "the scheduler to try the pods created so far", session.plane.check)
         listing = self._listing()
         _check_not_running(pod, listing)
         before = self._versions
         self._versions = _versions(listing)
-        now = self.cluster(listing)
+        now = replace(self.cluster(listing), remarks=described.remarks, prepared=True)
         objects = state.index(now.objects)
         session.adopt(now, objects, {kind for kind, _ in before ^ self._versions})
         try:
             # The fast path would not see the pods that the test has created.
-            [verdict] = Verdicts(lambda _: nullcontext(session), plain=True).of(now, [pod])
+            [verdict] = unless_errors(Verdicts(lambda _: nullcontext(session), plain=True).of(now, [pod]))
         finally:
             session.keep_only(objects)  # without the claims that were made for the question
             session.sync(BINDER)
             session.enforce_quotas()
-        return verdict
+        # Guesses are tried on another control plane, so that the test's own stays as the test left it.
+        running = tuple(item for item in listing if item["kind"] == "Pod" and dig(item, "spec", "nodeName"))
+        turner = Turner(
+            Verdicts(self._lease), Guesses(replace(now, running=running)), checks=False, scores=False
+        )
+        return Reach(turner.outlooks(pod, verdict))
 
     def cluster(self, listing: list[Json] | None = None) -> Cluster:
         """Return the nodes and objects that are there now."""
@@ -83,7 +91,13 @@ class Live:
         described = self._cluster.by_name.get(node.name)
         if not described:
             return node
-        return replace(node, pool=described.pool, spot=described.spot, worker=described.worker)
+        return replace(
+            described,
+            labels=node.labels,
+            allocatable=node.allocatable,
+            taints=node.taints,
+            cordoned=node.cordoned,
+        )
 
     def _listing(self) -> list[Json]:
         items = wipe.listing(self._session.api, ["Node", "Pod", *APPLIED])

@@ -1,43 +1,125 @@
-"""Reads policies and clusters, and builds the kustomizations that their clusters name."""
+"""Reads a policy file, with everything that it names."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from placeproof import pools as nodes
-from placeproof.data import NOWHERE, Json
-from placeproof.engine import policies as policy
-from placeproof.errors import Location
+from placeproof import pools
+from placeproof.data import NOWHERE, Json, mapping, maps, place
+from placeproof.errors import Location, Problems, input_error
+from placeproof.files import documents
 from placeproof.files.ignore import Ignore
-from placeproof.files.intake import Build, Intake
+from placeproof.files.intake import Intake
 from placeproof.model.cluster import Cluster
-from placeproof.options import Options
+from placeproof.model.nodesets import NodeSet
+from placeproof.options import DEFAULTS, Options
+from placeproof.policy import variants as workloads
+from placeproof.policy.base import validate
+from placeproof.policy.ignore import IgnoreEntry
+from placeproof.policy.policy import PolicyFile
+from placeproof.policy.rule import Rule
+from placeproof.policy.scenario import Scenario
+from placeproof.policy.variants import Variant
+from placeproof.policy.workload import Workload
 
-_DEFAULTS = Options()
 
+@dataclass(frozen=True)
+class Policy:
+    path: Path
+    file: PolicyFile
+    clusters: tuple[Cluster, ...]
+    variants: tuple[Variant, ...]
+    ignore: Ignore
 
-def load_policy(path: Path, options: Options = _DEFAULTS) -> policy.Policy:
-    """Return the policy in a file."""
-    return policy.load_policy(path, _builder(options))
+    @property
+    def at(self) -> Location:
+        return self.file.at()
+
+    @property
+    def node_sets(self) -> dict[str, NodeSet]:
+        return self.file.node_sets
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.file.rules
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        return self.file.scenarios
+
+    def all_node_sets(self, cluster: Cluster) -> list[NodeSet]:
+        """Return every set of nodes that is written in the policy, or in one of its clusters."""
+        of_rules = (node_set for rule in self.rules for node_set in rule.node_sets)
+        of_steps = (step.node_set for scenario in self.scenarios for step in scenario.steps if step.node_set)
+        return [*self.node_sets.values(), *cluster.node_sets.values(), *of_rules, *of_steps]
 
 
 def read_cluster(
-    entry: object, at: Location = NOWHERE, *, ignore: Ignore | None = None, options: Options = _DEFAULTS
+    entry: object, at: Location = NOWHERE, *, ignore: Ignore | None = None, options: Options = DEFAULTS
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
-    return nodes.read_cluster(entry, at, ignore=ignore, build=_builder(options))
+    return pools.read_cluster(entry, at, ignore=ignore, build=partial(_build, options=options))
 
 
-def policy_from(raw: Json, path: Path, clusters: Sequence[Cluster] = ()) -> policy.Policy:
-    """Return the policy in a document. If `clusters` are given, they are used in place of its own."""
-    return policy.policy_from(raw, path, clusters, _builder(_DEFAULTS))
+def _build(kustomization: Json, intake: Intake, options: Options) -> list[Json]:
+    from placeproof.workloads import cluster_overlays  # few clusters need it
+
+    return cluster_overlays.build(kustomization, intake, options)
 
 
-def _builder(options: Options) -> Build:
-    def build(kustomization: Json, intake: Intake) -> list[Json]:
-        from placeproof.workloads import cluster_overlays  # few clusters need it
+def load_policy(path: Path, options: Options = DEFAULTS) -> Policy:
+    """Return the policy in a file."""
+    path = path.absolute()
+    return policy_from(_only_document(path), path, options=options)
 
-        return cluster_overlays.build(kustomization, intake, options)
 
-    return build
+def policy_from(
+    raw: Json, path: Path, clusters: Sequence[Cluster] = (), options: Options = DEFAULTS
+) -> Policy:
+    """Return the policy in a document. If `clusters` are given, they are used in place of its own.
+
+    Each part is read even if another is wrong, so that one run shows every problem.
+    """
+    problems = Problems()
+    ignore = Ignore()
+    variants: list[Variant] = []
+    with problems.gather():
+        file = validate(PolicyFile, raw)
+        _check_titles([*file.rules, *file.scenarios], problems)
+    with problems.gather():
+        ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
+    if "cluster" in raw and not clusters:
+        with problems.gather():
+            clusters = pools.read_clusters(raw, "cluster", ignore, partial(_build, options=options))
+    for name, workload in mapping(raw, "workloads").items():
+        at = place(raw["workloads"], name)
+        if isinstance(workload, dict):
+            with problems.gather():
+                variants += workloads.expand(name, validate(Workload, workload), mapping(raw, "defaults"), at)
+    problems.check()
+    return Policy(path, file, tuple(clusters), tuple(variants), ignore)
+
+
+def _only_document(path: Path) -> Json:
+    loaded = documents.load(path)
+    if len(loaded) > 1:
+        fix = "Move this one to a file of its own."
+        raise input_error(place(loaded[1]), "a policy file holds one document", fix)
+    fix = "Start with 'apiVersion: placeproof/v1' and 'kind: Policy'."
+    if not loaded:
+        raise input_error(Location(str(path), 1), "this file is empty", fix)
+    if not isinstance(loaded[0], dict):
+        raise input_error(Location(str(path), 1), "this is not a Policy", fix)
+    return loaded[0]
+
+
+def _check_titles(tests: list[Rule | Scenario], problems: Problems) -> None:
+    titles = set()
+    for test in tests:
+        if test.title in titles:
+            cause = f"another test is already called {test.title!r}"
+            problems.add(test.at(), cause, "Give each its own name.")
+        titles.add(test.title)

@@ -10,9 +10,11 @@ from placeproof.admission import Draft
 from placeproof.data import Json
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note, distinct, warning
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Scores, Verdict
+from placeproof.model.remarks import Caution, Note, Remark, distinct
+from placeproof.model.scores import Scores
+from placeproof.model.verdict import Verdict
 from placeproof.scheduler import kubelet, probes, profiles
 from placeproof.scheduler.ask import Answer, host_size_hint, scheduling_failure
 from placeproof.scheduler.instance import Ref, check_node, check_provisioning
@@ -97,6 +99,7 @@ class Questions:
             admitted=None if draft.refusal else draft.pod,
             changes=draft.changes,
             case=draft.case,
+            objects=objects,
         )
         if self.reaches_scheduler:
             verdict = self._with_nodes(verdict, answers, checks, scores)
@@ -149,27 +152,27 @@ class Questions:
         node = self._node
         text = f"{pod.id} has a nodeName, so it bypasses the scheduler and goes to {node} whatever its taints"
         return replace(
-            verdict, outcome="bypassed", nodes=frozenset([self._node]), notes=(Note("node-name", text),)
+            verdict, outcome="bypassed", nodes=frozenset([self._node]), notes=(Note(Code.NODE_NAME, text),)
         )
 
     def _gated(self, verdict: Verdict, pod: Pod) -> Verdict:
         if self.draft.held:
-            note = Note("gated", f"{pod.id} is never admitted: {self.draft.held}")
+            note = Note(Code.GATED, f"{pod.id} is never admitted: {self.draft.held}")
             return replace(verdict, outcome="gated", message=self.draft.held, notes=(note,))
         message = (scheduling_failure(self.draft.pod) or {}).get("message", "")
         gate = podspec.scheduling_gates(self.draft.pod)[0]
-        note = Note("gated", f"{pod.id} waits on the scheduling gate {gate}")
+        note = Note(Code.GATED, f"{pod.id} waits on the scheduling gate {gate}")
         return replace(verdict, outcome="gated", message=message, notes=(note,))
 
 
 def _with_hints(verdict: Verdict, pod: Pod, objects: Mapping[Ref, Json], hint: str) -> Verdict:
     """Add what the scheduler's message means here. `hint` is about the size of real workers."""
-    notes = []
+    notes: list[Remark] = []
     message = verdict.message
     if "unbound immediate PersistentVolumeClaims" in message:
-        notes.append(Note("unbound-claim", check_provisioning(pod, verdict.admitted or {}, objects)))
+        notes.append(Note(Code.UNBOUND_CLAIM, check_provisioning(pod, verdict.admitted or {}, objects)))
     if hint:
-        notes.append(warning("host-size", f"{pod.id}: {hint}"))
+        notes.append(Caution(Code.HOST_SIZE, f"{pod.id}: {hint}"))
         message = message and f"{message} ({hint})"
     return replace(verdict, message=message, notes=tuple(notes)) if notes else verdict
 

@@ -1,88 +1,187 @@
-"""Runs one test, and says whether its result is proven."""
+"""Runs one test. It is the only code that holds both the raw verdicts and the guesses."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
-from placeproof.engine import Engine, counterexamples, guesses, inputs
+from placeproof.engine import counterexamples
+from placeproof.engine.guesses import Guesses, Turner
+from placeproof.engine.reach import Reach
 from placeproof.engine.suite import Case
-from placeproof.errors import PlaceproofError, shown
+from placeproof.engine.verdicts import Verdicts
+from placeproof.errors import InputError, PlaceproofError, shown, unless_errors
 from placeproof.model import coverage
-from placeproof.model.choices import written
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
+from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
+from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, distinct, doubts_in
 from placeproof.model.verdict import Checks
 from placeproof.policy.scenario import Scenario
-from placeproof.rules import judging, proof
+from placeproof.pools import building
+from placeproof.rules import judging, plans
+from placeproof.rules import pods as selecting
+from placeproof.rules.assertions import Broken, Result, Undecided, result_of
+from placeproof.rules.judging import Judged
+from placeproof.rules.nodes import Nodes
+from placeproof.rules.outlooks import Outlooks
+from placeproof.rules.plans import Plan
+from placeproof.scheduler.session import Lease
 
 
-def run(engine: Engine, case: Case) -> Finding:
-    try:
-        case = engine.ready(case)
-        finding = check(engine, case.plan) if case.plan else _play(engine, case)
-    except PlaceproofError as error:
-        finding = _error(case, error)
-    pools = coverage.pool_keys(case.cluster) if finding.pods else []
-    return replace(finding, pools=pools, not_judged=coverage.left_out(case.cluster, case.gaps))
+class Runner:
+    def __init__(self, lease: Lease, *, strict: bool = False, plain: bool = False) -> None:
+        self._lease = lease
+        self._strict = strict
+        self._verdicts = Verdicts(lease, plain=plain)
+        self._guesses = cache(Guesses)
+        self._prepared: dict[Cluster, Nodes] = {}  # for the clusters of cases
 
+    def prepare(self, cluster: Cluster, pods: Sequence[Pod], node_sets: Iterable[NodeSet]) -> Cluster:
+        demands = self._verdicts.demands(cluster, pods)
+        return building.add_provisionable_nodes(cluster, demands, terms_of_sets(node_sets))
 
-def check(engine: Engine, plan: judging.Plan, *, explained: bool = True) -> Finding:
-    pods = [pod for pod, _ in plan.selected(_judged(engine, plan, plan.candidates))]
-    judged = _judged(engine, plan, pods, checks=plan.needs_checks, scores=plan.needs_scores)
-    finding = judging.judge(plan, judged)
-    xfail = bool(plan.rule.xfail)
-    doubts = []
-    if finding.status == "failed" and not xfail:
-        excuses = guesses.excuses(plan, judged)
-        if excuses:  # it fails only because of a value that is not known
-            return proof.settled(replace(finding, status="passed"), excuses, strict=engine.options.strict)
+    def reaches(
+        self, cluster: Cluster, pods: Sequence[Pod], checks: Checks, scores: bool
+    ) -> list[Reach | InputError]:
+        assert cluster.can_be_asked, "pass the cluster through Engine.prepare first"
+        turner = Turner(self._verdicts, self._guesses(cluster), checks=False, scores=False)
+        verdicts = self._verdicts.of(cluster, pods, checks=checks, scores=scores)
+        return [
+            verdict if isinstance(verdict, InputError) else Reach(turner.outlooks(pod, verdict))
+            for pod, verdict in zip(pods, verdicts, strict=True)
+        ]
+
+    def results(self, plan: Plan, pods: Sequence[Pod], strict: bool | None) -> list[Result | None]:
+        selection = self._selected(plan, pods)
+        strict = self._strict if strict is None else strict
+        results = {id(own.pod): result_of(plan, own, strict=strict) for own in selection.outlooks}
+        for pod, error in selection.errors:
+            results[id(pod)] = Undecided(
+                [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in error.problems]
+            )
+        return [results.get(id(pod)) for pod in pods]
+
+    def check(self, plan: Plan, explained: bool, strict: bool | None) -> Finding:
+        strict = self._strict if strict is None else strict
+        selection = self._selected(plan, plan.candidates)
+        if not (selection.outlooks or selection.errors or selection.doubts or plan.may_have_unread_pods):
+            raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
+        plan = replace(plan, remarks=[*plan.remarks, *selection.doubts])
+        judged = [
+            Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selection.outlooks
+        ]
+        explained = explained and not plan.rule.xfail
         if explained:
-            finding = _with_reasons(engine, plan, judged, finding)
-            finding = counterexamples.explained(engine, plan, judged, finding)
-    elif finding.status != "xfailed":
-        doubts = guesses.doubts(engine, plan, judging.meeting(plan, judged))
-    return proof.settled(finding, doubts, strict=engine.options.strict, xfail=xfail)
+            self._add_obstacles(plan, selection.outlooks, judged, strict)
+        finding = judging.finding_of(plan, judged, strict=strict)
+        if finding.status != "failed" or plan.rule.xfail:  # a pod that cannot be judged hides no failure
+            unless_errors(error for _, error in selection.errors)
+            return finding
+        problems = (problem for _, error in selection.errors for problem in error.problems)
+        unjudged = [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in problems]
+        finding = replace(finding, notes=distinct([*finding.notes, *unjudged]))
+        return counterexamples.explained(self._verdicts, plan, judged, finding) if explained else finding
+
+    def _selected(self, plan: Plan, pods: Sequence[Pod]) -> _Selection:
+        """Return the pods that a rule selects, as they are after admission."""
+        selector = plan.rule.pods
+        cluster = plan.cluster
+        selection = _Selection()
+        selected = []
+        for pod, verdict in zip(pods, self._verdicts.of(cluster, pods), strict=True):
+            if isinstance(verdict, InputError):
+                # Without a policy or a LimitRange, admission leaves a pod's requests and labels as they are.
+                is_as_written = not cluster.all_mutators and not any(
+                    own["kind"] == "LimitRange" for own in cluster.all_objects
+                )
+                if not is_as_written or selecting.matches(selector, pod, pod.manifest):
+                    selection.errors.append((pod, verdict))
+            # A rejected pod is selected by what it asked for, so that it cannot slip out of a rule.
+            elif any(
+                selecting.matches(selector, pod, way.admitted or pod.manifest)
+                for way in verdict.ways or (verdict,)
+            ):
+                selected.append((pod, verdict))
+            elif selecting.matches(selector, pod, relabelled=cluster.may_relabel) is None:
+                # A policy that has not run could bring the pod under the selector.
+                selection.doubts += (own for own in doubts_in(verdict.notes) if own.code in _OF_POLICIES)
+        checks = plan.needs_checks
+        if checks or plan.needs_scores:
+            chosen = [pod for pod, _ in selected]
+            detailed = unless_errors(
+                self._verdicts.of(cluster, chosen, checks=checks, scores=plan.needs_scores)
+            )
+            selected = list(zip(chosen, detailed, strict=True))
+        requirements = plan.nodes.requirements(plan.rule.node_sets)
+        turner = Turner(self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements)
+        selection.outlooks = [turner.outlooks(pod, verdict) for pod, verdict in selected]
+        return selection
+
+    def _add_obstacles(
+        self, plan: Plan, outlooks: Sequence[Outlooks], judged: list[Judged], strict: bool
+    ) -> None:
+        """Judge again each pod that fails and may be kept off nodes, this time with each check's verdict."""
+        wants_more = bool(plan.can or plan.rule.covers)
+        failing = [
+            position
+            for position, one in enumerate(judged)
+            if isinstance(one.result, Broken) and (wants_more or not one.verdict.nodes)
+        ]
+        pods = [judged[position].pod for position in failing]
+        detailed = unless_errors(self._verdicts.of(plan.cluster, pods, checks=True, scores=plan.needs_scores))
+        for position, verdict in zip(failing, detailed, strict=True):
+            own = replace(outlooks[position], as_read=verdict)
+            judged[position] = Judged(own.pod, verdict, result_of(plan, own, strict=strict))
+
+    def ready(self, case: Case) -> Case:
+        world = case.world
+        if world.cluster.can_be_asked:
+            return case
+        if world.cluster not in self._prepared:
+            self._prepared[world.cluster] = Nodes(
+                self.prepare(world.cluster, world.pods, world.all_node_sets), world.node_sets
+            )
+        nodes = self._prepared[world.cluster]
+        plan = case.plan and plans.plan(case.plan.rule, nodes.on(nodes.cluster.at_rest), world.pods)
+        return replace(case, world=replace(world, cluster=nodes.cluster), plan=plan)
+
+    def run(self, case: Case) -> Finding:
+        try:
+            case = self.ready(case)
+            finding = self.check(case.plan, True, None) if case.plan else self._play(case)
+        except PlaceproofError as error:
+            at = case.test.at()
+            finding = Finding(
+                kind="rule" if case.plan else "scenario",
+                name=case.test.title,
+                file=shown(at.file),
+                line=at.line,
+                cluster=case.world.cluster.name,
+                status="error",
+                exit_code=error.exit_code,
+                detail=str(error),
+            )
+        cluster = case.world.cluster
+        pools = coverage.pool_keys(cluster) if finding.pods else []
+        return replace(finding, pools=pools, not_judged=coverage.left_out(cluster))
+
+    def _play(self, case: Case) -> Finding:
+        from placeproof.engine import scenarios  # it needs much that rules do not
+
+        assert isinstance(case.test, Scenario)
+        return scenarios.play(self._lease, self._verdicts, case.test, case.world, strict=self._strict)
 
 
-def _judged(
-    engine: Engine, plan: judging.Plan, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
-) -> judging.Judged:
-    return list(zip(pods, engine.verdicts(plan.cluster, pods, checks=checks, scores=scores), strict=True))
+_OF_POLICIES = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)
 
 
-def _with_reasons(engine: Engine, plan: judging.Plan, judged: judging.Judged, finding: Finding) -> Finding:
-    """Judge a failed rule again, with each check's verdict on the pods that are kept off nodes."""
-    failed = {pod_id for failure in finding.failures for pod_id in failure.pods}
-    refused = [pod for pod, verdict in judged if pod.id in failed and plan.wants_more(verdict)]
-    checks = {pod.id: verdict.checks for pod, verdict in _judged(engine, plan, refused, checks=True)}
-    detailed = [(pod, replace(verdict, checks=checks.get(pod.id, verdict.checks))) for pod, verdict in judged]
-    return judging.judge(plan, detailed)
-
-
-def _play(engine: Engine, case: Case) -> Finding:
-    from placeproof.scenario.play import play
-
-    assert isinstance(case.test, Scenario)
-    policy = case.policy
-    setting = replace(
-        inputs.setting_for(case.cluster, engine.options), policy=policy.file, ignore=policy.ignore
-    )
-    pods = written(case.pods)
-    finding = play(engine.sessions.lease, case.test, case.cluster, policy.node_sets, pods, setting)
-    # Any pod or node of the policy could take the room that a scenario counts on.
-    return proof.settled(finding, coverage.left_out(case.cluster, case.gaps), strict=engine.options.strict)
-
-
-def _error(case: Case, error: PlaceproofError) -> Finding:
-    at = case.test.at()
-    return Finding(
-        kind="rule" if case.plan else "scenario",
-        name=case.test.title,
-        file=shown(at.file),
-        line=at.line,
-        cluster=case.cluster.name,
-        status="error",
-        exit_code=error.exit_code,
-        detail=str(error),
-    )
+@dataclass
+class _Selection:
+    outlooks: list[Outlooks] = field(default_factory=list)
+    errors: list[tuple[Pod, InputError]] = field(default_factory=list)  # of those that it may select
+    doubts: list[Doubt] = field(default_factory=list)  # of those that it would select if a policy had run

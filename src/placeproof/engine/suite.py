@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.engine import inputs
-from placeproof.engine.loading import load_policy
-from placeproof.engine.policies import Policy
+from placeproof.engine.loading import Policy, load_policy
+from placeproof.engine.world import World, likely_cluster, of_policy
 from placeproof.errors import Problems
-from placeproof.model.choices import gaps_of, with_ranges
-from placeproof.model.cluster import Cluster
-from placeproof.model.pod import Gap, Pod
-from placeproof.options import Options
+from placeproof.model.choices import written
+from placeproof.options import DEFAULTS, Options
 from placeproof.policy.rule import Rule
 from placeproof.policy.scenario import Scenario
-from placeproof.rules import judging
+from placeproof.rules import plans
+from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
-from placeproof.rules.pods import indexed
+from placeproof.rules.plans import Plan
 from placeproof.scenario import checks
-
-_DEFAULTS = Options()
 
 
 @dataclass(frozen=True)
@@ -31,17 +27,15 @@ class Case:
     name: str
     test: Rule | Scenario
     policy: Policy
-    cluster: Cluster  # as it is, and not at rest
-    pods: Sequence[Pod]  # with every pod that an author may write
-    gaps: Sequence[Gap] = ()
-    plan: judging.Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
+    world: World  # with every pod that an author may write
+    plan: Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
 
 
-def load_cases(path: Path, options: Options = _DEFAULTS) -> list[Case]:
+def load_cases(path: Path, options: Options = DEFAULTS) -> list[Case]:
     return cases(load_policy(path, options), options)
 
 
-def cases(policy: Policy, options: Options = _DEFAULTS) -> list[Case]:
+def cases(policy: Policy, options: Options = DEFAULTS) -> list[Case]:
     """Return a policy's tests. Every error that can be found without a cluster is raised here."""
     problems = Problems()
     if not policy.rules and not policy.scenarios:
@@ -49,27 +43,24 @@ def cases(policy: Policy, options: Options = _DEFAULTS) -> list[Case]:
             policy.at, "this policy has no test, so it would prove nothing", "Add rules or scenarios."
         )
     tests: list[Case] = []
-    for given in inputs.of_policy(policy, options):
-        tests += _cases_on(policy, given, problems)
+    for world in of_policy(policy, options):
+        tests += _cases_in(world.with_ranges(), policy, problems)
     problems.check()
     return tests
 
 
-def _cases_on(policy: Policy, given: inputs.Inputs, problems: Problems) -> Iterator[Case]:
-    cluster = given.cluster
-    suffix = f"[{cluster.name}]" if len(policy.clusters) > 1 else ""
-    pods = indexed(with_ranges(given.pods))
-    gaps = [*given.gaps, *gaps_of(given.pods)]
-    likely = inputs.likely_cluster(cluster, pods, given.all_node_sets)
-    nodes = Nodes(likely.at_rest, policy.node_sets)
+def _cases_in(world: World, policy: Policy, problems: Problems) -> Iterator[Case]:
+    suffix = f"[{world.cluster.name}]" if len(policy.clusters) > 1 else ""
+    nodes = Nodes(likely_cluster(world).at_rest, policy.node_sets)
     for rule in policy.rules:
         with problems.gather():
-            plan = judging.plan(rule, nodes, pods, gaps)
+            plan = plans.plan(rule, nodes, world.pods)
             for pod in plan.candidates:
-                with problems.gather():
-                    pod.check_scheduler()
-            yield Case(rule.title + suffix, rule, policy, cluster, pods, gaps, plan)
+                if selecting.matches(rule.pods, pod) is not False:
+                    with problems.gather():
+                        pod.check_scheduler()
+            yield Case(rule.title + suffix, rule, policy, world, plan)
     for scenario in policy.scenarios:
         with problems.gather():
-            checks.before_start(scenario, cluster, nodes, given.pods, policy.ignore)
-            yield Case(scenario.title + suffix, scenario, policy, cluster, pods, given.gaps)
+            checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
+            yield Case(scenario.title + suffix, scenario, policy, world)

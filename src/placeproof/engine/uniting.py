@@ -6,14 +6,16 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from placeproof.model.notes import Note, distinct, warning
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution, Note, Remark, distinct
 from placeproof.model.verdict import Verdict
 
 
 class Way(NamedTuple):
     """The verdict for one replica, with one choice of Kueue's flavors, in one case."""
 
+    sight: str  # which alternatives the cluster holds, if it could hold others
     replica: Hashable
     flavor: str
     verdict: Verdict
@@ -23,13 +25,22 @@ def united(pod: Pod, ways: Sequence[Way]) -> Verdict:
     """Return a verdict with every node that the pod can reach, and with the verdict in each case."""
     if len(ways) == 1:
         return ways[0].verdict
-    whole = _any_of(pod, ways)
-    names = dict.fromkeys(way.verdict.case for way in ways if way.verdict.case)
-    cases = tuple(replace(_any_of(pod, _in_case(ways, name)), case=name) for name in names)
+    whole = replace(
+        _any_of(pod, ways), case="", absent=frozenset.intersection(*(way.verdict.absent for way in ways))
+    )
+    cases = []
+    for sight in dict.fromkeys(way.sight for way in ways):
+        own = [way for way in ways if way.sight == sight]
+        for name in dict.fromkeys(way.verdict.case for way in own if way.verdict.case) or [""]:
+            case = " and ".join(filter(None, [sight, name]))
+            cases.append(replace(_any_of(pod, _in_case(own, name)), case=case))
     if all(_agree(case, whole) and case.scores == whole.scores for case in cases):
-        return replace(whole, case="")
-    text = f"{pod.id} has more than one verdict, and a rule must hold for each: {'; '.join(names)}"
-    return replace(whole, case="", cases=cases, notes=(*whole.notes, Note("several-cases", text)))
+        return whole
+    names = "; ".join(case.case for case in cases)
+    note = Note(
+        Code.SEVERAL_CASES, f"{pod.id} has more than one verdict, and a rule must hold for each: {names}"
+    )
+    return replace(whole, cases=tuple(cases), notes=(*whole.notes, note))
 
 
 def _in_case(ways: Sequence[Way], case: str) -> list[Way]:
@@ -62,22 +73,27 @@ def _any_of(pod: Pod, ways: Sequence[Way]) -> Verdict:
 
 
 def _agree(one: Verdict, other: Verdict) -> bool:
-    return one.outcome == other.outcome and one.nodes == other.nodes and one.checks == other.checks
+    return (one.outcome, one.nodes, one.checks, one.absent) == (
+        other.outcome,
+        other.nodes,
+        other.checks,
+        other.absent,
+    )
 
 
-def _differences(pod: Pod, ways: Sequence[Way]) -> list[Note]:
-    notes = []
+def _differences(pod: Pod, ways: Sequence[Way]) -> list[Remark]:
+    notes: list[Remark] = []
     stuck = [way for way in ways if not way.verdict.nodes]
     if len({way.replica for way in ways}) > 1:
         aside = ", and one can land nowhere" if stuck else ""
         text = f"{pod.id}: its replicas have different volumes{aside}; it is eligible where any of them is"
-        notes.append(Note("replicas-differ", text))
+        notes.append(Note(Code.REPLICAS_DIFFER, text))
     flavors = dict.fromkeys(way.flavor for way in ways)
     if len(flavors) > 1:
         text = f"{pod.id} is eligible wherever one of its Kueue flavors leads: {'; '.join(flavors)}"
-        notes.append(Note("flavors-differ", text))
+        notes.append(Note(Code.FLAVORS_DIFFER, text))
         for flavor in dict.fromkeys(way.flavor for way in stuck if len(stuck) < len(ways)):
             cause = f"Kueue can give {pod.id} the flavor {flavor}, with which it can land nowhere"
             fix = "Give the flavor nodeTaints or nodeLabels that keep this pod off it, or give it nodes."
-            notes.append(warning("flavor-lands-nowhere", cause, pod.template.at, fix))
+            notes.append(Caution(Code.FLAVOR_LANDS_NOWHERE, cause, pod.template.at, fix))
     return notes

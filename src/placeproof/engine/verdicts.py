@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 
-from placeproof import admission as mutators
+from placeproof import admission
 from placeproof.admission import Setup
 from placeproof.data import fingerprint
+from placeproof.engine.alternatives import Sights
 from placeproof.engine.batches import Batch, Batcher
 from placeproof.engine.questions import Answers, Questions
 from placeproof.engine.uniting import Way, united
-from placeproof.errors import InputError, Problems
+from placeproof.errors import InputError
 from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
 from placeproof.model.pod import Pod
@@ -38,47 +40,57 @@ class Verdicts:
 
     def of(
         self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
-    ) -> list[Verdict]:
+    ) -> list[Verdict | InputError]:
+        """Return a verdict for each pod, or why it has none. One pod's error costs the others nothing."""
         names = CHECKS if checks is True else tuple(checks or ())
         ways: list[list[Way]] = [[] for _ in pods]
-        problems = Problems()
-        for batch in self._batcher.batches(cluster, pods):
-            admitted, answers = self._memory(batch)
-            with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
-                forms = _admit(batch, admitted, plane.admission)
-                _ask(
-                    [form for group in forms for form in group],
-                    cluster,
-                    answers,
-                    names,
-                    scores,
-                    plane.scheduler,
-                )
-            for (position, pod, subject), group in zip(batch.members, forms, strict=True):
-                with problems.gather():
+        errors: dict[int, InputError] = {}
+        for batch, forms, answers in self._asked(cluster, pods, errors, (names, scores)):
+            for (position, pod, subject, sight), group in zip(batch.members, forms, strict=True):
+                try:
                     for form in group:
-                        verdict = form.verdict(pod, cluster, batch.setup.objects, answers, names, scores)
-                        ways[position].append(Way(subject.submission, form.draft.flavor, verdict))
-        problems.check()
-        return [united(pod, own) for pod, own in zip(pods, ways, strict=True)]
+                        verdict = form.verdict(
+                            pod, sight.cluster, batch.setup.objects, answers, names, scores
+                        )
+                        if sight.cluster is not cluster:
+                            verdict = replace(verdict, cluster=cluster, absent=sight.absent)
+                        ways[position].append(Way(sight.case, subject.submission, form.draft.flavor, verdict))
+                except InputError as error:
+                    errors[position] = error
+        return [errors.get(position) or united(pod, ways[position]) for position, pod in enumerate(pods)]
 
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
-        try:
-            batches = self._batcher.batches(cluster, pods)
-        except InputError:  # it is raised again if a test asks about that pod
-            if len(pods) == 1:
-                return []
-            half = len(pods) // 2
-            return [*self.demands(cluster, pods[:half]), *self.demands(cluster, pods[half:])]
         demands: list[Demand] = []
-        for batch in batches:
-            admitted, answers = self._memory(batch)
-            with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
-                drafts = [form.draft for group in _admit(batch, admitted, plane.admission) for form in group]
+        for batch, forms, _ in self._asked(cluster, pods, {}):
             objects = tuple(batch.setup.objects.values())
+            drafts = (form.draft for group in forms for form in group)
             demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
+
+    def sights(self, cluster: Cluster) -> Sights:
+        return self._batcher.sights(cluster)
+
+    def _asked(
+        self,
+        cluster: Cluster,
+        pods: Sequence[Pod],
+        errors: dict[int, InputError],
+        wanted: tuple[Sequence[str], bool] | None = None,
+    ) -> Iterator[tuple[Batch, list[list[Questions]], Answers]]:
+        """Admit each batch. If some checks and scores are `wanted`, put it to the scheduler too."""
+        for batch in self._batcher.batches(cluster, pods, errors):
+            admitted, answers = self._memory(batch)
+            try:
+                with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
+                    forms = _admit(batch, admitted, plane.admission)
+                    if wanted:
+                        every_form = [form for group in forms for form in group]
+                        _ask(every_form, batch.setup.cluster, answers, *wanted, plane.scheduler)
+            except InputError as error:  # the API server refuses an object that these pods see
+                errors |= dict.fromkeys((member.position for member in batch.members), error)
+            else:
+                yield batch, forms, answers
 
     def _memory(self, batch: Batch) -> tuple[_Admitted, Answers]:
         cluster = batch.setup.cluster
@@ -122,13 +134,13 @@ class _OnDemand(ExitStack):
         return session if self._plain else Panel(session, self._setup.cluster, self._setup.objects)
 
 
-def _admit(batch: Batch, admitted: _Admitted, admission: Callable[[], Admission]) -> list[list[Questions]]:
+def _admit(batch: Batch, admitted: _Admitted, server: Callable[[], Admission]) -> list[list[Questions]]:
     """Return the forms in which each member of a batch leaves admission."""
     keys = [batch.setup.key_of(member.subject) for member in batch.members]
     subjects = (member.subject for member in batch.members)
     new = {key: subject for key, subject in zip(keys, subjects, strict=True) if key not in admitted}
     if new:
-        forms = mutators.admit(admission(), batch.setup, list(new.values()))
+        forms = admission.admit(server(), batch.setup, list(new.values()))
         for key, drafts in zip(new, forms, strict=True):
             admitted[key] = [Questions(draft) for draft in drafts]
     return [admitted[key] for key in keys]

@@ -13,7 +13,8 @@ from placeproof.data import NOWHERE, Map, Seq, copy, place, plain
 from placeproof.errors import InputError, Location
 from placeproof.files import files, jsonish, scalars, yaml_errors
 from placeproof.files.yaml_builder import Builder
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 _STARTS_BLOCK = re.compile(r"[:-] +\|[-+\d]* *(#.*)?$")
 
@@ -33,7 +34,7 @@ def parse(text: str, name: str) -> list[Any]:
     return _parse(text, name, False)[0]
 
 
-def parse_manifests(text: str, name: str) -> tuple[list[Any], list[Note]]:
+def parse_manifests(text: str, name: str) -> tuple[list[Any], list[Remark]]:
     """Return the documents in a text, and a warning for each setting that is given two values.
 
     Long lists of settings, such as a sparkConf, often repeat a key, and kubectl takes the last.
@@ -41,7 +42,7 @@ def parse_manifests(text: str, name: str) -> tuple[list[Any], list[Note]]:
     loaded, repeated = _parse(text, name, True)
     remark = "is given two values; as with kubectl, the last counts"
     return loaded, [
-        warning("repeated-key", f"{key} {remark}", at, "Keep one of them.") for key, at in repeated
+        Caution(Code.REPEATED_KEY, f"{key} {remark}", at, "Keep one of them.") for key, at in repeated
     ]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from placeproof import limits
 from placeproof.data import NOWHERE
-from placeproof.errors import Location, closest, input_error, shown
+from placeproof.errors import Location, SupplyFile, closest, input_error, shown
 from placeproof.files import footprint
 
 STDIN = "<stdin>"
@@ -116,7 +116,7 @@ def read_bytes(path: Path, at: Location = NOWHERE) -> bytes:
             content = b"" if size > limits.FILE_BYTES else file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
         near = closest(path.name, os.listdir(path.parent)) if path.parent.is_dir() else None  # noqa: PTH208
-        fix = f"Did you mean {near!r}?" if near else _RELATIVE
+        fix = f"Did you mean {near!r}?" if near else SupplyFile(_RELATIVE)
         raise input_error(at, f"{shown(path)} does not exist", fix) from None
     except (OSError, ValueError) as error:
         raise _unreadable(path, error, at) from None

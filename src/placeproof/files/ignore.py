@@ -11,8 +11,9 @@ from pathlib import Path
 
 from placeproof.data import Json, dig, place
 from placeproof.files import files
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.policy.ignore import IgnoreEntry
 
 _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -36,11 +37,14 @@ class Ignore:
         """Return the entry that leaves an object out, if there is one."""
         return self._first(entry for entry in self._entries if _matches_object(entry, item))
 
-    def unmatched(self) -> list[Note]:
+    def unmatched(self) -> list[Remark]:
         """Return a warning for each of its own entries that has matched nothing so far."""
         return [
-            warning(
-                "unused-ignore", "this ignore entry matches nothing", entry.at(), "Correct it, or remove it."
+            Caution(
+                Code.UNUSED_IGNORE,
+                "this ignore entry matches nothing",
+                entry.at(),
+                "Correct it, or remove it.",
             )
             for entry in self._own
             if id(entry) not in self._matched

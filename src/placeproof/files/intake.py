@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, place
-from placeproof.errors import InputError, Location, Problem, Problems, input_error
+from placeproof.errors import Fix, InputError, Location, Problem, Problems, input_error, or_ignore
 from placeproof.files import documents, files, folders, objects
 from placeproof.files import variables as placeholders
 from placeproof.files.ignore import Ignore
-from placeproof.model.notes import Note, unproven, warning
-from placeproof.model.unread import Unread, not_judged, title
+from placeproof.model.codes import Code
+from placeproof.model.remarks import A_FILE, Caution, Doubt, Ledger, Note
+from placeproof.model.unread import not_judged, title
 
 # It gives the objects of a kustomization. Building belongs to a higher layer, which passes this down.
 Build = Callable[[Json, "Intake"], list[Json]]
@@ -44,8 +45,7 @@ class Intake:
         self._build = build
         self.lenient = lenient
         self.policy_at = policy_at
-        self.unread: list[Unread] = []
-        self.notes: list[Note] = []  # about files that were read all the same
+        self.ledger = Ledger()
         self.included: set[Path] = set()  # every file that was read, and every chart's folder
         self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
         self.matched: set[Path] = set()  # the other files
@@ -99,7 +99,7 @@ class Intake:
 
     def _objects_in(self, path: Path, at: Location, *, is_named: bool) -> list[Json]:
         if self.builds and path.name == folders.CHART and not is_named:
-            self.unread.append(Unread(note=self._unrendered_chart(path)))
+            self.ledger.add(self._unrendered_chart(path))
             return []
         loaded = self.manifests(path, at) if self.builds else self.documents(path, at)
         if folders.is_kustomization(path) and not objects.are_deployable(loaded):
@@ -122,7 +122,7 @@ class Intake:
     def manifests(self, path: Path, at: Location) -> list[Any]:
         """Return the documents of a file that kubectl would apply."""
         loaded, notes = documents.parse_manifests(self.text(path, at), str(path))
-        self.notes += notes
+        self.ledger.add(*notes)
         return loaded
 
     @contextmanager
@@ -136,10 +136,9 @@ class Intake:
     def with_ignore_line(
         self, problems: Iterable[Problem], path: Path, at: Location = NOWHERE
     ) -> Iterator[Problem]:
-        advice = self.ignore_line(path, at)
         for problem in problems:
             if problem.at.file == str(path):
-                yield problem._replace(fix=f"{problem.fix} {advice}".strip())
+                yield problem._replace(fix=self.ignoring(path, problem.fix, at))
             else:
                 yield problem
 
@@ -148,17 +147,17 @@ class Intake:
         if not self.lenient:
             raise InputError(*problems) from None
         for at, cause, fix in problems:
-            note = unproven("broken", cause, at, fix)
-            self.unread.append(not_judged(item, note) if item else Unread(note=note))
+            doubt = Doubt(Code.BROKEN, cause, at, fix, left_out=A_FILE)
+            self.ledger.add(not_judged(item, doubt) if item else doubt)
 
-    def ignore_line(self, path: Path, at: Location = NOWHERE) -> str:
-        """Return the advice that shows how to leave a file out. Without a policy there is none."""
+    def ignoring(self, path: Path, fix: Fix = "", at: Location = NOWHERE) -> Fix:
+        """Return a remedy that also shows how to leave a file out, if there is a policy to say that in."""
         policy_file = self.policy_at.file or at.file
         if not policy_file:
-            return ""
+            return fix
         relative = Path(os.path.relpath(path, Path(policy_file).parent)).as_posix()
         quoted = json.dumps(relative, ensure_ascii=False)
-        return f"If it is never deployed, say why: ignore: [{{file: {quoted}, because: …}}]"
+        return or_ignore(fix, f"If it is never deployed, say why: ignore: [{{file: {quoted}, because: …}}]")
 
     def paths(self, reference: str, at: Location) -> list[Path]:
         """Return the files of a file, a folder or a glob that are not ignored."""
@@ -188,8 +187,8 @@ class Intake:
         """Return whether a file is ignored, and record it if so."""
         entry = self.ignore.of_file(path)
         if entry:
-            note = Note("ignored", f"this file is ignored, because {entry.because}", Location(str(path)))
-            self.unread.append(Unread(note=note))
+            text = f"this file is ignored, because {entry.because}"
+            self.ledger.add(Note(Code.IGNORED, text, Location(str(path)), left_out=A_FILE))
         return entry is not None
 
     def kept(self, items: Iterable[Json]) -> list[Json]:
@@ -198,8 +197,8 @@ class Intake:
         for item in items:
             entry = self.ignore.of_object(item)
             if entry:
-                note = Note("ignored", f"{title(item)} is ignored, because {entry.because}", place(item))
-                self.unread.append(not_judged(item, note))
+                note = Note(Code.IGNORED, f"{title(item)} is ignored, because {entry.because}", place(item))
+                self.ledger.add(not_judged(item, note))
             else:
                 kept.append(item)
         return kept
@@ -207,7 +206,7 @@ class Intake:
     def pass_over(self, path: Path) -> None:
         """Record a file that lies among manifests, but is none."""
         text = "this file holds no Kubernetes object, and is passed over"
-        self.unread.append(Unread(note=Note("stray-file", text, Location(str(path)))))
+        self.ledger.add(Note(Code.STRAY_FILE, text, Location(str(path)), left_out=A_FILE))
 
     def empty(self, path: Path, reference: str, at: Location) -> None:
         """Record a file with nothing in it. One that is named may be an export that failed."""
@@ -219,16 +218,13 @@ class Intake:
             self._record_empty(path, is_named=False)
 
     def _record_empty(self, path: Path, *, is_named: bool) -> None:
-        at = Location(str(path), 1)
-        if is_named:
-            note = unproven(
-                "empty-file", "this file is empty", at, "Write the file again, or stop naming it."
-            )
-        else:
-            note = warning("empty-file", "this file is empty", at, "Write the file again, or remove it.")
-        self.unread.append(Unread(note=note))
+        make = Doubt if is_named else Caution
+        fix = f"Write the file again, or {'stop naming' if is_named else 'remove'} it."
+        self.ledger.add(
+            make(Code.EMPTY_FILE, "this file is empty", Location(str(path), 1), fix, left_out=A_FILE)
+        )
 
-    def _unrendered_chart(self, path: Path) -> Note:
+    def _unrendered_chart(self, path: Path) -> Doubt:
         cause = "this folder is a Helm chart, and nothing in this workload says with which values it runs"
-        fix = f"Give it as a helm workload. {self.ignore_line(path.parent)}"
-        return unproven("chart-folder", cause, Location(str(path)), fix.strip())
+        fix = self.ignoring(path.parent, "Give it as a helm workload.")
+        return Doubt(Code.CHART_FOLDER, cause, Location(str(path)), fix, left_out=A_FILE)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from placeproof.data import Json, copy, fingerprint, leaves, place
-from placeproof.errors import Location, listed
+from placeproof.errors import Location, SetVariable, listed
 from placeproof.files.variables import PLACEHOLDER
-from placeproof.model.classify import Role, classify, placement_field_in
-from placeproof.model.notes import Note, unproven
+from placeproof.model.classify import Role, classify, is_placement_key
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped
-from placeproof.model.unread import Unread, not_judged, title
+from placeproof.model.remarks import Doubt, Ledger
+from placeproof.model.template import Unfilled
+from placeproof.model.unread import not_judged, title
 
 ENCRYPTED = "ENC[AES256_GCM,"  # how SOPS starts a value
 _MARKS = ("${", ENCRYPTED)
@@ -33,16 +34,7 @@ _INJECTED_TEXT = {"args", "command", "env"}
 _CHECKED = (Role.APPLIED, Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
 
 
-class Left(NamedTuple):
-    """A value that is not known."""
-
-    name: str  # of the variable, or "" if the value is encrypted
-    text: str
-    path: tuple[str, ...]
-    at: Location
-
-
-def left_in(value: Any) -> Iterator[Left]:
+def left_in(value: Any) -> Iterator[Unfilled]:
     """Yield the placeholders and the encrypted values in some data, keys included."""
     if not _has_marks(value):
         return
@@ -51,13 +43,9 @@ def left_in(value: Any) -> Iterator[Left]:
             if not isinstance(text, str):
                 continue
             for match in PLACEHOLDER.finditer(text):
-                yield Left(match["name"], text, path, place(parent, key))
+                yield Unfilled(match["name"], text, path, place(parent, key))
             if ENCRYPTED in text:
-                yield Left("", text, path, place(parent, key))
-
-
-def is_placement_key(key: str) -> bool:
-    return placement_field_in({key: True}) is not None
+                yield Unfilled("", text, path, place(parent, key))
 
 
 def bears_on_placement(path: tuple[str, ...]) -> bool:
@@ -78,7 +66,7 @@ def placement_key(item: Json) -> str:
     return fingerprint([item["kind"], sorted(parts, key=lambda part: part[0])])
 
 
-def doubt_about(item: Json) -> Note | None:
+def doubt_about(item: Json, holder: str = "the workload") -> Doubt | None:
     """Return the reason why an object cannot be judged, if it lacks a value that bears on placement."""
     role = classify(item)
     if role not in _CHECKED:
@@ -90,7 +78,7 @@ def doubt_about(item: Json) -> Note | None:
         left = [entry for entry in left if bears_on_placement(entry.path)]
     if not left:
         return None
-    return missing_values(title(item), left, place(item))
+    return missing_values(title(item), left, place(item), holder)
 
 
 def _is_injected_text(path: tuple[str, ...]) -> bool:
@@ -100,35 +88,34 @@ def _is_injected_text(path: tuple[str, ...]) -> bool:
     )
 
 
-def unknown_in_cluster(items: Iterable[Json]) -> Iterator[Unread]:
-    """Yield a record for each of a cluster's objects that lacks a value which bears on placement."""
+def check_cluster_objects(items: Iterable[Json], ledger: Ledger) -> None:
+    """Record each of a cluster's objects that lacks a value which bears on placement."""
     for item in items:
-        doubt = None if is_dumped(item) else doubt_about(item)
-        if doubt:
-            yield not_judged(item, replace(doubt, fix=doubt.fix.replace("the workload", "the Cluster")))
+        if not is_dumped(item) and (doubt := doubt_about(item, "the Cluster")):
+            ledger.add(not_judged(item, doubt))
 
 
-def missing_values(subject: str, left: list[Left], at: Location) -> Note:
+def missing_values(subject: str, left: list[Unfilled], at: Location, holder: str = "the workload") -> Doubt:
     """Return the note that names some values which are not known, and shows the line that supplies them."""
     names = list(dict.fromkeys(entry.name for entry in left if entry.name))
     field = ".".join(left[0].path[-3:])
     at = left[0].at if any(left[0].at) else at
     if not names:
         cause = f"{subject} has an encrypted value in {field}, and placeproof never decrypts"
-        return unproven("unknown-value", cause, at, "Keep the values that bear on placement in plain text.")
+        return Doubt(Code.UNKNOWN_VALUE, cause, at, "Keep the values that bear on placement in plain text.")
     written = listed(f"${{{name}}}" for name in names)
     cause = f"{subject} needs {written}, which nothing fills" + (f", in {field}" if field else "")
-    return unproven("unknown-value", cause, at, variables_line(names))
+    return Doubt(Code.UNKNOWN_VALUE, cause, at, variables_line(names, holder))
 
 
-def variables_line(names: list[str]) -> str:
+def variables_line(names: list[str], holder: str = "the workload") -> SetVariable:
     entries = ", ".join(f"{name}: …" for name in names)
-    return f"Give the workload the value: variables: {{{entries}}}"
+    return SetVariable(f"Give {holder} the value: variables: {{{entries}}}", name=names[0])
 
 
 def with_valid_names(item: Json) -> Json:
     """Return an object that makes pods, with a valid name wherever a placeholder stands for any name."""
-    if classify(item) is not Role.MAKES_PODS or not _has_marks(item):
+    if classify(item) is not Role.MAKES_PODS:
         return item
     item = copy(item)
     for path, parent, key in leaves(item):

@@ -14,7 +14,8 @@ from pathlib import Path
 from placeproof.data import dig
 from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.files import discover
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 _SKIPPED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
 # These hold other people's files, and are large. No policy is looked for in them.
@@ -63,7 +64,7 @@ def under(paths: Sequence[Path], skipped: Sequence[str]) -> list[Path]:
 
 def left_out(
     paths: Sequence[Path], skipped: Sequence[str] | None = None, on_purpose: Sequence[Path] = ()
-) -> list[Note]:
+) -> list[Remark]:
     """Return a warning for each folder that the search leaves out, and that holds a policy.
 
     `on_purpose` holds the paths that the user has asked to leave out.
@@ -79,7 +80,7 @@ def left_out(
     return notes
 
 
-def _unsearched(folder: Path, named: Sequence[Path]) -> list[Note]:
+def _unsearched(folder: Path, named: Sequence[Path]) -> list[Remark]:
     """Return a warning if a folder that is left out holds policies, other than those under `named` paths."""
     if _is_foreign(folder):
         return []
@@ -91,7 +92,7 @@ def _unsearched(folder: Path, named: Sequence[Path]) -> list[Note]:
     subject = "this policy does" if len(hidden) == 1 else f"this policy and {len(hidden) - 1:,} more do"
     text = f"{subject} not run, because the search leaves out the folder {shown(folder)}"
     fix = "Name the folder on the command line too. To leave it out on purpose, give `test` --ignore=FOLDER."
-    return [warning("unsearched-policies", text, Location(str(hidden[0]), 1), fix)]
+    return [Caution(Code.UNSEARCHED_POLICIES, text, Location(str(hidden[0]), 1), fix)]
 
 
 def _policy_files(folder: Path) -> Iterator[Path]:

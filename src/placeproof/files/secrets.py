@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from placeproof import masking
-from placeproof.data import Json, dig, leaves, mapping
+from placeproof.data import Json, copy, dig, leaves, mapping
 from placeproof.errors import InputError
 from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
@@ -21,7 +21,7 @@ _SHORTEST_IN_REPORTS = 6  # a whole report has far more words to match
 # These hold Kubernetes' own words, such as NoSchedule, or quantities.
 _FIXED_WORDS = re.compile(r"apiVersion|kind|operator|effect|type|topologyKey|cpu|memory|.*Policy|when[A-Z].*")
 _NAMES = ("name", "namespace", "image", "chart")
-# A pod can carry any text in these, and none of it bears on placement.
+# A pod can carry any text in these.
 _FREE_TEXT = {"args", "command", "annotations", "workingDir", "mountPath", "volumeAttributes"}
 
 
@@ -41,23 +41,14 @@ class Secrets:
 
     def hidden_in(self, text: str) -> str:
         """Return a text without the values that are remembered."""
-        for value in sorted(self._values.copy(), key=len, reverse=True):
-            text = text.replace(value, masking.HIDDEN)
-        return text
-
-    def hide_in_pods(self, item: Json) -> None:
-        """Take the values out of an object's environment, arguments and the like."""
-        if not self._values:
-            return
-        for path, parent, key in leaves(item):
-            if isinstance(parent[key], str) and _is_free_text(path):
-                parent[key] = self.hidden_in(parent[key])
+        return _without(self._values.copy(), text)
 
     def mask_in_reports(self, items: Iterable[Json], policy: Json, paths: set[Path]) -> None:
         """Mask the values that some objects have taken over, wherever text leaves the program.
 
         A value is no secret if the policy, or the files at `paths`, use it as a name in plain text.
         """
+        masking.add_for_pods(self._values)
         candidates = {value.lower() for value in self._values if len(value) >= _SHORTEST_IN_REPORTS}
         if not candidates:
             return
@@ -66,6 +57,23 @@ class Secrets:
         if taken_over:
             public = "\n".join(_plain_names(policy, paths)).lower()
             masking.add(value for value in taken_over if value not in public)
+
+
+def shown(item: Json) -> Json:
+    """Return an object for printing or saving, with no secret in its environment, arguments and the like."""
+    if not masking.for_pods():
+        return item
+    item = copy(item)
+    for path, parent, key in leaves(item):
+        if isinstance(parent[key], str) and _is_free_text(path):
+            parent[key] = _without(masking.for_pods(), parent[key])
+    return item
+
+
+def _without(values: Iterable[str], text: str) -> str:
+    for value in sorted(values, key=len, reverse=True):
+        text = text.replace(value, masking.HIDDEN)
+    return text
 
 
 def keep_showing(cluster: Cluster) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from placeproof.errors import Fix, SetVariable
 from placeproof.files.variables import PLACEHOLDER
 
 
@@ -15,7 +16,7 @@ class Unknown:
     """A value that the user's files do not settle."""
 
     source: str  # what it depends on, such as "the variable spot, which has no value"
-    fix: str
+    fix: Fix
     is_a_variable: bool = False  # the user can give it a value
 
 
@@ -28,7 +29,10 @@ def unknown_in(value: Any) -> Unknown | None:
         if not placeholder:
             return None
         fix = f"Give it a value in the Cluster: variables: {{{placeholder['name']}: VALUE}}"
-        return Unknown(f"the placeholder {placeholder[0]}, which has no value", fix)
+        return Unknown(
+            f"the placeholder {placeholder[0]}, which has no value",
+            SetVariable(fix, name=placeholder["name"]),
+        )
     if isinstance(value, dict):
         value = [*value, *value.values()]
     parts = value if isinstance(value, list) else ()

@@ -7,7 +7,7 @@ import re
 import yaml
 
 from placeproof import limits
-from placeproof.errors import InputError, Location, input_error
+from placeproof.errors import CorrectSyntax, InputError, Location, input_error
 
 TEMPLATE = "an unrendered template ({{ … }})"
 RENDER_FIRST = "Render the file first (a `helm:` workload does), or quote the value if it is text."
@@ -53,7 +53,7 @@ def explained(error: yaml.YAMLError, text: str, name: str) -> InputError:
     cause = f"this is not valid YAML: {getattr(error, 'problem', error)}"
     if indexes[-1] != noticed:
         cause += f" (in what starts on line {indexes[-1] + 1})"
-    return input_error(at, cause, "Check the indentation, quotes and brackets here.")
+    return input_error(at, cause, CorrectSyntax("Check the indentation, quotes and brackets here."))
 
 
 def too_deep(at: Location) -> InputError:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from placeproof.data import Json, dig
+from placeproof.data import Json, dig, place
+from placeproof.errors import Problems
 from placeproof.files import variables
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
-from placeproof.model.notes import Note
-from placeproof.model.objects import group_of, namespace_of
+from placeproof.model.codes import Code
+from placeproof.model.objects import group_of, identity_of, namespace_of
+from placeproof.model.remarks import Doubt, Ledger, Scope
+from placeproof.model.unread import title, two_of_one_name
 from placeproof.options import Options
 from placeproof.policy.policy import PolicyFile
 from placeproof.policy.variants import Variant
@@ -28,12 +32,49 @@ def _add_by_kind(by_kind: ByKind, items: Iterable[Json]) -> None:
         by_kind.setdefault((group_of(item), item["kind"]), []).append(item)
 
 
+class Neighbours:
+    """The objects of a policy's workloads. They are on one cluster, so each may refer to the others'."""
+
+    def __init__(self, contexts: Iterable[Context] = ()) -> None:
+        self.used: set[int] = set()  # by id(): the objects that have been read for another's sake
+        self._by_kind: dict[tuple[str, str], list[tuple[Scope, Json]]] = defaultdict(list)
+        self._variants: Counter[str] = Counter()
+        for context in contexts:
+            scope = context.variant.scope
+            self._variants[scope.workload] += 1
+            self.used |= context.used
+            for kind, items in context.own_objects.items():
+                self._by_kind[kind] += ((scope, item) for item in items if not scope.is_isolated)
+
+    def of(self, scope: Scope, group: str, kind: str) -> Iterator[tuple[Scope, Json]]:
+        """Yield the objects of a kind that other workloads give, each after its workload's variant."""
+        for other, item in self._by_kind.get((group, kind), ()):
+            if other.workload != scope.workload:
+                yield other, item
+
+    def doubt_about(self, item: Json, scope: Scope, *, is_own: bool) -> Doubt | None:
+        """Return a doubt if the cluster could hold another object in the place of one that is read."""
+        given = self.of(scope, group_of(item), item["kind"])
+        namesakes = [(other, twin) for other, twin in given if identity_of(twin) == identity_of(item)]
+        rival = next((twin for _, twin in namesakes if twin != item), None)
+        if rival and not (is_own and scope.is_isolated):
+            return two_of_one_name(item, rival)
+        copies = Counter(other.workload for other, _ in namesakes)
+        if is_own or not copies or any(count >= self._variants[name] for name, count in copies.items()):
+            return None
+        cause = f"only some variants of the workload {min(copies)} give {title(item)}"
+        return Doubt(
+            Code.NAMESAKES, cause, place(item), "Give it in every variant, or add isolated: true there."
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setting:
     """What is the same for every workload that is rendered for one cluster."""
 
     kubernetes: str = versions.DEFAULT  # the cluster's minor
     cluster_objects: tuple[Json, ...] = ()  # all of the cluster's objects but its nodes and pods
+    neighbours: Neighbours | None = field(default=None, compare=False)  # None until all have been read
     policy: PolicyFile | None = None  # None for manifests that are given with -f
     ignore: Ignore = field(default_factory=Ignore)
     options: Options = field(default_factory=Options)
@@ -56,11 +97,16 @@ class Context:
         self.setting = setting
         self.variables = variables.read(variant.spec.raw) if "variables" in variant.spec.raw else {}
         self.intake = self.new_intake()
-        self.notes: list[Note] = []  # from the layers that were followed
+        self.problems = Problems()
         self.secrets = Secrets()
         self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
-        self._own_objects: ByKind = {}
-        self._used: set[int] = set()
+        self.items: list[Json] = []  # what the workload deploys, once its layers have been followed
+        self.own_objects: ByKind = {}
+        self.used: set[int] = set()
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.intake.ledger
 
     def new_intake(self) -> Intake:
         return Intake(
@@ -71,13 +117,21 @@ class Context:
             policy_at=self.variant.at,
         )
 
-    def add(self, items: Iterable[Json]) -> None:
+    def add(self, items: Sequence[Json]) -> None:
         """Let the workload's objects be found by `find` and `all_of`."""
-        _add_by_kind(self._own_objects, items)
+        self.items += items
+        _add_by_kind(self.own_objects, items)
 
     def all_of(self, group: str, kind: str) -> Iterator[Json]:
-        """Yield the objects of a kind. The workload's own come first, and the latest of those first."""
-        yield from reversed(self._own_objects.get((group, kind), ()))
+        """Yield the objects of a kind: the workload's from the latest, the others', then the cluster's."""
+        own = self.own_objects.get((group, kind), ())
+        yield from reversed(own)
+        if self.setting.neighbours:
+            seen = set(map(identity_of, own))
+            for _, item in self.setting.neighbours.of(self.variant.scope, group, kind):
+                if identity_of(item) not in seen:
+                    seen.add(identity_of(item))
+                    yield item
         yield from self.setting.cluster_objects_by_kind.get((group, kind), ())
 
     def find(self, group: str, kind: str, name: str, namespace: str | None = None) -> Json | None:
@@ -90,12 +144,22 @@ class Context:
 
     def mark_used(self, item: Json) -> None:
         """Say that an object has been read for another's sake, so that it is not reported as skipped."""
-        self._used.add(id(item))
+        if id(item) in self.used:
+            return
+        self.used.add(id(item))
+        neighbours = self.setting.neighbours
+        if not neighbours:
+            return
+        neighbours.used.add(id(item))
+        is_own = any(item is own for own in self.own_objects.get((group_of(item), item["kind"]), ()))
+        if doubt := neighbours.doubt_about(item, self.variant.scope, is_own=is_own):
+            self.ledger.add(doubt)
 
     def is_used(self, item: Json) -> bool:
-        return id(item) in self._used
+        neighbours = self.setting.neighbours
+        return id(item) in self.used or (neighbours is not None and id(item) in neighbours.used)
 
     def used_cluster_objects(self) -> list[Json]:
-        if not self._used:
+        if not self.used:
             return []
-        return [item for item in self.setting.cluster_objects if self.is_used(item)]
+        return [item for item in self.setting.cluster_objects if id(item) in self.used]

@@ -13,7 +13,8 @@ from placeproof import progress, tools
 from placeproof.errors import Location
 from placeproof.files import files
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution
 
 
 class Wanted(NamedTuple):
@@ -50,7 +51,7 @@ def cached(layer: Layer, wanted: Wanted, fetch: Callable[[], bytes]) -> Path | N
             )
             raise NotInRepository(cause, wanted.at, f"{fix} yourself, and name it under the policy's charts.")
         if complaint:
-            layer.notes.append(warning("stale-download", f"{cause}; the cached copy is used", wanted.at))
+            layer.ledger.add(Caution(Code.STALE_DOWNLOAD, f"{cause}; the cached copy is used", wanted.at))
     return path if files.is_file(path) else None
 
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from placeproof import tools
 from placeproof.data import Json, copy, fingerprint, place, text_at
-from placeproof.errors import InputError, Location, Problem, input_error, shown
-from placeproof.files import files, placeholders, repository_root
+from placeproof.errors import Fix, InputError, Location, Problem, Remedy, as_remedy, input_error, shown
+from placeproof.files import documents, files, placeholders, repository_root
+from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.unread import ignore_line, not_judged, title
+from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.unread import governs, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
@@ -30,9 +32,11 @@ def named(items: Iterable[Json], name: str) -> list[Json]:
 class NotInRepository(Exception):
     """Something that a layer needs is not in the repository, so what it deploys is not known."""
 
-    def __init__(self, cause: str, at: Location, fix: str) -> None:
+    def __init__(self, cause: str, at: Location, fix: Fix, *, chart: str = "") -> None:
+        """`chart` is the name of a published chart, if that is all that is missing."""
         super().__init__(cause)
-        self.note = unproven("not-in-repository", cause, at, fix)
+        could = Effect.ADD_PODS if chart and not governs(chart, None) else Effect.ANY
+        self.doubt = Doubt(Code.NOT_IN_REPOSITORY, cause, at, fix, could=could)
 
 
 class Layer:
@@ -44,7 +48,7 @@ class Layer:
         self.context = context
         self.intake = context.new_intake()
         self.objects: list[Json] = []
-        self.notes: list[Note] = []
+        self.ledger = self.intake.ledger
         self.problems: list[Problem] = []
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
         self.matched_patches: set[Location] = set()
@@ -132,13 +136,36 @@ class Layer:
             raise NotInRepository(cause, at, placeholders.variables_line(names))
         return text
 
-    def record(self, note: Note) -> None:
+    def record(self, remark: Remark) -> None:
         """Record that all or a part of what this layer deploys is not judged."""
         if self.item["kind"] != "Chart" and group_of(self.item) != "kustomize.config.k8s.io":
-            note = replace(note, fix=f"{note.fix}\n  {ignore_line(self.item)}")
-        if not any(note.at):
-            note = replace(note, at=place(self.item))
-        self.intake.unread.append(not_judged(self.item, note))
+            remark = replace(remark, fix=ignoring(self.item, remark.fix))
+        if not any(remark.at):
+            remark = replace(remark, at=place(self.item))
+        if isinstance(remark, Doubt) and self._only_makes_pods(remark):
+            remark = replace(remark, could=Effect.ADD_PODS)
+        elif isinstance(remark, Doubt):
+            remark = replace(remark, could=Effect.ANY)
+        self.ledger.add(not_judged(self.item, remark))
+
+    def _only_makes_pods(self, doubt: Doubt) -> bool:
+        """A chart is taken only to make pods, unless its name or its values speak of more."""
+        is_release = self.item["kind"] in ("Chart", "HelmRelease")
+        if not is_release and doubt.could is not Effect.ADD_PODS:
+            return False
+        settings: list[object] = [self.item, self.context.variant.spec.raw.get("helm")]
+        texts = [text for item in self.used() for text in entries_of(item).values() if text]
+        for path in self.intake.included:
+            if (path.suffix in files.SUFFIXES and path.name.startswith("values")) or self.item[
+                "kind"
+            ] == "Chart":
+                with suppress(InputError):
+                    texts.append(files.read_text(path))
+        for text in texts:
+            with suppress(InputError):
+                settings += documents.parse(text, "")
+        names = [text_at(self.item, "spec", "chart", "spec", "chart"), text_at(self.item, "metadata", "name")]
+        return not governs(" ".join(names), settings)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -146,7 +173,7 @@ class Layer:
         try:
             yield
         except NotInRepository as error:
-            self.record(error.note)
+            self.record(error.doubt)
         except InputError as error:
             self.problems += error.problems
 
@@ -155,14 +182,15 @@ class Layer:
         context = self.context
         hidden_in = context.secrets.hidden_in
 
-        def public(note: Note) -> Note:
-            return replace(note, text=hidden_in(note.text), fix=hidden_in(note.fix))
+        def public(fix: Fix) -> Remedy:
+            remedy = as_remedy(fix)
+            return replace(remedy, advice=hidden_in(remedy.advice), ignore_line=hidden_in(remedy.ignore_line))
 
-        context.notes += map(public, [*self.notes, *self.intake.notes])
-        context.intake.unread += (replace(record, note=public(record.note)) for record in self.intake.unread)
+        for remark in self.ledger:
+            context.ledger.add(replace(remark, text=hidden_in(remark.text), fix=public(remark.fix)))
         context.intake.included |= self.intake.included
         for item in self.used():
             context.mark_used(item)
         if self.problems:
-            problems = [Problem(at, hidden_in(cause), hidden_in(fix)) for at, cause, fix in self.problems]
+            problems = [Problem(at, hidden_in(cause), public(fix)) for at, cause, fix in self.problems]
             context.intake.broken(problems, self.item)

@@ -10,7 +10,8 @@ from pathlib import Path
 from placeproof.errors import Location
 from placeproof.gitops import downloads
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Note
 
 Use = tuple[str, str]  # a source, and a path in it
 _IF_ANOTHER = "If it is another repository, leave out the objects that deploy from it with `ignore`."
@@ -40,7 +41,7 @@ def locate(layer: Layer, use: Use, at: Location, others: set[str]) -> Path:
         raise NotInRepository(cause, at, "If it is a submodule, run: git submodule update --init")
     if path == layer.repository.root and not others:
         text = f"{source} is taken to be this repository, although only its top folder is named"
-        layer.notes.append(warning("this-repository", text, at, _IF_ANOTHER))
+        layer.ledger.add(Caution(Code.THIS_REPOSITORY, text, at, _IF_ANOTHER))
     else:
         take_for_this(layer, source, others)
     return path
@@ -50,9 +51,9 @@ def take_for_this(layer: Layer, source: str, others: Iterable[str] = ()) -> None
     """Say that a source is taken to be this repository. If another is too, one of them may not be."""
     text = f"{downloads.public(source)} is taken to be this repository as it is now, since its paths are here"
     if set(others) - {_normalized(source)}:
-        layer.notes.append(warning("this-repository", f"{text}; but so is another source", fix=_IF_ANOTHER))
+        layer.ledger.add(Caution(Code.THIS_REPOSITORY, f"{text}; but so is another source", fix=_IF_ANOTHER))
     else:
-        layer.notes.append(Note("this-repository", text))
+        layer.ledger.add(Note(Code.THIS_REPOSITORY, text))
 
 
 def is_this(source: str, shown: set[str]) -> bool:

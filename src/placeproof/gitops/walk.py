@@ -15,13 +15,14 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.entry import Entry, endless, identity, owner_with
 from placeproof.gitops.layer import Layer, named
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
 from placeproof.model.unread import title
 from placeproof.tools.parallel import Memo, imported, side_by_side
 
 _MOST_ROUNDS = 20 * limits.LAYER_DEPTH
 # What is said of a file in a folder no longer holds once a layer has read that file.
-_SETTLED_BY_A_LAYER = ("stray-file", "chart-folder", "empty-file")
+_SETTLED_BY_A_LAYER = (Code.STRAY_FILE, Code.CHART_FOLDER, Code.EMPTY_FILE)
 
 
 class Walk:
@@ -129,9 +130,7 @@ class Walk:
         # A patch that several builds share need not match in each of them.
         matched = {at for layer in followed for at in layer.matched_patches}
         for layer in followed:
-            layer.notes = [
-                note for note in layer.notes if note.code != "unmatched-patch" or note.at not in matched
-            ]
+            layer.ledger.withdraw(lambda note: note.code is Code.UNMATCHED_PATCH and note.at in matched)
             with problems.gather():
                 layer.report()
         items = []
@@ -145,7 +144,6 @@ class Walk:
                 if content in seen:
                     continue
                 seen.add(content)
-                self._context.secrets.hide_in_pods(entry.item)
             self._context.deployed_by[id(entry.item)] = self._label(entry)
             items.append(entry.item)
         self._mask_secrets(entries)
@@ -158,14 +156,10 @@ class Walk:
         context.secrets.mask_in_reports(deployed, policy, context.intake.included)
 
     def _drop_settled_notes(self, followed: list[Layer]) -> None:
-        intake = self._context.intake
         read = {os.path.realpath(path) for layer in followed for path in layer.intake.included}
-        intake.unread[:] = [
-            record
-            for record in intake.unread
-            if record.note.code not in _SETTLED_BY_A_LAYER
-            or os.path.realpath(Path(record.note.at.file)) not in read
-        ]
+        self._context.ledger.withdraw(
+            lambda remark: remark.code in _SETTLED_BY_A_LAYER and os.path.realpath(remark.at.file) in read
+        )
 
     def _label(self, entry: Entry) -> str:
         """Return the names of the layers that lead to an object, such as "overlays/prod" or "apps/web"."""

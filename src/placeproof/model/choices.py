@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from placeproof.model.notes import Note
-    from placeproof.model.pod import Gap, Pod
+    from placeproof.model.pod import Pod
+    from placeproof.model.remarks import Doubt, Remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +62,11 @@ class Range(Protocol):
         """Return the distinct pods, simplest first. The first are those of the workload as it is written."""
 
     @property
-    def gaps(self) -> Sequence[Gap]:
+    def doubts(self) -> Sequence[Doubt]:
         """Return what could not be rendered."""
 
     @property
-    def notes(self) -> Sequence[Note]:
+    def notes(self) -> Sequence[Remark]:
         """Return the doubts about combinations whose pods are the same as simpler ones."""
 
     @property
@@ -104,11 +104,6 @@ def with_ranges(pods: Sequence[Pod]) -> Sequence[Pod]:
     """Return some written pods, followed by all the others that their authors may write."""
     chosen = [pod for pod_range in ranges_of(pods) for pod in pod_range.pods if pod.choices]
     return [*pods, *chosen] if chosen else pods
-
-
-def gaps_of(pods: Iterable[Pod]) -> list[Gap]:
-    """Return what is missing from the ranges of some pods."""
-    return [gap for pod_range in ranges_of(pods) for gap in pod_range.gaps]
 
 
 def written(pods: Iterable[Pod]) -> list[Pod]:

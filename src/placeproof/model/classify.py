@@ -91,3 +91,11 @@ def _placement_field(parent: Any, key: Any, name: str = "") -> tuple[str, Locati
 def _is_placement_text(text: str) -> bool:
     # The first search is only there to be quick on large files.
     return bool(_PLACEMENT_WORD.search(text) and (_PLACEMENT_TEXT.search(text) or _PARAMETER.match(text)))
+
+
+def is_placement_key(key: str) -> bool:
+    return _PLACEMENT_KEY.search(key) is not None
+
+
+def speaks_of_placement(text: str) -> bool:
+    return _PLACEMENT_WORD.search(text) is not None

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import NamedTuple
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
-from placeproof.model.facts import Doubt, LabelFact, SizeFact
+from placeproof.model.codes import Code
+from placeproof.model.guess import ANY_DEVICE, Assumption, Guess, LabelGuess, NodeGuess, SizeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.notes import Note
+from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
-from placeproof.model.unread import Unread
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, Scope, doubts_in
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -57,21 +58,64 @@ class Node:
     cordoned: bool = False
     spot: bool = False  # declared so; a provider's label makes a node spot too
     worker: bool = False  # from a kind config: on the kind backend it has a real kubelet
-    unknown: frozenset[str] = frozenset()  # of taints, cpu, memory and resources: what had to be guessed
+    is_listed: bool = False  # it comes from a listing, which shows no taints or sizes
     startup_taints: frozenset[str] = frozenset()  # the keys that its NodePool says will go
     # Devices that the node has and cannot offer now, as while their plugin restarts.
     devices_at_rest: Mapping[str, str] = field(default_factory=dict)
     at: Location = field(default=NOWHERE, compare=False)
     # What is not stated in the user's files, by resource and by label. A label's key may be a glob.
-    size_facts: Mapping[str, SizeFact] = field(default_factory=dict, compare=False)
-    label_facts: Mapping[str, LabelFact] = field(default_factory=dict, compare=False)
-    doubts: tuple[Doubt, ...] = field(default=(), compare=False)
+    size_guesses: Mapping[str, SizeGuess] = field(default_factory=dict, compare=False)
+    label_guesses: Mapping[str, LabelGuess] = field(default_factory=dict, compare=False)
+    guesses: tuple[NodeGuess, ...] = field(default=(), compare=False)
     origins: Origins = field(default_factory=dict, compare=False)
     # For a node that was made from code: its pool, and the machines that it stands for, from small to large.
     spec: PoolSpec | None = field(default=None, compare=False, repr=False)
     machines: tuple[Machine, ...] = field(default=(), compare=False, repr=False)
-    # The variants of workloads whose own manifests make it. If there are none, it is there for every pod.
-    owners: frozenset[tuple[str, ...]] = frozenset()
+    only_in: int | None = None  # the position of the cluster's Alternative that makes it, if one does
+
+    @property
+    def hard_taints(self) -> list[Taint]:
+        return [taint for taint in self.taints if taint.effect != "PreferNoSchedule"]
+
+    def size_guess(self, resource: str) -> SizeGuess | None:
+        """Return the guess about a resource. A glob stands only for devices."""
+        guesses = self.size_guesses
+        is_device = "/" in resource or resource.startswith("hugepages-")
+        if resource in guesses or not is_device:
+            return guesses.get(resource)
+        if self.spec and resource in self.allocatable:  # a machine's own devices are no guess
+            return None
+        return guesses.get(f"{resource.partition('/')[0]}/*") or guesses.get(ANY_DEVICE)
+
+    def label_guess(self, key: str) -> LabelGuess | None:
+        """Return the guess about a label. A glob stands only for labels that the node does not have."""
+        if key in self.label_guesses or key in self.labels:
+            return self.label_guesses.get(key)
+        for pattern, guess in self.label_guesses.items():
+            if "*" in pattern and fnmatchcase(key, pattern):
+                return guess
+        return None
+
+    def has_ample(self, resource: str) -> bool:
+        """Return whether nothing says how much of a resource a listed node has."""
+        return resource in self.size_guesses and self.size_guesses[resource].is_ample
+
+    def turns(self, assumption: Assumption) -> list[tuple[Guess, str]]:
+        """Return each guess that an assumption turns, with the name of what it is about."""
+        guesses: list[tuple[Guess | None, str]] = [(guess, "") for guess in self.guesses]
+        guesses += ((self.size_guess(name), name) for name in sorted(assumption.resources))
+        guesses += ((self.label_guess(key), key) for key, _ in assumption.labels)
+        return [
+            (guess, name)
+            for guess, name in guesses
+            if guess and guess.turned(self, name, assumption) is not self
+        ]
+
+    def under(self, assumption: Assumption) -> Node:
+        node = self
+        for guess, name in self.turns(assumption):
+            node = guess.turned(node, name, assumption)
+        return node
 
     def origin(self, mark: Taint | str) -> Location:
         """Return where a taint, or the label with this key, is written."""
@@ -109,15 +153,18 @@ class Node:
         return replace(self, taints=lasting, cordoned=False, allocatable=allocatable, devices_at_rest={})
 
 
-class PossibleNode(NamedTuple):
-    """A node that no file describes, though one hints that the cluster could start it.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Alternative:
+    """Objects that the cluster holds only in some cases, such as those of one variant of a matrix."""
 
-    It is in no report. But a rule that it would break is unproven.
-    """
+    group: str  # the alternatives of one group exclude each other
+    owners: tuple[Scope, ...]  # their pods always see it
+    objects: tuple[Json, ...] = ()
+    mutators: tuple[Json, ...] = ()
+    makes_nodes: bool = False
 
-    node: Node
-    why: str  # a clause such as "the dump lacks the NodePool default"
-    fix: str
+    def is_own(self, workload: str, variant: tuple[str, ...]) -> bool:
+        return any((owner.workload, owner.variant) == (workload, variant) for owner in self.owners)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -139,9 +186,13 @@ class Cluster:
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
     mutators: tuple[Json, ...] = ()  # objects that can change pods
     others: tuple[Json, ...] = ()  # the rest of its objects; a renderer may refer to them
-    unread: tuple[Unread, ...] = ()  # objects and files that were left out; they touch every test
-    possible: tuple[PossibleNode, ...] = ()
-    notes: tuple[Note, ...] = ()  # they touch every test, and every report shows them
+    alternatives: tuple[Alternative, ...] = ()
+    # Nodes that no file describes, though one hints that the cluster could start them. They have no column.
+    hinted: tuple[Node, ...] = ()
+    remarks: tuple[Remark, ...] = ()  # about the cluster and its workloads, with all that was left out
+    # It gives the cluster as it would be if its own files also held some objects that make nodes.
+    with_node_makers: Callable[[Sequence[Json]], Cluster] | None = field(default=None, repr=False)
+    is_at_rest: bool = False
     prepared: bool = False  # it has been through Engine.prepare
 
     @cached_property
@@ -149,17 +200,50 @@ class Cluster:
         """False while it has a pool that would start other nodes to suit the pods."""
         return self.prepared or not self.open_pools
 
-    def hidden_from(self, owner: tuple[str, ...]) -> frozenset[str]:
-        """Return the nodes that only the manifests of other workloads, or of other variants, make."""
-        return frozenset(node.name for node in self._owned if owner not in node.owners)
+    def without(self, pod: Json) -> Cluster:
+        """Return the cluster without a dumped pod, which must not be in its own way when asked afresh."""
+        if not self.running or not is_dumped(pod):
+            return self
+        own = (namespace_of(pod), name_of(pod))
+        others = tuple(other for other in self.running if (namespace_of(other), name_of(other)) != own)
+        return self if len(others) == len(self.running) else replace(self, running=others)
 
-    @cached_property
-    def _owned(self) -> list[Node]:
-        return [node for node in (*self.nodes, *self.spare) if node.owners]
+    def noting(self, remarks: Iterable[Remark]) -> Cluster:
+        return replace(self, remarks=(*self.remarks, *remarks))
 
     @property
-    def all_notes(self) -> list[Note]:
-        return [*self.notes, *(record.note for record in self.unread)]
+    def all_objects(self) -> list[Json]:
+        """The objects that are applied in any case."""
+        return [*self.objects, *(item for own in self.alternatives for item in own.objects)]
+
+    @property
+    def all_mutators(self) -> list[Json]:
+        return [*self.mutators, *(item for own in self.alternatives for item in own.mutators)]
+
+    @cached_property
+    def may_relabel(self) -> bool:
+        """Whether admission could change a pod's labels."""
+        return any(
+            "kueue" in item["apiVersion"] or "labels" in fingerprint(item.get("spec"))
+            for item in self.all_mutators
+        )
+
+    @cached_property
+    def may_add_volumes(self) -> bool:
+        """Whether volumes could matter to a pod that names none. Running pods hold theirs."""
+        return bool(self.running) or any(
+            "persistentVolumeClaim" in fingerprint(item) for item in self.mutators
+        )
+
+    @cached_property
+    def doubts_that_move(self) -> list[Doubt]:
+        return [doubt for doubt in doubts_in(self.remarks) if doubt.could & Effect.MOVE]
+
+    @cached_property
+    def may_be_absent(self) -> frozenset[str]:
+        """The nodes that may never be started."""
+        nodes = (*self.nodes, *self.hinted)
+        return frozenset(node.name for node in nodes if any(not own.is_about_taints for own in node.guesses))
 
     @cached_property
     def by_name(self) -> dict[str, Node]:
@@ -182,7 +266,10 @@ class Cluster:
     def pools_of(self, names: frozenset[str]) -> tuple[str, ...]:
         """Return the sorted pools of some nodes. Many pods have the same set, so the answer is kept."""
         if names not in self._pools_of:
-            self._pools_of[names] = tuple(sorted({self.by_name[name].pool for name in names}))
+            pools = {self.by_name[name].pool for name in names if name in self.by_name}
+            self._pools_of[names] = tuple(
+                sorted(pools | {node.pool for node in self.hinted if node.name in names})
+            )
         return self._pools_of[names]
 
     @cached_property
@@ -196,9 +283,11 @@ class Cluster:
             (node.name, node.labels, node.allocatable, node.taints, node.cordoned, node.worker)
             for node in self.nodes
         ]
-        state = fingerprint(
-            [nodes, self.objects, self.mutators, self.running, sorted(self.admission), self.kubernetes]
-        )
+        alternatives = [
+            [own.objects, own.mutators, list(map(astuple, own.owners))] for own in self.alternatives
+        ]
+        held = [self.objects, self.mutators, alternatives, self.running]
+        state = fingerprint([nodes, held, sorted(self.admission), self.kubernetes])
         return hashlib.sha256(state.encode()).hexdigest()
 
     @cached_property
@@ -213,7 +302,7 @@ class Cluster:
         if self.spare:
             names = listed(node.name for node in self.spare)
             notes.append(f"at rest, nodes that a pool could start are added: {names}")
-        if any("resources" in node.unknown for node in nodes):
+        if any(node.has_ample(ANY_DEVICE) for node in nodes):
             nodes, devices = _with_every_device(nodes)
             notes += [f"at rest, nodes of unknown size all offer {listed(devices)}"] if devices else []
         objects = tuple(map(_unallocated, self.objects))
@@ -223,7 +312,9 @@ class Cluster:
             spare=(),
             running=(),
             objects=objects,
-            notes=(*self.notes, *(Note("at-rest", text) for text in notes)),
+            hinted=tuple(node.at_rest() for node in self.hinted),
+            remarks=(*self.remarks, *(Note(Code.AT_REST, text) for text in notes)),
+            is_at_rest=True,
         )
 
     def _set_aside(self) -> list[str]:
@@ -248,7 +339,7 @@ def _with_every_device(nodes: tuple[Node, ...]) -> tuple[tuple[Node, ...], list[
     names = sorted({key for node in nodes for key in node.allocatable if "/" in key or "hugepages-" in key})
     plenty = {name: AMPLE if "/" in name else "100Ti" for name in names}
     return tuple(
-        replace(node, allocatable=node.allocatable | plenty) if "resources" in node.unknown else node
+        replace(node, allocatable=node.allocatable | plenty) if node.has_ample(ANY_DEVICE) else node
         for node in nodes
     ), names
 

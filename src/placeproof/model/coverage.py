@@ -8,24 +8,24 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.errors import counted
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note
-from placeproof.model.pod import Gap
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Remark, distinct
 
 
 @dataclass
 class Coverage:
     pods: set[Hashable] = field(default_factory=set)
     pools: set[str] = field(default_factory=set)
-    not_judged: dict[Note, None] = field(default_factory=dict)  # an ordered set
+    not_judged: dict[Remark, None] = field(default_factory=dict)  # an ordered set
 
-    def add(self, pods: Iterable[Hashable], pools: Iterable[str], not_judged: Iterable[Note]) -> None:
+    def add(self, pods: Iterable[Hashable], pools: Iterable[str], not_judged: Iterable[Remark]) -> None:
         self.pods.update(pods)
         self.pools.update(pools)
-        self.not_judged |= dict.fromkeys(not_judged)
+        self.not_judged |= dict.fromkeys(distinct(not_judged))
 
     @property
-    def ignored(self) -> list[Note]:
-        return [note for note in self.not_judged if note.code == "ignored"]
+    def ignored(self) -> list[Remark]:
+        return [note for note in self.not_judged if note.code is Code.IGNORED]
 
     def __str__(self) -> str:
         """Return the line with which every report ends."""
@@ -48,6 +48,6 @@ def pool_keys(cluster: Cluster) -> list[str]:
     return [f"{cluster.at} {pool}" for pool in cluster.pools]
 
 
-def left_out(cluster: Cluster, gaps: Iterable[Gap]) -> list[Note]:
-    """Return a note for each object or file of a cluster and its workloads that was not judged."""
-    return [*(record.note for record in cluster.unread), *(gap.unread.note for gap in gaps)]
+def left_out(cluster: Cluster) -> list[Remark]:
+    """Return a remark for each object or file of a cluster and its workloads that was not judged."""
+    return distinct(remark for remark in cluster.remarks if remark.left_out)

@@ -6,7 +6,7 @@ This only tells us which nodes and guesses are worth asking the scheduler about.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from placeproof.data import Json, dig, mapping, maps
@@ -24,7 +24,7 @@ class Demand:
     """An admitted pod, with the objects that it can see."""
 
     pod: Json
-    objects: Sequence[Json] = ()
+    objects: Iterable[Json] = ()  # it must be possible to go through them more than once
 
     def terms(self) -> list[Term]:
         """Return each way in which a node's labels could suit the pod, its volumes and its devices."""

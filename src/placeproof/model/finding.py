@@ -7,11 +7,14 @@ from typing import Literal
 
 from placeproof.data import Json
 from placeproof.errors import Location
-from placeproof.model import notes
-from placeproof.model.notes import Note
+from placeproof.model import remarks
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note, Remark
 
-Status = Literal["passed", "failed", "xfailed", "error"]
-_NOTE_FIELDS = ("notes", "unproven", "not_judged")
+Outcome = Literal["schedulable", "unschedulable", "rejected", "bypassed", "gated"]
+Status = Literal["passed", "failed", "xfailed", "unproven", "error"]
+_REMARK_FIELDS = ("notes", "unproven", "not_judged")
+_SORTS = {sort.lead: sort for sort in (Doubt, Caution, Note)}
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,15 @@ class Finding:
     pods: list[str] = field(default_factory=list)  # the ids of those selected
     failures: list[Failure] = field(default_factory=list)
     detail: str = ""  # an error's message, an xfail's reason, or a failed scenario's story
-    notes: list[Note] = field(default_factory=list)  # all that touch this test
-    unproven: list[Note] = field(default_factory=list)  # why it may not pass; its status is then "error"
+    notes: list[Remark] = field(default_factory=list)  # all that touch this test
+    unproven: list[Remark] = field(default_factory=list)  # why it may not pass
     # For the closing line of counts:
     pools: list[str] = field(default_factory=list)  # a key for each pool of the cluster
-    not_judged: list[Note] = field(default_factory=list)  # one for each object that its policy left out
+    not_judged: list[Remark] = field(default_factory=list)  # one for each object that its policy left out
+
+    @property
+    def json_status(self) -> str:
+        return "error" if self.status == "unproven" else self.status
 
     def to_json(self) -> Json:
         """Return the test as `--json` prints it."""
@@ -60,25 +67,29 @@ class Finding:
             "line": self.line,
             "cluster": self.cluster,
             "provider": self.provider,
-            "status": self.status,
+            "status": self.json_status,
             "exitCode": self.exit_code,
             "pods": self.pods,
             "failures": [failure.to_json() for failure in self.failures],
             "detail": self.detail,
-            **notes.as_json(self.notes),
+            **remarks.as_json(self.notes),
             "unproven": [f"{note}. {note.fix}".strip() for note in self.unproven],
         }
 
     def packed(self) -> Json:
-        """Return all of it as built-in types, which pytest can carry from one process to another."""
-        data = asdict(self)
-        for name in _NOTE_FIELDS:
-            data[name] = [note | {"at": list(note["at"])} for note in data[name]]
+        """Return what reports need as built-in types, which pytest can carry from one process to another."""
+        data: Json = vars(self) | {"failures": list(map(asdict, self.failures))}
+        for name in _REMARK_FIELDS:
+            data[name] = [
+                [own.lead, own.code.name, own.text, list(own.at), str(own.fix)] for own in data[name]
+            ]
         return data
 
     @classmethod
     def unpacked(cls, data: Json) -> Finding:
         fields: Json = data | {"failures": [Failure(**failure) for failure in data["failures"]]}
-        for name in _NOTE_FIELDS:
-            fields[name] = [Note(**note | {"at": Location(*note["at"])}) for note in data[name]]
+        for name in _REMARK_FIELDS:
+            fields[name] = [
+                _SORTS[lead](Code[code], text, Location(*at), fix) for lead, code, text, at, fix in data[name]
+            ]
         return cls(**fields)

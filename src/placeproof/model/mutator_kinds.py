@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from placeproof.data import Json, dig, maps, place
+from placeproof.errors import WriteEffect
+from placeproof.model.codes import Code
 from placeproof.model.known_kinds import QUEUES
-from placeproof.model.notes import Note, unproven, warning
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
-from placeproof.model.unread import Unread, ignore_line, not_judged, title, unreadable
+from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.unread import WRITE_EFFECT, ignoring, not_judged, title, unreadable
 
 APPLIED = {
     "": ("ConfigMap",),
@@ -39,11 +41,11 @@ LISTED = "placeproof/listed"  # marks a snapshot's webhooks, and its validating 
 _WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
 
 
-def unapplied(mutators: Iterable[Json]) -> list[Unread]:
+def unapplied(mutators: Sequence[Json], beside: Sequence[Json] = ()) -> list[Remark]:
     """Return a record for each object that could change or refuse a pod, and that nothing applies."""
-    mutators = list(mutators)
+    everything = [*mutators, *beside]
     records = (
-        _record(item, mutators) for item in mutators if item["kind"] not in APPLIED.get(group_of(item), ())
+        _record(item, everything) for item in mutators if item["kind"] not in APPLIED.get(group_of(item), ())
     )
     return [record for record in records if record]
 
@@ -61,7 +63,7 @@ def is_modelled_webhook(name: str) -> bool:
     return any(part in name for part in _MODELLED_WEBHOOKS)
 
 
-def _record(item: Json, mutators: list[Json]) -> Unread | None:
+def _record(item: Json, mutators: list[Json]) -> Remark | None:
     if group_of(item) == "constraints.gatekeeper.sh":
         return _recorded(item, _constraint(item))
     if item["kind"] == "MutatingWebhookConfiguration":
@@ -69,18 +71,18 @@ def _record(item: Json, mutators: list[Json]) -> Unread | None:
     return unreadable(item)
 
 
-def _recorded(item: Json, note: Note | None) -> Unread | None:
+def _recorded(item: Json, note: Remark | None) -> Remark | None:
     return not_judged(item, note) if note else None
 
 
-def _constraint(item: Json) -> Note | None:
+def _constraint(item: Json) -> Remark | None:
     if dig(item, "spec", "enforcementAction") in ("dryrun", "warn"):
         return None
     cause = f"{title(item)} is one of Gatekeeper's Rego constraints, which do not run, and could refuse a pod"
-    return warning("rego-constraint", cause, place(item), ignore_line(item))
+    return Caution(Code.REGO_CONSTRAINT, cause, place(item), ignoring(item, WriteEffect("")))
 
 
-def _webhooks(item: Json, mutators: list[Json]) -> Note | None:
+def _webhooks(item: Json, mutators: list[Json]) -> Remark | None:
     """The webhook of Kyverno, Gatekeeper or Kueue does only what their objects say, if those are given."""
     groups = " ".join(map(group_of, mutators))
     names = [
@@ -91,11 +93,11 @@ def _webhooks(item: Json, mutators: list[Json]) -> Note | None:
     if not names:
         return None
     cause = f"{title(item)} can change pods through its webhook {names[0]}, which does not run"
-    fix = f"Write its effect into the workloads. {ignore_line(item)}"
+    fix = ignoring(item, WRITE_EFFECT)
     # A snapshot lists every webhook of a cluster, and few of those touch placement.
     is_listed = dig(item, "metadata", "annotations", LISTED) is not None
-    make = warning if is_listed else unproven
-    return make("unread-object", cause, place(item), fix)
+    make = Caution if is_listed else Doubt
+    return make(Code.UNREAD_OBJECT, cause, place(item), fix)
 
 
 def _system_of(webhook: str) -> str:

@@ -96,3 +96,10 @@ def pod_template_in(value: Any) -> Location | None:
 def is_dumped(item: Json) -> bool:
     """Return whether an object came from a real cluster. Only an API server gives it a uid."""
     return bool(dig(item, "metadata", "uid"))
+
+
+def identity_of(item: Json) -> tuple[str, str, str, str]:
+    """Return what no two objects of one cluster can share."""
+    kind = APPLIED.get(item["kind"])
+    namespace = namespace_of(item) if kind is None or kind.namespaced else ""
+    return group_of(item), item["kind"], namespace, str(dig(item, "metadata", "name"))

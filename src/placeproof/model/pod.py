@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from placeproof.data import Json
+from placeproof.data import Json, mapping
 from placeproof.model import queues
 from placeproof.model.choices import Combination, Range, suffix_for
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Remark, Scope
 from placeproof.model.template import Template
-from placeproof.model.unread import Unread
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pod:
-    """A template in its workload. The objects that it holds apply to that workload alone."""
+    """A template in its workload."""
 
     id: str
     workload: str
@@ -23,13 +22,11 @@ class Pod:
     interruptible: bool = False
     judge_as: str | None = None
     template: Template
-    objects: tuple[Json, ...] = ()  # claims, quotas and the like
-    mutators: tuple[Json, ...] = ()  # objects that can change pods
-    node_makers: tuple[Json, ...] = ()  # objects that make nodes
-    notes: tuple[Note, ...] = ()
-    # These two are for a workload with `authorsMaySet`. A pod with no choices is as it is written.
+    notes: tuple[Remark, ...] = ()
+    # The rest is for a workload with `authorsMaySet`. A pod with no choices is as it is written.
     range: Range | None = field(default=None, repr=False, compare=False)
     choices: Combination = ()
+    moved_claims: tuple[Json, ...] = ()  # its claims, in the namespace that the author chose
 
     @property
     def manifest(self) -> Json:
@@ -40,6 +37,13 @@ class Pod:
         """Return the id without an author's choices."""
         return self.id.removesuffix(suffix_for(self.choices))
 
+    def with_manifest(self, manifest: Json) -> Pod:
+        return replace(self, template=replace(self.template, pod=manifest))
+
+    def with_spec(self, changes: Json) -> Pod:
+        """Return the pod with some keys of its spec replaced."""
+        return self.with_manifest({**self.manifest, "spec": {**mapping(self.manifest, "spec"), **changes}})
+
     def check_scheduler(self) -> None:
         """Raise an InputError if the pod is meant for a scheduler of which nothing can be proven."""
         unknown = queues.unknown_to_us(queues.claims_of(self.template))
@@ -47,27 +51,25 @@ class Pod:
             raise queues.cannot_judge(self.id, self.template, unknown[0])
 
 
-class Gap(NamedTuple):
-    """Something in a variant of a workload that was not judged."""
+@dataclass(frozen=True, kw_only=True)
+class Contribution:
+    """What one variant of a workload brings to the cluster."""
 
-    workload: str
-    variant: tuple[str, ...]
-    interruptible: bool
-    unread: Unread
+    scope: Scope
+    pods: Sequence[Pod] = ()
+    objects: Sequence[Json] = ()  # claims, quotas and the like
+    mutators: Sequence[Json] = ()  # objects that can change pods
+    node_makers: Sequence[Json] = ()
+    remarks: Sequence[Remark] = ()  # about what was left out
+    used_cluster_objects: Sequence[Json] = ()  # such as a runtime that a job names
+
+    @property
+    def for_cluster(self) -> list[Json]:
+        return [*self.objects, *self.mutators, *self.node_makers]
 
 
-@dataclass
-class Workloads:
-    """The pods of some workloads, and what was left out on the way."""
-
-    pods: list[Pod] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    used_cluster_objects: list[Json] = field(default_factory=list)  # such as a runtime that a job names
-
-    def extend(self, other: Workloads) -> None:
-        self.pods += other.pods
-        self.gaps += other.gaps
-        self.used_cluster_objects += other.used_cluster_objects
+def pods_in(contributions: Iterable[Contribution]) -> list[Pod]:
+    return [pod for contribution in contributions for pod in contribution.pods]
 
 
 def identity(pod: Pod) -> Json:

@@ -1,17 +1,20 @@
-"""A pool as the code that creates it describes it. `read.nodes.building` makes nodes from it."""
+"""A pool as the code that creates it describes it. `pools.building` makes nodes from it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from placeproof.data import Json, mapping
 from placeproof.errors import Location
-from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
-from placeproof.model.unread import Unread
+from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Remark
 
 Origins = Mapping[Taint | str, Location]  # by taint, and by a label's key
 
@@ -45,14 +48,14 @@ class PoolSpec:
 
     labels: Mapping[str, str] = field(default_factory=dict)
     variants: tuple[Mapping[str, str], ...] = ({},)  # a node has the labels of one of them
-    label_facts: Mapping[str, LabelFact] = field(default_factory=dict)
+    label_guesses: Mapping[str, LabelGuess] = field(default_factory=dict)
     zones: tuple[str, ...] | None = None  # None if they are not known
     spot: bool = False  # a provider's label makes a node spot too
 
     taints: tuple[Taint, ...] = ()
     taints_accelerators: bool = False  # as GKE does
     taints_arm: bool = False
-    doubts: tuple[Doubt, ...] = ()
+    guesses: tuple[NodeGuess, ...] = ()
     origins: Origins = field(default_factory=dict)
 
     # The rest is for a pool that picks a machine and labels to suit each pod.
@@ -71,4 +74,11 @@ class Diversion(NamedTuple):
 
     namespace: str  # a glob
     labels: Mapping[str, str]  # the values are globs
-    unread: Unread
+    doubt: Remark
+
+    def takes(self, pod: Json) -> bool:
+        labels = mapping(pod, "metadata", "labels")
+        has_labels = all(
+            key in labels and fnmatchcase(str(labels[key]), own) for key, own in self.labels.items()
+        )
+        return has_labels and fnmatchcase(namespace_of(pod), self.namespace)

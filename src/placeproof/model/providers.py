@@ -9,6 +9,7 @@ from functools import cache
 
 from placeproof.model import quantity
 from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
+from placeproof.model.guess import ANY_DEVICE
 from placeproof.model.labels import Taint
 from placeproof.model.machine import Machine
 
@@ -180,12 +181,12 @@ def has_gpu_label(labels: Mapping[str, str]) -> bool:
 
 
 def is_gpu(node: Node) -> bool:
-    return has_gpu_label(node.labels) or ("resources" not in node.unknown and offers_gpu(node.allocatable))
+    return has_gpu_label(node.labels) or (not node.has_ample(ANY_DEVICE) and offers_gpu(node.allocatable))
 
 
 def is_accelerator(node: Node) -> bool:
     """Return whether a node has a GPU, a TPU, or a Trainium or Inferentia chip."""
-    sizes = {} if "resources" in node.unknown else node.allocatable
+    sizes = {} if node.has_ample(ANY_DEVICE) else node.allocatable
     offers = any(
         _OTHER_ACCELERATOR.fullmatch(name) and quantity.amount(size) > 0 for name, size in sizes.items()
     )

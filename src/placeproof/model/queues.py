@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from placeproof.data import Json, copy, dig, mapping
-from placeproof.errors import InputError, input_error
-from placeproof.model.notes import Note
+from placeproof.errors import InputError, JudgeAs, input_error
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Remark
 from placeproof.model.template import Template
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 # By default these run kube-scheduler's own checks of taints and node affinity.
 SHARE_FILTERS = ("Volcano", "KAI", "YuniKorn")
-OTHER_SCHEDULER = "other-scheduler"  # the code of the note that kube-scheduler only stands in
 JUDGE_AS_ADVICE = "To ask kube-scheduler anyway, add 'judgeAs: default-scheduler' (with -f, --judge-as)."
 _DEFAULT = "default-scheduler"
 _SCHEDULERS = {"volcano": "Volcano", "kai-scheduler": "KAI", "yunikorn": "YuniKorn"}
@@ -86,15 +86,17 @@ def cannot_judge(pod_id: str, template: Template, claim: Claim) -> InputError:
     return input_error(template.at, cause, advice_for(claim))
 
 
-def stands_in(notes: Iterable[Note]) -> bool:
+def stands_in(notes: Iterable[Remark]) -> bool:
     """Return whether some notes say that kube-scheduler has answered, unasked, for another scheduler."""
-    return any(note.code == OTHER_SCHEDULER for note in notes)
+    return any(note.code is Code.OTHER_SCHEDULER for note in notes)
 
 
-def advice_for(claim: Claim) -> str:
+def advice_for(claim: Claim) -> JudgeAs:
     if claim.system != "Kueue":
-        return JUDGE_AS_ADVICE
-    return f"Add its LocalQueue, ClusterQueue and ResourceFlavors to the cluster's objects. {JUDGE_AS_ADVICE}"
+        return JudgeAs(JUDGE_AS_ADVICE)
+    return JudgeAs(
+        f"Add its LocalQueue, ClusterQueue and ResourceFlavors to the cluster's objects. {JUDGE_AS_ADVICE}"
+    )
 
 
 def queue_of(owner: Json) -> str | None:

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
-from placeproof.model.notes import Note
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.unread import Unread
+from placeproof.model.remarks import Remark
+
+
+class Unfilled(NamedTuple):
+    """A value that is not known."""
+
+    name: str  # of the variable, or "" if the value is encrypted
+    text: str
+    path: tuple[str, ...]
+    at: Location
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,14 @@ class Template:
     owner: Json | None = None  # a built-in controller's object, which the API server must accept too
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
     queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
-    notes: tuple[Note, ...] = ()  # about this pod alone
-    scenario_notes: tuple[Note, ...] = ()  # these touch only the scenarios that start it
+    notes: tuple[Remark, ...] = ()  # about this pod alone
+    scenario_notes: tuple[Remark, ...] = ()  # these touch only the scenarios that start it
     most_replicas: int = 0  # what an autoscaler may raise `replicas` to
     service_selector: dict[str, str] = field(default_factory=dict)  # by which Services select its pods
     # `queues.owned_by` sets these two: the object that it was rendered from, and that object's templates.
     source: Json | None = field(default=None, repr=False, compare=False)
     siblings: tuple[Template, ...] = field(default=(), repr=False, compare=False)
+    unfilled: tuple[Unfilled, ...] = ()  # they place no pod themselves, but a policy could read them
     size_is_guessed: bool = False  # its operator may add containers or requests that are not modelled
     defaulting: Defaulting | None = field(default=None, repr=False, compare=False)
 
@@ -54,16 +64,16 @@ class Rendered:
     objects: list[Json] = field(default_factory=list)  # of the kinds in model.objects.APPLIED
     mutators: list[Json] = field(default_factory=list)  # objects that can change pods
     node_makers: list[Json] = field(default_factory=list)  # objects that make nodes
-    notes: list[Note] = field(default_factory=list)  # they touch every pod of the workload's variant
-    unread: list[Unread] = field(default_factory=list)  # objects and files that were not judged
+    others: list[Json] = field(default_factory=list)  # they are reported, unless something refers to them
+    notes: list[Remark] = field(default_factory=list)  # they touch every pod of the workload's variant
 
     def extend(self, other: Rendered) -> None:
         self.templates += other.templates
         self.objects += other.objects
         self.mutators += other.mutators
         self.node_makers += other.node_makers
+        self.others += other.others
         self.notes += other.notes
-        self.unread += other.unread
 
 
 def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:

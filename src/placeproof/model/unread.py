@@ -6,37 +6,84 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from placeproof.data import Json, dig, mapping, place
-from placeproof.model.classify import Role, classify, placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.data import Json, dig, leaves, mapping, place
+from placeproof.errors import Fix, InputError, Remedy, StatePool, WriteEffect, or_ignore
+from placeproof.model.classify import Role, classify, is_placement_key, placement_field_in
+from placeproof.model.codes import Code
 from placeproof.model.objects import pod_template_in
+from placeproof.model.remarks import Caution, Doubt, Effect, Ledger, LeftOut, Note, Remark
+
+WRITE_EFFECT = WriteEffect("Write its effect into the workloads.")
+
+# The other applied kinds, such as volumes and quotas, can only keep a pod off.
+_CAN_LET_ON = ("Namespace", "RuntimeClass", "LimitRange", "DeviceClass", "ResourceSlice")
+_OF_A_WORKLOAD = frozenset({"containers", "image", "replicas"})
+_GOVERNING_NAME = re.compile(
+    r"polic|queue|kueue|kyverno|gatekeeper|karpenter|mutat|webhook|inject|provisioner$"
+    r"|pool|node-?(class|group|set)|compute-?class|machine",
+    re.IGNORECASE,
+)
+_GOVERNING_KEY = re.compile(
+    r"(cluster|mutating|kyverno)?[-_]?policies|(cluster|local)?[-_]?queues|resource[-_]?flavors?"
+    r"|(ec2)?node[-_]?(pool|group|class|classe)s?|compute[-_]?class(es)?|provisioners|karpenter|kyverno|kueue",
+    re.IGNORECASE,
+)
+# Some charts deploy whatever objects their values hold.
+_GOVERNING_OBJECT = re.compile(
+    r"kind: *[\"']?(\w*(NodePool|NodeClass|Queue)|ComputeClass|ResourceFlavor|(Cluster)?Policy|Mutating\w+"
+    r"|Assign\w*|ModifySet)\b"
+)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unread:
-    """An object or a file that was not judged. Its note touches every test that it could affect."""
-
-    note: Note
-    kind: str = ""  # empty for a file
-    name: str = ""
-    namespace: str = ""  # empty if the object does not say
-    # It only makes pods of its own, so it cannot affect a rule that selects another kind or name.
-    only_makes_pods: bool = False
-    content: Json | None = field(default=None, compare=False, repr=False)  # so that `diff` sees it change
+def not_judged(item: Json, remark: Remark) -> Remark:
+    """Return a remark that says why an object was not judged. What it could do follows from what it is."""
+    namespace = str(dig(item, "metadata", "namespace") or "")
+    remark = replace(remark, left_out=LeftOut(item["kind"], _name(item), namespace, item))
+    if isinstance(remark, Doubt) and remark.could is Effect.ANY:
+        return replace(remark, could=_effect_of(item))
+    return remark
 
 
-def not_judged(item: Json, note: Note) -> Unread:
-    """Record that an object was not judged, for the reason in `note`."""
-    return Unread(
-        note=note,
-        kind=item["kind"],
-        name=_name(item),
-        namespace=str(dig(item, "metadata", "namespace") or ""),
-        only_makes_pods=classify(item) is Role.MAKES_PODS,
-        content=item,
-    )
+def _effect_of(item: Json) -> Effect:
+    kind = item["kind"]
+    match classify(item):
+        case Role.MAKES_PODS:
+            return Effect.ADD_PODS
+        case Role.MAKES_NODES if not kind.endswith(("NodeClass", "FargateProfile")):
+            return Effect.ADD_NODES
+        case Role.CHANGES_PODS:
+            return Effect.MOVE
+        case Role.APPLIED:
+            return Effect.MOVE if kind in _CAN_LET_ON else Effect.KEEP_OFF
+        case Role.UNKNOWN | Role.REFERRED_TO if _runs_pods(item) and not governs(kind, item):
+            return Effect.ADD_PODS
+    return Effect.ANY
+
+
+def _runs_pods(item: Json) -> bool:
+    """Return whether an object shows that its placement fields are for pods of its own."""
+    if any(map(_holds_pod, mapping(item, "data").values())):
+        return True
+    return any(not _OF_A_WORKLOAD.isdisjoint(path) for path, _, _ in leaves(item.get("spec")))
+
+
+def governs(name: str, settings: object) -> bool:
+    """Return whether the name or the settings of a chart or a kind speak of policies, queues or pools."""
+    if _GOVERNING_NAME.search(name):
+        return True
+    for path, parent, key in leaves(settings):
+        if "taints" in path:
+            return True
+        # A pod that selects a pool, or names its queue in a label, makes neither.
+        if any(map(is_placement_key, path)) or not {"labels", "annotations"}.isdisjoint(path):
+            continue
+        if any(_GOVERNING_KEY.fullmatch(step) for step in path):
+            return True
+        if _GOVERNING_OBJECT.search(f"{key}: {parent[key]}"):
+            return True
+    return False
 
 
 def title(item: Json) -> str:
@@ -45,14 +92,14 @@ def title(item: Json) -> str:
     return f"the {item['kind']} {name!r}" if name else f"this {item['kind']}"
 
 
-def ignore_line(item: Json) -> str:
-    """Return the advice that shows how to leave an object out."""
+def ignoring(item: Json, fix: Fix = "") -> Remedy:
+    """Return a remedy that also shows how to leave an object out."""
     name = _name(item)
     keys = f"kind: {item['kind']}" + (f", name: {json.dumps(name)}" if name else "")
-    return f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]"
+    return or_ignore(fix, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
 
 
-def unreadable(item: Json) -> Unread | None:
+def unreadable(item: Json) -> Remark | None:
     """Say what it means that nothing could read an object. A harmless one gives None."""
     role = classify(item)
     if role in (Role.APPLIED, Role.HARMLESS):
@@ -63,53 +110,51 @@ def unreadable(item: Json) -> Unread | None:
         note = _unknown(item)
     else:
         cause = f"{title(item)} {role.value}, and placeproof cannot read it"
-        note = unproven("unread-object", cause, place(item), f"{_ADVICE[role]} {ignore_line(item)}")
+        note = Doubt(Code.UNREAD_OBJECT, cause, place(item), ignoring(item, _ADVICE[role]))
     return not_judged(item, note) if note else None
 
 
-def passed_over(items: Iterable[Json]) -> tuple[list[Unread], list[Note]]:
-    """Return the records for objects that nothing read, and one note that counts the harmless ones."""
-    records = []
+def pass_over(items: Iterable[Json], ledger: Ledger) -> None:
+    """Record the objects that nothing read. One note counts the harmless ones."""
     harmless: Counter[str] = Counter()
     for item in items:
-        if record := unreadable(item):
-            records.append(record)
+        if remark := unreadable(item):
+            ledger.add(remark)
         else:
             harmless[item["kind"]] += 1
-    counts = ", ".join(f"{count} {kind}" for kind, count in sorted(harmless.items()))
-    return records, [Note("skipped", f"skipped, and not applied: {counts}")] if harmless else []
+    if harmless:
+        counts = ", ".join(f"{count} {kind}" for kind, count in sorted(harmless.items()))
+        ledger.add(Note(Code.SKIPPED, f"skipped, and not applied: {counts}"))
 
 
-_ADVICE = {
+_ADVICE: dict[Role, Fix] = {
     Role.MAKES_PODS: "Give a dump of its pods (kubectl get pod NAME -o yaml) in its place.",
     Role.EXPANDS: "Give the objects that it deploys in its place.",
-    Role.CHANGES_PODS: "Write its effect into the workloads.",
-    Role.MAKES_NODES: "Describe its nodes under the Cluster's pools.",
+    Role.CHANGES_PODS: WRITE_EFFECT,
+    Role.MAKES_NODES: StatePool("Describe its nodes under the Cluster's pools."),
 }
 
 
-def _unknown(item: Json) -> Note:
+def _unknown(item: Json) -> Remark:
     subject = f"{title(item)} is of an unknown kind ({item['apiVersion']})"
     if placement := placement_field_in(item):
         key, at = placement
-        return unproven("unread-object", f"{subject}, and says where pods go in {key}", at, ignore_line(item))
+        return Doubt(Code.UNREAD_OBJECT, f"{subject}, and says where pods go in {key}", at, ignoring(item))
     if (at_template := pod_template_in(item)) is not None:
-        return unproven(
-            "unread-object", f"{subject}, and holds a pod template", at_template, ignore_line(item)
-        )
-    return warning("unknown-kind", f"{subject}, and is skipped", place(item), ignore_line(item))
+        return Doubt(Code.UNREAD_OBJECT, f"{subject}, and holds a pod template", at_template, ignoring(item))
+    return Caution(Code.UNKNOWN_KIND, f"{subject}, and is skipped", place(item), ignoring(item))
 
 
-def _unused(item: Json) -> Note | None:
+def _unused(item: Json) -> Remark | None:
     """Some program that we do not model may read a template or a ConfigMap."""
     if not (placement := placement_field_in(item)):
         return None
     key, at = placement
     if any(_holds_pod(text) for text in mapping(item, "data").values()):
         cause = f"{title(item)} holds a pod template with placement fields, and its pods are not judged"
-        return unproven("unread-object", cause, at, f"Give the template as a manifest. {ignore_line(item)}")
+        return Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, "Give the template as a manifest."))
     cause = f"{title(item)} has placement fields in {key}, and no pod that is judged uses them"
-    return warning("unused-placement", cause, at, ignore_line(item))
+    return Caution(Code.UNUSED_PLACEMENT, cause, at, ignoring(item))
 
 
 def _holds_pod(text: object) -> bool:
@@ -118,3 +163,19 @@ def _holds_pod(text: object) -> bool:
 
 def _name(item: Json) -> str:
     return str(dig(item, "metadata", "name") or dig(item, "metadata", "generateName") or "")
+
+
+def two_of_one_name(item: Json, rival: Json) -> Doubt:
+    cause = f"another workload gives {title(item)} too, with other content ({place(rival)})"
+    fix = "Make them the same. If the workloads are alternatives, give each isolated: true."
+    return Doubt(Code.NAMESAKES, cause, place(item), fix)
+
+
+def refused(items: Iterable[Json], errors: Iterable[InputError]) -> list[Remark]:
+    """Return a doubt for each object that one of some errors points at."""
+    problems = {problem.at[:2]: problem for error in errors for problem in error.problems}
+    doubts = []
+    for item in items:
+        if problem := problems.get(place(item)[:2]):
+            doubts.append(not_judged(item, Doubt(Code.REFUSED, problem.cause, problem.at, problem.fix)))
+    return doubts

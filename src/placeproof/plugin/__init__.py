@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from placeproof.errors import PlaceproofError
 from placeproof.files import discover
 
 if TYPE_CHECKING:
-    from placeproof.plugin.fixture import Placeproof
+    from placeproof.api import Harness
     from placeproof.plugin.run import Run
 
 RUN = pytest.StashKey["Run"]()
@@ -56,12 +57,12 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 @pytest.fixture
-def placeproof(request: pytest.FixtureRequest) -> Iterator[Placeproof]:
+def placeproof(request: pytest.FixtureRequest) -> Iterator[Harness]:
     """Throwaway clusters: `placeproof.cluster(PATH).where(pod)` gives the real scheduler's verdict."""
-    from placeproof.plugin.fixture import opened
+    from placeproof.api import Harness
 
-    with opened(run_of(request.config).engine, [request.path.parent, request.config.rootpath]) as harness:
-        yield harness
+    with ExitStack() as cleanup:
+        yield Harness(run_of(request.config).engine, [request.path.parent, request.config.rootpath], cleanup)
 
 
 class _Listener:
@@ -97,7 +98,7 @@ class _Listener:
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         finding = getattr(report, "placeproof", {}).get("finding", {})
-        return ("failed", "U", "UNPROVEN") if finding.get("unproven") else None
+        return ("failed", "U", "UNPROVEN") if finding.get("status") == "unproven" else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         outcome = getattr(report, "placeproof", None)

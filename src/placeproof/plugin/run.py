@@ -18,12 +18,12 @@ from placeproof.engine import Engine
 from placeproof.errors import Location, PlaceproofError, input_error, shown
 from placeproof.files import search
 from placeproof.model.finding import Finding
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Remark
 from placeproof.options import Options
 from placeproof.plugin.items import PolicyTest
 from placeproof.report import github
 from placeproof.report.findings import Results
-from placeproof.rules import proof
+from placeproof.rules import judging
 
 
 def write_page(name: str, engine: Engine, results: Results) -> None:
@@ -36,10 +36,10 @@ def write_page(name: str, engine: Engine, results: Results) -> None:
     target.write(name, html.page(seen, results.ran_on, notes, results=results))
 
 
-def _unproven_folder(note: Note) -> Finding:
+def _unproven_folder(note: Remark) -> Finding:
     file = shown(note.at.file)
     finding = Finding(kind="policy", name=Path(file).name, file=file, line=1, status="passed")
-    return proof.settled(finding, [note], strict=True)
+    return judging.unproven(finding, [note])
 
 
 class Run:

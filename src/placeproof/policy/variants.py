@@ -10,6 +10,7 @@ from functools import reduce
 from placeproof import limits
 from placeproof.data import Json, Map, mapping, merge, place, put
 from placeproof.errors import Location, Problems, input_error
+from placeproof.model.remarks import Scope
 from placeproof.policy.base import validate
 from placeproof.policy.workload import SOURCE_KEYS, Option, Workload
 
@@ -25,8 +26,12 @@ class Variant:
     at: Location
 
     @property
+    def scope(self) -> Scope:
+        return Scope(self.workload, self.options, self.spec.interruptible, self.spec.isolated)
+
+    @property
     def id(self) -> str:
-        return self.workload + (f"[{','.join(self.options)}]" if self.options else "")
+        return str(self.scope)
 
 
 def expand(name: str, workload: Workload, defaults: Json, at: Location) -> list[Variant]:

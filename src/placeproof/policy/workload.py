@@ -48,6 +48,9 @@ class Option(Sources):
         default_factory=dict, description="For a custom resource with no pod template: each role's fields."
     )
     spark_operator: SparkOperator | None = None
+    isolated: bool = Field(
+        False, description="Keep this workload's pools, policies and other objects from the other workloads."
+    )
 
 
 class Workload(Option):

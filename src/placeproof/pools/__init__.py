@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,9 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Build, Intake
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.notes import Note
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Note, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.cluster import ClusterFile
 from placeproof.pools import (
@@ -85,18 +86,16 @@ def read_cluster(
         at = Location(str(files.beside(entry, at)), 1)
     cluster_files = list(filter(sources.is_cluster_file, documents))
     if not cluster_files:
-        given = _given(documents, name, at, intake)
-        cluster = _with_pools(given, validate(ClusterFile, {}), Reading(intake))
-    elif len(documents) > 1:
+        return _Files(_given(documents, name, at, intake), validate(ClusterFile, {}), intake).cluster()
+    if len(documents) > 1:
         fix = "Put other objects in a file of their own, and name it under objects or nodes."
         raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
-    else:
-        file = validate(ClusterFile, _with_pools_filled(cluster_files[0]), at)
-        intake.ignore = Ignore(file.ignore, intake.ignore)
-        cluster = _described(file, name, intake)
-        cluster = replace(cluster, notes=(*cluster.notes, *intake.ignore.unmatched()))
-    cluster = replace(cluster, notes=(*cluster.notes, *intake.notes))
-    return _checked(replace(cluster, unread=(*cluster.unread, *intake.unread)))
+    file = validate(ClusterFile, _with_pools_filled(cluster_files[0]), at)
+    intake.ignore = Ignore(file.ignore, intake.ignore)
+    intake.variables = variables.read(file.raw)
+    read = _Files(_described(file, name, intake), file, intake)
+    intake.ledger.add(*intake.ignore.unmatched())
+    return read.cluster()
 
 
 def _with_pools_filled(raw: Json) -> Json:
@@ -132,9 +131,8 @@ def _given(documents: list[Any], name: str, at: Location, intake: Intake) -> Clu
 
 
 def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
-    """Return the cluster of a Cluster file."""
-    values = variables.read(file.raw)
-    intake.variables = values
+    """Return the nodes and objects of a Cluster file. What describes pools is in `others`."""
+    values = intake.variables
     entries = as_list(file.raw, "nodes")
     documents = [
         document
@@ -152,11 +150,11 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         file.at("objects"),
     )
     version = base.kubernetes or extra.kubernetes
-    notes = (*base.notes, *extra.notes)
+    notes = (*base.remarks, *extra.remarks)
     if file.kubernetes is not None:
-        notes = tuple(note for note in notes if note.code != "other-version")
+        notes = tuple(note for note in notes if note.code is not Code.OTHER_VERSION)
         version = versions.supported(spelling(file.raw, "kubernetes"), file.at("kubernetes"))
-    both = Cluster(
+    return Cluster(
         name=name,
         at=file.at(),
         nodes=(*base.nodes, *extra.nodes),
@@ -168,17 +166,40 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
-        notes=notes,
+        remarks=notes,
     )
-    return _with_pools(both, file, Reading(intake, variables=values))
 
 
-def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluster:
+class _Files:
+    """A cluster's own files, read once. Its workloads may add to what makes its nodes."""
+
+    def __init__(self, given: Cluster, file: ClusterFile, intake: Intake) -> None:
+        self._file = file
+        self._intake = intake
+        self._documents = list(filter(readers.reader_of, given.others))
+        self._classes = list(filter(node_classes.is_node_class, given.others))
+        read = set(map(id, (*self._documents, *self._classes)))
+        self._given = replace(given, others=tuple(item for item in given.others if id(item) not in read))
+        self._reading = Reading(intake, file.provider or providers.recognise(given.nodes), intake.variables)
+        self._code = readers.read_pools(self._documents, self._reading)
+
+    def cluster(self, node_makers: Sequence[Json] = ()) -> Cluster:
+        """Return the cluster, with the pools and node classes among some more objects."""
+        reading = replace(self._reading, intake=Intake(self._intake.ignore))
+        more = [item for item in node_makers if readers.reader_of(item) and item not in self._documents]
+        code = Pools()
+        code.extend(self._code)
+        code.extend(readers.read_pools(more, reading))
+        code.node_classes = node_classes.latest([*code.node_classes, *self._classes], node_makers)
+        given = self._given.noting([*self._intake.ledger, *reading.intake.ledger])
+        cluster = _with_pools(
+            given, self._file, node_classes.applied(code, code.node_classes), reading.provider
+        )
+        return replace(_checked(cluster), with_node_makers=self.cluster)
+
+
+def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str) -> Cluster:
     """Add the pools that code describes, and then the hand-written ones."""
-    provider = file.provider or providers.recognise(cluster.nodes)
-    classes = list(filter(node_classes.is_node_class, cluster.others))
-    reading = replace(reading, provider=provider, node_classes=classes)
-    code = readers.read_pools(filter(readers.reader_of, cluster.others), reading)
     if provider == "none" and not file.provider:
         provider = _provider_of(code, file)
     names = {spec.name for spec in code.specs}
@@ -186,7 +207,6 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
         from_code.with_pool_names(cluster, code.specs),
         provider=provider,
         mutators=(*cluster.mutators, *code.objects),
-        others=tuple(item for item in cluster.others if not readers.reader_of(item) and item not in classes),
         node_classes=tuple(code.node_classes),
         is_from_code=_is_from_code(cluster, code, file),
     )
@@ -194,18 +214,17 @@ def _with_pools(cluster: Cluster, file: ClusterFile, reading: Reading) -> Cluste
     # An entry that gives a size says what a pool's nodes are like, and so stands in for a NodePool.
     sized = {name for name, pool in file.pools.items() if pool.model_fields_set & {"cpu", "memory"}}
     dumped = [node for node in cluster.nodes if not node.worker and node.pool not in sized]
-    cluster = replace(cluster, possible=tuple(guessed.of_missing_node_pools(dumped, names)))
+    cluster = replace(cluster, hinted=tuple(guessed.of_missing_node_pools(dumped, names)))
     cluster = from_code.add_pools(cluster, code, file.pools)
     # The machines that a pool could start say nothing of what a hand-written pool runs on.
     others = tuple(node for node in (*cluster.nodes, *cluster.spare) if node.spec not in cluster.open_pools)
     running, spare = pools.build(file, new, provider, others)
     missing = from_code.still_missing(code, [*cluster.nodes, *cluster.spare, *running, *spare])
     return replace(
-        cluster,
+        cluster.noting(missing),
         nodes=(*cluster.nodes, *running),
         spare=(*cluster.spare, *spare),
-        possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
-        unread=(*cluster.unread, *missing),
+        hinted=(*cluster.hinted, *building.with_unseen_gpus([*running, *spare])),
     )
 
 
@@ -228,7 +247,7 @@ def _checked(cluster: Cluster) -> Cluster:
     if not nodes:
         fix = "Give pools, the code that creates them, or the output of kubectl get nodes -o yaml."
         problems.add(cluster.at, f"the cluster {cluster.name} has no node", fix)
-        problems.found += (note.problem for note in cluster.all_notes if note.severity == "unproven")
+        problems.found += (doubt.problem for doubt in doubts_in(cluster.remarks))
     guessed.check_node_count(len(nodes), cluster.at)
     seen = set()
     for node in nodes:
@@ -242,9 +261,9 @@ def _checked(cluster: Cluster) -> Cluster:
         problems.add(cluster.at, cause, suggest(plugin, _PLUGINS))
     problems.check()
     running = tuple(pod for pod in cluster.running if str(dig(pod, "spec", "nodeName")) in cluster.by_name)
-    notes = [*cluster.notes, *listing.notes(cluster.nodes)]
+    notes = [*cluster.remarks, *listing.notes(cluster.nodes)]
     lost = len(cluster.running) - len(running)
     if lost:
-        notes.append(Note("lost-pods", f"left out: {counted(lost, 'pod')} on nodes not in the dump"))
+        notes.append(Note(Code.LOST_PODS, f"left out: {counted(lost, 'pod')} on nodes not in the dump"))
     admission = (cluster.admission | providers.admission(cluster.provider)) - set(_DEFAULT_PLUGINS)
-    return replace(cluster, running=running, admission=admission, notes=tuple(notes))
+    return replace(cluster, running=running, admission=admission, remarks=tuple(notes))

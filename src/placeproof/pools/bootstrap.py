@@ -47,14 +47,14 @@ def add_flags(
             draft.add_unknown_labels(_computed(draft, "labels"), where)
         else:
             draft.add_label(key, _computed(draft, "labels") if is_computed else value, where)
-    add_doubts(draft, _FLAG.sub("", code), at)
+    add_guesses(draft, _FLAG.sub("", code), at)
 
 
-def add_doubts(draft: Draft, script: str, at: Location) -> None:
+def add_guesses(draft: Draft, script: str, at: Location) -> None:
     """Record that a script which we cannot follow may set labels or taints."""
     code = without_comments(script)
     if _TAINTS.search(code):
-        draft.doubt("its taints depend", _computed(draft, "taints"), at, about_taints=True)
+        draft.guess("its taints depend", _computed(draft, "taints"), at, about_taints=True)
     if _LABELS.search(code):
         draft.add_unknown_labels(_computed(draft, "labels"), at)
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from placeproof.model import providers
-from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, Cluster, Node, PossibleNode
+from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, Cluster, Node
 from placeproof.model.demands import Demand, Term
-from placeproof.model.facts import ANY_DEVICE, LabelFact
+from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import catalog, choosing, guessed, machines, open_labels
@@ -64,9 +64,9 @@ def _nodes_of_machine(
         taints=distinct_taints([*machines.taints(spec, machine), *spec.taints]),
         spot=spec.spot,
         at=spec.at,
-        size_facts=sizes.facts,
-        label_facts=_label_facts(spec, machine),
-        doubts=spec.doubts,
+        size_guesses=sizes.facts,
+        label_guesses=_label_guesses(spec, machine),
+        guesses=spec.guesses,
         origins=spec.origins,
         spec=spec,
         machines=choice.stands_for,
@@ -80,7 +80,7 @@ def _nodes_of_machine(
             changed = _with_aliases(spec.cloud, own | change)
             if frozenset(changed.items()) not in seen:
                 seen.add(frozenset(changed.items()))
-                yield replace(model, labels=changed, label_facts=_with_new_zone(spec, model, change))
+                yield replace(model, labels=changed, label_guesses=_with_new_zone(spec, model, change))
 
 
 def _zone_labels(spec: PoolSpec) -> list[dict[str, str]]:
@@ -94,15 +94,15 @@ def _with_aliases(cloud: str, labels: dict[str, str]) -> dict[str, str]:
     return labels | {alias: labels[key] for key in repeated for alias in providers.aliases(cloud, key)}
 
 
-def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelFact]:
+def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelGuess]:
     """Return a node's facts. A zone that only a pod names is a guess: the pool may have no subnet there."""
-    if ZONE not in change or ZONE in model.label_facts:
-        return model.label_facts
+    if ZONE not in change or ZONE in model.label_guesses:
+        return model.label_guesses
     keys = (ZONE, *providers.aliases(spec.cloud, ZONE))
-    return {**model.label_facts, **dict.fromkeys(keys, LabelFact(fix=guessed.zones_fix(spec.name)))}
+    return {**model.label_guesses, **dict.fromkeys(keys, LabelGuess(fix=guessed.zones_fix(spec.name)))}
 
 
-def _label_facts(spec: PoolSpec, machine: Machine) -> dict[str, LabelFact]:
+def _label_guesses(spec: PoolSpec, machine: Machine) -> dict[str, LabelGuess]:
     """Return the facts for the labels that a real node would have, and that we cannot derive."""
     may_have_gpu = machine.has_gpu or not (machine.is_known or spec.lists_every_device)
     unstated = providers.unstated_labels(spec.cloud, karpenter=False, gpu=may_have_gpu)
@@ -113,16 +113,16 @@ def _label_facts(spec: PoolSpec, machine: Machine) -> dict[str, LabelFact]:
         unstated |= {key: key == INSTANCE_TYPE for key in sorted(keys - {ARCH})}
     decided = {ZONE, *providers.machine_labels(machine, spec.trait_prefixes), *spec.labels, *spec.variants[0]}
     facts = {
-        key: LabelFact(may_be_absent=not always, fix=guessed.label_fix(spec.name, key))
+        key: LabelGuess(may_be_absent=not always, fix=guessed.label_fix(spec.name, key))
         for key, always in unstated.items()
         if providers.CURRENT_KEYS.get(key, key) not in decided
     }
     if not machine.arch and ARCH not in spec.labels:
         allowed = tuple(arch for arch in ("amd64", "arm64") if spec.allows(ARCH, arch))
-        facts[ARCH] = LabelFact(values=allowed, fix=guessed.label_fix(spec.name, ARCH))
+        facts[ARCH] = LabelGuess(values=allowed, fix=guessed.label_fix(spec.name, ARCH))
     if spec.zones is None:
-        facts[ZONE] = LabelFact(fix=guessed.zones_fix(spec.name))
-    facts |= spec.label_facts
+        facts[ZONE] = LabelGuess(fix=guessed.zones_fix(spec.name))
+    facts |= spec.label_guesses
     repeated = [key for key in _REPEATED if key in facts]
     return facts | {alias: facts[key] for key in repeated for alias in providers.aliases(spec.cloud, key)}
 
@@ -143,36 +143,35 @@ def named(models: Iterable[Node], taken: set[str]) -> Iterator[Node]:
         yield model.renamed(name)
 
 
-def with_unseen_gpus(nodes: Iterable[Node]) -> Iterator[PossibleNode]:
+def with_unseen_gpus(nodes: Iterable[Node]) -> Iterator[Node]:
     """Yield a twin with a GPU for each node whose machine is not known, since it may have one."""
     for node in nodes:
         machine = node.machines[0] if node.machines else None
-        if not machine or machine.is_known or machine.accelerator or ANY_DEVICE not in node.size_facts:
+        if not machine or machine.is_known or machine.accelerator or ANY_DEVICE not in node.size_guesses:
             continue
         if catalog.may_have_accelerator(machine):
             twin = replace(node, allocatable=node.allocatable | {"nvidia.com/gpu": "1"})
             why = f"{machines.why_unknown(machine)}, and so it may have a GPU"
-            yield PossibleNode(twin.renamed(f"gpu-{node.name}"), why, guessed.devices_fix(node.pool))
+            guess = NodeGuess(why, guessed.devices_fix(node.pool), node.at)
+            yield replace(twin, guesses=(guess, *twin.guesses)).renamed(f"gpu-{node.name}")
 
 
 def add_provisionable_nodes(
     cluster: Cluster, demands: Iterable[Demand], selectors: Iterable[Term]
 ) -> Cluster:
     """Return a cluster in which the pools that suit pods have the nodes that these pods and rules need."""
-    if not cluster.open_pools:
-        return cluster
     wishes = Wishes.of(demands, selectors)
     old = [node for node in cluster.spare if node.spec in cluster.open_pools and node.machines]
     old_names = {node.name for node in old}
     kept = [node for node in cluster.spare if node.name not in old_names]
-    owners = {node.spec: node.owners for node in old}
+    only_in = {node.spec: node.only_in for node in old}
     models = (
-        replace(node, owners=owners.get(spec, frozenset()))
+        replace(node, only_in=only_in.get(spec))
         for spec in cluster.open_pools
         for node in nodes_of(spec, wishes)
         if node.machines
     )
     added = list(named(models, {node.name for node in (*cluster.nodes, *kept)}))
     guessed.check_node_count(len(cluster.nodes) + len(kept) + len(added), cluster.at)
-    possible = [entry for entry in cluster.possible if entry.node.spec not in cluster.open_pools]
-    return replace(cluster, spare=(*kept, *added), possible=(*possible, *with_unseen_gpus(added)))
+    hinted = [node for node in cluster.hinted if node.spec not in cluster.open_pools]
+    return replace(cluster, spare=(*kept, *added), hinted=(*hinted, *with_unseen_gpus(added)), prepared=True)

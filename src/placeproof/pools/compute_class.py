@@ -53,7 +53,7 @@ def read(item: Json, reading: Reading) -> Pools:
 
 def _looks(spec: PoolSpec) -> str:
     machines = [(machine.name, machine.accelerator) for machine in spec.machines]
-    return repr((machines, spec.labels, spec.taints, spec.zones, spec.disk_gib, spec.doubts))
+    return repr((machines, spec.labels, spec.taints, spec.zones, spec.disk_gib, spec.guesses))
 
 
 def _named_pools(name: str, priority: Json, reading: Reading) -> Pools:
@@ -63,10 +63,9 @@ def _named_pools(name: str, priority: Json, reading: Reading) -> Pools:
     named = priority["nodepools"]
     for pool in map(str, named if isinstance(named, list) else [named]):
         cause = f"the ComputeClass {name!r} uses the node pool {pool!r}, which the cluster's files lack"
-        for record in reading.unread(
-            "NodePool", pool, at, cause, "Add the code that creates it, or describe it."
-        ):
-            pools.missing[pool] = record
+        fix = "Add the code that creates it, or describe it."
+        if doubt := reading.doubt_if_needed("NodePool", pool, at, cause, fix):
+            pools.missing[pool] = doubt
     return pools
 
 

@@ -10,10 +10,11 @@ from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
 from placeproof.files.unknown import Unknown, unknown_in
 from placeproof.model import providers
-from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.codes import Code
+from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
-from placeproof.model.notes import Note
 from placeproof.model.pool_specs import PoolSpec, Reservation
+from placeproof.model.remarks import Note, Remark
 from placeproof.pools import catalog
 from placeproof.pools.catalog import Machine
 from placeproof.pools.reading import Pools
@@ -30,14 +31,14 @@ class Draft:
         self.cloud = cloud
         self.noun = noun
         self.labels: dict[str, str] = {}
-        self.label_facts: dict[str, LabelFact] = {}
+        self.label_guesses: dict[str, LabelGuess] = {}
         self.taints: list[Taint] = []
         self.origins: dict[Taint | str, Location] = {}
-        self.doubts: list[Doubt] = []
+        self.guesses: list[NodeGuess] = []
         self.machines: list[Machine] = []
         self.reserved: list[Reservation] = []
         self.zones: tuple[str, ...] | None = None
-        self.notes: list[Note] = []
+        self.notes: list[Remark] = []
 
     def note_unknown(self, what: str, unknown: Unknown, at: Location) -> str:
         """Record for reports that something is unknown, and return a clause that says why."""
@@ -45,13 +46,13 @@ class Draft:
         text = f"for the {self.noun} {self.name}, {what} on {unknown.source}"
         # Where a whole pool is unknown, one note says enough.
         if not any(note.at == at and note.text.endswith(unknown.source) for note in self.notes):
-            self.notes.append(Note("unknown-value", text, at, fix=unknown.fix))
+            self.notes.append(Note(Code.UNKNOWN_VALUE, text, at, fix=unknown.fix))
         return f"{what} on {unknown.source}"
 
-    def doubt(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:
+    def guess(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:
         """Record that the nodes may not be as we make them. `what` is such as "its taints depend"."""
         why = self.note_unknown(what, unknown, at)
-        self.doubts.append(Doubt(why, unknown.fix, at if any(at) else self.at, about_taints))
+        self.guesses.append(NodeGuess(why, unknown.fix, at if any(at) else self.at, about_taints))
 
     def add_labels(self, given: Any, at: Location) -> None:
         if given is None:
@@ -74,11 +75,11 @@ class Draft:
     def add_label(self, key: str, value: str | Unknown, at: Location) -> None:
         with located(at):
             self.origins[check_key(key)] = at
-            self.label_facts.pop(key, None)
+            self.label_guesses.pop(key, None)
             if isinstance(value, Unknown):
                 why = self.note_unknown(f"the label {key} depends", value, at)
                 self.labels[key] = UNKNOWN_VALUE
-                self.label_facts[key] = LabelFact(fix=f"That is because {why}. {value.fix}")
+                self.label_guesses[key] = LabelGuess(fix=f"That is because {why}. {value.fix}")
             else:
                 self.labels[key] = check_value(value)
 
@@ -88,7 +89,7 @@ class Draft:
             unknown = unknown_in(value)
             if unknown or not is_value(str(value)):
                 self.labels[key] = UNKNOWN_VALUE
-                self.label_facts[key] = LabelFact(fix=unknown.fix if unknown else "")
+                self.label_guesses[key] = LabelGuess(fix=unknown.fix if unknown else "")
             elif value is not None:
                 self.labels[key] = str(value)
 
@@ -96,11 +97,11 @@ class Draft:
         """Add a label that holds the pool's real name, which the cloud makes from a prefix."""
         self.labels[key] = f"{prefix[:50]}{UNKNOWN_VALUE}" if is_value(f"{prefix[:50]}x") else UNKNOWN_VALUE
         fix = f"The cloud adds a suffix to {prefix}. Select by a label of your own."
-        self.label_facts[key] = LabelFact(prefix=prefix, fix=fix)
+        self.label_guesses[key] = LabelGuess(prefix=prefix, fix=fix)
 
     def add_unknown_labels(self, unknown: Unknown, at: Location) -> None:
         why = self.note_unknown("its labels depend", unknown, at)
-        self.label_facts["*"] = LabelFact(may_be_absent=True, fix=f"That is because {why}. {unknown.fix}")
+        self.label_guesses["*"] = LabelGuess(may_be_absent=True, fix=f"That is because {why}. {unknown.fix}")
 
     def add_taints(self, given: Any, at: Location) -> None:
         """Add a list of taints, each as text or as a map. Effects may be spelt as in NO_SCHEDULE."""
@@ -108,13 +109,13 @@ class Draft:
             return
         if not isinstance(given, list):
             unknown = self._must_be_unknown(given, "a list of taints", at)
-            self.doubt("its taints depend", unknown, at, about_taints=True)
+            self.guess("its taints depend", unknown, at, about_taints=True)
             return
         for index, item in enumerate(given):
             where = place(given, index) if any(place(given, index)) else at
             unknown_part = unknown_in(item)
             if unknown_part:
-                self.doubt("its taints depend", unknown_part, where, about_taints=True)
+                self.guess("its taints depend", unknown_part, where, about_taints=True)
                 continue
             with located(where):
                 taint = parse_taint(_in_kubernetes_spelling(item))
@@ -145,10 +146,10 @@ class Draft:
             noun=self.noun,
             cloud=self.cloud,
             labels=dict(self.labels),
-            label_facts=dict(self.label_facts),
+            label_guesses=dict(self.label_guesses),
             taints=tuple(self.taints),
             origins=dict(self.origins),
-            doubts=tuple(self.doubts),
+            guesses=tuple(self.guesses),
             machines=tuple(dict.fromkeys(self.machines)),
             reserved=tuple(self.reserved),
             zones=self.zones,
@@ -158,7 +159,7 @@ class Draft:
     def pools(self, spot: bool | Unknown, *, labelled: bool = True, **more: Any) -> Pools:
         """Finish a pool whose nodes are spot or not. If that is unknown, it gets nodes of both kinds."""
         if isinstance(spot, Unknown):
-            self.doubt("whether it is spot depends", spot, self.at)
+            self.guess("whether it is spot depends", spot, self.at)
         specs = []
         for is_spot in (False, True) if isinstance(spot, Unknown) else (spot,):
             spec = self.spec(spot=is_spot, **more)

@@ -10,9 +10,10 @@ from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
 from placeproof.model.classify import Role, by_role
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
-from placeproof.model.notes import Note
 from placeproof.model.objects import is_dumped, name_of, pod_template_in
+from placeproof.model.remarks import Note, Remark
 from placeproof.pools import guessed, header, karpenter
 
 
@@ -21,7 +22,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
     items = list(items)
     problems = Problems()
     version = None
-    notes: list[Note] = []
+    notes: list[Remark] = []
     nodes = []
     roles = by_role(item for item in items if not header.is_header(item))
     for item in filter(header.is_header, items):
@@ -51,13 +52,13 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
             problems.add(at_template, cause, "Move it under a policy's workloads, or leave it out.")
     problems.check()
     if not version:
-        version, doubts = header.of_kubelets(node_makers)
-        notes += doubts
+        version, guesses = header.of_kubelets(node_makers)
+        notes += guesses
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
     if pending:
         text = f"{counted(len(pending), 'pending pod')} in the dump will not be placed"
-        notes.append(Note("pending-pods", text))
+        notes.append(Note(Code.PENDING_PODS, text))
     return Cluster(
         name=name,
         at=at,
@@ -68,7 +69,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
         kubernetes=version,
-        notes=tuple(notes),
+        remarks=tuple(notes),
     )
 
 
@@ -102,7 +103,7 @@ def node(item: Json) -> Node:
         name=name,
         pool=pool,
         devices_at_rest=_unhealthy_devices(size, capacity),
-        size_facts=guessed.missing_gpus(pool, labels, size | capacity),
+        size_guesses=guessed.missing_gpus(pool, labels, size | capacity),
         labels=labels,
         allocatable={key: str(value) for key, value in size.items()},
         taints=tuple(taints),

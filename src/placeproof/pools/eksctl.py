@@ -11,10 +11,11 @@ from placeproof.errors import Problems, input_error
 from placeproof.files.unknown import Unknown, flag, unknown_in, whole_number
 from placeproof.model import quantity
 from placeproof.model.cluster import OS, REGION
-from placeproof.model.facts import LabelFact
+from placeproof.model.codes import Code
+from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import is_value
-from placeproof.model.notes import Note
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, catalog, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import Draft
@@ -56,7 +57,7 @@ def read(item: Json, reading: Reading) -> Pools:
         pools.extend(reading.expects_node_pools("Karpenter", name, place(config, "karpenter")))
     if config.get("remotenetworkconfig"):
         cause = "this cluster takes hybrid nodes, which no file describes"
-        pools.unread += reading.unread("HybridNodes", name, place(config, "remotenetworkconfig"), cause)
+        reading.unread("HybridNodes", name, place(config, "remotenetworkconfig"), cause)
     return pools
 
 
@@ -154,24 +155,24 @@ def _follow_override(group: Map, draft: Draft, *, is_managed: bool) -> tuple[boo
     if group.get("taints") and not passes_taints:
         if is_certain:
             text = f"the node group {draft.name} has no taint: this command does not pass its taints on"
-            draft.notes.append(Note("dropped-taints", text, at, fix=fix))
+            draft.notes.append(Note(Code.DROPPED_TAINTS, text, at, fix=fix))
         else:
-            draft.doubt("its taints depend", unsure, at, about_taints=True)
+            draft.guess("its taints depend", unsure, at, about_taints=True)
     if group.get("labels") and not passes_labels and not is_certain:
         for key in mapping(group, "labels"):
-            draft.label_facts[key] = LabelFact(may_be_absent=True, fix=fix)
+            draft.label_guesses[key] = LabelGuess(may_be_absent=True, fix=fix)
     return passes_labels, passes_taints
 
 
 def _add_other_settings(group: Map, draft: Draft) -> None:
     """Record the settings that could hide a label or a taint."""
     for key in ("prebootstrapcommands", "kubeletextraconfig", "bottlerocket"):
-        bootstrap.add_doubts(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
+        bootstrap.add_guesses(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
     kubelet.add_reservations(draft, group.get("kubeletextraconfig"), place(group, "kubeletextraconfig"))
     if group.get("launchtemplate"):
         fix = f"State them in the Cluster: pools: {{{draft.name}: {{taints: [TAINT]}}}}"
         unknown = Unknown("a launch template, whose user data could add some", fix)
-        draft.doubt("its taints depend", unknown, place(group, "launchtemplate"), about_taints=True)
+        draft.guess("its taints depend", unknown, place(group, "launchtemplate"), about_taints=True)
 
 
 def _set_machines(group: Map, draft: Draft) -> None:
@@ -222,6 +223,6 @@ def _add_lifecycle(group: Map, draft: Draft, *, spot: bool) -> None:
     draft.labels[_LIFECYCLE] = "spot" if spot else "on-demand"
     if not family:
         fix = "Give the node group an amiFamily: only AmazonLinux2 and Ubuntu nodes get this label."
-        draft.label_facts[_LIFECYCLE] = LabelFact(
+        draft.label_guesses[_LIFECYCLE] = LabelGuess(
             values=(draft.labels[_LIFECYCLE],), may_be_absent=True, fix=fix
         )

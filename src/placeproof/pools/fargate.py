@@ -13,7 +13,11 @@ from placeproof.pools.reading import Pools, Reading
 def profile(name: str, selectors: Any, at: Location, reading: Reading) -> Pools:
     """Return the pods that a profile takes. A selector that is unknown may take any pod."""
     cause = f"the Fargate profile {name!r} selects a pod of this workload, and Fargate is not modelled"
-    records = reading.unread("FargateProfile", name, at, cause, "Leave that workload out of the policy.")
+    doubt = reading.doubt_if_needed(
+        "FargateProfile", name, at, cause, "Leave that workload out of the policy."
+    )
+    if not doubt:
+        return Pools()
     diversions: list[Diversion] = []
     for selector in selectors if isinstance(selectors, list) else [selectors]:
         namespace = entry(selector, "namespace", default="*")
@@ -23,5 +27,5 @@ def profile(name: str, selectors: Any, at: Location, reading: Reading) -> Pools:
         if unknown_in(labels) or not isinstance(labels, dict):
             labels = {}
         wanted = {key: str(value) for key, value in labels.items()}
-        diversions += (Diversion(str(namespace), wanted, record) for record in records)
+        diversions.append(Diversion(str(namespace), wanted, doubt))
     return Pools(diversions=diversions)

@@ -10,9 +10,9 @@ from dataclasses import replace
 from placeproof.errors import Problems
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.notes import Note, distinct
+from placeproof.model.codes import Code
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.model.unread import Unread
+from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.policy.cluster import Pool
 from placeproof.pools import building, guessed, karpenter, overrides, settling
 from placeproof.pools.reading import ANY_NODE_POOL, Pools
@@ -37,11 +37,11 @@ def add_pools(
     cluster: Cluster,
     pools: Pools,
     stated: Mapping[str, Pool],
-    owners: frozenset[tuple[str, ...]] = frozenset(),
+    only_in: int | None = None,
 ) -> Cluster:
     """Return a cluster with nodes for some pools. `stated` is a Cluster's `pools`.
 
-    With `owners`, the pools are there for those workloads alone.
+    With `only_in`, the pools are there in that alternative alone.
     """
     problems = Problems()
     others = [node for node in cluster.nodes if not node.spec]
@@ -55,13 +55,13 @@ def add_pools(
     for spec in _with_gke_gpu_taints(pools.specs, others):
         with problems.gather():
             spec = settling.settled(spec, stated.get(spec.name), others, zones)
-            models = [replace(node, owners=owners) for node in building.nodes_of(spec)]
+            models = [replace(node, only_in=only_in) for node in building.nodes_of(spec)]
             count = overrides.stated_count(stated.get(spec.name))
             if count is None and spec.name in stated and spec.noun == "ComputeClass" and not others:
                 count = stated[spec.name].count  # the entry describes the nodes that run today
             if count is None:
                 # A dump says what is running.
-                count = 0 if others or owners else min(spec.count, _MOST_RUNNING)
+                count = 0 if others or only_in is not None else min(spec.count, _MOST_RUNNING)
                 notes += _notes_on_count(spec, count)
             # A pool may have several specs, and its count is for them all.
             count = 0 if spec.name in started else count
@@ -77,14 +77,13 @@ def add_pools(
         nodes=(*cluster.nodes, *running),
         spare=(*cluster.spare, *spare),
         open_pools=(*cluster.open_pools, *open_pools),
-        possible=(*cluster.possible, *building.with_unseen_gpus([*running, *spare])),
+        hinted=(*cluster.hinted, *building.with_unseen_gpus([*running, *spare])),
         diversions=(*cluster.diversions, *pools.diversions),
-        unread=(*cluster.unread, *pools.unread),
-        notes=(*cluster.notes, *distinct(notes)),
+        remarks=(*cluster.remarks, *distinct(notes)),
     )
 
 
-def still_missing(pools: Pools, nodes: Sequence[Node]) -> list[Unread]:
+def still_missing(pools: Pools, nodes: Sequence[Node]) -> list[Remark]:
     """Return the records of the pools that the code speaks of, and that no file describes."""
     present = {node.pool for node in nodes}
     present |= {node.labels.get(key, "") for node in nodes for key in providers.POOL_LABELS}
@@ -108,7 +107,7 @@ def _with_gke_gpu_taints(specs: Sequence[PoolSpec], others: Sequence[Node]) -> l
     return [spec if spec.suits_pods else replace(spec, taints_accelerators=False) for spec in specs]
 
 
-def _notes_on_count(spec: PoolSpec, count: int) -> Iterator[Note]:
+def _notes_on_count(spec: PoolSpec, count: int) -> Iterator[Remark]:
     if 0 < count < spec.count:
         text = f"the pool {spec.name} starts with {count} of its {spec.count} nodes"
-        yield Note("fewer-nodes", f"{text}; for a scenario, give pools.{spec.name} a count", spec.at)
+        yield Note(Code.FEWER_NODES, f"{text}; for a scenario, give pools.{spec.name} a count", spec.at)

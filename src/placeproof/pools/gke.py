@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from placeproof.files.unknown import unknown_in, whole_number
-from placeproof.model.facts import LabelFact
+from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import NVIDIA
 from placeproof.pools import guessed
@@ -72,6 +72,6 @@ def add_metadata_server(draft: Draft, mode: Any) -> None:
 
 def _add_likely(draft: Draft, key: str, value: str) -> None:
     draft.labels[key] = value
-    draft.label_facts[key] = LabelFact(
+    draft.label_guesses[key] = LabelGuess(
         values=(value,), may_be_absent=True, fix=guessed.label_fix(draft.name, key)
     )

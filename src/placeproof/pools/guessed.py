@@ -8,8 +8,8 @@ from dataclasses import replace
 from placeproof import limits
 from placeproof.errors import Location, input_error
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import ARCH, ZONE, Node, PossibleNode
-from placeproof.model.facts import ANY_DEVICE, DERIVED_LABEL, LabelFact, SizeFact
+from placeproof.model.cluster import AMPLE, ARCH, ZONE, Node
+from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess, SizeGuess
 from placeproof.policy.cluster import Pool
 
 DEFAULT_SIZES = {"cpu": "16", "memory": "64Gi", "ephemeral-storage": "100Gi"}
@@ -46,14 +46,14 @@ def zones_fix(pool: str) -> str:
     return f"State it: pools: {{{pool}: {{zones: [ZONE]}}}}. For nodes with no zone label, write zones: []."
 
 
-def pool_sizes(name: str, pool: Pool, how: str = "") -> dict[str, SizeFact]:
+def pool_sizes(name: str, pool: Pool, how: str = "") -> dict[str, SizeGuess]:
     """Return the facts for the sizes that a pool leaves to their defaults, or states implausibly.
 
     `how` is advice that comes before the line to add.
     """
     stated = stated_sizes(pool)
     defaults = {
-        resource: SizeFact(least=least, fix=how + size_fix(name, resource), is_default=True)
+        resource: SizeGuess(least=least, fix=how + size_fix(name, resource), is_default=True)
         for resource, least in LEAST_SIZES.items()
         if resource not in stated
     }
@@ -65,9 +65,11 @@ def stated_sizes(pool: Pool) -> dict[str, str]:
     return stated | pool.resources
 
 
-def implausible_sizes(name: str, pool: Pool) -> dict[str, SizeFact]:
+def implausible_sizes(name: str, pool: Pool) -> dict[str, SizeGuess]:
     return {
-        resource: SizeFact(fix=f"No node is as small as {size}. Check the unit: {_size_line(name, resource)}")
+        resource: SizeGuess(
+            fix=f"No node is as small as {size}. Check the unit: {_size_line(name, resource)}"
+        )
         for resource, size in stated_sizes(pool).items()
         if quantity.amount(size) < quantity.amount(_PLAUSIBLE.get(resource))
     }
@@ -81,45 +83,55 @@ def _size_line(name: str, resource: str) -> str:
 
 
 def pool_labels(
-    name: str, pool: Pool, provider: str, derived: Iterable[str], others: Sequence[Node], *, karpenter: bool
-) -> dict[str, LabelFact]:
+    name: str, pool: Pool, provider: str, others: Sequence[Node], *, karpenter: bool
+) -> dict[str, LabelGuess]:
     """Return the facts for the labels that a real node of a pool would have, and the pool does not state."""
     gpu = providers.offers_gpu(pool.resources)
-    facts = dict.fromkeys(derived, DERIVED_LABEL)
+    facts = {}
     for key, always in providers.unstated_labels(provider, karpenter=karpenter, gpu=gpu).items():
-        facts[key] = LabelFact(may_be_absent=not always, fix=label_fix(name, key))
+        facts[key] = LabelGuess(may_be_absent=not always, fix=label_fix(name, key))
     if "zones" not in pool.model_fields_set:
-        facts[ZONE] = LabelFact(may_be_absent=provider == "none", fix=zones_fix(name))
+        facts[ZONE] = LabelGuess(may_be_absent=provider == "none", fix=zones_fix(name))
     # Where every other node is amd64, or the pools are all written by hand, silence means amd64.
     if any(node.labels.get(ARCH, "amd64") != "amd64" for node in others):
         fix = f"State it: pools: {{{name}: {{labels: {{{ARCH}: amd64}}}}}}"
-        facts[ARCH] = LabelFact(values=("amd64", "arm64"), fix=fix)
+        facts[ARCH] = LabelGuess(values=("amd64", "arm64"), fix=fix)
     return {key: fact for key, fact in facts.items() if key not in pool.labels}
 
 
-def devices_of_listing(pool: str) -> dict[str, SizeFact]:
-    line = f"pools: {{{pool}: {{resources: {{nvidia.com/gpu: 0}}}}}}"
-    return {ANY_DEVICE: SizeFact(fix=f"Name the listing under a Cluster's nodes, and state it: {line}")}
+def of_listing(pool: str, gpus: Mapping[str, str], at: Location) -> tuple[dict[str, SizeGuess], NodeGuess]:
+    """Return the guesses about a listed node's sizes and about its taints. Its labels suggest `gpus`."""
+    how = "Name the listing under a Cluster's nodes. "
+    sizes = {
+        name: SizeGuess(least=least, fix=how + size_fix(pool, name), is_ample=True)
+        for name, least in LEAST_SIZES.items()
+    }
+    devices = SizeGuess(fix=how + devices_fix(pool), is_ample=True)
+    sizes[ANY_DEVICE] = devices
+    for name, count in gpus.items():
+        sizes[name] = replace(devices, least="1" if count == AMPLE else count)
+    fix = f"{how}State its taints, or that it has none: pools: {{{pool}: {{taints: []}}}}"
+    return sizes, NodeGuess("a listing does not show its taints", fix, at, is_about_taints=True)
 
 
-def missing_gpus(pool: str, labels: Mapping[str, str], capacity: Mapping[str, str]) -> dict[str, SizeFact]:
+def missing_gpus(pool: str, labels: Mapping[str, str], capacity: Mapping[str, str]) -> dict[str, SizeGuess]:
     """Return a fact for a dumped node that has a GPU's label and no GPU: its device plugin may be down."""
     if not providers.has_gpu_label(labels) or providers.offers_gpu(capacity):
         return {}
     resource = "amd.com/gpu" if any(key.startswith("amd.com/") for key in labels) else "nvidia.com/gpu"
     line = f"pools: {{{pool}: {{resources: {{{resource}: COUNT}}}}}}"
     fix = f"The node has a GPU's label, so its device plugin may have been down. In a Cluster, state: {line}"
-    return {resource: SizeFact(fix=fix)}
+    return {resource: SizeGuess(fix=fix)}
 
 
-def of_missing_node_pools(nodes: Sequence[Node], known: Iterable[str]) -> list[PossibleNode]:
+def of_missing_node_pools(nodes: Sequence[Node], known: Iterable[str]) -> list[Node]:
     """Return what Karpenter could start for the NodePools that dumped nodes name and no file holds."""
     models = {node.labels[key]: node for node in nodes for key in _PROVISIONERS if key in node.labels}
     for name in known:
         models.pop(name, None)
     fix = "Add it to the cluster's files: kubectl get nodepools.karpenter.sh -o yaml"
     return [
-        PossibleNode(node, f"the cluster's files lack its NodePool, {name}", fix)
+        replace(node, guesses=(NodeGuess(f"the cluster's files lack its NodePool, {name}", fix, model.at),))
         for name, model in models.items()
         for node in _any_machine(model, fix)
     ]
@@ -127,10 +139,12 @@ def of_missing_node_pools(nodes: Sequence[Node], known: Iterable[str]) -> list[P
 
 def _any_machine(model: Node, fix: str) -> Iterator[Node]:
     """Yield a spot and an on-demand node, each with and without a GPU, of any size and in any zone."""
-    sizes = dict.fromkeys((*LEAST_SIZES, ANY_DEVICE), SizeFact(fix=fix))
+    sizes = {
+        name: SizeGuess(least=least, fix=fix) for name, least in (LEAST_SIZES | {ANY_DEVICE: "0"}).items()
+    }
     unstated = providers.unstated_labels(providers.recognise([model]), karpenter=True, gpu=True)
     chosen = (*(key for key in model.labels if providers.is_unstated(key, unstated)), *unstated, ZONE, ARCH)
-    facts = dict.fromkeys(chosen, LabelFact(may_be_absent=True, fix=fix))
+    facts = dict.fromkeys(chosen, LabelGuess(may_be_absent=True, fix=fix))
     labels = {
         key: value
         for key, value in model.labels.items()
@@ -144,8 +158,8 @@ def _any_machine(model: Node, fix: str) -> Iterator[Node]:
                 labels=labels | {_CAPACITY_TYPE: capacity_type},
                 allocatable=machine | gpus,
                 spot=False,
-                unknown=frozenset(),
-                size_facts=sizes,
-                label_facts=facts,
+                is_listed=False,
+                size_guesses=sizes,
+                label_guesses=facts,
             )
             yield node.renamed(f"possible-{model.name[:35].rstrip('-.')}-{capacity_type}-{len(gpus)}")

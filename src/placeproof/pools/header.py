@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from placeproof.data import Json, dig, place, spelling
 from placeproof.errors import input_error, listed
 from placeproof.model import versions
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 from placeproof.policy.base import validate
 from placeproof.policy.snapshot import Header
 
@@ -16,10 +17,10 @@ def is_header(item: Json) -> bool:
     return item.get("kind") == "Snapshot" and str(item.get("apiVersion")).startswith("placeproof/")
 
 
-def read(item: Json) -> tuple[str | None, list[Note]]:
+def read(item: Json) -> tuple[str | None, list[Remark]]:
     """Return the minor version to run, and the notes for every report."""
     header = validate(Header, item)
-    notes = [warning("partial-snapshot", text) for text in _gaps(header)]
+    notes: list[Remark] = [Caution(Code.PARTIAL_SNAPSHOT, text) for text in _gaps(header)]
     if header.kubernetes is None:
         return None, notes
     version = spelling(item, "kubernetes")
@@ -30,7 +31,7 @@ def read(item: Json) -> tuple[str | None, list[Note]]:
     minor = versions.nearest(own)
     if minor != own:
         text = f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}"
-        notes.insert(0, warning("other-version", text))
+        notes.insert(0, Caution(Code.OTHER_VERSION, text))
     return minor, notes
 
 
@@ -44,7 +45,7 @@ def _gaps(header: Header) -> Iterator[str]:
         yield f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}"
 
 
-def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Note]]:
+def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Remark]]:
     """Return the minor to run for a dump with no header. No kubelet is newer than its API server."""
     reported = {}
     for node in nodes:
@@ -56,4 +57,4 @@ def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Note]]:
     newest = max(reported, key=lambda minor: int(minor.removeprefix("1.")))
     nearest = versions.nearest(newest)
     cause = f"the nodes' Kubernetes {newest} cannot be run; the nearest is {nearest}"
-    return nearest, [] if nearest == newest else [warning("other-version", cause, reported[newest])]
+    return nearest, [] if nearest == newest else [Caution(Code.OTHER_VERSION, cause, reported[newest])]

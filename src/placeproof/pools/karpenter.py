@@ -13,7 +13,7 @@ from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.files.unknown import entry, unknown_in
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
-from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
@@ -90,13 +90,15 @@ def _requirements(spec: Any, draft: Draft) -> Iterator[Requirement]:
             continue
         key = dig(item, "key")
         if not isinstance(key, str) or unknown_in(key):
-            draft.doubt("its requirements depend", unknown, at)
+            draft.guess("its requirements depend", unknown, at)
             draft.add_unknown_labels(unknown, at)
         elif providers.CURRENT_KEYS.get(key, key) == ZONE:
             why = draft.note_unknown("its zones depend", unknown, at)
-            draft.label_facts[ZONE] = LabelFact(fix=f"That is because {why}. {guessed.zones_fix(draft.name)}")
+            draft.label_guesses[ZONE] = LabelGuess(
+                fix=f"That is because {why}. {guessed.zones_fix(draft.name)}"
+            )
         else:
-            draft.doubt(f"its requirement on {key} depends", unknown, at)
+            draft.guess(f"its requirement on {key} depends", unknown, at)
             if not key.startswith(tuple(_CLOUDS)):
                 yield choosing.by_current_key(Requirement(key, "Exists"))
 
@@ -153,7 +155,7 @@ def _node_class_name(spec: Any) -> str | None:
 
 def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
     """Return the pool with every machine, zone and listed value that its requirements allow."""
-    known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_facts}
+    known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_guesses}
     fixed = (choosing.by_current_key(Requirement(key, "In", (value,))) for key, value in known_labels.items())
     spec = draft.spec(suits_pods=True, trait_prefixes=(f"{group}/",), requirements=(*fixed, *requirements))
     machine_keys = choosing.machine_keys(spec.cloud, spec.trait_prefixes)
@@ -172,7 +174,7 @@ def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> 
     if "windows" in axes[OS]:
         well_known.append(node_classes.WINDOWS_BUILD)
     guesses = {
-        key: LabelFact(may_be_absent=key != REGION, fix=guessed.label_fix(spec.name, key))
+        key: LabelGuess(may_be_absent=key != REGION, fix=guessed.label_fix(spec.name, key))
         for key in well_known
         if key not in axes
     }
@@ -183,7 +185,7 @@ def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> 
         variants=tuple(variant | _priority(spec.cloud, variant[CAPACITY]) for variant in variants),
         zones=tuple(zones) if zones else None,
         open_keys=(INSTANCE_TYPE, *well_known, *own_keys, *([] if zones else [ZONE])),
-        label_facts=guesses | dict(spec.label_facts),
+        label_guesses=guesses | dict(spec.label_guesses),
     )
 
 
@@ -207,14 +209,14 @@ def _priority(cloud: str, capacity: str) -> dict[str, str]:
 
 def _with_limits(spec: PoolSpec, given: Json) -> PoolSpec:
     limits = {name: str(size) for name, size in given.items() if not unknown_in(size)}
-    doubts = []
+    guesses = []
     for name, size in limits.items():
         with located(place(given, name)):
             is_zero = not quantity.parse(size)
         if is_zero and name in ("cpu", "memory", "nodes"):
             why = f"its limit on {name} is 0, so it starts no new node"
-            doubts.append(Doubt(why, "Raise the limit, or remove the NodePool.", place(given, name)))
-    return replace(spec, limits=limits, doubts=(*spec.doubts, *doubts))
+            guesses.append(NodeGuess(why, "Raise the limit, or remove the NodePool.", place(given, name)))
+    return replace(spec, limits=limits, guesses=(*spec.guesses, *guesses))
 
 
 def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
@@ -238,7 +240,7 @@ def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
         item = {"kind": "NodePool", "metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
         built_in = read(copy(item, at=at._replace(note="EKS Auto Mode")), reading)
         if unknown:
-            doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, at)
-            built_in.specs = [replace(pool, doubts=(doubt,)) for pool in built_in.specs]
+            doubt = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, at)
+            built_in.specs = [replace(pool, guesses=(doubt,)) for pool in built_in.specs]
         pools.extend(built_in)
     return pools

@@ -12,8 +12,9 @@ from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import InputError, Problems, input_error, located, suggest
 from placeproof.files import documents
 from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint, check_key, check_name, check_value, parse_taint
-from placeproof.model.notes import Note, warning
+from placeproof.model.remarks import Caution, Remark
 from placeproof.policy.base import Format, Object, validate
 from placeproof.policy.cluster import Pool
 from placeproof.pools import guessed, pools
@@ -90,7 +91,7 @@ def read(raw: Json, name: str) -> Cluster:
         at=place(raw),
         nodes=tuple(nodes),
         admission=frozenset(plugins),
-        notes=tuple(_unused_parts(config)),
+        remarks=tuple(_unused_parts(config)),
     )
 
 
@@ -139,27 +140,27 @@ def _worker(entry: _KindNode, patches: list[Json], counts: Counter[str]) -> Node
         allocatable=pools.size(Pool()) | ({"nvidia.com/gpu": gpus} if int(gpus) else {}),
         taints=tuple(flagged or taints),  # kubeadm lets an extra argument override its own
         worker=True,
-        size_facts=guessed.pool_sizes(pool, Pool(), "Name this file under a Cluster's nodes. "),
+        size_guesses=guessed.pool_sizes(pool, Pool(), "Name this file under a Cluster's nodes. "),
         at=entry.at(),
     )
 
 
-def _unused_parts(config: _KindConfig) -> Iterator[Note]:
+def _unused_parts(config: _KindConfig) -> Iterator[Remark]:
     """Warn of what kind itself would pass over without a word."""
     for part in (config, *config.nodes):
         for patch in _every_patch(part):
             if not _is_applied(patch):
                 cause = f"kind skips this patch: it needs a kind, and no apiVersion or {_KUBEADM}"
-                yield warning(
-                    "skipped-patch", cause, place(patch), "Give it a kind, and remove its apiVersion."
+                yield Caution(
+                    Code.SKIPPED_PATCH, cause, place(patch), "Give it a kind, and remove its apiVersion."
                 )
     for entry in config.nodes:
         for patch in (*_patches(config), *_patches(entry)):
             replaces = _flag(mapping(patch, "nodeRegistration"), "kubeletExtraArgs", "node-labels")
             if replaces and patch["kind"] == "JoinConfiguration" and set(entry.labels or ()) - {POOL, _GPUS}:
                 cause = "kind drops these labels, because a patch sets node-labels"
-                yield warning(
-                    "dropped-labels", cause, entry.at("labels"), "Write all the labels in one place."
+                yield Caution(
+                    Code.DROPPED_LABELS, cause, entry.at("labels"), "Write all the labels in one place."
                 )
 
 

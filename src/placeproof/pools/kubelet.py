@@ -26,7 +26,7 @@ def add_reservations(draft: Draft, settings: Any, at: Location) -> None:
         resource = key.partition(".")[0]
         unknown = unknown_in(value)
         if unknown:
-            draft.doubt("what its kubelet reserves depends", unknown, at)
+            draft.guess("what its kubelet reserves depends", unknown, at)
         elif re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?%", str(value)):
             draft.reserved.append(Reservation(resource, share=Decimal(value[:-1]) / 100))
         elif value is not None:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from placeproof.errors import Location, Problems, counted, input_error, listed, located
 from placeproof.model import providers
 from placeproof.model.cluster import AMPLE, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint, check_key, check_name, check_value
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Note
 from placeproof.pools import guessed
 
 _STATUS = r"(?:Ready|NotReady|Unknown)(?:,\w+)*"
@@ -59,15 +60,18 @@ def _node(cells: list[str], at: Location) -> Node:
     states = cells[1].split(",")
     labels = {check_key(key): check_value(value) for key, _, value in pairs}
     pool = providers.pool_of(name, labels)
+    gpus = _gpus(labels)
+    sizes, taints = guessed.of_listing(pool, gpus, Location(at.file, 1))
     return Node(
         name=name,
         pool=pool,
-        size_facts=guessed.devices_of_listing(pool),
+        size_guesses=sizes,
+        guesses=(taints,),
         labels=labels,
-        allocatable=_ROOM | _gpus(labels),
+        allocatable=_ROOM | gpus,
         taints=() if "Ready" in states else _NOT_READY,
         cordoned="SchedulingDisabled" in states,
-        unknown=frozenset({"taints", "cpu", "memory", "resources"}),
+        is_listed=True,
         at=at,
     )
 
@@ -85,15 +89,12 @@ def _gpus(labels: Mapping[str, str]) -> dict[str, str]:
 
 def notes(nodes: Iterable[Node]) -> Iterator[Note]:
     """Yield a note on what is still unknown of listed nodes, after a Cluster's pools have described them."""
-    doubtful = [node for node in nodes if node.unknown]
-    gaps = (
-        ("taints", {"taints"}, "they are taken to have none"),
-        ("sizes", {"cpu", "memory"}, "they are taken to be large enough for any pod"),
-    )
-    for what, parts, guess in gaps:
-        names = [node.name for node in doubtful if node.unknown & parts]
+    listed_nodes = [node for node in nodes if node.is_listed]
+    unknown = {
+        "taints": [node.name for node in listed_nodes if node.guesses],
+        "sizes": [node.name for node in listed_nodes if node.has_ample("cpu") or node.has_ample("memory")],
+    }
+    for what, names in unknown.items():
         if names:
             which = f"{counted(len(names), 'node')} ({listed(names, most=3)})"
-            yield Note(
-                "listing", f"{what} are unknown for {which}, so {guess}; a Cluster's pools can supply them"
-            )
+            yield Note(Code.LISTING, f"{what} are unknown for {which}; a Cluster's pools can supply them")

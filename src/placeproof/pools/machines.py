@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from placeproof.model import providers, quantity
-from placeproof.model.facts import ANY_DEVICE, SizeFact
+from placeproof.model.guess import ANY_DEVICE, SizeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import DEVICES, NVIDIA, TPU
 from placeproof.model.pool_specs import PoolSpec
@@ -13,14 +13,14 @@ from placeproof.pools import catalog, guessed
 from placeproof.pools.catalog import Machine, allocatable
 
 _STORAGE = "ephemeral-storage"
-_NONE = SizeFact(source="derived", most="0")
+_NONE = SizeGuess(is_derived=True, most="0")
 # Their device plugins offer other resources too, such as slices of a GPU.
 _VENDORS = tuple(f"{resource.partition('/')[0]}/*" for resource in DEVICES if not resource.startswith("vpc."))
 
 
 class Sizes(NamedTuple):
     allocatable: dict[str, str]
-    facts: dict[str, SizeFact]
+    facts: dict[str, SizeGuess]
 
 
 def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
@@ -28,11 +28,13 @@ def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
     amounts, facts = _of_known(spec, machine) if machine.is_known else _of_unknown(spec, machine)
     amounts["pods"] = str(machine.max_pods)
     amounts[_STORAGE] = guessed.DEFAULT_SIZES[_STORAGE]
-    facts[_STORAGE] = SizeFact(least=guessed.LEAST_SIZES[_STORAGE], fix=guessed.size_fix(spec.name, _STORAGE))
+    facts[_STORAGE] = SizeGuess(
+        least=guessed.LEAST_SIZES[_STORAGE], fix=guessed.size_fix(spec.name, _STORAGE)
+    )
     if spec.disk_gib:
         # Local disks may add to it, so there is no upper bound.
         amounts[_STORAGE] = f"{allocatable.disk_gib(spec.cloud, spec.disk_gib)}Gi"
-        facts[_STORAGE] = SizeFact(least=amounts[_STORAGE], fix=facts[_STORAGE].fix)
+        facts[_STORAGE] = SizeGuess(least=amounts[_STORAGE], fix=facts[_STORAGE].fix)
     amounts |= stated
     facts = {name: fact for name, fact in facts.items() if name not in stated}
     return Sizes(amounts, facts | _limited(spec, amounts, facts))
@@ -51,12 +53,12 @@ def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
             fix = guessed.size_fix(spec.name, name)
             if spec.suits_pods:
                 fix = "Let a taint or a selector decide, or move the pod's request out of that range."
-            facts[name] = SizeFact(source="derived", least=f"{least}{unit}", most=f"{most}{unit}", fix=fix)
+            facts[name] = SizeGuess(is_derived=True, least=f"{least}{unit}", most=f"{most}{unit}", fix=fix)
     if not spec.lists_every_device:
         own_vendors = {f"{name.partition('/')[0]}/*" for name in machine.all_devices}
         absent = [name for name in (*DEVICES, *_VENDORS) if name not in (*amounts, *own_vendors)]
         facts |= dict.fromkeys(absent, _NONE)
-        facts[ANY_DEVICE] = SizeFact(fix=guessed.devices_fix(spec.name))
+        facts[ANY_DEVICE] = SizeGuess(fix=guessed.devices_fix(spec.name))
     return Sizes(amounts, facts)
 
 
@@ -75,13 +77,13 @@ def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:
     how = f"That is because {why_unknown(machine)}. "
     amounts = {name: guessed.DEFAULT_SIZES[name] for name in ("cpu", "memory")}
     facts = {
-        name: SizeFact(least=guessed.LEAST_SIZES[name], fix=how + guessed.size_fix(spec.name, name))
+        name: SizeGuess(least=guessed.LEAST_SIZES[name], fix=how + guessed.size_fix(spec.name, name))
         for name in amounts
     }
     if not spec.lists_every_device:
         if not catalog.may_have_accelerator(machine):
             facts |= dict.fromkeys(_VENDORS, _NONE)
-        facts[ANY_DEVICE] = SizeFact(fix=how + guessed.devices_fix(spec.name))
+        facts[ANY_DEVICE] = SizeGuess(fix=how + guessed.devices_fix(spec.name))
     return Sizes(amounts | {name: str(amount) for name, amount in machine.all_devices.items()}, facts)
 
 
@@ -93,7 +95,7 @@ def why_unknown(machine: Machine) -> str:
     return f"the catalog lacks the machine type {name}" if name else "its machine type is not known"
 
 
-def _limited(spec: PoolSpec, amounts: dict[str, str], facts: dict[str, SizeFact]) -> dict[str, SizeFact]:
+def _limited(spec: PoolSpec, amounts: dict[str, str], facts: dict[str, SizeGuess]) -> dict[str, SizeGuess]:
     """Return lower bounds within a NodePool's limits, since Karpenter starts no machine beyond them."""
     limited = {}
     for name, limit in spec.limits.items():
@@ -102,7 +104,7 @@ def _limited(spec: PoolSpec, amounts: dict[str, str], facts: dict[str, SizeFact]
         if quantity.amount(limit) < quantity.amount(least):
             fix = f"The {spec.noun}'s limits allow only {limit}. Raise them."
             most = fact.most if fact and fact.most else amounts[name]
-            limited[name] = SizeFact(source="derived", least=limit, most=most, fix=fix)
+            limited[name] = SizeGuess(is_derived=True, least=limit, most=most, fix=fix)
     return limited
 
 

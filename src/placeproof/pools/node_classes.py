@@ -9,7 +9,7 @@ from typing import Any
 from placeproof.data import Json, dig, place
 from placeproof.files.unknown import Unknown, entry, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.model.facts import Doubt, LabelFact
+from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.objects import group_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import bootstrap, guessed, kubelet
@@ -24,6 +24,13 @@ def is_node_class(item: Json) -> bool:
     return _GROUPS.get(str(item.get("kind"))) == group_of(item)
 
 
+def latest(known: Sequence[Json], items: Sequence[Json]) -> list[Json]:
+    """Return some node classes with those among `items`, which replace any of the same name."""
+    new = list(filter(is_node_class, items))
+    names = [dig(item, "metadata", "name") for item in new]
+    return [*(item for item in known if dig(item, "metadata", "name") not in names), *new]
+
+
 def is_used_by(item: Json, spec: PoolSpec) -> bool:
     """Return whether a pool may refer to a node class. A name that is unknown may be any."""
     if spec.node_class is None or spec.cloud != ("aks" if item["kind"] == "AKSNodeClass" else "eks"):
@@ -36,7 +43,7 @@ def changes_nodes(item: Json) -> bool:
     """Return whether a node class says anything that bears on placement."""
     draft = Draft("", place(item), "none")
     _add_settings(draft, item)
-    return bool(draft.labels or draft.label_facts or draft.doubts or draft.reserved)
+    return bool(draft.labels or draft.label_guesses or draft.guesses or draft.reserved)
 
 
 def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
@@ -51,7 +58,7 @@ def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
         if OS in draft.labels and len(own) > 1:
             draft.labels.pop(OS)
             fix = f"It may use several node classes. Give the NodePool a requirement on {OS}."
-            draft.label_facts[OS] = LabelFact(values=("linux", "windows"), fix=fix)
+            draft.label_guesses[OS] = LabelGuess(values=("linux", "windows"), fix=fix)
         specs.append(_with_settings(spec, draft) if own else spec)
         notes += draft.notes
     return replace(pools, specs=specs, notes=notes)
@@ -65,15 +72,15 @@ def _add_settings(draft: Draft, item: Json) -> None:
         draft.add_label(OS, "windows", place(settings))
     elif unknown:
         fix = f"That is because its image depends on {unknown.source}. {unknown.fix}"
-        draft.label_facts[OS] = LabelFact(values=("linux", "windows"), fix=fix)
+        draft.label_guesses[OS] = LabelGuess(values=("linux", "windows"), fix=fix)
     script = entry(settings, "userData")
     at = place(settings, "userData")
     if isinstance(script, Unknown):
-        draft.doubt("its taints depend", script, at, about_taints=True)
+        draft.guess("its taints depend", script, at, about_taints=True)
         draft.add_unknown_labels(script, at)
     else:
         # Karpenter passes flags of its own, and it depends on the image which of the two win.
-        bootstrap.add_doubts(draft, str(script), at)
+        bootstrap.add_guesses(draft, str(script), at)
     kubelet.add_reservations(draft, entry(settings, "kubelet"), place(settings, "kubelet"))
 
 
@@ -88,21 +95,23 @@ def _images(settings: Any) -> list[Any]:
 
 
 def _with_settings(spec: PoolSpec, draft: Draft) -> PoolSpec:
-    facts = dict(draft.label_facts)
+    facts = dict(draft.label_guesses)
     if any(rule.key == OS for rule in spec.requirements):
         facts.pop(OS, None)
     spec = replace(
         spec,
-        label_facts={**facts, **spec.label_facts},
-        doubts=(*spec.doubts, *draft.doubts),
+        label_guesses={**facts, **spec.label_guesses},
+        guesses=(*spec.guesses, *draft.guesses),
         reserved=(*spec.reserved, *draft.reserved),
     )
     if OS not in draft.labels:
         return spec
     if not spec.allows(OS, "windows"):
         why = "its node class has a Windows image, which its requirements do not allow"
-        return replace(spec, doubts=(*spec.doubts, Doubt(why, "Correct one of them.", draft.origins[OS])))
-    build = LabelFact(fix=guessed.label_fix(spec.name, WINDOWS_BUILD))
+        return replace(
+            spec, guesses=(*spec.guesses, NodeGuess(why, "Correct one of them.", draft.origins[OS]))
+        )
+    build = LabelGuess(fix=guessed.label_fix(spec.name, WINDOWS_BUILD))
     unstated = {} if WINDOWS_BUILD in {**spec.labels, **spec.variants[0]} else {WINDOWS_BUILD: build}
     variants = ({**variant, OS: "windows"} for variant in spec.variants)
     return replace(
@@ -110,6 +119,6 @@ def _with_settings(spec: PoolSpec, draft: Draft) -> PoolSpec:
         labels={**spec.labels, OS: "windows"},
         variants=tuple({repr(variant): variant for variant in variants}.values()),
         open_keys=(*spec.open_keys, WINDOWS_BUILD),
-        label_facts={**unstated, **spec.label_facts},
+        label_guesses={**unstated, **spec.label_guesses},
         origins={**draft.origins, **spec.origins},
     )

@@ -28,7 +28,7 @@ def labels_to_suit(
 ) -> list[dict[str, str]]:
     """Return the other values that a node's open labels must take, so that every pod and rule is served."""
     # A rule cannot bring a zone or a machine into being, but it can name a value of a team's own label.
-    own_keys = {rule.key for rule in spec.requirements if rule.operator != "In"} - spec.label_facts.keys()
+    own_keys = {rule.key for rule in spec.requirements if rule.operator != "In"} - spec.label_guesses.keys()
     of_rules = tuple(Requirement(rule.key, "Exists") for rule in wishes.of_rules if rule.key in own_keys)
     changes = {}
     for term in dict.fromkeys([(), *wishes.of_pods]):

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from placeproof.errors import Problems, input_error
 from placeproof.model.cluster import INSTANCE_TYPE, ZONE, Cluster, Node
+from placeproof.model.guess import ANY_DEVICE
 from placeproof.policy.cluster import Pool
 from placeproof.pools import building, guessed, pools, settling
 
@@ -59,7 +60,7 @@ def stated_count(pool: Pool | None) -> int | None:
 def _describes(name: str, pool: Pool, node: Node, is_from_code: bool) -> bool:
     if pool.match:
         return pool.match.matches(node.labels)
-    if node.unknown:  # from a listing
+    if node.is_listed:
         return name in (node.pool, node.name)
     return name == node.pool and not is_from_code
 
@@ -68,14 +69,14 @@ def _check(name: str, pool: Pool, members: list[Node], is_from_code: bool) -> No
     if not members:
         fix = "Correct the selector. To add new nodes, remove match."
         raise input_error(pool.at("match"), f"match: '{pool.match}' matches none of the nodes given", fix)
-    if pool.zones and (pool.match or members[0].unknown) and not is_from_code:
+    if pool.zones and (pool.match or members[0].is_listed) and not is_from_code:
         fix = "Remove zones: these nodes keep their own."
         raise input_error(pool.at("zones"), f"the pool {name!r} describes nodes that exist already", fix)
 
 
 def _with_size_of_type(node: Node, pool: Pool, provider: str) -> Node:
     """Give a listed node the size of its pool's machine type. A dumped node knows its own."""
-    if "resources" not in node.unknown:
+    if not node.has_ample(ANY_DEVICE):
         return node
     for machine in settling.machines_of(pool, provider):
         if node.labels.get(INSTANCE_TYPE, machine.name) == machine.name:

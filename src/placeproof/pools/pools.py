@@ -9,7 +9,7 @@ from placeproof.data import place
 from placeproof.errors import input_error, located
 from placeproof.model import providers
 from placeproof.model.cluster import ARCH, HOSTNAME, OS, POOL, ZONE, Node
-from placeproof.model.facts import ANY_DEVICE, LabelFact
+from placeproof.model.guess import ANY_DEVICE, LabelGuess
 from placeproof.model.labels import Taint, check_value
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.policy.cluster import ClusterFile, Pool
@@ -33,11 +33,15 @@ def described(node: Node, pool: Pool) -> Node:
     stated = pool.model_fields_set
     sizes = guessed.stated_sizes(pool)
     allocatable = node.allocatable
-    if "resources" in stated & node.unknown:  # the GPUs that its labels suggested were a guess
-        allocatable = {key: amount for key, amount in allocatable.items() if "/" not in key}
-    unknown = node.unknown - stated - ({"resources"} if sizes else set())
-    settled = {*sizes, ANY_DEVICE} if "resources" in node.unknown - unknown else set(sizes)
-    size_facts = {name: fact for name, fact in node.size_facts.items() if name not in settled}
+    settled = set(sizes)
+    if node.has_ample(ANY_DEVICE) and (sizes or "resources" in stated):
+        settled.add(ANY_DEVICE)
+    if (
+        node.has_ample(ANY_DEVICE) and "resources" in stated
+    ):  # the GPUs that its labels suggested were a guess
+        settled.update(name for name in allocatable if "/" in name)
+        allocatable = {name: amount for name, amount in allocatable.items() if "/" not in name}
+    size_guesses = {name: fact for name, fact in node.size_guesses.items() if name not in settled}
     labels = node.labels | pool.labels
     if _says_none(pool, "zones"):
         labels.pop(ZONE, None)
@@ -49,9 +53,9 @@ def described(node: Node, pool: Pool) -> Node:
         devices_at_rest={name: size for name, size in node.devices_at_rest.items() if name not in sizes},
         taints=_distinct(kept_taints, pool),
         spot=node.spot or pool.spot,
-        unknown=unknown,
-        size_facts=size_facts | guessed.implausible_sizes(node.pool, pool),
-        label_facts={key: fact for key, fact in node.label_facts.items() if key not in pool.labels},
+        guesses=tuple(guess for guess in node.guesses if not (guess.is_about_taints and "taints" in stated)),
+        size_guesses=size_guesses | guessed.implausible_sizes(node.pool, pool),
+        label_guesses={key: fact for key, fact in node.label_guesses.items() if key not in pool.labels},
     )
 
 
@@ -65,8 +69,7 @@ def on_machine(node: Node, machine: Machine) -> Node:
         node,
         labels=node.labels | labels,
         allocatable=sizes.allocatable,
-        size_facts=sizes.facts,
-        unknown=node.unknown & {"taints"},
+        size_guesses=sizes.facts,
     )
 
 
@@ -131,8 +134,8 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
         trait_prefixes=_KARPENTER_PREFIXES.get(cloud, ()) if karpenter else (),
         lists_every_device=all(machine.is_known for machine in named),
         labels={POOL: name, **derived},
-        label_facts={
-            key: LabelFact(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
+        label_guesses={
+            key: LabelGuess(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
         },
         taints=_distinct(automatic, pool),
         taints_accelerators=is_gke and has_cpu_pool,
@@ -158,8 +161,8 @@ def _model(
         taints=() if _says_none(pool, "taints") else _distinct(automatic, pool),
         spot=pool.spot,
         at=place(file.raw["pools"], name),
-        size_facts=guessed.pool_sizes(name, pool),
-        label_facts=guessed.pool_labels(name, pool, provider, derived, others, karpenter=karpenter),
+        size_guesses=guessed.pool_sizes(name, pool),
+        label_guesses=guessed.pool_labels(name, pool, provider, others, karpenter=karpenter),
     )
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems, listed
-from placeproof.model.facts import Doubt
-from placeproof.pools import compute_class, eksctl, karpenter, node_classes, terraform
+from placeproof.model.guess import NodeGuess
+from placeproof.pools import compute_class, eksctl, karpenter, terraform
 from placeproof.pools.reading import CLUSTER, Pools, Reading
 
 
@@ -46,8 +46,7 @@ def read_pools(documents: Iterable[Json], reading: Reading) -> Pools:
         with problems.gather():
             pools.extend(reader.read(document, reading))
     problems.check()
-    pools.node_classes += reading.node_classes
-    return _with_clusters_in_doubt(node_classes.applied(pools, pools.node_classes), reading)
+    return _with_clusters_in_doubt(pools, reading)
 
 
 def _with_clusters_in_doubt(pools: Pools, reading: Reading) -> Pools:
@@ -57,8 +56,8 @@ def _with_clusters_in_doubt(pools: Pools, reading: Reading) -> Pools:
     name, at = list(pools.clusters.items())[1]
     why = f"the code creates several clusters ({listed(pools.clusters)}), and their pools are taken as one"
     fix = f"Leave out all but one: ignore: [{{kind: {CLUSTER}, name: {json.dumps(name)}, because: …}}]."
-    records = reading.skipped("SeveralClusters", name, at, why, fix)
-    if not records:
+    if reading.ignores("SeveralClusters", name, at):
         return pools
-    specs = [replace(spec, doubts=(*spec.doubts, Doubt(why, fix, at))) for spec in pools.specs]
-    return replace(pools, specs=specs, unread=[*pools.unread, *records])
+    reading.skipped("SeveralClusters", name, at, why, fix)
+    specs = [replace(spec, guesses=(*spec.guesses, NodeGuess(why, fix, at))) for spec in pools.specs]
+    return replace(pools, specs=specs)

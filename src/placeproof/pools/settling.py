@@ -9,7 +9,7 @@ from placeproof.data import place
 from placeproof.errors import Location, input_error
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import HOSTNAME, INSTANCE_TYPE, REGION, ZONE, Node
-from placeproof.model.facts import LabelFact
+from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.policy.cluster import Pool
@@ -55,8 +55,8 @@ def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
         if spec.suits_pods:
             spec = _with_typical_machine(spec, named[0], stated)
     if "taints" in keys:
-        doubts = tuple(doubt for doubt in spec.doubts if not doubt.is_about_taints)
-        spec = replace(spec, taints=(*spec.taints, *stated.taints), doubts=doubts)
+        guesses = tuple(doubt for doubt in spec.guesses if not doubt.is_about_taints)
+        spec = replace(spec, taints=(*spec.taints, *stated.taints), guesses=guesses)
         if not stated.taints:
             spec = replace(spec, taints=(), taints_accelerators=False, taints_arm=False)
     if "zones" in keys:
@@ -91,8 +91,8 @@ def _with_typical_machine(spec: PoolSpec, machine: Machine, stated: Pool) -> Poo
 
 
 def _with_labels(spec: PoolSpec, stated: Pool) -> PoolSpec:
-    facts = {key: fact for key, fact in spec.label_facts.items() if key not in ("*", *stated.labels)}
-    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_facts=facts)
+    facts = {key: fact for key, fact in spec.label_guesses.items() if key not in ("*", *stated.labels)}
+    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_guesses=facts)
     variants = [{**variant, **stated.labels} for variant in spec.variants]
     agreeing = [new for new, old in zip(variants, spec.variants, strict=True) if old.items() <= new.items()]
     spec = replace(spec, variants=tuple(agreeing or variants))
@@ -112,7 +112,7 @@ def _in_zones(spec: PoolSpec, zones: list[str]) -> PoolSpec:
         spec,
         zones=tuple(karpenter.allowed_values(spec, ZONE, zones) if zones else ()),
         open_keys=tuple(key for key in spec.open_keys if key != ZONE),
-        label_facts={key: fact for key, fact in spec.label_facts.items() if key != ZONE},
+        label_guesses={key: fact for key, fact in spec.label_guesses.items() if key != ZONE},
     )
 
 
@@ -124,17 +124,17 @@ def _in_known_places(spec: PoolSpec, others: Sequence[Node], more_zones: Iterabl
         and REGION not in {**spec.labels, **spec.variants[0]}
         and spec.allows(REGION, regions[0])
     ):
-        facts = {key: fact for key, fact in spec.label_facts.items() if key != REGION}
+        facts = {key: fact for key, fact in spec.label_guesses.items() if key != REGION}
         open_keys = tuple(key for key in spec.open_keys if key != REGION)
         spec = replace(
-            spec, labels={**spec.labels, REGION: regions[0]}, label_facts=facts, open_keys=open_keys
+            spec, labels={**spec.labels, REGION: regions[0]}, label_guesses=facts, open_keys=open_keys
         )
     zones = [zone for zone in sorted({*_values(others, ZONE), *more_zones}) if spec.allows(ZONE, zone)]
     if spec.zones is not None or not zones:
         return spec
     # Karpenter uses every subnet that it finds. Another pool may be tied to some of them.
-    guess = {} if spec.suits_pods else {ZONE: LabelFact(fix=guessed.zones_fix(spec.name))}
-    return replace(spec, zones=tuple(zones), label_facts={**guess, **spec.label_facts})
+    guess = {} if spec.suits_pods else {ZONE: LabelGuess(fix=guessed.zones_fix(spec.name))}
+    return replace(spec, zones=tuple(zones), label_guesses={**guess, **spec.label_guesses})
 
 
 def _like_running_node(spec: PoolSpec, others: Sequence[Node]) -> PoolSpec:
@@ -151,10 +151,10 @@ def _like_running_node(spec: PoolSpec, others: Sequence[Node]) -> PoolSpec:
             typical[key] = value
         elif _is_inherited(spec, key, value, model.labels):
             everywhere[key] = value
-    facts = {key: fact for key, fact in spec.label_facts.items() if key not in everywhere}
-    spec = replace(spec, labels={**everywhere, **spec.labels}, label_facts=facts)
+    facts = {key: fact for key, fact in spec.label_guesses.items() if key not in everywhere}
+    spec = replace(spec, labels={**everywhere, **spec.labels}, label_guesses=facts)
     still_allowed = all(spec.allows(key, value) for key, value in typical.items())
-    if model.unknown or not still_allowed or not _could_be(spec, model):
+    if model.has_ample("cpu") or model.has_ample("memory") or not still_allowed or not _could_be(spec, model):
         return spec
     addon_labels = {key: value for key, value in typical.items() if key not in machine_keys}
     named = {key: value for key, value in typical.items() if key == INSTANCE_TYPE}

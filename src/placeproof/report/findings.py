@@ -10,7 +10,7 @@ from placeproof.data import Json
 from placeproof.errors import counted, listed
 from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Failure, Finding
-from placeproof.model.notes import Note, distinct
+from placeproof.model.remarks import Caution, Remark, distinct
 from placeproof.text import indented, note_lines, safe
 
 _MOST_FAILURES = 10
@@ -27,14 +27,14 @@ _VERBS = {
 class Results:
     findings: list[Finding] = field(default_factory=list)
     ran_on: dict[str, str] = field(default_factory=lambda: {"backend": "", "kubernetes": ""})
-    run_notes: list[Note] = field(default_factory=list)  # about the run, and no one test
+    run_notes: list[Remark] = field(default_factory=list)  # about the run, and no one test
 
     @property
     def exit_code(self) -> int:
         return max((finding.exit_code for finding in self.findings), default=0)
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[Remark]:
         of_tests = (note for finding in self.findings for note in (*finding.notes, *finding.not_judged))
         return distinct([*self.run_notes, *of_tests])
 
@@ -46,23 +46,18 @@ class Results:
         return coverage
 
     def as_json(self) -> Json:
-        counts = Counter(finding.status for finding in self.findings)
+        counts = Counter(finding.json_status for finding in self.findings)
         return {
             **self.ran_on,
             "summary": {status: counts[status] for status in ("passed", "failed", "xfailed", "error")},
             **self.coverage.as_json(),
-            "warnings": [str(note) for note in self.notes if note.severity == "warning"],
+            "warnings": [str(note) for note in self.notes if isinstance(note, Caution)],
             "tests": [finding.to_json() for finding in self.findings],
         }
 
 
-def outcome(finding: Finding) -> str:
-    """Return a finding's status, with the errors that are unproven told apart."""
-    return "unproven" if finding.unproven else finding.status
-
-
 def heading(finding: Finding) -> str:
-    verb = _VERBS[outcome(finding)]
+    verb = _VERBS[finding.status]
     return f"{finding.file}:{finding.line}: the {finding.kind} {finding.name!r} {verb} on {finding.cluster}"
 
 

@@ -13,13 +13,13 @@ from itertools import chain
 from placeproof import text
 from placeproof.commands.diff import report as diff_report
 from placeproof.commands.diff.model import Diff
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View, coverage_of
 from placeproof.errors import counted, listed
 from placeproof.model.coverage import Coverage
 from placeproof.model.finding import Finding
-from placeproof.model.notes import Note
-from placeproof.model.verdict import Verdict
+from placeproof.model.remarks import Remark
 from placeproof.report import findings, where
-from placeproof.rules.view import View, coverage_of
 
 LIMIT = 60_000  # bytes; a GitHub comment holds 65,536 characters
 _WIDEST = 400
@@ -67,7 +67,9 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
     yield from map(row, rows)
 
 
-def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Note], coverage: Coverage) -> str:
+def _document(
+    parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Remark], coverage: Coverage
+) -> str:
     """Join as many parts as fit a comment. Each is whole Markdown, so the report can end after any."""
     kept = []
     size = 0
@@ -81,7 +83,7 @@ def _document(parts: Iterable[str], ran_on: dict[str, str], notes: Sequence[Note
     return "\n".join([*kept, f"\n{coverage}", f"\n_{footer}_"])
 
 
-def _notes(notes: Sequence[Note]) -> Iterator[str]:
+def _notes(notes: Sequence[Remark]) -> Iterator[str]:
     if notes:
         yield "\nNotes:\n"
         yield from (f"- {code(line)}" for line in text.note_lines(notes, most=20))
@@ -89,7 +91,7 @@ def _notes(notes: Sequence[Note]) -> Iterator[str]:
 
 def tally(results: findings.Results) -> str:
     """Return a phrase such as "1 failed, 4 passed"."""
-    counts = Counter(findings.outcome(finding) for finding in results.findings)
+    counts = Counter[str](finding.status for finding in results.findings)
     parts = [counted(counts["error"], "error")] if counts["error"] else []
     parts += [
         f"{counts[status]:,} {word}"
@@ -100,7 +102,7 @@ def tally(results: findings.Results) -> str:
 
 
 def worst_first(results: findings.Results) -> list[Finding]:
-    return sorted(results.findings, key=lambda finding: list(STATUS).index(findings.outcome(finding)))
+    return sorted(results.findings, key=lambda finding: list(STATUS).index(finding.status))
 
 
 def of_results(results: findings.Results) -> str:
@@ -111,7 +113,7 @@ def _result_parts(results: findings.Results) -> Iterator[str]:
     yield f"### Placement policies: {tally(results)}"
     rows = []
     for finding in worst_first(results):
-        outcome = findings.outcome(finding)
+        outcome = finding.status
         cluster = code(finding.cluster) if finding.cluster else ""
         rows.append([STATUS[outcome], code(finding.name), _at(finding), cluster])
         if finding.exit_code:
@@ -129,21 +131,23 @@ def _at(finding: Finding) -> str:
 
 def of_views(views: Sequence[View], ran_on: dict[str, str]) -> str:
     parts = chain(["### Where pods can land"], *map(_view_parts, views))
-    return _document(parts, ran_on, [note for view in views for note in view.notes], coverage_of(views))
+    return _document(
+        parts, ran_on, [note for view in views for note in where.remarks_on(view)], coverage_of(views)
+    )
 
 
 def _view_parts(view: View) -> Iterator[str]:
     cluster = view.cluster
     wide = len(cluster.pools) > _MOST_COLUMNS
 
-    def cells(verdict: Verdict) -> list[str]:
+    def cells(reach: Reach) -> list[str]:
         if wide:
-            return [listed(map(code, verdict.pools)) or "-"]
-        return where.cells(cluster, verdict.nodes)
+            return [listed(map(code, where.pool_names(reach))) or "-"]
+        return where.cells(reach)
 
     yield f"\n{code(cluster.name)}, provider {cluster.provider}"
     columns = ["Pools"] if wide else map(code, cluster.pools)
-    rows = ([code(pod.id), *cells(verdict), verdict.outcome] for pod, verdict in view.judged)
+    rows = ([code(pod.id), *cells(reach), reach.outcome] for pod, reach in view.judged)
     yield from _table(["Pod", *columns, "Outcome"], rows)
     messages = where.messages(view)
     if messages:

@@ -1,17 +1,20 @@
-"""The ways in which one pod breaks a rule."""
+"""Puts into words how a pod breaks a rule."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from placeproof.data import dig
 from placeproof.errors import listed
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Note
+from placeproof.model.scores import STATED, Scores, best
 from placeproof.model.verdict import Verdict
-from placeproof.rules import preferences, reasons
+from placeproof.rules import openings
 from placeproof.rules.nodes import described, place_reached
+from placeproof.rules.obstacles import Obstacles
 from placeproof.rules.plans import Plan
 
 _EXPLAINED_POOLS = 3
@@ -21,28 +24,7 @@ class Fault(NamedTuple):
     problem: str  # a predicate, whose subject is the pod
     reasons: tuple[str, ...] = ()
     topic: str = ""  # the problem without its details, if it has any that differ from pod to pod
-
-
-def faults(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
-    """Yield nothing for a pod that meets the rule, however chance turns out on its way to the scheduler."""
-    for case in verdict.cases or (verdict,):
-        for fault in _in_case(plan, pod, case):
-            yield (
-                fault._replace(reasons=(*fault.reasons, f"this happens {case.case}")) if case.case else fault
-            )
-
-
-def _in_case(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
-    rule = plan.rule
-    if rule.rejected is not None:
-        yield from _not_rejected(rule.rejected, verdict)
-    elif pod.range and plan.only_forbids and _lands_nowhere(verdict):
-        # An author may write a pod that never runs. It breaks no rule about where pods must not land.
-        yield from _unblocked(plan, pod, verdict) if verdict.scheduled else ()
-    elif verdict.nodes or (rule.pending and verdict.scheduled):
-        yield from _misplaced(plan, pod, verdict)
-    else:
-        yield unplaced(plan, pod, verdict)
+    gist: str = ""  # the problem and its first reason, with no file or line
 
 
 def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
@@ -53,82 +35,107 @@ def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
         return Fault(
             "is held by a scheduling gate or a queue, so the scheduler never judges it", (verdict.message,)
         )
-    kept_off = _why_not(pod, verdict, frozenset(plan.cluster.by_name) - plan.forbidden)
+    why = _why_not(pod, verdict, frozenset(plan.cluster.by_name) - plan.forbidden)
     return Fault(
-        "can land nowhere, and would stay Pending", (verdict.message, *map(str, verdict.notes), *kept_off)
+        "can land nowhere, and would stay Pending", (verdict.message, *map(str, verdict.notes), *why)
     )
 
 
-def _lands_nowhere(verdict: Verdict) -> bool:
-    """A scheduling gate may be lifted, and nothing is known of where the pod goes then."""
-    return not verdict.nodes and not dig(verdict.admitted, "spec", "schedulingGates")
+def kept_off(plan: Plan, pod: Pod, verdict: Verdict, problem: str, wanted: frozenset[str]) -> Fault:
+    return Fault(problem, _why_not(pod, verdict, wanted)) if verdict.nodes else unplaced(plan, pod, verdict)
 
 
-def _not_rejected(phrase: str, verdict: Verdict) -> Iterator[Fault]:
+def not_rejected(phrase: str, verdict: Verdict) -> Iterator[Fault]:
     if verdict.outcome != "rejected":
         yield Fault("is admitted, and should be rejected")
     elif phrase not in verdict.message:
         yield Fault(f"is rejected, but the message does not contain {phrase!r}", (verdict.message,))
 
 
-def _misplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
-    reached = verdict.nodes & plan.forbidden
+def reaching(plan: Plan, pod: Pod, verdict: Verdict, forbidden: frozenset[str]) -> Iterator[Fault]:
+    """Say how a pod gets onto some forbidden nodes, or past the checks that should keep it off them."""
+    reached = verdict.nodes & forbidden
+    pools = plan.cluster.pools_of(reached)
     for node in _one_per_pool(plan.cluster, reached):
-        why = tuple(reasons.admitted_to(pod, verdict, node))
-        yield Fault(_reaching(plan, verdict, node, reached), why, topic=f"reaches {node.pool}")
-    yield from _unblocked(plan, pod, verdict)
-    for name, wanted in plan.can:
-        if not verdict.nodes & wanted:
-            yield Fault(f"cannot land on {name}", _why_not(pod, verdict, wanted))
-    missed = plan.sets.get("covers", frozenset()) - verdict.nodes
-    missed -= plan.cluster.hidden_from((pod.workload, *pod.variant))
-    if missed:
-        yield Fault(f"does not cover {described(plan.cluster, missed)}", _why_not(pod, verdict, missed))
-    if plan.needs_scores:
-        yield from (Fault(*fault) for fault in preferences.unmet(plan, verdict))
-
-
-def _reaching(plan: Plan, verdict: Verdict, node: Node, reached: frozenset[str]) -> str:
-    cluster = plan.cluster
-    if node.name in plan.sets.get("never", ()):
-        broken = f"never: {plan.rule.never}"
-    elif plan.rule.pending:
-        broken = "pending: true"
-    else:
-        broken = f"only: {plan.rule.only}"
-    same_pool = frozenset(other.name for other in cluster.pools[node.pool]) & reached
-    pools = cluster.pools_of(reached)
-    more = ""
-    if len(pools) > _EXPLAINED_POOLS and node.pool == pools[_EXPLAINED_POOLS - 1]:
-        more = f" and {len(pools) - _EXPLAINED_POOLS} more"
-    return (
-        f"can land on {place_reached(cluster, same_pool, verdict.admitted or {})}{more}, against '{broken}'"
-    )
-
-
-def _unblocked(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
-    if plan.needs_checks and verdict.outcome == "bypassed":
-        yield Fault("has a nodeName, so no check blocks it from anything")
-        return
+        same_pool = frozenset(other.name for other in plan.cluster.pools[node.pool]) & reached
+        place = f"can land on {place_reached(plan.cluster, same_pool, verdict.admitted or {})}"
+        if len(pools) > _EXPLAINED_POOLS and node.pool == pools[_EXPLAINED_POOLS - 1]:
+            place += f" and {len(pools) - _EXPLAINED_POOLS} more"
+        why = openings.to_node(pod, verdict, node)
+        problem = f"{place}, against '{_broken_by(plan, node)}'"
+        yield Fault(problem, tuple(map(str, why)), f"reaches {node.pool}", f"{place}; {why[0].text}")
     for check in plan.needs_checks:
-        assert verdict.checks is not None
         # Nodes that the pod really reaches are reported already.
-        open_to = (verdict.checks[check] & plan.forbidden) - verdict.nodes
-        why: list[str] = []
-        for node in _one_per_pool(plan.cluster, open_to):
-            why += reasons.let_through(check, pod, verdict, node)
+        open_to = ((verdict.checks or {}).get(check, frozenset()) & forbidden) - verdict.nodes
         if open_to:
+            nodes = _one_per_pool(plan.cluster, open_to)
+            past = (str(own) for node in nodes for own in openings.past_check(check, pod, verdict, node))
             problem = f"is kept off {described(plan.cluster, open_to)}, but not by the {check} check"
-            yield Fault(problem, tuple(dict.fromkeys(why)), topic=f"passes {check}")
+            yield Fault(problem, tuple(dict.fromkeys(past)), f"passes {check}")
+
+
+def not_preferring(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Fault]:
+    """Yield a fault unless the scheduler's scores for stated preferences put the rule's nodes first."""
+    wanted = plan.sets["prefers"]
+    name = plan.rule.prefers
+    scores = verdict.scores
+    if not verdict.nodes:
+        yield unplaced(plan, pod, verdict)
+    elif verdict.outcome == "bypassed":
+        yield Fault("has a nodeName, so no preference is weighed")
+    elif not verdict.nodes & wanted:
+        yield Fault(f"cannot land on {name}, so it cannot prefer it")
+    elif scores is None:
+        yield Fault("has replicas with different volumes, so it has no one preference")
+    elif scores and not best(scores, STATED) <= wanted:
+        top = best(scores, STATED)
+        rivals = top - wanted
+        favourite = max(verdict.nodes & wanted, key=lambda node: (_stated(scores, node), node))
+        totals = [
+            f"{node} scores {_stated(scores, node)} on stated preferences"
+            for node in (favourite, min(rivals))
+        ]
+        how = "ties with" if top & wanted else "scores below"
+        yield Fault(f"does not prefer {name}: it {how} {described(plan.cluster, rivals)}", tuple(totals))
+
+
+def overturned(plan: Plan, pod: Pod, verdict: Verdict) -> Iterator[Note]:
+    """Yield a note if a preference holds, but the size or the load of nodes could outweigh it."""
+    scores = verdict.scores
+    if not plan.needs_scores or not scores:
+        return
+    wanted = plan.sets["prefers"]
+    if not best(scores, STATED) <= wanted:
+        return
+    lead = f"{pod.id} prefers {plan.rule.prefers}, but"
+    winners = best(scores) - wanted
+    # Fully loaded, the winner keeps only its stated score.
+    floor = _stated(scores, min(best(scores)))
+    rivals = frozenset(node for node in scores if node not in wanted and sum(scores[node].values()) >= floor)
+    if winners:
+        text = f"{lead} node size overturns that: the scheduler can pick {described(plan.cluster, winners)}"
+        yield Note(Code.PREFERENCE_OVERTURNED, text)
+    elif rivals:
+        text = f"{lead} load could overturn that in favour of {described(plan.cluster, rivals)}"
+        yield Note(Code.PREFERENCE_OVERTURNED, text)
+
+
+def _stated(scores: Scores, node: str) -> int:
+    return sum(scores[node].get(plugin, 0) for plugin in STATED)
+
+
+def _broken_by(plan: Plan, node: Node) -> str:
+    if node.name in plan.sets.get("never", ()):
+        return f"never: {plan.rule.never}"
+    return "pending: true" if plan.rule.pending else f"only: {plan.rule.only}"
 
 
 def _why_not(pod: Pod, verdict: Verdict, wanted: frozenset[str]) -> tuple[str, ...]:
     if verdict.outcome == "bypassed":
-        return (f"nodeName pins it to {listed(verdict.eligible)}",)
+        return (f"nodeName pins it to {listed(sorted(verdict.nodes))}",)
+    obstacles = Obstacles(pod, verdict)
     nodes = _one_per_pool(verdict.cluster, wanted)
-    return tuple(
-        f"{node.pool}: {reason}" for node in nodes for reason in reasons.kept_off(pod, verdict, node)
-    )
+    return tuple(f"{node.pool}: {own.check}: {own}" for node in nodes for own in obstacles.on(node))
 
 
 def _one_per_pool(cluster: Cluster, names: frozenset[str]) -> list[Node]:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from placeproof.data import Json
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
 from placeproof.model import providers
 from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.codes import Code
+from placeproof.model.labels import Requirement
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.requests import requests
 from placeproof.pools.catalog import allocatable
-from placeproof.rules.selectors import unmatched_values
+from placeproof.rules.pods import unmatched_values
 
 BUILT_IN = ("spot", "onDemand", "gpu", "accelerator", "all")
 _TESTS: dict[str, Callable[[Node], bool]] = {
@@ -32,7 +35,8 @@ _HOW_TO_JOIN = {
 class Nodes:
     def __init__(self, cluster: Cluster, named: Mapping[str, NodeSet] | None = None) -> None:
         self.cluster = cluster
-        self._named = {**cluster.node_sets, **(named or {})}
+        self.named = {**cluster.node_sets, **(named or {})}
+        self._elsewhere: dict[Cluster, Nodes] = {}
         self.all = frozenset(cluster.by_name)
         self._known: dict[tuple[NodeSet, bool], frozenset[str]] = {}  # many rules name the same set
 
@@ -47,12 +51,16 @@ class Nodes:
 
     def on(self, cluster: Cluster) -> Nodes:
         """Return the same names for sets, on another cluster."""
-        return Nodes(cluster, self._named)
+        if cluster is self.cluster:
+            return self
+        if cluster not in self._elsewhere:
+            self._elsewhere[cluster] = Nodes(cluster, self.named)
+        return self._elsewhere[cluster]
 
     def parts_of(self, wanted: NodeSet) -> Iterator[NodeSet]:
         """Yield a valid set, and every set that it is made from. The names that users define are followed."""
-        if wanted.form == "name" and wanted.name in self._named:
-            yield from self.parts_of(self._named[wanted.name])
+        if wanted.form == "name" and wanted.name in self.named:
+            yield from self.parts_of(self.named[wanted.name])
             return
         yield wanted
         if wanted == NodeSet("name", "onDemand"):
@@ -60,7 +68,12 @@ class Nodes:
         for part in wanted.parts:
             yield from self.parts_of(part)
 
-    def doubts(self, wanted: NodeSet, at: Location) -> Iterator[Note]:
+    def requirements(self, node_sets: Iterable[NodeSet]) -> frozenset[Requirement]:
+        """Return all that some valid sets ask of labels."""
+        selectors = (part.selector for wanted in node_sets for part in self.parts_of(wanted))
+        return frozenset(own for selector in selectors if selector for own in selector.requirements)
+
+    def slips(self, wanted: NodeSet, at: Location) -> Iterator[Remark]:
         """Yield a note for each sign that a valid set lacks nodes which its author means."""
         for part in self.parts_of(wanted):
             if part.selector:
@@ -78,7 +91,7 @@ class Nodes:
                 values.setdefault(key, set()).add(value)
         return values
 
-    def _namesakes(self, name: str) -> Iterator[Note]:
+    def _namesakes(self, name: str) -> Iterator[Remark]:
         """Find the pools that are named for a built-in set, and have no node in it."""
         members = self.maybe(name)
         for pool, nodes in self.cluster.pools.items():
@@ -89,8 +102,8 @@ class Nodes:
             if is_namesake and is_by_hand and members.isdisjoint(node.name for node in nodes):
                 cause = f"the pool {pool} is not in the built-in set {name}"
                 fix = f"{_HOW_TO_JOIN[name]} If the set is right, define {name} yourself in nodeSets."
-                make_note = unproven if pool == name else warning
-                yield make_note("namesake-pool", cause, nodes[0].at, fix)
+                make_note = Doubt if pool == name else Caution
+                yield make_note(Code.NAMESAKE_POOL, cause, nodes[0].at, fix)
 
     def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
         """Return a set's nodes. `path` holds the names being looked up, to catch a set defined by itself."""
@@ -122,10 +135,10 @@ class Nodes:
         if name in path:
             cause = f"the node set {name!r} is defined by itself ({' -> '.join((*path, name))})"
             raise Invalid(cause, f"For the pool of that name, write {{pool: {name}}}.")
-        if name in self._named:
-            return self._members(self._named[name], (*path, name), strict=strict)
+        if name in self.named:
+            return self._members(self.named[name], (*path, name), strict=strict)
         if name == "onDemand":
-            return self.all - self._by_name("spot", (*path, name), strict="spot" in self._named and strict)
+            return self.all - self._by_name("spot", (*path, name), strict="spot" in self.named and strict)
         # A pool that was called "accelerator" before the set existed keeps its name.
         if name in BUILT_IN and not (name == "accelerator" and name in self.cluster.pools):
             return self._where(_TESTS[name])
@@ -133,7 +146,7 @@ class Nodes:
             return self._where(lambda node: node.pool == name)
         if name in self.all:
             return frozenset([name])
-        fix = suggest(name, [*self._named, *BUILT_IN, *self.cluster.pools, *self.cluster.by_name])
+        fix = suggest(name, [*self.named, *BUILT_IN, *self.cluster.pools, *self.cluster.by_name])
         if any(name in node.labels for node in self.cluster.nodes):
             fix = f"A bare word is always a name. For the nodes with that label, write {{labels: {name}}}."
         raise Invalid(f"{self.cluster.name} has no node set, pool or node named {name!r}", fix)
@@ -165,30 +178,36 @@ def described(cluster: Cluster, names: frozenset[str]) -> str:
     return listed(parts) or "no node"
 
 
+class _Sample(NamedTuple):
+    """A machine that a pool could start for a pod. The likeliest one sorts first."""
+
+    misfit: Any
+    bulk: Any
+    is_on_demand: bool
+    node: str
+    machine: str
+
+
 def place_reached(cluster: Cluster, names: frozenset[str], pod: Json) -> str:
     """Return a phrase for some nodes of one pool that a pod can land on.
 
     Where the pool has a choice of machines, it names a real one: "the NodePool default, as a spot g5.xlarge".
     """
-    nodes = [cluster.by_name[name] for name in names]
     wanted = requests(pod)
-    options = [
-        (
-            -allocatable.chance_of_fitting(machine, wanted),
-            machine.bulk,
-            not providers.is_spot(node),
-            node.name,
-        )
-        for node in nodes
-        for machine in node.machines
-        if machine.is_known
-    ]
-    if not options:
+    samples = []
+    for node in map(cluster.by_name.__getitem__, names):
+        for machine in node.machines:
+            if machine.is_known:
+                misfit = -allocatable.chance_of_fitting(machine, wanted)
+                samples.append(
+                    _Sample(misfit, machine.bulk, not providers.is_spot(node), node.name, machine.name)
+                )
+    if not samples:
         return f"the pool {described(cluster, names)}"
-    _, (*_, machine_name), is_on_demand, name = min(options)
-    node = cluster.by_name[name]
+    best = min(samples)
+    node = cluster.by_name[best.node]
     assert node.spec
     if not node.spec.suits_pods and len(names) == len(cluster.pools[node.pool]):
         return f"the pool {node.pool}"
-    capacity = "an on-demand" if is_on_demand else "a spot"
-    return f"the {node.spec.noun} {node.pool}, as {capacity} {machine_name}"
+    capacity = "an on-demand" if best.is_on_demand else "a spot"
+    return f"the {node.spec.noun} {node.pool}, as {capacity} {best.machine}"

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from placeproof.errors import Problems
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note
-from placeproof.model.pod import Gap, Pod
-from placeproof.model.verdict import Verdict
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.objects import APPLIED, namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.policy.rule import Rule
 from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
-
-Judged = Sequence[tuple[Pod, Verdict]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +28,8 @@ class Plan:
     can: list[tuple[str, frozenset[str]]]  # each item under `can`, with its nodes
     forbidden: frozenset[str]
     nodes: Nodes
-    gaps: list[Gap]  # what was not judged, and could affect this rule
-    notes: list[Note]  # doubts about the rule's own selectors
+    remarks: list[Remark]  # about the cluster, what was left out and the rule's selectors, if they touch it
+    _elsewhere: dict[Cluster, Plan] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def needs_checks(self) -> tuple[str, ...]:
@@ -44,65 +44,112 @@ class Plan:
         """Whether the rule says no more than where pods must not land."""
         return set(self.rule.assertions) <= {"never", "only"}
 
-    def wants_more(self, verdict: Verdict) -> bool:
-        """Return whether a failure could be that the pod is kept off some nodes."""
-        return bool(not verdict.nodes or self.can or "covers" in self.sets)
+    @cached_property
+    def depends_on(self) -> Effect:
+        return _depends_on(self.rule)
 
-    def selected(self, judged: Judged) -> Judged:
-        """Return the pods that the rule selects.
+    @property
+    def may_have_unread_pods(self) -> bool:
+        return any(map(_hides_pods, self.remarks))
 
-        A rejected pod is selected by what it asked for, so that it cannot slip out of a rule.
-        """
-        selected = [
-            (pod, verdict)
-            for pod, verdict in judged
-            if selecting.matches(self.rule.pods, pod, verdict.admitted or pod.manifest)
-        ]
-        if not selected and not _hide_pods(self.gaps):
-            raise selecting.no_match(self.candidates, self.rule.at("pods"))
-        return selected
+    def on(self, cluster: Cluster) -> Plan:
+        """Return the plan on a cluster whose nodes differ. A guess can move a node into or out of a set."""
+        if cluster is self.cluster:
+            return self
+        if cluster not in self._elsewhere:
+            nodes = self.nodes.on(cluster)
+            sets = {key: nodes.maybe(getattr(self.rule, key)) for key in self.sets}
+            can = [(str(item), nodes.maybe(item)) for item in _items_of_can(self.rule)]
+            forbidden = _forbidden(self.rule, nodes, sets)
+            self._elsewhere[cluster] = replace(
+                self, cluster=cluster, nodes=nodes, sets=sets, can=can, forbidden=forbidden
+            )
+        return self._elsewhere[cluster]
 
 
-def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], gaps: Sequence[Gap] = ()) -> Plan:
+def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     """Look up a rule's nodes and pods. Raise an InputError with all that is wrong with it."""
     problems = Problems()
-    gaps = [gap for gap in gaps if selecting.could_affect(rule.pods, gap)]
+    cluster = nodes.cluster
+    relabelled = cluster.may_relabel
     candidates = []
     with problems.gather():
-        if _hide_pods(gaps):  # a name that matches no pod may be that of one which could not be read
-            candidates = selecting.may_pick(rule.pods, pods)
+        # A name that matches no pod may be that of one which could not be read.
+        if any(_hides_pods(remark) and selecting.could_pick(rule.pods, remark) for remark in cluster.remarks):
+            candidates = selecting.may_pick(rule.pods, pods, relabelled=relabelled)
         else:
-            candidates = selecting.candidates(rule.pods, pods, rule.at("pods"))
+            candidates = selecting.candidates(rule.pods, pods, rule.at("pods"), relabelled=relabelled)
     sets = _sets(rule, nodes, problems)
     can = []
-    if rule.can is not None:
-        items = rule.can.parts if rule.can.form == "union" else [rule.can]
-        with problems.gather():
-            can = [(str(item), nodes.of(item, rule.at("can"))) for item in items]
+    with problems.gather():
+        can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
     problems.check()
-    notes: list[Note] = []
+    remarks = [remark for remark in cluster.remarks if _touches(remark, rule, candidates)]
     for key in (*sets, *(["can"] if can else [])):
-        notes += nodes.doubts(getattr(rule, key), rule.at(key))
-    notes += selecting.doubts(rule.pods, pods)
+        remarks += nodes.slips(getattr(rule, key), rule.at(key))
+    if not relabelled:
+        remarks += selecting.slips(rule.pods, pods)
     return Plan(
         rule=rule,
-        cluster=nodes.cluster,
+        cluster=cluster,
         candidates=candidates,
         sets=sets,
         can=can,
         forbidden=_forbidden(rule, nodes, sets),
         nodes=nodes,
-        gaps=gaps,
-        notes=notes,
+        remarks=remarks,
     )
 
 
-def forbidding_on(planned: Plan, cluster: Cluster) -> Plan:
-    """Return the part of a plan that forbids or prefers nodes, on a cluster whose nodes differ."""
-    nodes = planned.nodes.on(cluster)
-    sets = {key: nodes.maybe(getattr(planned.rule, key)) for key in planned.sets if key != "covers"}
-    forbidden = _forbidden(planned.rule, nodes, sets)
-    return replace(planned, cluster=cluster, nodes=nodes, sets=sets, can=[], forbidden=forbidden)
+def could_move(doubt: Doubt, pod: Pod) -> bool:
+    """Return whether a doubt about the cluster is one about a pod too."""
+    owner = doubt.left_out
+    is_of_one_namespace = (
+        owner and owner.namespace and owner.kind in APPLIED and APPLIED[owner.kind].namespaced
+    )
+    if (
+        owner
+        and is_of_one_namespace
+        and owner.namespace != namespace_of(pod.manifest)
+        and "$" not in owner.namespace
+    ):
+        return False
+    return not doubt.scope or doubt.scope.reaches(pod.workload, pod.variant)
+
+
+def _touches(remark: Remark, rule: Rule, candidates: Sequence[Pod]) -> bool:
+    """A doubt stands in the way only of the rules that it could change."""
+    if not isinstance(remark, Doubt):
+        return not remark.scope or selecting.could_pick(rule.pods, remark)
+    if remark.could & _depends_on(rule) and any(could_move(remark, pod) for pod in candidates):
+        return True
+    # What changes pods could also bring one under the selector.
+    return bool(remark.could & (Effect.ADD_PODS | Effect.LET_ON)) and selecting.could_pick(rule.pods, remark)
+
+
+def _depends_on(rule: Rule) -> Effect:
+    """Return what something unknown would have to do, to change a rule's result for a pod."""
+    if rule.xfail or rule.prefers:
+        return Effect.MOVE | Effect.ADD_NODES
+    effects = Effect(0)
+    if rule.never or rule.only or rule.pending:
+        effects |= Effect.LET_ON | Effect.ADD_NODES
+    if rule.covers:
+        effects |= Effect.KEEP_OFF | Effect.ADD_NODES
+    # Other schedulers share only the checks of taints and affinity.
+    if rule.can or not set(rule.blocked_by or ()) <= {"taint", "affinity"}:
+        effects |= Effect.KEEP_OFF
+    return effects or Effect.MOVE
+
+
+def _hides_pods(remark: Remark) -> bool:
+    return isinstance(remark, Doubt) and remark.scope is not None and Effect.ADD_PODS in remark.could
+
+
+def _items_of_can(rule: Rule) -> Sequence[NodeSet]:
+    if rule.can is None:
+        return ()
+    return rule.can.parts if rule.can.form == "union" else [rule.can]
 
 
 def _sets(rule: Rule, nodes: Nodes, problems: Problems) -> dict[str, frozenset[str]]:
@@ -123,7 +170,3 @@ def _forbidden(rule: Rule, nodes: Nodes, sets: dict[str, frozenset[str]]) -> fro
     if rule.pending:
         return nodes.all
     return sets.get("never", frozenset()) | (nodes.all - sets.get("only", nodes.all))
-
-
-def _hide_pods(gaps: Sequence[Gap]) -> bool:
-    return any(gap.unread.note.severity == "unproven" for gap in gaps)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import glob
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from placeproof.data import Json, mapping
 from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
-from placeproof.model.notes import Note
+from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
+from placeproof.model.labels import Selector
 from placeproof.model.objects import namespace_of
-from placeproof.model.pod import Gap, Pod
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.requests import requested
 from placeproof.policy.rule import Pods
-from placeproof.rules.selectors import unmatched_values
 
 # For each key of a selector that names things, the words that a pod answers to.
 _WORDS: dict[str, Callable[[Pod], Iterable[str]]] = {
@@ -41,14 +43,14 @@ class PodList(list[Pod]):
     def words(self, key: str) -> Iterable[str]:
         return self._by_word[key].keys()
 
-    def narrowed(self, selector: Pods | None) -> Sequence[Pod]:
+    def narrowed(self, selector: Pods | None, *, by_labels: bool = True) -> Sequence[Pod]:
         """Return some of the pods, in order, among which are all that the selector picks."""
         if selector is None:
             return self
         options = [
             [self.having(key, word) for word in words] for key in _WORDS if (words := getattr(selector, key))
         ]
-        if selector.labels:
+        if selector.labels and by_labels:
             options += self._labelled(selector)
         if not options:
             return self
@@ -88,10 +90,12 @@ def indexed(pods: Sequence[Pod]) -> PodList:
     return pods if isinstance(pods, PodList) else PodList(pods)
 
 
-def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bool | None:
-    """Return whether a selector picks a pod.
+def matches(
+    selector: Pods | None, pod: Pod, admitted: Json | None = None, *, relabelled: bool = False
+) -> bool | None:
+    """Return whether a selector picks a pod, as it is after admission.
 
-    It is None if that depends on `requests`, and the pod has not been through admission.
+    Before admission it is None if that depends on `requests`, or on labels that may yet be `relabelled`.
     """
     if selector is None:
         return True
@@ -101,35 +105,41 @@ def matches(selector: Pods | None, pod: Pod, admitted: Json | None = None) -> bo
             results.append(_is_any(words, key, words_of(pod)))
     if selector.interruptible:
         results.append(pod.interruptible in selector.interruptible)
-    if selector.labels:
-        labels = mapping(pod.manifest, "metadata", "labels")
+    if selector.labels and relabelled and admitted is None:
+        results.append(None)
+    elif selector.labels:
+        labels = mapping(admitted or pod.manifest, "metadata", "labels")
         results.append(any(wanted.matches(labels) for wanted in selector.labels))
     if selector.requests:
         results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
-    results += (_negated(matches(inner, pod, admitted)) for inner in selector.not_ or ())
+    for inner in selector.not_ or ():
+        results.append(_negated(matches(inner, pod, admitted, relabelled=relabelled)))
     return _all(results)
 
 
-def could_affect(selector: Pods | None, gap: Gap) -> bool:
-    """Return whether a selector could pick a pod that something unread makes or changes."""
-    return _matches_gap(selector, gap) is not False
+def could_pick(selector: Pods | None, remark: Remark) -> bool:
+    """Return whether a selector could pick a pod of the workload or the object that a remark is about."""
+    return _matches_unread(selector, remark) is not False
 
 
-def _matches_gap(selector: Pods | None, gap: Gap) -> bool | None:
+def _matches_unread(selector: Pods | None, remark: Remark) -> bool | None:
     """None means that it depends on what could not be read."""
     if selector is None:
         return True
-    known = {"workload": [gap.workload], "variant": list(gap.variant)}
-    if gap.unread.only_makes_pods:
-        own = {"kind": gap.unread.kind, "name": gap.unread.name, "namespace": gap.unread.namespace}
+    scope = remark.scope
+    known = {"workload": [scope.workload], "variant": list(scope.variant)} if scope else {}
+    owner = remark.left_out
+    # The pods of a known kind go by their object's name. Those of a chart or a file could have any.
+    if owner and owner.content and classify(owner.content) is Role.MAKES_PODS:
+        own = {"kind": owner.kind, "name": owner.name, "namespace": owner.namespace}
         known |= {key: [value] for key, value in own.items() if value}
     results: list[bool | None] = []
     for key in (*_WORDS, "labels", "requests"):
         if words := getattr(selector, key):
             results.append(_is_any(words, key, known[key]) if key in known else None)
     if selector.interruptible:
-        results.append(gap.interruptible in selector.interruptible)
-    results += (_negated(_matches_gap(inner, gap)) for inner in selector.not_ or ())
+        results.append(scope.interruptible in selector.interruptible if scope else None)
+    results += (_negated(_matches_unread(inner, remark)) for inner in selector.not_ or ())
     return _all(results)
 
 
@@ -149,25 +159,28 @@ def _all(results: list[bool | None]) -> bool | None:
     return None if None in results else True
 
 
-def may_pick(selector: Pods | None, pods: Sequence[Pod]) -> list[Pod]:
+def may_pick(selector: Pods | None, pods: Sequence[Pod], *, relabelled: bool = False) -> list[Pod]:
     """Return the pods that a selector may pick, before admission."""
-    return [pod for pod in indexed(pods).narrowed(selector) if matches(selector, pod) is not False]
+    narrowed = indexed(pods).narrowed(selector, by_labels=not relabelled)
+    return [pod for pod in narrowed if matches(selector, pod, relabelled=relabelled) is not False]
 
 
-def candidates(selector: Pods | None, pods: Sequence[Pod], at: Location) -> list[Pod]:
+def candidates(
+    selector: Pods | None, pods: Sequence[Pod], at: Location, *, relabelled: bool = False
+) -> list[Pod]:
     """Return the same as `may_pick`. But no pod at all, or a name that no pod has, is an error."""
     pods = indexed(pods)
     problems = Problems()
     if selector:
         _check_names(selector, pods, at, problems, _WORDS)
     problems.check()
-    picked = may_pick(selector, pods)
+    picked = may_pick(selector, pods, relabelled=relabelled)
     if not picked:
         raise no_match(pods, at)
     return picked
 
 
-def doubts(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Note]:
+def slips(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Remark]:
     """Warn of the values in a selector's `labels` that no pod has."""
     if selector is None:
         return
@@ -198,3 +211,15 @@ def _check_names(
     for inner in selector.not_ or ():
         # Leaving out a role that no pod has is harmless. But a workload or an option is named in this file.
         _check_names(inner, pods, at, problems, ("workload", "variant"))
+
+
+def unmatched_values(
+    selector: Selector, values_by_key: Mapping[str, Collection[str]], noun: str, at: Location
+) -> Iterator[Remark]:
+    """Warn of each value in a label selector that nothing has. `noun` says what carries the labels."""
+    for key, operator, values in selector.requirements:
+        present = values_by_key.get(key, ())
+        for value in values if operator in ("In", "NotIn") else ():
+            if value not in present:
+                cause = f"in '{selector}', no {noun} has {key}={value}"
+                yield Caution(Code.UNMATCHED_VALUE, cause, at, suggest(value, sorted(present)))

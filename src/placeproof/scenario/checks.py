@@ -26,7 +26,8 @@ def before_start(
         chooser = step.expect or step.delete
         with problems.gather():
             if step.run:
-                for pod in selecting.candidates(step.run.pods, pods, at):
+                selecting.candidates(step.run.pods, pods, at, relabelled=cluster.may_relabel)
+                for pod in selecting.may_pick(step.run.pods, pods):
                     pod.check_scheduler()
             elif step.scale:
                 grown = True
@@ -38,7 +39,7 @@ def before_start(
                 grown = True
                 Intake(ignore).objects(step.raw, "apply")
             elif chooser and not (applied or cluster.running):
-                selecting.candidates(chooser.pods, pods, at)
+                selecting.candidates(chooser.pods, pods, at, relabelled=cluster.may_relabel)
         if step.node_set and not grown:
             with problems.gather():
                 nodes.of(step.node_set, at)

@@ -12,7 +12,7 @@ from placeproof.data import Json, dig
 from placeproof.errors import ClusterError, input_error
 from placeproof.model import podspec
 from placeproof.model.objects import namespace_of
-from placeproof.model.verdict import best
+from placeproof.model.scores import best
 from placeproof.scenario.replica import Replica
 from placeproof.scheduler.ask import host_size_hint, scheduling_failure
 from placeproof.scheduler.logs import ScoreLog

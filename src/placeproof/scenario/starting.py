@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from placeproof import admission, limits
@@ -13,22 +13,24 @@ from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, Ledger, Remark
 from placeproof.model.replicas import first_ordinal
 from placeproof.scenario.owners import SCALABLE
 from placeproof.scenario.replica import Replica
-from placeproof.scenario.world import World
+from placeproof.scenario.world import Scene
 from placeproof.scheduler import probes, state
 from placeproof.scheduler.instance import Instance, check_node, instance, ref
 
 
 class Starter:
-    def __init__(self, world: World, cluster: Cluster, notes: list[Note]) -> None:
+    def __init__(self, world: Scene, seen_by: Callable[[Pod], Sequence[Cluster]], ledger: Ledger) -> None:
         self._world = world
-        self._cluster = cluster
-        self._notes = notes
+        self._seen_by = seen_by
+        self._ledger = ledger
+        self._applied = set(map(id, world.first_objects))  # a later step may have replaced them
         self._made: Counter[str] = Counter()
         self.applied_mutators: list[Json] = []  # from `apply` steps
         self.daemons: dict[str, Pod] = {}  # the DaemonSets that run, by the ids of their pods
@@ -36,11 +38,17 @@ class Starter:
     def run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
         """Start `count` replicas of each pod. With no count, start as many as its controller would."""
         world = self._world
-        world.add_objects(state.index(*(pod.objects for pod in pods)))
+        for cluster in dict.fromkeys(self._seen_by(pod)[0] for pod in pods):
+            world.add_objects(state.index(item for item in cluster.objects if id(item) not in self._applied))
+            self._applied.update(map(id, cluster.objects))
         new: list[tuple[Replica, Instance]] = []
         for pod in pods:
-            self._notes += pod.notes
-            self._notes += pod.template.scenario_notes
+            self._ledger.add(*pod.notes, *pod.template.scenario_notes)
+            if len(self._seen_by(pod)) > 1:
+                cause = f"{pod.id} is played beside only one of the variants of another workload"
+                self._ledger.add(
+                    Doubt(Code.SEVERAL_CASES, cause, pod.template.at, "Add isolated: true to that workload.")
+                )
             self._delete_replaced(pod)
             pins = self._pins(pod, count, at)
             new += map(self._replica, itertools.repeat(pod), self._free_ordinals(pod), pins)
@@ -52,7 +60,7 @@ class Starter:
 
     def _admit(self, new: Sequence[tuple[Replica, Instance]]) -> None:
         world = self._world
-        for _, group in itertools.groupby(new, key=lambda pair: pair[0].pod.mutators):
+        for _, group in itertools.groupby(new, key=lambda pair: self._seen_by(pair[0].pod)[0]):
             members = list(group)
             setup = self._setup(members[0][0].pod)
             forms: list[list[Draft]] = [[] for _ in members]
@@ -61,8 +69,7 @@ class Starter:
             replicas = [replica for replica, _ in members]
             world.admit(list(zip(replicas, forms, strict=True)), setup)
         for replica, _ in new:
-            self._notes += replica.forms[0].notes
-            self._notes += _chance(replica)
+            self._ledger.add(*replica.forms[0].notes, *_chance(replica))
             if replica.admitted:
                 check_node(replica.pod, replica.admitted, world.nodes)
                 owners = world.owners.references(replica.pod.template, replica.admitted)
@@ -71,7 +78,7 @@ class Starter:
     def _setup(self, pod: Pod) -> Setup:
         """Return what stands before a pod now, and store the policies of it that the API server applies."""
         session = self._world.session
-        cluster = with_mutators(self._cluster, [*self.applied_mutators, *pod.mutators])
+        cluster = with_mutators(self._seen_by(pod)[0], self.applied_mutators)
         applied = {key: item for key, item in session.objects.items() if key[0] in APPLIED}
         setup = Setup(cluster, applied)
         self._world.add_objects(setup.stored(session.version))
@@ -126,7 +133,7 @@ class Starter:
         return Replica(f"{pod.id}#{number}", pod, subject.pod, owner, ordinal, pinned_to), subject
 
 
-def _chance(replica: Replica) -> list[Note]:
+def _chance(replica: Replica) -> list[Remark]:
     """Refuse a pod that Kueue would queue. Return a note if admission could also have ended otherwise."""
     pod = replica.pod
     if any(form.flavor or form.held for form in replica.forms):
@@ -137,4 +144,4 @@ def _chance(replica: Replica) -> list[Note]:
     if len(replica.forms) == 1:
         return []
     cause = f"{pod.id} is played in only one of its forms: {replica.forms[0].case}"
-    return [unproven("several-cases", cause, pod.template.at, "Use a rule, which must hold for every form.")]
+    return [Doubt(Code.SEVERAL_CASES, cause, pod.template.at, "Use a rule, which must hold for every form.")]

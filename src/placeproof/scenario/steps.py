@@ -6,14 +6,16 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Setting
 from placeproof.model.cluster import CORDON, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Ledger, doubts_in
 from placeproof.model.unread import unreadable
 from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scale, Step, TaintChange
@@ -22,13 +24,12 @@ from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.starting import Starter
-from placeproof.scenario.world import World
+from placeproof.scenario.world import Scene
 from placeproof.scheduler import state
-from placeproof.workloads import loose_context, named_pods
-from placeproof.workloads.objects import render_objects
+from placeproof.workloads import loose_context, render_loose
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stage:
     """What a scenario's policy gives it."""
 
@@ -36,6 +37,10 @@ class Stage:
     node_sets: Mapping[str, NodeSet]
     pods: Sequence[Pod]
     setting: Setting  # for the manifests of `apply` steps
+    seen_by: Callable[
+        [Pod], Sequence[Cluster]
+    ]  # the cluster with each set of alternatives that a pod could meet
+    admitted: Mapping[str, Json]  # by id, the pods whose selection depends on admission
 
 
 class NothingReadable(Exception):
@@ -43,13 +48,14 @@ class NothingReadable(Exception):
 
 
 class Steps:
-    def __init__(self, world: World, stage: Stage) -> None:
+    def __init__(self, world: Scene, stage: Stage) -> None:
         self.world = world
         self.removed: set[str] = set()  # the nodes that a scale step has taken
-        self.notes: list[Note] = []
+        self.ledger = Ledger()
+        self.applied_objects: list[Json] = []
         self._stage = stage
         self._every_node = {node.name: node for node in (*stage.cluster.nodes, *stage.cluster.spare)}
-        self._starter = Starter(world, stage.cluster, self.notes)
+        self.starter = Starter(world, stage.seen_by, self.ledger)
 
     def nodes(self, *, absent: bool = False) -> Nodes:
         """Return the nodes of this moment. With `absent`, also those that are gone or yet to start."""
@@ -82,14 +88,18 @@ class Steps:
         at = step.at(step.action)
         if step.run:
             pods = self._stage.pods
-            chosen = [pod for pod in pods if selecting.matches(step.run.pods, pod, pod.manifest)]
+            chosen = [
+                pod
+                for pod in pods
+                if selecting.matches(step.run.pods, pod, self._stage.admitted.get(pod.id, pod.manifest))
+            ]
             if not chosen:
                 raise selecting.no_match(pods, at)
-            self._starter.run(chosen, step.run.count, at)
+            self.starter.run(chosen, step.run.count, at)
         elif step.delete:
             for replica in self.selected(step.delete.pods, at):
                 self.world.end(replica, "deleted")
-                self._starter.daemons.pop(replica.pod.id, None)
+                self.starter.daemons.pop(replica.pod.id, None)
         elif step.taint:
             self._taint(step.taint, at)
         elif step.scale:
@@ -158,8 +168,8 @@ class Steps:
         added = self._new_nodes(scale.pool, max(0, scale.count - len(members)))
         self._every_node |= added
         world.set_nodes([*(node for node in world.nodes.values() if node.name not in gone), *added.values()])
-        if added and self._starter.daemons:
-            self._starter.run([*self._starter.daemons.values()], None, at)
+        if added and self.starter.daemons:
+            self.starter.run([*self.starter.daemons.values()], None, at)
 
     def _new_nodes(self, pool: str, count: int) -> dict[str, Node]:
         models = [node.at_rest() for node in self._stage.cluster.models_of(pool)]
@@ -174,23 +184,23 @@ class Steps:
         context = loose_context(self._stage.setting, None, at)
         items = context.intake.objects(step.raw, "apply")
         nodes = {node.name: node for node in (dump.node(item) for item in items if item["kind"] == "Node")}
-        rendered = render_objects([item for item in items if item["kind"] != "Node"], context)
-        not_applied = [*unapplied(rendered.mutators), *filter(None, map(unreadable, rendered.node_makers))]
-        left_out = [record.note for record in (*context.intake.unread, *rendered.unread, *not_applied)]
-        self.notes += [*rendered.notes, *left_out]
-        policies = len(rendered.mutators) - len(unapplied(rendered.mutators))
-        if not (nodes or rendered.objects or rendered.templates or policies):
-            if any(note.severity == "unproven" for note in left_out):
+        made = render_loose([item for item in items if item["kind"] != "Node"], context)
+        not_applied = unapplied(made.mutators)
+        left_out = [*made.remarks, *not_applied, *filter(None, map(unreadable, made.node_makers))]
+        self.ledger.add(*left_out)
+        if not (nodes or made.objects or made.pods or len(made.mutators) > len(not_applied)):
+            if doubts_in(left_out):
                 raise NothingReadable
-            if not any(note.code == "ignored" for note in left_out):
+            if not any(note.code is Code.IGNORED for note in left_out):
                 fix = "Apply pods, nodes, or objects such as a quota."
                 raise input_error(at, "nothing here affects placement", fix)
         self._every_node |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())
-        self.world.add_objects(state.index(rendered.objects))
-        self._starter.applied_mutators += rendered.mutators
-        if rendered.templates:
-            self._starter.run(named_pods(context, replace(rendered, mutators=[])).pods, None, at)
+        self.world.add_objects(state.index(made.objects))
+        self.applied_objects += made.objects
+        self.starter.applied_mutators += made.mutators
+        if made.pods:
+            self.starter.run(made.pods, None, at)
 
 
 def _cordoned(node: Node) -> Node:

@@ -8,7 +8,7 @@ from placeproof.model.cluster import ZONE
 from placeproof.policy.scenario import Scenario
 from placeproof.rules.nodes import described
 from placeproof.scenario.steps import Steps
-from placeproof.scenario.world import World
+from placeproof.scenario.world import Scene
 
 
 def passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
@@ -46,7 +46,7 @@ def _kinds_of_node(scenario: Scenario, steps: Steps) -> list[frozenset[str]]:
     return [frozenset(names) for names in kinds.values()]
 
 
-def _selected_labels(pods: list[Json], world: World) -> set[str]:
+def _selected_labels(pods: list[Json], world: Scene) -> set[str]:
     terms = [term for pod in pods for term in podspec.required_terms(pod)]
     for volume in world.session.objects.values():
         terms += maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
@@ -54,7 +54,7 @@ def _selected_labels(pods: list[Json], world: World) -> set[str]:
     return keys.union(*map(podspec.node_selector, pods))
 
 
-def _victim_ties(world: World) -> list[tuple[str, frozenset[str]]]:
+def _victim_ties(world: Scene) -> list[tuple[str, frozenset[str]]]:
     """Return each preempted pod's node, with the nodes of a dump's pods of equal priority and age."""
     dumped = [replica for replica in world.replicas if replica.dumped]
     ranks = {

@@ -32,10 +32,13 @@ _USED_UP = ("PersistentVolume", "PersistentVolumeClaim", "ResourceClaim", "PodDi
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class World:
+class Scene:
     def __init__(self, session: Session, cluster: Cluster, favoured: frozenset[str] = frozenset()) -> None:
         """`favoured` are the nodes that win a tie."""
         self.session = session
+        self.first_objects = cluster.objects
+        self.most_open: dict[str, Node] = {}  # each node so far, with only the taints that it always had
+        self._remember(cluster.nodes)
         self.owners = Owners(session)
         self._api = session.api
         self._placer = Placer(session, favoured)
@@ -62,8 +65,18 @@ class World:
         return [replica for replica in self.replicas if replica.fate == "bound"]
 
     def set_nodes(self, nodes: Iterable[Node]) -> None:
+        nodes = list(nodes)
+        self._remember(nodes)
         self.session.set_nodes(nodes)
         self._epoch += 1
+
+    def _remember(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            before = self.most_open.get(node.name, node)
+            taints = tuple(taint for taint in node.taints if taint in before.taints)
+            self.most_open[node.name] = replace(
+                node, taints=taints, cordoned=node.cordoned and before.cordoned
+            )
 
     def add_objects(self, objects: Mapping[Ref, Json]) -> None:
         if any(self.session.objects.get(key) != item for key, item in objects.items()):

@@ -9,10 +9,10 @@ from typing import Any
 from placeproof.data import Json, mapping, place
 from placeproof.errors import Location
 from placeproof.model import podspec, versions
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.requests import requested
 
-DROPPED = "dropped-field"
 _DEVICE_KINDS = ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
 _PLACING = re.compile(
     r"spec\.(resources|resourceClaims|affinity|topologySpreadConstraints|tolerations|schedulingGates)\b"
@@ -30,22 +30,22 @@ _NEWER = (
 )
 
 
-def dropped_from_pod(sent: Json, stored: Json, version: str) -> list[Note]:
+def dropped_from_pod(sent: Json, stored: Json, version: str) -> list[Remark]:
     """Return a note for each field that bears on placement, and that the API server took out of a pod."""
     return [
-        unproven(DROPPED, _cause(path, "pod", version), at, _fix(path))
+        Doubt(Code.DROPPED_FIELD, _cause(path, "pod", version), at, _fix(path))
         for path, at in _missing(sent.get("spec"), stored.get("spec"), "spec")
         if _PLACING.match(path)
     ]
 
 
-def dropped_from_object(sent: Json, stored: Json, version: str) -> Note | None:
+def dropped_from_object(sent: Json, stored: Json, version: str) -> Remark | None:
     """Return a note for the first field that the API server took out of an object."""
     body = {key: value for key, value in sent.items() if key not in ("metadata", "status")}
     for path, at in _missing(body, stored, ""):
-        make = unproven if sent["kind"] in _DEVICE_KINDS else warning
+        make = Doubt if sent["kind"] in _DEVICE_KINDS else Caution
         at = at if any(at) else place(sent)
-        return make(DROPPED, _cause(path, sent["kind"], version), at, _fix(path))
+        return make(Code.DROPPED_FIELD, _cause(path, sent["kind"], version), at, _fix(path))
     return None
 
 

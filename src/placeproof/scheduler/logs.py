@@ -11,7 +11,7 @@ from placeproof.controlplane import wait
 from placeproof.controlplane.base import Plane
 from placeproof.errors import ClusterError
 from placeproof.model.labels import Taint, parse_taint
-from placeproof.model.verdict import Scores
+from placeproof.model.scores import Scores
 
 _SCORE = re.compile(
     r'"Plugin scored node for pod".* pod="([^"]+)" plugin="(\w+)" node="([^"]+)" score=(-?\d+)'

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from placeproof.controlplane.api import Reply
 from placeproof.data import Json
-from placeproof.model.notes import Note
-from placeproof.model.verdict import Scores
+from placeproof.model.remarks import Remark
+from placeproof.model.scores import Scores
 from placeproof.scheduler.ask import Answer
 from placeproof.scheduler.instance import Instance, Ref
 
@@ -21,7 +21,7 @@ class Admission(Protocol):
         """Return the API server's version, such as 1.34.3."""
 
     @property
-    def dropped_fields(self) -> dict[Ref, Note]:
+    def dropped_fields(self) -> dict[Ref, Remark]:
         """Return a note for each loaded object that the API server stored without one of its fields."""
 
     def mutate(self, items: Sequence[Json], policy: str = "") -> list[Reply]:

@@ -11,9 +11,9 @@ from placeproof.controlplane.api import HARNESS, MUTATED, Reply, each, parse_url
 from placeproof.controlplane.base import Plane
 from placeproof.data import Json
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.notes import Note
 from placeproof.model.objects import namespace_of
-from placeproof.model.verdict import Scores
+from placeproof.model.remarks import Remark
+from placeproof.model.scores import Scores
 from placeproof.scheduler import manifests, profiles, sync, wipe
 from placeproof.scheduler.admit import admit, mutate
 from placeproof.scheduler.ask import Answer, Prober, TieBreaker, check_known
@@ -82,7 +82,7 @@ class Session:
         return MappingProxyType(self._state.objects)
 
     @property
-    def dropped_fields(self) -> dict[Ref, Note]:
+    def dropped_fields(self) -> dict[Ref, Remark]:
         return dict(self._state.dropped_fields)
 
     def load(self, cluster: Cluster, objects: Mapping[Ref, Json], scheduler: str = PROBER) -> None:

@@ -11,9 +11,9 @@ from placeproof.controlplane.base import Plane
 from placeproof.data import Json, Map, dig, mapping, place
 from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
-from placeproof.model.notes import Note
 from placeproof.model.objects import APPLIED
 from placeproof.model.parameters import awaits_parameters, is_supported_parameter
+from placeproof.model.remarks import Remark
 from placeproof.scheduler import fields, manifests, sync
 from placeproof.scheduler.instance import Ref, ref
 from placeproof.scheduler.quotas import Quotas
@@ -55,7 +55,7 @@ class State:
         self._quotas = quotas
         self.nodes: dict[str, Node] = {}
         self.objects: dict[Ref, Json] = {}
-        self.dropped_fields: dict[Ref, Note] = {}
+        self.dropped_fields: dict[Ref, Remark] = {}
         self._changed: set[str] = set()  # the kinds that have changed since the schedulers were told
         self._unseen: set[str] = set()  # the same, for admission
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from placeproof import limits
 from placeproof.data import Map, Seq
-from placeproof.errors import Location, input_error
+from placeproof.errors import Location, StatePool, input_error
 from placeproof.files.unknown import Unknown
 from placeproof.terraform.evidence import Text
 from placeproof.terraform.hcl import Expression, Mention
@@ -16,7 +16,7 @@ from placeproof.terraform.tofu import Evaluated
 
 SENSITIVE = Unknown(
     "a sensitive value, which placeproof does not read",
-    "Use nonsensitive() if it is no secret, or state it under the Cluster's pools.",
+    StatePool("Use nonsensitive() if it is no secret, or state it under the Cluster's pools."),
 )
 _BLOCKS = "placeproof_blocks"
 

@@ -3,49 +3,102 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from placeproof.data import Json, as_list
-from placeproof.errors import InputError, Location, Problems, input_error
+from placeproof.data import NOWHERE, Json, as_list
+from placeproof.errors import InputError, Location, Problem, Problems, input_error
 from placeproof.files import placeholders
-from placeproof.gitops.context import Context, Setting
-from placeproof.model.notes import distinct
+from placeproof.gitops.context import Context, Neighbours, Setting
+from placeproof.model import parameters
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.pod import Gap, Pod, Workloads
+from placeproof.model.pod import Contribution, Pod
+from placeproof.model.remarks import (
+    A_FILE,
+    Doubt,
+    Effect,
+    Ledger,
+    LeftOut,
+    Remark,
+    Scope,
+    distinct,
+    doubts_in,
+)
 from placeproof.model.template import Rendered, Template
-from placeproof.model.unread import not_judged
+from placeproof.model.unread import pass_over
 from placeproof.policy.base import validate
 from placeproof.policy.variants import Variant
 from placeproof.policy.workload import Option
 from placeproof.tools.parallel import side_by_side
 from placeproof.workloads import sources
-from placeproof.workloads.objects import render_objects
+from placeproof.workloads.objects import take_objects
+
+_GIVE_POD = "Give a Pod, or an object that makes pods."
 
 
-def render_all(variants: Iterable[Variant], setting: Setting) -> Workloads:
-    """Render every variant. The problems of all of them are reported together."""
-    variants = list(variants)
+def render_all(variants: Iterable[Variant], setting: Setting) -> tuple[list[Contribution], Setting]:
+    """Render the variants of one cluster. The problems of all of them are reported together.
 
-    def attempt(variant: Variant) -> Workloads | InputError:
-        try:
-            context = Context(variant, setting)
-            return named_pods(context, sources.render(context))
-        except InputError as error:
-            return error
-
-    slow = [variant for variant in variants if _may_run_programs(variant)]
-    early = dict(zip(map(id, slow), side_by_side(attempt, slow, "rendering workloads"), strict=True))
-    workloads = Workloads()
+    The setting that is returned knows their objects, for whoever renders one of them again.
+    """
     problems = Problems()
+    contexts = []
     for variant in variants:
-        result = early.get(id(variant)) or attempt(variant)
-        if isinstance(result, InputError):
-            problems.found += result.problems
-        else:
-            workloads.extend(result)
+        with problems.gather():
+            contexts.append(Context(variant, setting))
+    slow = [context for context in contexts if _may_run_programs(context.variant)]
+    side_by_side(_read, slow, "rendering workloads")
+    for context in contexts:
+        if not _may_run_programs(context.variant):
+            _read(context)
+    setting = setting if setting.neighbours else replace(setting, neighbours=Neighbours(contexts))
+    for context in contexts:
+        context.setting = setting
+    return _contributions(contexts, problems), setting
+
+
+def _read(context: Context) -> None:
+    with context.problems.gather():
+        sources.read(context)
+
+
+def _contributions(contexts: Sequence[Context], problems: Problems) -> list[Contribution]:
+    made = []
+    for context in contexts:
+        rendered = Rendered()
+        with context.problems.gather():
+            rendered = sources.render(context)
+        made.append(rendered)
+    # Only now is it known which objects the other workloads have read.
+    policies = [item for rendered in made for item in (*rendered.mutators, *rendered.objects)]
+    policies += contexts[0].setting.cluster_objects if contexts else ()
+    contributions = []
+    for context, rendered in zip(contexts, made, strict=True):
+        with problems.gather():
+            context.problems.check()
+            contributions.append(_contribution(context, rendered, policies))
     problems.check()
-    return workloads
+    return contributions
+
+
+def render_leniently(variant: Variant, setting: Setting) -> tuple[Contribution, set[Path]]:
+    """Render a variant on its own. What is broken is a doubt. Return each file that was read, too."""
+    included: set[Path] = set()
+    try:
+        context = Context(variant, replace(setting, lenient=True))
+        included = context.intake.included
+        _read(context)
+        return _contributions([context], Problems())[0], included
+    except InputError as error:
+        return broken(variant.scope, error.problems), included
+
+
+def broken(scope: Scope, problems: Iterable[Problem]) -> Contribution:
+    """Return what a workload that cannot be read contributes."""
+    doubts = [Doubt(Code.BROKEN, cause, at, fix, left_out=A_FILE, scope=scope) for at, cause, fix in problems]
+    return Contribution(scope=scope, remarks=doubts)
 
 
 def _may_run_programs(variant: Variant) -> bool:
@@ -61,36 +114,34 @@ def loose_context(setting: Setting, judge_as: str | None, at: Location) -> Conte
     return Context(Variant("", (), "manifest", option, at), setting)
 
 
-def render_loose(items: Iterable[Json], context: Context) -> Workloads:
-    """Render manifests that are outside any workload. They must give a pod."""
-    workloads = named_pods(context, render_objects(items, context))
-    require_pods(workloads)
-    return workloads
+def render_loose(items: Iterable[Json], context: Context) -> Contribution:
+    """Render manifests that are outside any workload."""
+    take_objects(items, context)
+    return _contributions([context], Problems())[0]
 
 
-def require_pods(workloads: Workloads) -> None:
+def require_pods(pods: Sequence[Pod], remarks: Sequence[Remark], at: Location = NOWHERE) -> None:
     """Raise an InputError with the reasons, if nothing could be read that gives a pod."""
-    if not workloads.pods:
-        notes = (gap.unread.note for gap in workloads.gaps)
-        raise InputError(*(note.problem for note in notes if note.severity == "unproven"))
+    if not pods:
+        said = "".join(f" ({remark})" for remark in remarks[:4])
+        problems = [doubt.problem for doubt in doubts_in(remarks)]
+        raise InputError(*problems or [Problem(at, f"the manifests have no pod{said}", _GIVE_POD)])
 
 
-def named_pods(context: Context, rendered: Rendered) -> Workloads:
-    """Give each template its id, and what it shares with the rest of its variant."""
+def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]) -> Contribution:
+    """Give each template its id, and report the objects that nothing has read."""
     variant = context.variant
-    _set_aside_unknown(rendered)
-    unread = [*context.intake.unread, *rendered.unread]
-    hides_pods = any(record.note.severity == "unproven" for record in unread)
-    if not (rendered.templates or hides_pods or context.setting.lenient):
-        remarks = "".join(f" ({note})" for note in (*rendered.notes, *(record.note for record in unread[:3])))
-        subject = f"the workload {variant.id!r} has" if variant.workload else "the manifests have"
-        raise input_error(
-            variant.at, f"{subject} no pod{remarks}", "Give a Pod, or an object that makes pods."
-        )
-    # Pods of one variant share these tuples, and the engine relies on that to batch them.
-    objects = tuple(rendered.objects)
-    mutators = tuple(rendered.mutators)
-    node_makers = tuple(rendered.node_makers)
+    ledger = context.ledger
+    ledger.add(*rendered.notes)
+    read = parameters.config_maps_read_by(policies, rendered.others) if rendered.others else []
+    unread = (item for item in rendered.others if not context.is_used(item) and item not in read)
+    pass_over(unread, ledger)
+    templates = list(_without_unknown_values(rendered.templates, ledger))
+    is_of_use = rendered.mutators or rendered.node_makers or doubts_in(ledger)
+    if variant.workload and not (templates or is_of_use or context.setting.lenient):
+        said = "".join(f" ({remark})" for remark in list(ledger)[:4])
+        raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", _GIVE_POD)
+    of_pods = [remark for remark in ledger if not remark.left_out and templates]
     pods = [
         Pod(
             id=pod_id,
@@ -99,28 +150,32 @@ def named_pods(context: Context, rendered: Rendered) -> Workloads:
             interruptible=variant.spec.interruptible,
             judge_as=variant.spec.judge_as,
             template=template,
-            objects=objects,
-            mutators=mutators,
-            node_makers=node_makers,
-            notes=tuple(distinct([*rendered.notes, *template.notes])),
+            notes=tuple(distinct([*of_pods, *template.notes])),
         )
-        for template, pod_id in zip(rendered.templates, _ids(context, rendered.templates), strict=True)
+        for template, pod_id in zip(templates, _ids(context, templates), strict=True)
     ]
-    gaps = [Gap(variant.workload, variant.options, variant.spec.interruptible, record) for record in unread]
-    return Workloads(pods, gaps, context.used_cluster_objects())
+    return Contribution(
+        scope=variant.scope,
+        pods=pods,
+        objects=rendered.objects,
+        mutators=[*rendered.mutators, *read],
+        node_makers=rendered.node_makers,
+        remarks=[replace(remark, scope=variant.scope) for remark in ledger if remark.left_out or not pods],
+        used_cluster_objects=context.used_cluster_objects(),
+    )
 
 
-def _set_aside_unknown(rendered: Rendered) -> None:
-    """Report the pods in which a placeholder is left, since the API server would only refuse them."""
-    known = []
-    for template in rendered.templates:
-        doubt = placeholders.doubt_about(template.pod)
-        if doubt:
-            record = not_judged(template.pod, doubt)
-            rendered.unread.append(replace(record, kind=template.kind, name=template.name))
+def _without_unknown_values(templates: Iterable[Template], ledger: Ledger) -> Iterator[Template]:
+    """Report the pods in which a placeholder bears on placement, since the API server would refuse them."""
+    for template in templates:
+        unfilled = tuple(placeholders.left_in(template.pod))
+        if not unfilled:
+            yield template
+        elif doubt := placeholders.doubt_about(template.pod):
+            owner = LeftOut(template.kind, template.name, namespace_of(template.pod), template.pod)
+            ledger.add(replace(doubt, left_out=owner, could=Effect.ADD_PODS))
         else:
-            known.append(template)
-    rendered.templates = known
+            yield replace(template, unfilled=(*template.unfilled, *unfilled))
 
 
 def _ids(context: Context, templates: list[Template]) -> list[str]:
@@ -160,7 +215,7 @@ def _numbered(context: Context, templates: list[Template], ids: list[str]) -> li
 
 
 def _id(variant: Variant, template: Template, detail: int) -> str:
-    name = template.name if sources.SOURCES[variant.source].names_objects else ""
+    name = template.name if sources.SOURCES[variant.source].gives_objects else ""
     qualified = ".".join([name, template.kind.lower(), namespace_of(template.pod)][: detail + 1])
     role = "" if template.role == "main" else template.role
     return "/".join(filter(None, [variant.id, qualified, role, *template.choices]))

@@ -21,5 +21,4 @@ def build(kustomization: Json, intake: Intake, options: Options) -> list[Json]:
     with layer.recording():
         kustomize.follow(layer)
     layer.report()
-    intake.notes += context.notes
     return layer.objects

@@ -3,42 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from placeproof import gitops
 from placeproof.data import Json, place
-from placeproof.errors import InputError, Problems
+from placeproof.errors import InputError
 from placeproof.files import placeholders
 from placeproof.gitops.context import Context
-from placeproof.model import parameters, queues
+from placeproof.model import queues
 from placeproof.model.classify import Role, classify
 from placeproof.model.template import Rendered
-from placeproof.model.unread import not_judged, passed_over
+from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import custom
 
 
-def render_objects(items: Iterable[Json], context: Context) -> Rendered:
-    """Render the objects of a workload, from whichever source they came."""
-    problems = Problems()
-    items = gitops.deployed(context.intake.kept(items), context, problems)
-    are_all_here = not problems.found
-    context.add(items)
+def take_objects(items: Iterable[Json], context: Context) -> None:
+    """Give a workload its objects, with each layer replaced by what it deploys."""
+    context.add(gitops.deployed(context.intake.kept(items), context, context.problems))
+
+
+def render_objects(context: Context) -> Rendered:
+    """Render the objects that a workload has taken. What is wrong with them goes to its problems."""
+    are_all_here = not context.problems.found
     rendered = Rendered()
-    others = []
-    for item in items:
-        with problems.gather():
+    for item in context.items:
+        with context.problems.gather():
             if not _read(item, context, rendered):
-                others.append(item)
+                rendered.others.append(item)
     if are_all_here:
-        with problems.gather():
-            custom.check_paths_are_used(items, context)
-    problems.check()
-    for config_map in parameters.config_maps_read_by([*rendered.mutators, *rendered.objects], items):
-        context.mark_used(config_map)
-        rendered.mutators.append(config_map)
-    pass_over([item for item in others if not context.is_used(item)], rendered)
-    rendered.notes += [*context.notes, *context.intake.notes]
+        with context.problems.gather():
+            custom.check_paths_are_used(context.items, context)
     return rendered
 
 
@@ -46,7 +42,7 @@ def _read(item: Json, context: Context, rendered: Rendered) -> bool:
     """Add what an object gives to `rendered`. Return False if nothing knows what to do with it."""
     doubt = placeholders.doubt_about(item)
     if doubt:
-        rendered.unread.append(not_judged(item, doubt))
+        context.ledger.add(not_judged(item, doubt))
         return True
     try:
         return keep_for_later(item, rendered) or _add_pods(item, context, rendered)
@@ -72,20 +68,17 @@ def keep_for_later(item: Json, rendered: Rendered) -> bool:
     return home is not None
 
 
-def pass_over(items: Iterable[Json], rendered: Rendered) -> None:
-    """Report objects that nothing has read."""
-    unread, notes = passed_over(items)
-    rendered.unread += unread
-    rendered.notes += notes
-
-
 def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
     """Add an object's pods to `rendered`. Return whether anything could read the object."""
     deployed_by = context.deployed_by.get(id(item), "")
-    item = placeholders.with_valid_names(item)
+    unfilled = tuple(placeholders.left_in(item))
+    if unfilled:
+        item = placeholders.with_valid_names(item)
     made = kinds.render(item, context) or custom.render(item, context)
     if made is None:
         return False
+    if unfilled:
+        made.templates = [replace(template, unfilled=unfilled) for template in made.templates]
     made.templates = queues.owned_by(item, made.templates)
     if deployed_by:
         context.deployed_by |= {id(template): deployed_by for template in made.templates}

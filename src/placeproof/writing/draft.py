@@ -9,12 +9,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from placeproof.data import Json, fingerprint, place
-from placeproof.engine.loading import policy_from
-from placeproof.engine.policies import Policy
+from placeproof.engine.loading import Policy, policy_from
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
-from placeproof.model.unread import Unread
+from placeproof.model.remarks import Note, Remark
 from placeproof.policy import schema
 
 _LONGEST_REASON = 160
@@ -33,30 +32,31 @@ def relative(path: str | Path, folder: Path) -> str:
     return Path(os.path.relpath(path, folder)).as_posix()
 
 
-def ignore_entries(records: Iterable[Unread], folder: Path) -> list[Json]:
+def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
     """Return an `ignore` entry for each object or file that would keep rules from passing under --strict."""
     entries: dict[str, Json] = {}
-    for record in records:
-        if record.note.severity == "info":
+    for remark in remarks:
+        thing = remark.left_out
+        if not thing or isinstance(remark, Note):
             continue
-        if record.kind:
-            keys = {"kind": record.kind, "name": glob.escape(record.name)}
+        if thing.kind:
+            keys = {"kind": thing.kind, "name": glob.escape(thing.name)}
             # Another file may have an object of the same name that can be read.
-            file = place(record.content).file
+            file = place(thing.content).file
             if files.is_file(Path(file)) and not glob.has_magic(file):
                 keys["file"] = relative(file, folder)
-        elif record.note.at.file:
-            keys = {"file": relative(record.note.at.file, folder)}
+        elif remark.at.file:
+            keys = {"file": relative(remark.at.file, folder)}
         else:
             continue
         keys = {key: value for key, value in keys.items() if value}
-        entries.setdefault(fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {_cause(record, folder)}"})
+        entries.setdefault(fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {_cause(remark, folder)}"})
     return list(entries.values())
 
 
-def _cause(record: Unread, folder: Path) -> str:
+def _cause(remark: Remark, folder: Path) -> str:
     """Return the first line of the reason, with no path of this machine in it."""
-    cause = record.note.text.partition("\n")[0]
+    cause = remark.text.partition("\n")[0]
     for parent in list(folder.absolute().parents)[:-1]:
         cause = cause.replace(f"{parent}{os.sep}", "")
     return textwrap.shorten(cause, _LONGEST_REASON, placeholder="…")

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from placeproof.data import Json, place
-from placeproof.engine import Engine, inputs, views
+from placeproof.engine import Engine, views
+from placeproof.engine.views import View
+from placeproof.engine.world import World, of_policy, setting_for
 from placeproof.errors import InputError, Location, counted, input_error, listed
 from placeproof.files import documents
-from placeproof.model import queues
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.notes import unproven
-from placeproof.model.pod import Workloads
-from placeproof.model.unread import Unread, not_judged
-from placeproof.rules.view import View
-from placeproof.workloads import render_all, require_pods
-from placeproof.workloads.entry_points import render_entry_point
+from placeproof.model.remarks import Caution, Remark
+from placeproof.model.unread import refused
+from placeproof.workloads import render_all, render_leniently, require_pods
 from placeproof.writing import draft
 from placeproof.writing.rules import Claim, Writer
 
@@ -52,27 +51,28 @@ def write(
     notes: list[str] = []
     if lenient:
         document = _without_broken_parts(engine, document, path, clusters, notes)
-    given = _inputs(engine, document, path, clusters)
-    unread = [*given.cluster.unread, *(gap.unread for gap in given.gaps)]
+    world = _world(engine, document, path, clusters)
+    document, world = _with_alternatives_isolated(engine, document, path, clusters, world)
+    unread = list(world.cluster.remarks)
     if lenient:
-        unread += _refused_objects(engine, given)
+        unread += _refused_objects(engine, world)
     ignored = draft.ignore_entries(unread, path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
-        given = _inputs(engine, document, path, clusters)
-    document, given = _without_unused_ignores(document, given)
-    view = views.of_inputs(engine, replace(given, all_node_sets=_BUILT_IN_SETS), path.name)
-    left_out = views.ask_leniently(engine, view, list(view.by_id))
-    for pod, verdict in view.judged:
-        foreign = [note for note in verdict.notes if note.code == queues.OTHER_SCHEDULER]
+        world = _world(engine, document, path, clusters)
+    document, world = _without_unused_ignores(document, world)
+    view = views.of_world(engine, replace(world, all_node_sets=_BUILT_IN_SETS), path.name)
+    left_out = views.causes(view.ask(engine, list(view.by_id)).values())
+    for pod, reach in view.judged:
+        foreign = [note for note in reach.notes if note.code == Code.OTHER_SCHEDULER]
         if foreign:
             left_out.append(f"{pod.id} cannot be judged: {foreign[0]}. {foreign[0].fix}")
-            del view.verdicts[pod.id]
+            del view.reaches[pod.id]
     writer = Writer(engine, view)
     rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
     warnings = []
     if not rules:  # a warning touches every pod, and only its cause can settle it
-        warnings = [f"{note}. {note.fix}" for note in writer.doubts if note.severity == "warning"]
+        warnings = [f"{note}. {note.fix}" for note in writer.doubts if isinstance(note, Caution)]
         writer = Writer(engine, view, strict=False)
         rules = [rule for claim in claims_of(view) for rule in writer.rules_for(claim)]
     doubts = [
@@ -103,10 +103,10 @@ def _without_broken_parts(
 ) -> Json:
     """Ignore the files and objects that are broken, and then leave out the workloads that still are."""
     loaded = draft.load(document, path, clusters)
-    setting = inputs.setting_for(loaded.clusters[0], engine.options)
+    setting = setting_for(loaded.clusters[0], engine.options)
     setting = replace(setting, policy=loaded.file, ignore=loaded.ignore)
-    gaps = (gap for variant in loaded.variants for gap in render_entry_point(variant, setting).workloads.gaps)
-    ignored = draft.ignore_entries((gap.unread for gap in gaps), path.parent)
+    made = (render_leniently(variant, setting)[0] for variant in loaded.variants)
+    ignored = draft.ignore_entries((remark for own in made for remark in own.remarks), path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
         loaded = draft.load(document, path, loaded.clusters)
@@ -122,35 +122,48 @@ def _without_broken_parts(
     return document | {"workloads": workloads}
 
 
-def _refused_objects(engine: Engine, given: inputs.Inputs) -> Iterator[Unread]:
-    """Yield the workloads' objects that the API server refuses. One would stop every rule of its workload."""
-    for pod in {pod.workload: pod for pod in given.pods if pod.objects}.values():
-        try:
-            engine.verdicts(engine.prepare(given.cluster, [pod]).at_rest, [pod])
-        except InputError as error:
-            for at, cause, fix in error.problems:
-                note = unproven("refused", cause, at, fix)
-                yield from (not_judged(item, note) for item in pod.objects if place(item)[:2] == at[:2])
+def _with_alternatives_isolated(
+    engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster], world: World
+) -> tuple[Json, World]:
+    """Two workloads that give different objects of one name cannot both be deployed as they are."""
+    remarks = [*world.cluster.remarks, *(note for pod in world.pods for note in pod.notes)]
+    rivals = {remark.scope.workload for remark in remarks if remark.code is Code.NAMESAKES and remark.scope}
+    rivals |= {pod.workload for pod in world.pods if any(note.code is Code.NAMESAKES for note in pod.notes)}
+    if not rivals:
+        return document, world
+    workloads = {
+        name: own | {"isolated": True} if name in rivals else own
+        for name, own in document["workloads"].items()
+    }
+    document = document | {"workloads": workloads}
+    return document, _world(engine, document, path, clusters)
 
 
-def _without_unused_ignores(document: Json, given: inputs.Inputs) -> tuple[Json, inputs.Inputs]:
+def _refused_objects(engine: Engine, world: World) -> list[Remark]:
+    """Return the objects that the API server refuses. One would stop the rules of every pod that sees it."""
+    cluster = engine.prepare(world.cluster, world.pods).at_rest
+    errors = [own for own in engine.reach_of_each(cluster, world.pods) if isinstance(own, InputError)]
+    return refused(cluster.all_objects, errors)
+
+
+def _without_unused_ignores(document: Json, world: World) -> tuple[Json, World]:
     """Take out the `ignore` entries that match nothing, since each would be a warning."""
-    unused = [note for note in given.cluster.notes if note.code == "unused-ignore"]
+    unused = [note for note in world.cluster.remarks if note.code is Code.UNUSED_IGNORE]
     if not unused or "ignore" not in document:
-        return document, given
+        return document, world
     [placed] = documents.parse(draft.as_yaml(document), "")
     lines = {note.at.line for note in unused}
     pairs = zip(document["ignore"], placed["ignore"], strict=True)
     kept = [entry for entry, parsed in pairs if place(parsed).line not in lines]
     document = {key: value for key, value in (document | {"ignore": kept}).items() if value}
-    notes = tuple(note for note in given.cluster.notes if note not in unused)
-    return document, replace(given, cluster=replace(given.cluster, notes=notes))
+    notes = tuple(note for note in world.cluster.remarks if note not in unused)
+    return document, replace(world, cluster=replace(world.cluster, remarks=notes))
 
 
-def _inputs(engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster]) -> inputs.Inputs:
-    [given] = inputs.of_policy(draft.load(document, path, clusters), engine.options)
-    require_pods(Workloads(list(given.pods), list(given.gaps)))
-    return given
+def _world(engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster]) -> World:
+    [world] = of_policy(draft.load(document, path, clusters), engine.options)
+    require_pods(world.pods, world.cluster.remarks)
+    return world
 
 
 def _some(lead: str, lines: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from placeproof.data import Json, as_list, fingerprint
-from placeproof.model.choices import suffix_for, with_ranges
+from placeproof.model.choices import with_ranges
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.policy.base import validate
@@ -25,12 +25,12 @@ class Selectors:
         """Return the written pods of which a selector picks some form, by their requests before admission."""
         parsed = validate(Pods, selector)
         pods = (pod for pod in self._pods.narrowed(parsed) if selecting.matches(parsed, pod, pod.manifest))
-        return [self._written[pod_id] for pod_id in dict.fromkeys(map(written_id, pods))]
+        return [self._written[pod_id] for pod_id in dict.fromkeys(pod.written_id for pod in pods)]
 
     def forms_of(self, pods: Sequence[Pod]) -> list[Pod]:
         """Return some written pods, and all that their authors may make of them."""
         ids = {pod.id for pod in pods}
-        return [pod for pod in with_ranges(pods) if written_id(pod) in ids]
+        return [pod for pod in with_ranges(pods) if pod.written_id in ids]
 
     def exactly(self, wanted: Sequence[Pod], general: Json | None = None) -> Json:
         """Return a selector for these pods. If `general` picks few others, it is used with those left out."""
@@ -83,11 +83,6 @@ class Selectors:
         keys = _keys([pod])
         options = {option for other in self.picked(keys) for option in other.variant} - set(pod.variant)
         return keys | {"not": {"variant": sorted(options)}} if options else keys
-
-
-def written_id(pod: Pod) -> str:
-    """Return the id of the pod as it is written, before its author's choices."""
-    return pod.id.removesuffix(suffix_for(pod.choices))
 
 
 def _keys(pods: Sequence[Pod]) -> Json:

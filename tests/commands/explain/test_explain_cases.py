@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.commands.explain import json_report, report
-from placeproof.engine import inputs
+from placeproof.engine import world
 from support import DATA
 from support.explain import explained, refusals
 
@@ -79,7 +79,7 @@ def test_no_case_is_left_out():
 def test_every_refusing_check_is_named(engine, name):
     folder, (checks, *phrases) = CASES / name, EXPECTED[name]
     expected = json.loads((folder / "expected.json").read_text())
-    found = explained(engine, inputs.from_files(str(folder / "nodes.yaml"), [str(folder / "workload.yaml")]))
+    found = explained(engine, world.from_files(str(folder / "nodes.yaml"), [str(folder / "workload.yaml")]))
     entries = {
         each["id"].rpartition("/")[2]: each for each in json_report.as_json(found, engine.ran_on)["pods"]
     }

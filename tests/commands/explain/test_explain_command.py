@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from placeproof.commands.explain import run as explain
-from placeproof.engine import inputs
+from placeproof.engine import world
 from support import DATA, ROOT, write
 from support.command import call
 
@@ -79,4 +79,4 @@ def test_bad_input_starts_no_cluster(arguments, phrase):
     ],
 )
 def test_pods_are_chosen_by_id_workload_or_glob(patterns, ids):
-    assert {pod.id for pod in explain.narrowed(inputs.from_policy(EXAMPLE)[0], patterns).pods} == set(ids)
+    assert {pod.id for pod in explain.narrowed(world.from_policy(EXAMPLE)[0], patterns).pods} == set(ids)

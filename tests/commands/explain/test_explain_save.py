@@ -7,11 +7,10 @@ import pytest
 
 from placeproof.commands.explain import run as explain
 from placeproof.commands.explain import save
-from placeproof.engine import inputs
+from placeproof.engine import world
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
 from placeproof.files import documents
-from placeproof.model.facts import DERIVED_LABEL, LabelFact, SizeFact
 from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, thing, write
 from support.explain import dumped, explained, given, node
 
@@ -46,7 +45,7 @@ def test_each_outcome_becomes_a_rule(engine, tmp_path):
 
 def test_a_policy_s_pod_is_saved_as_rendered(engine, tmp_path):
     found = explain.narrowed(
-        inputs.from_policy(DATA / "example" / "union.policy.yaml")[0], ["task[thrifty,gpu]"]
+        world.from_policy(DATA / "example" / "union.policy.yaml")[0], ["task[thrifty,gpu]"]
     )
     [written] = documents.load(saved(engine, found, tmp_path))
     assert written["rules"][0]["only"] == [{"pool": "cheap-accel"}]
@@ -80,7 +79,7 @@ def test_running_pods_that_do_not_matter_are_left_out(engine, tmp_path):
 
 def test_what_cannot_be_saved_is_refused_early(tmp_path):
     found, taken = given(tmp_path, pod()), write(tmp_path / "taken.policy.yaml", "mine")
-    two = inputs.from_policy(write(tmp_path / "two.policy.yaml", policy([CLUSTER, CLUSTER], {"p": pod()})))
+    two = world.from_policy(write(tmp_path / "two.policy.yaml", policy([CLUSTER, CLUSTER], {"p": pod()})))
     for path, these, phrase in [
         (taken, [found], "is never overwritten"),
         (tmp_path / "case.yaml", [found], "Name it case.policy.yaml"),
@@ -110,11 +109,11 @@ def test_a_case_says_what_was_guessed_or_not_read(engine, tmp_path, capsys):
     kafka = thing("Kafka", "line\nbreak", "example.com/v1", spec={"tolerations": [SPOT_TAINT]})
     case = given(tmp_path, pod(), kafka, cluster=node("a", site="x"))
     guessed = replace(
-        case.cluster.nodes[0],
-        size_facts={"cpu": SizeFact()},
-        label_facts={"site": LabelFact(), "rack": LabelFact(), "kubernetes.io/hostname": DERIVED_LABEL},
+        case.world.cluster.nodes[0],
+        size_guesses={"cpu": SizeFact()},
+        label_guesses={"site": LabelFact(), "rack": LabelFact(), "kubernetes.io/hostname": DERIVED_LABEL},
     )
-    path = saved(engine, replace(case, cluster=replace(case.cluster, nodes=(guessed,))), tmp_path)
+    path = saved(engine, replace(case, cluster=replace(case.world.cluster, nodes=(guessed,))), tmp_path)
     assert "#   guessed for the pool a: cpu=4, the label site=x, no label rack\n" in path.read_text()
     assert "#   this does not matter: the Kafka" in path.read_text()
     assert "states as fact what was guessed" in capsys.readouterr().err

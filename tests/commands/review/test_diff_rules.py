@@ -11,7 +11,6 @@ from placeproof.commands.diff import json_report, report
 from placeproof.commands.diff import run as diff
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
-from placeproof.report.findings import outcome
 from support import SPOT_TAINT, pod, policy, thing, write
 from support.git import commit
 
@@ -67,7 +66,7 @@ def node_pool(architectures, capacities):
 
 def results(engine, path):
     try:
-        return {case.name: outcome(engine.run(case)) for case in load_cases(path)}
+        return {case.name: engine.run(case).status for case in load_cases(path)}
     except InputError:
         return {}
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from placeproof.commands.diff import run as diff
 from placeproof.model.finding import Failure, Finding
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Note
 from placeproof.report import github, markdown
 from placeproof.report.findings import Results
 from support import SPOT_TAINT, pod, policy, write

@@ -144,10 +144,10 @@ def test_a_mutant_leaves_its_original_alone(tmp_path):
         tolerations=[SPOT_TAINT], nodeSelector=ON_DEMAND, affinity=requiring(("a", "b"), ("c", "d"))
     )
     [case] = load_cases(write(tmp_path / "a.policy.yaml", policy(pods={"w": subject}, rules=ANYWHERE)))
-    before = json.dumps(case.pods[0].manifest)
-    made = [json.dumps(broken.manifest) for _, broken in mutants.of_pod(case.pods[0])]
+    before = json.dumps(case.world.pods[0].manifest)
+    made = [json.dumps(broken.manifest) for _, broken in mutants.of_pod(case.world.pods[0])]
     assert len({before, *made}) == 9
-    assert json.dumps(case.pods[0].manifest) == before
+    assert json.dumps(case.world.pods[0].manifest) == before
 
 
 def test_rules_must_pass_first(tmp_path):

@@ -45,7 +45,7 @@ def test_a_policy_in_a_folder_that_is_left_out_gets_a_warning(tmp_path):
         write(tmp_path / folder / "a.policy.yaml", POLICY)
     notes = search.left_out([tmp_path, tmp_path / ".hidden"])
     assert [note.at.file for note in notes] == [str(tmp_path / "build/team/a.policy.yaml")]
-    assert notes[0].severity == "warning"
+    assert notes[0].lead == "warning"
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,12 @@ import pytest
 from placeproof import output
 from placeproof.commands.snapshot import Snapshot, dumps, kinds
 from placeproof.data import NOWHERE, plain
-from placeproof.engine.inputs import pods_from
-from placeproof.engine.policies import load_policy
+from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.files import documents
 from placeproof.files.objects import flatten
 from placeproof.pools import read_cluster
-from support import DATA, ask, pod, run, texts, write
+from support import DATA, ask, pod, pods_from, run, texts, write
 from support.nodes import node, node_pool
 
 SAMPLE = DATA / "snapshot" / "v1.yaml"
@@ -115,7 +114,7 @@ def test_finished_pods_and_nodes_with_no_size_are_left_out(tmp_path):
     snapshot = dumps.take([str(write(tmp_path / "dump.yaml", items))])
     cluster = read_cluster(str(write(tmp_path / "snapshot.yaml", snapshot.as_yaml())))
     assert ([*cluster.by_name], cluster.running) == (["a"], ())
-    assert texts(cluster.notes) == ("the snapshot lacks nodes that had not reported a size: new",)
+    assert texts(cluster.remarks) == ("the snapshot lacks nodes that had not reported a size: new",)
 
 
 def test_order_and_churn_do_not_show():
@@ -147,14 +146,14 @@ def test_the_version_falls_back_to_the_nearest(tmp_path, kubelets, minor, note):
         item["status"]["nodeInfo"] = {"kubeletVersion": version}
     snapshot = dumps.take([str(write(tmp_path / "dump.yaml", tuple(items)))])
     cluster = read_cluster(str(write(tmp_path / "snapshot.yaml", snapshot.as_yaml())))
-    assert (cluster.kubernetes, texts(cluster.notes)) == (minor, (note,) if note else ())
+    assert (cluster.kubernetes, texts(cluster.remarks)) == (minor, (note,) if note else ())
 
 
 def test_version_1_files_still_open(engine):
     """Users have committed these formats. Never edit the samples to make this pass."""
     cluster = read_cluster(str(SAMPLE))
     assert (cluster.provider, cluster.kubernetes, len(cluster.running)) == ("eks", "1.34", 2)
-    assert "poddisruptionbudgets" in texts(cluster.notes)[0]
+    assert "poddisruptionbudgets" in texts(cluster.remarks)[0]
     [verdict] = ask(engine, cluster, pods_from(cluster.pending))
     assert "Insufficient nvidia.com/gpu" in verdict.message
     assert len(load_policy(DATA / "example" / "union.policy.yaml").rules) == 5

@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.commands.snapshot import dumps, server
-from placeproof.engine.inputs import from_files
+from placeproof.engine.world import from_files
 from support import ask, pod, thing, write
 from support.admission import POD_RULE, POOL, config_map, doubts, in_namespace, kyverno, merge
 
@@ -53,7 +53,7 @@ def test_a_saved_validating_policy_reads_its_saved_parameter(verdicts):
 
 @pytest.mark.parametrize("name", ["selected", "custom"])
 def test_one_whose_parameter_is_not_saved_is_unproven(verdicts, name):
-    assert verdicts[name].eligible == ["n"]
+    assert sorted(verdicts[name].likely) == ["n"]
     assert "that the snapshot lacks" in doubts(verdicts[name])
 
 

@@ -2,7 +2,7 @@
 
 from placeproof.commands.snapshot import dumps, server
 from placeproof.controlplane import wait
-from placeproof.engine.inputs import from_files
+from placeproof.engine.world import from_files
 from support import ask, pod, thing, write
 from support.admission import ADD_SPOT, POD_RULE, json_patch, kyverno
 
@@ -51,5 +51,5 @@ def test_a_saved_policy_still_acts_and_a_webhook_is_warned_of(engine, tmp_path):
     saved = write(tmp_path / "saved.yaml", snapshot.as_yaml())
     given = from_files(str(saved), [str(write(tmp_path / "pod.yaml", pod()))])
     [verdict] = ask(engine, given.cluster, given.pods)
-    assert verdict.eligible == ["n"]
-    assert [record.note.severity for record in given.cluster.unread] == ["warning"]
+    assert sorted(verdict.likely) == ["n"]
+    assert [record.lead for record in given.cluster.unread] == ["warning"]

@@ -12,8 +12,9 @@ from placeproof.admission.kueue.objects import Queues, name_of
 from placeproof.admission.request import origin
 from placeproof.data import Json, copy, dig, mapping, maps
 from placeproof.model import podspec
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Caution, Note
 from placeproof.model.template import child, items
 from placeproof.scheduler.instance import Ref
 
@@ -52,7 +53,7 @@ def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
         return replace(draft, held=f"Kueue holds it, since {cause}")
     fix = "Add the LocalQueue, its ClusterQueue and its flavors to the cluster's objects."
     return draft.noting(
-        warning("no-queue", f"{cause}, so no flavor is added", draft.subject.template.at, fix)
+        Caution(Code.NO_QUEUE, f"{cause}, so no flavor is added", draft.subject.template.at, fix)
     )
 
 
@@ -83,7 +84,7 @@ def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Re
     for choice in flavors.choices(queues, queue, pod_sets, own):
         if not choice:
             cause = "Kueue gives no flavor to a pod that requests nothing which its queue covers"
-            return [draft.noting(Note("no-flavor", cause, draft.subject.template.at))]
+            return [draft.noting(Note(Code.NO_FLAVOR, cause, draft.subject.template.at))]
         chosen = replace(draft, flavor=" and ".join(map(name_of, choice)))
         forward = _injected(chosen, choice)
         backward = _injected(chosen, choice[::-1])

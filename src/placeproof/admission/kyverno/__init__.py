@@ -12,8 +12,9 @@ from placeproof.admission.kyverno import cli, policies, rules
 from placeproof.admission.kyverno.policies import KyvernoPolicy
 from placeproof.admission.request import Policy, Request
 from placeproof.data import Json, dig, mapping, place, plain
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, is_builtin_workload, namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import title
 
 # What the Helm chart makes Kyverno skip, as [kind, namespace, name].
@@ -29,8 +30,8 @@ class Kyverno:
         self.labels_of = labels_of
         self.policies: list[KyvernoPolicy] = []
         self.exceptions: list[Json] = []
-        self.notes: list[Note] = []  # these touch every pod
-        self.broken: dict[tuple[KyvernoPolicy, bool], Note] = {}  # with whether that was on pods alone
+        self.notes: list[Remark] = []  # these touch every pod
+        self.broken: dict[tuple[KyvernoPolicy, bool], Remark] = {}  # with whether that was on pods alone
         latest = {
             (item["apiVersion"], item["kind"], _path(item)): item
             for item in mutators
@@ -63,7 +64,7 @@ class Kyverno:
         is_known = is_builtin_workload(item) or not policy.is_cel
         return is_known and policy.could_match(item, self.labels_of(item))
 
-    def doubts(self, item: Json) -> Iterator[Note]:
+    def doubts(self, item: Json) -> Iterator[Remark]:
         """Yield a note for each policy that could match an object, and that is not run on it."""
         labels = self.labels_of(item)
         matched = [policy for policy in self.policies if policy.could_match(item, labels)]
@@ -71,7 +72,7 @@ class Kyverno:
             if not self._given_filters and item["kind"] == "Pod":
                 cause = f"Kyverno is taken to skip the namespace {namespace_of(item)}, as it does by default"
                 fix = "Add Kyverno's own ConfigMap, with its resourceFilters, to the cluster's objects."
-                yield warning("kyverno-filters", cause, matched[0].at, fix)
+                yield Caution(Code.KYVERNO_FILTERS, cause, matched[0].at, fix)
             return
         for policy in matched:
             yield from policy.doubts(item, labels, self.config_maps)
@@ -183,7 +184,7 @@ def _error_of(policy: KyvernoPolicy, outcome: cli.Outcome) -> str:
     return next((" ".join(result.message.split()) or result.status for result in errors), "")
 
 
-def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Note:
+def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Remark:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
     clause = f"fails on a {request.body['kind']}: {error}"
     if policy.references or not policy.ignores_errors:
@@ -192,7 +193,7 @@ def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Note:
             advice += " To keep it to pods, set autogen: {podControllers: {controllers: []}}."
         return policy.doubt(clause, advice)
     cause = f"{title(policy.item)} is skipped, under its failurePolicy, since it {clause}"
-    return warning("policy-error", cause, place(policy.item), "Correct it.")
+    return Caution(Code.POLICY_ERROR, cause, place(policy.item), "Correct it.")
 
 
 def _validated(

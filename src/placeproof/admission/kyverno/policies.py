@@ -12,8 +12,8 @@ from placeproof.admission.kyverno import rules
 from placeproof.admission.request import Policy
 from placeproof.data import Json, dig, mapping, maps, plain
 from placeproof.model import parameters, podspec
-from placeproof.model.notes import Note
 from placeproof.model.objects import WORKLOAD_KINDS, is_builtin_workload, namespace_of
+from placeproof.model.remarks import Remark
 
 CONFIG_MAPS = "placeproofConfigMaps"  # a variable under `request`, which holds them by namespace/name
 _OWN_NAMESPACE = re.compile(r"\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}")
@@ -41,7 +41,7 @@ class KyvernoPolicy(Policy):
         """Return the ConfigMaps that it reads."""
         return list(parameters.references_in(self.item.get("spec")))
 
-    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Note]:
+    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Remark]:
         """Yield a note for each part of the policy that could match an object, and that cannot be run."""
         raise NotImplementedError
 
@@ -92,7 +92,7 @@ class ClassicPolicy(KyvernoPolicy):
             self._matched[key] = self._reaches(item) and any(matches)
         return self._matched[key]
 
-    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Note]:
+    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Remark]:
         for rule, obstacle, written in zip(self.rules, self._obstacles, self._config_maps, strict=True):
             paths = (_OWN_NAMESPACE.sub(namespace_of(item), path) for path in written)
             missing = [path for path in paths if "{{" not in path and path not in config_maps]
@@ -138,7 +138,7 @@ class CelPolicy(KyvernoPolicy):
             matching.constrains(constraints, own, namespace_labels) for own in forms
         )
 
-    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Note]:
+    def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Remark]:
         selector = mapping(self.item, "spec", "matchConstraints", "objectSelector")
         if not matching.selects(selector, podspec.labels(item)):
             return
@@ -148,7 +148,7 @@ class CelPolicy(KyvernoPolicy):
             yield self.doubt(f"could match a {item['kind']}, and Kyverno's CLI does not know that kind")
 
 
-def emptiness(item: Json) -> Iterator[Note]:
+def emptiness(item: Json) -> Iterator[Remark]:
     """Yield a note if a policy selects nothing, as after a misspelt key. The CLI would never be shown it."""
     if item["kind"] in ("ClusterPolicy", "Policy"):
         key = "rules"

@@ -58,7 +58,6 @@ def command(
     """
     from placeproof.commands.audit import json_report, report, run
     from placeproof.discovery.request import Request
-    from placeproof.engine import views
     from placeproof.files import files
     from placeproof.report import target
 
@@ -95,7 +94,7 @@ def command(
             from placeproof.report.html import audit_page
 
             for view in audit.views:
-                views.ask(engine, view, list(view.verdicts), checks=True)
+                view.ask(engine, list(view.reaches), checks=True)
             outputs[html] = audit_page(audit, engine.ran_on)
         if destination and audit.pod_count:
             from placeproof.commands.audit import policies

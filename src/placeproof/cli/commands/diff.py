@@ -33,7 +33,11 @@ def command(
 
     with shared.engine(backend, kubernetes, kind_image, keep, strict=strict, fetch=fetch) as engine:
         diff = run.run(engine, base, search.absolute(paths))
-        left_out = views.fill(engine, diff.views) if html else []
+        if html:
+            from placeproof.report.html import page
+
+            notes = [*diff.notes, *views.fill(engine, diff.views)]
+            drawn = page(diff.views, engine.ran_on, notes, diff=diff)
     if output == "json":
         shared.show_json(json_report.as_json(diff, engine.ran_on))
     elif output == "markdown":
@@ -43,7 +47,5 @@ def command(
     if github.active():
         github.summarise(markdown.of_diff(diff, engine.ran_on))
     if html:
-        from placeproof.report.html import page
-
-        target.write(html, page(diff.views, engine.ran_on, [*diff.notes, *left_out], diff=diff))
+        target.write(html, drawn)
     raise typer.Exit(int(check and bool(diff)))

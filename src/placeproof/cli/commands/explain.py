@@ -45,13 +45,13 @@ def command(
 
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
         if cluster and not arguments and not files:
-            inputs = [run.from_dump(cluster, pods or (), judge_as)]
+            worlds = [run.from_dump(cluster, pods or (), judge_as)]
         else:
-            inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
-            inputs = [run.narrowed(given, pods or ()) for given in inputs]
+            worlds = shared.worlds(arguments, files, cluster, judge_as, engine.options, placed=True)
+            worlds = [run.narrowed(world, pods or ()) for world in worlds]
         if save_to:
-            save.check(save_to, inputs)
-        explanations = [explanation for given in inputs for explanation in run.of_inputs(engine, given)]
+            save.check(save_to, worlds)
+        explanations = [explanation for world in worlds for explanation in run.of_world(engine, world)]
         if as_json:
             shared.show_json(json_report.as_json(explanations, engine.ran_on))
         else:

@@ -36,9 +36,8 @@ def command(
 
     from placeproof.commands.up import run as up
     from placeproof.engine import Engine
-    from placeproof.engine.inputs import paired
-    from placeproof.model.notes import as_json as notes_as_json
-    from placeproof.model.pod import Workloads
+    from placeproof.engine.world import build
+    from placeproof.model.remarks import as_json as notes_as_json
     from placeproof.options import Options
 
     more = list(arguments or ())
@@ -56,7 +55,7 @@ def command(
         up.running(partial(engine.sessions.lease, for_user=True), described, pods, objects) as plane,
         suppress(KeyboardInterrupt),
     ):
-        notes = [*paired(described, Workloads()).cluster.all_notes, *up.caveats(described), *notes]
+        notes = [*build(described, []).cluster.remarks, *up.caveats(described), *notes]
         for line in text.note_lines(notes):
             progress.say(line)
         size = counted(len(described.nodes), "node")

@@ -1,6 +1,7 @@
 import typer
 
 from placeproof.cli import formats, shared
+from placeproof.errors import unless_errors
 
 
 def command(
@@ -22,26 +23,27 @@ def command(
     A policy's pods are judged at rest; manifests given with -f, on the cluster as it is.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.engine import summaries, views
+    from placeproof.engine import views
     from placeproof.model import queues
     from placeproof.report import markdown, target, where
 
     source = ", ".join([*(files or ()), *(arguments or ())])
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
-        inputs = shared.inputs(arguments, files, cluster, judge_as, engine.options, placed=True)
-        seen = [summaries.summarised(engine, views.of_inputs(engine, given, source)) for given in inputs]
+        worlds = shared.worlds(arguments, files, cluster, judge_as, engine.options, placed=True)
+        seen = [views.summarised(engine, views.of_world(engine, world, source)) for world in worlds]
         for view in seen:
-            views.ask(engine, view, list(view.by_id), checks=bool(html))
-    if output == "json":
-        shared.show_json(where.as_json(seen, engine.ran_on))
-    elif output == "markdown":
-        shared.show(markdown.of_views(seen, engine.ran_on))
-    else:
-        shared.show(where.as_text(seen, engine.ran_on))
-    if html:
-        from placeproof.report.html import page
+            unless_errors(view.ask(engine, list(view.by_id), checks=bool(html)).values())
+        # The guesses are tried when a report first needs them, so the engine must still run.
+        if output == "json":
+            shared.show_json(where.as_json(seen, engine.ran_on))
+        elif output == "markdown":
+            shared.show(markdown.of_views(seen, engine.ran_on))
+        else:
+            shared.show(where.as_text(seen, engine.ran_on))
+        if html:
+            from placeproof.report.html import page
 
-        target.write(html, page(seen, engine.ran_on, []))
+            target.write(html, page(seen, engine.ran_on, []))
     # A script may read only the pools, and those are not the word of the pod's own scheduler.
     if any(queues.stands_in(view.notes) for view in seen):
         raise typer.Exit(2)

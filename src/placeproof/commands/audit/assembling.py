@@ -8,25 +8,30 @@ from pathlib import Path
 
 from placeproof.data import Json, Map, copy, dig, fingerprint, place
 from placeproof.discovery import left_out, sites
-from placeproof.discovery.rendering import Renderer, Result
-from placeproof.discovery.request import NotJudged, Request
+from placeproof.discovery.rendering import RenderedEntry, Renderer
+from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
 from placeproof.discovery.survey import Survey
-from placeproof.engine import Engine, inputs
+from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
+from placeproof.engine.world import setting_for
 from placeproof.errors import InputError, Location, Problem
 from placeproof.files import documents
 from placeproof.files.variables import PLACEHOLDER
+from placeproof.gitops.context import Setting
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
-from placeproof.model.pod import Workloads
+from placeproof.model.pod import Contribution
+from placeproof.model.remarks import Remark
+from placeproof.workloads import loose_context, render_loose
 
 # A pod in one folder may name one of these from another.
 _SHARED_KINDS = (
     *("PriorityClass", "RuntimeClass", "StorageClass", "CSIDriver", "DeviceClass", "Namespace"),
     *("LimitRange", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
 )
+_AUDIT = Location(note="audit")
 _PROBE = {
     "apiVersion": "v1",
     "kind": "Pod",
@@ -41,7 +46,7 @@ class Assembly:
 
     nodes: list[Path | Json]
     objects: list[Json]
-    not_judged: list[NotJudged] = field(default_factory=list)
+    not_judged: list[Remark] = field(default_factory=list)
 
 
 def parts_of(site: Site, survey: Survey) -> Assembly:
@@ -50,7 +55,7 @@ def parts_of(site: Site, survey: Survey) -> Assembly:
     known = {spec.name for spec in site.base.open_pools} if site.base else set()
     for pools in site.added:
         if pools.result:
-            makers = pools.result.rendered.node_makers
+            makers = pools.result.node_makers
             nodes += (item for item in makers if dig(item, "metadata", "name") not in known)
         else:
             nodes.append(pools.path)
@@ -58,9 +63,10 @@ def parts_of(site: Site, survey: Survey) -> Assembly:
     return Assembly(nodes, _unambiguous(shared))
 
 
-def _shared(result: Result, survey: Survey) -> Iterator[Json]:
-    yield from (item for item in result.rendered.objects if item["kind"] in _SHARED_KINDS)
-    yield from result.rendered.mutators
+def _shared(result: RenderedEntry, survey: Survey) -> Iterator[Json]:
+    for own in result.contributions:
+        yield from (item for item in own.objects if item["kind"] in _SHARED_KINDS)
+        yield from own.mutators
     for path in sorted(result.included & survey.manifests.keys()):
         for item in survey.manifests[path]:
             if classify(item) is Role.REFERRED_TO and item["kind"].endswith(("Runtime", "PodTemplate")):
@@ -84,9 +90,9 @@ def cluster_of(
     while parts.nodes:
         try:
             cluster = _read(site, parts, request, renderer)
-            if parts.objects and any(result.workloads.pods for result in site.entries):
-                probe = inputs.pods_from([copy(_PROBE, at=Location(note="audit"))])
-                engine.verdicts(engine.prepare(cluster, probe).at_rest, probe)
+            if parts.objects and any(result.pods for result in site.entries):
+                probe = render_loose([copy(_PROBE, at=_AUDIT)], loose_context(Setting(), None, _AUDIT)).pods
+                engine.reaches(engine.prepare(cluster, probe).at_rest, probe)
         except InputError as error:
             parts.not_judged += (left_out.of_problem(problem, site.path) for problem in error.problems)
             if not _drop_culprits(parts, error.problems):
@@ -139,14 +145,14 @@ def _drop_culprits(parts: Assembly, problems: Iterable[Problem]) -> bool:
     return len(parts.nodes) + len(parts.objects) < count
 
 
-def rendered_for(cluster: Cluster, result: Result, renderer: Renderer) -> Result:
+def rendered_for(cluster: Cluster, result: RenderedEntry, renderer: Renderer) -> RenderedEntry:
     """Render an entry again, if it can come out differently now that its cluster is known."""
-    own = inputs.setting_for(cluster, renderer.setting.options)
+    own = setting_for(cluster, renderer.setting.options)
     has_chart = any(path.name == "Chart.yaml" or path.suffix == ".tgz" for path in result.included)
     may_differ = (
         result.entry.source == "flyte"
         or (has_chart and own.kubernetes != renderer.setting.kubernetes)
-        or (bool(cluster.others) and bool(result.workloads.gaps))
+        or (bool(cluster.others) and bool(result.remarks))
     )
     if not may_differ:
         return result
@@ -154,17 +160,24 @@ def rendered_for(cluster: Cluster, result: Result, renderer: Renderer) -> Result
     return renderer.one(result.entry, setting, cluster)
 
 
-def pods_of(site: Site, parts: Assembly) -> Workloads:
-    """Return the pods of a site's entries, without the objects that the cluster now holds for all of them."""
+def contributions_of(site: Site, parts: Assembly) -> list[Contribution]:
+    """Return what a site's entries bring, without the objects that the cluster now holds for all of them.
+
+    Nothing says that the entries of a repository are all deployed together, so each keeps the rest to itself.
+    """
     shared = {fingerprint(item) for item in parts.objects}
-    joined = Workloads()
+    contributions = []
     for result in site.entries:
-        pods = result.workloads.pods
-        if pods:
-            is_added = any(pools.result and pools.result.entry is result.entry for pools in site.added)
-            objects = tuple(item for item in pods[0].objects if fingerprint(item) not in shared)
-            mutators = tuple(item for item in pods[0].mutators if fingerprint(item) not in shared)
-            makers = () if is_added else pods[0].node_makers
-            pods = [replace(pod, objects=objects, mutators=mutators, node_makers=makers) for pod in pods]
-        joined.extend(replace(result.workloads, pods=pods))
-    return joined
+        is_added = any(pools.result and pools.result.entry is result.entry for pools in site.added)
+        for own in result.contributions:
+            scope = replace(own.scope, is_isolated=True)
+            own = replace(
+                own,
+                scope=scope,
+                remarks=[replace(note, scope=scope) for note in own.remarks if note.left_out],
+            )
+            objects = [item for item in own.objects if own.pods and fingerprint(item) not in shared]
+            mutators = [item for item in own.mutators if own.pods and fingerprint(item) not in shared]
+            makers = own.node_makers if own.pods and not is_added else ()
+            contributions.append(replace(own, objects=objects, mutators=mutators, node_makers=makers))
+    return contributions

@@ -11,10 +11,10 @@ from placeproof.commands.audit.checks import coverage, roles
 from placeproof.commands.audit.checks.inquiry import Inquiry
 from placeproof.commands.audit.model import Finding
 from placeproof.data import Json
+from placeproof.engine.views import View
 from placeproof.errors import listed
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
-from placeproof.rules.view import View
 from placeproof.writing import polyaxon
 from placeproof.writing.rules import Claim
 
@@ -33,10 +33,10 @@ def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterato
     """Yield an xfail for each finding, and then what holds for the other pods."""
     inquiry = Inquiry(audited.engine, view, tasks=audited.tasks)
     # The audit sets some pods aside, and overlooks a placeholder in others. Neither sort gets a rule.
-    outcomes = {pod_id: verdict.outcome for pod_id, verdict in audited.view.verdicts.items()}
-    judged = [(pod, verdict) for pod, verdict in view.judged if outcomes.get(pod.id) == verdict.outcome]
-    placed = [pod for pod, verdict in judged if verdict.nodes]
-    cpu_only = [pod for pod, verdict in judged if verdict.nodes and roles.is_cpu_only(pod, verdict)]
+    outcomes = {pod_id: reach.outcome for pod_id, reach in audited.view.reaches.items()}
+    judged = [(pod, reach) for pod, reach in view.judged if outcomes.get(pod.id) == reach.outcome]
+    placed = [pod for pod, reach in judged if reach.likely]
+    cpu_only = [pod for pod, reach in judged if reach.likely and roles.is_cpu_only(pod, reach)]
     devices = {
         name for pod in placed for name in requested(pod.manifest) if roles.is_accelerator_resource(name)
     }

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from placeproof.commands.audit.model import Audit, AuditedCluster, Finding, Trial
 from placeproof.data import Json
-from placeproof.discovery.request import NotJudged
+from placeproof.discovery.left_out import step_for
 from placeproof.errors import shown
-from placeproof.model import notes
+from placeproof.model import remarks
 from placeproof.model.pod import identity
+from placeproof.model.remarks import A_FILE, Remark
 
 
 def as_json(audit: Audit, ran_on: dict[str, str]) -> Json:
@@ -19,18 +20,16 @@ def as_json(audit: Audit, ran_on: dict[str, str]) -> Json:
             {
                 **identity(pod),
                 "cluster": view.cluster.name,
-                "outcome": verdict.outcome,
-                "eligible": verdict.eligible,
-                "pools": verdict.pools,
-                "message": verdict.message,
+                **reach.as_json(),
             }
             for view in audit.views
-            for pod, verdict in view.judged
+            for pod, reach in view.judged
         ],
         "findings": [_finding(finding) for finding in audit.findings],
+        "possible": [_finding(finding) for finding in audit.possible],
         "notJudged": [_not_judged(record) for record in audit.not_judged],
         "ignored": list(audit.ignored),
-        **notes.as_json(audit.notes),
+        **remarks.as_json(audit.notes),
     }
 
 
@@ -67,12 +66,13 @@ def _trial(trial: Trial | None) -> Json | None:
     return {"remaining": trial.remaining, "stranded": trial.stranded, "displaced": trial.displaced}
 
 
-def _not_judged(record: NotJudged) -> Json:
+def _not_judged(record: Remark) -> Json:
+    thing = record.left_out or A_FILE
     return {
-        "kind": record.kind,
-        "name": record.name,
+        "kind": thing.kind,
+        "name": thing.name,
         "file": shown(record.at.file),
         "line": record.at.line,
-        "reason": record.reason,
-        "step": record.step,
+        "reason": record.text,
+        "step": step_for(record),
     }

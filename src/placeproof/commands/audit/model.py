@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from placeproof.data import Json
-from placeproof.discovery.request import NotJudged
+from placeproof.engine.views import View
 from placeproof.errors import Location, counted
 from placeproof.model.coverage import closing_line
-from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
-from placeproof.rules.view import View
+from placeproof.model.remarks import Remark
 
 # In the order of their rank: a pod that cannot run comes before one that costs money.
 CHECKS = {
@@ -76,17 +75,18 @@ class Audit:
     root: Path  # the top of its git repository
     clusters: Sequence[AuditedCluster]
     findings: Sequence[Finding]
-    not_judged: Sequence[NotJudged]
+    possible: Sequence[Finding]  # they would be findings if a guess turned out otherwise
+    not_judged: Sequence[Remark]
     ignored: Sequence[str]  # the paths that --ignore left out
-    notes: Sequence[Note]
+    notes: Sequence[Remark]
 
     @property
     def views(self) -> list[View]:
-        return [cluster.view for cluster in self.clusters if cluster.view.verdicts]
+        return [cluster.view for cluster in self.clusters if cluster.view.reaches]
 
     @property
     def pod_count(self) -> int:
-        return sum(len(view.verdicts) for view in self.views)
+        return sum(len(view.reaches) for view in self.views)
 
     @property
     def pool_count(self) -> int:

@@ -13,14 +13,13 @@ from placeproof.commands.audit.model import Audit
 from placeproof.commands.audit.run import Judged
 from placeproof.data import Json, as_list, fingerprint, place, plain
 from placeproof.discovery import sites
-from placeproof.discovery.rendering import Result, workloads_of
+from placeproof.discovery.rendering import RenderedEntry, workloads_of
 from placeproof.discovery.request import Request
 from placeproof.engine import Engine
 from placeproof.errors import InputError, Location, listed, shown
-from placeproof.files import documents, files, objects
+from placeproof.files import documents, files, objects, secrets
 from placeproof.model.classify import Role, classify
-from placeproof.model.notes import unproven
-from placeproof.model.unread import Unread
+from placeproof.model.remarks import Remark
 from placeproof.policy.base import API_VERSION
 from placeproof.writing import draft, policy
 
@@ -31,7 +30,7 @@ def write(
     engine: Engine, audit: Audit, judged: Sequence[Judged], request: Request, folder: Path
 ) -> list[str]:
     """Save a policy for each cluster that has pods, and return what to tell the user."""
-    with_pods = [one for one in judged if one.inquiry.view.verdicts]
+    with_pods = [one for one in judged if one.inquiry.view.reaches]
     names = _file_names(with_pods)
     draft.check_free(folder, names, _USAGE)
     texts = {}
@@ -72,21 +71,20 @@ def _file_names(judged: Sequence[Judged]) -> list[str]:
 def _document(judged: Judged, audit: Audit, request: Request, folder: Path, notes: list[str]) -> Json:
     named = partial(draft.relative, folder=folder)
     view = judged.inquiry.view
-    entries = [
-        result
-        for result in judged.site.entries
-        if any(pod.id in view.verdicts for pod in result.workloads.pods)
-    ]
+    entries = [result for result in judged.site.entries if any(pod.id in view.reaches for pod in result.pods)]
     workloads: Json = {}
     for result in entries:
         own = workloads_of(result.entry, request, named, view.cluster, ranged=True)
-        judged_names = {pod.workload for pod in result.workloads.pods}
+        judged_names = {pod.workload for pod in result.pods}
         workloads |= {
             name: plain(keys)
             for name, keys in own.items()
             if name in judged_names or keys.get("authorsMaySet") == ["presets"]
         }
-        if any(pod.template.kind.endswith("SparkApplication") for pod in result.workloads.pods):
+        is_added = any(pools.result and pools.result.entry is result.entry for pools in judged.site.added)
+        if result.node_makers and not is_added:  # its pools are an alternative to those of this cluster
+            workloads[result.entry.name]["isolated"] = True
+        if any(pod.template.kind.endswith("SparkApplication") for pod in result.pods):
             workloads[result.entry.name]["sparkOperator"] = {"webhook": True}
             notes.append("the Spark operator's webhook is taken to be on; if not, correct sparkOperator")
         if result.entry.values and not result.entry.files:
@@ -106,17 +104,20 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
     return document | {"ignore": ignore} if ignore else document
 
 
-def _set_aside(judged: Judged) -> Iterator[Unread]:
+def _set_aside(judged: Judged) -> Iterator[Remark]:
     """Yield the objects of which no pod was judged. A refused volume would stop every rule of its folder."""
     judged_owners = {(pod.template.kind, pod.template.name) for pod, _ in judged.inquiry.view.judged}
     for record in judged.set_aside:
-        if record.kind and (record.kind, record.name) not in judged_owners:
-            note = unproven("not-judged", record.reason, record.at, record.step)
-            yield Unread(note=note, kind=record.kind, name=record.name)
+        if (
+            record.left_out
+            and record.left_out.kind
+            and (record.left_out.kind, record.left_out.name) not in judged_owners
+        ):
+            yield record
 
 
 def _cluster(
-    judged: Judged, entries: Sequence[Result], request: Request, folder: Path, notes: list[str]
+    judged: Judged, entries: Sequence[RenderedEntry], request: Request, folder: Path, notes: list[str]
 ) -> object:
     """Return the policy's `cluster`. What every workload brings with it is left to the workloads."""
     site = judged.site
@@ -133,7 +134,7 @@ def _cluster(
     overlays = {
         id(item): result.entry.path
         for result in site.entries
-        if result.entry.source == "kustomize" and not result.workloads.pods and not result.workloads.gaps
+        if result.entry.source == "kustomize" and not result.pods and not result.remarks
         for item in _objects_of(result)
     }
     copied: list[Json] = []
@@ -149,8 +150,8 @@ def _cluster(
     return cluster
 
 
-def _objects_of(result: Result) -> list[Json]:
-    return [*result.rendered.node_makers, *result.rendered.objects, *result.rendered.mutators]
+def _objects_of(result: RenderedEntry) -> list[Json]:
+    return [item for own in result.contributions for item in own.for_cluster]
 
 
 def _references(parts: Sequence[Path | Json], folder: Path, copied: list[Json]) -> list[object]:
@@ -164,7 +165,7 @@ def _references(parts: Sequence[Path | Json], folder: Path, copied: list[Json]) 
             references += [] if reference in references else [reference]
         else:
             copied.append(part)
-            references.append(plain(part))
+            references.append(plain(secrets.shown(part)))
     return references
 
 

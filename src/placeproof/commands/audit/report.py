@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from placeproof import text
 from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
-from placeproof.discovery.request import NotJudged
-from placeproof.errors import counted, listed
+from placeproof.discovery.left_out import step_for
+from placeproof.errors import SetVariable, counted, listed
+from placeproof.model.remarks import Doubt, Remark
 
 _MOST_FINDINGS = 10
 _MOST_STEPS = 6
@@ -61,12 +62,14 @@ def _pods(ids: Sequence[str]) -> str:
     return ids[0] if len(ids) == 1 else f"{len(ids):,} pods ({listed(ids, most=2)})"
 
 
-def by_step(records: Sequence[NotJudged]) -> list[tuple[str, list[NotJudged]]]:
+def by_step(records: Sequence[Remark]) -> list[tuple[str, list[Remark]]]:
     """Group what was not judged by the step that would include it, the weightiest group first."""
-    groups: dict[str, list[NotJudged]] = {}
+    groups: dict[str, list[Remark]] = {}
     for record in records:
-        groups.setdefault(re.sub(r"(?<=--var )\S+(?==)", "NAME", record.step), []).append(record)
-    return sorted(groups.items(), key=lambda group: (group[1][0].is_minor, -len(group[1])))
+        fix = record.fix
+        alike = replace(record, fix=replace(fix, name="NAME")) if isinstance(fix, SetVariable) else record
+        groups.setdefault(step_for(alike), []).append(record)
+    return sorted(groups.items(), key=lambda group: (not isinstance(group[1][0], Doubt), -len(group[1])))
 
 
 def pairing_lines(cluster: AuditedCluster) -> Iterator[str]:
@@ -78,11 +81,15 @@ def pairing_lines(cluster: AuditedCluster) -> Iterator[str]:
 def cluster_title(cluster: AuditedCluster) -> str:
     view = cluster.view
     pools = f"{counted(len(view.pools), 'pool')} ({listed(view.pools, most=4)})"
-    return f"{cluster.name}: {counted(len(view.verdicts), 'pod')} on {pools}"
+    return f"{cluster.name}: {counted(len(view.reaches), 'pod')} on {pools}"
 
 
 def as_text(audit: Audit) -> str:
     blocks = [[audit.counts], _clusters(audit), _not_judged(audit.not_judged), [f"{headline(audit)}."]]
+    if audit.possible:
+        blocks[-1].append(
+            f"{counted(len(audit.possible), 'more finding')} could follow from a guess; {_MORE}."
+        )
     of_pods = [finding for finding in audit.findings if finding.check != "unused-pool"]
     unused = [finding for finding in audit.findings if finding.check == "unused-pool"]
     shown = [*of_pods, *(unused if len(unused) < 3 else ())]
@@ -110,7 +117,7 @@ def _clusters(audit: Audit) -> list[str]:
     if not audit.clusters:
         return ["No cluster was found."]
     lines = ["Clusters, and what is taken to run on each (--cluster overrides this):"]
-    clusters = sorted(audit.clusters, key=lambda cluster: -len(cluster.view.verdicts))
+    clusters = sorted(audit.clusters, key=lambda cluster: -len(cluster.view.reaches))
     for cluster in clusters[:_MOST_CLUSTERS]:
         lines += text.indented(
             [cluster_title(cluster), *text.indented(map(_clipped, pairing_lines(cluster)))]
@@ -120,16 +127,16 @@ def _clusters(audit: Audit) -> list[str]:
     return lines
 
 
-def _not_judged(records: Sequence[NotJudged]) -> list[str]:
+def _not_judged(records: Sequence[Remark]) -> list[str]:
     if not records:
         return []
     lines = ["Not judged:"]
     groups = by_step(records)
     for _, group in groups[:_MOST_STEPS]:
-        first = f"{group[0].at}: {_clipped(group[0].reason)}"
+        first = f"{group[0].at}: {_clipped(group[0].text)}"
         if len(group) > 1:
             first = f"{len(group):,} like {first}"
-        lines += text.indented([first, f"  {_clipped(group[0].step)}"])
+        lines += text.indented([first, f"  {_clipped(step_for(group[0]))}"])
     rest = sum(len(group) for _, group in groups[_MOST_STEPS:])
     if rest:
         lines.append(f"  and {rest:,} more; {_MORE}")

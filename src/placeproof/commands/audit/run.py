@@ -14,15 +14,17 @@ from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
 from placeproof.data import Json, copy
 from placeproof.discovery import entries, left_out, pairing, sites, survey, walk
 from placeproof.discovery.rendering import Renderer
-from placeproof.discovery.request import NotJudged, Request
+from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
-from placeproof.engine import Engine, inputs
+from placeproof.engine import Engine
+from placeproof.engine.world import setting_for
 from placeproof.errors import InputError, Location, counted, shown
 from placeproof.files.ignore import Ignore
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note, distinct
-from placeproof.model.unread import Unread
+from placeproof.model.codes import Code
+from placeproof.model.pod import pods_in
+from placeproof.model.remarks import Note, Remark, distinct, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
 
@@ -34,8 +36,9 @@ class Judged:
     site: Site
     parts: Assembly
     inquiry: Inquiry
-    set_aside: Sequence[NotJudged]  # the pods and volumes that were read, and got no verdict
+    set_aside: Sequence[Remark]  # the pods and volumes that were read, and got no verdict
     findings: list[Finding] = field(default_factory=list)
+    possible: list[Finding] = field(default_factory=list)
 
 
 def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
@@ -46,7 +49,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     progress.say(f"looking through {counted(len(listing.files), 'file')}")
     surveyed = survey.survey(listing.files, request.variables)
     surveyed.manifests = _without_named_clusters(surveyed.manifests, request)
-    setting = inputs.setting_for(Cluster(name=""), engine.options)
+    setting = setting_for(Cluster(name=""), engine.options)
     renderer = Renderer(request, replace(setting, root=walk.top_of(folder), ignore=ignore))
     results, not_judged = entries.find(surveyed, renderer)
     all_sites, unreadable = sites.find(surveyed, results, request, ignore)
@@ -54,7 +57,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     paired = {id(result) for site in all_sites for result in site.entries}
     for result in results:
         if id(result) not in paired:
-            not_judged += _of_unread(gap.unread for gap in result.workloads.gaps)
+            not_judged += _hiding(result.remarks)
     judged: list[Judged] = []
     for site in all_sites:
         outcome, left = _judge(engine, site, surveyed, request, renderer)
@@ -62,12 +65,14 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
         not_judged += left
         if outcome:  # at once, while the control plane still holds this cluster
             outcome.findings.extend(checks.run(outcome.inquiry))
+            outcome.possible.extend(checks.possible(outcome.inquiry))
     findings = _merged(_without_strays([finding for one in judged for finding in one.findings], judged))
     audit = Audit(
         folder=folder,
         root=walk.top_of(folder),
         clusters=[_described(one, request) for one in judged],
         findings=findings,
+        possible=_merged(finding for one in judged for finding in one.possible),
         not_judged=_distinct(not_judged),
         ignored=[shown(path) for path in listing.ignored],
         notes=distinct([*ignore.unmatched(), *_notes(judged)]),
@@ -95,26 +100,26 @@ def _ignore(request: Request) -> Ignore:
 
 def _judge(
     engine: Engine, site: Site, surveyed: survey.Survey, request: Request, renderer: Renderer
-) -> tuple[Judged | None, list[NotJudged]]:
+) -> tuple[Judged | None, list[Remark]]:
     parts = assembling.parts_of(site, surveyed)
     cluster = assembling.cluster_of(engine, site, parts, request, renderer)
     not_judged = parts.not_judged
     if cluster:
         site.entries = [assembling.rendered_for(cluster, result, renderer) for result in site.entries]
-    workloads = assembling.pods_of(site, parts)
-    given = None
+    contributions = assembling.contributions_of(site, parts)
+    of_entries = _hiding(remark for own in contributions for remark in own.remarks)
+    view = None
     try:
-        given = inputs.paired(cluster, workloads) if cluster else None
+        if cluster:
+            view, refused = asking.ask(engine, site.name, cluster, contributions)
     except InputError as error:
         not_judged += (left_out.of_problem(problem, site.path) for problem in error.problems)
-    if not given:
+    if not view:
         reason = f"its cluster, {site.name}, cannot be read"
-        not_judged += (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in workloads.pods)
-        return None, [*not_judged, *_of_unread(gap.unread for gap in workloads.gaps)]
-    view, refused = asking.ask(engine, site.name, given)
-    of_cluster = [*not_judged, *_of_unread(given.cluster.unread)]
-    of_pods = [*_of_unread(gap.unread for gap in given.gaps), *refused]
-    hiding = [record for record in of_pods if not record.is_minor]
+        not_judged += (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in pods_in(contributions))
+        return None, [*not_judged, *of_entries]
+    left = _hiding(remark for remark in view.cluster.remarks if remark.left_out)
+    hiding = doubts_in([*(remark for remark in left if remark.scope), *refused])
     inquiry = Inquiry(
         engine,
         view,
@@ -123,43 +128,43 @@ def _judge(
             pod.id: f"{result.entry.name} may not run on this cluster: {site.reasons[result.entry.name]}"
             for result in site.entries
             if result.entry.name in site.unsure
-            for pod in result.workloads.pods
+            for pod in result.pods
         },
         pool_doubts=list(_pool_doubts(site, not_judged)),
         pod_doubts=[f"{counted(len(hiding), 'object')} of this cluster could not be judged"]
         if hiding
         else [],
     )
-    return Judged(site, parts, inquiry, refused), [*of_cluster, *of_pods]
+    return Judged(site, parts, inquiry, refused), [*not_judged, *left, *refused]
 
 
 def _task_ids(site: Site) -> Iterator[str]:
     for result in site.entries:
         if result.entry.source == "flyte":
-            yield from (pod.id for pod in result.workloads.pods)
+            yield from (pod.id for pod in result.pods)
 
 
-def _pool_doubts(site: Site, refused_parts: Sequence[NotJudged]) -> Iterator[str]:
+def _pool_doubts(site: Site, refused_parts: Sequence[Remark]) -> Iterator[str]:
     if not site.base:
         yield "the repository describes only pools that are added to a cluster, which has others too"
     if refused_parts:
         yield f"part of this cluster could not be read, at {refused_parts[0].at}"
 
 
-def _of_unread(records: Iterable[Unread]) -> Iterator[NotJudged]:
-    """Describe the records, but for those that cannot hide a pod, such as a stray file or what is ignored."""
-    return (left_out.of_unread(record) for record in records if record.note.severity != "info")
+def _hiding(remarks: Iterable[Remark]) -> list[Remark]:
+    """Leave out what cannot hide a pod, such as a stray file or what is ignored."""
+    return [remark for remark in remarks if not isinstance(remark, Note)]
 
 
-def _distinct(records: Iterable[NotJudged]) -> list[NotJudged]:
+def _distinct(records: Iterable[Remark]) -> list[Remark]:
     """Keep one record of what several clusters or overlays share."""
-    unique = {(record.kind, record.name, record.at, record.step): record for record in records}
+    unique = {(record.left_out, record.at, left_out.step_for(record)): record for record in records}
     return sorted(unique.values(), key=lambda record: record.at[:2])
 
 
 def _without_strays(findings: Sequence[Finding], judged: Sequence[Judged]) -> Iterator[Finding]:
     """Leave out that a pod is Pending on a cluster, if it may well be meant for another on which it runs."""
-    running = {pod.id for one in judged for pod, verdict in one.inquiry.view.judged if verdict.nodes}
+    running = {pod.id for one in judged for pod, reach in one.inquiry.view.judged if reach.likely}
     unsure = {one.site.name: one.inquiry.pairing_doubts for one in judged}
     for finding in findings:
         ids = [pod.id for pod in finding.pods]
@@ -186,19 +191,21 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
 
 def _described(judged: Judged, request: Request) -> AuditedCluster:
     site = judged.site
-    with_pods = (result.entry for result in site.entries if result.workloads.pods)
+    with_pods = (result.entry for result in site.entries if result.pods)
     paired = {sites.shown_path(entry.path, request.folder): site.reasons[entry.name] for entry in with_pods}
     return AuditedCluster(name=site.name, file=site.path, view=judged.inquiry.view, paired=paired)
 
 
-def _notes(judged: Sequence[Judged]) -> Iterator[Note]:
+def _notes(judged: Sequence[Judged]) -> Iterator[Remark]:
     for one in judged:
         view = one.inquiry.view
-        if view.verdicts:
-            yield from (note for note in view.cluster.notes if note.severity != "info")
+        if view.reaches:
+            yield from (
+                note for note in view.cluster.remarks if not (note.left_out or isinstance(note, Note))
+            )
         for pod, _ in view.judged:
-            yield from (note for note in pod.notes if note.severity != "info")
+            yield from (note for note in pod.notes if not isinstance(note, Note))
         for result in one.site.entries:
-            if result.entry.source == "flyte" and result.workloads.pods:
+            if result.entry.source == "flyte" and result.pods:
                 text = "sample tasks and Ray jobs stand for your own, on the newest version of Flyte"
-                yield Note("sample-tasks", text, Location(str(result.entry.path)))
+                yield Note(Code.SAMPLE_TASKS, text, Location(str(result.entry.path)))

@@ -6,11 +6,12 @@ import hashlib
 from pathlib import Path
 from urllib.parse import quote
 
-from placeproof import __version__
 from placeproof.commands.audit import report
 from placeproof.commands.audit.model import CHECKS, Audit, Finding
 from placeproof.data import Json
+from placeproof.discovery.left_out import step_for
 from placeproof.errors import Location
+from placeproof.version import __version__
 
 _LEVELS = {"rejected": "error", "pending": "error", "unused-pool": "note"}
 _MOST_RELATED = 99  # GitHub shows a hundred locations of a result
@@ -30,7 +31,7 @@ def as_sarif(audit: Audit) -> Json:
     notifications = [
         {
             "level": "warning",
-            "message": _message(f"Not judged: {record.reason}. {record.step}"),
+            "message": _message(f"Not judged: {record.text}. {step_for(record)}"),
             "locations": [_location(record.at, audit.root)] if record.at.file else [],
         }
         for record in audit.not_judged

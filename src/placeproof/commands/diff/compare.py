@@ -9,39 +9,38 @@ from operator import attrgetter
 from placeproof.commands.diff import pools
 from placeproof.commands.diff.model import Change, Edit, Move, Place
 from placeproof.data import Json
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.pod import Pod
 from placeproof.model.podspec import Constraint, constraints
-from placeproof.model.verdict import Verdict
-from placeproof.rules import reasons
-from placeproof.rules.view import View, guards
 
 
 def arrival(new: View, pod: Pod) -> Change:
     """Describe a pod that is new."""
-    after = new.verdicts[pod.id]
+    after = new.reaches[pod.id]
     gained = []
-    for pool in after.pools:
-        reached = after.nodes & new.pools[pool]
+    for pool in after.likely_pools:
+        reached = after.likely & new.pools[pool]
         traits = new.traits(reached)
-        why = reasons.admitted_to(pod, after, _sample(new, reached)) if traits else ()
+        why = after.openings(_sample(new, reached)) if traits else ()
         gained.append(Move(pool, traits, reasons=tuple(why)))
     return Change(pod, new.policy, new.cluster.name, None, _place(after), _spot_and_gpu_first(gained))
 
 
 def departure(old: View, pod: Pod, new: View | None) -> Change:
     """Describe a pod that is removed."""
-    before = old.verdicts[pod.id]
+    before = old.reaches[pod.id]
     latest = new or old
-    lost = tuple(Move(pool, old.traits(before.nodes & old.pools[pool])) for pool in before.pools)
+    lost = tuple(Move(pool, old.traits(before.likely & old.pools[pool])) for pool in before.likely_pools)
     return Change(pod, latest.policy, latest.cluster.name, _place(before), None, lost=lost)
 
 
 def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> Change | None:
     """Describe how a pod moved, if it did. `named` turns a path of the old side into the user's own."""
     pod = new.by_id[pod_id]
-    before = old.verdicts[pod_id]
-    after = new.verdicts[pod_id]
+    before = old.reaches[pod_id]
+    after = new.reaches[pod_id]
     gained: list[Move] = []
     lost: list[Move] = []
     unguarded: list[Move] = []
@@ -55,8 +54,8 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
     now = pod.manifest
     if (before.changes or after.changes) and before.admitted and after.admitted:
         # A policy or a flavor may be what changed, and only the admitted pods show that.
-        then = reasons.traced(old.by_id[pod_id], before)
-        now = reasons.traced(pod, after)
+        then = before.traced()
+        now = after.traced()
     dropped = [Edit(False, kind, text, named(at)) for kind, text, at in _lacked(then, now)]
     added = [Edit(True, kind, text, at) for kind, text, at in _lacked(now, then)]
     return Change(
@@ -73,7 +72,7 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
 
 
 def _eligible(view: View, pod: Pod, pool: str) -> frozenset[str]:
-    return view.verdicts[pod.id].nodes & view.pools.get(pool, frozenset())
+    return view.reaches[pod.id].likely & view.pools.get(pool, frozenset())
 
 
 def _gained(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
@@ -86,7 +85,7 @@ def _gained(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
         opened = frozenset(now for then, now in twins.items() if now in has and then not in had)
         new_traits = tuple(trait for trait in new.traits(has) if trait not in old.traits(had))
     if opened:
-        admitted = reasons.admitted_to(pod, new.verdicts[pod.id], _sample(new, opened))
+        admitted = new.reaches[pod.id].openings(_sample(new, opened))
         why = (*pools.edits(old, new, pool), *admitted)
         yield Move(pool, new.traits(opened) or new_traits, _part(opened, new.pools[pool], had), reasons=why)
     elif new_traits:
@@ -105,7 +104,8 @@ def _lost(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
     why = pools.edits(old, new, pool)
     if new.pools.get(pool):
         closed_now = frozenset(now for then, now in twins.items() if then in closed) or new.pools[pool]
-        why += reasons.kept_off(pod, new.verdicts[pod.id], _sample(new, closed_now))
+        obstacles = new.reaches[pod.id].obstacles.on(_sample(new, closed_now))
+        why += (f"{obstacle.check}: {obstacle}" for obstacle in obstacles)
     yield Move(pool, old.traits(closed), _part(closed, old.pools[pool], has), reasons=tuple(why))
 
 
@@ -137,8 +137,8 @@ def _preferences(pod: Pod) -> set[str]:
 
 def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
     """Find the checks that no longer refuse nodes which the pod still cannot reach."""
-    before = old.verdicts[pod.id]
-    after = new.verdicts[pod.id]
+    before = old.reaches[pod.id]
+    after = new.reaches[pod.id]
     if not (before.checks and after.checks and pool in old.pools and pool in new.pools):
         return
     twins = _twins(old.cluster, new.cluster, pool)
@@ -147,15 +147,15 @@ def _unguarded(old: View, new: View, pod: Pod, pool: str) -> Iterator[Move]:
         refused = frozenset(twins[name] for name in twins.keys() - passed)
         if old.pools[pool].isdisjoint(passed):  # it refused the whole pool, so new nodes count too
             refused = new.pools[pool]
-        exposed = (refused & after.checks[check]) - after.nodes
+        exposed = (refused & after.checks[check]) - after.likely
         if exposed:
             checks_by_nodes.setdefault(exposed, []).append(check)
     for exposed, checks in checks_by_nodes.items():
         why = pools.edits(old, new, pool)
         for check in checks:
-            why += reasons.let_through(check, pod, after, _sample(new, exposed))
+            why += after.openings(_sample(new, exposed), check)
         nodes = _part(exposed, new.pools[pool], frozenset())
-        yield Move(pool, new.traits(exposed), nodes, tuple(checks), guards(after, exposed), tuple(why))
+        yield Move(pool, new.traits(exposed), nodes, tuple(checks), after.guards(exposed), tuple(why))
 
 
 def _lacked(pod: Json, other: Json) -> list[Constraint]:
@@ -165,8 +165,8 @@ def _lacked(pod: Json, other: Json) -> list[Constraint]:
     return [constraint for constraint in own if (constraint.kind, constraint.text) not in known]
 
 
-def _place(verdict: Verdict) -> Place:
-    return Place(verdict.outcome, tuple(verdict.pools), verdict.message)
+def _place(reach: Reach) -> Place:
+    return Place(reach.outcome, tuple(reach.likely_pools), reach.message)
 
 
 def _part(nodes: frozenset[str], pool: frozenset[str], others: frozenset[str]) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from pathlib import Path
 from placeproof import tools
 from placeproof.errors import InputError, Location, closest, input_error, shown
 from placeproof.files import discover, files, repository_root
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 # Each of these would write to the repository, run its hooks, or leave files out.
 _SETTINGS = (
@@ -42,7 +43,7 @@ class Export:
 
     revision: Revision
     top: Path
-    notes: list[Note]
+    notes: list[Remark]
 
     def then(self, path: Path) -> Path:
         """Return where the revision has a path of the working tree."""
@@ -148,7 +149,7 @@ def _check_out(repository: Path, commit: str, export: Export, index: Path) -> No
         elif mode == _SUBMODULE and (repository / name / ".git").exists():
             if _run(repository / name, "cat-file", "-e", pinned).status:
                 text = f"the submodule {name} lacks the commit {pinned[:12]}: run git fetch in it"
-                export.notes.append(warning("missing-submodule", text))
+                export.notes.append(Caution(Code.MISSING_SUBMODULE, text))
             else:
                 _check_out(repository / name, pinned, export, index)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from placeproof.commands.diff.model import Change, Diff, Move, Place, RuleChange
 from placeproof.data import Json
-from placeproof.model import notes
+from placeproof.model import remarks
 from placeproof.model.pod import identity
 
 
@@ -20,7 +20,7 @@ def as_json(diff: Diff, ran_on: dict[str, str]) -> Json:
         "events": [
             {"policy": event.policy, "cluster": event.cluster, "text": event.text} for event in diff.events
         ],
-        **notes.as_json(diff.notes),
+        **remarks.as_json(diff.notes),
     }
 
 

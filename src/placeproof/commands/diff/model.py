@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from placeproof.engine.views import View
 from placeproof.model.coverage import Coverage
-from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
-from placeproof.rules.view import View
+from placeproof.model.remarks import Remark
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Diff:
     changes: list[Change]
     events: list[Event]
     views: list[View]  # of the working tree
-    notes: list[Note]
+    notes: list[Remark]
     coverage: Coverage
 
     def __bool__(self) -> bool:

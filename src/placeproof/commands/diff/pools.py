@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from placeproof.commands.diff.model import Event, titled
+from placeproof.engine.views import View
 from placeproof.errors import Invalid, Location, listed
 from placeproof.model.cluster import HOSTNAME, ZONE, Node
 from placeproof.model.labels import Requirement
 from placeproof.rules.nodes import Nodes
-from placeproof.rules.view import View
 
 # A pod's image, or its data, can depend on these labels though no selector names them.
 _LABELS = {
@@ -64,7 +64,7 @@ def _values(nodes: Sequence[Node], key: str) -> set[str]:
             for requirement in node.label_constraints:
                 if requirement.key == key:
                     values.update(_allowed(requirement))
-        elif key in node.labels and not _is_guessed(node, key):
+        elif key in node.labels and key not in node.label_guesses:
             values.add(node.labels[key])
     return values
 
@@ -73,10 +73,6 @@ def _allowed(requirement: Requirement) -> Sequence[str]:
     if requirement.operator == "In":
         return requirement.values
     return [" ".join([requirement.operator, *sorted(requirement.values)])]
-
-
-def _is_guessed(node: Node, key: str) -> bool:
-    return key in node.label_facts and node.label_facts[key].source == "guessed"
 
 
 def _values_text(values: set[str]) -> str:

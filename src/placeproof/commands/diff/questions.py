@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from placeproof.commands.diff.side import same
 from placeproof.data import fingerprint, mapping, maps
 from placeproof.engine import Engine, views
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View
+from placeproof.errors import unless_errors
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
 from placeproof.policy.rule import CHECKS
-from placeproof.rules.view import View
 
 # What a container runs matters to admission, and never to the scheduler.
 _CONTENT = ("image", "command", "args", "env", "envFrom")
@@ -25,16 +26,16 @@ def ask(engine: Engine, old: View | None, new: View | None) -> list[str]:
         both = suspects(old, new)
         detailed = [pod_id for pod_id in both if _guards_could_differ(old, new, pod_id)]
     problems = []
-    verdicts = []
+    reaches = []
     if old:
-        problems = views.ask_leniently(engine, old, [*both, *_only_in(old, new)])
-        detailed = [pod_id for pod_id in detailed if pod_id in old.verdicts]
-        verdicts += [old.verdicts[pod_id] for pod_id in detailed]
-        views.ask(engine, old, detailed, checks=_relevant_checks(verdicts))
+        problems = views.causes(old.ask(engine, [*both, *_only_in(old, new)]).values())
+        detailed = [pod_id for pod_id in detailed if pod_id in old.reaches]
+        reaches += [old.reaches[pod_id] for pod_id in detailed]
+        old.ask(engine, detailed, checks=_relevant_checks(reaches))
     if new:
-        views.ask(engine, new, [*both, *_only_in(new, old)])
-        verdicts += [new.verdicts[pod_id] for pod_id in detailed]
-        views.ask(engine, new, detailed, checks=_relevant_checks(verdicts))
+        unless_errors(new.ask(engine, [*both, *_only_in(new, old)]).values())
+        reaches += [new.reaches[pod_id] for pod_id in detailed]
+        new.ask(engine, detailed, checks=_relevant_checks(reaches))
     return problems
 
 
@@ -43,6 +44,8 @@ def suspects(old: View, new: View) -> list[str]:
     shared = [pod.id for pod in new.pods if pod.id in old.by_id]
     if (old.cluster.key, old.pools, old.special) != (new.cluster.key, new.pools, new.special):
         return shared
+    if not same([old.cluster.nodes, old.cluster.hinted], [new.cluster.nodes, new.cluster.hinted]):
+        return shared  # their guesses differ
     return [pod_id for pod_id in shared if not same(old.by_id[pod_id], new.by_id[pod_id])]
 
 
@@ -51,9 +54,8 @@ def _only_in(view: View, other: View | None) -> list[str]:
 
 
 def _guards_could_differ(old: View, new: View, pod_id: str) -> bool:
-    pods = (old.by_id[pod_id], new.by_id[pod_id])
     # A policy may read any part of a pod or of its controller.
-    if new.cluster.mutators or any(pod.mutators for pod in pods):
+    if new.cluster.all_mutators:
         return True
     return old.cluster.key != new.cluster.key or _shape(old.by_id[pod_id]) != _shape(new.by_id[pod_id])
 
@@ -65,14 +67,14 @@ def _shape(pod: Pod) -> str:
         {key: value for key, value in container.items() if key not in _CONTENT}
         for container in maps(spec, "containers")
     ]
-    return fingerprint([pod.manifest.get("metadata"), spec, pod.template.claims, pod.objects, pod.mutators])
+    return fingerprint([pod.manifest.get("metadata"), spec, pod.template.claims])
 
 
-def _relevant_checks(verdicts: Iterable[Verdict]) -> list[str]:
+def _relevant_checks(reaches: Iterable[Reach]) -> list[str]:
     """Return the checks that could refuse these pods. At rest, no cordon or host port refuses any."""
     relevant = {"taint", "affinity", "resources"}
-    for verdict in verdicts:
-        spec = mapping(verdict.admitted, "spec")
+    for reach in reaches:
+        spec = mapping(reach.admitted, "spec")
         uses = {
             "devices": spec.get("resourceClaims"),
             "volumes": any(_LOCAL.isdisjoint(volume) for volume in maps(spec, "volumes")),

@@ -8,18 +8,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from placeproof.commands.diff.side import Side
-from placeproof.engine import Engine, best_effort
+from placeproof.engine import Engine
+from placeproof.engine.views import in_range, sort_of
 from placeproof.model.choices import Combination, Range, places, ranges_of, suffix_for
 from placeproof.model.pod import Pod
-from placeproof.rules.ranges import sort_of
 
-_Reach = frozenset[tuple[str, tuple[str, ...]]]  # pools, each with whether it is spot or GPU there
+_Pools = frozenset[tuple[str, tuple[str, ...]]]  # pools, each with whether it is spot or GPU there
 
 
 class _Placed(NamedTuple):
     pod: Pod  # its id holds the combination's choices, even if a simpler combination makes the same pod
     sort: object
-    reach: _Reach
+    reach: _Pools
 
 
 _Placements = dict[str, _Placed]  # by id, simplest first
@@ -41,14 +41,12 @@ def _with(side: Side, placements: _Placements, ids: set[str]) -> Side:
 def _placements(engine: Engine, side: Side) -> _Placements:
     placements = {}
     for pod_range in ranges_of(side.pods):
-        judged, _ = best_effort.verdicts(engine, side.cluster, pod_range.pods)
-        verdicts = {pod.id: verdict for pod, verdict in judged}
-        reach_of = {nodes: _reach(side, nodes) for nodes in {verdict.nodes for verdict in verdicts.values()}}
+        reaches = {reach.pod.id: reach for reach in in_range(engine, side.cluster, pod_range)}
+        pools_of = {nodes: _pools(side, nodes) for nodes in {reach.possibly for reach in reaches.values()}}
         for choices, pod in _every_combination(pod_range):
-            if pod.id in verdicts:
-                verdict = verdicts[pod.id]
+            if reach := reaches.get(pod.id):
                 named = replace(pod, id=pod.written_id + suffix_for(choices), choices=choices)
-                placements[named.id] = _Placed(named, sort_of(pod, verdict), reach_of[verdict.nodes])
+                placements[named.id] = _Placed(named, sort_of(reach), pools_of[reach.possibly])
     return placements
 
 
@@ -57,13 +55,13 @@ def _every_combination(pod_range: Range) -> Iterator[tuple[Combination, Pod]]:
         yield from ((choices, pod) for pod in pods.values())
 
 
-def _reach(side: Side, nodes: frozenset[str]) -> _Reach:
+def _pools(side: Side, nodes: frozenset[str]) -> _Pools:
     return frozenset((pool, side.traits(nodes & side.pools[pool])) for pool in side.cluster.pools_of(nodes))
 
 
 def _ahead(one: _Placements, other: _Placements) -> Iterator[str]:
     """Yield the ids of the simplest pods that reach a pool on one side, and not on the other."""
-    any_author: dict[object, _Reach] = defaultdict(frozenset)
+    any_author: dict[object, _Pools] = defaultdict(frozenset)
     for placed in other.values():
         any_author[placed.sort] |= placed.reach
     shown: dict[object, list[set[tuple[str, str]]]] = defaultdict(list)

@@ -11,8 +11,8 @@ from placeproof.commands.diff.side import Side, same
 from placeproof.engine import Engine
 from placeproof.errors import InputError, listed
 from placeproof.model.coverage import Coverage
-from placeproof.rules import judging
-from placeproof.rules.nodes import Nodes
+from placeproof.rules import plans
+from placeproof.rules.plans import Plan
 
 
 class _Result(NamedTuple):
@@ -43,20 +43,20 @@ def changes(
             )
 
 
-def _plan(side: Side, title: str) -> judging.Plan | InputError:
+def _plan(side: Side, title: str) -> Plan | InputError:
     try:
-        return judging.plan(side.rules[title], Nodes(side.cluster, side.node_sets), side.rule_pods, side.gaps)
+        return plans.plan(side.rules[title], side.nodes, side.rule_pods)
     except InputError as error:
         return error
 
 
-def _same_pods(then: judging.Plan | InputError, now: judging.Plan | InputError) -> bool:
+def _same_pods(then: Plan | InputError, now: Plan | InputError) -> bool:
     if isinstance(then, InputError) or isinstance(now, InputError):
         return False
-    return same(then.candidates, now.candidates) and same(then.gaps, now.gaps)
+    return same(then.candidates, now.candidates) and same(then.remarks, now.remarks)
 
 
-def _run(engine: Engine, plan: judging.Plan | InputError) -> _Result:
+def _run(engine: Engine, plan: Plan | InputError) -> _Result:
     if isinstance(plan, InputError):
         return _Result("error", plan.problems[0].cause)
     try:

@@ -11,10 +11,11 @@ from placeproof.commands.diff.git import Export
 from placeproof.commands.diff.model import Change, Diff, RuleChange
 from placeproof.commands.diff.pairs import Pair, Policies, paired
 from placeproof.engine import Engine
+from placeproof.engine.views import View, coverage_of
 from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
 from placeproof.files import discover, search
-from placeproof.model.notes import Note, distinct
-from placeproof.rules.view import View, coverage_of
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note, Remark, distinct
 
 
 def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
@@ -35,7 +36,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
         ]
         for then, now in pairs:
             for problem in questions.ask(engine, then, now):
-                notes.append(Note("unjudged-then", export.named(f"at {base}, {problem}")))
+                notes.append(Note(Code.UNJUDGED_THEN, export.named(f"at {base}, {problem}")))
         on_both = [(then, now) for then, now in pairs if then and now]
         views: list[View] = [now for _, now in pairs if now]
         coverage = coverage_of(views)
@@ -60,7 +61,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
 
 
 def _load(
-    engine: Engine, paths: Sequence[Path], export: Export, notes: list[Note]
+    engine: Engine, paths: Sequence[Path], export: Export, notes: list[Remark]
 ) -> tuple[Policies, Policies, set[str]]:
     """Return the policies at the revision, those of today, and the names of those that were unreadable.
 
@@ -88,7 +89,9 @@ def _load(
         except InputError as error:
             unreadable.add(name)
             at, cause, _ = error.problems[0]
-            notes.append(Note("unreadable-then", export.named(f"at {export.revision.name}, {at}: {cause}")))
+            notes.append(
+                Note(Code.UNREADABLE_THEN, export.named(f"at {export.revision.name}, {at}: {cause}"))
+            )
     if not (old or new or unreadable):
         raise search.nothing_in(paths)
     return old, new, unreadable
@@ -97,7 +100,7 @@ def _load(
 def _changes(old: View | None, new: View | None, export: Export) -> Iterator[Change]:
     if new:
         for pod, _ in new.judged:
-            if not old or pod.id not in old.verdicts:
+            if not old or pod.id not in old.reaches:
                 yield compare.arrival(new, pod)
             elif change := compare.compare(old, new, pod.id, export.named):
                 yield change
@@ -107,24 +110,24 @@ def _changes(old: View | None, new: View | None, export: Export) -> Iterator[Cha
                 yield compare.departure(old, pod, new)
 
 
-def _notes(pairs: Sequence[Pair], export: Export) -> Iterator[Note]:
+def _notes(pairs: Sequence[Pair], export: Export) -> Iterator[Remark]:
     """Yield what the diff cannot see: changed preferences, and what either side left out."""
     pod_ids = [
         pod_id for then, now in pairs if then and now for pod_id in compare.with_new_preferences(then, now)
     ]
     if pod_ids:
         names = listed(dict.fromkeys(pod_ids))
-        yield Note("preferences", f"the preferences of {names} changed; only a `prefers` rule tests those")
+        yield Note(Code.PREFERENCES, f"the preferences of {names} changed; only a `prefers` rule tests those")
     for then, now in pairs:
         current = _doubts(now)
         yield from current
         known = {note.text for note in current}
         for note in _doubts(then):
             if export.named(note.text) not in known:
-                yield Note("unread-then", export.named(f"at {export.revision.name}, {note}"))
+                yield Note(Code.UNREAD_THEN, export.named(f"at {export.revision.name}, {note}"))
 
 
-def _doubts(view: View | None) -> list[Note]:
+def _doubts(view: View | None) -> list[Remark]:
     if not view:
         return []
-    return [note for note in view.notes if note.severity != "info" or note.code == "ignored"]
+    return [note for note in view.notes if not isinstance(note, Note) or note.code is Code.IGNORED]

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from placeproof.engine import Engine, inputs, views
+from placeproof.engine import Engine, views
 from placeproof.engine.loading import load_policy
+from placeproof.engine.views import View
+from placeproof.engine.world import of_policy
 from placeproof.errors import Location
-from placeproof.model.choices import gaps_of, with_ranges
+from placeproof.model.choices import with_ranges
 from placeproof.model.pod import Pod
 from placeproof.policy.rule import Rule
-from placeproof.rules.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,19 +28,10 @@ def load(engine: Engine, path: Path, name: str) -> list[Side]:
     policy = load_policy(path, engine.options)
     rules = {rule.title: rule for rule in policy.rules}
     sides = []
-    for given in inputs.of_policy(policy, engine.options):
-        view = views.of_inputs(engine, given, name)
-        gaps = [*view.gaps, *gaps_of(view.pods)]
+    for world in of_policy(policy, engine.options):
+        view = views.of_world(engine, world, name)
         sides.append(
-            Side(
-                name,
-                view.cluster,
-                view.pods,
-                view.node_sets,
-                gaps,
-                rules=rules,
-                rule_pods=with_ranges(view.pods),
-            )
+            Side(name, view.cluster, view.pods, view.node_sets, rules=rules, rule_pods=with_ranges(view.pods))
         )
     return sides
 
@@ -49,7 +41,7 @@ def same(old: Any, new: Any) -> bool:
 
     `==` would not do: it sees the revision's temporary paths, and skips fields such as a node's guesses.
     """
-    if isinstance(old, Location):
+    if isinstance(old, Location) or callable(old):
         return True
     if is_dataclass(old) and type(old) is type(new):
         return all(same(getattr(old, part.name), getattr(new, part.name)) for part in fields(old))

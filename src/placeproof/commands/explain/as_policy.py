@@ -8,11 +8,13 @@ from dataclasses import replace
 
 from placeproof.commands.explain.model import Explanation
 from placeproof.data import Json
+from placeproof.files import secrets
 from placeproof.model import providers
 from placeproof.model.cluster import POOL, Cluster, Node
 from placeproof.model.objects import is_dumped
 from placeproof.model.pod import Pod
 from placeproof.policy.base import API_VERSION
+from placeproof.writing import node_sets
 
 Scrub = Callable[[Json], Json]
 
@@ -30,7 +32,7 @@ def policy(cluster: Cluster, explanations: Sequence[Explanation], stateful: set[
         name = re.sub(r"[^A-Za-z0-9.]+", "-", explanation.pod.id).strip("-")
         if name in workloads:
             name += f"-{len(workloads) + 1}"
-        workloads[name] = _workload(explanation.pod, scrub)
+        workloads[name] = _workload(explanation.pod, cluster, scrub)
         if explanation.pod.id in stateful:
             scenarios.append(_scenario(name, explanation))
         else:
@@ -48,35 +50,35 @@ def policy(cluster: Cluster, explanations: Sequence[Explanation], stateful: set[
 
 
 def _rule(workload: str, explanation: Explanation) -> Json:
-    verdict = explanation.verdict
+    reach = explanation.reach
     rule: Json = {"name": _title(explanation), "pods": {"workload": workload}}
-    if verdict.outcome == "rejected":
-        return rule | {"rejected": _without_pod_name(verdict.message)}
-    if verdict.outcome == "gated":
+    if reach.outcome == "rejected":
+        return rule | {"rejected": _without_pod_name(reach.message)}
+    if reach.outcome == "gated":
         return rule | {"can": "all", "xfail": "a scheduling gate holds it"}
-    refused = frozenset(verdict.cluster.by_name) - verdict.nodes
+    refused = frozenset(reach.cluster.by_name) - reach.likely
     if not refused:
         return rule | {"covers": "all"}
-    if verdict.nodes:
-        nodes = _node_set(verdict.cluster, verdict.nodes)
+    if reach.likely:
+        nodes = node_sets.by_pool(reach.cluster, reach.likely)
         rule |= {"only": nodes, "covers": nodes}
     else:
         rule["pending"] = True
-    if verdict.checks:
+    if reach.checks:
         # Only these two checks refuse a node whatever runs on it.
-        rule["blockedBy"] = [check for check in ("taint", "affinity") if not verdict.checks[check] & refused]
+        rule["blockedBy"] = [check for check in ("taint", "affinity") if not reach.checks[check] & refused]
     return _without_empty(rule)
 
 
 def _scenario(workload: str, explanation: Explanation) -> Json:
-    verdict = explanation.verdict
+    reach = explanation.reach
     pods = {"pods": {"workload": workload}}
-    nodes = verdict.nodes or explanation.may_preempt
+    nodes = reach.likely or explanation.may_preempt
     expected: Json = {"pending": True}
-    if verdict.outcome == "rejected":
-        expected = {"rejected": _without_pod_name(verdict.message)}
+    if reach.outcome == "rejected":
+        expected = {"rejected": _without_pod_name(reach.message)}
     elif nodes:
-        expected = {"placedOn": _node_set(verdict.cluster, nodes)}
+        expected = {"placedOn": node_sets.by_pool(reach.cluster, nodes)}
     return {"name": _title(explanation), "steps": [{"run": pods | {"count": 1}}, {"expect": pods | expected}]}
 
 
@@ -84,7 +86,7 @@ def _title(explanation: Explanation) -> str:
     if explanation.may_preempt:
         return f"{explanation.pod.id} preempts"
     claims = {"unschedulable": "stays Pending", "rejected": "is rejected", "gated": "is scheduled"}
-    claim = claims.get(explanation.verdict.outcome, "lands where it does today")
+    claim = claims.get(explanation.reach.outcome, "lands where it does today")
     return f"{explanation.pod.id} {claim}"
 
 
@@ -93,26 +95,17 @@ def _without_pod_name(message: str) -> str:
     return re.sub(r'^\S+ "[^"]*" is (forbidden|invalid): ', "", message)
 
 
-def _node_set(cluster: Cluster, names: frozenset[str]) -> list[Json | str]:
-    """Write some nodes as a policy would: whole pools as pools, and the rest by name."""
-    parts: list[Json | str] = []
-    for pool in cluster.pools_of(names):
-        members = [node.name for node in cluster.pools[pool]]
-        if names.issuperset(members):
-            parts.append({"pool": pool})
-        else:
-            parts += [name for name in members if name in names]
-    return parts
-
-
-def _workload(pod: Pod, scrub: Scrub) -> Json:
+def _workload(pod: Pod, cluster: Cluster, scrub: Scrub) -> Json:
     # A controller's own object carries its claim templates, and may itself be what is refused.
     item = pod.template.owner or pod.manifest
     if item["kind"] == "Pod" and is_dumped(item):
         item = scrub(item)
+    alternatives = (own for own in cluster.alternatives if own.is_own(pod.workload, pod.variant))
+    held = [other for own in alternatives for other in (*own.objects, *own.mutators)]
     return _without_empty(
         {
-            "manifest": [item, *pod.objects, *pod.mutators],
+            "manifest": [secrets.shown(own) for own in (item, *held)],
+            "isolated": bool(held),
             "interruptible": pod.interruptible,
             "judgeAs": pod.judge_as,
         }
@@ -128,7 +121,11 @@ def _cluster(cluster: Cluster, scrub: Scrub) -> Json:
             *map(_node, cluster.nodes),
             *(_node(replace(node, cordoned=True)) for node in cluster.spare),
         ],
-        "objects": [*map(scrub, cluster.objects), *cluster.mutators, *map(scrub, cluster.running)],
+        "objects": [
+            *map(scrub, cluster.objects),
+            *map(secrets.shown, cluster.mutators),
+            *map(scrub, cluster.running),
+        ],
     }
     return _without_empty(described)
 

@@ -6,13 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from placeproof.commands.explain import causes
-from placeproof.commands.explain.capacity import Shortage
-from placeproof.commands.explain.causes import Cause
 from placeproof.commands.explain.model import Group, Nearest
-from placeproof.commands.explain.subject import Subject
+from placeproof.engine.reach import Reach
 from placeproof.model.cluster import Node
-from placeproof.rules import reasons
+from placeproof.rules.capacity import Shortage
+from placeproof.rules.obstacles import Obstacle
 
 ROWS = 12
 
@@ -22,7 +20,7 @@ class _Row(NamedTuple):
 
     node: Node
     eligible: bool
-    refused: dict[str, list[Cause]]  # by check
+    refused: dict[str, list[Obstacle]]  # by check
 
     @property
     def cells(self) -> Hashable:
@@ -44,49 +42,61 @@ _LEVELS: tuple[Callable[[_Row], Hashable], ...] = (
 )
 
 
-def grouped(subject: Subject, nodes: Iterable[Node], *, spare: bool = False) -> list[Group]:
+def grouped(reach: Reach, nodes: Iterable[Node], *, spare: bool = False) -> list[Group]:
     """Put nodes into the finest groups that fit a screen, with the eligible ones first."""
     rows = []
     for node in nodes:
-        refused = {check: causes.causes(check, subject, node) for check in subject.refusing(node)}
-        rows.append(_Row(node, node.name in subject.verdict.nodes, refused))
+        refused = {check: reach.obstacles.behind(check, node) for check in refusing(reach, node)}
+        rows.append(_Row(node, node.name in reach.likely, refused))
     for level in _LEVELS:
         alike: dict[Hashable, list[_Row]] = defaultdict(list)
         for row in rows:
             alike[level(row)].append(row)
         if len(alike) <= ROWS:
             break
-    groups = [_group(subject, members, spare) for members in alike.values()]
+    groups = [_group(reach, members, spare) for members in alike.values()]
     return sorted(groups, key=lambda group: (not group.eligible, group.pools[0], group.nodes[0].name))
 
 
-def nearest(subject: Subject) -> list[Nearest]:
+def nearest(reach: Reach) -> list[Nearest]:
     """Return the refused nodes that are fewest changes away. Those that are big enough come first."""
     nodes_by_changes: dict[tuple[str, ...], list[Node]] = defaultdict(list)
-    for node in subject.verdict.cluster.nodes:
-        changes = causes.changes(subject, node)
+    for node in reach.cluster.nodes:
+        obstacles = (own for check in refusing(reach, node) for own in reach.obstacles.behind(check, node))
+        changes = tuple(dict.fromkeys(own.change for own in obstacles if own.change))
         if changes:
             nodes_by_changes[changes].append(node)
     fewest = min(map(len, nodes_by_changes), default=0)
     shortest = [changes for changes in nodes_by_changes if len(changes) == fewest]
-    shortest.sort(key=lambda changes: subject.too_big_for(nodes_by_changes[changes][0]))
+    shortest.sort(key=lambda changes: is_too_big(reach, nodes_by_changes[changes][0]))
     return [
         Nearest(frozenset(node.name for node in nodes_by_changes[changes]), changes) for changes in shortest
     ]
 
 
-def _group(subject: Subject, rows: Sequence[_Row], spare: bool) -> Group:
+def refusing(reach: Reach, node: Node) -> list[str]:
+    """Return the checks that the scheduler says refuse a node."""
+    return [check for check, passed in (reach.checks or {}).items() if node.name not in passed]
+
+
+def is_too_big(reach: Reach, node: Node) -> bool:
+    """Say whether a pod would not fit on a node even if it were empty."""
+    shortages = reach.obstacles.room.shortages(reach.obstacles.wanted, node)
+    return any(shortage.wanted > shortage.size for shortage in shortages)
+
+
+def _group(reach: Reach, rows: Sequence[_Row], spare: bool) -> Group:
     nodes = [row.node for row in rows]
     eligible = rows[0].eligible
-    refused = {check: _refusal_lines(subject, check, rows) for check in rows[0].refused}
-    why = _why_eligible(subject, nodes) if eligible else []
+    refused = {check: _refusal_lines(reach, check, rows) for check in rows[0].refused}
+    why = _why_eligible(reach, nodes) if eligible else []
     return Group(nodes, eligible, spare, refused, why)
 
 
-def _why_eligible(subject: Subject, nodes: Sequence[Node]) -> list[str]:
+def _why_eligible(reach: Reach, nodes: Sequence[Node]) -> list[str]:
     lines: dict[str, None] = {}
     for node in nodes:
-        why = reasons.admitted_to(subject.pod, subject.verdict, node)
+        why = reach.openings(node)
         if not node.taints:
             # The first reason names the pool, which would give a line for each of thousands of pools.
             why = ["no taint", *why[1:]]
@@ -94,17 +104,17 @@ def _why_eligible(subject: Subject, nodes: Sequence[Node]) -> list[str]:
     return list(lines)
 
 
-def _refusal_lines(subject: Subject, check: str, rows: Sequence[_Row]) -> list[str]:
+def _refusal_lines(reach: Reach, check: str, rows: Sequence[_Row]) -> list[str]:
     """Return a line for each need, the commonest first, with what one of the nodes has in its place."""
     facts_by_need: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         for cause in row.refused[check]:
             facts_by_need[cause.need].append(cause.fact)
-    roomiest = _roomiest(subject, rows) if check == "resources" else {}
+    roomiest = _roomiest(reach, rows) if check == "resources" else {}
     lines = []
     for need, facts in sorted(facts_by_need.items(), key=lambda pair: -len(pair[1])):
         fact = roomiest.get(need, facts[0])
-        others = len(set(facts)) - 1
+        others = 0 if roomiest else len(set(facts)) - 1
         if others > 1:
             fact += f" (or one of {others:,} other values)"
         elif others:
@@ -118,14 +128,15 @@ def _refusal_lines(subject: Subject, check: str, rows: Sequence[_Row]) -> list[s
     return lines
 
 
-def _roomiest(subject: Subject, rows: Sequence[_Row]) -> dict[str, str]:
+def _roomiest(reach: Reach, rows: Sequence[_Row]) -> dict[str, str]:
     """Return, for each need of a resource, what the node with most room has."""
     short_nodes: dict[str, list[tuple[Node, Shortage]]] = defaultdict(list)
     for row in rows:
-        for shortage in subject.shortages(row.node):
-            short_nodes[causes.need_of(shortage)].append((row.node, shortage))
+        for obstacle in row.refused["resources"]:
+            if isinstance(obstacle.about, Shortage):
+                short_nodes[obstacle.need].append((row.node, obstacle.about))
     facts = {}
     for need, pairs in short_nodes.items():
         node, shortage = max(pairs, key=lambda pair: (pair[1].free, pair[1].size))
-        facts[need] = causes.shortage_fact(subject, node, shortage, several=len(pairs) > 1)
+        facts[need] = reach.obstacles.room.fact(node, shortage, of_several=len(pairs) > 1)
     return facts

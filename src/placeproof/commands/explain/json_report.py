@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 from placeproof.commands.explain.model import Explanation, Fallback, Group, Pick, coverage_of
 from placeproof.data import Json
-from placeproof.model import notes
+from placeproof.engine.reach import Reach
+from placeproof.model import remarks
 from placeproof.model.pod import identity
-from placeproof.model.verdict import Verdict
 from placeproof.policy.rule import CHECKS
 
 
 def as_json(explanations: Sequence[Explanation], ran_on: dict[str, str]) -> Json:
-    clusters = dict.fromkeys(explanation.verdict.cluster for explanation in explanations)
+    clusters = dict.fromkeys(explanation.reach.cluster for explanation in explanations)
     return {
         **ran_on,
         **coverage_of(explanations).as_json(),
         "clusters": [
-            {"name": cluster.name, "provider": cluster.provider, **notes.as_json(cluster.all_notes)}
+            {"name": cluster.name, "provider": cluster.provider, **remarks.as_json(cluster.remarks)}
             for cluster in clusters
         ],
         "pods": [_pod(explanation) for explanation in explanations],
@@ -26,11 +26,11 @@ def as_json(explanations: Sequence[Explanation], ran_on: dict[str, str]) -> Json
 
 
 def _pod(explanation: Explanation) -> Json:
-    cluster = explanation.verdict.cluster
+    cluster = explanation.reach.cluster
     return {
         **identity(explanation.pod),
         "cluster": cluster.name,
-        **_verdict(explanation.verdict),
+        **_reach(explanation.reach),
         "runsOn": explanation.runs_on or None,
         "admissionAdded": explanation.admission,
         "askedWithout": explanation.without or None,
@@ -42,25 +42,20 @@ def _pod(explanation: Explanation) -> Json:
             {"pools": list(cluster.pools_of(nodes)), "nodes": sorted(nodes), "changes": list(changes)}
             for nodes, changes in explanation.nearest
         ],
-        **notes.as_json(explanation.notes),
+        **remarks.as_json(explanation.notes),
     }
 
 
 def _fallback(fallback: Fallback | None) -> Json | None:
     if not fallback:
         return None
-    return {"gone": fallback.gone, **_verdict(fallback.verdict), "pick": _pick(fallback.pick)}
+    return {"gone": fallback.gone, **_reach(fallback.reach), "pick": _pick(fallback.pick)}
 
 
-def _verdict(verdict: Verdict | None) -> Json:
-    if not verdict:
+def _reach(reach: Reach | None) -> Json:
+    if not reach:
         return {"outcome": "unschedulable", "eligible": [], "pools": [], "message": ""}
-    return {
-        "outcome": verdict.outcome,
-        "eligible": verdict.eligible,
-        "pools": verdict.pools,
-        "message": verdict.message,
-    }
+    return reach.as_json()
 
 
 def _group(group: Group) -> Json:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from placeproof.engine.reach import Reach
 from placeproof.model.cluster import Node
 from placeproof.model.coverage import Coverage, left_out, pool_keys
-from placeproof.model.notes import Note
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
+from placeproof.model.remarks import Remark
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Fallback:
     """Where the pod would go if the pool that it picks were gone."""
 
     gone: str  # the pool
-    verdict: Verdict | None  # on the cluster without it; None when no node is left
+    reach: Reach | None  # on the cluster without it; None when no node is left
     pick: Pick | None
 
 
@@ -66,7 +66,7 @@ class Nearest(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
     pod: Pod
-    verdict: Verdict
+    reach: Reach
     runs_on: str = ""  # for a dumped pod, the node that it is really on
     admission: list[str] = field(default_factory=list)
     # For a pod that never reaches the scheduler, the groups speak of it without this key of its spec.
@@ -77,13 +77,13 @@ class Explanation:
     near_misses: list[NearMiss] = field(default_factory=list)
     nearest: list[Nearest] = field(default_factory=list)
     may_preempt: frozenset[str] = frozenset()  # nodes where only pods of lower priority may be in its way
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
 
 
 def coverage_of(explanations: Iterable[Explanation]) -> Coverage:
     """Count the pods and pools that were judged, and the objects that were not."""
     coverage = Coverage()
     for explanation in explanations:
-        cluster = explanation.verdict.cluster
-        coverage.add([explanation.pod.id], pool_keys(cluster), left_out(cluster, ()))
+        cluster = explanation.reach.cluster
+        coverage.add([explanation.pod.id], pool_keys(cluster), left_out(cluster))
     return coverage

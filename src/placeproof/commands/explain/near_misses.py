@@ -6,31 +6,31 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from placeproof.commands.explain.causes import other_gpu, untolerated
 from placeproof.commands.explain.model import NearMiss
-from placeproof.commands.explain.subject import Subject
 from placeproof.data import Json, Map, mapping, maps, place
+from placeproof.engine.reach import Reach
 from placeproof.errors import closest, listed
 from placeproof.model import podspec, providers, quantity
 from placeproof.model.labels import Requirement, Taint
 from placeproof.rules.nodes import described
+from placeproof.rules.obstacles import other_gpu, untolerated
 
 
-def near_misses(subject: Subject) -> list[NearMiss]:
+def near_misses(reach: Reach) -> list[NearMiss]:
     """Return the likely slips in a pod's tolerations, selectors and resource names."""
     finders = (_tolerations, _wide_tolerations, _labels, _contradictions, _ored, _resource_names)
-    return list(dict.fromkeys(miss for finder in finders for miss in finder(subject)))
+    return list(dict.fromkeys(miss for finder in finders for miss in finder(reach)))
 
 
-def _tolerations(subject: Subject) -> Iterator[NearMiss]:
+def _tolerations(reach: Reach) -> Iterator[NearMiss]:
     """Find the tolerations that nearly match a taint which keeps the pod off a node."""
-    cluster = subject.verdict.cluster
+    cluster = reach.cluster
     blocked_nodes: dict[Taint, set[str]] = defaultdict(set)
     for node in cluster.nodes:
-        for taint in untolerated(subject.admitted, node):
+        for taint in untolerated(reach.admitted or {}, node):
             blocked_nodes[taint].add(node.name)
     taint_keys = {taint.key for node in cluster.nodes for taint in node.taints}
-    for toleration in maps(subject.pod.manifest, "spec", "tolerations"):
+    for toleration in maps(reach.pod.manifest, "spec", "tolerations"):
         key = str(toleration.get("key") or "")
         if key.startswith("node.kubernetes.io/"):  # Kubernetes' own are narrow on purpose
             continue
@@ -56,14 +56,13 @@ def _mismatch(toleration: Json, taint: Taint) -> str:
     return " and ".join(part for part, right in same.items() if not right)
 
 
-def _wide_tolerations(subject: Subject) -> Iterator[NearMiss]:
+def _wide_tolerations(reach: Reach) -> Iterator[NearMiss]:
     """Find the tolerations that have no key, and those that may be meant to attract the pod."""
-    verdict = subject.verdict
-    eligible = [node for node in verdict.cluster.nodes if node.name in verdict.nodes]
-    steered = subject.pod.template.kind == "DaemonSet" or any(
-        constraint.kind != "toleration" for constraint in podspec.constraints(subject.admitted)
+    eligible = [node for node in reach.cluster.nodes if node.name in reach.likely]
+    steered = reach.pod.template.kind == "DaemonSet" or any(
+        constraint.kind != "toleration" for constraint in podspec.constraints(reach.admitted or {})
     )
-    for toleration in maps(subject.pod.manifest, "spec", "tolerations"):
+    for toleration in maps(reach.pod.manifest, "spec", "tolerations"):
         opened = frozenset(
             node.name
             for node in eligible
@@ -73,22 +72,22 @@ def _wide_tolerations(subject: Subject) -> Iterator[NearMiss]:
         if not opened:
             continue
         cited = _cited(podspec.of_toleration(toleration))
-        where = described(verdict.cluster, opened)
+        where = described(reach.cluster, opened)
         if not toleration.get("key"):
             yield NearMiss("blanket", f"the toleration of {cited} has no key, and opens {where}")
-        elif opened != verdict.nodes and not steered:
-            elsewhere = described(verdict.cluster, verdict.nodes - opened)
+        elif opened != reach.likely and not steered:
+            elsewhere = described(reach.cluster, reach.likely - opened)
             text = f"the toleration {cited} allows {where}, and does not attract"
             yield NearMiss("attraction", f"{text}: with no affinity, {elsewhere} will do too")
 
 
-def _labels(subject: Subject) -> Iterator[NearMiss]:
+def _labels(reach: Reach) -> Iterator[NearMiss]:
     """Find the labels and values that the pod names, and that no node has."""
     values_by_key: dict[str, set[str]] = defaultdict(set)
-    for node in subject.verdict.cluster.nodes:
+    for node in reach.cluster.nodes:
         for key, value in node.labels.items():
             values_by_key[key].add(value)
-    pod = subject.pod.manifest
+    pod = reach.pod.manifest
     expressions = [expression for conjunction in _conjunctions(pod) for expression in conjunction]
     for term in podspec.preferred_terms(pod):
         expressions += podspec.expressions(mapping(term, "preference"))
@@ -125,10 +124,10 @@ def _unknown_value(expression: Json, values: set[str]) -> Iterator[NearMiss]:
         yield NearMiss("label", f"no node has the value in {_cited_expression(expression)}; {hint}")
 
 
-def _contradictions(subject: Subject) -> Iterator[NearMiss]:
+def _contradictions(reach: Reach) -> Iterator[NearMiss]:
     """Find the expressions that are ANDed, and that no one node meets."""
-    nodes = subject.verdict.cluster.nodes
-    for expressions in _conjunctions(subject.pod.manifest):
+    nodes = reach.cluster.nodes
+    for expressions in _conjunctions(reach.pod.manifest):
         clashes = [pair for pair in combinations(expressions, 2) if _clash(*pair)]
         for one, other in clashes:
             text = f"{_cited_expression(one)} contradicts {_cited_expression(other)}"
@@ -159,16 +158,16 @@ def _clash(one: Json, other: Json) -> bool:
     return not any(first.matches(labels) and second.matches(labels) for labels in candidates)
 
 
-def _ored(subject: Subject) -> Iterator[NearMiss]:
+def _ored(reach: Reach) -> Iterator[NearMiss]:
     """Find the nodeSelectorTerms that are alternatives, and may be meant to hold together."""
-    cluster = subject.verdict.cluster
-    terms = podspec.required_terms(subject.pod.manifest)
+    cluster = reach.cluster
+    terms = podspec.required_terms(reach.pod.manifest)
     key_sets = {frozenset(str(part.get("key")) for part in podspec.expressions(term)) for term in terms}
     if len(key_sets) < 2:  # terms on the same labels are plainly meant as alternatives
         return
     for term in terms:
         reached = frozenset(
-            name for name in subject.verdict.nodes if not podspec.term_holds(term, cluster.by_name[name])
+            name for name in reach.likely if not podspec.term_holds(term, cluster.by_name[name])
         )
         if reached:
             text = f"nodeSelectorTerms are ORed, so the pod reaches {described(cluster, reached)}"
@@ -176,15 +175,15 @@ def _ored(subject: Subject) -> Iterator[NearMiss]:
             yield NearMiss("ored", f"{text} without {cited}; to AND them, put them in one term")
 
 
-def _resource_names(subject: Subject) -> Iterator[NearMiss]:
+def _resource_names(reach: Reach) -> Iterator[NearMiss]:
     """Find the extended resources that the pod asks for, and that nodes offer under another name."""
-    cluster = subject.verdict.cluster
+    cluster = reach.cluster
     nodes_offering: dict[str, set[str]] = defaultdict(set)
     for node in cluster.nodes:
         for name, size in node.allocatable.items():
             if "/" in name and quantity.amount(size) > 0:
                 nodes_offering[name].add(node.name)
-    for name in subject.wanted:
+    for name in reach.obstacles.wanted:
         if "/" not in name:
             continue
         suitable = nodes_offering.get(name, set())

@@ -9,6 +9,7 @@ from placeproof import text
 from placeproof.commands.explain.model import Explanation, Fallback, Group, Pick, coverage_of
 from placeproof.errors import counted, listed
 from placeproof.model.cluster import Cluster
+from placeproof.model.remarks import distinct
 from placeproof.policy.rule import CHECKS
 from placeproof.rules.nodes import described
 
@@ -23,11 +24,11 @@ _LONG_LIST = re.compile(r"\[((?:[-\w.]+, ){7,}[-\w.]+)\]")  # an expression's va
 def as_text(explanations: Sequence[Explanation], ran_on: dict[str, str]) -> str:
     by_cluster: dict[Cluster, list[Explanation]] = {}
     for explanation in explanations:
-        by_cluster.setdefault(explanation.verdict.cluster, []).append(explanation)
+        by_cluster.setdefault(explanation.reach.cluster, []).append(explanation)
     blocks: list[list[str]] = []
     for cluster, on_cluster in by_cluster.items():
         blocks.append([f"{cluster.name} (provider {cluster.provider}), {text.ran_on(ran_on)}"])
-        notes = cluster.all_notes
+        notes = distinct(cluster.remarks)
         for explanation in on_cluster:
             blocks += _blocks(explanation)
             notes += explanation.notes
@@ -37,7 +38,7 @@ def as_text(explanations: Sequence[Explanation], ran_on: dict[str, str]) -> str:
 
 
 def _blocks(explanation: Explanation) -> list[list[str]]:
-    cluster = explanation.verdict.cluster
+    cluster = explanation.reach.cluster
     shown = explanation.groups[:_MOST_GROUPS]
     eligible = [group for group in shown if group.eligible]
     refused = [group for group in shown if not group.eligible]
@@ -64,8 +65,8 @@ def _blocks(explanation: Explanation) -> list[list[str]]:
 
 
 def _headline(explanation: Explanation) -> list[str]:
-    verdict = explanation.verdict
-    where = described(verdict.cluster, verdict.nodes)
+    reach = explanation.reach
+    where = described(reach.cluster, reach.likely)
     outcomes = {
         "schedulable": f"is schedulable on {where}",
         "unschedulable": "is unschedulable, and would stay Pending",
@@ -73,13 +74,13 @@ def _headline(explanation: Explanation) -> list[str]:
         "bypassed": f"has a nodeName, which bypasses the scheduler and puts it on {where}",
         "gated": "is held by a scheduling gate",
     }
-    lines = [verdict.message] if verdict.message else []
-    home = verdict.cluster.by_name.get(explanation.runs_on)
+    lines = [reach.message] if reach.message else []
+    home = reach.cluster.by_name.get(explanation.runs_on)
     if home:
-        now = "would take it again" if home.name in verdict.nodes else "would not take it now"
+        now = "would take it again" if home.name in reach.likely else "would not take it now"
         pool = f" in the pool {home.pool}" if home.pool != home.name else ""
         lines.append(f"It runs on {home.name}{pool}, which {now}.")
-    return [f"== {explanation.pod.id} {outcomes[verdict.outcome]}", *text.indented(lines, 3)]
+    return [f"== {explanation.pod.id} {outcomes[reach.outcome]}", *text.indented(lines, 3)]
 
 
 def _grid(explanation: Explanation, shown: Sequence[Group]) -> list[str]:
@@ -90,7 +91,7 @@ def _grid(explanation: Explanation, shown: Sequence[Group]) -> list[str]:
         count = f"{len(group.nodes):,}{' off' if group.spare else ''}"
         cells = ["NO" if check in group.refused else "ok" for check in CHECKS]
         eligible = "yes" if group.eligible else "no"
-        rows.append([_label(explanation.verdict.cluster, group), count, *cells, eligible])
+        rows.append([_label(explanation.reach.cluster, group), count, *cells, eligible])
     lines = text.table(rows)
     if explanation.without:
         lines.insert(0, f"Without its {explanation.without}, the scheduler would say:")
@@ -137,12 +138,12 @@ def _picked(cluster: Cluster, pick: Pick) -> str:
 
 def _fallback(fallback: Fallback) -> list[str]:
     lead = f"With {fallback.gone} gone,"
-    verdict = fallback.verdict
-    if not verdict:
+    reach = fallback.reach
+    if not reach:
         return [f"{lead} no node is left"]
     if not fallback.pick:
-        return _section(f"{lead} it would stay Pending", [verdict.message])
-    return _section(f"{lead} it would pick {_picked(verdict.cluster, fallback.pick)}", fallback.pick.why)
+        return _section(f"{lead} it would stay Pending", [reach.message])
+    return _section(f"{lead} it would pick {_picked(reach.cluster, fallback.pick)}", fallback.pick.why)
 
 
 def _section(title: str, lines: Sequence[str]) -> list[str]:

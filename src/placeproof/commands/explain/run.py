@@ -7,38 +7,38 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from placeproof.commands.explain import assemble, pod_names, scores
-from placeproof.commands.explain.capacity import Room, full_name
 from placeproof.commands.explain.model import Explanation, Fallback
-from placeproof.commands.explain.subject import Subject
-from placeproof.data import Json, copy
-from placeproof.engine import Engine, views
-from placeproof.engine.batches import without_itself
-from placeproof.engine.inputs import Inputs, paired, pods_from
+from placeproof.data import NOWHERE, Json, copy
+from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
+from placeproof.engine.reach import Reach
+from placeproof.engine.world import World, build
 from placeproof.errors import Location, counted, input_error
+from placeproof.gitops.context import Setting
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import is_dumped, name_of
-from placeproof.model.pod import Pod, Workloads
+from placeproof.model.pod import Pod
 from placeproof.model.podspec import node_name
-from placeproof.model.verdict import Verdict
+from placeproof.rules.capacity import full_name
+from placeproof.workloads import loose_context, render_loose
 
 # For each outcome in which the scheduler has no say, the key of the pod's spec that causes it.
 _DETOURS = {"bypassed": "nodeName", "gated": "schedulingGates"}
 _MOST_DUMPED = 50
 
 
-def narrowed(given: Inputs, patterns: Sequence[str]) -> Inputs:
+def narrowed(world: World, patterns: Sequence[str]) -> World:
     """Keep the pods that `--pod` names, by id, variant or workload. With no pattern, keep them all."""
     if not patterns:
-        return given
+        return world
 
     def names(pod: Pod) -> list[str]:
         return [pod.id, pod.id.partition("/")[0], pod.template.name, pod.workload]
 
-    return replace(given, pods=pod_names.named(patterns, given.pods, names, "here"))
+    return replace(world, pods=pod_names.named(patterns, world.pods, names, "here"))
 
 
-def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -> Inputs:
+def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -> World:
     """Load a snapshot with some of its own pods: those that are named, or else the pending ones."""
     cluster = read_cluster(name)
     dumped = (*cluster.pending, *cluster.running)
@@ -54,40 +54,31 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
     if len(items) > _MOST_DUMPED:
         cause = f"that is {counted(len(items), 'pod')}, over the limit of {_MOST_DUMPED}"
         raise input_error(Location(note="--pod"), cause, f"Name fewer, as in --pod {full_name(items[0])}.")
-    return paired(cluster, Workloads([_as_new_pod(item, judge_as) for item in items]))
+    return replace(build(cluster, []), pods=[_as_new_pod(item, judge_as) for item in items])
 
 
-def of_inputs(engine: Engine, given: Inputs) -> list[Explanation]:
-    """Explain each pod. What its workloads left out is reported with the cluster."""
-    view = views.of_inputs(engine, given, "")
-    cluster = replace(view.cluster, unread=(*view.cluster.unread, *(gap.unread for gap in given.gaps)))
-    return explain(engine, cluster, given.pods)
+def of_world(engine: Engine, world: World) -> list[Explanation]:
+    cluster = engine.prepare(world.cluster, world.pods, world.all_node_sets)
+    return explain(engine, cluster.at_rest if world.at_rest else cluster, world.pods)
 
 
 def explain(engine: Engine, cluster: Cluster, pods: Sequence[Pod]) -> list[Explanation]:
     """Explain each pod on a prepared cluster."""
-    verdicts = engine.verdicts(cluster, pods, checks=True, scores=True)
-    detours = [_DETOURS.get(verdict.outcome, "") for verdict in verdicts]
+    reaches = engine.reaches(cluster, pods, checks=True, scores=True)
+    detours = [_DETOURS.get(reach.outcome, "") for reach in reaches]
     asked = [_without_detours(pod) if detour else pod for pod, detour in zip(pods, detours, strict=True)]
-    answers = verdicts
+    answers = reaches
     if any(detours):
-        answers = engine.verdicts(cluster, asked, checks=True)
-    with_spare: Sequence[Verdict | None] = [None] * len(pods)
+        answers = engine.reaches(cluster, asked, checks=True)
+    with_spare: Sequence[Reach | None] = [None] * len(pods)
     if cluster.spare:
         started = replace(cluster, nodes=(*cluster.nodes, *cluster.spare), spare=())
-        with_spare = engine.verdicts(started, asked, checks=True)
-    shared_room = Room(cluster.running)
+        with_spare = engine.reaches(started, asked, checks=True)
     node_of_pod = {full_name(pod): node_name(pod) for pod in cluster.running}
     explanations = []
     for index, pod in enumerate(pods):
-        room = shared_room
-        runs_on = ""
-        rest = without_itself(cluster, pod)
-        if rest is not cluster:  # the pod is running, and must not stand in its own way
-            room = Room(rest.running)
-            runs_on = node_of_pod[full_name(pod.manifest)]
-        subject = Subject(asked[index], answers[index], room)
-        explanation = assemble.explanation(pod, verdicts[index], subject, with_spare[index])
+        runs_on = node_of_pod.get(full_name(pod.manifest), "") if is_dumped(pod.manifest) else ""
+        explanation = assemble.explanation(pod, reaches[index], answers[index], with_spare[index])
         explanations.append(replace(explanation, runs_on=runs_on, without=detours[index]))
     return _with_fallbacks(engine, cluster, explanations)
 
@@ -110,8 +101,8 @@ def _with_fallbacks(engine: Engine, cluster: Cluster, explanations: list[Explana
         pods = [explanations[index].pod for index in indexes]
         fallbacks = [Fallback(pool, None, None)] * len(pods)
         if rest.nodes:
-            verdicts = engine.verdicts(rest, pods, scores=True)
-            fallbacks = [Fallback(pool, verdict, scores.pick(verdict)) for verdict in verdicts]
+            reaches = engine.reaches(rest, pods, scores=True)
+            fallbacks = [Fallback(pool, reach, scores.pick(reach)) for reach in reaches]
         for index, fallback in zip(indexes, fallbacks, strict=True):
             explanations[index] = replace(explanations[index], fallback=fallback)
     return explanations
@@ -122,7 +113,7 @@ def _as_new_pod(item: Json, judge_as: str | None) -> Pod:
     if not is_dumped(item):  # a uid marks a dumped pod, and a hand-made dump may lack it
         item = copy(item)
         item["metadata"]["uid"] = "dumped"
-    [pod] = pods_from([item], judge_as)
+    [pod] = render_loose([item], loose_context(Setting(), judge_as, NOWHERE)).pods
     return replace(pod, id=full_name(item))
 
 
@@ -130,4 +121,4 @@ def _without_detours(pod: Pod) -> Pod:
     manifest = copy(pod.manifest)
     for key in _DETOURS.values():
         manifest["spec"].pop(key, None)
-    return replace(pod, template=replace(pod.template, pod=manifest))
+    return pod.with_manifest(manifest)

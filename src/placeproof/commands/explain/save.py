@@ -14,13 +14,14 @@ from placeproof.commands.explain.model import Explanation
 from placeproof.commands.snapshot import kinds
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
-from placeproof.engine.batches import without_itself
-from placeproof.engine.inputs import Inputs
 from placeproof.engine.suite import load_cases
+from placeproof.engine.world import World
 from placeproof.errors import ClusterError, Location, input_error, shown
 from placeproof.files import documents
 from placeproof.files.discover import SUFFIXES
 from placeproof.model import versions
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped
 from placeproof.text import one_line
 
@@ -36,24 +37,24 @@ _ASSUMED = """\
 """
 
 
-def check(path: Path, inputs: Sequence[Inputs]) -> None:
+def check(path: Path, worlds: Sequence[World]) -> None:
     """Raise an InputError for all that can be refused before a cluster starts."""
     if not path.name.endswith(SUFFIXES):
         raise input_error(_FLAG, f"{shown(path)} would never be run", f"Name it {path.stem}.policy.yaml.")
     if path.exists() or path.is_symlink():
         raise _exists(path)
-    if len(inputs) > 1:
+    if len(worlds) > 1:
         raise input_error(
             _FLAG, "a case holds one cluster, and this policy has several", "Choose one with --cluster FILE."
         )
-    [given] = inputs
-    cluster = given.cluster
-    if any(node.unknown for node in cluster.nodes):
+    [world] = worlds
+    cluster = world.cluster
+    if any(note.code is Code.LISTING for note in cluster.remarks):
         cause = "a case would keep the listing's guessed taints and sizes as facts"
         raise input_error(
             _FLAG, cause, "Supply them in a Cluster first, or write a policy that names the listing."
         )
-    if len(given.pods) > 1 and any(without_itself(cluster, pod) is not cluster for pod in given.pods):
+    if len(world.pods) > 1 and any(cluster.without(pod.manifest) is not cluster for pod in world.pods):
         raise input_error(
             _FLAG, "a running pod needs a case of its own", "Name just one with --pod NAMESPACE/NAME."
         )
@@ -61,7 +62,7 @@ def check(path: Path, inputs: Sequence[Inputs]) -> None:
 
 def save(engine: Engine, path: Path, explanations: Sequence[Explanation]) -> None:
     """Write the case as a policy, once that policy is known to pass."""
-    cluster = explanations[0].verdict.cluster
+    cluster = explanations[0].reach.cluster
     head = _HEAD
     if cluster.spare:
         head += _SPARE
@@ -106,12 +107,12 @@ def _write_new(path: Path, text: str) -> None:
 
 def _policy(engine: Engine, explanations: Sequence[Explanation]) -> Json:
     pods = [explanation.pod for explanation in explanations]
-    cluster = reduce(without_itself, pods, explanations[0].verdict.cluster)
+    cluster = reduce(Cluster.without, (pod.manifest for pod in pods), explanations[0].reach.cluster)
     stateful = set()
-    for explanation, at_rest in zip(explanations, engine.verdicts(cluster.at_rest, pods), strict=True):
-        now = explanation.verdict
-        differs = (at_rest.outcome, at_rest.nodes) != (now.outcome, now.nodes)
-        if differs or (cluster.spare and now.scheduled):
+    for explanation, at_rest in zip(explanations, engine.reaches(cluster.at_rest, pods), strict=True):
+        now = explanation.reach
+        differs = (at_rest.outcome, at_rest.likely) != (now.outcome, now.likely)
+        if differs or (cluster.spare and now.is_scheduled):
             stateful.add(explanation.pod.id)
     if not stateful:  # a case that needs no running pod holds none
         cluster = cluster.at_rest

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from placeproof.commands.explain.model import Pick
-from placeproof.model.verdict import STATED, Scores, Verdict, best
+from placeproof.engine.reach import Reach
+from placeproof.model.scores import STATED, Scores, best
 
 _PLUGINS = {
     "TaintToleration": "PreferNoSchedule taints",
@@ -17,14 +18,14 @@ _PLUGINS = {
 }
 
 
-def pick(verdict: Verdict) -> Pick | None:
+def pick(reach: Reach) -> Pick | None:
     """Return the nodes that the scheduler would pick, and why. The verdict must have scores."""
-    if verdict.outcome != "schedulable":
+    if reach.outcome != "schedulable":
         return None
-    cluster = verdict.cluster
-    scores = verdict.scores
+    cluster = reach.cluster
+    scores = reach.scores
     if not scores:
-        return Pick(verdict.nodes, cluster.pools_of(verdict.nodes), ["no other node is eligible"])
+        return Pick(reach.likely, cluster.pools_of(reach.likely), ["no other node is eligible"])
     winners = best(scores)
     pools = cluster.pools_of(winners)
     best_of_pool: dict[str, str] = {}

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from placeproof.data import Json
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View
 from placeproof.model import podspec
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
-from placeproof.model.verdict import Verdict
-from placeproof.rules.nodes import Nodes
-from placeproof.rules.view import View
 from placeproof.writing import polyaxon
 from placeproof.writing.rules import Claim
 from placeproof.writing.selectors import Selectors
@@ -20,12 +19,12 @@ OWN = "app"  # the workload that holds the user's manifests
 
 
 def claims(view: View) -> Iterator[Claim]:
-    nodes = Nodes(view.cluster)
+    nodes = view.nodes
     members = {name: nodes.maybe(name) for name in ("spot", "gpu", "onDemand")}
     # Only the built-in sets that tell this cluster's nodes apart are of use.
     sets = {name: names for name, names in members.items() if names and names != nodes.all}
     # A DaemonSet is meant to be everywhere.
-    placed = [pod for pod, verdict in view.judged if verdict.nodes and pod.template.kind != "DaemonSet"]
+    placed = [pod for pod, reach in view.judged if reach.likely and pod.template.kind != "DaemonSet"]
     placed = [pod for pod in placed if pod.workload != polyaxon.ANY_STACK]
     if "spot" in sets:
         yield from _about_spot(view, placed, sets["spot"])
@@ -33,24 +32,24 @@ def claims(view: View) -> Iterator[Claim]:
     stacks = [pod for pod in view.pods if pod.workload == polyaxon.ANY_STACK]
     if "gpu" in sets:
         yield from _about_gpus(view, [*placed, *stacks], sets["gpu"])
-    for pod, verdict in view.judged:
+    for pod, reach in view.judged:
         if pod in stacks:
             continue
-        if not verdict.nodes:
+        if not reach.likely:
             verb = "can land somewhere"
-            reason = verdict.message or verdict.outcome
+            reason = reach.message or reach.outcome
             yield Claim(pods=[pod], assertion={"can": "all"}, verb=verb, verb_of_one=verb, reason=reason)
         elif (pod.workload == OWN or not sets) and not pod.range:
             yield Claim(
                 pods=[pod],
-                assertion=_where_it_lands(view, pod, verdict, sets),
+                assertion=_where_it_lands(view, pod, reach, sets),
                 verb="land where it does today",
                 verb_of_one="lands where it does today",
             )
 
 
 def _about_spot(view: View, placed: Sequence[Pod], spot: frozenset[str]) -> Iterator[Claim]:
-    steady = [pod for pod in placed if pod.workload != OWN or not _asks_for(spot, pod, view.verdicts[pod.id])]
+    steady = [pod for pod in placed if pod.workload != OWN or not _asks_for(spot, pod, view.reaches[pod.id])]
     for subject, selector in (
         ("non-interruptible pods", {"interruptible": False}),
         ("Ray submitters of interruptible jobs", {"role": "submitter", "interruptible": True}),
@@ -97,23 +96,23 @@ def _claim(
     )
 
 
-def _where_it_lands(view: View, pod: Pod, verdict: Verdict, sets: dict[str, frozenset[str]]) -> Json:
-    reached = frozenset[str]().union(*(view.pools[pool] for pool in verdict.pools))
-    fills_its_pools = reached == verdict.nodes
+def _where_it_lands(view: View, pod: Pod, reach: Reach, sets: dict[str, frozenset[str]]) -> Json:
+    reached = frozenset[str]().union(*(view.pools[pool] for pool in reach.likely_pools))
+    fills_its_pools = reached == reach.likely
     if len(reached) == len(view.cluster.nodes):
         return {"covers" if fills_its_pools else "can": "all"}
     key = "covers" if pod.template.kind == "DaemonSet" and fills_its_pools else "only"
     for name, members in sets.items():
         if members == reached:
             return {key: name}
-    return {key: [{"pool": pool} for pool in verdict.pools]}
+    return {key: [{"pool": pool} for pool in reach.likely_pools]}
 
 
-def _asks_for(spot: frozenset[str], pod: Pod, verdict: Verdict) -> bool:
+def _asks_for(spot: frozenset[str], pod: Pod, reach: Reach) -> bool:
     """Say whether a manifest means to reach spot: it runs nowhere else, or tolerates spot's own taint."""
-    if verdict.nodes <= spot:
+    if reach.likely <= spot:
         return True
-    nodes = verdict.cluster.nodes
+    nodes = reach.cluster.nodes
     spot_taints = {taint for node in nodes if node.name in spot for taint in node.taints}
     spot_taints -= {taint for node in nodes if node.name not in spot for taint in node.taints}
     named = [toleration for toleration in podspec.tolerations(pod.manifest) if toleration.get("key")]

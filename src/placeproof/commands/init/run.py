@@ -16,7 +16,7 @@ from placeproof.files import documents, files
 from placeproof.gitops.context import Setting
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.pod import Pod
+from placeproof.model.pod import Pod, pods_in
 from placeproof.policy.base import API_VERSION
 from placeproof.workloads import render_all, require_pods
 from placeproof.workloads.platforms.flyte import version as releases
@@ -88,9 +88,9 @@ def _from_own_files(engine: Engine, given: Given, notes: list[str]) -> dict[str,
 def _pods(engine: Engine, document: Json, path: Path) -> list[Pod]:
     """Return the pods of a policy whose cluster is still to be guessed."""
     loaded = draft.load(document, path, [Cluster(name=CLUSTER)])
-    rendered = render_all(loaded.variants, Setting(policy=loaded.file, options=engine.options))
-    require_pods(rendered)
-    return rendered.pods
+    made, _ = render_all(loaded.variants, Setting(policy=loaded.file, options=engine.options))
+    require_pods(pods_in(made), [remark for own in made for remark in own.remarks])
+    return pods_in(made)
 
 
 def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:

@@ -33,9 +33,6 @@ class PoolMutant:
     def applied(self, cluster: Cluster) -> Cluster:
         return replace(cluster, nodes=tuple(map(self._broken, cluster.nodes)))
 
-    def applied_to_pod(self, pod: Pod) -> Pod:
-        return pod
-
     def _broken(self, node: Node) -> Node:
         if node.pool != self.pool or self.taint not in node.taints:
             return node
@@ -65,10 +62,8 @@ def of_pools(cluster: Cluster) -> Iterator[PoolMutant]:
 
 def of_pod(pod: Pod) -> Iterator[tuple[Mutation, Pod]]:
     """Yield copies of a pod, each with one toleration, selector or affinity broken."""
-    spec = mapping(pod.manifest, "spec")
     for mutation, changes in (*_tolerations(pod), *_selectors(pod.manifest), *_affinities(pod.manifest)):
-        manifest = {**pod.manifest, "spec": {**spec, **changes}}
-        yield mutation, replace(pod, template=replace(pod.template, pod=manifest))
+        yield mutation, pod.with_spec(changes)
 
 
 def _tolerations(pod: Pod) -> Iterator[tuple[Mutation, Json]]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from placeproof.commands.mutate.mutants import Mutation
 from placeproof.data import Json, copy, mapping, place
 from placeproof.model.cluster import Cluster
-from placeproof.model.pod import Pod
 from placeproof.model.unread import title
 
 _POLICIES = (
@@ -20,21 +19,15 @@ _FLAVOR_KEYS = {"nodeLabels": "flavor-labels-dropped", "tolerations": "flavor-to
 
 @dataclass(frozen=True)
 class PolicyMutant:
-    """An object taken away, with `instead` in its place, whether the cluster or a workload holds it."""
+    """An object taken away, with `instead` in its place."""
 
     mutation: Mutation
     item: Json
     instead: tuple[Json, ...]
-    # The engine batches the pods that share one tuple of objects, so they must go on sharing one.
-    _shared: dict[int, tuple[Json, ...]] = field(default_factory=dict)
 
     def applied(self, cluster: Cluster) -> Cluster:
-        return replace(cluster, mutators=self._broken(cluster.mutators))
-
-    def applied_to_pod(self, pod: Pod) -> Pod:
-        if self.item not in pod.mutators:
-            return pod
-        return replace(pod, mutators=self._shared.setdefault(id(pod.mutators), self._broken(pod.mutators)))
+        alternatives = (replace(own, mutators=self._broken(own.mutators)) for own in cluster.alternatives)
+        return replace(cluster, mutators=self._broken(cluster.mutators), alternatives=tuple(alternatives))
 
     def _broken(self, items: tuple[Json, ...]) -> tuple[Json, ...]:
         broken: list[Json] = []
@@ -43,10 +36,10 @@ class PolicyMutant:
         return tuple(broken)
 
 
-def mutants_of(cluster: Cluster, pods: Sequence[Pod]) -> Iterator[PolicyMutant]:
+def mutants_of(cluster: Cluster) -> Iterator[PolicyMutant]:
     """Yield a mutant without each policy, and mutants without each flavor's labels and tolerations."""
     seen: list[Json] = []
-    for item in (*cluster.mutators, *(item for pod in pods for item in pod.mutators)):
+    for item in cluster.all_mutators:
         if item in seen:
             continue
         seen.append(item)

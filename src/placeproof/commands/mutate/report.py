@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from placeproof import text
 from placeproof.commands.mutate.survivors import Score, Silence, Survivor
 from placeproof.data import Json
+from placeproof.engine.reach import Reach
 from placeproof.errors import counted, listed, shown
 from placeproof.files import documents
-from placeproof.model import notes
-from placeproof.model.verdict import Verdict
+from placeproof.model import remarks
 from placeproof.rules.nodes import described
 
 
@@ -18,7 +18,7 @@ def as_text(score: Score, ran_on: dict[str, str]) -> str:
     # Survivors that one rule catches stand together, so that each rule is pasted once.
     by_rule: dict[tuple[str, str], list[Survivor]] = {}
     for survivor in score.survivors:
-        by_rule.setdefault((shown(survivor.base.policy.path), _remedy(survivor)), []).append(survivor)
+        by_rule.setdefault((shown(survivor.base.file.path), _remedy(survivor)), []).append(survivor)
     blocks = []
     for (policy, remedy), group in by_rule.items():
         lines = [line for survivor in group for line in _survivor_lines(survivor)]
@@ -41,7 +41,7 @@ def _summary(score: Score, ran_on: dict[str, str]) -> str:
 def _silence_lines(silences: Sequence[Silence]) -> list[str]:
     lines = []
     for silence in silences:
-        lead = f"{shown(silence.base.policy.path)}: no rule speaks of these"
+        lead = f"{shown(silence.base.file.path)}: no rule speaks of these"
         if silence.pods:
             lines.append(f"{lead} pods: {listed(silence.pods, most=20)}")
         if silence.pools:
@@ -54,7 +54,7 @@ def _survivor_lines(survivor: Survivor) -> list[str]:
     if origin:
         what += f" ({origin})"
     pods = listed(survivor.pods, most=4)
-    if len(survivor.base.policy.clusters) > 1:
+    if len(survivor.base.file.clusters) > 1:
         pods += f" on {survivor.base.cluster.name}"
     return [f"  * {what}", f"    {pods}: {_placed(survivor.before)} -> {_placed(survivor.after)}"]
 
@@ -65,8 +65,8 @@ def rule_text(rule: Json) -> str:
     return "  - " + "\n    ".join(lines)
 
 
-def _placed(verdict: Verdict) -> str:
-    return described(verdict.cluster, verdict.nodes) if verdict.nodes else verdict.outcome
+def _placed(reach: Reach) -> str:
+    return described(reach.cluster, reach.likely) if reach.likely else reach.outcome
 
 
 def _remedy(survivor: Survivor) -> str:
@@ -92,20 +92,20 @@ def as_json(score: Score, ran_on: dict[str, str]) -> Json:
         **score.coverage.as_json(),
         "survivors": [_survivor_json(survivor) for survivor in score.survivors],
         "unmentioned": [_silence_json(silence) for silence in score.silences],
-        **notes.as_json(score.notes),
+        **remarks.as_json(score.notes),
     }
 
 
 def _survivor_json(survivor: Survivor) -> Json:
     return {
-        "policy": shown(survivor.base.policy.path),
+        "policy": shown(survivor.base.file.path),
         "cluster": survivor.base.cluster.name,
         "kind": survivor.mutation.kind,
         "text": survivor.mutation.text,
         "origin": survivor.mutation.origin,
         "pods": survivor.pods,
-        "before": _verdict_json(survivor.before),
-        "after": _verdict_json(survivor.after),
+        "before": survivor.before.as_json(),
+        "after": survivor.after.as_json(),
         "rule": survivor.rule,
         "holdsOnEveryCluster": survivor.everywhere,
     }
@@ -113,12 +113,8 @@ def _survivor_json(survivor: Survivor) -> Json:
 
 def _silence_json(silence: Silence) -> Json:
     return {
-        "policy": shown(silence.base.policy.path),
+        "policy": shown(silence.base.file.path),
         "cluster": silence.base.cluster.name,
         "pods": silence.pods,
         "pools": silence.pools,
     }
-
-
-def _verdict_json(verdict: Verdict) -> Json:
-    return {"outcome": verdict.outcome, "pools": verdict.pools, "eligible": verdict.eligible}

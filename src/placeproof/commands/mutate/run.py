@@ -11,14 +11,15 @@ from placeproof.commands.mutate import mutants, policies
 from placeproof.commands.mutate.questions import Question, RulesOf, ask
 from placeproof.commands.mutate.survivors import Score, Trial, silence, survivors
 from placeproof.data import fingerprint
-from placeproof.engine import Engine, best_effort
+from placeproof.engine import Engine, views
 from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import Problems, counted
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage, left_out, pool_keys
-from placeproof.model.notes import Note, distinct
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.options import Options
 from placeproof.writing.propose import Baseline
 
@@ -60,9 +61,9 @@ def run(engine: Engine, cases: Sequence[Case]) -> Score:
     silences = [silence(base, selections) for base, selections in rules_of.items()]
     return Score(
         caught=sum(trial.caught for trial in trials),
-        unproven=sum(trial.unproven for trial in trials),
+        unproven=sum(trial.is_in_doubt and not trial.fails for trial in trials),
         inert=sum(not trial.caught and not trial.changed for trial in trials),
-        survivors=list(survivors(trials, list(rules_of))),
+        survivors=list(survivors(engine, trials, list(rules_of))),
         silences=[unmentioned for unmentioned in silences if unmentioned.pods or unmentioned.pools],
         notes=distinct(notes),
         coverage=coverage,
@@ -71,8 +72,7 @@ def run(engine: Engine, cases: Sequence[Case]) -> Score:
 
 def _cluster_mutants(bases: Sequence[Baseline]) -> list[mutants.PoolMutant | policies.PolicyMutant]:
     cluster = bases[0].cluster
-    pods = [pod for base in bases for pod in _judged_pods(base)]
-    return [*mutants.of_pools(cluster), *policies.mutants_of(cluster, pods)]
+    return [*mutants.of_pools(cluster), *policies.mutants_of(cluster)]
 
 
 def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[Trial]:
@@ -87,36 +87,37 @@ def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Met
         trial = Trial(mutant.mutation, of_pool=True)
         broken = mutant.applied(cluster)
         for base in round_.bases:
-            pods = map(mutant.applied_to_pod, _judged_pods(base))
-            ask(engine, broken, [Question(trial, base, pod) for pod in pods], rules_of)
+            ask(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
         trials.append(trial)
         meter.advance()
     return trials
 
 
-def _baselines(engine: Engine, cases: Sequence[Case], coverage: Coverage) -> tuple[RulesOf, list[Note]]:
+def _baselines(engine: Engine, cases: Sequence[Case], coverage: Coverage) -> tuple[RulesOf, list[Remark]]:
     """Judge each policy's pods unbroken, on each of its clusters, and count them in `coverage`."""
     by_cluster: dict[Cluster, list[Case]] = {}
     for case in map(engine.ready, cases):
-        by_cluster.setdefault(case.cluster, []).append(case)
+        by_cluster.setdefault(case.world.cluster, []).append(case)
     rules_of = {}
     notes = []
     for group in by_cluster.values():
         first = group[0]
-        cluster = first.cluster.at_rest
-        judged, problems = best_effort.verdicts(engine, cluster, first.pods)
-        not_judged = left_out(cluster, first.gaps)
-        not_judged += [Note("not-mutated", f"not mutated: {problem}") for problem in problems]
-        notes += [*cluster.notes, *not_judged]
-        coverage.add(((first.policy.path, pod.id) for pod, _ in judged), pool_keys(cluster), not_judged)
-        base = Baseline(first.policy, cluster, first.pods, {pod.id: verdict for pod, verdict in judged})
+        cluster = first.world.cluster.at_rest
+        base = Baseline(
+            str(first.policy.path), cluster, first.world.pods, first.world.node_sets, file=first.policy
+        )
+        errors = base.ask(engine, list(base.by_id)).values()
+        not_mutated = [Note(Code.NOT_MUTATED, f"not mutated: {cause}") for cause in views.causes(errors)]
+        notes += [*cluster.remarks, *not_mutated]
+        judged = ((first.policy.path, pod_id) for pod_id in base.reaches)
+        coverage.add(judged, pool_keys(cluster), [*left_out(cluster), *not_mutated])
         plans = [case.plan for case in group if case.plan]
-        rules_of[base] = [(plan, {pod.id for pod, _ in plan.selected(judged)}) for plan in plans]
+        rules_of[base] = [(plan, set(engine.check(plan, explained=False).pods)) for plan in plans]
     return rules_of, notes
 
 
 def _judged_pods(base: Baseline) -> list[Pod]:
-    return [pod for pod in base.pods if pod.id in base.verdicts]
+    return [pod for pod in base.pods if pod.id in base.reaches]
 
 
 def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:

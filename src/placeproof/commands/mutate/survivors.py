@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from placeproof.commands.mutate.mutants import Mutation
 from placeproof.data import Json
+from placeproof.engine import Engine
+from placeproof.engine.reach import Reach
 from placeproof.model.choices import written
 from placeproof.model.coverage import Coverage
-from placeproof.model.notes import Note
-from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
-from placeproof.rules import judging
+from placeproof.model.remarks import Remark
+from placeproof.rules.plans import Plan
 from placeproof.writing.propose import Baseline, suggestion
 
 
@@ -22,9 +22,13 @@ class Trial:
 
     mutation: Mutation
     of_pool: bool
-    caught: bool = False
-    unproven: bool = False  # no rule fails, but one is no longer proven, which stops CI too
-    changed: list[tuple[Baseline, Pod, Verdict]] = field(default_factory=list)
+    fails: bool = False  # it makes a rule fail
+    is_in_doubt: bool = False  # it leaves a rule unproven, which stops CI too
+    changed: list[tuple[Baseline, Reach]] = field(default_factory=list)
+
+    @property
+    def caught(self) -> bool:
+        return self.fails or self.is_in_doubt
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ class Survivor:
     base: Baseline
     pods: list[str]
     mutants: int
-    before: Verdict
-    after: Verdict
+    before: Reach
+    after: Reach
     rule: Json | None
     everywhere: bool  # the rule holds on the policy's other clusters too
 
@@ -57,7 +61,7 @@ class Score:
     inert: int  # they change no verdict
     survivors: list[Survivor]
     silences: list[Silence]
-    notes: list[Note]
+    notes: list[Remark]
     coverage: Coverage
 
     @property
@@ -65,58 +69,64 @@ class Score:
         return sum(survivor.mutants for survivor in self.survivors)
 
 
-def differs(before: Verdict, after: Verdict) -> bool:
-    return (before.outcome, before.nodes) != (after.outcome, after.nodes)
+def differs(before: Reach, after: Reach) -> bool:
+    return (before.outcome, before.likely) != (after.outcome, after.likely)
 
 
-def survivors(trials: Sequence[Trial], baselines: Sequence[Baseline]) -> Iterator[Survivor]:
+def survivors(engine: Engine, trials: Sequence[Trial], baselines: Sequence[Baseline]) -> Iterator[Survivor]:
     """Yield the mutants that changed a verdict and were not caught. Those that are alike are joined."""
-    groups: dict[tuple[Mutation, bool, Baseline, object], list[tuple[Pod, Verdict]]] = {}
+    groups: dict[tuple[Mutation, bool, Baseline, object], list[Reach]] = {}
     for trial in trials:
         if trial.caught or not trial.changed:
             continue
         # One rule on any of the pods is enough to notice a pool's mutant, so the first change will do.
         likeness = _likeness(*trial.changed[0])
-        for base, pod, after in trial.changed:
-            if _likeness(base, pod, after) == likeness:
-                groups.setdefault((trial.mutation, trial.of_pool, base, likeness), []).append((pod, after))
+        for base, after in trial.changed:
+            if _likeness(base, after) == likeness:
+                groups.setdefault((trial.mutation, trial.of_pool, base, likeness), []).append(after)
     for (mutation, of_pool, base, _), broken in groups.items():
-        others = [other for other in baselines if other.policy is base.policy and other is not base]
-        yield from _with_rules(mutation, of_pool, base, others, broken)
+        others = [other for other in baselines if other.file is base.file and other is not base]
+        yield from _with_rules(engine, mutation, of_pool, base, others, broken)
 
 
-def _likeness(base: Baseline, pod: Pod, after: Verdict) -> object:
-    before = base.verdicts[pod.id]
-    return base, pod.workload, before.outcome, before.nodes, after.outcome, after.nodes
+def _likeness(base: Baseline, after: Reach) -> object:
+    pod = after.pod
+    before = base.reaches[pod.id]
+    return base, pod.workload, before.outcome, before.likely, after.outcome, after.likely
 
 
 def _with_rules(
-    mutation: Mutation, of_pool: bool, base: Baseline, others: Sequence[Baseline], broken: judging.Judged
+    engine: Engine,
+    mutation: Mutation,
+    of_pool: bool,
+    base: Baseline,
+    others: Sequence[Baseline],
+    broken: Sequence[Reach],
 ) -> Iterator[Survivor]:
     """Yield one survivor with a rule that catches all these pods, or else one survivor for each pod."""
-    rule = suggestion(base, others, broken)
+    rule = suggestion(engine, base, others, broken)
     if not rule and len(broken) > 1:
         singles = broken[:1] if of_pool else broken
-        for pair in singles:
-            yield from _with_rules(mutation, of_pool, base, others, [pair])
+        for single in singles:
+            yield from _with_rules(engine, mutation, of_pool, base, others, [single])
         return
     everywhere = bool(rule)
     if not rule and others:
-        rule = suggestion(base, (), broken)
-    first, after = broken[0]
+        rule = suggestion(engine, base, (), broken)
+    after = broken[0]
     yield Survivor(
         mutation,
         base,
-        pods=[pod.id for pod, _ in broken],
+        pods=[reach.pod.id for reach in broken],
         mutants=1 if of_pool else len(broken),
-        before=base.verdicts[first.id],
+        before=base.reaches[after.pod.id],
         after=after,
         rule=rule,
         everywhere=everywhere,
     )
 
 
-def silence(base: Baseline, selections: Sequence[tuple[judging.Plan, set[str]]]) -> Silence:
+def silence(base: Baseline, selections: Sequence[tuple[Plan, set[str]]]) -> Silence:
     """Return the pods that no rule selects, and the pools that no rule names."""
     pod_ids: set[str] = set()
     nodes: set[str] = set()

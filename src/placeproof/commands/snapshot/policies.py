@@ -91,8 +91,8 @@ def config_map(item: Json) -> Json:
 def warnings(items: Iterable[Json]) -> Iterator[str]:
     """Yield a warning for each saved object that could change pods, and that cannot be applied."""
     saved = (item for item in items if item["kind"] == _WEBHOOKS or group_of(item) != _SERVER)
-    for record in mutator_kinds.unapplied(item for item in saved if key_of(item) in KINDS):
-        yield record.note.text
+    for record in mutator_kinds.unapplied([item for item in saved if key_of(item) in KINDS]):
+        yield record.text
 
 
 def _is_left_out(item: Json) -> bool:

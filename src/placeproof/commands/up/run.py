@@ -11,15 +11,15 @@ from placeproof.controlplane import components, wait
 from placeproof.controlplane.api import Api, collection_of, each, url_of
 from placeproof.controlplane.base import Plane
 from placeproof.data import Json, dig
-from placeproof.engine.batches import without_itself
-from placeproof.engine.inputs import objects_in
+from placeproof.engine.world import objects_in
 from placeproof.errors import Location, Problems, input_error, listed
 from placeproof.gitops.context import Setting
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution, Remark, distinct
 from placeproof.model.unread import title, unreadable
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scheduler import manifests, sentinels, state, wipe
@@ -27,8 +27,7 @@ from placeproof.scheduler.ask import scheduling_failure
 from placeproof.scheduler.instance import Ref, instance, ref
 from placeproof.scheduler.profiles import BINDER, PROBER
 from placeproof.scheduler.session import Lease, Session
-from placeproof.workloads import loose_context, named_pods
-from placeproof.workloads.objects import render_objects
+from placeproof.workloads import loose_context, render_loose
 
 _SYSTEM = ("default", "kube-system", "kube-public", "kube-node-lease")
 _SCHEDULER = components.scheduler("scheduler", {})
@@ -46,30 +45,34 @@ _CONTROLLERS = components.controllers(
 _HARNESS = (PROBER, BINDER, components.VOLUMES.name, components.QUOTAS.name, components.EVICTIONS.name)
 
 
-def caveats(cluster: Cluster) -> list[Note]:
+def caveats(cluster: Cluster) -> list[Remark]:
     """Return a warning if the cluster has policies or queues, which do not run for pods that users create."""
     if not cluster.mutators:
         return []
     names = listed(map(title, cluster.mutators), most=3)
     text = f"pods that you create here are not changed by {names}"
-    return [warning("mutators-not-run", text, fix="`placeproof where` and `explain` do apply them.")]
+    return [Caution(Code.MUTATORS_NOT_RUN, text, fix="`placeproof where` and `explain` do apply them.")]
 
 
-def manifests_in(names: Sequence[str], judge_as: str | None) -> tuple[list[Pod], list[Json], list[Note]]:
-    """Return the pods, the other objects and the notes of some files, which need not hold a pod."""
+def manifests_in(
+    names: Sequence[str], judge_as: str | None
+) -> tuple[Sequence[Pod], Sequence[Json], list[Remark]]:
+    """Return the pods, the other objects and the remarks of some files, which need not hold a pod."""
     context = loose_context(Setting(), judge_as, Location(note=", ".join(names)))
-    rendered = render_objects(objects_in(names, context.intake), context)
-    unapplied = filter(None, map(unreadable, (*rendered.mutators, *rendered.node_makers)))
-    unread = (record.note for record in (*context.intake.unread, *rendered.unread, *unapplied))
-    pods = named_pods(context, rendered).pods if rendered.templates else []
-    return pods, rendered.objects, [*rendered.notes, *unread]
+    made = render_loose(objects_in(names, context.intake), context)
+    unapplied = filter(None, map(unreadable, (*made.mutators, *made.node_makers)))
+    return (
+        made.pods,
+        made.objects,
+        distinct([*made.remarks, *unapplied, *(note for pod in made.pods for note in pod.notes)]),
+    )
 
 
 @contextmanager
 def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequence[Json]) -> Iterator[Plane]:
     """Start a cluster, and yield once it works and holds `objects` and the pods' workloads."""
     known = state.index(cluster.objects, objects)
-    cluster = reduce(without_itself, pods, cluster)
+    cluster = reduce(Cluster.without, (pod.manifest for pod in pods), cluster)
     workloads = _workloads(pods, known)
     with lease(cluster) as session:
         api = session.api

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from placeproof import __version__, progress
+from placeproof import progress
 from placeproof.controlplane import wait
 from placeproof.controlplane.api import Api
 from placeproof.controlplane.base import Component, Shape
@@ -23,6 +23,7 @@ from placeproof.errors import ClusterError, Location, counted, input_error
 from placeproof.model import versions
 from placeproof.model.cluster import Node
 from placeproof.options import Options
+from placeproof.version import __version__
 
 # containerd 1 and 2 name it differently.
 _SANDBOX = re.compile(r"""^\s*sandbox(?:_image)?\s*=\s*["']([^"']+)["']""", re.MULTILINE)

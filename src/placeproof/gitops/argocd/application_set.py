@@ -8,7 +8,8 @@ from placeproof.files import documents
 from placeproof.gitops.argocd import application, generators, templates
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 from placeproof.model.template import child
 
 
@@ -28,7 +29,7 @@ def _applications(layer: Layer, generator: Json, kind: str) -> list[Json]:
     if not sets and kind != "list":
         cause = f"this {kind} generator of {layer.title} matches nothing here, so its files may be elsewhere"
         fix = "Correct its paths. If they are in this repository, set the policy's root."
-        layer.record(unproven("not-in-repository", cause, place(generator, kind), fix))
+        layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, place(generator, kind), fix))
     template = overlay(mapping(spec, "template"), _stated(mapping(generator, kind, "template")))
     applications: list[Json] = []
     patches = templates.filled(layer, text_at(spec, "templatePatch"), sets)

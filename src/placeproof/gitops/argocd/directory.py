@@ -9,7 +9,8 @@ from placeproof.errors import Location, shown
 from placeproof.files import files, objects
 from placeproof.gitops import globs
 from placeproof.gitops.layer import Layer
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 
 _SKIP_MARK = "+argocd:skip-file-rendering"
 
@@ -47,7 +48,7 @@ def _objects_in(layer: Layer, path: Path, at: Location) -> list[Json]:
         return []
     if path.suffix == ".jsonnet":
         cause = f"{layer.title} deploys {shown(path)}, and placeproof does not run Jsonnet"
-        layer.record(unproven("not-in-repository", cause, at, "Give its output as a workload."))
+        layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, at, "Give its output as a workload."))
         return []
     loaded = layer.intake.manifests(path, at)
     if loaded and objects.are_stray(loaded):

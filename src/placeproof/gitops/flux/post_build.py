@@ -11,7 +11,8 @@ from placeproof.errors import InputError, Location, listed
 from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import envsubst, references
 from placeproof.gitops.layer import Layer
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 # Flux substitutes in an object's YAML. A text of this form has no quotes there, so it can turn into any type.
@@ -75,8 +76,8 @@ def _warn_of_overrides(layer: Layer, known: Variables, items: list[Json]) -> Non
             f"the {text_at(reference, 'kind')} {text_at(reference, 'name')!r} is not in the repository,"
             f" and is taken not to override {listed(names)}"
         )
-        layer.notes.append(
-            warning("missing-override", text, place(reference), references.supply_line(reference))
+        layer.ledger.add(
+            Caution(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
         )
 
 

@@ -8,7 +8,8 @@ from placeproof.data import Json, place, text_at
 from placeproof.errors import input_error
 from placeproof.files import secrets
 from placeproof.gitops.layer import Layer
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution
 
 
 class Referred(NamedTuple):
@@ -40,7 +41,7 @@ def read(layer: Layer, reference: Json) -> Referred:
     # Secrets are seldom committed, so their absence here says nothing.
     if reference.get("optional") and kind == "ConfigMap":
         text = f"{title} is optional and is not in the repository, so it is taken not to exist"
-        layer.notes.append(warning("optional-reference", text, place(reference), supply_line(reference)))
+        layer.ledger.add(Caution(Code.OPTIONAL_REFERENCE, text, place(reference), supply_line(reference)))
         return Referred(title, None, {})
     return Referred(title, None, None)
 

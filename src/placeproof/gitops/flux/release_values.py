@@ -11,7 +11,8 @@ from placeproof.files import documents, variables
 from placeproof.gitops.flux import references, set_notation
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.notes import Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 
 
 def possible_values(layer: Layer) -> list[Json]:
@@ -43,7 +44,7 @@ def possible_values(layer: Layer) -> list[Json]:
         "this targetPath and the inline values set the same key. Flux's manual lets the targetPath win,"
         " but here its code lets the inline value win, so both are judged"
     )
-    layer.notes.append(Note("target-path", text, targeted[0][2]))
+    layer.ledger.add(Note(Code.TARGET_PATH, text, targeted[0][2]))
     return [documented, values]
 
 

@@ -13,7 +13,8 @@ from placeproof.gitops import repository
 from placeproof.gitops.flux import artifacts
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 
 GROUP = "source.toolkit.fluxcd.io"
 # Flux leaves these out of every git source.
@@ -73,7 +74,7 @@ def _record_includes(layer: Layer, source: Json | None, folder: Path) -> None:
         if target.is_relative_to(folder) and not layer.repository.exists(target):
             cause = f"{layer.title} also deploys the files that this includes from the GitRepository {name!r}"
             fix = "Check that repository out at this path."
-            layer.record(unproven("not-in-repository", cause, place(include), fix))
+            layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, place(include), fix))
 
 
 def shipped(tree: Tree, paths: list[Path], source: Json | None) -> list[Path]:

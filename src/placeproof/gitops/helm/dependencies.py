@@ -12,13 +12,14 @@ from placeproof.gitops.helm import store
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 # A subchart that cannot be found gets a stand-in, whose one object shows whether the values switch it on.
 STAND_IN_KIND = "PlaceproofMissingChart"
 
 
-def completed(layer: Layer, chart: Chart, missing: list[Note], outer: tuple[Path, ...] = ()) -> Chart:
+def completed(layer: Layer, chart: Chart, missing: list[Remark], outer: tuple[Path, ...] = ()) -> Chart:
     """Return a chart with all of its subcharts. For each stand-in, `missing` gets the reason."""
     present = {subchart.name: subchart for subchart in chart.subcharts().values()}
     added = set()
@@ -31,7 +32,7 @@ def completed(layer: Layer, chart: Chart, missing: list[Note], outer: tuple[Path
             try:
                 subchart = _subchart(layer, chart, wanted, missing, (*outer, chart.path))
             except NotInRepository as error:
-                missing.append(error.note)
+                missing.append(error.doubt)
                 subchart = _stand_in(wanted, len(missing) - 1)
             chart = chart.with_subchart(f"dependency-{len(added)}", subchart)
     return chart
@@ -56,7 +57,7 @@ def _locked(chart: Chart, dependency: Json) -> store.Published:
 
 
 def _subchart(
-    layer: Layer, chart: Chart, wanted: store.Published, missing: list[Note], outer: tuple[Path, ...]
+    layer: Layer, chart: Chart, wanted: store.Published, missing: list[Remark], outer: tuple[Path, ...]
 ) -> Chart:
     if not wanted.repository.startswith("file://"):
         subchart = store.find(layer, wanted)
@@ -100,4 +101,4 @@ def _warn_if_outdated(layer: Layer, present: Chart, wanted: store.Published) -> 
     if wanted.is_pinned and not store.satisfies(present.version, wanted):
         text = f"this names {wanted}, but the copy in charts/ is {present.version}, and Helm renders that"
         fix = "Run `helm dependency update`, or remove the copy."
-        layer.notes.append(warning("outdated-subchart", text, wanted.at, fix))
+        layer.ledger.add(Caution(Code.OUTDATED_SUBCHART, text, wanted.at, fix))

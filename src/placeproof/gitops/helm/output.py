@@ -13,23 +13,24 @@ from placeproof.data import Json
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents, objects
 from placeproof.gitops.helm.origins import Origins
-from placeproof.model.notes import Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Ledger, Note
 
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 
 
-def objects_in(output: str, origins: Origins, notes: list[Note]) -> list[Json]:
+def objects_in(output: str, origins: Origins, ledger: Ledger) -> list[Json]:
     """Return the objects in Helm's output, each with its origins."""
     parts = _SOURCE.split(output)
     items: list[Json] = []
     for name, text in zip(parts[1::2], parts[2::2], strict=True):
         template = origins.template(name)
-        parsed = _parse(text, template, notes)
+        parsed = _parse(text, template, ledger)
         items += objects.flatten([origins.trace(document, template) for document in parsed], template)
     return items
 
 
-def _parse(text: str, template: Location, notes: list[Note]) -> list[Any]:
+def _parse(text: str, template: Location, ledger: Ledger) -> list[Any]:
     with suppress(InputError):
         return documents.parse(text, "")
     # Published charts repeat keys often, and Helm installs them.
@@ -38,7 +39,7 @@ def _parse(text: str, template: Location, notes: list[Note]) -> list[Any]:
         repeated = sorted({key for node in nodes for key in _drop_repeats(node, set())})
         if repeated:
             remark = f"{', '.join(repeated)} is given twice; as in Helm, the last counts"
-            notes.append(Note("repeated-key", remark, template))
+            ledger.add(Note(Code.REPEATED_KEY, remark, template))
             text = yaml.serialize_all(nodes)
     try:
         return documents.parse(text, "")

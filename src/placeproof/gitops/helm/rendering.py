@@ -16,14 +16,15 @@ from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify, placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall")
 
 
 def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
-    missing: list[Note] = []
+    missing: list[Remark] = []
     release = _for_cluster(
         layer, replace(release, chart=dependencies.completed(layer, release.chart, missing))
     )
@@ -44,7 +45,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
         layer.record(placeholders.missing_values(layer.title, deciding, release.at))
         return []
     origins = Origins(release.chart, [document for values in release.values for document in values.documents])
-    items = output.objects_in(printed, origins, layer.notes)
+    items = output.objects_in(printed, origins, layer.ledger)
     _warn_of_unknown_apis(layer, release, origins, items)
     if release.is_upgraded:
         items += _added_by_upgrade(layer, release, origins, items)
@@ -146,13 +147,15 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
     if not asking:
         return []
     try:
-        upgraded = output.objects_in(_template(release, ["--is-upgrade"]), origins, layer.notes)
+        upgraded = output.objects_in(_template(release, ["--is-upgrade"]), origins, layer.ledger)
     except InputError as error:
         # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
         cause = f"an upgrade is not judged, since {error.problems[0].cause}"
         may_place = any("containers:" in text or placement_field_in({"text": text}) for text in asking)
-        make_note = unproven if may_place else warning
-        layer.record(make_note("unrendered-upgrade", cause, release.at, "Give the values that it asks for."))
+        make_note = Doubt if may_place else Caution
+        layer.record(
+            make_note(Code.UNRENDERED_UPGRADE, cause, release.at, "Give the values that it asks for.")
+        )
         return []
     known = set(map(placeholders.placement_key, installed))
     added = [item for item in upgraded if placeholders.placement_key(item) not in known]
@@ -168,9 +171,9 @@ def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: 
     if lookups.may_shape_pods(release.chart):
         text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
         fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
-        layer.notes.append(warning("helm-lookup", text, release.at, fix))
+        layer.ledger.add(Caution(Code.HELM_LOOKUP, text, release.at, fix))
     try:
-        items = output.objects_in(_template(replace(release, chart=chart)), origins, [])
+        items = output.objects_in(_template(replace(release, chart=chart)), origins, Ledger())
     except InputError:
         return []  # it reads the object's content
     known = set(map(placeholders.placement_key, judged))
@@ -191,10 +194,10 @@ def _warn_of_unknown_apis(layer: Layer, release: Release, origins: Origins, item
     except InputError:
         return  # it could not be installed on such a cluster
     known = set(map(placeholders.placement_key, items))
-    others = output.objects_in(printed, origins, [])
+    others = output.objects_in(printed, origins, Ledger())
     if any(
         classify(item) is Role.MAKES_PODS and placeholders.placement_key(item) not in known for item in others
     ):
         text = f"this chart's pods differ if the cluster has {listed(unknown)}, and it is taken to have none"
         fix = "List the cluster's APIs under apiVersions, or add their CRDs to the Cluster's objects."
-        layer.notes.append(warning("unknown-api", text, release.at, fix))
+        layer.ledger.add(Caution(Code.UNKNOWN_API, text, release.at, fix))

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placeproof.data import texts_at
-from placeproof.errors import Invalid, Location, input_error, listed, shown
+from placeproof.errors import Fetch, Fix, Invalid, Location, input_error, listed, shown
 from placeproof.files import files
 from placeproof.gitops import downloads, programs
 from placeproof.gitops.helm import go_templates
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _LOOPBACK = re.compile(r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
@@ -49,7 +50,7 @@ def find(layer: Layer, wanted: Published) -> Chart:
         raise _missing(layer, wanted, given)
     if not _EXACT.fullmatch(wanted.version):
         text = f"{wanted} is judged at the version {chart.version}; the cluster may run another"
-        layer.notes.append(Note("chart-version", text, wanted.at))
+        layer.ledger.add(Note(Code.CHART_VERSION, text, wanted.at))
     return chart
 
 
@@ -132,8 +133,8 @@ def _missing(layer: Layer, wanted: Published, given: list[Chart]) -> NotInReposi
         cause += f"; the policy's charts has only {listed(chart.version for chart in given)}"
     line = f"charts: {{{wanted.name}: PATH}}"
     if "://" not in wanted.repository:
-        fix = f"Its repository is not known. Download the chart, and name it in the policy: {line}"
+        fix: Fix = f"Its repository is not known. Download the chart, and name it in the policy: {line}"
     else:
         command = downloads.public(shlex.join(["helm", "pull", *_pull_arguments(wanted)]))
-        fix = f"Run once with --fetch. Or run `{command}`, and name the archive in the policy: {line}"
-    return NotInRepository(cause, wanted.at, fix)
+        fix = Fetch(f"Run once with --fetch. Or run `{command}`, and name the archive in the policy: {line}")
+    return NotInRepository(cause, wanted.at, fix, chart=wanted.name)

@@ -9,11 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from placeproof.files import placeholders
-from placeproof.files.placeholders import Left
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.gitops.helm.chart import Chart
-from placeproof.model.classify import placement_field_in
+from placeproof.model.classify import is_placement_key, placement_field_in
+from placeproof.model.template import Unfilled
 
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
@@ -21,7 +20,7 @@ _COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|reg
 _ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
-def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
+def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfilled]:
     """Yield the unknown values that the chart may act on."""
     templates = "\n".join(chart.templates.values())
     about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
@@ -32,7 +31,7 @@ def deciding(chart: Chart, left: list[Left], output: str) -> Iterator[Left]:
         if is_key and (entry.text == entry.path[0] or entry.text not in output):
             yield entry
             continue
-        if any(map(placeholders.is_placement_key, entry.path)):
+        if any(map(is_placement_key, entry.path)):
             if entry.text not in output:
                 yield entry
             continue

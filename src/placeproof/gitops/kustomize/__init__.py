@@ -19,7 +19,8 @@ from placeproof.gitops.kustomize import origins, patches
 from placeproof.gitops.kustomize.stage import Stage
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, doubts_in
 from placeproof.model.unread import not_judged
 
 
@@ -27,8 +28,8 @@ def follow(layer: Layer) -> None:
     at = place(layer.item)
     if layer.item["kind"] == "Component":
         cause = "no kustomization of this workload uses this component, so it is not judged"
-        note = warning("unused-component", cause, at, layer.intake.ignore_line(Path(at.file)))
-        layer.intake.unread.append(not_judged(layer.item, note))
+        note = Caution(Code.UNUSED_COMPONENT, cause, at, layer.intake.ignoring(Path(at.file)))
+        layer.ledger.add(not_judged(layer.item, note))
         return
     tree = Tree()
     if tree.kustomization_in(Path(at.file).parent) != Path(at.file):
@@ -51,7 +52,7 @@ def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
     done = programs.run(
         programs.KUSTOMIZE, ["build", "--load-restrictor=LoadRestrictionsNone", target], inputs
     )
-    has_gap = any(record.note.severity == "unproven" for record in stage.layer.intake.unread)
+    has_gap = bool(doubts_in(stage.layer.ledger))
     if done.status and stage.is_incomplete and has_gap:
         return []  # what is missing has been recorded, and a patch of it cannot apply
     if done.status:
@@ -60,7 +61,7 @@ def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
     built = [origins.traced(item, stage, folder, at) for item in loaded]
     stage.layer.matched_patches |= {patch.at for patch in stage.patches if patch.has_matched}
     if warns and not stage.is_incomplete:
-        stage.layer.notes += patches.unmatched(stage.patches)
+        stage.layer.ledger.add(*patches.unmatched(stage.patches))
     items = objects.flatten(built, at)
     namespaces.clear_cluster_wide(items)
     # These two can copy a Secret's value into a pod.
@@ -84,6 +85,8 @@ def _failure(stage: Stage, complaint: str, at: Location) -> InputError:
     lines = [line for line in complaint.splitlines() if not line.startswith("# Warning")]
     said = re.sub(r" with config: `.*`", "", "\n  ".join(lines), flags=re.DOTALL).removeprefix("Error: ")
     fix = f"Correct it. `kustomize build {shown(Path(at.file).parent)}` shows what it builds."
+    if "is missing for replacement source" in complaint:
+        fix = "Write the .env file that sets this value, as your deployment does."
     if stage.is_incomplete:
         fix = (
             "It may need a file that `ignore` leaves out. If so, ignore that file's objects by kind and name."

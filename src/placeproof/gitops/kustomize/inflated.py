@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from placeproof.data import Json, copy, mapping, maps, place, plain, text_at, texts_at
-from placeproof.errors import Location
+from placeproof.errors import Fetch, Location
 from placeproof.files import documents, files, objects
 from placeproof.gitops import downloads, helm, namespaces, programs
 from placeproof.gitops.helm import Values
@@ -29,7 +29,7 @@ def charts(stage: Stage, folder: Path, kustomization: Json) -> list[str]:
         try:
             names.append(stage.add_objects(folder, _chart_objects(stage, folder, home, entry)))
         except NotInRepository as error:
-            stage.layer.record(error.note)
+            stage.layer.record(error.doubt)
             stage.is_incomplete = True
     kustomization.pop("helmCharts", None)
     kustomization.pop("helmGlobals", None)
@@ -99,7 +99,7 @@ def remote(stage: Stage, folder: Path, address: str, at: Location, *, is_compone
 
     path = downloads.cached(layer, downloads.Wanted(public, "base.yaml", at, may_change=True), fetch)
     if path is None:
-        raise NotInRepository(cause, at, "Run once with --fetch, or copy it into the repository.")
+        raise NotInRepository(cause, at, Fetch("Run once with --fetch, or copy it into the repository."))
     loaded = documents.parse(files.read_text(path), "")
     items = objects.flatten(copy(plain(loaded), at=at._replace(note=public)), at)
     return folder / stage.add_objects(folder, items)

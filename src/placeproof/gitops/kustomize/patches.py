@@ -18,7 +18,8 @@ from placeproof.data import Json, Map, Seq, as_list, mapping, place, plain, text
 from placeproof.errors import InputError, Location
 from placeproof.files import documents
 from placeproof.gitops.kustomize import fields
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 if TYPE_CHECKING:
     from placeproof.gitops.kustomize.stage import Stage
@@ -136,7 +137,7 @@ def is_version_of(written: Json, built: Json) -> bool:
     return same_kind and text_at(written, "metadata", "name") in text_at(built, "metadata", "name")
 
 
-def unmatched(patches: list[Patch]) -> Iterator[Note]:
+def unmatched(patches: list[Patch]) -> Iterator[Remark]:
     """Warn of each patch whose target matches nothing, which Kustomize passes over in silence."""
     for number, patch in enumerate(patches):
         # A mark goes with its object when this patch, or a later one, deletes that.
@@ -145,4 +146,6 @@ def unmatched(patches: list[Patch]) -> Iterator[Note]:
         if patch.target and not patch.has_matched and not is_deleted:
             target = documents.dump(plain(patch.target), flow=True)
             fix = "Correct the target, or remove the patch."
-            yield warning("unmatched-patch", f"this patch's target {target} matches nothing", patch.at, fix)
+            yield Caution(
+                Code.UNMATCHED_PATCH, f"this patch's target {target} matches nothing", patch.at, fix
+            )

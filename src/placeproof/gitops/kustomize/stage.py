@@ -15,8 +15,9 @@ from placeproof.gitops import downloads
 from placeproof.gitops.kustomize import fields, inflated, patches
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.notes import unproven
-from placeproof.model.unread import ignore_line, title
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
+from placeproof.model.unread import ignoring, title
 
 Edit = Callable[[Json], None]
 
@@ -94,7 +95,7 @@ class Stage:
                 try:
                     path = self._add_resource(folder, reference, at, is_component=key == "components")
                 except NotInRepository as error:
-                    self.layer.record(error.note)
+                    self.layer.record(error.doubt)
                     path = None
                 if path:
                     names.append("./" + Path(os.path.relpath(path, folder)).as_posix())
@@ -174,10 +175,10 @@ class Stage:
                     kept += patches.marked_plugin(self, folder, plugin)
                 elif self.layer.intake.kept([plugin]):
                     cause = f"{title(plugin)} is a Kustomize plugin, and placeproof never runs one"
-                    fix = f"Give its output as a manifest. {ignore_line(plugin)}"
+                    fix = ignoring(plugin, "Give its output as a manifest.")
                     if key == "transformers":
                         raise NotInRepository(cause, place(plugin), fix)
-                    self.layer.record(unproven("not-in-repository", cause, place(plugin), fix))
+                    self.layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, place(plugin), fix))
                     self.is_incomplete = True
         kustomization[key] = [self.add_objects(folder, kept)] if kept else []
 

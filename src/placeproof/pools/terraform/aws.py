@@ -9,7 +9,6 @@ from typing import Any
 from placeproof.data import place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.model.unread import Unread
 from placeproof.pools import bootstrap, fargate, karpenter
 from placeproof.pools.draft import Draft
 from placeproof.pools.reading import Pools, Reading
@@ -44,17 +43,14 @@ FARGATE_FIELDS = frozenset(
 
 def cluster(instance: Instance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
-    pools.unread += hybrid_nodes(instance, reading)
+    hybrid_nodes(instance, reading)
     return pools
 
 
-def hybrid_nodes(instance: Instance, reading: Reading) -> list[Unread]:
-    if not (
-        instance.values.get("remote_network_config") or instance.values.get("cluster_remote_network_config")
-    ):
-        return []
-    cause = "this cluster takes hybrid nodes, which no file describes"
-    return reading.unread("HybridNodes", instance.label, instance.at, cause)
+def hybrid_nodes(instance: Instance, reading: Reading) -> None:
+    if instance.values.get("remote_network_config") or instance.values.get("cluster_remote_network_config"):
+        cause = "this cluster takes hybrid nodes, which no file describes"
+        reading.unread("HybridNodes", instance.label, instance.at, cause)
 
 
 def auto_mode(config: Any, instance: Instance, reading: Reading) -> Pools:
@@ -145,16 +141,16 @@ def _add_user_data(draft: Draft, group: Instance, templates: list[Instance]) -> 
     """Record that a launch template's user data could add labels or taints."""
     if not templates:
         unknown = foreign_template(draft.name, "taints: [TAINT]")
-        draft.doubt("its taints depend", unknown, place(group.values, "launch_template"), about_taints=True)
+        draft.guess("its taints depend", unknown, place(group.values, "launch_template"), about_taints=True)
     for template in templates:
         data = template.values.get("user_data")
         at = line_of(template.values, "user_data", template.at)
         hidden = unknown_in(data)
         if hidden and not template.texts():
-            draft.doubt("its taints depend", hidden, at, about_taints=True)
+            draft.guess("its taints depend", hidden, at, about_taints=True)
             draft.add_unknown_labels(hidden, at)
         elif data:
-            bootstrap.add_doubts(draft, evidence.joined(template.texts()) if hidden else decoded(data), at)
+            bootstrap.add_guesses(draft, evidence.joined(template.texts()) if hidden else decoded(data), at)
 
 
 def decoded(data: object) -> str:

@@ -9,7 +9,8 @@ from placeproof.data import Map, place
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.model.notes import Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, fargate
 from placeproof.pools.draft import Draft
 from placeproof.pools.reading import Pools, Reading
@@ -78,12 +79,12 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
             pools.extend(fargate.profile(key, entry(profile, "selectors"), at, reading))
-    pools.unread += aws.hybrid_nodes(instance, reading)
+    aws.hybrid_nodes(instance, reading)
     if any(values.get(key) for key in _BEFORE_18):
         cause = (
             f"module.{instance.label} is older than version 18, and placeproof cannot read its node groups"
         )
-        pools.unread += reading.unread("module", instance.label, instance.at, cause)
+        reading.unread("module", instance.label, instance.at, cause)
     return pools
 
 
@@ -154,7 +155,7 @@ def _self_managed(draft: Draft, group: Any, instance: Instance) -> Pools:
     for key in ("taints", "labels"):
         if isinstance(entry(group, key), dict | list):
             text = f"the module gives a self-managed group no {key}; only the kubelet's flags do"
-            draft.notes.append(Note("dropped-taints", text, line_of(group, key, draft.at)))
+            draft.notes.append(Note(Code.DROPPED_TAINTS, text, line_of(group, key, draft.at)))
     _add_scripts(draft, group, instance, uses_arguments=True)
     draft.set_zones(entry(group, "availability_zones"))
     is_mixed = flag(entry(group, "use_mixed_instances_policy"))
@@ -193,14 +194,14 @@ def _has_foreign_template(draft: Draft, group: Any) -> bool:
     if not is_custom or flag(entry(group, "create_launch_template", default=True)):
         return False
     unknown = aws.foreign_template(draft.name, "taints: [TAINT]")
-    draft.doubt(
+    draft.guess(
         "its taints depend", unknown, line_of(group, "create_launch_template", draft.at), about_taints=True
     )
     return True
 
 
 def _add_scripts(draft: Draft, group: Any, instance: Instance, *, uses_arguments: bool) -> None:
-    """Add the kubelet's flags from the group's user data, or the doubts about them."""
+    """Add the kubelet's flags from the group's user data, or the guesses about them."""
     for key in _SCRIPTS:
         value = entry(group, key)
         at = line_of(group, key, draft.at)
@@ -208,11 +209,11 @@ def _add_scripts(draft: Draft, group: Any, instance: Instance, *, uses_arguments
         for part in items_of(value):
             script = entry(part, "content") if isinstance(part, dict) else part
             if isinstance(script, Unknown):
-                bootstrap.add_doubts(draft, evidence.joined(instance.texts()), at)
+                bootstrap.add_guesses(draft, evidence.joined(instance.texts()), at)
             elif is_followed and script:
                 bootstrap.add_flags(draft, str(script), at._replace(line=at.line + ("\n" in str(script))))
             else:
-                bootstrap.add_doubts(draft, str(script), at)
+                bootstrap.add_guesses(draft, str(script), at)
     if entry(group, "user_data_template_path"):
         at = line_of(group, "user_data_template_path", draft.at)
-        bootstrap.add_doubts(draft, evidence.joined(instance.texts()), at)
+        bootstrap.add_guesses(draft, evidence.joined(instance.texts()), at)

@@ -41,7 +41,8 @@ def group(instance: Instance, reading: Reading) -> Pools:
     has_others = any(entry(item, "launch_template_specification") for item in overrides)
     if len(templates) != 1 or has_others:
         cause = f"the node group {draft.name} has no single launch template in this file"
-        return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause))
+        reading.unread(instance.kind, instance.label, instance.at, cause)
+        return Pools()
     [template] = templates
     _add_user_data(draft, template)
     draft.set_zones(values.get("availability_zones"))
@@ -67,7 +68,7 @@ def _add_user_data(draft: Draft, template: Instance) -> None:
         )
         unknown = Unknown("user data that does not show how the kubelet starts", fix)
     if unknown:
-        draft.doubt("its taints depend", unknown, at, about_taints=True)
+        draft.guess("its taints depend", unknown, at, about_taints=True)
         draft.add_unknown_labels(unknown, at)
         return
     if "<powershell>" in script:

@@ -117,7 +117,7 @@ def _automatic_pools(instance: Instance, auto_provisioning: Any, reading: Readin
             unknown = unknown_in(setting)
             cause = f"with {feature}, GKE makes pools that no file describes"
             cause += f"; whether it is on depends on {unknown.source}" if unknown else ""
-            pools.unread += reading.unread("NodeAutoProvisioning", name, instance.at, cause)
+            reading.unread("NodeAutoProvisioning", name, instance.at, cause)
     return pools
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from placeproof.data import place, spelling
 from placeproof.errors import Location, closest, listed
 from placeproof.files import files, variables
-from placeproof.model.notes import Note, warning
-from placeproof.model.unread import Unread
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 from placeproof.pools.reading import Reading
 from placeproof.terraform import evidence, hcl
 from placeproof.terraform.hcl import Block, Expression
@@ -64,7 +64,7 @@ def _literal(stated: Mapping[str, Any], key: str, declared: Block | None) -> str
     return f"jsondecode({hcl.quoted(json.dumps(value))})"
 
 
-def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Note]:
+def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Remark]:
     """Yield a warning for each stated name that looks like a variable which is left to its default."""
     defaulted = [name for name in used if name not in root.given]
     for key in stated:
@@ -72,11 +72,11 @@ def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> I
         meant = closest(name, defaulted) if ("variable", name) not in root.blocks else None
         if meant:
             cause = f"the Terraform module has no variable {name}"
-            yield warning("unused-variable", cause, place(stated, key), f"Did you mean {meant!r}?")
+            yield Caution(Code.UNUSED_VARIABLE, cause, place(stated, key), f"Did you mean {meant!r}?")
 
 
-def not_loaded(root: Scope, used: Collection[str], reading: Reading) -> Iterator[Unread]:
-    """Yield a warning for each .tfvars file that would change the pools, if the user gives no variables."""
+def not_loaded(root: Scope, used: Collection[str], reading: Reading) -> None:
+    """Warn of each .tfvars file that would change the pools, if the user gives no variables."""
     if reading.variables:
         return
     paths = {*root.folder.glob("*.tfvars"), *root.folder.glob("[!.]*/*.tfvars")}
@@ -87,4 +87,4 @@ def not_loaded(root: Scope, used: Collection[str], reading: Reading) -> Iterator
         if names and not reading.intake.skips(path):
             cause = f"this file sets {listed(names)}, and it is not loaded"
             fix = "If you deploy with it, name it under the Cluster's variables."
-            yield from reading.skipped("File", path.name, Location(str(path), 1), cause, fix)
+            reading.skipped("File", path.name, Location(str(path), 1), cause, fix)

@@ -70,7 +70,7 @@ def read(instance: Instance, reading: Reading) -> Pools:
             pools.objects.append(item)
         else:
             cause = f"this {item['kind']} makes nodes, and placeproof cannot read it"
-            pools.unread += reading.unread(item["kind"], item["metadata"]["name"], place(item), cause)
+            reading.unread(item["kind"], item["metadata"]["name"], place(item), cause)
     return pools
 
 
@@ -102,9 +102,11 @@ def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
     could_be_known = unknown is not None and unknown.is_a_variable and not is_only_class
     if isinstance(kind, str) or could_be_known or changes_nodes or _CHANGES_PODS.search(text):
         cause = f"{subject}, and it may make nodes or change pods"
-        return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
+        reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+        return Pools()
     cause = f"{subject}, so it is skipped"
-    return Pools(unread=reading.skipped(instance.kind, instance.label, instance.at, cause, fix))
+    reading.skipped(instance.kind, instance.label, instance.at, cause, fix)
+    return Pools()
 
 
 def _holds_unknown(value: Any) -> bool:
@@ -221,6 +223,6 @@ def not_applied(root: Path, applied: Collection[str], reading: Reading) -> Pools
         ):
             cause = f"this file holds the pool {name!r}, and the Terraform beside it does not apply it"
             fix = "If something else applies it, name the file under the Cluster's nodes too."
-            for record in reading.unread("File", path.name, text.at, cause, fix):
-                pools.missing[name] = record
+            if doubt := reading.doubt_if_needed("File", path.name, text.at, cause, fix):
+                pools.missing[name] = doubt
     return pools

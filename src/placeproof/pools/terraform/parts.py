@@ -34,7 +34,7 @@ def items_of(value: Any) -> list[Any]:
 def exists(draft: Draft, condition: bool | Unknown) -> bool:
     """Return whether a pool may exist, and record the doubt if that is unknown."""
     if isinstance(condition, Unknown):
-        draft.doubt("whether it exists depends", condition, draft.at)
+        draft.guess("whether it exists depends", condition, draft.at)
     return bool(condition)
 
 

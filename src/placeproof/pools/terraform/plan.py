@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
+from placeproof.errors import StatePool
 from placeproof.files.unknown import Unknown
-from placeproof.model.notes import unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import resources
 from placeproof.terraform.tofu import Evaluated
@@ -16,7 +18,7 @@ from placeproof.terraform.values import SENSITIVE, Instance
 
 _AFTER_APPLY = Unknown(
     "a value that the plan knows only after apply",
-    "Give the state once it is applied, or state it under the Cluster's pools.",
+    StatePool("Give the state once it is applied, or state it under the Cluster's pools."),
 )
 # A provider fills these in when they are not set, so a plan shows them as unknown then too.
 _COMPUTED = frozenset(
@@ -53,11 +55,11 @@ def read(document: Json, reading: Reading) -> Pools:
     pools = resources.read(instances, reading)
     if document.get("errored") or document.get("deferred_changes"):
         cause = "this plan is not complete, so it may lack pools"
-        pools.notes.append(unproven("partial-plan", cause, place(document), "Make a plan that succeeds."))
+        pools.notes.append(Doubt(Code.PARTIAL_PLAN, cause, place(document), "Make a plan that succeeds."))
     if "planned_values" in document and "resource_changes" not in document and not instances:
         cause = "this plan has no resource_changes, so it does not show what is unknown"
         pools.notes.append(
-            unproven("partial-plan", cause, place(document), "Give all of terraform show -json.")
+            Doubt(Code.PARTIAL_PLAN, cause, place(document), "Give all of terraform show -json.")
         )
     return pools
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
-from placeproof.errors import Problems
-from placeproof.model.facts import Doubt
-from placeproof.model.notes import Note
-from placeproof.pools.reading import CLUSTER, Pools, Reading
+from placeproof.errors import Fix, Problems
+from placeproof.model.codes import Code
+from placeproof.model.guess import NodeGuess
+from placeproof.model.remarks import Note
+from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
 from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.values import Instance
@@ -24,10 +25,11 @@ class Row(NamedTuple):
 
 def _unread(instance: Instance, reading: Reading) -> Pools:
     cause = f"{instance.kind}.{instance.label} may make nodes, and placeproof cannot read it"
-    fix = "Describe its nodes under the Cluster's pools, and then leave it out."
+    fix: Fix = DESCRIBE
     if instance.kind == "module":
         fix = "Give the output of terraform show -json, in which modules are expanded."
-    return Pools(unread=reading.unread(instance.kind, instance.label, instance.at, cause, fix))
+    reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    return Pools()
 
 
 def _karpenter(instance: Instance, reading: Reading) -> Pools:
@@ -164,17 +166,17 @@ def _ignored_clusters(homes: dict[Instance, str], reading: Reading) -> set[str]:
 
 def _maybe_elsewhere(pools: Pools, instance: Instance) -> Pools:
     why = "the code does not show whether it belongs to a cluster that is ignored"
-    doubt = Doubt(why, "Put each cluster with its pools in a module of its own.", instance.at)
-    return replace(pools, specs=[replace(spec, doubts=(*spec.doubts, doubt)) for spec in pools.specs])
+    doubt = NodeGuess(why, "Put each cluster with its pools in a module of its own.", instance.at)
+    return replace(pools, specs=[replace(spec, guesses=(*spec.guesses, doubt)) for spec in pools.specs])
 
 
 def _with_doubt(pools: Pools, instance: Instance) -> Pools:
     unknown = instance.may_not_exist
     if not unknown:
         return pools
-    doubt = Doubt(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
-    specs = [replace(spec, doubts=(doubt, *spec.doubts)) for spec in pools.specs]
+    doubt = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
+    specs = [replace(spec, guesses=(doubt, *spec.guesses)) for spec in pools.specs]
     notes = [
-        Note("unknown-value", f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs
+        Note(Code.UNKNOWN_VALUE, f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs
     ]
     return replace(pools, specs=specs, notes=[*notes, *pools.notes])

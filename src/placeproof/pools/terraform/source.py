@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from placeproof.data import Map
-from placeproof.errors import listed
+from placeproof.errors import SetVariable, StatePool, listed
 from placeproof.files.unknown import Unknown
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, inputs, manifests, resources
@@ -30,7 +30,7 @@ def read(folder: Path, reading: Reading) -> Pools:
     instances = list(_instances(module)) if module.wanted else []
     pools = resources.read(instances, reading)
     pools.notes += inputs.misspelt(root, reading.variables, module.variables)
-    pools.unread += inputs.not_loaded(root, module.variables, reading)
+    inputs.not_loaded(root, module.variables, reading)
     applied = {text.at.file for item in module.wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, applied, reading))
     return pools
@@ -172,8 +172,9 @@ def _why_unknown(module: Scratch, closure: modules.Closure) -> Unknown:
         source = f"the variable {unset[0]}, which has no value"
         if len(unset) > 1:
             source = f"the variables {listed(unset)}, which have no value"
-        return Unknown(source, f"Set it in the Cluster: variables: {{{line}}}", is_a_variable=True)
-    fix = "Give the output of terraform show -json, or state it under the Cluster's pools."
+        remedy = SetVariable(f"Set it in the Cluster: variables: {{{line}}}", name=unset[0])
+        return Unknown(source, remedy, is_a_variable=True)
+    fix = StatePool("Give the output of terraform show -json, or state it under the Cluster's pools.")
     slots = (module.slots.get(pair) for pair in closure.expressions)
     for slot in slots:
         if slot and slot.failure:

@@ -13,14 +13,14 @@ from placeproof import text
 from placeproof.commands.audit.model import Audit
 from placeproof.commands.diff import report as diff_report
 from placeproof.commands.diff.model import Diff
+from placeproof.engine.views import View, coverage_of
 from placeproof.errors import counted, listed
 from placeproof.masking import masked_data
 from placeproof.model.finding import Finding
-from placeproof.model.notes import Note
+from placeproof.model.remarks import Remark
 from placeproof.report import findings, markdown
 from placeproof.report.html.grid import Details, grid
 from placeproof.report.html.tags import tag
-from placeproof.rules.view import View, coverage_of
 
 _SIGNS = {"passed": "✓", "failed": "✗", "xfailed": "≈", "error": "!", "unproven": "?"}
 _MOST_WORDS = 1000  # pods by which the filter finds a rule; a range has thousands
@@ -30,7 +30,7 @@ _LEGEND = "✓ the pod can land there. ✗ names each check that refuses it. Sel
 def page(
     views: Sequence[View],
     ran_on: dict[str, str],
-    notes: Sequence[Note],
+    notes: Sequence[Remark],
     *,
     results: findings.Results | None = None,
     diff: Diff | None = None,
@@ -85,11 +85,11 @@ def _framed(title: str, parts: Sequence[Element], ran_on: dict[str, str], detail
     return _document(title, [header, _filters(), tag("main", *parts), _dialog()], details)
 
 
-def _notes(notes: Sequence[Note]) -> Element:
+def _notes(notes: Sequence[Remark]) -> Element:
     items = []
     for note in text.worst_first(notes):
-        fix = [tag("small", note.fix)] if note.fix else []
-        items.append(tag("li", text.note_line(note), *fix, class_=note.severity))
+        fix = [tag("small", str(note.fix))] if note.fix else []
+        items.append(tag("li", text.note_line(note), *fix, class_=note.lead))
     return tag("section", tag("h2", "Notes"), tag("ul", *items))
 
 
@@ -114,7 +114,7 @@ def _rules(results: findings.Results) -> Element:
 
 
 def _rule(finding: Finding) -> Element:
-    outcome = findings.outcome(finding)
+    outcome = finding.status
     word = markdown.STATUS[outcome]
     where = " · ".join(filter(None, [f"{finding.file}:{finding.line}", finding.cluster]))
     summary = tag(

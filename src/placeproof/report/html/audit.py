@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 
 from placeproof.commands.audit import report
 from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
-from placeproof.discovery.request import NotJudged
 from placeproof.errors import counted
+from placeproof.model.remarks import Remark
 from placeproof.report.html.tags import tag
 
 _OPEN_FINDINGS = 3
@@ -21,6 +21,7 @@ def sections(audit: Audit) -> Iterator[Element]:
     ]
     parts = {
         "Findings": findings,
+        "Possible, if a guess turns out otherwise": [_finding(own, is_open=False) for own in audit.possible],
         "Not judged": [_not_judged(step, group) for step, group in report.by_step(audit.not_judged)],
         "Clusters": [_cluster(cluster) for cluster in audit.clusters],
     }
@@ -51,10 +52,10 @@ def _finding(finding: Finding, *, is_open: bool) -> Element:
     )
 
 
-def _not_judged(step: str, records: list[NotJudged]) -> Element:
+def _not_judged(step: str, records: list[Remark]) -> Element:
     summary = tag("summary", tag("b", counted(len(records), "object")), tag("span", step))
-    items = (tag("li", str(record.at), tag("small", record.reason)) for record in records)
-    words = " ".join(f"{record.at} {record.kind} {record.name}" for record in records)
+    items = (tag("li", str(record.at), tag("small", record.text)) for record in records)
+    words = " ".join(f"{record.at} {record.text}" for record in records)
     return tag("details", summary, tag("ul", *items), data_words=words, data_marked="")
 
 

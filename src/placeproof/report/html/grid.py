@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element
 
 from placeproof.commands.diff.model import Change
 from placeproof.data import fingerprint
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View
 from placeproof.errors import counted, listed
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
 from placeproof.report.html.tags import tag
-from placeproof.rules import reasons
-from placeproof.rules.view import View, guards
+from placeproof.rules.outlooks import with_subjects
 from placeproof.text import safe
 
 _MOST_COLUMNS = 24
@@ -53,7 +53,7 @@ def grid(view: View, changes: Mapping[str, Change], flags: Mapping[str, str], de
     rows = [
         _row(view, pod, columns, changes.get(pod.id), flags.get(pod.id), details)
         for pod in view.pods
-        if pod.id in view.verdicts
+        if pod.id in view.reaches
     ]
     cluster = view.cluster
     about = f"{cluster.name} · provider {cluster.provider} · {counted(len(rows), 'pod')}"
@@ -70,8 +70,8 @@ def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
         return [[pool] for pool in view.pools]
     answers = {
         nodes
-        for verdict in view.verdicts.values()
-        for nodes in (verdict.nodes, *(verdict.checks or {}).values())
+        for reach in view.reaches.values()
+        for nodes in (reach.likely, reach.surely, reach.possibly, *(reach.checks or {}).values())
     }
     moves = {
         frozenset(move.pool for move in group)
@@ -89,35 +89,40 @@ def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
 def _row(
     view: View, pod: Pod, columns: list[list[str]], change: Change | None, flag: str | None, details: Details
 ) -> Element:
-    verdict = view.verdicts[pod.id]
+    reach = view.reaches[pod.id]
     flags: list[str] = []
-    if verdict.outcome != "schedulable":
-        flags.append(verdict.outcome)
+    if reach.outcome != "schedulable":
+        flags.append(reach.outcome)
     if flag and flag not in flags:
         flags.append(flag)
     if change:
         flags.append("changed" if change.before else "new")
     name = tag("th", tag("span", pod.id), *(tag("em", word) for word in flags), scope="row")
-    cells = (_cell(view, pod, verdict, pools[0], change, details) for pools in columns)
+    cells = (_cell(view, reach, pools[0], change, details) for pools in columns)
     # A filter finds a pod by its id, its flags and the pools that it can use.
-    words = " ".join([pod.id, *flags, *(f"on:{pool}" for pool in verdict.pools)])
+    words = " ".join([pod.id, *flags, *(f"on:{pool}" for pool in reach.likely_pools)])
     marked = {"data_marked": ""} if flags else {}
     return tag("tr", name, *cells, data_words=words, **marked)
 
 
-def _cell(
-    view: View, pod: Pod, verdict: Verdict, pool: str, change: Change | None, details: Details
-) -> Element:
+def _cell(view: View, reach: Reach, pool: str, change: Change | None, details: Details) -> Element:
     nodes = view.pools[pool]
-    reached = nodes & verdict.nodes
-    if reached:
+    reached = nodes & reach.likely
+    is_unsure = pool in reach.possible_pools and pool not in reach.sure_pools
+    if is_unsure:
+        state = "unsure"
+        label = "? possibly"
+    elif reached:
         state = "yes"
         label = "✓ yes" if reached == nodes else f"✓ {len(reached)} of {len(nodes)}"
     else:
         state = "no"
-        why = " + ".join(guards(verdict, nodes)) if verdict.scheduled else verdict.outcome
+        why = " + ".join(reach.guards(nodes)) if reach.is_scheduled else reach.outcome
         label = f"✗ {why or ('refused' if nodes else 'no node')}"
-    rows = _checks(view, pod, verdict, nodes)
+    rows = _checks(view, reach, nodes)
+    if is_unsure:
+        why_unsure = [*reach.doubts, *with_subjects((reach.pod, guess) for guess in reach.guesses())]
+        rows.insert(0, ("this pool", "is not sure", list(map(str, why_unsure))))
     marks = []
     if change:
         for word, moves in (
@@ -132,24 +137,24 @@ def _cell(
     return tag("td", button, class_=f"{state} moved" if marks else state)
 
 
-def _checks(view: View, pod: Pod, verdict: Verdict, nodes: frozenset[str]) -> list[Row]:
+def _checks(view: View, reach: Reach, nodes: frozenset[str]) -> list[Row]:
     rows: list[Row] = []
-    if not verdict.nodes or not verdict.scheduled:
-        rows.append(
-            ("outcome", verdict.outcome, [*filter(None, [verdict.message]), *map(str, verdict.notes)])
-        )
+    if not reach.likely or not reach.is_scheduled:
+        rows.append(("outcome", reach.outcome, [*filter(None, [reach.message]), *map(str, reach.notes)]))
     quiet = []
-    for check, passed in verdict.checks.items() if verdict.checks and nodes else ():
+    for check, passed in reach.checks.items() if reach.checks and nodes else ():
         refused = nodes - passed
         if refused:
             word = "refuses" if refused == nodes else f"refuses {len(refused)} of {len(nodes)}"
             rows.append(
-                (check, word, reasons.refusal(check, pod, verdict, view.cluster.by_name[min(refused)]))
+                (
+                    check,
+                    word,
+                    list(map(str, reach.obstacles.behind(check, view.cluster.by_name[min(refused)]))),
+                )
             )
         elif check in ("taint", "affinity"):
-            rows.append(
-                (check, "passes", reasons.let_through(check, pod, verdict, view.cluster.by_name[min(nodes)]))
-            )
+            rows.append((check, "passes", reach.openings(view.cluster.by_name[min(nodes)], check)))
         else:
             quiet.append(check)
     return [*rows, *((check, "passes", []) for check in quiet)]

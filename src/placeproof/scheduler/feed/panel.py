@@ -11,7 +11,7 @@ from placeproof.data import Json
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import namespace_of
-from placeproof.model.verdict import Scores
+from placeproof.model.scores import Scores
 from placeproof.scheduler import profiles
 from placeproof.scheduler.ask import Answer
 from placeproof.scheduler.feed import objects as completing

@@ -16,7 +16,7 @@ from placeproof.controlplane.components import Components
 from placeproof.data import Json
 from placeproof.errors import ClusterError
 from placeproof.model.objects import namespace_of
-from placeproof.model.verdict import Scores
+from placeproof.model.scores import Scores
 from placeproof.scheduler import profiles, sync
 from placeproof.scheduler.ask import Answer, check_known, scheduling_failure
 from placeproof.scheduler.feed.server import Feed

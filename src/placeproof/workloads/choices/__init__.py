@@ -8,21 +8,21 @@ from __future__ import annotations
 import hashlib
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from placeproof import limits, progress
 from placeproof.data import fingerprint, plain
-from placeproof.errors import InputError, Problems, counted, suggest
+from placeproof.errors import InputError, Problems, closest, counted
 from placeproof.files import documents
 from placeproof.gitops.context import Setting
 from placeproof.model import queues
 from placeproof.model.choices import Choice, Combination, suffix_for, weight
 from placeproof.model.cluster import Cluster
-from placeproof.model.notes import Note, unproven
-from placeproof.model.pod import Gap, Pod
-from placeproof.model.unread import Unread
+from placeproof.model.codes import Code
+from placeproof.model.pod import Contribution, Pod, pods_in
+from placeproof.model.remarks import A_FILE, Doubt, Effect, Note, Remark
 from placeproof.policy.variants import Variant
 from placeproof.workloads.choices.author import Author
 from placeproof.workloads.choices.manifests import ManifestAuthor
@@ -37,36 +37,39 @@ _Axes = tuple[Combination, list[list[Choice]]]
 
 
 def attach(
-    pods: Sequence[Pod], variants: Iterable[Variant], setting: Setting, cluster: Callable[[], Cluster]
+    contributions: Sequence[Contribution],
+    variants: Sequence[Variant],
+    setting: Setting,
+    cluster: Callable[[], Cluster],
 ) -> list[Pod]:
     """Return the pods, each with its range if its workload has `authorsMaySet`."""
     problems = Problems()
     with_range: dict[str, Pod] = {}
-    for variant in variants:
+    for variant, own in zip(variants, contributions, strict=True):
+        if not variant.spec.authors_may_set:
+            continue
         author = _AUTHORS.get(variant.source, ManifestAuthor)
         for key in variant.spec.authors_may_set:
             if key not in author.keys:
                 cause = f"authorsMaySet: a {variant.source} workload has no choice {key!r}"
-                problems.add(variant.spec.at("authorsMaySet"), cause, _choices_fix(key, author.keys))
-        own = [pod for pod in pods if (pod.workload, pod.variant) == (variant.workload, variant.options)]
-        if own:
+                near = closest(key, author.keys)
+                fix = f"Did you mean {near!r}? " if near else ""
+                problems.add(
+                    variant.spec.at("authorsMaySet"), cause, f"{fix}Choose from: {', '.join(author.keys)}."
+                )
+        if own.pods:
             pod_range = PodRange(author(variant, setting, own), cluster)
             with_range |= {pod.id: pod for pod in pod_range.written}
     problems.check()
-    return [with_range.get(pod.id, pod) for pod in pods]
-
-
-def _choices_fix(key: str, known: Sequence[str]) -> str:
-    advice = suggest(key, known)
-    return advice if advice.startswith("Choose") else f"{advice} Its choices are: {', '.join(known)}."
+    return [with_range.get(pod.id, pod) for pod in pods_in(contributions)]
 
 
 @dataclass
 class _Rendering:
     pods: dict[object, Pod] = field(default_factory=dict)  # by what the cluster would see of each
     by_combination: dict[Combination, dict[str, Pod]] = field(default_factory=dict)
-    failures: dict[str, Note] = field(default_factory=dict)  # why pods are missing, by cause
-    notes: dict[Note, None] = field(default_factory=dict)  # an ordered set
+    failures: dict[str, Doubt] = field(default_factory=dict)  # why pods are missing, by cause
+    notes: dict[Remark, None] = field(default_factory=dict)  # an ordered set
 
 
 class PodRange:
@@ -88,17 +91,17 @@ class PodRange:
         return self._rendering.by_combination
 
     @property
-    def gaps(self) -> Sequence[Gap]:
-        variant = self._author.variant
-        flags = (False, True) if "interruptible" in self.keys else (variant.spec.interruptible,)
+    def doubts(self) -> Sequence[Doubt]:
+        scope = self._author.variant.scope
+        flags = (False, True) if "interruptible" in self.keys else (scope.interruptible,)
         return [
-            Gap(variant.workload, variant.options, flag, Unread(note=note))
-            for note in self._rendering.failures.values()
+            replace(doubt, left_out=A_FILE, could=Effect.ADD_PODS, scope=replace(scope, interruptible=flag))
+            for doubt in self._rendering.failures.values()
             for flag in flags
         ]
 
     @property
-    def notes(self) -> Sequence[Note]:
+    def notes(self) -> Sequence[Remark]:
         return list(self._rendering.notes)
 
     @property
@@ -152,8 +155,8 @@ class PodRange:
                 f"{self.name} ranges over at least {self.extent}, and the limit is {limits.COMBINATIONS:,}"
             )
             fix = "Split it into workloads that each set fewer choices. A range is never sampled."
-            rendering.failures[cause] = unproven(
-                "range-too-large", cause, self._author.at._replace(note=""), fix
+            rendering.failures[cause] = Doubt(
+                Code.RANGE_TOO_LARGE, cause, self._author.at._replace(note=""), fix
             )
             return rendering
         combinations = self._combinations()
@@ -165,29 +168,27 @@ class PodRange:
 
     def _add(self, choices: Combination, rendering: _Rendering) -> None:
         try:
-            workloads = self._author.render(choices)
+            made = self._author.render(choices)
         except InputError as error:
             # Many combinations share one cause, and the first is the simplest.
             problem = error.problems[0]
             cause = f"{self.name}{suffix_for(choices)} cannot be rendered: {problem.cause}"
             rendering.failures.setdefault(
-                problem.cause, unproven("unrendered-choice", cause, problem.at, problem.fix)
+                problem.cause, Doubt(Code.UNRENDERED_CHOICE, cause, problem.at, problem.fix)
             )
             return
-        shared = self.written[0]
         own = rendering.by_combination[choices] = {}
-        for pod in workloads.pods:
+        for pod in made.pods:
             # What only informs is left out, as it would be said of thousands of pods.
-            notes = tuple(note for note in pod.notes if note.severity != "info")
+            notes = tuple(note for note in pod.notes if not isinstance(note, Note))
             key = (pod.id, _likeness(pod))
             if key not in rendering.pods:
-                chosen = replace(
+                rendering.pods[key] = replace(
                     pod, id=pod.id + suffix_for(choices), range=self, choices=choices, notes=notes
                 )
-                rendering.pods[key] = _sharing_objects(chosen, shared)
             own[pod.id] = rendering.pods[key]
             rendering.notes |= dict.fromkeys(note for note in notes if note not in own[pod.id].notes)
-        rendering.notes |= dict.fromkeys(gap.unread.note for gap in workloads.gaps)
+        rendering.notes |= dict.fromkeys(made.remarks)
 
 
 def _likeness(pod: Pod) -> tuple[object, ...]:
@@ -200,10 +201,3 @@ def _likeness(pod: Pod) -> tuple[object, ...]:
         template.kind,
         hashlib.sha256(fingerprint([pod.manifest, siblings]).encode()).digest(),
     )
-
-
-def _sharing_objects(pod: Pod, written: Pod) -> Pod:
-    """The engine batches pods that hold the very same objects."""
-    names = ("objects", "mutators", "node_makers")
-    same = {name: getattr(written, name) for name in names if getattr(pod, name) == getattr(written, name)}
-    return replace(pod, **same)

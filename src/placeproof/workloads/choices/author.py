@@ -10,7 +10,7 @@ from typing import Any
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.gitops.context import Setting
 from placeproof.model.choices import Choice, Combination
-from placeproof.model.pod import Pod, Workloads
+from placeproof.model.pod import Contribution, Pod
 from placeproof.policy.base import validate
 from placeproof.policy.variants import Variant
 from placeproof.policy.workload import Option
@@ -23,10 +23,11 @@ POD_FIELDS = ("tolerations", "nodeSelector", "affinity", "priorityClassName", "r
 class Author(ABC):
     keys: tuple[str, ...] = COMMON  # the choices that this source has
 
-    def __init__(self, variant: Variant, setting: Setting, written: Sequence[Pod]) -> None:
+    def __init__(self, variant: Variant, setting: Setting, own: Contribution) -> None:
         self.variant = variant
         self.setting = setting
-        self.written = written
+        self.own = own
+        self.written = own.pods
         self.at = variant.spec.at("authorsMaySet")._replace(note="an author's choice")
 
     @abstractmethod
@@ -42,7 +43,7 @@ class Author(ABC):
         return [()]
 
     @abstractmethod
-    def render(self, choices: Combination) -> Workloads:
+    def render(self, choices: Combination) -> Contribution:
         """Return the pods of the workload with these choices."""
 
     @abstractmethod
@@ -61,9 +62,10 @@ class SourceAuthor(Author):
     def edited(self, choices: Combination) -> Json:
         """Return the workload with the choices written in."""
 
-    def render(self, choices: Combination) -> Workloads:
+    def render(self, choices: Combination) -> Contribution:
         spec = validate(Option, self.edited(choices), self.variant.at)
-        return render_all([replace(self.variant, spec=spec)], self.setting)
+        [made], _ = render_all([replace(self.variant, spec=spec)], self.setting)
+        return made
 
     def workload(self, pod: Pod) -> Json:
         workload = changed(self.edited(pod.choices), ["authorsMaySet"], None)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 from placeproof.data import Json, fingerprint, mapping, maps, place
+from placeproof.files import secrets
 from placeproof.model.choices import Choice, Combination
 from placeproof.model.objects import namespace_of
-from placeproof.model.pod import Pod, Workloads
+from placeproof.model.pod import Contribution, Pod
 from placeproof.model.template import Template
 from placeproof.workloads.choices.author import POD_FIELDS, Author, changed, with_limits, with_removal
 from placeproof.workloads.choices.offer import Offer, is_accelerator
@@ -31,12 +31,13 @@ class ManifestAuthor(Author):
             return [Choice(key, None), *offer.values(key)]
         return with_removal(key, offer.values(key), specs)
 
-    def render(self, choices: Combination) -> Workloads:
+    def render(self, choices: Combination) -> Contribution:
         templates = _relinked([self._template(pod.template, choices) for pod in self.written])
         namespace = next((choice.value for choice in choices if choice.key == "namespace"), "")
-        objects = self._objects_in(namespace)
+        claims = self._claims_in(namespace) if namespace else ()
         pairs = zip(self.written, templates, strict=True)
-        return Workloads([replace(pod, template=template, objects=objects) for pod, template in pairs])
+        pods = [replace(pod, template=template, moved_claims=claims) for pod, template in pairs]
+        return Contribution(scope=self.own.scope, pods=pods)
 
     def workload(self, pod: Pod) -> Json:
         item = pod.template.owner or pod.manifest
@@ -44,9 +45,15 @@ class ManifestAuthor(Author):
         spec = mapping(item, *path)
         for key in spec.keys() & {"containers", "initContainers"}:
             spec = changed(spec, [key], list(map(_without_commands, maps(spec, key))))
-        item = changed(item, path, spec)
-        others = [*pod.objects, *pod.mutators, *pod.node_makers]
-        flags = {"interruptible": pod.interruptible, "judgeAs": pod.judge_as}
+        item = secrets.shown(changed(item, path, spec))
+        # The other workloads see what every variant gives, and nothing of one that is isolated.
+        is_private = self.variant.spec.isolated or bool(self.variant.options)
+        others = [*(self.own.for_cluster if is_private else ()), *pod.moved_claims]
+        flags = {
+            "interruptible": pod.interruptible,
+            "judgeAs": pod.judge_as,
+            "isolated": is_private and bool(others),
+        }
         return {key: flag for key, flag in flags.items() if flag} | {
             "manifest": [item, *others] if others else item
         }
@@ -83,23 +90,13 @@ class ManifestAuthor(Author):
             spec.places["nodeName"] = self.at  # type: ignore[attr-defined]
         return changed(item, path, spec)
 
-    def _objects_in(self, namespace: str) -> tuple[Json, ...]:
-        """Return the workload's objects. Its claims move with its pods."""
-        objects = self.written[0].objects
+    def _claims_in(self, namespace: str) -> tuple[Json, ...]:
+        """Return the workload's claims, which move with its pods."""
         homes = {namespace_of(pod.manifest) for pod in self.written}
-        if not namespace or not any(item["kind"] in _CLAIMS for item in objects):
-            return objects
-        moved = (
-            changed(item, ["metadata", "namespace"], namespace)
-            if item["kind"] in _CLAIMS and namespace_of(item) in homes
-            else item
-            for item in objects
+        claims = (
+            item for item in self.own.objects if item["kind"] in _CLAIMS and namespace_of(item) in homes
         )
-        return self._moved.setdefault(namespace, tuple(moved))
-
-    @cached_property
-    def _moved(self) -> dict[str, tuple[Json, ...]]:
-        return {}
+        return tuple(changed(item, ["metadata", "namespace"], namespace) for item in claims)
 
 
 def _path_to_spec(item: Json) -> list[str]:

@@ -27,11 +27,11 @@ class Offer:
     def __init__(self, cluster: Cluster, pods: Sequence[Pod], configuration: str) -> None:
         self.nodes: list[Node] = [
             *cluster.at_rest.nodes,
-            *(entry.node.at_rest() for entry in cluster.possible),
+            *cluster.at_rest.hinted,
         ]
         self._named_nodes = cluster.at_rest.nodes
-        self._mutators = [*cluster.mutators, *pods[0].mutators]
-        self._objects = [*cluster.objects, *pods[0].objects]
+        self._mutators = cluster.all_mutators
+        self._objects = cluster.all_objects
         self._configuration = configuration
         defaulting = pods[0].template.defaulting
         self._pod_defaults = defaulting.defaults if defaulting else ()

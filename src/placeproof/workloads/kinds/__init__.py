@@ -11,6 +11,7 @@ from importlib import import_module
 from placeproof.data import Json
 from placeproof.gitops.context import Context
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Doubt
 from placeproof.model.template import Rendered
 from placeproof.workloads.kinds import launchers, pod_defaults
 
@@ -54,7 +55,11 @@ def render(item: Json, context: Context) -> Rendered | None:
 
 def _with_own_notes(rendered: Rendered) -> Rendered:
     """Move what is unproven to the object's pods, so that those of other objects stay provable."""
-    own_notes = [note for note in rendered.notes if note.severity == "unproven" and rendered.templates]
+    own_notes = [
+        note
+        for note in rendered.notes
+        if isinstance(note, Doubt) and not note.left_out and rendered.templates
+    ]
     rendered.notes = [note for note in rendered.notes if note not in own_notes]
     rendered.templates = [
         replace(template, notes=(*template.notes, *own_notes)) for template in rendered.templates

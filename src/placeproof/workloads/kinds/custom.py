@@ -12,8 +12,9 @@ from placeproof.data import Json, Map, dig, place
 from placeproof.errors import Location, Problems
 from placeproof.gitops.context import Context
 from placeproof.model.classify import Role, classify
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
@@ -106,7 +107,7 @@ def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]
         return None
     steps, spec = unnamed[0]
     note = _not_named(item, steps, place(spec, "containers"), partly=bool(templates))
-    return Rendered(templates, unread=[not_judged(item, note)])
+    return Rendered(templates, notes=[not_judged(item, note)])
 
 
 def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json]]:
@@ -119,13 +120,13 @@ def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
                 yield from _pod_specs(inner, (*steps, str(key)))
 
 
-def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Note:
+def _not_named(item: Json, steps: tuple[str, ...], at: Location, *, partly: bool) -> Remark:
     if len(steps) > 1 and steps[-1] == "spec":
         steps = steps[:-1]
     path = ".".join(steps)
     subject = f"the kind {item['kind']} ({item['apiVersion']})"
     if partly:
         cause = f"{subject} holds another pod template, which templatePaths does not name"
-        return unproven("unread-object", cause, at, f"Add a role for {path}.")
+        return Doubt(Code.UNREAD_OBJECT, cause, at, f"Add a role for {path}.")
     fix = f"Check its kind and apiVersion, or add this to its workload: templatePaths: {{main: {path}}}"
-    return unproven("unread-object", f"{subject} holds a pod template, and is not modelled", at, fix)
+    return Doubt(Code.UNREAD_OBJECT, f"{subject} holds a pod template, and is not modelled", at, fix)

@@ -6,8 +6,9 @@ import hashlib
 
 from placeproof.data import Json, copy
 from placeproof.errors import Location
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.podspec import REQUIRED
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import child, items
 
 
@@ -16,12 +17,12 @@ def group_key(namespace: str, name: str) -> str:
     return hashlib.sha1(f"{namespace}/{name}".encode(), usedforsecurity=False).hexdigest()
 
 
-def scenario_notes(groups: int, at: Location) -> tuple[Note, ...]:
+def scenario_notes(groups: int, at: Location) -> tuple[Remark, ...]:
     """Say that a scenario cannot tell several groups apart, since all its replicas share one template."""
     if groups <= 1:
         return ()
     cause = f"each of these {groups} groups needs a domain of its own, and a scenario puts them in one"
-    return (unproven("unmodelled-field", cause, at, "Give each group as a workload of its own."),)
+    return (Doubt(Code.UNMODELLED_FIELD, cause, at, "Give each group as a workload of its own."),)
 
 
 def keep_together(pod: Json, label: str, topology_key: str, at: Location, *, everywhere: bool) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, maps, place, put
 from placeproof.errors import InputError, Location, Problems, input_error
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import child, items
 
 POD_FIELDS = (
@@ -62,7 +63,7 @@ def required(parent: Json, key: str, fix: str = "The operator makes no pod witho
     return value
 
 
-def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Note]:
+def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Remark]:
     """Refuse a placement field that is in the wrong place, and a near miss of a known key.
 
     `subject` names the part, and `home` says where placement fields belong; {key} in it is the field.
@@ -89,12 +90,12 @@ def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> l
     return notes
 
 
-def warn_of_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Note]:
+def warn_of_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Remark]:
     """Do as `check_keys` does, but give a warning for each slip. The pod is judged without that field."""
     try:
         return check_keys(part, known, subject, home)
     except InputError as error:
-        return [warning("ignored-setting", slip.cause, slip.at, slip.fix) for slip in error.problems]
+        return [Caution(Code.IGNORED_SETTING, slip.cause, slip.at, slip.fix) for slip in error.problems]
 
 
 def holds_placement(value: Any) -> bool:
@@ -106,9 +107,9 @@ def holds_placement(value: Any) -> bool:
     return isinstance(value, list) and any(map(holds_placement, value))
 
 
-def not_modelled(cause: str, at: Location, fix: str = DUMP_ADVICE) -> Note:
+def not_modelled(cause: str, at: Location, fix: str = DUMP_ADVICE) -> Remark:
     """Return the note for a field that could change placement, and that nothing here acts on."""
-    return unproven("unmodelled-field", f"{cause}, and that is not modelled", at, fix)
+    return Doubt(Code.UNMODELLED_FIELD, f"{cause}, and that is not modelled", at, fix)
 
 
 def put_all(target: Json, source: Json, keys: Iterable[str] | None = None) -> None:

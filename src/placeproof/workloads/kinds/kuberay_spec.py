@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Problems, closest, input_error, suggest
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Caution, Note, Remark
 from placeproof.model.template import count
 from placeproof.workloads.kinds.fields import flag_at
 
@@ -28,7 +29,7 @@ class RaySpec:
     mode: str = ""  # empty unless there is a job
     cluster: Json = field(default_factory=dict)  # empty when the job runs on an existing cluster
     groups: list[Json] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
 
 
 def read(item: Json) -> RaySpec:
@@ -74,7 +75,7 @@ def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
         _check_template(job, "submitterPodTemplate")
         if ray.mode in ("HTTPMode", "InteractiveMode"):
             cause = f"submitterPodTemplate is unused, as {ray.mode} has no submitter pod"
-            ray.notes.append(Note("unused-field", cause, place(job, "submitterPodTemplate")))
+            ray.notes.append(Note(Code.UNUSED_FIELD, cause, place(job, "submitterPodTemplate")))
     if job.get("clusterSelector"):
         _read_cluster_selector(job, ray, problems)
     else:
@@ -109,7 +110,7 @@ def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
     elif count(job, "backoffLimit", 0):
         _refuse(job, "backoffLimit", "beside clusterSelector", problems)
     cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
-    ray.notes.append(warning("existing-cluster", cause, at, "Give that RayCluster in the same workload."))
+    ray.notes.append(Caution(Code.EXISTING_CLUSTER, cause, at, "Give that RayCluster in the same workload."))
 
 
 def _read_cluster(ray: RaySpec, problems: Problems) -> None:
@@ -125,7 +126,7 @@ def _read_cluster(ray: RaySpec, problems: Problems) -> None:
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         cause = "the head is judged without the volume that the rocksdb backend adds"
-        ray.notes.append(warning("unmodelled-volume", cause, place(cluster, "gcsFaultToleranceOptions")))
+        ray.notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions")))
     ray.groups = maps(cluster, "workerGroupSpecs")
     if ray.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"

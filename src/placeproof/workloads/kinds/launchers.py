@@ -8,7 +8,8 @@ from importlib import import_module
 
 from placeproof.data import Json, copy, dig, leaves, mapping, maps
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.template import Rendered, Template
 
 _HUB_RELEASE = "placeproof.workloads.platforms.jupyterhub.release"  # it is imported on first use
@@ -46,17 +47,17 @@ def without_user_scheduler(template: Template, context: Context) -> Template:
     return replace(template, pod=pod)
 
 
-def _unjudged(template: Template, context: Context) -> Note | None:
+def _unjudged(template: Template, context: Context) -> Remark | None:
     programs = "\n".join(map(_program, maps(template.pod, "spec", "containers")))
     # Flyte's webhook runs from the same image, and starts no pod.
     if _FLYTE.search(programs) and " webhook" not in programs and not _policy_has("flyte", context):
         cause = f"the Deployment {template.name!r} starts Flyte's task pods, and those are not judged"
         fix = "Add a workload for them: tasks: {flyte: {version: …, values: [the chart's values]}}"
-        return warning("unjudged-pods", cause, template.at, fix)
+        return Caution(Code.UNJUDGED_PODS, cause, template.at, fix)
     if _HUB.search(programs) and not (_policy_has("jupyterhub", context) or _has_hub_values(context)):
         cause = f"the Deployment {template.name!r} starts the pods of a hub's users, and those are not judged"
         fix = "Add a workload for them: users: {jupyterhub: {values: [the chart's values]}}"
-        return warning("unjudged-pods", cause, template.at, fix)
+        return Caution(Code.UNJUDGED_PODS, cause, template.at, fix)
     return None
 
 

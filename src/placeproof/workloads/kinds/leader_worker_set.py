@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from placeproof.data import Json, place
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import Rendered, Template, count, pod_from
 from placeproof.workloads.kinds import exclusive, fields
 from placeproof.workloads.kinds.named_roles import role_at
@@ -71,9 +72,9 @@ def _template(item: Json, group: Json, role: str, context: Context) -> Template:
     )
 
 
-def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool) -> list[Note]:
+def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool) -> list[Remark]:
     """Keep a group in one domain. A worker in fact gets a selector for the domain that its leader is in."""
-    notes = []
+    notes: list[Remark] = []
     for annotation, label in _EXCLUSIVE.items():
         for owner in (item, pod):
             annotations = fields.map_at(owner, "metadata", "annotations")
@@ -84,7 +85,7 @@ def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool) -> l
             if not is_leader and _leader_may_stray(group):
                 cause = "the leader picks the group's domain, and may pick one that its workers cannot use"
                 fix = "Give leaderTemplate the nodeSelector, affinity and tolerations of workerTemplate."
-                notes.append(unproven("leader-decides", cause, at, fix))
+                notes.append(Doubt(Code.LEADER_DECIDES, cause, at, fix))
             break
     return notes
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from placeproof.data import Json, copy, dig, mapping, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement
-from placeproof.model.notes import Note, warning
 from placeproof.model.objects import is_dumped, name_of, namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.template import Defaulting, Template, items
 from placeproof.workloads.kinds import fields
 
@@ -51,10 +52,10 @@ def apply_again(template: Template, undefaulted: Json) -> Template:
     )
     if namespace and mapping(namespace, "metadata", "labels").get(_PROFILE_LABEL) != "kubeflow-profile":
         cause = f"PodDefaults apply only in a namespace with the label {_PROFILE_LABEL}=kubeflow-profile"
-        note = warning("unused-pod-default", cause, place(namespace), "Add the label, if it has it.")
+        note = Caution(Code.UNUSED_POD_DEFAULT, cause, place(namespace), "Add the label, if it has it.")
         return replace(template, notes=(*template.notes, note))
     pod = copy(template.pod)
-    notes: list[Note] = []
+    notes: list[Remark] = []
     for item in selecting.values():
         notes += fields.check_keys(item["spec"], _KEYS, "a PodDefault", "the pod's own spec")
         _add(pod, item)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from placeproof.data import Json, dig
 from placeproof.errors import Location, closest
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Remark
 
 
 def visible_to(context: Context, group: str, kind: str, user: Json) -> list[Json]:
@@ -32,7 +33,7 @@ def find(context: Context, group: str, kind: str, name: str, user: Json) -> Json
     return None
 
 
-def missing(context: Context, group: str, kind: str, name: str, at: Location) -> Note:
+def missing(context: Context, group: str, kind: str, name: str, at: Location) -> Remark:
     """Return the note for an object that pods come from, and that was not given."""
     names = [str(dig(item, "metadata", "name")) for item in context.all_of(group, kind)]
     fix = "Add it to the workload's manifests, or to the cluster's objects."
@@ -41,4 +42,4 @@ def missing(context: Context, group: str, kind: str, name: str, at: Location) ->
         fix = "One of that name is in another namespace. Put the two in the same one."
     elif nearest:
         fix += f" Did you mean {nearest!r}?"
-    return unproven("unread-object", f"pods come from the {kind} {name!r}, which is not given", at, fix)
+    return Doubt(Code.UNREAD_OBJECT, f"pods come from the {kind} {name!r}, which is not given", at, fix)

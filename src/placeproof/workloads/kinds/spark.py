@@ -11,8 +11,9 @@ import re
 from placeproof.data import Json, Map, mapping, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import Rendered, Template, count, pod_from
 from placeproof.workloads.kinds import fields, spark_pod, spark_webhook
 
@@ -48,7 +49,7 @@ _IMAGINED_SETTING = re.compile(
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
-    notes = []
+    notes: list[Remark] = []
     if item["kind"] == "ScheduledSparkApplication":
         notes += fields.check_keys(spec, ("template",), "a schedule", "template.driver and template.executor")
         spec = fields.required(spec, "template")
@@ -59,7 +60,7 @@ def render(item: Json, context: Context) -> Rendered:
     return Rendered(templates, notes=notes)
 
 
-def _check(spec: Json) -> list[Note]:
+def _check(spec: Json) -> list[Remark]:
     home = "driver.{key} and executor.{key}"
     if any(spec.get(key) for key in ("runtimeClassName", "topologySpreadConstraints", "nodeName")):
         home = "driver.template.spec and executor.template.spec"
@@ -109,29 +110,31 @@ def _configuration(item: Json, spec: Json) -> Json:
     return conf
 
 
-def _unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> list[Note]:
+def _unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> list[Remark]:
     """Return a note for each setting whose effect on the pods cannot be seen from here."""
-    notes = []
+    notes: list[Remark] = []
     for key, value in conf.items():
         at = place(conf, key)
         if _IMAGINED_SETTING.match(key):
             fix = "Use the nodeSelector, affinity and tolerations of driver and executor."
-            notes.append(warning("ignored-setting", f"Spark has no setting {key}, and ignores it", at, fix))
+            notes.append(
+                Caution(Code.IGNORED_SETTING, f"Spark has no setting {key}, and ignores it", at, fix)
+            )
         elif match := _TEMPLATE_FILE.fullmatch(key):
             cause = f"from 2.4 the Spark operator overrides {key}, and before that the file is in its own pod"
             fix = f"Move the template to {match[1]}.template, and remove this setting."
-            notes.append(unproven("unmodelled-field", cause, at, fix))
+            notes.append(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
         elif _FEATURE_STEPS.fullmatch(key) and not re.fullmatch(r"[\w.]+\.VolcanoFeatureStep", value):
             cause = f"{key} changes the pods with a class that placeproof cannot see"
             fix = "Write its effect into driver.template or executor.template."
-            notes.append(unproven("unmodelled-field", cause, at, fix))
+            notes.append(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
     name = fields.text_at(spec, "sparkConfigMap")
     if name:
         at = place(spec, "sparkConfigMap")
         config_map = context.find("", "ConfigMap", name, namespace_of(item))
         fix = "Write the settings that size or place pods under sparkConf."
         if config_map is None:
-            notes.append(warning("unseen-config", f"the ConfigMap {name!r} is not given", at, fix))
+            notes.append(Caution(Code.UNSEEN_CONFIG, f"the ConfigMap {name!r} is not given", at, fix))
         elif _PLACING_SETTING.search(str(mapping(config_map, "data").get("spark-defaults.conf"))):
             notes.append(fields.not_modelled(f"the ConfigMap {name!r} sizes or places the pods", at, fix))
     return notes

@@ -7,8 +7,9 @@ import re
 from placeproof.data import Json, joined, place
 from placeproof.errors import listed
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Caution, Note, Remark
 from placeproof.model.template import child, count
 from placeproof.workloads.kinds import fields
 
@@ -21,7 +22,7 @@ FIELDS = (
 _LOCAL_DIRECTORY = "spark-local-dir-"
 
 
-def apply(pod: Json, container: Json, application: Json, role: str, context: Context) -> list[Note]:
+def apply(pod: Json, container: Json, application: Json, role: str, context: Context) -> list[Remark]:
     """Change a pod as the webhook would, if it is on. Return the notes on that."""
     own = fields.map_at(application, role)
     operator = context.variant.spec.spark_operator
@@ -36,16 +37,18 @@ def apply(pod: Json, container: Json, application: Json, role: str, context: Con
     at = place(own, used[0]) if used else place(application)
     if not is_watched:
         cause = f"the Spark operator does not watch the namespace {namespace}, so its webhook changes no pod"
-        return [warning("no-webhook", cause, at, "Add the namespace to sparkOperator.jobNamespaces.")]
+        return [Caution(Code.NO_WEBHOOK, cause, at, "Add the namespace to sparkOperator.jobNamespaces.")]
     if is_off:
         cause = f"the Spark operator's webhook is off, so the {role} does not get its {listed(used)}"
-        return [Note("no-webhook", cause, at)] if used else []
+        return [Note(Code.NO_WEBHOOK, cause, at)] if used else []
     _place(pod["spec"], application, own)
     _equip(pod["spec"], container, own)
     if is_stated or not used:
         return []
     cause = f"the {role} gets its {listed(used)} from the Spark operator's webhook, which is taken to be on"
-    return [warning("assumed-webhook", cause, at, "Say so in the workload: sparkOperator: {webhook: true}")]
+    return [
+        Caution(Code.ASSUMED_WEBHOOK, cause, at, "Say so in the workload: sparkOperator: {webhook: true}")
+    ]
 
 
 def _place(spec: Json, application: Json, own: Json) -> None:

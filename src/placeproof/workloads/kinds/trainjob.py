@@ -8,8 +8,9 @@ from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import input_error, suggest
 from placeproof.gitops.context import Context
 from placeproof.model import queues
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.template import Rendered, child, count, items
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, jobset, references, strategic
@@ -41,7 +42,7 @@ def render(item: Json, context: Context) -> Rendered:
     runtime_object = references.find(context, _GROUP, kind, runtime_name, item)
     if runtime_object is None:
         note = references.missing(context, _GROUP, kind, runtime_name, place(reference))
-        return Rendered(unread=[not_judged(item, note)])
+        return Rendered(notes=[not_judged(item, note)])
     runtime = fields.required(runtime_object, "spec")
     notes += fields.check_keys(runtime, ("template", "mlPolicy"), "a runtime", "a replicated job's template")
     job_set = copy(fields.required(runtime, "template"))
@@ -99,7 +100,7 @@ def _check_nesting(part: Json, *path: str) -> None:
             part = fields.map_at(part, key)
 
 
-def _check_patch(patch: Json, job_set: Json) -> list[Note]:
+def _check_patch(patch: Json, job_set: Json) -> list[Remark]:
     jobs = fields.maps_at(fields.map_at(job_set, "spec"), "replicatedJobs")
     names = [fields.text_at(job, "name") for job in jobs]
     notes = []
@@ -118,7 +119,7 @@ def _check_patch(patch: Json, job_set: Json) -> list[Note]:
     return notes
 
 
-def _apply_trainer(job: Json, trainer: Json, policy: Json) -> list[Note]:
+def _apply_trainer(job: Json, trainer: Json, policy: Json) -> list[Remark]:
     """Give a replicated job the count and the resources that the TrainJob asks for, if it trains."""
     is_trainer = mapping(job, "template", "metadata", "labels").get(_ANCESTOR) == "trainer"
     mpi = fields.map_at(policy, "mpi")
@@ -150,7 +151,7 @@ def _apply_trainer(job: Json, trainer: Json, policy: Json) -> list[Note]:
     return notes
 
 
-def _resize(container: Json, trainer: Json) -> list[Note]:
+def _resize(container: Json, trainer: Json) -> list[Remark]:
     wanted = fields.map_at(trainer, "resourcesPerNode")
     if not wanted:
         return []
@@ -160,7 +161,7 @@ def _resize(container: Json, trainer: Json) -> list[Note]:
         return []
     cause = "resourcesPerNode is merged with the runtime's resources; before Trainer 2.3 it replaces them"
     fix = "Name every resource of the runtime's in resourcesPerNode."
-    return [warning("assumed-version", cause, place(trainer, "resourcesPerNode"), fix)]
+    return [Caution(Code.ASSUMED_VERSION, cause, place(trainer, "resourcesPerNode"), fix)]
 
 
 def _gang_scheduler(runtime: Json) -> str | None:

@@ -1,6 +1,7 @@
 """The sources of a workload.
 
-A source is a module here with `render(context) -> Rendered`, and a row in SOURCES.
+A source is a module and a row in SOURCES. It has `objects(context)` if it gives Kubernetes objects.
+A platform, which makes pods from settings of its own, has `render(context) -> Rendered`.
 """
 
 from __future__ import annotations
@@ -16,31 +17,41 @@ from placeproof.model.template import Rendered
 from placeproof.policy.base import validate
 from placeproof.policy.workload import Option
 from placeproof.tools.parallel import imported
+from placeproof.workloads.objects import render_objects, take_objects
 
 
 class Source(NamedTuple):
     module: str  # it is imported on first use
-    names_objects: bool  # whether a pod's id holds the name of its object
+    gives_objects: bool
     # Keys whose files it reads by itself, and not through `context.intake`, which fills placeholders.
     own_files: tuple[str, ...] = ()
 
 
-# By the key that a workload has. `read.formats.workload.Sources` holds the format of each.
+# By the key that a workload has. `policy.workload.Sources` holds the format of each.
 SOURCES = {
-    "manifest": Source("sources.manifest", names_objects=True),
-    "kustomize": Source("sources.kustomize", names_objects=True),
-    "helm": Source("sources.helm", names_objects=True),
-    "flyte": Source("platforms.flyte", names_objects=False, own_files=("values",)),
+    "manifest": Source("sources.manifests", gives_objects=True),
+    "kustomize": Source("sources.manifests", gives_objects=True),
+    "helm": Source("sources.helm", gives_objects=True),
+    "flyte": Source("platforms.flyte", gives_objects=False, own_files=("values",)),
     "polyaxon": Source(
-        "platforms.polyaxon", names_objects=False, own_files=("operation", "presets", "savedPresets")
+        "platforms.polyaxon", gives_objects=False, own_files=("operation", "presets", "savedPresets")
     ),
-    "jupyterhub": Source("platforms.jupyterhub", names_objects=False, own_files=("values",)),
+    "jupyterhub": Source("platforms.jupyterhub", gives_objects=False, own_files=("values",)),
 }
+
+
+def read(context: Context) -> None:
+    """Give a workload the objects of its source. This is the step that runs Helm and Kustomize."""
+    source = SOURCES[context.variant.source]
+    if source.gives_objects:
+        take_objects(imported(f"placeproof.workloads.{source.module}").objects(context), context)
 
 
 def render(context: Context) -> Rendered:
     source = SOURCES[context.variant.source]
-    if context.variables and source.own_files:
+    if source.gives_objects:
+        return render_objects(context)
+    if context.variables:
         _fill_placeholders(context, source)
     rendered: Rendered = imported(f"placeproof.workloads.{source.module}").render(context)
     return rendered

@@ -13,13 +13,11 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.helm import store
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
-from placeproof.model.template import Rendered
-from placeproof.workloads.objects import render_objects
 
 _CONTENT = re.compile(r"^[ \t]*(?!---\s*$)[^#\s]", re.MULTILINE)  # a line that is no comment
 
 
-def render(context: Context) -> Rendered:
+def objects(context: Context) -> list[Json]:
     source = variables.fill(context.variant.spec.raw["helm"], context.variables)
     at = place(source, "chart")
     if not source.get("chart"):
@@ -42,7 +40,7 @@ def render(context: Context) -> Rendered:
         namespaces.default_to(release.namespace, layer.objects)
     layer.report()
     context.deployed_by |= layer.remarks
-    return render_objects(layer.objects, context)
+    return layer.objects
 
 
 def _chart(source: Json, layer: Layer) -> helm.Chart:

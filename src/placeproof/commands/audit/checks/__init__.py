@@ -17,6 +17,10 @@ _CHECKS = (
 
 
 def run(inquiry: Inquiry) -> list[Finding]:
-    if not inquiry.view.verdicts:
+    if not inquiry.view.reaches:
         return []
     return [finding for check in _CHECKS for finding in check(inquiry)]
+
+
+def possible(inquiry: Inquiry) -> list[Finding]:
+    return list(reach.possible(inquiry))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from placeproof.commands.audit.checks.inquiry import Inquiry, hard_taints, lines_of, toleration_of
+from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
 from placeproof.commands.audit.model import Finding
 from placeproof.data import mapping, place
+from placeproof.engine.reach import Reach
 from placeproof.errors import listed
 from placeproof.files import documents
 from placeproof.model import podspec
 from placeproof.model.cluster import OS
 from placeproof.model.pod import Pod
-from placeproof.model.verdict import Verdict
 
 
 def is_for_every_node(pod: Pod) -> bool:
@@ -24,24 +24,24 @@ def is_for_every_node(pod: Pod) -> bool:
 
 
 def daemon_set_gaps(inquiry: Inquiry) -> Iterator[Finding]:
-    for pod, verdict in inquiry.view.judged:
-        if is_for_every_node(pod) and verdict.checks:
-            missed = verdict.checks["affinity"] - verdict.checks["taint"]
+    for pod, reach in inquiry.view.judged:
+        if is_for_every_node(pod) and reach.checks:
+            missed = reach.checks["affinity"] - reach.checks["taint"]
             if missed:
-                yield _gap(inquiry, pod, verdict, missed)
+                yield _gap(inquiry, pod, reach, missed)
 
 
-def _gap(inquiry: Inquiry, pod: Pod, verdict: Verdict, missed: frozenset[str]) -> Finding:
+def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Finding:
     cluster = inquiry.view.cluster
     pools = cluster.pools_of(missed)
-    taints = dict.fromkeys(taint for name in sorted(missed) for taint in hard_taints(cluster.by_name[name]))
+    taints = dict.fromkeys(taint for name in sorted(missed) for taint in cluster.by_name[name].hard_taints)
     missing = [taint for taint in taints if not podspec.is_tolerated(taint, pod.manifest)]
     added = [toleration_of(taint) for taint in missing] if len(missing) <= 2 else [{"operator": "Exists"}]
     written = ", ".join(documents.dump(toleration, flow=True) for toleration in added)
     trial = inquiry.try_pods(
         lambda spec: {"tolerations": [*(spec.get("tolerations") or ()), *added]},
         [pod],
-        lambda _, after: not missed <= after.nodes,
+        lambda _, after: not missed <= after.likely,
     )
     spec = mapping(pod.manifest, "spec")
     lines = lines_of([place(spec, "tolerations") if spec.get("tolerations") else pod.template.at, cluster.at])
@@ -65,8 +65,8 @@ def _gap(inquiry: Inquiry, pod: Pod, verdict: Verdict, missed: frozenset[str]) -
 
 def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
     view = inquiry.view
-    used = {pool for verdict in view.verdicts.values() for pool in verdict.pools}
-    pods = [pod for pod, verdict in view.judged if verdict.nodes]
+    used = {pool for reach in view.reaches.values() for pool in reach.likely_pools}
+    pods = [pod for pod, reach in view.judged if reach.likely]
     unused = [pool for pool in view.pools if pool not in used]
     # If some pods were not judged, that is the likeliest cause of all of these.
     groups = [unused] if inquiry.pod_doubts and unused else [[pool] for pool in unused]
@@ -75,8 +75,8 @@ def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
         subject = (
             f"the pool {pools[0]}" if len(pools) == 1 else f"{len(pools):,} pools ({listed(pools, most=4)})"
         )
-        if len(pools) == 1 and hard_taints(nodes[0]):
-            subject += f", which has the taint {listed(map(str, hard_taints(nodes[0])), most=3)}"
+        if len(pools) == 1 and nodes[0].hard_taints:
+            subject += f", which has the taint {listed(map(str, nodes[0].hard_taints), most=3)}"
         at, *also_at = lines_of(node.at for node in nodes) or [view.cluster.at]
         yield Finding(
             check="unused-pool",

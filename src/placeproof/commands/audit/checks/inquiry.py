@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from placeproof.commands.audit.model import Trial
 from placeproof.data import Json, mapping
 from placeproof.discovery import left_out
 from placeproof.engine import Engine
+from placeproof.engine.reach import Reach
+from placeproof.engine.views import View
 from placeproof.errors import InputError, Location
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
-from placeproof.model.unread import Unread
-from placeproof.model.verdict import Verdict
+from placeproof.model.remarks import Remark
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
-from placeproof.rules import judging
+from placeproof.rules import plans
 from placeproof.rules.nodes import Nodes
-from placeproof.rules.view import View
 
 _MOST_WITNESSES = 3  # one pod that is sure to be affected proves a finding
 _MOST_GUESSES = 3
-Problem = Callable[[Pod, Verdict], bool]
+Problem = Callable[[Pod, Reach], bool]
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,9 @@ class Inquiry:
     pool_doubts: Sequence[str] = ()  # why the cluster may have more pools
     pod_doubts: Sequence[str] = ()  # why it may have more pods
 
-    @cached_property
+    @property
     def nodes(self) -> Nodes:
-        return Nodes(self.view.cluster)
+        return self.view.nodes
 
     def guesses(self, witness: Json, pods: Sequence[Pod]) -> list[str]:
         """Return the guesses that a finding rests on. `witness` is an assertion that holds if it is true."""
@@ -54,14 +54,13 @@ class Inquiry:
         return first[:_MOST_GUESSES]
 
     def _guesses_for(self, witness: Json, pod: Pod) -> list[str]:
-        gaps = [gap for gap in self.view.gaps if gap.workload == pod.workload and _moves_pods(gap.unread)]
         try:
-            plan = judging.plan(validate(Rule, witness), self.nodes, [pod], gaps)
-            notes = self.engine.check(replace(plan, notes=[]), explained=False).notes
+            plan = plans.plan(validate(Rule, witness), self.nodes, [pod])
+            plan = replace(plan, remarks=list(filter(_is_of_cluster, plan.remarks)))
+            doubts = self.engine.check(plan, explained=False, strict=False).unproven
         except InputError as error:
             return [error.problems[0].cause]
-        doubts = [note for note in notes if note.severity == "unproven" or note.code == "listing"]
-        guesses = [f"{note}. {left_out.step_for(note.text, note.fix)}" for note in doubts]
+        guesses = [f"{doubt}. {left_out.step_for(doubt)}" for doubt in doubts]
         if pod.id in self.pairing_doubts:
             guesses.append(self.pairing_doubts[pod.id])
         return guesses
@@ -73,41 +72,40 @@ class Inquiry:
         cluster = self.view.cluster
         changed = {node.name for node in cluster.nodes if change(node) is not node}
         nodes = tuple(filter(None, map(change, cluster.nodes)))
-        pods = [pod for pod, verdict in self.view.judged if verdict.nodes & changed]
-        pods = [pod for pod in pods if self.view.verdicts[pod.id].scheduled]
-        after = self.engine.verdicts(replace(cluster, nodes=nodes), pods)
+        pods = [pod for pod, reach in self.view.judged if reach.likely & changed]
+        pods = [pod for pod in pods if self.view.reaches[pod.id].is_scheduled]
+        after = self.engine.reaches(replace(cluster, nodes=nodes), pods)
         return self._compared(pods, after, affected, problem)
 
     def try_pods(self, change: Callable[[Json], Json], affected: Sequence[Pod], problem: Problem) -> Trial:
         """Ask again about some pods. `change` takes a pod's spec, and returns the keys to replace."""
-        changed = []
-        for pod in affected:
-            spec = mapping(pod.manifest, "spec")
-            manifest = {**pod.manifest, "spec": {**spec, **change(spec)}}
-            changed.append(replace(pod, template=replace(pod.template, pod=manifest)))
-        return self._compared(affected, self.engine.verdicts(self.view.cluster, changed), affected, problem)
+        changed = [pod.with_spec(change(mapping(pod.manifest, "spec"))) for pod in affected]
+        return self._compared(affected, self.engine.reaches(self.view.cluster, changed), affected, problem)
 
     def _compared(
-        self, pods: Sequence[Pod], after: Sequence[Verdict], affected: Sequence[Pod], problem: Problem
+        self, pods: Sequence[Pod], after: Sequence[Reach], affected: Sequence[Pod], problem: Problem
     ) -> Trial:
         ids = {pod.id for pod in affected}
         remaining = []
         stranded = []
         displaced = []
-        for pod, verdict in zip(pods, after, strict=True):
-            before = self.view.verdicts[pod.id]
-            if before.nodes and not verdict.nodes:
+        for pod, reach in zip(pods, after, strict=True):
+            before = self.view.reaches[pod.id]
+            if before.likely and not reach.likely:
                 stranded.append(pod.id)
             elif pod.id in ids:
-                remaining += [pod.id] if problem(pod, verdict) else []
-            elif before.nodes - verdict.nodes:
+                remaining += [pod.id] if problem(pod, reach) else []
+            elif before.likely - reach.likely:
                 displaced.append(pod.id)
         return Trial(remaining, stranded, displaced)
 
 
-def _moves_pods(record: Unread) -> bool:
-    """Say whether something unread is known to move other pods. The report's opening counts all the rest."""
-    return record.content is not None and classify(record.content) in (Role.CHANGES_PODS, Role.MAKES_NODES)
+def _is_of_cluster(remark: Remark) -> bool:
+    """Say whether a remark is known to bear on other pods. The report's opening counts all the rest."""
+    content = remark.left_out.content if remark.left_out else None
+    if not remark.scope:
+        return remark.code is not Code.NAMESAKE_POOL
+    return content is not None and classify(content) in (Role.CHANGES_PODS, Role.MAKES_NODES)
 
 
 def toleration_of(taint: Taint) -> Json:
@@ -115,10 +113,6 @@ def toleration_of(taint: Taint) -> Json:
     if taint.value:
         return {"key": taint.key, "value": taint.value, "effect": taint.effect}
     return {"key": taint.key, "operator": "Exists", "effect": taint.effect}
-
-
-def hard_taints(node: Node) -> list[Taint]:
-    return [taint for taint in node.taints if taint.effect != "PreferNoSchedule"]
 
 
 def lines_of(places: Iterable[Location]) -> list[Location]:

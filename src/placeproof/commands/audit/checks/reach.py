@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from placeproof.commands.audit.checks.inquiry import Inquiry, hard_taints, lines_of
+from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of
 from placeproof.commands.audit.checks.roles import (
     accelerator_nodes,
     critical_noun,
@@ -15,14 +15,20 @@ from placeproof.commands.audit.checks.roles import (
 )
 from placeproof.commands.audit.model import Finding, Trial
 from placeproof.data import Json, place
+from placeproof.engine.reach import Reach
 from placeproof.errors import Location, counted, listed
 from placeproof.model import podspec, providers
 from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Remark
 from placeproof.model.requests import requested
-from placeproof.model.verdict import Verdict
-from placeproof.rules import reasons
+from placeproof.policy.base import validate
+from placeproof.policy.rule import Rule
+from placeproof.rules import plans
+from placeproof.rules.assertions import Undecided
+from placeproof.rules.outlooks import with_subjects
 
 _MEANS_SPOT = re.compile("spot|interrupt|preempt", re.IGNORECASE)
 
@@ -33,12 +39,12 @@ class _Check:
     set_name: str  # the built-in set that the pods should stay off
     members: frozenset[str]
 
-    def is_broken(self, _: Pod, verdict: Verdict) -> bool:
-        return bool(verdict.nodes & self.members)
+    def is_broken(self, _: Pod, reach: Reach) -> bool:
+        return bool(reach.likely & self.members)
 
 
 def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[Finding]:
-    pods = [pod for pod, verdict in inquiry.view.judged if is_cpu_only(pod, verdict)]
+    pods = [pod for pod, reach in inquiry.view.judged if is_cpu_only(pod, reach)]
     yield from _findings(
         inquiry, _Check("cpu-on-accelerator", "accelerator", accelerator_nodes(inquiry)), pods
     )
@@ -55,10 +61,10 @@ def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[
     by_open_pool: dict[str, dict[str, Pod]] = {}
     by_own_line: dict[tuple[str, str, Location], dict[str, Pod]] = {}
     for pod in pods:
-        verdict = view.verdicts[pod.id]
-        for name in sorted(verdict.nodes & check.members):
+        reach = view.reaches[pod.id]
+        for name in sorted(reach.likely & check.members):
             node = view.cluster.by_name[name]
-            cause = _own_cause(check, pod, verdict, node)
+            cause = _own_cause(check, pod, reach, node)
             if cause:
                 by_own_line.setdefault(cause, {})[pod.id] = pod
             else:
@@ -78,20 +84,20 @@ def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[
         yield _of_own_lines(inquiry, check, kind, text, uses)
 
 
-def _own_cause(check: _Check, pod: Pod, verdict: Verdict, node: Node) -> tuple[str, str, Location] | None:
+def _own_cause(check: _Check, pod: Pod, reach: Reach, node: Node) -> tuple[str, str, Location] | None:
     """Return the kind, the words and the line of what in a pod takes it to a node, if anything does."""
-    admitted = reasons.traced(pod, verdict.way_to(node.name))
-    if verdict.outcome == "bypassed":
+    admitted = reach.traced(node)
+    if reach.outcome == "bypassed":
         return "nodeName", node.name, place(pod.manifest["spec"], "nodeName")
     selector = podspec.node_selector(admitted)
-    for key, value in selector.items() if verdict.nodes <= check.members else ():
-        selected = {other.name for other in verdict.cluster.nodes if other.labels.get(key) == value}
-        if selected <= check.members and len(check.members) < len(verdict.cluster.nodes):
+    for key, value in selector.items() if reach.likely <= check.members else ():
+        selected = {other.name for other in reach.cluster.nodes if other.labels.get(key) == value}
+        if selected <= check.members and len(check.members) < len(reach.cluster.nodes):
             return "selector", f"{key}={value}", place(selector, key)
     shared = {
-        taint for other in verdict.cluster.nodes if other.name not in check.members for taint in other.taints
+        taint for other in reach.cluster.nodes if other.name not in check.members for taint in other.taints
     }
-    for taint in hard_taints(node):
+    for taint in node.hard_taints:
         for toleration in podspec.tolerations(admitted) if taint not in shared else ():
             if podspec.tolerates(toleration, taint):
                 return "toleration", podspec.of_toleration(toleration).text, place(toleration)
@@ -145,12 +151,12 @@ def _of_open_pool(inquiry: Inquiry, check: _Check, pool: str, pods: Sequence[Pod
     sample = view.cluster.by_name[min(inside)]
     subject = _subject(inquiry, check, pods)
 
-    def reaches(_: Pod, verdict: Verdict) -> bool:
-        return bool(verdict.nodes & inside)
+    def reaches(_: Pod, reach: Reach) -> bool:
+        return bool(reach.likely & inside)
 
     if inside == view.pools[pool]:
         taint = _taint_for(inquiry, check, sample)
-        lack = "no taint of its own" if hard_taints(sample) else "no taint"
+        lack = "no taint of its own" if sample.hard_taints else "no taint"
         message = f"the {check.set_name} pool {pool} has {lack}, so {subject} can land on it"
         change = f"Give the pool the taint {taint}."
         trial = inquiry.try_nodes(
@@ -183,7 +189,7 @@ def _taint_for(inquiry: Inquiry, check: _Check, node: Node) -> Taint:
         usual = Taint("capacity", "spot", "NoSchedule")
     for toleration in (toleration for pod in belonging for toleration in podspec.tolerations(pod.manifest)):
         taint = Taint(toleration.get("key") or "", toleration.get("value") or "true", "NoSchedule")
-        is_free = all(other.key != taint.key for other in hard_taints(node))
+        is_free = all(other.key != taint.key for other in node.hard_taints)
         if taint.key and is_free and pattern.search(str(taint)) and podspec.tolerates(toleration, taint):
             return taint
     return usual
@@ -199,7 +205,7 @@ def _on_demand_label(inquiry: Inquiry, check: _Check, pools: Sequence[str]) -> t
 
 
 def _reached_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> list[str]:
-    reached = frozenset[str]().union(*(inquiry.view.verdicts[pod.id].nodes for pod in pods))
+    reached = frozenset[str]().union(*(inquiry.view.reaches[pod.id].likely for pod in pods))
     return list(inquiry.view.cluster.pools_of(reached & check.members))
 
 
@@ -219,7 +225,7 @@ def _of_mixed_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Fin
         trial = inquiry.try_pods(
             lambda spec: {"nodeSelector": {**(spec.get("nodeSelector") or {}), label[0]: label[1]}},
             pods,
-            lambda _, verdict: bool(verdict.nodes & inside),
+            lambda _, reach: bool(reach.likely & inside),
         )
     return replace(_finding(inquiry, check, pods, pools, [], message=message, change=change), trial=trial)
 
@@ -254,3 +260,42 @@ def _of_own_lines(
         change = "Remove nodeName, and use a selector."
     finding = _finding(inquiry, check, pods, pools, [at for at, _ in uses], message=message, change=change)
     return replace(finding, trial=trial)
+
+
+def possible(inquiry: Inquiry) -> Iterator[Finding]:
+    """Yield what no pod is known to do, and some would if a guess turned out otherwise."""
+    judged = inquiry.view.judged
+    suspects = {
+        ("critical-on-spot", "never", "spot"): [pod for pod, _ in judged if critical_noun(inquiry, pod)],
+        ("cpu-on-accelerator", "never", "accelerator"): [
+            pod for pod, reach in judged if is_cpu_only(pod, reach)
+        ],
+        ("pending", "can", "all"): [
+            pod for pod, reach in judged if reach.likely and pod.template.kind != "DaemonSet"
+        ],
+    }
+    for (check, key, name), pods in suspects.items():
+        members = inquiry.nodes.maybe(name)
+        if key == "never":
+            pods = [pod for pod in pods if members.isdisjoint(inquiry.view.reaches[pod.id].likely)]
+        if not members or not pods:
+            continue
+        plan = plans.plan(validate(Rule, {key: name}), inquiry.nodes, pods)
+        by_guess: dict[Remark, list[Pod]] = {}
+        for pod, result in zip(pods, inquiry.engine.results(plan, pods, strict=False), strict=True):
+            for reason in result.reasons if isinstance(result, Undecided) else ():
+                if reason.code is Code.GUESS:
+                    by_guess.setdefault(reason, []).append(pod)
+        for guess, own in by_guess.items():
+            [said] = with_subjects((pod, guess) for pod in own)
+            outcome = f"land on {name} nodes" if key == "never" else "stay Pending"
+            yield Finding(
+                check=check,
+                cluster=inquiry.view.cluster.name,
+                pods=own,
+                pools=[],
+                at=guess.at,
+                message=f"{counted(len(own), 'pod')} could {outcome}",
+                change=str(guess.fix),
+                guesses=[str(said)],
+            )

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from placeproof.commands.audit.checks.inquiry import Inquiry
+from placeproof.engine.reach import Reach
 from placeproof.model import podspec, providers
 from placeproof.model.cluster import Node
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
-from placeproof.model.verdict import Verdict
 
 _CRITICAL_ROLES = {
     "head": "Ray head",
@@ -26,8 +26,8 @@ def is_accelerator_resource(name: str) -> bool:
     return providers.is_accelerator(Node(name="", pool="", labels={}, allocatable={name: "1"}))
 
 
-def is_cpu_only(pod: Pod, verdict: Verdict) -> bool:
-    admitted = verdict.admitted or pod.manifest
+def is_cpu_only(pod: Pod, reach: Reach) -> bool:
+    admitted = reach.admitted or pod.manifest
     asks = any(map(is_accelerator_resource, requested(admitted))) or podspec.resource_claims(admitted)
     return not asks and pod.template.kind != "DaemonSet"
 

@@ -6,24 +6,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from placeproof.commands.audit.checks.inquiry import Inquiry, hard_taints, lines_of, toleration_of
+from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
 from placeproof.commands.audit.model import Finding
-from placeproof.data import Json, place
+from placeproof.data import place
+from placeproof.engine.reach import Reach
 from placeproof.errors import Location, closest, counted, listed
 from placeproof.files import documents
-from placeproof.model import podspec, providers, quantity
-from placeproof.model.classify import Role, classify
+from placeproof.model import podspec, providers
 from placeproof.model.cluster import OS, Cluster, Node
-from placeproof.model.labels import Taint
-from placeproof.model.notes import Note
+from placeproof.model.labels import Requirement, Taint
 from placeproof.model.pod import Pod
-from placeproof.model.requests import requests
-from placeproof.model.verdict import Verdict
-from placeproof.rules import reasons
+from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
+from placeproof.rules.capacity import Shortage, format_amount
+from placeproof.rules.obstacles import Obstacle
 
 _OBJECT_NAME = re.compile(r'^(.*?: )??\S+ "[^"]*" is (forbidden|invalid): ')
 _RESERVED = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]*" not found')
+
+
+_ByNode = dict[str, list[Obstacle]]  # by the name of each node
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,12 @@ class _Cause:
 
 def rejected(inquiry: Inquiry) -> Iterator[Finding]:
     by_message: dict[str, list[Pod]] = {}
-    for pod, verdict in inquiry.view.judged:
-        if verdict.outcome == "rejected":
-            by_message.setdefault(_OBJECT_NAME.sub("", verdict.message), []).append(pod)
+    for pod, reach in inquiry.view.judged:
+        if reach.outcome == "rejected":
+            by_message.setdefault(_OBJECT_NAME.sub("", reach.message), []).append(pod)
     for message, pods in by_message.items():
-        notes = inquiry.view.verdicts[pods[0].id].notes
-        guesses = [str(note) for note in notes if note.severity == "unproven"]
+        notes = inquiry.view.reaches[pods[0].id].notes
+        guesses = [str(note) for note in notes if isinstance(note, Doubt)]
         change = "Correct the field that the message names."
         if _MISSING_CLASS.search(message):
             change = "Correct the class's name, or add the class."
@@ -92,13 +94,13 @@ def _field_in(message: str, pod: Pod) -> Location:
 def pending(inquiry: Inquiry) -> Iterator[Finding]:
     by_cause: dict[_Cause, list[tuple[Pod, Location]]] = {}
     unread_pools = _unread_pools(inquiry.view.cluster)
-    for pod, verdict in inquiry.view.judged:
+    for pod, reach in inquiry.view.judged:
         # Charts ship a DaemonSet for Windows, which makes no pod where there is no such node.
         is_idle = (
             pod.template.kind == "DaemonSet" and podspec.node_selector(pod.manifest).get(OS) == "windows"
         )
-        if verdict.outcome == "unschedulable" and not is_idle:
-            cause = _cause(pod, verdict)
+        if reach.outcome == "unschedulable" and not is_idle:
+            cause = _cause(reach)
             if unread_pools and not cause.taints:
                 cause = _for_want_of(unread_pools[0])
             by_cause.setdefault(cause, []).append((pod, cause.at if cause.at.file else pod.template.at))
@@ -106,18 +108,14 @@ def pending(inquiry: Inquiry) -> Iterator[Finding]:
         yield _pending_finding(inquiry, cause, [pod for pod, _ in uses], lines_of(at for _, at in uses))
 
 
-def _unread_pools(cluster: Cluster) -> list[Note]:
-    """Return the notes on whatever makes nodes that are not known."""
-    records = (record for record in cluster.unread if record.content)
-    makers = [
-        record.note
-        for record in records
-        if classify(record.content or {}) in (Role.MAKES_NODES, Role.UNKNOWN)
+def _unread_pools(cluster: Cluster) -> list[Doubt]:
+    """Return the doubts about whatever makes nodes that are not known."""
+    return [
+        doubt for doubt in doubts_in(cluster.remarks) if not doubt.scope and Effect.ADD_NODES in doubt.could
     ]
-    return [note for note in (*cluster.notes, *makers) if note.severity == "unproven"]
 
 
-def _for_want_of(note: Note) -> _Cause:
+def _for_want_of(note: Remark) -> _Cause:
     """Return the one cause for all pods that may be meant for the pools which are missing."""
     change = "Give a dump of the nodes with --cluster, to see whether the other pools take them."
     return _Cause("none of the pools that could be read takes them", change, at=note.at)
@@ -132,7 +130,7 @@ def _pending_finding(
         trial = inquiry.try_pods(
             lambda spec: {"tolerations": [*(spec.get("tolerations") or ()), *added]},
             pods,
-            lambda _, verdict: not verdict.nodes,
+            lambda _, reach: not reach.likely,
         )
     at, *also_at = lines or [inquiry.view.cluster.at]
     return Finding(
@@ -150,43 +148,46 @@ def _pending_finding(
     )
 
 
-def _cause(pod: Pod, verdict: Verdict) -> _Cause:
-    """Point at what lies behind the checks that refuse a pod."""
-    cluster = verdict.cluster
-    checks = verdict.checks or {}
-    admitted = reasons.traced(pod, verdict)
-    everywhere = frozenset(cluster.by_name)
-    selected = checks.get("affinity", everywhere)
-    if not selected:
-        return _unmet_selector(admitted, cluster.nodes)
-    fitting = selected & checks.get("resources", everywhere)
-    if not fitting:
-        return _too_large(admitted, [cluster.by_name[name] for name in sorted(selected)])
-    if fitting.isdisjoint(checks.get("taint", everywhere)):
-        return _untolerated(admitted, [node for node in cluster.nodes if node.name in fitting])
-    node = cluster.by_name[min(fitting & checks.get("taint", everywhere))]
-    why = "; ".join(reasons.kept_off(pod, verdict, node)) or verdict.message
-    return _Cause(why, "`placeproof explain` shows what each check says of each pool.", (node.pool,))
+def _cause(reach: Reach) -> _Cause:
+    """Point at the first of a pod's obstacles that every node which is left has."""
+    nodes = list(reach.cluster.nodes)
+    checks = reach.checks or {}
+    for check, describe in (
+        ("affinity", _unmet_selector),
+        ("resources", _too_large),
+        ("taint", _untolerated),
+    ):
+        passing = [node for node in nodes if node.name in checks[check]]
+        if not passing:
+            return describe(reach, {node.name: reach.obstacles.behind(check, node) for node in nodes})
+        nodes = passing
+    why = "; ".join(f"{own.check}: {own}" for own in reach.obstacles.on(nodes[0])) or reach.message
+    return _Cause(why, "`placeproof explain` shows what each check says of each pool.", (nodes[0].pool,))
 
 
-def _unmet_selector(pod: Json, nodes: Sequence[Node]) -> _Cause:
-    selector = podspec.node_selector(pod)
-    for key, value in selector.items():
-        values = sorted({node.labels[key] for node in nodes if key in node.labels})
-        if value not in values:
-            text = f"no pool has the label {key}={value}"
-            return _Cause(text, _hint(key, str(value), values, nodes), at=place(selector, key))
-    terms = podspec.required_terms(pod)
-    for expression in podspec.expressions(terms[0]) if len(terms) == 1 else ():
-        if not any(podspec.holds(expression, node) for node in nodes):
-            key = str(expression.get("key"))
-            values = sorted({node.labels[key] for node in nodes if key in node.labels})
-            text = f"no pool meets {podspec.expression_text(expression)}"
-            return _Cause(text, _hint(key, "", values, nodes), at=place(expression))
-    wanted = [part.text for part in podspec.constraints(pod) if part.kind not in ("toleration", "preference")]
-    change = "Drop one of them, or add a pool that has them all."
-    at = place(selector) if selector else place(terms[0] if terms else None)
-    return _Cause(f"no one pool meets all of {'; '.join(wanted)}", change, at=at)
+def _unmet_selector(reach: Reach, by_node: _ByNode) -> _Cause:
+    nodes = reach.cluster.nodes
+    first, *others = by_node.values()
+    for obstacle in first:
+        wanted = obstacle.about
+        if isinstance(wanted, Requirement) and all(
+            any(own.about == wanted for own in rest) for rest in others
+        ):
+            values = sorted({node.labels[wanted.key] for node in nodes if wanted.key in node.labels})
+            if wanted.operator == "In" and len(wanted.values) == 1:
+                text = f"no pool has the label {wanted.key}={wanted.values[0]}"
+                return _Cause(text, _hint(wanted.key, wanted.values[0], values, nodes), at=obstacle.at)
+            text = (
+                f"no pool meets {podspec.expression_text(wanted._asdict() | {'values': list(wanted.values)})}"
+            )
+            return _Cause(text, _hint(wanted.key, "", values, nodes), at=obstacle.at)
+    constraints = podspec.constraints(reach.admitted or {})
+    parts = "; ".join(part.text for part in constraints if part.kind in ("nodeSelector", "affinity"))
+    return _Cause(
+        f"no one pool meets all of {parts}",
+        "Drop one of them, or add a pool that has them all.",
+        at=first[0].at,
+    )
 
 
 def _hint(key: str, value: str, values: Sequence[str], nodes: Sequence[Node]) -> str:
@@ -201,30 +202,42 @@ def _hint(key: str, value: str, values: Sequence[str], nodes: Sequence[Node]) ->
     return f"Give a pool that label, or correct the key{f': the nearest is {near}' if near else ''}."
 
 
-def _too_large(pod: Json, nodes: Sequence[Node]) -> _Cause:
-    pools = tuple(dict.fromkeys(node.pool for node in nodes))
-    containers = podspec.containers(pod)
-    at = place(containers[0], "resources") if containers else Location()
-    for name, amount in requests(pod).items():
-        largest = max(nodes, key=lambda node: quantity.amount(node.allocatable.get(name)))
-        if amount > quantity.amount(largest.allocatable.get(name)):
+def _too_large(reach: Reach, by_node: _ByNode) -> _Cause:
+    pools = reach.cluster.pools_of(frozenset(by_node))
+    obstacles = [own for group in by_node.values() for own in group]
+    for name in reach.obstacles.wanted:
+        sizes = [
+            own.about.size
+            for own in obstacles
+            if isinstance(own.about, Shortage) and own.about.resource == name
+        ]
+        if len(sizes) == len(by_node):
             text = f"no pool that it selects has {name}"
-            if name in largest.allocatable:
-                text = f"it asks for more {name} than the {largest.allocatable[name]} that its pools have"
-            return _Cause(text, f"Ask for less {name}, or add a pool that has enough.", pools, at=at)
-    return _Cause("no one node has all that it asks for", "Ask for less, or add a larger pool.", pools, at=at)
+            if max(sizes):
+                text = (
+                    f"it asks for more {name} than the {format_amount(name, max(sizes))} that its pools have"
+                )
+            return _Cause(
+                text, f"Ask for less {name}, or add a pool that has enough.", pools, at=obstacles[0].at
+            )
+    return _Cause(
+        "no one node has all that it asks for",
+        "Ask for less, or add a larger pool.",
+        pools,
+        at=obstacles[0].at,
+    )
 
 
-def _untolerated(pod: Json, nodes: Sequence[Node]) -> _Cause:
+def _untolerated(reach: Reach, by_node: _ByNode) -> _Cause:
     def missing(node: Node) -> list[Taint]:
-        return [taint for taint in hard_taints(node) if not podspec.is_tolerated(taint, pod)]
+        return [own.about for own in by_node[node.name] if isinstance(own.about, Taint)]
 
     def cost(node: Node) -> tuple[bool, bool, bool, int]:
         """The pool to suggest is an ordinary one, with few taints."""
         is_reserved = any(_RESERVED.search(taint.key) for taint in missing(node))
         return is_reserved, providers.is_accelerator(node), providers.is_spot(node), len(missing(node))
 
-    node = min(nodes, key=cost)
+    node = min(map(reach.cluster.by_name.__getitem__, by_node), key=cost)
     taints = missing(node)
     written = ", ".join(documents.dump(toleration_of(taint), flow=True) for taint in taints)
     text = f"each pool that would fit has a taint, such as {listed(map(str, taints))} on {node.pool}"

@@ -13,8 +13,8 @@ from dataclasses import replace
 from placeproof.data import Json, dig, fingerprint, place
 from placeproof.gitops.context import Context
 from placeproof.model import queues
-from placeproof.model.notes import Note, distinct
 from placeproof.model.objects import group_of, name_of
+from placeproof.model.remarks import Doubt, Remark, distinct
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
@@ -32,17 +32,17 @@ def render(item: Json, context: Context) -> Rendered:
 
 def _render(item: Json, context: Context, depth: int) -> Rendered:
     run = workflow.read(item, context)
-    if isinstance(run, Note):
-        return Rendered(unread=[not_judged(item, run)])
+    if isinstance(run, Remark):
+        return Rendered(notes=[not_judged(item, run)])
     collected = _Pods(run)
     for chosen in workflow.runs(run):
         _add_run(collected, chosen, context, depth)
     notes = distinct(run.notes)
     # What is unproven hides pods of this workflow alone.
-    unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
-    remarks = tuple(note for note in notes if note.severity != "unproven")
+    unread = [not_judged(item, note) for note in notes if isinstance(note, Doubt)]
+    remarks = tuple(note for note in notes if not isinstance(note, Doubt))
     templates = [replace(template, notes=(*template.notes, *remarks)) for template in collected.templates()]
-    return Rendered(templates, unread=unread)
+    return Rendered(templates, notes=unread)
 
 
 def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> None:
@@ -73,7 +73,7 @@ def _add_created(collected: _Pods, run: Workflow, call: Call, context: Context, 
             cause = f"the template {call.name!r} creates a {created['kind']}, which makes pods"
             run.notes.append(fields.not_modelled(cause, place(created)))
             continue
-        run.notes += [*made.notes, *(record.note for record in made.unread)]
+        run.notes += made.notes
         for template in queues.owned_by(created, made.templates):
             role = created["kind"].lower() if template.role == "main" else template.role
             collected.add_template(replace(template, role=role, owner=None), call.name)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from placeproof.data import Json, dig, fingerprint, mapping, maps, place
 from placeproof.errors import Location, input_error, suggest
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Remark
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.argo import variables, workflow
 from placeproof.workloads.kinds.argo.steps import handlers_of, step_to, steps_of, turns_of
@@ -113,7 +113,7 @@ class _Walk:
         run = self._run
         run.notes += fields.check_keys(step, _STEP_KEYS, "a step or a task", "the template that it calls")
         resolved = self._resolve(step, scope)
-        if isinstance(resolved, Note):
+        if isinstance(resolved, Remark):
             run.notes.append(resolved)
             return
         written, spec = resolved
@@ -150,7 +150,7 @@ class _Walk:
                 inside = _Scope(spec=spec, variables=known | turn, caller=name, boundary=boundary, path=path)
                 yield from ((called, inside) for called in (inner, *handlers_of(inner)))
 
-    def _resolve(self, step: Json, scope: _Scope) -> tuple[Json, Json] | Note:
+    def _resolve(self, step: Json, scope: _Scope) -> tuple[Json, Json] | Remark:
         """Return the template that a step calls, and the spec that holds it."""
         if step.get("inline") is not None:
             return fields.map_at(step, "inline"), scope.spec
@@ -164,7 +164,7 @@ class _Walk:
         if not reference:
             return self._named(scope.spec, name, at), scope.spec
         owner = workflow.find_template(reference, owner_name, self._run.item, self._context)
-        if isinstance(owner, Note):
+        if isinstance(owner, Remark):
             return owner
         spec = self._run.spec if owner is self._run.item else fields.required(owner, "spec")
         return self._named(spec, name, at), spec

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import InputError, Location
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.calls import Call
@@ -191,4 +192,4 @@ def _note_parameters(run: Workflow, placement: object, at: Location) -> None:
     if can_be_set and ".parameters." in str(placement):
         cause = "placement depends on parameters, and a run may give other values than those judged"
         fix = "Judge a Workflow that gives each value, with workflowTemplateRef."
-        run.notes.append(warning("assumed-parameter", cause, at, fix))
+        run.notes.append(Caution(Code.ASSUMED_PARAMETER, cause, at, fix))

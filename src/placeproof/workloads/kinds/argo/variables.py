@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from placeproof.data import Json, Map, copy, dig, maps, place, plain, spelling
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.workloads.kinds import fields
 
 T = TypeVar("T")
@@ -89,7 +90,7 @@ def parse_map(text: str, at: Location, name: str) -> Json:
     return result
 
 
-def settle(pod: Json, role: str, notes: list[Note]) -> bool:
+def settle(pod: Json, role: str, notes: list[Remark]) -> bool:
     """Return whether a pod can be judged, although some of its variables may be unknown."""
     spec = pod["spec"]
     for part in (spec, *maps(spec, "containers"), *maps(spec, "initContainers")):
@@ -102,14 +103,14 @@ def settle(pod: Json, role: str, notes: list[Note]) -> bool:
             cause = (
                 f"the claim of the volume {volume.get('name')!r} is known only at run time, and is left out"
             )
-            notes.append(warning("unmodelled-volume", cause, place(volume)))
+            notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(volume)))
             volume.pop("persistentVolumeClaim", None)
             volume.pop("ephemeral", None)
             volume["emptyDir"] = {}
     return True
 
 
-def unknown(subject: str, at: Location) -> Note:
+def unknown(subject: str, at: Location) -> Remark:
     cause = f"{subject} depends on a value that is known only at run time"
     fix = "Give the parameter a value or a default, or write the field with no {{…}}."
-    return unproven("unread-object", cause, at, fix)
+    return Doubt(Code.UNREAD_OBJECT, cause, at, fix)

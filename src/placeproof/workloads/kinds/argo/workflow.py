@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from placeproof.data import Json, Map, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Remark
 from placeproof.workloads.kinds import fields, references, strategic
 from placeproof.workloads.kinds.argo import variables
 
@@ -37,10 +37,10 @@ class Workflow:
     spec: Json
     controller: Json  # the settings in the controller's ConfigMap
     variables: dict[str, str]  # such as workflow.parameters.pool
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
 
 
-def read(item: Json, context: Context) -> Workflow | Note:
+def read(item: Json, context: Context) -> Workflow | Remark:
     """Return the workflow, or a note on the template that it lacks."""
     own = fields.required(item, "spec")
     notes = []
@@ -52,7 +52,7 @@ def read(item: Json, context: Context) -> Workflow | Note:
     reference = fields.map_at(own, "workflowTemplateRef")
     if reference:
         referenced = find_template(reference, fields.text_at(reference, "name"), item, context)
-        if isinstance(referenced, Note):
+        if isinstance(referenced, Remark):
             return referenced
         layers.append(fields.required(referenced, "spec"))
     spec: Json = Map()
@@ -88,14 +88,14 @@ def merged(base: Json, own: Json) -> Json:
     return strategic.merged(base, strategic.without_unset(own), MERGE_KEYS) if base else own
 
 
-def find_template(reference: Json, name: str, user: Json, context: Context) -> Json | Note:
+def find_template(reference: Json, name: str, user: Json, context: Context) -> Json | Remark:
     """Return the WorkflowTemplate or ClusterWorkflowTemplate of a reference, or a note that it is missing."""
     kind = "ClusterWorkflowTemplate" if fields.flag_at(reference, "clusterScope") else "WorkflowTemplate"
     template = references.find(context, GROUP, kind, name, user)
     return template or references.missing(context, GROUP, kind, name, place(reference))
 
 
-def _check(spec: Json) -> list[Note]:
+def _check(spec: Json) -> list[Remark]:
     if "priorityClassName" in spec:
         cause = "a workflow has no priorityClassName"
         raise input_error(place(spec, "priorityClassName"), cause, "Write podPriorityClassName.")

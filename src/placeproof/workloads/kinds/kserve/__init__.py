@@ -8,8 +8,8 @@ from __future__ import annotations
 from placeproof.data import Json, Map, copy, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Remark
 from placeproof.model.template import Rendered, Template, child, count, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, strategic
@@ -37,22 +37,22 @@ def render(item: Json, context: Context) -> Rendered:
     config = settings.read(item, context)
     if config.mode == "ModelMesh":
         note = fields.not_modelled("ModelMesh serves this model from pods of its own", place(item))
-        return Rendered(unread=[not_judged(item, note)])
+        return Rendered(notes=[not_judged(item, note)])
     if spec.get("canary"):
         note = fields.not_modelled("a canary has pods of its own", place(spec, "canary"))
-        rendered.unread.append(not_judged(item, note))
+        rendered.notes.append(not_judged(item, note))
     for role in ROLES:
         if spec.get(role) is None:
             continue
         made = _component(item, role, config, context)
-        if isinstance(made, Note):
-            rendered.unread.append(not_judged(item, made))
+        if isinstance(made, Remark):
+            rendered.notes.append(not_judged(item, made))
         else:
             rendered.templates.append(made)
     return rendered
 
 
-def _component(item: Json, role: str, config: Settings, context: Context) -> Template | Note:
+def _component(item: Json, role: str, config: Settings, context: Context) -> Template | Remark:
     """Return a component's pod, or a note on why it cannot be known."""
     name = name_of(item)
     at = place(item["spec"], role)
@@ -63,7 +63,7 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     runtime: Json = {}
     if model:
         chosen = runtimes.choose(item, component, model, context, notes)
-        if isinstance(chosen, Note):
+        if isinstance(chosen, Remark):
             return chosen
         runtime = fields.required(chosen, "spec")
     if component.get("workerSpec") is not None:
@@ -98,7 +98,7 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     )
 
 
-def _over_runtime(spec: Json, model: Json, runtime: Json, notes: list[Note]) -> Map:
+def _over_runtime(spec: Json, model: Json, runtime: Json, notes: list[Remark]) -> Map:
     """Return a predictor's pod spec over its runtime's. Its tolerations replace those of the runtime."""
     known = (*_RUNTIME_KEYS, "containers", "workerSpec")
     notes += fields.check_keys(runtime, known, "a serving runtime", "each predictor that uses it")

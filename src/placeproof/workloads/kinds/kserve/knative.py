@@ -5,7 +5,8 @@ from __future__ import annotations
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.kserve.settings import Settings
 
@@ -21,7 +22,7 @@ _PROXY = {
 }
 
 
-def apply(pod: Json, config: Settings, context: Context) -> list[Note]:
+def apply(pod: Json, config: Settings, context: Context) -> list[Remark]:
     """Add Knative's proxy to a pod, and check that Knative accepts the pod's placement fields."""
     spec = pod["spec"]
     fields.add_named(spec, "containers", [copy(_PROXY, at=Location(note="Knative default"))])
@@ -39,10 +40,10 @@ def apply(pod: Json, config: Settings, context: Context) -> list[Note]:
     cause = f"Knative refuses {listed(used)} unless a feature flag allows it"
     fix = f"Give Knative's ConfigMap config-features, with {_flag(used[0])}: enabled."
     if config.mode_is_stated:
-        return [unproven("assumed-feature", cause, at, fix)]
+        return [Doubt(Code.ASSUMED_FEATURE, cause, at, fix)]
     cause = f"KServe is taken to use Knative, as it does by default, and {cause}"
     fix += " If Knative is not used, give KServe's ConfigMap inferenceservice-config."
-    return [warning("assumed-feature", cause, at, fix)]
+    return [Caution(Code.ASSUMED_FEATURE, cause, at, fix)]
 
 
 def _flag(key: str) -> str:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from placeproof.data import Json, copy, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import count
 from placeproof.workloads.kinds import fields, references
 
@@ -33,7 +34,7 @@ def model_of(predictor: Json) -> Json:
     return fields.map_at(predictor, "model")
 
 
-def choose(item: Json, predictor: Json, model: Json, context: Context, notes: list[Note]) -> Json | Note:
+def choose(item: Json, predictor: Json, model: Json, context: Context, notes: list[Remark]) -> Json | Remark:
     """Return the model's runtime, or a note that none is given. Doubts on the choice go to `notes`."""
     if fields.text_at(model, "runtime"):
         return _named(item, model, context)
@@ -56,10 +57,10 @@ def choose(item: Json, predictor: Json, model: Json, context: Context, notes: li
             return suitable[0][2]
     cause = f"pods come from a serving runtime for {model_format} ({protocol}), and none is given"
     fix = "Add the runtimes to the workload's manifests, or to the cluster's objects."
-    return unproven("unread-object", cause, place(model), fix)
+    return Doubt(Code.UNREAD_OBJECT, cause, place(model), fix)
 
 
-def _named(item: Json, model: Json, context: Context) -> Json | Note:
+def _named(item: Json, model: Json, context: Context) -> Json | Remark:
     name = fields.text_at(model, "runtime")
     at = place(model, "runtime")
     for kind in _KINDS:
@@ -103,11 +104,11 @@ def _rank(runtime_spec: Json, model_format: Json) -> tuple[int, int]:
     return -count(model_format, "priority", 0), min(spoken, default=len(_PROTOCOLS))
 
 
-def _ties(model: Json, best: list[Json]) -> list[Note]:
+def _ties(model: Json, best: list[Json]) -> list[Remark]:
     """Return a note if the best runtimes place pods differently. KServe takes the one created last."""
     for runtime in best[1:]:
         if any(runtime["spec"].get(key) != best[0]["spec"].get(key) for key in fields.POD_FIELDS):
             cause = f"KServe may choose the runtime {name_of(best[0])!r} or {name_of(runtime)!r}"
             fix = "Name one as the model's runtime, or give one a higher priority."
-            return [unproven("assumed-runtime", cause, place(model), fix)]
+            return [Doubt(Code.ASSUMED_RUNTIME, cause, place(model), fix)]
     return []

@@ -13,8 +13,9 @@ from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.classify import Role, classify, placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import Rendered, Template, child, count, pod_from
 from placeproof.model.unread import not_judged, title
 from placeproof.workloads import kinds
@@ -58,8 +59,8 @@ def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | 
         if entry.value is not None:
             entry.parent[entry.key] = None
     notes += _left_over(rest, roles, is_own)
-    unread = [not_judged(item, note) for note in notes if note.severity == "unproven"]
-    return Rendered(templates, notes=[note for note in notes if note.severity != "unproven"], unread=unread)
+    unread = [not_judged(item, note) for note in notes if isinstance(note, Doubt)]
+    return Rendered(templates, notes=[*(note for note in notes if not isinstance(note, Doubt)), *unread])
 
 
 def has_own_paths(item: Json, context: Context) -> bool:
@@ -150,7 +151,7 @@ def _container(name: str) -> Json:
     return container
 
 
-def _left_over(rest: Json, roles: Roles, is_own: bool) -> list[Note]:
+def _left_over(rest: Json, roles: Roles, is_own: bool) -> list[Remark]:
     """Report the first placement field that no path has read."""
     placement = placement_field_in(_without_empty(rest))
     if placement is None:
@@ -161,7 +162,7 @@ def _left_over(rest: Json, roles: Roles, is_own: bool) -> list[Note]:
     fix = "Add a role for it under the workload's placementPaths."
     if not is_own:
         fix = f"Move it to {' or '.join(homes[:2])}." if homes else f"If the operator reads it: {fix}"
-    return [unproven("unread-object", f"{title(rest)} has {key} where no pod gets it", at, fix)]
+    return [Doubt(Code.UNREAD_OBJECT, f"{title(rest)} has {key} where no pod gets it", at, fix)]
 
 
 def _without_empty(value: Any) -> Any:
@@ -176,15 +177,15 @@ def _without_empty(value: Any) -> Any:
     return value
 
 
-def _storage_notes(item: Json, context: Context) -> list[Note]:
+def _storage_notes(item: Json, context: Context) -> list[Remark]:
     """Warn of a storage class that only some nodes can use, since the operator's volumes are left out."""
-    notes = []
+    notes: list[Remark] = []
     for parent, key in _storage_class_names(item):
         storage_class = context.find("storage.k8s.io", "StorageClass", parent[key])
         is_local = dig(storage_class, "provisioner") == "kubernetes.io/no-provisioner"
         if is_local or dig(storage_class, "allowedTopologies"):
             cause = f"only some nodes can use the StorageClass {parent[key]!r}, and its volume is not judged"
-            notes.append(warning("unmodelled-volume", cause, place(parent, key), fields.DUMP_ADVICE))
+            notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(parent, key), fields.DUMP_ADVICE))
     return notes
 
 

@@ -12,9 +12,10 @@ from typing import Any
 from placeproof.data import Json, Map, copy, dig, mapping, place, put
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.podspec import REQUIRED
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import child, items
 from placeproof.workloads.kinds import fields, references
 
@@ -24,7 +25,7 @@ _KAFKA_LABEL = "strimzi.io/cluster"
 _GPU = "nvidia.com/gpu"
 
 
-def _postgres(item: Json, context: Context) -> list[Note]:
+def _postgres(item: Json, context: Context) -> list[Remark]:
     """Keep the instances apart, if that is required. By default it is only preferred."""
     spec = child(item, "spec")
     spec.pop("postgresql", None)  # its nodeLabelsAntiAffinity chooses among replicas, and places none
@@ -41,7 +42,7 @@ def _postgres(item: Json, context: Context) -> list[Note]:
     return []
 
 
-def _kafka(item: Json, context: Context) -> list[Note]:
+def _kafka(item: Json, context: Context) -> list[Remark]:
     kafka = child(child(item, "spec"), "kafka")
     pools = [
         pool
@@ -53,12 +54,12 @@ def _kafka(item: Json, context: Context) -> list[Note]:
         return []
     if kafka.get("replicas") is None:
         cause = f"the brokers of the Kafka {name_of(item)!r} come from KafkaNodePools, and none is given"
-        return [unproven("unread-object", cause, place(item), "Add them to the workload's manifests.")]
+        return [Doubt(Code.UNREAD_OBJECT, cause, place(item), "Add them to the workload's manifests.")]
     _require_rack(kafka, kafka)
     return []
 
 
-def _kafka_pool(item: Json, context: Context) -> list[Note]:
+def _kafka_pool(item: Json, context: Context) -> list[Remark]:
     """Give a pool the pod template of its Kafka, unless it has one. The two are never merged."""
     spec = child(item, "spec")
     name = fields.text_at(fields.map_at(item, "metadata", "labels"), _KAFKA_LABEL)
@@ -75,7 +76,7 @@ def _kafka_pool(item: Json, context: Context) -> list[Note]:
     return []
 
 
-def _kafka_client(item: Json, context: Context) -> list[Note]:
+def _kafka_client(item: Json, context: Context) -> list[Remark]:
     _require_rack(child(item, "spec"), item["spec"])
     return []
 
@@ -96,7 +97,7 @@ def _require_rack(part: Json, rack_owner: Json) -> None:
         items(term, "matchExpressions").append(copy(requirement, at=place(rack)))
 
 
-def _elasticsearch(item: Json, context: Context) -> list[Note]:
+def _elasticsearch(item: Json, context: Context) -> list[Remark]:
     notes = []
     for node_set in fields.maps_at(child(item, "spec"), "nodeSets"):
         node_set.pop("config", None)  # Elasticsearch's own settings, which often speak of node names
@@ -105,7 +106,7 @@ def _elasticsearch(item: Json, context: Context) -> list[Note]:
     return notes
 
 
-def _flink(item: Json, context: Context) -> list[Note]:
+def _flink(item: Json, context: Context) -> list[Remark]:
     spec = child(item, "spec")
     common = fields.map_at(spec, "podTemplate")
     settings = child(spec, "flinkConfiguration")
@@ -173,7 +174,7 @@ def _flink_sizes(sizes: Json) -> Json:
     return {name: size for name, size in requests.items() if size}
 
 
-def _nim_service(item: Json, context: Context) -> list[Note]:
+def _nim_service(item: Json, context: Context) -> list[Remark]:
     spec = child(item, "spec")
     spec.pop("podAffinity", None)  # the operator still accepts it, and no longer reads it
     for key in ("multiNode", "draResources"):
@@ -184,10 +185,10 @@ def _nim_service(item: Json, context: Context) -> list[Note]:
         return []
     fields.put_all(child(resources, "limits"), copy({_GPU: 1}, at=_OPERATOR))
     cause = "the service is judged with one GPU, but its model's profile may take more"
-    return [warning("assumed-default", cause, place(spec), f"Set {_GPU} in resources.limits.")]
+    return [Caution(Code.ASSUMED_DEFAULT, cause, place(spec), f"Set {_GPU} in resources.limits.")]
 
 
-def _nim_pipeline(item: Json, context: Context) -> list[Note]:
+def _nim_pipeline(item: Json, context: Context) -> list[Remark]:
     spec = child(item, "spec")
     spec["services"] = [
         service for service in fields.maps_at(spec, "services") if service.get("enabled", True)
@@ -195,7 +196,7 @@ def _nim_pipeline(item: Json, context: Context) -> list[Note]:
     return [note for service in spec["services"] for note in _nim_service(service, context)]
 
 
-def _nim_cache(item: Json, context: Context) -> list[Note]:
+def _nim_cache(item: Json, context: Context) -> list[Remark]:
     spec = child(item, "spec")
     if spec.get("nodeSelector") is None:
         spec["nodeSelector"] = copy({"feature.node.kubernetes.io/pci-10de.present": "true"}, at=_OPERATOR)
@@ -203,7 +204,7 @@ def _nim_cache(item: Json, context: Context) -> list[Note]:
     return []
 
 
-BY_KIND: dict[str, Callable[[Json, Context], list[Note]]] = {
+BY_KIND: dict[str, Callable[[Json, Context], list[Remark]]] = {
     "Cluster": _postgres,
     "Kafka": _kafka,
     "KafkaNodePool": _kafka_pool,

@@ -12,12 +12,12 @@ from dataclasses import replace
 from placeproof.data import Json, as_list, copy, fingerprint, mapping, place, spelling
 from placeproof.errors import Location, input_error
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note
 from placeproof.model.objects import pod_template_in
+from placeproof.model.remarks import Remark
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import pod_defaults
-from placeproof.workloads.objects import keep_for_later, pass_over
+from placeproof.workloads.objects import keep_for_later
 from placeproof.workloads.platforms.flyte import (
     accelerators,
     config,
@@ -71,7 +71,7 @@ def render(context: Context) -> Rendered:
     return rendered
 
 
-def _load_once(source: Json, at: Location, context: Context, notes: list[Note]) -> config.Config:
+def _load_once(source: Json, at: Location, context: Context, notes: list[Remark]) -> config.Config:
     """Return the source's configuration, which adds its remarks to `notes`. Variants mostly share one."""
     values = as_list(source, "values")
     version = spelling(source, "version") if "version" in source else None
@@ -103,7 +103,6 @@ def _check_plugin_exists(plugin: str, task: Task) -> None:
 def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[Json]:
     """Return the given PodTemplates. Their files may also hold what they need, such as a PriorityClass."""
     templates = []
-    skipped = []
     for item in context.intake.objects(source, "podTemplates"):
         if item["kind"] == "PodTemplate":
             templates.append(item)
@@ -113,8 +112,7 @@ def _pod_templates(source: Json, context: Context, rendered: Rendered) -> list[J
             cause = f"podTemplates: this is a {item['kind']}, and Flyte reads only the kind PodTemplate"
             raise input_error(place(item), cause, "Make it a PodTemplate, or give it as a manifest workload.")
         else:
-            skipped.append(item)
-    pass_over(skipped, rendered)
+            rendered.others.append(item)
     return templates
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location, input_error
+from placeproof.model.codes import Code
 from placeproof.workloads.platforms.flyte import devices, specs
 from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.schema import DEVICE_CLASS
@@ -88,5 +89,5 @@ def note_if_unused(pod_specs: list[Json], accelerator: Accelerator | None, confi
     if accelerator and not any(is_used(spec, config) for spec in pod_specs):
         names = " or ".join(sorted(resource_names(config))) if config.version.v1 else "a GPU"
         config.note(
-            "ignored-setting", f"Flyte ignores the accelerator, as no limit names {names}", accelerator.at
+            Code.IGNORED_SETTING, f"Flyte ignores the accelerator, as no limit names {names}", accelerator.at
         )

@@ -9,7 +9,8 @@ from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, Problems, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Note, Remark
 from placeproof.workloads.platforms.flyte import devices, schema, stray, values
 from placeproof.workloads.platforms.flyte import version as versions
 from placeproof.workloads.platforms.flyte.charts import BARE, BINARY, CORE, Chart
@@ -53,7 +54,7 @@ class Config:
     spark: Json  # plugins.spark, as it is written
     defaults: Json  # the platform's task resources, by Kubernetes' names
     limits: Json
-    notes: list[Note]
+    notes: list[Remark]
 
     @property
     def is_open_source_2(self) -> bool:
@@ -64,18 +65,18 @@ class Config:
         """Return a copy of a plugins.k8s setting, which names that key as its origin."""
         return copy(self.k8s.get(key), note=key)
 
-    def note(self, code: str, text: str, at: Location) -> None:
+    def note(self, code: Code, text: str, at: Location) -> None:
         """Record a remark that cannot hide a false pass, such as a setting that Flyte ignores."""
         self.notes.append(Note(code, text, at))
 
-    def edition_note(self, fact: str, at: Location) -> Note:
+    def edition_note(self, fact: str, at: Location) -> Remark:
         """Return the note for a fact of open-source Flyte 2, when the values could be Union's too."""
         cause = f"{fact}, and these values do not say whether they are for Union"
         fix = "Put plugins under config.k8s for Union, or under configuration.inline for Flyte."
-        return unproven("assumed-edition", cause, at, fix)
+        return Doubt(Code.ASSUMED_EDITION, cause, at, fix)
 
 
-def load(source: Json, at: Location, notes: list[Note]) -> Config:
+def load(source: Json, at: Location, notes: list[Remark]) -> Config:
     """Read a `flyte` source's version and values. Remarks on them are added to `notes`."""
     version = versions.read(source, at, notes)
     sections = values.sections(objects.inputs(source, "values"), notes)
@@ -90,7 +91,7 @@ def load(source: Json, at: Location, notes: list[Note]) -> Config:
     if version.v1 and (sizes or sections.chart is not BARE):
         sizes = overlay(copy(_ADMIN_DEFAULTS, at=_BUILT_IN), sizes)
     elif sizes and sections.chart is BINARY:
-        notes.append(Note("ignored-setting", "Flyte 2 ignores task_resources", place(sizes)))
+        notes.append(Note(Code.IGNORED_SETTING, "Flyte 2 ignores task_resources", place(sizes)))
         sizes = {}
     # A configured map replaces the built-in one whole.
     k8s_with_defaults = copy(Map(_K8S_DEFAULTS if version.v1 else _K8S_DEFAULTS_2), at=_BUILT_IN)
@@ -109,19 +110,19 @@ def load(source: Json, at: Location, notes: list[Note]) -> Config:
     )
 
 
-def _known(sections: values.Sections, plugin: str, version: Version, notes: list[Note]) -> Json:
+def _known(sections: values.Sections, plugin: str, version: Version, notes: list[Remark]) -> Json:
     """Return a plugin's settings, without the keys that came in a later version."""
     section = sections.plugin(plugin, version)
     too_new = Map()
     for key, since in _SINCE.items():
         if section.get(key) and version < since:
             cause = f"Flyte {version} ignores {key}, which came in {since}"
-            notes.append(Note("ignored-setting", cause, place(section, key)))
+            notes.append(Note(Code.IGNORED_SETTING, cause, place(section, key)))
             too_new[key] = None
     return overlay(section, too_new)
 
 
-def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Note]) -> None:
+def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Remark]) -> None:
     mode = ray.get("submissionMode")
     if mode and mode not in _MODES:
         cause = f"submissionMode: cannot be {mode!r}"
@@ -130,12 +131,12 @@ def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Note]) -> None:
     for name in names:
         if name != name.upper():
             cause = f"{name!r} in accelerator-devices never matches, as Flyte looks devices up in upper case"
-            notes.append(Note("ignored-setting", cause, place(names, name)))
+            notes.append(Note(Code.IGNORED_SETTING, cause, place(names, name)))
     classes = mapping(k8s, "accelerator-device-classes")
     for name in classes:
         if name not in devices.CLASSES:
             cause = f"no task has the device class {name!r}. {suggest(name, devices.CLASSES)}"
-            notes.append(Note("ignored-setting", cause, place(classes, name)))
+            notes.append(Note(Code.IGNORED_SETTING, cause, place(classes, name)))
 
 
 def _by_kubernetes_name(sizes: Json, side: str) -> Map:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, place
+from placeproof.model.codes import Code
 from placeproof.workloads.platforms.flyte import resources
 from placeproof.workloads.platforms.flyte import task as tasks
 from placeproof.workloads.platforms.flyte.accelerators import Accelerator
@@ -40,5 +41,5 @@ def _role(pod: Json, container_name: str, own: Json, task: Task) -> Json:
         container["resources"] = sizes
     if "gpu" in mapping(sizes, "limits"):
         cause = "Flyte 2 names a Dask role's own GPU 'gpu', which Kubernetes refuses; set gpu on the task"
-        task.config.note("changed-request", cause, place(own, "gpu"))
+        task.config.note(Code.CHANGED_REQUEST, cause, place(own, "gpu"))
     return Map({"spec": spec}, task.at)

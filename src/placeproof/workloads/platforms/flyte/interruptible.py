@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from placeproof.data import Json, dig, place
 from placeproof.errors import Location
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note
 from placeproof.workloads.platforms.flyte.charts import BARE, UNION
 from placeproof.workloads.platforms.flyte.config import Config
 
@@ -27,7 +28,7 @@ def decide(source: Json, task_flag: bool, config: Config, at: Location) -> bool:
                 "the run's flag differs from the task's, and that is modelled for open-source Flyte 2 only"
             )
             fix = "Remove run, and set interruptible to the flag that takes effect."
-            config.notes.append(unproven("assumed-run", cause, place(source, "run"), fix))
+            config.notes.append(Doubt(Code.ASSUMED_RUN, cause, place(source, "run"), fix))
         return task_flag
     flag = task_flag if run_flag is None else run_flag
     if config.version < (2, 0, 9):
@@ -35,7 +36,7 @@ def decide(source: Json, task_flag: bool, config: Config, at: Location) -> bool:
     if run_flag is None:
         cause = "in open-source Flyte 2 the run's interruptible flag decides; it is taken to be the task's"
         fix = f"Say how the run is started: run: {{interruptible: {str(task_flag).lower()}}}"
-        config.notes.append(warning("assumed-run", cause, at, fix))
+        config.notes.append(Caution(Code.ASSUMED_RUN, cause, at, fix))
     return flag
 
 
@@ -44,5 +45,5 @@ def _has_interruptible_pods(config: Config, at: Location) -> bool:
     if config.chart is BARE:
         config.notes.append(config.edition_note(cause, at))
         return True
-    config.notes.append(Note("ignored-setting", cause, at))
+    config.notes.append(Note(Code.IGNORED_SETTING, cause, at))
     return False

@@ -6,8 +6,9 @@ import re
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import input_error, listed, suggest
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Caution, Doubt, Note
 from placeproof.workloads.platforms.flyte import specs, stray
 from placeproof.workloads.platforms.flyte.charts import BARE
 from placeproof.workloads.platforms.flyte.config import Config
@@ -44,11 +45,11 @@ def _report_missing(name: str | None, task: Json, given: list[Json], config: Con
     # The chart's own template has no placement fields, and needs no note.
     if name and at.file and name != "task-template":
         cause = f"the default PodTemplate {name!r} is not under podTemplates, so pods are built without it"
-        config.notes.append(warning("missing-template", cause, at, "Add podTemplates: [FILE]."))
+        config.notes.append(Caution(Code.MISSING_TEMPLATE, cause, at, "Add podTemplates: [FILE]."))
     elif given:
         reason = f"the default is {name!r}" if name else "there is no default"
         cause = f"a task that names no PodTemplate does not use {listed(map(name_of, given))}, as {reason}"
-        config.notes.append(Note("unused-template", cause, place(given[0])))
+        config.notes.append(Note(Code.UNUSED_TEMPLATE, cause, place(given[0])))
 
 
 def _in_scope(by_namespace: dict[str, Json], source: Json, config: Config) -> Json | None:
@@ -64,11 +65,13 @@ def _in_scope(by_namespace: dict[str, Json], source: Json, config: Config) -> Js
     subject = f"the PodTemplate {name_of(item)!r}"
     if not dig(item, "metadata", "namespace"):
         cause = f"{subject} names no namespace, and is taken to be in Flyte's or the task's"
-        config.notes.append(warning("assumed-namespace", cause, place(item), "Set its metadata.namespace."))
+        config.notes.append(
+            Caution(Code.ASSUMED_NAMESPACE, cause, place(item), "Set its metadata.namespace.")
+        )
         return item
     if task_namespace and flyte_namespace:
         cause = f"{subject} is in {listed(by_namespace)}, and Flyte looks only in {' and '.join(searched)}"
-        config.notes.append(Note("unused-template", cause, place(item), fix="Put it in one of those."))
+        config.notes.append(Note(Code.UNUSED_TEMPLATE, cause, place(item), fix="Put it in one of those."))
         return None
     if not task_namespace and len(by_namespace) > 1:
         cause = f"{subject} is in several namespaces: {listed(by_namespace)}"
@@ -83,15 +86,15 @@ def _guess_scope(by_namespace: dict[str, Json], task_namespace: str | None, conf
     if not task_namespace:
         cause = f"{namespace} is taken to be the namespace of the task, or the one that Flyte runs in"
         fix = "Give both, as flyte.namespace and flyte.flyteNamespace."
-        config.notes.append(warning("assumed-namespace", cause, place(item), fix))
+        config.notes.append(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
         return item
     fix = "Say where Flyte runs, as in flyteNamespace: flyte"
     if _looks_like_flytes(namespace):
         cause = f"{namespace} is taken to be the namespace that Flyte runs in"
-        config.notes.append(warning("assumed-namespace", cause, place(item), fix))
+        config.notes.append(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
         return item
     cause = f"the PodTemplate {name_of(item)!r} reaches {task_namespace} only if Flyte runs in {namespace}"
-    config.notes.append(unproven("assumed-namespace", cause, place(item), fix))
+    config.notes.append(Doubt(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
     return None if _PROJECT_NAMESPACE.fullmatch(namespace) else item
 
 
@@ -105,7 +108,7 @@ def _is_loaded(item: Json, config: Config) -> bool:
         return True
     cause = "open-source Flyte 2 loads no PodTemplate before 2.0.29"
     if config.is_open_source_2:
-        config.notes.append(Note("ignored-setting", cause, place(item), fix="Upgrade Flyte."))
+        config.notes.append(Note(Code.IGNORED_SETTING, cause, place(item), fix="Upgrade Flyte."))
         return False
     if config.chart is BARE:
         config.notes.append(config.edition_note(cause, place(item)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Location
+from placeproof.model.codes import Code
 from placeproof.model.template import items
 from placeproof.workloads.kinds import kuberay
 from placeproof.workloads.platforms.flyte import accelerators, specs
@@ -44,7 +45,7 @@ def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, contain
     own = accelerators.named(group, config)
     if own and config.version < (2, 0, 20):
         cause = f"Flyte {config.version} ignores a group's accelerator, new in 2.0.20"
-        config.note("ignored-setting", cause, own.at)
+        config.note(Code.IGNORED_SETTING, cause, own.at)
         own = None
     pod = tasks.build_for_plugin(task, own or accelerator)
     spec = pod["spec"]
@@ -74,7 +75,7 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
     overlay = specs.own(group["podSpec"], "the group's podSpec")
 
     def ignored(at: Location, what: str) -> None:
-        config.note("ignored-setting", f"Flyte {version} ignores {what}", at._replace(note=""))
+        config.note(Code.IGNORED_SETTING, f"Flyte {version} ignores {what}", at._replace(note=""))
 
     if version < (1, 14):
         ignored(place(group, "podSpec"), "a group's podSpec")

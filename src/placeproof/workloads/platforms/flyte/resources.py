@@ -9,8 +9,9 @@ from typing import Any
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
 from placeproof.model.quantity import amount
+from placeproof.model.remarks import Caution
 from placeproof.model.template import child
 from placeproof.workloads.platforms.flyte import accelerators
 from placeproof.workloads.platforms.flyte.config import Config
@@ -25,7 +26,7 @@ def declare(task: Json, primary: Json, config: Config) -> None:
     asked = {key: name for key, name in _TASK_KEYS.items() if amount(task.get(key))}
     if asked and config.version.v1 and primary.get("resources"):
         cause = "flytekit drops these resources, as the task has its own"
-        config.note("ignored-setting", cause, place(primary, "resources"))
+        config.note(Code.IGNORED_SETTING, cause, place(primary, "resources"))
         primary["resources"] = Map()
     for key, name in asked.items():
         requests = child(child(primary, "resources"), "requests")
@@ -99,7 +100,7 @@ def complete(primary: Json, template: Json, config: Config) -> None:
                 f"{name} is taken from here, but flyteadmin may first give the task "
                 f"its default of {config.defaults[name]}; set {name} on the task to be sure"
             )
-            config.notes.append(warning("assumed-default", cause, place(seed)))
+            config.notes.append(Caution(Code.ASSUMED_DEFAULT, cause, place(seed)))
         else:
             put(requests, config.defaults, name)
     for name in list(requests):
@@ -166,13 +167,13 @@ def _adjust(resources: Json, name: str, default: Any, config: Config, *, fill: b
         limit = _first(limit, request)
     elif amount(request) and not amount(limit):
         cause = f"Flyte gives this container a {name} limit of 0, below its request; set a limit"
-        config.note("changed-request", cause, place(requests, name))
+        config.note(Code.CHANGED_REQUEST, cause, place(requests, name))
     limit = _capped(limit, config.limits.get(name))
     granted = _capped(_capped(request, config.limits.get(name)), limit)
     if amount(granted) < amount(request):
         at = place(requests, name) if name in requests else place(limits, name)
         cause = f"Flyte lowers the {name} request from {request} to the limit, {granted}"
-        config.note("changed-request", cause, at)
+        config.note(Code.CHANGED_REQUEST, cause, at)
     requests[name] = str(granted or 0)
     limits[name] = str(limit or 0)
 

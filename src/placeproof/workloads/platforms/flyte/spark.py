@@ -6,7 +6,8 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, spelling
-from placeproof.model.notes import warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.flyte import schema, specs
 from placeproof.workloads.platforms.flyte import task as tasks
@@ -65,7 +66,7 @@ def _role(task: Task, accelerator: Accelerator | None, own: Json, role: str, has
         spec = specs.under_overlay(spec, overlay)
     elif overlay and not has_templates:
         cause = f"Flyte {version} ignores the {role}'s podSpec"
-        config.note("ignored-setting", cause, place(own, "podSpec"))
+        config.note(Code.IGNORED_SETTING, cause, place(own, "podSpec"))
     if version >= (2, 0, 24):
         tasks.constrain_again(spec, task)
     result = _typed_fields(spec, pod["metadata"], task)
@@ -110,10 +111,10 @@ def _note_lost_fields(spec: Json, typed: Json, task: Task) -> None:
     for key in fields.POD_FIELDS:
         if spec.get(key) and key not in typed:
             cause = f"Flyte {config.version} does not pass {key} on to Spark's pods"
-            config.note("ignored-setting", cause, place(spec, key))
+            config.note(Code.IGNORED_SETTING, cause, place(spec, key))
     if task.raw.get("gpu"):
         cause = f"in Flyte {config.version} the task's gpu does not reach Spark's pods; ask in sparkConf"
-        config.note("ignored-setting", cause, place(task.raw, "gpu"))
+        config.note(Code.IGNORED_SETTING, cause, place(task.raw, "gpu"))
 
 
 def _note_assumed_template(spec: Json, task: Task) -> None:
@@ -125,4 +126,4 @@ def _note_assumed_template(spec: Json, task: Task) -> None:
     if (has_own_spec or has_other_fields or task.raw.get("gpu")) and not is_stated:
         cause = "the Spark operator is taken to support pod templates, as it does from 2.1"
         fix = "Say whether it does, as plugins.spark.enable-pod-template in the values."
-        task.config.notes.append(warning("assumed-version", cause, place(task.raw, "spark"), fix))
+        task.config.notes.append(Caution(Code.ASSUMED_VERSION, cause, place(task.raw, "spark"), fix))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from placeproof.data import Json, place
 from placeproof.model.classify import placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note, Remark
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BINARY, UNION
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -25,7 +26,7 @@ _REPLACE_CONFIG = ("externalConfigMap", "externalSecretRef")
 _POD_TEMPLATE = re.compile(r"^ *kind: PodTemplate\b", re.MULTILINE)
 
 
-def notes(sections: Sections, version: Version) -> Iterator[Note]:
+def notes(sections: Sections, version: Version) -> Iterator[Remark]:
     values = sections.values
     yield from _unused_settings(sections, version)
     if sections.chart is BINARY:
@@ -33,10 +34,10 @@ def notes(sections: Sections, version: Version) -> Iterator[Note]:
     if sections.chart is UNION and not version.v1 and charts.get(values, "leaseworker.enabled") is False:
         cause = "the leaseworker is off, but pods are built from the settings that it would get"
         fix = "If flytepropeller runs the tasks, give a 1.x version."
-        yield warning("assumed-component", cause, origin(values, "leaseworker.enabled"), fix)
+        yield Caution(Code.ASSUMED_COMPONENT, cause, origin(values, "leaseworker.enabled"), fix)
 
 
-def pod_templates(values: Json, *, one_is_missing: bool) -> Iterator[Note]:
+def pod_templates(values: Json, *, one_is_missing: bool) -> Iterator[Remark]:
     """Report the PodTemplates inside the values. `one_is_missing` says that the task may use one of them."""
     for _, parent, key in entries(values):
         value = parent[key]
@@ -46,12 +47,12 @@ def pod_templates(values: Json, *, one_is_missing: bool) -> Iterator[Note]:
             template = {"text": value}
         else:
             continue
-        make_note = unproven if one_is_missing and placement_field_in(template) else warning
+        make_note = Doubt if one_is_missing and placement_field_in(template) else Caution
         cause = "a PodTemplate inside values is not read; give it under podTemplates"
-        yield make_note("unread-template", cause, place(parent, key), "Add podTemplates: [FILE].")
+        yield make_note(Code.UNREAD_TEMPLATE, cause, place(parent, key), "Add podTemplates: [FILE].")
 
 
-def _unused_settings(sections: Sections, version: Version) -> Iterator[Note]:
+def _unused_settings(sections: Sections, version: Version) -> Iterator[Remark]:
     chart = sections.chart
     for path, parent, key in entries(sections.values):
         if key not in _PLUGIN_OF or not parent[key]:
@@ -64,10 +65,14 @@ def _unused_settings(sections: Sections, version: Version) -> Iterator[Note]:
         cause = f"{key} is ignored under {path or 'the top level'}; move it to {home}"
         at = place(parent, key)
         # Only one release of Union's chart was checked, and earlier ones handed on other blocks.
-        yield warning("ignored-setting", cause, at) if chart is UNION else Note("ignored-setting", cause, at)
+        yield (
+            Caution(Code.IGNORED_SETTING, cause, at)
+            if chart is UNION
+            else Note(Code.IGNORED_SETTING, cause, at)
+        )
 
 
-def _outside_configuration(values: Json) -> Iterator[Note]:
+def _outside_configuration(values: Json) -> Iterator[Remark]:
     fix = "Give that configuration as the last of the values, under configuration.inline"
     for key in (*_ADD_CONFIG, *_REPLACE_CONFIG):
         path = f"configuration.{key}"
@@ -76,7 +81,7 @@ def _outside_configuration(values: Json) -> Iterator[Note]:
         at = origin(values, path)
         if key in _ADD_CONFIG:
             cause = f"{path} adds configuration that these values do not show"
-            yield warning("unseen-config", cause, at, f"{fix}.")
+            yield Caution(Code.UNSEEN_CONFIG, cause, at, f"{fix}.")
         else:
             cause = f"{path} replaces all of the configuration in these values"
-            yield unproven("unseen-config", cause, at, f'{fix}, with {key}: "".')
+            yield Doubt(Code.UNSEEN_CONFIG, cause, at, f'{fix}, with {key}: "".')

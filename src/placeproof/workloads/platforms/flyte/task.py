@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
+from placeproof.model.codes import Code
 from placeproof.model.template import child, items
 from placeproof.workloads.platforms.flyte import accelerators, resources, specs
 from placeproof.workloads.platforms.flyte.accelerators import Accelerator
@@ -120,7 +121,7 @@ def _as_written(task: Task) -> Json:
     if all(container.get("name") != "primary" for container in containers):
         if containers:
             cause = "no container is named primary, so these run beside the task's own"
-            config.note("no-primary", cause, place(written, "containers"))
+            config.note(Code.NO_PRIMARY, cause, place(written, "containers"))
         containers.append(Map({"name": "primary"}, task.at))
     for container in containers:
         if config.version.v1 or container is primary_of(spec):

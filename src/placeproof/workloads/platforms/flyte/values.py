@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error
 from placeproof.gitops.helm_values import overlay
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BARE, CORE, Chart
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -37,7 +38,7 @@ class Sections(NamedTuple):
         return reduce(overlay, (_block(values, path, self.chart) for path in paths), Map())
 
 
-def sections(files: list[Json], notes: list[Note]) -> Sections:
+def sections(files: list[Json], notes: list[Remark]) -> Sections:
     """Merge the files of values, and recognise their chart."""
     values = _without_wrapping(reduce(overlay, files, Map()))
     chart = _chart_of(values)
@@ -107,14 +108,14 @@ def _defaults(chart: Chart) -> Json:
     return defaults
 
 
-def _unknown_chart(values: Json) -> Note:
+def _unknown_chart(values: Json) -> Remark:
     fix = "Give the values of Union's dataplane, flyte-core or flyte-binary, with no key around them."
     for path, parent, key in entries(values):
         if key in PLACEMENT_KEYS and parent[key]:
             cause = f"{key} is under {path}, and no chart that placeproof knows keeps it there"
-            return unproven("unknown-chart", cause, place(parent, key), fix)
+            return Doubt(Code.UNKNOWN_CHART, cause, place(parent, key), fix)
     cause = "these values have no plugins.k8s block, so Flyte's defaults apply"
-    return warning("default-config", cause, place(values), fix)
+    return Caution(Code.DEFAULT_CONFIG, cause, place(values), fix)
 
 
 def _block(values: Json, path: str, chart: Chart) -> Json:

@@ -8,7 +8,8 @@ from placeproof.data import Json, Map, copy, dig, joined, place
 from placeproof.errors import Location, input_error, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import child, items
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
@@ -91,7 +92,7 @@ _OWN_KEYS = ("singleuser", "scheduling", "hub", "proxy", "prePuller", "cull", "i
 _WRAPPERS = ("jupyterhub", "basehub", "daskhub", "binderhub")
 
 
-def read_values(source: Json, notes: list[Note]) -> Json:
+def read_values(source: Json, notes: list[Remark]) -> Json:
     """Return the chart's defaults with the given values over them. They may be those of an umbrella chart."""
     files = objects.inputs(source, "values")
     is_umbrella = any(_unwrapped(file) is not file for file in files)
@@ -102,7 +103,7 @@ def read_values(source: Json, notes: list[Note]) -> Json:
     return values
 
 
-def spawner_settings(values: Json, priority_class: str, notes: list[Note]) -> Json:
+def spawner_settings(values: Json, priority_class: str, notes: list[Remark]) -> Json:
     """Return the settings that every profile starts from."""
     singleuser = fields.map_at(values, "singleuser")
     settings = Map(at=place(singleuser))
@@ -154,21 +155,21 @@ def _unwrapped(values: Json) -> Json:
     return values
 
 
-def _stray_keys(file: Json, is_umbrella: bool) -> list[Note]:
+def _stray_keys(file: Json, is_umbrella: bool) -> list[Remark]:
     """Report values that look as if they were for this chart, and are where it does not read them."""
     for key in ("singleuser", "scheduling"):
         if is_umbrella and file.get(key):
             cause = f"other values are for an umbrella chart, which ignores {key} at the top"
-            return [unproven("ignored-setting", cause, place(file, key), "Move it under jupyterhub.")]
+            return [Doubt(Code.IGNORED_SETTING, cause, place(file, key), "Move it under jupyterhub.")]
     if is_umbrella or not file or any(key in file for key in _OWN_KEYS):
         return []
     cause = "these values have none of the JupyterHub chart's keys, such as singleuser"
     fix = "Give the chart's own values, at the top or under jupyterhub."
-    make_note = unproven if "singleuser" in str(file) or "profileList" in file else warning
-    return [make_note("unknown-chart", cause, place(file), fix)]
+    make_note = Doubt if "singleuser" in str(file) or "profileList" in file else Caution
+    return [make_note(Code.UNKNOWN_CHART, cause, place(file), fix)]
 
 
-def _check(values: Json, notes: list[Note]) -> None:
+def _check(values: Json, notes: list[Remark]) -> None:
     """Refuse the slips that the chart's schema refuses, where they bear on placement."""
     if "profileList" in values:
         raise input_error(

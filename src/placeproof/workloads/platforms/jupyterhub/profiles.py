@@ -13,7 +13,8 @@ from typing import NamedTuple
 from placeproof import limits
 from placeproof.data import Json, Map, copy, place, put
 from placeproof.errors import Location, input_error
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.template import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
@@ -27,7 +28,7 @@ class Choice:
     options: tuple[str, ...]  # what was chosen for each option
     settings: Json
     at: Location
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Remark, ...] = ()
 
 
 class _Layer(NamedTuple):
@@ -35,10 +36,10 @@ class _Layer(NamedTuple):
 
     name: str
     settings: Json
-    notes: list[Note]
+    notes: list[Remark]
 
 
-def choices(settings: Json, at: Location, notes: list[Note]) -> Iterator[Choice]:
+def choices(settings: Json, at: Location, notes: list[Remark]) -> Iterator[Choice]:
     profiles = listed(settings, "profile_list")
     base = copy(settings)
     base.pop("profile_list", None)
@@ -50,7 +51,7 @@ def choices(settings: Json, at: Location, notes: list[Note]) -> Iterator[Choice]
         slug = _slug(profile)
         if slug in slugs:
             cause = f"an earlier profile has the slug {slug!r}, so users who choose this one get that one"
-            notes.append(warning("unused-profile", cause, place(profile), "Give each its own slug."))
+            notes.append(Caution(Code.UNUSED_PROFILE, cause, place(profile), "Give each its own slug."))
             continue
         slugs.add(slug)
         own = _layer(slug, profile, "a profile")
@@ -119,7 +120,7 @@ def _typed_in(unlisted: Json) -> _Layer:
         if key != "image":
             cause = f"a user may type any value for {key}"
             fix = "Offer a list of choices in place of unlisted_choice."
-            layer.notes.append(unproven("unlisted-choice", cause, place(layer.settings, key), fix))
+            layer.notes.append(Doubt(Code.UNLISTED_CHOICE, cause, place(layer.settings, key), fix))
         del layer.settings[key]
     return layer
 

@@ -14,8 +14,8 @@ from placeproof.errors import InputError
 from placeproof.files import documents
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import Rendered
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import chart, unseen, user_pods
@@ -64,9 +64,9 @@ def plain_scheduler(secret: Json, context: Context) -> str:
     return fields.text_at(names, "user-scheduler")
 
 
-def _with_way_out(note: Note, secret: Json) -> Note:
+def _with_way_out(note: Remark, secret: Json) -> Remark:
     """Say where to change the values, since those of a release are the ones that get deployed."""
-    if note.severity != "unproven":
+    if not isinstance(note, Doubt):
         return note
     entry = f"{{kind: Secret, name: {json.dumps(name_of(secret))}, because: …}}"
     fix = f"{note.fix}\n  Do that in a jupyterhub workload, and leave these pods out: ignore: [{entry}]"

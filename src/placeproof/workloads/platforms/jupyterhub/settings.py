@@ -6,7 +6,8 @@ import re
 from difflib import get_close_matches
 
 from placeproof.data import Json, Map, place
-from placeproof.model.notes import Note, unproven
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.workloads.kinds import fields
 
 OWN_CLAIM = "{pvc_name}"  # the claim that the hub makes for each user
@@ -43,7 +44,7 @@ _MEANT = {
 }
 
 
-def known(written: Json, notes: list[Note]) -> Json:
+def known(written: Json, notes: list[Remark]) -> Json:
     """Return the modelled settings among those written. One that is meant to place pods gets a note."""
     result = Map(at=place(written))
     for key, value in written.items():
@@ -58,10 +59,10 @@ def known(written: Json, notes: list[Note]) -> Json:
     return result
 
 
-def _slip(key: str, written: Json) -> list[Note]:
+def _slip(key: str, written: Json) -> list[Remark]:
     snake_case = re.sub(r"(?<=[a-z])([A-Z])", r"_\1", key).lower().replace("-", "_")
     meant = [_MEANT[snake_case]] if snake_case in _MEANT else get_close_matches(snake_case, MODELLED, 1, 0.85)
     if not meant and not fields.holds_placement(written[key]):
         return []
     fix = f"Did you mean {meant[0]!r}?" if meant else "Write the pod's fields under extra_pod_config."
-    return [unproven("unknown-setting", f"KubeSpawner has no setting {key}", place(written, key), fix)]
+    return [Doubt(Code.UNKNOWN_SETTING, f"KubeSpawner has no setting {key}", place(written, key), fix)]

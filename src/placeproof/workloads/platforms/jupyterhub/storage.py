@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from placeproof.data import Json, dig, mapping, place
 from placeproof.gitops.context import Context
-from placeproof.model.notes import Note, warning
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Caution, Remark
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub.settings import OWN_CLAIM
 
 _DEFAULT_MARK = "storageclass.kubernetes.io/is-default-class"
 
 
-def settle_claims(pod: Json, settings: Json, context: Context) -> list[Note]:
+def settle_claims(pod: Json, settings: Json, context: Context) -> list[Remark]:
     """Keep each volume whose claim can be judged, and leave the others out with a warning.
 
     A volume can only narrow where a pod may land, so leaving one out never makes a `never` rule pass.
     """
-    notes = []
+    notes: list[Remark] = []
     volumes = fields.maps_at(pod["spec"], "volumes")
     for index, volume in enumerate(volumes):
         claim = dig(volume, "persistentVolumeClaim", "claimName")
@@ -28,7 +29,9 @@ def settle_claims(pod: Json, settings: Json, context: Context) -> list[Note]:
             continue
         missing = "its StorageClass" if claim == OWN_CLAIM else f"the claim {claim!r}"
         cause = f"the volume {volume['name']!r} is left out, as {missing} is not given"
-        notes.append(warning("unmodelled-volume", cause, place(volume), "Add it to the cluster's objects."))
+        notes.append(
+            Caution(Code.UNMODELLED_VOLUME, cause, place(volume), "Add it to the cluster's objects.")
+        )
         volumes[index] = {"name": volume["name"], "emptyDir": {}}
     return notes
 

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 
 from placeproof.data import Json, dig, place
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.workloads.kinds import fields
 
 _COMMENT = re.compile(r"^\s*#.*$", re.MULTILINE)
@@ -19,7 +20,7 @@ _CONFIG_FOLDER = "/usr/local/etc/jupyterhub/jupyterhub_config.d/"
 _KUBESPAWNER = ("kubespawner.KubeSpawner", "kubespawner.spawner.KubeSpawner", "kubespawner")
 
 
-def notes(values: Json) -> Iterator[Note]:
+def notes(values: Json) -> Iterator[Remark]:
     hub = fields.map_at(values, "hub")
     yield from _python(hub)
     hub_config = fields.map_at(hub, "config", "JupyterHub")
@@ -28,11 +29,13 @@ def notes(values: Json) -> Iterator[Note]:
         yield fields.not_modelled(cause, place(hub_config, "spawner_class"))
     if hub.get("existingSecret"):
         cause = "hub.existingSecret can hold further values, which are not seen"
-        yield warning("unseen-config", cause, place(hub, "existingSecret"), "Give them as the last values.")
+        yield Caution(
+            Code.UNSEEN_CONFIG, cause, place(hub, "existingSecret"), "Give them as the last values."
+        )
     yield from user_scheduler(values)
 
 
-def _python(hub: Json) -> Iterator[Note]:
+def _python(hub: Json) -> Iterator[Remark]:
     """Report the Python that mentions the spawner, other than to give it a harmless setting."""
     blocks = fields.map_at(hub, "extraConfig")
     files = fields.map_at(hub, "extraFiles")
@@ -46,7 +49,7 @@ def _python(hub: Json) -> Iterator[Note]:
     for key, names in not_run.items():
         for name in names:
             cause = f"the Python in hub.{key}.{name} may change the spawner, and placeproof never runs it"
-            yield unproven("unread-code", cause, place(hub[key], name), fix)
+            yield Doubt(Code.UNREAD_CODE, cause, place(hub[key], name), fix)
 
 
 def _may_touch_spawner(file: object) -> bool:
@@ -60,7 +63,7 @@ def _touches_spawner(code: object) -> bool:
     return bool(_SPAWNER.search(_HARMLESS_SETTING.sub("", _COMMENT.sub("", str(code or "")))))
 
 
-def user_scheduler(values: Json) -> Iterator[Note]:
+def user_scheduler(values: Json) -> Iterator[Remark]:
     """Report a user scheduler that filters nodes in a way of its own. Other scores change no verdict."""
     scheduler = fields.map_at(values, "scheduling", "userScheduler")
     if scheduler.get("enabled") is False:

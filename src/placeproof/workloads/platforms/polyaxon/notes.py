@@ -7,7 +7,8 @@ from typing import Any
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.model.classify import placement_field_in
-from placeproof.model.notes import Note, unproven, warning
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note, Remark
 from placeproof.model.template import Template
 from placeproof.workloads.platforms.polyaxon.check import is_templated
 from placeproof.workloads.platforms.polyaxon.compose import Compiled
@@ -19,7 +20,7 @@ _OTHER_RUNS = {
 }
 
 
-def about(compiled: Compiled) -> Iterator[Note]:
+def about(compiled: Compiled) -> Iterator[Remark]:
     """Yield a note for each thing that the run makes or needs, and that is not judged."""
     run = compiled.run
     settings = compiled.settings
@@ -28,38 +29,38 @@ def about(compiled: Compiled) -> Iterator[Note]:
             yield _other_run(settings, key, cause)
     if settings.get("queue"):
         cause = "the Polyaxon queue is assumed to lead to this cluster"
-        yield warning("assumed-queue", cause, place(settings, "queue"))
+        yield Caution(Code.ASSUMED_QUEUE, cause, place(settings, "queue"))
     if run.get("entrypoint"):
         cause = "a pod that submits the Ray entrypoint is not judged"
-        yield warning("unjudged-pod", cause, place(run, "entrypoint"))
+        yield Caution(Code.UNJUDGED_POD, cause, place(run, "entrypoint"))
     for replica in replicas_of(run).values():
         yield from _about_replica(replica)
 
 
-def _other_run(settings: Json, key: str, cause: str) -> Note:
+def _other_run(settings: Json, key: str, cause: str) -> Remark:
     """A run that says where its own pod goes could break a rule, so no rule may pass without it."""
     fix = "Give it as a workload of its own, and leave this key out of the file that is judged."
     if field := placement_field_in({key: settings[key]}):
         name, at = field
-        return unproven("other-run", f"{cause}, although it sets {name}", at, fix)
-    return warning("other-run", cause, place(settings, key), fix)
+        return Doubt(Code.OTHER_RUN, f"{cause}, although it sets {name}", at, fix)
+    return Caution(Code.OTHER_RUN, cause, place(settings, key), fix)
 
 
-def _about_replica(replica: Json) -> Iterator[Note]:
+def _about_replica(replica: Json) -> Iterator[Remark]:
     if replica.get("connections"):
         cause = "volumes that connections mount are not known, or judged"
-        yield warning("unknown-volumes", cause, place(replica, "connections"))
+        yield Caution(Code.UNKNOWN_VOLUMES, cause, place(replica, "connections"))
     if is_templated(replica.get("replicas")):
         cause = "replicas is a template, and is taken as 1"
-        yield warning("templated-value", cause, place(replica, "replicas"), "Set it in a preset.")
+        yield Caution(Code.TEMPLATED_VALUE, cause, place(replica, "replicas"), "Set it in a preset.")
     labels = mapping(replica, "environment", "labels")
     for key, value in labels.items():
         if is_templated(value):
             cause = f"the label {key} is a template, and is taken as 'templated'"
-            yield warning("templated-label", cause, place(labels, key), "Set it in a preset.")
+            yield Caution(Code.TEMPLATED_LABEL, cause, place(labels, key), "Set it in a preset.")
 
 
-def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Note]:
+def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Remark]:
     """Yield a note for each required affinity that a later file replaced.
 
     Tolerations add up and required terms do not, so a stack of presets can open what each one closed.
@@ -68,7 +69,7 @@ def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Note
     for terms in _required(files):
         if any(term not in kept for term in terms):
             cause = "this required node affinity reaches no pod; Polyaxon never joins two lists of terms"
-            yield Note("ignored-setting", cause, place(terms[0]))
+            yield Note(Code.IGNORED_SETTING, cause, place(terms[0]))
 
 
 def _required(value: Any) -> Iterator[list[Json]]:

@@ -1,26 +1,24 @@
-"""Kustomize overlays: a folder, or a list of them."""
+"""Manifests and Kustomize overlays: files, folders and globs of Kubernetes objects, or the objects inline."""
 
 from __future__ import annotations
 
 from placeproof.data import Json, texts_at
-from placeproof.errors import Location, Problems, input_error, shown
+from placeproof.errors import Location, input_error, shown
 from placeproof.files import files, folders
 from placeproof.gitops.context import Context
-from placeproof.model.template import Rendered
-from placeproof.workloads.objects import render_objects
 
 
-def render(context: Context) -> Rendered:
-    problems = Problems()
+def objects(context: Context) -> list[Json]:
+    """Return what can be read, so that one run shows every broken file and overlay."""
+    written = context.variant.spec.raw
+    if context.variant.source == "manifest":
+        return context.intake.readable_objects(written, "manifest", context.problems)
     items: list[Json] = []
-    for reference, at in texts_at(context.variant.spec.raw, "kustomize"):
-        with problems.gather():
+    for reference, at in texts_at(written, "kustomize"):
+        with context.problems.gather():
             _check_is_overlay(reference, at)
             items += context.intake.objects_at(reference, at)
-    with problems.gather():
-        rendered = render_objects(items, context)
-    problems.check()
-    return rendered
+    return items
 
 
 def _check_is_overlay(reference: str, at: Location) -> None:

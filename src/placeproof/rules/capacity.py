@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from placeproof.data import Json, dig
+from placeproof.errors import listed
 from placeproof.model import quantity
 from placeproof.model.cluster import Node
 from placeproof.model.objects import name_of, namespace_of
@@ -64,7 +65,19 @@ class Room:
                 shortages.append(Shortage(name, amount, free, size))
         return shortages
 
-    def holders(self, node: Node, resource: str) -> list[str]:
+    def fact(self, node: Node, shortage: Shortage, *, of_several: bool = False) -> str:
+        """Say how much of a resource a node has. It may be the roomiest of several."""
+        if not shortage.size:
+            return "the nodes have none" if of_several else "the node has none"
+        holder = f"the roomiest, {node.name}," if of_several else "the node"
+        size = format_amount(shortage.resource, shortage.size)
+        if shortage.wanted > shortage.size:
+            return f"{holder} has only {size} in all"
+        free = format_amount(shortage.resource, shortage.free)
+        users = listed(self._holders(node, shortage.resource), most=2)
+        return f"{holder} has {free} free of {size}, held by {users}"
+
+    def _holders(self, node: Node, resource: str) -> list[str]:
         """Return the pods that hold a resource, the largest first."""
         held = [(-requests(pod).get(resource, ZERO), full_name(pod)) for pod in self.pods_on(node)]
         return [name for amount, name in sorted(held) if amount]

@@ -1,0 +1,68 @@
+"""Finds the placeholders that place no pod themselves, and that a mutating policy could read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from placeproof.admission.draft import Draft
+from placeproof.admission.request import Policy
+from placeproof.admission.setup import Setup
+from placeproof.data import place
+from placeproof.files import placeholders
+from placeproof.model.classify import speaks_of_placement
+from placeproof.model.objects import namespace_of
+from placeproof.model.remarks import Doubt, Effect
+from placeproof.model.unread import title
+
+# A policy that names none of these cannot move a pod, or bring it under a selector.
+_MOVES = re.compile(r"labels|resources|volumes|schedulingGates")
+_QUOTED = re.compile(r'"([^"]*[*?][^"]*)"')
+# What follows the word when a policy picks one annotation by its name, and does not take them all.
+_ONE_ANNOTATION = re.compile(r"""annotations(":\{|/|\.\\"|\??\[\??\\?["']|\.\w+(?![\w(]))""")
+_OF_EVERY_POD = (
+    "metadata",
+    "spec",
+    "template",
+    "jobTemplate",
+    "containers",
+    "initContainers",
+    "name",
+    "value",
+)
+
+
+def doubts(draft: Draft, policies: Sequence[Policy], setup: Setup) -> Iterator[Doubt]:
+    """Yield a doubt for each policy that could match a pod or its owner, and could read what is not known."""
+    namespace = setup.objects.get(("Namespace", "", namespace_of(draft.pod)))
+    of_namespace = list(placeholders.left_in(namespace)) if namespace else []
+    own = draft.subject.template.unfilled
+    if not (own or of_namespace or setup.unfilled_parameters):
+        return
+    labels = setup.namespace_labels(draft.pod)
+    items = [item for item in (draft.pod, draft.source, *draft.controllers) if item]
+    matching = [policy for policy in policies if any(policy.could_match(item, labels) for item in items)]
+    if not any(speaks_of_placement(policy.text) or _MOVES.search(policy.text) for policy in matching):
+        return
+    for policy in matching:
+        read = [entry for entry in own if _could_read(policy.text, entry.path)]
+        if re.search("namespaceObject|/namespaces/|[Nn]amespace\\W+annotations", policy.text):
+            read += (entry for entry in of_namespace if _could_read(policy.text, entry.path))
+        if re.search("configMap|configmaps|params", policy.text):
+            read += setup.unfilled_parameters
+        if read:
+            doubt = placeholders.missing_values(title(policy.item), read, place(policy.item))
+            yield replace(doubt, could=Effect.MOVE)
+
+
+def _could_read(text: str, path: tuple[str, ...]) -> bool:
+    """Return whether a policy's text names the field at a path, or takes all the fields around it."""
+    if "annotations" not in path:
+        fields = [step for step in path if step not in _OF_EVERY_POD] or ["name"]
+        return fields[-1] in text
+    key = path[-1]
+    if key in text or "annotations" in _ONE_ANNOTATION.sub("", text):
+        return True
+    return "annotations" in text and any(fnmatchcase(key, pattern) for pattern in _QUOTED.findall(text))

@@ -1,0 +1,205 @@
+"""Which of the workloads' objects are on the cluster for every pod, and which only in some cases.
+
+The variants of a matrix are alternatives, and so are two objects of one name.
+An isolated workload is one that no other workload sees.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
+
+from placeproof import limits
+from placeproof.data import Json, dig, fingerprint
+from placeproof.errors import input_error
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import Alternative, Cluster
+from placeproof.model.objects import APPLIED, identity_of, name_of, namespace_of
+from placeproof.model.pod import Contribution, Pod
+from placeproof.model.remarks import Effect, Ledger, Scope
+from placeproof.model.unread import title, two_of_one_name
+
+
+@dataclass
+class Holdings:
+    objects: list[Json] = field(default_factory=list)
+    mutators: list[Json] = field(default_factory=list)
+    node_makers: list[Json] = field(default_factory=list)
+
+
+Varying = tuple[Alternative, Sequence[Json]]  # an alternative, with those of its objects that make nodes
+_ByName = dict[tuple[str, ...], Json]
+
+
+def divided(contributions: Sequence[Contribution], ledger: Ledger) -> tuple[Holdings, list[Varying]]:
+    """Return the objects that every pod sees, and the alternatives."""
+    by_workload: dict[str, dict[Scope, _ByName]] = defaultdict(dict)
+    for own in contributions:
+        by_workload[own.scope.workload][own.scope] = _by_name(own.for_cluster)
+    _report_namesakes(by_workload, ledger)
+    versions: dict[tuple[str, ...], dict[str, tuple[Json, list[Scope]]]] = defaultdict(dict)
+    varying: list[Varying] = []
+    for workload, variants in by_workload.items():
+        common = _common(variants)
+        for name, item in common.items():
+            versions[name].setdefault(fingerprint(item), (item, []))[1].extend(variants)
+        rests: dict[str, tuple[list[Json], list[Scope]]] = {}
+        for scope, items in variants.items():
+            rest = [item for name, item in items.items() if name not in common or scope.is_isolated]
+            rests.setdefault(fingerprint(rest), (rest, []))[1].append(scope)
+        if any(rest for rest, _ in rests.values()):
+            varying += (
+                _alternative(f"the workload {workload}", rest, owners) for rest, owners in rests.values()
+            )
+    shared: list[Json] = []
+    for own_versions in versions.values():
+        if len(own_versions) == 1:
+            shared += (item for item, _ in own_versions.values())
+        else:
+            varying[:0] = (
+                _alternative(title(item), [item], owners) for item, owners in own_versions.values()
+            )
+    return _sorted(shared), varying
+
+
+def _by_name(items: Iterable[Json]) -> _ByName:
+    """As with kubectl apply, the last of a name wins. A file of settings has no name, so each one counts."""
+    by_name: _ByName = {}
+    for item in items:
+        by_name[identity_of(item) if dig(item, "metadata", "name") else (fingerprint(item),)] = item
+    return by_name
+
+
+def _common(variants: Mapping[Scope, _ByName]) -> _ByName:
+    """Return what the other workloads see of one workload, whichever of its variants is deployed."""
+    seen = [items for scope, items in variants.items() if not scope.is_isolated]
+    if not seen:
+        return {}
+    return {name: item for name, item in seen[0].items() if all(own.get(name) == item for own in seen[1:])}
+
+
+def _report_namesakes(by_workload: Mapping[str, Mapping[Scope, _ByName]], ledger: Ledger) -> None:
+    holders: dict[tuple[str, ...], list[tuple[Scope, Json]]] = defaultdict(list)
+    for variants in by_workload.values():
+        for scope, items in variants.items():
+            for name, item in items.items():
+                if not scope.is_isolated:
+                    holders[name].append((scope, item))
+    for given in holders.values():
+        if len({fingerprint(item) for _, item in given}) == 1:
+            continue
+        for scope, item in given:
+            rivals = (twin for other, twin in given if other.workload != scope.workload and twin != item)
+            if rival := next(rivals, None):
+                # The pods of a third workload are judged beside each of the two.
+                own_pods = replace(scope, is_isolated=True)
+                ledger.add(replace(two_of_one_name(item, rival), scope=own_pods, could=Effect.MOVE))
+
+
+def _sorted(items: Iterable[Json]) -> Holdings:
+    holdings = Holdings()
+    homes = {Role.APPLIED: holdings.objects, Role.MAKES_NODES: holdings.node_makers}
+    for item in items:
+        homes.get(classify(item), holdings.mutators).append(item)
+    return holdings
+
+
+def _alternative(group: str, items: Sequence[Json], owners: Sequence[Scope]) -> Varying:
+    held = _sorted(items)
+    alternative = Alternative(
+        group=group,
+        owners=tuple(owners),
+        objects=tuple(held.objects),
+        mutators=tuple(held.mutators),
+        makes_nodes=bool(held.node_makers),
+    )
+    return alternative, held.node_makers
+
+
+class Sight(NamedTuple):
+    """The cluster as it is for a pod, in one case."""
+
+    cluster: Cluster  # it has no alternatives left
+    case: str = ""  # a clause such as "with the workload web as web[prod] gives it"
+    absent: frozenset[str] = frozenset()  # the nodes that only other alternatives make
+
+
+class Sights:
+    """Works out what each pod sees of one cluster. Pods that see the same get the very same cluster."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._whole = [Sight(cluster)]
+        self._groups: dict[str, list[int]] = defaultdict(list)
+        for position, alternative in enumerate(cluster.alternatives):
+            self._groups[alternative.group].append(position)
+        self._known: dict[Hashable, list[Sight]] = {}
+        self._with = cache(self._holding)
+
+    def of(self, pod: Pod) -> list[Sight]:
+        if not self._groups:
+            return self._whole
+        key = (pod.workload, pod.variant, namespace_of(pod.manifest))
+        if key not in self._known:
+            axes = [self._choices(group, pod) for group in self._groups.values()]
+            if math.prod(map(len, axes)) > limits.ALTERNATIVES:
+                cause = f"{pod.id} could meet over {limits.ALTERNATIVES} sets of others' variants"
+                raise input_error(
+                    pod.template.at, cause, "Add isolated: true to the workloads that are alternatives."
+                )
+            self._known[key] = [self._sight(chosen, axes) for chosen in itertools.product(*axes)]
+        return self._known[key]
+
+    def _choices(self, group: Sequence[int], pod: Pod) -> list[int | None]:
+        """Return the alternatives of a group that a pod could meet. None is one that cannot touch it."""
+        alternatives = self._cluster.alternatives
+        own = [position for position in group if alternatives[position].is_own(pod.workload, pod.variant)]
+        if own:
+            return [own[0]]
+        choices: dict[int | None, None] = {}
+        for position in group:
+            alternative = alternatives[position]
+            if not all(owner.is_isolated for owner in alternative.owners):
+                choices[position if _bears_on(alternative, namespace_of(pod.manifest)) else None] = None
+        return list(choices) or [None]
+
+    def _sight(self, chosen: Sequence[int | None], axes: Sequence[Sequence[int | None]]) -> Sight:
+        clauses = []
+        for group, position, axis in zip(self._groups, chosen, axes, strict=True):
+            if len(axis) > 1 and position is None:
+                clauses.append(f"with another form of {group}")
+            elif len(axis) > 1 and position is not None:
+                clauses.append(f"with {group} as {self._cluster.alternatives[position].owners[0]} gives it")
+        cluster, absent = self._with(tuple(position for position in chosen if position is not None))
+        return Sight(cluster, " and ".join(clauses), absent)
+
+    def _holding(self, positions: tuple[int, ...]) -> tuple[Cluster, frozenset[str]]:
+        whole = self._cluster
+        held = [whole.alternatives[position] for position in positions]
+        present = (None, *positions)
+        cluster = replace(
+            whole,
+            nodes=tuple(node for node in whole.nodes if node.only_in in present),
+            objects=(*whole.objects, *(item for own in held for item in own.objects)),
+            mutators=(*whole.mutators, *(item for own in held for item in own.mutators)),
+            alternatives=(),
+        )
+        return cluster, frozenset(whole.by_name.keys() - cluster.by_name.keys())
+
+
+def _bears_on(alternative: Alternative, namespace: str) -> bool:
+    """Return whether an alternative holds anything that could touch a pod of some namespace."""
+    if alternative.mutators or alternative.makes_nodes:
+        return True
+    for item in alternative.objects:
+        if item["kind"] == "Namespace":
+            if name_of(item) == namespace:
+                return True
+        elif not APPLIED[item["kind"]].namespaced or namespace_of(item) == namespace:
+            return True
+    return False

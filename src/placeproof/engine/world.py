@@ -1,0 +1,200 @@
+"""One cluster with all that is deployed to it. Every command asks about a World.
+
+Whatever makes nodes, changes pods or is applied counts for every workload, whichever workload lists it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+
+from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.engine import alternatives, loading
+from placeproof.engine.loading import Policy
+from placeproof.errors import Location, Problems
+from placeproof.files import documents, files, objects, placeholders, secrets
+from placeproof.files.intake import Intake
+from placeproof.gitops.context import Context, Setting
+from placeproof.model import parameters, versions
+from placeproof.model.choices import ranges_of, with_ranges
+from placeproof.model.cluster import Cluster
+from placeproof.model.demands import Demand, terms_of_sets
+from placeproof.model.mutator_kinds import unapplied
+from placeproof.model.nodesets import NodeSet
+from placeproof.model.pod import Contribution, Pod, pods_in
+from placeproof.model.pool_specs import Diversion
+from placeproof.model.remarks import Ledger, Remark, Scope
+from placeproof.model.unread import pass_over
+from placeproof.options import DEFAULTS, Options
+from placeproof.policy.variants import Variant
+from placeproof.pools import building, from_workloads
+from placeproof.rules.pods import PodList
+from placeproof.workloads import loose_context, render_all, render_loose, require_pods
+
+
+@dataclass(frozen=True)
+class World:
+    cluster: Cluster  # as it was read. `Engine.prepare` makes it ready for questions
+    pods: Sequence[Pod]  # as they are written
+    node_sets: Mapping[str, NodeSet] = field(default_factory=dict)
+    all_node_sets: Sequence[NodeSet] = ()  # those in rules too
+    at_rest: bool = False  # whether the pods are to be judged on the cluster at rest
+    setting: Setting = field(default_factory=Setting)  # for whatever is rendered later
+
+    def with_ranges(self) -> World:
+        """Return the world with every pod that an author may write. Rendering those takes time."""
+        ranges = ranges_of(self.pods)
+        if not ranges:
+            return self
+        doubts = [doubt for pod_range in ranges for doubt in pod_range.doubts]
+        return replace(self, cluster=self.cluster.noting(doubts), pods=PodList(with_ranges(self.pods)))
+
+
+def build(cluster: Cluster, contributions: Sequence[Contribution]) -> World:
+    """Put a cluster together with what its workloads bring."""
+    ledger = Ledger()
+    for contribution in contributions:
+        ledger.add(*contribution.remarks)
+    shared, varying = alternatives.divided(contributions, ledger)
+    cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger)
+    cluster = replace(
+        cluster,
+        objects=(*cluster.objects, *shared.objects),
+        mutators=(*cluster.mutators, *(item for item in shared.mutators if item not in cluster.mutators)),
+        alternatives=tuple(alternative for alternative, _ in varying),
+    )
+    cluster = _with_the_rest_reported(cluster, contributions, ledger)
+    pods = PodList(pods_in(contributions))
+    ledger.add(*_diverted(cluster.diversions, pods))
+    secrets.keep_showing(cluster)
+    return World(cluster.noting(ledger), pods)
+
+
+def _with_the_rest_reported(
+    cluster: Cluster, contributions: Sequence[Contribution], ledger: Ledger
+) -> Cluster:
+    """Report what nothing applies or refers to. The ConfigMaps that policies read count as mutators."""
+    read = parameters.config_maps_read_by([*cluster.all_mutators, *cluster.all_objects], cluster.others)
+    others = tuple(item for item in cluster.others if item not in read)
+    used = {fingerprint(item) for own in contributions for item in own.used_cluster_objects}
+    pass_over((item for item in others if not used or fingerprint(item) not in used), ledger)
+    placeholders.check_cluster_objects([*cluster.objects, *cluster.mutators], ledger)
+    ledger.add(*unapplied(cluster.mutators))
+    for alternative in cluster.alternatives:
+        for remark in unapplied(alternative.mutators, beside=cluster.mutators):
+            ledger.add(*(replace(remark, scope=owner) for owner in alternative.owners))
+    return replace(cluster, mutators=(*cluster.mutators, *read), others=others)
+
+
+def _diverted(diversions: Sequence[Diversion], pods: Sequence[Pod]) -> Iterator[Remark]:
+    for diversion in diversions:
+        for pod in pods:
+            if diversion.takes(pod.manifest):
+                scope = Scope(pod.workload, pod.variant, pod.interruptible, is_isolated=True)
+                yield replace(diversion.doubt, scope=scope)
+
+
+def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
+    """Return a world for each of a policy's clusters. Those that look alike to a renderer share pods."""
+    known: dict[str, tuple[list[Contribution], Setting]] = {}
+    rendered = []
+    for cluster in policy.clusters:
+        setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
+        key = fingerprint([setting.kubernetes, setting.cluster_objects]) if len(policy.clusters) > 1 else ""
+        if key not in known:
+            known[key] = render_all(policy.variants, setting)
+        rendered.append(known[key])
+    worlds = []
+    for cluster, (contributions, setting) in zip(policy.clusters, rendered, strict=True):
+        world = build(cluster, contributions)
+        world = replace(
+            world,
+            cluster=world.cluster.noting(policy.ignore.unmatched()),
+            node_sets=policy.node_sets,
+            all_node_sets=policy.all_node_sets(cluster),
+            at_rest=True,
+            setting=setting,
+        )
+        worlds.append(with_authors(world, contributions, policy.variants))
+    return worlds
+
+
+def with_authors(world: World, contributions: Sequence[Contribution], variants: Sequence[Variant]) -> World:
+    """Give each pod of a workload with `authorsMaySet` its range."""
+    if not any(variant.spec.authors_may_set for variant in variants):
+        return world
+    from placeproof.workloads import choices
+
+    pods = choices.attach(contributions, variants, world.setting, cache(partial(likely_cluster, world)))
+    return replace(world, pods=PodList(pods))
+
+
+def from_policy(path: Path, cluster: str | None = None, options: Options = DEFAULTS) -> list[World]:
+    """Load a policy's worlds. If `cluster` is given, it is used in place of the policy's clusters."""
+    policy = loading.load_policy(path, options)
+    if cluster:
+        policy = replace(
+            policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),)
+        )
+    worlds = of_policy(policy, options)
+    for world in worlds:
+        require_pods(world.pods, world.cluster.remarks)
+    return worlds
+
+
+def from_files(
+    cluster: str | None, names: Sequence[str], judge_as: str | None = None, options: Options = DEFAULTS
+) -> World:
+    """Load manifests, to be judged on a cluster as it is. With no `cluster`, they can only be shown."""
+    problems = Problems()
+    described = Cluster(name="")
+    items: list[Json] = []
+    with problems.gather():
+        described = loading.read_cluster(cluster, options=options) if cluster else described
+    context = loose_context(setting_for(described, options), judge_as, Location(note=", ".join(names)))
+    with problems.gather():
+        items = objects_in(names, context.intake)
+    problems.check()
+    # Code says which nodes could run, and not which do.
+    return replace(of_objects(described, items, context), at_rest=described.is_from_code)
+
+
+def of_objects(cluster: Cluster, items: Sequence[Json], context: Context) -> World:
+    """Return the world of some loose objects, each of which is its own workload. They must give a pod."""
+    contribution = render_loose(items, context)
+    require_pods(contribution.pods, contribution.remarks, context.variant.at)
+    return build(cluster, [contribution])
+
+
+def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
+    """Return what renderers may know of a cluster."""
+    minor = versions.minor_of(options.kubernetes or "") or cluster.kubernetes or versions.DEFAULT
+    known = (*cluster.objects, *cluster.mutators, *cluster.others)
+    return Setting(kubernetes=minor, cluster_objects=known, options=options)
+
+
+def likely_cluster(world: World) -> Cluster:
+    """Return the cluster with nodes for the pods as they are written, since none has been admitted yet."""
+    cluster = world.cluster
+    if cluster.can_be_asked:
+        return cluster
+    applied = cluster.all_objects
+    demands = (Demand(pod.manifest, applied) for pod in world.pods)
+    return building.add_provisionable_nodes(cluster, demands, terms_of_sets(world.all_node_sets))
+
+
+def objects_in(names: Sequence[str], intake: Intake) -> list[Json]:
+    """Return the objects in the files that a command line names. The name "-" is standard input."""
+    problems = Problems()
+    items: list[Json] = []
+    for name in names:
+        with problems.gather():
+            if name == "-":
+                parsed = documents.parse(files.read_stdin(), files.STDIN)
+                items += objects.flatten(parsed, Location(files.STDIN, 1))
+            else:
+                items += intake.objects_at(name, NOWHERE)
+    problems.check()
+    return items

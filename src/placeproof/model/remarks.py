@@ -1,0 +1,135 @@
+"""What a report says beside its results: doubts, warnings and notes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Flag, auto
+from typing import ClassVar, TypeVar
+
+from placeproof.data import NOWHERE, Json
+from placeproof.errors import Fix, Location, Problem
+from placeproof.model.codes import Code
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The variant of a workload in which a remark arose."""
+
+    workload: str
+    variant: tuple[str, ...] = ()
+    interruptible: bool = False
+    is_isolated: bool = False  # nothing in it touches the pods of other workloads
+
+    def __str__(self) -> str:
+        return self.workload + (f"[{','.join(self.variant)}]" if self.variant else "")
+
+    def reaches(self, workload: str, variant: tuple[str, ...]) -> bool:
+        """Return whether its objects are there for a pod. The variants of one workload are alternatives."""
+        if workload == self.workload:
+            return variant == self.variant
+        return not self.is_isolated
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """An object or a file that was not judged."""
+
+    kind: str = ""  # empty for a file
+    name: str = ""
+    namespace: str = ""  # empty if the object does not say
+    content: Json | None = field(default=None, compare=False, repr=False)  # so that `diff` sees it change
+
+
+A_FILE = LeftOut()
+
+
+class Effect(Flag):
+    """What something that is not known could do."""
+
+    KEEP_OFF = auto()  # keep a pod off nodes
+    LET_ON = auto()  # let a pod onto nodes
+    ADD_NODES = auto()
+    ADD_PODS = auto()
+    MOVE = KEEP_OFF | LET_ON
+    ANY = MOVE | ADD_NODES | ADD_PODS
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A Doubt, a Caution or a Note. There is nothing between them."""
+
+    lead: ClassVar[str]  # the word that a report puts before it
+
+    code: Code
+    text: str
+    at: Location = NOWHERE
+    fix: Fix = ""  # where it can, it shows the line to add
+    left_out: LeftOut | None = field(default=None, kw_only=True)
+    scope: Scope | None = field(default=None, kw_only=True)  # None stands for the whole cluster
+
+    def __str__(self) -> str:
+        return f"{self.at}: {self.text}" if any(self.at) else self.text
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(self.at, self.text, self.fix)
+
+
+@dataclass(frozen=True)
+class Doubt(Remark):
+    """Something is missing, or could be otherwise. No test that it could change may pass."""
+
+    lead = "unproven"
+
+    could: Effect = field(default=Effect.ANY, kw_only=True)  # to forget it is safe
+
+
+class Caution(Remark):
+    """A warning: a likely slip. Under --strict it counts as a doubt."""
+
+    lead = "warning"
+
+
+class Note(Remark):
+    """Anything else. It has no effect on a test."""
+
+    lead = "note"
+
+
+AnyRemark = TypeVar("AnyRemark", bound=Remark)
+
+
+class Ledger:
+    """Where readers write their remarks. They return none, so no caller can drop one."""
+
+    def __init__(self) -> None:
+        self._remarks: dict[Remark, None] = {}
+
+    def __iter__(self) -> Iterator[Remark]:
+        return iter(list(self._remarks))
+
+    def add(self, *remarks: Remark) -> None:
+        self._remarks |= dict.fromkeys(remarks)
+
+    def withdraw(self, is_settled: Callable[[Remark], bool]) -> None:
+        """Take back the remarks that later reading has settled."""
+        self._remarks = {remark: None for remark in self._remarks if not is_settled(remark)}
+
+
+def doubts_in(remarks: Iterable[Remark]) -> list[Doubt]:
+    return [remark for remark in remarks if isinstance(remark, Doubt)]
+
+
+def distinct(remarks: Iterable[AnyRemark]) -> list[AnyRemark]:
+    """Return each remark once, for a report. One that arose in several workloads is said once too."""
+    return list(dict.fromkeys(replace(remark, scope=None) if remark.scope else remark for remark in remarks))
+
+
+def as_json(remarks: Iterable[Remark]) -> dict[str, list[str]]:
+    """Return the keys `notes` and `warnings` of a JSON report."""
+    remarks = distinct(remarks)
+    return {
+        "notes": [str(remark) for remark in remarks],
+        "warnings": [str(remark) for remark in remarks if isinstance(remark, Caution)],
+    }
