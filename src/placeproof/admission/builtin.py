@@ -9,6 +9,7 @@ from dataclasses import replace
 from placeproof.admission.request import Request
 from placeproof.data import Json, mapping, plain
 from placeproof.model import podspec
+from placeproof.model.placement import STRUCTURED
 from placeproof.scheduler import manifests, probes
 from placeproof.scheduler.protocols import Admission
 
@@ -17,7 +18,7 @@ _EARLY_REFUSAL = re.compile(
     r"strict decoding error|cannot be handled as|no PriorityClass|RuntimeClass .* not found"
 )
 # No plugin acts on a change to these.
-_INERT = ("nodeSelector", "affinity", "topologySpreadConstraints", "tolerations", "schedulerName")
+_INERT = (*STRUCTURED, "schedulerName")
 _SET_BY_CONTROLLER = ("generateName", "ownerReferences")
 
 

@@ -12,14 +12,12 @@ from placeproof.data import Json, mapping, maps, place
 from placeproof.errors import Fix, Location
 from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload
+from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
-_POD_FIELDS = (
-    *("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "nodeName", "schedulerName"),
-    *("priorityClassName", "priority", "runtimeClassName", "schedulingGates", "securityContext"),
-)
+_POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
 
 
 def origin(item: Json) -> Location:

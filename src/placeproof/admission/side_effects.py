@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from placeproof.admission import matching
 from placeproof.admission.kyverno import rules
 from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.model.classify import placement_field_in
 from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of
+from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.unread import ignoring, title
 

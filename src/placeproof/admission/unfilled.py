@@ -12,8 +12,8 @@ from placeproof.admission.request import Policy
 from placeproof.admission.setup import Setup
 from placeproof.data import place
 from placeproof.files import placeholders
-from placeproof.model.classify import speaks_of_placement
 from placeproof.model.objects import namespace_of
+from placeproof.model.placement import speaks_of_placement
 from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.unread import title
 

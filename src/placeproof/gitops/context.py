@@ -15,6 +15,7 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
 from placeproof.model.remarks import Doubt, Ledger, Scope
@@ -103,6 +104,7 @@ class Context:
         self.items: list[Json] = []  # what the workload deploys, once its layers have been followed
         self.own_objects: ByKind = {}
         self.used: set[int] = set()
+        self.account = Account()  # of the object whose pods are being made
 
     @property
     def ledger(self) -> Ledger:

@@ -65,7 +65,6 @@ class Rendered:
     mutators: list[Json] = field(default_factory=list)  # objects that can change pods
     node_makers: list[Json] = field(default_factory=list)  # objects that make nodes
     others: list[Json] = field(default_factory=list)  # they are reported, unless something refers to them
-    notes: list[Remark] = field(default_factory=list)  # they touch every pod of the workload's variant
 
     def extend(self, other: Rendered) -> None:
         self.templates += other.templates
@@ -73,7 +72,6 @@ class Rendered:
         self.mutators += other.mutators
         self.node_makers += other.node_makers
         self.others += other.others
-        self.notes += other.notes
 
 
 def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -> Json:

@@ -132,7 +132,7 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
     """Give each template its id, and report the objects that nothing has read."""
     variant = context.variant
     ledger = context.ledger
-    ledger.add(*rendered.notes)
+    ledger.add(*context.account)
     read = parameters.config_maps_read_by(policies, rendered.others) if rendered.others else []
     unread = (item for item in rendered.others if not context.is_used(item) and item not in read)
     pass_over(unread, ledger)

@@ -74,7 +74,7 @@ def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
     unfilled = tuple(placeholders.left_in(item))
     if unfilled:
         item = placeholders.with_valid_names(item)
-    made = kinds.render(item, context) or custom.render(item, context)
+    made = kinds.render(item, context)
     if made is None:
         return False
     if unfilled:

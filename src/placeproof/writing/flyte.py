@@ -8,6 +8,7 @@ from placeproof.data import Json
 from placeproof.errors import Location
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.remarks import Ledger
 from placeproof.workloads.platforms.flyte import values as charts
 from placeproof.workloads.platforms.flyte import version as releases
 
@@ -52,5 +53,5 @@ def _capacity(*, interruptible: bool) -> Json:
 
 def newest_version(values: Sequence[Json]) -> str:
     """Return the newest modelled version of the line of Flyte that some Helm values are for."""
-    major = "1" if charts.sections(list(values), []).chart is charts.CORE else "2"
-    return str(releases.read({"version": major}, Location(), []))
+    major = "1" if charts.sections(list(values), Ledger()).chart is charts.CORE else "2"
+    return str(releases.read({"version": major}, Location(), Ledger()))

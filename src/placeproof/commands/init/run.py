@@ -17,6 +17,7 @@ from placeproof.gitops.context import Setting
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.pod import Pod, pods_in
+from placeproof.model.remarks import Ledger
 from placeproof.policy.base import API_VERSION
 from placeproof.workloads import render_all, require_pods
 from placeproof.workloads.platforms.flyte import version as releases
@@ -131,7 +132,7 @@ def _flyte_version(given: Given, notes: list[str]) -> str:
     """Return a whole version, since a rule is not proven under --strict for part of one."""
     if given.flyte_version:
         source = documents.parse(documents.dump({"version": given.flyte_version}), "--flyte-version")[0]
-        version = str(releases.read(source, Location(), []))
+        version = str(releases.read(source, Location(), Ledger()))
     else:
         loaded = (document for name in given.values for document in documents.load_all(name))
         version = flyte.newest_version([document for document in loaded if isinstance(document, dict)])

@@ -9,8 +9,7 @@ from placeproof.data import Json, Map, Seq, copy, fingerprint, place, plain
 from placeproof.errors import Location
 from placeproof.gitops.helm.chart import Chart
 from placeproof.gitops.helm_values import overlay
-
-_PLACEMENT = ("tolerations", "affinity", "nodeSelector", "topologySpreadConstraints")
+from placeproof.model.placement import STRUCTURED
 
 
 class Origins:
@@ -48,7 +47,7 @@ class Origins:
         if len(same) == 1:
             return copy(same[0])
         for name, item in value.items():
-            value[name] = self._traced(item, name, is_placement=is_placement or name in _PLACEMENT)
+            value[name] = self._traced(item, name, is_placement=is_placement or name in STRUCTURED)
             lines = self._entries.get(fingerprint([name, item]), []) if key == "nodeSelector" else []
             if len(lines) == 1:
                 value.places[name] = lines[0]

@@ -15,8 +15,9 @@ from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
-from placeproof.model.classify import Role, classify, placement_field_in
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
+from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.gitops.helm.chart import Chart
-from placeproof.model.classify import is_placement_key, placement_field_in
+from placeproof.model.placement import is_placement_key, placement_field_in
 from placeproof.model.template import Unfilled
 
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 
 from placeproof.data import Json, fingerprint, mapping, maps
 from placeproof.model.cluster import HOSTNAME, Node
+from placeproof.model.placement import STRUCTURED
 from placeproof.scheduler import manifests
 
 # For these fields of a pod's spec, the scheduler reads no other objects than nodes, pods and namespaces.
 _SELF_CONTAINED = {
     *("containers", "initContainers", "volumes", "resources", "overhead", "os", "hostNetwork", "hostUsers"),
-    *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "schedulerName"),
+    *STRUCTURED,
+    "schedulerName",
     *("priority", "priorityClassName", "preemptionPolicy", "runtimeClassName", "restartPolicy"),
     *("serviceAccount", "serviceAccountName", "automountServiceAccountToken", "imagePullSecrets"),
     *("securityContext", "hostPID", "hostIPC", "shareProcessNamespace", "readinessGates"),

@@ -17,7 +17,14 @@ from placeproof.policy.workload import Option
 from placeproof.workloads import render_all
 from placeproof.workloads.choices.offer import COMMON, Offer
 
-POD_FIELDS = ("tolerations", "nodeSelector", "affinity", "priorityClassName", "runtimeClassName", "nodeName")
+CHOSEN_FIELDS = (
+    "tolerations",
+    "nodeSelector",
+    "affinity",
+    "priorityClassName",
+    "runtimeClassName",
+    "nodeName",
+)
 
 
 class Author(ABC):

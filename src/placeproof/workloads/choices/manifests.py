@@ -11,7 +11,7 @@ from placeproof.model.choices import Choice, Combination
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.template import Template
-from placeproof.workloads.choices.author import POD_FIELDS, Author, changed, with_limits, with_removal
+from placeproof.workloads.choices.author import CHOSEN_FIELDS, Author, changed, with_limits, with_removal
 from placeproof.workloads.choices.offer import Offer, is_accelerator
 from placeproof.workloads.kinds import pod_defaults
 
@@ -78,7 +78,7 @@ class ManifestAuthor(Author):
         spec = mapping(item, *path)
         if choice.key == "gpu" and choice.value is None:
             return changed(item, path, _without_accelerators(spec))
-        if choice.key not in POD_FIELDS:
+        if choice.key not in CHOSEN_FIELDS:
             return changed(
                 item, path, with_limits(spec, None, choice.value) if maps(spec, "containers") else spec
             )

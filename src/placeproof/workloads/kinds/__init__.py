@@ -1,19 +1,22 @@
 """The kinds of object that make pods.
 
 A kind is a module here with `render(item, context) -> Rendered`, and a row in KINDS.
+It writes its remarks to `context.account`.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 
 from placeproof.data import Json
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Doubt
+from placeproof.model.remarks import doubts_in
 from placeproof.model.template import Rendered
-from placeproof.workloads.kinds import launchers, pod_defaults
+from placeproof.workloads.kinds import custom, launchers, pod_defaults
 
 # Each row is an API group, its kinds, and the module that renders them. A module is imported on first use.
 KINDS = (
@@ -42,26 +45,40 @@ def is_modelled(item: Json) -> bool:
 
 
 def render(item: Json, context: Context) -> Rendered | None:
-    """Return the pods of an object, or None if its kind has no row."""
+    """Return the pods of an object, or None if nothing says that it has any."""
+    return accounted(context, lambda: _render(item, context))
+
+
+def _render(item: Json, context: Context) -> Rendered | None:
     module = _MODULES.get((group_of(item), item["kind"]))
+    if module is None and (users := launchers.hub_users(item, context)):
+        return users
+    context.account.draws_on(item)
     if module is None:
-        users = launchers.hub_users(item, context)
-        return users and _with_own_notes(users)
-    rendered = _with_own_notes(import_module(f"{__name__}.{module}").render(item, context))
+        return custom.render(item, context)
+    rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
     for step in (launchers.with_warning, launchers.without_user_scheduler, pod_defaults.apply):
         rendered.templates = [step(template, context) for template in rendered.templates]
     return rendered
 
 
-def _with_own_notes(rendered: Rendered) -> Rendered:
-    """Move what is unproven to the object's pods, so that those of other objects stay provable."""
-    own_notes = [
-        note
-        for note in rendered.notes
-        if isinstance(note, Doubt) and not note.left_out and rendered.templates
-    ]
-    rendered.notes = [note for note in rendered.notes if note not in own_notes]
-    rendered.templates = [
-        replace(template, notes=(*template.notes, *own_notes)) for template in rendered.templates
-    ]
+def accounted(context: Context, make: Callable[[], Rendered | None]) -> Rendered | None:
+    """Run a renderer with an account of its own, and check that it dropped no placement field.
+
+    Its doubts go to its own pods, so that those of other objects stay provable.
+    """
+    outer = context.account
+    context.account = account = Account()
+    try:
+        rendered = make()
+    finally:
+        context.account = outer
+    if rendered is None or not rendered.templates:
+        outer.add(*account)
+        return rendered
+    account.settle([template.pod for template in rendered.templates])
+    own = [doubt for doubt in doubts_in(account) if not doubt.left_out]
+    outer.add(*(remark for remark in account if remark not in own))
+    if own:
+        rendered.templates = [replace(each, notes=(*each.notes, *own)) for each in rendered.templates]
     return rendered

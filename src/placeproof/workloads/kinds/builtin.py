@@ -24,6 +24,7 @@ _SET_BY_CLUSTER = ("nodeName", "priority", "preemptionPolicy", "overhead", "ephe
 
 
 def render(item: Json, context: Context) -> Rendered:
+    context.account.hands_over(item)  # the API server sees it whole, and refuses a stray field
     [template] = templates(item)
     autoscalers = [
         *context.all_of("autoscaling", "HorizontalPodAutoscaler"),

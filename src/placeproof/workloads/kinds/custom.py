@@ -11,6 +11,7 @@ from typing import Any
 from placeproof.data import Json, Map, dig, place
 from placeproof.errors import Location, Problems
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
@@ -42,7 +43,7 @@ def render(item: Json, context: Context) -> Rendered | None:
     if rendered is not None:
         rendered.templates[:0] = templates
     elif not builds_pods:
-        rendered = _with_unnamed(item, templates, named_specs)
+        rendered = _with_unnamed(item, templates, named_specs, context.account)
     if rendered is not None:
         rendered.templates = [pod_defaults.apply(template, context) for template in rendered.templates]
     return rendered
@@ -97,7 +98,9 @@ def _template(item: Json, role: str, entry: paths.Entry) -> Template:
     )
 
 
-def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]) -> Rendered | None:
+def _with_unnamed(
+    item: Json, templates: list[Template], named_specs: list[Json], account: Account
+) -> Rendered | None:
     """Return an object's templates, with a record of the first pod spec in it that no path names."""
     named_ids = set(map(id, named_specs))
     unnamed = [(steps, spec) for steps, spec in _pod_specs(item, ()) if id(spec) not in named_ids]
@@ -107,7 +110,10 @@ def _with_unnamed(item: Json, templates: list[Template], named_specs: list[Json]
         return None
     steps, spec = unnamed[0]
     note = _not_named(item, steps, place(spec, "containers"), partly=bool(templates))
-    return Rendered(templates, notes=[not_judged(item, note)])
+    account.add(not_judged(item, note))
+    for _, unjudged in unnamed:
+        account.gives_way(unjudged, *unjudged)
+    return Rendered(templates)
 
 
 def _pod_specs(value: Any, steps: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Json]]:

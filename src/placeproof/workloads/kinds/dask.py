@@ -9,7 +9,6 @@ from placeproof.model.template import Rendered, Template, count, pod_from
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.named_roles import role_at
 
-_HOME = "the spec of each role, as in worker.spec.{key}"
 _COMPONENTS = {"scheduler": "scheduler", "worker": "worker", "runner": "job-runner"}
 
 
@@ -31,30 +30,22 @@ class _Builder:
         if item["kind"] == "DaskCluster":
             self._add_cluster(spec, "spec", [item])
         elif item["kind"] == "DaskJob":
-            self._check(spec, ("job", "cluster"))
             cluster = fields.required(spec, "cluster")
-            self._check(cluster, ("spec",))
             self._add_cluster(fields.required(cluster, "spec"), "spec.cluster.spec", [item, cluster])
             self._add("runner", fields.required(spec, "job"), "spec.job", [item])
         else:
-            self._check(spec, ("worker",))
             self._cluster_name = fields.text_at(spec, "cluster")
             self._group_name = name_of(item)
             self._add("worker", fields.required(spec, "worker"), "spec.worker", [item])
         return self._rendered
 
-    def _check(self, part: Json, known: tuple[str, ...]) -> None:
-        self._rendered.notes += fields.check_keys(part, known, f"this part of a {self._item['kind']}", _HOME)
-
     def _add_cluster(self, spec: Json, path: str, parents: list[Json]) -> None:
-        self._check(spec, ("scheduler", "worker"))
         for role in ("scheduler", "worker"):
             self._add(role, fields.required(spec, role), f"{path}.{role}", parents)
 
     def _add(self, role: str, own: Json, path: str, parents: list[Json]) -> None:
         """Add the pod of one role. It gets the labels of `parents`, and then its own."""
         item = self._item
-        self._check(own, ("spec", "replicas"))
         at = place(own)
         pod = pod_from(Map({"spec": own.get("spec")}, at), item, at, suffix=role)
         for parent in (*parents, own):

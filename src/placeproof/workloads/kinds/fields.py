@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, maps, place, put
-from placeproof.errors import InputError, Location, Problems, input_error
+from placeproof.errors import Location, Problems, input_error
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.placement import AFFINITY_FIELDS, POD_FIELDS
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import child, items
 
-POD_FIELDS = (
-    *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "nodeName"),
-    *("priorityClassName", "runtimeClassName", "schedulerName"),
-)
-_AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 DUMP_ADVICE = "Give a dump of its pods (kubectl get pod NAME -o yaml) in its place."
 
 
@@ -63,48 +60,24 @@ def required(parent: Json, key: str, fix: str = "The operator makes no pod witho
     return value
 
 
-def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Remark]:
-    """Refuse a placement field that is in the wrong place, and a near miss of a known key.
+def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> None:
+    """Refuse a near miss of a known key, and a placement field that the part does not have.
 
     `subject` names the part, and `home` says where placement fields belong; {key} in it is the field.
-    Other unknown keys pass, since a newer operator may know them. One that holds placement gives a note.
+    Call it where a slip would lose a pod or its size. A lost placement field is found without it.
     """
-    from difflib import get_close_matches  # only custom resources need it
-
     problems = Problems()
-    notes = []
-    for key, value in part.items():
+    for key in part:
         if key in known:
             continue
         at = place(part, key)
-        near_misses = get_close_matches(key, known, n=1, cutoff=0.86)
-        if key in _AFFINITIES and "affinity" in known:
+        if key in AFFINITY_FIELDS and "affinity" in known:
             problems.add(at, f"{subject} has no {key}", "Move it under affinity.")
-        elif key in POD_FIELDS or key in _AFFINITIES:
+        elif key in POD_FIELDS or key in AFFINITY_FIELDS:
             problems.add(at, f"{subject} has no {key}", f"Move it to {home.format(key=key)}.")
-        elif near_misses:
+        elif near_misses := get_close_matches(key, known, n=1, cutoff=0.86):
             problems.add(at, f"{subject} has no {key}", f"Did you mean {near_misses[0]!r}?")
-        elif holds_placement(value):
-            notes.append(not_modelled(f"{key} in {subject} holds a placement field", at))
     problems.check()
-    return notes
-
-
-def warn_of_keys(part: Json, known: Collection[str], subject: str, home: str) -> list[Remark]:
-    """Do as `check_keys` does, but give a warning for each slip. The pod is judged without that field."""
-    try:
-        return check_keys(part, known, subject, home)
-    except InputError as error:
-        return [Caution(Code.IGNORED_SETTING, slip.cause, slip.at, slip.fix) for slip in error.problems]
-
-
-def holds_placement(value: Any) -> bool:
-    """Return whether a placement field is set anywhere in a value."""
-    if isinstance(value, dict):
-        if any(value.get(key) for key in (*POD_FIELDS, *_AFFINITIES)):
-            return True
-        value = list(value.values())
-    return isinstance(value, list) and any(map(holds_placement, value))
 
 
 def not_modelled(cause: str, at: Location, fix: str = DUMP_ADVICE) -> Remark:

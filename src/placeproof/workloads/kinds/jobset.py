@@ -13,7 +13,6 @@ from placeproof.workloads.kinds import exclusive, fields
 _PREFIX = "jobset.sigs.k8s.io"
 _EXCLUSIVE = f"alpha.{_PREFIX}/exclusive-topology"
 _BY_NODE_SELECTOR = f"alpha.{_PREFIX}/node-selector"
-_HOME = "a replicated job's template.spec.template.spec"
 
 
 def render(item: Json, context: Context) -> Rendered:
@@ -23,13 +22,9 @@ def render(item: Json, context: Context) -> Rendered:
         cause = f"this {item['kind']} has no spec.replicatedJobs"
         raise input_error(place(item, "spec"), cause, "Add it: it holds the pods.")
     rendered = Rendered()
-    rendered.notes += fields.warn_of_keys(spec, ("replicatedJobs", "volumeClaimPolicies"), "a JobSet", _HOME)
     problems = Problems()
-    for position, job in enumerate(jobs):
+    for position in range(len(jobs)):
         with problems.gather():
-            job_spec = fields.map_at(job, "template", "spec")
-            for part in (job, job_spec):
-                rendered.notes += fields.warn_of_keys(part, ("template",), "a replicated job", _HOME)
             rendered.templates.append(_replicated_job(item, jobs, position))
     problems.check()
     return rendered

@@ -5,6 +5,7 @@ from __future__ import annotations
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.objects import name_of
 from placeproof.model.template import Rendered, Template, child, count, items, pod_from
 from placeproof.workloads.kinds import fields
@@ -22,12 +23,12 @@ _RESOURCES = {
 
 
 def render(item: Json, context: Context) -> Rendered:
-    return Rendered(templates(item), notes=read(item).notes)
+    return Rendered(templates(item, context.account))
 
 
-def templates(item: Json) -> list[Template]:
+def templates(item: Json, account: Account) -> list[Template]:
     """Return the head, each worker group and the submitter, as far as the object has them."""
-    spec = read(item)
+    spec = read(item, account)
     result = []
     if spec.cluster:
         result.append(_head(item, spec))

@@ -6,12 +6,13 @@ import re
 from dataclasses import dataclass, field
 
 from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.errors import Problems, closest, input_error, suggest
+from placeproof.errors import Problems, input_error, suggest
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Caution, Note, Remark
+from placeproof.model.remarks import Caution, Note
 from placeproof.model.template import count
-from placeproof.workloads.kinds.fields import flag_at
+from placeproof.workloads.kinds.fields import check_keys, flag_at, required
 
 MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
 MOST_REPLICAS = 2**31 - 1
@@ -20,32 +21,32 @@ _LONGEST_NAME = {"RayJob": 47, "RayService": 47, "RayCluster": 53, "RayCronJob":
 _JOB_KEYS = ("rayClusterSpec", "submitterPodTemplate", "submissionMode", "clusterSelector")
 _CLUSTER_KEYS = ("headGroupSpec", "workerGroupSpecs", "enableInTreeAutoscaling", "autoscalerOptions")
 _GROUP_KEYS = ("template", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
-_POD_KEYS = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "schedulerName")
+_HOME = "the spec of a pod template"
 
 
 @dataclass
 class RaySpec:
+    account: Account
     job: Json = field(default_factory=dict)
     mode: str = ""  # empty unless there is a job
     cluster: Json = field(default_factory=dict)  # empty when the job runs on an existing cluster
     groups: list[Json] = field(default_factory=list)
-    notes: list[Remark] = field(default_factory=list)
 
 
-def read(item: Json) -> RaySpec:
+def read(item: Json, account: Account) -> RaySpec:
     """Return the parts of an object that make pods. All that the operator would refuse is raised together."""
     kind = item["kind"]
     problems = Problems()
     _check_name(item, problems)
-    ray = RaySpec()
+    ray = RaySpec(account)
     with problems.gather():
-        spec = _required(item, "spec")
+        spec = required(item, "spec")
         if kind == "RayJob":
             _read_job(spec, ray, problems)
         elif kind == "RayCronJob":
-            _read_job(_required(spec, "jobTemplate"), ray, problems)
+            _read_job(required(spec, "jobTemplate"), ray, problems)
         elif kind == "RayService":
-            ray.cluster = _required(spec, "rayClusterConfig")
+            ray.cluster = required(spec, "rayClusterConfig")
         else:
             ray.cluster = spec
         if ray.cluster:
@@ -64,7 +65,8 @@ def _check_name(item: Json, problems: Problems) -> None:
 
 
 def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
-    _check_keys(job, _JOB_KEYS, problems)
+    with problems.gather():
+        check_keys(job, _JOB_KEYS, "a RayJob", _HOME)
     ray.job = job
     ray.mode = job.get("submissionMode") or "K8sJobMode"
     _check_mode(job, ray.mode, problems)
@@ -75,11 +77,12 @@ def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
         _check_template(job, "submitterPodTemplate")
         if ray.mode in ("HTTPMode", "InteractiveMode"):
             cause = f"submitterPodTemplate is unused, as {ray.mode} has no submitter pod"
-            ray.notes.append(Note(Code.UNUSED_FIELD, cause, place(job, "submitterPodTemplate")))
+            ray.account.gives_way(job, "submitterPodTemplate")
+            ray.account.add(Note(Code.UNUSED_FIELD, cause, place(job, "submitterPodTemplate")))
     if job.get("clusterSelector"):
         _read_cluster_selector(job, ray, problems)
     else:
-        ray.cluster = _required(job, "rayClusterSpec", "Add it, or clusterSelector.")
+        ray.cluster = required(job, "rayClusterSpec", "Add it, or clusterSelector.")
 
 
 def _check_mode(job: Json, mode: str, problems: Problems) -> None:
@@ -102,6 +105,7 @@ def _refuse(job: Json, key: str, circumstance: str, problems: Problems) -> None:
 
 def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
     at = place(job, "clusterSelector")
+    ray.account.gives_way(job, "rayClusterSpec")
     name = dig(job, "clusterSelector", "ray.io/cluster")
     if not name:
         problems.add(at, "clusterSelector names no cluster", "Write clusterSelector: {ray.io/cluster: NAME}.")
@@ -110,15 +114,16 @@ def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
     elif count(job, "backoffLimit", 0):
         _refuse(job, "backoffLimit", "beside clusterSelector", problems)
     cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
-    ray.notes.append(Caution(Code.EXISTING_CLUSTER, cause, at, "Give that RayCluster in the same workload."))
+    ray.account.add(Caution(Code.EXISTING_CLUSTER, cause, at, "Give that RayCluster in the same workload."))
 
 
 def _read_cluster(ray: RaySpec, problems: Problems) -> None:
     cluster = ray.cluster
-    _check_keys(cluster, _CLUSTER_KEYS, problems)
+    with problems.gather():
+        check_keys(cluster, _CLUSTER_KEYS, "a Ray cluster", _HOME)
     autoscaling = flag_at(cluster, "enableInTreeAutoscaling")
     with problems.gather():
-        head = _required(cluster, "headGroupSpec")
+        head = required(cluster, "headGroupSpec")
         _check_group(head, problems)
         spec = head["template"]["spec"]
         if ray.mode == "SidecarMode" and (spec.get("restartPolicy") or "Never") != "Never":
@@ -126,7 +131,7 @@ def _read_cluster(ray: RaySpec, problems: Problems) -> None:
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         cause = "the head is judged without the volume that the rocksdb backend adds"
-        ray.notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions")))
+        ray.account.add(Caution(Code.UNMODELLED_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions")))
     ray.groups = maps(cluster, "workerGroupSpecs")
     if ray.groups != (cluster.get("workerGroupSpecs") or []):
         cause = "workerGroupSpecs: expected a list of maps"
@@ -153,7 +158,8 @@ def _check_workers(group: Json, autoscaling: bool, problems: Problems) -> None:
 
 
 def _check_group(group: Json, problems: Problems) -> None:
-    _check_keys(group, _GROUP_KEYS, problems)
+    with problems.gather():
+        check_keys(group, _GROUP_KEYS, "a Ray group", _HOME)
     _check_template(group, "template")
     if "labels" in mapping(group, "rayStartParams"):
         at = place(group["rayStartParams"], "labels")
@@ -161,24 +167,7 @@ def _check_group(group: Json, problems: Problems) -> None:
 
 
 def _check_template(parent: Json, key: str) -> None:
-    containers = dig(_required(parent, key), "spec", "containers")
+    containers = dig(required(parent, key), "spec", "containers")
     if not containers or containers != maps(parent[key], "spec", "containers"):
         cause = f"{key}: KubeRay needs a container here"
         raise input_error(place(parent, key), cause, "List one in spec.containers.")
-
-
-def _check_keys(spec: Json, known: tuple[str, ...], problems: Problems) -> None:
-    """Refuse a pod's field, and a near miss of a known key. A newer operator may know any other key."""
-    for key in spec:
-        if key in _POD_KEYS:
-            problems.add(place(spec, key), f"KubeRay has no {key} here", "Move it into a template's spec.")
-        elif key not in (*known, "authOptions") and closest(key, known):  # the one real key that is so near
-            problems.add(place(spec, key), f"unknown key {key!r}", suggest(key, known))
-
-
-def _required(parent: Json, key: str, fix: str = "KubeRay makes no pod without it.") -> Json:
-    value = mapping(parent, key)
-    if not value:
-        cause = f"{key}: expected a map" if parent.get(key) else f"{key} is missing or empty"
-        raise input_error(place(parent, key), cause, fix)
-    return value

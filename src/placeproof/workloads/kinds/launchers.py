@@ -42,6 +42,7 @@ def without_user_scheduler(template: Template, context: Context) -> Template:
     release = import_module(_HUB_RELEASE)
     if name not in [release.plain_scheduler(secret, context) for secret in _candidates(context)]:
         return template
+    context.account.gives_way(template.pod["spec"], "schedulerName")
     pod = copy(template.pod)
     del pod["spec"]["schedulerName"]
     return replace(template, pod=pod)

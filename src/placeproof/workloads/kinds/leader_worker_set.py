@@ -6,7 +6,8 @@ from placeproof.data import Json, place
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.model.template import Rendered, Template, count, pod_from
 from placeproof.workloads.kinds import exclusive, fields
 from placeproof.workloads.kinds.named_roles import role_at
@@ -23,15 +24,14 @@ _EXCLUSIVE = {
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
-    notes = fields.check_keys(spec, ("leaderWorkerTemplate", "replicas"), "a LeaderWorkerSet", _HOME)
     group = fields.required(spec, "leaderWorkerTemplate")
-    notes += fields.check_keys(group, _GROUP_KEYS, "leaderWorkerTemplate", _HOME)
+    fields.check_keys(group, _GROUP_KEYS, "leaderWorkerTemplate", _HOME)
     fields.required(group, "workerTemplate")
     templates = [_template(item, group, "leader", context)]
     # With a size of 1 there is never a worker, but a template of their own shows that they are meant.
     if count(group, "size", 1) > 1 or group.get("leaderTemplate") is not None:
         templates.append(_template(item, group, "worker", context))
-    return Rendered(templates, notes=notes)
+    return Rendered(templates)
 
 
 def _template(item: Json, group: Json, role: str, context: Context) -> Template:
@@ -52,7 +52,8 @@ def _template(item: Json, group: Json, role: str, context: Context) -> Template:
     if subgroups and not (is_leader and subgroups.get("subGroupPolicyType") == "LeaderExcluded"):
         labels |= {"subgroup-index": "0", "subgroup-key": exclusive.group_key(f"{name}-0", "0")}
     fields.add_metadata(pod, "labels", {f"{_PREFIX}/{label}": value for label, value in labels.items()})
-    notes = _place_exclusively(pod, item, group, is_leader)
+    ledger = Ledger()
+    _place_exclusively(pod, item, group, is_leader, ledger)
     # A lone leader is all that the workers' template makes, so it takes the role given to that template.
     path = key if size <= 1 else f"{role}Template"
     groups = count(item["spec"], "replicas", 1)
@@ -67,14 +68,13 @@ def _template(item: Json, group: Json, role: str, context: Context) -> Template:
         replicas=groups * (1 if is_leader else max(size - 1, 0)),
         at=at,
         claims=tuple(fields.maps_at(group, "volumeClaimTemplates")),
-        notes=tuple(notes),
+        notes=tuple(ledger),
         scenario_notes=exclusive.scenario_notes(groups, at) if is_exclusive else (),
     )
 
 
-def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool) -> list[Remark]:
+def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool, ledger: Ledger) -> None:
     """Keep a group in one domain. A worker in fact gets a selector for the domain that its leader is in."""
-    notes: list[Remark] = []
     for annotation, label in _EXCLUSIVE.items():
         for owner in (item, pod):
             annotations = fields.map_at(owner, "metadata", "annotations")
@@ -85,9 +85,8 @@ def _place_exclusively(pod: Json, item: Json, group: Json, is_leader: bool) -> l
             if not is_leader and _leader_may_stray(group):
                 cause = "the leader picks the group's domain, and may pick one that its workers cannot use"
                 fix = "Give leaderTemplate the nodeSelector, affinity and tolerations of workerTemplate."
-                notes.append(Doubt(Code.LEADER_DECIDES, cause, at, fix))
+                ledger.add(Doubt(Code.LEADER_DECIDES, cause, at, fix))
             break
-    return notes
 
 
 def _leader_may_stray(group: Json) -> bool:
@@ -96,4 +95,4 @@ def _leader_may_stray(group: Json) -> bool:
         return False
     leader = fields.map_at(group, "leaderTemplate", "spec")
     worker = fields.map_at(group, "workerTemplate", "spec")
-    return any((leader.get(key) or None) != (worker.get(key) or None) for key in fields.POD_FIELDS)
+    return any((leader.get(key) or None) != (worker.get(key) or None) for key in POD_FIELDS)

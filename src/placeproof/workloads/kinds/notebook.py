@@ -11,15 +11,12 @@ from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.named_roles import role_at
 
 _CONTROLLER = Location(note="notebook controller")
-_HOME = "spec.template.spec.{key}"
 
 
 def render(item: Json, context: Context) -> Rendered:
     name = name_of(item)
     spec = fields.required(item, "spec")
     template = fields.required(spec, "template")
-    notes = fields.check_keys(spec, ("template",), "a Notebook's spec", _HOME)
-    notes += fields.check_keys(template, ("spec",), "a Notebook's template", _HOME)
     at = place(spec, "template")
     # The template's own metadata is dropped: the pod gets the Notebook's.
     pod = pod_from(Map({"spec": template.get("spec")}, at), item, at)
@@ -42,4 +39,4 @@ def render(item: Json, context: Context) -> Rendered:
         replicas=0 if "kubeflow-resource-stopped" in annotations else 1,
         at=place(item),
     )
-    return Rendered([notebook], notes=notes)
+    return Rendered([notebook])

@@ -7,10 +7,11 @@ from dataclasses import replace
 from placeproof.data import Json, copy, dig, mapping, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement
 from placeproof.model.objects import is_dumped, name_of, namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution
 from placeproof.model.template import Defaulting, Template, items
 from placeproof.workloads.kinds import fields
 
@@ -21,7 +22,6 @@ _LISTS = (
     ("initContainers", "initContainers", "name"),
     ("sidecars", "containers", "name"),
 )
-_KEYS = ("selector", *(key for key, _, _ in _LISTS))
 _PROFILE_LABEL = "app.kubernetes.io/part-of"
 
 
@@ -55,11 +55,13 @@ def apply_again(template: Template, undefaulted: Json) -> Template:
         note = Caution(Code.UNUSED_POD_DEFAULT, cause, place(namespace), "Add the label, if it has it.")
         return replace(template, notes=(*template.notes, note))
     pod = copy(template.pod)
-    notes: list[Remark] = []
+    account = Account()
     for item in selecting.values():
-        notes += fields.check_keys(item["spec"], _KEYS, "a PodDefault", "the pod's own spec")
+        account.draws_on(item)
+        account.gives_way(item["spec"], "tolerations")  # the pod may have the same one
         _add(pod, item)
-    return replace(template, pod=pod, notes=(*template.notes, *notes))
+    account.settle([pod])
+    return replace(template, pod=pod, notes=(*template.notes, *account))
 
 
 def _selects(item: Json, pod: Json) -> bool:

@@ -25,10 +25,11 @@ def visible_to(context: Context, group: str, kind: str, user: Json) -> list[Json
 
 
 def find(context: Context, group: str, kind: str, name: str, user: Json) -> Json | None:
-    """Return the object that `user` names, and mark it as used."""
+    """Return the object that `user` names, and take it as an input of its pods."""
     for item in visible_to(context, group, kind, user):
         if dig(item, "metadata", "name") == name:
             context.mark_used(item)
+            context.account.draws_on(item)
             return item
     return None
 

@@ -11,9 +11,10 @@ import re
 from placeproof.data import Json, Map, mapping, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Doubt, Ledger
 from placeproof.model.template import Rendered, Template, count, pod_from
 from placeproof.workloads.kinds import fields, spark_pod, spark_webhook
 
@@ -49,32 +50,38 @@ _IMAGINED_SETTING = re.compile(
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
-    notes: list[Remark] = []
     if item["kind"] == "ScheduledSparkApplication":
-        notes += fields.check_keys(spec, ("template",), "a schedule", "template.driver and template.executor")
         spec = fields.required(spec, "template")
-    notes += _check(spec)
+    _check(spec, context.account)
     conf = _configuration(item, spec)
-    notes += _unseen_settings(item, spec, conf, context)
-    templates = [_template(item, spec, role, conf, context) for role in ROLES]
-    return Rendered(templates, notes=notes)
+    _note_unseen_settings(item, spec, conf, context)
+    _give_way(spec, context.account)
+    return Rendered([_template(item, spec, role, conf, context) for role in ROLES])
 
 
-def _check(spec: Json) -> list[Remark]:
+def _give_way(spec: Json, account: Account) -> None:
+    """Settings override a role's template, and its own fields override both, if the webhook is on."""
+    account.gives_way(spec, "nodeSelector", "batchSchedulerOptions")
+    for role in ROLES:
+        own = fields.map_at(spec, role)
+        account.gives_way(own, *spark_webhook.FIELDS)
+        account.gives_way(mapping(own, "template", "spec"), *spark_webhook.FIELDS)
+
+
+def _check(spec: Json, ledger: Ledger) -> None:
     home = "driver.{key} and executor.{key}"
     if any(spec.get(key) for key in ("runtimeClassName", "topologySpreadConstraints", "nodeName")):
         home = "driver.template.spec and executor.template.spec"
-    notes = fields.check_keys(spec, _APPLICATION_KEYS, "a SparkApplication's spec", home)
+    fields.check_keys(spec, _APPLICATION_KEYS, "a SparkApplication's spec", home)
     for role in ROLES:
         own = fields.map_at(spec, role)
-        notes += fields.check_keys(own, _ROLE_KEYS, f"a Spark {role}", f"{role}.template.spec.{{key}}")
+        fields.check_keys(own, _ROLE_KEYS, f"a Spark {role}", f"{role}.template.spec.{{key}}")
         if own.get("nodeSelector") is not None and spec.get("nodeSelector") is not None:
             cause = f"the Spark operator refuses a nodeSelector on both the application and its {role}"
             raise input_error(place(own, "nodeSelector"), cause, "Give each role its own, or neither.")
     if spec.get("mode") not in (None, "cluster"):
         cause = f"in the mode {spec['mode']!r} the driver has no pod of its own"
-        notes.append(fields.not_modelled(cause, place(spec, "mode")))
-    return notes
+        ledger.add(fields.not_modelled(cause, place(spec, "mode")))
 
 
 def _configuration(item: Json, spec: Json) -> Json:
@@ -110,34 +117,31 @@ def _configuration(item: Json, spec: Json) -> Json:
     return conf
 
 
-def _unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> list[Remark]:
-    """Return a note for each setting whose effect on the pods cannot be seen from here."""
-    notes: list[Remark] = []
+def _note_unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> None:
+    """Record each setting whose effect on the pods cannot be seen from here."""
+    ledger = context.account
     for key, value in conf.items():
         at = place(conf, key)
         if _IMAGINED_SETTING.match(key):
             fix = "Use the nodeSelector, affinity and tolerations of driver and executor."
-            notes.append(
-                Caution(Code.IGNORED_SETTING, f"Spark has no setting {key}, and ignores it", at, fix)
-            )
+            ledger.add(Caution(Code.IGNORED_SETTING, f"Spark has no setting {key}, and ignores it", at, fix))
         elif match := _TEMPLATE_FILE.fullmatch(key):
             cause = f"from 2.4 the Spark operator overrides {key}, and before that the file is in its own pod"
             fix = f"Move the template to {match[1]}.template, and remove this setting."
-            notes.append(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
+            ledger.add(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
         elif _FEATURE_STEPS.fullmatch(key) and not re.fullmatch(r"[\w.]+\.VolcanoFeatureStep", value):
             cause = f"{key} changes the pods with a class that placeproof cannot see"
             fix = "Write its effect into driver.template or executor.template."
-            notes.append(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
+            ledger.add(Doubt(Code.UNMODELLED_FIELD, cause, at, fix))
     name = fields.text_at(spec, "sparkConfigMap")
     if name:
         at = place(spec, "sparkConfigMap")
         config_map = context.find("", "ConfigMap", name, namespace_of(item))
         fix = "Write the settings that size or place pods under sparkConf."
         if config_map is None:
-            notes.append(Caution(Code.UNSEEN_CONFIG, f"the ConfigMap {name!r} is not given", at, fix))
+            ledger.add(Caution(Code.UNSEEN_CONFIG, f"the ConfigMap {name!r} is not given", at, fix))
         elif _PLACING_SETTING.search(str(mapping(config_map, "data").get("spark-defaults.conf"))):
-            notes.append(fields.not_modelled(f"the ConfigMap {name!r} sizes or places the pods", at, fix))
-    return notes
+            ledger.add(fields.not_modelled(f"the ConfigMap {name!r} sizes or places the pods", at, fix))
 
 
 def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -> Template:
@@ -158,7 +162,8 @@ def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -
         "sparkoperator.k8s.io/launched-by-spark-operator": "true",
     }
     fields.add_metadata(pod, "labels", labels)
-    notes = spark_webhook.apply(pod, container, spec, role, context)
+    ledger = Ledger()
+    spark_webhook.apply(pod, container, spec, role, context, ledger)
     if pod["spec"].get("hostNetwork"):
         spark_pod.open_ports(container, role)
     replicas = 1
@@ -174,7 +179,7 @@ def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -
         replicas=replicas,
         most_replicas=most_replicas,
         at=at,
-        notes=tuple(notes),
+        notes=tuple(ledger),
     )
 
 

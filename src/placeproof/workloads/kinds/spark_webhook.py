@@ -9,7 +9,7 @@ from placeproof.errors import listed
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Note, Remark
+from placeproof.model.remarks import Caution, Ledger, Note
 from placeproof.model.template import child, count
 from placeproof.workloads.kinds import fields
 
@@ -22,8 +22,8 @@ FIELDS = (
 _LOCAL_DIRECTORY = "spark-local-dir-"
 
 
-def apply(pod: Json, container: Json, application: Json, role: str, context: Context) -> list[Remark]:
-    """Change a pod as the webhook would, if it is on. Return the notes on that."""
+def apply(pod: Json, container: Json, application: Json, role: str, context: Context, ledger: Ledger) -> None:
+    """Change a pod as the webhook would, if it is on."""
     own = fields.map_at(application, role)
     operator = context.variant.spec.spark_operator
     namespace = namespace_of(pod)
@@ -37,18 +37,21 @@ def apply(pod: Json, container: Json, application: Json, role: str, context: Con
     at = place(own, used[0]) if used else place(application)
     if not is_watched:
         cause = f"the Spark operator does not watch the namespace {namespace}, so its webhook changes no pod"
-        return [Caution(Code.NO_WEBHOOK, cause, at, "Add the namespace to sparkOperator.jobNamespaces.")]
+        ledger.add(Caution(Code.NO_WEBHOOK, cause, at, "Add the namespace to sparkOperator.jobNamespaces."))
+        return
     if is_off:
         cause = f"the Spark operator's webhook is off, so the {role} does not get its {listed(used)}"
-        return [Note(Code.NO_WEBHOOK, cause, at)] if used else []
+        if used:
+            ledger.add(Note(Code.NO_WEBHOOK, cause, at))
+        return
     _place(pod["spec"], application, own)
     _equip(pod["spec"], container, own)
     if is_stated or not used:
-        return []
+        return
     cause = f"the {role} gets its {listed(used)} from the Spark operator's webhook, which is taken to be on"
-    return [
+    ledger.add(
         Caution(Code.ASSUMED_WEBHOOK, cause, at, "Say so in the workload: sparkOperator: {webhook: true}")
-    ]
+    )
 
 
 def _place(spec: Json, application: Json, own: Json) -> None:

@@ -55,7 +55,6 @@ def _replica(item: Json, specs: Json, replica_type: str) -> Template:
         cause = f"a {kind} has no replica type {replica_type!r}"
         raise input_error(at, cause, suggest(replica_type, map(str.capitalize, roles)))
     replica = mapping(specs, replica_type)
-    notes = fields.warn_of_keys(replica, ("template",), f"a {kind}'s {replica_type}", "template.spec.{key}")
     pod = pod_from(replica.get("template"), item, place(replica, "template") if replica else at, suffix=role)
     by_mpi_operator = kind == "MPIJob" and item["apiVersion"] != f"{group_of(item)}/v1"
     fields.add_metadata(pod, "labels", _labels(item, role, by_mpi_operator))
@@ -70,9 +69,7 @@ def _replica(item: Json, specs: Json, replica_type: str) -> Template:
     if kind == "MPIJob":
         fields.add_operator_volumes(pod["spec"], _mpi_volumes(role, by_mpi_operator))
     replicas = count(replica, "replicas", 0 if (kind, role) == ("MPIJob", "worker") else 1)
-    return Template(
-        pod=pod, kind=kind, name=name_of(item), role=role, replicas=replicas, at=at, notes=tuple(notes)
-    )
+    return Template(pod=pod, kind=kind, name=name_of(item), role=role, replicas=replicas, at=at)
 
 
 def _mpi_volumes(role: str, by_mpi_operator: bool) -> tuple[str, ...]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from placeproof.data import Json, Map, copy, mapping, place
+from placeproof.data import Json, Map, copy, mapping, maps, place
 from placeproof.errors import input_error, suggest
 from placeproof.gitops.context import Context
 from placeproof.model import queues
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Ledger
 from placeproof.model.template import Rendered, child, count, items
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, jobset, references, strategic
@@ -25,14 +26,15 @@ _PLUGIN_VOLUMES = {
     "mpi": ("mpi-ssh-auth", "mpi-hostfile"),
     "flux": ("flux-install", "flux-curve", "shared-memory", "spack-install"),
 }
+_TO_POD_SPEC = ("template", "spec", "template", "spec")
 _RUNTIME_HOME = "the runtime's pod template, since a patch cannot set it"
 
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
     trainer = fields.map_at(spec, "trainer")
-    notes = fields.check_keys(spec, ("runtimeRef", "trainer", *_PATCH_KEYS), "a TrainJob", _PATCH_HOME)
-    notes += fields.check_keys(trainer, ("numNodes", "resourcesPerNode"), "a trainer", _PATCH_HOME)
+    fields.check_keys(spec, ("runtimeRef", "trainer", *_PATCH_KEYS), "a TrainJob", _PATCH_HOME)
+    fields.check_keys(trainer, ("numNodes", "resourcesPerNode"), "a trainer", _PATCH_HOME)
     if "resources" in trainer:
         cause = "a trainer has no resources"
         raise input_error(place(trainer, "resources"), cause, "Write resourcesPerNode.")
@@ -42,18 +44,19 @@ def render(item: Json, context: Context) -> Rendered:
     runtime_object = references.find(context, _GROUP, kind, runtime_name, item)
     if runtime_object is None:
         note = references.missing(context, _GROUP, kind, runtime_name, place(reference))
-        return Rendered(notes=[not_judged(item, note)])
+        context.account.add(not_judged(item, note))
+        return Rendered()
     runtime = fields.required(runtime_object, "spec")
-    notes += fields.check_keys(runtime, ("template", "mlPolicy"), "a runtime", "a replicated job's template")
     job_set = copy(fields.required(runtime, "template"))
     fields.inherit_metadata(job_set, spec)  # before 2.2, spec.labels and spec.annotations were the JobSet's
     for patch in _patches(spec):
-        notes += _check_patch(patch, job_set)
+        _check_patch(patch, job_set)
+        _give_way(patch, job_set, context.account)
         job_set = strategic.merged(job_set, strategic.without_unset(patch))
     policy = fields.map_at(runtime, "mlPolicy")
     for job in fields.maps_at(fields.map_at(job_set, "spec"), "replicatedJobs"):
-        notes += _apply_trainer(job, trainer, policy)
-        pod_spec = fields.map_at(job, "template", "spec", "template", "spec")
+        _apply_trainer(job, trainer, policy, context.account)
+        pod_spec = fields.map_at(job, *_TO_POD_SPEC)
         for plugin, names in _PLUGIN_VOLUMES.items():
             if policy.get(plugin) is not None:
                 fields.add_operator_volumes(pod_spec, names)
@@ -62,7 +65,6 @@ def render(item: Json, context: Context) -> Rendered:
     rendered = jobset.render(job_set, context)
     queue = _gang_scheduler(runtime) or queues.queue_of(job_set)
     rendered.templates = [replace(template, queue=template.queue or queue) for template in rendered.templates]
-    rendered.notes += notes
     return rendered
 
 
@@ -74,10 +76,8 @@ def _patches(spec: Json) -> list[Json]:
         pod_spec.pop("targetJobs", None)
         patches.append(_for_targets(override, {"spec": pod_spec}))
     for override in fields.maps_at(spec, "podTemplateOverrides"):
-        fields.check_keys(override, ("targetJobs", "spec"), "an override", "its spec")
         patches.append(_for_targets(override, {key: override.get(key) for key in ("metadata", "spec")}))
     for patch in fields.maps_at(spec, "runtimePatches"):
-        _check_nesting(patch, "trainingRuntimeSpec", "template", "spec", "replicatedJobs")
         patches.append(fields.map_at(patch, "trainingRuntimeSpec", "template"))
     return patches
 
@@ -90,36 +90,32 @@ def _for_targets(override: Json, pod_template: Json) -> Json:
     return {"spec": {"replicatedJobs": jobs}}
 
 
-def _check_nesting(part: Json, *path: str) -> None:
-    """Refuse placement fields beside a path. A patch is nested so deep that a level is easily lost."""
-    for position, key in enumerate(path):
-        for note in fields.check_keys(part, (key,), "this level of a patch", ".".join(path[position:])):
-            cause = f"this level of a patch takes placement fields only under {key}"
-            raise input_error(note.at, cause, f"Nest them under {'.'.join(path[position:])}.")
-        if position + 1 < len(path):
-            part = fields.map_at(part, key)
+def _give_way(patch: Json, job_set: Json, account: Account) -> None:
+    """Let a patch override what the runtime and the earlier patches have set."""
+    for job in maps(job_set, "spec", "replicatedJobs"):
+        for patched in maps(patch, "spec", "replicatedJobs"):
+            if patched.get("name") == job.get("name"):
+                keys = mapping(patched, *_TO_POD_SPEC)
+                account.gives_way(mapping(job, *_TO_POD_SPEC), *keys)
 
 
-def _check_patch(patch: Json, job_set: Json) -> list[Remark]:
+def _check_patch(patch: Json, job_set: Json) -> None:
     jobs = fields.maps_at(fields.map_at(job_set, "spec"), "replicatedJobs")
     names = [fields.text_at(job, "name") for job in jobs]
-    notes = []
     for job in fields.maps_at(fields.map_at(patch, "spec"), "replicatedJobs"):
         name = fields.text_at(job, "name")
         if name not in names:
             cause = f"Trainer refuses this patch: the runtime has no replicated job {name!r}"
             raise input_error(place(job), cause, suggest(name, names))
-        _check_nesting(job, "template", "spec", "template", "spec")
-        pod_spec = fields.map_at(job, "template", "spec", "template", "spec")
-        notes += fields.check_keys(pod_spec, _PATCHABLE, "a TrainJob's patch", _RUNTIME_HOME)
+        pod_spec = fields.map_at(job, *_TO_POD_SPEC)
+        fields.check_keys(pod_spec, _PATCHABLE, "a TrainJob's patch", _RUNTIME_HOME)
         for container in fields.maps_at(pod_spec, "containers"):
             if "resources" in container:
                 cause = "a TrainJob's patch has no resources"
                 raise input_error(place(container, "resources"), cause, "Use trainer.resourcesPerNode.")
-    return notes
 
 
-def _apply_trainer(job: Json, trainer: Json, policy: Json) -> list[Remark]:
+def _apply_trainer(job: Json, trainer: Json, policy: Json, ledger: Ledger) -> None:
     """Give a replicated job the count and the resources that the TrainJob asks for, if it trains."""
     is_trainer = mapping(job, "template", "metadata", "labels").get(_ANCESTOR) == "trainer"
     mpi = fields.map_at(policy, "mpi")
@@ -138,30 +134,28 @@ def _apply_trainer(job: Json, trainer: Json, policy: Json) -> list[Remark]:
             nodes = max(nodes - 1, 1)
         job_spec.update(parallelism=nodes, completions=nodes)
     if not (is_trainer or (is_mpi_node and launcher_is_node)):
-        return []
+        return
     pod_spec = fields.map_at(job_spec, "template", "spec")
     if policy.get("flux") is not None:
         installer = {"name": "flux-installer", "image": "flux-view"}
         items(pod_spec, "initContainers").append(copy(installer, at=place(policy, "flux")))
-    notes = []
     for container in fields.maps_at(pod_spec, "containers"):
         if container.get("name") == "node":
             fields.put_all(container, trainer, ["image"])
-            notes += _resize(container, trainer)
-    return notes
+            _resize(container, trainer, ledger)
 
 
-def _resize(container: Json, trainer: Json) -> list[Remark]:
+def _resize(container: Json, trainer: Json, ledger: Ledger) -> None:
     wanted = fields.map_at(trainer, "resourcesPerNode")
     if not wanted:
-        return []
+        return
     own = fields.map_at(container, "resources")
     container["resources"] = strategic.merged(own, wanted)
     if container["resources"] == wanted:
-        return []
+        return
     cause = "resourcesPerNode is merged with the runtime's resources; before Trainer 2.3 it replaces them"
     fix = "Name every resource of the runtime's in resourcesPerNode."
-    return [Caution(Code.ASSUMED_VERSION, cause, place(trainer, "resourcesPerNode"), fix)]
+    ledger.add(Caution(Code.ASSUMED_VERSION, cause, place(trainer, "resourcesPerNode"), fix))
 
 
 def _gang_scheduler(runtime: Json) -> str | None:

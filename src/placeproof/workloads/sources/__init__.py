@@ -17,6 +17,7 @@ from placeproof.model.template import Rendered
 from placeproof.policy.base import validate
 from placeproof.policy.workload import Option
 from placeproof.tools.parallel import imported
+from placeproof.workloads import kinds
 from placeproof.workloads.objects import render_objects, take_objects
 
 
@@ -53,8 +54,8 @@ def render(context: Context) -> Rendered:
         return render_objects(context)
     if context.variables:
         _fill_placeholders(context, source)
-    rendered: Rendered = imported(f"placeproof.workloads.{source.module}").render(context)
-    return rendered
+    platform = imported(f"placeproof.workloads.{source.module}")
+    return kinds.accounted(context, lambda: platform.render(context)) or Rendered()
 
 
 def _fill_placeholders(context: Context, source: Source) -> None:

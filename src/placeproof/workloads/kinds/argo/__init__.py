@@ -14,7 +14,7 @@ from placeproof.data import Json, dig, fingerprint, place
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.remarks import Doubt, Remark, distinct
+from placeproof.model.remarks import Doubt, Remark, doubts_in
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
@@ -33,16 +33,15 @@ def render(item: Json, context: Context) -> Rendered:
 def _render(item: Json, context: Context, depth: int) -> Rendered:
     run = workflow.read(item, context)
     if isinstance(run, Remark):
-        return Rendered(notes=[not_judged(item, run)])
+        context.account.add(not_judged(item, run))
+        return Rendered()
     collected = _Pods(run)
     for chosen in workflow.runs(run):
         _add_run(collected, chosen, context, depth)
-    notes = distinct(run.notes)
     # What is unproven hides pods of this workflow alone.
-    unread = [not_judged(item, note) for note in notes if isinstance(note, Doubt)]
-    remarks = tuple(note for note in notes if not isinstance(note, Doubt))
-    templates = [replace(template, notes=(*template.notes, *remarks)) for template in collected.templates()]
-    return Rendered(templates, notes=unread)
+    context.account.add(*(not_judged(item, doubt) for doubt in doubts_in(run.ledger)))
+    remarks = [remark for remark in run.ledger if not isinstance(remark, Doubt)]
+    return Rendered([replace(own, notes=(*own.notes, *remarks)) for own in collected.templates()])
 
 
 def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> None:
@@ -66,14 +65,14 @@ def _add_created(collected: _Pods, run: Workflow, call: Call, context: Context, 
         if group_of(created) != workflow.GROUP or not kinds.is_modelled(created):
             made = kinds.render(created, context)
         elif depth < _DEEPEST:
+            context.account.draws_on(created)
             made = _render(created, context, depth + 1)
         else:
             made = None
         if made is None:
             cause = f"the template {call.name!r} creates a {created['kind']}, which makes pods"
-            run.notes.append(fields.not_modelled(cause, place(created)))
+            run.ledger.add(fields.not_modelled(cause, place(created)))
             continue
-        run.notes += made.notes
         for template in queues.owned_by(created, made.templates):
             role = created["kind"].lower() if template.role == "main" else template.role
             collected.add_template(replace(template, role=role, owner=None), call.name)
@@ -99,7 +98,7 @@ class _Pods:
 
     def add_template(self, template: Template, caller: str) -> None:
         item = self._run.item
-        if not variables.settle(template.pod, template.role, self._run.notes):
+        if not variables.settle(template.pod, template.role, self._run.ledger):
             return
         template = replace(template, kind=item["kind"], name=name_of(item))
         content = fingerprint([template.pod["spec"], dig(template.pod, "metadata", "labels")])

@@ -111,10 +111,10 @@ class _Walk:
     def _call(self, step: Json, scope: _Scope) -> Iterator[tuple[Json, _Scope]]:
         """Record the template that a step calls, or yield the steps that it has in turn."""
         run = self._run
-        run.notes += fields.check_keys(step, _STEP_KEYS, "a step or a task", "the template that it calls")
+        fields.check_keys(step, _STEP_KEYS, "a step or a task", "the template that it calls")
         resolved = self._resolve(step, scope)
         if isinstance(resolved, Remark):
-            run.notes.append(resolved)
+            run.ledger.add(resolved)
             return
         written, spec = resolved
         known = dict(run.variables)
@@ -129,7 +129,7 @@ class _Walk:
             cause = f"this workflow has over {MOST_CALLS:,} different calls of its templates"
             raise input_error(place(run.item), cause, "Give it shorter loops.")
         name = fields.text_at(written, "name") or fields.text_at(step, "name")
-        run.notes += fields.check_keys(written, _TEMPLATE_KEYS, "a template", "its podSpecPatch")
+        fields.check_keys(written, _TEMPLATE_KEYS, "a template", "its podSpecPatch")
         kind, template = self._with_defaults(written, name)
         if kind not in ("steps", "dag"):
             call = Call(
@@ -171,6 +171,7 @@ class _Walk:
 
     def _named(self, spec: Json, name: str, at: Location) -> Json:
         if id(spec) not in self._templates:
+            workflow.give_way(spec, self._context.account)
             listed = fields.maps_at(spec, "templates")
             self._templates[id(spec)] = {fields.text_at(template, "name"): template for template in listed}
         templates = self._templates[id(spec)]
@@ -181,7 +182,6 @@ class _Walk:
     def _with_defaults(self, written: Json, name: str) -> tuple[str, Json]:
         """Return a template's kind, and the template over the workflow's templateDefaults."""
         defaults = fields.map_at(self._run.spec, "templateDefaults")
-        self._run.notes += fields.check_keys(defaults, _TEMPLATE_KEYS, "a template", "its podSpecPatch")
         kinds = [kind for kind in KINDS if written.get(kind) is not None]
         if len(kinds) != 1:
             cause = f"the template {name!r} has {' and '.join(kinds) or 'nothing to run'}"

@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import InputError, Location
 from placeproof.model.codes import Code
+from placeproof.model.placement import POD_FIELDS, holds_placement
 from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.calls import Call
-from placeproof.workloads.kinds.argo.workflow import Workflow
+from placeproof.workloads.kinds.argo.workflow import INHERITED, Workflow
 
 POD_KINDS = ("container", "script", "containerSet", "resource", "data")
 AGENT_KINDS = ("http", "plugin")
 _CONTROLLER = Location(note="Argo default")
-_INHERITED = ("nodeSelector", "affinity", "tolerations")
 # The rest of a container is often full of variables, and neither admission nor the scheduler acts on it.
 _CONTAINER_KEYS = ("name", "image", "resources", "securityContext", "ports", "restartPolicy")
 _POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 8737, "seccompProfile": {"type": "RuntimeDefault"}}
@@ -68,7 +68,6 @@ def collects_artifacts(run: Workflow, leaves: list[Call]) -> bool:
 def artifact_collector(run: Workflow) -> Json | None:
     """Return the pod that deletes artifacts. It gets nothing of the workflow's placement."""
     settings = fields.map_at(run.spec, "artifactGC")
-    fields.check_keys(settings, ("podSpecPatch", "podMetadata"), "artifactGC", "its podSpecPatch")
     pod = Map({"spec": _own_spec(fields.sized("50m", "32Mi", "100m", "64Mi"))}, place(run.spec, "artifactGC"))
     fields.inherit_metadata(pod, fields.map_at(settings, "podMetadata"))
     fields.add_metadata(pod, "labels", {"workflows.argoproj.io/component": "artifact-gc"})
@@ -89,7 +88,7 @@ def _own_spec(resources: Json) -> Json:
 def _place(spec: Json, run: Workflow, template: Json, boundary: Json) -> None:
     """Set each placement field from the nearest level that has it. The levels are never merged."""
     for owner in (run.spec, boundary, template):
-        for key in _INHERITED:
+        for key in INHERITED:
             # An empty affinity counts, since it is a pointer.
             if owner.get(key) or (key == "affinity" and owner.get(key) is not None):
                 fields.put_all(spec, owner, [key])
@@ -111,13 +110,10 @@ def _executor(run: Workflow, call: Call, name: str) -> Json:
 
 def _main_containers(run: Workflow, call: Call) -> list[Json]:
     body = fields.map_at(call.template, call.kind)
-    run.notes += fields.check_keys(
-        body, ("resources",), f"a {call.kind}", f"the template, beside {call.kind}"
-    )
+    fields.check_keys(body, ("resources",), f"a {call.kind}", f"the template, beside {call.kind}")
     if call.kind == "containerSet":
         containers = copy(fields.maps_at(body, "containers"))
         for container in containers:
-            fields.check_keys(container, ("resources",), "a container", "the template, beside containerSet")
             mounts = [*fields.maps_at(container, "volumeMounts"), *fields.maps_at(body, "volumeMounts")]
             container["volumeMounts"] = mounts
     elif call.kind in ("container", "script"):
@@ -154,7 +150,7 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
         pod, "labels", {"workflows.argoproj.io/workflow": run.variables["workflow.name"][:63]}
     )
     _trim_containers(pod["spec"])
-    _note_parameters(run, [pod["spec"].get(key) for key in fields.POD_FIELDS], place(pod))
+    _note_parameters(run, [pod["spec"].get(key) for key in POD_FIELDS], place(pod))
     pod = variables.fill(pod, known)
     for owner in patchers:
         at = place(owner, "podSpecPatch")
@@ -167,9 +163,9 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
                 raise
             patch = {variables.UNKNOWN: None}
         if any(variables.UNKNOWN in key for key in patch):
-            run.notes.append(variables.unknown("podSpecPatch", at))
+            run.ledger.add(variables.unknown("podSpecPatch", at))
             return None
-        if fields.holds_placement(patch):
+        if holds_placement(patch):
             _note_parameters(run, written, at)
         pod["spec"] = strategic.merged(pod["spec"], patch)
         _trim_containers(pod["spec"])
@@ -192,4 +188,4 @@ def _note_parameters(run: Workflow, placement: object, at: Location) -> None:
     if can_be_set and ".parameters." in str(placement):
         cause = "placement depends on parameters, and a run may give other values than those judged"
         fix = "Judge a Workflow that gives each value, with workflowTemplateRef."
-        run.notes.append(Caution(Code.ASSUMED_PARAMETER, cause, at, fix))
+        run.ledger.add(Caution(Code.ASSUMED_PARAMETER, cause, at, fix))

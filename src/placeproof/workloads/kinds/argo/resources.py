@@ -6,6 +6,7 @@ from placeproof.data import Json, dig, place
 from placeproof.errors import InputError
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import namespace_of, pod_template_in
+from placeproof.model.placement import POD_FIELDS, holds_placement
 from placeproof.model.template import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.argo import variables
@@ -22,12 +23,12 @@ def pod_makers(run: Workflow, call: Call) -> list[Json]:
     at = place(resource, "manifest")
     subject = f"the object that {call.name!r} creates"
     if resource.get("manifestFrom"):
-        run.notes.append(variables.unknown(subject, place(resource, "manifestFrom")))
+        run.ledger.add(variables.unknown(subject, place(resource, "manifestFrom")))
         return []
     text = variables.fill_text(fields.text_at(resource, "manifest"), call.variables)
     if action == "patch":
-        if any(key in text for key in fields.POD_FIELDS):
-            run.notes.append(fields.not_modelled(f"{call.name!r} patches another object's placement", at))
+        if any(key in text for key in POD_FIELDS):
+            run.ledger.add(fields.not_modelled(f"{call.name!r} patches another object's placement", at))
         return []
     try:
         item = variables.parse_map(text, at, "manifest")
@@ -36,7 +37,7 @@ def pod_makers(run: Workflow, call: Call) -> list[Json]:
             raise
         item = {}
     if not isinstance(item.get("kind"), str) or variables.UNKNOWN in item["kind"]:
-        run.notes.append(variables.unknown(subject, at))
+        run.ledger.add(variables.unknown(subject, at))
         return []
     item.setdefault("apiVersion", "v1")
     if not _may_make_pods(item):
@@ -49,5 +50,5 @@ def pod_makers(run: Workflow, call: Call) -> list[Json]:
 def _may_make_pods(item: Json) -> bool:
     role = classify(item)
     if role is Role.UNKNOWN:
-        return pod_template_in(item) is not None or fields.holds_placement(item) or "items" in item
+        return pod_template_in(item) is not None or holds_placement(item) or "items" in item
     return role in (Role.MAKES_PODS, Role.EXPANDS)

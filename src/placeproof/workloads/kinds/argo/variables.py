@@ -11,7 +11,8 @@ from placeproof.data import Json, Map, copy, dig, maps, place, plain, spelling
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 from placeproof.workloads.kinds import fields
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ T = TypeVar("T")
 UNKNOWN = "known-at-run-time"
 _VARIABLE = re.compile(r"\{\{(?!\{)(.*?)\}\}", re.DOTALL)
 _LONGEST_VALUE = 100_000  # parameters that repeat each other could otherwise grow without end
-_PLACING = (*fields.POD_FIELDS, "resources", "resourceClaims", "schedulingGates", "hostNetwork")
+_PLACING = (*POD_FIELDS, "resources", "resourceClaims", "schedulingGates", "hostNetwork")
 
 
 def fill_text(text: str, known: Mapping[str, str]) -> str:
@@ -90,20 +91,20 @@ def parse_map(text: str, at: Location, name: str) -> Json:
     return result
 
 
-def settle(pod: Json, role: str, notes: list[Remark]) -> bool:
+def settle(pod: Json, role: str, ledger: Ledger) -> bool:
     """Return whether a pod can be judged, although some of its variables may be unknown."""
     spec = pod["spec"]
     for part in (spec, *maps(spec, "containers"), *maps(spec, "initContainers")):
         for key in _PLACING:
             if UNKNOWN in json.dumps(part.get(key)):
-                notes.append(unknown(f"the {key} of {role!r}", place(part, key)))
+                ledger.add(unknown(f"the {key} of {role!r}", place(part, key)))
                 return False
     for volume in maps(spec, "volumes"):
         if UNKNOWN in json.dumps([volume.get("persistentVolumeClaim"), dig(volume, "ephemeral")]):
             cause = (
                 f"the claim of the volume {volume.get('name')!r} is known only at run time, and is left out"
             )
-            notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(volume)))
+            ledger.add(Caution(Code.UNMODELLED_VOLUME, cause, place(volume)))
             volume.pop("persistentVolumeClaim", None)
             volume.pop("ephemeral", None)
             volume["emptyDir"] = {}

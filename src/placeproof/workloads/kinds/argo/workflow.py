@@ -10,10 +10,12 @@ from dataclasses import dataclass, field, replace
 from placeproof.data import Json, Map, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Remark
+from placeproof.model.remarks import Ledger, Remark
 from placeproof.workloads.kinds import fields, references, strategic
 from placeproof.workloads.kinds.argo import variables
+from placeproof.workloads.kinds.argo.steps import steps_of
 
 GROUP = "argoproj.io"
 # Unlike a pod's, a workflow's tolerations merge by their key.
@@ -21,6 +23,7 @@ MERGE_KEYS = strategic.MERGE_KEYS | {
     "tolerations": "key",
     **dict.fromkeys(("templates", "sidecars", "parameters", "artifacts"), "name"),
 }
+INHERITED = ("nodeSelector", "affinity", "tolerations")
 _MOST_RUNS = 64
 _CONFIG_MAP = "workflow-controller-configmap"
 _SETTINGS = ("workflowDefaults", "executor", "mainContainer")
@@ -37,15 +40,13 @@ class Workflow:
     spec: Json
     controller: Json  # the settings in the controller's ConfigMap
     variables: dict[str, str]  # such as workflow.parameters.pool
-    notes: list[Remark] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 def read(item: Json, context: Context) -> Workflow | Remark:
     """Return the workflow, or a note on the template that it lacks."""
     own = fields.required(item, "spec")
-    notes = []
     if item["kind"] == "CronWorkflow":
-        notes += fields.check_keys(own, ("workflowSpec",), "a CronWorkflow's spec", "workflowSpec")
         own = fields.required(own, "workflowSpec")
     controller = _controller_settings(context)
     layers = [fields.map_at(controller, "workflowDefaults", "spec")]
@@ -57,12 +58,13 @@ def read(item: Json, context: Context) -> Workflow | Remark:
         layers.append(fields.required(referenced, "spec"))
     spec: Json = Map()
     for layer in filter(None, [*layers, own]):
-        notes += _check(layer)
+        _check(layer)
+        give_way(layer, context.account)
         spec = merged(spec, layer)
     known = {"workflow.name": name_of(item), "workflow.namespace": namespace_of(item)}
     for name, value in variables.arguments(spec, known).items():
         known[f"workflow.parameters.{name}"] = value
-    return Workflow(item, spec, controller, known, notes)
+    return Workflow(item, spec, controller, known)
 
 
 def runs(workflow: Workflow) -> list[Workflow]:
@@ -95,11 +97,21 @@ def find_template(reference: Json, name: str, user: Json, context: Context) -> J
     return template or references.missing(context, GROUP, kind, name, place(reference))
 
 
-def _check(spec: Json) -> list[Remark]:
+def give_way(spec: Json, account: Account) -> None:
+    """Let a spec's placement be overridden: the nearest level wins, and a template may go uncalled."""
+    account.gives_way(spec, *INHERITED, "schedulerName", "podPriorityClassName")
+    waiting = [fields.map_at(spec, "templateDefaults"), *fields.maps_at(spec, "templates")]
+    while waiting:
+        template = waiting.pop()
+        account.gives_way(template, *INHERITED, "schedulerName", "priorityClassName")
+        waiting += (fields.map_at(step, "inline") for step in steps_of(template))
+
+
+def _check(spec: Json) -> None:
     if "priorityClassName" in spec:
         cause = "a workflow has no priorityClassName"
         raise input_error(place(spec, "priorityClassName"), cause, "Write podPriorityClassName.")
-    return fields.check_keys(spec, _SPEC_KEYS, "a workflow", "podSpecPatch")
+    fields.check_keys(spec, _SPEC_KEYS, "a workflow", "podSpecPatch")
 
 
 def _controller_settings(context: Context) -> Json:

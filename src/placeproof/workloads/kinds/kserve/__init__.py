@@ -9,7 +9,8 @@ from placeproof.data import Json, Map, copy, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Remark
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Ledger, Remark
 from placeproof.model.template import Rendered, Template, child, count, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, strategic
@@ -20,7 +21,7 @@ ROLES = ("predictor", "transformer", "explainer")
 _MAIN = "kserve-container"
 # A component holds a pod spec's fields among its own. These are the ones that reach admission or scheduling.
 _POD_KEYS = (
-    *fields.POD_FIELDS,
+    *POD_FIELDS,
     *("containers", "initContainers", "volumes", "securityContext", "schedulingGates", "resourceClaims"),
     *("hostNetwork", "hostIPC", "hostPID", "os", "resources"),
 )
@@ -31,22 +32,26 @@ _CONTAINER_KEYS = ("image", "resources", "securityContext", "ports", "volumeMoun
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
+    account = context.account
     rendered = Rendered()
-    rendered.notes += fields.check_keys(spec, ROLES, "an InferenceService's spec", "predictor.{key}")
+    fields.check_keys(spec, ROLES, "an InferenceService's spec", "predictor.{key}")
     fields.required(spec, "predictor")
     config = settings.read(item, context)
     if config.mode == "ModelMesh":
         note = fields.not_modelled("ModelMesh serves this model from pods of its own", place(item))
-        return Rendered(notes=[not_judged(item, note)])
+        account.add(not_judged(item, note))
+        return rendered
     if spec.get("canary"):
         note = fields.not_modelled("a canary has pods of its own", place(spec, "canary"))
-        rendered.notes.append(not_judged(item, note))
+        account.add(not_judged(item, note))
+        account.gives_way(spec, "canary")
     for role in ROLES:
         if spec.get(role) is None:
             continue
         made = _component(item, role, config, context)
         if isinstance(made, Remark):
-            rendered.notes.append(not_judged(item, made))
+            account.add(not_judged(item, made))
+            account.gives_way(spec, role)
         else:
             rendered.templates.append(made)
     return rendered
@@ -58,21 +63,24 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     at = place(item["spec"], role)
     component = fields.map_at(item["spec"], role)
     model = runtimes.model_of(component) if role == "predictor" else {}
-    notes = fields.check_keys(model, ("resources",), "a model", "predictor.{key}")
-    notes += fields.check_keys(component, _COMPONENT_KEYS, f"a {role}", role)
+    ledger = Ledger()
+    fields.check_keys(model, ("resources",), "a model", "predictor.{key}")
+    fields.check_keys(component, _COMPONENT_KEYS, f"a {role}", role)
     runtime: Json = {}
     if model:
-        chosen = runtimes.choose(item, component, model, context, notes)
+        chosen = runtimes.choose(item, component, model, context, ledger)
         if isinstance(chosen, Remark):
             return chosen
         runtime = fields.required(chosen, "spec")
+        context.account.draws_on(chosen)
+        context.account.gives_way(runtime, *_RUNTIME_KEYS, "workerSpec")
     if component.get("workerSpec") is not None:
         cause = "workerSpec makes KServe add workers and share out their GPUs"
         return fields.not_modelled(cause, place(component, "workerSpec"))
     spec = Map(at=at)
     fields.put_all(spec, component, _POD_KEYS)
     if model:
-        spec = _over_runtime(spec, model, runtime, notes)
+        spec = _over_runtime(spec, model, runtime)
     else:
         spec["containers"] = _own_containers(component, role, config)
     pod = pod_from(Map({"spec": spec}, at), item, at, suffix=role)
@@ -81,7 +89,7 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     labels = {"serving.kserve.io/inferenceservice": name, "component": role}
     if config.mode == "Knative":
         labels["serving.knative.dev/service"] = f"{name}-{role}"
-        notes += knative.apply(pod, config, context)
+        knative.apply(pod, config, context, ledger)
     else:
         labels["app"] = f"isvc.{name}-{role}"
     fields.add_metadata(pod, "labels", labels)
@@ -94,14 +102,12 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
         replicas=count(component, "minReplicas", 1),
         most_replicas=count(component, "maxReplicas", 0),
         at=at,
-        notes=tuple(notes),
+        notes=tuple(ledger),
     )
 
 
-def _over_runtime(spec: Json, model: Json, runtime: Json, notes: list[Remark]) -> Map:
+def _over_runtime(spec: Json, model: Json, runtime: Json) -> Map:
     """Return a predictor's pod spec over its runtime's. Its tolerations replace those of the runtime."""
-    known = (*_RUNTIME_KEYS, "containers", "workerSpec")
-    notes += fields.check_keys(runtime, known, "a serving runtime", "each predictor that uses it")
     base = Map(at=place(spec))
     fields.put_all(base, runtime, _RUNTIME_KEYS)
     base["containers"] = fields.maps_at(runtime, "containers")
@@ -131,8 +137,6 @@ def _own_containers(component: Json, role: str, config: Settings) -> list[Json]:
         cause = f"this {role} has nothing to run"
         fix = "Give it a model, or containers." if role == "predictor" else "Give it containers."
         raise input_error(place(component), cause, fix)
-    for container in containers:
-        fields.check_keys(container, ("resources",), "a container", f"{role}.{{key}}")
     main = containers[0]
     if role != "predictor" or not main.get("name") or len(containers) == 1:
         main["name"] = _MAIN

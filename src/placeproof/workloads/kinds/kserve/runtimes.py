@@ -7,7 +7,8 @@ from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Doubt, Ledger, Remark
 from placeproof.model.template import count
 from placeproof.workloads.kinds import fields, references
 
@@ -34,8 +35,8 @@ def model_of(predictor: Json) -> Json:
     return fields.map_at(predictor, "model")
 
 
-def choose(item: Json, predictor: Json, model: Json, context: Context, notes: list[Remark]) -> Json | Remark:
-    """Return the model's runtime, or a note that none is given. Doubts on the choice go to `notes`."""
+def choose(item: Json, predictor: Json, model: Json, context: Context, ledger: Ledger) -> Json | Remark:
+    """Return the model's runtime, or a note that none is given."""
     if fields.text_at(model, "runtime"):
         return _named(item, model, context)
     model_format = fields.text_at(fields.required(model, "modelFormat"), "name")
@@ -53,7 +54,7 @@ def choose(item: Json, predictor: Json, model: Json, context: Context, notes: li
                 suitable.append((_rank(spec, formats[0]), name_of(runtime), runtime))
         if suitable:
             suitable.sort(key=lambda entry: entry[:2])
-            notes += _ties(model, [runtime for rank, _, runtime in suitable if rank == suitable[0][0]])
+            _note_ties(model, [runtime for rank, _, runtime in suitable if rank == suitable[0][0]], ledger)
             return suitable[0][2]
     cause = f"pods come from a serving runtime for {model_format} ({protocol}), and none is given"
     fix = "Add the runtimes to the workload's manifests, or to the cluster's objects."
@@ -104,11 +105,11 @@ def _rank(runtime_spec: Json, model_format: Json) -> tuple[int, int]:
     return -count(model_format, "priority", 0), min(spoken, default=len(_PROTOCOLS))
 
 
-def _ties(model: Json, best: list[Json]) -> list[Remark]:
-    """Return a note if the best runtimes place pods differently. KServe takes the one created last."""
+def _note_ties(model: Json, best: list[Json], ledger: Ledger) -> None:
+    """Add a doubt if the best runtimes place pods differently. KServe takes the one created last."""
     for runtime in best[1:]:
-        if any(runtime["spec"].get(key) != best[0]["spec"].get(key) for key in fields.POD_FIELDS):
+        if any(runtime["spec"].get(key) != best[0]["spec"].get(key) for key in POD_FIELDS):
             cause = f"KServe may choose the runtime {name_of(best[0])!r} or {name_of(runtime)!r}"
             fix = "Name one as the model's runtime, or give one a higher priority."
-            return [Doubt(Code.ASSUMED_RUNTIME, cause, place(model), fix)]
-    return []
+            ledger.add(Doubt(Code.ASSUMED_RUNTIME, cause, place(model), fix))
+            return

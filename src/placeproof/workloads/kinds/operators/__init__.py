@@ -12,19 +12,19 @@ from typing import Any
 from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
-from placeproof.model.classify import Role, classify, placement_field_in
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Caution
 from placeproof.model.template import Rendered, Template, child, count, pod_from
-from placeproof.model.unread import not_judged, title
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import fields, paths
 from placeproof.workloads.kinds.operators import defaults
 from placeproof.workloads.kinds.operators.shipped import SHIPPED, Roles
 
 _LISTS = ("containers", "initContainers")
-_UNDER = (*fields.POD_FIELDS, *_LISTS, "hostNetwork", "resources", "replicas")
+_UNDER = (*POD_FIELDS, *_LISTS, "hostNetwork", "resources", "replicas")
 _NOT_FIELDS = ("under", "each", "when", "container")
 # How the operator secures its pods is not known. With this, Pod Security admission refuses none of them.
 _SECURE = {
@@ -40,27 +40,20 @@ def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | 
     is_own = has_own_paths(item, context)
     if not is_own and (named_specs or (group_of(item), item["kind"]) not in SHIPPED):
         return None
-    # The fields are taken out of this copy as they are read. What is left was not understood.
-    rest = copy(item)
-    notes = _storage_notes(item, context)
+    _note_storage(item, context)
     if is_own:
         roles = _own_roles(context)
+        context.account.advice = "Add a role for it under the workload's placementPaths."
     else:
         roles = SHIPPED[group_of(item), item["kind"]]
         if item["kind"] in defaults.BY_KIND:
-            notes += defaults.BY_KIND[item["kind"]](rest, context)
+            item = copy(item)
+            defaults.BY_KIND[item["kind"]](item, context)
     templates = []
-    taken = [paths.follow(rest, path) for path in context.variant.spec.template_paths.values()]
-    for role, role_paths, root in _instances(rest, roles):
+    for role, role_paths, root in _instances(item, roles):
         entries = _entries(root, role_paths)
         templates.append(_template(item, role, entries, role_paths.get("container", "main"), root))
-        taken += entries.values()
-    for entry in taken:
-        if entry.value is not None:
-            entry.parent[entry.key] = None
-    notes += _left_over(rest, roles, is_own)
-    unread = [not_judged(item, note) for note in notes if isinstance(note, Doubt)]
-    return Rendered(templates, notes=[*(note for note in notes if not isinstance(note, Doubt)), *unread])
+    return Rendered(templates)
 
 
 def has_own_paths(item: Json, context: Context) -> bool:
@@ -112,7 +105,7 @@ def _template(item: Json, role: str, entries: dict[str, paths.Entry], container:
             target = child(target, parent)
         fields.put_as(target, last, entry.parent, entry.key)
     spec = Map(at=at)
-    fields.put_all(spec, written, (*fields.POD_FIELDS, "hostNetwork"))
+    fields.put_all(spec, written, (*POD_FIELDS, "hostNetwork"))
     _add_containers(spec, written, container)
     pod = pod_from(Map({"spec": spec}, at), item, at, suffix="" if role == "main" else role)
     fields.add_metadata(pod, "labels", fields.map_at(written, "labels"))
@@ -151,42 +144,16 @@ def _container(name: str) -> Json:
     return container
 
 
-def _left_over(rest: Json, roles: Roles, is_own: bool) -> list[Remark]:
-    """Report the first placement field that no path has read."""
-    placement = placement_field_in(_without_empty(rest))
-    if placement is None:
-        return []
-    key, at = placement
-    homes = [role[name] for role in roles.values() for name in role if name.rpartition(".")[2] == key]
-    homes += [f"{role['under']}.{key}" for role in roles.values() if "under" in role and key in _UNDER]
-    fix = "Add a role for it under the workload's placementPaths."
-    if not is_own:
-        fix = f"Move it to {' or '.join(homes[:2])}." if homes else f"If the operator reads it: {fix}"
-    return [Doubt(Code.UNREAD_OBJECT, f"{title(rest)} has {key} where no pod gets it", at, fix)]
-
-
-def _without_empty(value: Any) -> Any:
-    """Remove the maps that are empty now that their fields have been read. Return the same value."""
-    if isinstance(value, dict):
-        for key in list(value):
-            if _without_empty(value[key]) in (None, {}):
-                del value[key]
-    elif isinstance(value, list):
-        for inner in value:
-            _without_empty(inner)
-    return value
-
-
-def _storage_notes(item: Json, context: Context) -> list[Remark]:
+def _note_storage(item: Json, context: Context) -> None:
     """Warn of a storage class that only some nodes can use, since the operator's volumes are left out."""
-    notes: list[Remark] = []
     for parent, key in _storage_class_names(item):
         storage_class = context.find("storage.k8s.io", "StorageClass", parent[key])
         is_local = dig(storage_class, "provisioner") == "kubernetes.io/no-provisioner"
         if is_local or dig(storage_class, "allowedTopologies"):
             cause = f"only some nodes can use the StorageClass {parent[key]!r}, and its volume is not judged"
-            notes.append(Caution(Code.UNMODELLED_VOLUME, cause, place(parent, key), fields.DUMP_ADVICE))
-    return notes
+            context.account.add(
+                Caution(Code.UNMODELLED_VOLUME, cause, place(parent, key), fields.DUMP_ADVICE)
+            )
 
 
 def _storage_class_names(value: Any) -> Iterator[tuple[Json, str]]:

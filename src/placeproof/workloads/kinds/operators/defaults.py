@@ -14,9 +14,11 @@ from placeproof.errors import Location
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
+from placeproof.model.placement import POD_FIELDS
 from placeproof.model.podspec import REQUIRED
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Doubt
 from placeproof.model.template import child, items
+from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, references
 
 _OPERATOR = Location(note="the operator's default")
@@ -25,24 +27,26 @@ _KAFKA_LABEL = "strimzi.io/cluster"
 _GPU = "nvidia.com/gpu"
 
 
-def _postgres(item: Json, context: Context) -> list[Remark]:
+def _postgres(item: Json, context: Context) -> None:
     """Keep the instances apart, if that is required. By default it is only preferred."""
     spec = child(item, "spec")
-    spec.pop("postgresql", None)  # its nodeLabelsAntiAffinity chooses among replicas, and places none
+    context.account.gives_way(
+        spec, "postgresql"
+    )  # its nodeLabelsAntiAffinity chooses among replicas, and places none
     labels = {"cnpg.io/cluster": name_of(item)}
     child(child(spec, "inheritedMetadata"), "labels").update(labels)
     affinity = child(spec, "affinity")
     at = place(affinity, "podAntiAffinityType")
-    is_enabled = affinity.pop("enablePodAntiAffinity", True)
-    is_required = affinity.pop("podAntiAffinityType", None) == "required"
-    topology_key = affinity.pop("topologyKey", None) or "kubernetes.io/hostname"
+    context.account.gives_way(affinity, "enablePodAntiAffinity", "podAntiAffinityType", "topologyKey")
+    is_enabled = affinity.get("enablePodAntiAffinity", True)
+    is_required = affinity.get("podAntiAffinityType") == "required"
+    topology_key = affinity.get("topologyKey") or "kubernetes.io/hostname"
     if is_enabled and is_required:
         term = {"labelSelector": {"matchLabels": labels}, "topologyKey": topology_key}
         items(child(affinity, "additionalPodAntiAffinity"), REQUIRED).append(copy(term, at=at))
-    return []
 
 
-def _kafka(item: Json, context: Context) -> list[Remark]:
+def _kafka(item: Json, context: Context) -> None:
     kafka = child(child(item, "spec"), "kafka")
     pools = [
         pool
@@ -50,22 +54,29 @@ def _kafka(item: Json, context: Context) -> list[Remark]:
         if dig(pool, "metadata", "labels", _KAFKA_LABEL) == name_of(item)
     ]
     if pools:
+        context.account.gives_way(item["spec"], "kafka")
         item["spec"].pop("kafka")  # each pool reads its defaults from the original
-        return []
+        return
     if kafka.get("replicas") is None:
         cause = f"the brokers of the Kafka {name_of(item)!r} come from KafkaNodePools, and none is given"
-        return [Doubt(Code.UNREAD_OBJECT, cause, place(item), "Add them to the workload's manifests.")]
+        doubt = Doubt(Code.UNREAD_OBJECT, cause, place(item), "Add them to the workload's manifests.")
+        context.account.add(not_judged(item, doubt))
+        context.account.gives_way(item["spec"], "kafka")
+        return
     _require_rack(kafka, kafka)
-    return []
 
 
-def _kafka_pool(item: Json, context: Context) -> list[Remark]:
+def _kafka_pool(item: Json, context: Context) -> None:
     """Give a pool the pod template of its Kafka, unless it has one. The two are never merged."""
     spec = child(item, "spec")
     name = fields.text_at(fields.map_at(item, "metadata", "labels"), _KAFKA_LABEL)
     owner = references.find(context, _STRIMZI, "Kafka", name, item)
     if owner is None:
-        return [references.missing(context, _STRIMZI, "Kafka", name, place(item))]
+        context.account.add(
+            not_judged(item, references.missing(context, _STRIMZI, "Kafka", name, place(item)))
+        )
+        return
+    context.account.hands_over(owner)  # it has an account of its own
     kafka = fields.map_at(owner, "spec", "kafka")
     if dig(spec, "template", "pod") is None:
         fields.put_all(child(spec, "template"), fields.map_at(kafka, "template"), ["pod"])
@@ -73,12 +84,10 @@ def _kafka_pool(item: Json, context: Context) -> list[Remark]:
         fields.put_all(spec, kafka, ["resources"])
     if "broker" in str(spec.get("roles")):
         _require_rack(spec, kafka)
-    return []
 
 
-def _kafka_client(item: Json, context: Context) -> list[Remark]:
+def _kafka_client(item: Json, context: Context) -> None:
     _require_rack(child(item, "spec"), item["spec"])
-    return []
 
 
 def _require_rack(part: Json, rack_owner: Json) -> None:
@@ -97,32 +106,33 @@ def _require_rack(part: Json, rack_owner: Json) -> None:
         items(term, "matchExpressions").append(copy(requirement, at=place(rack)))
 
 
-def _elasticsearch(item: Json, context: Context) -> list[Remark]:
-    notes = []
+def _elasticsearch(item: Json, context: Context) -> None:
     for node_set in fields.maps_at(child(item, "spec"), "nodeSets"):
-        node_set.pop("config", None)  # Elasticsearch's own settings, which often speak of node names
+        context.account.gives_way(
+            node_set, "config"
+        )  # Elasticsearch's own settings, which often speak of node names
         if node_set.get("zoneAwareness") is not None:
-            notes.append(fields.not_modelled("zoneAwareness places pods", place(node_set, "zoneAwareness")))
-    return notes
+            _not_modelled(item, "zoneAwareness places pods", place(node_set, "zoneAwareness"), context)
 
 
-def _flink(item: Json, context: Context) -> list[Remark]:
+def _flink(item: Json, context: Context) -> None:
     spec = child(item, "spec")
     common = fields.map_at(spec, "podTemplate")
     settings = child(spec, "flinkConfiguration")
-    notes = []
     for key in ("jobManager", "taskManager"):
         role = child(spec, key)
+        for template in (common, fields.map_at(role, "podTemplate")):
+            context.account.gives_way(mapping(template, "spec"), *POD_FIELDS)
+        prefix = f"kubernetes.{key.lower()}"
+        context.account.gives_way(settings, f"{prefix}.node-selector", f"{prefix}.tolerations")
         role["podTemplate"] = _merged_by_position(common, fields.map_at(role, "podTemplate"))
-        _place_by_settings(child(role["podTemplate"], "spec"), settings, f"kubernetes.{key.lower()}")
+        _place_by_settings(child(role["podTemplate"], "spec"), settings, prefix)
         sizes = fields.map_at(role, "resource")
         if sizes and role.get("resources") is None:
             role["resources"] = copy({"requests": _flink_sizes(sizes)}, at=place(sizes))
-    spec.pop("podTemplate", None)
     for key in settings:
         if key.startswith(("kubernetes.pod-template-file", "external-resource.")) or key == "kubernetes":
-            notes.append(fields.not_modelled(f"{key} can change the pods", place(settings, key)))
-    return notes
+            _not_modelled(item, f"{key} can change the pods", place(settings, key), context)
 
 
 def _merged_by_position(base: Any, own: Any) -> Any:
@@ -148,7 +158,6 @@ def _place_by_settings(pod_spec: Json, settings: Json, prefix: str) -> None:
     def take(key: str) -> list[Json]:
         at = place(settings, key)
         entries = fields.text_at(settings, key).split(";")
-        settings.pop(key, None)
         pairs = [
             re.findall(r"""([^\s,:'"{}\[\]]+)['"]?\s*:\s*['"]?([^\s,'"{}\[\]]*)""", text) for text in entries
         ]
@@ -174,37 +183,45 @@ def _flink_sizes(sizes: Json) -> Json:
     return {name: size for name, size in requests.items() if size}
 
 
-def _nim_service(item: Json, context: Context) -> list[Remark]:
-    spec = child(item, "spec")
-    spec.pop("podAffinity", None)  # the operator still accepts it, and no longer reads it
+def _nim_service(item: Json, context: Context, service: Json | None = None) -> None:
+    spec = child(service or item, "spec")
+    context.account.gives_way(spec, "podAffinity")  # the operator still accepts it, and no longer reads it
     for key in ("multiNode", "draResources"):
         if spec.get(key):
-            return [fields.not_modelled(f"{key} changes the pods of a NIM service", place(spec, key))]
+            _not_modelled(item, f"{key} changes the pods of a NIM service", place(spec, key), context)
+            return
     resources = child(spec, "resources")
     if any(_GPU in mapping(resources, side) for side in ("requests", "limits")):
-        return []
+        return
     fields.put_all(child(resources, "limits"), copy({_GPU: 1}, at=_OPERATOR))
     cause = "the service is judged with one GPU, but its model's profile may take more"
-    return [Caution(Code.ASSUMED_DEFAULT, cause, place(spec), f"Set {_GPU} in resources.limits.")]
+    context.account.add(Caution(Code.ASSUMED_DEFAULT, cause, place(spec), f"Set {_GPU} in resources.limits."))
 
 
-def _nim_pipeline(item: Json, context: Context) -> list[Remark]:
+def _nim_pipeline(item: Json, context: Context) -> None:
     spec = child(item, "spec")
-    spec["services"] = [
-        service for service in fields.maps_at(spec, "services") if service.get("enabled", True)
-    ]
-    return [note for service in spec["services"] for note in _nim_service(service, context)]
+    enabled = []
+    for service in fields.maps_at(spec, "services"):
+        if service.get("enabled", True):
+            _nim_service(item, context, service)
+            enabled.append(service)
+        else:
+            context.account.gives_way(service, "spec")
+    spec["services"] = enabled
 
 
-def _nim_cache(item: Json, context: Context) -> list[Remark]:
+def _nim_cache(item: Json, context: Context) -> None:
     spec = child(item, "spec")
     if spec.get("nodeSelector") is None:
         spec["nodeSelector"] = copy({"feature.node.kubernetes.io/pci-10de.present": "true"}, at=_OPERATOR)
     spec["resources"] = Map({"requests": fields.map_at(spec, "resources")}, place(spec, "resources"))
-    return []
 
 
-BY_KIND: dict[str, Callable[[Json, Context], list[Remark]]] = {
+def _not_modelled(item: Json, cause: str, at: Location, context: Context) -> None:
+    context.account.add(not_judged(item, fields.not_modelled(cause, at)))
+
+
+BY_KIND: dict[str, Callable[[Json, Context], None]] = {
     "Cluster": _postgres,
     "Kafka": _kafka,
     "KafkaNodePool": _kafka_pool,

@@ -12,8 +12,8 @@ from dataclasses import replace
 from placeproof.data import Json, as_list, copy, fingerprint, mapping, place, spelling
 from placeproof.errors import Location, input_error
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.objects import pod_template_in
-from placeproof.model.remarks import Remark
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import pod_defaults
@@ -27,6 +27,7 @@ from placeproof.workloads.platforms.flyte import (
     pytorch,
     ray,
     spark,
+    specs,
 )
 from placeproof.workloads.platforms.flyte.task import Task, build
 
@@ -44,7 +45,7 @@ def render(context: Context) -> Rendered:
     source = variant.spec.raw["flyte"]
     at = place(variant.spec.raw, "flyte")
     rendered = Rendered()
-    loaded = _load_once(source, at, context, rendered.notes)
+    loaded = _load_once(source, at, context)
     task = Task(
         raw=mapping(source, "task"),
         interruptible=interruptible.decide(source, variant.spec.interruptible, loaded, at),
@@ -52,6 +53,7 @@ def render(context: Context) -> Rendered:
         config=loaded,
         at=variant.at,
     )
+    specs.draw_on(mapping(task.raw, "podSpec"), context.account)
     accelerator = accelerators.named(task.raw, loaded)
     metadata = {"name": _object_name(variant.workload), "namespace": source.get("namespace")}
     plugin = _plugin_of(task)
@@ -71,15 +73,15 @@ def render(context: Context) -> Rendered:
     return rendered
 
 
-def _load_once(source: Json, at: Location, context: Context, notes: list[Remark]) -> config.Config:
-    """Return the source's configuration, which adds its remarks to `notes`. Variants mostly share one."""
+def _load_once(source: Json, at: Location, context: Context) -> config.Config:
+    """Return the source's configuration. Variants mostly share one."""
     values = as_list(source, "values")
     version = spelling(source, "version") if "version" in source else None
     origins = (at, place(source, "version"), *(place(values, index) for index in range(len(values))))
     key = ("flyte-config", fingerprint([version, values]), origins)
-    shared = context.setting.memo.get(key, lambda: config.load(source, at, []))
-    notes += shared.notes
-    return replace(shared, notes=notes)
+    shared = context.setting.memo.get(key, lambda: config.load(source, at, Account()))
+    context.account.add(*shared.ledger)
+    return replace(shared, ledger=context.account)
 
 
 def _plugin_of(task: Task) -> str | None:

@@ -8,9 +8,11 @@ from functools import cached_property
 
 from placeproof.data import Json, Map, dig, fingerprint, mapping, place
 from placeproof.gitops.context import Context
+from placeproof.model.account import Account
 from placeproof.model.choices import Choice, Combination
 from placeproof.model.objects import name_of
-from placeproof.workloads.choices.author import POD_FIELDS, SourceAuthor, changed, with_limits, with_removal
+from placeproof.model.placement import POD_FIELDS
+from placeproof.workloads.choices.author import SourceAuthor, changed, with_limits, with_removal
 from placeproof.workloads.choices.offer import COMMON, Offer
 from placeproof.workloads.platforms.flyte import accelerators, config, devices
 from placeproof.workloads.platforms.flyte.author_plugins import PLUGINS, Group
@@ -29,7 +31,7 @@ class FlyteAuthor(SourceAuthor):
 
     @cached_property
     def _config(self) -> config.Config:
-        return config.load(self._source, self.variant.at, [])
+        return config.load(self._source, self.variant.at, Account())
 
     @cached_property
     def _templates(self) -> list[Json]:

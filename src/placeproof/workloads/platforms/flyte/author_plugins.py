@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from placeproof.data import Json, mapping
-from placeproof.workloads.choices.author import POD_FIELDS
+from placeproof.model.placement import POD_FIELDS
 from placeproof.workloads.platforms.flyte.config import Config
 
 

@@ -9,8 +9,9 @@ from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, Problems, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Doubt, Note, Remark
+from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 from placeproof.workloads.platforms.flyte import devices, schema, stray, values
 from placeproof.workloads.platforms.flyte import version as versions
 from placeproof.workloads.platforms.flyte.charts import BARE, BINARY, CORE, Chart
@@ -54,7 +55,7 @@ class Config:
     spark: Json  # plugins.spark, as it is written
     defaults: Json  # the platform's task resources, by Kubernetes' names
     limits: Json
-    notes: list[Remark]
+    ledger: Account
 
     @property
     def is_open_source_2(self) -> bool:
@@ -67,7 +68,7 @@ class Config:
 
     def note(self, code: Code, text: str, at: Location) -> None:
         """Record a remark that cannot hide a false pass, such as a setting that Flyte ignores."""
-        self.notes.append(Note(code, text, at))
+        self.ledger.add(Note(code, text, at))
 
     def edition_note(self, fact: str, at: Location) -> Remark:
         """Return the note for a fact of open-source Flyte 2, when the values could be Union's too."""
@@ -76,22 +77,22 @@ class Config:
         return Doubt(Code.ASSUMED_EDITION, cause, at, fix)
 
 
-def load(source: Json, at: Location, notes: list[Remark]) -> Config:
-    """Read a `flyte` source's version and values. Remarks on them are added to `notes`."""
-    version = versions.read(source, at, notes)
-    sections = values.sections(objects.inputs(source, "values"), notes)
-    notes += stray.notes(sections, version)
-    loader = Loader(version, notes)
-    k8s = loader.decode(_known(sections, "k8s", version, notes), schema.K8S, at, "plugins.k8s")
-    ray = loader.decode(_known(sections, "ray", version, notes), schema.RAY, at, "plugins.ray")
+def load(source: Json, at: Location, ledger: Account) -> Config:
+    """Read a `flyte` source's version and values."""
+    version = versions.read(source, at, ledger)
+    sections = values.sections(objects.inputs(source, "values"), ledger)
+    stray.notes(sections, version, ledger)
+    loader = Loader(version, ledger)
+    k8s = loader.decode(_known(sections, "k8s", version, ledger), schema.K8S, at, "plugins.k8s")
+    ray = loader.decode(_known(sections, "ray", version, ledger), schema.RAY, at, "plugins.ray")
     sizes = loader.decode(sections.task_resources(version), schema.TASK_RESOURCES, at, "task_resources")
-    _check(k8s, ray, loader.problems, notes)
+    _check(k8s, ray, loader.problems, ledger)
     loader.problems.check()
     # A bare block does not say what the platform's limits are, so none is assumed.
     if version.v1 and (sizes or sections.chart is not BARE):
         sizes = overlay(copy(_ADMIN_DEFAULTS, at=_BUILT_IN), sizes)
     elif sizes and sections.chart is BINARY:
-        notes.append(Note(Code.IGNORED_SETTING, "Flyte 2 ignores task_resources", place(sizes)))
+        ledger.add(Note(Code.IGNORED_SETTING, "Flyte 2 ignores task_resources", place(sizes)))
         sizes = {}
     # A configured map replaces the built-in one whole.
     k8s_with_defaults = copy(Map(_K8S_DEFAULTS if version.v1 else _K8S_DEFAULTS_2), at=_BUILT_IN)
@@ -106,23 +107,23 @@ def load(source: Json, at: Location, notes: list[Remark]) -> Config:
         spark=sections.plugin("spark", version),
         defaults=_by_kubernetes_name(sizes, "defaults"),
         limits=_by_kubernetes_name(sizes, "limits"),
-        notes=notes,
+        ledger=ledger,
     )
 
 
-def _known(sections: values.Sections, plugin: str, version: Version, notes: list[Remark]) -> Json:
+def _known(sections: values.Sections, plugin: str, version: Version, ledger: Ledger) -> Json:
     """Return a plugin's settings, without the keys that came in a later version."""
     section = sections.plugin(plugin, version)
     too_new = Map()
     for key, since in _SINCE.items():
         if section.get(key) and version < since:
             cause = f"Flyte {version} ignores {key}, which came in {since}"
-            notes.append(Note(Code.IGNORED_SETTING, cause, place(section, key)))
+            ledger.add(Note(Code.IGNORED_SETTING, cause, place(section, key)))
             too_new[key] = None
     return overlay(section, too_new)
 
 
-def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Remark]) -> None:
+def _check(k8s: Json, ray: Json, problems: Problems, ledger: Ledger) -> None:
     mode = ray.get("submissionMode")
     if mode and mode not in _MODES:
         cause = f"submissionMode: cannot be {mode!r}"
@@ -131,12 +132,12 @@ def _check(k8s: Json, ray: Json, problems: Problems, notes: list[Remark]) -> Non
     for name in names:
         if name != name.upper():
             cause = f"{name!r} in accelerator-devices never matches, as Flyte looks devices up in upper case"
-            notes.append(Note(Code.IGNORED_SETTING, cause, place(names, name)))
+            ledger.add(Note(Code.IGNORED_SETTING, cause, place(names, name)))
     classes = mapping(k8s, "accelerator-device-classes")
     for name in classes:
         if name not in devices.CLASSES:
             cause = f"no task has the device class {name!r}. {suggest(name, devices.CLASSES)}"
-            notes.append(Note(Code.IGNORED_SETTING, cause, place(classes, name)))
+            ledger.add(Note(Code.IGNORED_SETTING, cause, place(classes, name)))
 
 
 def _by_kubernetes_name(sizes: Json, side: str) -> Map:

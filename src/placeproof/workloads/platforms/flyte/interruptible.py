@@ -28,7 +28,7 @@ def decide(source: Json, task_flag: bool, config: Config, at: Location) -> bool:
                 "the run's flag differs from the task's, and that is modelled for open-source Flyte 2 only"
             )
             fix = "Remove run, and set interruptible to the flag that takes effect."
-            config.notes.append(Doubt(Code.ASSUMED_RUN, cause, place(source, "run"), fix))
+            config.ledger.add(Doubt(Code.ASSUMED_RUN, cause, place(source, "run"), fix))
         return task_flag
     flag = task_flag if run_flag is None else run_flag
     if config.version < (2, 0, 9):
@@ -36,14 +36,14 @@ def decide(source: Json, task_flag: bool, config: Config, at: Location) -> bool:
     if run_flag is None:
         cause = "in open-source Flyte 2 the run's interruptible flag decides; it is taken to be the task's"
         fix = f"Say how the run is started: run: {{interruptible: {str(task_flag).lower()}}}"
-        config.notes.append(Caution(Code.ASSUMED_RUN, cause, at, fix))
+        config.ledger.add(Caution(Code.ASSUMED_RUN, cause, at, fix))
     return flag
 
 
 def _has_interruptible_pods(config: Config, at: Location) -> bool:
     cause = "open-source Flyte 2 makes no pod interruptible before 2.0.9"
     if config.chart is BARE:
-        config.notes.append(config.edition_note(cause, at))
+        config.ledger.add(config.edition_note(cause, at))
         return True
-    config.notes.append(Note(Code.IGNORED_SETTING, cause, at))
+    config.ledger.add(Note(Code.IGNORED_SETTING, cause, at))
     return False

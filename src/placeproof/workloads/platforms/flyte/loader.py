@@ -12,7 +12,7 @@ from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Note, Remark
+from placeproof.model.remarks import Caution, Ledger, Note
 from placeproof.workloads.platforms.flyte.schema import MapOf, Open
 from placeproof.workloads.platforms.flyte.version import Version
 
@@ -30,7 +30,7 @@ def refuse_template(text: str, at: Location, name: str) -> None:
 @dataclass
 class Loader:
     version: Version
-    notes: list[Remark]
+    ledger: Ledger
     problems: Problems = field(default_factory=Problems)
 
     def decode(self, value: Any, shape: Any, at: Location, name: str, listed: bool = False) -> Any:
@@ -63,7 +63,7 @@ class Loader:
                 else:
                     refuse_template(key, here, name)
                     cause = f"Flyte ignores the key {key!r} in {name}{_hint(key, fields)}"
-                    self.notes.append(Note(Code.IGNORED_SETTING, cause, here))
+                    self.ledger.add(Note(Code.IGNORED_SETTING, cause, here))
         return result
 
     def _list(self, value: Any, shape: Any, at: Location, name: str, listed: bool) -> Seq:
@@ -91,7 +91,7 @@ class Loader:
             if not shape.placement and "{{" in f"{written}{item}":
                 if name == "default-labels":
                     cause = f"the label {written} is a template, and is not rendered"
-                    self.notes.append(Caution(Code.TEMPLATED_LABEL, cause, here, "Write the value itself."))
+                    self.ledger.add(Caution(Code.TEMPLATED_LABEL, cause, here, "Write the value itself."))
                 if "{{" in written:
                     continue
                 item = UNRENDERED
@@ -112,7 +112,7 @@ class Loader:
         if "." not in key:
             if key != key.lower() and not shape.upper:
                 cause = f"Flyte lower-cases the key {key!r} in {name}; to keep it, {_AS_LIST}"
-                self.notes.append(Note(Code.CHANGED_KEY, cause, at))
+                self.ledger.add(Note(Code.CHANGED_KEY, cause, at))
             return key.lower()
         if self.version >= ((1, 16, 7) if self.version.v1 else (2, 0, 39)):
             return key
@@ -120,7 +120,7 @@ class Loader:
         if not isinstance(shape.value, list):
             cause = f"{split}, and then cannot load its configuration"
             raise input_error(at, cause, f"To keep it whole, {_AS_LIST}.")
-        self.notes.append(Note(Code.IGNORED_SETTING, f"{split}, and so ignores it; {_AS_LIST}", at))
+        self.ledger.add(Note(Code.IGNORED_SETTING, f"{split}, and so ignores it; {_AS_LIST}", at))
         return None
 
     def _scalar(self, value: Any, shape: type, at: Location, name: str) -> Any:
@@ -141,7 +141,7 @@ class Loader:
         if isinstance(value, bool):
             word = str(value).lower()
             cause = f'Flyte reads an unquoted {word} in {name} as "{value:d}"; write "{word}"'
-            self.notes.append(Note(Code.CHANGED_VALUE, cause, at))
+            self.ledger.add(Note(Code.CHANGED_VALUE, cause, at))
             return f"{value:d}"
         return str(value)
 

@@ -24,16 +24,19 @@ def choose(source: Json, given: list[Json], config: Config) -> Json:
     task = mapping(source, "task")
     name = task.get("podTemplateName") or config.k8s.get(_DEFAULT_KEY)
     by_namespace = {namespace_of(item): item for item in given if name_of(item) == name}
-    config.notes.extend(stray.pod_templates(config.values, one_is_missing=bool(name and not by_namespace)))
+    stray.pod_templates(config.values, one_is_missing=bool(name and not by_namespace), ledger=config.ledger)
     if not by_namespace:
         _report_missing(name, task, given, config)
         return {}
     item = _in_scope(by_namespace, source, config)
     if item is not None and _is_loaded(item, config):
+        config.ledger.draws_on(item)
+        specs.give_way(mapping(item, "template", "spec"), config.ledger)
         return _template(item, f"PodTemplate {name}")
     if task.get("podTemplateName"):
-        cause = f"Flyte cannot find the PodTemplate {name!r}: {config.notes[-1].text}"
-        raise input_error(place(task, "podTemplateName"), cause, config.notes[-1].fix)
+        *_, reason = config.ledger
+        cause = f"Flyte cannot find the PodTemplate {name!r}: {reason.text}"
+        raise input_error(place(task, "podTemplateName"), cause, reason.fix)
     return {}
 
 
@@ -45,11 +48,11 @@ def _report_missing(name: str | None, task: Json, given: list[Json], config: Con
     # The chart's own template has no placement fields, and needs no note.
     if name and at.file and name != "task-template":
         cause = f"the default PodTemplate {name!r} is not under podTemplates, so pods are built without it"
-        config.notes.append(Caution(Code.MISSING_TEMPLATE, cause, at, "Add podTemplates: [FILE]."))
+        config.ledger.add(Caution(Code.MISSING_TEMPLATE, cause, at, "Add podTemplates: [FILE]."))
     elif given:
         reason = f"the default is {name!r}" if name else "there is no default"
         cause = f"a task that names no PodTemplate does not use {listed(map(name_of, given))}, as {reason}"
-        config.notes.append(Note(Code.UNUSED_TEMPLATE, cause, place(given[0])))
+        config.ledger.add(Note(Code.UNUSED_TEMPLATE, cause, place(given[0])))
 
 
 def _in_scope(by_namespace: dict[str, Json], source: Json, config: Config) -> Json | None:
@@ -65,13 +68,11 @@ def _in_scope(by_namespace: dict[str, Json], source: Json, config: Config) -> Js
     subject = f"the PodTemplate {name_of(item)!r}"
     if not dig(item, "metadata", "namespace"):
         cause = f"{subject} names no namespace, and is taken to be in Flyte's or the task's"
-        config.notes.append(
-            Caution(Code.ASSUMED_NAMESPACE, cause, place(item), "Set its metadata.namespace.")
-        )
+        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), "Set its metadata.namespace."))
         return item
     if task_namespace and flyte_namespace:
         cause = f"{subject} is in {listed(by_namespace)}, and Flyte looks only in {' and '.join(searched)}"
-        config.notes.append(Note(Code.UNUSED_TEMPLATE, cause, place(item), fix="Put it in one of those."))
+        config.ledger.add(Note(Code.UNUSED_TEMPLATE, cause, place(item), fix="Put it in one of those."))
         return None
     if not task_namespace and len(by_namespace) > 1:
         cause = f"{subject} is in several namespaces: {listed(by_namespace)}"
@@ -86,15 +87,15 @@ def _guess_scope(by_namespace: dict[str, Json], task_namespace: str | None, conf
     if not task_namespace:
         cause = f"{namespace} is taken to be the namespace of the task, or the one that Flyte runs in"
         fix = "Give both, as flyte.namespace and flyte.flyteNamespace."
-        config.notes.append(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
         return item
     fix = "Say where Flyte runs, as in flyteNamespace: flyte"
     if _looks_like_flytes(namespace):
         cause = f"{namespace} is taken to be the namespace that Flyte runs in"
-        config.notes.append(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
         return item
     cause = f"the PodTemplate {name_of(item)!r} reaches {task_namespace} only if Flyte runs in {namespace}"
-    config.notes.append(Doubt(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+    config.ledger.add(Doubt(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
     return None if _PROJECT_NAMESPACE.fullmatch(namespace) else item
 
 
@@ -108,10 +109,10 @@ def _is_loaded(item: Json, config: Config) -> bool:
         return True
     cause = "open-source Flyte 2 loads no PodTemplate before 2.0.29"
     if config.is_open_source_2:
-        config.notes.append(Note(Code.IGNORED_SETTING, cause, place(item), fix="Upgrade Flyte."))
+        config.ledger.add(Note(Code.IGNORED_SETTING, cause, place(item), fix="Upgrade Flyte."))
         return False
     if config.chart is BARE:
-        config.notes.append(config.edition_note(cause, place(item)))
+        config.ledger.add(config.edition_note(cause, place(item)))
     return True
 
 

@@ -73,6 +73,9 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
     """Return a pod spec with a group's own over it, as far as this release of Flyte reads that."""
     version = config.version
     overlay = specs.own(group["podSpec"], "the group's podSpec")
+    specs.draw_on(group["podSpec"], config.ledger)
+    if version < (1, 15, 1):
+        config.ledger.gives_way(overlay, *overlay)
 
     def ignored(at: Location, what: str) -> None:
         config.note(Code.IGNORED_SETTING, f"Flyte {version} ignores {what}", at._replace(note=""))

@@ -100,7 +100,7 @@ def complete(primary: Json, template: Json, config: Config) -> None:
                 f"{name} is taken from here, but flyteadmin may first give the task "
                 f"its default of {config.defaults[name]}; set {name} on the task to be sure"
             )
-            config.notes.append(Caution(Code.ASSUMED_DEFAULT, cause, place(seed)))
+            config.ledger.add(Caution(Code.ASSUMED_DEFAULT, cause, place(seed)))
         else:
             put(requests, config.defaults, name)
     for name in list(requests):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, spelling
 from placeproof.model.codes import Code
+from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.flyte import schema, specs
@@ -22,7 +23,7 @@ _TYPED_FIELDS = ("affinity", "tolerations", "nodeSelector", "schedulerName", "ho
 
 def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
     spark = mapping(task.raw, "spark")
-    loader = Loader(task.config.version, task.config.notes)
+    loader = Loader(task.config.version, task.config.ledger)
     settings = loader.decode(task.config.spark, schema.SPARK, task.at, "plugins.spark")
     loader.problems.check()
     conf = _spark_conf(settings, mapping(spark, "sparkConf"))
@@ -62,6 +63,9 @@ def _role(task: Task, accelerator: Accelerator | None, own: Json, role: str, has
     pod = tasks.build_for_plugin(task, accelerator)
     spec = pod["spec"]
     overlay = specs.own(own["podSpec"], f"the {role}'s podSpec") if own.get("podSpec") else None
+    specs.draw_on(mapping(own, "podSpec"), config.ledger)
+    for written in (spec, overlay or {}):
+        config.ledger.gives_way(written, *POD_FIELDS)  # which of them reach Spark depends on the version
     if overlay and (1, 15) <= version < (2, 0, 41):
         spec = specs.under_overlay(spec, overlay)
     elif overlay and not has_templates:
@@ -108,7 +112,7 @@ def _is_late_flyte_1(config: Config, patch: int) -> bool:
 
 def _note_lost_fields(spec: Json, typed: Json, task: Task) -> None:
     config = task.config
-    for key in fields.POD_FIELDS:
+    for key in POD_FIELDS:
         if spec.get(key) and key not in typed:
             cause = f"Flyte {config.version} does not pass {key} on to Spark's pods"
             config.note(Code.IGNORED_SETTING, cause, place(spec, key))
@@ -121,9 +125,9 @@ def _note_assumed_template(spec: Json, task: Task) -> None:
     """Warn if something reaches the pods only as a template, which an old Spark operator does not have."""
     spark = mapping(task.raw, "spark")
     has_own_spec = any(mapping(spark, role).get("podSpec") for role in ("driver", "executor"))
-    has_other_fields = any(spec.get(key) for key in fields.POD_FIELDS if key not in _TYPED_FIELDS)
+    has_other_fields = any(spec.get(key) for key in POD_FIELDS if key not in _TYPED_FIELDS)
     is_stated = "enable-pod-template" in task.config.spark
     if (has_own_spec or has_other_fields or task.raw.get("gpu")) and not is_stated:
         cause = "the Spark operator is taken to support pod templates, as it does from 2.1"
         fix = "Say whether it does, as plugins.spark.enable-pod-template in the values."
-        task.config.notes.append(Caution(Code.ASSUMED_VERSION, cause, place(task.raw, "spark"), fix))
+        task.config.ledger.add(Caution(Code.ASSUMED_VERSION, cause, place(task.raw, "spark"), fix))

@@ -8,6 +8,8 @@ from typing import Any
 
 from placeproof.data import Json, Map, copy, joined, maps, place, put
 from placeproof.errors import InputError, Location, input_error
+from placeproof.model.account import Account
+from placeproof.model.placement import POD_FIELDS, STRUCTURED
 from placeproof.model.template import child, items
 from placeproof.workloads.platforms.flyte.loader import refuse_template
 from placeproof.workloads.platforms.flyte.schema import REQUIRED
@@ -25,6 +27,16 @@ def own(spec: Json, note: str) -> Json:
     for key in ("nodeSelector", "affinity", "tolerations"):
         _refuse_templates(spec.get(key), place(spec, key), key)
     return result
+
+
+def draw_on(spec: Json, account: Account) -> None:
+    account.draws_on(spec)
+    give_way(spec, account)
+
+
+def give_way(spec: Json, account: Account) -> None:
+    """A merge joins lists, so only a name or a selector can be overridden."""
+    account.gives_way(spec, "nodeSelector", *(key for key in POD_FIELDS if key not in STRUCTURED))
 
 
 def _refuse_templates(value: Any, at: Location, name: str) -> None:

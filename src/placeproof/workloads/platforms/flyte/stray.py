@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from placeproof.data import Json, place
-from placeproof.model.classify import placement_field_in
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Note, Remark
+from placeproof.model.placement import placement_field_in
+from placeproof.model.remarks import Caution, Doubt, Ledger, Note
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BINARY, UNION
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -26,18 +25,18 @@ _REPLACE_CONFIG = ("externalConfigMap", "externalSecretRef")
 _POD_TEMPLATE = re.compile(r"^ *kind: PodTemplate\b", re.MULTILINE)
 
 
-def notes(sections: Sections, version: Version) -> Iterator[Remark]:
+def notes(sections: Sections, version: Version, ledger: Ledger) -> None:
     values = sections.values
-    yield from _unused_settings(sections, version)
+    _unused_settings(sections, version, ledger)
     if sections.chart is BINARY:
-        yield from _outside_configuration(values)
+        _outside_configuration(values, ledger)
     if sections.chart is UNION and not version.v1 and charts.get(values, "leaseworker.enabled") is False:
         cause = "the leaseworker is off, but pods are built from the settings that it would get"
         fix = "If flytepropeller runs the tasks, give a 1.x version."
-        yield Caution(Code.ASSUMED_COMPONENT, cause, origin(values, "leaseworker.enabled"), fix)
+        ledger.add(Caution(Code.ASSUMED_COMPONENT, cause, origin(values, "leaseworker.enabled"), fix))
 
 
-def pod_templates(values: Json, *, one_is_missing: bool) -> Iterator[Remark]:
+def pod_templates(values: Json, *, one_is_missing: bool, ledger: Ledger) -> None:
     """Report the PodTemplates inside the values. `one_is_missing` says that the task may use one of them."""
     for _, parent, key in entries(values):
         value = parent[key]
@@ -49,10 +48,10 @@ def pod_templates(values: Json, *, one_is_missing: bool) -> Iterator[Remark]:
             continue
         make_note = Doubt if one_is_missing and placement_field_in(template) else Caution
         cause = "a PodTemplate inside values is not read; give it under podTemplates"
-        yield make_note(Code.UNREAD_TEMPLATE, cause, place(parent, key), "Add podTemplates: [FILE].")
+        ledger.add(make_note(Code.UNREAD_TEMPLATE, cause, place(parent, key), "Add podTemplates: [FILE]."))
 
 
-def _unused_settings(sections: Sections, version: Version) -> Iterator[Remark]:
+def _unused_settings(sections: Sections, version: Version, ledger: Ledger) -> None:
     chart = sections.chart
     for path, parent, key in entries(sections.values):
         if key not in _PLUGIN_OF or not parent[key]:
@@ -65,14 +64,14 @@ def _unused_settings(sections: Sections, version: Version) -> Iterator[Remark]:
         cause = f"{key} is ignored under {path or 'the top level'}; move it to {home}"
         at = place(parent, key)
         # Only one release of Union's chart was checked, and earlier ones handed on other blocks.
-        yield (
+        ledger.add(
             Caution(Code.IGNORED_SETTING, cause, at)
             if chart is UNION
             else Note(Code.IGNORED_SETTING, cause, at)
         )
 
 
-def _outside_configuration(values: Json) -> Iterator[Remark]:
+def _outside_configuration(values: Json, ledger: Ledger) -> None:
     fix = "Give that configuration as the last of the values, under configuration.inline"
     for key in (*_ADD_CONFIG, *_REPLACE_CONFIG):
         path = f"configuration.{key}"
@@ -81,7 +80,7 @@ def _outside_configuration(values: Json) -> Iterator[Remark]:
         at = origin(values, path)
         if key in _ADD_CONFIG:
             cause = f"{path} adds configuration that these values do not show"
-            yield Caution(Code.UNSEEN_CONFIG, cause, at, f"{fix}.")
+            ledger.add(Caution(Code.UNSEEN_CONFIG, cause, at, f"{fix}."))
         else:
             cause = f"{path} replaces all of the configuration in these values"
-            yield Doubt(Code.UNSEEN_CONFIG, cause, at, f'{fix}, with {key}: "".')
+            ledger.add(Doubt(Code.UNSEEN_CONFIG, cause, at, f'{fix}, with {key}: "".'))

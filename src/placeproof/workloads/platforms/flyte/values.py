@@ -10,7 +10,7 @@ from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error
 from placeproof.gitops.helm_values import overlay
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BARE, CORE, Chart
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -38,12 +38,12 @@ class Sections(NamedTuple):
         return reduce(overlay, (_block(values, path, self.chart) for path in paths), Map())
 
 
-def sections(files: list[Json], notes: list[Remark]) -> Sections:
+def sections(files: list[Json], ledger: Ledger) -> Sections:
     """Merge the files of values, and recognise their chart."""
     values = _without_wrapping(reduce(overlay, files, Map()))
     chart = _chart_of(values)
     if chart is BARE and values and not any(mark in values for mark in BARE.marks):
-        notes.append(_unknown_chart(values))
+        ledger.add(_unknown_chart(values))
     return Sections(chart, values)
 
 

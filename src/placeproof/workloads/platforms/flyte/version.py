@@ -8,7 +8,7 @@ from typing import NamedTuple
 from placeproof.data import Json, place, spelling
 from placeproof.errors import Location, input_error
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Ledger
 
 
 class Version(NamedTuple):
@@ -32,7 +32,7 @@ _VERSION = re.compile(r"v?([0-9]{1,6})(?:\.([0-9]{1,6}|x)(?:\.([0-9]{1,6}|x))?)?
 _MODELLED = f"{OLDEST} to {_NEWEST_1} and 2.0.0 to {_NEWEST_2} are modelled"
 
 
-def read(source: Json, at: Location, notes: list[Remark]) -> Version:
+def read(source: Json, at: Location, ledger: Ledger) -> Version:
     """Return the modelled version that a `flyte` source is judged as."""
     if source.get("version") is None:
         cause = "flyte: version is missing, and pods differ from one version to the next"
@@ -53,11 +53,11 @@ def read(source: Json, at: Location, notes: list[Remark]) -> Version:
         raise input_error(at, cause, "Give its rendered pods as a manifest instead.")
     if version > newest:
         cause = f"Flyte {text} is newer than those modelled, and is judged as the newest, {newest}"
-        notes.append(Caution(Code.NEWER_VERSION, cause, at))
+        ledger.add(Caution(Code.NEWER_VERSION, cause, at))
         return newest
     if match[3] in (None, "x"):
         cause = f"Flyte {text} is judged as {version}; give the patch too, as pods differ by it"
-        notes.append(Caution(Code.ASSUMED_VERSION, cause, at, f'Write all of it, as in version: "{version}"'))
+        ledger.add(Caution(Code.ASSUMED_VERSION, cause, at, f'Write all of it, as in version: "{version}"'))
     return version
 
 

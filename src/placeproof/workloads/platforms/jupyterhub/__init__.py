@@ -13,6 +13,7 @@ from placeproof.data import Json, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
+from placeproof.model.remarks import Ledger
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import pod_defaults
 from placeproof.workloads.platforms.jupyterhub import chart, profiles, spawner, storage, unseen
@@ -22,7 +23,7 @@ def render(context: Context) -> Rendered:
     variant = context.variant
     source = variant.spec.raw["jupyterhub"]
     rendered = Rendered()
-    values = chart.read_values(source, rendered.notes)
+    values = chart.read_values(source, context.account)
     rendered.objects += chart.priority_classes(values, _dns_label(variant.workload))
     users = user_pods(
         values,
@@ -41,13 +42,15 @@ def user_pods(
 ) -> Rendered:
     """Return a pod for each choice that a user can make. `values` include the chart's defaults."""
     rendered = Rendered()
-    rendered.notes += unseen.notes(values)
-    settings = chart.spawner_settings(values, priority_class, rendered.notes)
-    for choice in profiles.choices(settings, at, rendered.notes):
+    account = context.account
+    unseen.notes(values, account)
+    settings = chart.spawner_settings(values, priority_class, account)
+    for choice in profiles.choices(settings, at, account):
         pod_name = _dns_label(f"jupyter-{choice.slug}")
         owner = {"kind": "Pod", "metadata": {"name": pod_name, "namespace": namespace}}
-        pod = pod_from(spawner.build(choice.settings, choice.at), owner, choice.at)
-        notes = [*choice.notes, *storage.settle_claims(pod, choice.settings, context)]
+        pod = pod_from(spawner.build(choice.settings, choice.at, account), owner, choice.at)
+        ledger = Ledger()
+        storage.settle_claims(pod, choice.settings, context, ledger)
         template = Template(
             pod=pod,
             kind="Pod",
@@ -55,7 +58,7 @@ def user_pods(
             role=choice.slug or "main",
             choices=choice.options,
             at=choice.at,
-            notes=tuple(notes),
+            notes=(*choice.notes, *ledger),
         )
         rendered.templates.append(pod_defaults.apply(template, context))
     return rendered

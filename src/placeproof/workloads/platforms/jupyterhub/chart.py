@@ -8,8 +8,9 @@ from placeproof.data import Json, Map, copy, dig, joined, place
 from placeproof.errors import Location, input_error, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Doubt, Ledger
 from placeproof.model.template import child, items
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
@@ -92,18 +93,18 @@ _OWN_KEYS = ("singleuser", "scheduling", "hub", "proxy", "prePuller", "cull", "i
 _WRAPPERS = ("jupyterhub", "basehub", "daskhub", "binderhub")
 
 
-def read_values(source: Json, notes: list[Remark]) -> Json:
+def read_values(source: Json, ledger: Ledger) -> Json:
     """Return the chart's defaults with the given values over them. They may be those of an umbrella chart."""
     files = objects.inputs(source, "values")
     is_umbrella = any(_unwrapped(file) is not file for file in files)
     for file in files:
-        notes += _stray_keys(file, is_umbrella)
+        _note_stray_keys(file, is_umbrella, ledger)
     values = reduce(overlay, map(_unwrapped, files), copy(_DEFAULTS, at=_CHART))
-    _check(values, notes)
+    _check(values)
     return values
 
 
-def spawner_settings(values: Json, priority_class: str, notes: list[Remark]) -> Json:
+def spawner_settings(values: Json, priority_class: str, account: Account) -> Json:
     """Return the settings that every profile starts from."""
     singleuser = fields.map_at(values, "singleuser")
     settings = Map(at=place(singleuser))
@@ -117,6 +118,9 @@ def spawner_settings(values: Json, priority_class: str, notes: list[Remark]) -> 
     settings["tolerations"] = joined(
         fields.maps_at(user_pods, "tolerations"), fields.maps_at(singleuser, "extraTolerations")
     )
+    account.draws_on(singleuser, user_pods)
+    account.gives_way(singleuser, "extraFiles")
+    account.gives_way(user_pods, "nodeAffinity")  # it becomes a term of the chart's own
     _add_node_purpose(settings, fields.map_at(user_pods, "nodeAffinity"))
     if priority_class:
         settings["priority_class_name"] = priority_class
@@ -124,9 +128,12 @@ def spawner_settings(values: Json, priority_class: str, notes: list[Remark]) -> 
     if dig(singleuser, "cloudMetadata", "blockWithIptables"):
         items(settings, "init_containers").append(_metadata_blocker(singleuser))
     # hub.config comes last, and each of its keys replaces the chart's whole.
-    base_class = traits.known(fields.map_at(values, "hub", "config", "Spawner"), notes)
+    base_class = traits.known(fields.map_at(values, "hub", "config", "Spawner"), account, account)
     fields.put_all(settings, base_class, [key for key in base_class if key not in settings])
-    fields.put_all(settings, traits.known(fields.map_at(values, "hub", "config", "KubeSpawner"), notes))
+    own_class = traits.known(fields.map_at(values, "hub", "config", "KubeSpawner"), account, account)
+    account.gives_way(settings, *own_class)
+    fields.put_all(settings, own_class)
+    account.draws_on(own_class)
     return settings
 
 
@@ -155,32 +162,32 @@ def _unwrapped(values: Json) -> Json:
     return values
 
 
-def _stray_keys(file: Json, is_umbrella: bool) -> list[Remark]:
+def _note_stray_keys(file: Json, is_umbrella: bool, ledger: Ledger) -> None:
     """Report values that look as if they were for this chart, and are where it does not read them."""
     for key in ("singleuser", "scheduling"):
         if is_umbrella and file.get(key):
             cause = f"other values are for an umbrella chart, which ignores {key} at the top"
-            return [Doubt(Code.IGNORED_SETTING, cause, place(file, key), "Move it under jupyterhub.")]
+            ledger.add(Doubt(Code.IGNORED_SETTING, cause, place(file, key), "Move it under jupyterhub."))
     if is_umbrella or not file or any(key in file for key in _OWN_KEYS):
-        return []
+        return
     cause = "these values have none of the JupyterHub chart's keys, such as singleuser"
     fix = "Give the chart's own values, at the top or under jupyterhub."
     make_note = Doubt if "singleuser" in str(file) or "profileList" in file else Caution
-    return [make_note(Code.UNKNOWN_CHART, cause, place(file), fix)]
+    ledger.add(make_note(Code.UNKNOWN_CHART, cause, place(file), fix))
 
 
-def _check(values: Json, notes: list[Remark]) -> None:
+def _check(values: Json) -> None:
     """Refuse the slips that the chart's schema refuses, where they bear on placement."""
     if "profileList" in values:
         raise input_error(
             place(values, "profileList"), "the chart has no profileList", "Move it to singleuser."
         )
-    notes += fields.check_keys(values, (*_OWN_KEYS, "custom", "global"), "the chart", "singleuser")
+    fields.check_keys(values, (*_OWN_KEYS, "custom", "global"), "the chart", "singleuser")
     singleuser = fields.map_at(values, "singleuser")
     for key, meant in _MEANT.items():
         if key in singleuser:
             raise input_error(place(singleuser, key), f"singleuser has no {key}", f"Use {meant}.")
-    notes += fields.check_keys(singleuser, _SINGLEUSER_KEYS, "singleuser", "singleuser.extraPodConfig")
+    fields.check_keys(singleuser, _SINGLEUSER_KEYS, "singleuser", "singleuser.extraPodConfig")
     for name in _CLOSED_MAPS:
         known = [path.partition(".")[2] for path in _PATHS.values() if path.startswith(f"{name}.")]
         for key in fields.map_at(singleuser, name):
@@ -188,7 +195,7 @@ def _check(values: Json, notes: list[Remark]) -> None:
                 cause = f"singleuser.{name} has no {key}"
                 raise input_error(place(singleuser[name], key), cause, suggest(key, known))
     user_pods = fields.map_at(values, "scheduling", "userPods")
-    notes += fields.check_keys(user_pods, ("tolerations", "nodeAffinity"), "userPods", "singleuser")
+    fields.check_keys(user_pods, ("tolerations", "nodeAffinity"), "userPods", "singleuser")
 
 
 def _drop_nulls(value: object) -> None:

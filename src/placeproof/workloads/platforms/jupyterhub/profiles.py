@@ -13,8 +13,10 @@ from typing import NamedTuple
 from placeproof import limits
 from placeproof.data import Json, Map, copy, place, put
 from placeproof.errors import Location, input_error
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.placement import is_placement_key
+from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 from placeproof.model.template import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
@@ -36,10 +38,10 @@ class _Layer(NamedTuple):
 
     name: str
     settings: Json
-    notes: list[Remark]
+    ledger: Ledger
 
 
-def choices(settings: Json, at: Location, notes: list[Remark]) -> Iterator[Choice]:
+def choices(settings: Json, at: Location, account: Account) -> Iterator[Choice]:
     profiles = listed(settings, "profile_list")
     base = copy(settings)
     base.pop("profile_list", None)
@@ -51,12 +53,13 @@ def choices(settings: Json, at: Location, notes: list[Remark]) -> Iterator[Choic
         slug = _slug(profile)
         if slug in slugs:
             cause = f"an earlier profile has the slug {slug!r}, so users who choose this one get that one"
-            notes.append(Caution(Code.UNUSED_PROFILE, cause, place(profile), "Give each its own slug."))
+            account.add(Caution(Code.UNUSED_PROFILE, cause, place(profile), "Give each its own slug."))
+            account.gives_way(profile, *profile)
             continue
         slugs.add(slug)
-        own = _layer(slug, profile, "a profile")
+        own = _layer(slug, profile, "a profile", account)
         options = fields.map_at(profile, "profile_options")
-        layers_by_option = [_option_layers(options, name) for name in options]
+        layers_by_option = [_option_layers(options, name, account) for name in options]
         total += math.prod(map(len, layers_by_option))
         if total > limits.VARIANTS:
             cause = f"the profiles have over {limits.VARIANTS:,} choices"
@@ -64,8 +67,9 @@ def choices(settings: Json, at: Location, notes: list[Remark]) -> Iterator[Choic
         for chosen in itertools.product(*layers_by_option):
             overridden = copy(base)
             for layer in (own, *chosen):
+                account.gives_way(overridden, *layer.settings)
                 _override(overridden, layer.settings)
-            remarks = tuple(note for layer in (own, *chosen) for note in layer.notes)
+            remarks = tuple(note for layer in (own, *chosen) for note in layer.ledger)
             yield Choice(slug, tuple(layer.name for layer in chosen), overridden, place(profile), remarks)
 
 
@@ -88,24 +92,29 @@ def _slug(profile: Json) -> str:
     return fields.text_at(profile, "slug", derived or "profile")
 
 
-def _layer(name: str, owner: Json, subject: str) -> _Layer:
-    notes = fields.check_keys(owner, (_OVERRIDE, "profile_options"), subject, _OVERRIDE)
+def _layer(name: str, owner: Json, subject: str, account: Account) -> _Layer:
+    fields.check_keys(owner, (_OVERRIDE, "profile_options"), subject, _OVERRIDE)
     for key in owner:
         if key in traits.MODELLED:
             raise input_error(place(owner, key), f"{subject} has no {key}", f"Move it under {_OVERRIDE}.")
-    return _Layer(name, traits.known(fields.map_at(owner, _OVERRIDE), notes), notes)
+    ledger = Ledger()
+    return _Layer(name, traits.known(fields.map_at(owner, _OVERRIDE), account, ledger), ledger)
 
 
-def _option_layers(options: Json, name: str) -> list[_Layer]:
+def _option_layers(options: Json, name: str, account: Account) -> list[_Layer]:
     option = fields.map_at(options, name)
     if _OVERRIDE in option:
         cause = f"an option has no {_OVERRIDE}"
         raise input_error(place(option, _OVERRIDE), cause, "Move it into each of its choices.")
     written = fields.map_at(option, "choices")
-    layers = [_layer(key, fields.map_at(written, key), "a choice") for key in written]
+    layers = [_layer(key, fields.map_at(written, key), "a choice", account) for key in written]
     unlisted = fields.map_at(option, "unlisted_choice")
+    account.gives_way(option, "unlisted_choice")  # it may be off, or hold what a user types
+    for parent, key in ((options, name), *((written, key) for key in written)):
+        if is_placement_key(key):  # only a name, such as gpu-affinity
+            account.gives_way(parent, key)
     if unlisted.get("enabled"):
-        layers.append(_typed_in(unlisted))
+        layers.append(_typed_in(unlisted, account))
     if not layers:
         raise input_error(
             place(options, name), f"the option {name!r} has no choices", "Add one, or remove it."
@@ -113,14 +122,14 @@ def _option_layers(options: Json, name: str) -> list[_Layer]:
     return layers
 
 
-def _typed_in(unlisted: Json) -> _Layer:
+def _typed_in(unlisted: Json, account: Account) -> _Layer:
     """Return the layer of a value that a user types. It can be judged if it only names an image."""
-    layer = _layer("unlisted-choice", unlisted, "a choice")
+    layer = _layer("unlisted-choice", unlisted, "a choice", account)
     for key in [key for key, value in layer.settings.items() if "{value}" in str(value)]:
         if key != "image":
             cause = f"a user may type any value for {key}"
             fix = "Offer a list of choices in place of unlisted_choice."
-            layer.notes.append(Doubt(Code.UNLISTED_CHOICE, cause, place(layer.settings, key), fix))
+            layer.ledger.add(Doubt(Code.UNLISTED_CHOICE, cause, place(layer.settings, key), fix))
         del layer.settings[key]
     return layer
 

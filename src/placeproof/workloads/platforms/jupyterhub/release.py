@@ -15,7 +15,7 @@ from placeproof.files import documents
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Doubt, Ledger, doubts_in
 from placeproof.model.template import Rendered
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import chart, unseen, user_pods
@@ -49,14 +49,18 @@ def render(secret: Json, context: Context) -> Rendered | None:
         priority_class=_priority_class(secret, values, context),
         at=place(secret),
     )
-    rendered.notes = [_with_way_out(note, secret) for note in rendered.notes]
+    doubts = doubts_in(context.account)
+    context.account.withdraw(doubts.__contains__)
+    context.account.add(*(_with_way_out(doubt, secret) for doubt in doubts))
     return rendered
 
 
 def plain_scheduler(secret: Json, context: Context) -> str:
     """Return the name of a hub's user scheduler, if it allows the same nodes as kube-scheduler does."""
     values = values_in(secret)
-    if values is None or any(unseen.user_scheduler(values)):
+    differences = Ledger()
+    unseen.user_scheduler(values or {}, differences)
+    if values is None or any(differences):
         return ""
     names = _names(secret, context)
     # Its own ConfigMap holds that name, and would otherwise be reported as placement that nothing uses.
@@ -64,10 +68,8 @@ def plain_scheduler(secret: Json, context: Context) -> str:
     return fields.text_at(names, "user-scheduler")
 
 
-def _with_way_out(note: Remark, secret: Json) -> Remark:
+def _with_way_out(note: Doubt, secret: Json) -> Doubt:
     """Say where to change the values, since those of a release are the ones that get deployed."""
-    if not isinstance(note, Doubt):
-        return note
     entry = f"{{kind: Secret, name: {json.dumps(name_of(secret))}, because: …}}"
     fix = f"{note.fix}\n  Do that in a jupyterhub workload, and leave these pods out: ignore: [{entry}]"
     return replace(note, fix=fix)

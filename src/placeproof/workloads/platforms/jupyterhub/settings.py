@@ -6,8 +6,10 @@ import re
 from difflib import get_close_matches
 
 from placeproof.data import Json, Map, place
+from placeproof.model.account import Account
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.placement import holds_placement
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.workloads.kinds import fields
 
 OWN_CLAIM = "{pvc_name}"  # the claim that the hub makes for each user
@@ -44,7 +46,7 @@ _MEANT = {
 }
 
 
-def known(written: Json, notes: list[Remark]) -> Json:
+def known(written: Json, account: Account, ledger: Ledger) -> Json:
     """Return the modelled settings among those written. One that is meant to place pods gets a note."""
     result = Map(at=place(written))
     for key, value in written.items():
@@ -53,16 +55,18 @@ def known(written: Json, notes: list[Remark]) -> Json:
         if name in MODELLED:
             fields.put_as(result, name, written, key)
         elif name in _NOT_MODELLED and value:
-            notes.append(fields.not_modelled(f"{key} can change the pod", at, "Write its effect as values."))
+            ledger.add(fields.not_modelled(f"{key} can change the pod", at, "Write its effect as values."))
         elif name not in _HARMLESS:
-            notes += _slip(key, written)
+            _note_slip(key, written, ledger)
+        if name not in MODELLED:
+            account.gives_way(written, key)
     return result
 
 
-def _slip(key: str, written: Json) -> list[Remark]:
+def _note_slip(key: str, written: Json, ledger: Ledger) -> None:
     snake_case = re.sub(r"(?<=[a-z])([A-Z])", r"_\1", key).lower().replace("-", "_")
     meant = [_MEANT[snake_case]] if snake_case in _MEANT else get_close_matches(snake_case, MODELLED, 1, 0.85)
-    if not meant and not fields.holds_placement(written[key]):
-        return []
+    if not meant and not holds_placement({key: written[key]}):
+        return
     fix = f"Did you mean {meant[0]!r}?" if meant else "Write the pod's fields under extra_pod_config."
-    return [Doubt(Code.UNKNOWN_SETTING, f"KubeSpawner has no setting {key}", place(written, key), fix)]
+    ledger.add(Doubt(Code.UNKNOWN_SETTING, f"KubeSpawner has no setting {key}", place(written, key), fix))

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import Location, input_error
+from placeproof.model.account import Account
 from placeproof.model.podspec import PREFERRED, REQUIRED
 from placeproof.model.template import child
 from placeproof.workloads.kinds import fields
@@ -29,7 +30,7 @@ _USER_FIELD = re.compile(r"\{\w+\}")
 _BYTES = re.compile(r"([0-9]{1,20}\.?[0-9]*|\.[0-9]+)([KMGT])")
 
 
-def build(settings: Json, at: Location) -> Json:
+def build(settings: Json, at: Location, account: Account) -> Json:
     """Return the pod as a template: `metadata` and `spec`."""
     spec = Map({"restartPolicy": "OnFailure"}, at)
     spec["containers"] = [_notebook(settings, at), *map(_container, listed(settings, "extra_containers"))]
@@ -44,10 +45,12 @@ def build(settings: Json, at: Location) -> Json:
             fields.put_as(spec, to_camel(name), settings, name)
     # Each of these keys replaces the pod's whole, so tolerations here drop the chart's own.
     extra = _model(fields.map_at(settings, "extra_pod_config"))
+    account.gives_way(spec, *extra)
     for key in extra:
         fields.put_as(spec, key, extra, key)
     # The chart's user scheduler is kube-scheduler with other weights, so it admits the same nodes.
     if fields.text_at(spec, "schedulerName").endswith("user-scheduler"):
+        account.gives_way(spec, "schedulerName")
         del spec["schedulerName"]
     for key in [key for key, value in spec.items() if value in (None, [], {})]:
         del spec[key]

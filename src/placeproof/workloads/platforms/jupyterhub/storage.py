@@ -6,19 +6,18 @@ from placeproof.data import Json, dig, mapping, place
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Ledger
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub.settings import OWN_CLAIM
 
 _DEFAULT_MARK = "storageclass.kubernetes.io/is-default-class"
 
 
-def settle_claims(pod: Json, settings: Json, context: Context) -> list[Remark]:
+def settle_claims(pod: Json, settings: Json, context: Context, ledger: Ledger) -> None:
     """Keep each volume whose claim can be judged, and leave the others out with a warning.
 
     A volume can only narrow where a pod may land, so leaving one out never makes a `never` rule pass.
     """
-    notes: list[Remark] = []
     volumes = fields.maps_at(pod["spec"], "volumes")
     for index, volume in enumerate(volumes):
         claim = dig(volume, "persistentVolumeClaim", "claimName")
@@ -29,11 +28,8 @@ def settle_claims(pod: Json, settings: Json, context: Context) -> list[Remark]:
             continue
         missing = "its StorageClass" if claim == OWN_CLAIM else f"the claim {claim!r}"
         cause = f"the volume {volume['name']!r} is left out, as {missing} is not given"
-        notes.append(
-            Caution(Code.UNMODELLED_VOLUME, cause, place(volume), "Add it to the cluster's objects.")
-        )
+        ledger.add(Caution(Code.UNMODELLED_VOLUME, cause, place(volume), "Add it to the cluster's objects."))
         volumes[index] = {"name": volume["name"], "emptyDir": {}}
-    return notes
 
 
 def _has_class(name: object, context: Context) -> bool:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 
 from placeproof.data import Json, dig, place
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Doubt, Ledger
 from placeproof.workloads.kinds import fields
 
 _COMMENT = re.compile(r"^\s*#.*$", re.MULTILINE)
@@ -20,22 +19,22 @@ _CONFIG_FOLDER = "/usr/local/etc/jupyterhub/jupyterhub_config.d/"
 _KUBESPAWNER = ("kubespawner.KubeSpawner", "kubespawner.spawner.KubeSpawner", "kubespawner")
 
 
-def notes(values: Json) -> Iterator[Remark]:
+def notes(values: Json, ledger: Ledger) -> None:
     hub = fields.map_at(values, "hub")
-    yield from _python(hub)
+    _python(hub, ledger)
     hub_config = fields.map_at(hub, "config", "JupyterHub")
     if hub_config.get("spawner_class") not in (None, *_KUBESPAWNER):
         cause = f"pods come from the spawner {hub_config['spawner_class']}"
-        yield fields.not_modelled(cause, place(hub_config, "spawner_class"))
+        ledger.add(fields.not_modelled(cause, place(hub_config, "spawner_class")))
     if hub.get("existingSecret"):
         cause = "hub.existingSecret can hold further values, which are not seen"
-        yield Caution(
-            Code.UNSEEN_CONFIG, cause, place(hub, "existingSecret"), "Give them as the last values."
+        ledger.add(
+            Caution(Code.UNSEEN_CONFIG, cause, place(hub, "existingSecret"), "Give them as the last values.")
         )
-    yield from user_scheduler(values)
+    user_scheduler(values, ledger)
 
 
-def _python(hub: Json) -> Iterator[Remark]:
+def _python(hub: Json, ledger: Ledger) -> None:
     """Report the Python that mentions the spawner, other than to give it a harmless setting."""
     blocks = fields.map_at(hub, "extraConfig")
     files = fields.map_at(hub, "extraFiles")
@@ -49,7 +48,7 @@ def _python(hub: Json) -> Iterator[Remark]:
     for key, names in not_run.items():
         for name in names:
             cause = f"the Python in hub.{key}.{name} may change the spawner, and placeproof never runs it"
-            yield Doubt(Code.UNREAD_CODE, cause, place(hub[key], name), fix)
+            ledger.add(Doubt(Code.UNREAD_CODE, cause, place(hub[key], name), fix))
 
 
 def _may_touch_spawner(file: object) -> bool:
@@ -63,7 +62,7 @@ def _touches_spawner(code: object) -> bool:
     return bool(_SPAWNER.search(_HARMLESS_SETTING.sub("", _COMMENT.sub("", str(code or "")))))
 
 
-def user_scheduler(values: Json) -> Iterator[Remark]:
+def user_scheduler(values: Json, ledger: Ledger) -> None:
     """Report a user scheduler that filters nodes in a way of its own. Other scores change no verdict."""
     scheduler = fields.map_at(values, "scheduling", "userScheduler")
     if scheduler.get("enabled") is False:
@@ -72,11 +71,11 @@ def user_scheduler(values: Json) -> Iterator[Remark]:
     plugins = fields.map_at(scheduler, "plugins")
     for key in plugins:
         if plugins[key] and key not in ("score", "preScore"):
-            yield fields.not_modelled(
-                f"the user scheduler has its own {key} plugins", place(plugins, key), fix
+            ledger.add(
+                fields.not_modelled(f"the user scheduler has its own {key} plugins", place(plugins, key), fix)
             )
     for entry in fields.maps_at(scheduler, "pluginConfig"):
         arguments = fields.map_at(entry, "args")
         for key in ("addedAffinity", "ignoredResources", "ignoredResourceGroups", "defaultConstraints"):
             if arguments.get(key):
-                yield fields.not_modelled(f"the user scheduler has {key}", place(arguments, key), fix)
+                ledger.add(fields.not_modelled(f"the user scheduler has {key}", place(arguments, key), fix))

@@ -33,15 +33,18 @@ def render(context: Context) -> Rendered:
     problems.check()
     compiled = compose.compile_run(operation, presets, saved)
     _require_saved(compiled.settings, saved)
+    account = context.account
+    account.draws_on(*operators.replicas_of(compiled.run).values())  # a preset overrides on purpose
     name = compiled.settings.get("name")
     name = variant.workload if not name or is_templated(name) else name
     # Short enough for the labels and pod names that are made from it.
     templates = operators.templates(
-        compiled, re.sub("[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run"
+        compiled, re.sub("[^a-z0-9]+", "-", name.lower())[:40].strip("-") or "run", account
     )
-    said = [*notes.about(compiled), *notes.lost_affinity([operation, *presets, *saved], templates)]
+    notes.about(compiled, account)
+    notes.lost_affinity([operation, *presets, *saved], templates, account)
     templates = [pod_defaults.apply(template, context) for template in templates]
-    return Rendered(templates=templates, notes=said)
+    return Rendered(templates=templates)
 
 
 def _presets(source: Json, key: str, problems: Problems) -> list[Json]:

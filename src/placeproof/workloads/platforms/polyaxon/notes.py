@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.model.classify import placement_field_in
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Note, Remark
+from placeproof.model.placement import placement_field_in
+from placeproof.model.remarks import Caution, Doubt, Ledger, Note, Remark
 from placeproof.model.template import Template
 from placeproof.workloads.platforms.polyaxon.check import is_templated
 from placeproof.workloads.platforms.polyaxon.compose import Compiled
@@ -20,21 +20,21 @@ _OTHER_RUNS = {
 }
 
 
-def about(compiled: Compiled) -> Iterator[Remark]:
-    """Yield a note for each thing that the run makes or needs, and that is not judged."""
+def about(compiled: Compiled, ledger: Ledger) -> None:
+    """Record each thing that the run makes or needs, and that is not judged."""
     run = compiled.run
     settings = compiled.settings
     for key, cause in _OTHER_RUNS.items():
         if settings.get(key):
-            yield _other_run(settings, key, cause)
+            ledger.add(_other_run(settings, key, cause))
     if settings.get("queue"):
         cause = "the Polyaxon queue is assumed to lead to this cluster"
-        yield Caution(Code.ASSUMED_QUEUE, cause, place(settings, "queue"))
+        ledger.add(Caution(Code.ASSUMED_QUEUE, cause, place(settings, "queue")))
     if run.get("entrypoint"):
         cause = "a pod that submits the Ray entrypoint is not judged"
-        yield Caution(Code.UNJUDGED_POD, cause, place(run, "entrypoint"))
+        ledger.add(Caution(Code.UNJUDGED_POD, cause, place(run, "entrypoint")))
     for replica in replicas_of(run).values():
-        yield from _about_replica(replica)
+        _about_replica(replica, ledger)
 
 
 def _other_run(settings: Json, key: str, cause: str) -> Remark:
@@ -46,22 +46,22 @@ def _other_run(settings: Json, key: str, cause: str) -> Remark:
     return Caution(Code.OTHER_RUN, cause, place(settings, key), fix)
 
 
-def _about_replica(replica: Json) -> Iterator[Remark]:
+def _about_replica(replica: Json, ledger: Ledger) -> None:
     if replica.get("connections"):
         cause = "volumes that connections mount are not known, or judged"
-        yield Caution(Code.UNKNOWN_VOLUMES, cause, place(replica, "connections"))
+        ledger.add(Caution(Code.UNKNOWN_VOLUMES, cause, place(replica, "connections")))
     if is_templated(replica.get("replicas")):
         cause = "replicas is a template, and is taken as 1"
-        yield Caution(Code.TEMPLATED_VALUE, cause, place(replica, "replicas"), "Set it in a preset.")
+        ledger.add(Caution(Code.TEMPLATED_VALUE, cause, place(replica, "replicas"), "Set it in a preset."))
     labels = mapping(replica, "environment", "labels")
     for key, value in labels.items():
         if is_templated(value):
             cause = f"the label {key} is a template, and is taken as 'templated'"
-            yield Caution(Code.TEMPLATED_LABEL, cause, place(labels, key), "Set it in a preset.")
+            ledger.add(Caution(Code.TEMPLATED_LABEL, cause, place(labels, key), "Set it in a preset."))
 
 
-def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Remark]:
-    """Yield a note for each required affinity that a later file replaced.
+def lost_affinity(files: list[Json], templates: list[Template], ledger: Ledger) -> None:
+    """Record each required affinity that a later file replaced.
 
     Tolerations add up and required terms do not, so a stack of presets can open what each one closed.
     """
@@ -69,7 +69,7 @@ def lost_affinity(files: list[Json], templates: list[Template]) -> Iterator[Rema
     for terms in _required(files):
         if any(term not in kept for term in terms):
             cause = "this required node affinity reaches no pod; Polyaxon never joins two lists of terms"
-            yield Note(Code.IGNORED_SETTING, cause, place(terms[0]))
+            ledger.add(Note(Code.IGNORED_SETTING, cause, place(terms[0])))
 
 
 def _required(value: Any) -> Iterator[list[Json]]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from placeproof.data import Json, Map, mapping, place, put
 from placeproof.errors import input_error
 from placeproof.model import queues
+from placeproof.model.account import Account
 from placeproof.model.template import Template, count, pod_from
 from placeproof.workloads.kinds import builtin, kuberay, training
 from placeproof.workloads.platforms.polyaxon import pod
@@ -33,7 +34,7 @@ def replicas_of(run: Json) -> dict[str, Json]:
     return fixed | groups
 
 
-def templates(compiled: Compiled, name: str) -> list[Template]:
+def templates(compiled: Compiled, name: str, account: Account) -> list[Template]:
     run = compiled.run
     kind = run["kind"]
     settings = compiled.settings
@@ -53,7 +54,7 @@ def templates(compiled: Compiled, name: str) -> list[Template]:
         return Map({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}, place(run))
 
     if kind == "raycluster":
-        return kuberay.templates(owner("ray.io/v1", "RayCluster", _ray_spec(run, groups)))
+        return kuberay.templates(owner("ray.io/v1", "RayCluster", _ray_spec(run, groups)), account)
     if kind == "daskcluster":
         cluster = owner("kubernetes.dask.org/v1", "DaskCluster", {})
         return [_dask(cluster, role, group) for role, group in groups.items()]

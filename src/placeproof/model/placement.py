@@ -1,0 +1,96 @@
+"""What a placement field is, and how to find one in data that nothing else understands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from placeproof.data import Json, place
+from placeproof.errors import Location
+
+# The fields of a pod's spec that say where it may go. The first four hold maps or lists, and the rest a name.
+STRUCTURED = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
+POD_FIELDS = (*STRUCTURED, "nodeName", "priorityClassName", "runtimeClassName", "schedulerName")
+AFFINITY_FIELDS = ("nodeAffinity", "podAffinity", "podAntiAffinity")
+
+
+def _in_any_spelling(field: str) -> str:
+    """Return a pattern for a field with any separator between its words, as one thing or as many."""
+    return re.sub("(?=[A-Z])", "[-_ ]?", field.removesuffix("s")) + "s?"
+
+
+# A key ends with one of these, in any case: node_selector, workerTolerations. A Service has sessionAffinity.
+_NAMES = "|".join(map(_in_any_spelling, (*POD_FIELDS, "nodeSelectorTerms")))
+_FIELD = f"(?<!session)(?<!session[-_])({_NAMES}|taints|affinity_(required|preferred))"
+_PLACEMENT_KEY = re.compile(rf"{_FIELD}($|[.\[])|node\.selector\.", re.IGNORECASE)
+# The same, in YAML or JSON that is held as text, in a JSON patch's path, or in Helm's --set notation.
+_PLACEMENT_TEXT = re.compile(
+    rf"""^[^#\n]*?({_FIELD}\\?["']?(\s*[:=](?!\s*(\[\]|\{{\}}|""|null))|\[\d)|/spec/(\S*/)?{_FIELD})""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_PLACEMENT_WORD = re.compile(_FIELD, re.IGNORECASE)
+_PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)", re.IGNORECASE)
+
+
+# Any word can be a key in these, and none of them places a pod.
+_FREE_FORM = re.compile(r"(labels|annotations|env|envVars|conf|params|parameters|items)$", re.IGNORECASE)
+
+
+def placement_field_in(item: Json) -> tuple[str, Location] | None:
+    """Return the first key of an object that holds a placement field, and where that is."""
+    # A controller writes these two parts, or they only name the object.
+    body = (key for key in item if key not in ("status", "metadata"))
+    return next(filter(None, (_placement_field(item, key) for key in body)), None)
+
+
+def _placement_field(parent: Any, key: Any, name: str = "") -> tuple[str, Location] | None:
+    value = parent[key]
+    name = key if isinstance(key, str) else name
+    if value and isinstance(key, str) and _PLACEMENT_KEY.search(key):
+        return key, place(parent, key)
+    if isinstance(value, str):
+        return (name, place(parent, key)) if _is_placement_text(value) else None
+    if not isinstance(value, dict | list):
+        return None
+    keys = value if isinstance(value, dict) else range(len(value))
+    return next(filter(None, (_placement_field(value, inner, name) for inner in keys)), None)
+
+
+def _is_placement_text(text: str) -> bool:
+    # The first search is only there to be quick on large files.
+    return bool(_PLACEMENT_WORD.search(text) and (_PLACEMENT_TEXT.search(text) or _PARAMETER.match(text)))
+
+
+def is_placement_key(key: str) -> bool:
+    return _PLACEMENT_KEY.search(key) is not None
+
+
+def speaks_of_placement(text: str) -> bool:
+    return _PLACEMENT_WORD.search(text) is not None
+
+
+def fields_in(value: Any) -> Iterator[tuple[Json, str]]:
+    """Yield the parent and the key of each placement field that is set, even if its name has a slip."""
+    if isinstance(value, list):
+        for item in value:
+            yield from fields_in(item)
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if inner and _names_a_field(key):
+                yield value, key
+            elif isinstance(inner, dict | list) and not _FREE_FORM.search(key):
+                yield from fields_in(inner)
+
+
+def holds_placement(value: Any) -> bool:
+    return any(fields_in(value))
+
+
+@lru_cache(maxsize=4096)
+def _names_a_field(key: str) -> bool:
+    if key.isupper():  # an environment variable, such as NODE_NAME
+        return False
+    return is_placement_key(key) or bool(get_close_matches(key, POD_FIELDS + AFFINITY_FIELDS, 1, 0.88))
