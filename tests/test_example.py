@@ -79,6 +79,8 @@ def test_where_prints_the_fixed_json(example):
         "outcome": "schedulable",
         "eligible": ["general-1", "general-2"],
         "pools": ["general"],
+        "surely": ["general"],
+        "possibly": ["general"],
         "message": "",
     }
     assert report["pods"][3]["variant"] == ["thrifty", "gpu"]

@@ -12,9 +12,10 @@ from support import ROOT
 
 FORBIDDEN = {
     "a rule reaches a cluster": ("rules/judging.py", "import placeproof.scheduler.session"),
-    "the model reads a file": ("model/pod.py", "import placeproof.read.files"),
+    "the model reads a file": ("model/pod.py", "import placeproof.files.files"),
     "one feature uses another": ("commands/diff/run.py", "import placeproof.commands.mutate.run"),
     "the engine knows pytest": ("engine/suite.py", "import pytest"),
+    "a command takes the raw verdict": ("commands/diff/run.py", "import placeproof.model.verdict"),
     "a folder has no layer": ("extra/__init__.py", "import placeproof.data"),
 }
 

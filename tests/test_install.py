@@ -109,7 +109,7 @@ def test_a_project_with_no_policies_is_unchanged(from_wheel, tmp_path):
     )
     assert (loaded.returncode, loaded.stdout, loaded.stderr) == (1, blocked.stdout, blocked.stderr)
     assert "PASSED test_own.py::test_good" in loaded.stdout
-    ours = ("", ".errors", ".plugin", ".read", ".read.discover")
+    ours = ("", ".errors", ".plugin", ".files", ".files.discover", ".version")
     assert modules - before == {f"placeproof{name}" for name in ours}
     assert started == []
     assert not (tmp_path / ".cache").exists()

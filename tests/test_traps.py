@@ -11,7 +11,7 @@ from placeproof.report.findings import as_text
 from support import DATA
 
 TRAPS = DATA / "traps"
-ALLOWED = {"pass": {"passed"}, "fail": {"failed"}, "not pass": {"failed", "error"}}
+ALLOWED = {"pass": {"passed"}, "fail": {"failed"}, "not pass": {"failed", "unproven"}}
 
 
 @pytest.mark.parametrize(

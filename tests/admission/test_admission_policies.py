@@ -90,7 +90,7 @@ def verdicts(engine):
 )
 def test_a_policy_decides_where_a_pod_can_land(verdicts, name, pools):
     assert verdicts[name].likely_pools == pools
-    assert verdicts[name].scheduled
+    assert verdicts[name].is_scheduled
     assert doubts(verdicts[name]) == ""
 
 
@@ -111,12 +111,9 @@ def test_a_policy_that_reads_the_user_is_unproven(verdicts):
     assert "reads the user or dryRun" in doubts(verdicts["user"])
 
 
-def test_two_policies_that_write_one_field_give_a_case_for_each_order(verdicts):
-    cases = {case.case: case.pools for case in verdicts["order"].cases}
-    assert cases == {
-        "when the policies run in the order first, second": ["cheap"],
-        "when the policies run in the order second, first": ["general"],
-    }
+def test_two_policies_that_write_one_field_leave_the_pool_open(verdicts):
+    assert verdicts["order"].possible_pools == ["cheap", "general"]
+    assert verdicts["order"].sure_pools == []
 
 
 def test_a_rule_must_hold_in_every_order(findings):
@@ -178,7 +175,7 @@ def test_a_validating_policy_reads_its_parameter(where):
     ]
     banned, allowed = where(pod("a"), pod("b"), cluster=cluster(*objects))
     assert "that name is banned" in banned.message
-    assert allowed.pools == ["general"]
+    assert allowed.likely_pools == ["general"]
     assert doubts(allowed, "warning") == ""
     [warned] = admission_policies.missing_parameters(objects[1:])
     assert "names parameters that are not given" in warned.text

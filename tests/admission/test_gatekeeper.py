@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.admission.gatekeeper import Gatekeeper, paths, run
-from placeproof.admission.request import Request
+from placeproof.admission.request import AdmissionRequest
 from placeproof.errors import Invalid
 from placeproof.model.mutator_kinds import unapplied
 from support import SPOT_TAINT, pod, thing
@@ -23,7 +23,7 @@ def tolerate(name="t", **keys):
 
 
 def mutated(*mutations, labels=LABELS, **pod_keys):
-    return run(Gatekeeper(mutations), labels, Request(index=0, body=pod(namespace="ml", **pod_keys)))
+    return run(Gatekeeper(mutations), labels, AdmissionRequest(index=0, body=pod(namespace="ml", **pod_keys)))
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,9 @@ def mutated(*mutations, labels=LABELS, **pod_keys):
     [
         ("spec.hostname", ("spec", "hostname")),
         ('spec.nodeSelector."a.b/c"', ("spec", "nodeSelector", "a.b/c")),
-        ("spec.containers[name: *].image", ("spec", "containers", paths.Entry("name", None), "image")),
-        ("spec.containers[name:'*']", ("spec", "containers", paths.Entry("name", "*"))),
-        ("ports[port: 80].name", ("ports", paths.Entry("port", 80), "name")),
+        ("spec.containers[name: *].image", ("spec", "containers", paths.KeyedStep("name", None), "image")),
+        ("spec.containers[name:'*']", ("spec", "containers", paths.KeyedStep("name", "*"))),
+        ("ports[port: 80].name", ("ports", paths.KeyedStep("port", 80), "name")),
     ],
 )
 def test_a_location_is_parsed(text, steps):
@@ -117,7 +117,7 @@ def test_mutations_run_until_nothing_changes():
 
 def test_a_label_that_is_there_stays():
     labelling = gatekeeper("AssignMetadata", "z", "metadata.labels.team", assign={"value": "a"})
-    request = Request(index=0, body=pod(labels={"team": "b"}))
+    request = AdmissionRequest(index=0, body=pod(labels={"team": "b"}))
     assert not run(Gatekeeper([labelling]), LABELS, request).edits
 
 
@@ -148,7 +148,7 @@ def test_a_rego_constraint_is_a_warning():
 def test_mutations_reach_the_scheduler(where):
     on_template = assign("spec.template." + SELECTOR, "cheap", kinds=["Deployment"])
     plain, deployed = where(pod(), controller(), cluster=cluster(tolerate(), on_template))
-    assert plain.pools == ["cheap", "general"]
+    assert plain.likely_pools == ["cheap", "general"]
     assert deployed.pools == ["cheap"]
 
 

@@ -25,8 +25,8 @@ def scenario(*steps):
 
 def test_gke_lets_only_a_pod_that_selects_arm_onto_arm(where):
     selecting, plain = where(pod("a", nodeSelector=ARM), pod("b"), cluster=GKE)
-    assert selecting.pools == ["arm"]
-    assert plain.pools == ["x86"]
+    assert selecting.likely_pools == ["arm"]
+    assert plain.likely_pools == ["x86"]
 
 
 def test_gke_admits_a_critical_pod_only_where_a_quota_covers_it(where):
@@ -92,7 +92,7 @@ def test_the_scheduler_spreads_the_pods_of_a_service(findings):
 
 
 @pytest.mark.parametrize(
-    ("more", "status"), [([], "error"), ([{"expect": {"rejected": "unknown field"}}], "passed")]
+    ("more", "status"), [([], "unproven"), ([{"expect": {"rejected": "unknown field"}}], "passed")]
 )
 def test_a_count_of_a_rejected_pod_is_unproven_unless_the_rejection_is_expected(findings, more, status):
     steps = scenario({"run": "w"}, {"expect": {"placedOn": "spot", "count": 0}}, *more)

@@ -139,14 +139,14 @@ def test_the_pod_sets_of_one_workload_share_the_quota(where):
     ray = thing("RayCluster", "r", "ray.io/v1", spec={"headGroupSpec": head, "workerGroupSpecs": [workers]})
     ray["metadata"]["labels"] = in_queue("fallback")
     of_head, of_worker = where(ray, cluster=cluster(*FLAVORS, *FALLBACK))
-    assert of_head.pools == ["cheap"]
+    assert of_head.likely_pools == ["cheap"]
     assert of_worker.pools == ["general"]
 
 
 def test_a_job_with_no_label_goes_to_the_default_queue(where):
     default = queue("default", group(spot=ROOMY))
     of_job, of_pod = where(controller("Job"), pod(), cluster=cluster(*FLAVORS, *default))
-    assert of_job.pools == ["cheap"]
+    assert of_job.likely_pools == ["cheap"]
     assert [case.pools for case in of_pod.cases] == [["cheap"], ["general"]]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from placeproof.admission import orders
 from placeproof.admission.gatekeeper import mutations
-from placeproof.admission.request import Request
+from placeproof.admission.request import AdmissionRequest
 from placeproof.data import fingerprint
 from support import pod
 from support.admission import doubts, gatekeeper
@@ -47,7 +47,7 @@ class Runner:
 
 def every_result(policies, run=None):
     given = tuple(policies)
-    return orders.in_every_order(run or Runner(), given, [Request(index=0, body=pod())], [given])
+    return orders.in_every_order(run or Runner(), given, [AdmissionRequest(index=0, body=pod())], [given])
 
 
 def selectors(results):
@@ -89,6 +89,6 @@ def test_no_result_of_any_order_is_missed(seed):
         return select(name, chance.choice(["pool", "zone"]), chance.choice("xy"), match=needs(**tests))
 
     policies = [policy(name) for name in "abcd"]
-    start = [Request(index=0, body=pod())]
+    start = [AdmissionRequest(index=0, body=pod())]
     exhaustive = [Runner()(order, start)[0] for order in itertools.permutations(policies)]
     assert selectors(every_result(policies)) == selectors(exhaustive)

@@ -33,7 +33,7 @@ def init(engine, tmp_path, monkeypatch):
 def statuses(engine, folder):
     """As under --strict."""
     cases = load_cases(folder / "placement" / first.POLICY)
-    return {case.name: proof.settled(engine.run(case), strict=True).status for case in cases}
+    return {case.name: engine.run(case, strict=True).status for case in cases}
 
 
 def test_with_no_argument_it_writes_a_policy_that_passes(tmp_path):

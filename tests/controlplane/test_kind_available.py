@@ -76,7 +76,7 @@ def test_a_missing_image_is_tried_once_and_starts_nothing(path):
     program(path / "docker", f'echo "$1" >>{path}/calls; {WORKING} || {{ echo not found >&2; exit 1; }}')
     with pytest.raises(ClusterError, match=r"node image kindest/node:v1.31.14: not found\n.*--kind-image"):
         KindPlane(Shape("1.31"), Options())
-    assert (path / "calls").read_text().split() == ["note", "image", "pull"]
+    assert (path / "calls").read_text().split() == ["info", "image", "pull"]
 
 
 def test_auto_prefers_embedded(path, monkeypatch):

@@ -61,11 +61,11 @@ def test_the_cluster_s_variables_fill_the_overlay(repository):
 
 def test_a_remote_base_is_unproven(repository):
     repository.add({"pools/prod/kustomization.yaml": {"resources": ["../base", "http://127.0.0.1:1/a.yaml"]}})
-    [record] = read(repository, "pools/prod").unread
+    [record] = read(repository, "pools/prod").remarks
     assert record.lead == "unproven"
 
 
 def test_a_patch_that_matches_nothing_is_a_warning(repository):
     patch = UNTAINT | {"target": {"kind": "Provisioner"}}
     repository.add({"pools/prod/kustomization.yaml": {"resources": ["../base"], "patches": [patch]}})
-    assert "unmatched-patch" in [note.code for note in read(repository, "pools/prod").notes]
+    assert "unmatched-patch" in [note.code for note in read(repository, "pools/prod").remarks]

@@ -5,7 +5,7 @@ import pytest
 from placeproof import limits
 from placeproof.errors import InputError
 from placeproof.gitops.flux import envsubst
-from support import thing
+from support import call, thing
 from support.layers import SPOT, deployment, flux, tolerate
 
 SETTINGS = {"kind": "ConfigMap", "name": "settings"}
@@ -183,10 +183,15 @@ def test_a_missing_object_that_could_override_a_value_is_a_warning(substituted):
     assert "is taken not to override pool" in result.said("warning")
 
 
-def test_a_secret_stays_out_of_the_pod(substituted):
+def test_a_secret_reaches_admission_and_stays_out_of_the_output(substituted, repository):
     secret = thing("Secret", "credentials", stringData={"password": "hunter22"})
     result = substituted("general", {"substituteFrom": [CREDENTIALS]}, secret)
-    assert result.pod["spec"]["containers"][0]["env"] == [{"name": "KEY", "value": "(hidden)"}]
+    assert result.pod["spec"]["containers"][0]["env"] == [{"name": "KEY", "value": "hunter22"}]
+    [policy] = repository.root.glob("*.policy.yaml")
+    for flags in ([], ["--json"]):
+        shown = call("render", policy.name, *flags, cwd=repository.root).stdout
+        assert "(hidden)" in shown
+        assert "hunter22" not in shown
 
 
 def test_substitution_can_be_switched_off_for_an_object(repository):

@@ -9,6 +9,7 @@ from placeproof.commands.diff import run as diff
 from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.gitops.context import Setting
+from placeproof.workloads import render_leniently
 from support import CLUSTER, pod, thing, write
 from support.command import call
 from support.git import commit, edit
@@ -38,7 +39,7 @@ def test_broken_files_are_reported_together_each_with_its_ignore_line(repository
     repository.add({"k8s/web.yaml": pod("web"), "k8s/a.yaml": "a: [", "k8s/b.yaml": headless})
     with pytest.raises(InputError) as raised:
         repository.render("k8s")
-    assert 'ignore: [{file: "k8s/a.yaml", because: …}]' in raised.value.problems[0].fix
+    assert 'ignore: [{file: "k8s/a.yaml", because: …}]' in str(raised.value.problems[0].fix)
     assert 'ignore: [{file: "k8s/b.yaml", because: …}]' in raised.value.problems[1].fix
     ignore = [{"file": f"k8s/{name}.yaml", "because": "a draft"} for name in "ab"]
     assert list(repository.render("k8s", ignore=ignore).pods) == ["web"]
@@ -105,10 +106,10 @@ def test_an_entry_point_goes_on_past_what_is_broken_and_says_what_it_included(re
         }
     )
     [variant] = load_policy(repository.policy("prod")).variants
-    result = render_entry_point(variant, Setting(root=repository.root))
-    assert [pod.id for pod in result.workloads.pods] == ["w/web"]
-    assert [gap.code for gap in result.workloads.remarks] == ["broken", "broken"]
-    assert {repository.root / "base/web.yaml", repository.root / "bad/kustomization.yaml"} <= result.included
+    made, included = render_leniently(variant, Setting(root=repository.root))
+    assert [pod.id for pod in made.pods] == ["w/web"]
+    assert [gap.code for gap in made.remarks] == ["broken", "broken"]
+    assert {repository.root / "base/web.yaml", repository.root / "bad/kustomization.yaml"} <= included
 
 
 def test_an_overlay_on_the_command_line(repository):

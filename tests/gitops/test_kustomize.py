@@ -145,9 +145,9 @@ def test_helm_charts_are_rendered_and_then_patched(repository, overlay):
 def test_objects_that_make_nodes_or_change_pods_come_through(repository, overlay):
     objects = (thing("NodePool", version="karpenter.sh/v1"), thing("ClusterPolicy", version="kyverno.io/v1"))
     repository.add({"prod/platform.yaml": objects})
-    pod = overlay({"resources": ["../base", "platform.yaml"], "namespace": "shop"}).pods["web"]
-    assert [item["metadata"] for item in pod.node_makers] == [{"name": "x"}]
-    assert [item["kind"] for item in pod.mutators] == ["ClusterPolicy"]
+    made = overlay({"resources": ["../base", "platform.yaml"], "namespace": "shop"}).whole
+    assert [item["metadata"] for item in made.node_makers] == [{"name": "x"}]
+    assert [item["kind"] for item in made.mutators] == ["ClusterPolicy"]
 
 
 def test_a_folder_of_overlays_is_judged_without_its_base(repository, overlay):

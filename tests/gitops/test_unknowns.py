@@ -68,7 +68,7 @@ def test_a_namespace_s_default_tolerations_bear_on_placement(repository):
 
 def unproven_in_cluster(repository, item, **keys):
     [given] = world.from_policy(repository.policy([pod()], cluster=CLUSTER | {"objects": [item], **keys}))
-    return [record.fix for record in given.cluster.unread if record.lead == "unproven"]
+    return [str(record.fix) for record in given.cluster.remarks if record.lead == "unproven"]
 
 
 def test_a_placeholder_in_a_cluster_s_policy_is_unproven_until_it_is_given(repository):

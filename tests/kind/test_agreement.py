@@ -6,8 +6,7 @@ from placeproof.engine import Engine, world
 from placeproof.model.scores import STATED, best
 from placeproof.options import Options
 from placeproof.pools import read_cluster
-from placeproof.pools.terraform import inputs
-from support import DATA
+from support import DATA, pods_from
 from support.kind import EXAMPLE, WORKERS, pod
 
 pytestmark = pytest.mark.kind
@@ -68,8 +67,8 @@ def test_both_backends_give_the_same_answers(kind, embedded, cluster, spot):
 
 def test_a_refusal_from_the_hosts_size_says_so(kind):
     cluster = read_cluster(str(WORKERS))
-    huge = inputs.pods_from([pod("huge", {"resources": {"requests": {"cpu": "100000"}}})])
-    [verdict] = kind.verdicts(cluster, huge)
+    huge = pods_from([pod("huge", {"resources": {"requests": {"cpu": "100000"}}})])
+    [verdict] = kind.reaches(cluster, huge)
     assert verdict.outcome == "unschedulable"
     assert "Insufficient cpu" in verdict.message
     assert "the host's CPU and memory" in verdict.message

@@ -20,8 +20,8 @@ from support.kind import WORKERS, command, programs_in, shape_of
 pytestmark = pytest.mark.kind
 HOLDER = """
 import sys
-from placeproof.plane import components
-from placeproof.plane.kind import KindPlane
+from placeproof.controlplane import components
+from placeproof.controlplane.kind import KindPlane
 from placeproof.options import Options
 from support.kind import EXAMPLE, shape_of
 

@@ -79,7 +79,7 @@ def test_a_named_node_pool_must_be_described(findings):
     assert "uses the node pool 'cheap'" in as_text(finding)
 
 
-def test_a_workload_s_own_pool_is_there_for_it_alone(findings):
+def test_a_workload_s_own_pool_is_there_for_every_workload(findings):
     burst = node_pool("burst", {"karpenter.sh/capacity-type": ["spot"], MACHINE: ["g5.xlarge"]})
     pods = {"owner": [pod(), burst], "other": pod(), "agent": pod(tolerations=[{"operator": "Exists"}])}
     rules = [
@@ -89,5 +89,5 @@ def test_a_workload_s_own_pool_is_there_for_it_alone(findings):
     ]
     owner, other, agent = findings(cluster=CLUSTER, pods=pods, rules=rules)
     assert "can land on the NodePool burst, as a spot g5.xlarge" in as_text(owner)
-    assert other.status == "passed"
+    assert "can land on the NodePool burst" in as_text(other)
     assert agent.status == "passed"

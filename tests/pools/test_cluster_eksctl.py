@@ -140,7 +140,7 @@ def test_variables_fill_placeholders(tmp_path):
     path = write(tmp_path / "eksctl.yaml", config(nodeGroups=[{"name": "g", "instanceType": "${TYPE}"}]))
     filled = read_cluster({"nodes": str(path), "variables": {"TYPE": "c5.large"}})
     assert filled.nodes[0].labels[MACHINE] == "c5.large"
-    assert "the placeholder ${TYPE}, which has no value" in str(read_cluster(str(path)).notes[0])
+    assert "the placeholder ${TYPE}, which has no value" in str(read_cluster(str(path)).remarks[0])
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_the_node_class_can_change_the_system_and_hide_taints():
 def test_on_another_cloud_the_machine_is_a_guess():
     reference = {"group": "karpenter.kwok.sh", "kind": "KWOKNodeClass", "name": "default"}
     [made] = read(node_pool("burst", ONE | {ARCH: ["arm64"]}, nodeClassRef=reference)).spare
-    assert made.size_guesses["cpu"].source == "guessed"
+    assert not made.size_guesses["cpu"].is_derived
     assert made.labels[ARCH] == "arm64"
 
 

@@ -46,13 +46,13 @@ def test_names_states_and_labels_are_read(read, text):
 
 
 def test_reports_say_what_is_unknown_until_it_is_supplied(read):
-    taints, sizes = texts(read().notes)
+    taints, sizes = texts(read().remarks)
     assert taints.startswith("taints are unknown for 3 nodes (cpu, gpu, cheap)")
     assert sizes.startswith("sizes are unknown for 3 nodes")
     size = {"cpu": 8, "memory": "32Gi"}
-    taints, sizes = texts(read(cpu={"taints": []}, burst={"taints": [], **size}).notes)
+    taints, sizes = texts(read(cpu={"taints": []}, burst={"taints": [], **size}).remarks)
     assert ("1 node (gpu)" in taints, "2 nodes (cpu, gpu)" in sizes) == (True, True)
-    assert texts(read(every={"match": "site", "taints": [], **size}).notes) == ()
+    assert texts(read(every={"match": "site", "taints": [], **size}).remarks) == ()
 
 
 def test_pools_describe_nodes_by_pool_name_or_selector_and_add_none(read):
@@ -91,7 +91,8 @@ def test_an_unknown_size_is_no_guard(findings, tmp_path, asked):
     write(tmp_path / "nodes.txt", LISTING)
     keys = {"pods": {"p": asked}, "rules": [{"never": "spot"}]}
     [unknown] = findings(cluster="nodes.txt", **keys)
-    assert (unknown.status, "can land on the pool burst" in unknown.failures[0].problem) == ("failed", True)
+    assert unknown.status == "unproven"
+    assert "could break the rule on the pool burst" in unknown.detail
     [sized] = findings(cluster={"nodes": "nodes.txt", "pools": {"burst": {"cpu": 8}}}, **keys)
     assert sized.status == "passed"
 

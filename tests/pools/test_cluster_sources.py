@@ -166,7 +166,7 @@ def test_at_rest_only_lasting_taints_are_left(read):
     assert (taints(rested), rested.cordoned, cluster.at_rest.running) == (["mine:NoSchedule"], False, ())
     assert (
         "1 running pod, 1 cordon, passing taints (karpenter.sh/disrupted, node."
-        in texts(cluster.at_rest.notes)[0]
+        in texts(cluster.at_rest.remarks)[0]
     )
     assert (cluster.nodes[0].cordoned, len(cluster.nodes[0].taints)) == (True, 3)
 

@@ -23,7 +23,7 @@ def reached(engine, tmp_path):
     def places(cluster, workloads):
         path = write(tmp_path / "a.policy.yaml", policy(cluster, workloads=workloads, rules=[{"can": "all"}]))
         [case] = load_cases(path)
-        verdicts = engine.reaches(engine.ready(case).cluster, case.world.pods)
+        verdicts = engine.reaches(engine.ready(case).world.cluster, case.world.pods)
         return {
             (pod.template.role, pod.interruptible, pool)
             for pod, verdict in zip(case.world.pods, verdicts, strict=True)

@@ -6,7 +6,7 @@ from placeproof import InputError, limits
 from placeproof.commands.diff import report as diff_report
 from placeproof.commands.diff import run as diff
 from placeproof.commands.mutate import run as mutate
-from placeproof.engine import views
+from placeproof.engine import views, world
 from placeproof.report import where as where_report
 from placeproof.report.findings import as_text
 from support import CLUSTER, pod, policy, texts, write
@@ -125,7 +125,8 @@ def test_where_shows_the_simplest_pod_for_each_pool(engine, tmp_path):
     path = write(
         tmp_path / "a.policy.yaml", policy(workloads=any_pod("tolerations", "nodeSelector"), rules=NEVER_SPOT)
     )
-    [view] = views.of_policy(engine, path, "a")
+    [loaded] = world.from_policy(path)
+    view = views.summarised(engine, views.of_world(engine, loaded, "a"))
     view = views.summarised(engine, view)
     views.ask(engine, view, list(view.by_id))
     assert sorted(verdict.likely_pools for verdict in view.verdicts.values()) == [

@@ -147,7 +147,8 @@ def test_requests_are_those_after_admission(findings):
         "spec": {"limits": limits},
     }
     rule = {"pods": {"requests": "nvidia.com/gpu"}, "only": "gpu"}
-    [finding] = findings(pods={"defaulted": [defaults, PLAIN], "plain": PLAIN}, rules=[rule])
+    elsewhere = PLAIN | {"metadata": {"name": "p", "namespace": "other"}}
+    [finding] = findings(pods={"defaulted": [defaults, PLAIN], "plain": elsewhere}, rules=[rule])
     assert (finding.status, finding.pods) == ("passed", ["defaulted/p"])
 
 

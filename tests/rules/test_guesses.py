@@ -240,13 +240,13 @@ def test_too_many_guessed_labels_are_not_sampled(findings):
     assert "over 64 combinations" in finding.detail
 
 
-def test_a_listing_warns_for_can_and_is_open_for_pending(findings, tmp_path):
+def test_a_listing_proves_neither_can_nor_pending(findings, tmp_path):
     write(tmp_path / "nodes.txt", "NAME STATUS ROLES AGE VERSION LABELS\nn1 Ready <none> 1d v1.34.0 a=b\n")
     pods = {"plain": pod(), "chip": asking(**{"aws.amazon.com/neuron": 1})}
     rules = [{"pods": {"workload": "plain"}, "can": "all"}, {"pods": {"workload": "chip"}, "pending": True}]
     can, pending = findings(cluster="nodes.txt", pods=pods, rules=rules)
-    assert can.status == "passed"
-    assert [note.code for note in can.notes if note.lead == "warning"] == ["listing"]
+    assert can.status == "unproven"
+    assert "taints" in can.detail
     assert pending.status == "unproven"
 
 

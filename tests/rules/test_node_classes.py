@@ -44,7 +44,7 @@ def test_a_node_class_in_terraform(findings, tmp_path, settings, expected):
     assert finding.status == expected, finding.detail
 
 
-@pytest.mark.parametrize(("settings", "expected"), [({"role": "nodes"}, "passed"), (WINDOWS, "unproven")])
+@pytest.mark.parametrize(("settings", "expected"), [({"role": "nodes"}, "passed"), (WINDOWS, "failed")])
 def test_a_workload_s_node_class_for_the_cluster_s_pool(findings, settings, expected):
     pods = {"w": [LINUX_POD, node_class(settings)]}
     [finding] = findings(cluster={"nodes": [POOL]}, pods=pods, rules=[{"can": "burst"}])

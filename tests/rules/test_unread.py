@@ -4,7 +4,7 @@ import pytest
 
 from placeproof import InputError
 from placeproof.engine.suite import load_cases
-from placeproof.model.classify import placement_field_in
+from placeproof.model.placement import placement_field_in
 from placeproof.options import Options
 from placeproof.report.findings import Results
 from support import CLUSTER, pod, policy, thing, write
@@ -66,8 +66,8 @@ def test_it_is_unproven_beside_flyte_s_templates_and_in_a_scenario(findings):
         (RABBIT, {"name": "events-*"}, "unproven"),
         (RABBIT, {"role": "broker"}, "unproven"),
         (RABBIT, {"not": {"requests": "nvidia.com/gpu"}}, "unproven"),
-        (CACHE, {"not": {"workload": "w"}}, "passed"),
-        (CACHE, {"kind": "Pod"}, "unproven"),  # an unknown kind may change the pods beside it
+        (CACHE, {"not": {"workload": "w"}}, "unproven"),
+        (CACHE, {"kind": "Pod"}, "unproven"),  # an unknown kind may change any pod of the cluster
     ],
 )
 def test_only_the_rules_that_it_could_affect_are_unproven(findings, item, selector, expected):
@@ -125,7 +125,7 @@ def test_an_ignored_file_is_not_parsed(tmp_path, pattern, ignored):
     path = write(tmp_path / "a.policy.yaml", policy(pods={"w": "k8s"}, rules=[NEVER], ignore=ignore))
     if ignored:
         [case] = load_cases(path)
-        assert [gap.code for gap in case.gaps] == ["ignored"]
+        assert [gap.code for gap in case.world.cluster.remarks] == ["ignored"]
     else:
         with pytest.raises(InputError, match=r"broken\.yaml"):
             load_cases(path)

@@ -11,10 +11,10 @@ from placeproof.controlplane import components, wait
 from placeproof.controlplane.api import url_of
 from placeproof.data import plain
 from placeproof.engine.suite import load_cases
-from placeproof.engine.world import World
 from placeproof.files.documents import load
 from placeproof.gitops.context import Setting
 from placeproof.scenario.steps import Stage, Steps
+from placeproof.scenario.world import Scene
 from support import CLUSTER, DATA, ROOT, pod, policy, thing, write
 from support.steps import APP, RUN, TWO, deployment, expect, scale, taint, timeout_seconds
 
@@ -114,6 +114,17 @@ def test_an_unreachable_node_gives_the_default_five_minutes(play):
     )
 
 
+def stage_of(world):
+    return Stage(
+        cluster=world.cluster,
+        node_sets={},
+        pods=world.pods,
+        setting=Setting(),
+        seen_by=lambda _: [world.cluster],
+        admitted={},
+    )
+
+
 def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
     scenario = {"name": "s", "steps": [RUN, taint(add="a:NoExecute"), expect(evicted={"after": "2s"})]}
     [case] = load_cases(
@@ -123,8 +134,8 @@ def test_a_short_toleration_runs_out_for_real(engine, tmp_path):
         )
     )
     with engine.sessions.lease(case.world.cluster) as session:
-        world = World(session, case.world.cluster)
-        steps = Steps(world, Stage(case.world.cluster, {}, case.world.pods, Setting()))
+        world = Scene(session, case.world.cluster)
+        steps = Steps(world, stage_of(case.world))
         steps.take(case.test.steps[0])
         [replica] = world.replicas
         # The taint goes on with no step, so that nothing ends the pod before it has been looked at.
@@ -155,8 +166,8 @@ def test_a_taint_that_is_lifted_too_late_is_an_error(engine, tmp_path):
     [case] = load_cases(write(tmp_path / "a.policy.yaml", given))
     run, add, lift, _ = case.test.steps
     with engine.sessions.lease(case.world.cluster) as session:
-        world = World(session, case.world.cluster)
-        steps = Steps(world, Stage(case.world.cluster, {}, case.world.pods, Setting()))
+        world = Scene(session, case.world.cluster)
+        steps = Steps(world, stage_of(case.world))
         steps.take(run)
         steps.take(add)
         [replica] = world.replicas
@@ -273,7 +284,7 @@ def test_any_order_gives_the_same_results_and_leaves_nothing(engine):
     for seed in (1, 2):
         order = random.Random(seed).sample(cases, len(cases))
         assert [case.name for case in order if engine.run(case).exit_code] == []
-    with engine.sessions.lease(cases[0].cluster) as session:
+    with engine.sessions.lease(cases[0].world.cluster) as session:
         assert session.api.items("Pod") == session.api.items("ReplicaSet") == []
 
 

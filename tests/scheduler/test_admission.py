@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import CLUSTER, pod, pods_from, texts, thing
+from support import CLUSTER, pod, texts, thing, world_of
 
 
 def quota(**hard):
@@ -49,7 +49,7 @@ def test_missing_namespaces_and_accounts_are_made(where):
 
 
 def test_only_providers_tolerate_the_gpu_taint(where):
-    assert where(pod(gpu=1))[0].pools == ["accel"]
+    assert where(pod(gpu=1))[0].likely_pools == ["accel"]
     assert where(pod(gpu=1), cluster=CLUSTER | {"provider": "none"})[0].outcome == "unschedulable"
 
 
@@ -105,17 +105,11 @@ def test_new_priority_and_runtime_classes_are_seen(where):
     assert where(pod(priorityClassName="system-node-critical"))[0].outcome == "schedulable"
 
 
-def test_a_webhook_is_never_applied(where):
+def test_a_webhook_is_never_applied():
     hook = {"name": "a.example.com", "clientConfig": {"url": "https://127.0.0.1:1"}, "failurePolicy": "Fail"}
-    pods = pods_from(
-        [
-            thing(
-                "ValidatingWebhookConfiguration", version="admissionregistration.k8s.io/v1", webhooks=[hook]
-            ),
-            pod(),
-        ]
+    hooks = thing(
+        "ValidatingWebhookConfiguration", version="admissionregistration.k8s.io/v1", webhooks=[hook]
     )
-    assert (pods[0].objects, texts(pods[0].notes)) == (
-        (),
-        ("skipped, and not applied: 1 ValidatingWebhookConfiguration",),
-    )
+    world = world_of([hooks, pod()])
+    assert world.cluster.objects == ()
+    assert texts(world.pods[0].notes) == ("skipped, and not applied: 1 ValidatingWebhookConfiguration",)

@@ -137,7 +137,7 @@ def test_random_clusters_get_the_plain_paths_answers(engine, monkeypatch, seed):
         asked += [pod(f"tied{number}", **spec) for number, spec in enumerate(specs)]
     fast, plain = both_ways(engine, items, asked, checks=seed < 2 and ["affinity", "ports", "podAffinity"])
     assert fast == plain
-    assert len({verdict.likely for verdict in plain}) > 3
+    assert len({verdict.nodes for verdict in plain}) > 3
 
 
 def test_scores_are_the_plain_paths(engine):
@@ -161,7 +161,7 @@ def test_a_large_pool_is_named_node_by_node_and_counted_in_full(where):
         "pools": {"big": {"count": 150, "cpu": 4}, "fenced": {"count": 50, "taints": ["a=b:NoSchedule"]}}
     }
     fits, too_large = where(pod("small"), pod("large", cpu="8"), cluster=cluster)
-    assert len(fits.eligible) == 150
+    assert len(fits.likely) == 150
     assert too_large.message.startswith("0/200 nodes are available: 150 Insufficient cpu, 50 node(s) had")
 
 

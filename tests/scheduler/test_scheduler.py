@@ -86,7 +86,7 @@ def on_each_path(request, engine):
 def test_probes_use_no_capacity_and_leave_nothing(on_each_path, engine):
     cluster = CLUSTER | {"pools": {"one": {"cpu": 1}}}
     verdicts = on_each_path(*(pod(f"p{n}", cpu=f"{900 + n}m") for n in range(20)), cluster=cluster)
-    assert {(tuple(each.eligible), each.message) for each in verdicts} == {(("one-1",), "")}
+    assert {(tuple(each.nodes), each.message) for each in verdicts} == {(("one-1",), "")}
     with engine.sessions.lease(read_cluster(cluster)) as session:
         assert session.api.items("Pod") == []
         assert not any(
@@ -109,7 +109,7 @@ def test_no_answer_is_stale_when_clusters_alternate(on_each_path):
         pools = {tainted: {"taints": [f"turn={turn}:NoSchedule"]}, free: {}, f"new{turn}": {"cpu": 1}}
         hog = pod("hog", cpu=1, nodeName=f"new{turn}-1")
         [verdict] = on_each_path(pod(), cluster=CLUSTER | {"pools": pools, "objects": [hog]})
-        assert verdict.likely_pools == [free]
+        assert verdict.nodes == {f"{free}-1"}
 
 
 def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
@@ -118,7 +118,7 @@ def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
         real = session.fed.ask
         monkeypatch.setattr(session.fed, "ask", lambda questions: asked.extend(questions) or real(questions))
     twins = [pod(name, cpu="123m") for name in ("a", "b", "c")]
-    assert where(*twins) == where(*twins)
+    assert len({reach.likely for reach in (*where(*twins), *where(*twins))}) == 1
     assert len(asked) == 1
 
 
@@ -167,7 +167,7 @@ def test_claims_that_a_controller_would_make(where):
     ephemeral = pod(volumes=[{"name": "v", "ephemeral": {"volumeClaimTemplate": {"spec": SPACE}}}])
     for zone, node in (("b", "n-2"), ("a", "n-1")):
         verdicts = where(storage_class(zone=zone), stateful(), ephemeral, cluster=CLUSTER | ZONES)
-        assert [each.eligible for each in verdicts] == [[node], [node]]
+        assert [sorted(each.likely) for each in verdicts] == [[node], [node]]
 
 
 def first_replica_bound(**spec):

@@ -256,4 +256,4 @@ def test_an_unknown_node_class_counts_by_what_its_source_says(tmp_path, setting,
         """
     text = f"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nspec:\n  {setting}\n  ${{tags}}\n"
     cluster = read(tmp_path, source, {"class.yaml": text})
-    assert [record.lead for record in cluster.unread] == severities
+    assert [record.lead for record in cluster.remarks] == severities

@@ -187,9 +187,9 @@ def test_the_agent_follows_the_workflow_and_the_collector_does_not(where, patch,
     templates = [dag("all", "work", "ping"), leaf(**ARTIFACTS), {"name": "ping", "http": {"url": "x"}}]
     collecting = {"strategy": "OnWorkflowDeletion", "podSpecPatch": patch}
     work, agent, collector = where(workflow(*templates, artifactGC=collecting, **ON_SPOT))
-    assert work.pools == ["cheap"]
-    assert agent.pools == ["cheap"]
-    assert collector.pools == pools
+    assert work.likely_pools == ["cheap"]
+    assert agent.likely_pools == ["cheap"]
+    assert collector.likely_pools == pools
 
 
 def test_there_is_no_collector_without_a_strategy(tmp_path):

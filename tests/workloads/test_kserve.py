@@ -54,8 +54,8 @@ def test_the_predictor_is_merged_over_its_runtime(tmp_path):
 
 def test_a_runtimes_toleration_takes_the_predictor_to_spot(where):
     predictor, transformer = where(runtime(tolerations=[SPOT_TAINT]), service(transformer=pod_spec()))
-    assert "cheap" in predictor.pools
-    assert transformer.pools == ["general"]
+    assert "cheap" in predictor.likely_pools
+    assert transformer.likely_pools == ["general"]
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_a_rule_that_rests_on_an_operators_size_is_unproven(findings):
     item = prometheus(resources={"requests": {"cpu": 4}})
     rules = [{"never": "small"}, {"can": "large"}]
     by_size, with_room = findings(cluster=cluster, pods={"w": item}, rules=rules)
-    assert by_size.status == "error"
+    assert by_size.status == "unproven"
     assert with_room.status == "passed"
 
 

@@ -74,7 +74,7 @@ def test_the_user_scheduler_is_kube_scheduler_unless_it_filters(tmp_path, chart,
 
 def test_python_in_a_release_has_a_way_out_that_works(findings, chart):
     [stuck] = findings(workloads={"hub": release(CODE)}, rules=NEVER_SPOT)
-    assert stuck.status == "error"
+    assert stuck.status == "unproven"
     advice = stuck.unproven[0].fix
     assert 'ignore: [{kind: Secret, name: "hub"' in advice
     removal = json.loads(advice.splitlines()[0].partition("a last value: ")[2])

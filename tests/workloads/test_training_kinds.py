@@ -115,8 +115,8 @@ def test_an_initializer_that_no_patch_names_lands_elsewhere(where):
     plain_runtime = runtime(job("model-initializer"), job("node", trains=True))
     on_spot = {"tolerations": [SPOT_TAINT], "nodeSelector": {"eks.amazonaws.com/capacityType": "SPOT"}}
     initializer, node = where(plain_runtime, train_job(**patched("node", on_spot)))
-    assert initializer.pools == ["general"]
-    assert node.pools == ["cheap"]
+    assert initializer.likely_pools == ["general"]
+    assert node.likely_pools == ["cheap"]
 
 
 @pytest.mark.parametrize(("trainer", "nodes"), [({}, 2), ({"numNodes": 5}, 5)])
@@ -148,7 +148,7 @@ def test_an_mpi_launcher_that_is_a_node_takes_gpus_too(tmp_path, as_node, nodes,
 
 def test_a_gang_scheduled_runtime_names_its_scheduler(tmp_path):
     pods = pods_of(tmp_path, runtime(job("node", trains=True), podGroupPolicy={"volcano": {}}), train_job())
-    assert pods["node"].template.queue == "Volcano (by podGroupPolicy)"
+    assert pods["node"].template.queue.phrase == "Volcano (by podGroupPolicy)"
 
 
 def test_a_job_without_its_runtime_is_unproven(tmp_path):
@@ -229,7 +229,7 @@ def test_a_launcher_may_mount_the_volumes_that_the_mpi_operator_adds(where, volu
     assert verdict.outcome == outcome
 
 
-@pytest.mark.parametrize(("jobs", "status"), [(1, "passed"), (2, "error")])
+@pytest.mark.parametrize(("jobs", "status"), [(1, "passed"), (2, "unproven")])
 def test_a_scenario_cannot_tell_exclusive_jobs_apart(findings, jobs, status):
     item = annotated(
         job_set(job("a", replicas=jobs)), {"alpha.jobset.sigs.k8s.io/exclusive-topology": "rack"}

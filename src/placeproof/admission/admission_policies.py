@@ -13,12 +13,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from placeproof.admission import builtin, matching
-from placeproof.admission.request import Policy, Request
+from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
 from placeproof.model.codes import Code
+from placeproof.model.labels import selects
 from placeproof.model.objects import group_of
-from placeproof.model.parameters import Reference, is_supported_parameter
+from placeproof.model.parameters import ParameterReference, is_supported_parameter
 from placeproof.model.remarks import Caution, Doubt, Remark
 from placeproof.model.unread import title
 from placeproof.scheduler import manifests
@@ -33,7 +34,7 @@ _FAULT = re.compile(r"denied request|may not mutate|Connection (aborted|broken)|
 
 
 @dataclass(frozen=True, eq=False)
-class BoundPolicy(Policy):
+class BoundPolicy(AdmissionPolicy):
     """A policy with one of its bindings."""
 
     binding: Json
@@ -46,17 +47,17 @@ class BoundPolicy(Policy):
     def could_match(self, item: Json, namespace_labels: Json) -> bool:
         narrowed = mapping(self.binding, "spec", "matchResources", "namespaceSelector")
         constraints = mapping(self.body, "spec", "matchConstraints")
-        return matching.selects(narrowed, namespace_labels) and matching.constrains(
+        return selects(narrowed, namespace_labels) and matching.constrains(
             constraints, item, namespace_labels
         )
 
     @cached_property
     def reads_namespace_labels(self) -> bool:
-        return any(Policy(own, own).reads_namespace_labels for own in (self.body, self.binding))
+        return any(AdmissionPolicy(own, own).reads_namespace_labels for own in (self.body, self.binding))
 
     def selects_labels(self, item: Json) -> bool:
         places = (dig(self.body, "spec", "matchConstraints"), dig(self.binding, "spec", "matchResources"))
-        return all(matching.selects(mapping(own, "objectSelector"), podspec.labels(item)) for own in places)
+        return all(selects(mapping(own, "objectSelector"), podspec.labels(item)) for own in places)
 
     def obstacle(self, version: str) -> Remark | None:
         """Return why the policy cannot be applied as production would apply it."""
@@ -121,7 +122,9 @@ def to_store(policies: Sequence[BoundPolicy], version: str) -> Iterator[Json]:
                 yield Map({**item, "apiVersion": api_version}, place(item))
 
 
-def run(admission: Admission, policy: Policy, requests: Sequence[Request]) -> list[Request]:
+def run(
+    admission: Admission, policy: AdmissionPolicy, requests: Sequence[AdmissionRequest]
+) -> list[AdmissionRequest]:
     """Return the requests as one policy leaves them."""
     replies = admission.mutate([request.body for request in requests], policy.name)
     done = []
@@ -142,7 +145,7 @@ def run(admission: Admission, policy: Policy, requests: Sequence[Request]) -> li
     return done
 
 
-def _fault(policy: Policy, status: int, message: str) -> str:
+def _fault(policy: AdmissionPolicy, status: int, message: str) -> str:
     if status == 599 or "panic" in message:
         message = "it crashes the API server's handler. In a JSONPatch value, write plain maps, not Object{…}"
     own_name = _name(policy.item)
@@ -153,9 +156,9 @@ def lacks_parameter(policy: Json, binding: Json, objects: Sequence[Json]) -> boo
     """Return whether a binding's parameters are missing. It may then let every pod through in silence."""
     kind = dig(policy, "spec", "paramKind", "kind")
     wanted = mapping(binding, "spec", "paramRef")
-    reference = Reference(wanted.get("namespace") or None, wanted.get("name") or None)
+    reference = ParameterReference(wanted.get("namespace") or None, wanted.get("name") or None)
     named = (item for item in objects if item["kind"] == kind and reference.covers(item))
-    is_given = any(matching.selects(mapping(wanted, "selector"), podspec.labels(item)) for item in named)
+    is_given = any(selects(mapping(wanted, "selector"), podspec.labels(item)) for item in named)
     return bool(kind and wanted) and not is_given
 
 

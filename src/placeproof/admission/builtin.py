@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission.request import Request
+from placeproof.admission.request import AdmissionRequest
 from placeproof.data import Json, mapping, plain
 from placeproof.model import podspec
 from placeproof.model.placement import STRUCTURED
@@ -22,7 +22,7 @@ _INERT = (*STRUCTURED, "schedulerName")
 _SET_BY_CONTROLLER = ("generateName", "ownerReferences")
 
 
-def run(admission: Admission, requests: Sequence[Request]) -> list[Request]:
+def run(admission: Admission, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
     """Return the requests with Kubernetes' defaults. One that only validation refuses goes on as it is."""
     done = []
     for request, reply in zip(requests, admission.mutate([own.body for own in requests]), strict=True):

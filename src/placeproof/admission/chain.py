@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from placeproof.admission import admission_policies, builtin, gatekeeper, kyverno, orders
-from placeproof.admission.request import Policy, Request, Runner
+from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Runner
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
 from placeproof.model import podspec
@@ -23,7 +23,7 @@ class Chain:
         self._admission = admission
         self._setup = setup
         self._in_server = [own for own in setup.admission_policies if not own.obstacle(admission.version)]
-        self._run_again: set[Policy] = {own for own in self._in_server if own.runs_again}
+        self._run_again: set[AdmissionPolicy] = {own for own in self._in_server if own.runs_again}
         self._all = (*setup.admission_policies, *setup.gatekeeper.policies, *setup.kyverno.policies)
 
     @property
@@ -31,7 +31,7 @@ class Chain:
         return bool(self._all)
 
     @property
-    def mutating(self) -> list[Policy]:
+    def mutating(self) -> list[AdmissionPolicy]:
         setup = self._setup
         return [*setup.admission_policies, *setup.gatekeeper.policies, *setup.kyverno.mutating]
 
@@ -39,9 +39,9 @@ class Chain:
         reads_labels = any(policy.reads_namespace_labels for policy in self._all)
         return self._matches_any(self._all, item) or (reads_labels and not self._setup.knows_namespace(item))
 
-    def run(self, items: Sequence[Json]) -> list[Request]:
+    def run(self, items: Sequence[Json]) -> list[AdmissionRequest]:
         """Return each pod or controller once for every way in which the chain can leave it."""
-        requests = [Request(index=index, body=item) for index, item in enumerate(items)]
+        requests = [AdmissionRequest(index=index, body=item) for index, item in enumerate(items)]
         requests = _where(lambda own: is_builtin_workload(own.body), self._run_plugins, requests)
         given = [request.body for request in requests]
         requests = self._in_every_order(self._run_in_server, self._in_server, requests)
@@ -51,10 +51,12 @@ class Chain:
         requests = self._second_round(requests, given)
         return [self._with_doubts(request, given[request.index]) for request in requests]
 
-    def _second_round(self, requests: list[Request], given: Sequence[Json]) -> list[Request]:
+    def _second_round(
+        self, requests: list[AdmissionRequest], given: Sequence[Json]
+    ) -> list[AdmissionRequest]:
         """After a change the plugins run again, and so does each policy whose object has changed since."""
 
-        def wakes_plugins(request: Request) -> bool:
+        def wakes_plugins(request: AdmissionRequest) -> bool:
             is_pod = request.body["kind"] == "Pod"
             return is_pod and bool(request.edits) and builtin.would_act(given[request.index], request.body)
 
@@ -75,8 +77,8 @@ class Chain:
         return list(map(_with_losses, after_plugins, done))
 
     def _in_every_order(
-        self, run: Runner, policies: Sequence[Policy], requests: list[Request]
-    ) -> list[Request]:
+        self, run: Runner, policies: Sequence[AdmissionPolicy], requests: list[AdmissionRequest]
+    ) -> list[AdmissionRequest]:
         going = []
         others = []
         candidates = []
@@ -92,17 +94,21 @@ class Chain:
         used = tuple(policy for policy in policies if policy in matched)
         return [*others, *orders.in_every_order(run, used, going, candidates)]
 
-    def _run_plugins(self, requests: Sequence[Request]) -> list[Request]:
+    def _run_plugins(self, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
         return builtin.run(self._admission, requests)
 
-    def _run_in_server(self, policies: Sequence[Policy], requests: Sequence[Request]) -> list[Request]:
+    def _run_in_server(
+        self, policies: Sequence[AdmissionPolicy], requests: Sequence[AdmissionRequest]
+    ) -> list[AdmissionRequest]:
         done = list(requests)
         for policy in policies:
             done = self._run_one_in_server(policy, done)
         return done
 
-    def _run_one_in_server(self, policy: Policy, requests: Sequence[Request]) -> list[Request]:
-        def is_wanted(request: Request) -> bool:
+    def _run_one_in_server(
+        self, policy: AdmissionPolicy, requests: Sequence[AdmissionRequest]
+    ) -> list[AdmissionRequest]:
+        def is_wanted(request: AdmissionRequest) -> bool:
             assert isinstance(policy, admission_policies.BoundPolicy)
             item = request.body
             return (
@@ -113,10 +119,12 @@ class Chain:
 
         return _where(is_wanted, lambda own: admission_policies.run(self._admission, policy, own), requests)
 
-    def _run_kyverno(self, policies: Sequence[Policy], requests: Sequence[Request]) -> list[Request]:
+    def _run_kyverno(
+        self, policies: Sequence[AdmissionPolicy], requests: Sequence[AdmissionRequest]
+    ) -> list[AdmissionRequest]:
         return kyverno.mutate(self._setup.kyverno, policies, requests)
 
-    def _with_doubts(self, request: Request, given: Json) -> Request:
+    def _with_doubts(self, request: AdmissionRequest, given: Json) -> AdmissionRequest:
         """Add a note for each policy that could match the object, and that has not run."""
         labels = self._labels(request)
         forms = [given, *(edit.after for edit in request.edits)]
@@ -132,19 +140,19 @@ class Chain:
             notes += (_unknown_labels(own, given) for own in self._all if own.reads_namespace_labels)
         return request.noting(*dict.fromkeys(notes))
 
-    def _labels(self, request: Request) -> Json:
+    def _labels(self, request: AdmissionRequest) -> Json:
         return self._setup.namespace_labels(request.body)
 
-    def _matches_any(self, policies: Sequence[Policy], item: Json) -> bool:
+    def _matches_any(self, policies: Sequence[AdmissionPolicy], item: Json) -> bool:
         labels = self._setup.namespace_labels(item)
         return any(policy.could_match(item, labels) for policy in policies)
 
 
 def _where(
-    is_wanted: Callable[[Request], bool],
-    run: Callable[[Sequence[Request]], list[Request]],
-    requests: Sequence[Request],
-) -> list[Request]:
+    is_wanted: Callable[[AdmissionRequest], bool],
+    run: Callable[[Sequence[AdmissionRequest]], list[AdmissionRequest]],
+    requests: Sequence[AdmissionRequest],
+) -> list[AdmissionRequest]:
     """Run a step on the requests that want it and have not been refused. The others stay as they are."""
     done = list(requests)
     chosen = [i for i, request in enumerate(done) if not request.refusal and is_wanted(request)]
@@ -154,7 +162,9 @@ def _where(
     return done
 
 
-def _by_order(run: Runner, wanted: Sequence[orders.Order], requests: Sequence[Request]) -> list[Request]:
+def _by_order(
+    run: Runner, wanted: Sequence[orders.Order], requests: Sequence[AdmissionRequest]
+) -> list[AdmissionRequest]:
     """Run on each request the policies that it wants, with one batch for each order."""
     done = list(requests)
     batches: dict[orders.Order, list[int]] = defaultdict(list)
@@ -167,13 +177,13 @@ def _by_order(run: Runner, wanted: Sequence[orders.Order], requests: Sequence[Re
     return done
 
 
-def _with_losses(after_plugins: Request, done: Request) -> Request:
+def _with_losses(after_plugins: AdmissionRequest, done: AdmissionRequest) -> AdmissionRequest:
     kept = podspec.tolerations(done.body)
     lost = tuple(own for own in podspec.tolerations(after_plugins.body) if own not in kept)
     return replace(done, lost_tolerations=lost) if lost else done
 
 
-def _unknown_labels(policy: Policy, pod: Json) -> Remark:
+def _unknown_labels(policy: AdmissionPolicy, pod: Json) -> Remark:
     name = namespace_of(pod)
     cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
     return Caution(

@@ -9,7 +9,8 @@ from placeproof.admission.draft import Draft
 from placeproof.data import Json, copy, mapping, plain
 from placeproof.model import podspec
 from placeproof.model.objects import is_dumped, namespace_of
-from placeproof.model.template import Template, child
+from placeproof.model.shapes import child
+from placeproof.model.template import Template
 from placeproof.scheduler import manifests
 
 _UID = "00000000-0000-0000-0000-000000000000"

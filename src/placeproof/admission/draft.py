@@ -29,7 +29,7 @@ class Draft:
     flavor: str = ""  # the Kueue flavors that it got
     is_queued: bool = False  # Kueue's part has been played
     other_scheduler: str = ""  # a phrase, if kube-scheduler stands in for another
-    case: str = ""  # what must happen, by chance, for it to take this form
+    conditions: tuple[str, ...] = ()  # what must happen, by chance, for it to take this form
     changes: tuple[Change, ...] = ()
     notes: tuple[Remark, ...] = ()
     # A policy that runs a second time can remove tolerations, which the API server gives back to any probe.
@@ -48,10 +48,14 @@ class Draft:
     def noting(self, *notes: Remark) -> Draft:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
-    def in_case(self, case: str) -> Draft:
-        if not case or case in self.case:
+    @property
+    def case(self) -> str:
+        return " and ".join(self.conditions)
+
+    def in_case(self, condition: str) -> Draft:
+        if not condition or condition in self.conditions:
             return self
-        return replace(self, case=" and ".join(filter(None, [self.case, case])))
+        return replace(self, conditions=(*self.conditions, condition))
 
 
 def first_draft(index: int, subject: Instance) -> Draft:

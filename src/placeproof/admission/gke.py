@@ -10,8 +10,9 @@ from placeproof.model import podspec
 from placeproof.model.compute_classes import with_compute_class
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.objects import namespace_of
-from placeproof.model.template import items
+from placeproof.model.shapes import items
 
+_NOT_ADDED = "if GKE adds no arm64 toleration for this affinity"
 _ARM = Taint("kubernetes.io/arch", "arm64", "NoSchedule")
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 # GKE puts a quota for critical pods in its own namespaces.
@@ -57,7 +58,7 @@ def _with_arm_toleration(draft: Draft) -> list[Draft]:
     is_selected = podspec.node_selector(pod).get(_ARM.key) == _ARM.value
     is_required = bool(required) and all(_architectures(term) == {_ARM.value} for term in required)
     is_named = any(_ARM.value in _architectures(term) for term in (*required, *preferred))
-    if not (is_selected or is_named) or podspec.is_tolerated(_ARM, pod) or "GKE" in draft.case:
+    if not (is_selected or is_named) or podspec.is_tolerated(_ARM, pod) or _NOT_ADDED in draft.conditions:
         return [draft]
     tolerant = copy(pod)
     toleration = {"key": _ARM.key, "operator": "Equal", "value": _ARM.value, "effect": _ARM.effect}
@@ -67,7 +68,7 @@ def _with_arm_toleration(draft: Draft) -> list[Draft]:
         return [changed]
     return [
         changed.in_case("if GKE adds its arm64 toleration for this affinity"),
-        draft.in_case("if GKE adds no arm64 toleration for this affinity"),
+        draft.in_case(_NOT_ADDED),
     ]
 
 

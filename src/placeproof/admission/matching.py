@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from placeproof.data import Json, dig, mapping, maps
-from placeproof.model.labels import Requirement
+from placeproof.model.labels import selects
 from placeproof.model.objects import group_of
 
 _CEL_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//[^\n]*""")
@@ -18,12 +18,6 @@ def texts(parent: Any, *path: str) -> list[str]:
     """Return the list of words at a path, or an empty one."""
     value = dig(parent, *path)
     return [str(word) for word in value] if isinstance(value, list) else []
-
-
-def selects(selector: Json, labels: Json) -> bool:
-    """Return whether a LabelSelector matches. An empty one matches everything."""
-    equal = all(labels.get(key) == value for key, value in mapping(selector, "matchLabels").items())
-    return equal and all(Requirement.of(part).matches(labels) for part in maps(selector, "matchExpressions"))
 
 
 def fits_any(patterns: list[str], name: str) -> bool:

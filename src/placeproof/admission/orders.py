@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from placeproof.admission.request import Edit, Policy, Request, Runner
+from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Edit, Runner
 from placeproof.data import Json, fingerprint, mapping
 from placeproof.errors import listed
 from placeproof.model import podspec
@@ -22,7 +22,7 @@ from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
 
 MOST_ORDERS = 24  # four policies that all depend on each other
-Order = tuple[Policy, ...]
+Order = tuple[AdmissionPolicy, ...]
 _MAPS = ("labels", "annotations", "nodeSelector")
 _APPEND = "/tolerations/-"
 _CONTAINER_FIELDS = ("name", "resources", "ports", "restartPolicy")
@@ -37,8 +37,8 @@ class _Field(NamedTuple):
 
 
 def in_every_order(
-    run: Runner, given: Order, requests: Sequence[Request], candidates: Sequence[Order]
-) -> list[Request]:
+    run: Runner, given: Order, requests: Sequence[AdmissionRequest], candidates: Sequence[Order]
+) -> list[AdmissionRequest]:
     """Return each request once for every different result that the policies' order can give it.
 
     `candidates` has, for each request, those of the policies that could match it.
@@ -51,7 +51,7 @@ def in_every_order(
     reverse = _run_in(run, given[::-1], [requests[i] for i in suspects])
     results = [[done] for done in forward]
     wanted: dict[Order, list[int]] = defaultdict(list)
-    involved: dict[int, set[Policy]] = {}
+    involved: dict[int, set[AdmissionPolicy]] = {}
     for i, backward in zip(suspects, reverse, strict=True):
         results[i].append(backward)
         groups = _groups(requests[i], forward[i], backward, candidates[i])
@@ -67,13 +67,13 @@ def in_every_order(
     return [done for i, own in enumerate(results) for done in _distinct(own, involved.get(i, set()))]
 
 
-def _run_in(run: Runner, order: Order, requests: Sequence[Request]) -> list[Request]:
+def _run_in(run: Runner, order: Order, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
     if not order or not requests:
         return list(requests)
     return [replace(done, order=(*done.order, *order)) for done in run(order, requests)]
 
 
-def _edits(before: Request, after: Request) -> Sequence[Edit]:
+def _edits(before: AdmissionRequest, after: AdmissionRequest) -> Sequence[Edit]:
     return after.edits[len(before.edits) :]
 
 
@@ -88,9 +88,11 @@ def _could_differ(edits: Sequence[Edit], policies: Order) -> bool:
     )
 
 
-def _groups(start: Request, forward: Request, backward: Request, policies: Order) -> list[Order]:
+def _groups(
+    start: AdmissionRequest, forward: AdmissionRequest, backward: AdmissionRequest, policies: Order
+) -> list[Order]:
     """Return the groups of policies within which the order must be varied."""
-    fields: dict[Policy, set[_Field]] = defaultdict(set)
+    fields: dict[AdmissionPolicy, set[_Field]] = defaultdict(set)
     for edit in (*_edits(start, forward), *_edits(start, backward)):
         fields[edit.policy].update(_fields(edit))
     links = {
@@ -111,7 +113,7 @@ def _groups(start: Request, forward: Request, backward: Request, policies: Order
     return sorted(ordered, key=lambda group: policies.index(group[0]))
 
 
-def _reads_from_two(policy: Policy, fields: dict[Policy, set[_Field]]) -> bool:
+def _reads_from_two(policy: AdmissionPolicy, fields: dict[AdmissionPolicy, set[_Field]]) -> bool:
     """Policies select on labels and annotations. So only a change to those counts here."""
     marks = ([field for field in own if field.name in ("labels", "annotations")] for own in fields.values())
     return sum(any(_mentions(policy.text, field) for field in own) for own in marks) > 1
@@ -123,10 +125,10 @@ def _orders(groups: Sequence[Order], policies: Order) -> Iterator[Order]:
         yield (*rest, *itertools.chain(*choice))
 
 
-def _distinct(results: Sequence[Request], involved: set[Policy]) -> list[Request]:
+def _distinct(results: Sequence[AdmissionRequest], involved: set[AdmissionPolicy]) -> list[AdmissionRequest]:
     if len(results) == 1:
         return list(results)
-    first: dict[str, Request] = {}
+    first: dict[str, AdmissionRequest] = {}
     for done in results:
         first.setdefault(_outcome(done), done)
     notes = tuple(dict.fromkeys(note for done in results for note in done.notes))
@@ -135,24 +137,24 @@ def _distinct(results: Sequence[Request], involved: set[Policy]) -> list[Request
     return [replace(done, case=_case(done, involved), notes=notes) for done in first.values()]
 
 
-def _case(done: Request, involved: set[Policy]) -> str:
+def _case(done: AdmissionRequest, involved: set[AdmissionPolicy]) -> str:
     names = (str(mapping(policy.item, "metadata").get("name")) for policy in done.order if policy in involved)
     clause = f"when the policies run in the order {', '.join(names)}"
     return " and ".join(filter(None, [done.case, clause]))
 
 
-def _too_many(done: Request, group: Order) -> Request:
+def _too_many(done: AdmissionRequest, group: Order) -> AdmissionRequest:
     names = listed(str(mapping(policy.item, "metadata").get("name")) for policy in group)
     cause = f"the policies {names} change the same fields, and can run in over {MOST_ORDERS} orders"
     fix = "Join them into one policy, whose rules run in the order written."
     return done.noting(Doubt(Code.POLICY_ORDER, cause, group[0].at, fix))
 
 
-def _doers(done: Request) -> set[Policy]:
+def _doers(done: AdmissionRequest) -> set[AdmissionPolicy]:
     return {edit.policy for edit in done.edits}
 
 
-def _outcome(done: Request) -> str:
+def _outcome(done: AdmissionRequest) -> str:
     """Return a key that is equal for results that the scheduler cannot tell apart."""
     if done.refusal:
         return ""

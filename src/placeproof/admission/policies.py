@@ -9,7 +9,7 @@ from dataclasses import replace
 from placeproof.admission import controllers, kyverno
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft
-from placeproof.admission.request import Edit, Request
+from placeproof.admission.request import AdmissionRequest, Edit
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, fingerprint, mapping
 from placeproof.model import changes, podspec, queues
@@ -49,7 +49,7 @@ def validated(setup: Setup, drafts: list[Draft]) -> list[Draft]:
         return drafts
     items = [[] if draft.refusal else [*draft.controllers, controllers.as_created(draft)] for draft in drafts]
     distinct = {fingerprint(item): item for own in items for item in own}
-    requests = [Request(index=index, body=item) for index, item in enumerate(distinct.values())]
+    requests = [AdmissionRequest(index=index, body=item) for index, item in enumerate(distinct.values())]
     answers = dict(zip(distinct, kyverno.validate(setup.kyverno, requests), strict=True))
     done = []
     for draft, own in zip(drafts, items, strict=True):
@@ -59,18 +59,18 @@ def validated(setup: Setup, drafts: list[Draft]) -> list[Draft]:
     return done
 
 
-def _results(chain: Chain, items: Sequence[Json | None]) -> list[list[Request]]:
+def _results(chain: Chain, items: Sequence[Json | None]) -> list[list[AdmissionRequest]]:
     """Return what the chain makes of each object. The list is empty for one that no policy could match."""
     keys = [fingerprint(item) if item and chain.could_act_on(item) else "" for item in items]
     distinct = {key: item for key, item in zip(keys, items, strict=True) if key and item}
-    by_key: dict[str, list[Request]] = {key: [] for key in distinct}
+    by_key: dict[str, list[AdmissionRequest]] = {key: [] for key in distinct}
     order = list(distinct)
     for request in chain.run(list(distinct.values())):
         by_key[order[request.index]].append(request)
     return [by_key.get(key, []) for key in keys]
 
 
-def _with_outcome(draft: Draft, request: Request) -> Draft:
+def _with_outcome(draft: Draft, request: AdmissionRequest) -> Draft:
     draft = draft.noting(*request.notes).in_case(request.case)
     return replace(draft, refusal=draft.refusal or request.refusal)
 
@@ -81,7 +81,7 @@ def _change(edit: Edit, before: Json, after: Json) -> changes.Change:
     return change._replace(added=tuple(added))
 
 
-def _from_pod(draft: Draft, request: Request) -> Draft:
+def _from_pod(draft: Draft, request: AdmissionRequest) -> Draft:
     made = (_change(edit, edit.before, edit.after) for edit in request.edits)
     return replace(
         _with_outcome(draft, request),
@@ -91,7 +91,7 @@ def _from_pod(draft: Draft, request: Request) -> Draft:
     )
 
 
-def _from_controller(draft: Draft, request: Request, item: Json, level: int) -> Draft:
+def _from_controller(draft: Draft, request: AdmissionRequest, item: Json, level: int) -> Draft:
     draft = _with_outcome(draft, request)
     if is_builtin_workload(item):
         for edit in request.edits:

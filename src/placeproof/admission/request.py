@@ -26,7 +26,7 @@ def origin(item: Json) -> Location:
 
 
 @dataclass(frozen=True, eq=False)
-class Policy:
+class AdmissionPolicy:
     item: Json  # as the user wrote it
     body: Json  # as it is run
 
@@ -84,11 +84,11 @@ def _keys_of(selector: Any) -> list[Any]:
 
 
 class Edit(NamedTuple):
-    policy: Policy
+    policy: AdmissionPolicy
     before: Json
     after: Json
     # All who had a hand in it, if that is more than one policy. Each of them then has an edit like this.
-    shared_by: tuple[Policy, ...] = ()
+    shared_by: tuple[AdmissionPolicy, ...] = ()
 
     def could_be_own(self, word: str) -> bool:
         """Return whether this edit's policy could have written something, judged by the policies' texts."""
@@ -96,34 +96,34 @@ class Edit(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class AdmissionRequest:
     """A request to create a pod or a controller."""
 
     index: int  # which of the objects that were handed in
     body: Json
     refusal: str = ""
     edits: tuple[Edit, ...] = ()
-    order: tuple[Policy, ...] = ()  # in which the policies have run
+    order: tuple[AdmissionPolicy, ...] = ()  # in which the policies have run
     case: str = ""  # a clause that says which order that is, if it matters
     notes: tuple[Remark, ...] = ()
     lost_tolerations: tuple[Json, ...] = ()
 
-    def edited(self, policy: Policy, body: Json) -> Request:
+    def edited(self, policy: AdmissionPolicy, body: Json) -> AdmissionRequest:
         body = _as_decoded(body)
         if body == self.body:
             return self
         return replace(self, body=body, edits=(*self.edits, Edit(policy, self.body, body)))
 
-    def edited_together(self, policies: Sequence[Policy], body: Json) -> Request:
+    def edited_together(self, policies: Sequence[AdmissionPolicy], body: Json) -> AdmissionRequest:
         body = _as_decoded(body)
         if body == self.body:
             return self
         edits = (Edit(policy, self.body, body, tuple(policies)) for policy in policies)
         return replace(self, body=body, edits=(*self.edits, *edits))
 
-    def noting(self, *notes: Remark) -> Request:
+    def noting(self, *notes: Remark) -> AdmissionRequest:
         return replace(self, notes=(*self.notes, *notes)) if notes else self
 
 
 # Runs some policies, in the order given, on each request. It returns one request for each.
-Runner = Callable[[Sequence[Policy], Sequence[Request]], list[Request]]
+Runner = Callable[[Sequence[AdmissionPolicy], Sequence[AdmissionRequest]], list[AdmissionRequest]]

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from placeproof.admission import admission_policies, matching
 from placeproof.admission.draft import Draft
-from placeproof.admission.request import Policy
+from placeproof.admission.request import AdmissionPolicy
 from placeproof.data import Json, dig, mapping, place
 from placeproof.model import parameters
 from placeproof.model.codes import Code
+from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, group_of, name_of
 from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import ignoring, title
@@ -33,7 +34,7 @@ class SavedValidation:
             constraints = mapping(policy, "spec", "matchConstraints")
             narrowed = mapping(binding, "spec", "matchResources", "namespaceSelector")
             is_covered = any(matching.constrains(constraints, own, namespace_labels) for own in _made(draft))
-            if is_covered and matching.selects(narrowed, namespace_labels):
+            if is_covered and selects(narrowed, namespace_labels):
                 yield _doubt(policy)
 
 
@@ -76,4 +77,4 @@ def _doubt(policy: Json) -> Remark:
     advice = "Add the policy to the cluster's objects, with its parameters."
     if _takes_config_maps(policy):
         advice = "Add the ConfigMap to the cluster's objects."
-    return Policy(policy, policy).doubt(clause, advice)
+    return AdmissionPolicy(policy, policy).doubt(clause, advice)

@@ -11,6 +11,7 @@ from placeproof.data import dig
 from placeproof.model import queues
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt, Effect
+from placeproof.model.template import Claim
 
 _VOLCANO_FILTER_OFF = re.compile(
     r"(predicate\.(NodeAffinity|TaintToleration)Enable|enabled?Predicate):\s*[\"']?false", re.IGNORECASE
@@ -44,7 +45,7 @@ def as_default(draft: Draft, setup: Setup) -> Draft:
     )
 
 
-def _lacks_filters(claim: queues.Claim, setup: Setup) -> bool:
+def _lacks_filters(claim: Claim, setup: Setup) -> bool:
     """Return whether a system could take a pod past its taints or its node affinity."""
     if claim.system == "Kueue":
         return True  # its flavors, which are not given, add tolerations

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from placeproof.admission.draft import Draft
-from placeproof.admission.request import Policy
+from placeproof.admission.request import AdmissionPolicy
 from placeproof.admission.setup import Setup
 from placeproof.data import place
 from placeproof.files import placeholders
@@ -34,7 +34,7 @@ _OF_EVERY_POD = (
 )
 
 
-def doubts(draft: Draft, policies: Sequence[Policy], setup: Setup) -> Iterator[Doubt]:
+def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> Iterator[Doubt]:
     """Yield a doubt for each policy that could match a pod or its owner, and could read what is not known."""
     namespace = setup.objects.get(("Namespace", "", namespace_of(draft.pod)))
     of_namespace = list(placeholders.left_in(namespace)) if namespace else []

@@ -16,7 +16,7 @@ from placeproof import plugin
 from placeproof.engine import Engine
 from placeproof.errors import InputError, Location, input_error
 from placeproof.plugin.items import PolicyTest
-from placeproof.plugin.run import Run
+from placeproof.plugin.run import PytestRun
 from placeproof.report import target
 from placeproof.report.findings import Results
 
@@ -50,7 +50,7 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir
 class _Host:
     """Gives the plugin the command's engine, so that later reports reuse its answers."""
 
-    run: Run | None = None
+    run: PytestRun | None = None
     error: InputError | None = None
     interrupted = False
     unreadable = False
@@ -59,7 +59,7 @@ class _Host:
         self._engine = engine
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        self.run = Run(config, self._engine)
+        self.run = PytestRun(config, self._engine)
         config.stash[plugin.RUN] = self.run
         if config.args_source is config.ArgsSource.INVOCATION_DIR:
             config.args = ["."]  # pytest would spell the folder out, and then refuse a "[" in its name

@@ -16,7 +16,7 @@ from placeproof.engine import Engine
 from placeproof.errors import ClusterError, InputError, Location, counted, input_error, listed, shown
 from placeproof.files import search
 from placeproof.files.footprint import Footprint
-from placeproof.plugin.items import PolicyFile
+from placeproof.plugin.items import PolicyCollector
 from placeproof.report.findings import Results
 from placeproof.text import safe
 
@@ -52,13 +52,13 @@ class _Tracker:
     def pytest_skip_unchanged(self, collector: pytest.Collector) -> pytest.CollectReport | None:
         # pytest refuses a test's id if its file gives no test.
         names_tests = any("::" in argument for argument in self._arguments)
-        if isinstance(collector, PolicyFile) and collector.path in self._footprints and not names_tests:
+        if isinstance(collector, PolicyCollector) and collector.path in self._footprints and not names_tests:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        if not isinstance(collector, PolicyFile):
+        if not isinstance(collector, PolicyCollector):
             return (yield)
         footprint = self._footprints.get(collector.path) or Footprint()
         with footprint.recording():

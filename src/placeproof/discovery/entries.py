@@ -11,7 +11,7 @@ from pathlib import Path
 from placeproof import gitops
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.discovery import places
-from placeproof.discovery.rendering import Entry, RenderedEntry, Renderer
+from placeproof.discovery.rendering import EntryPoint, RenderedEntry, Renderer
 from placeproof.discovery.survey import Survey, source_of_values
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
@@ -48,21 +48,21 @@ def find(survey: Survey, renderer: Renderer) -> tuple[list[RenderedEntry], list[
     return _named([*roots, *rest], renderer), left_out
 
 
-def _kustomizations(survey: Survey) -> Iterator[Entry]:
+def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
     for path in survey.kustomizations:
         if dig(_first_document(path), "kind") != "Component":  # it only patches what includes it
-            yield Entry("kustomize", path.parent, (path,))
+            yield EntryPoint("kustomize", path.parent, (path,))
 
 
-def _charts(survey: Survey) -> Iterator[Entry]:
+def _charts(survey: Survey) -> Iterator[EntryPoint]:
     """Yield a chart once for each of its environments' values, or else with its own."""
     for chart in survey.charts:
         if dig(_first_document(chart / folders.CHART), "type") == "library":
             continue
         own = sorted(path for path in chart.iterdir() if _VALUES.fullmatch(path.name) and files.is_file(path))
-        yield from (Entry("helm", path, (path,), chart=chart) for path in own)
+        yield from (EntryPoint("helm", path, (path,), chart=chart) for path in own)
         if not own:
-            yield Entry("helm", chart, (), chart=chart)
+            yield EntryPoint("helm", chart, (), chart=chart)
 
 
 def _first_document(path: Path) -> object:
@@ -73,7 +73,7 @@ def _first_document(path: Path) -> object:
         return None
 
 
-def _gitops_roots(survey: Survey, top: Path) -> Iterator[Entry]:
+def _gitops_roots(survey: Survey, top: Path) -> Iterator[EntryPoint]:
     """Yield each Argo CD file, and each folder of Flux objects, which refer to their neighbours."""
     overlays = {path.parent for path in survey.kustomizations}
     flux_folders = set()
@@ -83,7 +83,7 @@ def _gitops_roots(survey: Survey, top: Path) -> Iterator[Entry]:
         if not followed or path.parent in overlays:
             continue
         if all(group_of(item) == "argoproj.io" for item in followed):
-            yield Entry("manifest", path, (path,), hints=tuple(map(_destination, followed)))
+            yield EntryPoint("manifest", path, (path,), hints=tuple(map(_destination, followed)))
         else:
             flux_folders.add(path.parent)
             if any(item["kind"] == "Kustomization" for item in followed):
@@ -96,7 +96,7 @@ def _gitops_roots(survey: Survey, top: Path) -> Iterator[Entry]:
             for path in survey.manifests
             if path.parent == folder or (is_whole and folder in path.parents)
         )
-        yield Entry("manifest", folder, tuple(own), is_whole=is_whole)
+        yield EntryPoint("manifest", folder, tuple(own), is_whole=is_whole)
 
 
 def _destination(application: Json) -> str:
@@ -107,7 +107,7 @@ def _destination(application: Json) -> str:
     return "/".join(str(word) for word in words if word)
 
 
-def _outermost(entries: Sequence[Entry], renderer: Renderer) -> list[RenderedEntry]:
+def _outermost(entries: Sequence[EntryPoint], renderer: Renderer) -> list[RenderedEntry]:
     """Render some entries, and leave out those that another includes, such as a base under its overlay."""
     kept: list[RenderedEntry] = []
     included: set[Path] = set()
@@ -140,7 +140,7 @@ def _unlisted(items: Iterable[Json]) -> Iterator[Remark]:
             yield not_judged(item, Doubt(Code.NOT_JUDGED, cause, place(item), fix))
 
 
-def _loose(manifests: dict[Path, list[Json]]) -> Iterator[Entry]:
+def _loose(manifests: dict[Path, list[Json]]) -> Iterator[EntryPoint]:
     """Yield the manifests of each folder together, since a pod may need a claim in the next file."""
     groups: dict[object, list[Path]] = {}
     copies = Counter((path.parent, key) for path, items in manifests.items() for key in _pod_makers(items))
@@ -156,7 +156,7 @@ def _loose(manifests: dict[Path, list[Json]]) -> Iterator[Entry]:
         folder = paths[0].parent
         is_main = len(paths) > 1 and not places.environments(Path(paths[0].stem))
         path = folder if per_folder[folder] == 1 or is_main else paths[0]
-        yield Entry("manifest", path, tuple(paths), is_whole=_are_all_of(folder, paths))
+        yield EntryPoint("manifest", path, tuple(paths), is_whole=_are_all_of(folder, paths))
 
 
 def _are_all_of(folder: Path, paths: list[Path]) -> bool:
@@ -171,7 +171,7 @@ def _pod_makers(items: Iterable[Json]) -> set[tuple[str, str, str]]:
     return {(item["kind"], namespace_of(item), str(dig(item, "metadata", "name"))) for item in makers}
 
 
-def _platforms(survey: Survey) -> Iterator[Entry]:
+def _platforms(survey: Survey) -> Iterator[EntryPoint]:
     """Yield the values of Flyte, Union and JupyterHub. An environment's file goes on top of values.yaml."""
     for path, (source, _) in survey.values.items():
         siblings = [other for other in survey.values if other.parent == path.parent and other != path]
@@ -182,16 +182,16 @@ def _platforms(survey: Survey) -> Iterator[Entry]:
             stack = (path,)
         else:
             continue
-        yield Entry(source, path, stack, values=tuple(survey.values[file][1] for file in stack))
+        yield EntryPoint(source, path, stack, values=tuple(survey.values[file][1] for file in stack))
 
 
-def _presets(survey: Survey) -> Iterator[Entry]:
+def _presets(survey: Survey) -> Iterator[EntryPoint]:
     """Yield each folder of Polyaxon's presets."""
     for folder in dict.fromkeys(path.parent for path in survey.presets):
-        yield Entry("polyaxon", folder, tuple(path for path in survey.presets if path.parent == folder))
+        yield EntryPoint("polyaxon", folder, tuple(path for path in survey.presets if path.parent == folder))
 
 
-def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[Entry]:
+def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[EntryPoint]:
     """Yield the Flyte and JupyterHub values in HelmReleases and Applications whose charts are not at hand."""
     for root in roots:
         items = {id(own.left_out.content): own.left_out.content for own in root.remarks if own.left_out}
@@ -204,7 +204,7 @@ def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[Entry]:
             for values in blocks:
                 source = source_of_values(values)
                 if source and not dig(item, "spec", "valuesFrom"):
-                    yield Entry(source, root.entry.path, (), values=(values,), hints=root.entry.hints)
+                    yield EntryPoint(source, root.entry.path, (), values=(values,), hints=root.entry.hints)
 
 
 def _named(results: Sequence[RenderedEntry], renderer: Renderer) -> list[RenderedEntry]:
@@ -223,7 +223,7 @@ def _named(results: Sequence[RenderedEntry], renderer: Renderer) -> list[Rendere
     return [renderer.renamed(result, entry) for result, entry in zip(ordered, entries, strict=True)]
 
 
-def _name_parts(entry: Entry, folder: Path) -> tuple[str, ...]:
+def _name_parts(entry: EntryPoint, folder: Path) -> tuple[str, ...]:
     path = entry.path.with_suffix("") if files.is_file(entry.path) else entry.path
     parts = path.relative_to(folder).parts
     if entry.source in ("flyte", "jupyterhub"):

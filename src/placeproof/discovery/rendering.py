@@ -22,7 +22,7 @@ from placeproof.writing import flyte, polyaxon
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class EntryPoint:
     source: str  # a workload's key, such as kustomize
     path: Path  # the file or folder by which people know it
     files: tuple[Path, ...]  # its manifests, its kustomization or its values
@@ -35,7 +35,7 @@ class Entry:
 
 @dataclass
 class RenderedEntry:
-    entry: Entry
+    entry: EntryPoint
     contributions: list[Contribution] = field(default_factory=list)
     included: set[Path] = field(default_factory=set)  # every file that was read
 
@@ -53,7 +53,7 @@ class RenderedEntry:
 
 
 def workloads_of(
-    entry: Entry,
+    entry: EntryPoint,
     request: Request,
     named: Callable[[Path], str],
     cluster: Cluster | None,
@@ -92,11 +92,11 @@ class Renderer:
         self.request = request
         self.setting = setting
 
-    def render(self, entries: Sequence[Entry]) -> list[RenderedEntry]:
+    def render(self, entries: Sequence[EntryPoint]) -> list[RenderedEntry]:
         return side_by_side(self.one, entries, "rendering workloads")
 
     def one(
-        self, entry: Entry, setting: Setting | None = None, cluster: Cluster | None = None
+        self, entry: EntryPoint, setting: Setting | None = None, cluster: Cluster | None = None
     ) -> RenderedEntry:
         """Render an entry. Whatever cannot be read is among the result's remarks."""
         result = RenderedEntry(entry, included=set(entry.files))
@@ -114,7 +114,7 @@ class Renderer:
             result.contributions.append(broken(Scope(entry.name), problems))
         return result
 
-    def renamed(self, result: RenderedEntry, entry: Entry) -> RenderedEntry:
+    def renamed(self, result: RenderedEntry, entry: EntryPoint) -> RenderedEntry:
         """Return a result under its entry's final name."""
         if entry.chart:  # the name is its release's, and so is in its objects' names
             return self.one(entry)

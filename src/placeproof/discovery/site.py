@@ -13,7 +13,7 @@ from placeproof.model.cluster import Cluster
 
 
 @dataclass(frozen=True, eq=False)
-class Pools:
+class AddedPools:
     """Pools that are added to a cluster: an entry's NodePools or ComputeClasses, or a Terraform root."""
 
     path: Path
@@ -26,7 +26,7 @@ class Pools:
 class Site:
     path: Path
     base: Cluster | None = None  # what `path` gives on its own; None if the site has only added pools
-    added: list[Pools] = field(default_factory=list)
+    added: list[AddedPools] = field(default_factory=list)
     name: str = ""
     scopes: list[Path] = field(default_factory=list)  # the folders that --cluster puts here
     is_discovered: bool = True  # if not, only --cluster puts anything here

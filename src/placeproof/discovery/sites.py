@@ -12,7 +12,7 @@ from placeproof.data import Json, as_list, copy, dig, place
 from placeproof.discovery import left_out, places, terraform
 from placeproof.discovery.rendering import RenderedEntry
 from placeproof.discovery.request import Request
-from placeproof.discovery.site import Pools, Site, nearest, within
+from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
 from placeproof.engine.loading import read_cluster
 from placeproof.errors import InputError, Location, shown
@@ -117,22 +117,22 @@ def _cluster_files(survey: Survey) -> list[Path]:
     return real if real or survey.terraform else paths
 
 
-def _of_entries(results: Sequence[RenderedEntry]) -> Iterator[Pools]:
+def _of_entries(results: Sequence[RenderedEntry]) -> Iterator[AddedPools]:
     for result in results:
         items = [item for item in result.node_makers if item["kind"] in _CLOUDS_OF_KINDS]
         if items:
             names = frozenset(str(dig(item, "metadata", "name")) for item in items)
             clouds = frozenset().union(*(_CLOUDS_OF_KINDS[item["kind"]] for item in items))
-            yield Pools(result.entry.path, names, clouds, result)
+            yield AddedPools(result.entry.path, names, clouds, result)
 
 
-def _of_root(path: Path, cluster: Cluster) -> Pools:
-    return Pools(path, frozenset(cluster.pools), frozenset([cluster.provider]))
+def _of_root(path: Path, cluster: Cluster) -> AddedPools:
+    return AddedPools(path, frozenset(cluster.pools), frozenset([cluster.provider]))
 
 
-def _with_added(bases: list[Site], added: list[Pools], folder: Path) -> list[Site]:
+def _with_added(bases: list[Site], added: list[AddedPools], folder: Path) -> list[Site]:
     """Give the added pools to the nearest clusters. For pools that are alternatives, a site is copied."""
-    by_base: dict[Site | None, list[Pools]] = {base: [] for base in bases}
+    by_base: dict[Site | None, list[AddedPools]] = {base: [] for base in bases}
     for pools in added:
         suitable = [base for base in bases if _suits(pools, base, folder)]
         for site in nearest(pools.path.relative_to(folder), suitable, folder):
@@ -163,17 +163,17 @@ def _with_added(bases: list[Site], added: list[Pools], folder: Path) -> list[Sit
     return sites
 
 
-def _suits(pools: Pools, base: Site, folder: Path) -> bool:
+def _suits(pools: AddedPools, base: Site, folder: Path) -> bool:
     assert base.base
     if base.base.provider not in ("none", *pools.clouds):
         return False
     return not places.are_alternatives(pools.path.relative_to(folder), within(base.path, folder))
 
 
-def _compatible_groups(added: list[Pools], folder: Path) -> list[list[Pools]]:
+def _compatible_groups(added: list[AddedPools], folder: Path) -> list[list[AddedPools]]:
     """Split pools into groups that fit one cluster. Those that clash with nothing are in every group."""
 
-    def clash(one: Pools, other: Pools) -> bool:
+    def clash(one: AddedPools, other: AddedPools) -> bool:
         if one is other:
             return False
         if one.names & other.names or one.clouds.isdisjoint(other.clouds):
@@ -181,7 +181,7 @@ def _compatible_groups(added: list[Pools], folder: Path) -> list[list[Pools]]:
         return places.are_alternatives(one.path.relative_to(folder), other.path.relative_to(folder))
 
     common = [pools for pools in added if not any(clash(pools, other) for other in added)]
-    groups: list[list[Pools]] = []
+    groups: list[list[AddedPools]] = []
     for pools in (pools for pools in added if pools not in common):
         fitting = [group for group in groups if not any(clash(pools, other) for other in group)]
         if fitting:

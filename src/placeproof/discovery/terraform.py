@@ -10,18 +10,16 @@ from pathlib import Path
 
 from placeproof.errors import InputError
 from placeproof.files import files
+from placeproof.pools.terraform.resources import rows_in
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
+_MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter"}
 _CLUSTER = re.compile(
     r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
     r'|source"?\s*[=:]\s*"[^"]*(terraform-aws-modules/eks/aws"|terraform-aws-eks(\.git)?[?"]|/aks/azurerm'
     r"|kubernetes-engine(/google\"|[^\"]*modules/[^\"]*cluster))",
     re.IGNORECASE,
-)
-_POOL = re.compile(
-    r'(?<!data )"(aws_eks_node_group|google_container_node_pool|azurerm_kubernetes_cluster_node_pool)"'
-    r'|source"?\s*[=:]\s*"[^"]*(eks-managed-node-group|self-managed-node-group|gke-node-?pool)'
 )
 
 
@@ -46,7 +44,7 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         whole = "\n".join(texts.get(module, "") for module in _reached(folder, calls))
         if _CLUSTER.search(whole):
             clusters.append(folder)
-        elif _POOL.search(whole):
+        elif rows_in(whole) - _MAKE_NO_POOL:
             pools.append(folder)
     return clusters, pools
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -14,6 +13,7 @@ from pathspec import GitIgnoreSpec
 from placeproof.errors import Location
 from placeproof.files import files, search
 from placeproof.files.ignore import Ignore
+from placeproof.files.repository_root import git_top
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Remark
 
@@ -28,53 +28,34 @@ class Listing:
     not_judged: list[Remark] = field(default_factory=list)
 
 
-def top_of(folder: Path) -> Path:
-    """Return the top of the git repository that holds a folder, or else the folder."""
-    return next((top for top in (folder, *folder.parents) if os.path.lexists(top / ".git")), folder)
-
-
 def walk(folder: Path, ignore: Ignore) -> Listing:
-    """List the files under a folder. A link is followed only if it leads to a folder not seen before."""
-    top = top_of(folder)
-    above = [parent for parent in reversed(folder.parents) if parent.is_relative_to(top)]
-    outer = [
-        *_patterns(top, ".git/info/exclude"),
-        *(entry for parent in above for entry in _patterns(parent)),
-    ]
+    """List the files under a folder."""
+    top = git_top(folder) or folder
     listing = Listing()
-    seen = {os.path.realpath(parent) for parent in folder.parents}
-    waiting: deque[tuple[Path, Patterns]] = deque([(folder, outer)])
-    while waiting:
-        current, patterns = waiting.popleft()
-        if os.path.realpath(current) in seen:
-            continue
-        seen.add(os.path.realpath(current))
-        patterns = [*patterns, *_patterns(current)]
-        for path in _children(current, listing):
-            is_folder = files.is_folder(path)
-            if _git_ignores(path, patterns, is_folder=is_folder) or search.is_skipped(path, _NEVER_DEPLOYED):
-                continue
-            if ignore.of_file(path):
-                listing.ignored.append(path)
-            elif is_folder and path.is_symlink():
-                waiting.append((path, patterns))  # links wait, so that a folder goes by its own name
-            elif is_folder:
-                waiting.appendleft((path, patterns))
-            elif files.is_file(path) and not path.name.startswith("."):
-                listing.files.append(path)
-    listing.files.sort()
+
+    @cache
+    def patterns_in(parent: Path) -> Patterns:
+        outer = _patterns(top, ".git/info/exclude") if parent == top else patterns_in(parent.parent)
+        return [*outer, *_patterns(parent)]
+
+    def is_wanted(path: Path) -> bool:
+        is_folder = files.is_folder(path)
+        if _git_ignores(path, patterns_in(path.parent), is_folder=is_folder):
+            return False
+        if search.is_skipped(path, _NEVER_DEPLOYED):
+            return False
+        if ignore.of_file(path):
+            listing.ignored.append(path)
+            return False
+        return is_folder or (files.is_file(path) and not path.name.startswith("."))
+
+    def record(unlisted: Path, error: OSError) -> None:
+        cause = f"this folder cannot be listed: {error.strerror}"
+        at = Location(str(unlisted))
+        listing.not_judged.append(Doubt(Code.BROKEN, cause, at, "Make it readable.", left_out=A_FILE))
+
+    listing.files = sorted(path for _, held in files.walk(folder, is_wanted, record) for path in held)
     return listing
-
-
-def _children(folder: Path, listing: Listing) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError as error:
-        reason = f"this folder cannot be listed: {error.strerror}"
-        listing.not_judged.append(
-            Doubt(Code.BROKEN, reason, Location(str(folder)), "Make it readable.", left_out=A_FILE)
-        )
-        return []
 
 
 def _patterns(folder: Path, name: str = ".gitignore") -> Patterns:

@@ -53,7 +53,7 @@ class Engine:
     def _runner(self) -> Runner:
         from placeproof.engine.running import Runner
 
-        return Runner(self.sessions.lease, strict=self.options.strict)
+        return Runner(self.sessions.lease)
 
     @property
     def ran_on(self) -> dict[str, str]:
@@ -95,16 +95,16 @@ class Engine:
 
     def results(self, plan: Plan, pods: Sequence[Pod], *, strict: bool | None = None) -> list[Result | None]:
         """Return whether each of some pods meets a rule. A pod that the rule does not select gets None."""
-        return self._runner.results(plan, pods, strict)
+        return self._runner.results(plan, pods, self.options.strict if strict is None else strict)
 
     def check(self, plan: Plan, *, explained: bool = True, strict: bool | None = None) -> Finding:
         """Judge a rule. With `explained`, a pod that is kept off nodes gets each check's verdict too."""
-        return self._runner.check(plan, explained, strict)
+        return self._runner.check(plan, explained, self.options.strict if strict is None else strict)
 
     def ready(self, case: Case) -> Case:
         """Return a test with its cluster prepared, and with its rule planned on that cluster."""
         return self._runner.ready(case)
 
-    def run(self, case: Case) -> Finding:
+    def run(self, case: Case, *, strict: bool | None = None) -> Finding:
         """Run a test. An error is a Finding too."""
-        return self._runner.run(case)
+        return self._runner.run(case, self.options.strict if strict is None else strict)

@@ -14,6 +14,7 @@ from placeproof.errors import InputError
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
+from placeproof.model.template import Claim
 from placeproof.scheduler import state
 from placeproof.scheduler.instance import Instance, Ref, instance, ordinals, ref
 
@@ -44,7 +45,7 @@ class _Seen(NamedTuple):
 
 class _Replicas(NamedTuple):
     subjects: list[Instance]
-    kueue: queues.Claim | None  # what says that the pod waits in one of Kueue's queues
+    kueue: Claim | None  # what says that the pod waits in one of Kueue's queues
     kept: Pod
 
 

@@ -34,10 +34,9 @@ from placeproof.scheduler.session import Lease
 
 
 class Runner:
-    def __init__(self, lease: Lease, *, strict: bool = False, plain: bool = False) -> None:
+    def __init__(self, lease: Lease) -> None:
         self._lease = lease
-        self._strict = strict
-        self._verdicts = Verdicts(lease, plain=plain)
+        self._verdicts = Verdicts(lease)
         self._guesses = cache(Guesses)
         self._prepared: dict[Cluster, Nodes] = {}  # for the clusters of cases
 
@@ -56,9 +55,8 @@ class Runner:
             for pod, verdict in zip(pods, verdicts, strict=True)
         ]
 
-    def results(self, plan: Plan, pods: Sequence[Pod], strict: bool | None) -> list[Result | None]:
+    def results(self, plan: Plan, pods: Sequence[Pod], strict: bool) -> list[Result | None]:
         selection = self._selected(plan, pods)
-        strict = self._strict if strict is None else strict
         results = {id(own.pod): result_of(plan, own, strict=strict) for own in selection.outlooks}
         for pod, error in selection.errors:
             results[id(pod)] = Undecided(
@@ -66,8 +64,7 @@ class Runner:
             )
         return [results.get(id(pod)) for pod in pods]
 
-    def check(self, plan: Plan, explained: bool, strict: bool | None) -> Finding:
-        strict = self._strict if strict is None else strict
+    def check(self, plan: Plan, explained: bool, strict: bool) -> Finding:
         selection = self._selected(plan, plan.candidates)
         if not (selection.outlooks or selection.errors or selection.doubts or plan.may_have_unread_pods):
             raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
@@ -150,10 +147,10 @@ class Runner:
         plan = case.plan and plans.plan(case.plan.rule, nodes.on(nodes.cluster.at_rest), world.pods)
         return replace(case, world=replace(world, cluster=nodes.cluster), plan=plan)
 
-    def run(self, case: Case) -> Finding:
+    def run(self, case: Case, strict: bool) -> Finding:
         try:
             case = self.ready(case)
-            finding = self.check(case.plan, True, None) if case.plan else self._play(case)
+            finding = self.check(case.plan, True, strict) if case.plan else self._play(case, strict)
         except PlaceproofError as error:
             at = case.test.at()
             finding = Finding(
@@ -170,11 +167,11 @@ class Runner:
         pools = coverage.pool_keys(cluster) if finding.pods else []
         return replace(finding, pools=pools, not_judged=coverage.left_out(cluster))
 
-    def _play(self, case: Case) -> Finding:
+    def _play(self, case: Case, strict: bool) -> Finding:
         from placeproof.engine import scenarios  # it needs much that rules do not
 
         assert isinstance(case.test, Scenario)
-        return scenarios.play(self._lease, self._verdicts, case.test, case.world, strict=self._strict)
+        return scenarios.play(self._lease, self._verdicts, case.test, case.world, strict=strict)
 
 
 _OF_POLICIES = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from placeproof import limits
@@ -63,10 +63,16 @@ def glob_matches(reference: str, at: Location) -> list[Path]:
     return list(_glob(beside(".", at), Path(reference).parts))
 
 
-def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:
-    """Yield a folder and those below it. Links are followed, but no folder is given twice."""
+def walk(
+    top: Path,
+    is_wanted: Callable[[Path], bool],
+    on_error: Callable[[Path, OSError], None] | None = None,
+) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield a folder and the wanted ones below it, each with its wanted files.
+
+    Links are followed, but no folder is given twice. A folder is asked about before what it holds.
+    """
     seen: set[str] = set()
-    # Links wait for the rest, so that a folder goes by its own name where it has one.
     waiting = deque([top])
     while waiting:
         folder = waiting.popleft()
@@ -75,17 +81,27 @@ def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:
             continue
         seen.add(real)
         try:
-            children = sorted(child for child in folder.iterdir() if is_folder(child))
+            children = list(filter(is_wanted, sorted(folder.iterdir())))
         except OSError as error:
-            raise _unreadable(folder, error, NOWHERE) from None
-        yield folder
+            if on_error is None:
+                raise _unreadable(folder, error, NOWHERE) from None
+            on_error(folder, error)
+            continue
+        held = []
         for child in children:
-            if child.name == ".git" or (child.name.startswith(".") and not hidden):
-                continue
-            if not child.is_symlink():
+            if not is_folder(child):
+                held.append(child)
+            elif not child.is_symlink():
                 waiting.appendleft(child)
             elif not Path(real).is_relative_to(os.path.realpath(child)):  # it would lead back up
-                waiting.append(child)
+                waiting.append(child)  # links wait, so that a folder goes by its own name where it has one
+        yield folder, held
+
+
+def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:
+    """Yield a folder and those below it."""
+    walked = walk(top, lambda path: path.name != ".git" and (hidden or not path.name.startswith(".")))
+    return (folder for folder, _ in walked)
 
 
 def _is_input(path: Path) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from placeproof.data import dig
 from placeproof.errors import InputError, Location, Problems, input_error, shown
-from placeproof.files import discover
+from placeproof.files import discover, files
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Remark
 
@@ -42,24 +42,24 @@ def absolute(paths: Sequence[Path] | None) -> list[Path]:
 def policies(paths: Sequence[Path]) -> list[Path]:
     """Return at least one policy. A missing path is an error, and so is a Policy that would never run."""
     problems = Problems()
-    files = under(paths, skipped_folders(paths))
+    found = under(paths, skipped_folders(paths))
     for path in paths:
         if not os.path.exists(path):  # noqa: PTH110 (pathlib raises on names that are too long)
             problems.found += missing(path).problems
-    for path in files:
+    for path in found:
         with problems.gather():
             check_name(path)
     problems.check()
-    if not files:
+    if not found:
         raise nothing_in(paths)
-    return files
+    return found
 
 
 def under(paths: Sequence[Path], skipped: Sequence[str]) -> list[Path]:
     """Return the policies under some paths, misnamed ones too. A path that is not there gives nothing."""
     entries = (entry for path in paths for entry in _walk(path, skipped, frozenset()))
-    files = (entry for entry in entries if not entry.is_dir())
-    return sorted({file for file in files if discover.is_policy(file) or discover.is_misnamed(file)})
+    held = (entry for entry in entries if not entry.is_dir())
+    return sorted({file for file in held if discover.is_policy(file) or discover.is_misnamed(file)})
 
 
 def left_out(
@@ -85,8 +85,8 @@ def _unsearched(folder: Path, named: Sequence[Path]) -> list[Remark]:
     if _is_foreign(folder):
         return []
     named = [path for path in named if path.is_relative_to(folder)]
-    files = (file for file in _policy_files(folder) if not any(map(file.is_relative_to, named)))
-    hidden = list(filter(discover.is_policy, files))
+    held = (file for file in _policy_files(folder) if not any(map(file.is_relative_to, named)))
+    hidden = list(filter(discover.is_policy, held))
     if not hidden:
         return []
     subject = "this policy does" if len(hidden) == 1 else f"this policy and {len(hidden) - 1:,} more do"
@@ -95,17 +95,10 @@ def _unsearched(folder: Path, named: Sequence[Path]) -> list[Remark]:
     return [Caution(Code.UNSEARCHED_POLICIES, text, Location(str(hidden[0]), 1), fix)]
 
 
-def _policy_files(folder: Path) -> Iterator[Path]:
-    """Yield the files that are named as policies, through linked folders too."""
-    seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
-        yield from (Path(parent, name) for name in sorted(files) if name.endswith(discover.SUFFIXES))
+def _policy_files(folder: Path) -> list[Path]:
+    """Return the files that are named as policies, through linked folders too."""
+    walked = files.walk(folder, lambda path: not _is_foreign(path), lambda *_: None)
+    return sorted(path for _, held in walked for path in held if path.name.endswith(discover.SUFFIXES))
 
 
 def check_name(path: Path) -> None:

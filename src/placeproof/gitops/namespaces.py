@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from placeproof.data import Json, mapping, put
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import APPLIED, is_applied
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 
 # Beside the kinds that make nodes, and those whose name starts with Cluster.
 _CLUSTER_WIDE = (

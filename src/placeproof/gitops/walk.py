@@ -10,10 +10,10 @@ from placeproof import gitops, limits
 from placeproof.data import Json, fingerprint, place, text_at
 from placeproof.errors import Problem, Problems, input_error
 from placeproof.files import files
-from placeproof.gitops import shapes
 from placeproof.gitops.context import Context
 from placeproof.gitops.entry import Entry, endless, identity, owner_with
 from placeproof.gitops.layer import Layer, named
+from placeproof.gitops.specs import check_shape
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
@@ -77,7 +77,7 @@ class Walk:
         layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
         layer.round = self._round
         with layer.recording():
-            shapes.check(layer, entry.module)
+            check_shape(layer, entry.module)
             imported(f"{gitops.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
         return layer

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from placeproof.data import Json, mapping, maps, text_at
 from placeproof.errors import Invalid, suggest
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -54,6 +55,13 @@ class Requirement(NamedTuple):
         values = expression.get("values")
         texts = tuple(map(str, values)) if isinstance(values, list) else ()
         return cls(str(expression.get("key")), str(expression.get("operator")), texts)
+
+    @classmethod
+    def of_selector(cls, selector: Json) -> list[Requirement]:
+        """From a LabelSelector. It matches if all of them do."""
+        labels = mapping(selector, "matchLabels")
+        equal = [cls(key, "In", (text_at(labels, key),)) for key in labels]
+        return [*equal, *map(cls.of, maps(selector, "matchExpressions"))]
 
     def matches(self, labels: Mapping[str, object]) -> bool:
         value = labels.get(self.key)
@@ -140,3 +148,8 @@ def parse_taint(taint: object, *, partial: bool = False) -> Taint:
     if effect and effect not in EFFECTS:
         raise Invalid(f"unknown taint effect {effect!r}", suggest(effect, EFFECTS))
     return Taint(check_key(key), check_value(value), effect)
+
+
+def selects(selector: Json, labels: Json) -> bool:
+    """Return whether a LabelSelector matches. An empty one matches everything."""
+    return all(requirement.matches(labels) for requirement in Requirement.of_selector(selector))

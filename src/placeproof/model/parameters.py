@@ -19,7 +19,7 @@ _CEL_GET = re.compile(
 )
 
 
-class Reference(NamedTuple):
+class ParameterReference(NamedTuple):
     """A ConfigMap that a policy reads. A part that depends on the pod is None."""
 
     namespace: str | None
@@ -61,7 +61,7 @@ def read_by_server(policies: Sequence[Json], items: Iterable[Json]) -> list[Json
     return [item for item in _config_maps(items) if by_selector or dig(item, "metadata", "name") in names]
 
 
-def named_by(policies: Sequence[Json]) -> list[Reference]:
+def named_by(policies: Sequence[Json]) -> list[ParameterReference]:
     """Return the ConfigMaps that some policies and bindings ask for by a fixed name."""
     takers = {_name(item) for item in policies if dig(item, "spec", "paramKind", "kind") == "ConfigMap"}
     bindings = (item for item in policies if str(dig(item, "spec", "policyName")) in takers)
@@ -70,11 +70,11 @@ def named_by(policies: Sequence[Json]) -> list[Reference]:
     return [reference for reference in dict.fromkeys(references) if _NAME.fullmatch(reference.name or "")]
 
 
-def references_in(value: Any) -> Iterator[Reference]:
+def references_in(value: Any) -> Iterator[ParameterReference]:
     """Yield each ConfigMap that a part of a Kyverno policy reads, in a `context` or in CEL."""
     if isinstance(value, str):
         for call in _CEL_GET.finditer(value):
-            yield Reference(call["namespace"], call["name"])
+            yield ParameterReference(call["namespace"], call["name"])
     elif isinstance(value, list):
         for inner in value:
             yield from references_in(inner)
@@ -85,8 +85,8 @@ def references_in(value: Any) -> Iterator[Reference]:
         yield from references_in(list(value.values()))
 
 
-def _reference(written: Json) -> Reference:
-    return Reference(_fixed(written.get("namespace")), _fixed(written.get("name")))
+def _reference(written: Json) -> ParameterReference:
+    return ParameterReference(_fixed(written.get("namespace")), _fixed(written.get("name")))
 
 
 def _fixed(value: Any) -> str | None:
@@ -95,7 +95,7 @@ def _fixed(value: Any) -> str | None:
     return None
 
 
-def _read_by_kyverno(policies: Sequence[Json]) -> list[Reference]:
+def _read_by_kyverno(policies: Sequence[Json]) -> list[ParameterReference]:
     return list(references_in([item.get("spec") for item in policies if "kyverno" in group_of(item)]))
 
 

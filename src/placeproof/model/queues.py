@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from placeproof.data import Json, copy, dig, mapping
 from placeproof.errors import InputError, JudgeAs, input_error
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Remark
-from placeproof.model.template import Template
+from placeproof.model.template import Claim, Template
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 # By default these run kube-scheduler's own checks of taints and node affinity.
@@ -41,21 +40,14 @@ _PREFIXES = {
 _OPT_OUT = "yunikorn.apache.org/ignore-application"
 
 
-class Claim(NamedTuple):
-    """A sign that something other than kube-scheduler has a say in where a pod goes."""
-
-    system: str  # such as Kueue or Volcano, or else the same as the phrase
-    phrase: str  # such as "the Kueue queue 'batch'"
-
-
-def claims_on(pod: Json, source: Json | None, queue: str | None) -> list[Claim]:
+def claims_on(pod: Json, source: Json | None, queue: Claim | None) -> list[Claim]:
     """Return every claim on a pod. `source` is the object that makes it, and `queue` is `Template.queue`."""
     # A name that is not text is for the API server to refuse.
     name = dig(pod, "spec", "schedulerName")
     claims = [_scheduler(name)] if isinstance(name, str) and name not in ("", _DEFAULT) else []
     claims += _marks(pod)
     if queue:
-        claims.append(_from_phrase(queue))
+        claims.append(queue)
     if source:
         claims += _owners_claims(source)
     claims += (
@@ -99,9 +91,9 @@ def advice_for(claim: Claim) -> JudgeAs:
     )
 
 
-def queue_of(owner: Json) -> str | None:
-    """Return the same phrase as `foreign_scheduler`, from the marks on an object that makes pods."""
-    return next((claim.phrase for claim in _owners_claims(owner)), None)
+def queue_of(owner: Json) -> Claim | None:
+    """Return the first claim among the marks on an object that makes pods."""
+    return next(_owners_claims(owner), None)
 
 
 def owned_by(owner: Json, templates: list[Template]) -> list[Template]:
@@ -148,7 +140,7 @@ def _marks(item: Json) -> Iterator[Claim]:
     marks = mapping(item, "metadata", "annotations") | mapping(item, "metadata", "labels")
     for key, system in _QUEUE_KEYS.items():
         if marks.get(key):
-            yield Claim(system, f"the {system} queue {marks[key]!r}")
+            yield Claim(system, f"the {system} queue {marks[key]!r}", str(marks[key]))
     if marks.get("ray.io/scheduler-name") not in (None, "", _DEFAULT):
         yield _scheduler(str(marks["ray.io/scheduler-name"]))
     if "applicationId" in marks and "queue" in marks:  # YuniKorn's older, unprefixed labels
@@ -161,18 +153,6 @@ def _marks(item: Json) -> Iterator[Claim]:
 def _scheduler(name: str) -> Claim:
     phrase = f"the scheduler {name!r}"
     return Claim(_SCHEDULERS.get(name, phrase), phrase)
-
-
-def _from_phrase(phrase: str) -> Claim:
-    """Renderers give a template its queue in the words that this module uses."""
-    for name in _SCHEDULERS:
-        if phrase == _scheduler(name).phrase:
-            return _scheduler(name)
-    if "managedBy" in phrase:
-        return Claim("MultiKueue", phrase)
-    words = phrase.removeprefix("the ")
-    systems = (system for system in _PREFIXES.values() if words.startswith(system.removeprefix("the ")))
-    return Claim(next(systems, phrase), phrase)
 
 
 def _system(key: str) -> str:

@@ -29,6 +29,14 @@ class Defaulting:
     namespaces: tuple[Json, ...]
 
 
+class Claim(NamedTuple):
+    """A sign that something other than kube-scheduler has a say in where a pod goes."""
+
+    system: str  # such as Kueue or Volcano, or else the same as the phrase
+    phrase: str  # such as "the Kueue queue 'batch'"
+    queue: str = ""  # the name of the queue, if it names one
+
+
 @dataclass(frozen=True, kw_only=True)
 class Template:
     """One kind of pod that a platform would submit."""
@@ -43,7 +51,7 @@ class Template:
     at: Location
     owner: Json | None = None  # a built-in controller's object, which the API server must accept too
     claims: tuple[Json, ...] = ()  # a StatefulSet's volumeClaimTemplates
-    queue: str | None = None  # the scheduler or queue that the owning object asks for, as a phrase
+    queue: Claim | None = None  # the scheduler or queue that the owning object asks for
     notes: tuple[Remark, ...] = ()  # about this pod alone
     scenario_notes: tuple[Remark, ...] = ()  # these touch only the scenarios that start it
     most_replicas: int = 0  # what an autoscaler may raise `replicas` to
@@ -90,34 +98,3 @@ def pod_from(template: object, owner: Json, at: Location, *, suffix: str = "") -
     metadata.update(name=name, namespace=namespace_of(owner))
     pod["metadata"] = metadata
     return pod
-
-
-def child(parent: Json, key: str) -> Json:
-    """Return the map under a key. It is made if it is missing."""
-    if parent.get(key) is None:
-        parent[key] = Map()
-    value = parent[key]
-    if not isinstance(value, dict):
-        raise input_error(place(parent, key), f"{key}: expected a map", "Write it as key: value lines.")
-    return value
-
-
-def items(parent: Json, key: str) -> list[Json]:
-    """Return the list of maps under a key. It is made if it is missing."""
-    if parent.get(key) is None:
-        parent[key] = []
-    value = parent[key]
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise input_error(place(parent, key), f"{key}: expected a list of maps", "Start each item with '- '.")
-    return value
-
-
-def count(parent: Json, key: str, default: int) -> int:
-    """Return the whole number under a key."""
-    value = parent.get(key)
-    if value is None:
-        return default
-    if type(value) is not int or value < 0:
-        cause = f"{key}: cannot be {value!r}"
-        raise input_error(place(parent, key), cause, "Write a whole number, without quotes.")
-    return value

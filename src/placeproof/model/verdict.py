@@ -47,11 +47,6 @@ class Verdict:
         return self.outcome in ("schedulable", "unschedulable")
 
     @property
-    def admitted_pods(self) -> list[Json]:
-        """Return every form in which the pod can leave admission. `admitted` is the least confined."""
-        return [way.admitted for way in self.ways or (self,) if way.admitted]
-
-    @property
     def unguarded_nodes(self) -> frozenset[str]:
         """Return the nodes that the pod could reach, if its scheduler applied only taints and affinity."""
         return self.nodes.union(*(way.unguarded for way in self.ways or (self,)))

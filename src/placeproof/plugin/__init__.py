@@ -14,9 +14,9 @@ from placeproof.files import discover
 
 if TYPE_CHECKING:
     from placeproof.api import Harness
-    from placeproof.plugin.run import Run
+    from placeproof.plugin.run import PytestRun
 
-RUN = pytest.StashKey["Run"]()
+RUN = pytest.StashKey["PytestRun"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,20 +40,20 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Listener(config))
 
 
-def run_of(config: pytest.Config) -> Run:
+def run_of(config: pytest.Config) -> PytestRun:
     if RUN not in config.stash:
-        from placeproof.plugin.run import Run
+        from placeproof.plugin.run import PytestRun
 
-        config.stash[RUN] = Run(config)
+        config.stash[RUN] = PytestRun(config)
     return config.stash[RUN]
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not (discover.is_policy(file_path) or discover.is_misnamed(file_path)):
         return None
-    from placeproof.plugin.items import PolicyFile
+    from placeproof.plugin.items import PolicyCollector
 
-    return PolicyFile.from_parent(parent, path=file_path)
+    return PolicyCollector.from_parent(parent, path=file_path)
 
 
 @pytest.fixture

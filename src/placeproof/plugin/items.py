@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from placeproof.engine.suite import Case
 
 
-class PolicyFile(pytest.File):
+class PolicyCollector(pytest.File):
     placeproof_outcome: Json | None = None
 
     def collect(self) -> list[PolicyTest]:

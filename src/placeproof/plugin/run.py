@@ -42,7 +42,7 @@ def _unproven_folder(note: Remark) -> Finding:
     return judging.unproven(finding, [note])
 
 
-class Run:
+class PytestRun:
     def __init__(self, config: pytest.Config, engine: Engine | None = None) -> None:
         """An `engine` that is given stays its owner's to close."""
         self._config = config

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from placeproof.data import mapping
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, unknown_in, whole_number
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 
 _LABELS = re.compile(r"node-labels|nodeLabels")
 _TAINTS = re.compile(r"register-with-taints|node-taints|registerWithTaints")
@@ -26,7 +26,7 @@ def sets_placement(script: str) -> bool:
 
 
 def add_flags(
-    draft: Draft, script: str, at: Location, *, skipped: tuple[str, ...] = (), has_lines: bool = True
+    draft: PoolDraft, script: str, at: Location, *, skipped: tuple[str, ...] = (), has_lines: bool = True
 ) -> None:
     """Add what a script gives the kubelet. `at` is its first line, and `skipped` are shell variables.
 
@@ -50,7 +50,7 @@ def add_flags(
     add_guesses(draft, _FLAG.sub("", code), at)
 
 
-def add_guesses(draft: Draft, script: str, at: Location) -> None:
+def add_guesses(draft: PoolDraft, script: str, at: Location) -> None:
     """Record that a script which we cannot follow may set labels or taints."""
     code = without_comments(script)
     if _TAINTS.search(code):
@@ -59,7 +59,7 @@ def add_guesses(draft: Draft, script: str, at: Location) -> None:
         draft.add_unknown_labels(_computed(draft, "labels"), at)
 
 
-def _computed(draft: Draft, key: str) -> Unknown:
+def _computed(draft: PoolDraft, key: str) -> Unknown:
     line = "taints: [TAINT]" if key == "taints" else "labels: {KEY: VALUE}"
     return Unknown("a start-up script", f"State them in the Cluster: pools: {{{draft.name}: {{{line}}}}}")
 
@@ -70,7 +70,7 @@ def _items(code: str) -> Iterator[tuple[str, str, int]]:
             yield match[1], item, code.count("\n", 0, match.start())
 
 
-def _add_bottlerocket_settings(draft: Draft, code: str, at: Location) -> bool:
+def _add_bottlerocket_settings(draft: PoolDraft, code: str, at: Location) -> bool:
     """Add the labels and taints of Bottlerocket's TOML. Return whether the script is that."""
     try:
         settings = mapping(tomllib.loads(code), "settings", "kubernetes")

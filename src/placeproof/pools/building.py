@@ -15,7 +15,7 @@ from placeproof.model.labels import Taint
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import catalog, choosing, guessed, machines, open_labels
 from placeproof.pools.catalog import Machine
-from placeproof.pools.choosing import Choice, Wishes
+from placeproof.pools.choosing import MachineChoice, Wishes
 
 _NO_WISHES = Wishes()
 _REPEATED = (OS, ARCH, INSTANCE_TYPE, ZONE, REGION)
@@ -43,12 +43,14 @@ def typical_nodes(spec: PoolSpec) -> Iterator[Node]:
     by_arch = ([machine for machine in spec.machines if machine.arch == arch] for arch in architectures)
     nearest = (choosing.nearest(candidates, spec.sizes) for candidates in by_arch)
     for machine in [catalog.find(spec.cloud, name)] if name else nearest:
-        for node in _nodes_of_machine(typical, Choice(machine, (machine,)), dict(spec.sizes), _NO_WISHES):
+        for node in _nodes_of_machine(
+            typical, MachineChoice(machine, (machine,)), dict(spec.sizes), _NO_WISHES
+        ):
             yield replace(node, spec=spec, machines=())
 
 
 def _nodes_of_machine(
-    spec: PoolSpec, choice: Choice, stated: dict[str, str], wishes: Wishes
+    spec: PoolSpec, choice: MachineChoice, stated: dict[str, str], wishes: Wishes
 ) -> Iterator[Node]:
     machine = choice.machine
     derived = {OS: "linux", ARCH: "amd64", **providers.machine_labels(machine, spec.trait_prefixes)}

@@ -58,7 +58,7 @@ class Wishes:
             yield self._answers[machine, prefixes]
 
 
-class Choice(NamedTuple):
+class MachineChoice(NamedTuple):
     machine: Machine
     stands_for: tuple[Machine, ...]  # from small to large
 
@@ -123,10 +123,10 @@ def _with_trait(cloud: str, trait: str, value: str) -> Machine:
     return Machine(cloud=cloud, name="", traits=traits, why_unknown=why)
 
 
-def machines(spec: PoolSpec, wishes: Wishes) -> list[Choice]:
+def machines(spec: PoolSpec, wishes: Wishes) -> list[MachineChoice]:
     """Return the machines to ask about. Of those that look alike, the largest stand for the rest."""
     if not spec.suits_pods:
-        return [Choice(machine, (machine,)) for machine in spec.machines]
+        return [MachineChoice(machine, (machine,)) for machine in spec.machines]
     offered = list(spec.machines)
     if INSTANCE_TYPE in spec.open_keys:
         asked_for = unlisted_machines(spec, itertools.chain(*wishes.of_pods))
@@ -141,8 +141,8 @@ def machines(spec: PoolSpec, wishes: Wishes) -> list[Choice]:
     ordered = sorted(
         map(tuple, groups.values()), key=lambda group: (bool(group[0].accelerator), group[0].arch)
     )
-    choices = [Choice(machine, group) for group in ordered for machine in _enough(group, wishes.sizes)]
-    return choices + [Choice(machine, (machine,)) for machine in offered if not machine.is_known]
+    choices = [MachineChoice(machine, group) for group in ordered for machine in _enough(group, wishes.sizes)]
+    return choices + [MachineChoice(machine, (machine,)) for machine in offered if not machine.is_known]
 
 
 def _may_be_new(spec: PoolSpec) -> bool:

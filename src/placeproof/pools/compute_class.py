@@ -17,7 +17,7 @@ from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import catalog, gke
 from placeproof.pools.catalog import Accelerator, Machine
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 
 _DEFAULT_CLASS = "default"  # it serves the pods that name no class, so its nodes have no taint
@@ -72,7 +72,7 @@ def _named_pools(name: str, priority: Json, reading: Reading) -> Pools:
 def _pool(item: Json, priority: Any) -> Pools:
     name = name_of(item)
     config = entry(item, "spec", "nodePoolConfig")
-    draft = Draft(name, place(priority) if any(place(priority)) else place(item), "gke", "ComputeClass")
+    draft = PoolDraft(name, place(priority) if any(place(priority)) else place(item), "gke", "ComputeClass")
     name_at = place(mapping(item, "metadata"), "name")
     draft.add_label(LABEL, name, name_at)
     draft.add_name_label(gke.POOL_LABEL, "nap-")

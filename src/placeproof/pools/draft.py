@@ -22,7 +22,7 @@ from placeproof.pools.reading import Pools
 UNKNOWN_VALUE = "unknown"  # what reports show for a label whose value is not known
 
 
-class Draft:
+class PoolDraft:
     """A pool while it is read."""
 
     def __init__(self, name: str, at: Location, cloud: str, noun: str = "pool") -> None:
@@ -39,13 +39,15 @@ class Draft:
         self.reserved: list[Reservation] = []
         self.zones: tuple[str, ...] | None = None
         self.notes: list[Remark] = []
+        self._noted: set[tuple[Location, str]] = set()
 
     def note_unknown(self, what: str, unknown: Unknown, at: Location) -> str:
         """Record for reports that something is unknown, and return a clause that says why."""
         at = at if any(at) else self.at
         text = f"for the {self.noun} {self.name}, {what} on {unknown.source}"
         # Where a whole pool is unknown, one note says enough.
-        if not any(note.at == at and note.text.endswith(unknown.source) for note in self.notes):
+        if (at, unknown.source) not in self._noted:
+            self._noted.add((at, unknown.source))
             self.notes.append(Note(Code.UNKNOWN_VALUE, text, at, fix=unknown.fix))
         return f"{what} on {unknown.source}"
 

@@ -18,7 +18,7 @@ from placeproof.model.objects import group_of
 from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, catalog, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import CLUSTER, Pools, Reading
 
 _LIFECYCLE = "node-lifecycle"
@@ -84,7 +84,7 @@ def _group(group: Map, config: Map, reading: Reading, *, is_managed: bool) -> Po
         raise input_error(place(group, "name"), f"{name!r} cannot name a node group", fix)
     if reading.ignores("NodeGroup", name, group.at):
         return Pools()
-    draft = Draft(name, group.at, "eks", "node group")
+    draft = PoolDraft(name, group.at, "eks", "node group")
     own = {
         "alpha.eksctl.io/cluster-name": dig(config, "metadata", "name"),
         "alpha.eksctl.io/nodegroup-name": name,
@@ -131,7 +131,7 @@ def _taints(group: Map) -> Any:
     return taints
 
 
-def _follow_override(group: Map, draft: Draft, *, is_managed: bool) -> tuple[bool, bool]:
+def _follow_override(group: Map, draft: PoolDraft, *, is_managed: bool) -> tuple[bool, bool]:
     """Add the flags of overrideBootstrapCommand. Return whether the group's labels and taints still apply."""
     script = group.get("overridebootstrapcommand")
     if not isinstance(script, str):
@@ -164,7 +164,7 @@ def _follow_override(group: Map, draft: Draft, *, is_managed: bool) -> tuple[boo
     return passes_labels, passes_taints
 
 
-def _add_other_settings(group: Map, draft: Draft) -> None:
+def _add_other_settings(group: Map, draft: PoolDraft) -> None:
     """Record the settings that could hide a label or a taint."""
     for key in ("prebootstrapcommands", "kubeletextraconfig", "bottlerocket"):
         bootstrap.add_guesses(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
@@ -175,7 +175,7 @@ def _add_other_settings(group: Map, draft: Draft) -> None:
         draft.guess("its taints depend", unknown, place(group, "launchtemplate"), about_taints=True)
 
 
-def _set_machines(group: Map, draft: Draft) -> None:
+def _set_machines(group: Map, draft: PoolDraft) -> None:
     distribution = _folded(mapping(group, "instancesdistribution"))
     named = group.get("instancetypes") or distribution.get("instancetypes")
     single = group.get("instancetype")
@@ -213,7 +213,7 @@ def _capacity_types(distribution: Map) -> list[bool | Unknown]:
     return bootstrap.mixed_capacity(base, share)
 
 
-def _add_lifecycle(group: Map, draft: Draft, *, spot: bool) -> None:
+def _add_lifecycle(group: Map, draft: PoolDraft, *, spot: bool) -> None:
     """Add the label that eksctl sets only on Amazon Linux 2 and Ubuntu. Its default image has changed."""
     family = str(group.get("amifamily") or "")
     if _LIFECYCLE in mapping(group, "labels") or (

@@ -12,7 +12,7 @@ from placeproof.model.labels import Taint
 from placeproof.model.machine import NVIDIA
 from placeproof.pools import guessed
 from placeproof.pools.catalog import Accelerator, Machine
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 _SANDBOX = "sandbox.gke.io/runtime"
@@ -32,12 +32,12 @@ def with_gpus(
     return replace(machine, accelerator=Accelerator(NVIDIA, amount, name))
 
 
-def add_sandbox(draft: Draft) -> None:
+def add_sandbox(draft: PoolDraft) -> None:
     draft.labels[_SANDBOX] = "gvisor"
     draft.taints.append(Taint(_SANDBOX, "gvisor", "NoSchedule"))
 
 
-def add_gpu_labels(draft: Draft, driver: Any, partition: Any, strategy: Any, clients: Any) -> None:
+def add_gpu_labels(draft: PoolDraft, driver: Any, partition: Any, strategy: Any, clients: Any) -> None:
     """Add the labels in which GKE says how a pool's GPUs are set up."""
     values = {
         "driver-version": driver,
@@ -53,7 +53,7 @@ def add_gpu_labels(draft: Draft, driver: Any, partition: Any, strategy: Any, cli
     draft.add_provider_labels({"cloud.google.com/gke-max-shared-clients-per-gpu": clients or None})
 
 
-def add_local_ssd(draft: Draft, count: Any) -> None:
+def add_local_ssd(draft: PoolDraft, count: Any) -> None:
     key = "cloud.google.com/gke-ephemeral-storage-local-ssd"
     if unknown_in(count):
         _add_likely(draft, key, "true")
@@ -61,7 +61,7 @@ def add_local_ssd(draft: Draft, count: Any) -> None:
         draft.labels[key] = "true"
 
 
-def add_metadata_server(draft: Draft, mode: Any) -> None:
+def add_metadata_server(draft: PoolDraft, mode: Any) -> None:
     """Add the label of Workload Identity. If a pool does not say, its cluster decides, and most have it."""
     key = "iam.gke.io/gke-metadata-server-enabled"
     if mode in ("GKE_METADATA", "GKE_METADATA_SERVER"):
@@ -70,7 +70,7 @@ def add_metadata_server(draft: Draft, mode: Any) -> None:
         _add_likely(draft, key, "true")
 
 
-def _add_likely(draft: Draft, key: str, value: str) -> None:
+def _add_likely(draft: PoolDraft, key: str, value: str) -> None:
     draft.labels[key] = value
     draft.label_guesses[key] = LabelGuess(
         values=(value,), may_be_absent=True, fix=guessed.label_fix(draft.name, key)

@@ -18,7 +18,7 @@ from placeproof.model.labels import Requirement, check_key, check_name, check_va
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import catalog, choosing, guessed, kubelet, node_classes
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 
 NAME = "karpenter.sh/nodepool"
@@ -55,7 +55,7 @@ def read(item: Json, reading: Reading) -> Pools:
     if not isinstance(template, dict) and not unknown_in(template):
         raise input_error(place(item), f"the NodePool {name!r} has no spec.template", "Dump it with -o yaml.")
     spec = entry(template, "spec")
-    draft = Draft(name, place(item), "none", "NodePool")
+    draft = PoolDraft(name, place(item), "none", "NodePool")
     unknown = unknown_in(name)
     if unknown:
         raise input_error(place(item), f"this NodePool's name depends on {unknown.source}", unknown.fix)
@@ -75,7 +75,7 @@ def read(item: Json, reading: Reading) -> Pools:
     return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
 
 
-def _requirements(spec: Any, draft: Draft) -> Iterator[Requirement]:
+def _requirements(spec: Any, draft: PoolDraft) -> Iterator[Requirement]:
     """Yield the requirements. One that is unknown is left open, and the pool's nodes are then in doubt."""
     given = entry(spec, "requirements", default=[])
     entries = given if isinstance(given, list) else [given]
@@ -136,7 +136,7 @@ def _group(spec: Any, requirements: list[Requirement], provider: str) -> str:
     return {"eks": _AWS, "aks": _AZURE, "gke": "karpenter.k8s.gcp"}.get(provider, "")
 
 
-def _add_node_class(spec: Any, group: str, draft: Draft) -> None:
+def _add_node_class(spec: Any, group: str, draft: PoolDraft) -> None:
     reference = mapping(spec, "nodeClassRef")
     kind = reference.get("kind")
     if group and isinstance(kind, str) and reference.get("name"):
@@ -153,7 +153,7 @@ def _node_class_name(spec: Any) -> str | None:
     return "" if unknown_in(name) else str(name)
 
 
-def _with_choices(draft: Draft, requirements: list[Requirement], group: str) -> PoolSpec:
+def _with_choices(draft: PoolDraft, requirements: list[Requirement], group: str) -> PoolSpec:
     """Return the pool with every machine, zone and listed value that its requirements allow."""
     known_labels = {key: value for key, value in draft.labels.items() if key not in draft.label_guesses}
     fixed = (choosing.by_current_key(Requirement(key, "In", (value,))) for key, value in known_labels.items())

@@ -10,7 +10,7 @@ from placeproof.errors import Location, located
 from placeproof.files.unknown import entry, unknown_in
 from placeproof.model import quantity
 from placeproof.model.pool_specs import Reservation
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 
 _PATHS = (
     *(("kubeReserved", "cpu"), ("kubeReserved", "memory")),
@@ -19,7 +19,7 @@ _PATHS = (
 )
 
 
-def add_reservations(draft: Draft, settings: Any, at: Location) -> None:
+def add_reservations(draft: PoolDraft, settings: Any, at: Location) -> None:
     """Add the CPU and the memory that a kubelet's configuration reserves."""
     for setting, key in _PATHS:
         value = entry(settings, setting, key)

@@ -18,12 +18,12 @@ _NONE = SizeGuess(is_derived=True, most="0")
 _VENDORS = tuple(f"{resource.partition('/')[0]}/*" for resource in DEVICES if not resource.startswith("vpc."))
 
 
-class Sizes(NamedTuple):
+class StatedSizes(NamedTuple):
     allocatable: dict[str, str]
     facts: dict[str, SizeGuess]
 
 
-def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
+def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> StatedSizes:
     """Return the sizes of one of a pool's nodes. The `stated` ones take the place of the machine's."""
     amounts, facts = _of_known(spec, machine) if machine.is_known else _of_unknown(spec, machine)
     amounts["pods"] = str(machine.max_pods)
@@ -37,10 +37,10 @@ def sizes(spec: PoolSpec, machine: Machine, stated: dict[str, str]) -> Sizes:
         facts[_STORAGE] = SizeGuess(least=amounts[_STORAGE], fix=facts[_STORAGE].fix)
     amounts |= stated
     facts = {name: fact for name, fact in facts.items() if name not in stated}
-    return Sizes(amounts, facts | _limited(spec, amounts, facts))
+    return StatedSizes(amounts, facts | _limited(spec, amounts, facts))
 
 
-def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
+def _of_known(spec: PoolSpec, machine: Machine) -> StatedSizes:
     amounts = {name: str(amount) for name, amount in machine.all_devices.items()}
     facts = {}
     for name, unit, whole, usual in (
@@ -59,7 +59,7 @@ def _of_known(spec: PoolSpec, machine: Machine) -> Sizes:
         absent = [name for name in (*DEVICES, *_VENDORS) if name not in (*amounts, *own_vendors)]
         facts |= dict.fromkeys(absent, _NONE)
         facts[ANY_DEVICE] = SizeGuess(fix=guessed.devices_fix(spec.name))
-    return Sizes(amounts, facts)
+    return StatedSizes(amounts, facts)
 
 
 def _with_reservations(
@@ -73,7 +73,7 @@ def _with_reservations(
     return max(usual[0] - reserved, 0), max(whole - reserved, 0)
 
 
-def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:
+def _of_unknown(spec: PoolSpec, machine: Machine) -> StatedSizes:
     how = f"That is because {why_unknown(machine)}. "
     amounts = {name: guessed.DEFAULT_SIZES[name] for name in ("cpu", "memory")}
     facts = {
@@ -84,7 +84,7 @@ def _of_unknown(spec: PoolSpec, machine: Machine) -> Sizes:
         if not catalog.may_have_accelerator(machine):
             facts |= dict.fromkeys(_VENDORS, _NONE)
         facts[ANY_DEVICE] = SizeGuess(fix=how + guessed.devices_fix(spec.name))
-    return Sizes(amounts | {name: str(amount) for name, amount in machine.all_devices.items()}, facts)
+    return StatedSizes(amounts | {name: str(amount) for name, amount in machine.all_devices.items()}, facts)
 
 
 def why_unknown(machine: Machine) -> str:

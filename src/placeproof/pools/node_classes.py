@@ -13,7 +13,7 @@ from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.objects import group_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import bootstrap, guessed, kubelet
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools
 
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
@@ -41,7 +41,7 @@ def is_used_by(item: Json, spec: PoolSpec) -> bool:
 
 def changes_nodes(item: Json) -> bool:
     """Return whether a node class says anything that bears on placement."""
-    draft = Draft("", place(item), "none")
+    draft = PoolDraft("", place(item), "none")
     _add_settings(draft, item)
     return bool(draft.labels or draft.label_guesses or draft.guesses or draft.reserved)
 
@@ -51,7 +51,7 @@ def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
     specs = []
     notes = list(pools.notes)
     for spec in pools.specs:
-        draft = Draft(spec.name, spec.at, spec.cloud, spec.noun)
+        draft = PoolDraft(spec.name, spec.at, spec.cloud, spec.noun)
         own = [item for item in classes if is_used_by(item, spec)]
         for item in own:
             _add_settings(draft, item)
@@ -64,7 +64,7 @@ def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
     return replace(pools, specs=specs, notes=notes)
 
 
-def _add_settings(draft: Draft, item: Json) -> None:
+def _add_settings(draft: PoolDraft, item: Json) -> None:
     settings = entry(item, "spec", default={})
     images = _images(settings)
     unknown = unknown_in(images)
@@ -94,7 +94,7 @@ def _images(settings: Any) -> list[Any]:
     return [alias.partition("@")[0] if isinstance(alias, str) else alias for alias in aliases]
 
 
-def _with_settings(spec: PoolSpec, draft: Draft) -> PoolSpec:
+def _with_settings(spec: PoolSpec, draft: PoolDraft) -> PoolSpec:
     facts = dict(draft.label_guesses)
     if any(rule.key == OS for rule in spec.requirements):
         facts.pop(OS, None)

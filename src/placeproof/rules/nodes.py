@@ -139,7 +139,7 @@ class Nodes:
             return self._members(self.named[name], (*path, name), strict=strict)
         if name == "onDemand":
             return self.all - self._by_name("spot", (*path, name), strict="spot" in self.named and strict)
-        # A pool that was called "accelerator" before the set existed keeps its name.
+        # In placeproof/v1 this word has always been free for a pool's name, so the pool comes first.
         if name in BUILT_IN and not (name == "accelerator" and name in self.cluster.pools):
             return self._where(_TESTS[name])
         if name in self.cluster.pools:

@@ -8,7 +8,7 @@ from io import BufferedIOBase
 from typing import Any
 
 from placeproof.data import Json
-from placeproof.scheduler.loopback import LoopbackServer, Request, reply
+from placeproof.scheduler.loopback import HttpRequest, LoopbackServer, reply
 
 
 class Extender(LoopbackServer):
@@ -16,6 +16,6 @@ class Extender(LoopbackServer):
         self._verbs = verbs
         super().__init__()
 
-    def answer(self, request: Request, stream: BufferedIOBase) -> bytes:
+    def answer(self, request: HttpRequest, stream: BufferedIOBase) -> bytes:
         verb = self._verbs[request.target.removeprefix("/")]
         return reply(json.dumps(verb(json.loads(request.body))).encode())

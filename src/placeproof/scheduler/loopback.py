@@ -16,7 +16,7 @@ from placeproof.limits import timeout_seconds
 _LONGEST_LINE = 2000
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     target: str  # the path and the query, after the secret prefix
     body: bytes
@@ -42,7 +42,7 @@ class LoopbackServer(socketserver.ThreadingTCPServer):
         self._open = True
         threading.Thread(target=self._serve, daemon=True).start()
 
-    def answer(self, request: Request, stream: BufferedIOBase) -> bytes:
+    def answer(self, request: HttpRequest, stream: BufferedIOBase) -> bytes:
         """Return the whole response. A server that keeps the connection for later writes to `stream`."""
         raise NotImplementedError
 
@@ -73,7 +73,7 @@ class _Connection(socketserver.StreamRequestHandler):
         while request := self._read():
             self.wfile.write(self.server.answer(request, self.wfile))
 
-    def _read(self) -> Request | None:
+    def _read(self) -> HttpRequest | None:
         """Return None at the end of the connection, or for a request without the secret."""
         method, _, rest = self.rfile.readline(_LONGEST_LINE).decode("latin-1").partition(" ")
         if not rest.startswith(self.server.prefix):
@@ -84,4 +84,4 @@ class _Connection(socketserver.StreamRequestHandler):
             if name.lower() == b"content-length":
                 length = int(value)
         target = rest.removeprefix(self.server.prefix).rpartition(" ")[0]
-        return Request(method, target, self.rfile.read(length))
+        return HttpRequest(method, target, self.rfile.read(length))

@@ -17,7 +17,7 @@ from placeproof.errors import InputError, Location
 from placeproof.files import files
 from placeproof.terraform import modules
 from placeproof.terraform.hcl import Expression
-from placeproof.terraform.modules import Scope
+from placeproof.terraform.modules import ModuleScope
 
 _MOST_FILES = 500  # for one path
 _MOST_BYTES = 4 << 20
@@ -29,7 +29,7 @@ class Text(NamedTuple):
     at: Location  # of its first line
 
 
-def texts(scope: Scope, expressions: Iterable[Expression]) -> list[Text]:
+def texts(scope: ModuleScope, expressions: Iterable[Expression]) -> list[Text]:
     closure = modules.closure(scope, expressions, into_resources=True)
     paths = (path for own, expression in closure.expressions for path in _paths(own, expression.text))
     sources = [Text(expression.text, expression.at) for _, expression in closure.expressions]
@@ -50,7 +50,7 @@ def of_file(path: Path) -> Text | None:
     return None
 
 
-def _paths(scope: Scope, source: str) -> Iterator[Path]:
+def _paths(scope: ModuleScope, source: str) -> Iterator[Path]:
     """Yield the files that the strings in some source could name."""
     root = list(scope.above())[-1].folder
     for literal in _PATH.findall(source):

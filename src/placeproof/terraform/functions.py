@@ -8,7 +8,7 @@ from pathlib import Path
 from placeproof.data import NOWHERE
 from placeproof.terraform import hcl, modules
 from placeproof.terraform.hcl import Expression
-from placeproof.terraform.modules import Scope
+from placeproof.terraform.modules import ModuleScope
 
 _IS_REWRITTEN = re.compile(r"\b(file\w*|templatefile|try)\s*\(|manifest_decode")
 _LOOKUP = re.compile(r'[A-Za-z_][\w.\[\]"-]*')
@@ -19,7 +19,7 @@ _TYPED_UNKNOWNS = {
 }
 
 
-def with_typed_unknowns(text: str, scope: Scope) -> str:
+def with_typed_unknowns(text: str, scope: ModuleScope) -> str:
     """Give a type to the unknown ids in objects, since a conditional or a map(any) needs one.
 
     They stay unknown, so a wrong type can only cause an error.

@@ -27,24 +27,24 @@ class Reference(NamedTuple):
 
 
 @dataclass(eq=False)
-class Scope:
+class ModuleScope:
     """One call of a module."""
 
     folder: Path
-    parent: Scope | None = None
+    parent: ModuleScope | None = None
     call: Block | None = None
     blocks: dict[tuple[str, ...], Block] = field(default_factory=dict)  # by type and labels
     locals: dict[str, Expression] = field(default_factory=dict)
-    children: dict[str, Scope] = field(default_factory=dict)
+    children: dict[str, ModuleScope] = field(default_factory=dict)
     given: dict[str, Expression] = field(default_factory=dict)  # the values of its variables
 
-    def below(self) -> Iterator[Scope]:
+    def below(self) -> Iterator[ModuleScope]:
         """Yield this scope, and every one under it."""
         yield self
         for child in self.children.values():
             yield from child.below()
 
-    def above(self) -> Iterator[Scope]:
+    def above(self) -> Iterator[ModuleScope]:
         """Yield this scope, and every one up to the root."""
         yield self
         if self.parent:
@@ -57,20 +57,20 @@ class Scope:
 class Use(NamedTuple):
     """A declaration that an expression depends on."""
 
-    scope: Scope
+    scope: ModuleScope
     kind: str  # variable, local, output, or "outside" for what only a provider or a registry knows
     name: str
 
 
 @dataclass
 class Closure:
-    expressions: list[tuple[Scope, Expression]] = field(default_factory=list)  # the nearest come first
+    expressions: list[tuple[ModuleScope, Expression]] = field(default_factory=list)  # the nearest come first
     uses: dict[Use, None] = field(default_factory=dict)
 
 
-def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> Scope:
+def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> ModuleScope:
     """Return a root module with the local modules below it. `skips` says which files are ignored."""
-    root = Scope(folder)
+    root = ModuleScope(folder)
     waiting = [root]
     count = 0
     while waiting:
@@ -85,7 +85,7 @@ def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> Scope
     return root
 
 
-def _child(parent: Scope, call: Block, count: int) -> Scope:
+def _child(parent: ModuleScope, call: Block, count: int) -> ModuleScope:
     folder = Path(os.path.normpath(parent.folder / call.literal("source")))
     at = call.attributes["source"].at
     if not files.is_folder(folder):
@@ -98,10 +98,10 @@ def _child(parent: Scope, call: Block, count: int) -> Scope:
             f"there are over {limits.TERRAFORM_MODULES:,} calls of local modules, or {limits.NESTING} levels"
         )
         raise input_error(at, cause, "Give the output of terraform show -json in place of the source.")
-    return Scope(folder, parent, call, given=call.attributes)
+    return ModuleScope(folder, parent, call, given=call.attributes)
 
 
-def _read_files(scope: Scope, skips: Callable[[Path], bool]) -> None:
+def _read_files(scope: ModuleScope, skips: Callable[[Path], bool]) -> None:
     problems = Problems()
     for path in sorted(terraform.files_in(scope.folder), key=_is_override):
         if skips(path):
@@ -118,7 +118,7 @@ def _is_override(path: Path) -> bool:
     return stem == "override" or stem.endswith("_override")
 
 
-def _declare(scope: Scope, block: Block, *, overrides: bool) -> None:
+def _declare(scope: ModuleScope, block: Block, *, overrides: bool) -> None:
     if block.type == "locals":
         scope.locals |= block.attributes
     if block.type not in _LABELS:
@@ -149,7 +149,7 @@ def references(text: str) -> list[Reference]:
     return list(dict.fromkeys(Reference(*match) for match in _REFERENCE.findall(text)))
 
 
-def is_outside(scope: Scope, reference: Reference) -> bool:
+def is_outside(scope: ModuleScope, reference: Reference) -> bool:
     """Return whether only a provider or a registry could give a reference its value."""
     if reference.root == "module":
         return reference.name not in scope.children
@@ -161,7 +161,9 @@ def repeats(block: Block) -> list[Expression]:
     return [block.attributes[name] for name in ("for_each", "count") if name in block.attributes][:1]
 
 
-def closure(scope: Scope, expressions: Iterable[Expression], *, into_resources: bool = False) -> Closure:
+def closure(
+    scope: ModuleScope, expressions: Iterable[Expression], *, into_resources: bool = False
+) -> Closure:
     """Return some expressions with all that they depend on.
 
     With `into_resources`, the arguments of the resources and data sources that they name count too.
@@ -177,8 +179,8 @@ def closure(scope: Scope, expressions: Iterable[Expression], *, into_resources: 
 
 
 def _follow(
-    scope: Scope, reference: Reference, into_resources: bool
-) -> Iterator[tuple[Use, list[tuple[Scope, Expression]]]]:
+    scope: ModuleScope, reference: Reference, into_resources: bool
+) -> Iterator[tuple[Use, list[tuple[ModuleScope, Expression]]]]:
     root, name, attribute = reference
     if root == "local" and name in scope.locals:
         yield Use(scope, "local", name), [(scope, scope.locals[name])]
@@ -201,7 +203,7 @@ def _follow(
         yield Use(scope, "outside", address), [(scope, part) for part in block.expressions()] if block else []
 
 
-def _value_of_variable(scope: Scope, name: str) -> list[tuple[Scope, Expression]]:
+def _value_of_variable(scope: ModuleScope, name: str) -> list[tuple[ModuleScope, Expression]]:
     default = scope.blocks["variable", name].attributes.get("default")
     if name not in scope.given:
         return [(scope, default)] if default else []

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from placeproof.terraform import functions, hcl, modules
 from placeproof.terraform.hcl import Block, Expression
-from placeproof.terraform.modules import Scope
+from placeproof.terraform.modules import ModuleScope
 
 UNKNOWN = "local.placeproof_unknown"
 RESULT = "terraform_data.result"
@@ -24,10 +24,10 @@ START = "/*start*/"
 _PREAMBLE = "locals {\n  placeproof_unknown = jsondecode(uuid())\n}\n"
 
 
-class Wanted(NamedTuple):
+class WantedBlock(NamedTuple):
     """A resource or a module call, and those of its arguments that we need."""
 
-    scope: Scope
+    scope: ModuleScope
     block: Block
     type: str  # its row in the table of resources
     fields: frozenset[str]  # at any depth
@@ -49,11 +49,13 @@ class Slot:
 
 @dataclass
 class Scratch:
-    root: Scope
-    wanted: Sequence[Wanted]
+    root: ModuleScope
+    wanted: Sequence[WantedBlock]
     workspace: Expression | None = None
-    slots: dict[tuple[Scope, Expression], Slot] = field(default_factory=dict)
-    uncounted: set[Wanted | Scope] = field(default_factory=set)  # their count or for_each is unknown
+    slots: dict[tuple[ModuleScope, Expression], Slot] = field(default_factory=dict)
+    uncounted: set[WantedBlock | ModuleScope] = field(
+        default_factory=set
+    )  # their count or for_each is unknown
     types_unknowns: bool = False
 
     def __post_init__(self) -> None:
@@ -85,18 +87,20 @@ class Scratch:
         # This is all that `init` would do for local modules.
         return texts | {".terraform/modules/modules.json": json.dumps({"Modules": records})}
 
-    def _paths(self, path: tuple[str, ...], scope: Scope) -> Iterator[tuple[tuple[str, ...], Scope]]:
+    def _paths(
+        self, path: tuple[str, ...], scope: ModuleScope
+    ) -> Iterator[tuple[tuple[str, ...], ModuleScope]]:
         yield path, scope
         for name, child in self._children(scope).items():
             yield from self._paths((*path, name), child)
 
-    def _children(self, scope: Scope) -> dict[str, Scope]:
+    def _children(self, scope: ModuleScope) -> dict[str, ModuleScope]:
         return {name: child for name, child in scope.children.items() if child in self._scopes}
 
-    def _used(self, scope: Scope, kind: str) -> list[str]:
+    def _used(self, scope: ModuleScope, kind: str) -> list[str]:
         return [use.name for use in self._uses if use.scope is scope and use.kind == kind]
 
-    def _module(self, scope: Scope) -> Iterator[str]:
+    def _module(self, scope: ModuleScope) -> Iterator[str]:
         yield _PREAMBLE
         for name in self._used(scope, "variable"):
             yield from _variable(scope.blocks["variable", name])
@@ -118,7 +122,7 @@ class Scratch:
             yield f'"{name}" = [for key, call in {calls} : {{ key = key, value = call.placeproof }}]'
         yield "}\n}\n}\n"
 
-    def _call(self, name: str, child: Scope) -> Iterator[str]:
+    def _call(self, name: str, child: ModuleScope) -> Iterator[str]:
         yield f'module "{name}" {{\nsource = "./{name}"'
         caller = child.parent or child
         hidden = ("each", "count") if child in self.uncounted else ()
@@ -132,7 +136,7 @@ class Scratch:
                 yield f"{variable} = {UNKNOWN}"
         yield "}"
 
-    def _instances(self, item: Wanted) -> str:
+    def _instances(self, item: WantedBlock) -> str:
         """Return a list with the key and the values of each instance of a block."""
         attributes = item.block.attributes
         values = self._object(item, item.block, ())
@@ -150,7 +154,7 @@ class Scratch:
             return f"[for count in {indexes} : {{ key = count.index, value = {values} }}]"
         return f"[{{ key = null, value = {values} }}]"
 
-    def _object(self, item: Wanted, block: Block, iterators: tuple[str, ...]) -> str:
+    def _object(self, item: WantedBlock, block: Block, iterators: tuple[str, ...]) -> str:
         """Return a block's values. Nested blocks give a list of lists, so that one can be unknown alone."""
         entries = [
             f'"{name}" = {self._value(item.scope, expression, iterators)}'
@@ -166,7 +170,7 @@ class Scratch:
         )
         return "{\n" + "\n".join(entries) + "\n}"
 
-    def _nested(self, item: Wanted, block: Block, iterators: tuple[str, ...]) -> str:
+    def _nested(self, item: WantedBlock, block: Block, iterators: tuple[str, ...]) -> str:
         if block.type != "dynamic":
             return f"[{self._object(item, block, iterators)}]"
         if "for_each" not in block.attributes or not block.blocks:
@@ -177,7 +181,7 @@ class Scratch:
 
     def _value(
         self,
-        scope: Scope,
+        scope: ModuleScope,
         expression: Expression,
         iterators: Collection[str] = (),
         unknown: Collection[str] = (),
@@ -197,7 +201,7 @@ class Scratch:
                 text = f"[for {name} in [{value}] : {text}][0]"
         return f"/*slot {slot.number}*/{text}"
 
-    def _bindings(self, scope: Scope, text: str) -> dict[str, str]:
+    def _bindings(self, scope: ModuleScope, text: str) -> dict[str, str]:
         references = modules.references(text)
         bound = {reference.root: UNKNOWN for reference in references if modules.is_outside(scope, reference)}
         calls = {reference.name for reference in references if reference.root == "module"}
@@ -228,7 +232,7 @@ def _expressions(block: Block, fields: Collection[str], only: str | None = None)
                 yield from _expressions(content, fields)
 
 
-def _data_sources(scope: Scope, references: list[modules.Reference]) -> str:
+def _data_sources(scope: ModuleScope, references: list[modules.Reference]) -> str:
     """Return an object with the data sources that some references name. Most are unknown."""
     by_type: dict[str, list[str]] = {}
     for root, data_type, name in references:

@@ -22,7 +22,7 @@ _BLOCKS = "placeproof_blocks"
 
 
 @dataclass(kw_only=True, eq=False)
-class Instance:
+class BlockInstance:
     """One instance of a resource, or of a call of a module that we know, from source or from a plan."""
 
     type: str  # its row in the table of resources
@@ -36,7 +36,9 @@ class Instance:
     texts: Callable[[], list[Text]] = list  # the source that it is made from; a plan has none
     declaration: object = None  # its block in the source; a plan has none
     cluster_sources: Collection[object] = ()  # the declarations that the name of its cluster comes from
-    neighbours: list[Instance] = field(default_factory=list, repr=False)  # all the instances that were read
+    neighbours: list[BlockInstance] = field(
+        default_factory=list, repr=False
+    )  # all the instances that were read
 
     @property
     def fallback_name(self) -> str:

@@ -21,7 +21,7 @@ from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import refused
 from placeproof.workloads import render_all, render_leniently, require_pods
 from placeproof.writing import draft
-from placeproof.writing.rules import Claim, Writer
+from placeproof.writing.rules import RuleClaim, Writer
 
 _MOST_NOTES = 5  # of each sort
 _WIDEST = 400
@@ -37,7 +37,7 @@ def write(
     engine: Engine,
     document: Json,
     path: Path,
-    claims_of: Callable[[View], Iterable[Claim]],
+    claims_of: Callable[[View], Iterable[RuleClaim]],
     *,
     command: str,
     clusters: Sequence[Cluster] = (),

@@ -25,7 +25,7 @@ _GUARDS = (["taint", "affinity"], ["taint"], ["affinity"])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Claim:
+class RuleClaim:
     """Something that ought to hold for some pods."""
 
     pods: Sequence[Pod]
@@ -48,7 +48,7 @@ class Writer:
         self._strict = strict
         self.doubts: dict[Remark, list[str]] = {}  # why some pods got no rule, with their ids
 
-    def rules_for(self, claim: Claim) -> list[Json]:
+    def rules_for(self, claim: RuleClaim) -> list[Json]:
         """Return a rule for the pods that are proven to meet a claim, and an xfail for those that do not."""
         assertion = claim.assertion
         if claim.selector and any(pod.range for pod in claim.pods):
@@ -103,14 +103,14 @@ class Writer:
         forms = [form for form in self._selectors.forms_of([pod]) if matches(parsed, form, form.manifest)]
         return any(reach.likely for reach in self._engine.reaches(self._view.cluster, forms))
 
-    def _rule(self, claim: Claim, pods: Sequence[Pod], *, wish: bool) -> Json:
+    def _rule(self, claim: RuleClaim, pods: Sequence[Pod], *, wish: bool) -> Json:
         selector = self._selectors.exactly(pods, claim.selector)
         name = self._name(claim, pods, is_general=selector == claim.selector, wish=wish)
         name = unused(name, self._names)
         self._names.add(name)
         return {"name": name, **({"pods": selector} if selector else {}), **claim.assertion}
 
-    def _name(self, claim: Claim, pods: Sequence[Pod], *, is_general: bool, wish: bool) -> str:
+    def _name(self, claim: RuleClaim, pods: Sequence[Pod], *, is_general: bool, wish: bool) -> str:
         """Return a name that speaks of a kind of pod only if the rule is about all of that kind."""
         # Nothing is known of the pods that an ignored object makes.
         if is_general and claim.subject and not any(own.scope for own in self._view.cluster.remarks):

@@ -11,6 +11,7 @@ from placeproof.engine import world
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
 from placeproof.files import documents
+from placeproof.model.guess import LabelGuess, SizeGuess
 from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, thing, write
 from support.explain import dumped, explained, given, node
 
@@ -109,11 +110,11 @@ def test_a_case_says_what_was_guessed_or_not_read(engine, tmp_path, capsys):
     kafka = thing("Kafka", "line\nbreak", "example.com/v1", spec={"tolerations": [SPOT_TAINT]})
     case = given(tmp_path, pod(), kafka, cluster=node("a", site="x"))
     guessed = replace(
-        case.world.cluster.nodes[0],
-        size_guesses={"cpu": SizeFact()},
-        label_guesses={"site": LabelFact(), "rack": LabelFact(), "kubernetes.io/hostname": DERIVED_LABEL},
+        case.cluster.nodes[0],
+        size_guesses={"cpu": SizeGuess()},
+        label_guesses={"site": LabelGuess(), "rack": LabelGuess()},
     )
-    path = saved(engine, replace(case, cluster=replace(case.world.cluster, nodes=(guessed,))), tmp_path)
+    path = saved(engine, replace(case, cluster=replace(case.cluster, nodes=(guessed,))), tmp_path)
     assert "#   guessed for the pool a: cpu=4, the label site=x, no label rack\n" in path.read_text()
     assert "#   this does not matter: the Kafka" in path.read_text()
     assert "states as fact what was guessed" in capsys.readouterr().err

@@ -2,7 +2,7 @@
 
 import pytest
 
-from placeproof.engine import views
+from placeproof.engine import views, world
 from placeproof.errors import InputError
 from placeproof.report import html, target
 from support import CLUSTER, SPOT_TAINT, browser, pod, policy, write
@@ -38,7 +38,7 @@ def show(chromium, tmp_path):
 
 
 def page_of(engine, file):
-    seen = views.of_policy(engine, file, file.name)
+    seen = [views.of_world(engine, loaded, file.name) for loaded in world.from_policy(file)]
     notes = views.fill(engine, seen)
     return html.page(seen, engine.ran_on, notes)
 

@@ -52,4 +52,4 @@ def test_a_saved_policy_still_acts_and_a_webhook_is_warned_of(engine, tmp_path):
     given = from_files(str(saved), [str(write(tmp_path / "pod.yaml", pod()))])
     [verdict] = ask(engine, given.cluster, given.pods)
     assert sorted(verdict.likely) == ["n"]
-    assert [record.lead for record in given.cluster.unread] == ["warning"]
+    assert [record.lead for record in given.cluster.remarks] == ["warning"]

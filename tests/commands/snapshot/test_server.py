@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from placeproof.commands.snapshot import dumps, server
-from placeproof.commands.snapshot.client import Answer, Client
+from placeproof.commands.snapshot.client import Client, Listed
 from placeproof.controlplane import wait
 from placeproof.controlplane.api import url
 from placeproof.controlplane.embedded import free_port
@@ -70,7 +70,7 @@ def test_an_incident_has_the_same_verdict_and_reasons_on_another_cluster(product
 def test_running_pods_can_be_asked_afresh_and_quotas_still_count_them(saved, engine):
     cluster = read_cluster(str(saved))
     confined, serving = ask(engine, cluster, pods_from(cluster.running))
-    assert (confined.eligible, serving.eligible) == (["general-1"], ["gpu-1", "gpu-2"])
+    assert (sorted(confined.likely), sorted(serving.likely)) == (["general-1"], ["gpu-1", "gpu-2"])
     assert (serving.admitted["spec"]["priority"], serving.admitted["spec"]["overhead"]) == (
         1000,
         {"cpu": "500m"},
@@ -107,7 +107,7 @@ def test_a_list_that_expires_is_read_again(saved, monkeypatch):
     def expiring(client, path, **query):
         if "continue" in query and len(expired) < most:
             expired.append(path)
-            return Answer(410, {})
+            return Listed(410, {})
         return get(client, path, **query)
 
     monkeypatch.setattr(server, "PAGE", 2)
@@ -129,7 +129,7 @@ def test_a_user_who_may_only_list_nodes_gets_a_usable_one(production, tmp_path, 
     assert note in result.stderr
     assert {"pods", "namespaces", "priorityclasses", "persistentvolumes"} <= set(re.findall(r"\w+", note))
     assert "nodepools" not in note  # this cluster has no Karpenter
-    assert ask(engine, cluster, pods_from([pod(gpu=1)]))[0].eligible == ["gpu-1", "gpu-2"]
+    assert sorted(ask(engine, cluster, pods_from([pod(gpu=1)]))[0].likely) == ["gpu-1", "gpu-2"]
 
 
 def test_a_user_gets_the_pods_of_their_own_namespace(production, tmp_path):

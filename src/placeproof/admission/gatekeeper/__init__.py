@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from placeproof.admission import matching
 from placeproof.admission.gatekeeper import mutations, paths
-from placeproof.admission.request import Request
+from placeproof.admission.request import AdmissionRequest
 from placeproof.data import Json, dig, maps
 from placeproof.model.objects import group_of, namespace_of
 
@@ -28,7 +28,7 @@ class Gatekeeper:
                     self.excluded += matching.texts(entry, "excludedNamespaces")
 
 
-def run(gatekeeper: Gatekeeper, namespace_labels: Json, request: Request) -> Request:
+def run(gatekeeper: Gatekeeper, namespace_labels: Json, request: AdmissionRequest) -> AdmissionRequest:
     """Apply every mutation, again and again, until a whole round changes nothing."""
     matched = [policy for policy in gatekeeper.policies if policy.could_match(request.body, namespace_labels)]
     is_exempt = _EXEMPTION in namespace_labels or matching.fits_any(
@@ -48,7 +48,7 @@ def run(gatekeeper: Gatekeeper, namespace_labels: Json, request: Request) -> Req
     )
 
 
-def _apply(policy: mutations.Mutation, request: Request) -> Request:
+def _apply(policy: mutations.Mutator, request: AdmissionRequest) -> AdmissionRequest:
     if not policy.selects(request.body):
         return request
     if policy.obstacle:

@@ -9,10 +9,11 @@ from typing import Any
 
 from placeproof.admission import matching
 from placeproof.admission.gatekeeper import paths
-from placeproof.admission.request import Policy
+from placeproof.admission.request import AdmissionPolicy
 from placeproof.data import Json, dig, mapping, maps, plain
 from placeproof.errors import Invalid
 from placeproof.model import podspec
+from placeproof.model.labels import selects
 from placeproof.model.objects import group_of, namespace_of
 
 _MATCH_KEYS = {
@@ -22,7 +23,7 @@ _MATCH_KEYS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Mutation(Policy):
+class Mutator(AdmissionPolicy):
     @property
     def spec(self) -> Json:
         return mapping(self.body, "spec")
@@ -49,7 +50,7 @@ class Mutation(Policy):
             and match.get("source") != "Generated"  # that is for expansion, which changes no real object
             and matching.fits_any(matching.texts(match, "namespaces"), namespace)
             and not (excluded and matching.fits_any(excluded, namespace))
-            and matching.selects(mapping(match, "namespaceSelector"), namespace_labels)
+            and selects(mapping(match, "namespaceSelector"), namespace_labels)
         )
 
     def selects(self, item: Json) -> bool:
@@ -58,10 +59,10 @@ class Mutation(Policy):
         # A pod that a controller makes has no name yet, only the start of one.
         name = str(item["metadata"].get("generateName") or item["metadata"]["name"])
         is_named = not match.get("name") or matching.fits_any([str(match["name"])], name)
-        return is_named and matching.selects(mapping(match, "labelSelector"), podspec.labels(item))
+        return is_named and selects(mapping(match, "labelSelector"), podspec.labels(item))
 
     def applied(self, item: Json) -> Json:
-        return paths.Writer(self._path, self._tests, self._new_value(item)).write(item)
+        return paths.PathWriter(self._path, self._tests, self._new_value(item)).write(item)
 
     @cached_property
     def _path(self) -> paths.Path:
@@ -120,21 +121,23 @@ class Mutation(Policy):
         if kind != "AssignMetadata" and not self.spec.get("applyTo"):
             raise Invalid("it has no applyTo")
         if kind == "ModifySet":
-            if not isinstance(dig(parameters, "values", "fromList"), list) or isinstance(last, paths.Entry):
+            if not isinstance(dig(parameters, "values", "fromList"), list) or isinstance(
+                last, paths.KeyedStep
+            ):
                 raise Invalid("it needs values.fromList, and the location of a whole list")
             if parameters.get("operation") not in (None, "merge", "prune"):
                 raise Invalid("its operation must be merge or prune")
         elif not {"value", "fromMetadata"} & mapping(parameters, "assign").keys():
             raise Invalid("it has no assign.value")
-        elif isinstance(last, paths.Entry) and (
+        elif isinstance(last, paths.KeyedStep) and (
             last.value is None or dig(parameters, "assign", "value", last.key) != last.value
         ):
             raise Invalid("its value must have the key by which the location picks an entry")
         _ = self._tests
 
 
-def of(item: Json) -> Mutation:
-    return Mutation(item, plain(item))
+def of(item: Json) -> Mutator:
+    return Mutator(item, plain(item))
 
 
 def _has_kind(match: Json, item: Json) -> bool:

@@ -20,14 +20,14 @@ _STEP = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class KeyedStep(NamedTuple):
     """The entries of a list whose `key` has a value, or all of them."""
 
     key: str
     value: str | int | None  # None stands for *
 
 
-Path = tuple[str | Entry, ...]
+Path = tuple[str | KeyedStep, ...]
 
 
 class Mismatch(Exception):
@@ -36,7 +36,7 @@ class Mismatch(Exception):
 
 def parse(text: str) -> Path:
     """Return the steps of a path such as spec.containers[name: *].image."""
-    steps: list[str | Entry] = []
+    steps: list[str | KeyedStep] = []
     position = 0
     while position < len(text) or not steps:
         match = _STEP.match(text, position)
@@ -45,13 +45,13 @@ def parse(text: str) -> Path:
         name, key, value = match.groups()
         steps.append(_unquoted(name))
         if key:
-            steps.append(Entry(_unquoted(key), _entry_value(value)))
+            steps.append(KeyedStep(_unquoted(key), _entry_value(value)))
         position = match.end()
     return tuple(steps)
 
 
 @dataclass(frozen=True)
-class Writer:
+class PathWriter:
     path: Path
     must_exist: Mapping[int, bool]  # the pathTests, by the position of their last step
     new_value: Callable[[Any], Any]  # from the old value, which is None if there is none
@@ -65,9 +65,9 @@ class Writer:
     def _visit(self, parent: Any, depth: int) -> bool:
         """Write below `parent`, and return whether the tests allowed that."""
         step = self.path[depth]
-        if isinstance(step, Entry) and isinstance(parent, list):
+        if isinstance(step, KeyedStep) and isinstance(parent, list):
             return self._visit_list(parent, step, depth)
-        if isinstance(step, Entry) or not isinstance(parent, dict):
+        if isinstance(step, KeyedStep) or not isinstance(parent, dict):
             raise Mismatch(f"{self.path[depth - 1]} is of another type")
         if not self._allows(depth, exists=step in parent):
             return False
@@ -76,13 +76,13 @@ class Writer:
             if value is not None:
                 parent[step] = copy.deepcopy(value)
             return True
-        inner = parent.get(step, [] if isinstance(self.path[depth + 1], Entry) else {})
+        inner = parent.get(step, [] if isinstance(self.path[depth + 1], KeyedStep) else {})
         is_written = self._visit(inner, depth + 1)
         if is_written:
             parent[step] = inner
         return is_written
 
-    def _visit_list(self, entries: list[Any], step: Entry, depth: int) -> bool:
+    def _visit_list(self, entries: list[Any], step: KeyedStep, depth: int) -> bool:
         is_glob = step.value is None
         chosen = [
             own for own in entries if is_glob or (isinstance(own, dict) and own.get(step.key) == step.value)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.admission import matching
 from placeproof.admission.draft import Draft
 from placeproof.admission.kueue import doubts, flavors, workloads
 from placeproof.admission.kueue.objects import Queues, name_of
@@ -13,9 +12,10 @@ from placeproof.admission.request import origin
 from placeproof.data import Json, copy, dig, mapping, maps
 from placeproof.model import podspec
 from placeproof.model.codes import Code
+from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Caution, Note
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.scheduler.instance import Ref
 
 is_job = workloads.is_job
@@ -69,7 +69,7 @@ def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
     selector = dig(queue, "spec", "namespaceSelector")
     if selector is None:
         raise flavors.NotAdmitted(f"{origin(queue)} has no namespaceSelector, and so admits nothing")
-    if not matching.selects(mapping(selector), namespace_labels):
+    if not selects(mapping(selector), namespace_labels):
         raise flavors.NotAdmitted(f"{origin(queue)} does not select the namespace {namespace_of(local)}")
     for flavor in flavors.flavor_names(queue):
         if flavor not in queues.flavors:

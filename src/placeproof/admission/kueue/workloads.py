@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from decimal import Decimal
 
@@ -12,6 +11,7 @@ from placeproof.admission.kueue.flavors import PodSet
 from placeproof.data import Json, dig, mapping, maps, place, plain
 from placeproof.errors import located
 from placeproof.model import podspec, quantity
+from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
 from placeproof.model.queues import QUEUE_LABEL
 from placeproof.model.requests import Amounts, add_up, requests
@@ -37,14 +37,16 @@ def queue_name(draft: Draft) -> str:
     holders = (draft.job, mapping(source, "spec", "jobTemplate") or source, draft.pod)
     names = [dig(own, "metadata", key, QUEUE_LABEL) for key in ("labels", "annotations") for own in holders]
     # A renderer may have taken the name from an object that is not kept.
-    names += re.findall("^the Kueue queue '(.+)'$", draft.subject.template.queue or "")
+    claim = draft.subject.template.queue
+    if claim and claim.system == "Kueue":
+        names.append(claim.queue)
     return str(next(filter(None, names), ""))
 
 
 def is_enabled(draft: Draft, configuration: Json, namespace_labels: Json) -> bool:
     """Return whether Kueue's configuration lets it manage a workload."""
     selector = mapping(configuration, "managedJobsNamespaceSelector")
-    if selector and not matching.selects(selector, namespace_labels):
+    if selector and not selects(selector, namespace_labels):
         return False
     if not selector and namespace_of(draft.pod) in ("kube-system", "kueue-system"):
         return False

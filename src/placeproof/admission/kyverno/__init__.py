@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from placeproof.admission.kyverno import cli, policies, rules
 from placeproof.admission.kyverno.policies import KyvernoPolicy
-from placeproof.admission.request import Policy, Request
+from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
 from placeproof.data import Json, dig, mapping, place, plain
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, is_builtin_workload, namespace_of
@@ -82,7 +82,9 @@ class Kyverno:
                     yield policy.doubt(f"has an exception, {title(exception)}, that {obstacle}")
 
 
-def mutate(kyverno: Kyverno, order: Sequence[Policy], requests: Sequence[Request]) -> list[Request]:
+def mutate(
+    kyverno: Kyverno, order: Sequence[AdmissionPolicy], requests: Sequence[AdmissionRequest]
+) -> list[AdmissionRequest]:
     """Return the requests as some policies leave them, when those run in the order given."""
     done = list(requests)
     ordered = [policy for policy in order if isinstance(policy, KyvernoPolicy)]
@@ -91,7 +93,7 @@ def mutate(kyverno: Kyverno, order: Sequence[Policy], requests: Sequence[Request
     return done
 
 
-def validate(kyverno: Kyverno, requests: Sequence[Request]) -> list[Request]:
+def validate(kyverno: Kyverno, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
     """Return the requests with the refusals of the enforced validation rules."""
     done = list(requests)
     for is_cel in (False, True):
@@ -100,12 +102,12 @@ def validate(kyverno: Kyverno, requests: Sequence[Request]) -> list[Request]:
     return done
 
 
-_Reader = Callable[[Kyverno, Sequence[KyvernoPolicy], Request, cli.Outcome], Request]
+_Reader = Callable[[Kyverno, Sequence[KyvernoPolicy], AdmissionRequest, cli.Outcome], AdmissionRequest]
 
 
 def _run(
-    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], requests: Sequence[Request], read: _Reader
-) -> list[Request]:
+    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], requests: Sequence[AdmissionRequest], read: _Reader
+) -> list[AdmissionRequest]:
     done = list(requests)
     going = (i for i, request in enumerate(done) if not request.refusal and not kyverno.skips(request.body))
     chosen = [i for i in going if any(kyverno.could_run(policy, done[i].body) for policy in batch)]
@@ -132,7 +134,9 @@ def _apply(
     namespaces = {namespace_of(item): kyverno.labels_of(item) for item in items}
     exceptions = [_bare(item) for item in kyverno.exceptions if not _exception_obstacle(item)]
     try:
-        return loaded, cli.apply(loaded, items, cli.Context(namespaces, kyverno.config_maps, exceptions))
+        return loaded, cli.apply(
+            loaded, items, cli.KyvernoContext(namespaces, kyverno.config_maps, exceptions)
+        )
     except cli.NotLoaded as error:
         known = len(kyverno.broken)
         if len(loaded) > 1:  # the log does not always name the policy, so halve the batch until it does
@@ -145,8 +149,8 @@ def _apply(
 
 
 def _mutated(
-    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: Request, outcome: cli.Outcome
-) -> Request:
+    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: AdmissionRequest, outcome: cli.Outcome
+) -> AdmissionRequest:
     documents = outcome.documents
     previous = ""
     for position, policy in enumerate(batch):
@@ -162,8 +166,8 @@ def _mutated(
 
 
 def _mutated_by_cel(
-    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: Request, outcome: cli.Outcome
-) -> Request:
+    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: AdmissionRequest, outcome: cli.Outcome
+) -> AdmissionRequest:
     """The CLI shows only what all CEL policies have done together."""
     acting = []
     for policy in batch:
@@ -184,7 +188,7 @@ def _error_of(policy: KyvernoPolicy, outcome: cli.Outcome) -> str:
     return next((" ".join(result.message.split()) or result.status for result in errors), "")
 
 
-def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Remark:
+def _error_note(policy: KyvernoPolicy, request: AdmissionRequest, error: str) -> Remark:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
     clause = f"fails on a {request.body['kind']}: {error}"
     if policy.references or not policy.ignores_errors:
@@ -197,8 +201,8 @@ def _error_note(policy: KyvernoPolicy, request: Request, error: str) -> Remark:
 
 
 def _validated(
-    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: Request, outcome: cli.Outcome
-) -> Request:
+    kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: AdmissionRequest, outcome: cli.Outcome
+) -> AdmissionRequest:
     refusals = []
     for policy in batch:
         for result in cli.results_of(policy, outcome):

@@ -55,7 +55,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Context:
+class KyvernoContext:
     """What Kyverno would read from the cluster."""
 
     namespaces: dict[str, Json]  # their labels
@@ -63,13 +63,15 @@ class Context:
     exceptions: Sequence[Json]
 
 
-def apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Context) -> list[Outcome]:
+def apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: KyvernoContext) -> list[Outcome]:
     """Return what the CLI makes of each object under some policies, in the order given."""
     batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
     return [outcome for batch in batches for outcome in _apply(policies, batch, context)]
 
 
-def _apply(policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Context) -> list[Outcome]:
+def _apply(
+    policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: KyvernoContext
+) -> list[Outcome]:
     with tempfile.TemporaryDirectory(prefix="placeproof-kyverno-") as name:
         folder = Path(name)
         arguments = _write_inputs(folder, policies, items, context)
@@ -113,7 +115,7 @@ def _as_json(piece: str) -> str:
 
 
 def _write_inputs(
-    folder: Path, policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: Context
+    folder: Path, policies: Sequence[KyvernoPolicy], items: Sequence[Json], context: KyvernoContext
 ) -> list[str]:
     """Write everything as JSON: to Kyverno, a bare y in YAML is a boolean. Return the arguments."""
 

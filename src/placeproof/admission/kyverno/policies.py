@@ -9,9 +9,10 @@ from functools import cached_property
 
 from placeproof.admission import matching
 from placeproof.admission.kyverno import rules
-from placeproof.admission.request import Policy
+from placeproof.admission.request import AdmissionPolicy
 from placeproof.data import Json, dig, mapping, maps, plain
 from placeproof.model import parameters, podspec
+from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, is_builtin_workload, namespace_of
 from placeproof.model.remarks import Remark
 
@@ -21,7 +22,7 @@ _ADD_CONFIG_MAP = "Add it to the cluster's objects."
 
 
 @dataclass(frozen=True, eq=False)
-class KyvernoPolicy(Policy):
+class KyvernoPolicy(AdmissionPolicy):
     is_mutating: bool
 
     @property
@@ -37,7 +38,7 @@ class KyvernoPolicy(Policy):
         return bool(dig(self.item, "spec", "failurePolicy") == "Ignore")
 
     @cached_property
-    def references(self) -> list[parameters.Reference]:
+    def references(self) -> list[parameters.ParameterReference]:
         """Return the ConfigMaps that it reads."""
         return list(parameters.references_in(self.item.get("spec")))
 
@@ -140,7 +141,7 @@ class CelPolicy(KyvernoPolicy):
 
     def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Remark]:
         selector = mapping(self.item, "spec", "matchConstraints", "objectSelector")
-        if not matching.selects(selector, podspec.labels(item)):
+        if not selects(selector, podspec.labels(item)):
             return
         if self._obstacle:
             yield self.doubt(f"{self._obstacle}, so it is not run")
@@ -160,7 +161,7 @@ def emptiness(item: Json) -> Iterator[Remark]:
     else:
         return
     if is_empty:
-        yield Policy(item, item).doubt(f"has no list under spec.{key}", "Correct it.")
+        yield AdmissionPolicy(item, item).doubt(f"has no list under spec.{key}", "Correct it.")
 
 
 def of_classic(item: Json) -> Iterator[KyvernoPolicy]:

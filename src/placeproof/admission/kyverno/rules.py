@@ -15,6 +15,7 @@ from typing import Any
 from placeproof.admission import matching
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import podspec
+from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, namespace_of
 
 AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
@@ -120,9 +121,7 @@ def could_match(
     def fits(own: Json) -> bool:
         resources = mapping(own, "resources")
         selector = mapping(resources, "selector")
-        is_selected = (
-            not by_labels or "*" in str(selector) or matching.selects(selector, podspec.labels(item))
-        )
+        is_selected = not by_labels or "*" in str(selector) or selects(selector, podspec.labels(item))
         return is_selected and _fits(resources, kinds, item, namespace_labels)
 
     def excludes(own: Json) -> bool:
@@ -144,7 +143,7 @@ def _fits(resources: Json, kinds: set[str], item: Json, namespace_labels: Json) 
         any(matching.fits_any(named, kind) for kind in kinds)
         and matching.fits_any(matching.texts(resources, "operations"), "CREATE")
         and matching.fits_any(matching.texts(resources, "namespaces"), namespace_of(item))
-        and ("*" in str(selector) or matching.selects(selector, namespace_labels))
+        and ("*" in str(selector) or selects(selector, namespace_labels))
     )
 
 
@@ -154,7 +153,7 @@ def _covers_namespace(override: Json, labels: Json) -> bool:
     is_named = any(fnmatchcase(name, pattern) for pattern in patterns)
     if "namespaceSelector" not in override:
         return is_named
-    return (is_named or not patterns) and matching.selects(mapping(override, "namespaceSelector"), labels)
+    return (is_named or not patterns) and selects(mapping(override, "namespaceSelector"), labels)
 
 
 def _filters(match: Json) -> list[Json]:

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from placeproof.commands.audit.checks import coverage, roles
 from placeproof.commands.audit.checks.inquiry import Inquiry
-from placeproof.commands.audit.model import Finding
+from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import Json
 from placeproof.engine.views import View
 from placeproof.errors import listed
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
 from placeproof.writing import polyaxon
-from placeproof.writing.rules import Claim
+from placeproof.writing.rules import RuleClaim
 
 # For each check: what its rule says of several pods, and of one.
 _VERBS = {
@@ -29,7 +29,7 @@ _VERBS = {
 }
 
 
-def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterator[Claim]:
+def claims(audited: Inquiry, findings: Sequence[AuditFinding], view: View) -> Iterator[RuleClaim]:
     """Yield an xfail for each finding, and then what holds for the other pods."""
     inquiry = Inquiry(audited.engine, view, tasks=audited.tasks)
     # The audit sets some pods aside, and overlooks a placeholder in others. Neither sort gets a rule.
@@ -49,7 +49,7 @@ def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterato
         verb, verb_of_one = (words.format(_target(finding)) for words in _VERBS[finding.check])
         selector = without_devices if finding.check == "cpu-on-accelerator" else None
         reason = f"{finding.at}: {finding.message}".replace(f"{Path.cwd()}{os.sep}", "")
-        yield Claim(
+        yield RuleClaim(
             pods=pods,
             assertion=finding.rule,
             verb=verb,
@@ -75,15 +75,15 @@ def claims(audited: Inquiry, findings: Sequence[Finding], view: View) -> Iterato
     yield _holding([pod for pod in placed if not pod.range], {"can": "all"}, "pending", "", {})
 
 
-def _target(finding: Finding) -> str:
+def _target(finding: AuditFinding) -> str:
     [nodes] = finding.rule.values()
     return f"{nodes} nodes" if isinstance(nodes, str) else listed(finding.pools, most=3)
 
 
 def _holding(
     pods: Sequence[Pod], assertion: Json, check: str, target: str, selector: Json | None = None
-) -> Claim:
+) -> RuleClaim:
     verb, verb_of_one = (words.format(target) for words in _VERBS[check])
-    return Claim(
+    return RuleClaim(
         pods=pods, assertion=assertion, verb=verb, verb_of_one=verb_of_one, selector=selector, is_wanted=False
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from placeproof.commands.audit.model import Audit, AuditedCluster, Finding, Trial
+from placeproof.commands.audit.model import Audit, AuditedCluster, AuditFinding, FixTrial
 from placeproof.data import Json
 from placeproof.discovery.left_out import step_for
 from placeproof.errors import shown
@@ -43,7 +43,7 @@ def _cluster(cluster: AuditedCluster, audit: Audit) -> Json:
     }
 
 
-def _finding(finding: Finding) -> Json:
+def _finding(finding: AuditFinding) -> Json:
     return {
         "check": finding.check,
         "cluster": finding.cluster,
@@ -60,7 +60,7 @@ def _finding(finding: Finding) -> Json:
     }
 
 
-def _trial(trial: Trial | None) -> Json | None:
+def _trial(trial: FixTrial | None) -> Json | None:
     if not trial:
         return None
     return {"remaining": trial.remaining, "stranded": trial.stranded, "displaced": trial.displaced}

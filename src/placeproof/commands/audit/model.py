@@ -25,7 +25,7 @@ CHECKS = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class FixTrial:
     """What the scheduler said when it was asked again, with a change made. Pods go by their ids."""
 
     remaining: Sequence[str]  # those of the finding's pods that still have the problem
@@ -34,7 +34,7 @@ class Trial:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class AuditFinding:
     """One cause, with all the pods that it affects."""
 
     check: str
@@ -46,7 +46,7 @@ class Finding:
     also_at: Sequence[Location] = ()  # other lines that need the same change
     message: str
     change: str
-    trial: Trial | None = None
+    trial: FixTrial | None = None
     guesses: Sequence[str] = ()  # if there are any, the finding may be wrong
     rule: Json = field(default_factory=dict)  # an assertion that holds once it is fixed
 
@@ -74,8 +74,8 @@ class Audit:
     folder: Path
     root: Path  # the top of its git repository
     clusters: Sequence[AuditedCluster]
-    findings: Sequence[Finding]
-    possible: Sequence[Finding]  # they would be findings if a guess turned out otherwise
+    findings: Sequence[AuditFinding]
+    possible: Sequence[AuditFinding]  # they would be findings if a guess turned out otherwise
     not_judged: Sequence[Remark]
     ignored: Sequence[str]  # the paths that --ignore left out
     notes: Sequence[Remark]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from placeproof.commands.audit.claims import claims
 from placeproof.commands.audit.model import Audit
-from placeproof.commands.audit.run import Judged
+from placeproof.commands.audit.run import JudgedSite
 from placeproof.data import Json, as_list, fingerprint, place, plain
 from placeproof.discovery import sites
 from placeproof.discovery.rendering import RenderedEntry, workloads_of
@@ -27,7 +27,7 @@ _USAGE = "placeproof audit --write FOLDER"
 
 
 def write(
-    engine: Engine, audit: Audit, judged: Sequence[Judged], request: Request, folder: Path
+    engine: Engine, audit: Audit, judged: Sequence[JudgedSite], request: Request, folder: Path
 ) -> list[str]:
     """Save a policy for each cluster that has pods, and return what to tell the user."""
     with_pods = [one for one in judged if one.inquiry.view.reaches]
@@ -57,7 +57,7 @@ def write(
     ]
 
 
-def _file_names(judged: Sequence[Judged]) -> list[str]:
+def _file_names(judged: Sequence[JudgedSite]) -> list[str]:
     names: list[str] = []
     for one in judged:
         stem = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\.(ya?ml|json|txt)\b", "", one.site.name.lower()))
@@ -68,7 +68,7 @@ def _file_names(judged: Sequence[Judged]) -> list[str]:
     return names
 
 
-def _document(judged: Judged, audit: Audit, request: Request, folder: Path, notes: list[str]) -> Json:
+def _document(judged: JudgedSite, audit: Audit, request: Request, folder: Path, notes: list[str]) -> Json:
     named = partial(draft.relative, folder=folder)
     view = judged.inquiry.view
     entries = [result for result in judged.site.entries if any(pod.id in view.reaches for pod in result.pods)]
@@ -104,7 +104,7 @@ def _document(judged: Judged, audit: Audit, request: Request, folder: Path, note
     return document | {"ignore": ignore} if ignore else document
 
 
-def _set_aside(judged: Judged) -> Iterator[Remark]:
+def _set_aside(judged: JudgedSite) -> Iterator[Remark]:
     """Yield the objects of which no pod was judged. A refused volume would stop every rule of its folder."""
     judged_owners = {(pod.template.kind, pod.template.name) for pod, _ in judged.inquiry.view.judged}
     for record in judged.set_aside:
@@ -117,7 +117,7 @@ def _set_aside(judged: Judged) -> Iterator[Remark]:
 
 
 def _cluster(
-    judged: Judged, entries: Sequence[RenderedEntry], request: Request, folder: Path, notes: list[str]
+    judged: JudgedSite, entries: Sequence[RenderedEntry], request: Request, folder: Path, notes: list[str]
 ) -> object:
     """Return the policy's `cluster`. What every workload brings with it is left to the workloads."""
     site = judged.site

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from placeproof import text
-from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.commands.audit.model import Audit, AuditedCluster, AuditFinding
 from placeproof.discovery.left_out import step_for
 from placeproof.errors import SetVariable, counted, listed
 from placeproof.model.remarks import Doubt, Remark
@@ -29,7 +29,7 @@ def headline(audit: Audit) -> str:
     )
 
 
-def details(finding: Finding, most: int = 3) -> list[str]:
+def details(finding: AuditFinding, most: int = 3) -> list[str]:
     """Return the lines that follow a finding's message."""
     lines = []
     if finding.pods:
@@ -42,7 +42,7 @@ def details(finding: Finding, most: int = 3) -> list[str]:
     return [*lines, *(f"Rests on a guess: {guess}" for guess in finding.guesses[: most - 1])]
 
 
-def trial_text(finding: Finding) -> str:
+def trial_text(finding: AuditFinding) -> str:
     """Say what the scheduler answered with the change made."""
     trial = finding.trial
     assert trial

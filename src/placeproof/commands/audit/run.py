@@ -10,7 +10,7 @@ from placeproof import progress
 from placeproof.commands.audit import asking, assembling, checks
 from placeproof.commands.audit.assembling import Assembly
 from placeproof.commands.audit.checks.inquiry import Inquiry
-from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.commands.audit.model import Audit, AuditedCluster, AuditFinding
 from placeproof.data import Json, copy
 from placeproof.discovery import entries, left_out, pairing, sites, survey, walk
 from placeproof.discovery.rendering import Renderer
@@ -20,6 +20,7 @@ from placeproof.engine import Engine
 from placeproof.engine.world import setting_for
 from placeproof.errors import InputError, Location, counted, shown
 from placeproof.files.ignore import Ignore
+from placeproof.files.repository_root import git_top
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
@@ -30,18 +31,18 @@ from placeproof.policy.ignore import IgnoreEntry
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedSite:
     """One site, with all that `--write` needs of it."""
 
     site: Site
     parts: Assembly
     inquiry: Inquiry
     set_aside: Sequence[Remark]  # the pods and volumes that were read, and got no verdict
-    findings: list[Finding] = field(default_factory=list)
-    possible: list[Finding] = field(default_factory=list)
+    findings: list[AuditFinding] = field(default_factory=list)
+    possible: list[AuditFinding] = field(default_factory=list)
 
 
-def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
+def run(engine: Engine, request: Request) -> tuple[Audit, list[JudgedSite]]:
     """Audit a folder. Messages name files from the working directory, so make the folder that first."""
     folder = request.folder
     ignore = _ignore(request)
@@ -50,7 +51,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     surveyed = survey.survey(listing.files, request.variables)
     surveyed.manifests = _without_named_clusters(surveyed.manifests, request)
     setting = setting_for(Cluster(name=""), engine.options)
-    renderer = Renderer(request, replace(setting, root=walk.top_of(folder), ignore=ignore))
+    renderer = Renderer(request, replace(setting, root=git_top(folder) or folder, ignore=ignore))
     results, not_judged = entries.find(surveyed, renderer)
     all_sites, unreadable = sites.find(surveyed, results, request, ignore)
     not_judged += [*listing.not_judged, *unreadable, *pairing.pair(results, all_sites, folder)]
@@ -58,7 +59,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     for result in results:
         if id(result) not in paired:
             not_judged += _hiding(result.remarks)
-    judged: list[Judged] = []
+    judged: list[JudgedSite] = []
     for site in all_sites:
         outcome, left = _judge(engine, site, surveyed, request, renderer)
         judged += filter(None, [outcome])
@@ -69,7 +70,7 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[Judged]]:
     findings = _merged(_without_strays([finding for one in judged for finding in one.findings], judged))
     audit = Audit(
         folder=folder,
-        root=walk.top_of(folder),
+        root=git_top(folder) or folder,
         clusters=[_described(one, request) for one in judged],
         findings=findings,
         possible=_merged(finding for one in judged for finding in one.possible),
@@ -100,7 +101,7 @@ def _ignore(request: Request) -> Ignore:
 
 def _judge(
     engine: Engine, site: Site, surveyed: survey.Survey, request: Request, renderer: Renderer
-) -> tuple[Judged | None, list[Remark]]:
+) -> tuple[JudgedSite | None, list[Remark]]:
     parts = assembling.parts_of(site, surveyed)
     cluster = assembling.cluster_of(engine, site, parts, request, renderer)
     not_judged = parts.not_judged
@@ -135,7 +136,7 @@ def _judge(
         if hiding
         else [],
     )
-    return Judged(site, parts, inquiry, refused), [*not_judged, *left, *refused]
+    return JudgedSite(site, parts, inquiry, refused), [*not_judged, *left, *refused]
 
 
 def _task_ids(site: Site) -> Iterator[str]:
@@ -162,7 +163,7 @@ def _distinct(records: Iterable[Remark]) -> list[Remark]:
     return sorted(unique.values(), key=lambda record: record.at[:2])
 
 
-def _without_strays(findings: Sequence[Finding], judged: Sequence[Judged]) -> Iterator[Finding]:
+def _without_strays(findings: Sequence[AuditFinding], judged: Sequence[JudgedSite]) -> Iterator[AuditFinding]:
     """Leave out that a pod is Pending on a cluster, if it may well be meant for another on which it runs."""
     running = {pod.id for one in judged for pod, reach in one.inquiry.view.judged if reach.likely}
     unsure = {one.site.name: one.inquiry.pairing_doubts for one in judged}
@@ -173,9 +174,9 @@ def _without_strays(findings: Sequence[Finding], judged: Sequence[Judged]) -> It
             yield finding
 
 
-def _merged(findings: Iterable[Finding]) -> list[Finding]:
+def _merged(findings: Iterable[AuditFinding]) -> list[AuditFinding]:
     """Join the findings that one line causes on several clusters. The surest of them speaks for all."""
-    merged: list[Finding] = []
+    merged: list[AuditFinding] = []
     positions: dict[object, int] = {}
     for finding in sorted(findings, key=lambda finding: finding.rank):
         affected = [pod.id for pod in finding.pods] or finding.pools
@@ -189,14 +190,14 @@ def _merged(findings: Iterable[Finding]) -> list[Finding]:
     return merged
 
 
-def _described(judged: Judged, request: Request) -> AuditedCluster:
+def _described(judged: JudgedSite, request: Request) -> AuditedCluster:
     site = judged.site
     with_pods = (result.entry for result in site.entries if result.pods)
     paired = {sites.shown_path(entry.path, request.folder): site.reasons[entry.name] for entry in with_pods}
     return AuditedCluster(name=site.name, file=site.path, view=judged.inquiry.view, paired=paired)
 
 
-def _notes(judged: Sequence[Judged]) -> Iterator[Remark]:
+def _notes(judged: Sequence[JudgedSite]) -> Iterator[Remark]:
     for one in judged:
         view = one.inquiry.view
         if view.reaches:

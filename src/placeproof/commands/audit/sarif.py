@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from placeproof.commands.audit import report
-from placeproof.commands.audit.model import CHECKS, Audit, Finding
+from placeproof.commands.audit.model import CHECKS, Audit, AuditFinding
 from placeproof.data import Json
 from placeproof.discovery.left_out import step_for
 from placeproof.errors import Location
@@ -47,7 +47,7 @@ def as_sarif(audit: Audit) -> Json:
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: Finding, root: Path) -> Json:
+def _result(finding: AuditFinding, root: Path) -> Json:
     location = _location(finding.at, root)
     # The line is left out, so that an alert stays the same one when lines above it change.
     cause = [

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import attrgetter
 
 from placeproof.commands.diff import pools
-from placeproof.commands.diff.model import Change, Edit, Move, Place
+from placeproof.commands.diff.model import Move, Place, PodChange, RuleEdit
 from placeproof.data import Json
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
@@ -16,7 +16,7 @@ from placeproof.model.pod import Pod
 from placeproof.model.podspec import Constraint, constraints
 
 
-def arrival(new: View, pod: Pod) -> Change:
+def arrival(new: View, pod: Pod) -> PodChange:
     """Describe a pod that is new."""
     after = new.reaches[pod.id]
     gained = []
@@ -25,18 +25,18 @@ def arrival(new: View, pod: Pod) -> Change:
         traits = new.traits(reached)
         why = after.openings(_sample(new, reached)) if traits else ()
         gained.append(Move(pool, traits, reasons=tuple(why)))
-    return Change(pod, new.policy, new.cluster.name, None, _place(after), _spot_and_gpu_first(gained))
+    return PodChange(pod, new.policy, new.cluster.name, None, _place(after), _spot_and_gpu_first(gained))
 
 
-def departure(old: View, pod: Pod, new: View | None) -> Change:
+def departure(old: View, pod: Pod, new: View | None) -> PodChange:
     """Describe a pod that is removed."""
     before = old.reaches[pod.id]
     latest = new or old
     lost = tuple(Move(pool, old.traits(before.likely & old.pools[pool])) for pool in before.likely_pools)
-    return Change(pod, latest.policy, latest.cluster.name, _place(before), None, lost=lost)
+    return PodChange(pod, latest.policy, latest.cluster.name, _place(before), None, lost=lost)
 
 
-def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> Change | None:
+def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> PodChange | None:
     """Describe how a pod moved, if it did. `named` turns a path of the old side into the user's own."""
     pod = new.by_id[pod_id]
     before = old.reaches[pod_id]
@@ -56,9 +56,9 @@ def compare(old: View, new: View, pod_id: str, named: Callable[[str], str]) -> C
         # A policy or a flavor may be what changed, and only the admitted pods show that.
         then = before.traced()
         now = after.traced()
-    dropped = [Edit(False, kind, text, named(at)) for kind, text, at in _lacked(then, now)]
-    added = [Edit(True, kind, text, at) for kind, text, at in _lacked(now, then)]
-    return Change(
+    dropped = [RuleEdit(False, kind, text, named(at)) for kind, text, at in _lacked(then, now)]
+    added = [RuleEdit(True, kind, text, at) for kind, text, at in _lacked(now, then)]
+    return PodChange(
         pod,
         new.policy,
         new.cluster.name,

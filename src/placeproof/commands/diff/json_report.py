@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from placeproof.commands.diff.model import Change, Diff, Move, Place, RuleChange
+from placeproof.commands.diff.model import Diff, Move, Place, PodChange, RuleChange
 from placeproof.data import Json
 from placeproof.model import remarks
 from placeproof.model.pod import identity
@@ -35,7 +35,7 @@ def _rule(change: RuleChange) -> Json:
     }
 
 
-def _pod(change: Change) -> Json:
+def _pod(change: PodChange) -> Json:
     return {
         **identity(change.pod),
         "policy": change.policy,
@@ -56,7 +56,7 @@ def _pod(change: Change) -> Json:
     }
 
 
-def _kind(change: Change) -> str:
+def _kind(change: PodChange) -> str:
     if not change.before:
         return "added"
     return "changed" if change.after else "removed"

@@ -30,7 +30,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Edit:
+class RuleEdit:
     """A toleration, selector or affinity term that a pod gained or dropped."""
 
     added: bool
@@ -40,7 +40,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Change:
+class PodChange:
     """How one pod's placement differs. It is equal for pods that changed alike."""
 
     pod: Pod = field(compare=False)
@@ -51,7 +51,7 @@ class Change:
     gained: tuple[Move, ...] = ()
     lost: tuple[Move, ...] = ()
     unguarded: tuple[Move, ...] = ()
-    edits: tuple[Edit, ...] = ()
+    edits: tuple[RuleEdit, ...] = ()
 
     @property
     def opens(self) -> bool:
@@ -92,7 +92,7 @@ class Diff:
     base: str
     commit: str
     rules: list[RuleChange]
-    changes: list[Change]
+    changes: list[PodChange]
     events: list[Event]
     views: list[View]  # of the working tree
     notes: list[Remark]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from placeproof import text
-from placeproof.commands.diff.model import Change, Diff, Event, Move, Place, RuleChange
+from placeproof.commands.diff.model import Diff, Event, Move, Place, PodChange, RuleChange
 from placeproof.errors import counted, listed
 
 SECTIONS = ("New access to spot or GPU pools", "Guards lost", "Other changes")
@@ -55,10 +55,10 @@ def rule_story(change: RuleChange, quote: Quote = str) -> Line:
     return f"{lead}, and {_IS[change.after]}", [change.reason] if change.reason else []
 
 
-def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
+def sections(diff: Diff) -> Iterator[tuple[str, dict[PodChange, list[str]]]]:
     """Yield each section's title, and its changes with the pods that changed alike."""
     for rank, title in enumerate(SECTIONS):
-        alike: dict[Change, list[str]] = {}
+        alike: dict[PodChange, list[str]] = {}
         for change in diff.changes:
             if change.rank == rank:
                 alike.setdefault(change, []).append(change.pod.id)
@@ -66,7 +66,7 @@ def sections(diff: Diff) -> Iterator[tuple[str, dict[Change, list[str]]]]:
             yield title, alike
 
 
-def story(change: Change, quote: Quote = str) -> list[Line]:
+def story(change: PodChange, quote: Quote = str) -> list[Line]:
     """Say what happened to a pod."""
     before = change.before
     after = change.after
@@ -117,7 +117,7 @@ def _pool(move: Move, quote: Quote) -> str:
     return nodes + quote(move.pool) + (f" ({', '.join(move.traits)})" if move.traits else "")
 
 
-def place_of(subject: Change | Event | RuleChange, quote: Quote = str) -> str:
+def place_of(subject: PodChange | Event | RuleChange, quote: Quote = str) -> str:
     return quote(subject.policy) + (f" on {quote(subject.cluster)}" if subject.cluster else "")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from placeproof.commands.diff import compare, git, pools, questions, ranges, results, side, unread
 from placeproof.commands.diff.git import Export
-from placeproof.commands.diff.model import Change, Diff, RuleChange
+from placeproof.commands.diff.model import Diff, PodChange, RuleChange
 from placeproof.commands.diff.pairs import Pair, Policies, paired
 from placeproof.engine import Engine
 from placeproof.engine.views import View, coverage_of
@@ -97,7 +97,7 @@ def _load(
     return old, new, unreadable
 
 
-def _changes(old: View | None, new: View | None, export: Export) -> Iterator[Change]:
+def _changes(old: View | None, new: View | None, export: Export) -> Iterator[PodChange]:
     if new:
         for pod, _ in new.judged:
             if not old or pod.id not in old.reaches:

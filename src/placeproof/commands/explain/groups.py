@@ -96,10 +96,8 @@ def _group(reach: Reach, rows: Sequence[_Row], spare: bool) -> Group:
 def _why_eligible(reach: Reach, nodes: Sequence[Node]) -> list[str]:
     lines: dict[str, None] = {}
     for node in nodes:
-        why = reach.openings(node)
-        if not node.taints:
-            # The first reason names the pool, which would give a line for each of thousands of pools.
-            why = ["no taint", *why[1:]]
+        # To name each pool that has no taint would give a line for each of thousands.
+        why = reach.openings(node) if node.taints else ["no taint", *reach.openings(node, "affinity")]
         lines |= dict.fromkeys(why)
     return list(lines)
 

@@ -12,13 +12,13 @@ from placeproof.model import podspec
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
 from placeproof.writing import polyaxon
-from placeproof.writing.rules import Claim
+from placeproof.writing.rules import RuleClaim
 from placeproof.writing.selectors import Selectors
 
 OWN = "app"  # the workload that holds the user's manifests
 
 
-def claims(view: View) -> Iterator[Claim]:
+def claims(view: View) -> Iterator[RuleClaim]:
     nodes = view.nodes
     members = {name: nodes.maybe(name) for name in ("spot", "gpu", "onDemand")}
     # Only the built-in sets that tell this cluster's nodes apart are of use.
@@ -38,9 +38,9 @@ def claims(view: View) -> Iterator[Claim]:
         if not reach.likely:
             verb = "can land somewhere"
             reason = reach.message or reach.outcome
-            yield Claim(pods=[pod], assertion={"can": "all"}, verb=verb, verb_of_one=verb, reason=reason)
+            yield RuleClaim(pods=[pod], assertion={"can": "all"}, verb=verb, verb_of_one=verb, reason=reason)
         elif (pod.workload == OWN or not sets) and not pod.range:
-            yield Claim(
+            yield RuleClaim(
                 pods=[pod],
                 assertion=_where_it_lands(view, pod, reach, sets),
                 verb="land where it does today",
@@ -48,7 +48,7 @@ def claims(view: View) -> Iterator[Claim]:
             )
 
 
-def _about_spot(view: View, placed: Sequence[Pod], spot: frozenset[str]) -> Iterator[Claim]:
+def _about_spot(view: View, placed: Sequence[Pod], spot: frozenset[str]) -> Iterator[RuleClaim]:
     steady = [pod for pod in placed if pod.workload != OWN or not _asks_for(spot, pod, view.reaches[pod.id])]
     for subject, selector in (
         ("non-interruptible pods", {"interruptible": False}),
@@ -73,7 +73,7 @@ def _about_spot(view: View, placed: Sequence[Pod], spot: frozenset[str]) -> Iter
     yield _claim(view, placed, subject, thrifty, {"only": "spot"}, "use{} only spot")
 
 
-def _about_gpus(view: View, placed: Sequence[Pod], gpu_nodes: frozenset[str]) -> Iterator[Claim]:
+def _about_gpus(view: View, placed: Sequence[Pod], gpu_nodes: frozenset[str]) -> Iterator[RuleClaim]:
     offered = {name for node in gpu_nodes for name in view.cluster.by_name[node].allocatable if "/" in name}
     asked = sorted({name for pod in placed for name in requested(pod.manifest)} & offered)
     users = {"requests": asked if len(asked) > 1 else min(asked, default="nvidia.com/gpu")}
@@ -83,10 +83,10 @@ def _about_gpus(view: View, placed: Sequence[Pod], gpu_nodes: frozenset[str]) ->
 
 def _claim(
     view: View, among: Sequence[Pod], subject: str, selector: Json, assertion: Json, verb: str
-) -> Claim:
+) -> RuleClaim:
     """Return a claim about those of some pods that a selector picks. In `verb`, {} stands for the -s."""
     ids = {pod.id for pod in among}
-    return Claim(
+    return RuleClaim(
         pods=[pod for pod in Selectors(view.pods).picked(selector) if pod.id in ids],
         assertion=assertion,
         verb=verb.format(""),

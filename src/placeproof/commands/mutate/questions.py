@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from placeproof.commands.mutate.survivors import Trial, differs
+from placeproof.commands.mutate.survivors import MutantTrial, differs
 from placeproof.engine import Engine
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
@@ -21,7 +21,7 @@ RulesOf = dict[Baseline, list[tuple[Plan, set[str]]]]
 class Question:
     """Would a policy notice a mutant in one of its pods?"""
 
-    trial: Trial
+    trial: MutantTrial
     base: Baseline
     pod: Pod
 

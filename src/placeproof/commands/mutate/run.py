@@ -9,7 +9,7 @@ from pathlib import Path
 from placeproof import progress
 from placeproof.commands.mutate import mutants, policies
 from placeproof.commands.mutate.questions import Question, RulesOf, ask
-from placeproof.commands.mutate.survivors import Score, Trial, silence, survivors
+from placeproof.commands.mutate.survivors import MutantTrial, Score, silence, survivors
 from placeproof.data import fingerprint
 from placeproof.engine import Engine, views
 from placeproof.engine.suite import Case, load_cases
@@ -75,16 +75,16 @@ def _cluster_mutants(bases: Sequence[Baseline]) -> list[mutants.PoolMutant | pol
     return [*mutants.of_pools(cluster), *policies.mutants_of(cluster)]
 
 
-def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[Trial]:
+def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Meter) -> list[MutantTrial]:
     cluster = round_.bases[0].cluster
-    trials: list[Trial] = []
+    trials: list[MutantTrial] = []
     for start in range(0, len(round_.of_pods), _AT_ONCE):
         batch = round_.of_pods[start : start + _AT_ONCE]
         ask(engine, cluster, [question for questions in batch for question in questions], rules_of)
         trials += [questions[0].trial for questions in batch]
         meter.advance(len(batch))
     for mutant in round_.of_cluster:
-        trial = Trial(mutant.mutation, of_pool=True)
+        trial = MutantTrial(mutant.mutation, of_pool=True)
         broken = mutant.applied(cluster)
         for base in round_.bases:
             ask(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
@@ -127,6 +127,6 @@ def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:
         for pod in written(_judged_pods(base)):
             for mutation, broken in mutants.of_pod(pod):
                 questions = by_mutant.setdefault((mutation, pod.id, fingerprint(broken.manifest)), [])
-                trial = questions[0].trial if questions else Trial(mutation, of_pool=False)
+                trial = questions[0].trial if questions else MutantTrial(mutation, of_pool=False)
                 questions.append(Question(trial, base, broken))
     return list(by_mutant.values())

@@ -17,7 +17,7 @@ from placeproof.writing.propose import Baseline, suggestion
 
 
 @dataclass
-class Trial:
+class MutantTrial:
     """One mutant. Policies that share a cluster's file or a manifest share its mutants."""
 
     mutation: Mutation
@@ -73,7 +73,9 @@ def differs(before: Reach, after: Reach) -> bool:
     return (before.outcome, before.likely) != (after.outcome, after.likely)
 
 
-def survivors(engine: Engine, trials: Sequence[Trial], baselines: Sequence[Baseline]) -> Iterator[Survivor]:
+def survivors(
+    engine: Engine, trials: Sequence[MutantTrial], baselines: Sequence[Baseline]
+) -> Iterator[Survivor]:
     """Yield the mutants that changed a verdict and were not caught. Those that are alike are joined."""
     groups: dict[tuple[Mutation, bool, Baseline, object], list[Reach]] = {}
     for trial in trials:

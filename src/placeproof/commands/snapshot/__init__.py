@@ -41,7 +41,7 @@ class Snapshot:
             elif name not in _HARNESS and namespace not in _HARNESS:
                 self._objects[order[policies.key_of(item)], namespace, name] = item
 
-    def named_config_maps(self) -> list[parameters.Reference]:
+    def named_config_maps(self) -> list[parameters.ParameterReference]:
         """Return the ConfigMaps that the policies added so far ask for by name."""
         saved = [item for item in self._objects.values() if policies.key_of(item) in policies.KINDS]
         return parameters.named_by(saved)

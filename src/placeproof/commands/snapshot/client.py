@@ -30,7 +30,7 @@ _RETRIES = urllib3.Retry(
 )
 
 
-class Answer(NamedTuple):
+class ApiAnswer(NamedTuple):
     status: int
     body: Json
 
@@ -80,7 +80,7 @@ class Client:
         except credentials.PluginError as error:
             raise self.failure(f"needs a credential plugin, which failed: {error}") from None
 
-    def get(self, path: str, **query: str) -> Answer:
+    def get(self, path: str, **query: str) -> ApiAnswer:
         """Return the API server's answer. A failure, or a refusal to sign in, is a ClusterError."""
         response = self._request(path, query)
         if response.status == 401 and self._has_plugin:  # its token may have run out
@@ -93,12 +93,12 @@ class Client:
         if response.status == 401:
             raise self.failure("does not accept your credentials")
         if response.status in (403, 404, 410):
-            return Answer(response.status, {})
+            return ApiAnswer(response.status, {})
         if not isinstance(body, dict):
             raise self.failure(f"answered {response.status} to GET {path}: not an API server's answer")
         if response.status != 200:
             raise self.failure(f"answered {response.status} to GET {path}: {body.get('message', '')}")
-        return Answer(response.status, body)
+        return ApiAnswer(response.status, body)
 
     def _request(self, path: str, query: dict[str, str]) -> urllib3.BaseHTTPResponse:
         headers = self._identity | {"Accept": "application/json", "User-Agent": "placeproof"}

@@ -15,23 +15,23 @@ from placeproof.controlplane.tail import tail
 from placeproof.errors import ClusterError
 
 
-class Session(NamedTuple):
+class Exec(NamedTuple):
     title: str
     client: subprocess.Popen[bytes]
     input: IO[bytes]
 
 
-class Sessions:
+class Execs:
     def __init__(self, container: str, folder: Path) -> None:
         self._container = container
         self._folder = folder
-        self._running: dict[str, Session] = {}
+        self._running: dict[str, Exec] = {}
         self._failure: str | None = None
 
     def log(self, name: str) -> Path:
         return self._folder / f"{name}.log"
 
-    def start(self, name: str, title: str, command: Sequence[str], *, piped: bool = False) -> Session:
+    def start(self, name: str, title: str, command: Sequence[str], *, piped: bool = False) -> Exec:
         """Standard error goes to the log, and so does standard output unless it is `piped`."""
         self.check()
         with self.log(name).open("wb") as log:
@@ -43,7 +43,7 @@ class Sessions:
                 **docker.DETACHED,
             )
         assert client.stdin
-        session = self._running[name] = Session(title, client, client.stdin)
+        session = self._running[name] = Exec(title, client, client.stdin)
         threading.Thread(target=self._watch, args=(name, session), daemon=True).start()
         return session
 
@@ -67,7 +67,7 @@ class Sessions:
         for session in sessions:
             _ended(session, 5)
 
-    def _watch(self, name: str, session: Session) -> None:
+    def _watch(self, name: str, session: Exec) -> None:
         status = session.client.wait()
         if self._running.get(name) is session and not self._failure:
             how = f"was killed by signal {status - 128}" if status > 128 else f"exited with status {status}"
@@ -77,12 +77,12 @@ class Sessions:
             )
 
 
-def _hang_up(session: Session) -> None:
+def _hang_up(session: Exec) -> None:
     with contextlib.suppress(OSError):
         session.input.close()
 
 
-def _ended(session: Session, seconds: float) -> bool:
+def _ended(session: Exec, seconds: float) -> bool:
     try:
         session.client.wait(seconds)
     except subprocess.TimeoutExpired:

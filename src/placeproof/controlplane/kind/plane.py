@@ -17,7 +17,7 @@ from placeproof.controlplane import wait
 from placeproof.controlplane.api import Api
 from placeproof.controlplane.base import Component, Shape
 from placeproof.controlplane.kind import bare, config, docker, lifecycle, programs, records, relay, workers
-from placeproof.controlplane.kind.execs import Sessions
+from placeproof.controlplane.kind.execs import Execs
 from placeproof.data import dig, fingerprint
 from placeproof.errors import ClusterError, Location, counted, input_error
 from placeproof.model import versions
@@ -83,7 +83,7 @@ class KindPlane:
         self.kubeconfig = lease.folder / "kubeconfig"
         container = f"{lease.name}-control-plane"
         self._relays: dict[int, int] = {}
-        self._sessions = Sessions(container, lease.folder)
+        self._sessions = Execs(container, lease.folder)
         self._undo.callback(self._sessions.close)
         self.api = self._client(self.kubeconfig)
         self._undo.callback(self.api.close)

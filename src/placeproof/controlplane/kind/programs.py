@@ -12,7 +12,7 @@ import json
 from placeproof.controlplane import wait
 from placeproof.controlplane.base import Component
 from placeproof.controlplane.kind import docker
-from placeproof.controlplane.kind.execs import Sessions
+from placeproof.controlplane.kind.execs import Execs
 
 _HOME = "/var/placeproof"  # /var is a volume, which is faster than the container's own layer
 _CREDENTIALS = "/etc/kubernetes/super-admin.conf"
@@ -69,11 +69,11 @@ def take_over(container: str) -> None:
     _repeat(container, _SILENCE, "kind's scheduler and controller manager to end")
 
 
-def watch_api_server(sessions: Sessions) -> None:
+def watch_api_server(sessions: Execs) -> None:
     sessions.start("kube-apiserver", "kube-apiserver", ["sh", "-c", _WATCH])
 
 
-def start(sessions: Sessions, component: Component) -> None:
+def start(sessions: Execs, component: Component) -> None:
     file = f"{component.name}.json"
     config = None if component.config is None else component.with_kubeconfig(_CREDENTIALS)
     source = f"--kubeconfig={_CREDENTIALS}" if config is None else f"--config={file}"

@@ -10,7 +10,7 @@ from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 
 
 def follow(layer: Layer) -> None:

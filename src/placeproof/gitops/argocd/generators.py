@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from placeproof import limits
-from placeproof.data import Json, copy, fingerprint, mapping, maps, place, text_at, texts_at
+from placeproof.data import Json, copy, fingerprint, mapping, maps, place, texts_at
 from placeproof.errors import input_error
 from placeproof.files import documents
 from placeproof.gitops.argocd import git_generator, templates
@@ -149,9 +149,7 @@ def _by_keys(sets: list[Json], keys: list[str], generator: Json) -> dict[str, Js
 
 
 def _is_selected(layer: Layer, selector: Json, parameters: dict[str, str]) -> bool:
-    labels = mapping(selector, "matchLabels")
-    requirements = [Requirement(key, "In", (text_at(labels, key),)) for key in labels]
-    requirements += map(Requirement.of, maps(selector, "matchExpressions"))
+    requirements = Requirement.of_selector(selector)
     for requirement in requirements:
         for text in (requirement.key, *requirement.values, parameters.get(requirement.key, "")):
             layer.require_filled(text, place(selector))

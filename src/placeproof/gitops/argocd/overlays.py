@@ -10,7 +10,7 @@ from placeproof.errors import Location
 from placeproof.gitops import kustomize
 from placeproof.gitops.argocd import sources
 from placeproof.gitops.kustomize import fields
-from placeproof.gitops.kustomize.stage import Stage
+from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 
 _IMAGE = re.compile(r"((?P<name>[^=]+)=)?(?P<newName>.+?)(:(?P<newTag>[^:/@]+))?(@(?P<digest>.+))?")
@@ -35,7 +35,7 @@ def build(layer: Layer, settings: Json, folder: Path, at: Location) -> list[Json
         fields.append(kustomization, "patches", settings.get("patches") or [])
         fields.add_components(kustomization, settings, layer.repository, folder)
 
-    stage = Stage(layer, layer.repository)
+    stage = Staging(layer, layer.repository)
     return kustomize.build(stage, stage.add_folder(folder, at, edit))
 
 

@@ -10,7 +10,7 @@ _START = re.compile(r"\$\{(?P<length>#)?(?P<name>\w+)(?P<operator>:[-=?+]|=|,,?|
 _DEFAULTS = (":-", ":=", ":?", ":+", "=")  # Flux treats all of these alike
 
 
-class Unknown(Exception):
+class UnknownExpansion(Exception):
     """A variable's value is not known."""
 
 
@@ -51,7 +51,7 @@ def _value(placeholder: str, lookup: Lookup) -> str:
     argument = placeholder[start.end() : -1]
     try:
         value = lookup(start["name"])
-    except Unknown:
+    except UnknownExpansion:
         return placeholder
     if operator in _DEFAULTS:
         return value or substitute(argument.replace("$$", "$$$$"), lookup)

@@ -11,7 +11,7 @@ from placeproof.files import objects
 from placeproof.gitops import kustomize, namespaces
 from placeproof.gitops.flux import post_build, sources
 from placeproof.gitops.kustomize import fields
-from placeproof.gitops.kustomize.stage import Stage
+from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
 
@@ -37,7 +37,7 @@ def follow(layer: Layer) -> None:
         add_patches(kustomization, spec)
         fields.add_components(kustomization, spec, tree, folder)
 
-    stage = Stage(layer, tree)
+    stage = Staging(layer, tree)
     if tree.kustomization_in(folder):
         folder = stage.add_folder(folder, at, edit)
     else:

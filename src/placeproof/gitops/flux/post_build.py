@@ -49,7 +49,7 @@ class Variables:
         if name in self._given and (value is None or name in self.overridable):
             return variables.as_text(self._given, name)
         if value is None and (name in self._values or self.missing):
-            raise envsubst.Unknown
+            raise envsubst.UnknownExpansion
         return None if value is None else value.replace("\n", "")
 
 

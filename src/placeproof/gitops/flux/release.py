@@ -11,7 +11,7 @@ from placeproof.files import placeholders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.flux import kustomization, release_values, sources
 from placeproof.gitops.helm_values import overlay
-from placeproof.gitops.kustomize.stage import Stage
+from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Artifact, Tree
 
@@ -158,7 +158,7 @@ def _without_namesakes(items: list[Json]) -> list[list[Json]]:
 
 
 def _kustomized(layer: Layer, renderer: Json, items: list[Json], *, is_whole: bool) -> list[Json]:
-    stage = Stage(layer, Artifact({}))
+    stage = Staging(layer, Artifact({}))
     folder = Artifact.ROOT
     generated = Map(at=place(renderer))
     kustomization.add_patches(generated, renderer)

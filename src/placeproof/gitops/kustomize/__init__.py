@@ -16,7 +16,7 @@ from placeproof.files import documents, files, objects
 from placeproof.files.secrets import entries_of
 from placeproof.gitops import namespaces, programs
 from placeproof.gitops.kustomize import origins, patches
-from placeproof.gitops.kustomize.stage import Stage
+from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code
@@ -37,12 +37,12 @@ def follow(layer: Layer) -> None:
             "Kustomize reads a kustomization only from a file named kustomization.yaml, alone in its folder"
         )
         raise input_error(at, cause, "Rename the file, and name its folder.")
-    stage = Stage(layer, tree)
+    stage = Staging(layer, tree)
     with layer.intake.reading(Path(at.file)):
         layer.objects += build(stage, stage.add_folder(Path(at.file).parent, at))
 
 
-def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
+def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     """Return the objects of a staged folder. With `warns`, warn of patches that match nothing."""
     stage.problems.check()
     at = Location(place(stage.kustomizations[folder]).file)
@@ -70,7 +70,7 @@ def build(stage: Stage, folder: Path, *, warns: bool = True) -> list[Json]:
     return items
 
 
-def _failure(stage: Stage, complaint: str, at: Location) -> InputError:
+def _failure(stage: Staging, complaint: str, at: Location) -> InputError:
     """Return the error of a failed build. Our own reader is asked first, since it gives file and line."""
     problems = Problems()
     secrets = stage.layer.context.secrets

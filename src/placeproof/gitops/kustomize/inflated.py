@@ -15,10 +15,10 @@ from placeproof.gitops.helm import Values
 from placeproof.gitops.layer import NotInRepository
 
 if TYPE_CHECKING:
-    from placeproof.gitops.kustomize.stage import Stage
+    from placeproof.gitops.kustomize.stage import Staging
 
 
-def charts(stage: Stage, folder: Path, kustomization: Json) -> list[str]:
+def charts(stage: Staging, folder: Path, kustomization: Json) -> list[str]:
     """Render a kustomization's `helmCharts`, and return the names of their output as resources."""
     if "helmChartInflationGenerator" in kustomization:
         cause = "placeproof does not read helmChartInflationGenerator, which Kustomize has deprecated"
@@ -36,7 +36,7 @@ def charts(stage: Stage, folder: Path, kustomization: Json) -> list[str]:
     return names
 
 
-def _chart_objects(stage: Stage, folder: Path, home: str, entry: Json) -> list[Json]:
+def _chart_objects(stage: Staging, folder: Path, home: str, entry: Json) -> list[Json]:
 
     layer = stage.layer
     at = place(entry)
@@ -62,7 +62,7 @@ def _chart_objects(stage: Stage, folder: Path, home: str, entry: Json) -> list[J
     return items
 
 
-def _values(stage: Stage, folder: Path, entry: Json, defaults: Json) -> list[Values]:
+def _values(stage: Staging, folder: Path, entry: Json, defaults: Json) -> list[Values]:
 
     def in_file(reference: str, at: Location) -> Values:
         path = stage.add_file(folder, reference, at)
@@ -81,7 +81,7 @@ def _values(stage: Stage, folder: Path, entry: Json, defaults: Json) -> list[Val
     return [*given, *(in_file(reference, at) for reference, at in texts_at(entry, "additionalValuesFiles"))]
 
 
-def remote(stage: Stage, folder: Path, address: str, at: Location, *, is_component: bool) -> Path:
+def remote(stage: Staging, folder: Path, address: str, at: Location, *, is_component: bool) -> Path:
     """Stage the objects of a remote base from the cache. With --fetch, Kustomize builds it first."""
     layer = stage.layer
     public = downloads.public(layer.require_filled(address, at))

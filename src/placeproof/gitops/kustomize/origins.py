@@ -11,12 +11,12 @@ from placeproof.data import Json, Map, Seq, copy, mapping, place, plain, text_at
 from placeproof.errors import InputError, Location
 from placeproof.files import documents, objects
 from placeproof.gitops.kustomize import patches
-from placeproof.gitops.kustomize.stage import Stage
+from placeproof.gitops.kustomize.stage import Staging
 
 _ORIGIN = "config.kubernetes.io/origin"
 
 
-def traced(built: Json, stage: Stage, folder: Path, at: Location) -> Json:
+def traced(built: Json, stage: Staging, folder: Path, at: Location) -> Json:
     """Return a built object with its origins, and without the annotations that were added to find them."""
     item: Json = plain(built)
     written = list(patches.applied_to(item, stage.patches))
@@ -31,7 +31,7 @@ def traced(built: Json, stage: Stage, folder: Path, at: Location) -> Json:
     return result
 
 
-def _bases(item: Json, stage: Stage, path: Path) -> list[Json]:
+def _bases(item: Json, stage: Staging, path: Path) -> list[Json]:
     """Return the object as it is written in its file, or the generators that made it."""
     if not stage.has(path):
         made = (_generated(stage, folder, generator) for folder, generator in stage.generators)
@@ -52,7 +52,7 @@ def _likeness(candidate: Json, item: Json) -> tuple[int, bool]:
     return len(text_at(candidate, "metadata", "name")), same_namespace
 
 
-def _generated(stage: Stage, folder: Path, generator: Json) -> Json:
+def _generated(stage: Staging, folder: Path, generator: Json) -> Json:
     data = Map(at=place(generator))
     for entry, _ in texts_at(generator, "files"):
         key, _, reference = entry.rpartition("=")

@@ -22,7 +22,7 @@ from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Remark
 
 if TYPE_CHECKING:
-    from placeproof.gitops.kustomize.stage import Stage
+    from placeproof.gitops.kustomize.stage import Staging
 
 # Kustomize keeps annotations with this prefix even when a patch replaces all of an object's annotations.
 MARK = "internal.config.kubernetes.io/placeproof-patch-"
@@ -44,7 +44,7 @@ class Patch:
         return any(part.get("$patch") == "delete" for part in self.parts)
 
 
-def mark(stage: Stage, folder: Path, kustomization: Json) -> None:
+def mark(stage: Staging, folder: Path, kustomization: Json) -> None:
     """Record a kustomization's patches in the order in which they apply, and add their marks."""
     entries = as_list(kustomization, "patchesStrategicMerge")
     for index, entry in enumerate(entries):
@@ -58,7 +58,7 @@ def mark(stage: Stage, folder: Path, kustomization: Json) -> None:
             ]
 
 
-def marked_plugin(stage: Stage, folder: Path, plugin: Json) -> list[Json]:
+def marked_plugin(stage: Staging, folder: Path, plugin: Json) -> list[Json]:
     """Return a built-in plugin's settings, after those of its mark if it is a patch."""
     if plugin["kind"] != "PatchTransformer":
         return [plugin]
@@ -71,7 +71,7 @@ def marked_plugin(stage: Stage, folder: Path, plugin: Json) -> list[Json]:
     return [*(head | added for added in marks), plugin]
 
 
-def _marked(stage: Stage, folder: Path, entry: Any) -> list[Any]:
+def _marked(stage: Staging, folder: Path, entry: Any) -> list[Any]:
     if not isinstance(entry, dict):
         return [entry]
     if isinstance(entry.get("patch"), str):
@@ -95,7 +95,7 @@ def _inline(parent: Any, key: str | int) -> list[Json]:
     return []
 
 
-def _in_file(stage: Stage, folder: Path, reference: str) -> list[Json]:
+def _in_file(stage: Staging, folder: Path, reference: str) -> list[Json]:
     with suppress(InputError):
         return _parts(stage.documents(Path(os.path.normpath(folder / reference))))
     return []

@@ -22,7 +22,7 @@ from placeproof.model.unread import ignoring, title
 Edit = Callable[[Json], None]
 
 
-class Stage:
+class Staging:
     def __init__(self, layer: Layer, tree: Tree) -> None:
         self.layer = layer
         self.tree = tree
@@ -190,7 +190,7 @@ class Stage:
         if "\n" in entry:
             return objects.flatten(documents.embedded(entries, index), at)
         if not fields.is_address(entry) and self.tree.is_folder(self.tree.resolve(folder, entry, at)):
-            inner = Stage(self.layer, self.tree)
+            inner = Staging(self.layer, self.tree)
             inner._open = list(self._open)
             return build(inner, inner.add_folder(self.tree.resolve(folder, entry, at), at))
         return objects.flatten(self.documents(self.add_file(folder, entry, at)), at)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from placeproof.model.machine import DEVICES, Machine
 
 
-class Range(NamedTuple):
+class Bounds(NamedTuple):
     least: int
     most: int
 
@@ -31,11 +31,11 @@ _KERNEL_SHARE = 0.075  # Karpenter's figure, which errs on the safe side
 
 
 @cache
-def ranges(machine: Machine) -> dict[str, Range]:
+def ranges(machine: Machine) -> dict[str, Bounds]:
     """Return the range of each resource that a machine offers. CPU is in thousandths, and memory in bytes."""
     memory = memory_mib(machine)
-    sizes = {"cpu": millicores(machine), "memory": Range(memory.least << 20, memory.most << 20)}
-    return sizes | {name: Range(amount, amount) for name, amount in machine.all_devices.items()}
+    sizes = {"cpu": millicores(machine), "memory": Bounds(memory.least << 20, memory.most << 20)}
+    return sizes | {name: Bounds(amount, amount) for name, amount in machine.all_devices.items()}
 
 
 def chance_of_fitting(machine: Machine, wanted: Mapping[str, Decimal]) -> int:
@@ -47,7 +47,7 @@ def chance_of_fitting(machine: Machine, wanted: Mapping[str, Decimal]) -> int:
     for name, amount in wanted.items():
         if name not in ("cpu", "memory", *DEVICES):
             continue
-        least, most = ranges(machine).get(name, Range(0, 0))
+        least, most = ranges(machine).get(name, Bounds(0, 0))
         needed = amount * 1000 if name == "cpu" else amount
         if needed > most:
             return 0
@@ -65,7 +65,7 @@ def disk_gib(cloud: str, size: int) -> int:
     return max(int(usable), 0)
 
 
-def millicores(machine: Machine) -> Range:
+def millicores(machine: Machine) -> Bounds:
     capacity = machine.cpus * 1000
     if machine.name in _SHARED_CORE:
         most_reserved = 1060.0
@@ -73,28 +73,28 @@ def millicores(machine: Machine) -> Range:
         most_reserved = _reserved(capacity, _AKS_CPU_STEPS if machine.cloud == "aks" else _CPU_STEPS)
     # From 1.37, GKE reserves one core at most.
     least_reserved = min(most_reserved, 1000) if machine.cloud == "gke" else most_reserved
-    return Range(capacity - math.ceil(round(most_reserved, 3)), capacity - int(round(least_reserved, 3)))
+    return Bounds(capacity - math.ceil(round(most_reserved, 3)), capacity - int(round(least_reserved, 3)))
 
 
-def memory_mib(machine: Machine) -> Range:
+def memory_mib(machine: Machine) -> Bounds:
     advertised = machine.memory_mib
     visible = (advertised - 64 * (machine.arch == "arm64")) * (1 - _KERNEL_SHARE)
     reserved = _reserved_memory(machine)
     least = int(visible) - reserved.most - _EVICTION_MIB
-    return Range(max(least, 0), max(advertised - reserved.least - _EVICTION_MIB, 0))
+    return Bounds(max(least, 0), max(advertised - reserved.least - _EVICTION_MIB, 0))
 
 
-def _reserved_memory(machine: Machine) -> Range:
+def _reserved_memory(machine: Machine) -> Bounds:
     if machine.cloud == "eks":
         # A managed node group caps its pods at 110.
-        return Range(255 + 11 * min(machine.max_pods, 110), 255 + 11 * machine.max_pods)
+        return Bounds(255 + 11 * min(machine.max_pods, 110), 255 + 11 * machine.max_pods)
     by_steps = int(_reserved(machine.memory_mib, _MEMORY_STEPS))
     if machine.cloud == "gke":
         # From 1.37 it is at most 15 MiB for each pod and 500 MiB, and a node may allow only 8 pods.
-        return Range(min(by_steps, 15 * 8 + 500), max(by_steps, 255))
+        return Bounds(min(by_steps, 15 * 8 + 500), max(by_steps, 255))
     # AKS reserves 20 MB for each of 10 to 250 pods and 50 MB. Karpenter counts as AKS did before 1.29.
     quarter = machine.memory_mib // 4
-    return Range(min(20 * 10, quarter), max(min(20 * 250 + 50, quarter), by_steps + 650))
+    return Bounds(min(20 * 10, quarter), max(min(20 * 250 + 50, quarter), by_steps + 650))
 
 
 def _reserved(capacity: float, steps: _Steps) -> float:

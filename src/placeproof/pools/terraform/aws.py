@@ -10,11 +10,11 @@ from placeproof.data import place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap, fargate, karpenter
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import first_number, known_text, line_of
 from placeproof.terraform import evidence
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 POOL_LABEL = "eks.amazonaws.com/nodegroup"
 DEFAULT_MACHINE = "t3.medium"
@@ -41,19 +41,19 @@ FARGATE_FIELDS = frozenset(
 )
 
 
-def cluster(instance: Instance, reading: Reading) -> Pools:
+def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
     hybrid_nodes(instance, reading)
     return pools
 
 
-def hybrid_nodes(instance: Instance, reading: Reading) -> None:
+def hybrid_nodes(instance: BlockInstance, reading: Reading) -> None:
     if instance.values.get("remote_network_config") or instance.values.get("cluster_remote_network_config"):
         cause = "this cluster takes hybrid nodes, which no file describes"
         reading.unread("HybridNodes", instance.label, instance.at, cause)
 
 
-def auto_mode(config: Any, instance: Instance, reading: Reading) -> Pools:
+def auto_mode(config: Any, instance: BlockInstance, reading: Reading) -> Pools:
     enabled = flag(entry(config, "enabled"))
     if not enabled:
         return Pools()
@@ -61,7 +61,7 @@ def auto_mode(config: Any, instance: Instance, reading: Reading) -> Pools:
     return karpenter.auto_mode_pools(names, instance.at, reading)
 
 
-def fargate_profile(instance: Instance, reading: Reading) -> Pools:
+def fargate_profile(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     if not flag(entry(values, "create", default=True)):
         return Pools()
@@ -69,13 +69,13 @@ def fargate_profile(instance: Instance, reading: Reading) -> Pools:
     return fargate.profile(name, values.get("selector") or values.get("selectors"), instance.at, reading)
 
 
-def node_group(instance: Instance, _: Reading) -> Pools:
+def node_group(instance: BlockInstance, _: Reading) -> Pools:
     values = instance.values
     prefix = known_text(values.get("node_group_name_prefix"))
     full_name = known_text(values.get("node_group_name"))
     # A state has both, and the prefix is the name that people know.
     name = prefix.rstrip("-") or full_name or instance.fallback_name
-    draft = Draft(name, instance.at, "eks", "node group")
+    draft = PoolDraft(name, instance.at, "eks", "node group")
     if full_name:
         draft.add_provider_labels({POOL_LABEL: full_name})
     else:
@@ -98,7 +98,7 @@ def node_group(instance: Instance, _: Reading) -> Pools:
     )
 
 
-def add_managed_settings(draft: Draft, values: Any, taints_key: str) -> None:
+def add_managed_settings(draft: PoolDraft, values: Any, taints_key: str) -> None:
     """Add the labels, the taints and the operating system of a managed node group."""
     if known_text(entry(values, "ami_type")).startswith("WINDOWS"):
         draft.labels[OS] = "windows"
@@ -116,14 +116,14 @@ def foreign_template(pool: str, line: str) -> Unknown:
     return Unknown("a launch template that is made elsewhere", fix)
 
 
-def _launch_templates(group: Instance) -> list[Instance]:
+def _launch_templates(group: BlockInstance) -> list[BlockInstance]:
     """Return the launch templates that a node group may use."""
     if not group.values.get("launch_template"):
         return []
     return templates_named(entry(group.values, "launch_template", 0), group)
 
 
-def templates_named(reference: Any, group: Instance) -> list[Instance]:
+def templates_named(reference: Any, group: BlockInstance) -> list[BlockInstance]:
     """Return the launch templates with a reference's id or name. If neither is known, the group's own."""
     templates = [other for other in group.neighbours if other.type == "aws_launch_template"]
     for key in ("id", "name"):
@@ -137,7 +137,7 @@ def templates_named(reference: Any, group: Instance) -> list[Instance]:
     return [template for template in nearby if template.key == group.key] or nearby
 
 
-def _add_user_data(draft: Draft, group: Instance, templates: list[Instance]) -> None:
+def _add_user_data(draft: PoolDraft, group: BlockInstance, templates: list[BlockInstance]) -> None:
     """Record that a launch template's user data could add labels or taints."""
     if not templates:
         unknown = foreign_template(draft.name, "taints: [TAINT]")

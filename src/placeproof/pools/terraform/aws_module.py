@@ -12,12 +12,12 @@ from placeproof.model.cluster import OS
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, fargate
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
 from placeproof.pools.terraform.parts import exists, first_number, items_of, known_text, line_of
 from placeproof.terraform import evidence
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 _BEFORE_18 = ("node_groups", "worker_groups", "worker_groups_launch_template")
 _SCRIPTS = (
@@ -59,7 +59,7 @@ GROUP_FIELDS = frozenset(
 )
 
 
-def cluster(instance: Instance, reading: Reading) -> Pools:
+def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     created = flag(entry(values, "create", default=True))
     if not created:
@@ -74,7 +74,7 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
             name = known_text(entry(group, "name")) or key
             if not reading.ignores("NodeGroup", name, at):
                 pools.extend(
-                    read(Draft(name, at, "eks", "node group"), _with_defaults(group, defaults), instance)
+                    read(PoolDraft(name, at, "eks", "node group"), _with_defaults(group, defaults), instance)
                 )
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
@@ -88,21 +88,21 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
-def managed_group(instance: Instance, _: Reading) -> Pools:
+def managed_group(instance: BlockInstance, _: Reading) -> Pools:
     return _managed(_draft(instance), instance.values, instance)
 
 
-def self_managed_group(instance: Instance, _: Reading) -> Pools:
+def self_managed_group(instance: BlockInstance, _: Reading) -> Pools:
     return _self_managed(_draft(instance), instance.values, instance)
 
 
-def _draft(instance: Instance) -> Draft:
-    return Draft(
+def _draft(instance: BlockInstance) -> PoolDraft:
+    return PoolDraft(
         known_text(instance.values.get("name")) or instance.fallback_name, instance.at, "eks", "node group"
     )
 
 
-def _entries(instance: Instance, field: str) -> Iterator[tuple[str, Any, Location]]:
+def _entries(instance: BlockInstance, field: str) -> Iterator[tuple[str, Any, Location]]:
     """Yield the entries of a map. If it is unknown as a whole, one unknown entry stands for them."""
     given = instance.values.get(field)
     if isinstance(given, dict):
@@ -124,7 +124,7 @@ def _with_defaults(group: Any, defaults: Any) -> Any:
     return filled
 
 
-def _managed(draft: Draft, group: Any, instance: Instance) -> Pools:
+def _managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
     if not exists(draft, flag(entry(group, "create", default=True))):
         return Pools()
     uses_prefix = flag(entry(group, "use_name_prefix", default=True))
@@ -147,7 +147,7 @@ def _managed(draft: Draft, group: Any, instance: Instance) -> Pools:
     return draft.pools(spot, count=_count(group), name_is_prefix=bool(uses_prefix))
 
 
-def _self_managed(draft: Draft, group: Any, instance: Instance) -> Pools:
+def _self_managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
     if not exists(draft, flag(entry(group, "create", default=True))):
         return Pools()
     if "windows" in f"{entry(group, 'ami_type')} {entry(group, 'platform')}".lower():
@@ -188,7 +188,7 @@ def _count(group: Any) -> int:
     return first_number(entry(group, "desired_size"), default=1)
 
 
-def _has_foreign_template(draft: Draft, group: Any) -> bool:
+def _has_foreign_template(draft: PoolDraft, group: Any) -> bool:
     """Return whether a group uses a launch template that the module does not make, and record the doubt."""
     is_custom = flag(entry(group, "use_custom_launch_template", default=True))
     if not is_custom or flag(entry(group, "create_launch_template", default=True)):
@@ -200,7 +200,7 @@ def _has_foreign_template(draft: Draft, group: Any) -> bool:
     return True
 
 
-def _add_scripts(draft: Draft, group: Any, instance: Instance, *, uses_arguments: bool) -> None:
+def _add_scripts(draft: PoolDraft, group: Any, instance: BlockInstance, *, uses_arguments: bool) -> None:
     """Add the kubelet's flags from the group's user data, or the guesses about them."""
     for key in _SCRIPTS:
         value = entry(group, key)

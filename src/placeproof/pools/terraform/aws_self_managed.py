@@ -8,11 +8,11 @@ from typing import Any
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
 from placeproof.pools.terraform.parts import first_number, items_of, known_text, line_of
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
     {
@@ -23,10 +23,10 @@ FIELDS = frozenset(
 _STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/|\[settings\.kubernetes|EKSBootstrap")
 
 
-def group(instance: Instance, reading: Reading) -> Pools:
+def group(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     name = known_text(values.get("name_prefix")).rstrip("-") or known_text(values.get("name"))
-    draft = Draft(name or instance.fallback_name, instance.at, "eks", "node group")
+    draft = PoolDraft(name or instance.fallback_name, instance.at, "eks", "node group")
     # A group has one of the two, and a plan may show the other as unknown.
     policy = None
     reference = entry(values, "launch_template", 0)
@@ -57,7 +57,7 @@ def group(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
-def _add_user_data(draft: Draft, template: Instance) -> None:
+def _add_user_data(draft: PoolDraft, template: BlockInstance) -> None:
     data = template.values.get("user_data")
     at = line_of(template.values, "user_data", template.at)
     script = aws.decoded(data)
@@ -76,7 +76,7 @@ def _add_user_data(draft: Draft, template: Instance) -> None:
     bootstrap.add_flags(draft, script, at, has_lines=False)
 
 
-def _capacity_types(policy: Any, template: Instance) -> list[bool | Unknown]:
+def _capacity_types(policy: Any, template: BlockInstance) -> list[bool | Unknown]:
     if not policy:
         return [flag(entry(template.values, "instance_market_options", 0, "market_type"), ["spot"])]
     distribution = entry(policy, "instances_distribution", 0)

@@ -9,10 +9,10 @@ from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model import providers
 from placeproof.model.cluster import OS, REGION
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import first_number, items_of, known_text, line_of
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
     {
@@ -32,7 +32,7 @@ FIELDS = frozenset(
 )
 
 
-def cluster(instance: Instance, reading: Reading) -> Pools:
+def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     pools = Pools()
     for pool in items_of(values.get("default_node_pool")):
@@ -43,13 +43,13 @@ def cluster(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
-def node_pool(instance: Instance, _: Reading) -> Pools:
+def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     return _pool(instance.values, instance, instance.at, entry(instance.values, "mode", default="User"))
 
 
-def _pool(values: Any, instance: Instance, at: Location, mode: Any) -> Pools:
+def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pools:
     name = entry(values, "name")
-    draft = Draft(known_text(name) or instance.fallback_name, at, "aks", "node pool")
+    draft = PoolDraft(known_text(name) or instance.fallback_name, at, "aks", "node pool")
     draft.add_provider_labels(dict.fromkeys(providers.pool_labels("aks", ""), name))
     draft.add_provider_labels({"kubernetes.azure.com/mode": unknown_in(mode) or str(mode).lower()})
     draft.add_provider_labels({"kubernetes.azure.com/os-sku": known_text(entry(values, "os_sku")) or None})
@@ -71,7 +71,7 @@ def _pool(values: Any, instance: Instance, at: Location, mode: Any) -> Pools:
     )
 
 
-def _add_place(draft: Draft, instance: Instance, zones: Any) -> None:
+def _add_place(draft: PoolDraft, instance: BlockInstance, zones: Any) -> None:
     """Add the region and the zones. A zone's label joins the region and a number, as in westeurope-1."""
     clusters = (other for other in instance.neighbours if other.type == "azurerm_kubernetes_cluster")
     regions = {known_text(other.values.get("location")).lower().replace(" ", "") for other in clusters}

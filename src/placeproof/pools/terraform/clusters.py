@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from placeproof.files.unknown import entry, flag
 from placeproof.pools.terraform.parts import known_text
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 # The arguments with which a pool names its cluster.
 KEYS = frozenset({"cluster_name", "cluster", "kubernetes_cluster_id"})
@@ -17,35 +17,35 @@ _CLUSTERS = (
 )
 
 
-def of_instances(instances: Sequence[Instance]) -> dict[Instance, str]:
+def of_instances(instances: Sequence[BlockInstance]) -> dict[BlockInstance, str]:
     """Return the name of each instance's cluster, or "" if the code does not show it."""
     names = _names([instance for instance in instances if is_cluster(instance)])
     return {instance: names.get(instance) or _cluster_of(instance, names) for instance in instances}
 
 
-def is_cluster(instance: Instance) -> bool:
+def is_cluster(instance: BlockInstance) -> bool:
     return instance.type in _CLUSTERS and bool(flag(entry(instance.values, "create", default=True)))
 
 
-def _stated_name(cluster: Instance) -> str:
+def _stated_name(cluster: BlockInstance) -> str:
     return known_text(cluster.values.get("name") or cluster.values.get("cluster_name"))
 
 
-def _names(clusters: Sequence[Instance]) -> dict[Instance, str]:
+def _names(clusters: Sequence[BlockInstance]) -> dict[BlockInstance, str]:
     """Name each cluster. Those that would share a name get their addresses."""
     names = {cluster: _stated_name(cluster) or cluster.fallback_name for cluster in clusters}
     counts = Counter(names.values())
     return {cluster: name if counts[name] == 1 else _address(cluster) for cluster, name in names.items()}
 
 
-def _address(cluster: Instance) -> str:
+def _address(cluster: BlockInstance) -> str:
     # It has no brackets, since `ignore` takes a name as a glob.
     module = cluster.module.replace('"', "").replace("[", ".").replace("]", "").rstrip(".")
     parts = (module, cluster.kind, cluster.label, cluster.key)
     return ".".join(str(part) for part in parts if part not in ("", None))
 
 
-def _cluster_of(pool: Instance, names: dict[Instance, str]) -> str:
+def _cluster_of(pool: BlockInstance, names: dict[BlockInstance, str]) -> str:
     if pool.type in (*_CLUSTERS, "aws_launch_template"):
         return ""
     # An id ends with the cluster's name.

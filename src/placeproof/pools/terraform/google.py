@@ -12,10 +12,10 @@ from placeproof.model.cluster import OS, REGION
 from placeproof.model.labels import Taint
 from placeproof.pools import gke
 from placeproof.pools.catalog import Machine
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import exists, first_number, items_of, known_text, line_of, negated
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
     {
@@ -65,11 +65,11 @@ _PREEMPTIBLE = {
 }
 
 
-def node_pool(instance: Instance, _: Reading) -> Pools:
+def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     return _pool(instance.values, instance.fallback_name, instance.at)
 
 
-def cluster(instance: Instance, reading: Reading) -> Pools:
+def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     pools = _automatic_pools(instance, entry(values, "cluster_autoscaling", 0, "enabled"), reading)
     if flag(values.get("enable_autopilot")) is True:
@@ -104,7 +104,7 @@ def _with_place(pool: Any, cluster_values: Map) -> Any:
     return Map({**pool, **inherited}, place(pool))
 
 
-def _automatic_pools(instance: Instance, auto_provisioning: Any, reading: Reading) -> Pools:
+def _automatic_pools(instance: BlockInstance, auto_provisioning: Any, reading: Reading) -> Pools:
     """Report a cluster in which GKE makes pools of its own."""
     name = known_text(instance.values.get("name")) or instance.label
     pools = Pools()
@@ -124,7 +124,7 @@ def _automatic_pools(instance: Instance, auto_provisioning: Any, reading: Readin
 def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unknown = True) -> Pools:
     name = known_text(entry(values, "name"))
     prefix = known_text(entry(values, "name_prefix"))
-    draft = Draft(prefix.rstrip("-") or name or fallback_name, at, "gke", "node pool")
+    draft = PoolDraft(prefix.rstrip("-") or name or fallback_name, at, "gke", "node pool")
     if not exists(draft, values if isinstance(values, Unknown) else condition):
         return Pools()
     if name:
@@ -169,7 +169,7 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
     )
 
 
-def _add_place(draft: Draft, location: Any, zones: Any) -> None:
+def _add_place(draft: PoolDraft, location: Any, zones: Any) -> None:
     """Add the region and the zones. A location is a region, such as us-east1, or one of its zones."""
     parts = re.fullmatch(r"([a-z]+-[a-z]+[0-9]+)(-[a-z])?", known_text(location))
     if parts:
@@ -177,13 +177,13 @@ def _add_place(draft: Draft, location: Any, zones: Any) -> None:
     draft.set_zones(zones or ([location] if parts and parts[2] else None))
 
 
-def _add_image(draft: Draft, image: Any) -> None:
+def _add_image(draft: PoolDraft, image: Any) -> None:
     if known_text(image).upper().startswith("WINDOWS"):
         draft.labels[OS] = "windows"
         draft.taints.append(Taint("node.kubernetes.io/os", "windows", "NoSchedule"))
 
 
-def _attach(draft: Draft, model: Any, count: Any, driver: Any, gpus: Any, sharing: Any) -> None:
+def _attach(draft: PoolDraft, model: Any, count: Any, driver: Any, gpus: Any, sharing: Any) -> None:
     """Give the pool's machine its GPUs. `gpus` and `sharing` hold the settings for slices and shares."""
     [machine] = draft.machines
     partition = entry(gpus, "gpu_partition_size")
@@ -198,7 +198,7 @@ def _attach(draft: Draft, model: Any, count: Any, driver: Any, gpus: Any, sharin
         draft.machines = [gke.with_gpus(machine, model, count, partition, clients)]
 
 
-def _finished(draft: Draft, config: Any, **more: Any) -> Pools:
+def _finished(draft: PoolDraft, config: Any, **more: Any) -> Pools:
     spot = flag(entry(config, "spot"))
     preemptible = flag(entry(config, "preemptible"))
     disk_gib = first_number(entry(config, "disk_size_gb", default=100), default=0)
@@ -209,7 +209,7 @@ def _finished(draft: Draft, config: Any, **more: Any) -> Pools:
     return draft.pools(True, labelled=False, **more)
 
 
-def module(instance: Instance, reading: Reading) -> Pools:
+def module(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     pools = _automatic_pools(instance, entry(values, "cluster_autoscaling", "enabled"), reading)
     listed = items_of(entry(values, "node_pools", default=[{"name": "default-node-pool"}]))
@@ -218,7 +218,7 @@ def module(instance: Instance, reading: Reading) -> Pools:
         at = place(pool) if any(place(pool)) else line_of(values, "node_pools", instance.at)
         name = known_text(entry(pool, "name")) or instance.label
         if not reading.ignores("NodePool", name, at):
-            draft = Draft(name, at, "gke", "node pool")
+            draft = PoolDraft(name, at, "gke", "node pool")
             _add_image(draft, "WINDOWS" if any(pool is other for other in windows) else None)
             pools.extend(_module_pool(draft, pool, values))
     # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
@@ -229,7 +229,7 @@ def module(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
-def _module_pool(draft: Draft, pool: Any, values: Map) -> Pools:
+def _module_pool(draft: PoolDraft, pool: Any, values: Map) -> Pools:
     name = entry(pool, "name")
     if isinstance(pool, Unknown):
         exists(draft, pool)

@@ -16,12 +16,12 @@ from placeproof.model.remarks import Caution, Remark
 from placeproof.pools.reading import Reading
 from placeproof.terraform import evidence, hcl
 from placeproof.terraform.hcl import Block, Expression
-from placeproof.terraform.modules import Scope
+from placeproof.terraform.modules import ModuleScope
 
 WORKSPACE = "terraform.workspace"
 
 
-def given(root: Scope, stated: Mapping[str, Any]) -> dict[str, Expression]:
+def given(root: ModuleScope, stated: Mapping[str, Any]) -> dict[str, Expression]:
     """Return an expression for each variable that has a value. The Cluster's `variables` win."""
     values: dict[str, Expression] = {}
     for path in _automatic_files(root.folder):
@@ -42,7 +42,7 @@ def _automatic_files(folder: Path) -> list[Path]:
     return list(filter(files.is_file, [*named, *automatic]))
 
 
-def _literals(root: Scope, stated: Mapping[str, Any]) -> dict[str, Expression]:
+def _literals(root: ModuleScope, stated: Mapping[str, Any]) -> dict[str, Expression]:
     literals = {}
     for key in stated:
         name = key.removeprefix("TF_VAR_")
@@ -64,7 +64,7 @@ def _literal(stated: Mapping[str, Any], key: str, declared: Block | None) -> str
     return f"jsondecode({hcl.quoted(json.dumps(value))})"
 
 
-def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Remark]:
+def misspelt(root: ModuleScope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Remark]:
     """Yield a warning for each stated name that looks like a variable which is left to its default."""
     defaulted = [name for name in used if name not in root.given]
     for key in stated:
@@ -75,7 +75,7 @@ def misspelt(root: Scope, stated: Mapping[str, Any], used: Collection[str]) -> I
             yield Caution(Code.UNUSED_VARIABLE, cause, place(stated, key), f"Did you mean {meant!r}?")
 
 
-def not_loaded(root: Scope, used: Collection[str], reading: Reading) -> None:
+def not_loaded(root: ModuleScope, used: Collection[str], reading: Reading) -> None:
     """Warn of each .tfvars file that would change the pools, if the user gives no variables."""
     if reading.variables:
         return

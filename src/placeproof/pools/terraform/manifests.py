@@ -16,7 +16,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
 from placeproof.terraform import evidence, templates
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset({"yaml_body", "manifest", "kind", *templates.FIELDS})
 _KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
@@ -46,7 +46,7 @@ def _could_be_more_than_class(text: str) -> bool:
     return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text))
 
 
-def read(instance: Instance, reading: Reading) -> Pools:
+def read(instance: BlockInstance, reading: Reading) -> Pools:
     items = _objects(instance)
     if items is None:
         return _unknown_manifest(instance, reading)
@@ -74,7 +74,7 @@ def read(instance: Instance, reading: Reading) -> Pools:
     return pools
 
 
-def _with_script_as_written(item: Json, instance: Instance) -> Json:
+def _with_script_as_written(item: Json, instance: BlockInstance) -> Json:
     """Where a node class's user data is not known, its source still shows whether it sets placement."""
     if isinstance(dig(item, "spec", "userData"), Unknown):
         texts = instance.texts()
@@ -84,7 +84,7 @@ def _with_script_as_written(item: Json, instance: Instance) -> Json:
     return item
 
 
-def _unknown_manifest(instance: Instance, reading: Reading) -> Pools:
+def _unknown_manifest(instance: BlockInstance, reading: Reading) -> Pools:
     """Say what it means that a manifest is not known."""
     kind = instance.values.get("kind")  # the kubectl provider's own record of it
     if isinstance(kind, str) and not makes_nodes(f"kind: {kind}") and not _CLASS.search(f"kind: {kind}"):
@@ -117,7 +117,7 @@ def _holds_unknown(value: Any) -> bool:
     return isinstance(value, Unknown)
 
 
-def _objects(instance: Instance) -> list[Json] | None:
+def _objects(instance: BlockInstance) -> list[Json] | None:
     """Return a resource's objects, or None if not even their kinds are known."""
     values = instance.values
     whole = values.get("yaml_body") or values.get("manifest")
@@ -140,7 +140,7 @@ def _pieces(values: Map, unknown: Unknown) -> list[Any]:
     return parts if isinstance(parts, list) else []
 
 
-def _from_pieces(pieces: list[Any], instance: Instance) -> list[Any]:
+def _from_pieces(pieces: list[Any], instance: BlockInstance) -> list[Any]:
     """Parse a text with a mark for each unknown piece, and then put those in place of the marked values."""
     text = ""
     for index, piece in enumerate(pieces):
@@ -172,7 +172,7 @@ def _unmarked(value: Any, pieces: list[Any]) -> Any:
     return result
 
 
-def _parsed(text: str, instance: Instance) -> list[Any]:
+def _parsed(text: str, instance: BlockInstance) -> list[Any]:
     """Parse a manifest, with the lines of the heredoc or the file that it comes from."""
     at = _first_line(text, instance)
     try:
@@ -183,7 +183,7 @@ def _parsed(text: str, instance: Instance) -> list[Any]:
         return []
 
 
-def _first_line(text: str, instance: Instance) -> Location | None:
+def _first_line(text: str, instance: BlockInstance) -> Location | None:
     """Return where a text starts, by the source that shares the most lines with it."""
     lines = [line.strip() for line in text.split("\n")]
     wanted = set(lines) - {""}

@@ -7,7 +7,7 @@ from typing import Any
 from placeproof.data import place
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, unknown_in, whole_number
-from placeproof.pools.draft import Draft
+from placeproof.pools.draft import PoolDraft
 
 
 def known_text(value: Any) -> str:
@@ -31,7 +31,7 @@ def items_of(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def exists(draft: Draft, condition: bool | Unknown) -> bool:
+def exists(draft: PoolDraft, condition: bool | Unknown) -> bool:
     """Return whether a pool may exist, and record the doubt if that is unknown."""
     if isinstance(condition, Unknown):
         draft.guess("whether it exists depends", condition, draft.at)

@@ -14,7 +14,7 @@ from placeproof.model.remarks import Doubt
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import resources
 from placeproof.terraform.tofu import Evaluated
-from placeproof.terraform.values import SENSITIVE, Instance
+from placeproof.terraform.values import SENSITIVE, BlockInstance
 
 _AFTER_APPLY = Unknown(
     "a value that the plan knows only after apply",
@@ -64,7 +64,7 @@ def read(document: Json, reading: Reading) -> Pools:
     return pools
 
 
-def _planned(document: Json) -> Iterator[Instance]:
+def _planned(document: Json) -> Iterator[BlockInstance]:
     for item in maps(document, "resource_changes"):
         change = mapping(item, "change")
         # A resource that is only forgotten stays in the cloud.
@@ -94,14 +94,14 @@ def _of_state_file(document: Json) -> Iterator[Json]:
             )
 
 
-def _stored(items: Iterator[Json]) -> Iterator[Instance]:
+def _stored(items: Iterator[Json]) -> Iterator[BlockInstance]:
     for item in items:
         yield from _instance(
             item, Evaluated(mapping(item, "values"), None, item.get("sensitive_values")), None
         )
 
 
-def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator[Instance]:
+def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator[BlockInstance]:
     kind = str(item.get("type"))
     module = str(item.get("module_address") or "")
     row = resources.row_of_stored(kind, given.value, module) if item.get("mode") != "data" else None
@@ -119,7 +119,7 @@ def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator
             values.places[name] = place(given.value, name)
     keys = re.findall(r'\["([^"]*)"\]', module)
     key = item.get("index")
-    yield Instance(
+    yield BlockInstance(
         type=row,
         kind=kind,
         label=str(item.get("name")),

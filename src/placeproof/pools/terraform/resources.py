@@ -15,15 +15,15 @@ from placeproof.model.remarks import Note
 from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
 from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
 from placeproof.terraform.hcl import Block
-from placeproof.terraform.values import Instance
+from placeproof.terraform.values import BlockInstance
 
 
 class Row(NamedTuple):
-    read: Callable[[Instance, Reading], Pools]
+    read: Callable[[BlockInstance, Reading], Pools]
     fields: frozenset[str] = frozenset()  # the arguments and blocks that it reads, at any depth
 
 
-def _unread(instance: Instance, reading: Reading) -> Pools:
+def _unread(instance: BlockInstance, reading: Reading) -> Pools:
     cause = f"{instance.kind}.{instance.label} may make nodes, and placeproof cannot read it"
     fix: Fix = DESCRIBE
     if instance.kind == "module":
@@ -32,7 +32,7 @@ def _unread(instance: Instance, reading: Reading) -> Pools:
     return Pools()
 
 
-def _karpenter(instance: Instance, reading: Reading) -> Pools:
+def _karpenter(instance: BlockInstance, reading: Reading) -> Pools:
     return reading.expects_node_pools(instance.kind, instance.label, instance.at)
 
 
@@ -82,6 +82,8 @@ _KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_clust
 # These create any resource of their cloud, whose type is named in their arguments.
 _GENERIC = ("azapi_resource", "aws_cloudformation_stack", "aws_cloudcontrolapi_resource")
 _POOL_TYPE = re.compile(r"(?i)AWS::EKS::Nodegroup|ContainerService/managedClusters(/agentPools)?@")
+_RESOURCE = re.compile(r'(?<!data )"([a-z0-9]+_\w+)"\s*("[^"\n]*"\s*\{|:\s*\{)')
+_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"([^"]*)"')
 _MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 # These can apply any manifest, in a way that we do not follow.
 _APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
@@ -91,15 +93,26 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
     """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
     if block.type == "resource":
         return _row_of_resource(block.labels[0], block.literal("chart"), text)
-    source = block.literal("source").partition("?")[0].rstrip("/")
-    for pattern, row in _MODULES.items():
-        if re.search(f"{pattern}$", source):
-            return row
+    source = block.literal("source")
+    if row := _row_of_source(source):
+        return row
     if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
         return "unread"
     if _starts_workers(block, source, text):
         return "unread"
     return "karpenter" if block.literal("enable_karpenter") not in ("", "false") else None
+
+
+def rows_in(text: str) -> set[str]:
+    """Return the rows of the blocks that some source names. It is only searched, which is quick."""
+    rows = {_row_of_resource(kind, "", str) for kind, _ in _RESOURCE.findall(text)}
+    remote = (source for source in _SOURCE.findall(text) if not source.startswith("."))
+    return set(filter(None, rows | set(map(_row_of_source, remote))))
+
+
+def _row_of_source(source: str) -> str | None:
+    address = source.partition("?")[0].rstrip("/")
+    return next((row for pattern, row in _MODULES.items() if re.search(f"{pattern}$", address)), None)
 
 
 def _starts_workers(call: Block, source: str, text: Callable[[], str]) -> bool:
@@ -138,7 +151,7 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
     return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
 
 
-def read(instances: list[Instance], reading: Reading) -> Pools:
+def read(instances: list[BlockInstance], reading: Reading) -> Pools:
     pools = Pools()
     problems = Problems()
     homes = clusters.of_instances(instances)
@@ -157,20 +170,20 @@ def read(instances: list[Instance], reading: Reading) -> Pools:
     return pools
 
 
-def _ignored_clusters(homes: dict[Instance, str], reading: Reading) -> set[str]:
+def _ignored_clusters(homes: dict[BlockInstance, str], reading: Reading) -> set[str]:
     # A cluster's own block stands for it, and else the first of its pools.
     ordered = sorted(homes, key=clusters.is_cluster, reverse=True)
     places = {homes[instance]: instance.at for instance in reversed(ordered)}
     return {name for name, at in places.items() if name and reading.ignores(CLUSTER, name, at)}
 
 
-def _maybe_elsewhere(pools: Pools, instance: Instance) -> Pools:
+def _maybe_elsewhere(pools: Pools, instance: BlockInstance) -> Pools:
     why = "the code does not show whether it belongs to a cluster that is ignored"
     doubt = NodeGuess(why, "Put each cluster with its pools in a module of its own.", instance.at)
     return replace(pools, specs=[replace(spec, guesses=(*spec.guesses, doubt)) for spec in pools.specs])
 
 
-def _with_doubt(pools: Pools, instance: Instance) -> Pools:
+def _with_doubt(pools: Pools, instance: BlockInstance) -> Pools:
     unknown = instance.may_not_exist
     if not unknown:
         return pools

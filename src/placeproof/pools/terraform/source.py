@@ -14,10 +14,10 @@ from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, inputs, manifests, resources
 from placeproof.terraform import evidence, modules, templates, tofu
 from placeproof.terraform.hcl import Expression
-from placeproof.terraform.modules import Scope
-from placeproof.terraform.scratch import Scratch, Wanted
+from placeproof.terraform.modules import ModuleScope
+from placeproof.terraform.scratch import Scratch, WantedBlock
 from placeproof.terraform.tofu import Evaluated
-from placeproof.terraform.values import SENSITIVE, Converter, Instance, Lines
+from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter")
 
@@ -36,7 +36,7 @@ def read(folder: Path, reading: Reading) -> Pools:
     return pools
 
 
-def wanted_blocks(root: Scope, *, only_sure: bool = False) -> list[Wanted]:
+def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedBlock]:
     """Return the blocks that could make nodes. With `only_sure`, those that only might are left out."""
     wanted = []
     for scope in root.below():
@@ -54,19 +54,19 @@ def wanted_blocks(root: Scope, *, only_sure: bool = False) -> list[Wanted]:
                 continue
             if row:
                 evaluated = templates.with_parts(block) if row == "manifest" else block
-                wanted.append(Wanted(scope, evaluated, row, resources.ROWS[row].fields))
+                wanted.append(WantedBlock(scope, evaluated, row, resources.ROWS[row].fields))
     return wanted
 
 
-def _joined_texts(scope: Scope, expressions: tuple[Expression, ...]) -> str:
+def _joined_texts(scope: ModuleScope, expressions: tuple[Expression, ...]) -> str:
     return evidence.joined(evidence.texts(scope, expressions))
 
 
-def _texts(item: Wanted) -> list[evidence.Text]:
+def _texts(item: WantedBlock) -> list[evidence.Text]:
     return evidence.texts(item.scope, [*item.expressions(), *modules.repeats(item.block)])
 
 
-def _instances(module: Scratch) -> Iterator[Instance]:
+def _instances(module: Scratch) -> Iterator[BlockInstance]:
     results = list(_results(module, tofu.evaluate(module), module.root, ""))
     uncounted = {item for item, result, _ in results if result.is_hidden}
     if uncounted:
@@ -79,7 +79,7 @@ def _instances(module: Scratch) -> Iterator[Instance]:
     for item, result, address in results:
         for index in result.indexes():
             key = result.part(index).part("key")
-            yield Instance(
+            yield BlockInstance(
                 type=item.type,
                 kind=item.block.labels[0] if item.block.type == "resource" else "module",
                 label=item.block.labels[-1],
@@ -94,12 +94,12 @@ def _instances(module: Scratch) -> Iterator[Instance]:
             )
 
 
-def _address(item: Wanted) -> str:
+def _address(item: WantedBlock) -> str:
     labels = item.block.labels
     return ".".join(labels) if item.block.type == "resource" else f"module.{labels[0]}"
 
 
-def _cluster_sources(item: Wanted) -> set[tuple[Scope, str]]:
+def _cluster_sources(item: WantedBlock) -> set[tuple[ModuleScope, str]]:
     """Return the resources and the remote modules that the name of a pool's cluster comes from."""
     expressions = [part for name, part in item.block.attributes.items() if name in clusters.KEYS]
     if any("each." in expression.text for expression in expressions):
@@ -109,8 +109,8 @@ def _cluster_sources(item: Wanted) -> set[tuple[Scope, str]]:
 
 
 def _results(
-    module: Scratch, result: Evaluated, scope: Scope, address: str
-) -> Iterator[tuple[Wanted, Evaluated, str]]:
+    module: Scratch, result: Evaluated, scope: ModuleScope, address: str
+) -> Iterator[tuple[WantedBlock, Evaluated, str]]:
     """Yield each block's instances in each call of its module, with the address of that call."""
     blocks = result.part("blocks")
     for index in sorted(blocks.indexes(), key=int):
@@ -122,7 +122,7 @@ def _results(
             yield from _results(module, calls.part(index).part("value"), scope.children[name], inner)
 
 
-def _values(item: Wanted, instance: Evaluated, converter_of: Callable[[str], Converter]) -> Map:
+def _values(item: WantedBlock, instance: Evaluated, converter_of: Callable[[str], Converter]) -> Map:
     values = Map(at=item.block.at)
     given = instance.part("value")
     for name in given.indexes():
@@ -136,7 +136,7 @@ def _values(item: Wanted, instance: Evaluated, converter_of: Callable[[str], Con
     return values
 
 
-def _converter(module: Scratch, item: Wanted, name: str) -> Converter:
+def _converter(module: Scratch, item: WantedBlock, name: str) -> Converter:
     expressions = item.expressions(name)
     if any(re.search(r"\b(each|count)\.", expression.text) for expression in expressions):
         expressions += modules.repeats(item.block)
@@ -145,7 +145,7 @@ def _converter(module: Scratch, item: Wanted, name: str) -> Converter:
     return Converter(cache(partial(_why_unknown, module, closure)), lines)
 
 
-def _why_uncounted(module: Scratch, item: Wanted) -> Unknown | None:
+def _why_uncounted(module: Scratch, item: WantedBlock) -> Unknown | None:
     if item in module.uncounted:
         return _why_unknown(module, modules.closure(item.scope, modules.repeats(item.block)))
     for scope in item.scope.above():

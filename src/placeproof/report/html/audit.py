@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from placeproof.commands.audit import report
-from placeproof.commands.audit.model import Audit, AuditedCluster, Finding
+from placeproof.commands.audit.model import Audit, AuditedCluster, AuditFinding
 from placeproof.errors import counted
 from placeproof.model.remarks import Remark
 from placeproof.report.html.tags import tag
@@ -30,7 +30,7 @@ def sections(audit: Audit) -> Iterator[Element]:
             yield tag("section", tag("h2", title), tag("div", *items, class_="list"), data_group="")
 
 
-def _finding(finding: Finding, *, is_open: bool) -> Element:
+def _finding(finding: AuditFinding, *, is_open: bool) -> Element:
     sign = tag("b", f"✗ {finding.check}", class_="failed")
     if finding.guesses:
         sign = tag("b", f"? {finding.check}, on a guess", class_="xfailed")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
-from placeproof.commands.diff.model import Change
+from placeproof.commands.diff.model import PodChange
 from placeproof.data import fingerprint
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
@@ -34,7 +34,7 @@ class Details:
         return str(self._known[key])
 
 
-def grid(view: View, changes: Mapping[str, Change], flags: Mapping[str, str], details: Details) -> Element:
+def grid(view: View, changes: Mapping[str, PodChange], flags: Mapping[str, str], details: Details) -> Element:
     """Return a table of pods by pools. `changes` and `flags`, such as "fails a rule", are by pod id."""
     columns = _columns(view, changes)
     head = [tag("th", "Pod", scope="col")]
@@ -64,7 +64,7 @@ def grid(view: View, changes: Mapping[str, Change], flags: Mapping[str, str], de
     )
 
 
-def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
+def _columns(view: View, changes: Mapping[str, PodChange]) -> list[list[str]]:
     """Return the pools of each column. If there are many, those that every pod finds alike share one."""
     if len(view.pools) <= _MOST_COLUMNS:
         return [[pool] for pool in view.pools]
@@ -87,7 +87,12 @@ def _columns(view: View, changes: Mapping[str, Change]) -> list[list[str]]:
 
 
 def _row(
-    view: View, pod: Pod, columns: list[list[str]], change: Change | None, flag: str | None, details: Details
+    view: View,
+    pod: Pod,
+    columns: list[list[str]],
+    change: PodChange | None,
+    flag: str | None,
+    details: Details,
 ) -> Element:
     reach = view.reaches[pod.id]
     flags: list[str] = []
@@ -105,7 +110,7 @@ def _row(
     return tag("tr", name, *cells, data_words=words, **marked)
 
 
-def _cell(view: View, reach: Reach, pool: str, change: Change | None, details: Details) -> Element:
+def _cell(view: View, reach: Reach, pool: str, change: PodChange | None, details: Details) -> Element:
     nodes = view.pools[pool]
     reached = nodes & reach.likely
     is_unsure = pool in reach.possible_pools and pool not in reach.sure_pools

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from io import BufferedIOBase
 
 from placeproof.data import Json
-from placeproof.scheduler.loopback import LoopbackServer, Request, reply
+from placeproof.scheduler.loopback import HttpRequest, LoopbackServer, reply
 
 # The scheduler lists and watches many other kinds too. Those stay empty.
 _RESOURCES = {"Node": "nodes", "Pod": "pods", "Namespace": "namespaces"}
@@ -57,7 +57,7 @@ class Feed(LoopbackServer):
             except (OSError, ValueError):
                 self.is_broken = True
 
-    def answer(self, request: Request, stream: BufferedIOBase) -> bytes:
+    def answer(self, request: HttpRequest, stream: BufferedIOBase) -> bytes:
         path, _, query = request.target.partition("?")
         folder, _, last = path.rpartition("/")
         if path == "/filter":

@@ -9,7 +9,8 @@ from placeproof.errors import Location
 from placeproof.gitops.context import Context
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.replicas import most_replicas, service_selector
-from placeproof.model.template import Rendered, Template, child, items, pod_from
+from placeproof.model.shapes import child, items
+from placeproof.model.template import Rendered, Template, pod_from
 
 _DAEMON_TOLERATES = {
     "not-ready": "NoExecute",

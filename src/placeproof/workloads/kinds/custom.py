@@ -77,7 +77,7 @@ def _takes_no_paths(item: Json) -> bool:
     return kinds.is_modelled(item) and item["kind"] not in named_roles.KINDS
 
 
-def _named_templates(item: Json, context: Context) -> dict[str, paths.Entry]:
+def _named_templates(item: Json, context: Context) -> dict[str, paths.PathEnd]:
     entries = {role: paths.follow(item, path) for role, path in context.variant.spec.template_paths.items()}
     return {role: entry for role, entry in entries.items() if entry.value is not None}
 
@@ -87,7 +87,7 @@ def _as_template(value: Any) -> Any:
     return value if dig(value, "containers") is None else Map({"spec": value}, place(value))
 
 
-def _template(item: Json, role: str, entry: paths.Entry) -> Template:
+def _template(item: Json, role: str, entry: paths.PathEnd) -> Template:
     at = place(entry.value) if any(place(entry.value)) else place(item)
     pod = pod_from(_as_template(entry.value), item, at, suffix="" if role == "main" else role)
     replicas = dig(entry.parent, "replicas")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from placeproof.data import Json, Map, dig, place
 from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.template import Rendered, Template, count, pod_from
+from placeproof.model.shapes import count
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.named_roles import role_at
 

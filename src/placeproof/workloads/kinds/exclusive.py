@@ -9,7 +9,7 @@ from placeproof.errors import Location
 from placeproof.model.codes import Code
 from placeproof.model.podspec import REQUIRED
 from placeproof.model.remarks import Doubt, Remark
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 
 
 def group_key(namespace: str, name: str) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, maps, place, put
 from placeproof.errors import Location, Problems, input_error
+from placeproof.model import shapes
 from placeproof.model.codes import Code
 from placeproof.model.placement import AFFINITY_FIELDS, POD_FIELDS
 from placeproof.model.remarks import Doubt, Remark
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 
 DUMP_ADVICE = "Give a dump of its pods (kubectl get pod NAME -o yaml) in its place."
 
@@ -35,8 +36,7 @@ def maps_at(parent: Json, key: str) -> list[Json]:
 def text_at(parent: Json, key: str, default: str = "") -> str:
     """Return the text under a key. A number counts as text."""
     value = parent.get(key)
-    if isinstance(value, dict | list):
-        raise input_error(place(parent, key), f"{key}: expected text", "Write one word or number.")
+    shapes.check(value, str, key, place(parent, key))
     if value is None or value == "":
         return default
     return str(value)

@@ -7,7 +7,8 @@ from placeproof.errors import Problems, input_error
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.model.shapes import child, count, items
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import exclusive, fields
 
 _PREFIX = "jobset.sigs.k8s.io"

@@ -7,7 +7,8 @@ from placeproof.errors import Location
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.objects import name_of
-from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.model.shapes import child, count, items
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.kuberay_spec import MOST_REPLICAS, RaySpec, read
 

@@ -11,8 +11,8 @@ from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.remarks import Caution, Note
-from placeproof.model.template import count
-from placeproof.workloads.kinds.fields import check_keys, flag_at, required
+from placeproof.model.shapes import count
+from placeproof.workloads.kinds.fields import check_keys, flag_at, maps_at, required
 
 MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
 MOST_REPLICAS = 2**31 - 1
@@ -132,10 +132,8 @@ def _read_cluster(ray: RaySpec, problems: Problems) -> None:
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         cause = "the head is judged without the volume that the rocksdb backend adds"
         ray.account.add(Caution(Code.UNMODELLED_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions")))
-    ray.groups = maps(cluster, "workerGroupSpecs")
-    if ray.groups != (cluster.get("workerGroupSpecs") or []):
-        cause = "workerGroupSpecs: expected a list of maps"
-        problems.add(place(cluster, "workerGroupSpecs"), cause, "Start each group with '- '.")
+    with problems.gather():
+        ray.groups = maps_at(cluster, "workerGroupSpecs")
     for group in ray.groups:
         with problems.gather():
             _check_workers(group, autoscaling, problems)

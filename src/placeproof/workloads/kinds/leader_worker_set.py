@@ -8,7 +8,8 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Doubt, Ledger
-from placeproof.model.template import Rendered, Template, count, pod_from
+from placeproof.model.shapes import count
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import exclusive, fields
 from placeproof.workloads.kinds.named_roles import role_at
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from placeproof.data import dig
 
 
-class Entry(NamedTuple):
+class PathEnd(NamedTuple):
     """The end of a path: a value, and where it is held. The value is None if the path ends early."""
 
     parent: Any
@@ -20,14 +20,14 @@ def steps_of(path: str) -> list[str]:
     return re.findall(r"[^.\[\]]+", path)
 
 
-def follow(value: Any, path: str) -> Entry:
+def follow(value: Any, path: str) -> PathEnd:
     """Return the entry at a dotted path. An item of a list goes by its index or its name."""
-    entry = Entry(None, None, value)
+    entry = PathEnd(None, None, value)
     for step in steps_of(path) or [""]:
         parent = entry.value
-        entry = Entry(parent, step, dig(parent, step))
+        entry = PathEnd(parent, step, dig(parent, step))
         if isinstance(parent, list):
             indexes = [index for index, item in enumerate(parent) if step in (str(index), dig(item, "name"))]
             if indexes:
-                entry = Entry(parent, indexes[0], parent[indexes[0]])
+                entry = PathEnd(parent, indexes[0], parent[indexes[0]])
     return entry

@@ -7,12 +7,14 @@ from dataclasses import replace
 from placeproof.data import Json, copy, dig, mapping, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model import shapes
 from placeproof.model.account import Account
 from placeproof.model.codes import Code
-from placeproof.model.labels import Requirement
+from placeproof.model.labels import selects
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.remarks import Caution
-from placeproof.model.template import Defaulting, Template, items
+from placeproof.model.shapes import items
+from placeproof.model.template import Defaulting, Template
 from placeproof.workloads.kinds import fields
 
 # Each list of a PodDefault, the pod's list that it joins, and the key by which items are told apart.
@@ -69,11 +71,8 @@ def _selects(item: Json, pod: Json) -> bool:
     if dig(item, "metadata", "namespace") not in (None, namespace_of(pod)):
         return False
     selector = fields.map_at(fields.required(item, "spec", "Give it a selector."), "selector")
-    labels = mapping(pod, "metadata", "labels")
-    requirements = [Requirement.of(expression) for expression in fields.maps_at(selector, "matchExpressions")]
-    for key, value in fields.map_at(selector, "matchLabels").items():
-        requirements.append(Requirement(key, "In", (value,)))
-    return all(requirement.matches(labels) for requirement in requirements)
+    shapes.check(selector, {"matchLabels": {}, "matchExpressions": [{}]})
+    return selects(selector, mapping(pod, "metadata", "labels"))
 
 
 def _is_exempt(pod: Json) -> bool:

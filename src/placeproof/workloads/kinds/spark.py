@@ -15,7 +15,8 @@ from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.remarks import Caution, Doubt, Ledger
-from placeproof.model.template import Rendered, Template, count, pod_from
+from placeproof.model.shapes import count
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields, spark_pod, spark_webhook
 
 ROLES = ("driver", "executor")

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from placeproof.data import Json, Map, copy, place
 from placeproof.errors import Location, input_error
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.workloads.kinds import fields
 
 _SPARK = Location(note="Spark default")

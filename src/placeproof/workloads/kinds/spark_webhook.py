@@ -10,7 +10,7 @@ from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Caution, Ledger, Note
-from placeproof.model.template import child, count
+from placeproof.model.shapes import child, count
 from placeproof.workloads.kinds import fields
 
 _PLACING = ("nodeSelector", "affinity", "tolerations", "priorityClassName", "schedulerName", "gpu")

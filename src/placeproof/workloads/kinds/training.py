@@ -6,7 +6,8 @@ from placeproof.data import Json, copy, mapping, place
 from placeproof.errors import Location, Problems, input_error, suggest
 from placeproof.gitops.context import Context
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.template import Rendered, Template, child, count, items, pod_from
+from placeproof.model.shapes import child, count, items
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields
 
 # Each kind's key for its replicas, and the roles that its operator knows.

@@ -12,7 +12,8 @@ from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.remarks import Caution, Ledger
-from placeproof.model.template import Rendered, child, count, items
+from placeproof.model.shapes import child, count, items
+from placeproof.model.template import Claim, Rendered
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, jobset, references, strategic
 
@@ -158,10 +159,10 @@ def _resize(container: Json, trainer: Json, ledger: Ledger) -> None:
     ledger.add(Caution(Code.ASSUMED_VERSION, cause, place(trainer, "resourcesPerNode"), fix))
 
 
-def _gang_scheduler(runtime: Json) -> str | None:
+def _gang_scheduler(runtime: Json) -> Claim | None:
     policy = fields.map_at(runtime, "podGroupPolicy")
     if policy.get("volcano") is not None:
-        return "Volcano (by podGroupPolicy)"
+        return Claim("Volcano", "Volcano (by podGroupPolicy)")
     if policy.get("coscheduling") is not None:
-        return "the coscheduling plugin (by podGroupPolicy)"
+        return Claim("the coscheduling plugin", "the coscheduling plugin (by podGroupPolicy)")
     return None

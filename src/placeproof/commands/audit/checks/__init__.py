@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from placeproof.commands.audit.checks import coverage, reach, stuck
 from placeproof.commands.audit.checks.inquiry import Inquiry
-from placeproof.commands.audit.model import Finding
+from placeproof.commands.audit.model import AuditFinding
 
 _CHECKS = (
     stuck.rejected,
@@ -16,11 +16,11 @@ _CHECKS = (
 )
 
 
-def run(inquiry: Inquiry) -> list[Finding]:
+def run(inquiry: Inquiry) -> list[AuditFinding]:
     if not inquiry.view.reaches:
         return []
     return [finding for check in _CHECKS for finding in check(inquiry)]
 
 
-def possible(inquiry: Inquiry) -> list[Finding]:
+def possible(inquiry: Inquiry) -> list[AuditFinding]:
     return list(reach.possible(inquiry))

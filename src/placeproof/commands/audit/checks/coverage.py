@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
-from placeproof.commands.audit.model import Finding
+from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import mapping, place
 from placeproof.engine.reach import Reach
 from placeproof.errors import listed
@@ -23,7 +23,7 @@ def is_for_every_node(pod: Pod) -> bool:
     return pod.template.kind == "DaemonSet" and keys <= {OS}
 
 
-def daemon_set_gaps(inquiry: Inquiry) -> Iterator[Finding]:
+def daemon_set_gaps(inquiry: Inquiry) -> Iterator[AuditFinding]:
     for pod, reach in inquiry.view.judged:
         if is_for_every_node(pod) and reach.checks:
             missed = reach.checks["affinity"] - reach.checks["taint"]
@@ -31,7 +31,7 @@ def daemon_set_gaps(inquiry: Inquiry) -> Iterator[Finding]:
                 yield _gap(inquiry, pod, reach, missed)
 
 
-def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Finding:
+def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> AuditFinding:
     cluster = inquiry.view.cluster
     pools = cluster.pools_of(missed)
     taints = dict.fromkeys(taint for name in sorted(missed) for taint in cluster.by_name[name].hard_taints)
@@ -46,7 +46,7 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Fi
     spec = mapping(pod.manifest, "spec")
     lines = lines_of([place(spec, "tolerations") if spec.get("tolerations") else pod.template.at, cluster.at])
     nodes = [{"pool": pool} for pool in pools]
-    return Finding(
+    return AuditFinding(
         check="daemonset-gap",
         cluster=cluster.name,
         pods=[pod],
@@ -63,7 +63,7 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Fi
     )
 
 
-def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
+def unused_pools(inquiry: Inquiry) -> Iterator[AuditFinding]:
     view = inquiry.view
     used = {pool for reach in view.reaches.values() for pool in reach.likely_pools}
     pods = [pod for pod, reach in view.judged if reach.likely]
@@ -78,7 +78,7 @@ def unused_pools(inquiry: Inquiry) -> Iterator[Finding]:
         if len(pools) == 1 and nodes[0].hard_taints:
             subject += f", which has the taint {listed(map(str, nodes[0].hard_taints), most=3)}"
         at, *also_at = lines_of(node.at for node in nodes) or [view.cluster.at]
-        yield Finding(
+        yield AuditFinding(
             check="unused-pool",
             cluster=view.cluster.name,
             pods=[],

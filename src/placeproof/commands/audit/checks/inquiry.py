@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from placeproof.commands.audit.model import Trial
+from placeproof.commands.audit.model import FixTrial
 from placeproof.data import Json, mapping
 from placeproof.discovery import left_out
 from placeproof.engine import Engine
@@ -67,7 +67,7 @@ class Inquiry:
 
     def try_nodes(
         self, change: Callable[[Node], Node | None], affected: Sequence[Pod], problem: Problem
-    ) -> Trial:
+    ) -> FixTrial:
         """Ask again with each node changed, or removed if `change` gives None."""
         cluster = self.view.cluster
         changed = {node.name for node in cluster.nodes if change(node) is not node}
@@ -77,14 +77,14 @@ class Inquiry:
         after = self.engine.reaches(replace(cluster, nodes=nodes), pods)
         return self._compared(pods, after, affected, problem)
 
-    def try_pods(self, change: Callable[[Json], Json], affected: Sequence[Pod], problem: Problem) -> Trial:
+    def try_pods(self, change: Callable[[Json], Json], affected: Sequence[Pod], problem: Problem) -> FixTrial:
         """Ask again about some pods. `change` takes a pod's spec, and returns the keys to replace."""
         changed = [pod.with_spec(change(mapping(pod.manifest, "spec"))) for pod in affected]
         return self._compared(affected, self.engine.reaches(self.view.cluster, changed), affected, problem)
 
     def _compared(
         self, pods: Sequence[Pod], after: Sequence[Reach], affected: Sequence[Pod], problem: Problem
-    ) -> Trial:
+    ) -> FixTrial:
         ids = {pod.id for pod in affected}
         remaining = []
         stranded = []
@@ -97,7 +97,7 @@ class Inquiry:
                 remaining += [pod.id] if problem(pod, reach) else []
             elif before.likely - reach.likely:
                 displaced.append(pod.id)
-        return Trial(remaining, stranded, displaced)
+        return FixTrial(remaining, stranded, displaced)
 
 
 def _is_of_cluster(remark: Remark) -> bool:

@@ -13,7 +13,7 @@ from placeproof.commands.audit.checks.roles import (
     is_accelerator_resource,
     is_cpu_only,
 )
-from placeproof.commands.audit.model import Finding, Trial
+from placeproof.commands.audit.model import AuditFinding, FixTrial
 from placeproof.data import Json, place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, counted, listed
@@ -43,19 +43,19 @@ class _Check:
         return bool(reach.likely & self.members)
 
 
-def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[Finding]:
+def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[AuditFinding]:
     pods = [pod for pod, reach in inquiry.view.judged if is_cpu_only(pod, reach)]
     yield from _findings(
         inquiry, _Check("cpu-on-accelerator", "accelerator", accelerator_nodes(inquiry)), pods
     )
 
 
-def critical_on_spot(inquiry: Inquiry) -> Iterator[Finding]:
+def critical_on_spot(inquiry: Inquiry) -> Iterator[AuditFinding]:
     pods = [pod for pod, _ in inquiry.view.judged if critical_noun(inquiry, pod)]
     yield from _findings(inquiry, _Check("critical-on-spot", "spot", inquiry.nodes.maybe("spot")), pods)
 
 
-def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[Finding]:
+def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[AuditFinding]:
     """Sort the pods by what lets them onto the nodes, and yield one finding for each cause."""
     view = inquiry.view
     by_open_pool: dict[str, dict[str, Pod]] = {}
@@ -122,7 +122,7 @@ def _finding(
     *,
     message: str,
     change: str,
-) -> Finding:
+) -> AuditFinding:
     view = inquiry.view
     is_whole = all(view.pools[pool] <= check.members for pool in pools)
     nodes: object = check.set_name
@@ -131,7 +131,7 @@ def _finding(
     # In a `can` rule a list means each of them, and one is enough here.
     witness = {"can": nodes if len(pools) == 1 else check.set_name}
     at, *also_at = lines_of(lines) or lines_of(pod.template.at for pod in pods) or [view.cluster.at]
-    return Finding(
+    return AuditFinding(
         check=check.name,
         cluster=view.cluster.name,
         pods=pods,
@@ -145,7 +145,7 @@ def _finding(
     )
 
 
-def _of_open_pool(inquiry: Inquiry, check: _Check, pool: str, pods: Sequence[Pod]) -> Finding:
+def _of_open_pool(inquiry: Inquiry, check: _Check, pool: str, pods: Sequence[Pod]) -> AuditFinding:
     view = inquiry.view
     inside = view.pools[pool] & check.members
     sample = view.cluster.by_name[min(inside)]
@@ -209,7 +209,7 @@ def _reached_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> list
     return list(inquiry.view.cluster.pools_of(reached & check.members))
 
 
-def _of_mixed_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Finding:
+def _of_mixed_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> AuditFinding:
     """A pool that starts both spot and on-demand nodes has one set of taints, so the pods must choose."""
     view = inquiry.view
     pools = [pool for pool in _reached_pools(inquiry, check, pods) if not view.pools[pool] <= check.members]
@@ -232,12 +232,12 @@ def _of_mixed_pools(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Fin
 
 def _of_own_lines(
     inquiry: Inquiry, check: _Check, kind: str, text: str, uses: Sequence[tuple[Location, Pod]]
-) -> Finding:
+) -> AuditFinding:
     pods = list({pod.id: pod for _, pod in uses}.values())
     pools = _reached_pools(inquiry, check, pods)
     subject = _subject(inquiry, check, pods)
     target = f"the {check.set_name} {'pool' if len(pools) == 1 else 'pools'} {listed(pools, most=3)}"
-    trial: Trial | None = None
+    trial: FixTrial | None = None
 
     def without(spec: Json) -> Json:
         if kind == "selector":
@@ -262,7 +262,7 @@ def _of_own_lines(
     return replace(finding, trial=trial)
 
 
-def possible(inquiry: Inquiry) -> Iterator[Finding]:
+def possible(inquiry: Inquiry) -> Iterator[AuditFinding]:
     """Yield what no pod is known to do, and some would if a guess turned out otherwise."""
     judged = inquiry.view.judged
     suspects = {
@@ -289,7 +289,7 @@ def possible(inquiry: Inquiry) -> Iterator[Finding]:
         for guess, own in by_guess.items():
             [said] = with_subjects((pod, guess) for pod in own)
             outcome = f"land on {name} nodes" if key == "never" else "stay Pending"
-            yield Finding(
+            yield AuditFinding(
                 check=check,
                 cluster=inquiry.view.cluster.name,
                 pods=own,

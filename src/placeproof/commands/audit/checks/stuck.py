@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
-from placeproof.commands.audit.model import Finding
+from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, closest, counted, listed
@@ -39,7 +39,7 @@ class _Cause:
     at: Location = field(default=Location(), compare=False)
 
 
-def rejected(inquiry: Inquiry) -> Iterator[Finding]:
+def rejected(inquiry: Inquiry) -> Iterator[AuditFinding]:
     by_message: dict[str, list[Pod]] = {}
     for pod, reach in inquiry.view.judged:
         if reach.outcome == "rejected":
@@ -53,7 +53,7 @@ def rejected(inquiry: Inquiry) -> Iterator[Finding]:
             if inquiry.pod_doubts:
                 guesses.append("something that was not judged may create the class")
         at, *also_at = lines_of(_field_in(message, pod) for pod in pods) or [inquiry.view.cluster.at]
-        yield Finding(
+        yield AuditFinding(
             check="rejected",
             cluster=inquiry.view.cluster.name,
             pods=pods,
@@ -91,7 +91,7 @@ def _field_in(message: str, pod: Pod) -> Location:
     return at
 
 
-def pending(inquiry: Inquiry) -> Iterator[Finding]:
+def pending(inquiry: Inquiry) -> Iterator[AuditFinding]:
     by_cause: dict[_Cause, list[tuple[Pod, Location]]] = {}
     unread_pools = _unread_pools(inquiry.view.cluster)
     for pod, reach in inquiry.view.judged:
@@ -123,7 +123,7 @@ def _for_want_of(note: Remark) -> _Cause:
 
 def _pending_finding(
     inquiry: Inquiry, cause: _Cause, pods: Sequence[Pod], lines: Sequence[Location]
-) -> Finding:
+) -> AuditFinding:
     trial = None
     if cause.taints:
         added = [toleration_of(taint) for taint in cause.taints]
@@ -133,7 +133,7 @@ def _pending_finding(
             lambda _, reach: not reach.likely,
         )
     at, *also_at = lines or [inquiry.view.cluster.at]
-    return Finding(
+    return AuditFinding(
         check="pending",
         cluster=inquiry.view.cluster.name,
         pods=pods,

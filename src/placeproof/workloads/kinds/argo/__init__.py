@@ -20,7 +20,7 @@ from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.argo import calls, pods, resources, variables, workflow
-from placeproof.workloads.kinds.argo.calls import Call
+from placeproof.workloads.kinds.argo.calls import TemplateCall
 from placeproof.workloads.kinds.argo.workflow import Workflow
 
 _DEEPEST = 3  # workflows that create workflows
@@ -59,7 +59,7 @@ def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> N
         collected.add("artifact-gc", pods.artifact_collector(run))
 
 
-def _add_created(collected: _Pods, run: Workflow, call: Call, context: Context, depth: int) -> None:
+def _add_created(collected: _Pods, run: Workflow, call: TemplateCall, context: Context, depth: int) -> None:
     """Add the pods of the objects that a `resource` template creates."""
     for created in resources.pod_makers(run, call):
         if group_of(created) != workflow.GROUP or not kinds.is_modelled(created):

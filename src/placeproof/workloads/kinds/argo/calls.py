@@ -40,7 +40,7 @@ _STEP_KEYS = ("template", "templateRef", "inline", "arguments", "withItems", "wi
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class TemplateCall:
     """One use of a template."""
 
     name: str
@@ -62,7 +62,7 @@ class _Scope:
     path: tuple[int, ...] = ()  # the ids of the templates that lead here
 
 
-def leaves(run: Workflow, context: Context) -> list[Call]:
+def leaves(run: Workflow, context: Context) -> list[TemplateCall]:
     """Return the calls of the templates that are neither steps nor a dag."""
     walk = _Walk(run, context)
     spec = run.spec
@@ -81,7 +81,7 @@ def leaves(run: Workflow, context: Context) -> list[Call]:
 
 class _Walk:
     def __init__(self, run: Workflow, context: Context) -> None:
-        self.leaves: list[Call] = []
+        self.leaves: list[TemplateCall] = []
         self._run = run
         self._context = context
         self._seen: set[tuple[int, int, str]] = set()
@@ -132,7 +132,7 @@ class _Walk:
         fields.check_keys(written, _TEMPLATE_KEYS, "a template", "its podSpecPatch")
         kind, template = self._with_defaults(written, name)
         if kind not in ("steps", "dag"):
-            call = Call(
+            call = TemplateCall(
                 name=name,
                 kind=kind,
                 template=template,

@@ -11,7 +11,7 @@ from placeproof.model.placement import POD_FIELDS, holds_placement
 from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
-from placeproof.workloads.kinds.argo.calls import Call
+from placeproof.workloads.kinds.argo.calls import TemplateCall
 from placeproof.workloads.kinds.argo.workflow import INHERITED, Workflow
 
 POD_KINDS = ("container", "script", "containerSet", "resource", "data")
@@ -23,7 +23,7 @@ _POD_SECURITY = {"runAsNonRoot": True, "runAsUser": 8737, "seccompProfile": {"ty
 _CONTAINER_SECURITY = _POD_SECURITY | {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 
-def step(run: Workflow, call: Call) -> Json | None:
+def step(run: Workflow, call: TemplateCall) -> Json | None:
     """Return the pod template of a call, or None if a note says why it cannot be known."""
     template = call.template
     spec = Map({"restartPolicy": "Never"}, place(template))
@@ -54,7 +54,7 @@ def agent(run: Workflow) -> Json | None:
     return _finished(pod, run, [run.spec], run.variables)
 
 
-def collects_artifacts(run: Workflow, leaves: list[Call]) -> bool:
+def collects_artifacts(run: Workflow, leaves: list[TemplateCall]) -> bool:
     default = dig(run.spec, "artifactGC", "strategy")
     artifacts = [
         artifact
@@ -100,7 +100,7 @@ def _place(spec: Json, run: Workflow, template: Json, boundary: Json) -> None:
     )
 
 
-def _executor(run: Workflow, call: Call, name: str) -> Json:
+def _executor(run: Workflow, call: TemplateCall, name: str) -> Json:
     container: Json = copy({"name": name, "image": "argoexec"}, at=_CONTROLLER)
     if call.kind == "resource":
         container["securityContext"] = copy(_CONTAINER_SECURITY, at=_CONTROLLER)
@@ -108,7 +108,7 @@ def _executor(run: Workflow, call: Call, name: str) -> Json:
     return container
 
 
-def _main_containers(run: Workflow, call: Call) -> list[Json]:
+def _main_containers(run: Workflow, call: TemplateCall) -> list[Json]:
     body = fields.map_at(call.template, call.kind)
     fields.check_keys(body, ("resources",), f"a {call.kind}", f"the template, beside {call.kind}")
     if call.kind == "containerSet":
@@ -125,7 +125,7 @@ def _main_containers(run: Workflow, call: Call) -> list[Json]:
     return [strategic.merged(defaults, strategic.without_unset(container)) for container in containers]
 
 
-def _has_wait_container(run: Workflow, call: Call) -> bool:
+def _has_wait_container(run: Workflow, call: TemplateCall) -> bool:
     if call.kind != "resource":
         return call.kind != "data"
     return bool(dig(call.template, "archiveLocation", "archiveLogs") or run.spec.get("archiveLogs"))

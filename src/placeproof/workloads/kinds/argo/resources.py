@@ -7,14 +7,14 @@ from placeproof.errors import InputError
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import namespace_of, pod_template_in
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.kinds.argo import variables
-from placeproof.workloads.kinds.argo.calls import Call
+from placeproof.workloads.kinds.argo.calls import TemplateCall
 from placeproof.workloads.kinds.argo.workflow import Workflow
 
 
-def pod_makers(run: Workflow, call: Call) -> list[Json]:
+def pod_makers(run: Workflow, call: TemplateCall) -> list[Json]:
     """Return the template's object if that makes pods. What cannot be known gets a note."""
     resource = fields.map_at(call.template, "resource")
     action = variables.fill_text(fields.text_at(resource, "action"), call.variables)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from placeproof.data import Json, Map, copy, dig, maps, place, plain, spelling
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents
+from placeproof.model import shapes
 from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
@@ -85,9 +86,8 @@ def parse_map(text: str, at: Location, name: str) -> Json:
         raise input_error(at, cause, error.problems[0].fix) from None
     if not parsed:
         return {}
-    if not isinstance(parsed[0], dict):
-        raise input_error(at, f"{name}: expected a map", "Write it as key: value lines.")
-    result: Json = copy(plain(parsed[0]), at=at._replace(note=name))
+    shapes.check(parsed[0], {}, name, at)
+    result: Json = copy(plain(parsed[0] or {}), at=at._replace(note=name))
     return result
 
 

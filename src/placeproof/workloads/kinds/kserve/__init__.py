@@ -11,7 +11,8 @@ from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Ledger, Remark
-from placeproof.model.template import Rendered, Template, child, count, pod_from
+from placeproof.model.shapes import child, count
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.kserve import knative, runtimes, settings, webhook

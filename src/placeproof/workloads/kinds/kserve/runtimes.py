@@ -9,7 +9,7 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Doubt, Ledger, Remark
-from placeproof.model.template import count
+from placeproof.model.shapes import count
 from placeproof.workloads.kinds import fields, references
 
 GROUP = "serving.kserve.io"

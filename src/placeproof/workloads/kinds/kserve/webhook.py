@@ -5,7 +5,7 @@ from __future__ import annotations
 from placeproof.data import Json, copy, mapping, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.kserve.runtimes import GROUP
 from placeproof.workloads.kinds.kserve.settings import Settings, resources_in

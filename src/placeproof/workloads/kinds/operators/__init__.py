@@ -17,7 +17,8 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.remarks import Caution
-from placeproof.model.template import Rendered, Template, child, count, pod_from
+from placeproof.model.shapes import child, count
+from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import fields, paths
 from placeproof.workloads.kinds.operators import defaults
@@ -82,7 +83,7 @@ def _instances(item: Json, roles: Roles) -> Iterator[tuple[str, dict[str, str], 
             yield role, role_paths, item
 
 
-def _entries(root: Json, role_paths: dict[str, str]) -> dict[str, paths.Entry]:
+def _entries(root: Json, role_paths: dict[str, str]) -> dict[str, paths.PathEnd]:
     """Return the fields of a role's pod that are set, and where each is held."""
     by_field = {key: path for key, path in role_paths.items() if key not in _NOT_FIELDS}
     entries = {}
@@ -95,7 +96,9 @@ def _entries(root: Json, role_paths: dict[str, str]) -> dict[str, paths.Entry]:
     return {key: entry for key, entry in entries.items() if entry.value is not None}
 
 
-def _template(item: Json, role: str, entries: dict[str, paths.Entry], container: str, root: Json) -> Template:
+def _template(
+    item: Json, role: str, entries: dict[str, paths.PathEnd], container: str, root: Json
+) -> Template:
     at = place(root)
     written = Map(at=at)
     for key, entry in entries.items():

@@ -17,7 +17,7 @@ from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.podspec import REQUIRED
 from placeproof.model.remarks import Caution, Doubt
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, references
 

@@ -15,7 +15,7 @@ _WHOLE = ("unpartitioned", "none")
 
 
 @dataclass(frozen=True)
-class Accelerator:
+class NamedAccelerator:
     device: str  # as the node's label has it
     partition: str | None
     settings: Json  # the device class's fields, over the global gpu-* keys
@@ -23,7 +23,7 @@ class Accelerator:
     partition_at: Location
 
 
-def named(owner: Json, config: Config) -> Accelerator | None:
+def named(owner: Json, config: Config) -> NamedAccelerator | None:
     """Return the accelerator of a task or a Ray group, if it names one."""
     name: str = owner.get("accelerator") or ""
     at = place(owner, "accelerator")
@@ -42,7 +42,7 @@ def named(owner: Json, config: Config) -> Accelerator | None:
     device_class = mapping(config.k8s, "accelerator-device-classes", class_name)
     device_class = copy(device_class, note=f"device class {class_name}")
     settings = {key: device_class.get(key) or config.setting(f"gpu-{key}") for key in DEVICE_CLASS}
-    return Accelerator(device, owner.get("partition"), settings, at, place(owner, "partition"))
+    return NamedAccelerator(device, owner.get("partition"), settings, at, place(owner, "partition"))
 
 
 def resource_names(config: Config) -> set[str]:
@@ -59,7 +59,7 @@ def is_used(spec: Json, config: Config) -> bool:
     return any(names & mapping(container, "resources", "limits").keys() for container in containers)
 
 
-def apply(spec: Json, accelerator: Accelerator | None, config: Config) -> None:
+def apply(spec: Json, accelerator: NamedAccelerator | None, config: Config) -> None:
     """Require and tolerate the nodes that have the device, and its partition."""
     if accelerator is None or not is_used(spec, config):
         return
@@ -85,7 +85,7 @@ def apply(spec: Json, accelerator: Accelerator | None, config: Config) -> None:
         pin(label, accelerator.partition, accelerator.partition_at, "partition")
 
 
-def note_if_unused(pod_specs: list[Json], accelerator: Accelerator | None, config: Config) -> None:
+def note_if_unused(pod_specs: list[Json], accelerator: NamedAccelerator | None, config: Config) -> None:
     if accelerator and not any(is_used(spec, config) for spec in pod_specs):
         names = " or ".join(sorted(resource_names(config))) if config.version.v1 else "a GPU"
         config.note(

@@ -15,7 +15,7 @@ from placeproof.model.placement import POD_FIELDS
 from placeproof.workloads.choices.author import SourceAuthor, changed, with_limits, with_removal
 from placeproof.workloads.choices.offer import COMMON, Offer
 from placeproof.workloads.platforms.flyte import accelerators, config, devices
-from placeproof.workloads.platforms.flyte.author_plugins import PLUGINS, Group
+from placeproof.workloads.platforms.flyte.author_plugins import PLUGINS, PluginGroup
 
 _USUAL = (
     "T4"  # it is tried even if no node has it, since a term that matches nothing can be ORed with another
@@ -117,7 +117,7 @@ class FlyteAuthor(SourceAuthor):
         # The SDK names a device and its count in one argument.
         return changed(task, ["gpu"], task.get("gpu") or 1) if choice.value else task
 
-    def _in_group(self, written: Json, group: Group, choice: Choice) -> Json:
+    def _in_group(self, written: Json, group: PluginGroup, choice: Choice) -> Json:
         if choice.key in POD_FIELDS:
             return changed(written, ["podSpec", choice.key], self.marked(choice.value))
         if not group.container:

@@ -10,7 +10,7 @@ from placeproof.model.placement import POD_FIELDS
 from placeproof.workloads.platforms.flyte.config import Config
 
 
-class Group(NamedTuple):
+class PluginGroup(NamedTuple):
     """Some pods of a task that have a pod spec or sizes of their own."""
 
     path: tuple[str, ...]  # from the task
@@ -21,29 +21,31 @@ class Plugin(NamedTuple):
     example: Json  # the least that gives each kind of pod
     place: str = ""  # its groups, in words
     group_keys: tuple[str, ...] = ()  # the choices that a group takes
-    groups: Callable[[Json], list[Group]] = lambda task: []
+    groups: Callable[[Json], list[PluginGroup]] = lambda task: []
 
     def is_in(self, config: Config) -> bool:
         """Return whether this release of Flyte has the plugin."""
         return not config.is_open_source_2 or config.version >= (2, 0, 24)
 
 
-def _ray_groups(task: Json) -> list[Group]:
-    workers = (Group(("ray", "workers", name), "ray-worker") for name in mapping(task, "ray", "workers"))
-    return [Group(("ray", "head"), "ray-head"), *workers]
+def _ray_groups(task: Json) -> list[PluginGroup]:
+    workers = (
+        PluginGroup(("ray", "workers", name), "ray-worker") for name in mapping(task, "ray", "workers")
+    )
+    return [PluginGroup(("ray", "head"), "ray-head"), *workers]
 
 
-def _spark_roles(task: Json) -> list[Group]:
-    return [Group(("spark", role), f"spark-kubernetes-{role}") for role in ("driver", "executor")]
+def _spark_roles(task: Json) -> list[PluginGroup]:
+    return [PluginGroup(("spark", role), f"spark-kubernetes-{role}") for role in ("driver", "executor")]
 
 
-def _dask_roles(task: Json) -> list[Group]:
-    return [Group(("dask", role)) for role in ("scheduler", "workers")]
+def _dask_roles(task: Json) -> list[PluginGroup]:
+    return [PluginGroup(("dask", role)) for role in ("scheduler", "workers")]
 
 
-def _pytorch_roles(task: Json) -> list[Group]:
+def _pytorch_roles(task: Json) -> list[PluginGroup]:
     roles = ["workers"] if mapping(task, "pytorch").get("elastic") else ["master", "workers"]
-    return [Group(("pytorch", role)) for role in roles]
+    return [PluginGroup(("pytorch", role)) for role in roles]
 
 
 PLUGINS = {

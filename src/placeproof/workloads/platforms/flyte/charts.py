@@ -10,7 +10,7 @@ from placeproof.workloads.platforms.flyte.version import Version
 
 
 @dataclass(frozen=True)
-class Chart:
+class FlyteChart:
     """A chart. Its paths are keys of the values, joined by dots."""
 
     name: str
@@ -22,7 +22,7 @@ class Chart:
 
 _SMALL_PODS = {"default-cpus": "100m", "default-memory": "100Mi"}
 _SMALL_TASKS = {"cpu": "100m", "memory": "500Mi"}
-UNION = Chart(
+UNION = FlyteChart(
     "Union's dataplane chart",
     marks=("config", "leaseworker", "clusterName", "orgName", "global.CLUSTER_NAME", "global.ORG_NAME"),
     home="config.k8s.plugins.k8s",
@@ -35,7 +35,7 @@ UNION = Chart(
         },
     },
 )
-CORE = Chart(
+CORE = FlyteChart(
     "the flyte-core chart",
     marks=("configmap", "flyteadmin"),
     home="configmap.k8s.plugins.k8s",
@@ -48,14 +48,16 @@ CORE = Chart(
         },
     },
 )
-BINARY = Chart(
+BINARY = FlyteChart(
     "the flyte-binary chart",
     marks=("configuration",),
     home="configuration.inline.plugins.k8s",
     resources="configuration.inline.task_resources",
 )
 # Flyte's own configuration file, with no chart around it.
-BARE = Chart("Flyte", marks=("plugins", "task_resources"), home="plugins.k8s", resources="task_resources")
+BARE = FlyteChart(
+    "Flyte", marks=("plugins", "task_resources"), home="plugins.k8s", resources="task_resources"
+)
 
 
 def get(values: Any, path: str) -> Any:
@@ -63,12 +65,12 @@ def get(values: Any, path: str) -> Any:
     return dig(values, *path.split("."))
 
 
-def recognise(values: Any) -> list[Chart]:
+def recognise(values: Any) -> list[FlyteChart]:
     """Return the charts whose keys the values hold."""
     return [chart for chart in (CORE, BINARY, UNION) if any(get(values, mark) for mark in chart.marks)]
 
 
-def plugin_paths(chart: Chart, plugin: str, values: Json, version: Version) -> list[str]:
+def plugin_paths(chart: FlyteChart, plugin: str, values: Json, version: Version) -> list[str]:
     """Return the paths from which a chart hands on one plugin's settings. Of several, the last wins."""
     if chart is BARE:
         return [f"plugins.{plugin}"]
@@ -83,7 +85,7 @@ def plugin_paths(chart: Chart, plugin: str, values: Json, version: Version) -> l
     return [f"{block}.plugins.{plugin}" for block in blocks]
 
 
-def resource_paths(chart: Chart, version: Version) -> list[str]:
+def resource_paths(chart: FlyteChart, version: Version) -> list[str]:
     """Return the paths from which a chart hands on task_resources. Of several, the last wins."""
     if chart is UNION and not version.v1:
         return ["leaseworker.config.task_resources", chart.resources, "leaseworker.raw_config.task_resources"]

@@ -14,7 +14,7 @@ from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 from placeproof.workloads.platforms.flyte import devices, schema, stray, values
 from placeproof.workloads.platforms.flyte import version as versions
-from placeproof.workloads.platforms.flyte.charts import BARE, BINARY, CORE, Chart
+from placeproof.workloads.platforms.flyte.charts import BARE, BINARY, CORE, FlyteChart
 from placeproof.workloads.platforms.flyte.loader import Loader
 from placeproof.workloads.platforms.flyte.version import Version
 
@@ -48,7 +48,7 @@ _RESOURCE_NAMES = {"gpu": "nvidia.com/gpu", "ephemeralStorage": "ephemeral-stora
 @dataclass(frozen=True, kw_only=True)
 class Config:
     version: Version
-    chart: Chart
+    chart: FlyteChart
     values: Json  # the user's Helm values, merged
     k8s: Json  # plugins.k8s
     ray: Json  # plugins.ray

@@ -8,13 +8,13 @@ from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.model.codes import Code
 from placeproof.workloads.platforms.flyte import resources
 from placeproof.workloads.platforms.flyte import task as tasks
-from placeproof.workloads.platforms.flyte.accelerators import Accelerator
+from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator
 from placeproof.workloads.platforms.flyte.task import Task
 
 _SCHEDULER_PORTS = (8786, 8787)
 
 
-def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
+def job_spec(task: Task, accelerator: NamedAccelerator | None) -> Json:
     dask = mapping(task.raw, "dask")
     steady_pod = tasks.build_for_plugin(replace(task, interruptible=False), accelerator)
     task_pod = tasks.build_for_plugin(task, accelerator)

@@ -8,11 +8,11 @@ from placeproof.data import Json, Map, mapping, place
 from placeproof.errors import input_error
 from placeproof.workloads.platforms.flyte import resources
 from placeproof.workloads.platforms.flyte import task as tasks
-from placeproof.workloads.platforms.flyte.accelerators import Accelerator
+from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator
 from placeproof.workloads.platforms.flyte.task import Task
 
 
-def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
+def job_spec(task: Task, accelerator: NamedAccelerator | None) -> Json:
     pytorch = mapping(task.raw, "pytorch")
     workers = mapping(pytorch, "workers")
     replicas = workers.get("replicas", 1)
@@ -28,7 +28,7 @@ def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
     return {"pytorchReplicaSpecs": specs}
 
 
-def _replica(task: Task, accelerator: Accelerator | None, own: Json, replicas: int) -> Json:
+def _replica(task: Task, accelerator: NamedAccelerator | None, own: Json, replicas: int) -> Json:
     # A role's sizes come before the tolerations, so a GPU that only it asks for earns them.
     sized_task = replace(task, role_resources=resources.of_role(own, task.config))
     pod = tasks.build_for_plugin(sized_task, accelerator)

@@ -5,18 +5,18 @@ from __future__ import annotations
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Location
 from placeproof.model.codes import Code
-from placeproof.model.template import items
+from placeproof.model.shapes import items
 from placeproof.workloads.kinds import kuberay
 from placeproof.workloads.platforms.flyte import accelerators, specs
 from placeproof.workloads.platforms.flyte import task as tasks
-from placeproof.workloads.platforms.flyte.accelerators import Accelerator
+from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator
 from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.task import Task
 
 _PORTS = {"redis": 6379, "head": 10001, "dashboard": 8265}
 
 
-def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
+def job_spec(task: Task, accelerator: NamedAccelerator | None) -> Json:
     config = task.config
     ray = mapping(task.raw, "ray")
     head = _group_pod(task, accelerator, mapping(ray, "head"), "ray-head")
@@ -39,7 +39,7 @@ def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
     return spec
 
 
-def _group_pod(task: Task, accelerator: Accelerator | None, group: Json, container: str) -> Json:
+def _group_pod(task: Task, accelerator: NamedAccelerator | None, group: Json, container: str) -> Json:
     """Return the pod of the head or of a worker group. It starts as a copy of the task's."""
     config = task.config
     own = accelerators.named(group, config)
@@ -102,7 +102,7 @@ def _customised(spec: Json, primary: Json, group: Json, config: Config) -> Json:
     return spec
 
 
-def _submitter(task: Task, accelerator: Accelerator | None, head: Json) -> Json:
+def _submitter(task: Task, accelerator: NamedAccelerator | None, head: Json) -> Json:
     """Return the submitter's pod. From 2.0.2 it gets only the platform's defaults."""
     config = task.config
     version = config.version

@@ -12,7 +12,7 @@ from placeproof.model import quantity
 from placeproof.model.codes import Code
 from placeproof.model.quantity import amount
 from placeproof.model.remarks import Caution
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 from placeproof.workloads.platforms.flyte import accelerators
 from placeproof.workloads.platforms.flyte.config import Config
 

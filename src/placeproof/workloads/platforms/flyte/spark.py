@@ -12,7 +12,7 @@ from placeproof.model.remarks import Caution
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.flyte import schema, specs
 from placeproof.workloads.platforms.flyte import task as tasks
-from placeproof.workloads.platforms.flyte.accelerators import Accelerator
+from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator
 from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.loader import UNRENDERED, Loader, refuse_template
 from placeproof.workloads.platforms.flyte.task import Task
@@ -21,7 +21,7 @@ _FEATURE = re.compile(r"spark\.flyte(?:org)?\.(.+)\.enabled")
 _TYPED_FIELDS = ("affinity", "tolerations", "nodeSelector", "schedulerName", "hostNetwork")
 
 
-def job_spec(task: Task, accelerator: Accelerator | None) -> Json:
+def job_spec(task: Task, accelerator: NamedAccelerator | None) -> Json:
     spark = mapping(task.raw, "spark")
     loader = Loader(task.config.version, task.config.ledger)
     settings = loader.decode(task.config.spark, schema.SPARK, task.at, "plugins.spark")
@@ -57,7 +57,9 @@ def _spark_conf(settings: Json, own: Json) -> Json:
     return conf
 
 
-def _role(task: Task, accelerator: Accelerator | None, own: Json, role: str, has_templates: bool) -> Json:
+def _role(
+    task: Task, accelerator: NamedAccelerator | None, own: Json, role: str, has_templates: bool
+) -> Json:
     config = task.config
     version = config.version
     pod = tasks.build_for_plugin(task, accelerator)

@@ -10,7 +10,7 @@ from placeproof.data import Json, Map, copy, joined, maps, place, put
 from placeproof.errors import InputError, Location, input_error
 from placeproof.model.account import Account
 from placeproof.model.placement import POD_FIELDS, STRUCTURED
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.workloads.platforms.flyte.loader import refuse_template
 from placeproof.workloads.platforms.flyte.schema import REQUIRED
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.model.codes import Code
-from placeproof.model.template import child, items
+from placeproof.model.shapes import child, items
 from placeproof.workloads.platforms.flyte import accelerators, resources, specs
-from placeproof.workloads.platforms.flyte.accelerators import Accelerator
+from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator
 from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.schema import REQUIRED
 
@@ -27,7 +27,7 @@ class Task:
     role_resources: Json = field(default_factory=dict)  # they override those of its primary container
 
 
-def build(task: Task, accelerator: Accelerator | None) -> Json:
+def build(task: Task, accelerator: NamedAccelerator | None) -> Json:
     """Return the task's pod as a template: `metadata` and `spec`."""
     config = task.config
     template_spec = mapping(task.pod_template, "spec")
@@ -61,7 +61,7 @@ def _label_slices(pod: Json, partition: str) -> None:
         child(pod["metadata"], "labels")["platform.union.ai/gpu-partition-slices"] = match[1]
 
 
-def build_for_plugin(task: Task, accelerator: Accelerator | None) -> Json:
+def build_for_plugin(task: Task, accelerator: NamedAccelerator | None) -> Json:
     """Return the pod that a plugin such as Ray's starts from."""
     pod = build(task, accelerator)
     tolerate_extended_resources(pod["spec"], task.config)

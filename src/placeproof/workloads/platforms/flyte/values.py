@@ -12,7 +12,7 @@ from placeproof.gitops.helm_values import overlay
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 from placeproof.workloads.platforms.flyte import charts
-from placeproof.workloads.platforms.flyte.charts import BARE, CORE, Chart
+from placeproof.workloads.platforms.flyte.charts import BARE, CORE, FlyteChart
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
 from placeproof.workloads.platforms.flyte.version import Version
 
@@ -24,7 +24,7 @@ _SUBCHARTS = ("dataplane", "flyte", "flyte-core", "flyte-binary")
 class Sections(NamedTuple):
     """What a chart hands to the component that builds pods. Which one that is depends on the version."""
 
-    chart: Chart
+    chart: FlyteChart
     values: Json  # the user's files, merged
 
     def plugin(self, name: str, version: Version) -> Json:
@@ -77,7 +77,7 @@ def _without_wrapping(values: Json) -> Json:
     return values
 
 
-def _chart_of(values: Json) -> Chart:
+def _chart_of(values: Json) -> FlyteChart:
     """Return the chart that the values are for. Its settings count for more than its other keys."""
     candidates = charts.recognise(values)
     in_use = [(chart, path) for chart in candidates for path in _setting_paths(chart, values)]
@@ -91,7 +91,7 @@ def _chart_of(values: Json) -> Chart:
     return first_chart
 
 
-def _setting_paths(chart: Chart, values: Json) -> list[str]:
+def _setting_paths(chart: FlyteChart, values: Json) -> list[str]:
     """Return the chart's own paths that hold settings for either line of Flyte."""
     paths = [chart.resources]
     for version in (Version(1, 0, 0), Version(2, 0, 0)):
@@ -99,7 +99,7 @@ def _setting_paths(chart: Chart, values: Json) -> list[str]:
     return [path for path in paths if path.startswith(chart.marks) and charts.get(values, path)]
 
 
-def _defaults(chart: Chart) -> Json:
+def _defaults(chart: FlyteChart) -> Json:
     defaults = Map()
     for path, value in chart.defaults.items():
         for key in reversed(path.split(".")):
@@ -118,7 +118,7 @@ def _unknown_chart(values: Json) -> Remark:
     return Caution(Code.DEFAULT_CONFIG, cause, place(values), fix)
 
 
-def _block(values: Json, path: str, chart: Chart) -> Json:
+def _block(values: Json, path: str, chart: FlyteChart) -> Json:
     """Return the map at a path, or an empty one."""
     parent = values
     for step in path.split("."):

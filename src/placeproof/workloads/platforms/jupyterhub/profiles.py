@@ -17,7 +17,7 @@ from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.placement import is_placement_key
 from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
 
@@ -25,7 +25,7 @@ _OVERRIDE = "kubespawner_override"
 
 
 @dataclass(frozen=True)
-class Choice:
+class ProfileChoice:
     slug: str  # the profile's; empty if the hub has no profiles
     options: tuple[str, ...]  # what was chosen for each option
     settings: Json
@@ -41,12 +41,12 @@ class _Layer(NamedTuple):
     ledger: Ledger
 
 
-def choices(settings: Json, at: Location, account: Account) -> Iterator[Choice]:
+def choices(settings: Json, at: Location, account: Account) -> Iterator[ProfileChoice]:
     profiles = listed(settings, "profile_list")
     base = copy(settings)
     base.pop("profile_list", None)
     if not profiles:
-        yield Choice("", (), base, at)
+        yield ProfileChoice("", (), base, at)
     slugs = set()
     total = 0
     for profile in profiles:
@@ -70,7 +70,9 @@ def choices(settings: Json, at: Location, account: Account) -> Iterator[Choice]:
                 account.gives_way(overridden, *layer.settings)
                 _override(overridden, layer.settings)
             remarks = tuple(note for layer in (own, *chosen) for note in layer.ledger)
-            yield Choice(slug, tuple(layer.name for layer in chosen), overridden, place(profile), remarks)
+            yield ProfileChoice(
+                slug, tuple(layer.name for layer in chosen), overridden, place(profile), remarks
+            )
 
 
 def listed(settings: Json, name: str) -> list[Json]:

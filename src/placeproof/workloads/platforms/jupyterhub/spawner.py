@@ -10,7 +10,7 @@ from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import Location, input_error
 from placeproof.model.account import Account
 from placeproof.model.podspec import PREFERRED, REQUIRED
-from placeproof.model.template import child
+from placeproof.model.shapes import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub.profiles import listed
 from placeproof.workloads.platforms.jupyterhub.settings import AFFINITIES

@@ -8,7 +8,8 @@ from placeproof.data import Json, Map, mapping, place, put
 from placeproof.errors import input_error
 from placeproof.model import queues
 from placeproof.model.account import Account
-from placeproof.model.template import Template, count, pod_from
+from placeproof.model.shapes import count
+from placeproof.model.template import Template, pod_from
 from placeproof.workloads.kinds import builtin, kuberay, training
 from placeproof.workloads.platforms.polyaxon import pod
 from placeproof.workloads.platforms.polyaxon.check import is_templated, refuse_templates

@@ -9,6 +9,7 @@ from typing import Any
 
 from placeproof.data import Json, Map, as_list, copy, dig, mapping, maps, place, put
 from placeproof.errors import Location, input_error, suggest
+from placeproof.model import shapes
 from placeproof.workloads.platforms.polyaxon.check import conform, is_templated, refuse_templates, text
 from placeproof.workloads.platforms.polyaxon.shapes import PORT
 
@@ -131,8 +132,7 @@ def _resources(source: Json) -> Json:
             cause = f"Polyaxon does not pass resources.{side} on to the pod"
             raise input_error(place(source, side), cause, suggest(side, ("requests", "limits")))
         amounts: Any = dig(source, side) or {}
-        if not isinstance(amounts, dict):
-            raise input_error(place(source, side), f"{side}: expected a map", "Write it as key: value lines.")
+        shapes.check(amounts, {}, side, place(source, side))
         if amounts:
             put(result, source, side)
             result[side].update({key: text(amounts, key) for key in amounts})

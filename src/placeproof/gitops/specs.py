@@ -1,15 +1,13 @@
-"""Checks the types of a layer's fields. One of the wrong type would be passed over, and its values lost."""
+"""The shapes of Flux's and Argo CD's objects, as far as they are read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
-
 from placeproof.data import Json, place
-from placeproof.errors import InputError, Location, Problem
+from placeproof.errors import Location
 from placeproof.gitops.layer import Layer
+from placeproof.model import shapes
+from placeproof.model.shapes import Shape
 
-# A shape is str for any scalar, a map of shapes for a map, or a list that holds the shape of its items.
 _PATCH = {"patch": str, "path": str, "target": {}}
 _KUSTOMIZE = {
     "patches": [_PATCH],
@@ -60,27 +58,11 @@ _SPECS: dict[str, Json] = {
 _CHOOSING = ("components", "valuesFiles", "valuesKey", "targetPath", "include", "exclude")
 
 
-def check(layer: Layer, module: str) -> None:
+def check_shape(layer: Layer, module: str) -> None:
     """Raise an InputError with each field that the cluster would refuse for its type."""
-    problems = list(_check(layer, layer.item, {"spec": _SPECS.get(module, {})}, "", place(layer.item)))
-    if problems:
-        raise InputError(*problems)
 
+    def require_filled(text: str, shape: Shape, name: str, at: Location) -> None:
+        if shape is not str or name in _CHOOSING:
+            layer.require_filled(text, at)
 
-def _check(layer: Layer, value: Any, shape: Any, name: str, at: Location) -> Iterator[Problem]:
-    if value is None:
-        return
-    if isinstance(value, str) and (shape is not str or name in _CHOOSING):
-        layer.require_filled(value, at)
-    if isinstance(shape, dict) and isinstance(value, dict):
-        for key in shape.keys() & value.keys():
-            yield from _check(layer, value[key], shape[key], key, place(value, key))
-    elif isinstance(shape, list) and isinstance(value, list):
-        for index, inner in enumerate(value):
-            yield from _check(layer, inner, shape[0], name, place(value, index))
-    elif isinstance(shape, dict):
-        yield Problem(at, f"{name}: expected a map", "Write it as key: value lines.")
-    elif isinstance(shape, list):
-        yield Problem(at, f"{name}: expected a list", "Start each item with '- '.")
-    elif isinstance(value, dict | list):
-        yield Problem(at, f"{name}: expected text", "Quote it, or write '|' and the text on the lines below.")
+    shapes.check(layer.item, {"spec": _SPECS.get(module, {})}, "", place(layer.item), require_filled)
