@@ -4,7 +4,7 @@ import pytest
 
 from placeproof import limits
 from placeproof.errors import InputError
-from placeproof.gitops.flux import envsubst
+from placeproof.gitops.flux.post_build import substitute_in_text
 from support import call, thing
 from support.layers import SPOT, deployment, flux, tolerate
 
@@ -231,4 +231,4 @@ def test_two_clusters_each_get_their_own_variables(repository):
     ],
 )
 def test_the_shell_s_string_functions(text, expected):
-    assert envsubst.substitute(text, {"pool": "gpu-Large.eu", "empty": ""}.get) == expected
+    assert substitute_in_text(text, {"pool": "gpu-Large.eu", "empty": ""}.get) == expected

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from placeproof.errors import InputError
-from placeproof.gitops.flux import set_notation
+from placeproof.gitops.flux.release_values import assign, assignments
 from support import pod, thing
 from support.layers import SPOT, application, release, tolerate
 
@@ -80,8 +80,8 @@ def test_our_set_notation_agrees_with_helm(repository):
         repository.render([application(path="charts/web", helm={"parameters": parameters})]).pod
     )
     ours = {}
-    for path, value in set_notation.assignments(",".join(texts)):
-        set_notation.assign(ours, path, value, None)
+    for path, value in assignments(",".join(texts)):
+        assign(ours, path, value, None)
     assert ours == by_helm
 
 

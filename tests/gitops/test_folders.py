@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from placeproof.commands.diff import json_report
 from placeproof.commands.diff import run as diff
+from placeproof.commands.diff.report import as_json
 from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.gitops.context import Setting
@@ -148,7 +148,7 @@ def test_diff_follows_the_layers_on_both_revisions(engine, repository, server, o
     repository.policy("prod")
     commit(repository.root)
     edit(repository.root / "apps/web.yaml", old, new)
-    [change] = json_report.as_json(diff.run(engine, "HEAD", [repository.root]), {})["pods"]
+    [change] = as_json(diff.run(engine, "HEAD", [repository.root]), {})["pods"]
     assert [move["pool"] for move in change["gained"]] == ["cheap"]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from placeproof.workloads.choices import namespaces
+from placeproof.workloads.choices.offer import namespaces_named_by
 from support import CLUSTER, SPOT_TAINT, pod, thing
 from support.ranges import any_pod, any_task, guard, simplest
 
@@ -43,7 +43,7 @@ def test_a_namespace_that_only_admission_names(findings, objects):
     ],
 )
 def test_the_ways_to_name_a_namespace(spec, names):
-    assert list(namespaces.named_by([{"spec": spec}])) == names
+    assert list(namespaces_named_by([{"spec": spec}])) == names
 
 
 def test_a_toleration_that_another_one_excuses(findings):

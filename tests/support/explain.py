@@ -1,6 +1,6 @@
 """`explain` in this process, on the shared engine."""
 
-from placeproof.commands.explain import json_report
+from placeproof.commands.explain import report
 from placeproof.commands.explain import run as explain
 from placeproof.engine import world
 from support import CLUSTER, pod, write
@@ -17,7 +17,7 @@ def explained(engine, found):
 
 
 def as_json(engine, found):
-    return json_report.as_json(explained(engine, found), engine.ran_on)["pods"]
+    return report.as_json(explained(engine, found), engine.ran_on)["pods"]
 
 
 def refusals(entry):

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission import controllers, gke, kueue, policies, schedulers, server, unfilled
+from placeproof.admission import controllers, gke, kueue, policies, schedulers, unfilled
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft, first_draft
 from placeproof.admission.setup import Setup, with_mutators
-from placeproof.scheduler import probes
+from placeproof.controlplane.api import Reply
+from placeproof.model import podspec, versions
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.scheduler import fields, probes
 from placeproof.scheduler.instance import Instance
 from placeproof.scheduler.protocols import Admission
 
@@ -42,7 +45,7 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as they would be stored, or with their refusals."""
-    drafts = server.validate(admission, setup, drafts)
+    drafts = _validate_on_server(admission, setup, drafts)
     if setup.cluster.provider != "gke":
         return drafts
     # A policy, a RuntimeClass or a namespace may have added the selector that GKE acts on.
@@ -54,7 +57,7 @@ def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> lis
             unchanged.append(draft)
         else:
             changed += (replace(form, pod=probes.resubmittable(form.pod)) for form in forms)
-    done = [*unchanged, *server.validate(admission, setup, changed)]
+    done = [*unchanged, *_validate_on_server(admission, setup, changed)]
     return [replace(draft, refusal=draft.refusal or gke.refusal(draft.pod, setup)) for draft in done]
 
 
@@ -77,3 +80,54 @@ def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:
     if draft.is_stopped or setup.cluster.provider != "gke":
         return [draft]
     return gke.mutate(draft, setup)
+
+
+def _validate_on_server(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
+    """Return the drafts with their pods as the API server would store them, or with its refusals."""
+    going = [draft for draft in drafts if not draft.is_stopped]
+    subjects = (replace(draft.subject, pod=draft.pod, owner=draft.owner) for draft in going)
+    replies = iter(admission.admit(subjects))
+    judged = (
+        draft if draft.is_stopped else _answered(draft, next(replies), admission, setup) for draft in drafts
+    )
+    return [draft.noting(*_other_version(setup, admission.version)) for draft in judged]
+
+
+def _answered(draft: Draft, reply: Reply, admission: Admission, setup: Setup) -> Draft:
+    """Return a draft with the API server's reply to its pod."""
+    if not reply.ok:
+        return _refused(draft, reply.message, admission.version, setup)
+    notes = fields.dropped_from_pod(draft.pod, reply.body, admission.version)
+    for (kind, _, _), note in admission.dropped_fields.items():
+        if fields.could_affect(kind, reply.body):
+            notes.append(note)
+    stored = reply.body
+    if draft.lost_tolerations:  # this request has given them back, and production would not
+        kept = [own for own in podspec.tolerations(stored) if own not in draft.lost_tolerations]
+        stored["spec"]["tolerations"] = kept
+    return replace(draft, pod=stored).noting(*notes)
+
+
+def _refused(draft: Draft, message: str, version: str, setup: Setup) -> Draft:
+    """Return a draft with the API server's refusal, which says so if a field is only too new."""
+    newer = fields.newer_field(message, version)
+    if not newer:
+        return replace(draft, refusal=message)
+    words, minor = newer
+    cause = f"{words} needs Kubernetes {minor}, and this is {version}"
+    draft = replace(draft, refusal=f"{message} ({cause})")
+    own = setup.cluster.kubernetes
+    is_clamped = any(note.code is Code.OTHER_VERSION for note in setup.cluster.remarks)
+    if own and versions.number(own) < versions.number(minor) and not is_clamped:
+        return draft  # the user's cluster refuses it too
+    fix = "Give the Cluster its version under kubernetes. For a newer one, also set PLACEPROOF_BIN_DIR."
+    return draft.noting(Doubt(Code.NEWER_FIELD, cause, draft.subject.template.at, fix))
+
+
+def _other_version(setup: Setup, version: str) -> list[Remark]:
+    own = setup.cluster.kubernetes
+    if not own or not versions.is_newer(own) or versions.minor_of(version) == own:
+        return []
+    cause = f"the cluster runs Kubernetes {own}, and is judged on {version}"
+    fix = f"To judge on {own}, put its binaries in a folder, and name that in PLACEPROOF_BIN_DIR."
+    return [Caution(Code.OTHER_VERSION, cause, setup.cluster.at, fix)]

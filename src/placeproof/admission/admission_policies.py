@@ -16,11 +16,10 @@ from placeproof.admission import builtin, matching
 from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
-from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import group_of
 from placeproof.model.parameters import ParameterReference, is_supported_parameter
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.model.unread import title
 from placeproof.scheduler import manifests
 from placeproof.scheduler.protocols import Admission

@@ -11,9 +11,8 @@ from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Runn
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
 from placeproof.model import podspec
-from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload, namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.model.unread import title
 from placeproof.scheduler.protocols import Admission
 

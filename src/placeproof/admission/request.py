@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, mapping, maps, place
 from placeproof.errors import Fix, Location
-from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Code, Doubt, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.

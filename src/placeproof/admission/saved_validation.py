@@ -9,10 +9,9 @@ from placeproof.admission.draft import Draft
 from placeproof.admission.request import AdmissionPolicy
 from placeproof.data import Json, dig, mapping, place
 from placeproof.model import parameters
-from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, group_of, name_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.model.unread import ignoring, title
 
 

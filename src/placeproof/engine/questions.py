@@ -10,9 +10,8 @@ from placeproof.admission import Draft
 from placeproof.data import Json
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Note, Remark, distinct
+from placeproof.model.remarks import Caution, Code, Note, Remark, distinct
 from placeproof.model.scores import Scores
 from placeproof.model.verdict import Verdict
 from placeproof.scheduler import kubelet, probes, profiles

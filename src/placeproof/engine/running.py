@@ -14,12 +14,11 @@ from placeproof.engine.verdicts import Verdicts
 from placeproof.errors import InputError, PlaceproofError, shown, unless_errors
 from placeproof.model import coverage
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, distinct, doubts_in
+from placeproof.model.remarks import Code, Doubt, distinct, doubts_in
 from placeproof.model.verdict import Checks
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building

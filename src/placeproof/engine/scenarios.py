@@ -13,12 +13,11 @@ from placeproof.errors import unless_errors
 from placeproof.model import podspec, quantity
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.codes import Code
 from placeproof.model.finding import Finding
 from placeproof.model.guess import Assumption, SizeGuess, Turned
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt
+from placeproof.model.remarks import Code, Doubt
 from placeproof.model.requests import add_up, requests
 from placeproof.model.verdict import Verdict
 from placeproof.policy.scenario import Scenario

@@ -6,9 +6,8 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Note, Remark, distinct
+from placeproof.model.remarks import Caution, Code, Note, Remark, distinct
 from placeproof.model.verdict import Verdict
 
 

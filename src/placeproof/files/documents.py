@@ -1,22 +1,28 @@
-"""The one YAML reader. It builds data that knows its lines, and reads JSON too."""
+"""The one YAML reader. It builds data that knows its lines, and reads JSON too.
+
+Some JSON is not YAML: objects back to back, as jq prints them, or surrogate escapes.
+"""
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from placeproof import limits
 from placeproof.data import NOWHERE, Map, Seq, copy, place, plain
 from placeproof.errors import InputError, Location
-from placeproof.files import files, jsonish, scalars, yaml_errors
+from placeproof.files import files, scalars, yaml_errors
 from placeproof.files.yaml_builder import Builder
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 
 _STARTS_BLOCK = re.compile(r"[:-] +\|[-+\d]* *(#.*)?$")
+_START = re.compile(r"\s*(?=[{\[])")
 
 
 def load(path: Path, at: Location = NOWHERE) -> list[Any]:
@@ -52,7 +58,7 @@ def _parse(text: str, name: str, settings_may_repeat: bool) -> tuple[list[Any], 
         builder = Builder(text, name, settings_may_repeat=settings_may_repeat)
         return builder.documents(), builder.repeated_settings
     except yaml.YAMLError as error:
-        as_json = jsonish.documents(text)
+        as_json = _json_documents(text)
         if as_json is None:
             raise yaml_errors.explained(error, text, name) from None
         return [copy(document, at=Location(name)) for document in as_json], []
@@ -105,3 +111,35 @@ def _text(dumper: Any, value: str) -> Any:
 _Dumper.add_representer(str, _text)
 _Dumper.add_representer(Map, yaml.SafeDumper.represent_dict)
 _Dumper.add_representer(Seq, yaml.SafeDumper.represent_list)
+
+
+def _json_documents(text: str) -> list[Any] | None:
+    """Return the JSON values in a text, or None if it is not JSON either."""
+    decoder = json.JSONDecoder(object_pairs_hook=_unique)
+    values = []
+    end = 0
+    try:
+        while start := _START.match(text, end):
+            document, end = decoder.raw_decode(text, start.end())
+            values.append(document)
+        if not values or text[end:].strip() or max(_depths(values, 0)) > limits.NESTING:
+            return None
+        # Python reads NaN, 1e999 and half a surrogate pair, but could not send or print them.
+        json.dumps(values, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    return values
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        raise ValueError("duplicate key")
+    return result
+
+
+def _depths(value: Any, depth: int) -> Iterator[int]:
+    if isinstance(value, dict | list):
+        yield depth
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _depths(child, depth + 1)

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from placeproof.data import Json, dig, place
 from placeproof.files import files
-from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.policy.ignore import IgnoreEntry
 
 _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}

@@ -14,8 +14,7 @@ from placeproof.errors import Fix, InputError, Location, Problem, Problems, inpu
 from placeproof.files import documents, files, folders, objects
 from placeproof.files import variables as placeholders
 from placeproof.files.ignore import Ignore
-from placeproof.model.codes import Code
-from placeproof.model.remarks import A_FILE, Caution, Doubt, Ledger, Note
+from placeproof.model.remarks import A_FILE, Caution, Code, Doubt, Ledger, Note
 from placeproof.model.unread import not_judged, title
 
 # It gives the objects of a kustomization. Building belongs to a higher layer, which passes this down.

@@ -12,10 +12,9 @@ from placeproof.data import Json, copy, fingerprint, leaves, place
 from placeproof.errors import Location, SetVariable, listed
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped
 from placeproof.model.placement import is_placement_key
-from placeproof.model.remarks import Doubt, Ledger
+from placeproof.model.remarks import Code, Doubt, Ledger
 from placeproof.model.template import Unfilled
 from placeproof.model.unread import not_judged, title
 

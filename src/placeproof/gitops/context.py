@@ -16,9 +16,8 @@ from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
 from placeproof.model.account import Account
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
-from placeproof.model.remarks import Doubt, Ledger, Scope
+from placeproof.model.remarks import Code, Doubt, Ledger, Scope
 from placeproof.model.unread import title, two_of_one_name
 from placeproof.options import Options
 from placeproof.policy.policy import PolicyFile

@@ -13,8 +13,7 @@ from placeproof import progress, tools
 from placeproof.errors import Location
 from placeproof.files import files
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 
 
 class Wanted(NamedTuple):

@@ -15,9 +15,8 @@ from placeproof.files import documents, files, placeholders, repository_root
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.remarks import Code, Doubt, Effect, Remark
 from placeproof.model.unread import governs, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from placeproof.errors import Location
 from placeproof.gitops import downloads
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Note
+from placeproof.model.remarks import Caution, Code, Note
 
 Use = tuple[str, str]  # a source, and a path in it
 _IF_ANOTHER = "If it is another repository, leave out the objects that deploy from it with `ignore`."

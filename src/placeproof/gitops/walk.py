@@ -8,21 +8,70 @@ from pathlib import Path
 
 from placeproof import gitops, limits
 from placeproof.data import Json, fingerprint, place, text_at
-from placeproof.errors import Problem, Problems, input_error
+from placeproof.errors import Location, Problem, Problems, input_error
 from placeproof.files import files
 from placeproof.gitops.context import Context
 from placeproof.gitops.entry import Entry, endless, identity, owner_with
 from placeproof.gitops.layer import Layer, named
-from placeproof.gitops.specs import check_shape
+from placeproof.model import shapes
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Code
+from placeproof.model.shapes import Shape
 from placeproof.model.unread import title
 from placeproof.tools.parallel import Memo, imported, side_by_side
 
 _MOST_ROUNDS = 20 * limits.LAYER_DEPTH
 # What is said of a file in a folder no longer holds once a layer has read that file.
 _SETTLED_BY_A_LAYER = (Code.STRAY_FILE, Code.CHART_FOLDER, Code.EMPTY_FILE)
+_PATCH = {"patch": str, "path": str, "target": {}}
+_KUSTOMIZE = {
+    "patches": [_PATCH],
+    "patchesStrategicMerge": [{}],
+    "patchesJson6902": [{"target": {}}],
+    "components": [str],
+}
+_REFERENCE = {"kind": str, "name": str, "namespace": str, "valuesKey": str, "targetPath": str}
+_COMMON_METADATA: Json = {"labels": {}, "annotations": {}}
+_SOURCE = {
+    **dict.fromkeys(("repoURL", "path", "chart", "targetRevision", "ref"), str),
+    "helm": {
+        "valueFiles": [str],
+        "valuesObject": {},
+        "parameters": [{"name": str, "value": str}],
+        "fileParameters": [{"name": str, "path": str}],
+    },
+    "kustomize": {
+        **_KUSTOMIZE,
+        "images": [str],
+        "replicas": [{}],
+        "commonLabels": {},
+        "commonAnnotations": {},
+    },
+    "directory": {"include": str, "exclude": str},
+}
+_SPECS: dict[str, Json] = {
+    "flux.kustomization": {
+        **_KUSTOMIZE,
+        **dict.fromkeys(("path", "targetNamespace", "namePrefix", "nameSuffix"), str),
+        "images": [{}],
+        "sourceRef": _REFERENCE,
+        "postBuild": {"substitute": {}, "substituteFrom": [_REFERENCE]},
+        "commonMetadata": _COMMON_METADATA,
+    },
+    "flux.release": {
+        "chart": {"spec": {"chart": str, "version": str, "sourceRef": _REFERENCE, "valuesFiles": [str]}},
+        "chartRef": _REFERENCE,
+        "values": {},
+        "valuesFrom": [_REFERENCE],
+        "postRenderers": [{"kustomize": {**_KUSTOMIZE, "images": [{}]}}],
+        "commonMetadata": _COMMON_METADATA,
+    },
+    "argocd.application": {"source": _SOURCE, "sources": [_SOURCE], "destination": {"namespace": str}},
+    "argocd.application_set": {"generators": [{}], "template": {"metadata": {}}, "templatePatch": str},
+}
+# These choose files and values. With a placeholder left in them, they would choose none, and in silence.
+_CHOOSING = ("components", "valuesFiles", "valuesKey", "targetPath", "include", "exclude")
 
 
 class Walk:
@@ -77,7 +126,7 @@ class Walk:
         layer = Layer(entry.item, self._context, lookup, place(entry.lineage[0].item).file)
         layer.round = self._round
         with layer.recording():
-            check_shape(layer, entry.module)
+            _check_shape(layer, entry.module)
             imported(f"{gitops.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
         return layer
@@ -173,3 +222,13 @@ class Walk:
         if entry.parent and entry.parent.layer:
             names.append(entry.parent.layer.remarks.get(id(entry.item), ""))
         return "/".join(filter(None, names)) or self._context.deployed_by.get(id(entry.item), "")
+
+
+def _check_shape(layer: Layer, module: str) -> None:
+    """Raise an InputError with each field that the cluster would refuse for its type."""
+
+    def require_filled(text: str, shape: Shape, name: str, at: Location) -> None:
+        if shape is not str or name in _CHOOSING:
+            layer.require_filled(text, at)
+
+    shapes.check(layer.item, {"spec": _SPECS.get(module, {})}, "", place(layer.item), require_filled)

@@ -10,9 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from placeproof.data import Json, Map, copy, leaves, place
-from placeproof.model.codes import Code
 from placeproof.model.placement import fields_in
-from placeproof.model.remarks import Doubt, Ledger
+from placeproof.model.remarks import Code, Doubt, Ledger
 
 # One value in a field: its file and line, its key, and its text.
 _Trace = tuple[str, int, str, str]

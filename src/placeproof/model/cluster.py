@@ -11,14 +11,13 @@ from functools import cached_property
 
 from placeproof.data import NOWHERE, Json, fingerprint
 from placeproof.errors import Location, counted, listed
-from placeproof.model.codes import Code
 from placeproof.model.guess import ANY_DEVICE, Assumption, Guess, LabelGuess, NodeGuess, SizeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
-from placeproof.model.remarks import Doubt, Effect, Note, Remark, Scope, doubts_in
+from placeproof.model.remarks import Code, Doubt, Effect, Note, Remark, Scope, doubts_in
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"

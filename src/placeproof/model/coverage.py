@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.errors import counted
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Remark, distinct
+from placeproof.model.remarks import Code, Remark, distinct
 
 
 @dataclass

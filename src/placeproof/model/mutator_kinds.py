@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from placeproof.data import Json, dig, maps, place
 from placeproof.errors import WriteEffect
-from placeproof.model.codes import Code
 from placeproof.model.known_kinds import QUEUES
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, not_judged, title, unreadable
 
 APPLIED = {

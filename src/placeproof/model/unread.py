@@ -11,10 +11,9 @@ from dataclasses import replace
 from placeproof.data import Json, dig, leaves, mapping, place
 from placeproof.errors import Fix, InputError, Remedy, StatePool, WriteEffect, or_ignore
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import pod_template_in
 from placeproof.model.placement import is_placement_key, placement_field_in
-from placeproof.model.remarks import Caution, Doubt, Effect, Ledger, LeftOut, Note, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Effect, Ledger, LeftOut, Note, Remark
 
 WRITE_EFFECT = WriteEffect("Write its effect into the workloads.")
 

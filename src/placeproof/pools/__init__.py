@@ -13,9 +13,8 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Build, Intake
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Note, doubts_in
+from placeproof.model.remarks import Code, Note, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.cluster import ClusterFile
 from placeproof.pools import (

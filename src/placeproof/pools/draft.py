@@ -10,11 +10,10 @@ from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
 from placeproof.files.unknown import Unknown, unknown_in
 from placeproof.model import providers
-from placeproof.model.codes import Code
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
 from placeproof.model.pool_specs import PoolSpec, Reservation
-from placeproof.model.remarks import Note, Remark
+from placeproof.model.remarks import Code, Note, Remark
 from placeproof.pools import catalog
 from placeproof.pools.catalog import Machine
 from placeproof.pools.reading import Pools

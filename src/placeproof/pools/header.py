@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from placeproof.data import Json, dig, place, spelling
 from placeproof.errors import input_error, listed
 from placeproof.model import versions
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.policy.base import validate
 from placeproof.policy.snapshot import Header
 

@@ -9,9 +9,8 @@ from typing import Any
 from placeproof.data import Json, Map
 from placeproof.errors import Fix, Location, StatePool
 from placeproof.files.intake import Intake
-from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.model.unread import ignoring, not_judged
 
 ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it

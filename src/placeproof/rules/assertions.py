@@ -11,10 +11,9 @@ from functools import partial
 
 from placeproof.data import dig
 from placeproof.errors import Location
-from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
-from placeproof.model.remarks import Caution, Doubt, Effect, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Effect, Remark
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.faults import Fault

@@ -11,10 +11,9 @@ from placeproof.data import Json
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
 from placeproof.model import providers
 from placeproof.model.cluster import POOL, Cluster, Node
-from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.model.requests import requests
 from placeproof.pools.catalog import allocatable
 from placeproof.rules.pods import unmatched_values

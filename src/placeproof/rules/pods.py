@@ -11,11 +11,10 @@ from functools import cached_property
 from placeproof.data import Json, mapping
 from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.labels import Selector
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.model.requests import requested
 from placeproof.policy.rule import Pods
 

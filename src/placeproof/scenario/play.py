@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from placeproof.admission import with_mutators
-from placeproof.controlplane import components
-from placeproof.data import Json
-from placeproof.errors import InputError, shown
+from placeproof.controlplane import components, wait
+from placeproof.controlplane.api import Api
+from placeproof.data import Json, dig, maps
+from placeproof.errors import ClusterError, InputError, shown
+from placeproof.files import documents
 from placeproof.files.intake import Intake
-from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
+from placeproof.model import podspec
+from placeproof.model.cluster import ZONE, Cluster
 from placeproof.model.finding import Failure, Finding
+from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Remark, distinct
-from placeproof.policy.scenario import Scenario
-from placeproof.scenario import expect, ties, transcript
+from placeproof.model.remarks import Caution, Code, Remark, distinct
+from placeproof.policy.scenario import Scenario, Step
+from placeproof.rules.nodes import described
+from placeproof.scenario import expect
 from placeproof.scenario.doubts import Loopholes
+from placeproof.scenario.replica import Replica
 from placeproof.scenario.steps import NothingReadable, Stage, Steps
 from placeproof.scenario.world import Scene
 from placeproof.scheduler.profiles import BINDER
 from placeproof.scheduler.session import Lease, Session
 
 _MOST_REPLAYS = 8
+_MOST_PODS = 20
+_MOST_EVENTS = 4
+_LAST_EVENT = {"waiting": "FailedScheduling", "bound": "Scheduled", "preempted": "Preempted"}
 
 
 @dataclass
@@ -141,10 +151,110 @@ def _take_steps(scenario: Scenario, steps: Steps) -> _Play:
         result.failures = expect.failures(step.expect, selected, steps.nodes(absent=True))
         if result.failures:
             result.line = step.at().line
-            result.story = transcript.steps_so_far(scenario.steps[:number])
-            result.story += transcript.pods(world.session.api, world.replicas, selected)
+            result.story = _steps_so_far(scenario.steps[:number])
+            result.story += _pod_lines(world.session.api, world.replicas, selected)
             return result
         doubts.after_expectation(step.expect, selected, step.at())
     result.notes += doubts.notes()
-    result.passed_over = ties.passed_over(scenario, steps)
+    result.passed_over = _nodes_passed_over(scenario, steps)
     return result
+
+
+def _nodes_passed_over(scenario: Scenario, steps: Steps) -> dict[frozenset[str], str]:
+    """Return each kind of node that tied with the one chosen, with its description."""
+    world = steps.world
+    ties = [(replica.node, replica.rivals) for replica in world.replicas if len(replica.rivals) > 1]
+    ties += _victim_ties(world)
+    cluster = steps.nodes(absent=True).cluster
+    return {
+        kind: described(cluster, kind)
+        for kind in _kinds_of_node(scenario, steps)
+        if any(winner not in kind and rivals & kind for winner, rivals in ties)
+    }
+
+
+def _kinds_of_node(scenario: Scenario, steps: Steps) -> list[frozenset[str]]:
+    """Group the nodes that nothing in a scenario tells apart."""
+    nodes = steps.nodes(absent=True)
+    pods = [replica.pod.manifest for replica in steps.world.replicas if not replica.dumped]
+    pods += (replica.admitted for replica in steps.world.replicas if replica.admitted and not replica.dumped)
+    sets = [steps.removed, *(nodes.maybe(step.node_set) for step in scenario.steps if step.node_set)]
+    keys = sorted({ZONE, *_selected_labels(pods, steps.world)})
+    named = set(map(podspec.node_name, pods))
+    kinds: dict[object, set[str]] = {}
+    for name, node in nodes.cluster.by_name.items():
+        traits = (
+            node.pool != name and node.pool,  # a node with no pool is a pool of its own
+            name in named and name,
+            node.taints,
+            *sorted(node.allocatable.items()),
+            *map(node.labels.get, keys),
+            *(name in members for members in sets),
+        )
+        kinds.setdefault(traits, set()).add(name)
+    return [frozenset(names) for names in kinds.values()]
+
+
+def _selected_labels(pods: list[Json], world: Scene) -> set[str]:
+    terms = [term for pod in pods for term in podspec.required_terms(pod)]
+    for volume in world.session.objects.values():
+        terms += maps(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
+    keys = {str(expression.get("key")) for term in terms for expression in maps(term, "matchExpressions")}
+    return keys.union(*map(podspec.node_selector, pods))
+
+
+def _victim_ties(world: Scene) -> list[tuple[str, frozenset[str]]]:
+    """Return each preempted pod's node, with the nodes of a dump's pods of equal priority and age."""
+    dumped = [replica for replica in world.replicas if replica.dumped]
+    ranks = {
+        replica: (replica.priority, str(dig(replica.admitted, "status", "startTime"))) for replica in dumped
+    }
+    equals: dict[object, set[str]] = {}
+    for replica, rank in ranks.items():
+        equals.setdefault(rank, set()).add(replica.node)
+    return [
+        (replica.node, frozenset(equals[rank])) for replica, rank in ranks.items() if replica.was_preempted
+    ]
+
+
+def _steps_so_far(steps: Sequence[Step]) -> list[str]:
+    """What a failed scenario prints: the steps so far, where each pod is, and Kubernetes' events for it."""
+    lines = [
+        f"  {number}. line {step.at().line}: {documents.dump(step.raw, flow=True)[1:-1][:160]}"
+        for number, step in enumerate(steps, 1)
+    ]
+    return ["steps so far:", *lines[:-1], f"{lines[-1]}  <- this one"]
+
+
+def _pod_lines(api: Api, replicas: Sequence[Replica], first: Sequence[Replica]) -> list[str]:
+    """Return lines that say where each pod is. `first` are the pods of the step that failed."""
+    others = (own for own in replicas if own.fate != "deleted" and not (own.dumped and own.fate == "bound"))
+    shown = list(dict.fromkeys([*first, *others]))
+    lines = ["pods:"]
+    for replica in shown[:_MOST_PODS]:
+        lines += [f"  {replica.label} {replica}", *(f"    {event}" for event in _events(api, replica))]
+    if len(shown) > _MOST_PODS:
+        lines.append(f"  and {len(shown) - _MOST_PODS} more")
+    return lines
+
+
+def _events(api: Api, replica: Replica) -> list[str]:
+    events: list[Json] = []
+    awaited = None if replica.dumped or "nodeName" in replica.body["spec"] else _LAST_EVENT.get(replica.fate)
+
+    def arrived() -> bool:
+        events[:] = [
+            event
+            for name in replica.names[-_MOST_EVENTS:]
+            for event in api.items(
+                "Event", namespace_of(replica.body), fieldSelector=f"involvedObject.name={name}"
+            )
+        ]
+        return not awaited or any(event.get("reason") == awaited for event in events)
+
+    # Events are sent in the background, and may be dropped. They only illustrate the verdict.
+    with suppress(ClusterError):
+        wait.until(arrived, "events", api.check, scale=0.05)
+    events.sort(key=lambda event: int(event["metadata"]["resourceVersion"]))
+    lines = (f"event {event.get('reason')}: {event.get('message')}" for event in events)
+    return list(dict.fromkeys(lines))[-_MOST_EVENTS:]

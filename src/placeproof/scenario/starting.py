@@ -13,10 +13,9 @@ from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, Ledger, Remark
+from placeproof.model.remarks import Code, Doubt, Ledger, Remark
 from placeproof.model.replicas import first_ordinal
 from placeproof.scenario.owners import SCALABLE
 from placeproof.scenario.replica import Replica

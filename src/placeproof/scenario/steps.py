@@ -10,12 +10,11 @@ from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Setting
 from placeproof.model.cluster import CORDON, Cluster, Node
-from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Ledger, doubts_in
+from placeproof.model.remarks import Code, Ledger, doubts_in
 from placeproof.model.unread import unreadable
 from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scale, Step, TaintChange

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from placeproof import admission
 from placeproof.admission import Draft, Setup
-from placeproof.controlplane import wait
+from placeproof.controlplane import components, wait
 from placeproof.controlplane.api import each, url_of
 from placeproof.data import Json, dig
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.labels import Taint
 from placeproof.model.objects import is_unready, name_of
-from placeproof.scenario import evictions
 from placeproof.scenario.budgets import Budgets
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scenario.owners import Owners
 from placeproof.scenario.placing import Placer
 from placeproof.scenario.replica import Fate, Replica, from_dump
-from placeproof.scheduler import kubelet, probes, profiles, state
+from placeproof.scheduler import kubelet, manifests, probes, profiles, sentinels, state
 from placeproof.scheduler.instance import Ref
+from placeproof.scheduler.logs import EvictionLog
 from placeproof.scheduler.profiles import BINDER
 from placeproof.scheduler.session import Session
 
@@ -203,12 +204,12 @@ class Scene:
         if self._evictions_in == self._epoch:
             return
         self._evictions_in = self._epoch
-        tainted = {name for name, node in self.nodes.items() if node.taints and evictions.evicting(node)}
+        tainted = {name for name, node in self.nodes.items() if node.taints and _evicting(node)}
         exposed = [replica for replica in self.bound() if replica.node in tainted or replica.deadline]
         if not exposed:
             return
         names = {replica.node for replica in exposed}
-        deadlines = evictions.deadlines(self.session, [self.nodes[name] for name in names])
+        deadlines = _eviction_deadlines(self.session, [self.nodes[name] for name in names])
         for replica in exposed:
             self._apply_deadline(replica, deadlines.get(replica.key))
         self._evictions_in = self._epoch
@@ -227,3 +228,35 @@ class Scene:
     def _is_ending(self, replica: Replica) -> bool:
         pod = self._api.get(url_of(replica.body))
         return pod is None or bool(dig(pod, "metadata", "deletionTimestamp"))
+
+
+def _evicting(node: Node) -> set[Taint]:
+    """Return the NoExecute taints that a node has on the plane."""
+    taints = (Taint(**taint) for taint in manifests.node(node)["spec"]["taints"])
+    return {taint for taint in taints if taint.effect == "NoExecute"}
+
+
+def _eviction_deadlines(session: Session, nodes: Collection[Node]) -> dict[str, int]:
+    """Return each doomed pod's seconds by namespace/name, once the controller has dealt with these nodes."""
+    session.running.ensure(components.EVICTIONS)
+    log = session.running.reader(components.EVICTIONS.name, EvictionLog)
+    api = session.api
+    wanted = {node.name: _evicting(node) for node in nodes}
+
+    def knows_taints() -> bool:
+        known = log.catch_up().taints
+        return all(known.get(name, set()) == taints for name, taints in wanted.items())
+
+    wait.until(knows_taints, "the eviction controller to log the nodes' taints", api.check)
+    # One worker handles a node and its pods in order, so a pod that it notices now comes after them all.
+    markers = [
+        sentinels.pod(
+            f"marker-{session.unique_number()}", nodeName=name, tolerations=[{"operator": "Exists"}]
+        )
+        for name in wanted
+    ]
+    each(api.create, markers)
+    keys = {f"{sentinels.HOME}/{marker['metadata']['name']}" for marker in markers}
+    wait.until(lambda: keys <= log.catch_up().noticed, "the eviction controller to log a pod", api.check)
+    each(lambda marker: api.delete(url_of(marker)), markers)
+    return log.deadlines

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from io import BufferedIOBase
+from typing import Any
 
 from placeproof.controlplane import wait
 from placeproof.controlplane.api import url, url_of
@@ -16,11 +19,22 @@ from placeproof.controlplane.base import Plane
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.errors import ClusterError
 from placeproof.scheduler import profiles
-from placeproof.scheduler.extender import Extender
+from placeproof.scheduler.loopback import HttpRequest, LoopbackServer, reply
 
 PROBE = "placeproof/probe"
 # Given a pod that will really bind and its candidates, it returns the node to favour.
 TieBreaker = Callable[[Json, list[str]], str | None]
+
+
+# The HTTP endpoint that a scheduler calls as its extender.
+class Extender(LoopbackServer):
+    def __init__(self, verbs: Mapping[str, Callable[[Json], Any]]) -> None:
+        self._verbs = verbs
+        super().__init__()
+
+    def answer(self, request: HttpRequest, stream: BufferedIOBase) -> bytes:
+        verb = self._verbs[request.target.removeprefix("/")]
+        return reply(json.dumps(verb(json.loads(request.body))).encode())
 
 
 @dataclass

@@ -9,8 +9,7 @@ from typing import Any
 from placeproof.data import Json, mapping, place
 from placeproof.errors import Location
 from placeproof.model import podspec, versions
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.model.requests import requested
 
 _DEVICE_KINDS = ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")

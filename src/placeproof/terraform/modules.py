@@ -12,7 +12,7 @@ from typing import NamedTuple
 from placeproof import limits, terraform
 from placeproof.errors import Problems, input_error, shown
 from placeproof.files import files
-from placeproof.terraform import data_sources, hcl, json_syntax
+from placeproof.terraform import hcl, json_syntax
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
@@ -135,7 +135,7 @@ def _declare(scope: ModuleScope, block: Block, *, overrides: bool) -> None:
         block = replace(old, attributes=old.attributes | block.attributes, blocks=[*kept, *block.blocks])
     scope.blocks[key] = block
     if block.type == "data" and not repeats(block):
-        text = data_sources.as_expression(block)
+        text = _data_source_as_expression(block)
         if text:
             scope.locals[data_local(*block.labels)] = Expression(text, block.at)
 
@@ -210,3 +210,28 @@ def _value_of_variable(scope: ModuleScope, name: str) -> list[tuple[ModuleScope,
     if not (scope.parent and scope.call):
         return [(scope, scope.given[name])]
     return [(scope.parent, part) for part in (scope.given[name], *repeats(scope.call))]
+
+
+def _data_source_as_expression(block: Block) -> str:
+    """Return an expression for a data source's attributes, or "" if only its provider can give them."""
+    arguments = {name: f"({expression.text}\n)" for name, expression in block.attributes.items()}
+    data_type = block.labels[0]
+    if data_type == "local_file" and "filename" in arguments:
+        return f"{{ content = file({arguments['filename']}) }}"
+    if data_type == "kubectl_file_documents" and "content" in arguments:
+        return _documents(f"[{arguments['content']}]")
+    if data_type == "kubectl_path_documents" and "pattern" in arguments and "sensitive_vars" not in arguments:
+        read = 'templatefile(join("/", [dirname(pattern), name]), ' + arguments.get("vars", "{}") + ")"
+        if block.literal("disable_template") == "true":
+            read = 'file(join("/", [dirname(pattern), name]))'
+        # Only the file's own name may be a glob. One in a folder's name makes regex fail, and all is unknown.
+        names = 'fileset(regex("^[^*?]*$", dirname(pattern)), basename(pattern))'
+        return _documents(f"[for pattern in [{arguments['pattern']}] : [for name in {names} : {read}]][0]")
+    return ""
+
+
+def _documents(texts: str) -> str:
+    parts = f'flatten([for text in {texts} : split("\\n---", text)])'
+    documents = f'[for part in {parts} : part if length(regexall("(?m)^[a-z]", part)) > 0]'
+    manifests = "{ for index, part in parts : tostring(index) => part }"
+    return f"[for parts in [{documents}] : {{ documents = parts, manifests = {manifests} }}][0]"

@@ -12,11 +12,11 @@ from placeproof.errors import InputError, Location, Problem, Problems, input_err
 from placeproof.files import placeholders
 from placeproof.gitops.context import Context, Neighbours, Setting
 from placeproof.model import parameters
-from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.remarks import (
     A_FILE,
+    Code,
     Doubt,
     Effect,
     Ledger,

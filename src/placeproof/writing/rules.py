@@ -9,9 +9,8 @@ from placeproof.data import Json
 from placeproof.engine import Engine
 from placeproof.engine.views import View
 from placeproof.errors import InputError, listed
-from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, Note, Remark
+from placeproof.model.remarks import Code, Doubt, Note, Remark
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Pods, Rule
 from placeproof.rules import plans

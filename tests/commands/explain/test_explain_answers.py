@@ -1,6 +1,6 @@
 """Why a pod is eligible, what it would pick, and where it goes when that is gone."""
 
-from placeproof.commands.explain import json_report, report
+from placeproof.commands.explain import report
 from placeproof.commands.explain import run as explain
 from support import CLUSTER, DATA, SPOT_TAINT, pod, run, write
 from support.explain import as_json, dumped, explained, given, node, refusals, required
@@ -174,7 +174,7 @@ def test_many_nodes_with_no_pool_fit_a_screen(engine, tmp_path):
         engine, dump(tmp_path, *nodes, dumped("p", cpu="60", affinity=required([("rack", "In", *racks)])))
     )
     lines = report.as_text(found, engine.ran_on).splitlines()
-    [entry] = json_report.as_json(found, engine.ran_on)["pods"]
+    [entry] = report.as_json(found, engine.ran_on)["pods"]
     assert len(lines[:-2]) <= 60
     assert lines[-1] == "Judged 1 pod on 120 pools; 0 objects were not judged."
     assert max(map(len, lines)) < 220

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from placeproof.commands.explain import json_report, report
+from placeproof.commands.explain import report
+from placeproof.commands.explain.report import as_json
 from placeproof.engine import world
 from support import DATA
 from support.explain import explained, refusals
@@ -80,9 +81,7 @@ def test_every_refusing_check_is_named(engine, name):
     folder, (checks, *phrases) = CASES / name, EXPECTED[name]
     expected = json.loads((folder / "expected.json").read_text())
     found = explained(engine, world.from_files(str(folder / "nodes.yaml"), [str(folder / "workload.yaml")]))
-    entries = {
-        each["id"].rpartition("/")[2]: each for each in json_report.as_json(found, engine.ran_on)["pods"]
-    }
+    entries = {each["id"].rpartition("/")[2]: each for each in as_json(found, engine.ran_on)["pods"]}
 
     if expected.get("rejected"):
         assert "rejected" in {each["outcome"] for each in entries.values()}

@@ -4,8 +4,8 @@ from copy import deepcopy
 
 import pytest
 
-from placeproof.commands.diff import json_report
 from placeproof.commands.diff import run as diff
+from placeproof.commands.diff.report import as_json
 from placeproof.engine import Engine
 from placeproof.errors import InputError
 from placeproof.options import Options
@@ -27,7 +27,7 @@ def pools(**changes):
 @pytest.fixture
 def since(engine, tmp_path):
     """The diff of `tmp_path` since its last commit, as JSON."""
-    return lambda: json.loads(json.dumps(json_report.as_json(diff.run(engine, "HEAD", [tmp_path]), {})))
+    return lambda: json.loads(json.dumps(as_json(diff.run(engine, "HEAD", [tmp_path]), {})))
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from placeproof.commands.diff import json_report, report
+from placeproof.commands.diff import report
 from placeproof.commands.diff import run as diff
+from placeproof.commands.diff.report import as_json
 from placeproof.engine.suite import load_cases
 from placeproof.errors import InputError
 from support import SPOT_TAINT, pod, policy, thing, write
@@ -129,7 +130,7 @@ def test_an_object_that_cannot_be_read_is_listed_when_it_changes(engine, tmp_pat
         return policy(pods={"w": [pod(), mystery]})
 
     *_, changes = compared(engine, tmp_path, holding(SPOT_TAINT), holding({"operator": "Exists"}))
-    printed = json_report.as_json(changes, {})
+    printed = as_json(changes, {})
     assert [event["text"] for event in printed["events"]] == [
         "not judged in the workload w: the Mystery m changed"
     ]

@@ -7,12 +7,13 @@ import sys
 import pytest
 
 from placeproof.commands.snapshot import dumps, server
-from placeproof.commands.snapshot.client import Client, Listed
+from placeproof.commands.snapshot.client import Client
 from placeproof.controlplane import wait
 from placeproof.controlplane.api import url
 from placeproof.controlplane.embedded import free_port
 from placeproof.errors import ClusterError, InputError
 from placeproof.model.objects import APPLIED
+from placeproof.policy.base import Listed
 from placeproof.pools import read_cluster
 from placeproof.scheduler import wipe
 from placeproof.scheduler.ask import scheduling_failure

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from placeproof.admission import matching
 from placeproof.admission.draft import Draft
-from placeproof.admission.kueue import doubts, flavors, workloads
+from placeproof.admission.kueue import flavors, workloads
+from placeproof.admission.kueue.flavors import flavor_names
 from placeproof.admission.kueue.objects import Queues, name_of
 from placeproof.admission.request import origin
-from placeproof.data import Json, copy, dig, mapping, maps
+from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.model import podspec
-from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Note
+from placeproof.model.remarks import Caution, Code, Doubt, Note, Remark
 from placeproof.model.shapes import child, items
+from placeproof.model.unread import title
 from placeproof.scheduler.instance import Ref
 
 is_job = workloads.is_job
+_FLAVOR_KEYS = {"nodeLabels": dict, "nodeTaints": list, "tolerations": list, "topologyName": str}
 
 
 def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], namespace_labels: Json) -> list[Draft]:
@@ -79,7 +82,7 @@ def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
 
 def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Ref, Json]) -> list[Draft]:
     pod_sets, own = workloads.pod_sets(draft, objects, queues.configuration)
-    draft = draft.noting(*doubts.of_queue(queue, queues))
+    draft = draft.noting(*_doubts_about_queue(queue, queues))
     forms = []
     for choice in flavors.choices(queues, queue, pod_sets, own):
         if not choice:
@@ -107,3 +110,52 @@ def _injected(draft: Draft, choice: Sequence[Json]) -> Draft:
                 items(pod["spec"], "tolerations").append(toleration)
         draft = draft.changed(pod, origin(flavor))
     return draft
+
+
+def _doubts_about_queue(queue: Json, queues: Queues) -> Iterator[Remark]:
+    """Yield the notes for every workload of a ClusterQueue."""
+    yield from _admission_checks(queue, queues)
+    yield from _lone_member(queue, queues)
+    for name in flavor_names(queue):
+        yield from _mistakes(queues.flavors[name])
+
+
+def _lone_member(queue: Json, queues: Queues) -> Iterator[Remark]:
+    """What a cohort lends can open a flavor, and its other queues are often in other teams' files."""
+    cohort = queues.parent_of(queue)
+    if cohort and name_of(cohort) not in queues.cohorts and len(queues.members_of(cohort)) == 1:
+        cause = (
+            f"{title(queue)} may borrow from the cohort {name_of(cohort)!r}, of which nothing else is given"
+        )
+        fix = "Add the cohort's other ClusterQueues, or its Cohort, to the cluster's objects."
+        yield Caution(Code.LONE_QUEUE, cause, place(queue), fix)
+
+
+def _mistakes(flavor: Json) -> Iterator[Remark]:
+    """No API server sees a flavor, so a misspelt key would be dropped in silence."""
+    spec = mapping(flavor, "spec")
+    for key, value in spec.items():
+        if key not in _FLAVOR_KEYS:
+            cause = f"{title(flavor)} has the unknown key {key!r}"
+            yield Doubt(Code.BAD_FLAVOR, cause, place(spec, key), f"Choose from: {', '.join(_FLAVOR_KEYS)}.")
+        elif value is not None and not isinstance(value, _FLAVOR_KEYS[key]):
+            cause = f"{title(flavor)} has a value of the wrong type under {key}"
+            yield Doubt(Code.BAD_FLAVOR, cause, place(spec, key), "Correct it.")
+
+
+def _admission_checks(queue: Json, queues: Queues) -> Iterator[Remark]:
+    rules = maps(queue, "spec", "admissionChecksStrategy", "admissionChecks")
+    for name in (
+        *matching.texts(queue, "spec", "admissionChecks"),
+        *(str(rule.get("name")) for rule in rules),
+    ):
+        controller = str(dig(queues.checks.get(name), "spec", "controllerName") or name)
+        subject = f"{title(queue)} has the admission check {name!r}"
+        if "multikueue" in controller.lower():
+            cause = f"{subject}, which sends its jobs to other clusters"
+            yield Doubt(
+                Code.ADMISSION_CHECK, cause, place(queue), "Judge them on a worker cluster and its queues."
+            )
+        else:
+            cause = f"{subject}, which does not run, and which could add a selector or a toleration"
+            yield Caution(Code.ADMISSION_CHECK, cause, place(queue), "Write what it adds into the flavor.")

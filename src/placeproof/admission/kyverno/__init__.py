@@ -12,9 +12,8 @@ from placeproof.admission.kyverno import cli, policies, rules
 from placeproof.admission.kyverno.policies import KyvernoPolicy
 from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
 from placeproof.data import Json, dig, mapping, place, plain
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, is_builtin_workload, namespace_of
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.model.unread import title
 
 # What the Helm chart makes Kyverno skip, as [kind, namespace, name].

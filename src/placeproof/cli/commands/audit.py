@@ -56,7 +56,7 @@ def command(
 
     It finds the pools and the workloads, asks the real scheduler, and changes nothing.
     """
-    from placeproof.commands.audit import json_report, report, run
+    from placeproof.commands.audit import report, run
     from placeproof.discovery.request import Request
     from placeproof.files import files
     from placeproof.report import target
@@ -83,7 +83,7 @@ def command(
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine, chdir(request.folder):
         audit, judged = run.run(engine, request)
         if as_json:
-            shared.show_json(json_report.as_json(audit, engine.ran_on))
+            shared.show_json(report.as_json(audit, engine.ran_on))
         else:
             shared.show(report.as_text(audit))
         if sarif:

@@ -26,7 +26,7 @@ def command(
     It also lists lost guards, changed pools, and rules whose result changed. No rule is needed.
     """
     output = formats.chosen(output, as_json, html)
-    from placeproof.commands.diff import json_report, report, run
+    from placeproof.commands.diff import report, run
     from placeproof.engine import views
     from placeproof.files import search
     from placeproof.report import github, markdown, target
@@ -39,7 +39,7 @@ def command(
             notes = [*diff.notes, *views.fill(engine, diff.views)]
             drawn = page(diff.views, engine.ran_on, notes, diff=diff)
     if output == "json":
-        shared.show_json(json_report.as_json(diff, engine.ran_on))
+        shared.show_json(report.as_json(diff, engine.ran_on))
     elif output == "markdown":
         shared.show(markdown.of_diff(diff, engine.ran_on))
     else:

@@ -40,7 +40,7 @@ def command(
     --pod names, else the pending ones.
     """
     from placeproof import progress
-    from placeproof.commands.explain import json_report, report, run, save
+    from placeproof.commands.explain import report, run, save
     from placeproof.model import queues
 
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine:
@@ -53,7 +53,7 @@ def command(
             save.check(save_to, worlds)
         explanations = [explanation for world in worlds for explanation in run.of_world(engine, world)]
         if as_json:
-            shared.show_json(json_report.as_json(explanations, engine.ran_on))
+            shared.show_json(report.as_json(explanations, engine.ran_on))
         else:
             shared.show(report.as_text(explanations, engine.ran_on))
         if save_to:

@@ -15,10 +15,9 @@ from placeproof.engine.views import View
 from placeproof.engine.world import build
 from placeproof.errors import counted
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Contribution, Pod, pods_in
-from placeproof.model.remarks import Remark, doubts_in
+from placeproof.model.remarks import Code, Remark, doubts_in
 from placeproof.model.unread import refused
 
 _SETS = [NodeSet("name", name) for name in ("spot", "onDemand", "accelerator")]

@@ -12,8 +12,7 @@ from pathlib import Path
 from placeproof import tools
 from placeproof.errors import InputError, Location, closest, input_error, shown
 from placeproof.files import discover, files, repository_root
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 
 # Each of these would write to the repository, run its hooks, or leave files out.
 _SETTINGS = (

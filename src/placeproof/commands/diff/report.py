@@ -1,4 +1,4 @@
-"""A placement diff in words. The terminal, Markdown and the page all use them."""
+"""A placement diff as JSON, and in the words that the terminal, Markdown and the page all use."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from placeproof import text
 from placeproof.commands.diff.model import Diff, Event, Move, Place, PodChange, RuleChange
+from placeproof.data import Json
 from placeproof.errors import counted, listed
+from placeproof.model import remarks
+from placeproof.model.pod import identity
 
 SECTIONS = ("New access to spot or GPU pools", "Guards lost", "Other changes")
 EVENTS = "Policies, clusters and pools"
@@ -142,3 +145,68 @@ def _with_reasons(lines: Iterable[Line]) -> Iterator[str]:
     for lead, reasons in lines:
         yield lead
         yield from text.indented(f"- {reason}" for reason in reasons)
+
+
+def as_json(diff: Diff, ran_on: dict[str, str]) -> Json:
+    """What `diff --json` prints."""
+    return {
+        **ran_on,
+        "base": diff.base,
+        "commit": diff.commit,
+        "changed": bool(diff),
+        **diff.coverage.as_json(),
+        "rules": [_rule(change) for change in diff.rules],
+        "pods": [_pod(change) for change in diff.changes],
+        "events": [
+            {"policy": event.policy, "cluster": event.cluster, "text": event.text} for event in diff.events
+        ],
+        **remarks.as_json(diff.notes),
+    }
+
+
+def _rule(change: RuleChange) -> Json:
+    return {
+        "policy": change.policy,
+        "cluster": change.cluster,
+        "name": change.name,
+        "before": change.before,
+        "after": change.after,
+        "reason": change.reason,
+    }
+
+
+def _pod(change: PodChange) -> Json:
+    return {
+        **identity(change.pod),
+        "policy": change.policy,
+        "cluster": change.cluster,
+        "change": _kind(change),
+        "opensSpotOrGpu": change.opens,
+        "before": _place(change.before),
+        "after": _place(change.after),
+        "gained": [_move(move) for move in change.gained],
+        "lost": [_move(move) for move in change.lost],
+        "guardsLost": [
+            {**_move(move), "checks": move.checks, "holding": move.holding} for move in change.unguarded
+        ],
+        "edits": [
+            {"added": edit.added, "kind": edit.kind, "text": edit.text, "origin": edit.origin}
+            for edit in change.edits
+        ],
+    }
+
+
+def _kind(change: PodChange) -> str:
+    if not change.before:
+        return "added"
+    return "changed" if change.after else "removed"
+
+
+def _place(place: Place | None) -> Json | None:
+    if not place:
+        return None
+    return {"outcome": place.outcome, "pools": place.pools, "message": place.message}
+
+
+def _move(move: Move) -> Json:
+    return {"pool": move.pool, "traits": move.traits, "nodes": move.nodes, "reasons": move.reasons}

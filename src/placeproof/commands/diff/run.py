@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from placeproof.commands.diff import compare, git, pools, questions, ranges, results, side, unread
+from placeproof.commands.diff import compare, git, pools, questions, ranges, side, unread
 from placeproof.commands.diff.git import Export
-from placeproof.commands.diff.model import Diff, PodChange, RuleChange
-from placeproof.commands.diff.pairs import Pair, Policies, paired
+from placeproof.commands.diff.model import Diff, Event, PodChange, RuleChange
+from placeproof.commands.diff.side import Side, same
 from placeproof.engine import Engine
 from placeproof.engine.views import View, coverage_of
 from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
 from placeproof.files import discover, search
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Note, Remark, distinct
+from placeproof.model.coverage import Coverage
+from placeproof.model.remarks import Code, Note, Remark, distinct
+from placeproof.rules import plans
+from placeproof.rules.plans import Plan
+
+Pair = tuple[Side | None, Side | None]  # the old side, then the new
+Policies = dict[str, list[Side]]  # by path in the repository
+
+
+class _Result(NamedTuple):
+    status: str
+    reason: str = ""
+    pods: tuple[str, ...] = ()
 
 
 def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
@@ -44,7 +57,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
         with chdir(revision.root):
             changes = [change for then, now in pairs for change in _changes(then, now, export)]
             for then, now in on_both:
-                rules += results.changes(engine, then, now, export.named, coverage)
+                rules += _changed_results(engine, then, now, export.named, coverage)
                 events += pools.events(then, now)
                 events += unread.events(then, now, export.named)
             notes += _notes(pairs, export)
@@ -131,3 +144,119 @@ def _doubts(view: View | None) -> list[Remark]:
     if not view:
         return []
     return [note for note in view.notes if not isinstance(note, Note) or note.code is Code.IGNORED]
+
+
+def paired(old: Policies, new: Policies, unreadable: set[str], base: str) -> tuple[list[Pair], list[Event]]:
+    """Return the pairs to compare, and an event for each policy or cluster that only one side has.
+
+    A file that moved is still the same policy, or the same cluster.
+    """
+    gone = {name: old[name] for name in old if name not in new}
+    pairs: list[Pair] = []
+    events = [Event(name, "", "the policy is removed") for name in sorted(unreadable - new.keys())]
+    for name, now in new.items():
+        then: list[Side] = []
+        if name in unreadable:
+            events.append(
+                Event(name, "", f"the policy could not be read at {base}, so its pods count as new")
+            )
+        else:
+            then = old.get(name) or gone.pop(_moved_from(gone, now[0]), [])
+            if not then:
+                events.append(Event(name, "", "the policy is new"))
+        for before, after in _by_cluster(then, now):
+            pairs.append((before, after))
+            if before and not after:
+                events.append(Event(name, before.cluster.name, "the cluster is removed"))
+            elif then and after and not before:
+                events.append(Event(name, after.cluster.name, "the cluster is new"))
+    for name, then in gone.items():
+        events.append(Event(name, "", "the policy is removed"))
+        pairs += ((side, None) for side in then)
+    return pairs, events
+
+
+def _moved_from(gone: Policies, side: Side) -> str:
+    """Return the name of the removed policy that shares at least half its pods with this one, if any does."""
+
+    def likeness(name: str) -> tuple[float, bool, bool]:
+        other = gone[name][0]
+        shared = len(other.by_id.keys() & side.by_id.keys()) / max(len(other.pods), len(side.pods), 1)
+        return shared, other.cluster.key == side.cluster.key, not questions.suspects(other, side)
+
+    best = max(gone, key=likeness, default="")
+    return best if best and likeness(best)[0] >= 0.5 else ""
+
+
+def _by_cluster(then: list[Side], now: list[Side]) -> Iterator[Pair]:
+    """Match a policy's clusters by name, then by content, and then in order.
+
+    An inline cluster's name is only its position, so it does not count.
+    """
+    old = list(then)
+    new = list(now)
+    for key in (_file_name, lambda own: own.cluster.key, lambda own: own.cluster.name, lambda _: None):
+        for own in list(new):
+            twin = next((other for other in old if key(other) == key(own)), None)
+            if twin:
+                old.remove(twin)
+                new.remove(own)
+                yield twin, own
+    yield from ((own, None) for own in old)
+    yield from ((None, own) for own in new)
+
+
+def _file_name(side: Side) -> object:
+    """Return the name of a side's cluster file. For an inline cluster, return something equal to no other."""
+    return side if side.cluster.name.startswith("inline") else side.cluster.name
+
+
+def _changed_results(
+    engine: Engine, old: Side, new: Side, named: Callable[[str], str], coverage: Coverage
+) -> Iterator[RuleChange]:
+    """Run the rules that both sides have, unless all that a rule rests on is the same on both."""
+    same_nodes = same(replace(old.cluster, name=""), replace(new.cluster, name=""))
+    same_sets = old.node_sets == new.node_sets
+    for title, rule in new.rules.items():
+        if title not in old.rules:
+            continue
+        then = _plan(old, title)
+        now = _plan(new, title)
+        if same_nodes and same_sets and rule.raw == old.rules[title].raw and _same_pods(then, now):
+            continue
+        before = _run(engine, then)
+        after = _run(engine, now)
+        coverage.add(((new.policy, pod_id) for pod_id in after.pods), (), ())
+        if before.status != after.status:
+            yield RuleChange(
+                new.policy, new.cluster.name, title, before.status, after.status, named(after.reason)
+            )
+
+
+def _plan(side: Side, title: str) -> Plan | InputError:
+    try:
+        return plans.plan(side.rules[title], side.nodes, side.rule_pods)
+    except InputError as error:
+        return error
+
+
+def _same_pods(then: Plan | InputError, now: Plan | InputError) -> bool:
+    if isinstance(then, InputError) or isinstance(now, InputError):
+        return False
+    return same(then.candidates, now.candidates) and same(then.remarks, now.remarks)
+
+
+def _run(engine: Engine, plan: Plan | InputError) -> _Result:
+    if isinstance(plan, InputError):
+        return _Result("error", plan.problems[0].cause)
+    try:
+        finding = engine.check(plan, explained=False)
+    except InputError as error:
+        return _Result("error", error.problems[0].cause)
+    pods = tuple(finding.pods)
+    if finding.unproven:
+        return _Result("unproven", str(finding.unproven[0]), pods)
+    if finding.status == "failed":
+        failure = finding.failures[0]
+        return _Result("failed", f"{listed(failure.pods, most=4)}: {failure.problem}", pods)
+    return _Result(finding.status, "", pods)

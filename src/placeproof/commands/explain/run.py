@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import TypeVar
 
-from placeproof.commands.explain import assemble, pod_names, scores
+from placeproof.commands.explain import assemble, scores
 from placeproof.commands.explain.model import Explanation, Fallback
 from placeproof.data import NOWHERE, Json, copy
 from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
 from placeproof.engine.reach import Reach
 from placeproof.engine.world import World, build
-from placeproof.errors import Location, counted, input_error
+from placeproof.errors import Location, Problems, counted, input_error, suggest
 from placeproof.gitops.context import Setting
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import is_dumped, name_of
@@ -25,6 +27,7 @@ from placeproof.workloads import loose_context, render_loose
 # For each outcome in which the scheduler has no say, the key of the pod's spec that causes it.
 _DETOURS = {"bypassed": "nodeName", "gated": "schedulingGates"}
 _MOST_DUMPED = 50
+T = TypeVar("T")
 
 
 def narrowed(world: World, patterns: Sequence[str]) -> World:
@@ -35,7 +38,7 @@ def narrowed(world: World, patterns: Sequence[str]) -> World:
     def names(pod: Pod) -> list[str]:
         return [pod.id, pod.id.partition("/")[0], pod.template.name, pod.workload]
 
-    return replace(world, pods=pod_names.named(patterns, world.pods, names, "here"))
+    return replace(world, pods=pods_named(patterns, world.pods, names, "here"))
 
 
 def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -> World:
@@ -47,7 +50,7 @@ def from_dump(name: str, patterns: Sequence[str], judge_as: str | None = None) -
         raise input_error(flag, f"{name} has no pod to explain", "Give manifests with -f FILE.")
     items: Sequence[Json] = cluster.pending
     if patterns:
-        items = pod_names.named(patterns, dumped, lambda pod: (full_name(pod), name_of(pod)), f"of {name}")
+        items = pods_named(patterns, dumped, lambda pod: (full_name(pod), name_of(pod)), f"of {name}")
     if not items:
         fix = "Name a running one with --pod NAMESPACE/NAME."
         raise input_error(flag, f"{name} has no pending pod to explain", fix)
@@ -122,3 +125,26 @@ def _without_detours(pod: Pod) -> Pod:
     for key in _DETOURS.values():
         manifest["spec"].pop(key, None)
     return pod.with_manifest(manifest)
+
+
+def pods_named(
+    patterns: Sequence[str], items: Sequence[T], names: Callable[[T], Sequence[str]], among: str
+) -> list[T]:
+    """Return the items that the patterns match. A pattern that matches none is an error.
+
+    `names` gives all that an item goes by, with its full name first.
+    """
+    names_of_items = [names(item) for item in items]
+    problems = Problems()
+    matched: set[int] = set()
+    for pattern in patterns:
+        glob = pattern.replace("[", "[[]")  # an id has brackets of its own
+        hits = {
+            index for index, own in enumerate(names_of_items) if any(fnmatchcase(name, glob) for name in own)
+        }
+        if not hits:
+            fix = suggest(pattern, (own[part] for part in (0, -1) for own in names_of_items))
+            problems.add(Location(note="--pod"), f"{pattern!r} matches no pod {among}", fix)
+        matched |= hits
+    problems.check()
+    return [items[index] for index in sorted(matched)]

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.commands.explain import as_policy, assumptions
+from placeproof.commands.explain import as_policy
 from placeproof.commands.explain.model import Explanation
 from placeproof.commands.snapshot import kinds
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
 from placeproof.engine.suite import load_cases
 from placeproof.engine.world import World
-from placeproof.errors import ClusterError, Location, input_error, shown
+from placeproof.errors import ClusterError, Location, input_error, listed, shown
 from placeproof.files import documents
 from placeproof.files.discover import SUFFIXES
 from placeproof.model import versions
-from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.guess import ANY_DEVICE
 from placeproof.model.objects import is_dumped
+from placeproof.model.remarks import Code, Note, distinct
 from placeproof.text import one_line
 
 _FLAG = Location(note="--save")
@@ -66,7 +67,7 @@ def save(engine: Engine, path: Path, explanations: Sequence[Explanation]) -> Non
     head = _HEAD
     if cluster.spare:
         head += _SPARE
-    doubts = assumptions.of(explanations)
+    doubts = _taken_as_fact(explanations)
     if doubts:
         head += _ASSUMED + "".join(f"#   {one_line(doubt)}\n" for doubt in doubts)
     text = head + documents.dump(plain(_policy(engine, explanations)))
@@ -132,3 +133,35 @@ def _exists(path: Path) -> Exception:
     return input_error(
         _FLAG, f"{shown(path)} exists, and is never overwritten", "Choose another name, or remove it."
     )
+
+
+def _taken_as_fact(explanations: Sequence[Explanation]) -> list[str]:
+    """Return a line for each pool with guesses, and for each thing that the case leaves out."""
+    cluster = explanations[0].reach.cluster
+    guesses_by_pool: dict[str, dict[str, None]] = {}
+    for node in (*cluster.nodes, *cluster.spare):
+        for guess in _guesses(node):
+            guesses_by_pool.setdefault(node.pool, {})[guess] = None
+    lines = [
+        f"guessed for the pool {pool}: {listed(guesses, most=20)}"
+        for pool, guesses in guesses_by_pool.items()
+    ]
+    for why in dict.fromkeys(node.guesses[0].why for node in cluster.hinted):
+        lines.append(f"there is no other node, though {why}")
+    notes = distinct([*cluster.remarks, *(note for explained in explanations for note in explained.notes)])
+    # A note's place is left out, since a case must not hold the paths of the machine that made it.
+    return lines + [f"this does not matter: {note.text}" for note in notes if not isinstance(note, Note)]
+
+
+def _guesses(node: Node) -> Iterator[str]:
+    for name, size in node.size_guesses.items():
+        if name == ANY_DEVICE:
+            yield "no other device"
+        elif not size.is_derived or size.least != size.most:
+            yield f"{name}={node.allocatable.get(name, '0')}"
+    yield from (f"as it is written, though {guess.why}" for guess in node.guesses)
+    for key in node.label_guesses:
+        if key in node.labels:
+            yield f"the label {key}={node.labels[key]}"
+        else:
+            yield f"no label {key}"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.commands.init import claims, example, guess
+from placeproof.commands.init import claims, guess
 from placeproof.data import Json, plain
 from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
@@ -28,6 +28,73 @@ CLUSTER = "cluster.yaml"
 _GUESSED = """\
 # A GUESS, made to fit what the pods ask for. Until it is your own cluster, the rules prove nothing about it.
 # Correct it, or replace this file with the output of `kubectl get nodes -o yaml`.
+"""
+# The first policy of someone who has given no file.
+_EXAMPLE_POLICY = """\
+# A first policy, on a made-up cluster. Run it with `placeproof test --strict`, then make it yours.
+apiVersion: placeproof/v1
+kind: Policy
+
+cluster: cluster.yaml
+
+# Each takes a file, a folder or a glob too, as in `manifest: ../k8s`.
+# The other sources include kustomize, helm, flyte and polyaxon.
+workloads:
+  web:
+    manifest:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: web}
+      spec:
+        containers: [{name: main, image: web}]
+  batch:
+    interruptible: true
+    manifest:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: batch}
+      spec:
+        containers: [{name: main, image: batch}]
+        # The toleration allows spot nodes, and the selector insists on them. Remove either to see a failure.
+        tolerations: [{key: capacity, value: spot, effect: NoSchedule}]
+        nodeSelector: {eks.amazonaws.com/capacityType: SPOT}
+  train:
+    manifest:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: train}
+      spec:
+        containers: [{name: main, image: train, resources: {limits: {nvidia.com/gpu: 1}}}]
+
+rules:
+  - name: non-interruptible pods never land on spot
+    pods: {interruptible: false}
+    never: spot
+    blockedBy: [taint]
+  - name: interruptible pods use only spot
+    pods: {interruptible: true}
+    only: spot
+  - name: GPU pods go only to GPU nodes
+    pods: {requests: nvidia.com/gpu}
+    only: gpu
+  - name: other pods stay off GPU nodes
+    pods: {not: {requests: nvidia.com/gpu}}
+    never: gpu
+"""
+
+_EXAMPLE_CLUSTER = """\
+# Describe your own pools here, or replace this file with the output of `kubectl get nodes -o yaml`.
+apiVersion: placeproof/v1
+kind: Cluster
+provider: eks
+pools:
+  general: {count: 2}
+  cheap:
+    spot: true
+    taints: ["capacity=spot:NoSchedule"]
+  accel:
+    resources: {nvidia.com/gpu: 4}
+    taints: ["nvidia.com/gpu=present:NoSchedule"]
 """
 
 
@@ -50,7 +117,7 @@ def init(engine: Engine, given: Given) -> list[str]:
         raise input_error(Location(), f"{shown(folder)} is a file", fix)
     draft.check_free(folder, [POLICY] if given.cluster else [POLICY, CLUSTER], "placeproof init FOLDER")
     notes: list[str] = []
-    texts = {POLICY: example.POLICY, CLUSTER: example.CLUSTER}
+    texts = {POLICY: _EXAMPLE_POLICY, CLUSTER: _EXAMPLE_CLUSTER}
     if given.cluster or given.manifests or given.presets or given.values or given.flyte_version:
         texts = _from_own_files(engine, given, notes)
     written = draft.save(folder, texts)
@@ -119,7 +186,7 @@ def _sources(given: Given, cluster: Cluster | None, notes: list[str]) -> Json:
 
 def _samples(gpu_nodes: Sequence[Node]) -> Json:
     """Return a web pod, and a training pod that fits one of the GPU nodes."""
-    samples: Json = plain(documents.parse(example.POLICY, "example")[0]["workloads"])
+    samples: Json = plain(documents.parse(_EXAMPLE_POLICY, "example")[0]["workloads"])
     if not gpu_nodes:
         return {"web": samples["web"]}
     node = min(gpu_nodes, key=lambda node: (providers.is_spot(node), len(node.taints)))

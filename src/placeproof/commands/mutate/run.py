@@ -8,22 +8,33 @@ from pathlib import Path
 
 from placeproof import progress
 from placeproof.commands.mutate import mutants, policies
-from placeproof.commands.mutate.questions import Question, RulesOf, ask
-from placeproof.commands.mutate.survivors import MutantTrial, Score, silence, survivors
+from placeproof.commands.mutate.survivors import MutantTrial, Score, differs, silence, survivors
 from placeproof.data import fingerprint
 from placeproof.engine import Engine, views
 from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import Problems, counted
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Note, Remark, distinct
+from placeproof.model.remarks import Code, Note, Remark, distinct
 from placeproof.options import Options
+from placeproof.rules.assertions import Broken, Holds, Undecided
+from placeproof.rules.plans import Plan
 from placeproof.writing.propose import Baseline
 
 _AT_ONCE = 200  # mutants between two reports of progress
+# The rules of each baseline, each with the ids of the pods that it selects.
+RulesOf = dict[Baseline, list[tuple[Plan, set[str]]]]
+
+
+@dataclass(frozen=True)
+class Question:
+    """Would a policy notice a mutant in one of its pods?"""
+
+    trial: MutantTrial
+    base: Baseline
+    pod: Pod
 
 
 @dataclass(frozen=True)
@@ -80,14 +91,14 @@ def _play(engine: Engine, round_: _Round, rules_of: RulesOf, meter: progress.Met
     trials: list[MutantTrial] = []
     for start in range(0, len(round_.of_pods), _AT_ONCE):
         batch = round_.of_pods[start : start + _AT_ONCE]
-        ask(engine, cluster, [question for questions in batch for question in questions], rules_of)
+        _ask_rules(engine, cluster, [question for questions in batch for question in questions], rules_of)
         trials += [questions[0].trial for questions in batch]
         meter.advance(len(batch))
     for mutant in round_.of_cluster:
         trial = MutantTrial(mutant.mutation, of_pool=True)
         broken = mutant.applied(cluster)
         for base in round_.bases:
-            ask(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
+            _ask_rules(engine, broken, [Question(trial, base, pod) for pod in _judged_pods(base)], rules_of)
         trials.append(trial)
         meter.advance()
     return trials
@@ -130,3 +141,28 @@ def _pod_questions(bases: Sequence[Baseline]) -> list[list[Question]]:
                 trial = questions[0].trial if questions else MutantTrial(mutation, of_pool=False)
                 questions.append(Question(trial, base, broken))
     return list(by_mutant.values())
+
+
+def _ask_rules(engine: Engine, cluster: Cluster, questions: Sequence[Question], rules_of: RulesOf) -> None:
+    """Record in each question's trial what the mutant changed, and whether a rule caught it."""
+    questions = [question for question in questions if not question.trial.fails]
+    reaches = engine.reaches(cluster, [question.pod for question in questions])
+    for question, reach in zip(questions, reaches, strict=True):
+        if differs(question.base.reaches[question.pod.id], reach):
+            question.trial.changed.append((question.base, reach))
+    bases = dict.fromkeys(question.base for question in questions)
+    planned = [(base, plan, selected) for base in bases for plan, selected in rules_of[base]]
+    # A rule fails if it fails for any one pod, so the rules with cheap answers come first.
+    planned.sort(key=lambda own: bool(own[1].needs_checks or own[1].needs_scores))
+    for base, plan, selected in planned:
+        own = [
+            one for one in questions if one.base is base and one.pod.id in selected and not one.trial.fails
+        ]
+        results = engine.results(plan.on(cluster), [question.pod for question in own])
+        for question, result in zip(own, results, strict=True):
+            # Another pod of its range may still break a rule that is marked xfail.
+            is_mended = isinstance(result, Holds) and not question.pod.range
+            question.trial.fails |= is_mended if plan.rule.xfail else isinstance(result, Broken)
+            question.trial.is_in_doubt |= isinstance(result, Undecided) and not (
+                plan.rule.xfail and question.pod.range
+            )

@@ -1,30 +1,34 @@
-"""A cluster that stays up for kubectl, with a stock scheduler and the workload controllers."""
+"""A cluster that stays up for kubectl, with a stock scheduler and the workload controllers.
+
+It plays a storage driver's part too: a claim that waits for its pod gets a volume in that pod's zone.
+"""
 
 from __future__ import annotations
 
+import itertools
+import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import reduce
 
-from placeproof.commands.up import volumes
 from placeproof.controlplane import components, wait
-from placeproof.controlplane.api import Api, collection_of, each, url_of
+from placeproof.controlplane.api import Api, collection_of, each, url, url_of
 from placeproof.controlplane.base import Plane
-from placeproof.data import Json, dig
+from placeproof.data import Json, dig, mapping
 from placeproof.engine.world import objects_in
-from placeproof.errors import Location, Problems, input_error, listed
+from placeproof.errors import ClusterError, Location, Problems, input_error, listed
 from placeproof.gitops.context import Setting
 from placeproof.model import podspec, queues
-from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
+from placeproof.model.cluster import ZONE, Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Remark, distinct
+from placeproof.model.remarks import Caution, Code, Remark, distinct
 from placeproof.model.unread import title, unreadable
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scheduler import manifests, sentinels, state, wipe
 from placeproof.scheduler.ask import scheduling_failure
 from placeproof.scheduler.instance import Ref, instance, ref
+from placeproof.scheduler.manifests import bare
 from placeproof.scheduler.profiles import BINDER, PROBER
 from placeproof.scheduler.session import Lease, Session
 from placeproof.workloads import loose_context, render_loose
@@ -43,6 +47,7 @@ _CONTROLLERS = components.controllers(
     "--pvclaimbinder-sync-period=1s",
 )
 _HARNESS = (PROBER, BINDER, components.VOLUMES.name, components.QUOTAS.name, components.EVICTIONS.name)
+_CLAIM = "PersistentVolumeClaim"
 
 
 def caveats(cluster: Cluster) -> list[Remark]:
@@ -89,7 +94,7 @@ def running(lease: Lease, cluster: Cluster, pods: Sequence[Pod], objects: Sequen
         for namespace in _SYSTEM:
             session.ensure_account(namespace)
         kubelet.tend()
-        volumes.start(api)
+        _provide_volumes(api)
         try:
             _await_work(api)
             _tidy(api)
@@ -158,3 +163,41 @@ def _submit(session: Session, workloads: list[tuple[Pod, Json]]) -> None:
             raise input_error(
                 pod.template.at, f"the API server refuses {pod.id}: {reply.message}", "Correct it."
             )
+
+
+def _provide_volumes(api: Api) -> None:
+    """Provision volumes in the background, until the control plane closes."""
+    events = api.watch(url(_CLAIM), "")
+    existing = api.items(_CLAIM)
+
+    def follow() -> None:
+        changed = (event["object"] for event in events if event["type"] in ("ADDED", "MODIFIED"))
+        with suppress(ClusterError):  # the plane's own check reports it
+            for claim in itertools.chain(existing, changed):
+                _provision(api, claim)
+
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def _provision(api: Api, claim: Json) -> None:
+    metadata = claim["metadata"]
+    spec = claim["spec"]
+    annotations = mapping(metadata, "annotations")
+    node = annotations.get("volume.kubernetes.io/selected-node")
+    driver = annotations.get("volume.kubernetes.io/storage-provisioner")
+    if spec.get("volumeName") or not node or not driver:
+        return
+    name = f"pvc-{metadata['uid']}"
+    volume = {
+        **{key: spec[key] for key in ("accessModes", "storageClassName", "volumeMode") if key in spec},
+        "capacity": spec["resources"]["requests"],
+        "claimRef": {key: metadata[key] for key in ("namespace", "name", "uid")},
+        # An in-tree provisioner's name is not a valid driver's.
+        "csi": {"driver": driver.replace("/", "."), "volumeHandle": name},
+    }
+    zone = dig(api.get(url("Node", name=node)), "metadata", "labels", ZONE)
+    if zone:
+        term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
+        volume["nodeAffinity"] = {"required": {"nodeSelectorTerms": [term]}}
+    # If it is refused, the claim stays Pending, as it would with a real driver.
+    api.request("POST", url("PersistentVolume"), bare("PersistentVolume", name, spec=volume))

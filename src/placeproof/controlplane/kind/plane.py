@@ -1,4 +1,7 @@
-"""A control plane on a kind cluster."""
+"""A control plane on a kind cluster.
+
+The cluster is stripped to an API server and its workers, so that nothing else can change an answer.
+"""
 
 from __future__ import annotations
 
@@ -14,19 +17,35 @@ import yaml
 
 from placeproof import progress
 from placeproof.controlplane import wait
-from placeproof.controlplane.api import Api
+from placeproof.controlplane.api import Api, each, url, url_of
 from placeproof.controlplane.base import Component, Shape
-from placeproof.controlplane.kind import bare, config, docker, lifecycle, programs, records, relay, workers
+from placeproof.controlplane.kind import config, docker, lifecycle, programs, records, relay
 from placeproof.controlplane.kind.execs import Execs
-from placeproof.data import dig, fingerprint
-from placeproof.errors import ClusterError, Location, counted, input_error
+from placeproof.data import Json, dig, fingerprint, mapping, maps
+from placeproof.errors import ClusterError, Location, counted, input_error, listed
 from placeproof.model import versions
-from placeproof.model.cluster import Node
+from placeproof.model.cluster import CORDON, Node
 from placeproof.options import Options
+from placeproof.pools.pools import kubelet_labels
 from placeproof.version import __version__
 
 # containerd 1 and 2 name it differently.
 _SANDBOX = re.compile(r"""^\s*sandbox(?:_image)?\s*=\s*["']([^"']+)["']""", re.MULTILINE)
+_ARCH = "kubernetes.io/arch"
+# The kubelet would put the first two back at its next update.
+_PLATFORM = ("kubernetes.io/os", _ARCH, "beta.kubernetes.io/os", f"beta.{_ARCH}")
+_STORAGE = "local-path-storage"
+# An earlier run's, which nobody serves now.
+_WEBHOOKS = [
+    f"/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations"
+    for kind in ("mutating", "validating")
+]
+_LEFTOVERS = (
+    url("StorageClass", name="standard"),
+    "/api/v1/namespaces/kube-system/services/kube-dns",  # a Service spreads the pods that it selects
+    url("ServiceAccount", _STORAGE),
+    url("ConfigMap", _STORAGE),
+)
 
 
 class KindPlane:
@@ -89,11 +108,11 @@ class KindPlane:
         self._undo.callback(self.api.close)
         wait.until(lambda: self.api.attempt("GET", "/readyz").ok, "the API server to answer", self.check)
         self.version: str = re.split("[-+]", self.api.must("GET", "/version")["gitVersion"])[0].lstrip("v")
-        bare.strip(self.api, container, self.workers)
+        _strip_bare(self.api, container, self.workers)
         programs.watch_api_server(self._sessions)
         if self.workers:
             self._run_only_pause(container)
-            workers.mention_architecture(self.api, min(self.workers))
+            mention_architecture(self.api, min(self.workers))
 
     def _client(self, kubeconfig: Path) -> Api:
         given = yaml.safe_load(kubeconfig.read_text())
@@ -168,7 +187,7 @@ class KindPlane:
             return file.read()
 
     def configure_worker(self, node: Node) -> None:
-        workers.configure_worker(self.api, node)
+        configure_worker(self.api, node)
 
     def check(self) -> None:
         self._sessions.check()
@@ -179,3 +198,85 @@ class KindPlane:
         finally:
             self._undo.close()
             self._keep = False
+
+
+def configure_worker(api: Api, node: Node) -> None:
+    """Gives a real worker the labels, taints and fake devices of a node from a kind config."""
+    path = url("Node", name=node.name)
+    now = api.must("GET", path)
+    labels = mapping(now, "metadata", "labels")
+    platform = {key: labels[key] for key in _PLATFORM if key in labels}
+    _check_platform(node, platform)
+    cordoned = node.cordoned or CORDON in node.taints
+    taints = [taint._asdict() for taint in dict.fromkeys([*node.taints, *([CORDON] if cordoned else [])])]
+    api.patch(
+        path,
+        {
+            "metadata": {"labels": _replacing(labels, node.labels | platform)},
+            "spec": {"taints": taints or None, "unschedulable": cordoned or None},
+        },
+    )
+    # The kubelet keeps an extended resource that is in capacity, and would copy it only at its next update.
+    status = {
+        part: _replacing(_extended(mapping(now, "status", part)), _extended(node.allocatable))
+        for part in ("capacity", "allocatable")
+    }
+    api.patch(f"{path}/status", {"status": status})
+
+
+def mention_architecture(api: Api, worker: str) -> None:
+    """Say so if real workers are not amd64, as the embedded backend's are."""
+    real = mapping(api.must("GET", url("Node", name=worker)), "metadata", "labels").get(_ARCH)
+    if real != kubelet_labels(worker)[_ARCH]:
+        progress.say(f"real workers have this host's {_ARCH}={real}; to choose it, use a Cluster")
+
+
+def _check_platform(node: Node, real: dict[str, str]) -> None:
+    usual = kubelet_labels(node.name)
+    for key, value in real.items():
+        if node.labels.get(key, value) not in (value, usual[key]):
+            cause = f"{node.name} cannot have {key}={node.labels[key]} on kind: its kubelet sets {value}"
+            raise input_error(node.at, cause, "Describe the pool in a Cluster, or use --backend embedded.")
+
+
+def _extended(resources: Json) -> Json:
+    return {name: amount for name, amount in resources.items() if "/" in name}
+
+
+def _replacing(old: Json, new: Json) -> Json:
+    """Return the merge patch that leaves only `new`."""
+    return dict.fromkeys(old) | new
+
+
+def _strip_bare(api: Api, container: str, workers: frozenset[str]) -> None:
+    """Strip a cluster. A kept one needs this again, since Docker's restart brings the kubelet back."""
+    # A worker turns Ready only once kind's network add-on has run on it.
+    wait.until(
+        lambda: all(_ready(api.get(url("Node", name=name))) for name in workers),
+        f"the workers to be Ready ({listed(sorted(workers))})",
+        api.check,
+        scale=3,
+    )
+    programs.take_over(container)
+    each(api.delete, _WEBHOOKS)
+    # The Node goes first: a mirror pod needs it.
+    api.delete(url("Node", name=container))
+    for kind in ("DaemonSet", "Deployment", "ReplicaSet", "Pod"):
+        each(api.delete, map(url_of, api.items(kind)))
+    each(api.delete, _LEFTOVERS)
+    _remove_namespace(api, _STORAGE)
+
+
+def _ready(node: Json | None) -> bool:
+    conditions = maps(node, "status", "conditions")
+    return any(own["type"] == "Ready" and own["status"] == "True" for own in conditions)
+
+
+def _remove_namespace(api: Api, name: str) -> None:
+    """Delete a namespace and its finalizer. No controller is left that would finish the deletion."""
+    path = url("Namespace", name=name)
+    api.delete(path)
+    namespace = api.get(path)
+    if namespace:
+        api.must("PUT", f"{path}/finalize", {**namespace, "spec": {"finalizers": []}}, allow=404)
+        api.delete(path)

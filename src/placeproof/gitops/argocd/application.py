@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
-from placeproof.data import Json, Map, copy, mapping, place, put, text_at
-from placeproof.errors import input_error, shown
-from placeproof.gitops import helm, namespaces
-from placeproof.gitops.argocd import charts, directory, overlays, sources
+from placeproof.data import Json, Map, copy, mapping, maps, place, put, text_at, texts_at
+from placeproof.errors import Location, input_error, shown
+from placeproof.files import files, objects
+from placeproof.gitops import globs, helm, kustomize, namespaces
+from placeproof.gitops.argocd import charts, sources
+from placeproof.gitops.kustomize import fields
+from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.model.objects import group_of
+from placeproof.model.remarks import Code, Doubt
 
 _TOOLS = ("plugin", "helm", "kustomize", "directory")
+_SKIP_MARK = "+argocd:skip-file-rendering"
+_IMAGE = re.compile(r"((?P<name>[^=]+)=)?(?P<newName>.+?)(:(?P<newTag>[^:/@]+))?(@(?P<digest>.+))?")
 
 
 def follow(layer: Layer) -> None:
@@ -58,8 +65,8 @@ def _rendered(layer: Layer, source: Json) -> list[Json]:
     if tool == "helm":
         return charts.render(layer, source, helm.load(layer, layer.repository, folder, at), folder)
     if tool == "kustomize":
-        return overlays.build(layer, mapping(source, "kustomize"), folder, at)
-    return directory.read(layer, mapping(source, "directory"), folder, at)
+        return _build_overlay(layer, mapping(source, "kustomize"), folder, at)
+    return _read_directory(layer, mapping(source, "directory"), folder, at)
 
 
 def _tool(layer: Layer, source: Json, folder: Path) -> str:
@@ -126,3 +133,96 @@ def _managed_namespace(application: Json, name: str) -> list[Json]:
         return []
     metadata["name"] = name
     return [Map({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, place(metadata))]
+
+
+def _read_directory(layer: Layer, settings: Json, folder: Path, at: Location) -> list[Json]:
+    """Return the objects in a folder's files. Without `recurse`, Argo CD does not look below it."""
+    tree = layer.repository
+    paths = (
+        tree.files_below(folder)
+        if settings.get("recurse")
+        else sorted(filter(tree.is_file, folder.iterdir()))
+    )
+    items: list[Json] = []
+    for path in paths:
+        if _is_chosen(settings, path.relative_to(folder)) and not layer.intake.skips(path):
+            with layer.recording(), layer.intake.reading(path):
+                tree.check(path, at)
+                items += _objects_in(layer, path, at)
+    return items
+
+
+def _is_chosen(settings: Json, path: Path) -> bool:
+    def matches(key: str) -> bool:
+        return globs.matches(text_at(settings, key), path.as_posix(), star_crosses_folders=True)
+
+    is_manifest = path.suffix in (*files.SUFFIXES, ".jsonnet") or bool(settings.get("disableExtensionFilter"))
+    is_included = not text_at(settings, "include") or matches("include")
+    return (
+        is_manifest and is_included and not matches("exclude") and not path.name.startswith(".argocd-source")
+    )
+
+
+def _objects_in(layer: Layer, path: Path, at: Location) -> list[Json]:
+    if _SKIP_MARK in layer.intake.text(path, at):
+        return []
+    if path.suffix == ".jsonnet":
+        cause = f"{layer.title} deploys {shown(path)}, and placeproof does not run Jsonnet"
+        layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, at, "Give its output as a workload."))
+        return []
+    loaded = layer.intake.manifests(path, at)
+    if loaded and objects.are_stray(loaded):
+        layer.intake.pass_over(path)
+        return []
+    # Argo CD applies a kustomization's file as it does any other, and does not build it.
+    items = objects.flatten(copy(loaded), Location(str(path), 1))
+    return [item for item in items if not item["apiVersion"].startswith("kustomize.config.k8s.io/")]
+
+
+def _build_overlay(layer: Layer, settings: Json, folder: Path, at: Location) -> list[Json]:
+    """An Application's Kustomize source. Argo CD edits the kustomization, and then builds it."""
+
+    def edit(kustomization: Json) -> None:
+        for key in ("namePrefix", "nameSuffix", "namespace"):
+            if text_at(settings, key):
+                kustomization[key] = text_at(settings, key)
+        for image, _ in texts_at(settings, "images"):
+            _replace(kustomization, "images", _image(image))
+        for replica in maps(settings, "replicas"):
+            count = text_at(replica, "count")
+            _replace(
+                kustomization, "replicas", {**replica, "count": int(count) if count.isdigit() else count}
+            )
+        _add_labels(layer, kustomization, settings)
+        annotations = mapping(kustomization, "commonAnnotations") | mapping(settings, "commonAnnotations")
+        if annotations:
+            kustomization["commonAnnotations"] = annotations
+        fields.append(kustomization, "patches", settings.get("patches") or [])
+        fields.add_components(kustomization, settings, layer.repository, folder)
+
+    stage = Staging(layer, layer.repository)
+    return kustomize.build(stage, stage.add_folder(folder, at, edit))
+
+
+def _image(text: str) -> Json:
+    """Return the entry of `images` for a text such as old=new:tag."""
+    match = _IMAGE.fullmatch(text)
+    parts = {key: value for key, value in match.groupdict().items() if value} if match else {}
+    return {"name": parts.get("newName"), **parts}
+
+
+def _replace(kustomization: Json, key: str, entry: Json) -> None:
+    others = [own for own in maps(kustomization, key) if own.get("name") != entry.get("name")]
+    kustomization[key] = [*others, entry]
+
+
+def _add_labels(layer: Layer, kustomization: Json, settings: Json) -> None:
+    given = mapping(settings, "commonLabels")
+    labels = {key: sources.with_environment(text_at(given, key), layer.item, {}) for key in given}
+    if not labels:
+        return
+    if settings.get("labelWithoutSelector"):
+        entry = {"pairs": labels, "includeTemplates": bool(settings.get("labelIncludeTemplates"))}
+        fields.append(kustomization, "labels", [entry])
+    else:
+        kustomization["commonLabels"] = mapping(kustomization, "commonLabels") | labels

@@ -8,8 +8,7 @@ from placeproof.data import Json, place, text_at
 from placeproof.errors import input_error
 from placeproof.files import secrets
 from placeproof.gitops.layer import Layer
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 
 
 class Referred(NamedTuple):

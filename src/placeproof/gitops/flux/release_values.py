@@ -5,14 +5,21 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from placeproof.data import Json, Map, copy, mapping, maps, place, text_at
-from placeproof.errors import InputError, Location, input_error, located
+from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, text_at
+from placeproof.errors import InputError, Invalid, Location, input_error, located
 from placeproof.files import documents, variables
-from placeproof.gitops.flux import references, set_notation
+from placeproof.gitops.flux import references
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Code, Note
+
+_LARGEST_INDEX = 65_536  # as in Helm
+_STEP = re.compile(r"(?P<key>(?:\\.|[^\\.\[])+)|\[(?P<index>\d{1,9})\]")
+_ASSIGNMENT = re.compile(
+    r"(?P<path>(?:\\.|[^\\=,])+)=(?:\{(?P<list>(?:\\.|[^\\}])*)\}|(?P<value>(?:\\.|[^\\,])*))(,|\Z)",
+    re.DOTALL,
+)
+_WORDS = {"true": True, "false": False, "null": None, "0": 0}
 
 
 def possible_values(layer: Layer) -> list[Json]:
@@ -31,13 +38,13 @@ def possible_values(layer: Layer) -> list[Json]:
         with located(place(reference, "targetPath")):
             for path, value in _assignments(layer, reference, referred):
                 before = copy(inline)
-                set_notation.assign(values, path, value, place(reference, "targetPath"))
+                assign(values, path, value, place(reference, "targetPath"))
                 if inline == before and _sets(inline, path):
                     targeted.append((path, value, place(reference, "targetPath")))
     values = overlay(values, inline)
     documented = copy(values)
     for path, value, at in targeted:
-        set_notation.assign(documented, path, value, at)
+        assign(documented, path, value, at)
     if documented == values:
         return [values]
     text = (
@@ -124,4 +131,62 @@ def _assignments(layer: Layer, reference: Json, referred: references.Referred) -
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     if is_quoted:
         text = text.strip("'\"")
-    return set_notation.assignments(f"{path}={text}", as_strings=is_quoted)
+    return assignments(f"{path}={text}", as_strings=is_quoted)
+
+
+def assignments(text: str, *, as_strings: bool = False) -> list[tuple[str, Any]]:
+    """Return the paths and values in a text such as `a.b=1,c={x,y}`."""
+    pairs: list[tuple[str, Any]] = []
+    position = 0
+    while position < len(text):
+        match = _ASSIGNMENT.match(text, position)
+        if match is None:
+            raise Invalid(
+                "the value is not in Helm's --set notation", "Escape its commas, or add literal: true."
+            )
+        if match["list"] is None:
+            pairs.append((match["path"], _typed(match["value"], as_strings)))
+        else:
+            items = re.split(r"(?<!\\),", match["list"])
+            pairs.append((match["path"], [_typed(item, as_strings) for item in items]))
+        position = match.end()
+    return pairs
+
+
+def assign(values: Json, path: str, value: Any, at: Location) -> None:
+    """Set the value at a path such as `a.b[0].c`. The maps and lists on the way are changed in place."""
+    steps: list[Any] = [
+        _unescaped(step["key"]) if step["key"] else int(step["index"]) for step in _STEP.finditer(path)
+    ]
+    if (
+        not steps
+        or isinstance(steps[0], int)
+        or any(type(step) is int and step > _LARGEST_INDEX for step in steps)
+    ):
+        raise Invalid(f"{path!r} is not a path in the values", "Write it as for --set, such as a.b[0].c.")
+    parent: Any = values
+    for step, following in zip(steps, [*steps[1:], None], strict=True):
+        if isinstance(step, int):
+            parent += [None] * (step + 1 - len(parent))
+        present = parent[step] if isinstance(step, int) else parent.get(step)
+        if following is None:
+            parent[step] = value
+            getattr(parent, "places", {})[step] = at
+        elif isinstance(following, int) and not isinstance(present, list):
+            parent[step] = Seq(at=at)
+        elif isinstance(following, str) and not isinstance(present, dict):
+            parent[step] = Map(at=at)
+        parent = parent[step]
+
+
+def _typed(text: str, as_strings: bool) -> Any:
+    text = _unescaped(text)
+    if as_strings:
+        return text
+    if re.fullmatch(r"[-+]\d{1,18}|[1-9]\d{0,17}", text):
+        return int(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL)

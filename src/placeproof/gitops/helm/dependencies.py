@@ -12,8 +12,7 @@ from placeproof.gitops.helm import store
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 
 # A subchart that cannot be found gets a stand-in, whose one object shows whether the values switch it on.
 STAND_IN_KIND = "PlaceproofMissingChart"

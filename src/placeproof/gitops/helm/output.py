@@ -13,8 +13,7 @@ from placeproof.data import Json
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents, objects
 from placeproof.gitops.helm.origins import Origins
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Ledger, Note
+from placeproof.model.remarks import Code, Ledger, Note
 
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 

@@ -1,26 +1,36 @@
-"""Runs `helm template` for an install, and again wherever the chart could render something else."""
+"""Runs `helm template` for an install, and again wherever the chart could render something else.
+
+A chart may ask the cluster for an object with `lookup`, and with no cluster Helm never finds one.
+Helm would contact a host to follow a reference in values.schema.json, so those are taken out.
+"""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from placeproof.data import Json, copy, text_at
+from placeproof.data import Json, copy, leaves, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
-from placeproof.gitops.helm import capabilities, dependencies, lookups, output, schemas, unknown_values
+from placeproof.gitops.helm import capabilities, dependencies, output, unknown_values
+from placeproof.gitops.helm.chart import Chart
 from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall")
+# Charts look Secrets up to keep their passwords, which do not bear on placement.
+_LOOKUP = re.compile(r'(?<=[\s({])lookup(?=\s+"[\w./]+"\s+"(?!Secret")\w+"\s)')
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
 
 def render(layer: Layer, release: Release) -> list[Json]:
@@ -114,7 +124,7 @@ def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
     # Helm splits a path at its commas, so the values get plain names.
     names = {f"placeproof-values-{index}.yaml": values for index, values in enumerate(release.values)}
     inputs = {
-        f"chart/{name}": content for name, content in schemas.without_remote(release.chart.files).items()
+        f"chart/{name}": content for name, content in _without_remote_schemas(release.chart.files).items()
     }
     inputs |= {name: values.text.encode() for name, values in names.items()}
     arguments = [
@@ -166,10 +176,10 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
 
 def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
     """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
-    chart = lookups.answered(release.chart)
+    chart = _with_lookups_answered(release.chart)
     if chart is None:
         return []
-    if lookups.may_shape_pods(release.chart):
+    if _lookup_may_shape_pods(release.chart):
         text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
         fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
         layer.ledger.add(Caution(Code.HELM_LOOKUP, text, release.at, fix))
@@ -202,3 +212,42 @@ def _warn_of_unknown_apis(layer: Layer, release: Release, origins: Origins, item
         text = f"this chart's pods differ if the cluster has {listed(unknown)}, and it is taken to have none"
         fix = "List the cluster's APIs under apiVersions, or add their CRDs to the Cluster's objects."
         layer.ledger.add(Caution(Code.UNKNOWN_API, text, release.at, fix))
+
+
+def _with_lookups_answered(chart: Chart) -> Chart | None:
+    """Return a chart whose lookups each find something, or None if it has no lookup."""
+    # `dict` takes the same four arguments, and gives a map that is not empty.
+    changed = {
+        name: _LOOKUP.sub("dict", text).encode()
+        for name, text in chart.templates.items()
+        if _LOOKUP.search(text)
+    }
+    return chart.with_files(changed) if changed else None
+
+
+def _lookup_may_shape_pods(chart: Chart) -> bool:
+    """Return whether a template that makes pods has a lookup of its own."""
+    return any("containers:" in text and _LOOKUP.search(text) for text in chart.templates.values())
+
+
+def _without_remote_schemas(contents: dict[str, bytes]) -> dict[str, bytes]:
+    """Return a chart's files without the schemas that refer elsewhere. A schema only checks values."""
+    return {
+        name: content
+        for name, content in contents.items()
+        if name.rpartition("/")[2] != "values.schema.json" or _is_self_contained(content)
+    }
+
+
+@lru_cache(maxsize=64)
+def _is_self_contained(content: bytes) -> bool:
+    try:
+        schema = json.loads(content)
+        entries = [(key, parent[key]) for _, parent, key in leaves(schema) if isinstance(parent[key], str)]
+    except (ValueError, RecursionError):
+        return False
+    references = [value for key, value in entries if key in _REFERENCES]
+    dialects = [value for key, value in entries if key == "$schema"]
+    return all(value.startswith("#") for value in references) and all(
+        map(_BUILT_INTO_HELM.fullmatch, dialects)
+    )

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Fix, Problems
-from placeproof.model.codes import Code
 from placeproof.model.guess import NodeGuess
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Code, Note
 from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
 from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
 from placeproof.terraform.hcl import Block

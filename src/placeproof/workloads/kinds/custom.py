@@ -13,13 +13,13 @@ from placeproof.errors import Location, Problems
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Code, Doubt, Remark
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
-from placeproof.workloads.kinds import named_roles, paths, pod_defaults
+from placeproof.workloads.kinds import paths, pod_defaults
+from placeproof.workloads.kinds.paths import KINDS_WITH_NAMED_ROLES
 
 # Their controllers build pods from fields of their own, so even a template in one is not the pod.
 _BUILD_PODS = {
@@ -74,7 +74,7 @@ def _any_has_placement_paths(items: Sequence[Json], context: Context) -> bool:
 
 
 def _takes_no_paths(item: Json) -> bool:
-    return kinds.is_modelled(item) and item["kind"] not in named_roles.KINDS
+    return kinds.is_modelled(item) and item["kind"] not in KINDS_WITH_NAMED_ROLES
 
 
 def _named_templates(item: Json, context: Context) -> dict[str, paths.PathEnd]:

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Problems, input_error, suggest
 from placeproof.model.account import Account
-from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Caution, Note
+from placeproof.model.remarks import Caution, Code, Note
 from placeproof.model.shapes import count
 from placeproof.workloads.kinds.fields import check_keys, flag_at, maps_at, required
 

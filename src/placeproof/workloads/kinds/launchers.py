@@ -8,8 +8,7 @@ from importlib import import_module
 
 from placeproof.data import Json, copy, dig, leaves, mapping, maps
 from placeproof.gitops.context import Context
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Remark
+from placeproof.model.remarks import Caution, Code, Remark
 from placeproof.model.template import Rendered, Template
 
 _HUB_RELEASE = "placeproof.workloads.platforms.jupyterhub.release"  # it is imported on first use

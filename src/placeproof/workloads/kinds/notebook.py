@@ -8,7 +8,7 @@ from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields
-from placeproof.workloads.kinds.named_roles import role_at
+from placeproof.workloads.kinds.paths import role_at
 
 _CONTROLLER = Location(note="notebook controller")
 

@@ -1,4 +1,4 @@
-"""Paths such as spec.tasks.0.template, by which a workload points into a custom resource."""
+"""Paths such as spec.tasks.0.template, by which a workload points into a resource and names its roles."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import re
 from typing import Any, NamedTuple
 
 from placeproof.data import dig
+from placeproof.gitops.context import Context
+
+KINDS_WITH_NAMED_ROLES = ("LeaderWorkerSet", "Notebook", "DaskCluster", "DaskJob", "DaskWorkerGroup")
 
 
 class PathEnd(NamedTuple):
@@ -31,3 +34,11 @@ def follow(value: Any, path: str) -> PathEnd:
             if indexes:
                 entry = PathEnd(parent, indexes[0], parent[indexes[0]])
     return entry
+
+
+def role_at(path: str, usual_role: str, context: Context) -> str:
+    """Return the role that the workload gives to the template at a path, else the usual one."""
+    for role, named_path in context.variant.spec.template_paths.items():
+        if named_path in (path, f"{path}.spec"):
+            return role
+    return usual_role

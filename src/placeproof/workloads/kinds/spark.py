@@ -12,12 +12,12 @@ from placeproof.data import Json, Map, mapping, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
-from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Doubt, Ledger
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger
 from placeproof.model.shapes import count
 from placeproof.model.template import Rendered, Template, pod_from
-from placeproof.workloads.kinds import fields, spark_pod, spark_webhook
+from placeproof.workloads.kinds import fields, spark_pod
+from placeproof.workloads.kinds.spark_pod import WEBHOOK_FIELDS, apply_webhook
 
 ROLES = ("driver", "executor")
 _APPLICATION_KEYS = (
@@ -34,7 +34,7 @@ _SETTINGS = {
     "instances": "spark.{role}.instances",
     "image": "spark.kubernetes.{role}.container.image",
 }
-_ROLE_KEYS = (*_SETTINGS, *spark_webhook.FIELDS, "template", "labels", "annotations")
+_ROLE_KEYS = (*_SETTINGS, *WEBHOOK_FIELDS, "template", "labels", "annotations")
 # The operator's own samples have these in a template's pod securityContext, from which it drops them.
 _CONTAINER_ONLY = ("capabilities", "allowPrivilegeEscalation", "readOnlyRootFilesystem", "privileged")
 _TEMPLATE_FILE = re.compile(r"spark\.kubernetes\.(driver|executor)\.podTemplateFile")
@@ -65,8 +65,8 @@ def _give_way(spec: Json, account: Account) -> None:
     account.gives_way(spec, "nodeSelector", "batchSchedulerOptions")
     for role in ROLES:
         own = fields.map_at(spec, role)
-        account.gives_way(own, *spark_webhook.FIELDS)
-        account.gives_way(mapping(own, "template", "spec"), *spark_webhook.FIELDS)
+        account.gives_way(own, *WEBHOOK_FIELDS)
+        account.gives_way(mapping(own, "template", "spec"), *WEBHOOK_FIELDS)
 
 
 def _check(spec: Json, ledger: Ledger) -> None:
@@ -164,7 +164,7 @@ def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -
     }
     fields.add_metadata(pod, "labels", labels)
     ledger = Ledger()
-    spark_webhook.apply(pod, container, spec, role, context, ledger)
+    apply_webhook(pod, container, spec, role, context, ledger)
     if pod["spec"].get("hostNetwork"):
         spark_pod.open_ports(container, role)
     replicas = 1

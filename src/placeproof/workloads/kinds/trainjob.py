@@ -9,9 +9,8 @@ from placeproof.errors import input_error, suggest
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.account import Account
-from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Ledger
+from placeproof.model.remarks import Caution, Code, Ledger
 from placeproof.model.shapes import child, count, items
 from placeproof.model.template import Claim, Rendered
 from placeproof.model.unread import not_judged

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import InputError, Location
-from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.calls import TemplateCall

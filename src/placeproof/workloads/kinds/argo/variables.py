@@ -11,9 +11,8 @@ from placeproof.data import Json, Map, copy, dig, maps, place, plain, spelling
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents
 from placeproof.model import shapes
-from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
 from placeproof.workloads.kinds import fields
 
 T = TypeVar("T")

@@ -1,21 +1,22 @@
 """Pods of a KServe InferenceService: its predictor, transformer and explainer. None inherits from another.
 
-`runtimes` finds a model's runtime, `webhook` adds KServe's own containers, and `knative` what Knative does.
+`runtimes` finds a model's runtime, and `webhook` adds KServe's own containers.
+Knative, by default, refuses every field that places a pod.
 """
 
 from __future__ import annotations
 
-from placeproof.data import Json, Map, copy, place
-from placeproof.errors import input_error
+from placeproof.data import Json, Map, copy, mapping, place
+from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Context
 from placeproof.model.objects import name_of
-from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Ledger, Remark
+from placeproof.model.placement import POD_FIELDS, holds_placement
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
 from placeproof.model.shapes import child, count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, strategic
-from placeproof.workloads.kinds.kserve import knative, runtimes, settings, webhook
+from placeproof.workloads.kinds.kserve import runtimes, settings, webhook
 from placeproof.workloads.kinds.kserve.settings import Settings
 
 ROLES = ("predictor", "transformer", "explainer")
@@ -29,6 +30,16 @@ _POD_KEYS = (
 _COMPONENT_KEYS = (*_POD_KEYS, "model", "workerSpec", "minReplicas", "maxReplicas", "labels", "annotations")
 _RUNTIME_KEYS = ("nodeSelector", "affinity", "tolerations", "schedulerName", "volumes", "resourceClaims")
 _CONTAINER_KEYS = ("image", "resources", "securityContext", "ports", "volumeMounts")
+_PROXY = {
+    "name": "queue-proxy",
+    "image": "knative/queue",
+    "resources": {"requests": {"cpu": "25m"}},
+    "securityContext": {
+        "runAsNonRoot": True,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+    },
+}
 
 
 def render(item: Json, context: Context) -> Rendered:
@@ -90,7 +101,7 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
     labels = {"serving.kserve.io/inferenceservice": name, "component": role}
     if config.mode == "Knative":
         labels["serving.knative.dev/service"] = f"{name}-{role}"
-        knative.apply(pod, config, context, ledger)
+        _apply_knative(pod, config, context, ledger)
     else:
         labels["app"] = f"isvc.{name}-{role}"
     fields.add_metadata(pod, "labels", labels)
@@ -143,3 +154,44 @@ def _own_containers(component: Json, role: str, config: Settings) -> list[Json]:
         main["name"] = _MAIN
     main["resources"] = strategic.merged(config.default_resources, child(main, "resources"))
     return containers
+
+
+def _apply_knative(pod: Json, config: Settings, context: Context, ledger: Ledger) -> None:
+    """Add Knative's proxy to a pod, and check that Knative accepts the pod's placement fields."""
+    spec = pod["spec"]
+    fields.add_named(spec, "containers", [copy(_PROXY, at=Location(note="Knative default"))])
+    used = [key for key in POD_FIELDS if spec.get(key)]
+    features = _features(context)
+    if not used:
+        return
+    at = place(spec, used[0])
+    if features is not None:
+        for key in used:
+            if str(features.get(_flag(key))).lower() not in ("enabled", "allowed"):
+                fix = f"Set {_flag(key)}: enabled in Knative's config-features."
+                raise input_error(place(spec, key), f"Knative refuses {key}, which is off by default", fix)
+        return
+    cause = f"Knative refuses {listed(used)} unless a feature flag allows it"
+    fix = f"Give Knative's ConfigMap config-features, with {_flag(used[0])}: enabled."
+    if config.mode_is_stated:
+        ledger.add(Doubt(Code.ASSUMED_FEATURE, cause, at, fix))
+        return
+    cause = f"KServe is taken to use Knative, as it does by default, and {cause}"
+    fix += " If Knative is not used, give KServe's ConfigMap inferenceservice-config."
+    ledger.add(Caution(Code.ASSUMED_FEATURE, cause, at, fix))
+
+
+def _flag(key: str) -> str:
+    return f"kubernetes.podspec-{key.lower()}"
+
+
+def _features(context: Context) -> Json | None:
+    """Return Knative's feature flags, from its operator's object or its ConfigMap, if either is given."""
+    for serving in context.all_of("operator.knative.dev", "KnativeServing"):
+        # Its other placement fields are for Knative's own pods, and must still be reported.
+        if not holds_placement(mapping(serving, "spec")):
+            context.mark_used(serving)
+        config = mapping(serving, "spec", "config")
+        return mapping(config, "features") or mapping(config, "config-features") or Map()
+    config_map = context.find("", "ConfigMap", "config-features")
+    return None if config_map is None else fields.map_at(config_map, "data")

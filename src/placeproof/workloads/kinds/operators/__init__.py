@@ -13,10 +13,9 @@ from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 from placeproof.model.shapes import child, count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds

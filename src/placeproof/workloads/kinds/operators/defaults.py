@@ -12,11 +12,10 @@ from typing import Any
 from placeproof.data import Json, Map, copy, dig, mapping, place, put
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
-from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.podspec import REQUIRED
-from placeproof.model.remarks import Caution, Doubt
+from placeproof.model.remarks import Caution, Code, Doubt
 from placeproof.model.shapes import child, items
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, references

@@ -9,11 +9,12 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from placeproof.data import Json, as_list, copy, fingerprint, mapping, place, spelling
+from placeproof.data import Json, as_list, copy, dig, fingerprint, mapping, place, spelling
 from placeproof.errors import Location, input_error
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.objects import pod_template_in
+from placeproof.model.remarks import Caution, Code, Doubt, Note
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import pod_defaults
@@ -22,13 +23,14 @@ from placeproof.workloads.platforms.flyte import (
     accelerators,
     config,
     dask,
-    interruptible,
     podtemplates,
     pytorch,
     ray,
     spark,
     specs,
 )
+from placeproof.workloads.platforms.flyte.charts import BARE, UNION
+from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.task import Task, build
 
 # Each key of a task that names a plugin, the object that the plugin makes, and what gives that its spec.
@@ -38,6 +40,12 @@ _PLUGINS = {
     "dask": ("kubernetes.dask.org/v1", "DaskJob", dask.job_spec),
     "pytorch": ("kubeflow.org/v1", "PyTorchJob", pytorch.job_spec),
 }
+_CAPACITY_KEYS = (
+    "interruptible-tolerations",
+    "interruptible-node-selector",
+    "interruptible-node-selector-requirement",
+    "non-interruptible-node-selector-requirement",
+)
 
 
 def render(context: Context) -> Rendered:
@@ -48,7 +56,7 @@ def render(context: Context) -> Rendered:
     loaded = _load_once(source, at, context)
     task = Task(
         raw=mapping(source, "task"),
-        interruptible=interruptible.decide(source, variant.spec.interruptible, loaded, at),
+        interruptible=_is_interruptible(source, variant.spec.interruptible, loaded, at),
         pod_template=podtemplates.choose(source, _pod_templates(source, context, rendered), loaded),
         config=loaded,
         at=variant.at,
@@ -122,3 +130,35 @@ def _object_name(workload: str) -> str:
     """Flyte generates names, so a workload's name must never be what gets its pod refused."""
     name = re.sub(r"[^a-z0-9]+", "-", workload.lower())
     return (name if name[:1].isalpha() else f"task-{name}")[:47].rstrip("-")
+
+
+def _is_interruptible(source: Json, task_flag: bool, config: Config, at: Location) -> bool:
+    """Return whether Flyte builds the task as interruptible."""
+    if not any(config.k8s.get(key) for key in _CAPACITY_KEYS):
+        return task_flag  # the pods are the same either way
+    run_flag: bool | None = dig(source, "run", "interruptible")
+    if config.version.v1 or config.chart is UNION:
+        if run_flag not in (None, task_flag):
+            cause = (
+                "the run's flag differs from the task's, and that is modelled for open-source Flyte 2 only"
+            )
+            fix = "Remove run, and set interruptible to the flag that takes effect."
+            config.ledger.add(Doubt(Code.ASSUMED_RUN, cause, place(source, "run"), fix))
+        return task_flag
+    flag = task_flag if run_flag is None else run_flag
+    if config.version < (2, 0, 9):
+        return flag and _has_interruptible_pods(config, at)
+    if run_flag is None:
+        cause = "in open-source Flyte 2 the run's interruptible flag decides; it is taken to be the task's"
+        fix = f"Say how the run is started: run: {{interruptible: {str(task_flag).lower()}}}"
+        config.ledger.add(Caution(Code.ASSUMED_RUN, cause, at, fix))
+    return flag
+
+
+def _has_interruptible_pods(config: Config, at: Location) -> bool:
+    cause = "open-source Flyte 2 makes no pod interruptible before 2.0.9"
+    if config.chart is BARE:
+        config.ledger.add(config.edition_note(cause, at))
+        return True
+    config.ledger.add(Note(Code.IGNORED_SETTING, cause, at))
+    return False

@@ -11,8 +11,7 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Ledger, Note
+from placeproof.model.remarks import Caution, Code, Ledger, Note
 from placeproof.workloads.platforms.flyte.schema import MapOf, Open
 from placeproof.workloads.platforms.flyte.version import Version
 

@@ -6,9 +6,8 @@ import re
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import input_error, listed, suggest
-from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Doubt, Note
+from placeproof.model.remarks import Caution, Code, Doubt, Note
 from placeproof.workloads.platforms.flyte import specs, stray
 from placeproof.workloads.platforms.flyte.charts import BARE
 from placeproof.workloads.platforms.flyte.config import Config

@@ -9,9 +9,8 @@ from typing import Any
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
-from placeproof.model.codes import Code
 from placeproof.model.quantity import amount
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 from placeproof.model.shapes import child
 from placeproof.workloads.platforms.flyte import accelerators
 from placeproof.workloads.platforms.flyte.config import Config

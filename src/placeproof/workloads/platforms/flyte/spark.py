@@ -6,9 +6,8 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, spelling
-from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution
+from placeproof.model.remarks import Caution, Code
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.flyte import schema, specs
 from placeproof.workloads.platforms.flyte import task as tasks

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 
 from placeproof.data import Json, place
-from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Doubt, Ledger, Note
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Note
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BINARY, UNION
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error
 from placeproof.gitops.helm_values import overlay
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BARE, CORE, FlyteChart
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS

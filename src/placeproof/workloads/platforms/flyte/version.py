@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from placeproof.data import Json, place, spelling
 from placeproof.errors import Location, input_error
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Ledger
+from placeproof.model.remarks import Caution, Code, Ledger
 
 
 class Version(NamedTuple):

@@ -9,8 +9,7 @@ from placeproof.errors import Location, input_error, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
 from placeproof.model.account import Account
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Ledger
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger
 from placeproof.model.shapes import child, items
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits

@@ -6,8 +6,7 @@ import json
 import re
 
 from placeproof.data import Json, dig, place
-from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Ledger
+from placeproof.model.remarks import Caution, Code, Doubt, Ledger
 from placeproof.workloads.kinds import fields
 
 _COMMENT = re.compile(r"^\s*#.*$", re.MULTILINE)
