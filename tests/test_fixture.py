@@ -29,7 +29,7 @@ def test_the_interface_s_example(placeproof):
     cluster = placeproof.cluster("kind-configs/eks.yaml")
     verdict = cluster.where(pod(gpu=1, tolerations=[{"operator": "Exists"}]))
     assert verdict.eligible == cluster.nodes("gpu") == ["gpu-1"]
-    assert (verdict.outcome, verdict.likely_pools, verdict.message) == ("schedulable", ["gpu"], "")
+    assert (verdict.outcome, verdict.pools, verdict.message) == ("schedulable", ["gpu"], "")
     assert [node.metadata.name for node in CoreV1Api(cluster.api).list_node().items] == cluster.nodes()
     assert "127.0.0.1" in cluster.kubeconfig.read_text()
 

@@ -149,7 +149,7 @@ def test_mutations_reach_the_scheduler(where):
     on_template = assign("spec.template." + SELECTOR, "cheap", kinds=["Deployment"])
     plain, deployed = where(pod(), controller(), cluster=cluster(tolerate(), on_template))
     assert plain.likely_pools == ["cheap", "general"]
-    assert deployed.pools == ["cheap"]
+    assert deployed.likely_pools == ["cheap"]
 
 
 def test_a_change_to_a_template_keeps_what_the_controller_adds(where):

@@ -140,14 +140,15 @@ def test_the_pod_sets_of_one_workload_share_the_quota(where):
     ray["metadata"]["labels"] = in_queue("fallback")
     of_head, of_worker = where(ray, cluster=cluster(*FLAVORS, *FALLBACK))
     assert of_head.likely_pools == ["cheap"]
-    assert of_worker.pools == ["general"]
+    assert of_worker.likely_pools == ["general"]
 
 
 def test_a_job_with_no_label_goes_to_the_default_queue(where):
     default = queue("default", group(spot=ROOMY))
     of_job, of_pod = where(controller("Job"), pod(), cluster=cluster(*FLAVORS, *default))
     assert of_job.likely_pools == ["cheap"]
-    assert [case.pools for case in of_pod.cases] == [["cheap"], ["general"]]
+    assert of_pod.possible_pools == ["cheap", "general"]
+    assert of_pod.sure_pools == []
 
 
 def test_the_configuration_can_hide_a_resource(where):

@@ -40,7 +40,7 @@ def test_broken_files_are_reported_together_each_with_its_ignore_line(repository
     with pytest.raises(InputError) as raised:
         repository.render("k8s")
     assert 'ignore: [{file: "k8s/a.yaml", because: …}]' in str(raised.value.problems[0].fix)
-    assert 'ignore: [{file: "k8s/b.yaml", because: …}]' in raised.value.problems[1].fix
+    assert 'ignore: [{file: "k8s/b.yaml", because: …}]' in str(raised.value.problems[1].fix)
     ignore = [{"file": f"k8s/{name}.yaml", "because": "a draft"} for name in "ab"]
     assert list(repository.render("k8s", ignore=ignore).pods) == ["web"]
 

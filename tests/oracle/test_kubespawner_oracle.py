@@ -5,6 +5,7 @@ import random
 import pytest
 
 from placeproof.data import plain
+from placeproof.model.account import Account
 from placeproof.model.quantity import parse
 from placeproof.workloads.platforms.jupyterhub import settings as traits
 from support import render_workload
@@ -123,6 +124,6 @@ def test_every_modelled_setting_is_a_real_one(asked):
 
 def test_no_real_setting_is_taken_for_a_slip(asked):
     _, answers = asked
-    notes = []
-    traits.known(dict.fromkeys(answers["settings"]), notes)
-    assert notes == []
+    account = Account()
+    traits.known(dict.fromkeys(answers["settings"]), account, account)
+    assert list(account) == []

@@ -126,10 +126,10 @@ def test_where_shows_the_simplest_pod_for_each_pool(engine, tmp_path):
         tmp_path / "a.policy.yaml", policy(workloads=any_pod("tolerations", "nodeSelector"), rules=NEVER_SPOT)
     )
     [loaded] = world.from_policy(path)
-    view = views.summarised(engine, views.of_world(engine, loaded, "a"))
+    view = views.of_world(engine, loaded, "a")
     view = views.summarised(engine, view)
-    views.ask(engine, view, list(view.by_id))
-    assert sorted(verdict.likely_pools for verdict in view.verdicts.values()) == [
+    view.ask(engine, list(view.by_id))
+    assert sorted(verdict.likely_pools for verdict in view.reaches.values()) == [
         [],
         ["accel", "general"],
         ["cheap", "general"],

@@ -65,4 +65,5 @@ def test_windows_nodes_have_a_build_label(findings, by_class):
     nodes = [POOL, node_class(WINDOWS)] if by_class else [required]
     cluster = {"nodes": nodes, "pools": {"steady": {"labels": build}}}
     [finding] = findings(cluster=cluster, pods={"w": pod(nodeSelector=build)}, rules=[{"never": "spot"}])
-    assert finding.status == "failed"
+    assert finding.status == "unproven"
+    assert "its label node.kubernetes.io/windows-build is not stated" in finding.detail

@@ -3,7 +3,7 @@
 import pytest
 
 from placeproof.data import place
-from support import texts
+from support import render_whole, texts
 from support.flyte import (
     CAPACITY,
     REQUIRED,
@@ -241,7 +241,8 @@ def test_the_tasks_namespace_is_tried_first(tmp_path):
 
 def test_other_objects_beside_templates(tmp_path):
     priority = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "low"}}
-    assert pod(tmp_path, podTemplates=priority).objects == (priority,)
+    source = {"version": "2.0.43", "podTemplates": priority}
+    assert render_whole(tmp_path, {"flyte": source}).objects == [priority]
     wrong = {"apiVersion": "v1", "kind": "Pod", "spec": {"containers": []}}
     assert "reads only the kind PodTemplate" in error(tmp_path, podTemplates=wrong)
 

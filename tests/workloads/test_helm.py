@@ -6,7 +6,7 @@ import pytest
 
 from placeproof.data import place
 from placeproof.errors import InputError
-from support import render_workload, texts, write
+from support import render_whole, render_workload, texts, write
 
 POD = """
     apiVersion: v1
@@ -70,9 +70,9 @@ def test_objects_go_to_the_releases_namespace(chart):
         chart / "templates/more.yaml",
         (quota, priority, quota | {"metadata": {"name": "r", "namespace": "own"}}),
     )
-    pod = render(chart, namespace="ml")["w/w-web"]
-    assert pod.manifest["metadata"]["namespace"] == "ml"
-    found = {each["metadata"]["name"]: each["metadata"].get("namespace") for each in pod.objects}
+    whole = render_whole(chart.parent, {"helm": {"chart": chart.name, "namespace": "ml"}})
+    assert whole.pods[0].manifest["metadata"]["namespace"] == "ml"
+    found = {each["metadata"]["name"]: each["metadata"].get("namespace") for each in whole.objects}
     assert found == {"q": "ml", "p": None, "r": "own"}
 
 

@@ -164,7 +164,7 @@ def test_notes(tmp_path, spec, note):
         (job(submissionMode="HttpMode"), "Did you mean 'HTTPMode'"),
         (job(submiterPodTemplate=template("s")), "Did you mean 'submitterPodTemplate'"),
         (job(rayClusterSpec=cluster(workerGroupSpec=[])), "Did you mean 'workerGroupSpecs'"),
-        (job({"tolerations": []}), "Move it into a template's spec"),
+        (job({"tolerations": []}), "Move it to the spec of a pod template"),
         (job({"rayStartParams": {"labels": "a=b"}}), "refuses labels"),
         (job({"template": {"spec": {"containers": []}}}), "needs a container"),
         (job({"groupName": None}), "has no name"),

@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import place, plain
 from placeproof.errors import InputError
-from support import render_workload, texts, write
+from support import render_whole, render_workload, texts, write
 
 SPEC = {"containers": [{"name": "c", "image": "i"}], "nodeSelector": {"pool": "a"}}
 TEMPLATE = {"metadata": {"labels": {"app": "x"}}, "spec": SPEC}
@@ -119,12 +119,12 @@ def test_operators_add_labels_init_containers_and_a_restart_policy(render):
     assert "initContainers" not in new["spec"]
 
 
-def test_other_objects_are_applied_or_listed_as_skipped(render):
+def test_other_objects_are_applied_or_listed_as_skipped(tmp_path):
     quota, hook = thing("ResourceQuota", "v1", {}), thing("Role", "rbac.authorization.k8s.io/v1", {})
     listed = {"apiVersion": "v1", "kind": "List", "items": [quota, hook, thing("Service", "v1", {})]}
-    pod = render(listed, thing("Pod", "v1", SPEC))["w/x"]
-    assert pod.objects == (quota,)
-    assert texts(pod.notes) == ("skipped, and not applied: 1 Role, 1 Service",)
+    whole = render_whole(tmp_path, {"manifest": [listed, thing("Pod", "v1", SPEC)]})
+    assert whole.objects == [quota]
+    assert texts(whole.pods[0].notes) == ("skipped, and not applied: 1 Role, 1 Service",)
 
 
 def test_objects_that_share_a_name_are_told_apart(render):

@@ -138,7 +138,10 @@ def test_a_storage_class_that_narrows_placement_gets_a_warning(tmp_path):
     ("item", "said"),
     [
         (postgres(**SPOT), "Move it to spec.affinity.tolerations."),
-        (kafka(kafka={"replicas": 1, "template": {"pod": {"nodeSelector": {"a": "b"}}}}), "has nodeSelector"),
+        (
+            kafka(kafka={"replicas": 1, "template": {"pod": {"nodeSelector": {"a": "b"}}}}),
+            "nodeSelector is set here",
+        ),
         (kafka(kafka={}), "come from KafkaNodePools"),
         (kafka_pool("lost"), "the Kafka 'events', which is not given"),
         (flink(flinkConfiguration={"kubernetes.pod-template-file": "/t.yaml"}), "pod-template-file"),
@@ -176,7 +179,7 @@ def test_a_workload_gives_the_paths_of_another_operator(tmp_path):
 
 
 def test_a_field_that_the_workloads_paths_miss_is_unproven(tmp_path):
-    assert "has tolerations" in unproven(tmp_path, widget(api={}, cache=SPOT), placementPaths=PATHS)
+    assert "tolerations is set here" in unproven(tmp_path, widget(api={}, cache=SPOT), placementPaths=PATHS)
 
 
 def test_paths_that_no_object_has_are_refused(tmp_path):

@@ -212,7 +212,7 @@ def test_a_slip_is_refused_with_its_remedy(tmp_path, spec, said):
         ({"sparkConf": {"spark.kubernetes.driver.podTemplateFile": "/t.yaml"}}, "to driver.template"),
         ({"sparkConf": {"spark.kubernetes.executor.pod.featureSteps": "a.B"}}, "featureSteps"),
         ({"mode": "client"}, "no pod of its own"),
-        ({"driver": {"newField": {"tolerations": [SPOT_TAINT]}}}, "newField"),
+        ({"driver": {"newField": {"tolerations": [SPOT_TAINT]}}}, "tolerations is set here"),
     ],
 )
 def test_what_cannot_be_seen_is_unproven(tmp_path, spec, said):

@@ -160,13 +160,17 @@ def test_a_job_without_its_runtime_is_unproven(tmp_path):
     [
         (patched("nodes", OVERRIDE), "Did you mean 'node'?"),
         (patched("node", {"priorityClassName": "p"}), "a patch cannot set it"),
-        ({"runtimePatches": [{"template": {"spec": OVERRIDE}}]}, "Nest them under trainingRuntimeSpec"),
         ({"trainer": OVERRIDE}, "a trainer has no nodeSelector"),
         ({"trainer": {"resources": GPU}}, "Write resourcesPerNode."),
     ],
 )
 def test_a_slip_in_a_train_job_is_refused(tmp_path, spec, said):
     assert said in refusal(tmp_path, TUNE, train_job(**spec))
+
+
+def test_a_patch_that_has_lost_a_level_is_unproven(tmp_path):
+    job = train_job(runtimePatches=[{"template": {"spec": OVERRIDE}}])
+    assert "nodeSelector is set here, and no pod gets it" in unproven(tmp_path, TUNE, job)
 
 
 def leader_worker_set(**group):
@@ -209,12 +213,12 @@ def test_workers_that_follow_a_differently_placed_leader_are_unproven(tmp_path):
     assert "the leader picks the group's domain" in unproven(tmp_path, item)
 
 
-def test_a_field_beside_a_training_jobs_template_is_ignored_with_a_warning(tmp_path):
+def test_a_field_beside_a_training_jobs_template_is_a_doubt(tmp_path):
     worker = {"template": {"spec": pod_spec()}, "tolerations": [SPOT_TAINT]}
     item = thing("PyTorchJob", "torch", "kubeflow.org/v1", spec={"pytorchReplicaSpecs": {"Worker": worker}})
     pod = pods_of(tmp_path, item)["worker"]
     assert tolerated(pod) == []
-    assert warnings(pod) == ["ignored-setting"]
+    assert [note.code for note in pod.notes] == ["lost-field"]
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ class Account(Ledger):
     def __init__(self) -> None:
         super().__init__()
         self.advice = "Move it to where the program that makes the pods reads it, or remove it."
+        self.homes: dict[str, str] = {}  # where each field belongs, if the renderer can say
         self._inputs: dict[int, Any] = {}
         self._given_way: Counter[_Trace] = Counter()
 
@@ -56,8 +57,9 @@ class Account(Ledger):
             if wanted <= found:
                 found -= wanted
                 continue
+            fix = f"Move it to {self.homes[key]}." if key in self.homes else self.advice
             cause = f"{key} is set here, and no pod gets it"
-            self.add(Doubt(Code.LOST_FIELD, cause, place(parent, key), self.advice))
+            self.add(Doubt(Code.LOST_FIELD, cause, place(parent, key), fix))
 
 
 def _without_status(value: Any) -> Any:

@@ -21,6 +21,7 @@ from placeproof.model.remarks import Code, Doubt, Effect, Note, Remark, Scope, d
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+ZONE_ID = "topology.k8s.aws/zone-id"
 REGION = "topology.kubernetes.io/region"
 ARCH = "kubernetes.io/arch"
 OS = "kubernetes.io/os"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from placeproof.model import providers
-from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, Cluster, Node
+from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID, Cluster, Node
 from placeproof.model.demands import Demand, Term
 from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess
 from placeproof.model.labels import Requirement, Taint, is_value
@@ -99,6 +99,8 @@ def _with_aliases(cloud: str, labels: dict[str, str]) -> dict[str, str]:
 
 def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelGuess]:
     """Return a node's facts. A zone that only a pod names is a guess: the pool may have no subnet there."""
+    if change.get(ZONE_ID) in spec.zone_ids and ZONE not in change:
+        return {key: guess for key, guess in model.label_guesses.items() if key != ZONE_ID}
     if ZONE not in change or ZONE in model.label_guesses:
         return model.label_guesses
     keys = (ZONE, *providers.aliases(spec.cloud, ZONE))

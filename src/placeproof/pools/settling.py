@@ -8,7 +8,7 @@ from dataclasses import replace
 from placeproof.data import place
 from placeproof.errors import Location, input_error
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import HOSTNAME, INSTANCE_TYPE, REGION, ZONE, Node
+from placeproof.model.cluster import HOSTNAME, INSTANCE_TYPE, REGION, ZONE, ZONE_ID, Node
 from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.pool_specs import PoolSpec
@@ -130,6 +130,8 @@ def _in_known_places(spec: PoolSpec, others: Sequence[Node], more_zones: Iterabl
             spec, labels={**spec.labels, REGION: regions[0]}, label_guesses=facts, open_keys=open_keys
         )
     zones = [zone for zone in sorted({*_values(others, ZONE), *more_zones}) if spec.allows(ZONE, zone)]
+    if spec.zones is None and spec.suits_pods:
+        spec = replace(spec, zone_ids=tuple(_values(others, ZONE_ID)))
     if spec.zones is not None or not zones:
         return spec
     # Karpenter uses every subnet that it finds. Another pool may be tied to some of them.

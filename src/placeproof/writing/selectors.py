@@ -59,7 +59,7 @@ class Selectors:
 
     def of_pod(self, pod: Pod) -> Json:
         if pod.id not in self._of_pod:
-            self._of_pod[pod.id] = self._fewest_keys([pod]) or self._by_every_key(pod)
+            self._of_pod[pod.id] = self._fewest_keys([pod]) or self._by_option(pod)
         return self._of_pod[pod.id]
 
     def _fewest_keys(self, wanted: Sequence[Pod]) -> Json | None:
@@ -78,8 +78,12 @@ class Selectors:
                     return selector
         return keys
 
-    def _by_every_key(self, pod: Pod) -> Json:
+    def _by_option(self, pod: Pod) -> Json:
         """Return a selector for one variant of a matrix with several axes, whose options are ORed."""
+        for option in pod.variant:
+            brief = {"workload": pod.workload, "variant": option, "interruptible": pod.interruptible}
+            if not pod.range and self.picked(brief) == [pod]:
+                return brief
         keys = _keys([pod])
         options = {option for other in self.picked(keys) for option in other.variant} - set(pod.variant)
         return keys | {"not": {"variant": sorted(options)}} if options else keys

@@ -189,7 +189,8 @@ def _features(context: Context) -> Json | None:
     """Return Knative's feature flags, from its operator's object or its ConfigMap, if either is given."""
     for serving in context.all_of("operator.knative.dev", "KnativeServing"):
         # Its other placement fields are for Knative's own pods, and must still be reported.
-        if not holds_placement(mapping(serving, "spec")):
+        spec = mapping(serving, "spec")
+        if not holds_placement({key: spec[key] for key in spec if key != "config"}):
             context.mark_used(serving)
         config = mapping(serving, "spec", "config")
         return mapping(config, "features") or mapping(config, "config-features") or Map()

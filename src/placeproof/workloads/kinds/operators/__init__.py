@@ -46,6 +46,7 @@ def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | 
         context.account.advice = "Add a role for it under the workload's placementPaths."
     else:
         roles = SHIPPED[group_of(item), item["kind"]]
+        context.account.homes = _homes(roles)
         if item["kind"] in defaults.BY_KIND:
             item = copy(item)
             defaults.BY_KIND[item["kind"]](item, context)
@@ -54,6 +55,15 @@ def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | 
         entries = _entries(root, role_paths)
         templates.append(_template(item, role, entries, role_paths.get("container", "main"), root))
     return Rendered(templates)
+
+
+def _homes(roles: Roles) -> dict[str, str]:
+    """Return, for each placement field, the path at which the first role reads it."""
+    homes: dict[str, str] = {}
+    for role in roles.values():
+        paths_of_role = {key: f"{role['under']}.{key}" for key in POD_FIELDS} if "under" in role else role
+        homes = paths_of_role | homes
+    return homes
 
 
 def has_own_paths(item: Json, context: Context) -> bool:
