@@ -5,7 +5,8 @@ import pytest
 from placeproof import limits
 from placeproof.errors import InputError
 from placeproof.gitops.flux.post_build import substitute_in_text
-from support import call, thing
+from support import thing
+from support.command import call
 from support.layers import SPOT, deployment, flux, tolerate
 
 SETTINGS = {"kind": "ConfigMap", "name": "settings"}

@@ -12,7 +12,7 @@ from placeproof.data import Json, as_list, copy, dig, mapping, place
 from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.files.unknown import entry, unknown_in
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE
+from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
@@ -36,8 +36,8 @@ _OPEN_ON_AWS = (
     *("instance-nitro-enclaves-supported", "instance-pods"),
 )
 _OPEN = {
-    _AWS: ("topology.k8s.aws/zone-id", *(f"{_AWS}/{name}" for name in _OPEN_ON_AWS)),
-    _AUTO_MODE: ("topology.k8s.aws/zone-id", *(f"{_AUTO_MODE}/{name}" for name in _OPEN_ON_AWS)),
+    _AWS: (ZONE_ID, *(f"{_AWS}/{name}" for name in _OPEN_ON_AWS)),
+    _AUTO_MODE: (ZONE_ID, *(f"{_AUTO_MODE}/{name}" for name in _OPEN_ON_AWS)),
     _AZURE: (
         *(f"{_AZURE}/sku-{name}" for name in ("networking-*", "storage-ephemeralos-*", "encryptionathost-*")),
         *(f"kubernetes.azure.com/{name}" for name in ("mode", "os-sku", "cluster", "fips_enabled")),

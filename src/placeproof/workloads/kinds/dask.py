@@ -14,6 +14,7 @@ _COMPONENTS = {"scheduler": "scheduler", "worker": "worker", "runner": "job-runn
 
 
 def render(item: Json, context: Context) -> Rendered:
+    context.account.advice = "Move it to the spec of each role, as in worker.spec."
     return _Builder(item, context).render()
 
 

@@ -22,6 +22,7 @@ def render(item: Json, context: Context) -> Rendered:
     if not jobs:
         cause = f"this {item['kind']} has no spec.replicatedJobs"
         raise input_error(place(item, "spec"), cause, "Add it: it holds the pods.")
+    context.account.advice = "Move it to a replicated job's template.spec.template.spec."
     rendered = Rendered()
     problems = Problems()
     for position in range(len(jobs)):

@@ -14,6 +14,7 @@ _CONTROLLER = Location(note="notebook controller")
 
 
 def render(item: Json, context: Context) -> Rendered:
+    context.account.advice = "Move it to spec.template.spec."
     name = name_of(item)
     spec = fields.required(item, "spec")
     template = fields.required(spec, "template")

@@ -27,6 +27,7 @@ _INIT_RESOURCES = {
 
 
 def render(item: Json, context: Context) -> Rendered:
+    context.account.advice = "Move it to the template.spec of each replica type."
     return Rendered(templates(item))
 
 
