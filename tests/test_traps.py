@@ -1,4 +1,7 @@
-"""Small policies that once gave, or could give, a wrong answer. Each has the right one on its first line."""
+"""Small policies that once gave, or could give, a wrong answer. Each has the right one on its first line.
+
+A typo would keep any policy from passing. So one that must not pass names the cause on its second line.
+"""
 
 import re
 import shutil
@@ -18,16 +21,20 @@ ALLOWED = {"pass": {"passed"}, "fail": {"failed"}, "not pass": {"failed", "unpro
     "path", sorted(TRAPS.rglob("*.policy.yaml")), ids=lambda path: path.relative_to(TRAPS).as_posix()
 )
 def test_a_trap_gets_the_right_answer(engine, tmp_path, path):
-    wanted = re.match(r"# must (pass|fail|not pass):", path.read_text())[1]
+    wanted, cause = re.match(
+        r"# must (pass|fail|not pass):.*\n(?:# must say: (.*))?", path.read_text()
+    ).groups()
+    assert cause or wanted != "not pass"
     # A copy is outside any git repository, so its own folder is the root.
     folder = shutil.copytree(path.parent, tmp_path / "trap")
     try:
         cases = load_cases(folder / path.name)
-    except InputError:
-        if wanted == "not pass":
+    except InputError as error:
+        if wanted == "not pass" and cause in str(error):
             return
         raise
     findings = [engine.run(case) for case in cases]
     assert findings
-    assert [as_text(finding) for finding in findings if finding.status not in ALLOWED[wanted]] == []
-    assert [as_text(finding) for finding in findings if finding.exit_code == 3] == []
+    for finding in findings:
+        assert finding.status in ALLOWED[wanted], as_text(finding)
+        assert (cause or "") in as_text(finding)

@@ -137,7 +137,8 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
     unread = (item for item in rendered.others if not context.is_used(item) and item not in read)
     pass_over(unread, ledger)
     templates = list(_without_unknown_values(rendered.templates, ledger))
-    is_of_use = rendered.mutators or rendered.node_makers or doubts_in(ledger)
+    is_read = any(map(context.is_used, context.items))  # as a runtime that another workload names is
+    is_of_use = is_read or rendered.mutators or rendered.node_makers or doubts_in(ledger)
     if variant.workload and not (templates or is_of_use or context.setting.lenient):
         said = "".join(f" ({remark})" for remark in list(ledger)[:4])
         raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", _GIVE_POD)

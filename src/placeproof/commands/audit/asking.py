@@ -70,6 +70,7 @@ def ask(
             not_judged.append(left_out.of_pod(pod, foreign.text, foreign.fix))
         else:
             not_judged += doubts
+            not_judged += (doubt for doubt in doubts_in(pod.notes) if doubt.code is Code.LOST_FIELD)
             not_judged += [left_out.of_pod(pod, f"{pod.id} {excuse[0]}", excuse[1])] if excuse else []
         if foreign or excuse:
             del view.reaches[pod.id]

@@ -1,0 +1,30 @@
+# A cluster with no provider's labels: its owner labels each pool's capacity type.
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+nodes:
+  - role: control-plane
+  - role: worker
+    labels:
+      placeproof/pool: on-demand
+      union.ai/capacity-type: on-demand
+  - role: worker
+    labels:
+      placeproof/pool: spot
+      union.ai/capacity-type: interruptible
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          taints:
+            - {key: union.ai/capacity-type, value: interruptible, effect: NoSchedule}
+  - role: worker
+    labels:
+      placeproof/pool: gpu
+      union.ai/capacity-type: on-demand
+      nvidia.com/gpu.count: "1"
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          taints:
+            - {key: dedicated, value: accelerator, effect: NoSchedule}

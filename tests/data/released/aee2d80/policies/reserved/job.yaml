@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: job, namespace: speech}
+spec:
+  containers: [{name: main, image: trainer}]

@@ -1,0 +1,2 @@
+# Union's values with nothing said about placement.
+clusterName: example
