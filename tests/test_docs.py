@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import sys
+from types import ModuleType
 
 import pytest
 import typer
@@ -14,12 +16,14 @@ from placeproof.policy.base import validate
 from placeproof.policy.cluster import ClusterFile
 from placeproof.policy.policy import PolicyFile
 from placeproof.report.findings import as_text
+from placeproof.workloads import kinds
 from support import ROOT, pod, policy, thing, write
 from support.command import call
+from support.kinds import unproven
 from support.pages import FENCE, follow
 
 README = ROOT / "README.md"
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = [*sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 
 
 def blocks(language, pattern="", pages=(README, *PAGES)):
@@ -69,6 +73,22 @@ def test_python_examples_pass(placeproof, text):
     test(placeproof)
 
 
+@pytest.mark.parametrize("text", blocks("python", "def render"))
+def test_the_sample_kind_cannot_drop_a_field(tmp_path, monkeypatch, text):
+    module = ModuleType("widget")
+    exec(text, vars(module))
+    monkeypatch.setitem(sys.modules, f"{kinds.__name__}.widget", module)
+    monkeypatch.setitem(kinds._MODULES, ("example.com", "Widget"), "widget")
+
+    def widget(**keys):
+        template = {"spec": pod(nodeSelector={"pool": "a"})["spec"]}
+        return thing("Widget", version="example.com/v1", spec={"template": template, **keys})
+
+    assert unproven(tmp_path, widget(nodeSelector={"pool": "b"})) == ""
+    lost = widget(tolerations=[{"operator": "Exists"}])
+    assert "tolerations is set here, and no pod gets it" in unproven(tmp_path, lost)
+
+
 @pytest.mark.parametrize("text", blocks("console", r"^\$ placeproof where tests/"))
 def test_where_prints_what_is_shown(text):
     command, _, shown = text.partition("\n")
@@ -97,7 +117,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README.read_text()] == []
+    assert [page.name for page in PAGES if f"({page.relative_to(ROOT)})" not in README.read_text()] == []
 
 
 def test_the_tutorial_goes_from_a_failure_to_a_pass(tmp_path):

@@ -13,7 +13,6 @@ from placeproof import Unproven
 from placeproof.engine.suite import load_cases
 from placeproof.report.findings import as_text
 from support import SPOT_TAINT, pod, policy, thing, write
-from support.audit import controller
 from support.command import call
 from support.git import commit
 
@@ -24,7 +23,8 @@ TAINTS = [{"key": "spot", "value": "true", "effect": "NoSchedule"}]
 
 def critical(**spec):
     """A pod that `audit` wants kept off spot nodes too."""
-    return controller("StatefulSet", "db", **spec)
+    head = {"template": {"spec": pod(**spec)["spec"]}}
+    return thing("RayCluster", "ray", "ray.io/v1", spec={"headGroupSpec": head})
 
 
 class Repository(NamedTuple):

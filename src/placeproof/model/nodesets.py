@@ -1,4 +1,4 @@
-"""The notation for sets of nodes. `judge.nodes` says which nodes are in one."""
+"""The notation for sets of nodes. `rules.nodes` says which nodes are in one."""
 
 from __future__ import annotations
 

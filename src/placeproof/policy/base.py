@@ -105,7 +105,7 @@ Nodes = Annotated[NodeSet, PlainValidator(parse_node_set), json_types("string", 
 Labels = Annotated[Selector, PlainValidator(parse_selector), json_types("string")]
 Tainted = Annotated[Taint, PlainValidator(parse_taint), json_types("string", "object")]
 Listed = BeforeValidator(_as_list)
-# Files and inline objects, alone or in a list. `read.intake` reads them.
+# Files and inline objects, alone or in a list. `files.intake` reads them.
 Inputs = Annotated[Any, json_types("string", "object", "array")]
 OrEmpty = BeforeValidator(lambda value: {} if value is None else value)
 

@@ -1,7 +1,6 @@
 """Builds a kustomization with the real `kustomize`, with its plugins off.
 
-`stage` copies what the build needs, `patches` marks what each patch matches, and `origins` finds the
-line that gave each value.
+`stage` copies what the build needs, and `patches` marks what each patch matches.
 The origin of a value in its output is the last patch that wrote it, or else its base.
 """
 
