@@ -21,6 +21,7 @@ from placeproof.engine import Engine, live, world
 from placeproof.engine.loading import read_cluster
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, Unproven, input_error, located
+from placeproof.masking import masked
 from placeproof.model import cluster as model
 from placeproof.model.finding import Outcome
 from placeproof.model.guess import Turned
@@ -52,6 +53,9 @@ class Harness:
 
     def cluster(self, source: str | os.PathLike[str] | dict[str, Any]) -> Cluster:
         """Return a throwaway cluster, from a dict or from a path in the test's folder or the rootdir."""
+        if not isinstance(source, str | os.PathLike | dict):
+            cause = f"expected a cluster, found {source!r}"
+            raise input_error(Location(note="cluster()"), cause, "Give a path or a dict.")
         entry = source if isinstance(source, dict) else _found(os.fspath(source), self._folders)
         described = read_cluster(copy(entry, at=Location(note="cluster()")), options=self._engine.options)
         return Cluster(self._engine, described, self._folders, self._cleanup)
@@ -173,7 +177,7 @@ class Placement:
         self._cluster = cluster  # as it was read, since a set that an assertion names may need other nodes
         self.id: str = reach.pod.id
         self.role: str = reach.pod.template.role
-        self.message: str = reach.message  # Kubernetes' own
+        self.message: str = masked(reach.message)  # Kubernetes' own
 
     def __repr__(self) -> str:
         return f"<Placement of {self.id}>"
@@ -191,7 +195,10 @@ class Placement:
     @property
     def outcome(self) -> Outcome:
         """One of schedulable, unschedulable, rejected, bypassed and gated."""
-        self._require_same(lambda sure, possible: bool(sure) == bool(possible))
+        self._require_same(
+            lambda sure, possible: bool(sure) == bool(possible),
+            could_grow=self._reach.outcome == "unschedulable",
+        )
         return self._reach.outcome
 
     @property
@@ -240,11 +247,15 @@ class Placement:
         if finding.failures:
             raise AssertionError(safe("\n".join(findings.body(finding))))
 
-    def _require_same(self, agree: Callable[[frozenset[str], frozenset[str]], bool]) -> None:
+    def _require_same(
+        self, agree: Callable[[frozenset[str], frozenset[str]], bool], *, could_grow: bool = True
+    ) -> None:
         """The default size of a hand-written pool is taken as it is."""
         reach = self._reach
         if reach.doubts:
             raise _unproven(reach.doubts)
+        if could_grow and reach.cluster.is_at_rest and reach.unread_node_makers:
+            raise _unproven(reach.unread_node_makers)
         guesses = reach.guesses(Turned.BUT_DEFAULTS)
         if guesses and not agree(*reach.bounds(Turned.BUT_DEFAULTS)):
             raise _unproven(with_subjects((reach.pod, guess) for guess in guesses))

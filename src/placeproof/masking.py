@@ -6,6 +6,7 @@ It is masked where text is printed or written.
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -18,8 +19,10 @@ _for_pods: set[str] = set()
 
 
 def add(values: Iterable[str]) -> None:
-    """Mask these values from now on."""
-    _values.update({value.lower() for value in values} - _public)
+    """Mask these values from now on, also where a message quotes them, or quotes such a message."""
+    for value in {value.lower() for value in values} - _public:
+        quoted = json.dumps(value, ensure_ascii=False)[1:-1]
+        _values.update({value, quoted, json.dumps(quoted)[1:-1], json.dumps(value)[1:-1], repr(value)[1:-1]})
 
 
 def add_for_pods(values: Iterable[str]) -> None:

@@ -18,7 +18,11 @@ from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.unread import title
 
 # A policy that names none of these cannot move a pod, or bring it under a selector.
-_MOVES = re.compile(r"labels|resources|volumes|schedulingGates")
+_MOVES = re.compile(r"labels|requests|limits|[./]resources|volumes|schedulingGates")
+# A policy that turns a whole part of a pod into text reads every field in it.
+_WHOLE_PART = re.compile(
+    r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
+)
 _QUOTED = re.compile(r'"([^"]*[*?][^"]*)"')
 # What follows the word when a policy picks one annotation by its name, and does not take them all.
 _ONE_ANNOTATION = re.compile(r"""annotations(":\{|/|\.\\"|\??\[\??\\?["']|\.\w+(?![\w(]))""")
@@ -59,9 +63,12 @@ def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> I
 
 def _could_read(text: str, path: tuple[str, ...]) -> bool:
     """Return whether a policy's text names the field at a path, or takes all the fields around it."""
+    if _WHOLE_PART.search(text):
+        return True
     if "annotations" not in path:
         fields = [step for step in path if step not in _OF_EVERY_POD] or ["name"]
-        return fields[-1] in text
+        # Kyverno also has the variable `images`.
+        return re.search(rf"(?<!\w){re.escape(fields[-1])}s?(?!\w)", text) is not None
     key = path[-1]
     if key in text or "annotations" in _ONE_ANNOTATION.sub("", text):
         return True

@@ -19,8 +19,8 @@ from placeproof.data import Json, dig, fingerprint
 from placeproof.errors import input_error
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Alternative, Cluster
-from placeproof.model.objects import APPLIED, identity_of, name_of, namespace_of
-from placeproof.model.pod import Contribution, Pod
+from placeproof.model.objects import identity_of
+from placeproof.model.pod import Contribution, Pod, could_touch
 from placeproof.model.remarks import Effect, Ledger, Scope
 from placeproof.model.unread import title, two_of_one_name
 
@@ -62,9 +62,14 @@ def divided(contributions: Sequence[Contribution], ledger: Ledger) -> tuple[Hold
             shared += (item for item, _ in own_versions.values())
         else:
             varying[:0] = (
-                _alternative(title(item), [item], owners) for item, owners in own_versions.values()
+                _alternative(_full_title(item), [item], owners) for item, owners in own_versions.values()
             )
     return _sorted(shared), varying
+
+
+def _full_title(item: Json) -> str:
+    namespace = dig(item, "metadata", "namespace")
+    return f"{title(item)} in {namespace}" if namespace else title(item)
 
 
 def _by_name(items: Iterable[Json]) -> _ByName:
@@ -127,6 +132,7 @@ class Sight(NamedTuple):
     cluster: Cluster  # it has no alternatives left
     case: str = ""  # a clause such as "with the workload web as web[prod] gives it"
     absent: frozenset[str] = frozenset()  # the nodes that only other alternatives make
+    held: tuple[int, ...] = ()  # the positions of the alternatives that are there
 
 
 class Sights:
@@ -144,9 +150,9 @@ class Sights:
     def of(self, pod: Pod) -> list[Sight]:
         if not self._groups:
             return self._whole
-        key = (pod.workload, pod.variant, namespace_of(pod.manifest))
+        axes = [self._choices(group, pod) for group in self._groups.values()]
+        key = tuple(map(tuple, axes))
         if key not in self._known:
-            axes = [self._choices(group, pod) for group in self._groups.values()]
             if math.prod(map(len, axes)) > limits.ALTERNATIVES:
                 cause = f"{pod.id} could meet over {limits.ALTERNATIVES} sets of others' variants"
                 raise input_error(
@@ -154,6 +160,13 @@ class Sights:
                 )
             self._known[key] = [self._sight(chosen, axes) for chosen in itertools.product(*axes)]
         return self._known[key]
+
+    def bears_on(self, position: int, pod: Pod) -> bool:
+        """Return whether an alternative holds anything that could touch a pod."""
+        alternative = self._cluster.alternatives[position]
+        if alternative.mutators or alternative.makes_nodes:
+            return True
+        return any(could_touch(item, pod, self._cluster.mutators_text) for item in alternative.objects)
 
     def _choices(self, group: Sequence[int], pod: Pod) -> list[int | None]:
         """Return the alternatives of a group that a pod could meet. None is one that cannot touch it."""
@@ -165,7 +178,7 @@ class Sights:
         for position in group:
             alternative = alternatives[position]
             if not all(owner.is_isolated for owner in alternative.owners):
-                choices[position if _bears_on(alternative, namespace_of(pod.manifest)) else None] = None
+                choices[position if self.bears_on(position, pod) else None] = None
         return list(choices) or [None]
 
     def _sight(self, chosen: Sequence[int | None], axes: Sequence[Sequence[int | None]]) -> Sight:
@@ -175,8 +188,9 @@ class Sights:
                 clauses.append(f"with another form of {group}")
             elif len(axis) > 1 and position is not None:
                 clauses.append(f"with {group} as {self._cluster.alternatives[position].owners[0]} gives it")
-        cluster, absent = self._with(tuple(position for position in chosen if position is not None))
-        return Sight(cluster, " and ".join(clauses), absent)
+        held = tuple(position for position in chosen if position is not None)
+        cluster, absent = self._with(held)
+        return Sight(cluster, " and ".join(clauses), absent, held)
 
     def _holding(self, positions: tuple[int, ...]) -> tuple[Cluster, frozenset[str]]:
         whole = self._cluster
@@ -190,16 +204,3 @@ class Sights:
             alternatives=(),
         )
         return cluster, frozenset(whole.by_name.keys() - cluster.by_name.keys())
-
-
-def _bears_on(alternative: Alternative, namespace: str) -> bool:
-    """Return whether an alternative holds anything that could touch a pod of some namespace."""
-    if alternative.mutators or alternative.makes_nodes:
-        return True
-    for item in alternative.objects:
-        if item["kind"] == "Namespace":
-            if name_of(item) == namespace:
-                return True
-        elif not APPLIED[item["kind"]].namespaced or namespace_of(item) == namespace:
-            return True
-    return False

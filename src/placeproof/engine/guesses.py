@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -20,11 +20,13 @@ from placeproof.model.pod import Pod
 from placeproof.model.remarks import Code, Doubt
 from placeproof.model.requests import requests
 from placeproof.model.verdict import Checks, Verdict
+from placeproof.policy.rule import Pods
 from placeproof.rules.assumptions import MOST_ASSUMPTIONS, Proposer, TooMany
-from placeproof.rules.outlooks import Outlook, Outlooks
+from placeproof.rules.outlooks import SIZE_FIX, Outlook, Outlooks
 
 # Room for the sidecars and the default requests that an operator may add.
 _MARGIN = {"cpu": "1", "memory": "2Gi"}
+_TINY = {"cpu": "1m", "memory": "1Ki", "ephemeral-storage": "1Ki"}
 
 
 class Guesses:
@@ -68,8 +70,9 @@ class Turner:
         checks: Checks,
         scores: bool,
         requirements: frozenset[Requirement] = frozenset(),
+        selector: Pods | None = None,
     ) -> None:
-        self._ask = partial(verdicts.of, checks=checks, scores=scores)
+        self._ask = partial(verdicts.of, checks=checks, scores=scores, selector=selector)
         self._guesses = guesses
         self._scores = scores
         self._requirements = requirements
@@ -107,19 +110,26 @@ class Turner:
     def _resized(
         self, forms: Sequence[tuple[int, Pod, Verdict]], way: Assumption
     ) -> list[tuple[int, Pod, Verdict]]:
-        """Return the smallest or the largest pod that each operator, which is read as data, could make."""
-        guessed = [
-            form for form in forms if form[1].template.size_is_guessed and way.sizes is not Turned.NONE
-        ]
-        if not guessed:
+        """Return the smallest or the largest pods that each operator, which is read as data, could make."""
+        guessed = [form for form in forms if form[1].template.size_is_guessed and form[2].scheduled]
+        if not guessed or way.sizes is Turned.NONE:
             return []
-        pods = [_smallest(pod) if way.is_open else _largest(pod) for _, pod, _ in guessed]
-        answers = self._ask(guessed[0][2].cluster, pods)
-        return [
+        asked = [
+            (position, other)
+            for position, pod, _ in guessed
+            for other in (_smallest(pod) if way.is_open else [_largest(pod)])
+        ]
+        answers = self._ask(guessed[0][2].cluster, [pod for _, pod in asked])
+        resized = [
             (position, pod, answer)
-            for (position, _, _), pod, answer in zip(guessed, pods, answers, strict=True)
+            for (position, pod), answer in zip(asked, answers, strict=True)
             if isinstance(answer, Verdict) and answer.scheduled
         ]
+        for position in {position for position, _ in asked} - {position for position, _, _ in resized}:
+            member = self._members[position]
+            text = "is refused at another size, and the size of an operator's pod is a guess"
+            member.doubts.append(Doubt(Code.GUESS, text, member.pod.template.at, SIZE_FIX))
+        return resized
 
     def _assumptions(self, way: Assumption, verdict: Verdict, member: Outlooks) -> Iterable[Assumption]:
         proposed: dict[Assumption, None] = {}
@@ -142,15 +152,17 @@ class Turner:
         return proposed
 
 
-def _smallest(pod: Pod) -> Pod:
-    """Return the pod with no request for CPU, memory or disk. It keeps its devices."""
-    manifest = copy(pod.manifest)
-    for part in (mapping(manifest, "spec"), *podspec.containers(manifest)):
-        for side in ("requests", "limits"):
-            sizes = mapping(part, "resources", side)
-            for name in ("cpu", "memory", "ephemeral-storage"):
-                sizes.pop(name, None)
-    return pod.with_manifest(manifest)
+def _smallest(pod: Pod) -> Iterator[Pod]:
+    """Yield the pod with no request for CPU, memory or disk, and with tiny ones, which a quota demands."""
+    for is_tiny in (False, True):
+        manifest = copy(pod.manifest)
+        for part in (mapping(manifest, "spec"), *podspec.containers(manifest)):
+            for side in ("requests", "limits"):
+                sizes = mapping(part, "resources", side)
+                for name in sizes.keys() & _TINY.keys():
+                    del sizes[name]
+                    sizes.update({name: _TINY[name]} if is_tiny else {})
+        yield pod.with_manifest(manifest)
 
 
 def _largest(pod: Pod) -> Pod:

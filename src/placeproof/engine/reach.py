@@ -75,9 +75,17 @@ class Reach:
     @cached_property
     def doubts(self) -> list[Doubt]:
         """What was not read or run, and could move the pod."""
-        of_cluster = (doubt for doubt in self.cluster.doubts_that_move if could_move(doubt, self.pod))
+        of_cluster = (
+            doubt for doubt in self.cluster.doubts_that_move if could_move(doubt, self.pod, self.cluster)
+        )
         own = doubts_in((*self.pod.notes, *self.notes))
         return [*of_cluster, *(doubt for doubt in own if doubt.could & Effect.MOVE)]
+
+    @property
+    def unread_node_makers(self) -> list[Doubt]:
+        """What was not read, and could give the pod more nodes than those that are listed."""
+        doubts = (doubt for doubt in doubts_in(self.cluster.remarks) if Effect.ADD_NODES in doubt.could)
+        return [doubt for doubt in doubts if could_move(doubt, self.pod, self.cluster)]
 
     def guesses(self, sizes: Turned = Turned.ALL) -> list[Doubt]:
         """Return the guesses that decide whether the pod reaches some node. Each lacks its subject."""

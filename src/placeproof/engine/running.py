@@ -18,8 +18,8 @@ from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, distinct, doubts_in
-from placeproof.model.verdict import Checks
+from placeproof.model.remarks import Code, Doubt, Remark, distinct, doubts_in
+from placeproof.model.verdict import Checks, Verdict
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
 from placeproof.rules import judging, plans
@@ -67,7 +67,7 @@ class Runner:
         selection = self._selected(plan, plan.candidates)
         if not (selection.outlooks or selection.errors or selection.doubts or plan.may_have_unread_pods):
             raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
-        plan = replace(plan, remarks=[*plan.remarks, *selection.doubts])
+        plan = replace(plan, remarks=[*plan.remarks, *selection.doubts, *selection.remarks])
         judged = [
             Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selection.outlooks
         ]
@@ -89,7 +89,10 @@ class Runner:
         cluster = plan.cluster
         selection = _Selection()
         selected = []
-        for pod, verdict in zip(pods, self._verdicts.of(cluster, pods), strict=True):
+        verdicts = self._verdicts.of(cluster, pods, selector=selector)
+        if plan.unsettled_slips:
+            selection.remarks += _slips_after_admission(plan, pods, verdicts)
+        for pod, verdict in zip(pods, verdicts, strict=True):
             if isinstance(verdict, InputError):
                 # Without a policy or a LimitRange, admission leaves a pod's requests and labels as they are.
                 is_as_written = not cluster.all_mutators and not any(
@@ -110,11 +113,13 @@ class Runner:
         if checks or plan.needs_scores:
             chosen = [pod for pod, _ in selected]
             detailed = unless_errors(
-                self._verdicts.of(cluster, chosen, checks=checks, scores=plan.needs_scores)
+                self._verdicts.of(cluster, chosen, checks=checks, scores=plan.needs_scores, selector=selector)
             )
             selected = list(zip(chosen, detailed, strict=True))
         requirements = plan.nodes.requirements(plan.rule.node_sets)
-        turner = Turner(self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements)
+        turner = Turner(
+            self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements, selector
+        )
         selection.outlooks = [turner.outlooks(pod, verdict) for pod, verdict in selected]
         return selection
 
@@ -129,7 +134,11 @@ class Runner:
             if isinstance(one.result, Broken) and (wants_more or not one.verdict.nodes)
         ]
         pods = [judged[position].pod for position in failing]
-        detailed = unless_errors(self._verdicts.of(plan.cluster, pods, checks=True, scores=plan.needs_scores))
+        detailed = unless_errors(
+            self._verdicts.of(
+                plan.cluster, pods, checks=True, scores=plan.needs_scores, selector=plan.rule.pods
+            )
+        )
         for position, verdict in zip(failing, detailed, strict=True):
             own = replace(outlooks[position], as_read=verdict)
             judged[position] = Judged(own.pod, verdict, result_of(plan, own, strict=strict))
@@ -173,6 +182,21 @@ class Runner:
         return scenarios.play(self._lease, self._verdicts, case.test, case.world, strict=strict)
 
 
+def _slips_after_admission(
+    plan: Plan, pods: Sequence[Pod], verdicts: Sequence[Verdict | InputError]
+) -> list[Remark]:
+    """Return the warnings of a selector's labels that admission has not given to any pod either."""
+    admitted = [
+        pod.with_manifest(way.admitted)
+        for pod, verdict in zip(pods, verdicts, strict=True)
+        if isinstance(verdict, Verdict)
+        for way in verdict.ways or (verdict,)
+        if way.admitted
+    ]
+    left = {replace(slip, fix="") for slip in selecting.slips(plan.rule.pods, admitted)}
+    return [slip for slip in plan.unsettled_slips if replace(slip, fix="") in left]
+
+
 _OF_POLICIES = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)
 
 
@@ -181,3 +205,4 @@ class _Selection:
     outlooks: list[Outlooks] = field(default_factory=list)
     errors: list[tuple[Pod, InputError]] = field(default_factory=list)  # of those that it may select
     doubts: list[Doubt] = field(default_factory=list)  # of those that it would select if a policy had run
+    remarks: list[Remark] = field(default_factory=list)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json
+from placeproof.data import Json, leaves, mapping
+from placeproof.engine.alternatives import Sights
 from placeproof.engine.guesses import Guesses, Turner
 from placeproof.engine.verdicts import Verdicts
 from placeproof.engine.world import World
@@ -13,13 +14,15 @@ from placeproof.errors import unless_errors
 from placeproof.model import podspec, quantity
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.demands import Demand
 from placeproof.model.finding import Finding
 from placeproof.model.guess import Assumption, SizeGuess, Turned
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.pod import Pod, could_touch
+from placeproof.model.remarks import Code, Doubt, Effect, Remark, distinct
 from placeproof.model.requests import add_up, requests
 from placeproof.model.verdict import Verdict
+from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scenario
 from placeproof.rules import judging
 from placeproof.rules import pods as selecting
@@ -27,6 +30,7 @@ from placeproof.rules.assertions import in_the_way
 from placeproof.rules.assumptions import TooMany
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import CLOSED, OPEN, with_subjects
+from placeproof.rules.plans import could_move
 from placeproof.scenario import play as playing
 from placeproof.scenario.play import Played
 from placeproof.scenario.steps import Stage
@@ -40,30 +44,68 @@ def play(lease: Lease, verdicts: Verdicts, scenario: Scenario, world: World, *, 
     cluster = world.cluster
     pods = written(world.pods)
     sights = verdicts.sights(cluster)
+    selectors = [step.run.pods for step in scenario.steps if step.run]
+    run = [pod for own in selectors for pod in selecting.may_pick(own, pods, relabelled=cluster.may_relabel)]
     stage = Stage(
-        cluster=cluster,
+        cluster=_with_own_spares(cluster, sights, run),
         node_sets=world.node_sets,
         pods=pods,
         setting=replace(world.setting, neighbours=None),
         seen_by=lambda pod: [sight.cluster for sight in sights.of(pod)],
-        admitted=_admitted(verdicts, scenario, cluster, pods),
+        admitted=_admitted(verdicts, selectors, cluster, pods),
     )
     finding, played = playing.play(lease, scenario, stage)
+    started = [*run, *(pod for pod, _ in played.pods)]
+    of_cluster = (own for own in cluster.remarks if _touches(own, selectors, started, cluster))
+    finding = replace(finding, notes=distinct([*of_cluster, *finding.notes]))
     guesses = _deciding(verdicts, scenario, played, world.node_sets)
+    guesses += _mixed_alternatives(cluster, sights, played)
     for way in _WAYS:
         guesses = guesses or _deciding_together(lease, scenario, stage, played, finding, way)
     if finding.status == "failed":
         return judging.unproven(finding, guesses) if guesses else finding
-    # Any pod or node of the policy could take the room that a scenario counts on.
     reasons = [*in_the_way(finding.notes, strict=strict), *guesses]
     return judging.unproven(finding, reasons) if reasons else finding
 
 
+def _touches(remark: Remark, selectors: Sequence[Pods | None], pods: Sequence[Pod], cluster: Cluster) -> bool:
+    """A pod that was not read takes no room, unless a step would have run it."""
+    if not isinstance(remark, Doubt):
+        return True
+    if Effect.ADD_PODS in remark.could and any(selecting.could_pick(own, remark) for own in selectors):
+        return True
+    if remark.could is Effect.ADD_PODS:
+        return not remark.scope
+    return not pods or any(could_move(remark, pod, cluster) for pod in pods)
+
+
+def _with_own_spares(cluster: Cluster, sights: Sights, run: Sequence[Pod]) -> Cluster:
+    """If several alternatives make a pool, let it scale up with the nodes that the scenario's pods see."""
+    seen = {None, *(position for pod in run for position in sights.of(pod)[0].held)}
+    pools = {node.pool for node in cluster.spare if node.only_in in seen}
+    spare = tuple(node for node in cluster.spare if node.only_in in seen or node.pool not in pools)
+    return cluster if len(spare) == len(cluster.spare) else replace(cluster, spare=spare)
+
+
+def _mixed_alternatives(cluster: Cluster, sights: Sights, played: Played) -> Iterator[Doubt]:
+    """A scenario has one cluster, so a pod may have met what only another workload's pods should see."""
+    held = {pod.id: sights.of(pod)[0].held for pod, _ in played.pods}
+    of_nodes = {node.only_in for node in played.cluster.nodes if node.only_in is not None}
+    present = of_nodes.union(*held.values())
+    for pod, _ in played.pods:
+        for position in sorted(present.difference(held[pod.id])):
+            alternative = cluster.alternatives[position]
+            # Each pod is admitted by its own policies, but objects and nodes stay.
+            objects = (item for item in alternative.objects if item not in sights.of(pod)[0].cluster.objects)
+            if position in of_nodes or any(could_touch(item, pod, cluster.mutators_text) for item in objects):
+                text = f"{pod.id} is played beside what only {alternative.owners[0]} should see"
+                yield Doubt(Code.SEVERAL_CASES, text, pod.template.at, "Give each a scenario of its own.")
+
+
 def _admitted(
-    verdicts: Verdicts, scenario: Scenario, cluster: Cluster, pods: Sequence[Pod]
+    verdicts: Verdicts, selectors: Sequence[Pods | None], cluster: Cluster, pods: Sequence[Pod]
 ) -> dict[str, Json]:
     """Return the pods as admission leaves them, if that decides which of them a `run` step selects."""
-    selectors = [step.run.pods for step in scenario.steps if step.run]
     relabelled = cluster.may_relabel
     unsure = [
         pod
@@ -82,9 +124,10 @@ def _deciding(
     guesses = Guesses(cluster)
     wanted = Nodes(cluster, node_sets).requirements(step.node_set for step in scenario.steps if step.node_set)
     doubts = _guessed_labels(cluster.nodes, {requirement.key for requirement in wanted}, "a step names")
+    doubts += _unseen_gpus(scenario, cluster, node_sets)
+    doubts += _weighed_guesses(verdicts, played)
     suspects = []
     for pod, admitted in played.pods:
-        doubts += _guessed_labels(cluster.nodes, _spread_keys(admitted), f"{pod.id} is spread by")
         try:
             is_suspect = any(guesses.assumptions(way, admitted, cluster.all_objects) for way in _WAYS)
         except TooMany:
@@ -98,16 +141,57 @@ def _deciding(
     return [*with_subjects(pairs), *doubts]
 
 
-def _spread_keys(pod: Json) -> set[str]:
-    """Return the labels by which a pod must stay with other pods, or apart from them."""
-    hard = [
-        own for own in podspec.spread_constraints(pod) if own.get("whenUnsatisfiable") != "ScheduleAnyway"
+def _weighed_guesses(verdicts: Verdicts, played: Played) -> list[Doubt]:
+    """Return the guesses that leave a pod's nodes as they are, and still bear on which of them it gets."""
+    cluster = played.cluster
+    is_counted = any(node.spec and node.spec.count_doubt for node in cluster.nodes)
+    weighed = {pod.id: _weighed_keys(admitted) for pod, admitted in played.pods}
+    keys = set[str]().union(*weighed.values())
+    if not is_counted and not _guessed_labels(cluster.nodes, keys, ""):
+        return []
+    pods = [pod for pod, _ in played.pods]
+    answers = unless_errors(verdicts.of(cluster, pods, checks=["affinity"]))
+    reached = frozenset[str]().union(*(verdict.nodes for verdict in answers))
+    specs = (node.spec for node in cluster.nodes if node.name in reached)
+    doubts = list(dict.fromkeys(spec.count_doubt for spec in specs if spec and spec.count_doubt))
+    for (pod, admitted), verdict in zip(played.pods, answers, strict=True):
+        names = reached
+        # A spread counts the domains of tainted nodes too, and by default those that the affinity allows.
+        for spread in podspec.spread_constraints(admitted):
+            allowed = (verdict.checks or {}).get("affinity", frozenset())
+            names = names.union(cluster.by_name if spread.get("nodeAffinityPolicy") == "Ignore" else allowed)
+        nodes = [node for node in cluster.nodes if node.name in names]
+        doubts += _guessed_labels(nodes, weighed[pod.id], f"{pod.id} is spread or drawn by")
+    return doubts
+
+
+def _weighed_keys(pod: Json) -> set[str]:
+    """Return the labels that a pod prefers, and those by which it stays with other pods or apart."""
+    parts = [podspec.spread_constraints(pod), mapping(pod, "spec", "affinity")]
+    keys = {str(parent[key]) for _, parent, key in leaves(parts) if key == "topologyKey"}
+    return keys | {requirement.key for term in Demand(pod).preferences() for requirement in term}
+
+
+def _unseen_gpus(scenario: Scenario, cluster: Cluster, node_sets: Mapping[str, NodeSet]) -> list[Doubt]:
+    """Return a doubt for each pool that a step's set of nodes would gain or lose if it had a GPU."""
+    twins = {twin.pool: twin for twin in cluster.hinted if twin.spec}
+    if not twins:
+        return []
+    equipped = (
+        replace(node, allocatable=twins[node.pool].allocatable) if node.pool in twins else node
+        for node in cluster.nodes
+    )
+    now = Nodes(cluster, node_sets)
+    then = now.on(replace(cluster, nodes=tuple(equipped)))
+    wanted = [step.node_set for step in scenario.steps if step.node_set]
+    moved = frozenset[str]().union(*(now.maybe(own) ^ then.maybe(own) for own in wanted))
+    guesses = {pool: twins[pool].guesses[0] for pool in cluster.pools_of(moved)}
+    return [
+        Doubt(
+            Code.GUESS, f"it matters whether the pool {pool} has GPUs, and {guess.why}", guess.at, guess.fix
+        )
+        for pool, guess in guesses.items()
     ]
-    terms = [
-        *podspec.required_pod_terms(pod, "podAffinity"),
-        *podspec.required_pod_terms(pod, "podAntiAffinity"),
-    ]
-    return {str(part.get("topologyKey")) for part in (*hard, *terms)}
 
 
 def _guessed_labels(nodes: Sequence[Node], keys: Iterable[str], lead: str) -> list[Doubt]:

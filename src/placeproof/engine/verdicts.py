@@ -19,7 +19,8 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
-from placeproof.policy.rule import CHECKS
+from placeproof.policy.rule import CHECKS, Pods
+from placeproof.rules.pods import matches
 from placeproof.scheduler import profiles
 from placeproof.scheduler.feed.panel import Panel
 from placeproof.scheduler.protocols import Admission, Scheduler
@@ -39,9 +40,18 @@ class Verdicts:
         self._admitted: dict[str, _Admitted] = {}
 
     def of(
-        self, cluster: Cluster, pods: Sequence[Pod], *, checks: Checks = False, scores: bool = False
+        self,
+        cluster: Cluster,
+        pods: Sequence[Pod],
+        *,
+        checks: Checks = False,
+        scores: bool = False,
+        selector: Pods | None = None,
     ) -> list[Verdict | InputError]:
-        """Return a verdict for each pod, or why it has none. One pod's error costs the others nothing."""
+        """Return a verdict for each pod, or why it has none. One pod's error costs the others nothing.
+
+        If a `selector` picks only some of the forms that a pod can take, the verdict is for those.
+        """
         names = CHECKS if checks is True else tuple(checks or ())
         ways: list[list[Way]] = [[] for _ in pods]
         errors: dict[int, InputError] = {}
@@ -57,7 +67,10 @@ class Verdicts:
                         ways[position].append(Way(sight.case, subject.submission, form.draft.flavor, verdict))
                 except InputError as error:
                     errors[position] = error
-        return [errors.get(position) or united(pod, ways[position]) for position, pod in enumerate(pods)]
+        return [
+            errors.get(position) or united(pod, _picked(selector, pod, ways[position]))
+            for position, pod in enumerate(pods)
+        ]
 
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
@@ -101,6 +114,12 @@ class Verdicts:
             admitted = self._admitted.setdefault(fingerprint([*key[1:], seen]), {})
             self._memories[key] = (admitted, Answers())
         return self._memories[key]
+
+
+def _picked(selector: Pods | None, pod: Pod, ways: list[Way]) -> list[Way]:
+    if len(ways) == 1:
+        return ways
+    return [way for way in ways if matches(selector, pod, way.verdict.admitted or pod.manifest)] or ways
 
 
 class _OnDemand(ExitStack):

@@ -17,7 +17,7 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Code, Doubt, Effect, Remark
-from placeproof.model.unread import governs, ignoring, not_judged, title
+from placeproof.model.unread import governs, holds_governing_object, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
@@ -49,6 +49,7 @@ class Layer:
         self.objects: list[Json] = []
         self.ledger = self.intake.ledger
         self.problems: list[Problem] = []
+        self.templates: list[str] = []  # of the charts that are at hand
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
         self.matched_patches: set[Location] = set()
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
@@ -148,7 +149,9 @@ class Layer:
         self.ledger.add(not_judged(self.item, remark))
 
     def _only_makes_pods(self, doubt: Doubt) -> bool:
-        """A chart is taken only to make pods, unless its name or its values speak of more."""
+        """A chart is taken only to make pods, unless its name, its values or its templates speak of more."""
+        if any(map(holds_governing_object, self.templates)):
+            return False
         is_release = self.item["kind"] in ("Chart", "HelmRelease")
         if not is_release and doubt.could is not Effect.ADD_PODS:
             return False

@@ -221,6 +221,11 @@ class Cluster:
         return [*self.mutators, *(item for own in self.alternatives for item in own.mutators)]
 
     @cached_property
+    def mutators_text(self) -> str:
+        """All that could change pods says, for a search for the fields that it could write."""
+        return fingerprint(self.all_mutators)
+
+    @cached_property
     def may_relabel(self) -> bool:
         """Whether admission could change a pod's labels."""
         return any(

@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from placeproof.data import Json, mapping
+from placeproof.data import Json, dig, leaves, mapping
 from placeproof.model import queues
 from placeproof.model.choices import Combination, Range, suffix_for
+from placeproof.model.objects import APPLIED, namespace_of
 from placeproof.model.remarks import Remark, Scope
 from placeproof.model.template import Template
+
+# The kinds that bear only on a pod that names them, and the key under which it does.
+_NAMED_BY = {
+    "RuntimeClass": "runtimeClassName",
+    "PriorityClass": "priorityClassName",
+    "PersistentVolumeClaim": "claimName",
+    "ResourceClaim": "resourceClaimName",
+    "ResourceClaimTemplate": "resourceClaimTemplateName",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,3 +85,22 @@ def pods_in(contributions: Iterable[Contribution]) -> list[Pod]:
 def identity(pod: Pod) -> Json:
     """Return the keys that name a pod in every JSON report."""
     return {"id": pod.id, "workload": pod.workload, "variant": list(pod.variant), "role": pod.template.role}
+
+
+def could_touch(item: Json, pod: Pod, mutators: str) -> bool:
+    """Return False only if an applied object has no bearing on a pod.
+
+    `mutators` is the text of the cluster's mutating policies, which could make the pod name the object.
+    """
+    kind = item["kind"]
+    name = str(dig(item, "metadata", "name"))
+    namespace = name if kind == "Namespace" else str(dig(item, "metadata", "namespace") or "")
+    is_of_one_namespace = kind == "Namespace" or APPLIED[kind].namespaced
+    if is_of_one_namespace and namespace not in ("", namespace_of(pod.manifest)) and "$" not in namespace:
+        return False
+    key = _NAMED_BY.get(kind)
+    if key is None or key in mutators or "$" in name or item.get("globalDefault"):
+        return True
+    if kind == "PersistentVolumeClaim" and pod.template.claims:
+        return True
+    return any(found == key and parent[found] == name for _, parent, found in leaves(pod.manifest["spec"]))

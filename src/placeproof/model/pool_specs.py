@@ -14,7 +14,7 @@ from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Remark
+from placeproof.model.remarks import Doubt, Remark
 
 Origins = Mapping[Taint | str, Location]  # by taint, and by a label's key
 
@@ -35,6 +35,7 @@ class PoolSpec:
     cloud: str = "none"  # named as its provider is
     cloud_is_assumed: bool = False  # then it does not choose the cluster's provider
     count: int = 0  # of the nodes that it starts with
+    count_doubt: Doubt | None = None  # why that number is a guess. Only scenarios depend on it
     name_is_prefix: bool = False  # the cloud adds a suffix to the name
     node_class: str | None = None  # the name of a NodePool's class, or "" if that is unknown
 

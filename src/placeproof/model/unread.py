@@ -81,9 +81,14 @@ def governs(name: str, settings: object) -> bool:
             continue
         if any(_GOVERNING_KEY.fullmatch(step) for step in path):
             return True
-        if _GOVERNING_OBJECT.search(f"{key}: {parent[key]}"):
+        if holds_governing_object(f"{key}: {parent[key]}"):
             return True
     return False
+
+
+def holds_governing_object(text: str) -> bool:
+    """Return whether some YAML, or a template of it, has an object that makes nodes or changes pods."""
+    return _GOVERNING_OBJECT.search(text) is not None
 
 
 def title(item: Json) -> str:

@@ -188,7 +188,11 @@ class _Files:
         more = [item for item in node_makers if readers.reader_of(item) and item not in self._documents]
         code = Pools()
         code.extend(self._code)
-        code.extend(readers.read_pools(more, reading))
+        deployed = readers.read_pools(more, reading)
+        # To deploy a pool replaces the one of that name.
+        replaced = {(spec.noun, spec.name) for spec in deployed.specs}
+        code.specs = [spec for spec in code.specs if (spec.noun, spec.name) not in replaced]
+        code.extend(deployed)
         code.node_classes = node_classes.latest([*code.node_classes, *self._classes], node_makers)
         given = self._given.noting([*self._intake.ledger, *reading.intake.ledger])
         cluster = _with_pools(

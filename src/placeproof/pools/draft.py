@@ -8,12 +8,12 @@ from typing import Any
 
 from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
-from placeproof.files.unknown import Unknown, unknown_in
+from placeproof.files.unknown import Unknown, unknown_in, whole_number
 from placeproof.model import providers
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
 from placeproof.model.pool_specs import PoolSpec, Reservation
-from placeproof.model.remarks import Code, Note, Remark
+from placeproof.model.remarks import Code, Doubt, Note, Remark
 from placeproof.pools import catalog
 from placeproof.pools.catalog import Machine
 from placeproof.pools.reading import Pools
@@ -157,10 +157,16 @@ class PoolDraft:
             **more,
         )
 
-    def pools(self, spot: bool | Unknown, *, labelled: bool = True, **more: Any) -> Pools:
+    def pools(
+        self, spot: bool | Unknown, *, labelled: bool = True, count: int | Unknown = 0, **more: Any
+    ) -> Pools:
         """Finish a pool whose nodes are spot or not. If that is unknown, it gets nodes of both kinds."""
         if isinstance(spot, Unknown):
             self.guess("whether it is spot depends", spot, self.at)
+        more["count"] = count
+        if isinstance(count, Unknown):
+            text = f"the number of nodes in the pool {self.name} depends on {count.source}"
+            more |= {"count": 1, "count_doubt": Doubt(Code.GUESS, text, self.at, count.fix)}
         specs = []
         for is_spot in (False, True) if isinstance(spot, Unknown) else (spot,):
             spec = self.spec(spot=is_spot, **more)
@@ -183,3 +189,13 @@ def _in_kubernetes_spelling(taint: Any) -> Any:
     spelt = {key: None if taint[key] is None else spelling(taint, key) for key in taint}
     effect = spelt.get("effect") or ""
     return spelt | {"effect": effect.title().replace("_", "") if effect.isupper() else effect}
+
+
+def first_number(*values: Any, default: int) -> int | Unknown:
+    """Return the first of some counts that is set."""
+    for value in values:
+        if (number := whole_number(value)) is not None:
+            return number
+        if isinstance(value, str | Unknown) and (unknown := unknown_in(value)):
+            return unknown
+    return default

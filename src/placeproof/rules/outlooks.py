@@ -15,7 +15,7 @@ from placeproof.model.verdict import Verdict
 
 OPEN = Assumption(is_open=True)
 CLOSED = Assumption(is_open=False)
-_SIZE_FIX = "Let a taint or a selector decide, or give a dump of the real pod (kubectl get pod NAME -o yaml)."
+SIZE_FIX = "Let a taint or a selector decide, or give a dump of the real pod (kubectl get pod NAME -o yaml)."
 
 
 class Outlook(NamedTuple):
@@ -83,7 +83,7 @@ class Outlooks:
         doubts = _of_nodes(nodes, outlook.assumption, verb, cluster)
         if outlook.is_resized and not doubts:
             text = "meets the rule only at some sizes, and the size of an operator's pod is a guess"
-            return [Doubt(Code.GUESS, text, self.pod.template.at, _SIZE_FIX)]
+            return [Doubt(Code.GUESS, text, self.pod.template.at, SIZE_FIX)]
         # A preference or a spread can be overturned from afar.
         doubts = doubts or _of_nodes(
             [*cluster.nodes, *cluster.hinted], outlook.assumption, "depends on", cluster

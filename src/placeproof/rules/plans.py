@@ -9,8 +9,8 @@ from functools import cached_property
 from placeproof.errors import Problems
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.objects import APPLIED, namespace_of
-from placeproof.model.pod import Pod
+from placeproof.model.objects import APPLIED, is_applied
+from placeproof.model.pod import Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.policy.rule import Rule
 from placeproof.rules import pods as selecting
@@ -29,6 +29,7 @@ class Plan:
     forbidden: frozenset[str]
     nodes: Nodes
     remarks: list[Remark]  # about the cluster, what was left out and the rule's selectors, if they touch it
+    unsettled_slips: list[Remark]  # labels that no written pod has, and that admission may yet add
     _elsewhere: dict[Cluster, Plan] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -84,11 +85,10 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     with problems.gather():
         can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
     problems.check()
-    remarks = [remark for remark in cluster.remarks if _touches(remark, rule, candidates)]
+    remarks = [remark for remark in cluster.remarks if _touches(remark, rule, candidates, cluster)]
     for key in (*sets, *(["can"] if can else [])):
         remarks += nodes.slips(getattr(rule, key), rule.at(key))
-    if not relabelled:
-        remarks += selecting.slips(rule.pods, pods)
+    slips = list(selecting.slips(rule.pods, pods))
     return Plan(
         rule=rule,
         cluster=cluster,
@@ -97,34 +97,29 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
         can=can,
         forbidden=_forbidden(rule, nodes, sets),
         nodes=nodes,
-        remarks=remarks,
+        remarks=remarks if relabelled else [*remarks, *slips],
+        unsettled_slips=slips if relabelled else [],
     )
 
 
-def could_move(doubt: Doubt, pod: Pod) -> bool:
+def could_move(doubt: Doubt, pod: Pod, cluster: Cluster) -> bool:
     """Return whether a doubt about the cluster is one about a pod too."""
-    owner = doubt.left_out
-    is_of_one_namespace = (
-        owner and owner.namespace and owner.kind in APPLIED and APPLIED[owner.kind].namespaced
-    )
-    if (
-        owner
-        and is_of_one_namespace
-        and owner.namespace != namespace_of(pod.manifest)
-        and "$" not in owner.namespace
-    ):
+    if doubt.scope and not doubt.scope.reaches(pod.workload, pod.variant):
         return False
-    return not doubt.scope or doubt.scope.reaches(pod.workload, pod.variant)
+    item = doubt.left_out and doubt.left_out.content
+    return not item or not is_applied(item) or could_touch(item, pod, cluster.mutators_text)
 
 
-def _touches(remark: Remark, rule: Rule, candidates: Sequence[Pod]) -> bool:
+def _touches(remark: Remark, rule: Rule, candidates: Sequence[Pod], cluster: Cluster) -> bool:
     """A doubt stands in the way only of the rules that it could change."""
     if not isinstance(remark, Doubt):
         return not remark.scope or selecting.could_pick(rule.pods, remark)
-    if remark.could & _depends_on(rule) and any(could_move(remark, pod) for pod in candidates):
+    if remark.could & _depends_on(rule) and any(could_move(remark, pod, cluster) for pod in candidates):
         return True
     # What changes pods could also bring one under the selector.
-    return bool(remark.could & (Effect.ADD_PODS | Effect.LET_ON)) and selecting.could_pick(rule.pods, remark)
+    is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
+    may_bring_pods = remark.could & (Effect.ADD_PODS | Effect.LET_ON) and not is_applied_object
+    return bool(may_bring_pods) and selecting.could_pick(rule.pods, remark)
 
 
 def _depends_on(rule: Rule) -> Effect:

@@ -71,7 +71,7 @@ def play(lease: Lease, scenario: Scenario, stage: Stage) -> tuple[Finding, Playe
         pods=result.pods,
         failures=result.failures,
         detail="\n".join(result.story),
-        notes=distinct([*cluster.remarks, *result.notes]),
+        notes=distinct(result.notes),
     )
     assert result.played
     return finding, result.played

@@ -141,7 +141,8 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
     is_of_use = is_read or rendered.mutators or rendered.node_makers or doubts_in(ledger)
     if variant.workload and not (templates or is_of_use or context.setting.lenient):
         said = "".join(f" ({remark})" for remark in list(ledger)[:4])
-        raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", _GIVE_POD)
+        fix = _GIVE_POD + (" Put these under the cluster's objects." if rendered.objects else "")
+        raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", fix)
     of_pods = [remark for remark in ledger if not remark.left_out and templates]
     pods = [
         Pod(

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from placeproof.data import Json, Map, mapping, maps, place, text_at, texts_at
-from placeproof.errors import input_error
+from placeproof.errors import InputError, input_error
 from placeproof.files import placeholders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.flux import kustomization, release_values, sources
@@ -22,7 +23,12 @@ def follow(layer: Layer) -> None:
     spec = mapping(layer.item, "spec")
     own_namespace = text_at(layer.item, "metadata", "namespace")
     namespace = text_at(spec, "targetNamespace") or own_namespace or "default"
-    possible_values = release_values.possible_values(layer)
+    try:
+        possible_values = release_values.possible_values(layer)
+    except NotInRepository:
+        with suppress(NotInRepository, InputError):  # the templates show what it could have deployed
+            layer.templates += _chart(layer, spec).templates.values()
+        raise
     chart = _chart(layer, spec)
     flags = [] if mapping(spec, "test").get("enable") else ["--skip-tests"]
     if mapping(spec, "install").get("disableSchemaValidation"):

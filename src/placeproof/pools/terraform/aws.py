@@ -10,9 +10,9 @@ from placeproof.data import place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap, fargate, karpenter
-from placeproof.pools.draft import PoolDraft
+from placeproof.pools.draft import PoolDraft, first_number
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform.parts import first_number, known_text, line_of
+from placeproof.pools.terraform.parts import known_text, line_of
 from placeproof.terraform import evidence
 from placeproof.terraform.values import BlockInstance
 

@@ -11,10 +11,10 @@ from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.model.remarks import Code, Note
 from placeproof.pools import bootstrap, fargate
-from placeproof.pools.draft import PoolDraft
+from placeproof.pools.draft import PoolDraft, first_number
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
-from placeproof.pools.terraform.parts import exists, first_number, items_of, known_text, line_of
+from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of
 from placeproof.terraform import evidence
 from placeproof.terraform.values import BlockInstance
 
@@ -183,7 +183,7 @@ def _capacity_types(group: Any, policy: Any) -> list[bool | Unknown]:
     return bootstrap.mixed_capacity(base, share)
 
 
-def _count(group: Any) -> int:
+def _count(group: Any) -> int | Unknown:
     return first_number(entry(group, "desired_size"), default=1)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap
-from placeproof.pools.draft import PoolDraft
+from placeproof.pools.draft import PoolDraft, first_number
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
-from placeproof.pools.terraform.parts import first_number, items_of, known_text, line_of
+from placeproof.pools.terraform.parts import items_of, known_text, line_of
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(

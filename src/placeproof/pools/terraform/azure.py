@@ -9,9 +9,9 @@ from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model import providers
 from placeproof.model.cluster import OS, REGION
-from placeproof.pools.draft import PoolDraft
+from placeproof.pools.draft import PoolDraft, first_number
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform.parts import first_number, items_of, known_text, line_of
+from placeproof.pools.terraform.parts import items_of, known_text, line_of
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(

@@ -12,9 +12,9 @@ from placeproof.model.cluster import OS, REGION
 from placeproof.model.labels import Taint
 from placeproof.pools import gke
 from placeproof.pools.catalog import Machine
-from placeproof.pools.draft import PoolDraft
+from placeproof.pools.draft import PoolDraft, first_number
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform.parts import exists, first_number, items_of, known_text, line_of, negated
+from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of, negated
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(

@@ -6,18 +6,13 @@ from typing import Any
 
 from placeproof.data import place
 from placeproof.errors import Location
-from placeproof.files.unknown import Unknown, unknown_in, whole_number
+from placeproof.files.unknown import Unknown, unknown_in
 from placeproof.pools.draft import PoolDraft
 
 
 def known_text(value: Any) -> str:
     """Return a value that is known and is text, or ""."""
     return value if isinstance(value, str) and not unknown_in(value) else ""
-
-
-def first_number(*values: Any, default: int) -> int:
-    numbers = (whole_number(value) for value in values)
-    return next((number for number in numbers if number is not None), default)
 
 
 def line_of(parent: Any, key: str, default: Location) -> Location:
