@@ -83,3 +83,16 @@ def test_a_user_s_test_can_be_type_checked(tmp_path):
     said = subprocess.run(mypy, cwd=tmp_path, capture_output=True, text=True, check=False).stdout
     assert 'test_own.py:9: error: "Placement" has no attribute "assert_nevr"' in said
     assert "Found 1 error" in said
+
+
+def test_an_unread_maker_of_nodes_leaves_the_pools_open(placeproof):
+    machines = thing("MachineDeployment", version="cluster.x-k8s.io/v1beta1")
+    [placement] = placeproof.cluster(CLUSTER | {"objects": [machines]}).pods(manifest=pod())
+    assert placement.outcome == "schedulable"
+    with pytest.raises(Unproven, match="MachineDeployment"):
+        _ = placement.pools
+
+
+def test_a_cluster_must_be_a_path_or_a_dict(placeproof):
+    with pytest.raises(InputError, match="Give a path or a dict"):
+        placeproof.cluster(None)

@@ -69,11 +69,12 @@ def test_no_report_shows_a_secret(repository, arguments):
     assert "hunter22" not in result.stdout + result.stderr + written
 
 
-def test_the_api_server_s_refusal_does_not_quote_a_secret(repository):
-    add_tenant(repository, "Hunter 22")
+@pytest.mark.parametrize("secret", ["Hunter 22", "Hunter\\22"])
+def test_the_api_server_s_refusal_does_not_quote_a_secret(repository, secret):
+    add_tenant(repository, secret)
     result = call("test", cwd=repository.root)
     assert "Invalid value" in result.stdout
-    assert "Hunter 22" not in result.stdout
+    assert "Hunter" not in result.stdout
 
 
 def test_a_secret_s_selector_is_judged_and_the_cluster_s_own_label_stays_visible(repository):

@@ -70,3 +70,11 @@ def test_a_selector_sees_a_label_that_admission_adds(findings):
     rule = {"pods": {"labels": "tier=critical"}, "never": "spot"}
     [finding] = findings(pods={"w": [pod(tolerations=[SPOT_TAINT]), label]}, rules=[rule])
     assert finding.status == "failed"
+
+
+def test_a_slip_in_a_selector_is_warned_of_although_admission_adds_labels(findings):
+    label = assign("metadata.labels.tier", "critical", kind="AssignMetadata")
+    rule = {"pods": {"labels": "tier in (critical, databse)"}, "never": "spot"}
+    [finding] = findings(pods={"w": [pod(), label]}, rules=[rule])
+    [warning] = finding.to_json()["warnings"]
+    assert "no pod has tier=databse" in warning

@@ -12,7 +12,6 @@ from support.kinds import (
     replicas,
     tolerated,
     toleration,
-    unproven,
     warnings,
 )
 
@@ -35,10 +34,10 @@ def test_a_dask_autoscaler_raises_the_workers(tmp_path):
     assert pods["worker"].template.most_replicas == 9
 
 
-def test_placement_beside_a_dask_roles_spec_is_unproven(tmp_path):
+def test_placement_beside_a_dask_roles_spec_is_refused(tmp_path):
     worker = {"spec": pod_spec(), "nodeSelector": {"a": "b"}}
     cluster = thing("DaskCluster", "sum", DASK, spec=ROLES | {"worker": worker})
-    assert "Move it to the spec of each role" in unproven(tmp_path, cluster)
+    assert "worker.spec.nodeSelector" in refusal(tmp_path, cluster)
 
 
 def notebook(own_labels=None, annotations=None, **spec):

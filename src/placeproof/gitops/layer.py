@@ -49,6 +49,7 @@ class Layer:
         self.objects: list[Json] = []
         self.ledger = self.intake.ledger
         self.problems: list[Problem] = []
+        self.chart_names: list[str] = []  # of the published charts that it has looked for
         self.templates: list[str] = []  # of the charts that are at hand
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
         self.matched_patches: set[Location] = set()
@@ -150,7 +151,7 @@ class Layer:
 
     def _only_makes_pods(self, doubt: Doubt) -> bool:
         """A chart is taken only to make pods, unless its name, its values or its templates speak of more."""
-        if any(map(holds_governing_object, self.templates)):
+        if any(map(holds_governing_object, self.templates)) or governs(" ".join(self.chart_names), None):
             return False
         is_release = self.item["kind"] in ("Chart", "HelmRelease")
         if not is_release and doubt.could is not Effect.ADD_PODS:
@@ -158,9 +159,8 @@ class Layer:
         settings: list[object] = [self.item, self.context.variant.spec.raw.get("helm")]
         texts = [text for item in self.used() for text in entries_of(item).values() if text]
         for path in self.intake.included:
-            if (path.suffix in files.SUFFIXES and path.name.startswith("values")) or self.item[
-                "kind"
-            ] == "Chart":
+            is_values = path.suffix in files.SUFFIXES and path.name.startswith("values")
+            if is_values or self.item["kind"] == "Chart":
                 with suppress(InputError):
                     texts.append(files.read_text(path))
         for text in texts:

@@ -11,7 +11,7 @@ from typing import Any
 
 from placeproof.data import Json, Map, copy, leaves, place
 from placeproof.model.placement import fields_in
-from placeproof.model.remarks import Code, Doubt, Ledger
+from placeproof.model.remarks import Code, Doubt, Effect, Ledger
 
 # One value in a field: its file and line, its key, and its text.
 _Trace = tuple[str, int, str, str]
@@ -24,6 +24,7 @@ class Account(Ledger):
         super().__init__()
         self.advice = "Move it to where the program that makes the pods reads it, or remove it."
         self.homes: dict[str, str] = {}  # where each field belongs, if the renderer can say
+        self.searches_text = False  # for a kind of which nothing is known, any text may be a pod's spec
         self._inputs: dict[int, Any] = {}
         self._given_way: Counter[_Trace] = Counter()
 
@@ -43,13 +44,14 @@ class Account(Ledger):
 
     def settle(self, pods: Sequence[Json]) -> None:
         """Add a doubt for each placement field that neither reached a pod nor gave way."""
-        fields = [field for value in self._inputs.values() for field in fields_in(_without_status(value))]
+        fields = list(
+            fields_in(list(map(_without_status, self._inputs.values())), in_text=self.searches_text)
+        )
         if not fields:
             return
         found = self._given_way.copy()
-        for pod in pods:
-            for parent, key in fields_in(pod):
-                found.update(_all_traces(parent, key))
+        for parent, key in fields_in(list(pods), in_text=self.searches_text):
+            found.update(_all_traces(parent, key))
         # Two uses of a YAML anchor share their values. The one whose own key arrived has the first claim.
         fields.sort(key=lambda field: _trace_of_key(*field) not in found)
         for parent, key in fields:
@@ -59,7 +61,8 @@ class Account(Ledger):
                 continue
             fix = f"Move it to {self.homes[key]}." if key in self.homes else self.advice
             cause = f"{key} is set here, and no pod gets it"
-            self.add(Doubt(Code.LOST_FIELD, cause, place(parent, key), fix))
+            could = Effect.KEEP_OFF if key.lower().endswith("antiaffinity") else Effect.ANY
+            self.add(Doubt(Code.LOST_FIELD, cause, place(parent, key), fix, could=could))
 
 
 def _without_status(value: Any) -> Any:
@@ -81,11 +84,13 @@ def _traces(parent: Json, key: str) -> Iterator[_Trace]:
 
 
 def _all_traces(parent: Json, key: str) -> Iterator[_Trace]:
+    """Yield what an entry answers for: each of its values, as a field of its own or as part of one."""
     yield _trace_of_key(parent, key)
-    yield from _traces(parent, key)
-    for inner_parent, inner_key in fields_in(parent[key]):
-        if not isinstance(inner_parent[inner_key], dict | list):
-            yield from _traces(inner_parent, inner_key)
+    values = [(holder, inner) for _, holder, inner in leaves(parent[key])] or [(parent, key)]
+    for holder, inner in values:
+        yield _trace(holder, inner, "")
+        if isinstance(inner, str):
+            yield _trace(holder, inner, inner)
 
 
 def _trace_of_key(parent: Json, key: str) -> _Trace:

@@ -36,7 +36,9 @@ _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)",
 
 
 # Any word can be a key in these, and none of them places a pod.
-_FREE_FORM = re.compile(r"(labels|annotations|env|envVars|conf|params|parameters|items)$", re.IGNORECASE)
+_FREE_FORM = re.compile(
+    r".*([lL]abels|[aA]nnotations)|env|envVars|extraEnv|sparkConf|hadoopConf|rayStartParams|parameters|withItems"
+)
 
 
 def placement_field_in(item: Json) -> tuple[str, Location] | None:
@@ -72,17 +74,22 @@ def speaks_of_placement(text: str) -> bool:
     return _PLACEMENT_WORD.search(text) is not None
 
 
-def fields_in(value: Any) -> Iterator[tuple[Json, str]]:
-    """Yield the parent and the key of each placement field that is set, even if its name has a slip."""
+def fields_in(value: Any, *, in_text: bool = False) -> Iterator[tuple[Json, str]]:
+    """Yield the parent and the key of each placement field that is set, even if its name has a slip.
+
+    With `in_text`, a text that holds such a field, as YAML or JSON, counts as one.
+    """
     if isinstance(value, list):
         for item in value:
-            yield from fields_in(item)
+            yield from fields_in(item, in_text=in_text)
     elif isinstance(value, dict):
         for key, inner in value.items():
-            if inner and _names_a_field(key):
+            if (inner and _names_a_field(key)) or (
+                in_text and isinstance(inner, str) and _is_placement_text(inner)
+            ):
                 yield value, key
-            elif isinstance(inner, dict | list) and not _FREE_FORM.search(key):
-                yield from fields_in(inner)
+            elif isinstance(inner, dict | list) and not _FREE_FORM.fullmatch(key):
+                yield from fields_in(inner, in_text=in_text)
 
 
 def holds_placement(value: Any) -> bool:

@@ -30,6 +30,9 @@ _GOVERNING_KEY = re.compile(
     r"|(ec2)?node[-_]?(pool|group|class|classe)s?|compute[-_]?class(es)?|provisioners|karpenter|kyverno|kueue",
     re.IGNORECASE,
 )
+_GOVERNING_LINE = re.compile(
+    rf"^ *({_GOVERNING_KEY.pattern}|taints):", re.IGNORECASE | re.MULTILINE
+)  # values as text
 # Some charts deploy whatever objects their values hold.
 _GOVERNING_OBJECT = re.compile(
     r"kind: *[\"']?(\w*(NodePool|NodeClass|Queue)|ComputeClass|ResourceFlavor|(Cluster)?Policy|Mutating\w+"
@@ -81,7 +84,7 @@ def governs(name: str, settings: object) -> bool:
             continue
         if any(_GOVERNING_KEY.fullmatch(step) for step in path):
             return True
-        if holds_governing_object(f"{key}: {parent[key]}"):
+        if holds_governing_object(f"{key}: {parent[key]}") or _GOVERNING_LINE.search(str(parent[key])):
             return True
     return False
 

@@ -10,8 +10,6 @@ from placeproof.policy.base import Format, Inputs, OrEmpty, Version, Words
 from placeproof.policy.flyte import Flyte
 
 
-# The keys of a `helm` source.
-# The workload keys that tell an operator's or a hub's renderer what its objects do not say.
 class JupyterHub(Format):
     values: Inputs = Field(None, description="Values of the Zero to JupyterHub chart, merged in order.")
     namespace: str | None = Field(

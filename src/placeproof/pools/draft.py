@@ -191,7 +191,7 @@ def _in_kubernetes_spelling(taint: Any) -> Any:
     return spelt | {"effect": effect.title().replace("_", "") if effect.isupper() else effect}
 
 
-def first_number(*values: Any, default: int) -> int | Unknown:
+def first_count(*values: Any, default: int) -> int | Unknown:
     """Return the first of some counts that is set."""
     for value in values:
         if (number := whole_number(value)) is not None:

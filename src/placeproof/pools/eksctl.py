@@ -17,7 +17,7 @@ from placeproof.model.objects import group_of
 from placeproof.model.remarks import Code, Note
 from placeproof.pools import bootstrap, catalog, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import CLUSTER, Pools, Reading
 
 _LIFECYCLE = "node-lifecycle"
@@ -104,7 +104,7 @@ def _group(group: Map, config: Map, reading: Reading, *, is_managed: bool) -> Po
     draft.set_zones(
         group.get("availabilityzones") or group.get("localzones") or config.get("availabilityzones")
     )
-    count = first_number(group.get("desiredcapacity"), group.get("minsize"), default=2)
+    count = first_count(group.get("desiredcapacity"), group.get("minsize"), default=2)
     disk_gib = whole_number(group.get("volumesize")) or (0 if "launchtemplate" in group else 80)
     if is_managed:
         return draft.pools(flag(group.get("spot")), count=count, disk_gib=disk_gib)

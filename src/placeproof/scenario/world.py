@@ -25,6 +25,7 @@ from placeproof.scheduler import kubelet, manifests, probes, profiles, sentinels
 from placeproof.scheduler.instance import Ref
 from placeproof.scheduler.logs import EvictionLog
 from placeproof.scheduler.profiles import BINDER
+from placeproof.scheduler.sentinels import HOME
 from placeproof.scheduler.session import Session
 
 _PARKED = "placeproof-parked"  # a scheduler that does not exist
@@ -256,7 +257,7 @@ def _eviction_deadlines(session: Session, nodes: Collection[Node]) -> dict[str, 
         for name in wanted
     ]
     each(api.create, markers)
-    keys = {f"{sentinels.HOME}/{marker['metadata']['name']}" for marker in markers}
+    keys = {f"{HOME}/{marker['metadata']['name']}" for marker in markers}
     wait.until(lambda: keys <= log.catch_up().noticed, "the eviction controller to log a pod", api.check)
     each(lambda marker: api.delete(url_of(marker)), markers)
     return log.deadlines

@@ -284,3 +284,13 @@ def test_paths_may_be_gone_but_must_have_existed(engine, tmp_path):
 def test_a_pod_that_goes_to_another_scheduler_is_listed(between):
     [text] = events(between(policy(pods={"w": pod()}), policy(pods={"w": pod(schedulerName="volcano")})))
     assert "what cannot be proven of w/p changed" in text
+
+
+def test_a_change_to_a_field_that_no_pod_gets_is_listed(between):
+    def widget(key):
+        spec = {"template": {"spec": pod()["spec"]}, "worker": {"tolerations": [{"key": key}]}}
+        item = {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "x"}, "spec": spec}
+        return policy(workloads={"w": {"manifest": item, "templatePaths": {"main": "spec.template"}}})
+
+    [event] = between(widget("a"), widget("spot"))["events"]
+    assert event["text"].endswith("the Widget x changed")

@@ -7,13 +7,12 @@ import sys
 import pytest
 
 from placeproof.commands.snapshot import dumps, server
-from placeproof.commands.snapshot.client import Client
+from placeproof.commands.snapshot.client import ApiAnswer, Client
 from placeproof.controlplane import wait
 from placeproof.controlplane.api import url
 from placeproof.controlplane.embedded import free_port
 from placeproof.errors import ClusterError, InputError
 from placeproof.model.objects import APPLIED
-from placeproof.policy.base import Listed
 from placeproof.pools import read_cluster
 from placeproof.scheduler import wipe
 from placeproof.scheduler.ask import scheduling_failure
@@ -108,7 +107,7 @@ def test_a_list_that_expires_is_read_again(saved, monkeypatch):
     def expiring(client, path, **query):
         if "continue" in query and len(expired) < most:
             expired.append(path)
-            return Listed(410, {})
+            return ApiAnswer(410, {})
         return get(client, path, **query)
 
     monkeypatch.setattr(server, "PAGE", 2)

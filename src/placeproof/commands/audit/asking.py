@@ -70,7 +70,8 @@ def ask(
             not_judged.append(left_out.of_pod(pod, foreign.text, foreign.fix))
         else:
             not_judged += doubts
-            not_judged += (doubt for doubt in doubts_in(pod.notes) if doubt.code is Code.LOST_FIELD)
+            if not pod.template.source:  # an object's lost fields are reported with the object
+                not_judged += (doubt for doubt in doubts_in(pod.notes) if doubt.code is Code.LOST_FIELD)
             not_judged += [left_out.of_pod(pod, f"{pod.id} {excuse[0]}", excuse[1])] if excuse else []
         if foreign or excuse:
             del view.reaches[pod.id]

@@ -30,6 +30,7 @@ from placeproof.scheduler.ask import scheduling_failure
 from placeproof.scheduler.instance import Ref, instance, ref
 from placeproof.scheduler.manifests import bare
 from placeproof.scheduler.profiles import BINDER, PROBER
+from placeproof.scheduler.sentinels import HOME
 from placeproof.scheduler.session import Lease, Session
 from placeproof.workloads import loose_context, render_loose
 
@@ -132,7 +133,7 @@ def _await_work(api: Api) -> None:
     labels = {sentinels.STAMP: "canary"}
     template = {"metadata": {"labels": labels}, "spec": pod["spec"]}
     spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": template}
-    owner = api.create(manifests.bare("ReplicaSet", "canary", sentinels.HOME, "apps/v1", spec=spec))
+    owner = api.create(manifests.bare("ReplicaSet", "canary", HOME, "apps/v1", spec=spec))
     uid = owner["metadata"]["uid"]
     pod["metadata"]["ownerReferences"] = [
         {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "canary", "uid": uid}

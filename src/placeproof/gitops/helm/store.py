@@ -40,6 +40,7 @@ class Published(NamedTuple):
 
 def find(layer: Layer, wanted: Published) -> Chart:
     """Return a chart at the version that is named. Raise NotInRepository if it is nowhere to be found."""
+    layer.chart_names.append(wanted.name)
     layer.require_filled(wanted.name, wanted.at)
     layer.require_filled(wanted.version, wanted.at)
     given = given_charts(layer, wanted.name)

@@ -7,10 +7,10 @@ import binascii
 from typing import Any
 
 from placeproof.data import place
-from placeproof.files.unknown import Unknown, entry, flag, unknown_in
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap, fargate, karpenter
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import known_text, line_of
 from placeproof.terraform import evidence
@@ -92,8 +92,8 @@ def node_group(instance: BlockInstance, _: Reading) -> Pools:
     draft.set_machines(named or DEFAULT_MACHINE, line_of(values, "instance_types", instance.at))
     return draft.pools(
         flag(values.get("capacity_type"), ["spot"]),
-        count=first_number(entry(values, "scaling_config", 0, "desired_size"), default=1),
-        disk_gib=first_number(values.get("disk_size"), default=0),
+        count=first_count(entry(values, "scaling_config", 0, "desired_size"), default=1),
+        disk_gib=whole_number(values.get("disk_size")) or 0,
         name_is_prefix=bool(prefix),
     )
 

@@ -11,7 +11,7 @@ from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.model.remarks import Code, Note
 from placeproof.pools import bootstrap, fargate
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
 from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of
@@ -184,7 +184,7 @@ def _capacity_types(group: Any, policy: Any) -> list[bool | Unknown]:
 
 
 def _count(group: Any) -> int | Unknown:
-    return first_number(entry(group, "desired_size"), default=1)
+    return first_count(entry(group, "desired_size"), default=1)
 
 
 def _has_foreign_template(draft: PoolDraft, group: Any) -> bool:

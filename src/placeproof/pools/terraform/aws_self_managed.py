@@ -8,7 +8,7 @@ from typing import Any
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
 from placeproof.pools import bootstrap
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
 from placeproof.pools.terraform.parts import items_of, known_text, line_of
@@ -50,7 +50,7 @@ def group(instance: BlockInstance, reading: Reading) -> Pools:
     unnamed = Unknown("instance_requirements", fix)
     named = [entry(item, "instance_type") or unnamed for item in overrides or [template.values]]
     draft.set_machines(named, line_of(template.values, "instance_type", template.at))
-    count = first_number(values.get("desired_capacity"), values.get("min_size"), default=1)
+    count = first_count(values.get("desired_capacity"), values.get("min_size"), default=1)
     pools = Pools()
     for spot in _capacity_types(policy, template):
         pools.extend(draft.pools(spot, labelled=False, count=count))

@@ -6,10 +6,10 @@ from typing import Any
 
 from placeproof.data import place
 from placeproof.errors import Location
-from placeproof.files.unknown import Unknown, entry, flag, unknown_in
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model import providers
 from placeproof.model.cluster import OS, REGION
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import items_of, known_text, line_of
 from placeproof.terraform.values import BlockInstance
@@ -66,8 +66,8 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
     draft.set_machines(entry(values, "vm_size", default=unset), line_of(values, "vm_size", at))
     return draft.pools(
         flag(entry(values, "priority"), ["spot"]),
-        count=first_number(entry(values, "node_count"), entry(values, "min_count"), default=1),
-        disk_gib=first_number(entry(values, "os_disk_size_gb"), default=0),
+        count=first_count(entry(values, "node_count"), entry(values, "min_count"), default=1),
+        disk_gib=whole_number(entry(values, "os_disk_size_gb")) or 0,
     )
 
 

@@ -12,7 +12,7 @@ from placeproof.model.cluster import OS, REGION
 from placeproof.model.labels import Taint
 from placeproof.pools import gke
 from placeproof.pools.catalog import Machine
-from placeproof.pools.draft import PoolDraft, first_number
+from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of, negated
 from placeproof.terraform.values import BlockInstance
@@ -93,7 +93,7 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
 
 def _stays_empty(pool: Any) -> bool:
     """Return whether a pool has no node and no autoscaler, as the public module's first pool has."""
-    count = first_number(entry(pool, "node_count"), entry(pool, "initial_node_count"), default=1)
+    count = first_count(entry(pool, "node_count"), entry(pool, "initial_node_count"), default=1)
     return count == 0 and not entry(pool, "autoscaling")
 
 
@@ -163,7 +163,7 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
     return _finished(
         draft,
         config,
-        count=first_number(entry(values, "node_count"), entry(values, "initial_node_count"), default=1),
+        count=first_count(entry(values, "node_count"), entry(values, "initial_node_count"), default=1),
         taints_arm=entry(config, "taint_config", 0, "architecture_taint_behavior") != "NONE",
         name_is_prefix=bool(prefix),
     )
@@ -201,7 +201,7 @@ def _attach(draft: PoolDraft, model: Any, count: Any, driver: Any, gpus: Any, sh
 def _finished(draft: PoolDraft, config: Any, **more: Any) -> Pools:
     spot = flag(entry(config, "spot"))
     preemptible = flag(entry(config, "preemptible"))
-    disk_gib = first_number(entry(config, "disk_size_gb", default=100), default=0)
+    disk_gib = whole_number(entry(config, "disk_size_gb", default=100)) or 0
     more |= {"taints_accelerators": True, "disk_gib": disk_gib}
     if preemptible is not True:
         return draft.pools(spot or preemptible, **more)
@@ -260,4 +260,4 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map) -> Pools:
         draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
     )
     counts = (entry(pool, key) for key in ("initial_node_count", "min_count", "node_count"))
-    return _finished(draft, pool, count=first_number(*counts, default=1), taints_arm=True)
+    return _finished(draft, pool, count=first_count(*counts, default=1), taints_arm=True)

@@ -14,8 +14,9 @@ from placeproof.data import Json
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import doubts_in
+from placeproof.model.remarks import Code, Effect, doubts_in
 from placeproof.model.template import Rendered
+from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import custom, launchers, pod_defaults
 
 # Each row is an API group, its kinds, and the module that renders them. A module is imported on first use.
@@ -46,7 +47,7 @@ def is_modelled(item: Json) -> bool:
 
 def render(item: Json, context: Context) -> Rendered | None:
     """Return the pods of an object, or None if nothing says that it has any."""
-    return accounted(context, lambda: _render(item, context))
+    return accounted(context, lambda: _render(item, context), item)
 
 
 def _render(item: Json, context: Context) -> Rendered | None:
@@ -62,7 +63,9 @@ def _render(item: Json, context: Context) -> Rendered | None:
     return rendered
 
 
-def accounted(context: Context, make: Callable[[], Rendered | None]) -> Rendered | None:
+def accounted(
+    context: Context, make: Callable[[], Rendered | None], item: Json | None = None
+) -> Rendered | None:
     """Run a renderer with an account of its own, and check that it dropped no placement field.
 
     Its doubts go to its own pods, so that those of other objects stay provable.
@@ -73,11 +76,15 @@ def accounted(context: Context, make: Callable[[], Rendered | None]) -> Rendered
         rendered = make()
     finally:
         context.account = outer
-    if rendered is None or not rendered.templates:
+    if rendered is None or (not rendered.templates and doubts_in(account)):
         outer.add(*account)
         return rendered
     account.settle([template.pod for template in rendered.templates])
     own = [doubt for doubt in doubts_in(account) if not doubt.left_out]
+    for doubt in own:
+        # The field may belong to a pod that nothing here knows of.
+        if item and doubt.code is Code.LOST_FIELD and Effect.ADD_PODS in doubt.could:
+            outer.add(not_judged(item, replace(doubt, could=Effect.ADD_PODS)))
     outer.add(*(remark for remark in account if remark not in own))
     if own:
         rendered.templates = [replace(each, notes=(*each.notes, *own)) for each in rendered.templates]

@@ -35,6 +35,7 @@ def render(item: Json, context: Context) -> Rendered | None:
     """Return the pods of a custom resource, or None if nothing says that it has any."""
     from placeproof.workloads.kinds import operators  # most runs have no custom resource
 
+    context.account.searches_text = True
     builds_pods = (group_of(item), item["kind"]) in _BUILD_PODS
     named = {} if builds_pods else _named_templates(item, context)
     templates = [_template(item, role, entry) for role, entry in named.items()]

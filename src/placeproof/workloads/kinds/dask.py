@@ -48,6 +48,7 @@ class _Builder:
     def _add(self, role: str, own: Json, path: str, parents: list[Json]) -> None:
         """Add the pod of one role. It gets the labels of `parents`, and then its own."""
         item = self._item
+        fields.check_keys(own, ("spec", "replicas"), f"a Dask {role}", f"{role}.spec.{{key}}")
         at = place(own)
         pod = pod_from(Map({"spec": own.get("spec")}, at), item, at, suffix=role)
         for parent in (*parents, own):

@@ -59,7 +59,7 @@ def required(parent: Json, key: str, fix: str = "The operator makes no pod witho
     return value
 
 
-def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> None:
+def check_keys(part: Json, known: Collection[str], subject: str, home: str, likeness: float = 0.86) -> None:
     """Refuse a near miss of a known key, and a placement field that the part does not have.
 
     `subject` names the part, and `home` says where placement fields belong; {key} in it is the field.
@@ -74,7 +74,7 @@ def check_keys(part: Json, known: Collection[str], subject: str, home: str) -> N
             problems.add(at, f"{subject} has no {key}", "Move it under affinity.")
         elif key in POD_FIELDS or key in AFFINITY_FIELDS:
             problems.add(at, f"{subject} has no {key}", f"Move it to {home.format(key=key)}.")
-        elif near_misses := get_close_matches(key, known, n=1, cutoff=0.86):
+        elif near_misses := get_close_matches(key, known, n=1, cutoff=likeness):
             problems.add(at, f"{subject} has no {key}", f"Did you mean {near_misses[0]!r}?")
     problems.check()
 

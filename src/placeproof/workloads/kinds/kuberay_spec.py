@@ -20,7 +20,6 @@ _LONGEST_NAME = {"RayJob": 47, "RayService": 47, "RayCluster": 53, "RayCronJob":
 _JOB_KEYS = ("rayClusterSpec", "submitterPodTemplate", "submissionMode", "clusterSelector")
 _CLUSTER_KEYS = ("headGroupSpec", "workerGroupSpecs", "enableInTreeAutoscaling", "autoscalerOptions")
 _GROUP_KEYS = ("template", "groupName", "replicas", "minReplicas", "maxReplicas", "numOfHosts", "suspend")
-_HOME = "the spec of a pod template"
 
 
 @dataclass
@@ -64,8 +63,7 @@ def _check_name(item: Json, problems: Problems) -> None:
 
 
 def _read_job(job: Json, ray: RaySpec, problems: Problems) -> None:
-    with problems.gather():
-        check_keys(job, _JOB_KEYS, "a RayJob", _HOME)
+    _check_keys(job, _JOB_KEYS, "a RayJob", problems)
     ray.job = job
     ray.mode = job.get("submissionMode") or "K8sJobMode"
     _check_mode(job, ray.mode, problems)
@@ -118,8 +116,7 @@ def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
 
 def _read_cluster(ray: RaySpec, problems: Problems) -> None:
     cluster = ray.cluster
-    with problems.gather():
-        check_keys(cluster, _CLUSTER_KEYS, "a Ray cluster", _HOME)
+    _check_keys(cluster, _CLUSTER_KEYS, "a Ray cluster", problems)
     autoscaling = flag_at(cluster, "enableInTreeAutoscaling")
     with problems.gather():
         head = required(cluster, "headGroupSpec")
@@ -155,8 +152,7 @@ def _check_workers(group: Json, autoscaling: bool, problems: Problems) -> None:
 
 
 def _check_group(group: Json, problems: Problems) -> None:
-    with problems.gather():
-        check_keys(group, _GROUP_KEYS, "a Ray group", _HOME)
+    _check_keys(group, _GROUP_KEYS, "a Ray group", problems)
     _check_template(group, "template")
     if "labels" in mapping(group, "rayStartParams"):
         at = place(group["rayStartParams"], "labels")
@@ -168,3 +164,9 @@ def _check_template(parent: Json, key: str) -> None:
     if not containers or containers != maps(parent[key], "spec", "containers"):
         cause = f"{key}: KubeRay needs a container here"
         raise input_error(place(parent, key), cause, "List one in spec.containers.")
+
+
+def _check_keys(part: Json, known: tuple[str, ...], subject: str, problems: Problems) -> None:
+    """Of KubeRay's real keys only authOptions is near one of ours, so a looser likeness is safe."""
+    with problems.gather():
+        check_keys(part, (*known, "authOptions"), subject, "the spec of a pod template", likeness=0.7)

@@ -24,6 +24,7 @@ _EXCLUSIVE = {
 
 def render(item: Json, context: Context) -> Rendered:
     spec = fields.required(item, "spec")
+    fields.check_keys(spec, ("leaderWorkerTemplate", "replicas"), "a LeaderWorkerSet", _HOME)
     group = fields.required(spec, "leaderWorkerTemplate")
     fields.check_keys(group, _GROUP_KEYS, "leaderWorkerTemplate", _HOME)
     fields.required(group, "workerTemplate")

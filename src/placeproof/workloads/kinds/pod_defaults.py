@@ -58,6 +58,7 @@ def apply_again(template: Template, undefaulted: Json) -> Template:
     pod = copy(template.pod)
     account = Account()
     for item in selecting.values():
+        fields.check_keys(item["spec"], [key for key, _, _ in _LISTS], "a PodDefault", "the pod's own spec")
         account.draws_on(item)
         account.gives_way(item["spec"], "tolerations")  # the pod may have the same one
         _add(pod, item)

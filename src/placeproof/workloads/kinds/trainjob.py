@@ -76,6 +76,7 @@ def _patches(spec: Json) -> list[Json]:
         pod_spec.pop("targetJobs", None)
         patches.append(_for_targets(override, {"spec": pod_spec}))
     for override in fields.maps_at(spec, "podTemplateOverrides"):
+        fields.check_keys(override, ("targetJobs", "spec"), "an override", "its spec")
         patches.append(_for_targets(override, {key: override.get(key) for key in ("metadata", "spec")}))
     for patch in fields.maps_at(spec, "runtimePatches"):
         patches.append(fields.map_at(patch, "trainingRuntimeSpec", "template"))

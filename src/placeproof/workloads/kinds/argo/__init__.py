@@ -17,7 +17,7 @@ from placeproof.model import queues
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import group_of, name_of, namespace_of, pod_template_in
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Doubt, Remark, doubts_in
+from placeproof.model.remarks import Code, Doubt, Effect, Remark, doubts_in
 from placeproof.model.shapes import child
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
@@ -148,6 +148,11 @@ def _pod_makers(run: Workflow, call: TemplateCall) -> list[Json]:
         run.ledger.add(variables.unknown(subject, at))
         return []
     item.setdefault("apiVersion", "v1")
+    could = {Role.MAKES_NODES: Effect.ADD_NODES, Role.CHANGES_PODS: Effect.MOVE}.get(classify(item))
+    if could:
+        cause = f"{subject} is a {item['kind']}, which {classify(item).value}"
+        fix = "Ignore this workflow, and give its pods and that object as manifests."
+        run.ledger.add(Doubt(Code.UNREAD_OBJECT, cause, at, fix, could=could))
     if not _may_make_pods(item):
         return []
     if dig(item, "metadata", "namespace") in (None, variables.UNKNOWN):

@@ -182,6 +182,7 @@ class _Walk:
     def _with_defaults(self, written: Json, name: str) -> tuple[str, Json]:
         """Return a template's kind, and the template over the workflow's templateDefaults."""
         defaults = fields.map_at(self._run.spec, "templateDefaults")
+        fields.check_keys(defaults, _TEMPLATE_KEYS, "a template", "its podSpecPatch")
         kinds = [kind for kind in KINDS if written.get(kind) is not None]
         if len(kinds) != 1:
             cause = f"the template {name!r} has {' and '.join(kinds) or 'nothing to run'}"

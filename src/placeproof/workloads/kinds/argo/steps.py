@@ -28,6 +28,7 @@ def handlers_of(parent: Json) -> list[Json]:
 def steps_of(template: Json) -> list[Json]:
     """Return the steps or the tasks of a template."""
     dag = fields.map_at(template, "dag")
+    fields.check_keys(dag, ("tasks",), "a dag", "the template, beside dag")
     steps = list(fields.maps_at(dag, "tasks"))
     groups = template.get("steps") or []
     at = place(template, "steps")

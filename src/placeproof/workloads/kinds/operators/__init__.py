@@ -53,6 +53,8 @@ def render(item: Json, context: Context, named_specs: list[Json]) -> Rendered | 
     templates = []
     for role, role_paths, root in _instances(item, roles):
         entries = _entries(root, role_paths)
+        for key in entries.keys() & set(_LISTS):
+            context.account.gives_way(entries[key].parent, entries[key].key)  # only their sizes are kept
         templates.append(_template(item, role, entries, role_paths.get("container", "main"), root))
     return Rendered(templates)
 

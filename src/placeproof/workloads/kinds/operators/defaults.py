@@ -53,7 +53,7 @@ def _kafka(item: Json, context: Context) -> None:
         if dig(pool, "metadata", "labels", _KAFKA_LABEL) == name_of(item)
     ]
     if pools:
-        context.account.gives_way(item["spec"], "kafka")
+        context.account.gives_way(mapping(kafka, "template", "pod"), *POD_FIELDS)
         item["spec"].pop("kafka")  # each pool reads its defaults from the original
         return
     if kafka.get("replicas") is None:
@@ -78,6 +78,7 @@ def _kafka_pool(item: Json, context: Context) -> None:
     context.account.hands_over(owner)  # it has an account of its own
     kafka = fields.map_at(owner, "spec", "kafka")
     if dig(spec, "template", "pod") is None:
+        context.account.draws_on(mapping(kafka, "template", "pod"))
         fields.put_all(child(spec, "template"), fields.map_at(kafka, "template"), ["pod"])
     if spec.get("resources") is None:
         fields.put_all(spec, kafka, ["resources"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import reduce
 
 from placeproof.data import Json, Map, copy, dig, joined, place
@@ -117,7 +118,7 @@ def spawner_settings(values: Json, priority_class: str, account: Account) -> Jso
     settings["tolerations"] = joined(
         fields.maps_at(user_pods, "tolerations"), fields.maps_at(singleuser, "extraTolerations")
     )
-    account.draws_on(singleuser, user_pods)
+    account.draws_on(singleuser, user_pods, *_unknown_parts(values))
     account.gives_way(singleuser, "extraFiles")
     account.gives_way(user_pods, "nodeAffinity")  # it becomes a term of the chart's own
     _add_node_purpose(settings, fields.map_at(user_pods, "nodeAffinity"))
@@ -134,6 +135,21 @@ def spawner_settings(values: Json, priority_class: str, account: Account) -> Jso
     fields.put_all(settings, own_class)
     account.draws_on(own_class)
     return settings
+
+
+def _unknown_parts(values: Json) -> Iterator[Json]:
+    """Yield the parts of the values that are not for the hub's own pods, and that nothing here reads."""
+    scheduling = fields.map_at(values, "scheduling")
+    classes = fields.map_at(values, "hub", "config")
+    known = ("userPods", "corePods", "userScheduler", "userPlaceholder")
+    for parent, keys in (
+        (values, values.keys() - {*_OWN_KEYS, "custom", "global"}),
+        (scheduling, scheduling.keys() - set(known)),
+        (classes, [key for key in classes if key.lower() == "kubespawner" and key != "KubeSpawner"]),
+    ):
+        part = Map()
+        fields.put_all(part, parent, sorted(keys))
+        yield part
 
 
 def has_priority(values: Json) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from placeproof import limits
-from placeproof.data import Json, Map, copy, place, put
+from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
 from placeproof.model.account import Account
 from placeproof.model.placement import is_placement_key
@@ -42,6 +42,9 @@ class _Layer(NamedTuple):
 
 def choices(settings: Json, at: Location, account: Account) -> Iterator[ProfileChoice]:
     profiles = listed(settings, "profile_list")
+    account.gives_way(
+        mapping(settings, "profile_list"), *filter(is_placement_key, mapping(settings, "profile_list"))
+    )
     base = copy(settings)
     base.pop("profile_list", None)
     if not profiles:

@@ -1,0 +1,10 @@
+# must not pass: a value is not filled, and the templates hold a spot NodePool.
+# must say: needs ${BURST}
+apiVersion: placeproof/v1
+kind: Policy
+cluster: cluster.yaml
+workloads:
+  w: {manifest: m.yaml}
+  infra: {manifest: hr.yaml}
+rules:
+  - {name: web off spot, pods: {workload: w}, never: spot}

@@ -1,0 +1,5 @@
+singleUsers:
+  extraTolerations: [{key: capacity, operator: Exists}]
+proxy: {}
+KubeSpawner:
+  tolerations: [{key: capacity, operator: Exists}]

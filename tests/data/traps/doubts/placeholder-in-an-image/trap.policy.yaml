@@ -1,0 +1,10 @@
+# must pass: the policy adds imagePullSecrets, and reads no image.
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["capacity=spot:NoSchedule"]}
+  objects: [k.yaml]
+workloads: {app: {manifest: app.yaml}}
+rules: [{name: rule, never: spot}]

@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: x}
+spec:
+  containers: [{name: main, image: app}]
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata: {name: gv}
+handler: gv
+scheduling: {nodeSelector: {pool: "${POOL}"}}

@@ -1,0 +1,9 @@
+# must pass: the pod does not name the RuntimeClass.
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["capacity=spot:NoSchedule"]}
+workloads: {app: {manifest: app.yaml}, plat: {manifest: plat.yaml}}
+rules: [{name: rule, pods: {workload: app}, never: spot}]

@@ -1,0 +1,3 @@
+singleuser:
+  profileList:
+    gpu-affinity: {display_name: a, kubespawner_override: {node_selector: {pool: steady}}}

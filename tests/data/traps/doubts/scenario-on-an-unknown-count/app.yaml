@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: app}
+spec:
+  containers: [{name: main, image: a, resources: {requests: {cpu: "3"}}}]

@@ -1,0 +1,18 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+metadata: {name: x}
+spec:
+  entrypoint: a
+  templates:
+  - name: a
+    resource:
+      action: apply
+      manifest: |
+        apiVersion: karpenter.sh/v1
+        kind: NodePool
+        metadata: {name: burst}
+        spec:
+          template:
+            spec:
+              nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+              requirements: [{key: karpenter.sh/capacity-type, operator: In, values: [spot]}]
