@@ -56,8 +56,8 @@ class Account(Ledger):
         fields.sort(key=lambda field: _trace_of_key(*field) not in found)
         for parent, key in fields:
             wanted = Counter(_traces(parent, key))
-            if wanted <= found:
-                found -= wanted
+            if all(found[trace] >= count for trace, count in wanted.items()):
+                found.subtract(wanted)
                 continue
             fix = f"Move it to {self.homes[key]}." if key in self.homes else self.advice
             cause = f"{key} is set here, and no pod gets it"
