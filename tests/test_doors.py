@@ -214,3 +214,21 @@ def test_diff(tmp_path, way):
     report = json.loads(call("diff", "HEAD", "--json", cwd=tmp_path).stdout)
     assert report["changed"]
     assert [(rule["before"], rule["after"]) for rule in report["rules"]] == [("passed", "unproven")]
+
+
+@pytest.mark.parametrize(("memory", "expected"), [("7000Mi", "passed"), ("7300Mi", "unproven")])
+def test_pods_that_each_fit_may_not_fit_together(findings, memory, expected):
+    """The allocatable memory of this machine is only known to be from 14162Mi to 15391Mi."""
+    cluster = {"provider": "eks", "pools": {"home": {"instanceTypes": ["m5.xlarge"]}}}
+    item = pod()
+    item["spec"]["containers"][0]["resources"]["requests"]["memory"] = memory
+    steps = [{"run": {"pods": {"workload": "w"}, "count": 2}}, {"expect": {"placedOn": "home"}}]
+    [finding] = findings(cluster=cluster, pods={"w": item}, scenarios=[{"name": "s", "steps": steps}])
+    assert finding.status == expected, as_text(finding)
+
+
+def test_a_wide_table_marks_a_possible_pool_too(tmp_path):
+    pools = {f"other{number}": SIZE | {"zones": ["a"]} for number in range(12)}
+    repository = by_zone()
+    path = written(tmp_path, repository._replace(pools=repository.pools | pools), rules=[{"can": "home"}])
+    assert "cheap?" in call("where", path).stdout

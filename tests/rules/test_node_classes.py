@@ -67,3 +67,10 @@ def test_windows_nodes_have_a_build_label(findings, by_class):
     [finding] = findings(cluster=cluster, pods={"w": pod(nodeSelector=build)}, rules=[{"never": "spot"}])
     assert finding.status == "unproven"
     assert "its label node.kubernetes.io/windows-build is not stated" in finding.detail
+
+
+def test_an_isolated_node_class_cannot_change_the_cluster_s_pool(findings):
+    workloads = {"w": {"manifest": [LINUX_POD, node_class(WINDOWS)], "isolated": True}}
+    [finding] = findings(cluster={"nodes": [POOL]}, workloads=workloads, rules=[{"can": "burst"}])
+    assert finding.status == "unproven"
+    assert "which other pods use without it" in finding.detail

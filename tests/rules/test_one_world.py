@@ -78,3 +78,12 @@ def test_a_slip_in_a_selector_is_warned_of_although_admission_adds_labels(findin
     [finding] = findings(pods={"w": [pod(), label]}, rules=[rule])
     [warning] = finding.to_json()["warnings"]
     assert "no pod has tier=databse" in warning
+
+
+def test_a_variant_s_pool_cannot_replace_the_cluster_s(findings):
+    fenced = node_pool("burst", "m5", capacity=["spot"], taints=[{"key": "a", "effect": "NoSchedule"}])
+    workloads = {"w": {"manifest": [pod(), fenced], "isolated": True}}
+    cluster = {"nodes": [BURST], "pools": {"general": {}}}
+    [finding] = findings(cluster=cluster, workloads=workloads, rules=[{"can": "spot"}])
+    assert finding.status == "unproven"
+    assert "would replace the cluster's NodePool burst" in finding.detail

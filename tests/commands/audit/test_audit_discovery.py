@@ -217,10 +217,11 @@ def test_terraform_roots_are_told_from_their_modules(tmp_path):
         "live/main.tf": 'module "eks" {\n  source = "../modules/eks"\n}\n',
         "modules/eks/main.tf": 'resource "aws_eks_cluster" "this" {}\n',
         "pools/main.tf": 'data "aws_eks_cluster" "this" {}\nresource "aws_eks_node_group" "a" {}\n',
+        "other/main.tf": 'resource "oci_containerengine_node_pool" "a" {}\n',
         "network/main.tf": '# resource "aws_eks_cluster" "old" {}\nresource "aws_vpc" "this" {}\n',
     }
     paths = [write(tmp_path / name, text) for name, text in texts.items()]
-    assert terraform.roots(paths) == ([tmp_path / "live"], [tmp_path / "pools"])
+    assert terraform.roots(paths) == ([tmp_path / "live"], [tmp_path / "pools", tmp_path / "other"])
 
 
 def test_one_bad_line_on_two_clusters_is_one_finding(audit):
