@@ -80,10 +80,13 @@ def test_a_slip_in_a_selector_is_warned_of_although_admission_adds_labels(findin
     assert "no pod has tier=databse" in warning
 
 
-def test_a_variant_s_pool_cannot_replace_the_cluster_s(findings):
+def test_a_variant_s_pool_replaces_the_cluster_s(findings):
     fenced = node_pool("burst", "m5", capacity=["spot"], taints=[{"key": "a", "effect": "NoSchedule"}])
     workloads = {"w": {"manifest": [pod(), fenced], "isolated": True}}
     cluster = {"nodes": [BURST], "pools": {"general": {}}}
-    [finding] = findings(cluster=cluster, workloads=workloads, rules=[{"can": "spot"}])
-    assert finding.status == "unproven"
-    assert "would replace the cluster's NodePool burst" in finding.detail
+    own_rule = {"pods": {"workload": "w"}, "never": "spot"}
+    own, other = findings(
+        cluster=cluster, pods={"other": pod()}, workloads=workloads, rules=[own_rule, OTHER]
+    )
+    assert own.status == "passed", as_text(own)
+    assert other.status == "failed"

@@ -19,6 +19,10 @@ from placeproof.model.unread import title
 
 # A policy that names none of these cannot move a pod, or bring it under a selector.
 _MOVES = re.compile(r"labels|requests|limits|[./]resources|volumes|schedulingGates")
+# The rest of what the scheduler or Pod Security admission reads in a pod. These can only keep it off.
+_KEEPS_OFF = re.compile(
+    r"\b(host[A-Z]\w*|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
+)
 # A policy that turns a whole part of a pod into text reads every field in it.
 _WHOLE_PART = re.compile(
     r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
@@ -48,7 +52,9 @@ def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> I
     labels = setup.namespace_labels(draft.pod)
     items = [item for item in (draft.pod, draft.source, *draft.controllers) if item]
     matching = [policy for policy in policies if any(policy.could_match(item, labels) for item in items)]
-    if not any(speaks_of_placement(policy.text) or _MOVES.search(policy.text) for policy in matching):
+    texts = " ".join(policy.text for policy in matching)
+    could = Effect.MOVE if speaks_of_placement(texts) or _MOVES.search(texts) else Effect.KEEP_OFF
+    if could is Effect.KEEP_OFF and not _KEEPS_OFF.search(texts):
         return
     for policy in matching:
         read = [entry for entry in own if _could_read(policy.text, entry.path)]
@@ -58,12 +64,13 @@ def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> I
             read += setup.unfilled_parameters
         if read:
             doubt = placeholders.missing_values(title(policy.item), read, place(policy.item))
-            yield replace(doubt, could=Effect.MOVE)
+            yield replace(doubt, could=could)
 
 
 def _could_read(text: str, path: tuple[str, ...]) -> bool:
     """Return whether a policy's text names the field at a path, or takes all the fields around it."""
-    if _WHOLE_PART.search(text):
+    text = re.sub(r"\\[nrt]", " ", text)  # it is JSON, in which a line break ends in a letter
+    if _WHOLE_PART.search(text) or re.search(r"(\]|[cC]ontainers|spec|element)\.\*", text):
         return True
     if "annotations" not in path:
         fields = [step for step in path if step not in _OF_EVERY_POD] or ["name"]

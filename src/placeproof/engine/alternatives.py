@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from placeproof import limits
 from placeproof.data import Json, dig, fingerprint
 from placeproof.errors import input_error
 from placeproof.model.classify import Role, classify
-from placeproof.model.cluster import Alternative, Cluster
+from placeproof.model.cluster import Alternative, Cluster, Node
 from placeproof.model.objects import identity_of
 from placeproof.model.pod import Contribution, Pod, could_touch
 from placeproof.model.remarks import Effect, Ledger, Scope
@@ -195,12 +195,23 @@ class Sights:
     def _holding(self, positions: tuple[int, ...]) -> tuple[Cluster, frozenset[str]]:
         whole = self._cluster
         held = [whole.alternatives[position] for position in positions]
-        present = (None, *positions)
         cluster = replace(
             whole,
-            nodes=tuple(node for node in whole.nodes if node.only_in in present),
+            nodes=seen_nodes(whole.nodes, positions),
             objects=(*whole.objects, *(item for own in held for item in own.objects)),
             mutators=(*whole.mutators, *(item for own in held for item in own.mutators)),
             alternatives=(),
         )
         return cluster, frozenset(whole.by_name.keys() - cluster.by_name.keys())
+
+
+def seen_nodes(nodes: Sequence[Node], held: Collection[int]) -> tuple[Node, ...]:
+    """Return the nodes that are there with some alternatives. Their pools replace those of the same name."""
+    replaced = {(node.spec.noun, node.spec.name) for node in nodes if node.spec and node.only_in in held}
+
+    def is_there(node: Node) -> bool:
+        if node.only_in is not None:
+            return node.only_in in held
+        return not node.spec or (node.spec.noun, node.spec.name) not in replaced
+
+    return tuple(filter(is_there, nodes))

@@ -18,7 +18,7 @@ from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Remark, distinct, doubts_in
+from placeproof.model.remarks import Code, Doubt, Remark, distinct
 from placeproof.model.verdict import Checks, Verdict
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
@@ -108,7 +108,7 @@ class Runner:
                 selected.append((pod, verdict))
             elif selecting.matches(selector, pod, relabelled=cluster.may_relabel) is None:
                 # A policy that has not run could bring the pod under the selector.
-                selection.doubts += (own for own in doubts_in(verdict.notes) if own.code in _OF_POLICIES)
+                selection.doubts += verdict.relabelling_doubts
         checks = plan.needs_checks
         if checks or plan.needs_scores:
             chosen = [pod for pod, _ in selected]
@@ -195,9 +195,6 @@ def _slips_after_admission(
     ]
     left = {replace(slip, fix="") for slip in selecting.slips(plan.rule.pods, admitted)}
     return [slip for slip in plan.unsettled_slips if replace(slip, fix="") in left]
-
-
-_OF_POLICIES = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)
 
 
 @dataclass

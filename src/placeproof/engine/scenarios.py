@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from placeproof.data import Json, leaves, mapping
-from placeproof.engine.alternatives import Sights
+from placeproof.engine.alternatives import Sights, seen_nodes
 from placeproof.engine.guesses import Guesses, Turner
 from placeproof.engine.verdicts import Verdicts
 from placeproof.engine.world import World
@@ -19,7 +19,7 @@ from placeproof.model.finding import Finding
 from placeproof.model.guess import Assumption, SizeGuess, Turned
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod, could_touch
-from placeproof.model.remarks import Code, Doubt, Effect, Remark, distinct
+from placeproof.model.remarks import Code, Doubt, Effect, Ledger, Remark, distinct
 from placeproof.model.requests import add_up, requests
 from placeproof.model.verdict import Verdict
 from placeproof.policy.rule import Pods
@@ -46,18 +46,19 @@ def play(lease: Lease, verdicts: Verdicts, scenario: Scenario, world: World, *, 
     sights = verdicts.sights(cluster)
     selectors = [step.run.pods for step in scenario.steps if step.run]
     run = [pod for own in selectors for pod in selecting.may_pick(own, pods, relabelled=cluster.may_relabel)]
+    ledger = Ledger()
     stage = Stage(
         cluster=_with_own_spares(cluster, sights, run),
         node_sets=world.node_sets,
         pods=pods,
         setting=replace(world.setting, neighbours=None),
         seen_by=lambda pod: [sight.cluster for sight in sights.of(pod)],
-        admitted=_admitted(verdicts, selectors, cluster, pods),
+        admitted=_admitted(verdicts, selectors, cluster, pods, ledger),
     )
     finding, played = playing.play(lease, scenario, stage)
     started = [*run, *(pod for pod, _ in played.pods)]
-    of_cluster = (own for own in cluster.remarks if _touches(own, selectors, started, cluster))
-    finding = replace(finding, notes=distinct([*of_cluster, *finding.notes]))
+    of_cluster = (own for own in cluster.remarks if _touches(own, selectors, started, played.cluster))
+    finding = replace(finding, notes=distinct([*of_cluster, *ledger, *finding.notes]))
     guesses = _deciding(verdicts, scenario, played, world.node_sets)
     guesses += _mixed_alternatives(cluster, sights, played)
     for way in _WAYS:
@@ -80,10 +81,11 @@ def _touches(remark: Remark, selectors: Sequence[Pods | None], pods: Sequence[Po
 
 
 def _with_own_spares(cluster: Cluster, sights: Sights, run: Sequence[Pod]) -> Cluster:
-    """If several alternatives make a pool, let it scale up with the nodes that the scenario's pods see."""
-    seen = {None, *(position for pod in run for position in sights.of(pod)[0].held)}
-    pools = {node.pool for node in cluster.spare if node.only_in in seen}
-    spare = tuple(node for node in cluster.spare if node.only_in in seen or node.pool not in pools)
+    """If a pool has several forms, let it scale up with the one that the scenario's pods see."""
+    held = {position for pod in run for position in sights.of(pod)[0].held}
+    seen = seen_nodes(cluster.spare, held)
+    pools = {node.pool for node in seen}
+    spare = (*seen, *(node for node in cluster.spare if node.pool not in pools))
     return cluster if len(spare) == len(cluster.spare) else replace(cluster, spare=spare)
 
 
@@ -103,7 +105,11 @@ def _mixed_alternatives(cluster: Cluster, sights: Sights, played: Played) -> Ite
 
 
 def _admitted(
-    verdicts: Verdicts, selectors: Sequence[Pods | None], cluster: Cluster, pods: Sequence[Pod]
+    verdicts: Verdicts,
+    selectors: Sequence[Pods | None],
+    cluster: Cluster,
+    pods: Sequence[Pod],
+    ledger: Ledger,
 ) -> dict[str, Json]:
     """Return the pods as admission leaves them, if that decides which of them a `run` step selects."""
     relabelled = cluster.may_relabel
@@ -112,8 +118,12 @@ def _admitted(
         for pod in pods
         if any(selecting.matches(own, pod, relabelled=relabelled) is None for own in selectors)
     ]
-    answers = zip(unsure, verdicts.of(cluster.at_rest, unsure), strict=True)
-    return {pod.id: own.admitted for pod, own in answers if isinstance(own, Verdict) and own.admitted}
+    admitted = {}
+    for pod, verdict in zip(unsure, verdicts.of(cluster.at_rest, unsure), strict=True):
+        if isinstance(verdict, Verdict) and verdict.admitted:
+            admitted[pod.id] = verdict.admitted
+            ledger.add(*verdict.relabelling_doubts)
+    return admitted
 
 
 def _deciding(

@@ -117,9 +117,20 @@ class Verdicts:
 
 
 def _picked(selector: Pods | None, pod: Pod, ways: list[Way]) -> list[Way]:
+    """A form that a doubt could bring under the selector leaves that doubt behind."""
     if len(ways) == 1:
         return ways
-    return [way for way in ways if matches(selector, pod, way.verdict.admitted or pod.manifest)] or ways
+    picked = []
+    doubts = []
+    for way in ways:
+        if matches(selector, pod, way.verdict.admitted or pod.manifest):
+            picked.append(way)
+        else:
+            doubts += way.verdict.relabelling_doubts
+    noted = (
+        way._replace(verdict=replace(way.verdict, notes=(*way.verdict.notes, *doubts))) for way in picked
+    )
+    return list(noted) or ways
 
 
 class _OnDemand(ExitStack):

@@ -17,7 +17,7 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Code, Doubt, Effect, Remark
-from placeproof.model.unread import governs, holds_governing_object, ignoring, not_judged, title
+from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
@@ -144,7 +144,9 @@ class Layer:
         if not any(remark.at):
             remark = replace(remark, at=place(self.item))
         if isinstance(remark, Doubt) and self._only_makes_pods(remark):
-            remark = replace(remark, could=Effect.ADD_PODS)
+            limits_pods = any(map(holds_limits, self.templates))
+            could = Effect.ADD_PODS | Effect.KEEP_OFF if limits_pods else Effect.ADD_PODS
+            remark = replace(remark, could=could)
         elif isinstance(remark, Doubt):
             remark = replace(remark, could=Effect.ANY)
         self.ledger.add(not_judged(self.item, remark))

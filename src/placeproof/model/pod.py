@@ -95,11 +95,12 @@ def could_touch(item: Json, pod: Pod, mutators: str) -> bool:
     kind = item["kind"]
     name = str(dig(item, "metadata", "name"))
     namespace = name if kind == "Namespace" else str(dig(item, "metadata", "namespace") or "")
-    is_of_one_namespace = kind == "Namespace" or APPLIED[kind].namespaced
+    chosen = pod.range.keys if pod.range else ()  # an author may name an object that was not read
+    is_of_one_namespace = (kind == "Namespace" or APPLIED[kind].namespaced) and "namespace" not in chosen
     if is_of_one_namespace and namespace not in ("", namespace_of(pod.manifest)) and "$" not in namespace:
         return False
     key = _NAMED_BY.get(kind)
-    if key is None or key in mutators or "$" in name or item.get("globalDefault"):
+    if key is None or key in chosen or key in mutators or "$" in name or item.get("globalDefault"):
         return True
     if kind == "PersistentVolumeClaim" and pod.template.claims:
         return True

@@ -94,6 +94,11 @@ def holds_governing_object(text: str) -> bool:
     return _GOVERNING_OBJECT.search(text) is not None
 
 
+def holds_limits(text: str) -> bool:
+    """Return whether such a text has an object that could keep other workloads' pods off."""
+    return re.search("kind: *(LimitRange|ResourceQuota)", text) is not None
+
+
 def title(item: Json) -> str:
     """Return a phrase such as "the Kafka 'events'"."""
     name = _name(item)

@@ -8,10 +8,10 @@ from dataclasses import replace
 from placeproof.data import Json, place
 from placeproof.files.intake import Intake
 from placeproof.model.cluster import Alternative, Cluster
-from placeproof.model.remarks import Code, Doubt, Effect, Ledger
+from placeproof.model.remarks import Code, Doubt, Ledger
 from placeproof.model.unread import ignoring, not_judged, pass_over, title
 from placeproof.pools import building, compute_class, dump, from_code, node_classes, readers
-from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.reading import Reading
 
 
 def added(
@@ -55,23 +55,10 @@ def _with_own_pools(cluster: Cluster, items: Sequence[Json], only_in: int, ledge
     reading = Reading(Intake(), cluster.provider)
     pools = readers.read_pools(documents, reading)
     pools = node_classes.applied(pools, node_classes.latest(cluster.node_classes, items))
-    _check_replaces_no_shared_pool(pools, cluster, ledger)
     if cluster.provider == "none" and any(map(compute_class.is_compute_class, documents)):
         cluster = replace(cluster, provider="gke")  # it adds the class's toleration
     ledger.add(*reading.intake.ledger, *from_code.still_missing(pools, [*cluster.nodes, *cluster.spare]))
     return from_code.add_pools(cluster, pools, {}, only_in)
-
-
-def _check_replaces_no_shared_pool(pools: Pools, cluster: Cluster, ledger: Ledger) -> None:
-    """The cluster's own pool of that name stays for the other pods, and so could take these ones too."""
-    shared = [node.spec for node in (*cluster.nodes, *cluster.spare) if node.spec and node.only_in is None]
-    for spec in pools.specs:
-        traits = (spec.taints, spec.requirements)
-        namesakes = [other for other in shared if (other.noun, other.name) == (spec.noun, spec.name)]
-        if namesakes and all((other.taints, other.requirements) != traits for other in namesakes):
-            cause = f"this would replace the cluster's {spec.noun} {spec.name}, which other pods use as it is"
-            fix = "Take that one out of the cluster's files, or give this one another name."
-            ledger.add(Doubt(Code.NAMESAKES, cause, spec.at, fix, could=Effect.KEEP_OFF))
 
 
 def _check_changes_no_shared_pool(item: Json, cluster: Cluster, ledger: Ledger) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from placeproof.data import text_at
 from placeproof.errors import Problems
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.objects import APPLIED, is_applied
+from placeproof.model.objects import APPLIED, group_of, is_applied, namespace_of
 from placeproof.model.pod import Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.policy.rule import Rule
@@ -107,7 +108,19 @@ def could_move(doubt: Doubt, pod: Pod, cluster: Cluster) -> bool:
     if doubt.scope and not doubt.scope.reaches(pod.workload, pod.variant):
         return False
     item = doubt.left_out and doubt.left_out.content
+    if item and group_of(item) == "kueue.x-k8s.io" and item["kind"] in ("ResourceFlavor", "ClusterQueue"):
+        return _could_be_queued(pod, cluster)
     return not item or not is_applied(item) or could_touch(item, pod, cluster.mutators_text)
+
+
+def _could_be_queued(pod: Pod, cluster: Cluster) -> bool:
+    """Kueue takes a pod only through a LocalQueue of its namespace."""
+    namespaces = {
+        text_at(item, "metadata", "namespace")
+        for item in cluster.all_mutators
+        if item["kind"] == "LocalQueue"
+    }
+    return bool(pod.range and namespaces) or not namespaces.isdisjoint(["", namespace_of(pod.manifest)])
 
 
 def _touches(remark: Remark, rule: Rule, candidates: Sequence[Pod], cluster: Cluster) -> bool:

@@ -31,7 +31,7 @@ def events(old: Side, new: Side, named: Callable[[str], str]) -> Iterator[Event]
     yield from _of_guesses(old, new)
     for pod_id in new.reaches:
         if pod_id in old.reaches and _doubts(old, pod_id) != _doubts(new, pod_id):
-            text = f"what cannot be proven of {pod_id} changed, such as which scheduler places it"
+            text = f"what cannot be proven of {pod_id} changed"
             yield Event(new.policy, new.cluster.name, text)
 
 

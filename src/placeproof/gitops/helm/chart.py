@@ -54,6 +54,17 @@ class Chart:
         names = [name for name in self.files if "templates" in name.split("/")[:-1]]
         return {name: self.files[name].decode(errors="replace") for name in names}
 
+    @property
+    def sources(self) -> list[str]:
+        """The texts that it could print: its templates, and its data files if a template reads any."""
+        texts = list(self.templates.values())
+        if any(".Files" in text for text in texts):
+            names = (
+                name for name in self.files if "crds" not in name.split("/") and not name.endswith(".md")
+            )
+            texts += (self.files[name].decode(errors="replace") for name in names)
+        return texts
+
     def with_files(self, added: dict[str, bytes]) -> Chart:
         return replace(self, files=self.files | added)
 

@@ -13,6 +13,7 @@ from placeproof.files.variables import PLACEHOLDER
 from placeproof.gitops.helm.chart import Chart
 from placeproof.model.placement import is_placement_key, placement_field_in
 from placeproof.model.template import Unfilled
+from placeproof.model.unread import holds_governing_object, holds_limits
 
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
@@ -50,14 +51,20 @@ def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfill
 
 
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
-    """Return whether a template that places pods compares a value, by its key or through a variable."""
+    """Return whether a template that bears on placement compares a value, by its key or through a variable."""
     # A subchart sees its values without the keys that lead to it.
     endings = (re.escape(".".join(path[start:])) for start in range(len(path)))
     by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
     for text in chart.templates.values():
-        if re.search(by_key, text) and placement_field_in({"text": text}):
+        if re.search(by_key, text) and _bears_on_placement(text):
             variables = re.findall(rf"(\$\w+)\s*:?=[^{{}}]*?{by_key}", text)
             use = re.compile("|".join([by_key, *(rf"{re.escape(name)}\b" for name in variables)]))
             if any(use.search(action) and _COMPARISONS.search(action) for action in _ACTION.findall(text)):
                 return True
     return False
+
+
+def _bears_on_placement(template: str) -> bool:
+    if ".Files" in template or holds_governing_object(template) or holds_limits(template):
+        return True
+    return placement_field_in({"text": template}) is not None

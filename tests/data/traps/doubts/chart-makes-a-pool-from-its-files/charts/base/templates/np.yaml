@@ -1,0 +1,3 @@
+{{- if eq .Values.burst "xon" }}
+{{ .Files.Get "files/np.yaml" }}
+{{- end }}

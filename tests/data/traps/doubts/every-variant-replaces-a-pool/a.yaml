@@ -1,0 +1,13 @@
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: burst}
+spec:
+  
+  template:
+    
+    spec:
+      requirements:
+        - {key: karpenter.sh/capacity-type, operator: In, values: [spot]}
+        - {key: node.kubernetes.io/instance-type, operator: In, values: [m5.xlarge]}
+      taints: [{key: spot, effect: NoSchedule}]
+---

@@ -1,0 +1,12 @@
+# must not pass: the expression takes every field of a container.
+# must say: needs ${IMG}
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  provider: eks
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["capacity=spot:NoSchedule"]}
+  objects: [k.yaml]
+workloads: {app: {manifest: app.yaml}}
+rules: [{name: s, never: spot}]

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: app}
+spec:
+  containers: [{name: main, image: "${IMG}"}]
+
+---

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: app, namespace: web}
+spec:
+  containers: [{name: main, image: app}]
+
+---

@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Pod
+metadata: {name: app, annotations: {role: "${ROLE}"}}
+spec:
+  containers: [{name: main, image: app}]
+
+---
