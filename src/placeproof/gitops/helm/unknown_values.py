@@ -51,7 +51,7 @@ def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfill
 
 
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
-    """Return whether a template that bears on placement compares a value, by its key or through a variable."""
+    """Return whether a template that bears on placement compares a value, by key or through a variable."""
     # A subchart sees its values without the keys that lead to it.
     endings = (re.escape(".".join(path[start:])) for start in range(len(path)))
     by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
