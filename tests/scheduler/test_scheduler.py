@@ -298,3 +298,12 @@ def test_the_checks_intersect_to_the_full_verdict(where):
         CHECKS
     )
     assert {each.outcome for each in verdicts} == {"schedulable", "unschedulable"}
+
+
+def test_a_pod_that_another_control_plane_admitted_gets_its_account(engine):
+    cluster = read_cluster(CLUSTER)
+    admitted = pod(namespace="admitted-elsewhere", serviceAccountName="own")
+    with engine.sessions.lease(cluster) as session:
+        session.load(cluster, {})
+        [answer] = session.ask([(admitted, profiles.FULL)])
+    assert answer.nodes == {"general-1", "general-2"}

@@ -10,6 +10,7 @@ from placeproof.controlplane import components
 from placeproof.controlplane.api import HARNESS, MUTATED, Reply, each, parse_url
 from placeproof.controlplane.base import Plane
 from placeproof.data import Json
+from placeproof.model import podspec
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Remark
@@ -141,6 +142,11 @@ class Session:
         """Make a namespace and a ServiceAccount if they are missing. Return the refusal, if there is one."""
         return self._barriers.account(namespace, name)
 
+    def _ensure_accounts(self, pods: Iterable[Json]) -> None:
+        """A pod may have been admitted on another control plane, which has its account."""
+        for pod in pods:
+            self.ensure_account(namespace_of(pod), podspec.service_account(pod))
+
     def unique_number(self) -> int:
         return self._barriers.stamp()
 
@@ -168,6 +174,7 @@ class Session:
         return each(lambda subject: admit(api, self._barriers, subject), subjects, "admitting pods")
 
     def ask(self, questions: Sequence[tuple[Json, str]]) -> list[Answer]:
+        self._ensure_accounts(pod for pod, _ in questions)
         self.sync(PROBER)
         # A real worker's size is the host's, and only the message says when that refused a pod.
         conclude = bool(self.plane.workers)
@@ -179,6 +186,7 @@ class Session:
 
     def scores(self, pod: Json) -> Scores:
         """This probe holds capacity for a moment, so none other may be in flight."""
+        self._ensure_accounts([pod])
         self._log_scores = True  # it slows every probe, so it is off until now
         self.sync(PROBER)
         log = self.running.reader(PROBER, ScoreLog)
