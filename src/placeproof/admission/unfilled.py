@@ -23,9 +23,10 @@ _MOVES = re.compile(r"labels|requests|limits|[./]resources|volumes|schedulingGat
 _KEEPS_OFF = re.compile(
     r"\b(host[A-Z]\w*|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
 )
-# A policy that turns a whole part of a pod into text reads every field in it.
+# A policy that turns a whole part of a pod into text, or takes it with a star, reads every field in it.
 _WHOLE_PART = re.compile(
     r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
+    r"|(\]|[cC]ontainers|spec|element)\.\*"
 )
 _QUOTED = re.compile(r'"([^"]*[*?][^"]*)"')
 # What follows the word when a policy picks one annotation by its name, and does not take them all.
@@ -70,7 +71,7 @@ def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> I
 def _could_read(text: str, path: tuple[str, ...]) -> bool:
     """Return whether a policy's text names the field at a path, or takes all the fields around it."""
     text = re.sub(r"\\[nrt]", " ", text)  # it is JSON, in which a line break ends in a letter
-    if _WHOLE_PART.search(text) or re.search(r"(\]|[cC]ontainers|spec|element)\.\*", text):
+    if _WHOLE_PART.search(text):
         return True
     if "annotations" not in path:
         fields = [step for step in path if step not in _OF_EVERY_POD] or ["name"]

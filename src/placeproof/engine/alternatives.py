@@ -161,7 +161,7 @@ class Sights:
             self._known[key] = [self._sight(chosen, axes) for chosen in itertools.product(*axes)]
         return self._known[key]
 
-    def bears_on(self, position: int, pod: Pod) -> bool:
+    def _bears_on(self, position: int, pod: Pod) -> bool:
         """Return whether an alternative holds anything that could touch a pod."""
         alternative = self._cluster.alternatives[position]
         if alternative.mutators or alternative.makes_nodes:
@@ -178,7 +178,7 @@ class Sights:
         for position in group:
             alternative = alternatives[position]
             if not all(owner.is_isolated for owner in alternative.owners):
-                choices[position if self.bears_on(position, pod) else None] = None
+                choices[position if self._bears_on(position, pod) else None] = None
         return list(choices) or [None]
 
     def _sight(self, chosen: Sequence[int | None], axes: Sequence[Sequence[int | None]]) -> Sight:

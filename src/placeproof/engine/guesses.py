@@ -160,8 +160,10 @@ def _smallest(pod: Pod) -> Iterator[Pod]:
             for side in ("requests", "limits"):
                 sizes = mapping(part, "resources", side)
                 for name in sizes.keys() & _TINY.keys():
-                    del sizes[name]
-                    sizes.update({name: _TINY[name]} if is_tiny else {})
+                    if is_tiny:
+                        sizes[name] = _TINY[name]
+                    else:
+                        del sizes[name]
         yield pod.with_manifest(manifest)
 
 

@@ -91,14 +91,15 @@ def _with_own_spares(cluster: Cluster, sights: Sights, run: Sequence[Pod]) -> Cl
 
 def _mixed_alternatives(cluster: Cluster, sights: Sights, played: Played) -> Iterator[Doubt]:
     """A scenario has one cluster, so a pod may have met what only another workload's pods should see."""
-    held = {pod.id: sights.of(pod)[0].held for pod, _ in played.pods}
+    seen = {pod.id: sights.of(pod)[0] for pod, _ in played.pods}
     of_nodes = {node.only_in for node in played.cluster.nodes if node.only_in is not None}
-    present = of_nodes.union(*held.values())
+    present = of_nodes.union(*(sight.held for sight in seen.values()))
     for pod, _ in played.pods:
-        for position in sorted(present.difference(held[pod.id])):
+        sight = seen[pod.id]
+        for position in sorted(present.difference(sight.held)):
             alternative = cluster.alternatives[position]
             # Each pod is admitted by its own policies, but objects and nodes stay.
-            objects = (item for item in alternative.objects if item not in sights.of(pod)[0].cluster.objects)
+            objects = (item for item in alternative.objects if item not in sight.cluster.objects)
             if position in of_nodes or any(could_touch(item, pod, cluster.mutators_text) for item in objects):
                 text = f"{pod.id} is played beside what only {alternative.owners[0]} should see"
                 yield Doubt(Code.SEVERAL_CASES, text, pod.template.at, "Give each a scenario of its own.")

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from placeproof import tools
 from placeproof.data import Json, copy, fingerprint, place, text_at
@@ -19,6 +20,9 @@ from placeproof.model.objects import group_of
 from placeproof.model.remarks import Code, Doubt, Effect, Remark
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
+
+if TYPE_CHECKING:
+    from placeproof.gitops.helm.chart import Chart
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
 Lookup = Callable[[str, str, str], list[Json]]
@@ -50,7 +54,7 @@ class Layer:
         self.ledger = self.intake.ledger
         self.problems: list[Problem] = []
         self.chart_names: list[str] = []  # of the published charts that it has looked for
-        self.templates: list[str] = []  # of the charts that are at hand
+        self.charts: list[Chart] = []  # those that are at hand
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
         self.matched_patches: set[Location] = set()
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
@@ -144,16 +148,21 @@ class Layer:
         if not any(remark.at):
             remark = replace(remark, at=place(self.item))
         if isinstance(remark, Doubt) and self._only_makes_pods(remark):
-            limits_pods = any(map(holds_limits, self.templates))
+            limits_pods = any(map(holds_limits, self._chart_sources()))
             could = Effect.ADD_PODS | Effect.KEEP_OFF if limits_pods else Effect.ADD_PODS
             remark = replace(remark, could=could)
         elif isinstance(remark, Doubt):
             remark = replace(remark, could=Effect.ANY)
         self.ledger.add(not_judged(self.item, remark))
 
+    def _chart_sources(self) -> list[str]:
+        return [text for chart in self.charts for text in chart.sources]
+
     def _only_makes_pods(self, doubt: Doubt) -> bool:
         """A chart is taken only to make pods, unless its name, its values or its templates speak of more."""
-        if any(map(holds_governing_object, self.templates)) or governs(" ".join(self.chart_names), None):
+        if any(map(holds_governing_object, self._chart_sources())) or governs(
+            " ".join(self.chart_names), None
+        ):
             return False
         is_release = self.item["kind"] in ("Chart", "HelmRelease")
         if not is_release and doubt.could is not Effect.ADD_PODS:

@@ -263,12 +263,11 @@ def distinct(remarks: Iterable[AnyRemark]) -> list[AnyRemark]:
     """Return each remark once, for a report. One that arose in several workloads is said once too."""
     first: dict[object, AnyRemark] = {}
     for remark in remarks:
+        unscoped = replace(remark, scope=None) if remark.scope else remark
         # A lost field is said of its object's pods, and of those that the object may hide.
-        key: object = (remark.text, remark.at)
-        if remark.code is not Code.LOST_FIELD:
-            key = replace(remark, scope=None) if remark.scope else remark
-        first.setdefault(key, remark)
-    return [replace(remark, scope=None) if remark.scope else remark for remark in first.values()]
+        key = (remark.text, remark.at) if remark.code is Code.LOST_FIELD else unscoped
+        first.setdefault(key, unscoped)
+    return list(first.values())
 
 
 def as_json(remarks: Iterable[Remark]) -> dict[str, list[str]]:

@@ -30,9 +30,8 @@ _GOVERNING_KEY = re.compile(
     r"|(ec2)?node[-_]?(pool|group|class|classe)s?|compute[-_]?class(es)?|provisioners|karpenter|kyverno|kueue",
     re.IGNORECASE,
 )
-_GOVERNING_LINE = re.compile(
-    rf"^ *({_GOVERNING_KEY.pattern}|taints):", re.IGNORECASE | re.MULTILINE
-)  # values as text
+# The same keys, in values that are held as text.
+_GOVERNING_LINE = re.compile(rf"^ *({_GOVERNING_KEY.pattern}|taints):", re.IGNORECASE | re.MULTILINE)
 # Some charts deploy whatever objects their values hold.
 _GOVERNING_OBJECT = re.compile(
     r"kind: *[\"']?(\w*(NodePool|NodeClass|Queue)|ComputeClass|ResourceFlavor|(Cluster)?Policy|Mutating\w+"

@@ -54,10 +54,10 @@ def add_pools(
     for spec in _with_gke_gpu_taints(pools.specs, others):
         with problems.gather():
             spec = settling.settled(spec, stated.get(spec.name), others, zones)
-            if others or overrides.stated_count(stated.get(spec.name)) is not None:
+            count = overrides.stated_count(stated.get(spec.name))
+            if others or count is not None:
                 spec = replace(spec, count_doubt=None)
             models = [replace(node, only_in=only_in) for node in building.nodes_of(spec)]
-            count = overrides.stated_count(stated.get(spec.name))
             if count is None and spec.name in stated and spec.noun == "ComputeClass" and not others:
                 count = stated[spec.name].count  # the entry describes the nodes that run today
             if count is None:

@@ -27,7 +27,7 @@ def follow(layer: Layer) -> None:
         possible_values = release_values.possible_values(layer)
     except NotInRepository:
         with suppress(NotInRepository, InputError):  # the templates show what it could have deployed
-            layer.templates += _chart(layer, spec).sources
+            layer.charts.append(_chart(layer, spec))
         raise
     chart = _chart(layer, spec)
     flags = [] if mapping(spec, "test").get("enable") else ["--skip-tests"]

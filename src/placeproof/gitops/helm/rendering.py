@@ -39,7 +39,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     release = _for_cluster(
         layer, replace(release, chart=dependencies.completed(layer, release.chart, missing))
     )
-    layer.templates += release.chart.sources
+    layer.charts.append(release.chart)
     left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
     try:
         printed = _template(release)
