@@ -19,7 +19,7 @@ from placeproof.data import Json, dig, fingerprint
 from placeproof.errors import input_error
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Alternative, Cluster, Node
-from placeproof.model.objects import identity_of
+from placeproof.model.objects import identity_of, is_applied
 from placeproof.model.pod import Contribution, Pod, could_touch
 from placeproof.model.remarks import Effect, Ledger, Scope
 from placeproof.model.unread import title, two_of_one_name
@@ -73,10 +73,14 @@ def _full_title(item: Json) -> str:
 
 
 def _by_name(items: Iterable[Json]) -> _ByName:
-    """As with kubectl apply, the last of a name wins. A file of settings has no name, so each one counts."""
+    """Of the applied objects of one name, the last wins. Each different pool or policy counts."""
     by_name: _ByName = {}
     for item in items:
-        by_name[identity_of(item) if dig(item, "metadata", "name") else (fingerprint(item),)] = item
+        # A file of settings has no name.
+        name: tuple[str, ...] = identity_of(item) if dig(item, "metadata", "name") else (fingerprint(item),)
+        if not is_applied(item) and by_name.get(name, item) != item:
+            name = (*name, fingerprint(item))
+        by_name[name] = item
     return by_name
 
 

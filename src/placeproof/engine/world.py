@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.data import NOWHERE, Json, fingerprint, merge
 from placeproof.engine import alternatives, loading
 from placeproof.engine.loading import Policy
 from placeproof.errors import Location, Problems
@@ -23,6 +23,7 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.demands import Demand, terms_of_sets
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.objects import name_of
 from placeproof.model.pod import Contribution, Pod, pods_in
 from placeproof.model.pool_specs import Diversion
 from placeproof.model.remarks import Ledger, Remark, Scope
@@ -57,7 +58,7 @@ def build(cluster: Cluster, contributions: Sequence[Contribution]) -> World:
     ledger = Ledger()
     for contribution in contributions:
         ledger.add(*contribution.remarks)
-    shared, varying = alternatives.divided(contributions, ledger)
+    shared, varying = alternatives.divided(_over_namespaces(cluster, contributions), ledger)
     cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger)
     cluster = replace(
         cluster,
@@ -70,6 +71,17 @@ def build(cluster: Cluster, contributions: Sequence[Contribution]) -> World:
     ledger.add(*_diverted(cluster.diversions, pods))
     secrets.keep_showing(cluster)
     return World(cluster.noting(ledger), pods)
+
+
+def _over_namespaces(cluster: Cluster, contributions: Sequence[Contribution]) -> list[Contribution]:
+    """To apply a Namespace leaves the labels and annotations that the cluster has given it."""
+    existing = {name_of(item): item for item in cluster.objects if item["kind"] == "Namespace"}
+
+    def applied(item: Json) -> Json:
+        old = existing.get(name_of(item)) if item["kind"] == "Namespace" else None
+        return merge(old, item) if old else item
+
+    return [replace(own, objects=list(map(applied, own.objects))) for own in contributions]
 
 
 def _with_the_rest_reported(

@@ -62,7 +62,7 @@ class PoolSpec:
     # The rest is for a pool that picks a machine and labels to suit each pod.
     suits_pods: bool = False
     requirements: tuple[Requirement, ...] = ()  # every node's labels meet them
-    zone_ids: tuple[str, ...] = ()  # those that the cluster's other nodes show to be in use
+    zone_ids: frozenset[tuple[str, str]] = frozenset()  # each zone with its id, as other nodes show them
     open_keys: tuple[str, ...] = ()  # globs for the labels that take whatever value a pod asks for
     typical_labels: Mapping[str, str] = field(default_factory=dict)  # of the node that has `sizes`
 

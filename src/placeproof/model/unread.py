@@ -20,6 +20,7 @@ WRITE_EFFECT = WriteEffect("Write its effect into the workloads.")
 # The other applied kinds, such as volumes and quotas, can only keep a pod off.
 _CAN_LET_ON = ("Namespace", "RuntimeClass", "LimitRange", "DeviceClass", "ResourceSlice")
 _OF_A_WORKLOAD = frozenset({"containers", "image", "replicas"})
+_POINTS_AT_PODS = frozenset({"targetRef", "workloadRef", "podSelector"})
 _GOVERNING_NAME = re.compile(
     r"polic|queue|kueue|kyverno|gatekeeper|karpenter|mutat|webhook|inject|provisioner$"
     r"|pool|node-?(class|group|set)|compute-?class|machine",
@@ -66,6 +67,8 @@ def _effect_of(item: Json) -> Effect:
 
 def _runs_pods(item: Json) -> bool:
     """Return whether an object shows that its placement fields are for pods of its own."""
+    if not _POINTS_AT_PODS.isdisjoint(mapping(item, "spec")):
+        return False
     if any(map(_holds_pod, mapping(item, "data").values())):
         return True
     return any(not _OF_A_WORKLOAD.isdisjoint(path) for path, _, _ in leaves(item.get("spec")))

@@ -83,7 +83,7 @@ def _nodes_of_machine(
             changed = _with_aliases(spec.cloud, own | change)
             if frozenset(changed.items()) not in seen:
                 seen.add(frozenset(changed.items()))
-                yield replace(model, labels=changed, label_guesses=_with_new_zone(spec, model, change))
+                yield replace(model, labels=changed, label_guesses=_with_new_zone(spec, model, own, change))
 
 
 def _zone_labels(spec: PoolSpec) -> list[dict[str, str]]:
@@ -97,9 +97,11 @@ def _with_aliases(cloud: str, labels: dict[str, str]) -> dict[str, str]:
     return labels | {alias: labels[key] for key in repeated for alias in providers.aliases(cloud, key)}
 
 
-def _with_new_zone(spec: PoolSpec, model: Node, change: Mapping[str, str]) -> Mapping[str, LabelGuess]:
+def _with_new_zone(
+    spec: PoolSpec, model: Node, labels: Mapping[str, str], change: Mapping[str, str]
+) -> Mapping[str, LabelGuess]:
     """Return a node's facts. A zone that only a pod names is a guess: the pool may have no subnet there."""
-    if change.get(ZONE_ID) in spec.zone_ids and ZONE not in change:
+    if (labels.get(ZONE), change.get(ZONE_ID)) in spec.zone_ids and ZONE not in change:
         return {key: guess for key, guess in model.label_guesses.items() if key != ZONE_ID}
     if ZONE not in change or ZONE in model.label_guesses:
         return model.label_guesses

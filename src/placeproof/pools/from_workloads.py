@@ -65,8 +65,9 @@ def _check_changes_no_shared_pool(item: Json, cluster: Cluster, ledger: Ledger) 
     """A pool has the same nodes in every alternative, so a node class of one cannot be applied to it."""
     nodes = (node for node in (*cluster.nodes, *cluster.spare) if node.only_in is None)
     pools = [node.pool for node in nodes if node.spec and node_classes.is_used_by(item, node.spec)]
-    is_known = any(other.get("spec") == item.get("spec") for other in cluster.node_classes)
-    if pools and not is_known and node_classes.changes_nodes(item):
+    replaced = [other for other in cluster.node_classes if node_classes.replaces(item, other)]
+    is_known = any(other.get("spec") == item.get("spec") for other in replaced)
+    if pools and not is_known and any(map(node_classes.changes_nodes, (item, *replaced))):
         cause = f"{title(item)} changes the nodes of the NodePool {pools[0]}, which other pods use without it"
         fix = ignoring(item, "Give the NodePool beside it, or name its file under the Cluster's nodes.")
         ledger.add(not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, place(item), fix)))

@@ -25,10 +25,13 @@ def is_node_class(item: Json) -> bool:
 
 
 def latest(known: Sequence[Json], items: Sequence[Json]) -> list[Json]:
-    """Return some node classes with those among `items`, which replace any of the same name."""
+    """Return some node classes with those among `items`, which replace any of the same kind and name."""
     new = list(filter(is_node_class, items))
-    names = [dig(item, "metadata", "name") for item in new]
-    return [*(item for item in known if dig(item, "metadata", "name") not in names), *new]
+    return [*(item for item in known if not any(replaces(other, item) for other in new)), *new]
+
+
+def replaces(new: Json, old: Json) -> bool:
+    return all(dig(new, *path) == dig(old, *path) for path in (["kind"], ["metadata", "name"]))
 
 
 def is_used_by(item: Json, spec: PoolSpec) -> bool:

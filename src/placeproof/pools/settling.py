@@ -131,7 +131,8 @@ def _in_known_places(spec: PoolSpec, others: Sequence[Node], more_zones: Iterabl
         )
     zones = [zone for zone in sorted({*_values(others, ZONE), *more_zones}) if spec.allows(ZONE, zone)]
     if spec.zones is None and spec.suits_pods:
-        spec = replace(spec, zone_ids=tuple(_values(others, ZONE_ID)))
+        shown = [node.labels for node in others if ZONE in node.labels and ZONE_ID in node.labels]
+        spec = replace(spec, zone_ids=frozenset((labels[ZONE], labels[ZONE_ID]) for labels in shown))
     if spec.zones is not None or not zones:
         return spec
     # Karpenter uses every subnet that it finds. Another pool may be tied to some of them.

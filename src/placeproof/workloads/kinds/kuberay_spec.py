@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.errors import Problems, input_error, suggest
 from placeproof.model.account import Account
 from placeproof.model.objects import name_of
@@ -168,5 +168,8 @@ def _check_template(parent: Json, key: str) -> None:
 
 def _check_keys(part: Json, known: tuple[str, ...], subject: str, problems: Problems) -> None:
     """Of KubeRay's real keys only authOptions is near one of ours, so a looser likeness is safe."""
+    rest = Map(at=place(part))
+    rest.update({key: None for key in part if key != "authOptions"})
+    rest.places.update({key: place(part, key) for key in rest})
     with problems.gather():
-        check_keys(part, (*known, "authOptions"), subject, "the spec of a pod template", likeness=0.7)
+        check_keys(rest, known, subject, "the spec of a pod template", likeness=0.7)

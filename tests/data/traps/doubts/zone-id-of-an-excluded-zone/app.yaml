@@ -1,0 +1,1 @@
+{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": {"containers": [{"name": "m", "image": "app"}], "nodeSelector": {"topology.k8s.aws/zone-id": "use1-az2"}}}
