@@ -119,10 +119,17 @@ def test_two_policies_that_write_one_field_leave_the_pool_open(verdicts):
 def test_a_rule_must_hold_in_every_order(findings):
     objects = [*admission_policy("a", selecting("general"), within="default")]
     objects += admission_policy("b", selecting("cheap"), within="default")
-    rules = [{"name": "can", "can": "general"}, {"name": "never", "never": "accel"}]
-    can, never = findings(cluster=cluster(*objects), pods={"w": pod(tolerations=[SPOT_TAINT])}, rules=rules)
+    rules = [
+        {"name": "can", "can": "general"},
+        {"name": "never", "never": "accel"},
+        {"name": "other", "can": "cheap"},
+    ]
+    can, never, other = findings(
+        cluster=cluster(*objects), pods={"w": pod(tolerations=[SPOT_TAINT])}, rules=rules
+    )
     assert can.status == "failed"
     assert "this happens when the policies run in the order a, b" in can.failures[0].reasons
+    assert "this happens when the policies run in the order b, a" in other.failures[0].reasons
     assert never.status == "passed"
 
 
@@ -177,7 +184,7 @@ def test_a_validating_policy_reads_its_parameter(where):
     assert "that name is banned" in banned.message
     assert allowed.likely_pools == ["general"]
     assert doubts(allowed, "warning") == ""
-    [warned] = admission_policies.missing_parameters(objects[1:])
+    [warned] = admission_policies.missing_parameters(admission_policies.validating(objects[1:]))
     assert "names parameters that are not given" in warned.text
 
 

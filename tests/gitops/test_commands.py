@@ -1,12 +1,14 @@
 """What the commands print for workloads that are behind layers."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from placeproof import masking
-from support import thing
+from support import DATA, thing, write
+from support.admission import kyverno, merge
 from support.command import call
 from support.layers import SPOT, application, deployment, flux, release, tolerate
 
@@ -131,3 +133,14 @@ def test_diff_follows_a_change_to_an_overlay_of_the_cluster(repository):
     patch = tolerate("RuntimeClass", "/scheduling/tolerations")
     repository.add({"prod/kustomization.yaml": {"resources": ["../base"], "patches": [patch]}})
     assert opened_pools(repository) == ["bargain"]
+
+
+def test_a_short_secret_is_masked_where_a_policy_copies_it(tmp_path):
+    folder = shutil.copytree(DATA / "traps/doubts/masking-changes-the-judged-pod", tmp_path / "case")
+    flux = folder / "flux.yaml"
+    flux.write_text(flux.read_text().replace("CAPACITY: spot", "CAPACITY: zq7x"))
+    copying = merge(nodeSelector={"team": '{{ request.object.metadata.annotations."example.com/capacity" }}'})
+    write(folder / "kyverno.yaml", kyverno("default", mutate=copying))
+    result = call("test", cwd=folder)
+    assert "team=(hidden)" in result.stdout
+    assert "zq7x" not in result.stdout + result.stderr

@@ -121,7 +121,6 @@ def stage_of(world):
         pods=world.pods,
         setting=Setting(),
         seen_by=lambda _: [world.cluster],
-        admitted={},
     )
 
 

@@ -118,7 +118,8 @@ def test_each_distinct_question_is_asked_once(where, engine, monkeypatch):
         real = session.fed.ask
         monkeypatch.setattr(session.fed, "ask", lambda questions: asked.extend(questions) or real(questions))
     twins = [pod(name, cpu="123m") for name in ("a", "b", "c")]
-    assert len({reach.likely for reach in (*where(*twins), *where(*twins))}) == 1
+    first, *others = (reach.as_json() for reach in (*where(*twins), *where(*twins)))
+    assert others == [first] * 5
     assert len(asked) == 1
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission import controllers, gke, kueue, policies, schedulers, unfilled
+from placeproof.admission import admission_policies, controllers, gke, kueue, policies, schedulers, unfilled
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft, first_draft
 from placeproof.admission.setup import Setup, with_mutators
 from placeproof.controlplane.api import Reply
+from placeproof.files import secrets
 from placeproof.model import podspec, versions
 from placeproof.model.remarks import Caution, Code, Doubt, Remark
 from placeproof.scheduler import fields, probes
@@ -36,7 +37,7 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = [form for draft in drafts for form in _by_provider(controllers.pinned(draft), setup)]
     drafts = policies.on_pods(chain, drafts)
     if chain.has_policies:
-        drafts = [draft.noting(*unfilled.doubts(draft, chain.mutating, setup)) for draft in drafts]
+        drafts = [draft.noting(*unfilled.of_mutators(draft, chain.mutating, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
     drafts = _queued(drafts, setup, jobs=False)
     drafts = [_with_saved_validation(draft, setup) for draft in drafts]
@@ -46,6 +47,9 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as they would be stored, or with their refusals."""
     drafts = _validate_on_server(admission, setup, drafts)
+    for draft in drafts:
+        added = (words for change in draft.changes for _, words in change.added)
+        secrets.mask_copies(draft.submitted, [*added, draft.refusal], setup.cluster.mutators_text)
     if setup.cluster.provider != "gke":
         return drafts
     # A policy, a RuntimeClass or a namespace may have added the selector that GKE acts on.
@@ -84,13 +88,28 @@ def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:
 
 def _validate_on_server(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as the API server would store them, or with its refusals."""
-    going = [draft for draft in drafts if not draft.is_stopped]
-    subjects = (replace(draft.subject, pod=draft.pod, owner=draft.owner) for draft in going)
-    replies = iter(admission.admit(subjects))
-    judged = (
-        draft if draft.is_stopped else _answered(draft, next(replies), admission, setup) for draft in drafts
-    )
-    return [draft.noting(*_other_version(setup, admission.version)) for draft in judged]
+    replies = iter(admission.admit(draft.as_submitted for draft in drafts if not draft.is_stopped))
+    judged = []
+    for draft in drafts:
+        if not draft.is_stopped:
+            draft, reply = _past_unsure_refusals(draft, next(replies), admission, setup)
+            draft = _answered(draft, reply, admission, setup)
+        judged.append(draft.noting(*_other_version(setup, admission.version)))
+    return judged
+
+
+def _past_unsure_refusals(
+    draft: Draft, reply: Reply, admission: Admission, setup: Setup
+) -> tuple[Draft, Reply]:
+    """Ask again without each validating policy that refuses a pod, and that could have read a placeholder."""
+    readers = unfilled.readers_among(setup.validating_in_server, draft, setup)
+    doubts = {policy.name: doubt for policy, doubt in readers.items()}
+    subject = draft.as_submitted
+    while not reply.ok and (name := admission_policies.denier(reply.message)) in doubts:
+        draft = draft.noting(unfilled.waived(doubts.pop(name)))
+        subject = replace(subject, exempt_from=(*subject.exempt_from, name))
+        [reply] = admission.admit([subject])
+    return draft.noting(*doubts.values()), reply
 
 
 def _answered(draft: Draft, reply: Reply, admission: Admission, setup: Setup) -> Draft:

@@ -102,14 +102,28 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
     return bound, notes
 
 
-def missing_parameters(objects: Sequence[Json]) -> Iterator[Remark]:
-    """Yield a warning for each validating policy whose parameters are not among some objects."""
+def validating(objects: Sequence[Json]) -> list[BoundPolicy]:
+    """Return the ValidatingAdmissionPolicies among some objects, once for each binding that denies."""
     policies = {_name(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
+    bound = []
     for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
         policy = policies.get(str(dig(binding, "spec", "policyName")))
-        if policy and lacks_parameter(policy, binding, objects):
-            cause = f"{title(binding)} names parameters that are not given"
-            yield Caution(Code.MISSING_PARAMETER, cause, place(binding), "Add them to the cluster's objects.")
+        if policy and "Deny" in matching.texts(binding, "spec", "validationActions"):
+            bound.append(BoundPolicy(policy, policy, binding, lacks_parameter(policy, binding, objects)))
+    return bound
+
+
+def missing_parameters(policies: Sequence[BoundPolicy]) -> Iterator[Remark]:
+    """Yield a warning for each validating policy whose parameters are not given."""
+    for binding in (policy.binding for policy in policies if policy.lacks_parameter):
+        cause = f"{title(binding)} names parameters that are not given"
+        yield Caution(Code.MISSING_PARAMETER, cause, place(binding), "Add them to the cluster's objects.")
+
+
+def denier(message: str) -> str:
+    """Return the name of the validating policy that the API server's refusal comes from, if any."""
+    found = re.search(r"ValidatingAdmissionPolicy '([^']+)' with binding", message)
+    return found[1] if found else ""
 
 
 def to_store(policies: Sequence[BoundPolicy], version: str) -> Iterator[Json]:

@@ -39,6 +39,10 @@ class Draft:
     def is_stopped(self) -> bool:
         return bool(self.refusal or self.held)
 
+    @property
+    def as_submitted(self) -> Instance:
+        return replace(self.subject, pod=self.pod, owner=self.owner)
+
     def changed(self, pod: Json, by: Location) -> Draft:
         """Return this draft with a new pod, and with a record of who changed it."""
         if pod == self.pod:

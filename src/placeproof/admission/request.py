@@ -101,6 +101,7 @@ class AdmissionRequest:
     index: int  # which of the objects that were handed in
     body: Json
     refusal: str = ""
+    denials: tuple[tuple[AdmissionPolicy, str], ...] = ()  # by validating policies, each with its words
     edits: tuple[Edit, ...] = ()
     order: tuple[AdmissionPolicy, ...] = ()  # in which the policies have run
     case: str = ""  # a clause that says which order that is, if it matters

@@ -46,9 +46,11 @@ class Setup:
         self.gatekeeper = Gatekeeper(mutators)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)
+        self.validating_in_server = admission_policies.validating(given)
+        self.validators = [*self.validating_in_server, *self.kyverno.validating]
         # These touch every pod.
-        self.notes = [*unbound, *admission_policies.missing_parameters(given), *_side_effect_notes(mutators)]
-        self.notes += self.kyverno.notes
+        self.notes = [*unbound, *admission_policies.missing_parameters(self.validating_in_server)]
+        self.notes += [*_side_effect_notes(mutators), *self.kyverno.notes]
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""

@@ -1,4 +1,4 @@
-"""Finds the placeholders that place no pod themselves, and that a mutating policy could read."""
+"""Finds the placeholders that place no pod themselves, and that a policy could read."""
 
 from __future__ import annotations
 
@@ -10,19 +10,20 @@ from fnmatch import fnmatchcase
 from placeproof.admission.draft import Draft
 from placeproof.admission.request import AdmissionPolicy
 from placeproof.admission.setup import Setup
-from placeproof.data import place
+from placeproof.data import Json, place
 from placeproof.files import placeholders
+from placeproof.model import podspec
+from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import namespace_of
-from placeproof.model.placement import speaks_of_placement
-from placeproof.model.remarks import Doubt, Effect
+from placeproof.model.placement import PLACEMENT_WORD
+from placeproof.model.remarks import Code, Doubt, Effect
 from placeproof.model.unread import title
 
-# A policy that names none of these cannot move a pod, or bring it under a selector.
-_MOVES = re.compile(r"labels|requests|limits|[./]resources|volumes|schedulingGates")
-# The rest of what the scheduler or Pod Security admission reads in a pod. These can only keep it off.
-_KEEPS_OFF = re.compile(
-    r"\b(host[A-Z]\w*|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
-)
+# With the placement fields and the labels, these are all that can let a pod onto a node.
+# A test holds these two lists against every field that the API server knows.
+LETS_ON = r"requests|limits|[./]resources|volumes|schedulingGates"
+# The rest of what the scheduler or Pod Security admission reads in a pod.
+KEEPS_OFF = r"\b(host[A-Z]\w*|ports|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
 # A policy that turns a whole part of a pod into text, or takes it with a star, reads every field in it.
 _WHOLE_PART = re.compile(
     r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
@@ -43,21 +44,28 @@ _OF_EVERY_POD = (
 )
 
 
-def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> Iterator[Doubt]:
-    """Yield a doubt for each policy that could match a pod or its owner, and could read what is not known."""
+def of_mutators(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> Iterator[Doubt]:
+    """Yield a doubt for each mutating policy that could read what is not known, if that could matter."""
+    readers = readers_among(policies, draft, setup)
+    if not readers:
+        return
+    # What one policy writes can make any other act.
+    could = _effect_of([policy.item for policy in _matching(policies, draft, setup)], draft, setup)
+    if could:
+        yield from (replace(doubt, could=could) for doubt in readers.values())
+
+
+def readers_among(
+    policies: Sequence[AdmissionPolicy], draft: Draft, setup: Setup
+) -> dict[AdmissionPolicy, Doubt]:
+    """Return the policies that could read what is not known, each with the doubt that it refuses the pod."""
     namespace = setup.objects.get(("Namespace", "", namespace_of(draft.pod)))
-    of_namespace = list(placeholders.left_in(namespace)) if namespace else []
     own = draft.subject.template.unfilled
+    of_namespace = list(placeholders.left_in(namespace)) if policies and namespace else []
     if not (own or of_namespace or setup.unfilled_parameters):
-        return
-    labels = setup.namespace_labels(draft.pod)
-    items = [item for item in (draft.pod, draft.source, *draft.controllers) if item]
-    matching = [policy for policy in policies if any(policy.could_match(item, labels) for item in items)]
-    texts = " ".join(policy.text for policy in matching)
-    could = Effect.MOVE if speaks_of_placement(texts) or _MOVES.search(texts) else Effect.KEEP_OFF
-    if could is Effect.KEEP_OFF and not _KEEPS_OFF.search(texts):
-        return
-    for policy in matching:
+        return {}
+    readers = {}
+    for policy in _matching(policies, draft, setup):
         read = [entry for entry in own if _could_read(policy.text, entry.path)]
         if re.search("namespaceObject|/namespaces/|[Nn]amespace\\W+annotations", policy.text):
             read += (entry for entry in of_namespace if _could_read(policy.text, entry.path))
@@ -65,7 +73,39 @@ def doubts(draft: Draft, policies: Sequence[AdmissionPolicy], setup: Setup) -> I
             read += setup.unfilled_parameters
         if read:
             doubt = placeholders.missing_values(title(policy.item), read, place(policy.item))
-            yield replace(doubt, could=could)
+            readers[policy] = replace(doubt, could=Effect.KEEP_OFF)
+    return readers
+
+
+def waived(doubt: Doubt) -> Doubt:
+    """Return a reader's doubt for a pod that it has refused. The pod goes on, since it may be admitted."""
+    return replace(doubt, code=Code.UNSURE_REFUSAL)
+
+
+def _matching(policies: Sequence[AdmissionPolicy], draft: Draft, setup: Setup) -> list[AdmissionPolicy]:
+    labels = setup.namespace_labels(draft.pod)
+    items = [item for item in (draft.pod, draft.source, *draft.controllers) if item]
+    return [policy for policy in policies if any(policy.could_match(item, labels) for item in items)]
+
+
+def _effect_of(mutators: Sequence[Json], draft: Draft, setup: Setup) -> Effect:
+    """Return what some policies could do to a pod, if they acted otherwise."""
+
+    def any_writes(fields: str) -> bool:
+        return any(could_write(item, fields) for item in mutators)
+
+    if any_writes(f"(?i:{PLACEMENT_WORD})|{LETS_ON}"):
+        return Effect.MOVE
+    could = Effect.KEEP_OFF if any_writes(KEEPS_OFF) else Effect(0)
+    if any_writes("labels"):
+        # A label can name a queue, or tie the pod to others. It can always bring it under a rule's selector.
+        is_tied = podspec.pod_terms(draft.pod) or podspec.spread_constraints(draft.pod)
+        if is_tied or setup.queues.are_given or setup.cluster.running:
+            return Effect.MOVE
+        could |= Effect.ADD_PODS
+    if _matching(setup.validators, draft, setup):  # it could refuse whatever they write
+        could |= Effect.KEEP_OFF
+    return could
 
 
 def _could_read(text: str, path: tuple[str, ...]) -> bool:

@@ -149,11 +149,17 @@ class Sights:
         for position, alternative in enumerate(cluster.alternatives):
             self._groups[alternative.group].append(position)
         self._known: dict[Hashable, list[Sight]] = {}
+        self._of_pod: dict[int, tuple[list[Sight], Pod]] = {}  # the pod is kept, so that its id stays its own
         self._with = cache(self._holding)
 
     def of(self, pod: Pod) -> list[Sight]:
         if not self._groups:
             return self._whole
+        if id(pod) not in self._of_pod:
+            self._of_pod[id(pod)] = (self._worked_out(pod), pod)
+        return self._of_pod[id(pod)][0]
+
+    def _worked_out(self, pod: Pod) -> list[Sight]:
         axes = [self._choices(group, pod) for group in self._groups.values()]
         key = tuple(map(tuple, axes))
         if key not in self._known:

@@ -57,19 +57,28 @@ class Batcher:
         self._seen: dict[Hashable, _Seen] = {}
         self._replicas: dict[tuple[int, int], _Replicas] = {}
 
-    def batches(self, cluster: Cluster, pods: Sequence[Pod], errors: dict[int, InputError]) -> list[Batch]:
-        """Return the batches. A pod that cannot be judged is in none, and gets an error at its position."""
+    def batches(
+        self, cluster: Cluster, pods: Sequence[Pod], errors: dict[int, InputError], *, checked: bool = True
+    ) -> list[Batch]:
+        """Return the batches. A pod that cannot be judged is in none, and gets an error at its position.
+
+        Unless they are `checked`, that does not hold for a pod that only waits for an unknown scheduler.
+        """
         batches: dict[tuple[str, str], Batch] = {}
         sights = self.sights(cluster)
         for position, pod in enumerate(pods):
             try:
+                if checked:
+                    pod.check_scheduler()
                 for sight in sights.of(pod):
-                    self._add(position, pod, sight, batches)
+                    self._add(position, pod, sight, batches, checked)
             except InputError as error:
                 errors[position] = error
         return list(batches.values())
 
-    def _add(self, position: int, pod: Pod, sight: Sight, batches: dict[tuple[str, str], Batch]) -> None:
+    def _add(
+        self, position: int, pod: Pod, sight: Sight, batches: dict[tuple[str, str], Batch], checked: bool
+    ) -> None:
         seen = self._seen_by(pod, sight.cluster)
         replicas = self._replicas_of(pod, seen)
         around = sight.cluster.without(pod.manifest)
@@ -79,7 +88,7 @@ class Batcher:
             if key not in batches:
                 objects = seen.objects | {ref(claim): claim for claim in subject.claims}
                 batches[key] = Batch(Setup(around, objects), signature)
-            if replicas.kueue and not batches[key].setup.queues.are_given:
+            if checked and replicas.kueue and not batches[key].setup.queues.are_given:
                 raise queues.cannot_judge(pod.id, pod.template, replicas.kueue)
             batches[key].members.append(Member(position, pod, subject, sight))
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
+from placeproof.admission.selection import Selection, select
 from placeproof.engine import counterexamples
 from placeproof.engine.guesses import Guesses, Turner
 from placeproof.engine.reach import Reach
@@ -18,8 +19,8 @@ from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Remark, distinct
-from placeproof.model.verdict import Checks, Verdict
+from placeproof.model.remarks import Code, Doubt, distinct
+from placeproof.model.verdict import Checks
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
 from placeproof.rules import judging, plans
@@ -55,73 +56,55 @@ class Runner:
         ]
 
     def results(self, plan: Plan, pods: Sequence[Pod], strict: bool) -> list[Result | None]:
-        selection = self._selected(plan, pods)
-        results = {id(own.pod): result_of(plan, own, strict=strict) for own in selection.outlooks}
-        for pod, error in selection.errors:
+        selected = self._selected(plan, pods)
+        results = {id(own.pod): result_of(plan, own, strict=strict) for own in selected.outlooks}
+        for pod, error in selected.errors:
             results[id(pod)] = Undecided(
                 [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in error.problems]
             )
         return [results.get(id(pod)) for pod in pods]
 
     def check(self, plan: Plan, explained: bool, strict: bool) -> Finding:
-        selection = self._selected(plan, plan.candidates)
-        if not (selection.outlooks or selection.errors or selection.doubts or plan.may_have_unread_pods):
+        selected = self._selected(plan, plan.candidates)
+        selection = selected.selection
+        if not (selection.pods or selection.doubts or plan.may_have_unread_pods):
             raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
-        plan = replace(plan, remarks=[*plan.remarks, *selection.doubts, *selection.remarks])
+        plan = plan.settled(selection.pods, selection.admitted, selection.doubts)
         judged = [
-            Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selection.outlooks
+            Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selected.outlooks
         ]
         explained = explained and not plan.rule.xfail
         if explained:
-            self._add_obstacles(plan, selection.outlooks, judged, strict)
+            self._add_obstacles(plan, selected.outlooks, judged, strict)
         finding = judging.finding_of(plan, judged, strict=strict)
         if finding.status != "failed" or plan.rule.xfail:  # a pod that cannot be judged hides no failure
-            unless_errors(error for _, error in selection.errors)
+            unless_errors(error for _, error in selected.errors)
             return finding
-        problems = (problem for _, error in selection.errors for problem in error.problems)
+        problems = (problem for _, error in selected.errors for problem in error.problems)
         unjudged = [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in problems]
         finding = replace(finding, notes=distinct([*finding.notes, *unjudged]))
         return counterexamples.explained(self._verdicts, plan, judged, finding) if explained else finding
 
-    def _selected(self, plan: Plan, pods: Sequence[Pod]) -> _Selection:
+    def _selected(self, plan: Plan, pods: Sequence[Pod]) -> _Selected:
         """Return the pods that a rule selects, as they are after admission."""
         selector = plan.rule.pods
         cluster = plan.cluster
-        selection = _Selection()
-        selected = []
-        verdicts = self._verdicts.of(cluster, pods, selector=selector)
-        if plan.unsettled_slips:
-            selection.remarks += _slips_after_admission(plan, pods, verdicts)
-        for pod, verdict in zip(pods, verdicts, strict=True):
-            if isinstance(verdict, InputError):
-                # Without a policy or a LimitRange, admission leaves a pod's requests and labels as they are.
-                is_as_written = not cluster.all_mutators and not any(
-                    own["kind"] == "LimitRange" for own in cluster.all_objects
-                )
-                if not is_as_written or selecting.matches(selector, pod, pod.manifest):
-                    selection.errors.append((pod, verdict))
-            # A rejected pod is selected by what it asked for, so that it cannot slip out of a rule.
-            elif any(
-                selecting.matches(selector, pod, way.admitted or pod.manifest)
-                for way in verdict.ways or (verdict,)
-            ):
-                selected.append((pod, verdict))
-            elif selecting.matches(selector, pod, relabelled=cluster.may_relabel) is None:
-                # A policy that has not run could bring the pod under the selector.
-                selection.doubts += verdict.relabelling_doubts
+        selected = _Selected(select(selector, pods, cluster, partial(self._verdicts.admitted, cluster)))
+        chosen = selected.selection.pods
         checks = plan.needs_checks
-        if checks or plan.needs_scores:
-            chosen = [pod for pod, _ in selected]
-            detailed = unless_errors(
-                self._verdicts.of(cluster, chosen, checks=checks, scores=plan.needs_scores, selector=selector)
-            )
-            selected = list(zip(chosen, detailed, strict=True))
+        verdicts = self._verdicts.of(
+            cluster, chosen, checks=checks, scores=plan.needs_scores, selector=selector
+        )
         requirements = plan.nodes.requirements(plan.rule.node_sets)
         turner = Turner(
             self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements, selector
         )
-        selection.outlooks = [turner.outlooks(pod, verdict) for pod, verdict in selected]
-        return selection
+        for pod, verdict in zip(chosen, verdicts, strict=True):
+            if isinstance(verdict, InputError):
+                selected.errors.append((pod, verdict))
+            else:
+                selected.outlooks.append(turner.outlooks(pod, verdict))
+        return selected
 
     def _add_obstacles(
         self, plan: Plan, outlooks: Sequence[Outlooks], judged: list[Judged], strict: bool
@@ -182,24 +165,8 @@ class Runner:
         return scenarios.play(self._lease, self._verdicts, case.test, case.world, strict=strict)
 
 
-def _slips_after_admission(
-    plan: Plan, pods: Sequence[Pod], verdicts: Sequence[Verdict | InputError]
-) -> list[Remark]:
-    """Return the warnings of a selector's labels that admission has not given to any pod either."""
-    admitted = [
-        pod.with_manifest(way.admitted)
-        for pod, verdict in zip(pods, verdicts, strict=True)
-        if isinstance(verdict, Verdict)
-        for way in verdict.ways or (verdict,)
-        if way.admitted
-    ]
-    left = {replace(slip, fix="") for slip in selecting.slips(plan.rule.pods, admitted)}
-    return [slip for slip in plan.unsettled_slips if replace(slip, fix="") in left]
-
-
 @dataclass
-class _Selection:
+class _Selected:
+    selection: Selection
     outlooks: list[Outlooks] = field(default_factory=list)
-    errors: list[tuple[Pod, InputError]] = field(default_factory=list)  # of those that it may select
-    doubts: list[Doubt] = field(default_factory=list)  # of those that it would select if a policy had run
-    remarks: list[Remark] = field(default_factory=list)
+    errors: list[tuple[Pod, InputError]] = field(default_factory=list)  # of those that cannot be judged

@@ -19,9 +19,8 @@ from placeproof.model.finding import Finding
 from placeproof.model.guess import Assumption, SizeGuess, Turned
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod, could_touch
-from placeproof.model.remarks import Code, Doubt, Effect, Ledger, Remark, distinct
+from placeproof.model.remarks import Code, Doubt, Effect, Remark, distinct
 from placeproof.model.requests import add_up, requests
-from placeproof.model.verdict import Verdict
 from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scenario
 from placeproof.rules import judging
@@ -30,7 +29,7 @@ from placeproof.rules.assertions import in_the_way
 from placeproof.rules.assumptions import TooMany
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import CLOSED, OPEN, with_subjects
-from placeproof.rules.plans import could_move
+from placeproof.rules.plans import touches
 from placeproof.scenario import play as playing
 from placeproof.scenario.play import Played
 from placeproof.scenario.steps import Stage
@@ -46,19 +45,17 @@ def play(lease: Lease, verdicts: Verdicts, scenario: Scenario, world: World, *, 
     sights = verdicts.sights(cluster)
     selectors = [step.run.pods for step in scenario.steps if step.run]
     run = [pod for own in selectors for pod in selecting.may_pick(own, pods, relabelled=cluster.may_relabel)]
-    ledger = Ledger()
     stage = Stage(
         cluster=_with_own_spares(cluster, sights, run),
         node_sets=world.node_sets,
         pods=pods,
         setting=replace(world.setting, neighbours=None),
         seen_by=lambda pod: [sight.cluster for sight in sights.of(pod)],
-        admitted=_admitted(verdicts, selectors, cluster, pods, ledger),
     )
     finding, played = playing.play(lease, scenario, stage)
-    started = [*run, *(pod for pod, _ in played.pods)]
+    started = [*played.chosen, *(pod for pod, _ in played.pods)]
     of_cluster = (own for own in cluster.remarks if _touches(own, selectors, started, played.cluster))
-    finding = replace(finding, notes=distinct([*of_cluster, *ledger, *finding.notes]))
+    finding = replace(finding, notes=distinct([*of_cluster, *finding.notes]))
     guesses = _deciding(verdicts, scenario, played, world.node_sets)
     guesses += _mixed_alternatives(cluster, sights, played)
     for way in _WAYS:
@@ -70,14 +67,11 @@ def play(lease: Lease, verdicts: Verdicts, scenario: Scenario, world: World, *, 
 
 
 def _touches(remark: Remark, selectors: Sequence[Pods | None], pods: Sequence[Pod], cluster: Cluster) -> bool:
-    """A pod that was not read takes no room, unless a step would have run it."""
-    if not isinstance(remark, Doubt):
+    """A workload's unread pod takes no room, unless a step would have run it. The cluster's does."""
+    if not isinstance(remark, Doubt) or (Effect.ADD_PODS in remark.could and not remark.scope):
         return True
-    if Effect.ADD_PODS in remark.could and any(selecting.could_pick(own, remark) for own in selectors):
-        return True
-    if remark.could is Effect.ADD_PODS:
-        return not remark.scope
-    return not pods or any(could_move(remark, pod, cluster) for pod in pods)
+    depends_on = Effect.MOVE | Effect.ADD_NODES
+    return touches(remark, selectors, depends_on, pods, cluster) if pods else bool(remark.could & depends_on)
 
 
 def _with_own_spares(cluster: Cluster, sights: Sights, run: Sequence[Pod]) -> Cluster:
@@ -103,28 +97,6 @@ def _mixed_alternatives(cluster: Cluster, sights: Sights, played: Played) -> Ite
             if position in of_nodes or any(could_touch(item, pod, cluster.mutators_text) for item in objects):
                 text = f"{pod.id} is played beside what only {alternative.owners[0]} should see"
                 yield Doubt(Code.SEVERAL_CASES, text, pod.template.at, "Give each a scenario of its own.")
-
-
-def _admitted(
-    verdicts: Verdicts,
-    selectors: Sequence[Pods | None],
-    cluster: Cluster,
-    pods: Sequence[Pod],
-    ledger: Ledger,
-) -> dict[str, Json]:
-    """Return the pods as admission leaves them, if that decides which of them a `run` step selects."""
-    relabelled = cluster.may_relabel
-    unsure = [
-        pod
-        for pod in pods
-        if any(selecting.matches(own, pod, relabelled=relabelled) is None for own in selectors)
-    ]
-    admitted = {}
-    for pod, verdict in zip(unsure, verdicts.of(cluster.at_rest, unsure), strict=True):
-        if isinstance(verdict, Verdict) and verdict.admitted:
-            admitted[pod.id] = verdict.admitted
-            ledger.add(*verdict.relabelling_doubts)
-    return admitted
 
 
 def _deciding(

@@ -9,6 +9,8 @@ from functools import cached_property
 
 from placeproof import admission
 from placeproof.admission import Setup
+from placeproof.admission.draft import Draft
+from placeproof.admission.selection import could_select
 from placeproof.data import fingerprint
 from placeproof.engine.alternatives import Sights
 from placeproof.engine.batches import Batch, Batcher
@@ -55,7 +57,8 @@ class Verdicts:
         names = CHECKS if checks is True else tuple(checks or ())
         ways: list[list[Way]] = [[] for _ in pods]
         errors: dict[int, InputError] = {}
-        for batch, forms, answers in self._asked(cluster, pods, errors, (names, scores)):
+        batches = self._batcher.batches(cluster, pods, errors)
+        for batch, forms, answers in self._asked(batches, errors, (names, scores)):
             for (position, pod, subject, sight), group in zip(batch.members, forms, strict=True):
                 try:
                     for form in group:
@@ -75,24 +78,31 @@ class Verdicts:
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
         demands: list[Demand] = []
-        for batch, forms, _ in self._asked(cluster, pods, {}):
+        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, {}), {}):
             objects = tuple(batch.setup.objects.values())
             drafts = (form.draft for group in forms for form in group)
             demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
+
+    def admitted(self, cluster: Cluster, pods: Sequence[Pod]) -> list[list[Draft]]:
+        """Return the forms in which each pod leaves admission, even if the scheduler cannot judge it."""
+        drafts: list[list[Draft]] = [[] for _ in pods]
+        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, {}, checked=False), {}):
+            for member, group in zip(batch.members, forms, strict=True):
+                drafts[member.position] += (form.draft for form in group)
+        return drafts
 
     def sights(self, cluster: Cluster) -> Sights:
         return self._batcher.sights(cluster)
 
     def _asked(
         self,
-        cluster: Cluster,
-        pods: Sequence[Pod],
+        batches: Sequence[Batch],
         errors: dict[int, InputError],
         wanted: tuple[Sequence[str], bool] | None = None,
     ) -> Iterator[tuple[Batch, list[list[Questions]], Answers]]:
         """Admit each batch. If some checks and scores are `wanted`, put it to the scheduler too."""
-        for batch in self._batcher.batches(cluster, pods, errors):
+        for batch in batches:
             admitted, answers = self._memory(batch)
             try:
                 with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
@@ -126,7 +136,7 @@ def _picked(selector: Pods | None, pod: Pod, ways: list[Way]) -> list[Way]:
         if matches(selector, pod, way.verdict.admitted or pod.manifest):
             picked.append(way)
         else:
-            doubts += way.verdict.relabelling_doubts
+            doubts += could_select(way.verdict.notes)
     noted = (
         way._replace(verdict=replace(way.verdict, notes=(*way.verdict.notes, *doubts))) for way in picked
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,16 @@ def shown(item: Json) -> Json:
         if isinstance(parent[key], str) and _is_free_text(path):
             parent[key] = _without(masking.for_pods(), parent[key])
     return item
+
+
+def mask_copies(pod: Json, texts: Sequence[str], policies: str) -> None:
+    """Mask what admission has copied from a pod's free text into some texts, even if it is short."""
+    copied = [
+        value for value in masking.for_pods() if value not in policies and any(value in own for own in texts)
+    ]
+    if copied:
+        free = "\n".join(str(parent[key]) for path, parent, key in leaves(pod) if _is_free_text(path))
+        masking.add(value for value in copied if value in free)
 
 
 def _without(values: Iterable[str], text: str) -> str:

@@ -14,6 +14,7 @@ from placeproof.errors import Location, counted, listed
 from placeproof.model.guess import ANY_DEVICE, Assumption, Guess, LabelGuess, NodeGuess, SizeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
+from placeproof.model.mutator_kinds import could_write
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
@@ -228,10 +229,7 @@ class Cluster:
     @cached_property
     def may_relabel(self) -> bool:
         """Whether admission could change a pod's labels."""
-        return any(
-            "kueue" in item["apiVersion"] or "labels" in fingerprint(item.get("spec"))
-            for item in self.all_mutators
-        )
+        return any("kueue" in item["apiVersion"] or could_write(item, "labels") for item in self.all_mutators)
 
     @cached_property
     def may_add_volumes(self) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
-from placeproof.data import Json, dig, maps, place
+from placeproof.data import Json, dig, fingerprint, maps, place
 from placeproof.errors import WriteEffect
 from placeproof.model.known_kinds import QUEUES
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
@@ -37,6 +38,15 @@ _MODELLED_WEBHOOKS = (
     *("mpod.kb.io", "mjob.kb.io", "mdeployment.kb.io", "mstatefulset.kb.io"),  # Kueue's
 )
 LISTED = "placeproof/listed"  # marks a snapshot's webhooks, and its validating policies with parameters
+# These parts of a policy choose or check objects, and write nothing.
+_CONDITIONS = {"match", "exclude", "preconditions", "matchConditions", "validate", "validations"}
+# A variable, and not the policy's own text, says which field of a pod is written.
+_WRITES_ANY_FIELD = re.compile(
+    r"""(spec|metadata|template|[cC]ontainers)(\W{1,5}|/\w+/)\{\{"""  # Kyverno's {{ … }}
+    r"""|patch\w+": ?"\{\{|path\W{1,5}/?\{\{"""
+    r"""|\b(spec|metadata|path): *(params|variables|object|namespaceObject)\b"""  # CEL
+    r"""|/(spec|metadata)/\W{1,3}\+"""
+)
 _WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
 
 
@@ -113,3 +123,17 @@ def covers_workloads(rule: Json) -> bool:
     is_on_creation = bool(listed("operations") & {"*", "CREATE"})
     is_builtin = bool(listed("apiGroups") & {"*", "", "apps", "batch"})
     return is_on_creation and is_builtin and bool(listed("resources") & _WORKLOAD_RESOURCES)
+
+
+def could_write(item: Json, fields: str) -> bool:
+    """Return False only if a mutator leaves alone the fields whose names match a pattern."""
+    text = fingerprint(_without_conditions(item.get("spec")))
+    return bool(_WRITES_ANY_FIELD.search(text) or re.search(fields, text))
+
+
+def _without_conditions(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_without_conditions, value))
+    if isinstance(value, dict):
+        return {key: _without_conditions(inner) for key, inner in value.items() if key not in _CONDITIONS}
+    return value

@@ -24,14 +24,14 @@ def _in_any_spelling(field: str) -> str:
 
 # A key ends with one of these, in any case: node_selector, workerTolerations. A Service has sessionAffinity.
 _NAMES = "|".join(map(_in_any_spelling, (*POD_FIELDS, "nodeSelectorTerms")))
-_FIELD = f"(?<!session)(?<!session[-_])({_NAMES}|taints|affinity_(required|preferred))"
-_PLACEMENT_KEY = re.compile(rf"{_FIELD}($|[.\[])|node\.selector\.", re.IGNORECASE)
+PLACEMENT_WORD = f"(?<!session)(?<!session[-_])({_NAMES}|taints|affinity_(required|preferred))"
+_PLACEMENT_KEY = re.compile(rf"{PLACEMENT_WORD}($|[.\[])|node\.selector\.", re.IGNORECASE)
 # The same, in YAML or JSON that is held as text, in a JSON patch's path, or in Helm's --set notation.
 _PLACEMENT_TEXT = re.compile(
-    rf"""^[^#\n]*?({_FIELD}\\?["']?(\s*[:=](?!\s*(\[\]|\{{\}}|""|null))|\[\d)|/spec/(\S*/)?{_FIELD})""",
+    rf"""^[^#\n]*?({PLACEMENT_WORD}\\?["']?(\s*[:=](?!\s*(\[\]|\{{\}}|""|null))|\[\d)|/spec/(\S*/)?{PLACEMENT_WORD})""",
     re.IGNORECASE | re.MULTILINE,
 )
-_PLACEMENT_WORD = re.compile(_FIELD, re.IGNORECASE)
+_ANYWHERE = re.compile(PLACEMENT_WORD, re.IGNORECASE)
 _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)", re.IGNORECASE)
 
 
@@ -63,7 +63,7 @@ def _placement_field(parent: Any, key: Any, name: str = "") -> tuple[str, Locati
 
 def _is_placement_text(text: str) -> bool:
     # The first search is only there to be quick on large files.
-    return bool(_PLACEMENT_WORD.search(text) and (_PLACEMENT_TEXT.search(text) or _PARAMETER.match(text)))
+    return bool(_ANYWHERE.search(text) and (_PLACEMENT_TEXT.search(text) or _PARAMETER.match(text)))
 
 
 def is_placement_key(key: str) -> bool:
@@ -71,7 +71,7 @@ def is_placement_key(key: str) -> bool:
 
 
 def speaks_of_placement(text: str) -> bool:
-    return _PLACEMENT_WORD.search(text) is not None
+    return _ANYWHERE.search(text) is not None
 
 
 def fields_in(value: Any, *, in_text: bool = False) -> Iterator[tuple[Json, str]]:

@@ -140,6 +140,7 @@ class Code(StrEnum):
     UNRENDERED_UPGRADE = "unrendered-upgrade"
     UNSEARCHED_POLICIES = "unsearched-policies"
     UNSEEN_CONFIG = "unseen-config"
+    UNSURE_REFUSAL = "unsure-refusal"
     UNUSED_COMPONENT = "unused-component"
     UNUSED_FIELD = "unused-field"
     UNUSED_IGNORE = "unused-ignore"

@@ -9,7 +9,7 @@ from placeproof.data import Json
 from placeproof.model.changes import Change
 from placeproof.model.cluster import Cluster
 from placeproof.model.finding import Outcome
-from placeproof.model.remarks import Code, Doubt, Remark, doubts_in
+from placeproof.model.remarks import Remark
 from placeproof.model.scores import Scores
 
 # Which checks' own verdicts are wanted: all, none, or those named.
@@ -50,12 +50,6 @@ class Verdict:
     def unguarded_nodes(self) -> frozenset[str]:
         """Return the nodes that the pod could reach, if its scheduler applied only taints and affinity."""
         return self.nodes.union(*(way.unguarded for way in self.ways or (self,)))
-
-    @property
-    def relabelling_doubts(self) -> list[Doubt]:
-        """Return the doubts about policies, any of which could bring the pod under a selector."""
-        codes = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)
-        return [doubt for doubt in doubts_in(self.notes) if doubt.code in codes]
 
     def in_case(self, name: str) -> Verdict:
         return next((case for case in self.cases if case.case == name), self)

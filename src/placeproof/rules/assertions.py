@@ -13,7 +13,8 @@ from placeproof.data import dig
 from placeproof.errors import Location
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
-from placeproof.model.remarks import Caution, Code, Doubt, Effect, Remark
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution, Code, Doubt, Effect, Remark, doubts_in
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.faults import Fault
@@ -43,11 +44,21 @@ Result = Holds | Broken | Undecided
 def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     trial = _Trial(plan, outlooks)
     trial.run()
-    if trial.faults:
-        return Broken(list(dict.fromkeys(trial.faults)))
     own = (*outlooks.pod.notes, *outlooks.as_read.notes)
+    if trial.faults:
+        excuses = _unsure_admission(plan, outlooks.pod, doubts_in(own))
+        return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
     reasons = [*trial.guesses.values(), *outlooks.doubts, *in_the_way(own, plan.depends_on, strict=strict)]
     return Undecided(reasons) if reasons else Holds(trial.lands)
+
+
+def _unsure_admission(plan: Plan, pod: Pod, doubts: Sequence[Doubt]) -> list[Doubt]:
+    """Return the doubts by which a pod may be refused, if a refusal would meet the rule."""
+    if plan.rule.rejected is not None:
+        return [doubt for doubt in doubts if Effect.KEEP_OFF in doubt.could]
+    if pod.range and plan.only_forbids:
+        return [doubt for doubt in doubts if doubt.code is Code.UNSURE_REFUSAL]
+    return []
 
 
 def in_the_way(remarks: Iterable[Remark], depends_on: Effect = Effect.ANY, *, strict: bool) -> list[Remark]:

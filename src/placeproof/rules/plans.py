@@ -13,7 +13,7 @@ from placeproof.model.nodesets import NodeSet
 from placeproof.model.objects import APPLIED, group_of, is_applied, namespace_of
 from placeproof.model.pod import Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.policy.rule import Rule
+from placeproof.policy.rule import Pods, Rule
 from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
 
@@ -54,6 +54,17 @@ class Plan:
     def may_have_unread_pods(self) -> bool:
         return any(map(_hides_pods, self.remarks))
 
+    def settled(self, pods: Sequence[Pod], admitted: Sequence[Pod], doubts: Sequence[Doubt]) -> Plan:
+        """Return the plan once admission has shown which `pods` the rule selects."""
+        remarks = self.remarks
+        if len(pods) < len(self.candidates):
+            remarks = [
+                own for own in remarks if touches(own, [self.rule.pods], self.depends_on, pods, self.cluster)
+            ]
+        left = {replace(slip, fix="") for slip in selecting.slips(self.rule.pods, admitted)}
+        slips = (slip for slip in self.unsettled_slips if replace(slip, fix="") in left)
+        return replace(self, remarks=[*remarks, *doubts, *slips])
+
     def on(self, cluster: Cluster) -> Plan:
         """Return the plan on a cluster whose nodes differ. A guess can move a node into or out of a set."""
         if cluster is self.cluster:
@@ -86,7 +97,8 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     with problems.gather():
         can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
     problems.check()
-    remarks = [remark for remark in cluster.remarks if _touches(remark, rule, candidates, cluster)]
+    depends_on = _depends_on(rule)
+    remarks = [own for own in cluster.remarks if touches(own, [rule.pods], depends_on, candidates, cluster)]
     for key in (*sets, *(["can"] if can else [])):
         remarks += nodes.slips(getattr(rule, key), rule.at(key))
     slips = list(selecting.slips(rule.pods, pods))
@@ -123,16 +135,25 @@ def _could_be_queued(pod: Pod, cluster: Cluster) -> bool:
     return bool(pod.range and namespaces) or not namespaces.isdisjoint(["", namespace_of(pod.manifest)])
 
 
-def _touches(remark: Remark, rule: Rule, candidates: Sequence[Pod], cluster: Cluster) -> bool:
-    """A doubt stands in the way only of the rules that it could change."""
+def touches(
+    remark: Remark,
+    selectors: Sequence[Pods | None],
+    depends_on: Effect,
+    pods: Sequence[Pod],
+    cluster: Cluster,
+) -> bool:
+    """Return whether a remark bears on a test. A doubt does so only if it could change the result."""
+
+    def could_pick() -> bool:
+        return any(selecting.could_pick(selector, remark) for selector in selectors)
+
     if not isinstance(remark, Doubt):
-        return not remark.scope or selecting.could_pick(rule.pods, remark)
-    if remark.could & _depends_on(rule) and any(could_move(remark, pod, cluster) for pod in candidates):
+        return not remark.scope or could_pick()
+    if remark.could & depends_on and any(could_move(remark, pod, cluster) for pod in pods):
         return True
-    # What changes pods could also bring one under the selector.
+    # What changes pods could also bring one under a selector.
     is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
-    may_bring_pods = remark.could & (Effect.ADD_PODS | Effect.LET_ON) and not is_applied_object
-    return bool(may_bring_pods) and selecting.could_pick(rule.pods, remark)
+    return bool(remark.could & (Effect.ADD_PODS | Effect.LET_ON)) and not is_applied_object and could_pick()
 
 
 def _depends_on(rule: Rule) -> Effect:

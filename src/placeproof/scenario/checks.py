@@ -20,15 +20,16 @@ def before_start(
     """Raise an InputError with every mistake in the steps. `nodes` is the cluster at rest."""
     problems = Problems()
     grown = False  # a step may have added nodes
-    applied = False  # a step may have added pods
+    applied = False  # a step may have added pods, or a policy that labels them
     for step in scenario.steps:
         at = step.at(step.action)
         chooser = step.expect or step.delete
         with problems.gather():
             if step.run:
-                selecting.candidates(step.run.pods, pods, at, relabelled=cluster.may_relabel)
-                for pod in selecting.may_pick(step.run.pods, pods):
-                    pod.check_scheduler()
+                relabelled = applied or cluster.may_relabel
+                for pod in selecting.candidates(step.run.pods, pods, at, relabelled=relabelled):
+                    if selecting.matches(step.run.pods, pod, relabelled=relabelled):
+                        pod.check_scheduler()
             elif step.scale:
                 grown = True
                 if step.scale.pool not in nodes.cluster.pools:

@@ -53,6 +53,7 @@ class Played:
     cluster: Cluster  # with each node that was ever there, at its most open
     pods: list[tuple[Pod, Json]]  # each pod that was admitted, with the form in which it was
     replicas: list[Json]
+    chosen: list[Pod]  # each pod that a step has run, admitted or not
 
 
 def play(lease: Lease, scenario: Scenario, stage: Stage) -> tuple[Finding, Played]:
@@ -130,7 +131,12 @@ def _played(steps: Steps, stage: Stage) -> Played:
     )
     replicas = [replica for replica in steps.world.replicas if replica.admitted or replica.dumped]
     pods = {own.pod.id: (own.pod, own.admitted) for own in replicas if own.admitted and not own.dumped}
-    return Played(cluster, list(pods.values()), [replica.admitted or replica.body for replica in replicas])
+    return Played(
+        cluster,
+        list(pods.values()),
+        [replica.admitted or replica.body for replica in replicas],
+        steps.starter.chosen,
+    )
 
 
 def _take_steps(scenario: Scenario, steps: Steps) -> _Play:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from placeproof import admission, limits
 from placeproof.admission import Draft, Setup, with_mutators
+from placeproof.admission.selection import select
 from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
 from placeproof.model import podspec
@@ -17,11 +18,12 @@ from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Code, Doubt, Ledger, Remark
 from placeproof.model.replicas import first_ordinal
+from placeproof.policy.rule import Pods
 from placeproof.scenario.owners import SCALABLE
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.world import Scene
 from placeproof.scheduler import probes, state
-from placeproof.scheduler.instance import Instance, check_node, instance, ref
+from placeproof.scheduler.instance import Instance, Ref, check_node, instance, ref
 
 
 class Starter:
@@ -32,16 +34,41 @@ class Starter:
         self._applied = set(map(id, world.first_objects))  # a later step may have replaced them
         self._made: Counter[str] = Counter()
         self.applied_mutators: list[Json] = []  # from `apply` steps
+        self.chosen: list[Pod] = []  # all that a step has run
         self.daemons: dict[str, Pod] = {}  # the DaemonSets that run, by the ids of their pods
+
+    def select(self, selector: Pods | None, pods: Sequence[Pod], cluster: Cluster) -> list[Pod]:
+        """Return the pods that a selector picks, with the policies that have been applied so far."""
+        selection = select(selector, pods, with_mutators(cluster, self.applied_mutators), self._dry_run)
+        self._ledger.add(*selection.doubts)
+        return selection.pods
+
+    def _dry_run(self, pods: Sequence[Pod]) -> list[list[Draft]]:
+        """Admit each pod beside its own workload's objects. They go again, since the pod may never be run."""
+        session = self._world.session
+        before = dict(session.objects)
+        forms = []
+        for cluster, group in itertools.groupby(pods, key=lambda pod: self._seen_by(pod)[0]):
+            members = list(group)
+            self._world.add_objects(self._not_yet_applied(cluster))
+            setup = self._setup(members[0])
+            forms += admission.admit(session, setup, [instance(pod, session.objects) for pod in members])
+            session.keep_only(before)
+        return forms
+
+    def _not_yet_applied(self, cluster: Cluster) -> dict[Ref, Json]:
+        return state.index(item for item in cluster.objects if id(item) not in self._applied)
 
     def run(self, pods: Sequence[Pod], count: int | None, at: Location) -> None:
         """Start `count` replicas of each pod. With no count, start as many as its controller would."""
         world = self._world
         for cluster in dict.fromkeys(self._seen_by(pod)[0] for pod in pods):
-            world.add_objects(state.index(item for item in cluster.objects if id(item) not in self._applied))
+            world.add_objects(self._not_yet_applied(cluster))
             self._applied.update(map(id, cluster.objects))
         new: list[tuple[Replica, Instance]] = []
+        self.chosen += pods
         for pod in pods:
+            pod.check_scheduler()
             self._ledger.add(*pod.notes, *pod.template.scenario_notes)
             if len(self._seen_by(pod)) > 1:
                 cause = f"{pod.id} is played beside only one of the variants of another workload"

@@ -39,11 +39,10 @@ class Stage:
     seen_by: Callable[
         [Pod], Sequence[Cluster]
     ]  # the cluster with each set of alternatives that a pod could meet
-    admitted: Mapping[str, Json]  # by id, the pods whose selection depends on admission
 
 
 class NothingReadable(Exception):
-    """An `apply` step holds only objects that cannot be read, so later steps would prove nothing."""
+    """A doubt has left a step with nothing to do, so later steps would prove nothing."""
 
 
 class Steps:
@@ -87,11 +86,9 @@ class Steps:
         at = step.at(step.action)
         if step.run:
             pods = self._stage.pods
-            chosen = [
-                pod
-                for pod in pods
-                if selecting.matches(step.run.pods, pod, self._stage.admitted.get(pod.id, pod.manifest))
-            ]
+            chosen = self.starter.select(step.run.pods, pods, self._stage.cluster)
+            if not chosen and doubts_in(self.ledger):
+                raise NothingReadable
             if not chosen:
                 raise selecting.no_match(pods, at)
             self.starter.run(chosen, step.run.count, at)

@@ -35,6 +35,7 @@ class Instance:
     judged_as_default: bool = False  # the user has said that kube-scheduler may stand in for another
     ordinal: int = 0  # of a StatefulSet's replica
     pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
+    exempt_from: tuple[str, ...] = ()  # the validating policies that are not to judge it
 
     @cached_property
     def submission(self) -> str:
@@ -47,7 +48,6 @@ def instance(
     pod: Pod, known: Mapping[Ref, Json], name: str | None = None, ordinal: int | None = None
 ) -> Instance:
     """Return one replica of a pod. `known` holds the objects of the cluster and of the workload."""
-    pod.check_scheduler()
     template = pod.template
     body = manifests.fresh(queues.as_default_scheduler(pod.manifest) if pod.judge_as else pod.manifest)
     body["metadata"]["name"] = name or body["metadata"]["name"]

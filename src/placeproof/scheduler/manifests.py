@@ -101,7 +101,8 @@ def applied(item: Json) -> Json:
             f"object != null && has(object.metadata.annotations) && '{PAUSED}' in object.metadata.annotations"
         )
         judged = f"request.userInfo.username != '{HARNESS}' && (request.dryRun || !({paused}))"
-        exempt = {"name": "placeproof-harness", "expression": judged}
+        is_exempt = _in_group(exemption_from(name_of(item)))
+        exempt = {"name": "placeproof-harness", "expression": f"{judged} && !({is_exempt})"}
         conditions = [exempt, *maps(item, "spec", "matchConditions")]
         result["spec"] = {**mapping(item, "spec"), "matchConditions": conditions}
     return result
@@ -112,10 +113,18 @@ def group_for(policy: str) -> str:
     return f"placeproof:policy:{policy}"
 
 
+def exemption_from(policy: str) -> str:
+    """Return the group whose requests a validating policy leaves alone."""
+    return f"placeproof:exempt:{policy}"
+
+
 def asked_for(policy: str) -> Json:
     """Return the match condition that confines a mutating policy to such requests."""
-    expression = f"has(request.userInfo.groups) && {json.dumps(group_for(policy))} in request.userInfo.groups"
-    return {"name": "placeproof-asked", "expression": expression}
+    return {"name": "placeproof-asked", "expression": _in_group(group_for(policy))}
+
+
+def _in_group(group: str) -> str:
+    return f"has(request.userInfo.groups) && {json.dumps(group)} in request.userInfo.groups"
 
 
 def unmerged(spec: Json) -> Json:

@@ -170,8 +170,12 @@ class Session:
 
     def admit(self, subjects: Iterable[Instance]) -> list[Reply]:
         self._quotas.enforce()
-        api = self.plane.api.acting_as(MUTATED)
-        return each(lambda subject: admit(api, self._barriers, subject), subjects, "admitting pods")
+
+        def one(subject: Instance) -> Reply:
+            api = self.plane.api.acting_as(MUTATED, *map(manifests.exemption_from, subject.exempt_from))
+            return admit(api, self._barriers, subject)
+
+        return each(one, subjects, "admitting pods")
 
     def ask(self, questions: Sequence[tuple[Json, str]]) -> list[Answer]:
         self._ensure_accounts(pod for pod, _ in questions)

@@ -93,7 +93,7 @@ def mutate(
 
 
 def validate(kyverno: Kyverno, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
-    """Return the requests with the refusals of the enforced validation rules."""
+    """Return the requests with the denials of the enforced validation rules."""
     done = list(requests)
     for is_cel in (False, True):
         batch = [policy for policy in kyverno.validating if policy.is_cel == is_cel]
@@ -202,7 +202,7 @@ def _error_note(policy: KyvernoPolicy, request: AdmissionRequest, error: str) ->
 def _validated(
     kyverno: Kyverno, batch: Sequence[KyvernoPolicy], request: AdmissionRequest, outcome: cli.Outcome
 ) -> AdmissionRequest:
-    refusals = []
+    denials = list(request.denials)
     for policy in batch:
         for result in cli.results_of(policy, outcome):
             if result.status in ("pass", "skip") or not kyverno.could_run(policy, request.body):
@@ -212,8 +212,8 @@ def _validated(
             if result.status == "error":
                 request = request.noting(_error_note(policy, request, result.message))
             else:
-                refusals.append(f"{policy.at} denies the {request.body['kind']}: {result.message}")
-    return replace(request, refusal="; ".join(refusals)) if refusals else request
+                denials.append((policy, f"{policy.at} denies the {request.body['kind']}: {result.message}"))
+    return replace(request, denials=tuple(denials))
 
 
 def _only_pods(items: Sequence[Json]) -> bool:

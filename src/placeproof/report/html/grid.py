@@ -112,7 +112,7 @@ def _row(
 
 def _cell(view: View, reach: Reach, pool: str, change: PodChange | None, details: Details) -> Element:
     nodes = view.pools[pool]
-    reached = nodes & reach.likely
+    reached = nodes & (reach.surely or reach.likely)
     is_unsure = pool in reach.possible_pools and pool not in reach.sure_pools
     if is_unsure:
         state = "unsure"

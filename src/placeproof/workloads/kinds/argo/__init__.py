@@ -150,7 +150,7 @@ def _pod_makers(run: Workflow, call: TemplateCall) -> list[Json]:
     item.setdefault("apiVersion", "v1")
     could = {Role.MAKES_NODES: Effect.ADD_NODES, Role.CHANGES_PODS: Effect.MOVE}.get(classify(item))
     if could:
-        cause = f"{subject} is a {item['kind']}, which {classify(item).value}"
+        cause = f"{subject} is of the kind {item['kind']}, which {classify(item).value}"
         fix = "Ignore this workflow, and give its pods and that object as manifests."
         run.ledger.add(Doubt(Code.UNREAD_OBJECT, cause, at, fix, could=could))
     if not _may_make_pods(item):

@@ -1,5 +1,5 @@
 # must not pass: a resource template applies a spot NodePool.
-# must say: is a NodePool, which makes nodes
+# must say: is of the kind NodePool, which makes nodes
 apiVersion: placeproof/v1
 kind: Policy
 cluster: cluster.yaml
