@@ -87,7 +87,7 @@ class Cluster:
         every_variant = variants.expand("pods", workload, {}, at)
         made, setting = render_all(every_variant, world.setting_for(self._described, self._engine.options))
         whole = replace(world.build(self._described, made), setting=setting)
-        whole = world.with_authors(whole, made, every_variant).with_ranges()
+        whole = world.with_authors(whole, made, setting).with_ranges()
         # A loop over what could be read would pass in silence on what could not.
         unread = [
             doubt

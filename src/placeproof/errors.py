@@ -11,6 +11,9 @@ from typing import NamedTuple, TypeVar
 T = TypeVar("T")
 
 
+PINNED_FOLDER = "placeproof-pinned-"  # the commit follows, and below it each file has its usual absolute path
+
+
 class Location(NamedTuple):
     """Where a value came from: a line of a file, a platform's behaviour (`note`), or both."""
 
@@ -203,7 +206,14 @@ def counted(count: int, noun: str) -> str:
 
 def shown(path: str | os.PathLike[str]) -> str:
     """Return a path as the user would type it: relative, when it is below the working directory."""
-    return os.fspath(path).removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118
+    commit, path = in_working_tree(os.fspath(path))
+    return commit + path.removeprefix(os.path.join(os.getcwd(), ""))  # noqa: PTH109, PTH118
+
+
+def in_working_tree(path: str) -> tuple[str, str]:
+    """For a file of a pinned commit, return git's prefix for that commit, and the file's usual path."""
+    _, mark, rest = path.partition(PINNED_FOLDER)
+    return (f"{rest[:7]}:", rest[rest.index(os.sep) :]) if mark and os.sep in rest else ("", path)
 
 
 class Invalid(ValueError):

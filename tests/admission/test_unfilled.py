@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from placeproof.admission import unfilled
+from placeproof.admission import unknowns
 from placeproof.model.mutator_kinds import could_write
 from placeproof.model.placement import speaks_of_placement
 from placeproof.pools import read_cluster
@@ -135,6 +135,6 @@ def test_each_field_of_a_pod_is_listed_or_known_to_be_harmless(engine):
     fields = set()
     for name in ("PodSpec", "Container"):
         fields.update(schemas[f"io.k8s.api.core.v1.{name}"]["properties"])
-    pattern = f"{unfilled.LETS_ON}|{unfilled.KEEPS_OFF}"
-    unlisted = {own for own in fields if not (speaks_of_placement(own) or re.search(pattern, f".{own}"))}
+    pattern = f"{unknowns.LETS_ON}|{unknowns.KEEPS_OFF}"
+    unlisted = {own for own in fields if not (speaks_of_placement(own) or re.search(pattern, own))}
     assert unlisted <= set(HARMLESS.split())

@@ -5,19 +5,31 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission import admission_policies, controllers, gke, kueue, policies, schedulers, unfilled
+from placeproof.admission import (
+    admission_policies,
+    controllers,
+    gke,
+    kueue,
+    policies,
+    schedulers,
+    unknowns,
+    validating,
+    volumes,
+)
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft, first_draft
+from placeproof.admission.request import Denial
 from placeproof.admission.setup import Setup, with_mutators
 from placeproof.controlplane.api import Reply
 from placeproof.files import secrets
 from placeproof.model import podspec, versions
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note, Remark, settled
 from placeproof.scheduler import fields, probes
 from placeproof.scheduler.instance import Instance
 from placeproof.scheduler.protocols import Admission
 
-__all__ = ["Draft", "Setup", "admit", "mutate", "validate", "with_mutators"]
+__all__ = ["Caution", "Draft", "Setup", "admission_policies", "admit", "mutate", "validate", "with_mutators"]
 
 
 def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[list[Draft]]:
@@ -36,23 +48,27 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = _queued(drafts, setup, jobs=True)
     drafts = [form for draft in drafts for form in _by_provider(controllers.pinned(draft), setup)]
     drafts = policies.on_pods(chain, drafts)
-    if chain.has_policies:
-        drafts = [draft.noting(*unfilled.of_mutators(draft, chain.mutating, setup)) for draft in drafts]
+    drafts = [draft.noting(*unknowns.of_mutators(draft, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
     drafts = _queued(drafts, setup, jobs=False)
-    drafts = [_with_saved_validation(draft, setup) for draft in drafts]
     return [schedulers.as_default(draft, setup) for draft in drafts]
 
 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as they would be stored, or with their refusals."""
     drafts = _validate_on_server(admission, setup, drafts)
+    if setup.cluster.provider == "gke":
+        drafts = _again_on_gke(admission, setup, drafts)
+    done = []
     for draft in drafts:
-        added = (words for change in draft.changes for _, words in change.added)
-        secrets.mask_copies(draft.submitted, [*added, draft.refusal], setup.cluster.mutators_text)
-    if setup.cluster.provider != "gke":
-        return drafts
-    # A policy, a RuntimeClass or a namespace may have added the selector that GKE acts on.
+        secrets.mask_copies(draft.submitted, draft.pod, draft.refusal, setup.cluster.mutators_text)
+        draft = volumes.without_unknown(draft.noting(*unknowns.of_validators(draft, setup)), setup.objects)
+        done.append(replace(draft, notes=settled(draft.notes, setup.cluster.confirmations)))
+    return done
+
+
+def _again_on_gke(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
+    """A policy, a RuntimeClass or a namespace may have added the selector that GKE acts on."""
     unchanged = []
     changed: list[Draft] = []
     for draft in drafts:
@@ -63,10 +79,6 @@ def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> lis
             changed += (replace(form, pod=probes.resubmittable(form.pod)) for form in forms)
     done = [*unchanged, *_validate_on_server(admission, setup, changed)]
     return [replace(draft, refusal=draft.refusal or gke.refusal(draft.pod, setup)) for draft in done]
-
-
-def _with_saved_validation(draft: Draft, setup: Setup) -> Draft:
-    return draft.noting(*setup.saved_validation.doubts(draft, setup.namespace_labels(draft.pod)))
 
 
 def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:
@@ -102,14 +114,16 @@ def _past_unsure_refusals(
     draft: Draft, reply: Reply, admission: Admission, setup: Setup
 ) -> tuple[Draft, Reply]:
     """Ask again without each validating policy that refuses a pod, and that could have read a placeholder."""
-    readers = unfilled.readers_among(setup.validating_in_server, draft, setup)
-    doubts = {policy.name: doubt for policy, doubt in readers.items()}
     subject = draft.as_submitted
-    while not reply.ok and (name := admission_policies.denier(reply.message)) in doubts:
-        draft = draft.noting(unfilled.waived(doubts.pop(name)))
-        subject = replace(subject, exempt_from=(*subject.exempt_from, name))
+    policies = {policy.name: policy for policy in setup.validating_in_server}
+    while not reply.ok and (policy := policies.pop(validating.denier(reply.message), None)):
+        doubt = unknowns.about_refusal(Denial(policy, reply.message), draft, setup)
+        if not doubt:
+            break
+        draft = draft.noting(doubt)
+        subject = replace(subject, exempt_from=(*subject.exempt_from, policy.name))
         [reply] = admission.admit([subject])
-    return draft.noting(*doubts.values()), reply
+    return draft, reply
 
 
 def _answered(draft: Draft, reply: Reply, admission: Admission, setup: Setup) -> Draft:
@@ -131,7 +145,7 @@ def _refused(draft: Draft, message: str, version: str, setup: Setup) -> Draft:
     """Return a draft with the API server's refusal, which says so if a field is only too new."""
     newer = fields.newer_field(message, version)
     if not newer:
-        return replace(draft, refusal=message)
+        return replace(draft, refusal=message).noting(*unknowns.quoted_in(message, draft))
     words, minor = newer
     cause = f"{words} needs Kubernetes {minor}, and this is {version}"
     draft = replace(draft, refusal=f"{message} ({cause})")
@@ -149,4 +163,4 @@ def _other_version(setup: Setup, version: str) -> list[Remark]:
         return []
     cause = f"the cluster runs Kubernetes {own}, and is judged on {version}"
     fix = f"To judge on {own}, put its binaries in a folder, and name that in PLACEPROOF_BIN_DIR."
-    return [Caution(Code.OTHER_VERSION, cause, setup.cluster.at, fix)]
+    return [Note(Code.OTHER_VERSION, cause, setup.cluster.at, fix)]

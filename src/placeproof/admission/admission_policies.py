@@ -16,11 +16,12 @@ from placeproof.admission import builtin, matching
 from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
 from placeproof.data import Json, Map, dig, fingerprint, mapping, maps, place
 from placeproof.model import podspec, versions
+from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import group_of
 from placeproof.model.parameters import ParameterReference, is_supported_parameter
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
-from placeproof.model.unread import title
+from placeproof.model.remarks import Caution, Doubt, Remark
+from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 from placeproof.scheduler import manifests
 from placeproof.scheduler.protocols import Admission
 
@@ -102,30 +103,6 @@ def read(mutators: Sequence[Json], objects: Sequence[Json] = ()) -> tuple[list[B
     return bound, notes
 
 
-def validating(objects: Sequence[Json]) -> list[BoundPolicy]:
-    """Return the ValidatingAdmissionPolicies among some objects, once for each binding that denies."""
-    policies = {_name(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
-    bound = []
-    for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
-        policy = policies.get(str(dig(binding, "spec", "policyName")))
-        if policy and "Deny" in matching.texts(binding, "spec", "validationActions"):
-            bound.append(BoundPolicy(policy, policy, binding, lacks_parameter(policy, binding, objects)))
-    return bound
-
-
-def missing_parameters(policies: Sequence[BoundPolicy]) -> Iterator[Remark]:
-    """Yield a warning for each validating policy whose parameters are not given."""
-    for binding in (policy.binding for policy in policies if policy.lacks_parameter):
-        cause = f"{title(binding)} names parameters that are not given"
-        yield Caution(Code.MISSING_PARAMETER, cause, place(binding), "Add them to the cluster's objects.")
-
-
-def denier(message: str) -> str:
-    """Return the name of the validating policy that the API server's refusal comes from, if any."""
-    found = re.search(r"ValidatingAdmissionPolicy '([^']+)' with binding", message)
-    return found[1] if found else ""
-
-
 def to_store(policies: Sequence[BoundPolicy], version: str) -> Iterator[Json]:
     """Yield the objects that an API server of some version must hold."""
     api_version = f"{GROUP}/{versions.mutating_policy_api(version)}"
@@ -152,7 +129,12 @@ def run(
             refusal = f"{reply.message} (after {policy.at})"
             done.append(
                 replace(request, refusal=refusal).noting(
-                    Caution(Code.POLICY_REFUSED, f"{title(policy.item)} {clause}", place(policy.item))
+                    Doubt(
+                        Code.POLICY_REFUSED,
+                        f"{title(policy.item)} {clause}",
+                        place(policy.item),
+                        ignoring(policy.item, WRITE_EFFECT),
+                    )
                 )
             )
     return done
@@ -165,11 +147,13 @@ def _fault(policy: AdmissionPolicy, status: int, message: str) -> str:
     return f"{policy.at} fails: {message.replace(policy.name, own_name)}"
 
 
-def lacks_parameter(policy: Json, binding: Json, objects: Sequence[Json]) -> bool:
+def lacks_parameter(
+    policy: Json, binding: Json, objects: Sequence[Json], namespace: str | None = None
+) -> bool:
     """Return whether a binding's parameters are missing. It may then let every pod through in silence."""
     kind = dig(policy, "spec", "paramKind", "kind")
     wanted = mapping(binding, "spec", "paramRef")
-    reference = ParameterReference(wanted.get("namespace") or None, wanted.get("name") or None)
+    reference = ParameterReference(wanted.get("namespace") or namespace, wanted.get("name") or None)
     named = (item for item in objects if item["kind"] == kind and reference.covers(item))
     is_given = any(selects(mapping(wanted, "selector"), podspec.labels(item)) for item in named)
     return bool(kind and wanted) and not is_given

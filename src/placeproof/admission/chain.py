@@ -9,11 +9,9 @@ from dataclasses import replace
 from placeproof.admission import admission_policies, builtin, gatekeeper, kyverno, orders
 from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Runner
 from placeproof.admission.setup import Setup
-from placeproof.data import Json, place
+from placeproof.data import Json
 from placeproof.model import podspec
-from placeproof.model.objects import is_builtin_workload, namespace_of
-from placeproof.model.remarks import Caution, Code, Remark
-from placeproof.model.unread import title
+from placeproof.model.objects import is_builtin_workload
 from placeproof.scheduler.protocols import Admission
 
 
@@ -29,14 +27,8 @@ class Chain:
     def has_policies(self) -> bool:
         return bool(self._all)
 
-    @property
-    def mutating(self) -> list[AdmissionPolicy]:
-        setup = self._setup
-        return [*setup.admission_policies, *setup.gatekeeper.policies, *setup.kyverno.mutating]
-
     def could_act_on(self, item: Json) -> bool:
-        reads_labels = any(policy.reads_namespace_labels for policy in self._all)
-        return self._matches_any(self._all, item) or (reads_labels and not self._setup.knows_namespace(item))
+        return self._matches_any(self._all, item)
 
     def run(self, items: Sequence[Json]) -> list[AdmissionRequest]:
         """Return each pod or controller once for every way in which the chain can leave it."""
@@ -135,8 +127,6 @@ class Chain:
                     notes.append(obstacle)
                 elif not is_builtin_workload(given):
                     notes.append(policy.doubt(f"could change a {given['kind']}, which no test server knows"))
-        if given["kind"] == "Pod" and not self._setup.knows_namespace(given):
-            notes += (_unknown_labels(own, given) for own in self._all if own.reads_namespace_labels)
         return request.noting(*dict.fromkeys(notes))
 
     def _labels(self, request: AdmissionRequest) -> Json:
@@ -180,11 +170,3 @@ def _with_losses(after_plugins: AdmissionRequest, done: AdmissionRequest) -> Adm
     kept = podspec.tolerations(done.body)
     lost = tuple(own for own in podspec.tolerations(after_plugins.body) if own not in kept)
     return replace(done, lost_tolerations=lost) if lost else done
-
-
-def _unknown_labels(policy: AdmissionPolicy, pod: Json) -> Remark:
-    name = namespace_of(pod)
-    cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
-    return Caution(
-        Code.NAMESPACE_LABELS, cause, place(policy.item), f"Add the Namespace {name}, with its labels."
-    )

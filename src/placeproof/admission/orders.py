@@ -18,7 +18,8 @@ from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Edit
 from placeproof.data import Json, fingerprint, mapping
 from placeproof.errors import listed
 from placeproof.model import podspec
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 
 MOST_ORDERS = 24  # four policies that all depend on each other
 Order = tuple[AdmissionPolicy, ...]

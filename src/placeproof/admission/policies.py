@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeproof.admission import controllers, kyverno, unfilled
+from placeproof.admission import controllers, kyverno, unknowns
 from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft
 from placeproof.admission.request import AdmissionRequest, Edit
@@ -53,15 +53,15 @@ def validated(setup: Setup, drafts: list[Draft]) -> list[Draft]:
     answers = dict(zip(distinct, kyverno.validate(setup.kyverno, requests), strict=True))
     done = []
     for draft, own in zip(drafts, items, strict=True):
-        readers = unfilled.readers_among(setup.kyverno.validating, draft, setup) if own else {}
         for request in (answers[fingerprint(item)] for item in own):
-            refusal = "; ".join(words for policy, words in request.denials if policy not in readers)
-            draft = _with_outcome(draft, replace(request, refusal=refusal))
-            deniers = {policy for policy, _ in request.denials}
-            readers |= {
-                policy: unfilled.waived(doubt) for policy, doubt in readers.items() if policy in deniers
-            }
-        done.append(draft.noting(*readers.values()))
+            sure = []
+            for denial in request.denials:
+                if doubt := unknowns.about_refusal(denial, draft, setup):
+                    draft = draft.noting(doubt)
+                else:
+                    sure.append(denial.words)
+            draft = _with_outcome(draft, replace(request, refusal="; ".join(sure)))
+        done.append(draft)
     return done
 
 

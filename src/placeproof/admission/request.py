@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from placeproof.data import Json, mapping, maps, place
+from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Fix, Location
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
+
+
+_MESSAGES = ("message", "messageExpression")
 
 
 def origin(item: Json) -> Location:
@@ -40,7 +45,38 @@ class AdmissionPolicy:
     @cached_property
     def text(self) -> str:
         """Return all that it says, for a search for the fields that it could read or write."""
-        return json.dumps(self.body.get("spec"), separators=(",", ":")).replace("~1", "/")
+        return _as_text(self.body.get("spec"))
+
+    def text_behind(self, refusal: str) -> str:
+        """Return the same without messages, and with only the rules or validations that a refusal names."""
+
+        def narrowed(key: str, value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: narrowed(name, inner) for name, inner in value.items() if name not in _MESSAGES}
+            if not isinstance(value, list):
+                return value
+            if key in ("rules", "validations"):
+                marks = ("name", "message", "expression")
+                named = [
+                    own
+                    for own in value
+                    if any(str(dig(own, mark) or "\0").strip() in refusal for mark in marks)
+                ]
+                value = named or value
+            return [narrowed("", inner) for inner in value]
+
+        return _as_text(narrowed("", self.body.get("spec")))
+
+    @property
+    def could(self) -> Effect:
+        """Return what it could do to a pod. One that only validates can open no node."""
+        return Effect.ANY
+
+    @cached_property
+    def in_any_namespace(self) -> AdmissionPolicy:
+        """Return the policy as it would be if every namespace had the labels that it asks for."""
+        parts = {part.name: getattr(self, part.name) for part in dataclasses.fields(self)}
+        return replace(self, **{name: _without_namespace_selectors(value) for name, value in parts.items()})
 
     @cached_property
     def reads_namespace_labels(self) -> bool:
@@ -54,7 +90,26 @@ class AdmissionPolicy:
 
     def doubt(self, clause: str, advice: Fix = WRITE_EFFECT) -> Remark:
         fix = ignoring(self.item, advice)
-        return Doubt(Code.UNREAD_POLICY, f"{title(self.item)} {clause}", place(self.item), fix)
+        return Doubt(
+            Code.UNREAD_POLICY, f"{title(self.item)} {clause}", place(self.item), fix, could=self.could
+        )
+
+
+def _as_text(spec: Any) -> str:
+    return json.dumps(spec, separators=(",", ":")).replace("~1", "/")
+
+
+def _without_namespace_selectors(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_without_namespace_selectors, value))
+    if not isinstance(value, dict):
+        return value
+    # An exclusion that lost its selector would exclude more.
+    gone = [
+        "namespaceSelector",
+        *(["exclude"] if any(_values(value.get("exclude"), "namespaceSelector")) else []),
+    ]
+    return {key: _without_namespace_selectors(inner) for key, inner in value.items() if key not in gone}
 
 
 def _as_decoded(item: Json) -> Json:
@@ -94,6 +149,14 @@ class Edit(NamedTuple):
         return word in self.policy.text or not any(word in other.text for other in self.shared_by)
 
 
+class Denial(NamedTuple):
+    """A validating policy's refusal."""
+
+    policy: AdmissionPolicy
+    words: str
+    rule: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class AdmissionRequest:
     """A request to create a pod or a controller."""
@@ -101,7 +164,7 @@ class AdmissionRequest:
     index: int  # which of the objects that were handed in
     body: Json
     refusal: str = ""
-    denials: tuple[tuple[AdmissionPolicy, str], ...] = ()  # by validating policies, each with its words
+    denials: tuple[Denial, ...] = ()
     edits: tuple[Edit, ...] = ()
     order: tuple[AdmissionPolicy, ...] = ()  # in which the policies have run
     case: str = ""  # a clause that says which order that is, if it matters

@@ -9,7 +9,8 @@ from placeproof.admission.draft import Draft
 from placeproof.admission.setup import Setup
 from placeproof.data import dig
 from placeproof.model import queues
-from placeproof.model.remarks import Code, Doubt, Effect
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.template import Claim
 
 _VOLCANO_FILTER_OFF = re.compile(

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from placeproof.admission.draft import Draft
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Effect, Remark, doubts_in
+from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
 from placeproof.policy.rule import Pods
 from placeproof.rules import pods as selecting
 
@@ -43,6 +44,6 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
 
 def could_select(notes: Iterable[Remark]) -> list[Doubt]:
     """Return the doubts about a pod by which it could get other labels or requests."""
-    codes = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE)
+    codes = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE, Code.NAMESPACE_LABELS)
     changing = Effect.LET_ON | Effect.ADD_PODS
     return [doubt for doubt in doubts_in(notes) if doubt.code in codes and doubt.could & changing]

@@ -6,22 +6,25 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
-from placeproof.admission import admission_policies, matching, saved_validation
+from placeproof.admission import admission_policies, matching, validating
 from placeproof.admission.gatekeeper import Gatekeeper
 from placeproof.admission.kueue.objects import Queues
 from placeproof.admission.kyverno import Kyverno, rules
+from placeproof.admission.request import AdmissionPolicy
 from placeproof.data import Json, dig, fingerprint, mapping, maps, place
 from placeproof.files import placeholders
 from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
+from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of, is_dumped, namespace_of
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.template import Unfilled
-from placeproof.model.unread import ignoring, title
-from placeproof.scheduler import manifests, state
+from placeproof.model.unread import effect_of_applied, ignoring, title
+from placeproof.scheduler import state
 from placeproof.scheduler.instance import Instance, Ref, ref
 
 # Objects that the scheduler reads, or that admission copies constraints from.
@@ -37,32 +40,30 @@ class Setup:
         self.cluster = cluster
         self.objects = objects
         mutators = cluster.mutators
-        saved = [item for item in saved_validation.among(cluster.objects) if ref(item) not in objects]
-        self._policies = [*mutators, *objects.values(), *saved]
+        self._policies = [*mutators, *objects.values()]
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
-        given = [*objects.values(), *self.config_maps]
-        self.admission_policies, unbound = admission_policies.read(mutators, given)
-        self.saved_validation = saved_validation.SavedValidation(saved, given)
+        self.parameters = [*objects.values(), *self.config_maps]  # all that a policy could take
+        self.admission_policies, unbound = admission_policies.read(mutators, self.parameters)
         self.gatekeeper = Gatekeeper(mutators)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)
-        self.validating_in_server = admission_policies.validating(given)
+        self.mutators = [*self.admission_policies, *self.gatekeeper.policies, *self.kyverno.mutating]
+        not_stored = filter(parameters.is_out_of_reach, cluster.objects)
+        self.validating_in_server = validating.read([*not_stored, *objects.values()])
         self.validators = [*self.validating_in_server, *self.kyverno.validating]
-        # These touch every pod.
-        self.notes = [*unbound, *admission_policies.missing_parameters(self.validating_in_server)]
-        self.notes += [*_side_effect_notes(mutators), *self.kyverno.notes]
+        self.unfilled_in_namespace = cache(self._unfilled_in_namespace)
+        self.notes = [*unbound, *_side_effect_doubts(mutators), *self.kyverno.notes]  # they touch every pod
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""
-        policies = list(admission_policies.to_store(self.admission_policies, version))
-        policies += map(manifests.applied, self.saved_validation.applied)
+        policies = admission_policies.to_store(self.admission_policies, version)
         config_maps = state.index(parameters.read_by_server(self._policies, self.config_maps))
         return {**self.objects, **config_maps, **{ref(item): item for item in policies}}
 
     @cached_property
     def signature(self) -> str:
         """Return a key that is equal for setups whose mutators are the same."""
-        return fingerprint([self.cluster.mutators, self.config_maps])
+        return fingerprint([self.cluster.mutators, self.config_maps, self.cluster.confirmations])
 
     @cached_property
     def unfilled_parameters(self) -> list[Unfilled]:
@@ -70,6 +71,9 @@ class Setup:
         return [
             entry for item in self.config_maps if not is_dumped(item) for entry in placeholders.left_in(item)
         ]
+
+    def _unfilled_in_namespace(self, name: str) -> list[Unfilled]:
+        return list(placeholders.left_in(self.objects.get(("Namespace", "", name))))
 
     def key_of(self, subject: Instance) -> str:
         """Return a key that is equal for pods that leave admission alike."""
@@ -94,16 +98,31 @@ def with_mutators(cluster: Cluster, more: Sequence[Json]) -> Cluster:
     return replace(cluster, mutators=(*cluster.mutators, *more)) if more else cluster
 
 
-def _side_effect_notes(mutators: Sequence[Json]) -> Iterator[Remark]:
-    """Policies that act on other things than a new pod or its controller. None of that is played."""
+def _side_effect_doubts(mutators: Sequence[Json]) -> Iterator[Remark]:
+    """Policies that act on other things than a new pod or its controller. None of that is run."""
     for item in mutators:
         for verb, kind in dict.fromkeys(_effects(item)):
-            is_grave = kind in (*_PLACING, *_POD_KINDS, "LocalQueue")
-            if is_grave or kind in APPLIED:
-                make = Doubt if is_grave else Caution
-                cause = f"{title(item)} {verb} objects of the kind {kind}, and that is not played"
+            if kind in (*_WATCHED, *_POD_KINDS, "LocalQueue"):
+                cause = f"{title(item)} {verb} objects of the kind {kind}, and placeproof does not run that"
                 fix = ignoring(item, "Give those objects as the policy leaves them.")
-                yield make(Code.POLICY_SIDE_EFFECT, cause, place(item), fix)
+                yield Doubt(
+                    Code.POLICY_SIDE_EFFECT, cause, place(item), fix, could=_could(item, kind, mutators)
+                )
+
+
+def _could(item: Json, kind: str, mutators: Sequence[Json]) -> Effect:
+    """Return what a policy could do to pods, through the objects of a kind that it makes or changes."""
+    if kind in _PLACING or kind not in APPLIED:
+        return Effect.ANY
+    if kind == "PodDisruptionBudget":
+        return Effect.CROWD
+    if kind == "LimitRange":  # a default request for a device brings its toleration
+        return Effect.MOVE if could_write(item, r"\w/gpu|neuron|/tpu") else Effect.KEEP_OFF
+    if kind == "Namespace":
+        is_read = any(AdmissionPolicy(own, own).reads_namespace_labels for own in mutators)
+        opens = could_write(item, "scheduler.alpha") or (is_read and could_write(item, "labels"))
+        return Effect.MOVE if opens else Effect.KEEP_OFF
+    return effect_of_applied(kind)
 
 
 def _effects(item: Json) -> Iterator[tuple[str, str]]:

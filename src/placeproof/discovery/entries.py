@@ -16,8 +16,9 @@ from placeproof.discovery.survey import Survey, source_of_values
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, namespace_of
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.unread import not_judged
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")

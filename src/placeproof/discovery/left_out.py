@@ -19,8 +19,9 @@ from placeproof.errors import (
     as_remedy,
 )
 from placeproof.files.variables import PLACEHOLDER
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import A_FILE, Code, Doubt, LeftOut, Remark
+from placeproof.model.remarks import A_FILE, Doubt, LeftOut, Remark
 
 GIVE_CLUSTER = "Name its cluster with --cluster, such as the output of `kubectl get nodes -o yaml`."
 

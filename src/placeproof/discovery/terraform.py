@@ -14,7 +14,7 @@ from placeproof.pools.terraform.resources import rows_in
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
-_MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter"}
+_MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied"}
 _CLUSTER = re.compile(
     r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
     r'|source"?\s*[=:]\s*"[^"]*(terraform-aws-modules/eks/aws"|terraform-aws-eks(\.git)?[?"]|/aks/azurerm'

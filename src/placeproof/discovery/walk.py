@@ -14,7 +14,8 @@ from placeproof.errors import Location
 from placeproof.files import files, search
 from placeproof.files.ignore import Ignore
 from placeproof.files.repository_root import git_top
-from placeproof.model.remarks import A_FILE, Code, Doubt, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import A_FILE, Doubt, Remark
 
 _NEVER_DEPLOYED = (".*", "node_modules", "__pycache__")
 Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, from the top down

@@ -15,13 +15,15 @@ from functools import cache
 from typing import NamedTuple
 
 from placeproof import limits
-from placeproof.data import Json, dig, fingerprint
+from placeproof.data import Json, dig, fingerprint, place
+from placeproof.engine import destinations
 from placeproof.errors import input_error
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Alternative, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.objects import identity_of, is_applied
 from placeproof.model.pod import Contribution, Pod, could_touch
-from placeproof.model.remarks import Effect, Ledger, Scope
+from placeproof.model.remarks import Doubt, Effect, Ledger, Scope
 from placeproof.model.unread import title, two_of_one_name
 
 
@@ -40,7 +42,7 @@ def divided(contributions: Sequence[Contribution], ledger: Ledger) -> tuple[Hold
     """Return the objects that every pod sees, and the alternatives."""
     by_workload: dict[str, dict[Scope, _ByName]] = defaultdict(dict)
     for own in contributions:
-        by_workload[own.scope.workload][own.scope] = _by_name(own.for_cluster)
+        by_workload[own.scope.workload][own.scope] = _by_name(own, ledger)
     _report_namesakes(by_workload, ledger)
     versions: dict[tuple[str, ...], dict[str, tuple[Json, list[Scope]]]] = defaultdict(dict)
     varying: list[Varying] = []
@@ -72,13 +74,20 @@ def _full_title(item: Json) -> str:
     return f"{title(item)} in {namespace}" if namespace else title(item)
 
 
-def _by_name(items: Iterable[Json]) -> _ByName:
-    """Of the applied objects of one name, the last wins. Each different pool or policy counts."""
+def _by_name(contribution: Contribution, ledger: Ledger) -> _ByName:
+    """Of the applied objects of one name, the last wins. Of two pools or policies, either could be meant."""
     by_name: _ByName = {}
-    for item in items:
+    for item in contribution.for_cluster:
         # A file of settings has no name.
         name: tuple[str, ...] = identity_of(item) if dig(item, "metadata", "name") else (fingerprint(item),)
+        makes_nodes = classify(item) is Role.MAKES_NODES
+        if not makes_nodes:
+            name += tuple(sorted(filter(None, contribution.destinations.get(id(item), ()))))
         if not is_applied(item) and by_name.get(name, item) != item:
+            cause = f"this workload gives {title(item)} twice, with other content ({place(by_name[name])})"
+            could = Effect.KEEP_OFF if makes_nodes else Effect.MOVE  # both pools are there, so none is hidden
+            fix = "Give each in a workload with isolated: true, or as an option of a matrix."
+            ledger.add(Doubt(Code.NAMESAKES, cause, place(item), fix, could=could, scope=contribution.scope))
             name = (*name, fingerprint(item))
         by_name[name] = item
     return by_name
@@ -149,26 +158,25 @@ class Sights:
         for position, alternative in enumerate(cluster.alternatives):
             self._groups[alternative.group].append(position)
         self._known: dict[Hashable, list[Sight]] = {}
-        self._of_pod: dict[int, tuple[list[Sight], Pod]] = {}  # the pod is kept, so that its id stays its own
         self._with = cache(self._holding)
 
     def of(self, pod: Pod) -> list[Sight]:
-        if not self._groups:
+        if not self._groups and not self._cluster.destinations:
             return self._whole
-        if id(pod) not in self._of_pod:
-            self._of_pod[id(pod)] = (self._worked_out(pod), pod)
-        return self._of_pod[id(pod)][0]
-
-    def _worked_out(self, pod: Pod) -> list[Sight]:
         axes = [self._choices(group, pod) for group in self._groups.values()]
-        key = tuple(map(tuple, axes))
+        homes = destinations.of_pod(pod, self._cluster)
+        key = (*map(tuple, axes), *homes)
         if key not in self._known:
             if math.prod(map(len, axes)) > limits.ALTERNATIVES:
                 cause = f"{pod.id} could meet over {limits.ALTERNATIVES} sets of others' variants"
                 raise input_error(
                     pod.template.at, cause, "Add isolated: true to the workloads that are alternatives."
                 )
-            self._known[key] = [self._sight(chosen, axes) for chosen in itertools.product(*axes)]
+            self._known[key] = [
+                self._sight(chosen, axes, home, is_only_home=len(homes) == 1)
+                for chosen in itertools.product(*axes)
+                for home in homes
+            ]
         return self._known[key]
 
     def _bears_on(self, position: int, pod: Pod) -> bool:
@@ -191,18 +199,25 @@ class Sights:
                 choices[position if self._bears_on(position, pod) else None] = None
         return list(choices) or [None]
 
-    def _sight(self, chosen: Sequence[int | None], axes: Sequence[Sequence[int | None]]) -> Sight:
-        clauses = []
+    def _sight(
+        self,
+        chosen: Sequence[int | None],
+        axes: Sequence[Sequence[int | None]],
+        home: str | None,
+        *,
+        is_only_home: bool,
+    ) -> Sight:
+        clauses = [] if is_only_home else [f"on the cluster {home or 'in-cluster'}"]
         for group, position, axis in zip(self._groups, chosen, axes, strict=True):
             if len(axis) > 1 and position is None:
                 clauses.append(f"with another form of {group}")
             elif len(axis) > 1 and position is not None:
                 clauses.append(f"with {group} as {self._cluster.alternatives[position].owners[0]} gives it")
         held = tuple(position for position in chosen if position is not None)
-        cluster, absent = self._with(held)
+        cluster, absent = self._with(held, home)
         return Sight(cluster, " and ".join(clauses), absent, held)
 
-    def _holding(self, positions: tuple[int, ...]) -> tuple[Cluster, frozenset[str]]:
+    def _holding(self, positions: tuple[int, ...], home: str | None) -> tuple[Cluster, frozenset[str]]:
         whole = self._cluster
         held = [whole.alternatives[position] for position in positions]
         cluster = replace(
@@ -212,6 +227,7 @@ class Sights:
             mutators=(*whole.mutators, *(item for own in held for item in own.mutators)),
             alternatives=(),
         )
+        cluster = destinations.only_on(home, cluster)
         return cluster, frozenset(whole.by_name.keys() - cluster.by_name.keys())
 
 

@@ -14,11 +14,22 @@ from placeproof.errors import InputError
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, doubts_in
 from placeproof.model.template import Claim
+from placeproof.model.unread import refused
 from placeproof.scheduler import state
 from placeproof.scheduler.instance import Instance, Ref, instance, ordinals, ref
 
 _VOLUMES = ("PersistentVolume", "PersistentVolumeClaim")
+# A pod can be judged without these. It cannot without a class that it names.
+_DISPENSABLE = (
+    *_VOLUMES,
+    "StorageClass",
+    "ResourceQuota",
+    "PodDisruptionBudget",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+)
 
 
 class Member(NamedTuple):
@@ -33,6 +44,21 @@ class Batch:
     setup: Setup
     signature: str  # of the objects that it has, and its cluster has not
     members: list[Member] = field(default_factory=list)
+    refused: tuple[Doubt, ...] = ()  # about the objects that have been taken out
+
+    def without_refused(self, error: InputError) -> Batch | None:
+        """Return the batch without the objects that an error points at, if those could only keep pods off."""
+        objects = self.setup.objects
+        doubts = doubts_in(
+            refused((item for item in objects.values() if item["kind"] in _DISPENSABLE), [error])
+        )
+        gone = {ref(doubt.left_out.content) for doubt in doubts if doubt.left_out and doubt.left_out.content}
+        if not gone:
+            return None
+        setup = Setup(self.setup.cluster, {key: item for key, item in objects.items() if key not in gone})
+        return Batch(
+            setup, self.signature + fingerprint(sorted(gone)), self.members, (*self.refused, *doubts)
+        )
 
 
 class _Seen(NamedTuple):
@@ -57,28 +83,23 @@ class Batcher:
         self._seen: dict[Hashable, _Seen] = {}
         self._replicas: dict[tuple[int, int], _Replicas] = {}
 
-    def batches(
-        self, cluster: Cluster, pods: Sequence[Pod], errors: dict[int, InputError], *, checked: bool = True
-    ) -> list[Batch]:
-        """Return the batches. A pod that cannot be judged is in none, and gets an error at its position.
-
-        Unless they are `checked`, that does not hold for a pod that only waits for an unknown scheduler.
-        """
+    def batches(self, cluster: Cluster, pods: Sequence[Pod], errors: dict[int, InputError]) -> list[Batch]:
+        """Return the batches. A pod that the scheduler cannot judge also gets an error at its position."""
         batches: dict[tuple[str, str], Batch] = {}
         sights = self.sights(cluster)
         for position, pod in enumerate(pods):
             try:
-                if checked:
-                    pod.check_scheduler()
                 for sight in sights.of(pod):
-                    self._add(position, pod, sight, batches, checked)
+                    if error := self._add(position, pod, sight, batches):
+                        errors[position] = error
             except InputError as error:
                 errors[position] = error
         return list(batches.values())
 
     def _add(
-        self, position: int, pod: Pod, sight: Sight, batches: dict[tuple[str, str], Batch], checked: bool
-    ) -> None:
+        self, position: int, pod: Pod, sight: Sight, batches: dict[tuple[str, str], Batch]
+    ) -> InputError | None:
+        error = None
         seen = self._seen_by(pod, sight.cluster)
         replicas = self._replicas_of(pod, seen)
         around = sight.cluster.without(pod.manifest)
@@ -88,9 +109,11 @@ class Batcher:
             if key not in batches:
                 objects = seen.objects | {ref(claim): claim for claim in subject.claims}
                 batches[key] = Batch(Setup(around, objects), signature)
-            if checked and replicas.kueue and not batches[key].setup.queues.are_given:
-                raise queues.cannot_judge(pod.id, pod.template, replicas.kueue)
             batches[key].members.append(Member(position, pod, subject, sight))
+            error = subject.error
+            if replicas.kueue and not batches[key].setup.queues.are_given:
+                error = error or queues.cannot_judge(pod.id, pod.template, replicas.kueue)
+        return error
 
     def _seen_by(self, pod: Pod, cluster: Cluster) -> _Seen:
         """A pod with no volume is shown none, since waiting for claims to bind is slow."""

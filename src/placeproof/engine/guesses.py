@@ -13,11 +13,12 @@ from placeproof.engine.verdicts import Verdicts
 from placeproof.errors import InputError
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
 from placeproof.model.labels import Requirement
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.remarks import Doubt
 from placeproof.model.requests import requests
 from placeproof.model.verdict import Checks, Verdict
 from placeproof.policy.rule import Pods

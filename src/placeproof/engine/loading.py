@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from placeproof import pools
-from placeproof.data import NOWHERE, Json, mapping, maps, place
-from placeproof.errors import Location, Problems, input_error
-from placeproof.files import documents
+from placeproof.data import NOWHERE, Json, leaves, mapping, maps, place
+from placeproof.errors import InputError, Location, Problems, input_error
+from placeproof.files import documents, files
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.model.cluster import Cluster
@@ -49,6 +50,17 @@ class Policy:
     @property
     def scenarios(self) -> list[Scenario]:
         return self.file.scenarios
+
+    def named_files(self) -> Iterator[str]:
+        """Yield the files that it names, such as a platform's values. A folder of manifests names none."""
+        for path, parent, key in leaves(
+            [self.file.raw.get(part) for part in ("cluster", "workloads", "defaults")]
+        ):
+            reference, at = str(parent[key]), place(parent, key)
+            yield str(files.beside(reference, at))
+            if path[-1] in ("values", "presets", "savedPresets", "podTemplates"):
+                with suppress(InputError):
+                    yield from map(str, files.expand(reference, at))
 
     def all_node_sets(self, cluster: Cluster) -> list[NodeSet]:
         """Return every set of nodes that is written in the policy, or in one of its clusters."""

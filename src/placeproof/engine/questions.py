@@ -10,13 +10,14 @@ from placeproof.admission import Draft
 from placeproof.data import Json
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Note, Remark, distinct
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, distinct
 from placeproof.model.scores import Scores
 from placeproof.model.verdict import Verdict
 from placeproof.scheduler import kubelet, probes, profiles
 from placeproof.scheduler.ask import Answer, host_size_hint, scheduling_failure
-from placeproof.scheduler.instance import Ref, check_node, check_provisioning
+from placeproof.scheduler.instance import Ref, check_node
 
 # All that the DaemonSet controller looks at.
 _CONSTRAINT_CHECKS = ("taint", "affinity")
@@ -103,9 +104,7 @@ class Questions:
         if self.reaches_scheduler:
             verdict = self._with_nodes(verdict, answers, checks, scores)
             message = answers.by_profile[self.probe.key, profiles.FULL].message
-            verdict = _with_hints(
-                verdict, pod, objects, host_size_hint(message) if answers.host_sized else ""
-            )
+            verdict = _with_hints(verdict, pod, host_size_hint(message) if answers.host_sized else "")
         elif self._node and not draft.is_stopped:
             verdict = self._on_named_node(verdict, pod, answers)
         elif not draft.refusal:
@@ -164,14 +163,16 @@ class Questions:
         return replace(verdict, outcome="gated", message=message, notes=(note,))
 
 
-def _with_hints(verdict: Verdict, pod: Pod, objects: Mapping[Ref, Json], hint: str) -> Verdict:
+def _with_hints(verdict: Verdict, pod: Pod, hint: str) -> Verdict:
     """Add what the scheduler's message means here. `hint` is about the size of real workers."""
     notes: list[Remark] = []
     message = verdict.message
     if "unbound immediate PersistentVolumeClaims" in message:
-        notes.append(Note(Code.UNBOUND_CLAIM, check_provisioning(pod, verdict.admitted or {}, objects)))
+        notes.append(Note(Code.UNBOUND_CLAIM, f"{pod.id} has a claim that none of the given volumes suits"))
     if hint:
-        notes.append(Caution(Code.HOST_SIZE, f"{pod.id}: {hint}"))
+        notes.append(
+            Doubt(Code.HOST_SIZE, f"{pod.id}: {hint}", fix="Use the embedded backend.", could=Effect.LET_ON)
+        )
         message = message and f"{message} ({hint})"
     return replace(verdict, message=message, notes=tuple(notes)) if notes else verdict
 

@@ -15,7 +15,7 @@ from placeproof.model.scores import Scores
 from placeproof.rules import openings
 from placeproof.rules.obstacles import Obstacles
 from placeproof.rules.outlooks import Outlooks
-from placeproof.rules.plans import could_move
+from placeproof.rules.scope import could_move
 
 
 class Reach:

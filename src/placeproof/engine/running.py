@@ -15,11 +15,12 @@ from placeproof.engine.verdicts import Verdicts
 from placeproof.errors import InputError, PlaceproofError, shown, unless_errors
 from placeproof.model import coverage
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, distinct
+from placeproof.model.remarks import Doubt
 from placeproof.model.verdict import Checks
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
@@ -58,10 +59,7 @@ class Runner:
     def results(self, plan: Plan, pods: Sequence[Pod], strict: bool) -> list[Result | None]:
         selected = self._selected(plan, pods)
         results = {id(own.pod): result_of(plan, own, strict=strict) for own in selected.outlooks}
-        for pod, error in selected.errors:
-            results[id(pod)] = Undecided(
-                [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in error.problems]
-            )
+        results |= {id(pod): Undecided(doubts) for pod, doubts in selected.unjudged}
         return [results.get(id(pod)) for pod in pods]
 
     def check(self, plan: Plan, explained: bool, strict: bool) -> Finding:
@@ -69,7 +67,9 @@ class Runner:
         selection = selected.selection
         if not (selection.pods or selection.doubts or plan.may_have_unread_pods):
             raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
-        plan = plan.settled(selection.pods, selection.admitted, selection.doubts)
+        unjudged = (doubt for _, doubts in selected.unjudged for doubt in doubts)
+        plan = plan.with_selection(selection.pods, selection.admitted, [*unjudged, *selection.doubts])
+        plan = plan.for_reach(lambda: frozenset().union(*(own.possibly() for own in selected.outlooks)))
         judged = [
             Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selected.outlooks
         ]
@@ -77,13 +77,9 @@ class Runner:
         if explained:
             self._add_obstacles(plan, selected.outlooks, judged, strict)
         finding = judging.finding_of(plan, judged, strict=strict)
-        if finding.status != "failed" or plan.rule.xfail:  # a pod that cannot be judged hides no failure
-            unless_errors(error for _, error in selected.errors)
-            return finding
-        problems = (problem for _, error in selected.errors for problem in error.problems)
-        unjudged = [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in problems]
-        finding = replace(finding, notes=distinct([*finding.notes, *unjudged]))
-        return counterexamples.explained(self._verdicts, plan, judged, finding) if explained else finding
+        if explained and finding.status == "failed":
+            return counterexamples.explained(self._verdicts, plan, judged, finding)
+        return finding
 
     def _selected(self, plan: Plan, pods: Sequence[Pod]) -> _Selected:
         """Return the pods that a rule selects, as they are after admission."""
@@ -101,7 +97,8 @@ class Runner:
         )
         for pod, verdict in zip(chosen, verdicts, strict=True):
             if isinstance(verdict, InputError):
-                selected.errors.append((pod, verdict))
+                doubts = [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in verdict.problems]
+                selected.unjudged.append((pod, doubts))
             else:
                 selected.outlooks.append(turner.outlooks(pod, verdict))
         return selected
@@ -169,4 +166,4 @@ class Runner:
 class _Selected:
     selection: Selection
     outlooks: list[Outlooks] = field(default_factory=list)
-    errors: list[tuple[Pod, InputError]] = field(default_factory=list)  # of those that cannot be judged
+    unjudged: list[tuple[Pod, list[Doubt]]] = field(default_factory=list)

@@ -14,12 +14,13 @@ from placeproof.errors import unless_errors
 from placeproof.model import podspec, quantity
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.finding import Finding
 from placeproof.model.guess import Assumption, SizeGuess, Turned
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod, could_touch
-from placeproof.model.remarks import Code, Doubt, Effect, Remark, distinct
+from placeproof.model.remarks import Doubt, Effect, Remark, distinct, settled
 from placeproof.model.requests import add_up, requests
 from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scenario
@@ -29,7 +30,7 @@ from placeproof.rules.assertions import in_the_way
 from placeproof.rules.assumptions import TooMany
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import CLOSED, OPEN, with_subjects
-from placeproof.rules.plans import touches
+from placeproof.rules.scope import touches
 from placeproof.scenario import play as playing
 from placeproof.scenario.play import Played
 from placeproof.scenario.steps import Stage
@@ -53,9 +54,9 @@ def play(lease: Lease, verdicts: Verdicts, scenario: Scenario, world: World, *, 
         seen_by=lambda pod: [sight.cluster for sight in sights.of(pod)],
     )
     finding, played = playing.play(lease, scenario, stage)
-    started = [*played.chosen, *(pod for pod, _ in played.pods)]
+    started = [*run, *(pod for pod, _ in played.pods)]
     of_cluster = (own for own in cluster.remarks if _touches(own, selectors, started, played.cluster))
-    finding = replace(finding, notes=distinct([*of_cluster, *finding.notes]))
+    finding = replace(finding, notes=distinct(settled([*of_cluster, *finding.notes], cluster.confirmations)))
     guesses = _deciding(verdicts, scenario, played, world.node_sets)
     guesses += _mixed_alternatives(cluster, sights, played)
     for way in _WAYS:
@@ -70,7 +71,7 @@ def _touches(remark: Remark, selectors: Sequence[Pods | None], pods: Sequence[Po
     """A workload's unread pod takes no room, unless a step would have run it. The cluster's does."""
     if not isinstance(remark, Doubt) or (Effect.ADD_PODS in remark.could and not remark.scope):
         return True
-    depends_on = Effect.MOVE | Effect.ADD_NODES
+    depends_on = Effect.MOVE | Effect.ADD_NODES | Effect.CROWD
     return touches(remark, selectors, depends_on, pods, cluster) if pods else bool(remark.could & depends_on)
 
 

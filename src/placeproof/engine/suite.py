@@ -14,7 +14,6 @@ from placeproof.options import DEFAULTS, Options
 from placeproof.policy.rule import Rule
 from placeproof.policy.scenario import Scenario
 from placeproof.rules import plans
-from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.plans import Plan
 from placeproof.scenario import checks
@@ -55,10 +54,6 @@ def _cases_in(world: World, policy: Policy, problems: Problems) -> Iterator[Case
     for rule in policy.rules:
         with problems.gather():
             plan = plans.plan(rule, nodes, world.pods)
-            for pod in plan.candidates:
-                if selecting.matches(rule.pods, pod) is not False:
-                    with problems.gather():
-                        pod.check_scheduler()
             yield Case(rule.title + suffix, rule, policy, world, plan)
     for scenario in policy.scenarios:
         with problems.gather():

@@ -6,8 +6,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Note, Remark, distinct
+from placeproof.model.remarks import Effect, Note, Remark, assumed, distinct, settled
 from placeproof.model.verdict import Verdict
 
 
@@ -37,7 +38,7 @@ def united(pod: Pod, ways: Sequence[Way]) -> Verdict:
         return whole
     names = "; ".join(case.case for case in cases)
     note = Note(
-        Code.SEVERAL_CASES, f"{pod.id} has more than one verdict, and a rule must hold for each: {names}"
+        Code.SEVERAL_VERDICTS, f"{pod.id} has more than one verdict, and a rule must hold for each: {names}"
     )
     return replace(whole, cases=tuple(cases), notes=(*whole.notes, note))
 
@@ -94,5 +95,6 @@ def _differences(pod: Pod, ways: Sequence[Way]) -> list[Remark]:
         for flavor in dict.fromkeys(way.flavor for way in stuck if len(stuck) < len(ways)):
             cause = f"Kueue can give {pod.id} the flavor {flavor}, with which it can land nowhere"
             fix = "Give the flavor nodeTaints or nodeLabels that keep this pod off it, or give it nodes."
-            notes.append(Caution(Code.FLAVOR_LANDS_NOWHERE, cause, pod.template.at, fix))
+            doubt = assumed(Code.FLAVOR_LANDS_NOWHERE, cause, pod.template.at, fix, could=Effect.KEEP_OFF)
+            notes += settled([doubt], ways[0].verdict.cluster.confirmations)
     return notes

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from placeproof import admission
@@ -23,6 +24,7 @@ from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
 from placeproof.policy.rule import CHECKS, Pods
 from placeproof.rules.pods import matches
+from placeproof.rules.scope import could_move
 from placeproof.scheduler import profiles
 from placeproof.scheduler.feed.panel import Panel
 from placeproof.scheduler.protocols import Admission, Scheduler
@@ -32,13 +34,22 @@ from placeproof.scheduler.session import Lease, Session
 _Admitted = dict[str, list[Questions]]
 
 
+@dataclass
+class _Memory:
+    """What is known of one cluster with one set of objects."""
+
+    admitted: _Admitted
+    answers: Answers = field(default_factory=Answers)
+    refusal: InputError | None = None  # of one of the objects
+
+
 class Verdicts:
     def __init__(self, lease: Lease, *, plain: bool = False) -> None:
         """With `plain`, every node and probe is stored. Tests hold the fast path to those answers."""
         self._lease = lease
         self._plain = plain
         self._batcher = Batcher()
-        self._memories: dict[tuple[str, ...], tuple[_Admitted, Answers]] = {}
+        self._memories: dict[tuple[str, ...], _Memory] = {}
         self._admitted: dict[str, _Admitted] = {}
 
     def of(
@@ -60,11 +71,16 @@ class Verdicts:
         batches = self._batcher.batches(cluster, pods, errors)
         for batch, forms, answers in self._asked(batches, errors, (names, scores)):
             for (position, pod, subject, sight), group in zip(batch.members, forms, strict=True):
+                if position in errors:
+                    continue
+                refused = [doubt for doubt in batch.refused if could_move(doubt, pod, cluster)]
                 try:
                     for form in group:
                         verdict = form.verdict(
                             pod, sight.cluster, batch.setup.objects, answers, names, scores
                         )
+                        if refused:
+                            verdict = replace(verdict, notes=(*verdict.notes, *refused))
                         if sight.cluster is not cluster:
                             verdict = replace(verdict, cluster=cluster, absent=sight.absent)
                         ways[position].append(Way(sight.case, subject.submission, form.draft.flavor, verdict))
@@ -78,16 +94,17 @@ class Verdicts:
     def demands(self, cluster: Cluster, pods: Sequence[Pod]) -> list[Demand]:
         """Return the pods as admission leaves them. One that is refused or cannot be judged is left out."""
         demands: list[Demand] = []
-        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, {}), {}):
+        errors: dict[int, InputError] = {}
+        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, errors), errors):
             objects = tuple(batch.setup.objects.values())
-            drafts = (form.draft for group in forms for form in group)
+            drafts = (form.draft for form in _judged(batch, forms, errors))
             demands += (Demand(draft.pod, objects) for draft in drafts if not draft.is_stopped)
         return demands
 
     def admitted(self, cluster: Cluster, pods: Sequence[Pod]) -> list[list[Draft]]:
         """Return the forms in which each pod leaves admission, even if the scheduler cannot judge it."""
         drafts: list[list[Draft]] = [[] for _ in pods]
-        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, {}, checked=False), {}):
+        for batch, forms, _ in self._asked(self._batcher.batches(cluster, pods, {}), {}):
             for member, group in zip(batch.members, forms, strict=True):
                 drafts[member.position] += (form.draft for form in group)
         return drafts
@@ -102,28 +119,41 @@ class Verdicts:
         wanted: tuple[Sequence[str], bool] | None = None,
     ) -> Iterator[tuple[Batch, list[list[Questions]], Answers]]:
         """Admit each batch. If some checks and scores are `wanted`, put it to the scheduler too."""
-        for batch in batches:
-            admitted, answers = self._memory(batch)
+        waiting = deque(batches)
+        while waiting:
+            batch = waiting.popleft()
+            memory = self._memory(batch)
             try:
-                with _OnDemand(self._lease, batch.setup, answers, plain=self._plain) as plane:
-                    forms = _admit(batch, admitted, plane.admission)
+                if memory.refusal:
+                    raise memory.refusal
+                with _OnDemand(self._lease, batch.setup, memory.answers, plain=self._plain) as plane:
+                    forms = _admit(batch, memory.admitted, plane.admission)
                     if wanted:
-                        every_form = [form for group in forms for form in group]
-                        _ask(every_form, batch.setup.cluster, answers, *wanted, plane.scheduler)
+                        judged = _judged(batch, forms, errors)
+                        _ask(judged, batch.setup.cluster, memory.answers, *wanted, plane.scheduler)
             except InputError as error:  # the API server refuses an object that these pods see
-                errors |= dict.fromkeys((member.position for member in batch.members), error)
+                if rest := batch.without_refused(error):
+                    memory.refusal = error
+                    waiting.appendleft(rest)
+                else:
+                    errors |= dict.fromkeys((member.position for member in batch.members), error)
             else:
-                yield batch, forms, answers
+                yield batch, forms, memory.answers
 
-    def _memory(self, batch: Batch) -> tuple[_Admitted, Answers]:
+    def _memory(self, batch: Batch) -> _Memory:
         cluster = batch.setup.cluster
         key = (cluster.key, cluster.provider, batch.signature, batch.setup.signature)
         if key not in self._memories:
             # Admission does not look at nodes, so clusters that differ only in those share its answers.
             seen = [cluster.objects, cluster.running, sorted(cluster.admission), cluster.kubernetes]
             admitted = self._admitted.setdefault(fingerprint([*key[1:], seen]), {})
-            self._memories[key] = (admitted, Answers())
+            self._memories[key] = _Memory(admitted)
         return self._memories[key]
+
+
+def _judged(batch: Batch, forms: Sequence[list[Questions]], errors: Container[int]) -> list[Questions]:
+    pairs = zip(batch.members, forms, strict=True)
+    return [form for member, group in pairs if member.position not in errors for form in group]
 
 
 def _picked(selector: Pods | None, pod: Pod, ways: list[Way]) -> list[Way]:

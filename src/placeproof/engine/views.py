@@ -14,11 +14,12 @@ from placeproof.engine.world import World, from_policy
 from placeproof.errors import ClusterError, InputError, Invalid, counted
 from placeproof.model.choices import Range, ranges_of
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Note, Remark, distinct
+from placeproof.model.remarks import Doubt, Note, Remark, distinct
 from placeproof.model.requests import requested
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import with_subjects

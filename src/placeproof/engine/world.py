@@ -10,16 +10,18 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
-from placeproof.data import NOWHERE, Json, fingerprint, merge
-from placeproof.engine import alternatives, loading
+from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.engine import alternatives, destinations, loading
 from placeproof.engine.loading import Policy
 from placeproof.errors import Location, Problems
 from placeproof.files import documents, files, objects, placeholders, secrets
 from placeproof.files.intake import Intake
+from placeproof.gitops import namespaces
 from placeproof.gitops.context import Context, Setting
 from placeproof.model import parameters, versions
 from placeproof.model.choices import ranges_of, with_ranges
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.demands import Demand, terms_of_sets
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
@@ -29,7 +31,6 @@ from placeproof.model.pool_specs import Diversion
 from placeproof.model.remarks import Ledger, Remark, Scope
 from placeproof.model.unread import pass_over
 from placeproof.options import DEFAULTS, Options
-from placeproof.policy.variants import Variant
 from placeproof.pools import building, from_workloads
 from placeproof.rules.pods import PodList
 from placeproof.workloads import loose_context, render_all, render_loose, require_pods
@@ -53,12 +54,13 @@ class World:
         return replace(self, cluster=self.cluster.noting(doubts), pods=PodList(with_ranges(self.pods)))
 
 
-def build(cluster: Cluster, contributions: Sequence[Contribution]) -> World:
+def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Policy | None = None) -> World:
     """Put a cluster together with what its workloads bring."""
     ledger = Ledger()
     for contribution in contributions:
         ledger.add(*contribution.remarks)
-    shared, varying = alternatives.divided(_over_namespaces(cluster, contributions), ledger)
+    cluster = placeholders.without_unfilled_objects(cluster, ledger)
+    shared, varying = alternatives.divided(_over_namespaces(cluster, contributions, ledger), ledger)
     cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger)
     cluster = replace(
         cluster,
@@ -70,16 +72,37 @@ def build(cluster: Cluster, contributions: Sequence[Contribution]) -> World:
     pods = PodList(pods_in(contributions))
     ledger.add(*_diverted(cluster.diversions, pods))
     secrets.keep_showing(cluster)
-    return World(cluster.noting(ledger), pods)
+    cluster = destinations.marked(cluster.noting(ledger), contributions)
+    return World(_without_files_read(cluster, contributions, policy), pods)
 
 
-def _over_namespaces(cluster: Cluster, contributions: Sequence[Contribution]) -> list[Contribution]:
-    """To apply a Namespace leaves the labels and annotations that the cluster has given it."""
+def _without_files_read(
+    cluster: Cluster, contributions: Sequence[Contribution], policy: Policy | None
+) -> Cluster:
+    """Take back the doubts about files that one reader passed over, and that another has taken."""
+    if not any(remark.code in (Code.UNREAD_FILE, Code.UNLOADED_VARIABLES) for remark in cluster.remarks):
+        return cluster
+    by_clusters = cluster.files_read.union(*(own.files_read for own in (policy.clusters if policy else ())))
+    by_any = by_clusters.union(
+        *(own.files_read for own in contributions), policy.named_files() if policy else ()
+    )
+    taken = {Code.UNREAD_FILE: by_any, Code.UNLOADED_VARIABLES: by_clusters}
+    return replace(
+        cluster, remarks=tuple(own for own in cluster.remarks if own.at.file not in taken.get(own.code, ()))
+    )
+
+
+def _over_namespaces(
+    cluster: Cluster, contributions: Sequence[Contribution], ledger: Ledger
+) -> list[Contribution]:
     existing = {name_of(item): item for item in cluster.objects if item["kind"] == "Namespace"}
+    if not existing:
+        return list(contributions)
+    policies = fingerprint([cluster.mutators, [own.mutators for own in contributions]])
 
     def applied(item: Json) -> Json:
         old = existing.get(name_of(item)) if item["kind"] == "Namespace" else None
-        return merge(old, item) if old else item
+        return namespaces.applied_over(old, item, policies, ledger) if old else item
 
     return [replace(own, objects=list(map(applied, own.objects))) for own in contributions]
 
@@ -92,7 +115,6 @@ def _with_the_rest_reported(
     others = tuple(item for item in cluster.others if item not in read)
     used = {fingerprint(item) for own in contributions for item in own.used_cluster_objects}
     pass_over((item for item in others if not used or fingerprint(item) not in used), ledger)
-    placeholders.check_cluster_objects([*cluster.objects, *cluster.mutators], ledger)
     ledger.add(*unapplied(cluster.mutators))
     for alternative in cluster.alternatives:
         for remark in unapplied(alternative.mutators, beside=cluster.mutators):
@@ -120,7 +142,7 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
         rendered.append(known[key])
     worlds = []
     for cluster, (contributions, setting) in zip(policy.clusters, rendered, strict=True):
-        world = build(cluster, contributions)
+        world = build(cluster, contributions, policy)
         world = replace(
             world,
             cluster=world.cluster.noting(policy.ignore.unmatched()),
@@ -129,12 +151,13 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
             at_rest=True,
             setting=setting,
         )
-        worlds.append(with_authors(world, contributions, policy.variants))
+        worlds.append(with_authors(world, contributions, setting))
     return worlds
 
 
-def with_authors(world: World, contributions: Sequence[Contribution], variants: Sequence[Variant]) -> World:
-    """Give each pod of a workload with `authorsMaySet` its range."""
+def with_authors(world: World, contributions: Sequence[Contribution], setting: Setting) -> World:
+    """Give each pod of a workload with `authorsMaySet` its range. `setting` is the one from `render_all`."""
+    variants = setting.neighbours.variants if setting.neighbours else []
     if not any(variant.spec.authors_may_set for variant in variants):
         return world
     from placeproof.workloads import choices

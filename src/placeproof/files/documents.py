@@ -19,7 +19,8 @@ from placeproof.data import NOWHERE, Map, Seq, copy, place, plain
 from placeproof.errors import InputError, Location
 from placeproof.files import files, scalars, yaml_errors
 from placeproof.files.yaml_builder import Builder
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 _STARTS_BLOCK = re.compile(r"[:-] +\|[-+\d]* *(#.*)?$")
 _START = re.compile(r"\s*(?=[{\[])")

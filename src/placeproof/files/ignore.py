@@ -10,9 +10,11 @@ from functools import cache
 from pathlib import Path
 
 from placeproof.data import Json, dig, place
+from placeproof.errors import in_working_tree
 from placeproof.files import files
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import Caution, Confirmation, Remark
 from placeproof.policy.ignore import IgnoreEntry
 
 _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -23,9 +25,11 @@ class Ignore:
 
     def __init__(self, entries: Sequence[IgnoreEntry] = (), outer: Ignore | None = None) -> None:
         """`outer` holds the policy's entries, which apply to its Clusters too."""
-        self._own = list(entries)
-        self._entries: list[IgnoreEntry] = [*entries, *(outer._entries if outer else ())]
+        self._own = [entry for entry in entries if not entry.doubt]
+        self._entries: list[IgnoreEntry] = [*self._own, *(outer._entries if outer else ())]
         self._matched: set[int] = outer._matched if outer else set()
+        own = (_confirmation(entry) for entry in entries if entry.doubt)
+        self.confirmations: tuple[Confirmation, ...] = (*own, *(outer.confirmations if outer else ()))
 
     def of_file(self, path: Path) -> IgnoreEntry | None:
         """Return the entry that leaves a whole file out, if there is one."""
@@ -55,6 +59,14 @@ class Ignore:
         return entries[0] if entries else None
 
 
+def _confirmation(entry: IgnoreEntry) -> Confirmation:
+    if not entry.file:
+        return Confirmation(entry.doubt, entry.because)
+    return Confirmation(
+        entry.doubt, entry.because, _compiled(str(files.beside(entry.file, entry.at()))).pattern
+    )
+
+
 def _matches_object(entry: IgnoreEntry, item: Json) -> bool:
     name = str(dig(item, "metadata", "name") or dig(item, "metadata", "generateName") or "")
     return (
@@ -69,6 +81,7 @@ def _matches_file(entry: IgnoreEntry, file: str) -> bool:
     """A pattern that matches a folder matches everything in it."""
     if not file:
         return False
+    _, file = in_working_tree(file)
     folder = files.beside(".", entry.at())
     path = Path(file).absolute() if os.path.isabs(entry.file) else Path(os.path.relpath(file, folder))  # noqa: PTH117
     return _compiled(entry.file).fullmatch(path.as_posix()) is not None

@@ -11,10 +11,11 @@ from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, place
 from placeproof.errors import Fix, InputError, Location, Problem, Problems, input_error, or_ignore
-from placeproof.files import documents, files, folders, objects
+from placeproof.files import documents, files, folders, objects, unread
 from placeproof.files import variables as placeholders
 from placeproof.files.ignore import Ignore
-from placeproof.model.remarks import A_FILE, Caution, Code, Doubt, Ledger, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import A_FILE, Caution, Doubt, Ledger, Note
 from placeproof.model.unread import not_judged, title
 
 # It gives the objects of a kustomization. Building belongs to a higher layer, which passes this down.
@@ -48,6 +49,8 @@ class Intake:
         self.included: set[Path] = set()  # every file that was read, and every chart's folder
         self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
         self.matched: set[Path] = set()  # the other files
+        self.strays: set[Path] = set()  # those that were read, and turned out to hold no object
+        self.other_files: list[Path] = []  # those in its folders that are neither YAML nor JSON
 
     def objects(self, parent: Mapping[str, Any], key: str) -> list[Json]:
         """Return the Kubernetes objects that an entry gives, from files, folders and globs, or inline."""
@@ -87,16 +90,19 @@ class Intake:
             paths = folders.entry_files(reference, at)
         else:
             items, paths = self.built_and_paths(reference, at)
+        self.report_the_rest(target)
         for path in paths:
             if self.skips(path):
                 continue
             is_named = path == target or (path.parent == target and folders.is_kustomization(path))
             (self.named if is_named else self.matched).add(path)
             with problems.gather(), self.reading(path, at):
-                items += self._objects_in(path, at, is_named=is_named)
+                items += self._objects_in(
+                    path, Path(os.path.commonpath([path.parent, target])), at, is_named=is_named
+                )
         return items
 
-    def _objects_in(self, path: Path, at: Location, *, is_named: bool) -> list[Json]:
+    def _objects_in(self, path: Path, top: Path, at: Location, *, is_named: bool) -> list[Json]:
         if self.builds and path.name == folders.CHART and not is_named:
             self.ledger.add(self._unrendered_chart(path))
             return []
@@ -106,9 +112,42 @@ class Intake:
         if not loaded:
             self._record_empty(path, is_named=is_named)
         elif not is_named and objects.are_stray(loaded):
-            self.pass_over(path)
+            self.strays.add(path)
+            if not (unread.is_in_scope(path, top) and self.report(path)):
+                self.pass_over(path)
             return []
         return self.kept(objects.flatten(loaded, Location(str(path), 1)))
+
+    def report_the_rest(self, folder: Path) -> None:
+        """Record a folder's files that are neither YAML nor JSON. An overlay stands for its folder."""
+        if files.is_folder(folder) and not folders.kustomization_in(folder):
+            for path in unread.below(folder):
+                if path.suffix.lower() not in files.SUFFIXES and not folders.is_kustomization(path):
+                    self.other_files.append(path)
+                    self.report(path)
+
+    def report(self, path: Path) -> bool:
+        """Record a doubt if a file that no reader took could bear on a test. Return whether it could."""
+        if path.name.endswith((".tfvars", ".tfvars.json", ".hcl")):  # they count with their root module
+            return False
+        of_pods = self.builds and not path.name.endswith((".tf", ".tofu"))  # those are told apart by resource
+        doubt = unread.doubt_about(path, self.ignoring, of_pods=of_pods)
+        if doubt and not self.skips(path):
+            self.ledger.add(doubt)
+        return doubt is not None
+
+    @property
+    def taken(self) -> frozenset[str]:
+        """The files that a reader has understood."""
+        return frozenset(map(str, self.included - self.strays))
+
+    def take_variables(self, parent: Mapping[str, Any]) -> None:
+        """Read the key `variables`. A file that it names and that is empty may be an export that failed."""
+        self.variables = placeholders.read(parent)
+        for path in placeholders.files_of(parent):
+            self.included.add(path)
+            if not files.read_text(path).strip():
+                self._record_empty(path, is_named=True)
 
     def text(self, path: Path, at: Location) -> str:
         """Return a file's text, with the placeholders filled whose variables are given."""
@@ -217,11 +256,13 @@ class Intake:
             self._record_empty(path, is_named=False)
 
     def _record_empty(self, path: Path, *, is_named: bool) -> None:
-        make = Doubt if is_named else Caution
-        fix = f"Write the file again, or {'stop naming' if is_named else 'remove'} it."
-        self.ledger.add(
-            make(Code.EMPTY_FILE, "this file is empty", Location(str(path), 1), fix, left_out=A_FILE)
-        )
+        at = Location(str(path), 1)
+        if is_named:
+            fix = "Write the file again, or stop naming it."
+            self.ledger.add(Doubt(Code.EMPTY_FILE, "this file is empty", at, fix, left_out=A_FILE))
+        else:
+            fix = "Write the file again, or remove it."
+            self.ledger.add(Caution(Code.BLANK_FILE, "this file is empty", at, fix, left_out=A_FILE))
 
     def _unrendered_chart(self, path: Path) -> Doubt:
         cause = "this folder is a Helm chart, and nothing in this workload says with which values it runs"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,9 +13,11 @@ from placeproof.data import Json, copy, fingerprint, leaves, place
 from placeproof.errors import Location, SetVariable, listed
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped
 from placeproof.model.placement import is_placement_key
-from placeproof.model.remarks import Code, Doubt, Ledger
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.model.template import Unfilled
 from placeproof.model.unread import not_judged, title
 
@@ -68,17 +71,17 @@ def placement_key(item: Json) -> str:
 
 def doubt_about(item: Json, holder: str = "the workload") -> Doubt | None:
     """Return the reason why an object cannot be judged, if it lacks a value that bears on placement."""
-    role = classify(item)
-    if role not in _CHECKED:
-        return None
-    left = list(left_in(item))
-    if role is Role.CHANGES_PODS:
-        left = [entry for entry in left if not _is_injected_text(entry.path)]
-    else:
-        left = [entry for entry in left if bears_on_placement(entry.path)]
-    if not left:
-        return None
-    return missing_values(title(item), left, place(item), holder)
+    left = bearing_in(item) if classify(item) in _CHECKED else []
+    return missing_values(title(item), left, place(item), holder) if left else None
+
+
+def bearing_in(item: Json) -> list[Unfilled]:
+    """Return the placeholders in an object that bear on placement."""
+    if classify(item) is Role.HARMLESS:
+        return []
+    if classify(item) is Role.CHANGES_PODS:
+        return [entry for entry in left_in(item) if not _is_injected_text(entry.path)]
+    return [entry for entry in left_in(item) if bears_on_placement(entry.path)]
 
 
 def _is_injected_text(path: tuple[str, ...]) -> bool:
@@ -88,11 +91,16 @@ def _is_injected_text(path: tuple[str, ...]) -> bool:
     )
 
 
-def check_cluster_objects(items: Iterable[Json], ledger: Ledger) -> None:
-    """Record each of a cluster's objects that lacks a value which bears on placement."""
-    for item in items:
+def without_unfilled_objects(cluster: Cluster, ledger: Ledger) -> Cluster:
+    """Record each of a cluster's objects that lacks a value which bears on placement. None is applied."""
+    unfilled = set()
+    for item in (*cluster.objects, *cluster.mutators):
         if not is_dumped(item) and (doubt := doubt_about(item, "the Cluster")):
             ledger.add(not_judged(item, doubt))
+            unfilled.add(id(item))
+    if not unfilled:
+        return cluster
+    return replace(cluster, objects=tuple(item for item in cluster.objects if id(item) not in unfilled))
 
 
 def missing_values(subject: str, left: list[Unfilled], at: Location, holder: str = "the workload") -> Doubt:

@@ -14,7 +14,8 @@ from pathlib import Path
 from placeproof.data import dig
 from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.files import discover, files
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 _SKIPPED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
 # These hold other people's files, and are large. No policy is looked for in them.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import binascii
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -70,14 +70,20 @@ def shown(item: Json) -> Json:
     return item
 
 
-def mask_copies(pod: Json, texts: Sequence[str], policies: str) -> None:
-    """Mask what admission has copied from a pod's free text into some texts, even if it is short."""
-    copied = [
-        value for value in masking.for_pods() if value not in policies and any(value in own for own in texts)
-    ]
-    if copied:
-        free = "\n".join(str(parent[key]) for path, parent, key in leaves(pod) if _is_free_text(path))
-        masking.add(value for value in copied if value in free)
+def mask_copies(written: Json, admitted: Json, refusal: str, policies: str) -> None:
+    """Mask what admission has copied from a pod's free text into its other fields, even if it is short."""
+    if not masking.for_pods():
+        return
+
+    def text_of(pod: Json, *, free: bool) -> str:
+        values = (parent[key] for path, parent, key in leaves(pod) if _is_free_text(path) == free)
+        return "\n".join(map(str, values)).lower()
+
+    sources = text_of(written, free=True)
+    plain_text = text_of(written, free=False) + policies.lower()
+    copies = text_of(admitted, free=False) + refusal.lower()
+    values = map(str.lower, masking.for_pods())
+    masking.add(value for value in values if value in sources and value in copies and value not in plain_text)
 
 
 def _without(values: Iterable[str], text: str) -> str:

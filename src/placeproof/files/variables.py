@@ -48,6 +48,14 @@ def read(parent: Mapping[str, Any], key: str = "variables") -> Map:
     return variables
 
 
+def files_of(parent: Mapping[str, Any]) -> list[Path]:
+    """Return the files that a valid key `variables` names."""
+    entries = as_list(parent, "variables")
+    return [
+        files.beside(own, place(entries, index)) for index, own in enumerate(entries) if isinstance(own, str)
+    ]
+
+
 def read_file(path: Path, at: Location) -> Json:
     """Return the variables in a file, whose name says its format. `at` is where the file was named."""
     text = files.read_text(path, at)
@@ -144,7 +152,10 @@ def _tfvars(text: str, name: str) -> Map:
         preserve_scientific_notation=False,
     )
     try:
-        parsed = hcl2.loads(text, serialization_options=options)
+        # The parser takes only ASCII names. So other letters go through it in a code that is undone below.
+        coded = re.sub(r"[^\W\x00-\x7f]", lambda match: f"_placeproof{ord(match[0])}_", text)
+        written = json.dumps(hcl2.loads(coded, serialization_options=options))
+        parsed = json.loads(re.sub(r"_placeproof(\d+)_", lambda match: chr(int(match[1])), written))
     except (LarkError, RuntimeError) as error:
         at = Location(name, max(getattr(error, "line", 1), 1))
         raise input_error(at, "this is not a valid .tfvars file", 'Write name = "value" lines.') from None

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from placeproof.data import Json, dig, place
 from placeproof.errors import Problems
-from placeproof.files import variables
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
-from placeproof.model.remarks import Code, Doubt, Ledger, Scope
+from placeproof.model.remarks import Doubt, Ledger, Scope
 from placeproof.model.unread import title, two_of_one_name
 from placeproof.options import Options
 from placeproof.policy.policy import PolicyFile
@@ -39,7 +40,9 @@ class Neighbours:
         self.used: set[int] = set()  # by id(): the objects that have been read for another's sake
         self._by_kind: dict[tuple[str, str], list[tuple[Scope, Json]]] = defaultdict(list)
         self._variants: Counter[str] = Counter()
+        self.variants: list[Variant] = []
         for context in contexts:
+            self.variants.append(context.variant)
             scope = context.variant.scope
             self._variants[scope.workload] += 1
             self.used |= context.used
@@ -95,11 +98,16 @@ class Context:
     def __init__(self, variant: Variant, setting: Setting) -> None:
         self.variant = variant
         self.setting = setting
-        self.variables = variables.read(variant.spec.raw) if "variables" in variant.spec.raw else {}
+        self.variables: Mapping[str, Any] = {}
         self.intake = self.new_intake()
+        if "variables" in variant.spec.raw:
+            self.intake.take_variables(variant.spec.raw)
+            self.variables = self.intake.variables
         self.problems = Problems()
         self.secrets = Secrets()
         self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
+        self.destinations: dict[int, frozenset[str]] = {}  # by an object's id(): where its layers deploy it
+        self.pins: list[Doubt] = []  # one for each source that pins a commit, until that is judged too
         self.items: list[Json] = []  # what the workload deploys, once its layers have been followed
         self.own_objects: ByKind = {}
         self.used: set[int] = set()

@@ -13,7 +13,7 @@ from placeproof import progress, tools
 from placeproof.errors import Location
 from placeproof.files import files
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.codes import Code
 
 
 class Wanted(NamedTuple):
@@ -50,7 +50,9 @@ def cached(layer: Layer, wanted: Wanted, fetch: Callable[[], bytes]) -> Path | N
             )
             raise NotInRepository(cause, wanted.at, f"{fix} yourself, and name it under the policy's charts.")
         if complaint:
-            layer.ledger.add(Caution(Code.STALE_DOWNLOAD, f"{cause}; the cached copy is used", wanted.at))
+            layer.assume(
+                Code.STALE_DOWNLOAD, f"{cause}; the cached copy is used", wanted.at, "Pin its version."
+            )
     return path if files.is_file(path) else None
 
 

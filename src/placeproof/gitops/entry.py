@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from placeproof import gitops, limits
-from placeproof.data import Json, place, text_at
+from placeproof.data import Json, mapping, place, text_at
 from placeproof.errors import Problem
 from placeproof.gitops.layer import Layer
 from placeproof.model.objects import group_of
@@ -32,6 +32,24 @@ class Entry:
     def lineage(self) -> list[Entry]:
         """The entries that lead to this one, and this one last."""
         return [*self.parent.lineage, self] if self.parent else [self]
+
+    @cached_property
+    def destination(self) -> str | None:
+        """The cluster that Argo CD or Flux deploys it to, if one does. "" is the one that they run on."""
+        if not self.parent:
+            return None
+        inherited = self.parent.destination
+        spec = mapping(self.parent.item, "spec")
+        if self.parent.module == "argocd.application":
+            name = text_at(spec, "destination", "name") or text_at(spec, "destination", "server").rstrip("/")
+        elif self.parent.module in ("flux.kustomization", "flux.release"):
+            name = " ".join(
+                text_at(spec, "kubeConfig", key, "name") for key in ("secretRef", "configMapRef")
+            ).strip()
+        else:
+            return inherited
+        is_own = name in ("", "in-cluster") or name.startswith("https://kubernetes.default.svc")
+        return (inherited or "") if is_own else name
 
     @property
     def file(self) -> Path:

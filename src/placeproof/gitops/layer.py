@@ -16,8 +16,9 @@ from placeproof.files import documents, files, placeholders, repository_root
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code, Doubt, Effect, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark, assumed
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 
@@ -60,6 +61,7 @@ class Layer:
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
         self.round = Memo()  # what the layers of one round work out for one another
         self._entry = entry
+        self._assumptions: list[Doubt] = []
         self._answers: dict[tuple[str, str, str, str], Json | None] = {}
 
     @property
@@ -67,9 +69,13 @@ class Layer:
         return title(self.item)
 
     @cached_property
-    def repository(self) -> Tree:
-        """The files that paths in Flux's and Argo CD's objects may name."""
+    def working_tree(self) -> Tree:
         return Tree(self._root())
+
+    @cached_property
+    def repository(self) -> Tree:
+        """The files that paths in Flux's and Argo CD's objects may name. A pinned source changes it."""
+        return self.working_tree
 
     def _root(self) -> Path:
         setting = self.context.setting
@@ -147,13 +153,19 @@ class Layer:
             remark = replace(remark, fix=ignoring(self.item, remark.fix))
         if not any(remark.at):
             remark = replace(remark, at=place(self.item))
-        if isinstance(remark, Doubt) and self._only_makes_pods(remark):
-            limits_pods = any(map(holds_limits, self._chart_sources()))
-            could = Effect.ADD_PODS | Effect.KEEP_OFF if limits_pods else Effect.ADD_PODS
-            remark = replace(remark, could=could)
-        elif isinstance(remark, Doubt):
-            remark = replace(remark, could=Effect.ANY)
+        if isinstance(remark, Doubt):
+            remark = replace(remark, could=self._could(remark))
         self.ledger.add(not_judged(self.item, remark))
+
+    def assume(self, code: Code, text: str, at: Location, fix: Fix) -> None:
+        """Record that what this layer deploys is judged on an assumption, and could be otherwise."""
+        self._assumptions.append(assumed(code, text, at if any(at) else place(self.item), fix))
+
+    def _could(self, doubt: Doubt) -> Effect:
+        if not self._only_makes_pods(doubt):
+            return Effect.ANY
+        limits_pods = any(map(holds_limits, self._chart_sources()))
+        return Effect.ADD_PODS | Effect.KEEP_OFF if limits_pods else Effect.ADD_PODS
 
     def _chart_sources(self) -> list[str]:
         return [text for chart in self.charts for text in chart.sources]
@@ -199,6 +211,10 @@ class Layer:
             remedy = as_remedy(fix)
             return replace(remedy, advice=hidden_in(remedy.advice), ignore_line=hidden_in(remedy.ignore_line))
 
+        # Only now is it known which charts it has, and so what it could deploy.
+        for doubt in self._assumptions:
+            could = self._could(replace(doubt, could=Effect.ADD_PODS) if self.charts else doubt)
+            self.ledger.add(not_judged(self.item, replace(doubt, could=could)))
         for remark in self.ledger:
             context.ledger.add(replace(remark, text=hidden_in(remark.text), fix=public(remark.fix)))
         context.intake.included |= self.intake.included

@@ -8,9 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from placeproof.errors import Location
-from placeproof.gitops import downloads
+from placeproof.files import git
+from placeproof.gitops import downloads, revisions
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.remarks import Caution, Code, Note
+from placeproof.gitops.revisions import Pin
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 
 Use = tuple[str, str]  # a source, and a path in it
 _IF_ANOTHER = "If it is another repository, leave out the objects that deploy from it with `ignore`."
@@ -21,13 +24,14 @@ def shown_to_be_this(layer: Layer, uses: Iterable[Use]) -> set[str]:
     return {_normalized(source) for source, path in set(uses) if _shows_this_repository(layer, path)}
 
 
-def locate(layer: Layer, use: Use, at: Location, others: set[str]) -> Path:
+def locate(layer: Layer, use: Use, at: Location, others: set[str], pin: Pin) -> Path:
     """Return a source's path under the root. Raise NotInRepository if it is not there.
 
     `others` comes from `shown_to_be_this`. Every repository has a top folder, so that path shows nothing.
     """
     source, reference = use
     source = downloads.public(source)
+    layer.repository = revisions.tree_for(layer, pin)
     path = layer.repository.from_root(layer.require_filled(reference, at), at)
     is_elsewhere = bool(others) and _normalized(source) not in others
     if not layer.repository.exists(path) or (path == layer.repository.root and is_elsewhere):
@@ -38,21 +42,37 @@ def locate(layer: Layer, use: Use, at: Location, others: set[str]) -> Path:
     if layer.repository.is_folder(path) and not any(path.iterdir()):
         cause = f"{layer.title} deploys {reference}, and that folder is empty"
         raise NotInRepository(cause, at, "If it is a submodule, run: git submodule update --init")
-    if path == layer.repository.root and not others:
-        text = f"{source} is taken to be this repository, although only its top folder is named"
-        layer.ledger.add(Caution(Code.THIS_REPOSITORY, text, at, _IF_ANOTHER))
-    else:
-        take_for_this(layer, source, others)
+    take_for_this(layer, source, at, pin, others, is_shown=path != layer.repository.root or bool(others))
     return path
 
 
-def take_for_this(layer: Layer, source: str, others: Iterable[str] = ()) -> None:
-    """Say that a source is taken to be this repository. If another is too, one of them may not be."""
-    text = f"{downloads.public(source)} is taken to be this repository as it is now, since its paths are here"
-    if set(others) - {_normalized(source)}:
-        layer.ledger.add(Caution(Code.THIS_REPOSITORY, f"{text}; but so is another source", fix=_IF_ANOTHER))
+def take_for_this(
+    layer: Layer, source: str, at: Location, pin: Pin, others: Iterable[str] = (), *, is_shown: bool = True
+) -> None:
+    """Say that a source is taken to be this repository. Naming its top folder does not show that."""
+    revisions.record(layer, pin)
+    text = f"{downloads.public(source)} is taken to be this repository"
+    if why := _why_another(layer, _normalized(source), others, is_shown=is_shown):
+        layer.assume(Code.OTHER_REPOSITORY, f"{text}, although {why}", at, _IF_ANOTHER)
     else:
-        layer.ledger.add(Note(Code.THIS_REPOSITORY, text))
+        layer.ledger.add(Note(Code.THIS_REPOSITORY, f"{text}, since its paths are here"))
+
+
+def _why_another(layer: Layer, source: str, others: Iterable[str], *, is_shown: bool) -> str:
+    """Return a clause if a source could well be another repository. A fork or a mirror keeps the name."""
+    if "/" not in source and "flux-system" in source:
+        return ""  # Flux's bootstrap makes this source, for the repository that it runs from
+    top = revisions.clone_of(layer)
+    remotes = layer.context.setting.memo.get(("remotes", top), lambda: git.remotes(top) if top else [])
+    own = [_normalized(address) for address in remotes if re.match(r"(?!file:)[^/]+:", address)]
+    if source in own:
+        return ""
+    name = source.rpartition("/")[2]
+    if own and "/" in source and not any(address.endswith(f"/{name}") for address in own):
+        return f"this one was cloned from {own[0]}"
+    if not own and "/" in source and any("/" in other and other != source for other in others):
+        return "another source is too"
+    return "" if is_shown or (own and "/" in source) else "only its top folder is named"
 
 
 def is_this(source: str, shown: set[str]) -> bool:
@@ -60,10 +80,10 @@ def is_this(source: str, shown: set[str]) -> bool:
 
 
 def _shows_this_repository(layer: Layer, reference: str) -> bool:
-    root = layer.repository.root
+    root = layer.working_tree.root
     assert root
     path = Path(os.path.normpath(root / reference.lstrip("/")))
-    return root in path.parents and layer.repository.exists(path)
+    return root in path.parents and layer.working_tree.exists(path)
 
 
 def _normalized(source: str) -> str:

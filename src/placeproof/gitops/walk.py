@@ -15,15 +15,15 @@ from placeproof.gitops.entry import Entry, endless, identity, owner_with
 from placeproof.gitops.layer import Layer, named
 from placeproof.model import shapes
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code
 from placeproof.model.shapes import Shape
 from placeproof.model.unread import title
 from placeproof.tools.parallel import Memo, imported, side_by_side
 
 _MOST_ROUNDS = 20 * limits.LAYER_DEPTH
 # What is said of a file in a folder no longer holds once a layer has read that file.
-_SETTLED_BY_A_LAYER = (Code.STRAY_FILE, Code.CHART_FOLDER, Code.EMPTY_FILE)
+_SETTLED_BY_A_LAYER = (Code.STRAY_FILE, Code.CHART_FOLDER, Code.EMPTY_FILE, Code.BLANK_FILE, Code.UNREAD_FILE)
 _PATCH = {"patch": str, "path": str, "target": {}}
 _KUSTOMIZE = {
     "patches": [_PATCH],
@@ -183,16 +183,18 @@ class Walk:
             with problems.gather():
                 layer.report()
         items = []
-        seen = set()
+        first: dict[str, Json] = {}
+        destinations = self._context.destinations
         for entry in entries:
             if entry.module:
                 continue
             if entry.parent and classify(entry.item) not in (Role.HARMLESS, Role.REFERRED_TO):
                 # Two layers may deploy the very same object.
-                content = fingerprint(entry.item)
-                if content in seen:
+                item = first.setdefault(fingerprint(entry.item), entry.item)
+                if entry.destination is not None:
+                    destinations[id(item)] = destinations.get(id(item), frozenset()) | {entry.destination}
+                if item is not entry.item:
                     continue
-                seen.add(content)
             self._context.deployed_by[id(entry.item)] = self._label(entry)
             items.append(entry.item)
         self._mask_secrets(entries)

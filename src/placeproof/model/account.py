@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from placeproof.data import Json, Map, copy, leaves, place
+from placeproof.model.codes import Code
 from placeproof.model.placement import fields_in
-from placeproof.model.remarks import Code, Doubt, Effect, Ledger
+from placeproof.model.remarks import Doubt, Effect, Ledger
 
 # One value in a field: its file and line, its key, and its text.
 _Trace = tuple[str, int, str, str]

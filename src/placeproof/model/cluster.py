@@ -9,8 +9,9 @@ from dataclasses import astuple, dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from placeproof.data import NOWHERE, Json, fingerprint
+from placeproof.data import NOWHERE, Json, fingerprint, mapping
 from placeproof.errors import Location, counted, listed
+from placeproof.model.codes import Code
 from placeproof.model.guess import ANY_DEVICE, Assumption, Guess, LabelGuess, NodeGuess, SizeGuess
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.machine import Machine
@@ -18,7 +19,7 @@ from placeproof.model.mutator_kinds import could_write
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
-from placeproof.model.remarks import Code, Doubt, Effect, Note, Remark, Scope, doubts_in
+from placeproof.model.remarks import Confirmation, Doubt, Effect, Note, Remark, Scope, doubts_in, settled
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
@@ -191,6 +192,11 @@ class Cluster:
     # Nodes that no file describes, though one hints that the cluster could start them. They have no column.
     hinted: tuple[Node, ...] = ()
     remarks: tuple[Remark, ...] = ()  # about the cluster and its workloads, with all that was left out
+    files_read: frozenset[str] = frozenset()
+    # The clusters that Argo CD or Flux deploys some objects to, by their fingerprints or pools' names.
+    destinations: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    homes: frozenset[str] = frozenset()  # where a pod may be that says nothing of its destination
+    confirmations: tuple[Confirmation, ...] = ()  # from the `ignore` of the Cluster and of its policy
     # It gives the cluster as it would be if its own files also held some objects that make nodes.
     with_node_makers: Callable[[Sequence[Json]], Cluster] | None = field(default=None, repr=False)
     is_at_rest: bool = False
@@ -210,7 +216,7 @@ class Cluster:
         return self if len(others) == len(self.running) else replace(self, running=others)
 
     def noting(self, remarks: Iterable[Remark]) -> Cluster:
-        return replace(self, remarks=(*self.remarks, *remarks))
+        return replace(self, remarks=settled((*self.remarks, *remarks), self.confirmations))
 
     @property
     def all_objects(self) -> list[Json]:
@@ -230,6 +236,24 @@ class Cluster:
     def may_relabel(self) -> bool:
         """Whether admission could change a pod's labels."""
         return any("kueue" in item["apiVersion"] or could_write(item, "labels") for item in self.all_mutators)
+
+    def namespace_labels(self, pod: Json) -> Json | None:
+        """Return the labels of a pod's namespace, if every workload sees that Namespace."""
+        return self._namespaces.get(namespace_of(pod))
+
+    @cached_property
+    def _namespaces(self) -> dict[str, Json]:
+        varying = {
+            name_of(item) for own in self.alternatives for item in own.objects if item["kind"] == "Namespace"
+        }
+        return {
+            name_of(item): {
+                **mapping(item, "metadata", "labels"),
+                "kubernetes.io/metadata.name": name_of(item),
+            }
+            for item in self.objects
+            if item["kind"] == "Namespace" and name_of(item) not in varying
+        }
 
     @cached_property
     def may_add_volumes(self) -> bool:

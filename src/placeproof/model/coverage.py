@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from placeproof.data import Json
 from placeproof.errors import counted
 from placeproof.model.cluster import Cluster
-from placeproof.model.remarks import Code, Remark, distinct
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Remark, distinct
 
 
 @dataclass

@@ -8,7 +8,8 @@ from typing import Literal
 from placeproof.data import Json
 from placeproof.errors import Location
 from placeproof.model import remarks
-from placeproof.model.remarks import Caution, Code, Doubt, Note, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Note, Remark
 
 Outcome = Literal["schedulable", "unschedulable", "rejected", "bypassed", "gated"]
 Status = Literal["passed", "failed", "xfailed", "unproven", "error"]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from placeproof.data import Json, dig, fingerprint, maps, place
 from placeproof.errors import WriteEffect
+from placeproof.model import known_kinds
+from placeproof.model.codes import Code
 from placeproof.model.known_kinds import QUEUES
 from placeproof.model.objects import WORKLOAD_KINDS, group_of
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, not_judged, title, unreadable
 
 APPLIED = {
@@ -37,12 +40,38 @@ _MODELLED_WEBHOOKS = (
     *(".kyverno.svc-fail", ".kyverno.svc-ignore", ".kyverno.svc", "mutation.gatekeeper.sh"),
     *("mpod.kb.io", "mjob.kb.io", "mdeployment.kb.io", "mstatefulset.kb.io"),  # Kueue's
 )
-LISTED = "placeproof/listed"  # marks a snapshot's webhooks, and its validating policies with parameters
+# The clouds' own webhooks that open no node to a pod. Most add credentials or readiness gates.
+_HARMLESS_WEBHOOKS = (
+    "iam-for-pods.amazonaws.com",
+    "mpod.vpc.k8s.aws",
+    "mpod.elbv2.k8s.aws",
+    "mutation.azure-workload-identity.io",
+    "pod-ready.common-webhooks.networking.gke.io",
+    "warden-mutating.common-webhooks.networking.gke.io",  # GKE's own tolerations, which are modelled
+    "0500-amazon-eks-fargate-mutation.amazonaws.com",  # Fargate profiles are read from the cluster's code
+    "aks-webhook-admission-controller.azmk8s.io",
+)
+# These add a container, which makes a pod larger and so can only keep it off.
+_INJECTING_WEBHOOKS = (
+    "sidecar-injector.istio.io",
+    "linkerd-proxy-injector.linkerd.io",
+    "vault.hashicorp.com",
+    "gcsfuse-sidecar-injector.csi.storage.gke.io",
+)
+LISTED = "placeproof/listed"  # marks a snapshot's validating policies with parameters
 # These parts of a policy choose or check objects, and write nothing.
-_CONDITIONS = {"match", "exclude", "preconditions", "matchConditions", "validate", "validations"}
+_CONDITIONS = {
+    "match",
+    "exclude",
+    "preconditions",
+    "matchConditions",
+    "matchConstraints",
+    "validate",
+    "validations",
+}
 # A variable, and not the policy's own text, says which field of a pod is written.
 _WRITES_ANY_FIELD = re.compile(
-    r"""(spec|metadata|template|[cC]ontainers)(\W{1,5}|/\w+/)\{\{"""  # Kyverno's {{ … }}
+    r"""(spec|metadata|template)\W{1,5}\{\{|ontainers"\W{1,4}\{\{|ontainers/[^/"]+/\{\{"""  # Kyverno
     r"""|patch\w+": ?"\{\{|path\W{1,5}/?\{\{"""
     r"""|\b(spec|metadata|path): *(params|variables|object|namespaceObject)\b"""  # CEL
     r"""|/(spec|metadata)/\W{1,3}\+"""
@@ -87,8 +116,16 @@ def _recorded(item: Json, note: Remark | None) -> Remark | None:
 def _constraint(item: Json) -> Remark | None:
     if dig(item, "spec", "enforcementAction") in ("dryrun", "warn"):
         return None
+    entries = maps(item, "spec", "match", "kinds")
+    kinds = {str(kind) for entry in entries for kind in entry.get("kinds") or ["*"]}
+    if entries and not kinds & {"*", "Pod", *WORKLOAD_KINDS, *chain(*known_kinds.MAKE_PODS.values())} - {
+        "Service"
+    }:
+        return None
     cause = f"{title(item)} is one of Gatekeeper's Rego constraints, which do not run, and could refuse a pod"
-    return Caution(Code.REGO_CONSTRAINT, cause, place(item), ignoring(item, WriteEffect("")))
+    return Doubt(
+        Code.REGO_CONSTRAINT, cause, place(item), ignoring(item, WriteEffect("")), could=Effect.KEEP_OFF
+    )
 
 
 def _webhooks(item: Json, mutators: list[Json]) -> Remark | None:
@@ -99,14 +136,13 @@ def _webhooks(item: Json, mutators: list[Json]) -> Remark | None:
         for name in webhooks_on_pods(item)
         if not (is_modelled_webhook(name) and _system_of(name) in groups)
     ]
+    names = [name for name in names if not name.endswith(_HARMLESS_WEBHOOKS)]
     if not names:
         return None
-    cause = f"{title(item)} can change pods through its webhook {names[0]}, which does not run"
-    fix = ignoring(item, WRITE_EFFECT)
-    # A snapshot lists every webhook of a cluster, and few of those touch placement.
-    is_listed = dig(item, "metadata", "annotations", LISTED) is not None
-    make = Caution if is_listed else Doubt
-    return make(Code.UNREAD_OBJECT, cause, place(item), fix)
+    others = [name for name in names if not name.endswith(_INJECTING_WEBHOOKS)]
+    cause = f"{title(item)} can change pods through its webhook {(others or names)[0]}, which does not run"
+    could = Effect.MOVE if others else Effect.KEEP_OFF
+    return Doubt(Code.UNREAD_OBJECT, cause, place(item), ignoring(item, WRITE_EFFECT), could=could)
 
 
 def _system_of(webhook: str) -> str:

@@ -37,10 +37,14 @@ def is_supported_parameter(param_kind: Json) -> bool:
     return kind in APPLIED and group_of(param_kind) == APPLIED[kind].group
 
 
-def awaits_parameters(item: Json) -> bool:
-    """Return whether an object is a snapshot's validating policy, whose parameters may not be there."""
-    is_listed = dig(item, "metadata", "annotations", LISTED) is not None
-    return is_listed and item["kind"] == "ValidatingAdmissionPolicy"
+def is_out_of_reach(item: Json) -> bool:
+    """Return whether an object is a validating policy whose parameters the throwaway cluster cannot hold."""
+    kind = mapping(item, "spec", "paramKind")
+    if item["kind"] != "ValidatingAdmissionPolicy" or not kind:
+        return False
+    # A snapshot keeps only some fields of any other kind, and a policy could read the rest.
+    is_saved = dig(item, "metadata", "annotations", LISTED) is not None
+    return not is_supported_parameter(kind) or (is_saved and kind.get("kind") != "ConfigMap")
 
 
 def config_maps_read_by(policies: Sequence[Json], items: Sequence[Json]) -> list[Json]:

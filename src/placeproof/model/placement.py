@@ -35,6 +35,14 @@ _ANYWHERE = re.compile(PLACEMENT_WORD, re.IGNORECASE)
 _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)", re.IGNORECASE)
 
 
+# The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
+_NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
+_SETTING = re.compile(
+    r"(node[-_.]?selector|toleration|node[-_]?affinity)s?"
+    rf"""(\\?["']?\s*[:=](?!{_NOTHING})|\]|\[\d|\s*\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",
+    re.IGNORECASE,
+)
+
 # Any word can be a key in these, and none of them places a pod.
 _FREE_FORM = re.compile(
     r".*([lL]abels|[aA]nnotations)|env|envVars|extraEnv|sparkConf|hadoopConf|rayStartParams|parameters|withItems"
@@ -101,3 +109,16 @@ def _names_a_field(key: str) -> bool:
     if key.isupper():  # an environment variable, such as NODE_NAME
         return False
     return is_placement_key(key) or bool(get_close_matches(key, POD_FIELDS + AFFINITY_FIELDS, 1, 0.88))
+
+
+def places_pods(text: str) -> re.Match[str] | None:
+    """Return where a text in any language sets a field that chooses a pod's nodes. Comments do not count."""
+    return first_outside_comments(_SETTING, text)
+
+
+def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    for match in pattern.finditer(text):
+        before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+        if not re.search(r"(^|\s)(#|//)|^\s*/?\*", before):
+            return match
+    return None

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from placeproof.data import Json, dig, leaves, mapping
-from placeproof.model import queues
 from placeproof.model.choices import Combination, Range, suffix_for
 from placeproof.model.objects import APPLIED, namespace_of
 from placeproof.model.remarks import Remark, Scope
@@ -54,12 +53,6 @@ class Pod:
         """Return the pod with some keys of its spec replaced."""
         return self.with_manifest({**self.manifest, "spec": {**mapping(self.manifest, "spec"), **changes}})
 
-    def check_scheduler(self) -> None:
-        """Raise an InputError if the pod is meant for a scheduler of which nothing can be proven."""
-        unknown = queues.unknown_to_us(queues.claims_of(self.template))
-        if unknown and not self.judge_as:
-            raise queues.cannot_judge(self.id, self.template, unknown[0])
-
 
 @dataclass(frozen=True, kw_only=True)
 class Contribution:
@@ -72,6 +65,8 @@ class Contribution:
     node_makers: Sequence[Json] = ()
     remarks: Sequence[Remark] = ()  # about what was left out
     used_cluster_objects: Sequence[Json] = ()  # such as a runtime that a job names
+    destinations: Mapping[int, frozenset[str]] = field(default_factory=dict)  # as in Template, by an id()
+    files_read: frozenset[str] = frozenset()
 
     @property
     def for_cluster(self) -> list[Json]:

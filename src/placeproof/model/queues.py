@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from placeproof.data import Json, copy, dig, mapping
 from placeproof.errors import InputError, JudgeAs, input_error
-from placeproof.model.remarks import Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Remark
 from placeproof.model.template import Claim, Template
 
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"

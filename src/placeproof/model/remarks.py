@@ -2,153 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Flag, StrEnum, auto
-from typing import ClassVar, TypeVar
+from enum import Flag, auto
+from pathlib import Path
+from typing import ClassVar, NamedTuple, TypeVar
 
 from placeproof.data import NOWHERE, Json
-from placeproof.errors import Fix, Location, Problem
-
-
-# The name of every remark. Code tells remarks apart by these, and never by their words.
-class Code(StrEnum):
-    """The name of every remark. Code tells remarks apart by these, and never by their words."""
-
-    ADMISSION_CHECK = "admission-check"
-    ASSUMED_COMPONENT = "assumed-component"
-    ASSUMED_DEFAULT = "assumed-default"
-    ASSUMED_EDITION = "assumed-edition"
-    ASSUMED_FEATURE = "assumed-feature"
-    ASSUMED_NAMESPACE = "assumed-namespace"
-    ASSUMED_PARAMETER = "assumed-parameter"
-    ASSUMED_QUEUE = "assumed-queue"
-    ASSUMED_RUN = "assumed-run"
-    ASSUMED_RUNTIME = "assumed-runtime"
-    ASSUMED_VERSION = "assumed-version"
-    ASSUMED_WEBHOOK = "assumed-webhook"
-    AT_REST = "at-rest"
-    BAD_FLAVOR = "bad-flavor"
-    BROKEN = "broken"
-    CHANGED_KEY = "changed-key"
-    CHANGED_REQUEST = "changed-request"
-    CHANGED_VALUE = "changed-value"
-    CHART_FOLDER = "chart-folder"
-    CHART_VERSION = "chart-version"
-    DEFAULT_CONFIG = "default-config"
-    DROPPED_FIELD = "dropped-field"
-    DROPPED_LABELS = "dropped-labels"
-    DROPPED_TAINTS = "dropped-taints"
-    EMPTY_FILE = "empty-file"
-    EXISTING_CLUSTER = "existing-cluster"
-    FEWER_NODES = "fewer-nodes"
-    FLAVOR_LANDS_NOWHERE = "flavor-lands-nowhere"
-    FLAVORS_DIFFER = "flavors-differ"
-    GATED = "gated"
-    GUESS = "guess"
-    HELM_LOOKUP = "helm-lookup"
-    HOST_SIZE = "host-size"
-    IGNORED = "ignored"
-    IGNORED_SETTING = "ignored-setting"
-    KYVERNO_FILTERS = "kyverno-filters"
-    LEADER_DECIDES = "leader-decides"
-    LIMIT_RANGE = "limit-range"
-    LISTING = "listing"
-    LONE_QUEUE = "lone-queue"
-    LOST_FIELD = "lost-field"
-    LOST_PODS = "lost-pods"
-    LOST_TOLERATION = "lost-toleration"
-    MAY_PREEMPT = "may-preempt"
-    MISSING_OVERRIDE = "missing-override"
-    MISSING_PARAMETER = "missing-parameter"
-    MISSING_SUBMODULE = "missing-submodule"
-    MISSING_TEMPLATE = "missing-template"
-    MUTATORS_NOT_RUN = "mutators-not-run"
-    NAMESAKE_POOL = "namesake-pool"
-    NAMESAKES = "namesakes"
-    NAMESPACE_LABELS = "namespace-labels"
-    NEWER_FIELD = "newer-field"
-    NEWER_VERSION = "newer-version"
-    NO_FLAVOR = "no-flavor"
-    NO_GRID = "no-grid"
-    NO_PRIMARY = "no-primary"
-    NO_QUEUE = "no-queue"
-    NO_RULE = "no-rule"
-    NO_WEBHOOK = "no-webhook"
-    NODE_NAME = "node-name"
-    NOT_IN_GRID = "not-in-grid"
-    NOT_IN_REPOSITORY = "not-in-repository"
-    NOT_JUDGED = "not-judged"
-    NOT_MUTATED = "not-mutated"
-    OPTIONAL_REFERENCE = "optional-reference"
-    OTHER_RUN = "other-run"
-    OTHER_SCHEDULER = "other-scheduler"
-    OTHER_VERSION = "other-version"
-    OUTDATED_SUBCHART = "outdated-subchart"
-    PARTIAL_PLAN = "partial-plan"
-    PARTIAL_SNAPSHOT = "partial-snapshot"
-    PENDING_PODS = "pending-pods"
-    POLICY_ERROR = "policy-error"
-    POLICY_ORDER = "policy-order"
-    POLICY_REFUSED = "policy-refused"
-    POLICY_SIDE_EFFECT = "policy-side-effect"
-    PREFERENCE_OVERTURNED = "preference-overturned"
-    PREFERENCES = "preferences"
-    RANGE = "range"
-    RANGE_TOO_LARGE = "range-too-large"
-    REFUSED = "refused"
-    REFUSED_NOW = "refused-now"
-    REGO_CONSTRAINT = "rego-constraint"
-    REJECTED_POD = "rejected-pod"
-    REPEATED_KEY = "repeated-key"
-    REPLICAS_DIFFER = "replicas-differ"
-    SAMPLE_TASKS = "sample-tasks"
-    SEVERAL_CASES = "several-cases"
-    SHARED_FILTERS = "shared-filters"
-    SKIPPED = "skipped"
-    SKIPPED_PATCH = "skipped-patch"
-    STALE_DOWNLOAD = "stale-download"
-    STRAY_FILE = "stray-file"
-    TARGET_PATH = "target-path"
-    TEMPLATED_LABEL = "templated-label"
-    TEMPLATED_VALUE = "templated-value"
-    THIS_REPOSITORY = "this-repository"
-    TIES_NOT_REPLAYED = "ties-not-replayed"
-    UNBOUND_CLAIM = "unbound-claim"
-    UNBOUND_POLICY = "unbound-policy"
-    UNJUDGED_POD = "unjudged-pod"
-    UNJUDGED_PODS = "unjudged-pods"
-    UNJUDGED_THEN = "unjudged-then"
-    UNKNOWN_API = "unknown-api"
-    UNKNOWN_CHART = "unknown-chart"
-    UNKNOWN_KIND = "unknown-kind"
-    UNKNOWN_SETTING = "unknown-setting"
-    UNKNOWN_VALUE = "unknown-value"
-    UNKNOWN_VOLUMES = "unknown-volumes"
-    UNLISTED_CHOICE = "unlisted-choice"
-    UNMATCHED_PATCH = "unmatched-patch"
-    UNMATCHED_VALUE = "unmatched-value"
-    UNMODELLED_FIELD = "unmodelled-field"
-    UNMODELLED_VOLUME = "unmodelled-volume"
-    UNREAD_CODE = "unread-code"
-    UNREAD_OBJECT = "unread-object"
-    UNREAD_POLICY = "unread-policy"
-    UNREAD_TEMPLATE = "unread-template"
-    UNREAD_THEN = "unread-then"
-    UNREADABLE_THEN = "unreadable-then"
-    UNRENDERED_CHOICE = "unrendered-choice"
-    UNRENDERED_UPGRADE = "unrendered-upgrade"
-    UNSEARCHED_POLICIES = "unsearched-policies"
-    UNSEEN_CONFIG = "unseen-config"
-    UNSURE_REFUSAL = "unsure-refusal"
-    UNUSED_COMPONENT = "unused-component"
-    UNUSED_FIELD = "unused-field"
-    UNUSED_IGNORE = "unused-ignore"
-    UNUSED_PLACEMENT = "unused-placement"
-    UNUSED_POD_DEFAULT = "unused-pod-default"
-    UNUSED_PROFILE = "unused-profile"
-    UNUSED_TEMPLATE = "unused-template"
-    UNUSED_VARIABLE = "unused-variable"
+from placeproof.errors import Fix, Location, Problem, in_working_tree, or_ignore
+from placeproof.model.codes import Code, Sort
 
 
 @dataclass(frozen=True)
@@ -190,8 +53,9 @@ class Effect(Flag):
     LET_ON = auto()  # let a pod onto nodes
     ADD_NODES = auto()
     ADD_PODS = auto()
+    CROWD = auto()  # change how many pods run, which only a scenario counts
     MOVE = KEEP_OFF | LET_ON
-    ANY = MOVE | ADD_NODES | ADD_PODS
+    ANY = MOVE | ADD_NODES | ADD_PODS | CROWD
 
 
 @dataclass(frozen=True)
@@ -199,6 +63,7 @@ class Remark:
     """A Doubt, a Caution or a Note. There is nothing between them."""
 
     lead: ClassVar[str]  # the word that a report puts before it
+    sorts: ClassVar[tuple[Sort, ...]]  # of the codes that it may have
 
     code: Code
     text: str
@@ -206,6 +71,9 @@ class Remark:
     fix: Fix = ""  # where it can, it shows the line to add
     left_out: LeftOut | None = field(default=None, kw_only=True)
     scope: Scope | None = field(default=None, kw_only=True)  # None stands for the whole cluster
+
+    def __post_init__(self) -> None:
+        assert self.code.sort in self.sorts, f"the table does not make {self.code} a {type(self).__name__}"
 
     def __str__(self) -> str:
         return f"{self.at}: {self.text}" if any(self.at) else self.text
@@ -220,20 +88,55 @@ class Doubt(Remark):
     """Something is missing, or could be otherwise. No test that it could change may pass."""
 
     lead = "unproven"
+    sorts = (Sort.DOUBT, Sort.ASSUMPTION)
 
     could: Effect = field(default=Effect.ANY, kw_only=True)  # to forget it is safe
+    label: str = field(default="", kw_only=True)  # if set, all that is in doubt is this label of some pods
+    nodes: frozenset[str] = field(default=frozenset(), kw_only=True)  # or whether these nodes are in a set
+
+
+def assumed(code: Code, text: str, at: Location, fix: Fix = "", *, could: Effect = Effect.ANY) -> Doubt:
+    """Return a doubt whose remedy also shows the line that would confirm the assumption."""
+    assert code.sort is Sort.ASSUMPTION
+    line = f"If it does not matter, say why: ignore: [{{doubt: {code}, because: …}}]"
+    return Doubt(code, text, at, or_ignore(fix, line), could=could)
+
+
+class Confirmation(NamedTuple):
+    """An `ignore` entry that confirms the assumptions of one code."""
+
+    code: str
+    because: str
+    files: str = ".*"  # a pattern for the absolute paths of the files in which it holds
+
+
+def settled(remarks: Iterable[Remark], confirmations: Sequence[Confirmation]) -> tuple[Remark, ...]:
+    """Return some remarks with a note in place of each doubt that the user has confirmed."""
+
+    def one(remark: Remark) -> Remark:
+        for code, because, files in confirmations:
+            if remark.code == code and re.fullmatch(
+                files, Path(in_working_tree(remark.at.file)[1]).absolute().as_posix()
+            ):
+                text = f"{remark.text}; this is ignored, because {because}"
+                return Note(Code.IGNORED, text, remark.at, left_out=remark.left_out, scope=remark.scope)
+        return remark
+
+    return tuple(map(one, remarks) if confirmations else remarks)
 
 
 class Caution(Remark):
-    """A warning: a likely slip. Under --strict it counts as a doubt."""
+    """A warning: a likely slip that changes no verdict. Under --strict it counts as a doubt."""
 
     lead = "warning"
+    sorts = (Sort.WARNING,)
 
 
 class Note(Remark):
     """Anything else. It has no effect on a test."""
 
     lead = "note"
+    sorts = (Sort.DEFAULT, Sort.NOTE)
 
 
 AnyRemark = TypeVar("AnyRemark", bound=Remark)

@@ -60,6 +60,8 @@ class Template:
     source: Json | None = field(default=None, repr=False, compare=False)
     siblings: tuple[Template, ...] = field(default=(), repr=False, compare=False)
     unfilled: tuple[Unfilled, ...] = ()  # they place no pod themselves, but a policy could read them
+    # The clusters that Argo CD or Flux deploys it to, if one does. "" is the one that they run on themselves.
+    destinations: frozenset[str] = frozenset()
     size_is_guessed: bool = False  # its operator may add containers or requests that are not modelled
     defaulting: Defaulting | None = field(default=None, repr=False, compare=False)
 

@@ -11,15 +11,17 @@ from dataclasses import replace
 from placeproof.data import Json, dig, leaves, mapping, place
 from placeproof.errors import Fix, InputError, Remedy, StatePool, WriteEffect, or_ignore
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import pod_template_in
-from placeproof.model.placement import is_placement_key, placement_field_in
-from placeproof.model.remarks import Caution, Code, Doubt, Effect, Ledger, LeftOut, Note, Remark
+from placeproof.model.placement import is_placement_key, placement_field_in, places_pods
+from placeproof.model.remarks import Doubt, Effect, Ledger, LeftOut, Note, Remark
 
 WRITE_EFFECT = WriteEffect("Write its effect into the workloads.")
 
 # The other applied kinds, such as volumes and quotas, can only keep a pod off.
 _CAN_LET_ON = ("Namespace", "RuntimeClass", "LimitRange", "DeviceClass", "ResourceSlice")
-_OF_A_WORKLOAD = frozenset({"containers", "image", "replicas"})
+_OF_A_WORKLOAD = frozenset({"containers", "image", "replicas", "requests", "limits"})
+_POOL_KIND = re.compile("(Node|Agent|Machine|Worker|Instance)(Pool|[gG]roup)")
 _POINTS_AT_PODS = frozenset({"targetRef", "workloadRef", "podSelector"})
 _GOVERNING_NAME = re.compile(
     r"polic|queue|kueue|kyverno|gatekeeper|karpenter|mutat|webhook|inject|provisioner$"
@@ -49,6 +51,10 @@ def not_judged(item: Json, remark: Remark) -> Remark:
     return remark
 
 
+def effect_of_applied(kind: str) -> Effect:
+    return Effect.MOVE if kind in _CAN_LET_ON else Effect.KEEP_OFF
+
+
 def _effect_of(item: Json) -> Effect:
     kind = item["kind"]
     match classify(item):
@@ -59,7 +65,7 @@ def _effect_of(item: Json) -> Effect:
         case Role.CHANGES_PODS:
             return Effect.MOVE
         case Role.APPLIED:
-            return Effect.MOVE if kind in _CAN_LET_ON else Effect.KEEP_OFF
+            return effect_of_applied(kind)
         case Role.UNKNOWN | Role.REFERRED_TO if _runs_pods(item) and not governs(kind, item):
             return Effect.ADD_PODS
     return Effect.ANY
@@ -67,7 +73,9 @@ def _effect_of(item: Json) -> Effect:
 
 def _runs_pods(item: Json) -> bool:
     """Return whether an object shows that its placement fields are for pods of its own."""
-    if not _POINTS_AT_PODS.isdisjoint(mapping(item, "spec")):
+    spec = mapping(item, "spec")
+    selects_others = "selector" in spec and spec.keys().isdisjoint(["replicas", "template"])
+    if selects_others or not _POINTS_AT_PODS.isdisjoint(spec):
         return False
     if any(map(_holds_pod, mapping(item, "data").values())):
         return True
@@ -89,6 +97,12 @@ def governs(name: str, settings: object) -> bool:
         if holds_governing_object(f"{key}: {parent[key]}") or _GOVERNING_LINE.search(str(parent[key])):
             return True
     return False
+
+
+def governs_in_text(text: str) -> bool:
+    """Return the same for a text that names charts and holds their values."""
+    charts = " ".join(re.findall(r"(?m)^[ -]*chart: *(.*)", text))
+    return governs(charts, None) or holds_governing_object(text) or bool(_GOVERNING_LINE.search(text))
 
 
 def holds_governing_object(text: str) -> bool:
@@ -150,26 +164,51 @@ _ADVICE: dict[Role, Fix] = {
 }
 
 
-def _unknown(item: Json) -> Remark:
+def _unknown(item: Json) -> Remark | None:
     subject = f"{title(item)} is of an unknown kind ({item['apiVersion']})"
     if placement := placement_field_in(item):
         key, at = placement
         return Doubt(Code.UNREAD_OBJECT, f"{subject}, and says where pods go in {key}", at, ignoring(item))
     if (at_template := pod_template_in(item)) is not None:
         return Doubt(Code.UNREAD_OBJECT, f"{subject}, and holds a pod template", at_template, ignoring(item))
-    return Caution(Code.UNKNOWN_KIND, f"{subject}, and is skipped", place(item), ignoring(item))
+    if _POOL_KIND.search(item["kind"]):
+        fix = ignoring(item, _ADVICE[Role.MAKES_NODES])
+        return Doubt(
+            Code.UNREAD_OBJECT, f"{subject}, and may make nodes", place(item), fix, could=Effect.ADD_NODES
+        )
+    for path, parent, key in leaves({key: item[key] for key in item if key not in ("metadata", "status")}):
+        if parent[key] and (sign := _sign_of_pods(path)):
+            cause = f"{subject}, and may make pods, since it has {sign}"
+            fix = ignoring(item, _ADVICE[Role.MAKES_PODS])
+            return Doubt(Code.UNREAD_OBJECT, cause, place(parent, key), fix, could=Effect.ADD_PODS)
+    return None
+
+
+def _sign_of_pods(path: tuple[str, ...]) -> str:
+    """Return what a field shows of pods that an operator makes. A list of `resources` is no size."""
+    if "image" in path or path[-1].endswith(("imageName", "Image")):
+        return "an image"
+    if path[-1] == "replicas" or path[-1].endswith(("Replicas", "replicaCount")):
+        return "replicas"
+    return "resources" if "resources" in path and {"requests", "limits", "cpu", "memory"} & set(path) else ""
 
 
 def _unused(item: Json) -> Remark | None:
-    """Some program that we do not model may read a template or a ConfigMap."""
-    if not (placement := placement_field_in(item)):
-        return None
-    key, at = placement
-    if any(_holds_pod(text) for text in mapping(item, "data").values()):
-        cause = f"{title(item)} holds a pod template with placement fields, and its pods are not judged"
-        return Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, "Give the template as a manifest."))
-    cause = f"{title(item)} has placement fields in {key}, and no pod that is judged uses them"
-    return Caution(Code.UNUSED_PLACEMENT, cause, at, ignoring(item))
+    """A launcher that we do not model may start pods from a template, or from its settings in a ConfigMap."""
+    if item["kind"] == "PodTemplate" and (placement := placement_field_in(item)):
+        cause = f"{title(item)} has placement fields in {placement[0]}, and no pod that is judged uses them"
+        return Doubt(Code.UNUSED_PLACEMENT, cause, placement[1], ignoring(item), could=Effect.ADD_PODS)
+    data = mapping(item, "data")
+    for key, text in data.items():
+        if _holds_pod(text) and placement_field_in({key: text}):
+            cause = f"{title(item)} holds a pod template with placement fields, and its pods are not judged"
+            fix = ignoring(item, "Give the template as a manifest.")
+            return Doubt(Code.UNREAD_OBJECT, cause, place(data, key), fix)
+        if text and places_pods(f"{key}: {text}"):
+            cause = f"{title(item)} says in {key} where some program's pods go, and those are not judged"
+            fix = ignoring(item, _ADVICE[Role.MAKES_PODS])
+            return Doubt(Code.UNUSED_PLACEMENT, cause, place(data, key), fix, could=Effect.ADD_PODS)
+    return None
 
 
 def _holds_pod(text: object) -> bool:

@@ -6,7 +6,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from placeproof.errors import Invalid
+from placeproof.errors import Invalid, suggest
+from placeproof.model.codes import Code, Sort
 from placeproof.policy.base import Format, Word
 from placeproof.policy.rule import UNSET, Text
 
@@ -20,10 +21,17 @@ class IgnoreEntry(Format):
     file: Text = Field(
         UNSET, description="A glob, relative to this file. On its own, the file is not parsed."
     )
+    doubt: Text = Field(UNSET, description="The name of an assumption to confirm. Only `file` can narrow it.")
     because: Text = Field(description="Why this cannot matter. Reports show it.")
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
         if self.model_fields_set == {"because"}:
             raise Invalid("this entry would ignore everything", "Add kind, name, namespace or file.")
+        if "doubt" in self.model_fields_set:
+            names = [code.value for code in Code if code.sort is Sort.ASSUMPTION]
+            if self.doubt not in names:
+                raise Invalid(f"{self.doubt!r} is no doubt that can be ignored", suggest(self.doubt, names))
+            if self.model_fields_set - {"doubt", "file", "because"}:
+                raise Invalid("only file can stand beside doubt", "Remove kind, name and namespace.")
         return self

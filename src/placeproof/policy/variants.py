@@ -24,6 +24,7 @@ class Variant:
     source: str  # one of SOURCE_KEYS
     spec: Option  # `spec.raw[source]` is the source as written, with its origins
     at: Location
+    is_pinned: bool = False  # each source of Argo CD or Flux is read at the tag or the commit that it names
 
     @property
     def scope(self) -> Scope:

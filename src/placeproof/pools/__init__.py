@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, copy, dig, place, spelling
@@ -13,11 +14,13 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Build, Intake
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
-from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code, Note, doubts_in
+from placeproof.model.codes import Code
+from placeproof.model.objects import group_of, is_applied
+from placeproof.model.remarks import Note, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.cluster import ClusterFile
 from placeproof.pools import (
+    autoscaler,
     building,
     catalog,
     dump,
@@ -79,7 +82,7 @@ def read_cluster(
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
     name = entry if isinstance(entry, str) else inline_name
-    intake = Intake(ignore, build=build)
+    intake = Intake(ignore, build=build, policy_at=at)
     documents = sources.documents_of(entry, at, intake, {})
     if isinstance(entry, str) and not any(at):
         at = Location(str(files.beside(entry, at)), 1)
@@ -91,7 +94,8 @@ def read_cluster(
         raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
     file = validate(ClusterFile, _with_pools_filled(cluster_files[0]), at)
     intake.ignore = Ignore(file.ignore, intake.ignore)
-    intake.variables = variables.read(file.raw)
+    intake.take_variables(file.raw)
+    intake.policy_at = file.at()
     read = _Files(_described(file, name, intake), file, intake)
     intake.ledger.add(*intake.ignore.unmatched())
     return read.cluster()
@@ -198,7 +202,13 @@ class _Files:
         cluster = _with_pools(
             given, self._file, node_classes.applied(code, code.node_classes), reading.provider
         )
-        return replace(_checked(cluster), with_node_makers=self.cluster)
+        confirmations = self._intake.ignore.confirmations
+        return replace(
+            _checked(cluster),
+            confirmations=confirmations,
+            files_read=self._intake.taken,
+            with_node_makers=self.cluster,
+        ).noting(())
 
 
 def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str) -> Cluster:
@@ -209,7 +219,8 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
     cluster = replace(
         from_code.with_pool_names(cluster, code.specs),
         provider=provider,
-        mutators=(*cluster.mutators, *code.objects),
+        objects=(*filter(is_applied, code.objects), *cluster.objects),
+        mutators=(*cluster.mutators, *filterfalse(is_applied, code.objects)),
         node_classes=tuple(code.node_classes),
         is_from_code=_is_from_code(cluster, code, file),
     )
@@ -223,6 +234,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
     others = tuple(node for node in (*cluster.nodes, *cluster.spare) if node.spec not in cluster.open_pools)
     running, spare = pools.build(file, new, provider, others)
     missing = from_code.still_missing(code, [*cluster.nodes, *cluster.spare, *running, *spare])
+    missing += autoscaler.groups_at_zero(cluster.others, [*cluster.nodes, *cluster.spare, *running, *spare])
     return replace(
         cluster.noting(missing),
         nodes=(*cluster.nodes, *running),

@@ -10,10 +10,11 @@ from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
 from placeproof.files.unknown import Unknown, unknown_in, whole_number
 from placeproof.model import providers
+from placeproof.model.codes import Code
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
 from placeproof.model.pool_specs import PoolSpec, Reservation
-from placeproof.model.remarks import Code, Doubt, Note, Remark
+from placeproof.model.remarks import Doubt, Note, Remark
 from placeproof.pools import catalog
 from placeproof.pools.catalog import Machine
 from placeproof.pools.reading import Pools
@@ -47,7 +48,7 @@ class PoolDraft:
         # Where a whole pool is unknown, one note says enough.
         if (at, unknown.source) not in self._noted:
             self._noted.add((at, unknown.source))
-            self.notes.append(Note(Code.UNKNOWN_VALUE, text, at, fix=unknown.fix))
+            self.notes.append(Note(Code.GUESSED, text, at, fix=unknown.fix))
         return f"{what} on {unknown.source}"
 
     def guess(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:

@@ -10,9 +10,10 @@ from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
 from placeproof.model.classify import Role, by_role
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
 from placeproof.model.objects import is_dumped, name_of, pod_template_in
-from placeproof.model.remarks import Code, Note, Remark
+from placeproof.model.remarks import Note, Remark
 from placeproof.pools import guessed, header, karpenter
 
 

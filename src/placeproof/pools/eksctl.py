@@ -11,10 +11,11 @@ from placeproof.errors import Problems, input_error
 from placeproof.files.unknown import Unknown, flag, unknown_in, whole_number
 from placeproof.model import quantity
 from placeproof.model.cluster import OS, REGION
+from placeproof.model.codes import Code
 from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import is_value
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code, Note
+from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, catalog, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count

@@ -10,8 +10,9 @@ from dataclasses import replace
 from placeproof.errors import Problems
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.model.remarks import Code, Note, Remark, distinct
+from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.policy.cluster import Pool
 from placeproof.pools import building, guessed, karpenter, overrides, settling
 from placeproof.pools.reading import ANY_NODE_POOL, Pools

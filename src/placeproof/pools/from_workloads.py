@@ -8,7 +8,8 @@ from dataclasses import replace
 from placeproof.data import Json, place
 from placeproof.files.intake import Intake
 from placeproof.model.cluster import Alternative, Cluster
-from placeproof.model.remarks import Code, Doubt, Ledger
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.model.unread import ignoring, not_judged, pass_over, title
 from placeproof.pools import building, compute_class, dump, from_code, node_classes, readers
 from placeproof.pools.reading import Reading

@@ -7,9 +7,19 @@ from collections.abc import Iterable, Iterator
 from placeproof.data import Json, dig, place, spelling
 from placeproof.errors import input_error, listed
 from placeproof.model import versions
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.objects import APPLIED
+from placeproof.model.remarks import Effect, Note, Remark, assumed
+from placeproof.model.unread import effect_of_applied
 from placeproof.policy.base import validate
 from placeproof.policy.snapshot import Header
+
+_TAKE_AGAIN = "Take it again once that can be read, or add what is missing under a Cluster."
+_EFFECTS = {
+    **{kind.plural: effect_of_applied(name) for name, kind in APPLIED.items()},
+    **dict.fromkeys(("pods", "poddisruptionbudgets", "version"), Effect.CROWD),
+    **dict.fromkeys(("nodes", "nodepools", "computeclasses", "ec2nodeclasses"), Effect.ADD_NODES),
+}
 
 
 def is_header(item: Json) -> bool:
@@ -19,7 +29,10 @@ def is_header(item: Json) -> bool:
 def read(item: Json) -> tuple[str | None, list[Remark]]:
     """Return the minor version to run, and the notes for every report."""
     header = validate(Header, item)
-    notes: list[Remark] = [Caution(Code.PARTIAL_SNAPSHOT, text) for text in _gaps(header)]
+    notes: list[Remark] = [
+        assumed(Code.PARTIAL_SNAPSHOT, text, place(item), _TAKE_AGAIN, could=could)
+        for text, could in _gaps(header)
+    ]
     if header.kubernetes is None:
         return None, notes
     version = spelling(item, "kubernetes")
@@ -30,18 +43,31 @@ def read(item: Json) -> tuple[str | None, list[Remark]]:
     minor = versions.nearest(own)
     if minor != own:
         text = f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}"
-        notes.insert(0, Caution(Code.OTHER_VERSION, text))
+        notes.insert(0, Note(Code.OTHER_VERSION, text))
     return minor, notes
 
 
-def _gaps(header: Header) -> Iterator[str]:
+def _gaps(header: Header) -> Iterator[tuple[str, Effect]]:
     if header.unreadable:
-        yield f"the snapshot lacks lists that it could not read: {', '.join(header.unreadable)}"
+        names = ", ".join(header.unreadable)
+        yield f"the snapshot lacks lists that it could not read: {names}", _effect_of(header.unreadable)
     for namespace in sorted(set(header.partial.values())):
-        names = ", ".join(name for name, only in header.partial.items() if only == namespace)
-        yield f"the snapshot could read these only in the namespace {namespace}: {names}"
+        lists = [name for name, only in header.partial.items() if only == namespace]
+        text = f"the snapshot could read these only in the namespace {namespace}: {', '.join(lists)}"
+        yield text, _effect_of(lists)
     if header.unsized:
-        yield f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}"
+        yield (
+            f"the snapshot lacks nodes that had not reported a size: {listed(header.unsized)}",
+            Effect.ADD_NODES,
+        )
+
+
+def _effect_of(lists: Iterable[str]) -> Effect:
+    """Return what the objects of some lists could do. A list goes by its plural, such as pods."""
+    could = Effect(0)
+    for name in lists:
+        could |= _EFFECTS.get(name, Effect.MOVE)
+    return could
 
 
 def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Remark]]:
@@ -56,4 +82,4 @@ def of_kubelets(nodes: Iterable[Json]) -> tuple[str | None, list[Remark]]:
     newest = max(reported, key=lambda minor: int(minor.removeprefix("1.")))
     nearest = versions.nearest(newest)
     cause = f"the nodes' Kubernetes {newest} cannot be run; the nearest is {nearest}"
-    return nearest, [] if nearest == newest else [Caution(Code.OTHER_VERSION, cause, reported[newest])]
+    return nearest, [] if nearest == newest else [Note(Code.OTHER_VERSION, cause, reported[newest])]

@@ -12,8 +12,9 @@ from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import InputError, Problems, input_error, located, suggest
 from placeproof.files import documents
 from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint, check_key, check_name, check_value, parse_taint
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import Caution, Remark
 from placeproof.policy.base import Format, Object, validate
 from placeproof.policy.cluster import Pool
 from placeproof.pools import guessed, pools

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from placeproof.errors import Location, Problems, counted, input_error, listed, located
 from placeproof.model import providers
 from placeproof.model.cluster import AMPLE, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint, check_key, check_name, check_value
-from placeproof.model.remarks import Code, Note
+from placeproof.model.remarks import Note
 from placeproof.pools import guessed
 
 _STATUS = r"(?:Ready|NotReady|Unknown)(?:,\w+)*"

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Problems, listed
+from placeproof.model.codes import Code
 from placeproof.model.guess import NodeGuess
+from placeproof.model.remarks import Note
 from placeproof.pools import compute_class, eksctl, karpenter, terraform
 from placeproof.pools.reading import CLUSTER, Pools, Reading
 
@@ -58,6 +60,5 @@ def _with_clusters_in_doubt(pools: Pools, reading: Reading) -> Pools:
     fix = f"Leave out all but one: ignore: [{{kind: {CLUSTER}, name: {json.dumps(name)}, because: …}}]."
     if reading.ignores("SeveralClusters", name, at):
         return pools
-    reading.skipped("SeveralClusters", name, at, why, fix)
     specs = [replace(spec, guesses=(*spec.guesses, NodeGuess(why, fix, at))) for spec in pools.specs]
-    return replace(pools, specs=specs)
+    return replace(pools, specs=specs, notes=[*pools.notes, Note(Code.GUESSED, why, at, fix)])

@@ -9,8 +9,9 @@ from typing import Any
 from placeproof.data import Json, Map
 from placeproof.errors import Fix, Location, StatePool
 from placeproof.files.intake import Intake
+from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.unread import ignoring, not_judged
 
 ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
@@ -42,14 +43,6 @@ class Reading:
         item = _as_object(kind, name, at)
         return not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, fix)))
 
-    def skipped(self, kind: str, name: str, at: Location, cause: str, fix: Fix) -> None:
-        """Warn of a part of the code that is not read, unless it is ignored."""
-        if not self.ignores(kind, name, at):
-            item = _as_object(kind, name, at)
-            self.intake.ledger.add(
-                not_judged(item, Caution(Code.UNREAD_OBJECT, cause, at, ignoring(item, fix)))
-            )
-
     def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
         """Return what it means that some code installs Karpenter."""
         cause = "this installs Karpenter, and the cluster's files hold no NodePool"
@@ -74,6 +67,26 @@ class Pools:
     # Pools that the code speaks of and does not describe. Each counts unless another file has it.
     missing: dict[str, Remark] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
+
+    @property
+    def summary(self) -> object:
+        """Equal for pools on which every rule has the same result."""
+        specs = [
+            (
+                own.name,
+                own.machines,
+                own.sizes,
+                own.labels,
+                own.variants,
+                own.zones,
+                own.spot,
+                own.taints,
+                own.requirements,
+                len(own.guesses),
+            )
+            for own in self.specs
+        ]
+        return specs, repr([self.objects, self.node_classes]), len(self.diversions), sorted(self.missing)
 
     def extend(self, other: Pools) -> None:
         self.specs += other.specs

@@ -38,7 +38,9 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     else:
         built, paths = intake.built_and_paths(entry, at)
         loaded += built
+    intake.report_the_rest(files.beside(entry, at))
     for path in paths:
+        intake.included.add(path)
         parsed = _parse(variables.fill_text(files.read_text(path, at), values), path)
         if not parsed:
             intake.empty(path, entry, at)

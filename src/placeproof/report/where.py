@@ -13,6 +13,7 @@ from placeproof.engine.views import View, coverage_of
 from placeproof.errors import listed
 from placeproof.model import remarks
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import identity
 from placeproof.model.remarks import Note, Remark
 
@@ -37,7 +38,7 @@ def pool_names(reach: Reach) -> list[str]:
 
 def remarks_on(view: View) -> list[Remark]:
     """Return all that is to be said of a view, with the guess behind each question mark."""
-    return [*view.notes, *(Note(own.code, own.text, own.at, own.fix) for own in view.guesses)]
+    return [*view.notes, *(Note(Code.GUESSED, own.text, own.at, own.fix) for own in view.guesses)]
 
 
 def _unsure(reach: Reach) -> set[str]:

@@ -11,10 +11,10 @@ from functools import partial
 
 from placeproof.data import dig
 from placeproof.errors import Location
+from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
-from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Doubt, Effect, Remark, doubts_in
+from placeproof.model.remarks import Caution, Doubt, Effect, Remark, doubts_in
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.faults import Fault
@@ -46,19 +46,24 @@ def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     trial.run()
     own = (*outlooks.pod.notes, *outlooks.as_read.notes)
     if trial.faults:
-        excuses = _unsure_admission(plan, outlooks.pod, doubts_in(own))
+        excuses = _unsure_admission(plan, outlooks, doubts_in(own))
         return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
     reasons = [*trial.guesses.values(), *outlooks.doubts, *in_the_way(own, plan.depends_on, strict=strict)]
     return Undecided(reasons) if reasons else Holds(trial.lands)
 
 
-def _unsure_admission(plan: Plan, pod: Pod, doubts: Sequence[Doubt]) -> list[Doubt]:
-    """Return the doubts by which a pod may be refused, if a refusal would meet the rule."""
+def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -> list[Doubt]:
+    """Return the doubts by which admission could end otherwise, if that could mend a failure."""
     if plan.rule.rejected is not None:
-        return [doubt for doubt in doubts if Effect.KEEP_OFF in doubt.could]
-    if pod.range and plan.only_forbids:
-        return [doubt for doubt in doubts if doubt.code is Code.UNSURE_REFUSAL]
-    return []
+        return [
+            doubt
+            for doubt in doubts
+            if Effect.KEEP_OFF in doubt.could and doubt.code is not Code.UNKNOWN_VOLUME
+        ]
+    refusals = [doubt for doubt in doubts if doubt.code is Code.UNSURE_REFUSAL]
+    if outlooks.pod.range and plan.only_forbids:  # such a pod meets the rule by being refused
+        return refusals
+    return [doubt for doubt in refusals if Effect.LET_ON in doubt.could]
 
 
 def in_the_way(remarks: Iterable[Remark], depends_on: Effect = Effect.ANY, *, strict: bool) -> list[Remark]:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from placeproof.errors import listed
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Note
+from placeproof.model.remarks import Note
 from placeproof.model.scores import STATED, Scores, best
 from placeproof.model.verdict import Verdict
 from placeproof.rules import openings

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from placeproof.errors import counted, shown
 from placeproof.model.choices import Range, places, weight
+from placeproof.model.codes import Code
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Note, Remark, distinct
+from placeproof.model.remarks import Caution, Note, Remark, distinct
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.assertions import Broken, Holds, Result, Undecided, in_the_way

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from placeproof.data import Json
 from placeproof.errors import Invalid, Location, closest, listed, located, suggest
 from placeproof.model import providers
 from placeproof.model.cluster import POOL, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark, assumed
 from placeproof.model.requests import requests
 from placeproof.pools.catalog import allocatable
 from placeproof.rules.pods import unmatched_values
@@ -76,9 +78,10 @@ class Nodes:
         """Yield a note for each sign that a valid set lacks nodes which its author means."""
         for part in self.parts_of(wanted):
             if part.selector:
-                yield from unmatched_values(
-                    part.selector, self._label_values, f"node of {self.cluster.name}", at
-                )
+                noun = f"node of {self.cluster.name}"
+                for meant, remark in unmatched_values(part.selector, self._label_values, noun, at):
+                    names = frozenset(node.name for node in self.cluster.nodes if meant.matches(node.labels))
+                    yield replace(remark, nodes=names) if isinstance(remark, Doubt) else remark
             elif part.form == "name" and part.name in _HOW_TO_JOIN:
                 yield from self._namesakes(part.name)
 
@@ -101,8 +104,8 @@ class Nodes:
             if is_namesake and is_by_hand and members.isdisjoint(node.name for node in nodes):
                 cause = f"the pool {pool} is not in the built-in set {name}"
                 fix = f"{_HOW_TO_JOIN[name]} If the set is right, define {name} yourself in nodeSets."
-                make_note = Doubt if pool == name else Caution
-                yield make_note(Code.NAMESAKE_POOL, cause, nodes[0].at, fix)
+                doubt = assumed(Code.NAMESAKE_POOL, cause, nodes[0].at, fix)
+                yield replace(doubt, nodes=frozenset(node.name for node in nodes))
 
     def _members(self, wanted: NodeSet, path: tuple[str, ...], *, strict: bool) -> frozenset[str]:
         """Return a set's nodes. `path` holds the names being looked up, to catch a set defined by itself."""

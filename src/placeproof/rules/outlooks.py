@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from placeproof.errors import counted, listed
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.guess import Assumption, NodeGuess, Turned
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import AnyRemark, Code, Doubt
+from placeproof.model.remarks import AnyRemark, Doubt
 from placeproof.model.verdict import Verdict
 
 OPEN = Assumption(is_open=True)

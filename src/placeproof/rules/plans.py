@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from placeproof.data import text_at
 from placeproof.errors import Problems
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.objects import APPLIED, group_of, is_applied, namespace_of
-from placeproof.model.pod import Pod, could_touch
-from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.policy.rule import Pods, Rule
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in, settled
+from placeproof.policy.rule import Rule
 from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import Nodes
+from placeproof.rules.scope import touches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,16 +53,28 @@ class Plan:
     def may_have_unread_pods(self) -> bool:
         return any(map(_hides_pods, self.remarks))
 
-    def settled(self, pods: Sequence[Pod], admitted: Sequence[Pod], doubts: Sequence[Doubt]) -> Plan:
+    def with_selection(self, pods: Sequence[Pod], admitted: Sequence[Pod], doubts: Sequence[Doubt]) -> Plan:
         """Return the plan once admission has shown which `pods` the rule selects."""
         remarks = self.remarks
         if len(pods) < len(self.candidates):
+            # What could let a pod onto a node could also have brought it under the selector.
             remarks = [
-                own for own in remarks if touches(own, [self.rule.pods], self.depends_on, pods, self.cluster)
+                own
+                for own in remarks
+                if (isinstance(own, Doubt) and Effect.LET_ON in own.could)
+                or touches(own, [self.rule.pods], self.depends_on, pods, self.cluster)
             ]
         left = {replace(slip, fix="") for slip in selecting.slips(self.rule.pods, admitted)}
         slips = (slip for slip in self.unsettled_slips if replace(slip, fix="") in left)
-        return replace(self, remarks=[*remarks, *doubts, *slips])
+        return replace(self, remarks=list(settled([*remarks, *doubts, *slips], self.cluster.confirmations)))
+
+    def for_reach(self, nodes: Callable[[], frozenset[str]]) -> Plan:
+        """Return the plan without the doubts about whether a set holds nodes that no pod could reach."""
+        if self.rule.covers or not any(doubt.nodes for doubt in doubts_in(self.remarks)):
+            return self
+        reached = nodes()
+        idle = [doubt for doubt in doubts_in(self.remarks) if doubt.nodes and not doubt.nodes & reached]
+        return replace(self, remarks=[remark for remark in self.remarks if remark not in idle])
 
     def on(self, cluster: Cluster) -> Plan:
         """Return the plan on a cluster whose nodes differ. A guess can move a node into or out of a set."""
@@ -113,47 +124,6 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
         remarks=remarks if relabelled else [*remarks, *slips],
         unsettled_slips=slips if relabelled else [],
     )
-
-
-def could_move(doubt: Doubt, pod: Pod, cluster: Cluster) -> bool:
-    """Return whether a doubt about the cluster is one about a pod too."""
-    if doubt.scope and not doubt.scope.reaches(pod.workload, pod.variant):
-        return False
-    item = doubt.left_out and doubt.left_out.content
-    if item and group_of(item) == "kueue.x-k8s.io" and item["kind"] in ("ResourceFlavor", "ClusterQueue"):
-        return _could_be_queued(pod, cluster)
-    return not item or not is_applied(item) or could_touch(item, pod, cluster.mutators_text)
-
-
-def _could_be_queued(pod: Pod, cluster: Cluster) -> bool:
-    """Kueue takes a pod only through a LocalQueue of its namespace."""
-    namespaces = {
-        text_at(item, "metadata", "namespace")
-        for item in cluster.all_mutators
-        if item["kind"] == "LocalQueue"
-    }
-    return bool(pod.range and namespaces) or not namespaces.isdisjoint(["", namespace_of(pod.manifest)])
-
-
-def touches(
-    remark: Remark,
-    selectors: Sequence[Pods | None],
-    depends_on: Effect,
-    pods: Sequence[Pod],
-    cluster: Cluster,
-) -> bool:
-    """Return whether a remark bears on a test. A doubt does so only if it could change the result."""
-
-    def could_pick() -> bool:
-        return any(selecting.could_pick(selector, remark) for selector in selectors)
-
-    if not isinstance(remark, Doubt):
-        return not remark.scope or could_pick()
-    if remark.could & depends_on and any(could_move(remark, pod, cluster) for pod in pods):
-        return True
-    # What changes pods could also bring one under a selector.
-    is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
-    return bool(remark.could & (Effect.ADD_PODS | Effect.LET_ON)) and not is_applied_object and could_pick()
 
 
 def _depends_on(rule: Rule) -> Effect:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from placeproof.data import Json, mapping
-from placeproof.errors import InputError, Location, Problems, input_error, listed, suggest
+from placeproof.errors import InputError, Location, Problems, closest, input_error, listed, suggest
 from placeproof.model.classify import Role, classify
-from placeproof.model.labels import Selector
+from placeproof.model.codes import Code
+from placeproof.model.labels import Requirement, Selector
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import Caution, Remark, assumed
 from placeproof.model.requests import requested
 from placeproof.policy.rule import Pods
 
@@ -184,7 +186,16 @@ def slips(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Remark]:
     if selector is None:
         return
     for labels in selector.labels or ():
-        yield from unmatched_values(labels, indexed(pods).label_values, "pod", selector.at("labels"))
+        for _, remark in unmatched_values(labels, indexed(pods).label_values, "pod", selector.at("labels")):
+            yield remark
+
+
+def label_keys(selector: Pods | None) -> set[str]:
+    """Return the labels that a selector asks about."""
+    if selector is None:
+        return set()
+    own = {part.key for labels in selector.labels or () for part in labels.requirements}
+    return own.union(*map(label_keys, selector.not_ or ()))
 
 
 def no_match(pods: Sequence[Pod], at: Location) -> InputError:
@@ -214,11 +225,27 @@ def _check_names(
 
 def unmatched_values(
     selector: Selector, values_by_key: Mapping[str, Collection[str]], noun: str, at: Location
-) -> Iterator[Remark]:
-    """Warn of each value in a label selector that nothing has. `noun` says what carries the labels."""
+) -> Iterator[tuple[Requirement, Remark]]:
+    """Yield a remark for each value of a selector that nothing has, after the labels that it may mean.
+
+    `noun` says what carries the labels.
+    """
     for key, operator, values in selector.requirements:
         present = values_by_key.get(key, ())
         for value in values if operator in ("In", "NotIn") else ():
-            if value not in present:
-                cause = f"in '{selector}', no {noun} has {key}={value}"
-                yield Caution(Code.UNMATCHED_VALUE, cause, at, suggest(value, sorted(present)))
+            if value in present:
+                continue
+            cause = f"in '{selector}', no {noun} has {key}={value}"
+            meant = tuple(own for own in sorted(present) if own not in values and _is_misspelling(value, own))
+            if meant:
+                remark: Remark = assumed(Code.MISSPELT_VALUE, cause, at, suggest(value, meant))
+            else:
+                remark = Caution(Code.UNMATCHED_VALUE, cause, at, suggest(value, sorted(present)))
+            yield Requirement(key, "In", meant), remark
+
+
+def _is_misspelling(word: str, known: str) -> bool:
+    """Names with digits, such as those of zones and machines, are near each other by design."""
+    if re.sub(r"[\W_]", "", word).lower() == re.sub(r"[\W_]", "", known).lower():
+        return True
+    return not re.search(r"\d", word + known) and closest(word, [known]) is not None

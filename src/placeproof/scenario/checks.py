@@ -26,10 +26,7 @@ def before_start(
         chooser = step.expect or step.delete
         with problems.gather():
             if step.run:
-                relabelled = applied or cluster.may_relabel
-                for pod in selecting.candidates(step.run.pods, pods, at, relabelled=relabelled):
-                    if selecting.matches(step.run.pods, pod, relabelled=relabelled):
-                        pod.check_scheduler()
+                selecting.candidates(step.run.pods, pods, at, relabelled=applied or cluster.may_relabel)
             elif step.scale:
                 grown = True
                 if step.scale.pool not in nodes.cluster.pools:

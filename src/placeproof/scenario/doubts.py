@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from placeproof.errors import Location
 from placeproof.model import podspec
-from placeproof.model.remarks import Code, Doubt, Remark, distinct
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Remark, distinct
 from placeproof.policy.scenario import Expect
 from placeproof.scenario.replica import Replica
 from placeproof.scenario.world import Scene

@@ -15,10 +15,11 @@ from placeproof.files import documents
 from placeproof.files.intake import Intake
 from placeproof.model import podspec
 from placeproof.model.cluster import ZONE, Cluster
+from placeproof.model.codes import Code
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Remark, distinct
+from placeproof.model.remarks import Remark, assumed, distinct
 from placeproof.policy.scenario import Scenario, Step
 from placeproof.rules.nodes import described
 from placeproof.scenario import expect
@@ -53,7 +54,6 @@ class Played:
     cluster: Cluster  # with each node that was ever there, at its most open
     pods: list[tuple[Pod, Json]]  # each pod that was admitted, with the form in which it was
     replicas: list[Json]
-    chosen: list[Pod]  # each pod that a step has run, admitted or not
 
 
 def play(lease: Lease, scenario: Scenario, stage: Stage) -> tuple[Finding, Played]:
@@ -99,7 +99,9 @@ def _play_with_every_tie(session: Session, scenario: Scenario, stage: Stage) -> 
     untried = len(first.passed_over) - _MOST_REPLAYS
     if untried > 0:
         text = f"{scenario.name}: ties that could go to {untried} more kinds of node were not replayed"
-        first.notes.append(Caution(Code.TIES_NOT_REPLAYED, text))
+        first.notes.append(
+            assumed(Code.TIES_NOT_REPLAYED, text, scenario.at(), "Play it on fewer kinds of node.")
+        )
     return first
 
 
@@ -131,12 +133,7 @@ def _played(steps: Steps, stage: Stage) -> Played:
     )
     replicas = [replica for replica in steps.world.replicas if replica.admitted or replica.dumped]
     pods = {own.pod.id: (own.pod, own.admitted) for own in replicas if own.admitted and not own.dumped}
-    return Played(
-        cluster,
-        list(pods.values()),
-        [replica.admitted or replica.body for replica in replicas],
-        steps.starter.chosen,
-    )
+    return Played(cluster, list(pods.values()), [replica.admitted or replica.body for replica in replicas])
 
 
 def _take_steps(scenario: Scenario, steps: Steps) -> _Play:

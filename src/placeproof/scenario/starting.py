@@ -11,12 +11,13 @@ from placeproof import admission, limits
 from placeproof.admission import Draft, Setup, with_mutators
 from placeproof.admission.selection import select
 from placeproof.data import Json
-from placeproof.errors import Location, input_error, listed
+from placeproof.errors import Location, input_error, listed, unless_errors
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Ledger, Remark
+from placeproof.model.remarks import Doubt, Ledger, Remark
 from placeproof.model.replicas import first_ordinal
 from placeproof.policy.rule import Pods
 from placeproof.scenario.owners import SCALABLE
@@ -34,7 +35,6 @@ class Starter:
         self._applied = set(map(id, world.first_objects))  # a later step may have replaced them
         self._made: Counter[str] = Counter()
         self.applied_mutators: list[Json] = []  # from `apply` steps
-        self.chosen: list[Pod] = []  # all that a step has run
         self.daemons: dict[str, Pod] = {}  # the DaemonSets that run, by the ids of their pods
 
     def select(self, selector: Pods | None, pods: Sequence[Pod], cluster: Cluster) -> list[Pod]:
@@ -66,9 +66,7 @@ class Starter:
             world.add_objects(self._not_yet_applied(cluster))
             self._applied.update(map(id, cluster.objects))
         new: list[tuple[Replica, Instance]] = []
-        self.chosen += pods
         for pod in pods:
-            pod.check_scheduler()
             self._ledger.add(*pod.notes, *pod.template.scenario_notes)
             if len(self._seen_by(pod)) > 1:
                 cause = f"{pod.id} is played beside only one of the variants of another workload"
@@ -78,6 +76,7 @@ class Starter:
             self._delete_replaced(pod)
             pins = self._pins(pod, count, at)
             new += map(self._replica, itertools.repeat(pod), self._free_ordinals(pod), pins)
+        unless_errors(subject.error for _, subject in new if subject.error)
         if not new and not any(pod.id in self.daemons for pod in pods):
             cause = f"{listed(pod.id for pod in pods)} would start no pod"
             raise input_error(at, cause, "Give the step a count.")
@@ -140,6 +139,8 @@ class Starter:
         """The DaemonSet controller goes by the template's taints and affinity, before admission adds any."""
         world = self._world
         subject = instance(daemon, world.session.objects)
+        if subject.error:
+            raise subject.error
         draft = admission.admit(world.session, self._setup(daemon), [subject])[0][0]
         if draft.refusal:
             return [""]  # one pod, to be rejected

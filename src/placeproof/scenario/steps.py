@@ -6,15 +6,19 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from placeproof.admission import with_mutators
 from placeproof.data import Json
 from placeproof.errors import Location, input_error, listed
+from placeproof.gitops import namespaces
 from placeproof.gitops.context import Setting
 from placeproof.model.cluster import CORDON, Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.nodesets import NodeSet
+from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Ledger, doubts_in
+from placeproof.model.remarks import Ledger, doubts_in
 from placeproof.model.unread import unreadable
 from placeproof.policy.rule import Pods
 from placeproof.policy.scenario import Scale, Step, TaintChange
@@ -192,11 +196,19 @@ class Steps:
                 raise input_error(at, "nothing here affects placement", fix)
         self._every_node |= nodes
         self.world.set_nodes({**self.world.nodes, **nodes}.values())
-        self.world.add_objects(state.index(made.objects))
-        self.applied_objects += made.objects
+        objects = list(map(self._over_namespace, made.objects))
+        self.world.add_objects(state.index(objects))
+        self.applied_objects += objects
         self.starter.applied_mutators += made.mutators
         if made.pods:
             self.starter.run(made.pods, None, at)
+
+    def _over_namespace(self, item: Json) -> Json:
+        old = self.world.session.objects.get(("Namespace", "", name_of(item)))
+        if item["kind"] != "Namespace" or not old:
+            return item
+        policies = with_mutators(self._stage.cluster, self.starter.applied_mutators).mutators_text
+        return namespaces.applied_over(old, item, policies, self.ledger)
 
 
 def _cordoned(node: Node) -> Node:

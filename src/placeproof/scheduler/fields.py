@@ -9,8 +9,10 @@ from typing import Any
 from placeproof.data import Json, mapping, place
 from placeproof.errors import Location
 from placeproof.model import podspec, versions
-from placeproof.model.remarks import Caution, Code, Doubt, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.requests import requested
+from placeproof.model.unread import effect_of_applied
 
 _DEVICE_KINDS = ("DeviceClass", "ResourceSlice", "ResourceClaim", "ResourceClaimTemplate")
 _PLACING = re.compile(
@@ -42,9 +44,9 @@ def dropped_from_object(sent: Json, stored: Json, version: str) -> Remark | None
     """Return a note for the first field that the API server took out of an object."""
     body = {key: value for key, value in sent.items() if key not in ("metadata", "status")}
     for path, at in _missing(body, stored, ""):
-        make = Doubt if sent["kind"] in _DEVICE_KINDS else Caution
+        could = Effect.MOVE if sent["kind"] in _DEVICE_KINDS else effect_of_applied(sent["kind"])
         at = at if any(at) else place(sent)
-        return make(Code.DROPPED_FIELD, _cause(path, sent["kind"], version), at, _fix(path))
+        return Doubt(Code.DROPPED_FIELD, _cause(path, sent["kind"], version), at, _fix(path), could=could)
     return None
 
 

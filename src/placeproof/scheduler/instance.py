@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from placeproof.data import Json, Map, dig, fingerprint, mapping, place
-from placeproof.errors import input_error, suggest
-from placeproof.model import podspec, queues
+from placeproof.errors import InputError, input_error, suggest
+from placeproof.model import queues
 from placeproof.model.objects import is_dumped, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.replicas import first_ordinal
@@ -36,6 +36,7 @@ class Instance:
     ordinal: int = 0  # of a StatefulSet's replica
     pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
     exempt_from: tuple[str, ...] = ()  # the validating policies that are not to judge it
+    error: InputError | None = None  # why the scheduler cannot judge it. Admission still can
 
     @cached_property
     def submission(self) -> str:
@@ -68,11 +69,13 @@ def instance(
         spec["resourceClaims"] = [maker.device(claim) for claim in spec["resourceClaims"]]
     # A dumped controller was accepted once, and holds fields that only a server may write.
     owner = manifests.fresh(template.owner) if template.owner and not is_dumped(template.owner) else None
-    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as), ordinal)
+    foreign = () if pod.judge_as else queues.unknown_to_us(queues.claims_of(template))
+    error = queues.cannot_judge(pod.id, template, foreign[0]) if foreign else maker.error
+    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as), ordinal, error=error)
 
 
 class _Claims:
-    """Makes the claims that controllers would make for a pod, and checks those that it names."""
+    """Makes the claims that controllers would make for a pod, and checks the device claims that it names."""
 
     def __init__(self, pod: Pod, known: Mapping[Ref, Json], namespace: str, name: str) -> None:
         self._pod = pod
@@ -80,6 +83,7 @@ class _Claims:
         self._namespace = namespace
         self._name = name
         self.made: list[Json] = []
+        self.error: InputError | None = None
 
     def stateful(self, template: Json, pod_name: str) -> Json:
         volume = str(dig(template, "metadata", "name"))
@@ -91,14 +95,13 @@ class _Claims:
         if template:
             claim = self._make(_CLAIM, "v1", f"{self._name}-{volume.get('name')}", template)
             return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": claim}}
-        name = dig(volume, "persistentVolumeClaim", "claimName")
-        if name:
-            self._find(_CLAIM, name, volume)
         return volume
 
     def device(self, claim: Json) -> Json:
         if dig(claim, "resourceClaimTemplateName"):
             template = self._find("ResourceClaimTemplate", claim["resourceClaimTemplateName"], claim)
+            if not template:
+                return claim
             name = f"{self._name}-{claim.get('name')}"
             self._make("ResourceClaim", template["apiVersion"], name, mapping(template, "spec"))
             return {"name": claim.get("name"), "resourceClaimName": name}
@@ -112,7 +115,7 @@ class _Claims:
             self.made.append(Map(claim, place(template)))
         return name
 
-    def _find(self, kind: str, name: object, user: Json) -> Json:
+    def _find(self, kind: str, name: object, user: Json) -> Json | None:
         key = (kind, self._namespace, str(name))
         if key in self._known:
             return self._known[key]
@@ -121,7 +124,8 @@ class _Claims:
             f"{self._pod.id} cannot be judged: there is no {kind} {name!r} in the namespace {self._namespace}"
         )
         fix = "Add it to the workload's manifests, or to the cluster's objects."
-        raise input_error(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
+        self.error = input_error(place(user), cause, f"{fix} {suggest(str(name), there)}" if there else fix)
+        return None
 
 
 def check_node(pod: Pod, body: Json, nodes: Collection[str]) -> None:
@@ -148,24 +152,3 @@ def ordinals(pod: Pod, known: Mapping[Ref, Json]) -> list[int]:
     unheld = next(number for number in itertools.count(first) if number not in held)
     possible = range(first, first + max(template.replicas, template.most_replicas, 1))
     return [number for number in sorted({*held, unheld}) if number in possible]
-
-
-def check_provisioning(pod: Pod, body: Json, known: Mapping[Ref, Json]) -> str:
-    """Return a note for a pod that waits on an unbound claim. Raise an error if production would not wait."""
-    classes = {name: item for (kind, _, name), item in known.items() if kind == "StorageClass"}
-    flag = ("metadata", "annotations", "storageclass.kubernetes.io/is-default-class")
-    default = next((name for name, item in classes.items() if dig(item, *flag) == "true"), None)
-    for name in podspec.claim_names(body):
-        spec = mapping(known.get((_CLAIM, namespace_of(body), name)), "spec")
-        volume = spec.get("volumeName")
-        if volume and ("PersistentVolume", "", volume) not in known:
-            cause = f"{pod.id} cannot be judged: the claim {name!r} is bound to a missing volume, {volume!r}"
-            raise input_error(pod.template.at, cause, "Add that PersistentVolume to the cluster's objects.")
-        chosen = classes.get(str(spec.get("storageClassName", default)))
-        if not spec or not chosen or volume or chosen.get("provisioner") == "kubernetes.io/no-provisioner":
-            continue
-        if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":
-            cause = f"{pod.id} cannot be judged: a provisioner would choose the zone of the claim {name!r}"
-            fix = "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
-            raise input_error(pod.template.at, cause, fix)
-    return f"{pod.id} has a claim that nothing can bind; the cluster's objects may lack its class or volume"

@@ -95,6 +95,9 @@ def applied(item: Json) -> Json:
         result["metadata"]["annotations"] = {key: notes[key] for key in notes if key not in _BOUND}
     elif kind == "ResourceClaim" and item.get("status"):
         result["status"] = item["status"]
+    elif kind == "ValidatingAdmissionPolicyBinding" and (wanted := mapping(item, "spec", "paramRef")):
+        # Parameters that are missing here are a doubt, and no reason to refuse every pod.
+        result["spec"] = {**item["spec"], "paramRef": {**wanted, "parameterNotFoundAction": "Allow"}}
     elif kind == "ValidatingAdmissionPolicy":
         # On kind, a pod that now runs the pause image was judged as written, in a dry run.
         paused = (

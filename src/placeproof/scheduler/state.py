@@ -12,7 +12,7 @@ from placeproof.data import Json, Map, dig, mapping, place
 from placeproof.errors import Problem, Problems, input_error
 from placeproof.model.cluster import Node
 from placeproof.model.objects import APPLIED
-from placeproof.model.parameters import awaits_parameters, is_supported_parameter
+from placeproof.model.parameters import is_out_of_reach
 from placeproof.model.remarks import Remark
 from placeproof.scheduler import fields, manifests, sync
 from placeproof.scheduler.instance import Ref, ref
@@ -31,14 +31,7 @@ _ORDER = [*(kind for kind in APPLIED if kind not in _GUARDS), "Pod", "ConfigMap"
 def index(*groups: Iterable[Json]) -> dict[Ref, Json]:
     """Return users' objects as they will be applied. As with kubectl apply, the last of a name wins."""
     objects = {ref(item): item for group in groups for item in map(manifests.applied, group)}
-    # Without its parameters such a policy could refuse every pod, so it is stored only with them.
-    objects = {key: item for key, item in objects.items() if not awaits_parameters(item)}
-    for item in objects.values():
-        parameter = mapping(item, "spec", "paramKind")
-        if parameter and not is_supported_parameter(parameter):
-            cause = f"an admission policy whose paramKind is {parameter.get('kind')} cannot be applied"
-            fix = "Keep the parameters in a ConfigMap, or write them into the policy's expressions."
-            raise input_error(place(item, "spec"), cause, fix)
+    objects = {key: item for key, item in objects.items() if not is_out_of_reach(item)}
     for name in SYSTEM_PRIORITIES:
         objects.pop(("PriorityClass", "", name), None)
     return objects

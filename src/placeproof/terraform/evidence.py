@@ -13,14 +13,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from placeproof.errors import InputError, Location
-from placeproof.files import files
+from placeproof.errors import Location
+from placeproof.files import files, unread
 from placeproof.terraform import modules
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.modules import ModuleScope
 
 _MOST_FILES = 500  # for one path
-_MOST_BYTES = 4 << 20
 _PATH = re.compile(r'"((?:\$\{[^{}\n]*\}|[\w./*-])+)"')
 
 
@@ -41,13 +40,8 @@ def joined(parts: Iterable[Text]) -> str:
 
 
 def of_file(path: Path) -> Text | None:
-    """Return a file's text, unless it is too large for a manifest or is not text."""
-    try:
-        if files.is_file(path) and path.stat().st_size <= _MOST_BYTES:
-            return Text(files.read_text(path), Location(str(path), 1))
-    except InputError:
-        pass
-    return None
+    content = unread.text_of(path)
+    return Text(content, Location(str(path), 1)) if content else None
 
 
 def _paths(scope: ModuleScope, source: str) -> Iterator[Path]:

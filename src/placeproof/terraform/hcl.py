@@ -116,7 +116,7 @@ def checked(expression: str, at: Location) -> str:
 @lru_cache(maxsize=512)
 def _parse(text: str, name: str) -> Block:
     try:
-        tree = parser().parse(text + "\n")
+        tree = _tree_of(text + "\n")
     except UnexpectedInput as error:
         line = error.line if error.line > 0 else text.count("\n") + 1
         raise _syntax_error(text, Location(name, line)) from None
@@ -124,6 +124,12 @@ def _parse(text: str, name: str) -> Block:
     top = Block("file", (), Location(name, 1))
     _fill(top, _subtrees(tree)[0], text + "\n")
     return top
+
+
+def _tree_of(text: str) -> Tree[Token]:
+    """The parser takes only ASCII names. Only positions are taken from its tree, so any letter will do."""
+    tree: Tree[Token] = parser().parse(re.sub(r"[^\W\x00-\x7f]", "x", text))
+    return tree
 
 
 def _syntax_error(text: str, at: Location) -> Exception:
@@ -136,8 +142,8 @@ def _syntax_error(text: str, at: Location) -> Exception:
     source = "".join(text.split("\n")[at.line - 1 : at.line])
     if re.search("[\xa0\u201c\u201d]", source):
         fix = "Replace its curly quotes and no-break spaces with plain ones."
-    elif re.search(r"[^\t -~]", re.sub(r'"[^"]*"', "", source)):
-        fix = "Outside quotes and comments, placeproof reads only printable ASCII characters."
+    elif re.search(r"[^\w\t -~]", re.sub(r'"[^"]*"', "", source)):
+        fix = "Outside quotes and comments, remove what is neither a letter nor printable ASCII."
     return input_error(at, "this is not valid Terraform", fix)
 
 
@@ -198,9 +204,29 @@ def entries(expression: str) -> list[tuple[str, int, int]]:
     return sorted(result, key=lambda entry: entry[1])
 
 
+def as_object(expression: Expression) -> dict[str, Expression] | None:
+    """Return the entries of an expression that is written as one object, or None for any other."""
+    tree = expression.tree
+    while tree is not None and tree.data != "object" and len(_subtrees(tree)) == 1:
+        [tree] = _subtrees(tree)
+    if (
+        tree is None
+        or expression.tree is None
+        or tree.data != "object"
+        or not expression.text.startswith("{")
+    ):
+        return None
+    text = " " * expression.tree.meta.start_pos + expression.text
+    result = {}
+    for key, value in map(_subtrees, _subtrees(tree)):
+        at = expression.at._replace(line=key.meta.line)
+        result[_text(key, text).strip('"')] = Expression(_text(value, text), at, value)
+    return result
+
+
 def _find(expression: str, rule: str) -> list[Tree[Token]]:
     try:
-        return list(parser().parse(f"{_LEAD}{expression}\n)\n").find_data(rule))
+        return list(_tree_of(f"{_LEAD}{expression}\n)\n").find_data(rule))
     except UnexpectedInput:
         return []
 

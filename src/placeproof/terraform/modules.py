@@ -16,7 +16,7 @@ from placeproof.terraform import hcl, json_syntax
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
-_REFERENCE = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\.([A-Za-z_][\w-]*)(?=(?:\.([A-Za-z_][\w-]*))?)")
+_REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*)\.([^\W\d][\w-]*)(?=(?:\.([^\W\d][\w-]*))?)")
 _LABELS = {"variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
 
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
-from placeproof.data import NOWHERE, Json, as_list
+from placeproof.data import NOWHERE, Json, as_list, fingerprint
 from placeproof.errors import InputError, Location, Problem, Problems, input_error
 from placeproof.files import placeholders
 from placeproof.gitops.context import Context, Neighbours, Setting
 from placeproof.model import parameters
-from placeproof.model.objects import namespace_of
+from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
+from placeproof.model.objects import is_builtin_workload, namespace_of
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.remarks import (
     A_FILE,
-    Code,
+    Confirmation,
     Doubt,
     Effect,
     Ledger,
@@ -25,6 +28,7 @@ from placeproof.model.remarks import (
     Scope,
     distinct,
     doubts_in,
+    settled,
 )
 from placeproof.model.template import Rendered, Template
 from placeproof.model.unread import pass_over
@@ -53,6 +57,10 @@ def render_all(variants: Iterable[Variant], setting: Setting) -> tuple[list[Cont
     for context in contexts:
         if not _may_run_programs(context.variant):
             _read(context)
+    if not setting.neighbours:  # or else one variant is being rendered again
+        contexts += filter(
+            None, side_by_side(_at_pins, [own for own in contexts if own.pins], "reading pinned commits")
+        )
     setting = setting if setting.neighbours else replace(setting, neighbours=Neighbours(contexts))
     for context in contexts:
         context.setting = setting
@@ -62,6 +70,26 @@ def render_all(variants: Iterable[Variant], setting: Setting) -> tuple[list[Cont
 def _read(context: Context) -> None:
     with context.problems.gather():
         sources.read(context)
+
+
+def _at_pins(context: Context) -> Context | None:
+    """Return one more variant, with each source at the commit that it pins, unless that is placed alike."""
+    variant = context.variant
+    pinned = Context(replace(variant, options=(*variant.options, "pinned"), is_pinned=True), context.setting)
+    _read(pinned)
+
+    def summary(own: Context) -> tuple[set[str], set[str], int]:
+        texts = {doubt.text for doubt in doubts_in(own.ledger)}
+        return set(map(_key_of, own.items)), texts, len(own.problems.found)
+
+    return None if summary(pinned) == summary(context) else pinned
+
+
+def _key_of(item: Json) -> str:
+    if classify(item) is Role.HARMLESS:
+        return ""
+    # Only a built-in kind is sure to keep its placement in fields of the usual names.
+    return placeholders.placement_key(item) if is_builtin_workload(item) else fingerprint(item)
 
 
 def _contributions(contexts: Sequence[Context], problems: Problems) -> list[Contribution]:
@@ -117,6 +145,7 @@ def loose_context(setting: Setting, judge_as: str | None, at: Location) -> Conte
 def render_loose(items: Iterable[Json], context: Context) -> Contribution:
     """Render manifests that are outside any workload."""
     take_objects(items, context)
+    context.ledger.add(*context.pins)
     return _contributions([context], Problems())[0]
 
 
@@ -143,7 +172,12 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
         said = "".join(f" ({remark})" for remark in list(ledger)[:4])
         fix = _GIVE_POD + (" Put these under the cluster's objects." if rendered.objects else "")
         raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", fix)
-    of_pods = [remark for remark in ledger if not remark.left_out and templates]
+    confirmations = context.setting.ignore.confirmations
+    remarks = settled(ledger, confirmations)
+    templates = [_settled(template, confirmations) for template in templates]
+    of_pods = [remark for remark in remarks if not _is_of_workload(remark) and templates]
+    of_workload = [remark for remark in remarks if remark not in of_pods]
+    of_workload += (note for template in templates for note in template.notes if _is_of_workload(note))
     pods = [
         Pod(
             id=pod_id,
@@ -152,7 +186,7 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
             interruptible=variant.spec.interruptible,
             judge_as=variant.spec.judge_as,
             template=template,
-            notes=tuple(distinct([*of_pods, *template.notes])),
+            notes=tuple(distinct([*of_pods, *filterfalse(_is_of_workload, template.notes)])),
         )
         for template, pod_id in zip(templates, _ids(context, templates), strict=True)
     ]
@@ -162,9 +196,25 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
         objects=rendered.objects,
         mutators=[*rendered.mutators, *read],
         node_makers=rendered.node_makers,
-        remarks=[replace(remark, scope=variant.scope) for remark in ledger if remark.left_out or not pods],
+        remarks=[replace(remark, scope=variant.scope) for remark in dict.fromkeys(of_workload)],
         used_cluster_objects=context.used_cluster_objects(),
+        destinations=context.destinations,
+        files_read=context.intake.taken,
     )
+
+
+def _is_of_workload(remark: Remark) -> bool:
+    """Return whether a remark is about what was left out, and not about the pods that are judged."""
+    return bool(remark.left_out) or (isinstance(remark, Doubt) and remark.could is Effect.ADD_PODS)
+
+
+def _settled(template: Template, confirmations: Sequence[Confirmation]) -> Template:
+    if not template.notes:
+        return template
+    notes = settled(template.notes, confirmations)
+    # A pod that may be smaller than it seems could reach more nodes, so that is tried too.
+    is_guessed = template.size_is_guessed or any(note.code is Code.UNKNOWN_SIZE for note in notes)
+    return replace(template, notes=notes, size_is_guessed=is_guessed)
 
 
 def _without_unknown_values(templates: Iterable[Template], ledger: Ledger) -> Iterator[Template]:

@@ -71,6 +71,7 @@ def keep_for_later(item: Json, rendered: Rendered) -> bool:
 def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
     """Add an object's pods to `rendered`. Return whether anything could read the object."""
     deployed_by = context.deployed_by.get(id(item), "")
+    destinations = context.destinations.get(id(item))
     unfilled = tuple(placeholders.left_in(item))
     if unfilled:
         item = placeholders.with_valid_names(item)
@@ -79,6 +80,8 @@ def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
         return False
     if unfilled:
         made.templates = [replace(template, unfilled=unfilled) for template in made.templates]
+    if destinations:
+        made.templates = [replace(template, destinations=destinations) for template in made.templates]
     made.templates = queues.owned_by(item, made.templates)
     if deployed_by:
         context.deployed_by |= {id(template): deployed_by for template in made.templates}

@@ -15,8 +15,9 @@ from placeproof.engine.world import World, of_policy, setting_for
 from placeproof.errors import InputError, Location, counted, input_error, listed
 from placeproof.files import documents
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import refused
 from placeproof.workloads import render_all, render_leniently, require_pods
 from placeproof.writing import draft

@@ -9,8 +9,9 @@ from placeproof.data import Json
 from placeproof.engine import Engine
 from placeproof.engine.views import View
 from placeproof.errors import InputError, listed
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Doubt, Note, Remark
+from placeproof.model.remarks import Doubt, Note, Remark
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Pods, Rule
 from placeproof.rules import plans
@@ -88,7 +89,7 @@ class Writer:
                 validate(Rule, rule), self._view.nodes, self._selectors.forms_of(self._view.pods)
             )
             finding = self._engine.check(plan, explained=False, strict=self._strict)
-            reasons = finding.unproven or [Note(Code.NO_RULE, "its selector picks other pods too")]
+            reasons = finding.unproven or [Note(Code.ASIDE, "its selector picks other pods too")]
             if not finding.exit_code:
                 return True
         except InputError as error:

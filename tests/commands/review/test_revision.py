@@ -1,7 +1,7 @@
 import pytest
 
-from placeproof.commands.diff import git as revision
 from placeproof.errors import InputError
+from placeproof.files import git as revision
 from support import run, write
 from support.git import commit, git
 

@@ -13,9 +13,11 @@ from placeproof.admission.kueue.objects import Queues, name_of
 from placeproof.admission.request import origin
 from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.model import podspec
+from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Code, Doubt, Note, Remark
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, assumed
 from placeproof.model.shapes import child, items
 from placeproof.model.unread import title
 from placeproof.scheduler.instance import Ref
@@ -56,7 +58,7 @@ def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
         return replace(draft, held=f"Kueue holds it, since {cause}")
     fix = "Add the LocalQueue, its ClusterQueue and its flavors to the cluster's objects."
     return draft.noting(
-        Caution(Code.NO_QUEUE, f"{cause}, so no flavor is added", draft.subject.template.at, fix)
+        Note(Code.NO_QUEUE, f"{cause}, so no flavor is added", draft.subject.template.at, fix)
     )
 
 
@@ -84,7 +86,10 @@ def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Re
     pod_sets, own = workloads.pod_sets(draft, objects, queues.configuration)
     draft = draft.noting(*_doubts_about_queue(queue, queues))
     forms = []
-    for choice in flavors.choices(queues, queue, pod_sets, own):
+    choices = flavors.choices(queues, queue, pod_sets, own)
+    if flavors.lacks_only_quota(queues, queue, pod_sets[own].pod, choices):
+        draft = draft.noting(*_lone_member(queue, queues))
+    for choice in choices:
         if not choice:
             cause = "Kueue gives no flavor to a pod that requests nothing which its queue covers"
             return [draft.noting(Note(Code.NO_FLAVOR, cause, draft.subject.template.at))]
@@ -115,7 +120,6 @@ def _injected(draft: Draft, choice: Sequence[Json]) -> Draft:
 def _doubts_about_queue(queue: Json, queues: Queues) -> Iterator[Remark]:
     """Yield the notes for every workload of a ClusterQueue."""
     yield from _admission_checks(queue, queues)
-    yield from _lone_member(queue, queues)
     for name in flavor_names(queue):
         yield from _mistakes(queues.flavors[name])
 
@@ -128,7 +132,7 @@ def _lone_member(queue: Json, queues: Queues) -> Iterator[Remark]:
             f"{title(queue)} may borrow from the cohort {name_of(cohort)!r}, of which nothing else is given"
         )
         fix = "Add the cohort's other ClusterQueues, or its Cohort, to the cluster's objects."
-        yield Caution(Code.LONE_QUEUE, cause, place(queue), fix)
+        yield assumed(Code.LONE_QUEUE, cause, place(queue), fix, could=Effect.LET_ON)
 
 
 def _mistakes(flavor: Json) -> Iterator[Remark]:
@@ -154,8 +158,14 @@ def _admission_checks(queue: Json, queues: Queues) -> Iterator[Remark]:
         if "multikueue" in controller.lower():
             cause = f"{subject}, which sends its jobs to other clusters"
             yield Doubt(
-                Code.ADMISSION_CHECK, cause, place(queue), "Judge them on a worker cluster and its queues."
+                Code.UNREAD_POLICY, cause, place(queue), "Judge them on a worker cluster and its queues."
             )
         else:
             cause = f"{subject}, which does not run, and which could add a selector or a toleration"
-            yield Caution(Code.ADMISSION_CHECK, cause, place(queue), "Write what it adds into the flavor.")
+            yield assumed(
+                Code.ADMISSION_CHECK,
+                cause,
+                place(queue),
+                "Write what it adds into the flavor.",
+                could=Effect.MOVE,
+            )

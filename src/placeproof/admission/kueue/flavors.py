@@ -69,6 +69,16 @@ def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet], own: int) -
     return combinations
 
 
+def lacks_only_quota(queues: Queues, queue: Json, pod: Json, chosen: Sequence[Sequence[Json]]) -> bool:
+    """Return whether a pod could also get another flavor than those `chosen`, with more to borrow."""
+    names = {name_of(flavor) for choice in chosen for flavor in choice}
+    for group in maps(queue, "spec", "resourceGroups"):
+        offered = {str(flavor.get("name")) for flavor in maps(group, "flavors")}
+        if offered & names and not all(_mismatch(queues, queue, name, pod) for name in offered - names):
+            return True
+    return False
+
+
 def _topologies(choice: Sequence[Json]) -> int:
     return len({name_of(flavor) for flavor in choice if dig(flavor, "spec", "topologyName")})
 

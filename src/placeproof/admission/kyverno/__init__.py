@@ -10,14 +10,16 @@ from fnmatch import fnmatchcase
 
 from placeproof.admission.kyverno import cli, policies, rules
 from placeproof.admission.kyverno.policies import KyvernoPolicy
-from placeproof.admission.request import AdmissionPolicy, AdmissionRequest
+from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Denial
 from placeproof.data import Json, dig, mapping, place, plain
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, is_builtin_workload, namespace_of
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import Caution, Note, Remark
 from placeproof.model.unread import title
 
 # What the Helm chart makes Kyverno skip, as [kind, namespace, name].
 _DEFAULT_FILTERS = "[*,kube-system,*] [*,kube-public,*] [*,kube-node-lease,*] [*,kyverno,*] [ReplicaSet,*,*]"
+_NO_RESULT = "the CLI gave no result"
 
 
 class Kyverno:
@@ -71,7 +73,7 @@ class Kyverno:
             if not self._given_filters and item["kind"] == "Pod":
                 cause = f"Kyverno is taken to skip the namespace {namespace_of(item)}, as it does by default"
                 fix = "Add Kyverno's own ConfigMap, with its resourceFilters, to the cluster's objects."
-                yield Caution(Code.KYVERNO_FILTERS, cause, matched[0].at, fix)
+                yield Note(Code.KYVERNO_FILTERS, cause, matched[0].at, fix)
             return
         for policy in matched:
             yield from policy.doubts(item, labels, self.config_maps)
@@ -156,7 +158,7 @@ def _mutated(
         error = _error_of(policy, outcome)
         if error or position >= len(documents):
             # The CLI loses the object after an error, so the rest must run again.
-            request = request.noting(_error_note(policy, request, error or "the CLI gave no result"))
+            request = request.noting(_error_note(policy, request, error or _NO_RESULT))
             return _run(kyverno, batch[position + 1 :], [request], _mutated)[0]
         if documents[position] != previous:
             previous = documents[position]
@@ -172,7 +174,7 @@ def _mutated_by_cel(
     for policy in batch:
         error = _error_of(policy, outcome)
         if error or not outcome.documents:
-            request = request.noting(_error_note(policy, request, error or "the CLI gave no result"))
+            request = request.noting(_error_note(policy, request, error or _NO_RESULT))
         elif any(result.status == "pass" for result in cli.results_of(policy, outcome)):
             acting.append(policy)
     return (
@@ -190,7 +192,7 @@ def _error_of(policy: KyvernoPolicy, outcome: cli.Outcome) -> str:
 def _error_note(policy: KyvernoPolicy, request: AdmissionRequest, error: str) -> Remark:
     """In production the error would refuse the object, unless it comes only from what the CLI lacks."""
     clause = f"fails on a {request.body['kind']}: {error}"
-    if policy.references or not policy.ignores_errors:
+    if policy.references or not policy.ignores_errors or error == _NO_RESULT:
         advice = "Correct it, or give what it reads."
         if policy.is_cel and request.body["kind"] != "Pod":
             advice += " To keep it to pods, set autogen: {podControllers: {controllers: []}}."
@@ -212,7 +214,13 @@ def _validated(
             if result.status == "error":
                 request = request.noting(_error_note(policy, request, result.message))
             else:
-                denials.append((policy, f"{policy.at} denies the {request.body['kind']}: {result.message}"))
+                denials.append(
+                    Denial(
+                        policy,
+                        f"{policy.at} denies the {request.body['kind']}: {result.message}",
+                        result.rule,
+                    )
+                )
     return replace(request, denials=tuple(denials))
 
 

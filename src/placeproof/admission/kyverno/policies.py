@@ -14,7 +14,7 @@ from placeproof.data import Json, dig, mapping, maps, plain
 from placeproof.model import parameters, podspec
 from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, is_builtin_workload, namespace_of
-from placeproof.model.remarks import Remark
+from placeproof.model.remarks import Effect, Remark
 
 CONFIG_MAPS = "placeproofConfigMaps"  # a variable under `request`, which holds them by namespace/name
 _OWN_NAMESPACE = re.compile(r"\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}")
@@ -28,6 +28,10 @@ class KyvernoPolicy(AdmissionPolicy):
     @property
     def can_run(self) -> bool:
         raise NotImplementedError
+
+    @property
+    def could(self) -> Effect:
+        return Effect.ANY if self.is_mutating else Effect.KEEP_OFF
 
     @property
     def is_cel(self) -> bool:

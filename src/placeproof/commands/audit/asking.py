@@ -15,18 +15,16 @@ from placeproof.engine.views import View
 from placeproof.engine.world import build
 from placeproof.errors import counted
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Contribution, Pod, pods_in
-from placeproof.model.remarks import Code, Remark, doubts_in
-from placeproof.model.unread import refused
+from placeproof.model.remarks import Remark, doubts_in
 
 _SETS = [NodeSet("name", name) for name in ("spot", "onDemand", "accelerator")]
 # What a script or a template engine fills in before the object is applied.
 _UNFILLED = re.compile(
     r"\$[{(A-Z]|\{\{|\\?\"<[\w -]+>|\\u003c[\w -]+\\u003e|\"[^\"]*\b[A-Z]+_[A-Z_]+[^\"]*\""
 )
-# Without one of these, a pod that needs it is not judged, and the others are as they were.
-_NEEDED_BY_NAME = ("PersistentVolume", "PersistentVolumeClaim", "ResourceClaim", "PodDisruptionBudget")
 
 
 def ask(
@@ -39,21 +37,9 @@ def ask(
     ]
     if pods := pods_in(contributions):
         progress.say(f"asking about {counted(len(pods), 'pod')} on {name}")
-    while True:
-        world = replace(build(cluster, contributions), all_node_sets=_SETS, at_rest=True)
-        view = views.of_world(engine, world, name)
-        errors = view.ask(engine, list(view.by_id))
-        # A volume that is refused costs only its own pods.
-        needed = [item for own in contributions for item in own.objects if item["kind"] in _NEEDED_BY_NAME]
-        culprits = refused(needed, errors.values())
-        if not culprits:
-            break
-        not_judged += culprits
-        gone = {id(doubt.left_out.content) for doubt in culprits if doubt.left_out}
-        contributions = [
-            replace(own, objects=[item for item in own.objects if id(item) not in gone])
-            for own in contributions
-        ]
+    world = replace(build(cluster, contributions), all_node_sets=_SETS, at_rest=True)
+    view = views.of_world(engine, world, name)
+    errors = view.ask(engine, list(view.by_id))
     for pod_id, error in errors.items():
         not_judged.append(left_out.of_pod(view.by_id[pod_id], error.problems[0].cause, error.problems[0].fix))
     # The checks say why a pod is kept off nodes.

@@ -23,8 +23,9 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.repository_root import git_top
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import pods_in
-from placeproof.model.remarks import Code, Note, Remark, distinct, doubts_in
+from placeproof.model.remarks import Note, Remark, distinct, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
 

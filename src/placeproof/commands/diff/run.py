@@ -8,16 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from placeproof.commands.diff import compare, git, pools, questions, ranges, side, unread
-from placeproof.commands.diff.git import Export
+from placeproof.commands.diff import compare, pools, questions, ranges, side, unread
 from placeproof.commands.diff.model import Diff, Event, PodChange, RuleChange
 from placeproof.commands.diff.side import Side, same
 from placeproof.engine import Engine
 from placeproof.engine.views import View, coverage_of
 from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
-from placeproof.files import discover, search
+from placeproof.files import discover, git, search
+from placeproof.files.git import Export
+from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage
-from placeproof.model.remarks import Code, Note, Remark, distinct
+from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.rules import plans
 from placeproof.rules.plans import Plan
 

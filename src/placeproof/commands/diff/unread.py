@@ -9,7 +9,8 @@ from placeproof.commands.diff.model import Event, titled
 from placeproof.commands.diff.side import Side
 from placeproof.data import fingerprint
 from placeproof.errors import listed
-from placeproof.model.remarks import Code, Doubt, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Note
 
 _Key = tuple[str, str]  # where the object is, and what it is called
 

@@ -11,9 +11,10 @@ from placeproof.data import Json, mapping, maps, place
 from placeproof.engine.reach import Reach
 from placeproof.model import podspec, quantity
 from placeproof.model.changes import Change
+from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Note, Remark
+from placeproof.model.remarks import Note, Remark
 from placeproof.rules.nodes import described
 from placeproof.rules.outlooks import with_subjects
 

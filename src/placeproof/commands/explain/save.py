@@ -21,9 +21,10 @@ from placeproof.files import documents
 from placeproof.files.discover import SUFFIXES
 from placeproof.model import versions
 from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
 from placeproof.model.guess import ANY_DEVICE
 from placeproof.model.objects import is_dumped
-from placeproof.model.remarks import Code, Note, distinct
+from placeproof.model.remarks import Note, distinct
 from placeproof.text import one_line
 
 _FLAG = Location(note="--save")

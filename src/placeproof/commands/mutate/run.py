@@ -15,9 +15,10 @@ from placeproof.engine.suite import Case, load_cases
 from placeproof.errors import Problems, counted
 from placeproof.model.choices import written
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage, left_out, pool_keys
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Note, Remark, distinct
+from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.options import Options
 from placeproof.rules.assertions import Broken, Holds, Undecided
 from placeproof.rules.plans import Plan

@@ -109,13 +109,17 @@ def _is_left_out(item: Json) -> bool:
 
 
 def _webhooks(item: Json, head: Json) -> Json | None:
-    """Keep only the names and the rules of the webhooks that see pods, so that every report warns of them."""
+    """Keep only the names of the webhooks that see pods, and which pods those are."""
     names = mutator_kinds.webhooks_on_pods(item)
     if not names:
         return None
-    head["metadata"]["annotations"] = {mutator_kinds.LISTED: "true"}
     chosen = (webhook for webhook in maps(item, "webhooks") if webhook.get("name") in names)
-    return {**head, "webhooks": [fields("name", rules=_rules)(webhook) for webhook in chosen]}
+    return {
+        **head,
+        "webhooks": [
+            fields("name", "namespaceSelector", "objectSelector", rules=_rules)(webhook) for webhook in chosen
+        ],
+    }
 
 
 def _without_credentials(value: Any, key: str = "") -> Any:

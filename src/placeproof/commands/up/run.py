@@ -20,9 +20,10 @@ from placeproof.errors import ClusterError, Location, Problems, input_error, lis
 from placeproof.gitops.context import Setting
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import ZONE, Cluster
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Code, Remark, distinct
+from placeproof.model.remarks import Caution, Remark, distinct
 from placeproof.model.unread import title, unreadable
 from placeproof.scenario.kubelet import Kubelet
 from placeproof.scheduler import manifests, sentinels, state, wipe
@@ -115,6 +116,8 @@ def _workloads(pods: Sequence[Pod], known: Mapping[Ref, Json]) -> list[tuple[Pod
             if claims and not pod.judge_as:
                 raise queues.cannot_judge(pod.id, pod.template, claims[0])
             subject = instance(pod, known)
+            if subject.error:
+                raise subject.error
             replicas = pod.template.replicas
             if subject.owner and not pod.judge_as:
                 workloads.append((pod, subject.owner))

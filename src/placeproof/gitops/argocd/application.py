@@ -13,8 +13,9 @@ from placeproof.gitops.argocd import charts, sources
 from placeproof.gitops.kustomize import fields
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer, NotInRepository
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.remarks import Doubt
 
 _TOOLS = ("plugin", "helm", "kustomize", "directory")
 _SKIP_MARK = "+argocd:skip-file-rendering"

@@ -8,7 +8,8 @@ from placeproof.files import documents
 from placeproof.gitops.argocd import application, generators, templates
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 from placeproof.model.shapes import child
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from placeproof.data import Json, mapping, maps, place, text_at, texts_at
 from placeproof.errors import InputError, Location, input_error, suggest
 from placeproof.files import documents, files
-from placeproof.gitops import downloads, globs, helm, repository
+from placeproof.gitops import downloads, globs, helm, repository, revisions
 from placeproof.gitops.argocd import sources
 from placeproof.gitops.layer import Layer, NotInRepository
+from placeproof.gitops.tree import Tree
 
 _FLAGS = {"skipSchemaValidation": "--skip-schema-validation", "skipTests": "--skip-tests"}
 
@@ -102,7 +103,7 @@ class _Files:
         if not reference.startswith("$") or reference.startswith(("${", "$ARGOCD_")):
             reference = self._filled(reference, at)
             given = (
-                self._in_repository(reference, self._folder, at)
+                self._in_repository(layer.repository, reference, self._folder, at)
                 if self._folder
                 else self._in_chart(reference)
             )
@@ -126,9 +127,11 @@ class _Files:
             raise input_error(at, f"no source has the ref {name!r}", suggest(name, by_name))
         address = text_at(by_name[name], "repoURL")
         inside = self._filled(inside, at)
-        given = self._in_repository(inside, layer.repository.root, at)
+        pin = revisions.of_argo(by_name[name])
+        tree = revisions.tree_for(layer, pin)
+        given = self._in_repository(tree, inside, tree.root, at)
         if given:
-            repository.take_for_this(layer, address)
+            repository.take_for_this(layer, address, at, pin)
         elif not is_optional or not self._is_this_repository(name, address, inside):
             cause = (
                 f"{layer.title} takes values from {inside} of {downloads.public(address)}, which is not here"
@@ -148,8 +151,9 @@ class _Files:
             address, sources.shown_to_be_this(layer) | repository.shown_to_be_this(layer, uses)
         )
 
-    def _in_repository(self, reference: str, folder: Path | None, at: Location) -> list[helm.Values]:
-        tree = self._layer.repository
+    def _in_repository(
+        self, tree: Tree, reference: str, folder: Path | None, at: Location
+    ) -> list[helm.Values]:
         assert folder
         path = (
             tree.from_root(reference, at)

@@ -12,7 +12,7 @@ from placeproof import limits
 from placeproof.data import Json, copy, fingerprint, mapping, maps, place, text_at, texts_at
 from placeproof.errors import Location, input_error
 from placeproof.files import documents, files
-from placeproof.gitops import globs, repository
+from placeproof.gitops import globs, repository, revisions
 from placeproof.gitops.argocd import sources, templates
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
@@ -161,6 +161,7 @@ def _is_selected(layer: Layer, selector: Json, parameters: dict[str, str]) -> bo
 
 def _from_git(layer: Layer, settings: Json, flattened: Callable[[Json], dict[str, str]]) -> list[Json]:
     """`flattened` turns a file's content into the parameters of a template that is not Go's."""
+    layer.repository = revisions.tree_for(layer, revisions.of_argo(settings, "revision"))
     if maps(settings, "directories"):
         folders = _matching(layer, settings, "directories")
         return [_path_parameters(layer, settings, folder, "") for folder in folders]
@@ -198,7 +199,13 @@ def _candidates(layer: Layer, settings: Json, entry: Json, pattern: str, *, want
         address = text_at(settings, "repoURL")
         if not tree.exists(start) and repository.is_this(address, _shown_to_be_this(layer, settings)):
             return []
-        repository.locate(layer, (address, fixed), at, sources.shown_to_be_this(layer))
+        repository.locate(
+            layer,
+            (address, fixed),
+            at,
+            sources.shown_to_be_this(layer),
+            revisions.of_argo(settings, "revision"),
+        )
     if not tree.is_folder(start):
         paths = [start] if wants_files and tree.is_file(start) else []
     elif wants_files:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from placeproof.data import Json, mapping, maps, place, text_at
-from placeproof.gitops import helm, repository
+from placeproof.gitops import helm, repository, revisions
 from placeproof.gitops.layer import Layer
 
 
@@ -20,11 +20,13 @@ def of(application: Json) -> list[Json]:
 
 def locate(layer: Layer, source: Json) -> Path:
     use = (text_at(source, "repoURL"), text_at(source, "path"))
-    return repository.locate(layer, use, place(source, "path"), shown_to_be_this(layer))
+    return repository.locate(
+        layer, use, place(source, "path"), shown_to_be_this(layer), revisions.of_argo(source)
+    )
 
 
 def shown_to_be_this(layer: Layer) -> set[str]:
-    key = ("argocd sources", layer.repository.root)
+    key = ("argocd sources", layer.working_tree.root)
     return layer.round.get(key, lambda: repository.shown_to_be_this(layer, _uses(layer)))
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, plain, text_at
@@ -13,7 +14,9 @@ from placeproof.errors import InputError, Location, listed
 from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import references
 from placeproof.gitops.layer import Layer
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.codes import Code
+from placeproof.model.remarks import assumed
+from placeproof.model.unread import not_judged, title
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 # Flux substitutes in an object's YAML. A text of this form has no quotes there, so it can turn into any type.
@@ -36,15 +39,17 @@ class Variables:
         self._given = layer.context.variables
         self._values: dict[str, str | None] = {}
         self.missing: list[Json] = []  # references to objects that are not in the repository
-        self.overridable: set[str] = set()  # set by an object that comes before one that is missing
+        self._settled: set[str] = set()  # set after the last object that the repository lacks
+        self._last_absent: Json | None = None
         post_build = mapping(layer.item, "spec", "postBuild")
         for reference in maps(post_build, "substituteFrom"):
-            entries = references.read(layer, reference).entries
-            if entries is None:
+            referred = references.read(layer, reference)
+            if referred.entries is None:
                 self.missing.append(reference)
-                self.overridable |= self._values.keys()
-            else:
-                self._set(entries)
+            if referred.entries is None or referred.may_exist:
+                self._last_absent = reference
+                self._settled.clear()
+            self._set(referred.entries or {})
         inline = mapping(post_build, "substitute")
         self._set({name: text_at(inline, name) for name in inline})
         always = text_at(post_build, "substituteStrategy") == "Always"
@@ -52,11 +57,16 @@ class Variables:
 
     def _set(self, entries: dict[str, Any]) -> None:
         self._values |= entries
-        self.overridable -= entries.keys()
+        self._settled.update(entries)
+
+    def overrider_of(self, name: str) -> Json | None:
+        """Return the reference to an absent object that could replace the value which a variable is given."""
+        is_unknown = self._values.get(name) is None and (name in self._values or self.missing)
+        return None if is_unknown or name in self._settled or name in self._given else self._last_absent
 
     def lookup(self, name: str) -> str | None:
         value = self._values.get(name)
-        if name in self._given and (value is None or name in self.overridable):
+        if name in self._given and (value is None or (self._last_absent and name not in self._settled)):
             return variables.as_text(self._given, name)
         if value is None and (name in self._values or self.missing):
             raise UnknownExpansion
@@ -66,9 +76,10 @@ class Variables:
 def substituted(layer: Layer, items: list[Json]) -> list[Json]:
     """Return objects with their placeholders filled. One whose value is not known is left in place."""
     known = Variables(layer)
+    for item in filterfalse(_is_disabled, items):
+        _doubt_overrides(layer, known, item)
     if not known.is_active:
         return items
-    _warn_of_overrides(layer, known, items)
     return [item if _is_disabled(item) else _filled(item, known.lookup, place(item)) for item in items]
 
 
@@ -76,19 +87,15 @@ def _is_disabled(item: Json) -> bool:
     return any(text_at(item, "metadata", part, _SWITCH) == "disabled" for part in ("labels", "annotations"))
 
 
-def _warn_of_overrides(layer: Layer, known: Variables, items: list[Json]) -> None:
-    doubtful = known.overridable - layer.context.variables.keys()
-    left = placeholders.left_in(items) if doubtful else ()
-    names = sorted({entry.name for entry in left if placeholders.bears_on_placement(entry.path)} & doubtful)
-    if names:
-        reference = known.missing[-1]
+def _doubt_overrides(layer: Layer, known: Variables, item: Json) -> None:
+    names = sorted({entry.name for entry in placeholders.bearing_in(item) if known.overrider_of(entry.name)})
+    if reference := names and known.overrider_of(names[0]):
         text = (
             f"the {text_at(reference, 'kind')} {text_at(reference, 'name')!r} is not in the repository,"
-            f" and is taken not to override {listed(names)}"
+            f" and is taken not to override {listed(names)}, which {title(item)} uses"
         )
-        layer.ledger.add(
-            Caution(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
-        )
+        doubt = assumed(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
+        layer.ledger.add(not_judged(item, doubt))
 
 
 def _filled(value: Any, lookup: Lookup, at: Location) -> Any:

@@ -8,13 +8,13 @@ from placeproof.data import Json, place, text_at
 from placeproof.errors import input_error
 from placeproof.files import secrets
 from placeproof.gitops.layer import Layer
-from placeproof.model.remarks import Caution, Code
 
 
 class Referred(NamedTuple):
     title: str
     item: Json | None
     entries: dict[str, str | None] | None  # None if the object is not known; an encrypted value is None too
+    may_exist: bool = False  # it is optional, and is taken not to exist since the repository lacks it
 
 
 def read(layer: Layer, reference: Json) -> Referred:
@@ -39,9 +39,7 @@ def read(layer: Layer, reference: Json) -> Referred:
     layer.require_filled(name, place(reference, "name"))
     # Secrets are seldom committed, so their absence here says nothing.
     if reference.get("optional") and kind == "ConfigMap":
-        text = f"{title} is optional and is not in the repository, so it is taken not to exist"
-        layer.ledger.add(Caution(Code.OPTIONAL_REFERENCE, text, place(reference), supply_line(reference)))
-        return Referred(title, None, {})
+        return Referred(title, None, {}, may_exist=True)
     return Referred(title, None, None)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, text_at
 from placeproof.errors import InputError, Invalid, Location, input_error, located
-from placeproof.files import documents, variables
+from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import references
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.remarks import Code, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 
 _LARGEST_INDEX = 65_536  # as in Helm
 _STEP = re.compile(r"(?P<key>(?:\\.|[^\\.\[])+)|\[(?P<index>\d{1,9})\]")
@@ -30,6 +31,10 @@ def possible_values(layer: Layer) -> list[Json]:
     targeted: list[tuple[str, Any, Location]] = []
     for reference in maps(spec, "valuesFrom"):
         referred = references.read(layer, reference)
+        target = tuple(text_at(reference, "targetPath").split("."))
+        if referred.may_exist and (target == ("",) or placeholders.bears_on_placement(target)):
+            text = f"{referred.title} is optional and is not in the repository, so it is taken not to exist"
+            layer.assume(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
         if not text_at(reference, "targetPath"):
             values = overlay(values, _whole_values(layer, reference, referred))
             continue

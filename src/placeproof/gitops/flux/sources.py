@@ -10,10 +10,11 @@ from pathlib import Path
 from placeproof.data import Json, mapping, maps, place, text_at, texts_at
 from placeproof.errors import Location
 from placeproof.files import files
-from placeproof.gitops import globs, repository
+from placeproof.gitops import globs, repository, revisions
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Artifact, Tree
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 
 GROUP = "source.toolkit.fluxcd.io"
 # Flux leaves these out of every git source.
@@ -46,10 +47,11 @@ def locate(layer: Layer, reference: Json, path: str, at: Location) -> tuple[Tree
             raise NotInRepository(cause, at, "Correct the path, or the generator's copy.")
         return artifact, inside
     use = (_address(layer, reference, layer.item), path)
-    key = ("flux sources", layer.repository.root)
+    key = ("flux sources", layer.working_tree.root)
     shown = layer.round.get(key, lambda: repository.shown_to_be_this(layer, _uses(layer)))
-    inside = repository.locate(layer, use, at, shown)
-    _record_includes(layer, referred_to(layer, reference, layer.item), inside)
+    source = referred_to(layer, reference, layer.item)
+    inside = repository.locate(layer, use, at, shown, revisions.of_flux(source))
+    _record_includes(layer, source, inside)
     return layer.repository, inside
 
 
@@ -123,7 +125,9 @@ def _copies(layer: Layer, generator: Json, operation: Json) -> Iterator[tuple[Pa
     source = next((entry for entry in maps(generator, "spec", "sources") if entry.get("alias") == alias), {})
     fixed = "/".join(itertools.takewhile(lambda part: not globs.has_magic(part), pattern.split("/")))
     address = f"the {text_at(source, 'kind')} {text_at(source, 'name')!r}"
-    start = repository.locate(layer, (address, fixed), at, set())
+    start = repository.locate(
+        layer, (address, fixed), at, set(), revisions.of_flux(referred_to(layer, source, generator))
+    )
     destination = text_at(operation, "to").removeprefix("@artifact").lstrip("/")
     target = Artifact({}).from_root(destination, at)
     tree = layer.repository

@@ -12,7 +12,8 @@ from placeproof.gitops.helm import store
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Remark
 
 # A subchart that cannot be found gets a stand-in, whose one object shows whether the values switch it on.
 STAND_IN_KIND = "PlaceproofMissingChart"
@@ -25,7 +26,7 @@ def completed(layer: Layer, chart: Chart, missing: list[Remark], outer: tuple[Pa
     for dependency in _declared(chart):
         wanted = _locked(chart, dependency)
         if wanted.name in present:
-            _warn_if_outdated(layer, present[wanted.name], wanted)
+            _doubt_if_outdated(layer, present[wanted.name], wanted)
         elif (wanted.name, wanted.version) not in added:
             added.add((wanted.name, wanted.version))
             try:
@@ -96,8 +97,8 @@ def _lowest_in(version_range: str) -> str:
     return ".".join([*numbers, "0", "0"][:3])
 
 
-def _warn_if_outdated(layer: Layer, present: Chart, wanted: store.Published) -> None:
+def _doubt_if_outdated(layer: Layer, present: Chart, wanted: store.Published) -> None:
     if wanted.is_pinned and not store.satisfies(present.version, wanted):
         text = f"this names {wanted}, but the copy in charts/ is {present.version}, and Helm renders that"
         fix = "Run `helm dependency update`, or remove the copy."
-        layer.ledger.add(Caution(Code.OUTDATED_SUBCHART, text, wanted.at, fix))
+        layer.assume(Code.OUTDATED_SUBCHART, text, wanted.at, fix)

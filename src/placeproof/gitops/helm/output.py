@@ -13,7 +13,8 @@ from placeproof.data import Json
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents, objects
 from placeproof.gitops.helm.origins import Origins
-from placeproof.model.remarks import Code, Ledger, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Ledger, Note
 
 _SOURCE = re.compile(r"^---\n# Source: (.*)\n", re.MULTILINE)
 
@@ -38,7 +39,7 @@ def _parse(text: str, template: Location, ledger: Ledger) -> list[Any]:
         repeated = sorted({key for node in nodes for key in _drop_repeats(node, set())})
         if repeated:
             remark = f"{', '.join(repeated)} is given twice; as in Helm, the last counts"
-            ledger.add(Note(Code.REPEATED_KEY, remark, template))
+            ledger.add(Note(Code.ASIDE, remark, template))
             text = yaml.serialize_all(nodes)
     try:
         return documents.parse(text, "")

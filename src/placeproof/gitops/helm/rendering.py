@@ -12,23 +12,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from placeproof.data import Json, copy, leaves, text_at
+from placeproof.data import Json, copy, fingerprint, leaves, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
-from placeproof.gitops.helm import capabilities, dependencies, output, unknown_values
+from placeproof.gitops.helm import capabilities, dependencies, lookups, output, unknown_values
 from placeproof.gitops.helm.chart import Chart
 from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
-from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
+from placeproof.model.codes import Code
+from placeproof.model.objects import identity_of
+from placeproof.model.placement import fields_in, placement_field_in
+from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 
-_ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall")
-# Charts look Secrets up to keep their passwords, which do not bear on placement.
-_LOOKUP = re.compile(r'(?<=[\s({])lookup(?=\s+"[\w./]+"\s+"(?!Secret")\w+"\s)')
+_ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
+_REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
+# A managed cluster's version has a suffix, such as v1.34.1-eks-113cf36.
+_ASKS_FOR_CLOUD = re.compile(r"\{\{(?=[^}]*KubeVersion)[^}]*(eks|gke)")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
@@ -58,7 +61,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
         return []
     origins = Origins(release.chart, [document for values in release.values for document in values.documents])
     items = output.objects_in(printed, origins, layer.ledger)
-    _warn_of_unknown_apis(layer, release, origins, items)
+    _doubt_capabilities(layer, release, origins, items)
     if release.is_upgraded:
         items += _added_by_upgrade(layer, release, origins, items)
         items += _added_by_lookups(layer, release, origins, items)
@@ -159,15 +162,18 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
     if not asking:
         return []
     try:
-        upgraded = output.objects_in(_template(release, ["--is-upgrade"]), origins, layer.ledger)
+        printed = _template(replace(release, chart=_edited(release.chart, _REVISION, "2")), ["--is-upgrade"])
+        upgraded = output.objects_in(printed, origins, layer.ledger)
     except InputError as error:
         # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
         cause = f"an upgrade is not judged, since {error.problems[0].cause}"
         may_place = any("containers:" in text or placement_field_in({"text": text}) for text in asking)
-        make_note = Doubt if may_place else Caution
-        layer.record(
-            make_note(Code.UNRENDERED_UPGRADE, cause, release.at, "Give the values that it asks for.")
-        )
+        if may_place:
+            layer.record(
+                Doubt(Code.UNRENDERED_UPGRADE, cause, release.at, "Give the values that it asks for.")
+            )
+        else:
+            layer.ledger.add(Note(Code.ASIDE, cause, release.at))
         return []
     known = set(map(placeholders.placement_key, installed))
     added = [item for item in upgraded if placeholders.placement_key(item) not in known]
@@ -177,13 +183,14 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
 
 def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
     """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
-    chart = _with_lookups_answered(release.chart)
-    if chart is None:
+    # `dict` takes the same four arguments, and gives a map that is not empty.
+    chart = _edited(release.chart, lookups.LOOKUP, "dict")
+    if chart is release.chart:
         return []
-    if _lookup_may_shape_pods(release.chart):
+    if lookups.may_place_pods(release.chart):
         text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
         fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
-        layer.ledger.add(Caution(Code.HELM_LOOKUP, text, release.at, fix))
+        layer.assume(Code.HELM_LOOKUP, text, release.at, fix)
     try:
         items = output.objects_in(_template(replace(release, chart=chart)), origins, Ledger())
     except InputError:
@@ -195,40 +202,48 @@ def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: 
     return added
 
 
-def _warn_of_unknown_apis(layer: Layer, release: Release, origins: Origins, items: list[Json]) -> None:
-    """Warn if the pods would differ on a cluster with the custom APIs that the chart asks about."""
+def _doubt_capabilities(layer: Layer, release: Release, origins: Origins, items: list[Json]) -> None:
+    """Record a doubt if the chart asks about the cluster, and another answer would move its pods."""
     asked = capabilities.asked_by(release.chart) - set(release.api_versions)
     unknown = sorted(name for name in asked if not capabilities.is_built_in(name.removeprefix("removed/")))
-    if not unknown or release.has_all_apis:
-        return
-    try:
-        printed = _template(replace(release, api_versions=[*release.api_versions, *unknown]))
-    except InputError:
-        return  # it could not be installed on such a cluster
-    known = set(map(placeholders.placement_key, items))
-    others = output.objects_in(printed, origins, Ledger())
-    if any(
-        classify(item) is Role.MAKES_PODS and placeholders.placement_key(item) not in known for item in others
+    others = {}
+    if unknown and not release.has_all_apis:
+        others[f"has {listed(unknown)}"] = replace(release, api_versions=[*release.api_versions, *unknown])
+    for cloud in sorted(
+        {name for text in release.chart.templates.values() for name in _ASKS_FOR_CLOUD.findall(text)}
     ):
-        text = f"this chart's pods differ if the cluster has {listed(unknown)}, and it is taken to have none"
-        fix = "List the cluster's APIs under apiVersions, or add their CRDs to the Cluster's objects."
-        layer.ledger.add(Caution(Code.UNKNOWN_API, text, release.at, fix))
+        others[f"is on {cloud.upper()}"] = replace(release, kubernetes=f"{release.kubernetes}-{cloud}.1")
+    for condition, other in others.items():
+        try:
+            printed = _template(other)
+        except InputError:
+            continue  # it could not be installed on such a cluster
+        if _placing(output.objects_in(printed, origins, Ledger())) != _placing(items):
+            text = f"this chart's pods differ if the cluster {condition}, and that is taken not to be so"
+            fix = "List the cluster's APIs under apiVersions, or give the chart's output as a manifest."
+            layer.assume(Code.UNKNOWN_API, text, release.at, fix)
 
 
-def _with_lookups_answered(chart: Chart) -> Chart | None:
-    """Return a chart whose lookups each find something, or None if it has no lookup."""
-    # `dict` takes the same four arguments, and gives a map that is not empty.
+def _placing(items: list[Json]) -> set[str]:
+    """Return a key for each object that makes or changes pods. A metrics port or a label does not count."""
+    keys = set()
+    for item in items:
+        if classify(item) is Role.MAKES_PODS:
+            sizes = [[path, parent[key]] for path, parent, key in leaves(item) if "resources" in path]
+            keys.add(
+                fingerprint([identity_of(item), sizes, [parent[key] for parent, key in fields_in(item)]])
+            )
+        elif classify(item) in (Role.CHANGES_PODS, Role.MAKES_NODES):
+            keys.add(fingerprint(identity_of(item)))
+    return keys
+
+
+def _edited(chart: Chart, pattern: re.Pattern[str], text: str) -> Chart:
+    """Return a chart with a text in place of a pattern: this very chart, if no template has that."""
     changed = {
-        name: _LOOKUP.sub("dict", text).encode()
-        for name, text in chart.templates.items()
-        if _LOOKUP.search(text)
+        name: pattern.sub(text, old).encode() for name, old in chart.templates.items() if pattern.search(old)
     }
-    return chart.with_files(changed) if changed else None
-
-
-def _lookup_may_shape_pods(chart: Chart) -> bool:
-    """Return whether a template that makes pods has a lookup of its own."""
-    return any("containers:" in text and _LOOKUP.search(text) for text in chart.templates.values())
+    return chart.with_files(changed) if changed else chart
 
 
 def _without_remote_schemas(contents: dict[str, bytes]) -> dict[str, bytes]:

@@ -16,7 +16,8 @@ from placeproof.gitops.helm import go_templates
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.remarks import Code, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 _LOOPBACK = re.compile(r"oci://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")

@@ -53,12 +53,25 @@ def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfill
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
     """Return whether a template that bears on placement compares a value, by key or through a variable."""
     # A subchart sees its values without the keys that lead to it.
-    endings = (re.escape(".".join(path[start:])) for start in range(len(path)))
+    endings = [re.escape(".".join(path[start:])) for start in range(len(path))]
+    outer = [re.escape(".".join(path[start:end])) for end in range(len(path)) for start in range(end)]
+    in_outer = rf"\b(range|with)\s[^{{}}]*?\.Values\.(?:{'|'.join(outer)})\b(?!\.)"
     by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
     for text in chart.templates.values():
+        if outer and re.search(in_outer, text) and _bears_on_placement(text):
+            own_key = rf"[.\"]{re.escape(path[-1])}\b"
+            if any(
+                re.search(own_key, action) and _COMPARISONS.search(action) for action in _ACTION.findall(text)
+            ):
+                return True
         if re.search(by_key, text) and _bears_on_placement(text):
             variables = re.findall(rf"(\$\w+)\s*:?=[^{{}}]*?{by_key}", text)
-            use = re.compile("|".join([by_key, *(rf"{re.escape(name)}\b" for name in variables)]))
+            variables += re.findall(rf"(\$\w+)\s*,\s*\$\w+\s*:=[^{{}}]*?{by_key}", text)
+            # Inside a `range` or a `with`, the value is the dot.
+            dot = (
+                [r"(?<![\w)$])\.(?![A-Z])"] if re.search(rf"\b(range|with)\s[^{{}}]*?{by_key}", text) else []
+            )
+            use = re.compile("|".join([by_key, *dot, *(rf"{re.escape(name)}\b" for name in variables)]))
             if any(use.search(action) and _COMPARISONS.search(action) for action in _ACTION.findall(text)):
                 return True
     return False

@@ -21,7 +21,8 @@ from placeproof.gitops.kustomize import patches
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
-from placeproof.model.remarks import Caution, Code, doubts_in
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, doubts_in
 from placeproof.model.unread import not_judged
 
 _ORIGIN = "config.kubernetes.io/origin"

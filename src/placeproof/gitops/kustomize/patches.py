@@ -18,7 +18,8 @@ from placeproof.data import Json, Map, Seq, as_list, mapping, place, plain, text
 from placeproof.errors import InputError, Location
 from placeproof.files import documents
 from placeproof.gitops.kustomize import fields
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Remark
 
 if TYPE_CHECKING:
     from placeproof.gitops.kustomize.stage import Staging

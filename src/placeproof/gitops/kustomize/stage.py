@@ -15,7 +15,8 @@ from placeproof.gitops import downloads
 from placeproof.gitops.kustomize import fields, inflated, patches
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 from placeproof.model.unread import ignoring, title
 
 Edit = Callable[[Json], None]

@@ -9,7 +9,8 @@ from placeproof.data import Map, place
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.model.remarks import Code, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, fargate
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading

@@ -4,26 +4,35 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, dig, place
+from placeproof.data import Json, Map, Seq, dig, mapping, place
 from placeproof.errors import InputError, Location
-from placeproof.files import documents, files
-from placeproof.files.unknown import Unknown, unknown_in
+from placeproof.files import documents, unread
+from placeproof.files.unknown import Unknown, entry, unknown_in
 from placeproof.model.classify import Role, classify
+from placeproof.model.objects import APPLIED, is_applied
+from placeproof.model.remarks import Doubt, Effect
+from placeproof.model.unread import effect_of_applied
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
-from placeproof.terraform import evidence, templates
+from placeproof.terraform import evidence, files_in, templates
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset({"yaml_body", "manifest", "kind", *templates.FIELDS})
 _KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
 _MAKES_NODES = re.compile(rf"(?m)^[^#\n]*({_KIND}(NodePool|Provisioner|ComputeClass)\b|\bnodePools?\s*[:=])")
-_CHANGES_PODS = re.compile(
-    r"kyverno\.io/|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
+# Of the kinds that are applied, these act on pods that do not name them.
+_ACT_UNASKED = (
+    "Namespace",
+    "LimitRange",
+    "ResourceQuota",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
 )
+_LIMITS = re.compile(rf"{_KIND}({'|'.join(_ACT_UNASKED[1:])})\b")
 _CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
 _CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints")
 _RESERVES = re.compile(r"(kube|system)Reserved|evictionHard")
@@ -43,7 +52,7 @@ def could_matter(text: str) -> bool:
 
 def _could_be_more_than_class(text: str) -> bool:
     names_its_kind = re.search(_KIND + "[A-Z]", text) and not re.search(_KIND + r"(\$|[a-z]+\.)", text)
-    return not names_its_kind or makes_nodes(text) or bool(_CHANGES_PODS.search(text))
+    return not names_its_kind or makes_nodes(text) or bool(unread.changes_pods(text) or _LIMITS.search(text))
 
 
 def read(instance: BlockInstance, reading: Reading) -> Pools:
@@ -53,11 +62,14 @@ def read(instance: BlockInstance, reading: Reading) -> Pools:
     pools = Pools()
     for item in items:
         has_name = isinstance(dig(item, "metadata", "name"), str)
-        role = classify(item)
+        role = Role.CHANGES_PODS if item["kind"] in _ACT_UNASKED and is_applied(item) else classify(item)
         if role not in (Role.MAKES_NODES, Role.CHANGES_PODS):
             continue
         if node_classes.is_node_class(item):
             pools.node_classes += reading.intake.kept([_with_script_as_written(item, instance)])
+        elif is_applied(item) and (not has_name or _holds_unknown(item)):
+            if item["kind"] != "Namespace" or "scheduler.alpha" in str(item):
+                report_applied(instance, item["kind"], mapping(item, "metadata"), reading)
         elif not has_name or (role is Role.CHANGES_PODS and _holds_unknown(item)):
             pools.extend(_unknown_manifest(instance, reading))
         elif not reading.intake.kept([item]):
@@ -72,6 +84,24 @@ def read(instance: BlockInstance, reading: Reading) -> Pools:
             cause = f"this {item['kind']} makes nodes, and placeproof cannot read it"
             reading.unread(item["kind"], item["metadata"]["name"], place(item), cause)
     return pools
+
+
+def report_applied(instance: BlockInstance, kind: str, metadata: Any, reading: Reading) -> None:
+    """Record a namespace, a quota or the like that is not read. It touches only the pods that it could."""
+    cause = f"{instance.kind}.{instance.label} applies a {kind}, and placeproof does not read it"
+    fix = "Give it under the Cluster's objects, and then leave it out."
+    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix)
+    if isinstance(doubt, Doubt) and doubt.left_out:
+        names = {key: entry(metadata, key) for key in ("name", "namespace")}
+        known = {key: value if isinstance(value, str) else "${unknown}" for key, value in names.items()}
+        content = Map(
+            {"apiVersion": f"{APPLIED[kind].group}/v1".lstrip("/"), "kind": kind, "metadata": known},
+            instance.at,
+        )
+        could = Effect.KEEP_OFF if kind == "LimitRange" else effect_of_applied(kind)
+        reading.intake.ledger.add(
+            replace(doubt, left_out=replace(doubt.left_out, content=content), could=could)
+        )
 
 
 def _with_script_as_written(item: Json, instance: BlockInstance) -> Json:
@@ -99,13 +129,8 @@ def _unknown_manifest(instance: BlockInstance, reading: Reading) -> Pools:
     is_only_class = not _could_be_more_than_class(text)
     if is_only_class and not changes_nodes and not _RESERVES.search(code) and "userData" not in code:
         return Pools()
-    could_be_known = unknown is not None and unknown.is_a_variable and not is_only_class
-    if isinstance(kind, str) or could_be_known or changes_nodes or _CHANGES_PODS.search(text):
-        cause = f"{subject}, and it may make nodes or change pods"
-        reading.unread(instance.kind, instance.label, instance.at, cause, fix)
-        return Pools()
-    cause = f"{subject}, so it is skipped"
-    reading.skipped(instance.kind, instance.label, instance.at, cause, fix)
+    cause = f"{subject}, and it may make nodes or change pods"
+    reading.unread(instance.kind, instance.label, instance.at, cause, fix)
     return Pools()
 
 
@@ -208,21 +233,30 @@ def _at_one_line(value: Any, at: Location) -> Any:
     return Seq((_at_one_line(part, at) for part in value), at) if isinstance(value, list) else value
 
 
-def not_applied(root: Path, applied: Collection[str], reading: Reading) -> Pools:
-    """Report the NodePools and ComputeClasses in a root module's YAML files that its source does not name."""
+def not_applied(root: Path, reading: Reading) -> Pools:
+    """Report the pools and the policies in a root module's folder that its source does not name."""
     pools = Pools()
-    paths = (path for folder in files.folders(root) for path in sorted(folder.glob("*.y*ml")))
-    for path in paths:
-        text = None if str(path) in applied else evidence.of_file(path)
-        if not text or not re.search(r"(?m)^kind: *(NodePool|ComputeClass)\b", text.content):
-            continue
-        if reading.intake.skips(path):
-            continue
-        for name in re.findall(
-            r"(?m)^kind: *(?:NodePool|ComputeClass)\b(?:.*\n)+?.*?\bname: *[\"']?([^\s\"',}]+)", text.content
+    for path in unread.below(root):
+        # A module that is not called deploys nothing.
+        if path in reading.intake.included or (
+            "modules" in path.relative_to(root).parts and files_in(path.parent)
         ):
-            cause = f"this file holds the pool {name!r}, and the Terraform beside it does not apply it"
+            continue
+        text = unread.text_of(path)
+        names = pool_names(text)
+        if not names or unread.changes_pods(text):
+            reading.intake.report(path)
+        elif not reading.intake.skips(path):
             fix = "If something else applies it, name the file under the Cluster's nodes too."
-            if doubt := reading.doubt_if_needed("File", path.name, text.at, cause, fix):
-                pools.missing[name] = doubt
+            for name in names:
+                cause = f"this file holds the pool {name!r}, and the Terraform beside it does not apply it"
+                if doubt := reading.doubt_if_needed("File", path.name, Location(str(path), 1), cause, fix):
+                    pools.missing[name] = doubt
     return pools
+
+
+def pool_names(text: str) -> list[str]:
+    """Return the names of the NodePools and ComputeClasses in some YAML, or in a template of it."""
+    return re.findall(
+        r"(?m)^ *kind: *(?:NodePool|ComputeClass)\b(?:.*\n)+?.*?\bname: *[\"']?([^\s\"',}]+)", text
+    )

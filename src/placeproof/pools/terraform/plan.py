@@ -9,7 +9,8 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
 from placeproof.errors import StatePool
 from placeproof.files.unknown import Unknown
-from placeproof.model.remarks import Code, Doubt
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import resources
 from placeproof.terraform.tofu import Evaluated

@@ -9,10 +9,14 @@ from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Fix, Problems
+from placeproof.files import unread
+from placeproof.files.unknown import entry
+from placeproof.model.codes import Code
 from placeproof.model.guess import NodeGuess
-from placeproof.model.remarks import Code, Note
+from placeproof.model.remarks import Note
 from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
 from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
+from placeproof.terraform import evidence
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.values import BlockInstance
 
@@ -28,6 +32,28 @@ def _unread(instance: BlockInstance, reading: Reading) -> Pools:
     if instance.kind == "module":
         fix = "Give the output of terraform show -json, in which modules are expanded."
     reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    return Pools()
+
+
+def _written_file(instance: BlockInstance, reading: Reading) -> Pools:
+    """Something else applies the file. The cluster's other files may well hold its pools."""
+    cause = f"{instance.kind}.{instance.label} writes a file with a pool, and nothing here applies it"
+    fix = "Name the file under the Cluster's nodes too."
+    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix)
+    names = manifests.pool_names(evidence.joined(instance.texts())) or [instance.label]
+    return Pools(missing=dict.fromkeys(names, doubt) if doubt else {})
+
+
+def _policies(instance: BlockInstance, reading: Reading) -> Pools:
+    cause = f"{instance.kind}.{instance.label} may change pods or nodes, and placeproof cannot read it"
+    fix = "Give what it deploys under the Cluster's objects, and then leave it out."
+    reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    return Pools()
+
+
+def _applied(instance: BlockInstance, reading: Reading) -> Pools:
+    kind = _APPLIED[re.sub(r"_v\d\w*$", "", instance.kind)]
+    manifests.report_applied(instance, kind, entry(instance.values, "metadata", 0), reading)
     return Pools()
 
 
@@ -53,6 +79,9 @@ ROWS = {
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "gke module": Row(google.module, google.MODULE_FIELDS),
     "manifest": Row(manifests.read, manifests.FIELDS),
+    "written file": Row(_written_file),
+    "policies": Row(_policies),
+    "applied": Row(_applied, frozenset({"metadata", "name", "namespace"})),
     "karpenter": Row(_karpenter),
     "unread": Row(_unread),
 }
@@ -86,6 +115,17 @@ _SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"([^"]*)"')
 _MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 # These can apply any manifest, in a way that we do not follow.
 _APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
+_FILES = ("local_file", "local_sensitive_file")
+# The Kubernetes provider's resources that act on pods which do not name them, without their versions.
+_APPLIED = {
+    "kubernetes_namespace": "Namespace",
+    "kubernetes_limit_range": "LimitRange",
+    "kubernetes_resource_quota": "ResourceQuota",
+    "kubernetes_validating_admission_policy": "ValidatingAdmissionPolicy",
+}
+_CHANGERS = ("kubernetes_mutating_webhook_configuration", "kubernetes_node_taint")
+_PATCHERS = ("kubernetes_labels", "kubernetes_annotations")
+_GOVERNING_CHART = re.compile("polic|queue|node-?(pool|class)|compute-?class")
 
 
 def row_of(block: Block, text: Callable[[], str]) -> str | None:
@@ -147,6 +187,17 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
         return "unread"
     if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
         return "unread"
+    if kind in _FILES and manifests.makes_nodes(text()):
+        return "written file"
+    bare = re.sub(r"_v\d\w*$", "", kind)
+    if bare in _APPLIED:
+        return "applied" if _APPLIED[bare] != "Namespace" or "scheduler.alpha" in text() else None
+    if bare in _CHANGERS or (bare in _PATCHERS and re.search(r"scheduler\.alpha|\bNode\b", text())):
+        return "policies"
+    if kind in (*_APPLIERS, *_FILES) and unread.changes_pods(text()):
+        return "policies"
+    if kind == "helm_release" and _GOVERNING_CHART.search(chart.rpartition("/")[2]):
+        return "policies"
     return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
 
 
@@ -188,7 +239,5 @@ def _with_doubt(pools: Pools, instance: BlockInstance) -> Pools:
         return pools
     doubt = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
     specs = [replace(spec, guesses=(doubt, *spec.guesses)) for spec in pools.specs]
-    notes = [
-        Note(Code.UNKNOWN_VALUE, f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs
-    ]
+    notes = [Note(Code.GUESSED, f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs]
     return replace(pools, specs=specs, notes=[*notes, *pools.notes])

@@ -2,42 +2,59 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-from placeproof.data import Map, place, spelling
-from placeproof.errors import Location, SetVariable, StatePool, closest, listed
-from placeproof.files import files, variables
+from placeproof.data import Map
+from placeproof.errors import InputError, SetVariable, StatePool, listed
+from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.remarks import doubts_in
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform import clusters, manifests, resources
-from placeproof.terraform import evidence, hcl, modules, templates, tofu
-from placeproof.terraform.hcl import Block, Expression
+from placeproof.pools.terraform import clusters, inputs, manifests, resources
+from placeproof.pools.terraform.inputs import WORKSPACE
+from placeproof.terraform import evidence, files_in, modules, templates, tofu
+from placeproof.terraform.hcl import Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.scratch import Scratch, WantedBlock
 from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
-_NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter")
-WORKSPACE = "terraform.workspace"
+_NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied")
 
 
 def read(folder: Path, reading: Reading) -> Pools:
     root = modules.load(folder, reading.intake.skips)
-    root.given = _given_variables(root, reading.variables)
+    root.given = inputs.given(root, reading.variables)
     workspace = root.given.pop(WORKSPACE, None)
-    module = Scratch(root, wanted_blocks(root), workspace)
-    instances = list(_instances(module)) if module.wanted else []
+    wanted = wanted_blocks(root)
+    module = Scratch(root, wanted, workspace)
+    instances = list(_instances(module)) if wanted else []
     pools = resources.read(instances, reading)
-    pools.notes += _misspelt_variables(root, reading.variables, module.variables)
-    _note_unloaded_files(root, module.variables, reading)
-    applied = {text.at.file for item in module.wanted for text in _texts(item)}
-    pools.extend(manifests.not_applied(folder, applied, reading))
+    pools.notes += inputs.misspelt(root, reading.variables, module.variables)
+
+    def summary(of: list[BlockInstance]) -> object:
+        own = replace(reading, intake=Intake(reading.intake.ignore))
+        return resources.read(of, own).summary, len(doubts_in(own.intake.ledger))
+
+    def changes_pools(values: inputs.Values) -> bool:
+        given = root.given
+        root.given = given | values
+        try:
+            other = summary(list(_instances(Scratch(root, wanted, workspace))))
+        except InputError:  # the values are not of this module's types
+            return False
+        finally:
+            root.given = given
+        return other != summary(instances)
+
+    inputs.report_unloaded(root, module.variables, reading, changes_pools)
+    sources = {path for scope in root.below() for path in files_in(scope.folder)}
+    reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
+    pools.extend(manifests.not_applied(folder, reading))
     return pools
 
 
@@ -68,7 +85,8 @@ def _joined_texts(scope: ModuleScope, expressions: tuple[Expression, ...]) -> st
 
 
 def _texts(item: WantedBlock) -> list[evidence.Text]:
-    return evidence.texts(item.scope, [*item.expressions(), *modules.repeats(item.block)])
+    expressions = item.expressions() if item.fields else item.block.expressions()
+    return evidence.texts(item.scope, [*expressions, *modules.repeats(item.block)])
 
 
 def _instances(module: Scratch) -> Iterator[BlockInstance]:
@@ -197,74 +215,3 @@ def _is_undeclared(use: modules.Use) -> bool:
     """Return whether a name may be a file's or a loop's, which only looks like a resource's."""
     parts = tuple(use.name.split("."))
     return parts not in use.scope.blocks and ("resource", *parts) not in use.scope.blocks
-
-
-def _given_variables(root: ModuleScope, stated: Mapping[str, Any]) -> dict[str, Expression]:
-    """Return an expression for each variable that has a value. The Cluster's `variables` win."""
-    values: dict[str, Expression] = {}
-    for path in _automatic_files(root.folder):
-        if path.suffix == ".json":
-            values |= _literals(root, variables.read_file(path, Location(str(path))))
-        else:
-            values |= hcl.load(path).attributes
-    values |= _literals(root, stated)
-    return {
-        name: value for name, value in values.items() if name == WORKSPACE or name in root.names("variable")
-    }
-
-
-def _automatic_files(folder: Path) -> list[Path]:
-    """Return the files of variables that Terraform loads without being asked, in its order."""
-    named = [folder / "terraform.tfvars", folder / "terraform.tfvars.json"]
-    automatic = sorted([*folder.glob("*.auto.tfvars"), *folder.glob("*.auto.tfvars.json")])
-    return list(filter(files.is_file, [*named, *automatic]))
-
-
-def _literals(root: ModuleScope, stated: Mapping[str, Any]) -> dict[str, Expression]:
-    literals = {}
-    for key in stated:
-        name = key.removeprefix("TF_VAR_")
-        at = place(stated, key)
-        if at.file.endswith(".tfvars"):  # its own text has the lines, and the exact meaning
-            literals[name] = hcl.load(Path(at.file)).attributes[key]
-        else:
-            literals[name] = Expression(_literal(stated, key, root.blocks.get(("variable", name))), at)
-    return literals
-
-
-def _literal(stated: Mapping[str, Any], key: str, declared: Block | None) -> str:
-    value = stated[key]
-    wanted_type = declared.literal("type") if declared else ""
-    if isinstance(value, str) and wanted_type.startswith(("list", "set", "map", "object", "tuple")):
-        return f"jsondecode({hcl.quoted(value)})"  # as in a .env file, where everything is text
-    if wanted_type == "string" and isinstance(value, int | float):
-        return hcl.quoted(spelling(stated, key))  # 1.30 is not 1.3
-    return f"jsondecode({hcl.quoted(json.dumps(value))})"
-
-
-def _misspelt_variables(
-    root: ModuleScope, stated: Mapping[str, Any], used: Collection[str]
-) -> Iterator[Remark]:
-    """Yield a warning for each stated name that looks like a variable which is left to its default."""
-    defaulted = [name for name in used if name not in root.given]
-    for key in stated:
-        name = key.removeprefix("TF_VAR_")
-        meant = closest(name, defaulted) if ("variable", name) not in root.blocks else None
-        if meant:
-            cause = f"the Terraform module has no variable {name}"
-            yield Caution(Code.UNUSED_VARIABLE, cause, place(stated, key), f"Did you mean {meant!r}?")
-
-
-def _note_unloaded_files(root: ModuleScope, used: Collection[str], reading: Reading) -> None:
-    """Warn of each .tfvars file that would change the pools, if the user gives no variables."""
-    if reading.variables:
-        return
-    paths = {*root.folder.glob("*.tfvars"), *root.folder.glob("[!.]*/*.tfvars")}
-    for path in sorted(paths - set(_automatic_files(root.folder))):
-        text = evidence.of_file(path)
-        assigned = re.findall(r"(?m)^([\w-]+)\s*=", text.content) if text else []
-        names = [name for name in used if name in assigned]
-        if names and not reading.intake.skips(path):
-            cause = f"this file sets {listed(names)}, and it is not loaded"
-            fix = "If you deploy with it, name it under the Cluster's variables."
-            reading.skipped("File", path.name, Location(str(path), 1), cause, fix)

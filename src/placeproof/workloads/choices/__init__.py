@@ -20,8 +20,9 @@ from placeproof.gitops.context import Setting
 from placeproof.model import queues
 from placeproof.model.choices import Choice, Combination, suffix_for, weight
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import Contribution, Pod, pods_in
-from placeproof.model.remarks import A_FILE, Code, Doubt, Effect, Note, Remark
+from placeproof.model.remarks import A_FILE, Doubt, Effect, Note, Remark
 from placeproof.policy.variants import Variant
 from placeproof.workloads.choices.author import Author
 from placeproof.workloads.choices.manifests import ManifestAuthor

@@ -13,8 +13,9 @@ from importlib import import_module
 from placeproof.data import Json
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Code, Effect, doubts_in
+from placeproof.model.remarks import Effect, doubts_in
 from placeproof.model.template import Rendered
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import custom, launchers, pod_defaults
@@ -58,7 +59,7 @@ def _render(item: Json, context: Context) -> Rendered | None:
     if module is None:
         return custom.render(item, context)
     rendered: Rendered = import_module(f"{__name__}.{module}").render(item, context)
-    for step in (launchers.with_warning, launchers.without_user_scheduler, pod_defaults.apply):
+    for step in (launchers.with_doubt, launchers.without_user_scheduler, pod_defaults.apply):
         rendered.templates = [step(template, context) for template in rendered.templates]
     return rendered
 

@@ -13,8 +13,9 @@ from placeproof.errors import Location, Problems
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds

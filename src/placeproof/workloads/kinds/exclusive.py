@@ -6,8 +6,9 @@ import hashlib
 
 from placeproof.data import Json, copy
 from placeproof.errors import Location
+from placeproof.model.codes import Code
 from placeproof.model.podspec import REQUIRED
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.shapes import child, items
 
 

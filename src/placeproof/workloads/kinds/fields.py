@@ -9,8 +9,9 @@ from typing import Any
 from placeproof.data import Json, Map, Seq, copy, maps, place, put
 from placeproof.errors import Location, Problems, input_error
 from placeproof.model import shapes
+from placeproof.model.codes import Code
 from placeproof.model.placement import AFFINITY_FIELDS, POD_FIELDS
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark
 from placeproof.model.shapes import child, items
 
 DUMP_ADVICE = "Give a dump of its pods (kubectl get pod NAME -o yaml) in its place."

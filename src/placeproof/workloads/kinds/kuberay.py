@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, copy, mapping, maps, place
+from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
-from placeproof.model.objects import name_of
+from placeproof.model.codes import Code
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.remarks import Effect, assumed
 from placeproof.model.shapes import child, count, items
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields
@@ -24,7 +26,16 @@ _RESOURCES = {
 
 
 def render(item: Json, context: Context) -> Rendered:
-    return Rendered(templates(item, context.account))
+    made = templates(item, context.account)
+    job = mapping(item, "spec", "jobTemplate") or mapping(item, "spec")
+    name = dig(job, "clusterSelector", "ray.io/cluster")
+    if name and not context.find("ray.io", "RayCluster", str(name), namespace_of(item)):
+        cause = f"the job runs on the existing RayCluster {name!r}, and that is not given"
+        at = place(job, "clusterSelector")
+        context.account.add(
+            assumed(Code.EXISTING_CLUSTER, cause, at, "Give it in a workload.", could=Effect.ADD_PODS)
+        )
+    return Rendered(made)
 
 
 def templates(item: Json, account: Account) -> list[Template]:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.errors import Problems, input_error, suggest
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
-from placeproof.model.remarks import Caution, Code, Note
+from placeproof.model.remarks import Effect, Note, assumed
 from placeproof.model.shapes import count
 from placeproof.workloads.kinds.fields import check_keys, flag_at, maps_at, required
 
@@ -110,8 +111,6 @@ def _read_cluster_selector(job: Json, ray: RaySpec, problems: Problems) -> None:
         _refuse(job, "suspend", "beside clusterSelector", problems)
     elif count(job, "backoffLimit", 0):
         _refuse(job, "backoffLimit", "beside clusterSelector", problems)
-    cause = f"the job runs on the existing RayCluster {name!r}, and makes no head or worker"
-    ray.account.add(Caution(Code.EXISTING_CLUSTER, cause, at, "Give that RayCluster in the same workload."))
 
 
 def _read_cluster(ray: RaySpec, problems: Problems) -> None:
@@ -127,7 +126,11 @@ def _read_cluster(ray: RaySpec, problems: Problems) -> None:
             problems.add(place(spec, "restartPolicy"), cause, "Write Never, or remove the key.")
     if dig(cluster, "gcsFaultToleranceOptions", "backend") == "rocksdb":
         cause = "the head is judged without the volume that the rocksdb backend adds"
-        ray.account.add(Caution(Code.UNMODELLED_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions")))
+        ray.account.add(
+            assumed(
+                Code.UNKNOWN_VOLUME, cause, place(cluster, "gcsFaultToleranceOptions"), could=Effect.KEEP_OFF
+            )
+        )
     with problems.gather():
         ray.groups = maps_at(cluster, "workerGroupSpecs")
     for group in ray.groups:

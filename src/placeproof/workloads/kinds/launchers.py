@@ -8,7 +8,8 @@ from importlib import import_module
 
 from placeproof.data import Json, copy, dig, leaves, mapping, maps
 from placeproof.gitops.context import Context
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Effect, Remark, assumed
 from placeproof.model.template import Rendered, Template
 
 _HUB_RELEASE = "placeproof.workloads.platforms.jupyterhub.release"  # it is imported on first use
@@ -27,8 +28,8 @@ def hub_users(item: Json, context: Context) -> Rendered | None:
     return rendered
 
 
-def with_warning(template: Template, context: Context) -> Template:
-    """Return the template, with a warning if its pod starts others that are not judged."""
+def with_doubt(template: Template, context: Context) -> Template:
+    """Return the template, with a doubt if its pod starts others that are not judged."""
     note = _unjudged(template, context) if template.kind == "Deployment" else None
     return replace(template, notes=(*template.notes, note)) if note else template
 
@@ -53,11 +54,11 @@ def _unjudged(template: Template, context: Context) -> Remark | None:
     if _FLYTE.search(programs) and " webhook" not in programs and not _policy_has("flyte", context):
         cause = f"the Deployment {template.name!r} starts Flyte's task pods, and those are not judged"
         fix = "Add a workload for them: tasks: {flyte: {version: …, values: [the chart's values]}}"
-        return Caution(Code.UNJUDGED_PODS, cause, template.at, fix)
+        return assumed(Code.UNJUDGED_PODS, cause, template.at, fix, could=Effect.ADD_PODS)
     if _HUB.search(programs) and not (_policy_has("jupyterhub", context) or _has_hub_values(context)):
         cause = f"the Deployment {template.name!r} starts the pods of a hub's users, and those are not judged"
         fix = "Add a workload for them: users: {jupyterhub: {values: [the chart's values]}}"
-        return Caution(Code.UNJUDGED_PODS, cause, template.at, fix)
+        return assumed(Code.UNJUDGED_PODS, cause, template.at, fix, could=Effect.ADD_PODS)
     return None
 
 

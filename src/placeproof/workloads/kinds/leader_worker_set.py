@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from placeproof.data import Json, place
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Code, Doubt, Ledger
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.model.shapes import count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import exclusive, fields

@@ -9,9 +9,10 @@ from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model import shapes
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import is_dumped, name_of, namespace_of
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.remarks import Caution
 from placeproof.model.shapes import items
 from placeproof.model.template import Defaulting, Template
 from placeproof.workloads.kinds import fields

@@ -5,7 +5,8 @@ from __future__ import annotations
 from placeproof.data import Json, dig
 from placeproof.errors import Location, closest
 from placeproof.gitops.context import Context
-from placeproof.model.remarks import Code, Doubt, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Remark
 
 
 def visible_to(context: Context, group: str, kind: str, user: Json) -> list[Json]:

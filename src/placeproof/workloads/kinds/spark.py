@@ -12,8 +12,9 @@ from placeproof.data import Json, Map, mapping, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger
+from placeproof.model.remarks import Caution, Doubt, Effect, Ledger, assumed
 from placeproof.model.shapes import count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields, spark_pod
@@ -125,7 +126,7 @@ def _note_unseen_settings(item: Json, spec: Json, conf: Json, context: Context) 
         at = place(conf, key)
         if _IMAGINED_SETTING.match(key):
             fix = "Use the nodeSelector, affinity and tolerations of driver and executor."
-            ledger.add(Caution(Code.IGNORED_SETTING, f"Spark has no setting {key}, and ignores it", at, fix))
+            ledger.add(Caution(Code.IDLE_SETTING, f"Spark has no setting {key}, and ignores it", at, fix))
         elif match := _TEMPLATE_FILE.fullmatch(key):
             cause = f"from 2.4 the Spark operator overrides {key}, and before that the file is in its own pod"
             fix = f"Move the template to {match[1]}.template, and remove this setting."
@@ -140,7 +141,11 @@ def _note_unseen_settings(item: Json, spec: Json, conf: Json, context: Context) 
         config_map = context.find("", "ConfigMap", name, namespace_of(item))
         fix = "Write the settings that size or place pods under sparkConf."
         if config_map is None:
-            ledger.add(Caution(Code.UNSEEN_CONFIG, f"the ConfigMap {name!r} is not given", at, fix))
+            ledger.add(
+                assumed(
+                    Code.UNSEEN_CONFIG, f"the ConfigMap {name!r} is not given", at, fix, could=Effect.MOVE
+                )
+            )
         elif _PLACING_SETTING.search(str(mapping(config_map, "data").get("spark-defaults.conf"))):
             ledger.add(fields.not_modelled(f"the ConfigMap {name!r} sizes or places the pods", at, fix))
 

@@ -8,8 +8,9 @@ from decimal import Decimal
 from placeproof.data import Json, Map, copy, joined, place
 from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Code, Ledger, Note
+from placeproof.model.remarks import Caution, Ledger, Note
 from placeproof.model.shapes import child, count, items
 from placeproof.workloads.kinds import fields
 
@@ -198,7 +199,7 @@ def apply_webhook(
     if is_off:
         cause = f"the Spark operator's webhook is off, so the {role} does not get its {listed(used)}"
         if used:
-            ledger.add(Note(Code.NO_WEBHOOK, cause, at))
+            ledger.add(Note(Code.IGNORED_SETTING, cause, at))
         return
     _place(pod["spec"], application, own)
     _equip(pod["spec"], container, own)
@@ -206,7 +207,7 @@ def apply_webhook(
         return
     cause = f"the {role} gets its {listed(used)} from the Spark operator's webhook, which is taken to be on"
     ledger.add(
-        Caution(Code.ASSUMED_WEBHOOK, cause, at, "Say so in the workload: sparkOperator: {webhook: true}")
+        Note(Code.ASSUMED_WEBHOOK, cause, at, "Say so in the workload: sparkOperator: {webhook: true}")
     )
 
 

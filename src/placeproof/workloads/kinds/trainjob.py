@@ -9,8 +9,9 @@ from placeproof.errors import input_error, suggest
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Code, Ledger
+from placeproof.model.remarks import Effect, Ledger, assumed
 from placeproof.model.shapes import child, count, items
 from placeproof.model.template import Claim, Rendered
 from placeproof.model.unread import not_judged
@@ -156,7 +157,12 @@ def _resize(container: Json, trainer: Json, ledger: Ledger) -> None:
         return
     cause = "resourcesPerNode is merged with the runtime's resources; before Trainer 2.3 it replaces them"
     fix = "Name every resource of the runtime's in resourcesPerNode."
-    ledger.add(Caution(Code.ASSUMED_VERSION, cause, place(trainer, "resourcesPerNode"), fix))
+    at = place(trainer, "resourcesPerNode")
+    inherited = {name for side in own for name in mapping(own, side) if name not in mapping(wanted, side)}
+    if any("/" in name for name in inherited):  # a device decides more than a size does
+        ledger.add(assumed(Code.ASSUMED_VERSION, cause, at, fix, could=Effect.MOVE))
+    else:
+        ledger.add(assumed(Code.UNKNOWN_SIZE, cause, at, fix, could=Effect.CROWD))
 
 
 def _gang_scheduler(runtime: Json) -> Claim | None:

@@ -6,14 +6,21 @@ from placeproof.data import Json, texts_at
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import files, folders
 from placeproof.gitops.context import Context
+from placeproof.terraform import SUFFIXES
 
 
 def objects(context: Context) -> list[Json]:
     """Return what can be read, so that one run shows every broken file and overlay."""
     written = context.variant.spec.raw
     if context.variant.source == "manifest":
-        return context.intake.readable_objects(written, "manifest", context.problems)
-    items: list[Json] = []
+        items = context.intake.readable_objects(written, "manifest", context.problems)
+        modules = {path.parent: None for path in context.intake.other_files if path.name.endswith(SUFFIXES)}
+        if modules:
+            from placeproof.workloads.sources import terraform  # its parser is slow to import
+
+            terraform.report(modules, context.intake)
+        return items
+    items = []
     for reference, at in texts_at(written, "kustomize"):
         with context.problems.gather():
             _check_is_overlay(reference, at)

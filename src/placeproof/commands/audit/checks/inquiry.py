@@ -14,9 +14,10 @@ from placeproof.engine.views import View
 from placeproof.errors import InputError, Location
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Remark
+from placeproof.model.remarks import Remark
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
 from placeproof.rules import plans

@@ -19,9 +19,10 @@ from placeproof.engine.reach import Reach
 from placeproof.errors import Location, counted, listed
 from placeproof.model import podspec, providers
 from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Code, Remark
+from placeproof.model.remarks import Remark
 from placeproof.model.requests import requested
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule

@@ -15,9 +15,11 @@ from placeproof.errors import InputError
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of, name_of, namespace_of, pod_template_in
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Code, Doubt, Effect, Remark, doubts_in
+from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.remarks import doubts_in as doubts_in
 from placeproof.model.shapes import child
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
@@ -43,8 +45,9 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
     for chosen in workflow.runs(run):
         _add_run(collected, chosen, context, depth)
     # What is unproven hides pods of this workflow alone.
-    context.account.add(*(not_judged(item, doubt) for doubt in doubts_in(run.ledger)))
-    remarks = [remark for remark in run.ledger if not isinstance(remark, Doubt)]
+    unread = [remark for remark in run.ledger if remark.code.sort is Sort.DOUBT]
+    context.account.add(*(not_judged(item, doubt) for doubt in unread))
+    remarks = [remark for remark in run.ledger if remark not in unread]
     return Rendered([replace(own, notes=(*own.notes, *remarks)) for own in collected.templates()])
 
 

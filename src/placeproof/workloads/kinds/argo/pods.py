@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 
-from placeproof.data import Json, Map, copy, dig, mapping, place
+from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import InputError, Location
-from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.codes import Code
+from placeproof.model.placement import POD_FIELDS
+from placeproof.model.remarks import Effect, assumed
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.calls import TemplateCall
@@ -149,26 +151,32 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
         pod, "labels", {"workflows.argoproj.io/workflow": run.variables["workflow.name"][:63]}
     )
     _trim_containers(pod["spec"])
-    _note_parameters(run, [pod["spec"].get(key) for key in POD_FIELDS], place(pod))
+    hidden = _with_parameters_unknown(run, known) if run.open_parameters else None
+    if hidden:
+        _doubt_parameters(run, variables.fill(pod["spec"], hidden), place(pod))
     pod = variables.fill(pod, known)
     for owner in patchers:
         at = place(owner, "podSpecPatch")
         written = fields.text_at(owner, "podSpecPatch")
         text = variables.fill_text(written, known)
-        try:
-            patch = variables.parse_map(text, at, "podSpecPatch")
-        except InputError:
-            if variables.UNKNOWN not in text:
-                raise
-            patch = {variables.UNKNOWN: None}
+        patch = _parsed_patch(text, at)
         if any(variables.UNKNOWN in key for key in patch):
             run.ledger.add(variables.unknown("podSpecPatch", at))
             return None
-        if holds_placement(patch):
-            _note_parameters(run, written, at)
+        if hidden:
+            _doubt_parameters(run, _parsed_patch(variables.fill_text(written, hidden), at), at)
         pod["spec"] = strategic.merged(pod["spec"], patch)
         _trim_containers(pod["spec"])
     return pod
+
+
+def _parsed_patch(text: str, at: Location) -> Json:
+    try:
+        return variables.parse_map(text, at, "podSpecPatch")
+    except InputError:
+        if variables.UNKNOWN not in text:
+            raise
+        return {variables.UNKNOWN: None}
 
 
 def _trim_containers(spec: Json) -> None:
@@ -181,10 +189,19 @@ def _trim_containers(spec: Json) -> None:
         spec[key] = trimmed
 
 
-def _note_parameters(run: Workflow, placement: object, at: Location) -> None:
-    """Warn if placement rests on parameters that whoever starts a run can set."""
-    can_be_set = run.item["kind"].endswith("Template") and mapping(run.spec, "arguments").get("parameters")
-    if can_be_set and ".parameters." in str(placement):
-        cause = "placement depends on parameters, and a run may give other values than those judged"
-        fix = "Judge a Workflow that gives each value, with workflowTemplateRef."
-        run.ledger.add(Caution(Code.ASSUMED_PARAMETER, cause, at, fix))
+def _with_parameters_unknown(run: Workflow, known: Mapping[str, str]) -> dict[str, str]:
+    """Hide the variables that whoever starts a run can set. An input shows by its value if it is one."""
+    values = [run.variables[name] for name in run.open_parameters]
+    inputs = (name for name in known if not name.startswith("workflow."))
+    derived = [
+        name for name in inputs if any(own == known[name] or (own and own in known[name]) for own in values)
+    ]
+    return {**known, **dict.fromkeys([*run.open_parameters, *derived], variables.UNKNOWN)}
+
+
+def _doubt_parameters(run: Workflow, spec: Json, at: Location) -> None:
+    """Record a doubt if a pod's spec, filled without the open parameters, has a gap in its placement."""
+    if variables.UNKNOWN in json.dumps([list(spec), *map(spec.get, POD_FIELDS)]):
+        cause = "placement depends on a parameter, and a run may give it another value than its default"
+        fix = "List its values under its enum, or state the one that runs use: variables: {NAME: VALUE}."
+        run.ledger.add(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE))

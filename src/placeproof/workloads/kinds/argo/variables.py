@@ -11,8 +11,9 @@ from placeproof.data import Json, Map, copy, dig, maps, place, plain, spelling
 from placeproof.errors import InputError, Location, input_error
 from placeproof.files import documents
 from placeproof.model import shapes
+from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
+from placeproof.model.remarks import Doubt, Effect, Ledger, Remark, assumed
 from placeproof.workloads.kinds import fields
 
 T = TypeVar("T")
@@ -103,7 +104,7 @@ def settle(pod: Json, role: str, ledger: Ledger) -> bool:
             cause = (
                 f"the claim of the volume {volume.get('name')!r} is known only at run time, and is left out"
             )
-            ledger.add(Caution(Code.UNMODELLED_VOLUME, cause, place(volume)))
+            ledger.add(assumed(Code.UNKNOWN_VOLUME, cause, place(volume), could=Effect.KEEP_OFF))
             volume.pop("persistentVolumeClaim", None)
             volume.pop("ephemeral", None)
             volume["emptyDir"] = {}

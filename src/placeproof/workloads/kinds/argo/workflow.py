@@ -5,9 +5,11 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from placeproof.data import Json, Map, dig, place
+from placeproof.data import Json, Map, copy, dig, maps, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
@@ -40,6 +42,7 @@ class Workflow:
     spec: Json
     controller: Json  # the settings in the controller's ConfigMap
     variables: dict[str, str]  # such as workflow.parameters.pool
+    open_parameters: tuple[str, ...] = ()  # those that whoever starts a run can set to anything
     ledger: Ledger = field(default_factory=Ledger)
 
 
@@ -57,14 +60,30 @@ def read(item: Json, context: Context) -> Workflow | Remark:
             return referenced
         layers.append(fields.required(referenced, "spec"))
     spec: Json = Map()
+    if item["kind"].endswith("Template"):
+        own = _with_stated_parameters(own, context.variables)
     for layer in filter(None, [*layers, own]):
         _check(layer)
         give_way(layer, context.account)
         spec = merged(spec, layer)
     known = {"workflow.name": name_of(item), "workflow.namespace": namespace_of(item)}
+    open_parameters = []
     for name, value in variables.arguments(spec, known).items():
         known[f"workflow.parameters.{name}"] = value
-    return Workflow(item, spec, controller, known)
+        if item["kind"].endswith("Template") and name not in context.variables:
+            open_parameters.append(f"workflow.parameters.{name}")
+    return Workflow(item, spec, controller, known, tuple(open_parameters))
+
+
+def _with_stated_parameters(spec: Json, stated: Mapping[str, Any]) -> Json:
+    """Return a template's spec in which the workload's variables give the parameters of their names."""
+    spec = copy(spec) if stated else spec
+    for parameter in maps(spec, "arguments", "parameters"):
+        if str(parameter.get("name")) in stated:
+            parameter["value"] = stated[str(parameter["name"])]
+            parameter.pop("enum", None)
+            parameter.pop("valueFrom", None)
+    return spec
 
 
 def runs(workflow: Workflow) -> list[Workflow]:
@@ -76,9 +95,11 @@ def runs(workflow: Workflow) -> list[Workflow]:
         name = f"workflow.parameters.{fields.text_at(parameter, 'name')}"
         if isinstance(parameter.get("enum"), list) and parameter["enum"]:
             choices[name] = [variables.as_text(value) for value in parameter["enum"]]
-    # Past the limit the defaults are judged, with the warning that any other parameter gets.
+    # Past the limit the defaults are judged, with the doubt that any other parameter gets.
     if math.prod(map(len, choices.values())) > _MOST_RUNS:
         return [workflow]
+    still_open = tuple(name for name in workflow.open_parameters if name not in choices)
+    workflow = replace(workflow, open_parameters=still_open)
     return [
         replace(workflow, variables=workflow.variables | dict(zip(choices, values, strict=True)))
         for values in itertools.product(*choices.values())

@@ -9,9 +9,12 @@ from __future__ import annotations
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Doubt as Doubt
+from placeproof.model.remarks import Effect, Ledger, Remark, assumed
 from placeproof.model.shapes import child, count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
@@ -173,12 +176,10 @@ def _apply_knative(pod: Json, config: Settings, context: Context, ledger: Ledger
         return
     cause = f"Knative refuses {listed(used)} unless a feature flag allows it"
     fix = f"Give Knative's ConfigMap config-features, with {_flag(used[0])}: enabled."
-    if config.mode_is_stated:
-        ledger.add(Doubt(Code.ASSUMED_FEATURE, cause, at, fix))
-        return
-    cause = f"KServe is taken to use Knative, as it does by default, and {cause}"
-    fix += " If Knative is not used, give KServe's ConfigMap inferenceservice-config."
-    ledger.add(Caution(Code.ASSUMED_FEATURE, cause, at, fix))
+    if not config.mode_is_stated:
+        cause = f"KServe is taken to use Knative, as it does by default, and {cause}"
+        fix += " If Knative is not used, give KServe's ConfigMap inferenceservice-config."
+    ledger.add(assumed(Code.ASSUMED_FEATURE, cause, at, fix, could=Effect.KEEP_OFF))
 
 
 def _flag(key: str) -> str:

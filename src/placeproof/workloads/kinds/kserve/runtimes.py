@@ -5,9 +5,10 @@ from __future__ import annotations
 from placeproof.data import Json, copy, place, spelling
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Code, Doubt, Ledger, Remark
+from placeproof.model.remarks import Doubt, Ledger, Remark
 from placeproof.model.shapes import count
 from placeproof.workloads.kinds import fields, references
 

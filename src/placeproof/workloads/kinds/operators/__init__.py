@@ -13,9 +13,11 @@ from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import input_error
 from placeproof.gitops.context import Context
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Effect, assumed
 from placeproof.model.shapes import child, count
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads import kinds
@@ -159,14 +161,16 @@ def _container(name: str) -> Json:
 
 
 def _note_storage(item: Json, context: Context) -> None:
-    """Warn of a storage class that only some nodes can use, since the operator's volumes are left out."""
+    """Doubt a storage class that only some nodes can use, since the operator's volumes are left out."""
     for parent, key in _storage_class_names(item):
         storage_class = context.find("storage.k8s.io", "StorageClass", parent[key])
         is_local = dig(storage_class, "provisioner") == "kubernetes.io/no-provisioner"
         if is_local or dig(storage_class, "allowedTopologies"):
             cause = f"only some nodes can use the StorageClass {parent[key]!r}, and its volume is not judged"
             context.account.add(
-                Caution(Code.UNMODELLED_VOLUME, cause, place(parent, key), fields.DUMP_ADVICE)
+                assumed(
+                    Code.UNKNOWN_VOLUME, cause, place(parent, key), fields.DUMP_ADVICE, could=Effect.KEEP_OFF
+                )
             )
 
 

@@ -12,10 +12,11 @@ from typing import Any
 from placeproof.data import Json, Map, copy, dig, mapping, place, put
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.placement import POD_FIELDS
 from placeproof.model.podspec import REQUIRED
-from placeproof.model.remarks import Caution, Code, Doubt
+from placeproof.model.remarks import Doubt, Effect, assumed
 from placeproof.model.shapes import child, items
 from placeproof.model.unread import not_judged
 from placeproof.workloads.kinds import fields, references
@@ -195,7 +196,11 @@ def _nim_service(item: Json, context: Context, service: Json | None = None) -> N
         return
     fields.put_all(child(resources, "limits"), copy({_GPU: 1}, at=_OPERATOR))
     cause = "the service is judged with one GPU, but its model's profile may take more"
-    context.account.add(Caution(Code.ASSUMED_DEFAULT, cause, place(spec), f"Set {_GPU} in resources.limits."))
+    context.account.add(
+        assumed(
+            Code.UNKNOWN_SIZE, cause, place(spec), f"Set {_GPU} in resources.limits.", could=Effect.KEEP_OFF
+        )
+    )
 
 
 def _nim_pipeline(item: Json, context: Context) -> None:

@@ -10,12 +10,17 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, as_list, copy, dig, fingerprint, mapping, place, spelling
-from placeproof.errors import Location, input_error
+from placeproof.errors import InputError, Location, input_error
+from placeproof.files import placeholders
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import pod_template_in
-from placeproof.model.remarks import Caution, Code, Doubt, Note
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Doubt, Effect, Note, assumed
 from placeproof.model.template import Rendered, Template, pod_from
+from placeproof.policy.base import validate
+from placeproof.policy.workload import Option
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import pod_defaults
 from placeproof.workloads.objects import keep_for_later
@@ -28,6 +33,7 @@ from placeproof.workloads.platforms.flyte import (
     ray,
     spark,
     specs,
+    version,
 )
 from placeproof.workloads.platforms.flyte.charts import BARE, UNION
 from placeproof.workloads.platforms.flyte.config import Config
@@ -49,6 +55,30 @@ _CAPACITY_KEYS = (
 
 
 def render(context: Context) -> Rendered:
+    rendered = _render(context)
+    if any(note.code is Code.USUAL_VERSION for note in context.account) and _differs_at_first_patch(
+        context, rendered
+    ):
+        at = place(context.variant.spec.raw["flyte"], "version")
+        cause = "the patches of this version of Flyte place the task differently, and the last is judged"
+        context.account.add(
+            assumed(Code.ASSUMED_VERSION, cause, at, "Write the patch too.", could=Effect.MOVE)
+        )
+    return rendered
+
+
+def _differs_at_first_patch(context: Context, rendered: Rendered) -> bool:
+    raw = copy(context.variant.spec.raw)
+    raw["flyte"]["version"] = version.first_patch(raw["flyte"])
+    try:
+        first = _render(Context(replace(context.variant, spec=validate(Option, raw)), context.setting))
+    except InputError:  # the task could not run on it
+        return False
+    keys = [[placeholders.placement_key(own.pod) for own in made.templates] for made in (first, rendered)]
+    return keys[0] != keys[1]
+
+
+def _render(context: Context) -> Rendered:
     variant = context.variant
     source = variant.spec.raw["flyte"]
     at = place(variant.spec.raw, "flyte")
@@ -151,7 +181,7 @@ def _is_interruptible(source: Json, task_flag: bool, config: Config, at: Locatio
     if run_flag is None:
         cause = "in open-source Flyte 2 the run's interruptible flag decides; it is taken to be the task's"
         fix = f"Say how the run is started: run: {{interruptible: {str(task_flag).lower()}}}"
-        config.ledger.add(Caution(Code.ASSUMED_RUN, cause, at, fix))
+        config.ledger.add(Note(Code.DEFAULT_RUN, cause, at, fix))
     return flag
 
 

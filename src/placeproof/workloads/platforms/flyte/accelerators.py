@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location, input_error
-from placeproof.model.remarks import Code
+from placeproof.model.codes import Code
 from placeproof.workloads.platforms.flyte import devices, specs
 from placeproof.workloads.platforms.flyte.config import Config
 from placeproof.workloads.platforms.flyte.schema import DEVICE_CLASS

@@ -10,7 +10,8 @@ from placeproof.errors import Location, Problems, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
 from placeproof.model.account import Account
-from placeproof.model.remarks import Code, Doubt, Ledger, Note, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 from placeproof.workloads.platforms.flyte import devices, schema, stray, values
 from placeproof.workloads.platforms.flyte import version as versions
 from placeproof.workloads.platforms.flyte.charts import BARE, BINARY, CORE, FlyteChart

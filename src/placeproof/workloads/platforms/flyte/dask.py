@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, place
-from placeproof.model.remarks import Code
+from placeproof.model.codes import Code
 from placeproof.workloads.platforms.flyte import resources
 from placeproof.workloads.platforms.flyte import task as tasks
 from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, place
 from placeproof.errors import InputError, Location, Problems, closest, input_error, located
 from placeproof.model import quantity
-from placeproof.model.remarks import Caution, Code, Ledger, Note
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Effect, Ledger, Note, assumed
 from placeproof.workloads.platforms.flyte.schema import MapOf, Open
 from placeproof.workloads.platforms.flyte.version import Version
 
@@ -90,7 +91,10 @@ class Loader:
             if not shape.placement and "{{" in f"{written}{item}":
                 if name == "default-labels":
                     cause = f"the label {written} is a template, and is not rendered"
-                    self.ledger.add(Caution(Code.TEMPLATED_LABEL, cause, here, "Write the value itself."))
+                    doubt = assumed(
+                        Code.TEMPLATED_LABEL, cause, here, "Write the value itself.", could=Effect.ADD_PODS
+                    )
+                    self.ledger.add(doubt if "{{" in written else replace(doubt, label=written))
                 if "{{" in written:
                     continue
                 item = UNRENDERED

@@ -6,8 +6,9 @@ import re
 
 from placeproof.data import Json, Map, copy, dig, mapping, place
 from placeproof.errors import input_error, listed, suggest
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Code, Doubt, Note
+from placeproof.model.remarks import Effect, Note, assumed
 from placeproof.workloads.platforms.flyte import specs, stray
 from placeproof.workloads.platforms.flyte.charts import BARE
 from placeproof.workloads.platforms.flyte.config import Config
@@ -47,7 +48,9 @@ def _report_missing(name: str | None, task: Json, given: list[Json], config: Con
     # The chart's own template has no placement fields, and needs no note.
     if name and at.file and name != "task-template":
         cause = f"the default PodTemplate {name!r} is not under podTemplates, so pods are built without it"
-        config.ledger.add(Caution(Code.MISSING_TEMPLATE, cause, at, "Add podTemplates: [FILE]."))
+        config.ledger.add(
+            assumed(Code.MISSING_TEMPLATE, cause, at, "Add podTemplates: [FILE].", could=Effect.MOVE)
+        )
     elif given:
         reason = f"the default is {name!r}" if name else "there is no default"
         cause = f"a task that names no PodTemplate does not use {listed(map(name_of, given))}, as {reason}"
@@ -67,7 +70,7 @@ def _in_scope(by_namespace: dict[str, Json], source: Json, config: Config) -> Js
     subject = f"the PodTemplate {name_of(item)!r}"
     if not dig(item, "metadata", "namespace"):
         cause = f"{subject} names no namespace, and is taken to be in Flyte's or the task's"
-        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), "Set its metadata.namespace."))
+        config.ledger.add(Note(Code.DEFAULT_NAMESPACE, cause, place(item), "Set its metadata.namespace."))
         return item
     if task_namespace and flyte_namespace:
         cause = f"{subject} is in {listed(by_namespace)}, and Flyte looks only in {' and '.join(searched)}"
@@ -86,15 +89,18 @@ def _guess_scope(by_namespace: dict[str, Json], task_namespace: str | None, conf
     if not task_namespace:
         cause = f"{namespace} is taken to be the namespace of the task, or the one that Flyte runs in"
         fix = "Give both, as flyte.namespace and flyte.flyteNamespace."
-        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+        if _looks_like_flytes(namespace):
+            config.ledger.add(Note(Code.DEFAULT_NAMESPACE, cause, place(item), fix))
+        else:
+            config.ledger.add(assumed(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
         return item
     fix = "Say where Flyte runs, as in flyteNamespace: flyte"
     if _looks_like_flytes(namespace):
         cause = f"{namespace} is taken to be the namespace that Flyte runs in"
-        config.ledger.add(Caution(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+        config.ledger.add(Note(Code.DEFAULT_NAMESPACE, cause, place(item), fix))
         return item
     cause = f"the PodTemplate {name_of(item)!r} reaches {task_namespace} only if Flyte runs in {namespace}"
-    config.ledger.add(Doubt(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
+    config.ledger.add(assumed(Code.ASSUMED_NAMESPACE, cause, place(item), fix))
     return None if _PROJECT_NAMESPACE.fullmatch(namespace) else item
 
 

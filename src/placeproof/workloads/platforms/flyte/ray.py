@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Location
-from placeproof.model.remarks import Code
+from placeproof.model.codes import Code
 from placeproof.model.shapes import items
 from placeproof.workloads.kinds import kuberay
 from placeproof.workloads.platforms.flyte import accelerators, specs

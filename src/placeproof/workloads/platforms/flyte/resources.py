@@ -9,8 +9,9 @@ from typing import Any
 from placeproof.data import Json, Map, copy, mapping, maps, place, put
 from placeproof.errors import Invalid, input_error
 from placeproof.model import quantity
+from placeproof.model.codes import Code
 from placeproof.model.quantity import amount
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.remarks import Effect, assumed
 from placeproof.model.shapes import child
 from placeproof.workloads.platforms.flyte import accelerators
 from placeproof.workloads.platforms.flyte.config import Config
@@ -99,7 +100,7 @@ def complete(primary: Json, template: Json, config: Config) -> None:
                 f"{name} is taken from here, but flyteadmin may first give the task "
                 f"its default of {config.defaults[name]}; set {name} on the task to be sure"
             )
-            config.ledger.add(Caution(Code.ASSUMED_DEFAULT, cause, place(seed)))
+            config.ledger.add(assumed(Code.UNKNOWN_SIZE, cause, place(seed), could=Effect.KEEP_OFF))
         else:
             put(requests, config.defaults, name)
     for name in list(requests):

@@ -6,8 +6,9 @@ import re
 from dataclasses import replace
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, spelling
+from placeproof.model.codes import Code
 from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Caution, Code
+from placeproof.model.remarks import Note
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.flyte import schema, specs
 from placeproof.workloads.platforms.flyte import task as tasks
@@ -123,7 +124,7 @@ def _note_lost_fields(spec: Json, typed: Json, task: Task) -> None:
 
 
 def _note_assumed_template(spec: Json, task: Task) -> None:
-    """Warn if something reaches the pods only as a template, which an old Spark operator does not have."""
+    """Say so if something reaches the pods only as a template, which an old Spark operator does not have."""
     spark = mapping(task.raw, "spark")
     has_own_spec = any(mapping(spark, role).get("podSpec") for role in ("driver", "executor"))
     has_other_fields = any(spec.get(key) for key in POD_FIELDS if key not in _TYPED_FIELDS)
@@ -131,4 +132,4 @@ def _note_assumed_template(spec: Json, task: Task) -> None:
     if (has_own_spec or has_other_fields or task.raw.get("gpu")) and not is_stated:
         cause = "the Spark operator is taken to support pod templates, as it does from 2.1"
         fix = "Say whether it does, as plugins.spark.enable-pod-template in the values."
-        task.config.ledger.add(Caution(Code.ASSUMED_VERSION, cause, place(task.raw, "spark"), fix))
+        task.config.ledger.add(Note(Code.USUAL_VERSION, cause, place(task.raw, "spark"), fix))

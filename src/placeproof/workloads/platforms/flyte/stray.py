@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from placeproof.data import Json, place
+from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Note
+from placeproof.model.remarks import Caution, Doubt, Ledger, Note, assumed
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BINARY, UNION
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -32,7 +33,7 @@ def notes(sections: Sections, version: Version, ledger: Ledger) -> None:
     if sections.chart is UNION and not version.v1 and charts.get(values, "leaseworker.enabled") is False:
         cause = "the leaseworker is off, but pods are built from the settings that it would get"
         fix = "If flytepropeller runs the tasks, give a 1.x version."
-        ledger.add(Caution(Code.ASSUMED_COMPONENT, cause, origin(values, "leaseworker.enabled"), fix))
+        ledger.add(assumed(Code.ASSUMED_COMPONENT, cause, origin(values, "leaseworker.enabled"), fix))
 
 
 def pod_templates(values: Json, *, one_is_missing: bool, ledger: Ledger) -> None:
@@ -45,9 +46,11 @@ def pod_templates(values: Json, *, one_is_missing: bool, ledger: Ledger) -> None
             template = {"text": value}
         else:
             continue
-        make_note = Doubt if one_is_missing and placement_field_in(template) else Caution
         cause = "a PodTemplate inside values is not read; give it under podTemplates"
-        ledger.add(make_note(Code.UNREAD_TEMPLATE, cause, place(parent, key), "Add podTemplates: [FILE]."))
+        if one_is_missing and placement_field_in(template):
+            ledger.add(Doubt(Code.UNREAD_TEMPLATE, cause, place(parent, key), "Add podTemplates: [FILE]."))
+        else:
+            ledger.add(Note(Code.UNUSED_TEMPLATE, cause, place(parent, key)))
 
 
 def _unused_settings(sections: Sections, version: Version, ledger: Ledger) -> None:
@@ -64,9 +67,7 @@ def _unused_settings(sections: Sections, version: Version, ledger: Ledger) -> No
         at = place(parent, key)
         # Only one release of Union's chart was checked, and earlier ones handed on other blocks.
         ledger.add(
-            Caution(Code.IGNORED_SETTING, cause, at)
-            if chart is UNION
-            else Note(Code.IGNORED_SETTING, cause, at)
+            Caution(Code.IDLE_SETTING, cause, at) if chart is UNION else Note(Code.IGNORED_SETTING, cause, at)
         )
 
 
@@ -79,7 +80,7 @@ def _outside_configuration(values: Json, ledger: Ledger) -> None:
         at = origin(values, path)
         if key in _ADD_CONFIG:
             cause = f"{path} adds configuration that these values do not show"
-            ledger.add(Caution(Code.UNSEEN_CONFIG, cause, at, f"{fix}."))
+            ledger.add(assumed(Code.UNSEEN_CONFIG, cause, at, f"{fix}."))
         else:
             cause = f"{path} replaces all of the configuration in these values"
-            ledger.add(Doubt(Code.UNSEEN_CONFIG, cause, at, f'{fix}, with {key}: "".'))
+            ledger.add(assumed(Code.UNSEEN_CONFIG, cause, at, f'{fix}, with {key}: "".'))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from placeproof.data import Json, Map, copy, joined, mapping, maps, place
 from placeproof.errors import Location
-from placeproof.model.remarks import Code
+from placeproof.model.codes import Code
 from placeproof.model.shapes import child, items
 from placeproof.workloads.platforms.flyte import accelerators, resources, specs
 from placeproof.workloads.platforms.flyte.accelerators import NamedAccelerator

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, Map, copy, mapping, place
 from placeproof.errors import Location, input_error
 from placeproof.gitops.helm_values import overlay
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 from placeproof.workloads.platforms.flyte import charts
 from placeproof.workloads.platforms.flyte.charts import BARE, CORE, FlyteChart
 from placeproof.workloads.platforms.flyte.schema import PLACEMENT_KEYS
@@ -114,7 +115,7 @@ def _unknown_chart(values: Json) -> Remark:
             cause = f"{key} is under {path}, and no chart that placeproof knows keeps it there"
             return Doubt(Code.UNKNOWN_CHART, cause, place(parent, key), fix)
     cause = "these values have no plugins.k8s block, so Flyte's defaults apply"
-    return Caution(Code.DEFAULT_CONFIG, cause, place(values), fix)
+    return Note(Code.DEFAULT_CONFIG, cause, place(values), fix)
 
 
 def _block(values: Json, path: str, chart: FlyteChart) -> Json:

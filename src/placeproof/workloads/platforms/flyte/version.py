@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from placeproof.data import Json, place, spelling
 from placeproof.errors import Location, input_error
-from placeproof.model.remarks import Caution, Code, Ledger
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Ledger, Note
 
 
 class Version(NamedTuple):
@@ -52,13 +53,21 @@ def read(source: Json, at: Location, ledger: Ledger) -> Version:
         raise input_error(at, cause, "Give its rendered pods as a manifest instead.")
     if version > newest:
         cause = f"Flyte {text} is newer than those modelled, and is judged as the newest, {newest}"
-        ledger.add(Caution(Code.NEWER_VERSION, cause, at))
+        ledger.add(Note(Code.NEWER_VERSION, cause, at))
         return newest
     if match[3] in (None, "x"):
         cause = f"Flyte {text} is judged as {version}; give the patch too, as pods differ by it"
-        ledger.add(Caution(Code.ASSUMED_VERSION, cause, at, f'Write all of it, as in version: "{version}"'))
+        ledger.add(Note(Code.USUAL_VERSION, cause, at, f'Write all of it, as in version: "{version}"'))
     return version
 
 
 def _number(part: str | None, default: int) -> int:
     return default if part is None or part == "x" else int(part)
+
+
+def first_patch(source: Json) -> str:
+    """Return the oldest version that a source's valid version could stand for."""
+    match = _VERSION.fullmatch(spelling(source, "version"))
+    assert match
+    judged = read(source, place(source), Ledger())
+    return str(judged if match[3] not in (None, "x") else Version(judged.major, judged.minor, 0))

@@ -13,8 +13,10 @@ import re
 from placeproof.data import Json, dig, mapping, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Caution, Code, Ledger
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Effect, Ledger, assumed
 from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.workloads.kinds import fields, pod_defaults
 from placeproof.workloads.platforms.jupyterhub import chart, profiles, spawner, unseen
@@ -74,7 +76,7 @@ def _dns_label(text: str) -> str:
 
 
 def _settle_claims(pod: Json, settings: Json, context: Context, ledger: Ledger) -> None:
-    """Keep each volume whose claim can be judged, and leave the others out with a warning.
+    """Keep each volume whose claim can be judged, and leave the others out with a doubt.
 
     A volume can only narrow where a pod may land, so leaving one out never makes a `never` rule pass.
     """
@@ -88,7 +90,15 @@ def _settle_claims(pod: Json, settings: Json, context: Context, ledger: Ledger) 
             continue
         missing = "its StorageClass" if claim == OWN_CLAIM else f"the claim {claim!r}"
         cause = f"the volume {volume['name']!r} is left out, as {missing} is not given"
-        ledger.add(Caution(Code.UNMODELLED_VOLUME, cause, place(volume), "Add it to the cluster's objects."))
+        ledger.add(
+            assumed(
+                Code.UNKNOWN_VOLUME,
+                cause,
+                place(volume),
+                "Add it to the cluster's objects.",
+                could=Effect.KEEP_OFF,
+            )
+        )
         volumes[index] = {"name": volume["name"], "emptyDir": {}}
 
 

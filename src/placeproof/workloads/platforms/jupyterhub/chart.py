@@ -10,7 +10,8 @@ from placeproof.errors import Location, input_error, suggest
 from placeproof.files import objects
 from placeproof.gitops.helm_values import overlay
 from placeproof.model.account import Account
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Caution, Doubt, Ledger
 from placeproof.model.shapes import child, items
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits
@@ -182,13 +183,15 @@ def _note_stray_keys(file: Json, is_umbrella: bool, ledger: Ledger) -> None:
     for key in ("singleuser", "scheduling"):
         if is_umbrella and file.get(key):
             cause = f"other values are for an umbrella chart, which ignores {key} at the top"
-            ledger.add(Doubt(Code.IGNORED_SETTING, cause, place(file, key), "Move it under jupyterhub."))
+            ledger.add(Doubt(Code.UNKNOWN_CHART, cause, place(file, key), "Move it under jupyterhub."))
     if is_umbrella or not file or any(key in file for key in _OWN_KEYS):
         return
     cause = "these values have none of the JupyterHub chart's keys, such as singleuser"
     fix = "Give the chart's own values, at the top or under jupyterhub."
-    make_note = Doubt if "singleuser" in str(file) or "profileList" in file else Caution
-    ledger.add(make_note(Code.UNKNOWN_CHART, cause, place(file), fix))
+    if "singleuser" in str(file) or "profileList" in file:
+        ledger.add(Doubt(Code.UNKNOWN_CHART, cause, place(file), fix))
+    else:
+        ledger.add(Caution(Code.STRAY_VALUES, cause, place(file), fix))
 
 
 def _check(values: Json) -> None:

@@ -14,8 +14,9 @@ from placeproof import limits
 from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.placement import is_placement_key
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Remark
+from placeproof.model.remarks import Caution, Doubt, Ledger, Remark
 from placeproof.model.shapes import child
 from placeproof.workloads.kinds import fields
 from placeproof.workloads.platforms.jupyterhub import settings as traits

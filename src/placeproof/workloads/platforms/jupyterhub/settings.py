@@ -7,8 +7,9 @@ from difflib import get_close_matches
 
 from placeproof.data import Json, Map, place
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.placement import holds_placement
-from placeproof.model.remarks import Code, Doubt, Ledger
+from placeproof.model.remarks import Doubt, Ledger
 from placeproof.workloads.kinds import fields
 
 OWN_CLAIM = "{pvc_name}"  # the claim that the hub makes for each user

@@ -6,7 +6,8 @@ import json
 import re
 
 from placeproof.data import Json, dig, place
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Ledger, assumed
 from placeproof.workloads.kinds import fields
 
 _COMMENT = re.compile(r"^\s*#.*$", re.MULTILINE)
@@ -28,7 +29,7 @@ def notes(values: Json, ledger: Ledger) -> None:
     if hub.get("existingSecret"):
         cause = "hub.existingSecret can hold further values, which are not seen"
         ledger.add(
-            Caution(Code.UNSEEN_CONFIG, cause, place(hub, "existingSecret"), "Give them as the last values.")
+            assumed(Code.UNSEEN_CONFIG, cause, place(hub, "existingSecret"), "Give them as the last values.")
         )
     user_scheduler(values, ledger)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,11 @@ from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.errors import Problems, input_error
 from placeproof.files import objects
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Caution, Code, Doubt, Ledger, Note, Remark
+from placeproof.model.remarks import Caution as Caution
+from placeproof.model.remarks import Doubt as Doubt
+from placeproof.model.remarks import Effect, Ledger, Note, Remark, assumed
 from placeproof.model.template import Rendered, Template
 from placeproof.workloads.kinds import pod_defaults
 from placeproof.workloads.platforms.polyaxon import compose, operators
@@ -98,35 +102,46 @@ def _note_what_is_unjudged(compiled: Compiled, ledger: Ledger) -> None:
             ledger.add(_other_run(settings, key, cause))
     if settings.get("queue"):
         cause = "the Polyaxon queue is assumed to lead to this cluster"
-        ledger.add(Caution(Code.ASSUMED_QUEUE, cause, place(settings, "queue")))
+        ledger.add(Note(Code.ASSUMED_QUEUE, cause, place(settings, "queue")))
     if run.get("entrypoint"):
         cause = "a pod that submits the Ray entrypoint is not judged"
-        ledger.add(Caution(Code.UNJUDGED_POD, cause, place(run, "entrypoint")))
+        ledger.add(assumed(Code.UNJUDGED_PODS, cause, place(run, "entrypoint"), could=Effect.ADD_PODS))
     for replica in replicas_of(run).values():
         _about_replica(replica, ledger)
 
 
 def _other_run(settings: Json, key: str, cause: str) -> Remark:
-    """A run that says where its own pod goes could break a rule, so no rule may pass without it."""
     fix = "Give it as a workload of its own, and leave this key out of the file that is judged."
+    at = place(settings, key)
     if field := placement_field_in({key: settings[key]}):
         name, at = field
-        return Doubt(Code.OTHER_RUN, f"{cause}, although it sets {name}", at, fix)
-    return Caution(Code.OTHER_RUN, cause, place(settings, key), fix)
+        cause += f", although it sets {name}"
+    return assumed(Code.OTHER_RUN, cause, at, fix, could=Effect.ADD_PODS)
 
 
 def _about_replica(replica: Json, ledger: Ledger) -> None:
     if replica.get("connections"):
         cause = "volumes that connections mount are not known, or judged"
-        ledger.add(Caution(Code.UNKNOWN_VOLUMES, cause, place(replica, "connections")))
+        ledger.add(assumed(Code.UNKNOWN_VOLUME, cause, place(replica, "connections"), could=Effect.KEEP_OFF))
     if is_templated(replica.get("replicas")):
         cause = "replicas is a template, and is taken as 1"
-        ledger.add(Caution(Code.TEMPLATED_VALUE, cause, place(replica, "replicas"), "Set it in a preset."))
+        ledger.add(
+            assumed(
+                Code.TEMPLATED_VALUE,
+                cause,
+                place(replica, "replicas"),
+                "Set it in a preset.",
+                could=Effect.CROWD,
+            )
+        )
     labels = mapping(replica, "environment", "labels")
     for key, value in labels.items():
         if is_templated(value):
             cause = f"the label {key} is a template, and is taken as 'templated'"
-            ledger.add(Caution(Code.TEMPLATED_LABEL, cause, place(labels, key), "Set it in a preset."))
+            doubt = assumed(
+                Code.TEMPLATED_LABEL, cause, place(labels, key), "Set it in a preset.", could=Effect.ADD_PODS
+            )
+            ledger.add(replace(doubt, label=key))
 
 
 def _note_lost_affinity(files: list[Json], templates: list[Template], ledger: Ledger) -> None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import atexit
 import os
+import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from placeproof import tools
-from placeproof.errors import InputError, Location, closest, input_error, shown
+from placeproof.errors import PINNED_FOLDER, InputError, Location, closest, input_error, shown
 from placeproof.files import discover, files, repository_root
-from placeproof.model.remarks import Caution, Code, Remark
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Remark
 
 # Each of these would write to the repository, run its hooks, or leave files out.
 _SETTINGS = (
@@ -96,15 +100,40 @@ def _unknown(name: str, root: Path) -> InputError:
     return input_error(Location(), cause, fix)
 
 
+def pinned_commit(root: Path, name: str) -> str | None:
+    """Return the commit of a tag or of a hash, "" for a branch, and None if git does not know the name."""
+    verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
+    names = [f"refs/tags/{name}", *([name] if re.fullmatch("[0-9a-f]{7,64}", name) else [])]
+    for own in names:
+        if commit := _text(_run(root, *verify, f"{own}^{{commit}}").stdout):
+            return commit
+    branches = _run(root, "for-each-ref", f"refs/heads/{name}", f"refs/remotes/*/{name}")
+    return "" if branches.stdout else None
+
+
+def remotes(root: Path) -> list[str]:
+    """Return the addresses that a repository was cloned from."""
+    lines = _text(_run(root, "config", "--get-regexp", r"^remote\..*\.url$").stdout).splitlines()
+    return [line.partition(" ")[2] for line in lines]
+
+
+@cache
+def kept(revision: Revision) -> Export:
+    """Return a commit's files, which stay until the program ends. Messages name them as git would."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(exported(revision, f"{PINNED_FOLDER}{revision.commit}"))
+
+
 @contextmanager
-def exported(revision: Revision) -> Iterator[Export]:
+def exported(revision: Revision, top: str = "files") -> Iterator[Export]:
     """Write a revision's files to a temporary folder.
 
     What git does not track is taken as it is now: ignored files, and those outside the repository.
     """
     root = revision.root
     with tempfile.TemporaryDirectory(prefix="placeproof-base-") as scratch:
-        export = Export(revision, Path(scratch).resolve() / "files", [])
+        export = Export(revision, Path(scratch).resolve() / top, [])
         _check_out(root, revision.commit, export, Path(scratch) / "index")
         ignored = _git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         untracked = [root / name for name in _names(ignored)]
@@ -148,7 +177,7 @@ def _check_out(repository: Path, commit: str, export: Export, index: Path) -> No
         elif mode == _SUBMODULE and (repository / name / ".git").exists():
             if _run(repository / name, "cat-file", "-e", pinned).status:
                 text = f"the submodule {name} lacks the commit {pinned[:12]}: run git fetch in it"
-                export.notes.append(Caution(Code.MISSING_SUBMODULE, text))
+                export.notes.append(Doubt(Code.MISSING_SUBMODULE, text))
             else:
                 _check_out(repository / name, pinned, export, index)
 

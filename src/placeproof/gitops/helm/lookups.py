@@ -1,0 +1,85 @@
+"""Follows what a chart looks up in the cluster through its templates, to see whether that places a pod."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain
+
+from placeproof.gitops.helm.chart import Chart
+from placeproof.model.placement import is_placement_key, speaks_of_placement
+
+# Charts look Secrets up to keep their passwords, which do not bear on placement.
+LOOKUP = re.compile(r'(?<=[\s({])lookup(?=\s+"[\w./]+"\s+"(?!Secret")\w+"\s)')
+_ACTION = re.compile(r"\{\{-?\s*(.*?)\s*-?\}\}", re.DOTALL)
+_OPENS = re.compile(r"(if|with|range|define|block)\b")
+_DEFINES = re.compile(r'define\s+("[^"]+")')
+_ASSIGNS = re.compile(r"(?:\$\w+\s*,\s*)?(\$\w+)\s*:?=|\b(?:set|merge\w*)\s+(\$\w+)")
+_KEY = re.compile(r"(?m)^( *)(?:- )?([\w./-]+):")
+_POD_PARTS = ("resources", "containers", "initContainers")
+
+
+def may_place_pods(chart: Chart) -> bool:
+    """Return whether what is looked up reaches a placement field, or decides whether one is there."""
+    helpers: set[str] = set()  # the named templates whose output depends on a lookup
+    while True:
+        known = len(helpers)
+        if any(_places(text, helpers) for text in chart.templates.values()):
+            return True
+        if len(helpers) == known:
+            return False
+
+
+def _places(text: str, helpers: set[str]) -> bool:
+    if not LOOKUP.search(text) and not any(name in text for name in helpers):
+        return False
+    variables: set[str] = set()
+    blocks: list[tuple[re.Match[str], bool]] = []  # those that are open, each with whether it depends on one
+    for action in _ACTION.finditer(text):
+        code = action[1]
+        if code == "end" and blocks:
+            start, depends = blocks.pop()
+            # Whether the object exists is settled by rendering both ways. Only its content is in doubt.
+            if (
+                depends
+                and not _only_asks_if_there(start[1])
+                and _holds_placement(text[start.end() : action.start()])
+            ):
+                return True
+            continue
+        depends = bool(LOOKUP.search(action[0]) or variables.intersection(re.findall(r"\$\w+", code)))
+        depends = depends or any(name in code for name in helpers if not _DEFINES.match(code))
+        if depends or any(is_dependent for _, is_dependent in blocks):
+            variables.update(filter(None, chain(*_ASSIGNS.findall(code))))
+        if _OPENS.match(code):
+            blocks.append((action, depends))
+        elif depends and code.startswith("else") and blocks:
+            blocks[-1] = (action, True)
+        if depends:
+            helpers.update(name for start, _ in blocks for name in _DEFINES.findall(start[1]))
+            is_printed = not _ASSIGNS.match(code) and not _only_asks_if_there(code)
+            if is_printed and _is_in_placement(text, action):
+                return True
+    return False
+
+
+def _only_asks_if_there(code: str) -> bool:
+    return re.fullmatch(r"if\s+(not\s+)?\(?\s*(lookup\s[^()|]*|\$\w+)\)?", code) is not None
+
+
+def _holds_placement(body: str) -> bool:
+    return speaks_of_placement(body) or any(key in _POD_PARTS for _, key in _KEY.findall(body))
+
+
+def _is_in_placement(text: str, action: re.Match[str]) -> bool:
+    """Return whether an action writes under a placement field or resources, or into a pod's spec."""
+    line = text[text.rfind("\n", 0, action.start()) + 1 : action.start()]
+    shift = re.search(r"\bn?indent (\d+)", action[1])
+    depth = len(line) - len(line.lstrip()) + (1 if line.strip() else 0)
+    depth = int(shift[1]) if shift and not line.strip() else depth
+    above = []
+    for indent, key in reversed(_KEY.findall(text[: action.start()])):
+        if len(indent) < depth:
+            above.append(key)
+            depth = len(indent)
+    is_in_pod_spec = above[:2] == ["spec", "template"] and not _OPENS.match(action[1])
+    return is_in_pod_spec or "resources" in above or any(map(is_placement_key, above))

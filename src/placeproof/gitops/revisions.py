@@ -1,0 +1,86 @@
+"""Sources that pin a tag or a commit. Production runs that, and the working tree is what comes next."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof.data import NOWHERE, Json, dig, mapping, place, text_at
+from placeproof.errors import Location
+from placeproof.files import git, repository_root
+from placeproof.gitops.layer import Layer
+from placeproof.gitops.tree import Tree
+from placeproof.model.codes import Code
+from placeproof.model.remarks import assumed
+
+# A name that git does not know is taken for a branch, unless it looks like a version, a range or a hash.
+_LOOKS_PINNED = re.compile(r"(.*[-/_@])?v?\d+\.\d+\.\d+.*|v\d.*|[\d.x*]+|[<>=~^].*|[0-9a-f]{7,64}")
+
+
+class Pin(NamedTuple):
+    name: str = ""
+    at: Location = NOWHERE
+    is_sure: bool = False  # its key says that it is no branch
+
+
+def of_argo(source: Json, key: str = "targetRevision") -> Pin:
+    name = text_at(source, key)
+    if name == "HEAD" or name.startswith("refs/heads/"):
+        return Pin()
+    return Pin(name.removeprefix("refs/tags/"), place(source, key), name.startswith("refs/tags/"))
+
+
+def of_flux(source: Json | None) -> Pin:
+    """Return what a GitRepository pins. The keys are in Flux's order of precedence."""
+    reference = mapping(source, "spec", "ref") if dig(source, "kind") == "GitRepository" else {}
+    key = next((key for key in ("commit", "name", "semver", "tag") if reference.get(key)), "")
+    if key == "name":
+        return of_argo(reference, key)
+    return Pin(text_at(reference, key), place(reference, key), is_sure=True) if key else Pin()
+
+
+def tree_for(layer: Layer, pin: Pin) -> Tree:
+    """Return the files that a source stands for in the layer's variant."""
+    top = clone_of(layer)
+    commit = _commit(layer, pin) if layer.context.variant.is_pinned else None
+    if not (top and commit):
+        return layer.working_tree
+    revision = git.Revision(commit, commit, top)
+    export = layer.context.setting.memo.get(revision, lambda: git.kept(revision))
+    return Tree(export.then(_real_root(layer)))
+
+
+def record(layer: Layer, pin: Pin) -> None:
+    """Say that a source of this repository has been read, so that what it pins is judged too."""
+    commit = _commit(layer, pin)
+    if commit:
+        cause = f"{layer.title} deploys {pin.name}, and only the working tree is judged"
+        layer.context.pins.append(
+            assumed(Code.MISSING_REVISION, cause, pin.at, "Give it as a policy's workload.")
+        )
+    elif commit is None and (pin.is_sure or _LOOKS_PINNED.fullmatch(pin.name)):
+        cause = (
+            f"{layer.title} deploys {pin.name}, which git does not have, so only the working tree is judged"
+        )
+        layer.assume(Code.MISSING_REVISION, cause, pin.at, "Run `git fetch --tags --unshallow`.")
+
+
+def clone_of(layer: Layer) -> Path | None:
+    """Return the top of the git repository that a layer's files come from."""
+    return repository_root.git_top(_real_root(layer))
+
+
+def _real_root(layer: Layer) -> Path:
+    """In a revision that `diff` has written out, this is still the working tree's root."""
+    assert layer.working_tree.root
+    return repository_root.real_roots(layer.working_tree.root)[-1]
+
+
+def _commit(layer: Layer, pin: Pin) -> str | None:
+    if not pin.name:
+        return ""
+    top = clone_of(layer)
+    if not top:
+        return None
+    return layer.context.setting.memo.get(("commit", top, pin.name), lambda: git.pinned_commit(top, pin.name))
