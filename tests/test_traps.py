@@ -21,8 +21,8 @@ ALLOWED = {"pass": {"passed"}, "fail": {"failed"}, "not pass": {"failed", "unpro
     "path", sorted(TRAPS.rglob("*.policy.yaml")), ids=lambda path: path.relative_to(TRAPS).as_posix()
 )
 def test_a_trap_gets_the_right_answer(engine, tmp_path, path):
-    wanted, cause = re.match(
-        r"# must (pass|fail|not pass):.*\n(?:# must say: (.*))?", path.read_text()
+    wanted, strict, cause = re.match(
+        r"# must (pass|fail|not pass)( under --strict)?:.*\n(?:# must say: (.*))?", path.read_text()
     ).groups()
     assert cause or wanted != "not pass"
     # A copy is outside any git repository, so its own folder is the root.
@@ -33,7 +33,7 @@ def test_a_trap_gets_the_right_answer(engine, tmp_path, path):
         if wanted == "not pass" and cause in str(error):
             return
         raise
-    findings = [engine.run(case) for case in cases]
+    findings = [engine.run(case, strict=bool(strict)) for case in cases]
     assert findings
     for finding in findings:
         assert finding.status in ALLOWED[wanted], as_text(finding)

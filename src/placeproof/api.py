@@ -23,6 +23,7 @@ from placeproof.engine.reach import Reach
 from placeproof.errors import Location, Unproven, input_error, located
 from placeproof.masking import masked
 from placeproof.model import cluster as model
+from placeproof.model.codes import Code
 from placeproof.model.finding import Outcome
 from placeproof.model.guess import Turned
 from placeproof.model.nodesets import parse_node_set
@@ -133,7 +134,8 @@ class Cluster:
         else:
             [reach] = self._engine.reaches(self._engine.prepare(whole.cluster, whole.pods), whole.pods)
             at_rest = whole.cluster
-        if reach.doubts:
+        # What could only keep the pod off leaves assert_never and assert_only something to prove.
+        if any(Effect.LET_ON in doubt.could or doubt.code is Code.OTHER_SCHEDULER for doubt in reach.doubts):
             raise _unproven(reach.doubts)
         return Placement(self._engine, reach, at_rest)
 

@@ -183,9 +183,10 @@ def test_a_validating_policy_reads_its_parameter(where):
     banned, allowed = where(pod("a"), pod("b"), cluster=cluster(*objects))
     assert "that name is banned" in banned.message
     assert allowed.likely_pools == ["general"]
-    assert doubts(allowed, "warning") == ""
-    [warned] = admission_policies.missing_parameters(admission_policies.validating(objects[1:]))
-    assert "names parameters that are not given" in warned.text
+    assert doubts(allowed) == ""
+    [unsure] = where(pod("a"), cluster=cluster(*objects[1:]))
+    assert unsure.possible_pools == ["general"]
+    assert "takes parameters from a ConfigMap that is not given" in doubts(unsure)
 
 
 def test_a_mutating_policy_whose_parameter_is_missing_is_unproven():

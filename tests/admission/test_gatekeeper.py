@@ -6,6 +6,7 @@ from placeproof.admission.gatekeeper import Gatekeeper, paths, run
 from placeproof.admission.request import AdmissionRequest
 from placeproof.errors import Invalid
 from placeproof.model.mutator_kinds import unapplied
+from placeproof.model.remarks import Effect
 from support import SPOT_TAINT, pod, thing
 from support.admission import POD_RULE, POOL, cluster, controller, doubts, gatekeeper
 
@@ -139,10 +140,11 @@ def test_a_mutation_that_cannot_be_applied_is_unproven(mutation, words):
     assert words in doubts(mutated(mutation))
 
 
-def test_a_rego_constraint_is_a_warning():
+def test_a_rego_constraint_could_only_keep_a_pod_off():
     constraint = thing("K8sRequiredLabels", "c", "constraints.gatekeeper.sh/v1beta1", spec={})
     [record] = unapplied([constraint, constraint | {"spec": {"enforcementAction": "dryrun"}}])
-    assert record.lead == "warning"
+    assert record.could is Effect.KEEP_OFF
+    assert unapplied([constraint | {"spec": {"match": {"kinds": [{"kinds": ["Service"]}]}}}]) == []
 
 
 def test_mutations_reach_the_scheduler(where):

@@ -60,10 +60,10 @@ def test_a_field_of_a_newer_kubernetes_is_named_as_such(where):
     assert "needs Kubernetes 1.35" in doubts(verdict)
 
 
-def test_a_newer_cluster_is_judged_with_a_warning(where):
+def test_a_newer_cluster_is_judged_with_a_note(where):
     [verdict] = where(pod(), cluster={"pools": {"a": {}}, "kubernetes": "1.36"})
     assert verdict.likely_pools == ["a"]
-    assert "runs Kubernetes 1.36, and is judged on 1.34" in doubts(verdict, "warning")
+    assert "runs Kubernetes 1.36, and is judged on 1.34" in doubts(verdict, "note")
 
 
 def test_only_a_dropped_field_that_bears_on_placement_is_noted():

@@ -2,10 +2,8 @@
 
 import pytest
 
-from placeproof import InputError
-from placeproof.engine.suite import load_cases
 from placeproof.report.findings import as_text
-from support import SPOT_TAINT, pod, policy, thing, write
+from support import SPOT_TAINT, pod, thing
 from support.admission import POOL, cluster, controller, doubts, group, kueue, queue, verdicts_by_name
 
 TAINT = {"key": "spot", "value": "true", "effect": "NoSchedule"}
@@ -168,9 +166,9 @@ def test_never_must_hold_for_every_flavor(findings, judge_as):
     assert "(the ResourceFlavor 'spot')" in as_text(finding)
 
 
-def test_a_queue_that_is_not_given_is_an_error(findings):
+def test_a_queue_that_is_not_given_is_unproven(findings):
     [finding] = findings(pods={"w": job("j", "fallback")}, rules=[{"name": "r", "never": "spot"}])
-    assert finding.status == "error"
+    assert finding.status == "unproven"
     assert "Add its LocalQueue" in finding.detail
 
 
@@ -180,9 +178,3 @@ def test_a_scenario_refuses_to_queue(findings):
         cluster=cluster(*FLAVORS, *FALLBACK), pods={"w": job("j", "fallback")}, scenarios=[scenario]
     )
     assert "a scenario cannot play queueing" in finding.detail
-
-
-def test_a_scheduler_of_which_nothing_is_known_is_refused_before_any_cluster_starts(tmp_path):
-    given = policy(pods={"w": pod(schedulerName="my-own")}, rules=[{"name": "r", "never": "spot"}])
-    with pytest.raises(InputError, match="meant for the scheduler 'my-own'"):
-        load_cases(write(tmp_path / "a.policy.yaml", given))

@@ -130,7 +130,7 @@ def verdicts(engine):
 )
 def test_a_policy_decides_where_a_pod_can_land(verdicts, name, pools):
     assert verdicts[name].likely_pools == pools
-    assert doubts(verdicts[name]) == ""
+    assert {doubt.code for doubt in verdicts[name].doubts} <= {"namespace-labels"}
 
 
 def test_a_policy_sees_a_pods_owner(verdicts):
@@ -174,14 +174,14 @@ def test_a_rule_that_cannot_be_run_leaves_its_pods_unproven(verdicts, name, word
     assert words in doubts(verdicts[name])
 
 
-def test_a_namespace_whose_labels_are_not_given_is_warned_of(verdicts):
-    assert "the Namespace own is not given" in doubts(verdicts["own"], "warning")
-    assert doubts(verdicts["labelled"], "warning") == ""
+def test_a_namespace_whose_labels_are_not_given_is_a_doubt(verdicts):
+    assert "the Namespace own is not given" in doubts(verdicts["own"])
+    assert doubts(verdicts["labelled"]) == ""
 
 
-def test_kube_system_is_skipped_with_a_warning(verdicts):
+def test_kube_system_is_skipped_as_by_default(verdicts):
     assert verdicts["kube-system"].likely_pools == ["general"]
-    assert "skip the namespace kube-system" in doubts(verdicts["kube-system"], "warning")
+    assert "skip the namespace kube-system" in doubts(verdicts["kube-system"], "note")
 
 
 def test_a_policy_that_does_not_load_is_named_and_the_others_run(where):

@@ -126,12 +126,15 @@ def test_a_flavor_with_a_mistake_is_unproven(where, spec, words):
     assert words in doubts(verdict)
 
 
-def test_a_queue_that_is_alone_in_its_cohort_is_warned_of(where):
-    objects = [kueue("ResourceFlavor", "any"), *queue("q", group(any={"cpu": 4}), cohortName="all")]
+def test_a_queue_that_is_alone_in_its_cohort_is_a_doubt_if_it_could_borrow_another_flavor(where):
+    flavors = [kueue("ResourceFlavor", "any"), kueue("ResourceFlavor", "lent")]
+    objects = [*flavors, *queue("q", group(any={"cpu": 4}, lent={"cpu": 0}), cohortName="all")]
     [alone] = where(JOB, cluster=cluster(*objects))
-    assert "may borrow from the cohort 'all'" in doubts(alone, "warning")
+    assert "may borrow from the cohort 'all'" in doubts(alone)
     [together] = where(JOB, cluster=cluster(*objects, *queue("o", group(any={"cpu": 4}), cohortName="all")))
-    assert doubts(together, "warning") == ""
+    assert doubts(together) == ""
+    [single] = where(JOB, cluster=cluster(*flavors, *queue("q", group(any={"cpu": 4}), cohortName="all")))
+    assert doubts(single) == ""
 
 
 @pytest.mark.parametrize("command", ["where", "explain"])

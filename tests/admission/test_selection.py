@@ -26,7 +26,7 @@ def test_a_run_step_sees_the_labels_of_a_policy_from_an_earlier_step(findings):
     assert "web" in finding.failures[0].pods[0]
 
 
-@pytest.mark.parametrize(("labelled", "status"), [("db", "passed"), ("batch", "error")])
+@pytest.mark.parametrize(("labelled", "status"), [("db", "passed"), ("batch", "unproven")])
 def test_a_pod_that_cannot_be_judged_stops_only_a_rule_that_selects_it(findings, labelled, status):
     pods = {
         "db": controller(name="db", labels={"tier": "critical"}),

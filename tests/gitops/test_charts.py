@@ -140,12 +140,12 @@ def test_capabilities_hold_what_the_cluster_serves(repository, name, kubernetes,
     assert bool(repository.render({"helm": {"chart": "web"}}, kubernetes=kubernetes).tolerations) == is_served
 
 
-def test_a_custom_api_that_changes_the_pod_is_a_warning_until_it_is_stated(repository):
+def test_a_custom_api_that_changes_the_pod_is_a_doubt_until_it_is_stated(repository):
     repository.add_chart("web", templates=tolerating_if('.Capabilities.APIVersions.Has "karpenter.sh/v1"'))
     assert "if the cluster has karpenter.sh/v1" in repository.render({"helm": {"chart": "web"}}).said(
-        "warning"
+        "unproven"
     )
-    assert repository.render({"helm": {"chart": "web", "apiVersions": []}}).said("warning") == ""
+    assert repository.render({"helm": {"chart": "web", "apiVersions": []}}).said("unproven") == ""
     stated = {"helm": {"chart": "web", "apiVersions": "karpenter.sh/v1/NodePool"}}
     assert repository.render(stated).tolerations == [SPOT]
 
@@ -157,12 +157,12 @@ def test_an_upgrade_is_judged_where_it_differs(repository):
     assert pods["web@upgrade"].manifest["spec"]["tolerations"] == [SPOT]
 
 
-def test_an_upgrade_that_wants_a_password_is_a_warning(repository):
+def test_an_upgrade_that_wants_a_password_is_a_note(repository):
     repository.add_chart("web")
     repository.add(
         {"web/templates/NOTES.txt": '{{ if .Release.IsUpgrade }}{{ fail "no password" }}{{ end }}'}
     )
-    assert "an upgrade is not judged" in repository.render({"helm": {"chart": "web"}}).said("warning")
+    assert "an upgrade is not judged" in repository.render({"helm": {"chart": "web"}}).said("note")
 
 
 @pytest.mark.parametrize(("text", "is_empty"), [("", True), ("# exported\n---\n", True), ("{}", False)])

@@ -85,9 +85,13 @@ def test_another_repository_is_unproven(repository, path):
     assert list(result.pods) == ["web"]
 
 
-def test_a_source_that_only_names_its_top_folder_is_a_warning(repository):
+def test_a_source_that_only_names_its_top_folder_is_a_doubt_unless_flux_has_made_it(repository):
     repository.add({"web.yaml": deployment()})
-    assert "only its top folder is named" in repository.render([flux("all", "./")]).said("warning")
+    item = flux("all", "./")
+    item["spec"]["sourceRef"]["name"] = "team"
+    assert "only its top folder is named" in repository.render([item]).said("unproven")
+    item["spec"]["sourceRef"]["name"] = "flux-system"
+    assert repository.render([item]).said("unproven") == ""
 
 
 def test_root_says_where_paths_start(repository):
@@ -178,10 +182,10 @@ def test_a_default_does_not_stand_for_a_value_that_is_not_known(substituted, oth
     assert given.said("unproven") == ""
 
 
-def test_a_missing_object_that_could_override_a_value_is_a_warning(substituted):
+def test_a_missing_object_that_could_override_a_value_is_a_doubt(substituted):
     settings = thing("ConfigMap", "settings", data={"pool": "general"})
     result = substituted("${pool}", {"substituteFrom": [SETTINGS, CREDENTIALS]}, settings)
-    assert "is taken not to override pool" in result.said("warning")
+    assert "is taken not to override pool" in result.said("unproven")
 
 
 def test_a_secret_reaches_admission_and_stays_out_of_the_output(substituted, repository):

@@ -117,9 +117,9 @@ def test_a_missing_secret_can_be_ignored(repository):
     assert result.said("unproven") == ""
 
 
-def test_an_optional_config_map_that_is_missing_is_a_warning(repository):
+def test_an_optional_config_map_that_is_missing_is_a_doubt(repository):
     result = repository.render([release(valuesFrom=[FROM_SETTINGS | {"optional": True}])])
-    assert "is taken not to exist" in result.said("warning")
+    assert "is taken not to exist" in result.said("unproven")
 
 
 @pytest.mark.parametrize("text", ["password: hunter22", "password: !hunter22", "hunter22"])

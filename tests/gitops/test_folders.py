@@ -19,7 +19,7 @@ from support.layers import SPOT, deployment, flux, release, tolerate
 def test_stray_files_are_counted_and_passed_over(repository):
     strays = {
         "k8s/config.json": '{"kind": "cron"}',
-        "k8s/values.yaml": {"tolerations": [SPOT]},
+        "k8s/values.yaml": {"tolerations": []},
         "k8s/list.yaml": "[1]",
     }
     repository.add({"k8s/web.yaml": pod("web"), **strays})

@@ -180,7 +180,7 @@ def test_a_chart_is_judged_with_and_without_what_it_looks_up(repository):
     result = repository.render({"helm": {"chart": "web"}})
     assert result.pods["web@lookup"].manifest["spec"]["tolerations"] == [SPOT]
     assert len(result.pods) == 2
-    assert "looks up in the cluster" in result.said("warning")
+    assert result.said("unproven") == ""
 
 
 def test_argo_cd_never_lets_a_chart_look_anything_up(repository):

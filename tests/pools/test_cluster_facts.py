@@ -48,20 +48,20 @@ def test_at_rest_a_node_has_the_devices_of_its_capacity():
 
 
 @pytest.mark.parametrize(
-    ("kubelets", "stated", "minor", "warns"),
+    ("kubelets", "stated", "minor", "is_noted"),
     [
         (["v1.31.2-eks-1", "v1.32.0"], {}, "1.32", False),
         (["v1.27.4"], {}, "1.29", True),
         (["v1.27.4"], {"kubernetes": "1.30"}, "1.30", False),
     ],
 )
-def test_a_dump_runs_the_version_of_its_newest_kubelet(kubelets, stated, minor, warns):
+def test_a_dump_runs_the_version_of_its_newest_kubelet(kubelets, stated, minor, is_noted):
     nodes = [node(f"n{index}") for index in range(len(kubelets))]
     for item, version in zip(nodes, kubelets, strict=True):
         item["status"]["nodeInfo"] = {"kubeletVersion": version}
     cluster = read(*nodes, **stated)
     assert cluster.kubernetes == minor
-    assert any(note.lead == "warning" for note in cluster.remarks) == warns
+    assert any(note.code == "other-version" for note in cluster.remarks) == is_noted
 
 
 def test_a_pool_named_as_in_the_dump_describes_its_nodes():

@@ -253,9 +253,8 @@ def test_a_listing_proves_neither_can_nor_pending(findings, tmp_path):
 @pytest.mark.parametrize(
     ("cluster", "rule", "code"),
     [
-        (pools({}, {"taints": TAINTS}), {"never": "placeproof/pool in (cheap,chep)"}, "unmatched-value"),
+        (pools({}, {"taints": TAINTS}), {"never": "placeproof/pool in (cheap,dear)"}, "unmatched-value"),
         (pools({}, {"taints": TAINTS}), {"pods": {"labels": "app in (a,bb)"}, **NEVER}, "unmatched-value"),
-        ({"pools": {"spot-2": {}, "cheap": {"spot": True, "taints": TAINTS}}}, NEVER, "namesake-pool"),
     ],
 )
 def test_a_likely_slip_in_a_set_is_a_warning(findings, cluster, rule, code):

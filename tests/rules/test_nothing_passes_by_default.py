@@ -8,6 +8,7 @@ from support import pod, policy, run, write
 PLAIN = {"w": pod()}
 NEVER = {"never": "spot"}
 CLAIMED = pod(volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "home"}}])
+FOREIGN = pod(schedulerName="my-own")
 BEFORE_START = {
     "no pod of a workload": (
         PLAIN,
@@ -38,14 +39,14 @@ BEFORE_START = {
     "no assertion": (PLAIN, {"name": "empty"}, "asserts nothing"),
     "an assertion with no value": (PLAIN, {"never": None}, "not a set of nodes"),
     "blockedBy alone": (PLAIN, {"can": "all", "blockedBy": ["taint"]}, "beside never, only or pending"),
-    "another scheduler": ({"w": pod(schedulerName="my-own")}, NEVER, "cannot be judged", "judgeAs"),
     "an xfail on an error": (PLAIN, {"never": "a=b", "xfail": "broken"}, "matches no node"),
 }
 ON_THE_CLUSTER = {
     "no pod with that request": (PLAIN, {"pods": {"requests": "amd.com/gpu"}, **NEVER}, "matches no pod"),
-    "a missing claim": ({"w": CLAIMED}, NEVER, "no PersistentVolumeClaim 'home'"),
+    "a missing claim": ({"w": CLAIMED}, {"can": "all"}, "no PersistentVolumeClaim 'home'"),
     "a missing node": ({"w": pod(nodeName="general-9")}, NEVER, "'general-9' is not in"),
-    "an xfail on an error": ({"w": CLAIMED}, NEVER | {"xfail": "broken"}, "cannot be judged"),
+    "an xfail on an error": ({"w": FOREIGN}, NEVER | {"xfail": "broken"}, "cannot be judged"),
+    "another scheduler": ({"w": FOREIGN}, NEVER, "judgeAs"),
 }
 
 
@@ -61,7 +62,7 @@ def test_found_before_a_cluster_starts(findings, case):
 @pytest.mark.parametrize("case", ON_THE_CLUSTER.values(), ids=ON_THE_CLUSTER)
 def test_found_on_the_cluster(findings, case):
     [finding] = findings(pods=case[0], rules=[case[1]])
-    assert (finding.status, finding.exit_code) == ("error", 2)
+    assert (finding.json_status, finding.exit_code) == ("error", 2)
     assert case[2] in finding.detail
 
 

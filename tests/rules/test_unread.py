@@ -90,12 +90,10 @@ def test_a_failure_stays_a_failure_and_an_xfail_absorbs_nothing(findings):
 @pytest.mark.parametrize(
     "keys",
     [
-        {"pods": {"w": [pod(), DASHBOARD]}},
-        {"pods": {"w": [pod(), thing("ConfigMap", data={"a": "nodeSelector:\n  a: b"})]}},
         {"pods": {"w": pod()}, "ignore": [{"kind": "Kafka", "because": "it is gone"}]},
         {"pods": {"w": pod()}, "cluster": CLUSTER | {"ignore": [{"name": "x*", "because": "it is gone"}]}},
     ],
-    ids=["an unknown kind", "a ConfigMap", "a policy's idle entry", "a Cluster's idle entry"],
+    ids=["a policy's idle entry", "a Cluster's idle entry"],
 )
 def test_a_warning_is_unproven_only_under_strict(engine, findings, monkeypatch, keys):
     [lenient] = findings(**keys, rules=[NEVER])

@@ -6,7 +6,7 @@ from functools import reduce
 import pytest
 from kubernetes.client import ApiException, CoreV1Api
 
-from placeproof import ClusterError, InputError
+from placeproof import ClusterError
 from placeproof.engine.verdicts import Verdicts
 from placeproof.policy.rule import CHECKS
 from placeproof.pools import read_cluster
@@ -208,18 +208,26 @@ def test_a_released_volume_does_not_bind_to_a_new_claim_of_the_same_name(where, 
     assert sorted(verdict.likely) == eligible
 
 
-def test_a_claim_that_only_a_provisioner_could_place_is_an_error(where):
-    with pytest.raises(InputError, match="a provisioner would choose the zone"):
-        where(storage_class("Immediate"), stateful(), cluster=CLUSTER | ZONES)
-    [verdict] = where(stateful(), cluster=CLUSTER | ZONES)
-    assert verdict.outcome == "unschedulable"
-    assert "nothing can bind" in texts(verdict.notes)[0]
-
-
-def test_a_claim_whose_volume_is_missing_is_an_error(where):
-    claim = thing("PersistentVolumeClaim", "home", spec=SPACE | {"volumeName": "disk"})
-    with pytest.raises(InputError, match="bound to a missing volume"):
-        where(claim, pod(volumes=mounting("home")), cluster=CLUSTER | ZONES)
+@pytest.mark.parametrize(
+    ("objects", "cause"),
+    [
+        ([storage_class("Immediate"), stateful()], "a provisioner would choose the zone"),
+        ([stateful()], "a default StorageClass or a volume"),
+        ([pod(volumes=mounting("home"))], "there is no PersistentVolumeClaim 'home'"),
+        (
+            [
+                thing("PersistentVolumeClaim", "home", spec=SPACE | {"volumeName": "disk"}),
+                pod(volumes=mounting("home")),
+            ],
+            "bound to a missing volume",
+        ),
+    ],
+)
+def test_a_volume_that_could_be_anywhere_leaves_every_node_possible_and_none_sure(where, objects, cause):
+    [reach] = where(*objects, cluster=CLUSTER | ZONES)
+    assert "general" in reach.possible_pools
+    assert reach.sure_pools == []
+    assert cause in reach.doubts[0].text
 
 
 def test_a_host_path_volume_is_never_deleted_from_the_host(placeproof, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from placeproof.data import plain
 from placeproof.errors import InputError
+from placeproof.model.codes import Sort
 from support import render_whole
 from support.flyte import affinity, terms, tolerated, toleration
 
@@ -61,3 +62,7 @@ def resources(pod, index=0):
 
 def replicas(pods):
     return {role: pod.template.replicas for role, pod in pods.items()}
+
+
+def assumptions(pod):
+    return [note.code for note in pod.notes if note.code.sort is Sort.ASSUMPTION]

@@ -246,7 +246,7 @@ def test_other_code_that_starts_nodes_is_flagged(tmp_path, head, body, is_flagge
 
 @pytest.mark.parametrize(
     ("setting", "severities"),
-    [("role: nodes", []), ("userData: mkdir /data", ["warning"]), ("amiFamily: Windows2022", ["unproven"])],
+    [("role: nodes", []), ("userData: mkdir /data", ["unproven"]), ("amiFamily: Windows2022", ["unproven"])],
 )
 def test_an_unknown_node_class_counts_by_what_its_source_says(tmp_path, setting, severities):
     source = """

@@ -8,6 +8,7 @@ from placeproof.workloads.kinds.argo import calls
 from support import SPOT_TAINT, thing
 from support.kinds import (
     affinity,
+    assumptions,
     field,
     labels,
     names,
@@ -20,7 +21,6 @@ from support.kinds import (
     tolerated,
     toleration,
     unproven,
-    warnings,
 )
 
 VERSION = "argoproj.io/v1alpha1"
@@ -164,11 +164,23 @@ def test_a_library_is_judged_as_its_callers_use_it(tmp_path):
     assert {pod.id: tolerated(pod) for pod in pods} == {"w/lib/spare": [], "w/flow/called": ["flow"]}
 
 
-def test_a_default_that_a_run_may_override_gets_a_warning(tmp_path):
+def test_a_default_that_a_run_may_override_is_a_doubt(tmp_path):
     spec = {"nodeSelector": {"pool": "{{workflow.parameters.pool}}"}, "arguments": parameters(pool="a")}
-    assert warnings(pods_of(tmp_path, workflow(leaf(), **spec))["work"]) == []
+    assert assumptions(pods_of(tmp_path, workflow(leaf(), **spec))["work"]) == []
     pod = pods_of(tmp_path, workflow(leaf(), kind="WorkflowTemplate", **spec))["work"]
-    assert warnings(pod) == ["assumed-parameter"]
+    assert assumptions(pod) == ["assumed-parameter"]
+    stated = pods_of(tmp_path, workflow(leaf(), kind="WorkflowTemplate", **spec), variables={"pool": "b"})[
+        "work"
+    ]
+    assert assumptions(stated) == []
+    assert stated.manifest["spec"]["nodeSelector"] == {"pool": "b"}
+
+
+def test_a_parameter_that_only_sizes_a_pod_is_no_doubt(tmp_path):
+    container = {"name": "main", "resources": {"limits": {"cpu": "{{workflow.parameters.cpu}}"}}}
+    patch = json.dumps({"nodeSelector": {"pool": "a"}, "containers": [container]})
+    item = workflow(leaf(), kind="WorkflowTemplate", podSpecPatch=patch, arguments=parameters(cpu="2"))
+    assert assumptions(pods_of(tmp_path, item)["work"]) == []
 
 
 def test_each_value_of_an_enum_is_judged(tmp_path):

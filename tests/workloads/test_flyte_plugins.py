@@ -94,7 +94,7 @@ def test_the_webhook_replaces_a_templates_affinity_even_with_an_empty_one(tmp_pa
     own = {"podSpec": {"affinity": affinity("zone=a")}}
     driver = pods(tmp_path, task={"spark": {"driver": own}})["driver"]
     assert terms(driver) == []
-    assert severities(driver)["assumed-version"] == "warning"
+    assert severities(driver)["usual-version"] == "note"
 
 
 @pytest.mark.parametrize(

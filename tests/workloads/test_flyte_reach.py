@@ -39,7 +39,7 @@ DEFAULT_TEMPLATE = {"default-pod-template-name": "base"}
 def test_the_ray_settings_that_reach_unions_leaseworker(tmp_path, values, has_submitter):
     by_role = pods(tmp_path, task={"ray": {}}, values=values)
     assert ("submitter" in by_role) == has_submitter
-    assert severities(by_role["head"]) == ({"ignored-setting": "warning"} if has_submitter else {})
+    assert severities(by_role["head"]) == ({"idle-setting": "warning"} if has_submitter else {})
 
 
 @pytest.mark.parametrize(("version", "winner"), [("2.0.43", "leaseworker"), ("1.16.8", "config.k8s")])
@@ -59,8 +59,8 @@ def test_the_leaseworkers_raw_config_overrides_the_task_resources(tmp_path):
     [
         ("2.0.43", True, False, "on-demand", {}),
         ("2.0.43", False, True, "spot", {}),
-        ("2.0.9", True, None, "spot", {"assumed-run": "warning"}),
-        ("2.0.43", False, None, "on-demand", {"assumed-run": "warning"}),
+        ("2.0.9", True, None, "spot", {"default-run": "note"}),
+        ("2.0.43", False, None, "on-demand", {"default-run": "note"}),
         ("2.0.8", True, True, "on-demand", {"ignored-setting": "note"}),
         ("1.16.8", True, None, "spot", {}),
         ("1.16.8", False, True, "on-demand", {"assumed-run": "unproven"}),
@@ -110,9 +110,9 @@ def test_what_an_early_flyte_2_cannot_run_is_refused(tmp_path):
         ("shop-development", {"namespace": "shop-production"}, False, "unproven"),
         ("flyte-development", {"namespace": "shop-production"}, False, "unproven"),
         ("platform", {"namespace": "shop-production"}, True, "unproven"),
-        ("flyte-system", {"namespace": "shop-production"}, True, "warning"),
-        ("platform", {}, True, "warning"),
-        (None, {"namespace": "shop-production"}, True, "warning"),
+        ("flyte-system", {"namespace": "shop-production"}, True, "note"),
+        ("platform", {}, True, "unproven"),
+        (None, {"namespace": "shop-production"}, True, "note"),
         ("platform", {"namespace": "shop-production", "flyteNamespace": "platform"}, True, None),
         ("flyte", {"namespace": "shop-production", "flyteNamespace": "platform"}, False, "note"),
     ],
@@ -129,13 +129,12 @@ def test_a_template_must_be_in_the_tasks_namespace_or_flytes(
 @pytest.mark.parametrize(
     ("values", "code", "severity"),
     [
-        (nest("configuration.inlineConfigMap", "more"), "unseen-config", "warning"),
+        (nest("configuration.inlineConfigMap", "more"), "unseen-config", "unproven"),
         (nest("configuration.externalConfigMap", "other"), "unseen-config", "unproven"),
         (nest("platform.configmap.k8s.plugins.k8s", CAPACITY), "unknown-chart", "unproven"),
-        ({"replicaCount": 1}, "default-config", "warning"),
-        (nest("leaseworker.enabled", False), "assumed-component", "warning"),
-        (nest(f"{UNION}.default-labels", {"team": "{{ .team }}"}), "templated-label", "warning"),
-        ({"orgName": "a", "extraObjects": [pod_template("a", {})]}, "unread-template", "warning"),
+        ({"replicaCount": 1}, "default-config", "note"),
+        (nest("leaseworker.enabled", False), "assumed-component", "unproven"),
+        ({"orgName": "a", "extraObjects": [pod_template("a", {})]}, "unused-template", "note"),
         (
             {"orgName": "a", "extraObjects": [pod_template("a", {"tolerations": [toleration("a")]})]},
             "unread-template",

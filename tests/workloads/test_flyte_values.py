@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import place
 from placeproof.errors import InputError
-from support import render_workload, texts, write
+from support import render_whole, render_workload, texts, write
 from support.flyte import (
     CAPACITY,
     error,
@@ -39,7 +39,8 @@ STEADY = "non-interruptible-node-selector-requirement"
     ],
 )
 def test_versions(tmp_path, written, note):
-    notes = texts(render_workload(tmp_path, f"flyte: {{version: {written}}}")["w"].notes)
+    remarks = render_workload(tmp_path, f"flyte: {{version: {written}}}")["w"].notes
+    notes = texts(remark for remark in remarks if remark.lead == "note")
     assert [note in each and "workload.yaml:1" in each for each in notes] == ([True] if note else [])
 
 
@@ -225,7 +226,9 @@ def test_templates_elsewhere_are_left_alone(tmp_path):
     templated = [{"NAME": "{{ .Values.name }}"}]
     k8s = {"default-env-vars": templated, "default-annotations": templated, "co-pilot": {"image": "{{ .x }}"}}
     assert texts(pod(tmp_path, values=nest(UNION, k8s) | {"host": "{{ .Values.host }}"}).notes) == ()
-    assert noted(pod(tmp_path, {"default-labels": templated}), "the label NAME is a template")
+    source = {"version": "2.0.43", "values": nest("plugins.k8s.default-labels", templated)}
+    [doubt] = render_whole(tmp_path, {"flyte": source}).remarks
+    assert "the label NAME is a template" in doubt.text
 
 
 @pytest.mark.parametrize(

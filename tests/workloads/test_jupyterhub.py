@@ -3,9 +3,10 @@
 import pytest
 
 from placeproof import InputError
+from placeproof.model.codes import Sort
 from support import CLUSTER, SPOT_TAINT, render_workload, thing
 from support.flyte import nest, requirement
-from support.kinds import field, names, resources, terms, tolerated, toleration, warnings
+from support.kinds import assumptions, field, names, resources, terms, tolerated, toleration
 
 DEDICATED = ["hub.jupyter.org/dedicated", "hub.jupyter.org_dedicated"]
 
@@ -28,7 +29,7 @@ def profile(name="Small", **overrides):
 
 
 def unproven(pod):
-    return "\n".join(str(note.problem) for note in pod.notes if note.lead == "unproven")
+    return "\n".join(str(note.problem) for note in pod.notes if note.code.sort is Sort.DOUBT)
 
 
 def test_the_charts_defaults(tmp_path):
@@ -38,7 +39,7 @@ def test_the_charts_defaults(tmp_path):
     assert resources(pod)["requests"] == {"memory": str(2**30)}
     assert names(pod, "initContainers") == ["block-cloud-metadata"]
     assert field(pod, "schedulerName") is None
-    assert warnings(pod) == ["unmodelled-volume"]
+    assert assumptions(pod) == ["unknown-volume"]
 
 
 def test_every_choice_is_a_pod_with_its_profiles_slug_as_the_role(tmp_path):
@@ -83,7 +84,7 @@ def test_an_umbrella_charts_values(tmp_path, wrapper):
 
 def test_the_charts_priority_class_is_applied_with_its_pods(findings):
     values = nest("scheduling.podPriority.enabled", True)
-    [finding] = findings(workloads={"hub": {"jupyterhub": {"values": values}}}, rules=[{"can": "general"}])
+    [finding] = findings(workloads={"hub": {"jupyterhub": {"values": values}}}, rules=[{"never": "spot"}])
     assert finding.status == "passed"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from support import SPOT_TAINT, thing
 from support.kinds import (
+    assumptions,
     field,
     names,
     pod_spec,
@@ -15,7 +16,6 @@ from support.kinds import (
     tolerated,
     toleration,
     unproven,
-    warnings,
 )
 
 MODE = "serving.kserve.io/deploymentMode"
@@ -135,11 +135,11 @@ def test_the_flags_may_come_from_knatives_operator(tmp_path):
 
 
 def test_the_mode_comes_from_kserves_config_map(tmp_path):
-    assert warnings(pods_of(tmp_path, PLACING, service(None))["predictor"]) == ["assumed-feature"]
+    assert assumptions(pods_of(tmp_path, PLACING, service(None))["predictor"]) == ["assumed-feature"]
     deploy = json.dumps({"defaultDeploymentMode": "RawDeployment"})
     config_map = thing("ConfigMap", "inferenceservice-config", data={"deploy": deploy})
     pod = pods_of(tmp_path, PLACING, service(None), config_map)["predictor"]
-    assert warnings(pod) == []
+    assert assumptions(pod) == []
     assert names(pod) == ["kserve-container"]
 
 

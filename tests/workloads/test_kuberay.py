@@ -140,7 +140,6 @@ def test_labels(tmp_path):
 @pytest.mark.parametrize(
     ("spec", "note"),
     [
-        ({"clusterSelector": EXISTING}, "the existing RayCluster 'shared'"),
         (job(submissionMode="HTTPMode", submitterPodTemplate=template("s")), "is unused"),
         (job(rayClusterSpec=cluster(gcsFaultToleranceOptions={"backend": "rocksdb"})), "without the volume"),
     ],

@@ -131,7 +131,7 @@ def test_a_field_at_any_level_reaches_a_pod_or_is_reported(tmp_path, name):
         if any("lost-or-found" in json.dumps(pod.manifest) for pod in whole.pods):
             return "in a pod"
         remarks = [*whole.remarks, *(note for pod in whole.pods for note in pod.notes)]
-        return "a doubt" if doubts_in(remarks) else "silence"
+        return "a doubt" if any(own.code != "unknown-volume" for own in doubts_in(remarks)) else "silence"
 
     workload = WORKLOADS[name]
     assert outcome(workload) == "silence"

@@ -5,6 +5,7 @@ import pytest
 from support import SPOT_TAINT, thing
 from support.kinds import (
     affinity,
+    assumptions,
     field,
     pod_spec,
     pods_of,
@@ -16,7 +17,6 @@ from support.kinds import (
     tolerated,
     toleration,
     unproven,
-    warnings,
 )
 
 SPOT = {"tolerations": [SPOT_TAINT]}
@@ -125,13 +125,13 @@ def test_flink_merges_templates_by_position_and_then_adds_its_settings(tmp_path)
 def test_a_nim_service_takes_a_gpu_unless_it_says_how_many(tmp_path):
     pod = pods_of(tmp_path, nim())["main"]
     assert resources(pod) == {"limits": {"nvidia.com/gpu": 1}}
-    assert warnings(pod) == ["assumed-default"]
+    assert assumptions(pod) == ["unknown-size"]
 
 
-def test_a_storage_class_that_narrows_placement_gets_a_warning(tmp_path):
+def test_a_storage_class_that_narrows_placement_is_a_doubt(tmp_path):
     local = thing("StorageClass", "local", "storage.k8s.io/v1", provisioner="kubernetes.io/no-provisioner")
     pod = pods_of(tmp_path, postgres(storage={"storageClass": "local"}), local)["main"]
-    assert warnings(pod) == ["unmodelled-volume"]
+    assert assumptions(pod) == ["unknown-volume"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from placeproof.data import dig, place
 from placeproof.model import queues
-from support import render_workload, texts, write
+from support import render_whole, render_workload, texts, write
 
 A, B, C = ({"key": key, "operator": "Exists"} for key in "abc")
 STRATEGIES = ("post_merge", "pre_merge", "replace", "isnull")
@@ -259,7 +259,7 @@ def test_origins_name_the_file_the_line_and_the_preset(tmp_path, spec):
         assert [place(term), place(term["matchExpressions"][0])] == [(added, 11, note), (added, 12, note)]
 
 
-def test_what_is_not_judged_is_noted(pods):
+def test_what_is_not_judged_is_noted(tmp_path):
     run = {
         "kind": "service",
         "replicas": "{{ n }}",
@@ -268,9 +268,9 @@ def test_what_is_not_judged_is_noted(pods):
     }
     run["environment"] = {"labels": {"team": "{{ team }}"}}
     operation = {"run": run, "build": {"hubRef": "kaniko"}, "hooks": [{}], "queue": "q", "presets": ["p"]}
-    pod = pods(operation, {"name": "p"})["w"]
+    whole = render_whole(tmp_path, {"polyaxon": {"operation": operation, "savedPresets": [{"name": "p"}]}})
+    [pod] = whole.pods
     assert pod.manifest["metadata"]["labels"]["team"] == "templated"
-    for word, note in zip(
-        ("build", "hooks", "queue", "connections", "replicas", "team"), texts(pod.notes), strict=True
-    ):
-        assert word in note.split(": ", 1)[1]
+    words = ("build", "hooks", "team", "queue", "connections", "replicas")
+    for word, note in zip(words, (*whole.remarks, *pod.notes), strict=True):
+        assert word in note.text

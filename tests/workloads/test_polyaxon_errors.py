@@ -6,7 +6,7 @@ import pytest
 
 from placeproof.data import plain
 from placeproof.errors import InputError
-from support import render_workload, write
+from support import render_whole, render_workload, write
 from support.polyaxon_stacks import Stacks
 
 JOB = "run: {kind: job, container: {image: i}}\n"
@@ -98,9 +98,9 @@ def test_a_wrong_type_anywhere_gives_pods_or_a_message(tmp_path):
 @pytest.mark.parametrize(
     ("more", "severity"),
     [
-        ({"queue": "gpu"}, "warning"),
-        ({"hooks": [{"hubRef": "slack"}]}, "warning"),
-        ({"build": {"hubRef": "kaniko"}}, "warning"),
+        ({"queue": "gpu"}, "note"),
+        ({"hooks": [{"hubRef": "slack"}]}, "unproven"),
+        ({"build": {"hubRef": "kaniko"}}, "unproven"),
         (
             {"build": {"hubRef": "kaniko", "runPatch": {"environment": {"nodeSelector": {"a": "b"}}}}},
             "unproven",
@@ -110,5 +110,5 @@ def test_a_wrong_type_anywhere_gives_pods_or_a_message(tmp_path):
 def test_a_run_that_is_not_judged_could_hide_a_false_pass(tmp_path, more, severity):
     component = {"run": {"kind": "job", "container": {"image": "train"}}}
     operation = {"kind": "operation", "component": component, **more}
-    [pod] = render_workload(tmp_path, {"polyaxon": {"operation": operation}}).values()
-    assert [note.lead for note in pod.notes] == [severity]
+    whole = render_whole(tmp_path, {"polyaxon": {"operation": operation}})
+    assert [note.lead for note in (*whole.remarks, *whole.pods[0].notes)] == [severity]

@@ -120,7 +120,7 @@ def test_a_selector_from_a_setting_keeps_its_line(tmp_path):
 @pytest.mark.parametrize(
     ("operator", "expected", "warned"),
     [
-        ({}, ["template", "field"], ["assumed-webhook"]),
+        ({}, ["template", "field"], []),
         ({"webhook": True}, ["template", "field"], []),
         ({"webhook": True, "jobNamespaces": [""]}, ["template", "field"], []),
         ({"webhook": False}, ["template"], []),

@@ -4,6 +4,7 @@ import pytest
 
 from support import SPOT_TAINT, thing
 from support.kinds import (
+    assumptions,
     field,
     labels,
     names,
@@ -15,7 +16,6 @@ from support.kinds import (
     tolerated,
     toleration,
     unproven,
-    warnings,
 )
 
 TRAINER = "trainer.kubeflow.org/v1alpha1"
@@ -127,14 +127,15 @@ def test_the_trainers_count_and_resources_go_to_its_job_alone(tmp_path, trainer,
     assert resources(pods["model-initializer"]) is None
 
 
-def test_resources_that_older_trainers_would_drop_get_a_warning(tmp_path):
+def test_resources_that_older_trainers_would_drop_are_a_doubt(tmp_path):
     sized = pod_spec("node")
     sized["containers"][0]["resources"] = {"limits": {"cpu": 2}}
     pods = pods_of(
         tmp_path, runtime(job("node", sized, trains=True)), train_job(trainer={"resourcesPerNode": GPU})
     )
     assert resources(pods["node"]) == {"limits": {"cpu": 2, "nvidia.com/gpu": 1}}
-    assert warnings(pods["node"]) == ["assumed-version"]
+    assert assumptions(pods["node"]) == ["unknown-size"]
+    assert pods["node"].template.size_is_guessed
 
 
 @pytest.mark.parametrize(("as_node", "nodes", "node_resources"), [(True, 3, GPU), (False, 4, None)])

@@ -62,7 +62,7 @@ def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> lis
     done = []
     for draft in drafts:
         secrets.mask_copies(draft.submitted, draft.pod, draft.refusal, setup.cluster.mutators_text)
-        draft = volumes.without_unknown(draft.noting(*unknowns.of_validators(draft, setup)), setup.objects)
+        draft = volumes.without_unknown(draft.noting(*unknowns.of_validators(draft, setup)), setup)
         done.append(replace(draft, notes=settled(draft.notes, setup.cluster.confirmations)))
     return done
 

@@ -94,8 +94,20 @@ def _doubts(policy: AdmissionPolicy, draft: Draft, setup: Setup) -> list[Doubt]:
         cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
         fix = f"Add the Namespace {name}, with its labels."
         doubts.append(assumed(Code.NAMESPACE_LABELS, cause, place(policy.item), fix))
-    doubt = _about_placeholders(policy, policy.text, draft, setup)
+    doubt = _about_placeholders(policy, policy.text, draft, setup) or _about_annotations(policy, draft, setup)
     return [*doubts, doubt] if doubt and _matching([policy], draft, setup) else doubts
+
+
+def _about_annotations(policy: AdmissionPolicy, draft: Draft, setup: Setup) -> Doubt | None:
+    name = namespace_of(draft.pod)
+    if name not in setup.cluster.trimmed_namespaces or not re.search(
+        r"namespaceObject\W+metadata\W+annotations", policy.text
+    ):
+        return None
+    cause = f"{title(policy.item)} reads namespaces' annotations, and a snapshot drops those of {name}"
+    return assumed(
+        Code.NAMESPACE_LABELS, cause, place(policy.item), f"Add the Namespace {name} to a Cluster's objects."
+    )
 
 
 def _about_placeholders(policy: AdmissionPolicy, text: str, draft: Draft, setup: Setup) -> Doubt | None:

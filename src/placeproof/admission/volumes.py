@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from placeproof.admission.draft import Draft
+from placeproof.admission.setup import Setup
 from placeproof.data import NOWHERE, Json, copy, dig, mapping, place, text_at
 from placeproof.errors import Problem, closest
 from placeproof.model import podspec
@@ -21,14 +22,15 @@ _CLAIM = "PersistentVolumeClaim"
 _DEFAULT_MARKS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 
 
-def without_unknown(draft: Draft, objects: Mapping[Ref, Json]) -> Draft:
+def without_unknown(draft: Draft, setup: Setup) -> Draft:
     if draft.is_stopped:
         return draft
+    is_dump = bool(setup.cluster.running or setup.cluster.pending) and not setup.cluster.is_at_rest
     written = {volume.get("name"): volume for volume in podspec.volumes(draft.subject.template.pod)}
     unknown = set()
     for volume in podspec.volumes(draft.pod):
         name = dig(volume, "persistentVolumeClaim", "claimName")
-        gap = name and _gap((_CLAIM, namespace_of(draft.pod), name), objects)
+        gap = name and _gap((_CLAIM, namespace_of(draft.pod), name), setup.objects, is_dump=is_dump)
         if gap:
             at = place(written.get(volume["name"]))
             cause = f"the volume {volume['name']!r} is left out, since {gap.cause}"
@@ -50,7 +52,7 @@ def without_unknown(draft: Draft, objects: Mapping[Ref, Json]) -> Draft:
     return replace(draft, pod=pod)
 
 
-def _gap(key: Ref, objects: Mapping[Ref, Json]) -> Problem | None:
+def _gap(key: Ref, objects: Mapping[Ref, Json], *, is_dump: bool) -> Problem | None:
     """Return what is missing to say which nodes can use a claim."""
     _, namespace, name = key
     claim = objects.get(key)
@@ -67,6 +69,8 @@ def _gap(key: Ref, objects: Mapping[Ref, Json]) -> Problem | None:
     if any(_is_offered(item, class_name, key) for item in objects.values()):
         return None
     chosen = objects.get(("StorageClass", "", class_name))
+    if not chosen and is_dump and any(own[0] == "StorageClass" for own in objects):
+        return None  # the cluster really lacks it, and that may be why a pod is Pending
     if not chosen:
         missing = f"the StorageClass {class_name!r}" if class_name else "a default StorageClass or a volume"
         return Problem(

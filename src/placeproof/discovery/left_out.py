@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from placeproof.errors import (
@@ -18,10 +19,15 @@ from placeproof.errors import (
     WriteEffect,
     as_remedy,
 )
+from placeproof.files import folders, unread
+from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Intake
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import A_FILE, Doubt, LeftOut, Remark
+from placeproof.model.remarks import A_FILE, Doubt, LeftOut, Remark, doubts_in
+from placeproof.terraform import SUFFIXES
+from placeproof.workloads.sources import terraform
 
 GIVE_CLUSTER = "Name its cluster with --cluster, such as the output of `kubectl get nodes -o yaml`."
 
@@ -69,3 +75,17 @@ def step_for(remark: Remark) -> str:
     if isinstance(remedy, SupplyFile):
         return "Generate the missing file, as your deployment does, or correct its path."
     return remedy.advice or "If it makes pods, put a dump of one in the folder that you audit."
+
+
+def unread_files(paths: Iterable[Path], taken: Collection[str], top: Path, ignore: Ignore) -> list[Doubt]:
+    """Return a doubt for each file or Terraform resource that speaks of placement, and that nothing took."""
+    intake = Intake(ignore, builds=True, lenient=True)
+    intake.included = set(map(Path, taken))
+    in_scope = [path for path in paths if unread.is_in_scope(path, top)]
+    charts = {path.parent for path in in_scope if path.name == folders.CHART}
+    in_scope = [path for path in in_scope if charts.isdisjoint(path.parents)]
+    for path in in_scope:
+        if str(path) not in taken:
+            intake.report(path)
+    terraform.report({path.parent: None for path in in_scope if path.name.endswith(SUFFIXES)}, intake)
+    return doubts_in(intake.ledger)

@@ -46,6 +46,12 @@ class Survey:
     presets: list[Path] = field(default_factory=list)  # Polyaxon's
     broken: dict[Path, Remark] = field(default_factory=dict)
 
+    @property
+    def taken(self) -> set[str]:
+        """The files that are read, or are reported as broken. A Terraform file counts with its root."""
+        parts = (self.kustomizations, self.clusters, self.manifests, self.values, self.presets, self.broken)
+        return {str(path) for part in parts for path in part}
+
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
     """Sort some files. `given` holds the variables that fill their placeholders."""

@@ -53,14 +53,12 @@ class Policy:
 
     def named_files(self) -> Iterator[str]:
         """Yield the files that it names, such as a platform's values. A folder of manifests names none."""
-        for path, parent, key in leaves(
-            [self.file.raw.get(part) for part in ("cluster", "workloads", "defaults")]
-        ):
-            reference, at = str(parent[key]), place(parent, key)
-            yield str(files.beside(reference, at))
-            if path[-1] in ("values", "presets", "savedPresets", "podTemplates"):
-                with suppress(InputError):
-                    yield from map(str, files.expand(reference, at))
+        for path, parent, key in leaves(self.file.raw):
+            if path[0] in ("cluster", "workloads", "defaults") and isinstance(parent[key], str):
+                yield str(files.beside(parent[key], place(parent, key)))
+                if path[-1] in ("values", "presets", "savedPresets", "podTemplates"):
+                    with suppress(InputError):
+                        yield from map(str, files.expand(parent[key], place(parent, key)))
 
     def all_node_sets(self, cluster: Cluster) -> list[NodeSet]:
         """Return every set of nodes that is written in the policy, or in one of its clusters."""

@@ -35,14 +35,15 @@ _OTHER_FOLDER = re.compile(
 _MAKES_POOLS = re.compile(
     r"""\bkind\\?["']?\s*[:=]\s*\\?["']?(NodePool|Provisioner|ComputeClass|MachineDeployment|MachinePool)\b"""
     r"|(?<![/-])(?i:(node|agent)_?(pool|group)s?(_?capacity|_?profiles|V2)?)"
-    r"""(\(|@\d|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
+    r"""(\((?!\))|@\d|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
     r"|(?<![a-z])create[- ]nodegroup|node-pools create|nodepool add|AWS::EKS::Nodegroup|kubectl taint"
 )
 _CHANGES_PODS = re.compile(
     r"kyverno\.io/v|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"
-    r"|(?i:mutating_?webhook_?configuration)|scheduler\.alpha\.kubernetes\.io/"
+    r"|kind\W+MutatingWebhookConfiguration|MutatingWebhookConfiguration\(|_mutating_webhook_configuration"
+    r"|scheduler\.alpha\.kubernetes\.io/"
 )
-_HOLDS_POD = re.compile(r"""(?<![\w.-])containers["']?\s*\+?[:=]+\s*[\[\n]""")
+_HOLDS_POD = re.compile(r"""(?<![\w.-])containers["']?\s*\+?[:=]+\s*(\[\s*[{\w]|\[\s*$|\n)""", re.MULTILINE)
 _OF_KUBERNETES = re.compile(r"apiVersion|api_version|[kK]ubernetes|k8s")
 _HELMFILE = re.compile(r"(?m)^(releases|helmfiles):")
 _PATCH = re.compile(r"(?i)/spec/\S*(nodeSelector|tolerations|affinity)")

@@ -16,7 +16,7 @@ from placeproof.files import documents, files, placeholders, repository_root
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
-from placeproof.model.codes import Code
+from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Doubt, Effect, Remark, assumed
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
@@ -61,7 +61,7 @@ class Layer:
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
         self.round = Memo()  # what the layers of one round work out for one another
         self._entry = entry
-        self._assumptions: list[Doubt] = []
+        self._records: list[Remark] = []
         self._answers: dict[tuple[str, str, str, str], Json | None] = {}
 
     @property
@@ -153,13 +153,11 @@ class Layer:
             remark = replace(remark, fix=ignoring(self.item, remark.fix))
         if not any(remark.at):
             remark = replace(remark, at=place(self.item))
-        if isinstance(remark, Doubt):
-            remark = replace(remark, could=self._could(remark))
-        self.ledger.add(not_judged(self.item, remark))
+        self._records.append(remark)
 
     def assume(self, code: Code, text: str, at: Location, fix: Fix) -> None:
         """Record that what this layer deploys is judged on an assumption, and could be otherwise."""
-        self._assumptions.append(assumed(code, text, at if any(at) else place(self.item), fix))
+        self._records.append(assumed(code, text, at if any(at) else place(self.item), fix))
 
     def _could(self, doubt: Doubt) -> Effect:
         if not self._only_makes_pods(doubt):
@@ -177,7 +175,8 @@ class Layer:
         ):
             return False
         is_release = self.item["kind"] in ("Chart", "HelmRelease")
-        if not is_release and doubt.could is not Effect.ADD_PODS:
+        is_of_chart = bool(self.charts) and doubt.code.sort is Sort.ASSUMPTION
+        if not (is_release or is_of_chart) and doubt.could is not Effect.ADD_PODS:
             return False
         settings: list[object] = [self.item, self.context.variant.spec.raw.get("helm")]
         texts = [text for item in self.used() for text in entries_of(item).values() if text]
@@ -212,9 +211,10 @@ class Layer:
             return replace(remedy, advice=hidden_in(remedy.advice), ignore_line=hidden_in(remedy.ignore_line))
 
         # Only now is it known which charts it has, and so what it could deploy.
-        for doubt in self._assumptions:
-            could = self._could(replace(doubt, could=Effect.ADD_PODS) if self.charts else doubt)
-            self.ledger.add(not_judged(self.item, replace(doubt, could=could)))
+        for remark in self._records:
+            if isinstance(remark, Doubt):
+                remark = replace(remark, could=self._could(remark))
+            self.ledger.add(not_judged(self.item, remark))
         for remark in self.ledger:
             context.ledger.add(replace(remark, text=hidden_in(remark.text), fix=public(remark.fix)))
         context.intake.included |= self.intake.included

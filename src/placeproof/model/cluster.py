@@ -192,6 +192,7 @@ class Cluster:
     # Nodes that no file describes, though one hints that the cluster could start them. They have no column.
     hinted: tuple[Node, ...] = ()
     remarks: tuple[Remark, ...] = ()  # about the cluster and its workloads, with all that was left out
+    trimmed_namespaces: frozenset[str] = frozenset()  # a snapshot has dropped their annotations
     files_read: frozenset[str] = frozenset()
     # The clusters that Argo CD or Flux deploys some objects to, by their fingerprints or pools' names.
     destinations: Mapping[str, frozenset[str]] = field(default_factory=dict)

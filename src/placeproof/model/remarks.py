@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar
 
 from placeproof.data import NOWHERE, Json
-from placeproof.errors import Fix, Location, Problem, in_working_tree, or_ignore
+from placeproof.errors import Fix, Location, Problem, as_remedy, in_working_tree, or_ignore
 from placeproof.model.codes import Code, Sort
 
 
@@ -99,7 +99,7 @@ def assumed(code: Code, text: str, at: Location, fix: Fix = "", *, could: Effect
     """Return a doubt whose remedy also shows the line that would confirm the assumption."""
     assert code.sort is Sort.ASSUMPTION
     line = f"If it does not matter, say why: ignore: [{{doubt: {code}, because: …}}]"
-    return Doubt(code, text, at, or_ignore(fix, line), could=could)
+    return Doubt(code, text, at, or_ignore(fix, as_remedy(fix).ignore_line or line), could=could)
 
 
 class Confirmation(NamedTuple):

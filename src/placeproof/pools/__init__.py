@@ -15,7 +15,7 @@ from placeproof.files.intake import Build, Intake
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
-from placeproof.model.objects import group_of, is_applied
+from placeproof.model.objects import group_of, is_applied, name_of
 from placeproof.model.remarks import Note, doubts_in
 from placeproof.policy.base import validate
 from placeproof.policy.cluster import ClusterFile
@@ -169,6 +169,8 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
+        trimmed_namespaces=base.trimmed_namespaces - {name_of(item) for item in extra.objects}
+        | extra.trimmed_namespaces,
         remarks=notes,
     )
 

@@ -54,6 +54,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
     if not version:
         version, guesses = header.of_kubelets(node_makers)
         notes += guesses
+    is_snapshot = any(map(header.is_header, items))
     live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
     if pending:
@@ -69,6 +70,9 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
         kubernetes=version,
+        trimmed_namespaces=frozenset(
+            name_of(item) for item in applied if is_snapshot and item["kind"] == "Namespace"
+        ),
         remarks=tuple(notes),
     )
 

@@ -11,7 +11,7 @@ from placeproof.errors import Fix, Location, StatePool
 from placeproof.files.intake import Intake
 from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.unread import ignoring, not_judged
 
 ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
@@ -31,17 +31,21 @@ class Reading:
         """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
         return not self.intake.kept([_as_object(kind, name, at)])
 
-    def unread(self, kind: str, name: str, at: Location, cause: str, fix: Fix = DESCRIBE) -> None:
+    def unread(
+        self, kind: str, name: str, at: Location, cause: str, fix: Fix = DESCRIBE, could: Effect = Effect.ANY
+    ) -> None:
         """Record a part of the code that cannot be read, unless it is ignored."""
-        if doubt := self.doubt_if_needed(kind, name, at, cause, fix):
+        if doubt := self.doubt_if_needed(kind, name, at, cause, fix, could):
             self.intake.ledger.add(doubt)
 
-    def doubt_if_needed(self, kind: str, name: str, at: Location, cause: str, fix: Fix) -> Remark | None:
+    def doubt_if_needed(
+        self, kind: str, name: str, at: Location, cause: str, fix: Fix, could: Effect = Effect.ANY
+    ) -> Remark | None:
         """Return the doubt for `Pools.missing` or a Diversion, which other files may settle."""
         if self.ignores(kind, name, at):
             return None
         item = _as_object(kind, name, at)
-        return not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, fix)))
+        return not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, fix), could=could))
 
     def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
         """Return what it means that some code installs Karpenter."""

@@ -11,7 +11,7 @@ from placeproof.model.choices import Range, places, weight
 from placeproof.model.codes import Code
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Note, Remark, distinct
+from placeproof.model.remarks import Caution, Doubt, Note, Remark, distinct
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.assertions import Broken, Holds, Result, Undecided, in_the_way
@@ -72,6 +72,12 @@ def finding_of(plan: Plan, judged: Sequence[Judged], *, strict: bool) -> Finding
         return replace(finding, status="failed", exit_code=1, failures=failures)
     if reasons:
         return unproven(finding, reasons)
+    # What could not have changed the result is only worth a note.
+    notes = [
+        Note(Code.ASIDE, own.text, own.at, own.fix) if isinstance(own, Doubt) else own
+        for own in finding.notes
+    ]
+    finding = replace(finding, notes=notes)
     if not rule.xfail:
         return finding
     if not held:

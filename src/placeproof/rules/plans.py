@@ -103,10 +103,15 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
             candidates = selecting.may_pick(rule.pods, pods, relabelled=relabelled)
         else:
             candidates = selecting.candidates(rule.pods, pods, rule.at("pods"), relabelled=relabelled)
+    about_pods = len(problems.found)
     sets = _sets(rule, nodes, problems)
     can = []
     with problems.gather():
         can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
+    if (
+        len(problems.found) > about_pods
+    ):  # the nodes that the rule means may be among those that were not read
+        problems.found += (own.problem for own in doubts_in(cluster.remarks) if Effect.ADD_NODES in own.could)
     problems.check()
     depends_on = _depends_on(rule)
     remarks = [own for own in cluster.remarks if touches(own, [rule.pods], depends_on, candidates, cluster)]

@@ -9,7 +9,7 @@ from placeproof.commands.diff.report import as_json
 from placeproof.engine import Engine
 from placeproof.errors import InputError
 from placeproof.options import Options
-from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, write
+from support import CLUSTER, DATA, SPOT_TAINT, pod, policy, thing, write
 from support.command import call
 from support.git import commit, edit, git
 
@@ -146,7 +146,9 @@ OTHER_GUARDS = {
 def test_other_checks_are_guards_too(between, check, guard):
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": size}
-    before = [pod(**guard), *([claim] if check == "volumes" else [])]
+    size["storageClassName"] = "local"
+    local = thing("StorageClass", "local", "storage.k8s.io/v1", provisioner="kubernetes.io/no-provisioner")
+    before = [pod(**guard), *([claim, local] if check == "volumes" else [])]
     assert f"!{check}@cheap" in moves(between(policy(pods={"w": before}), policy(pods={"w": pod()})))["w/p"]
 
 

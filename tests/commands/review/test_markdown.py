@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from placeproof.commands.diff import run as diff
+from placeproof.model.codes import Code
 from placeproof.model.finding import Failure, Finding
 from placeproof.model.remarks import Note
 from placeproof.report import github, markdown
@@ -41,7 +42,7 @@ def failed(text, **more):
         "file": text,
         "cluster": text,
         "failures": failures,
-        "notes": [Note("code", text)],
+        "notes": [Note(Code.ASIDE, text)],
         **more,
     }
     return Finding(kind="rule", line=3, status="failed", exit_code=1, **keys)

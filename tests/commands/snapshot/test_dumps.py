@@ -14,6 +14,7 @@ from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.files import documents
 from placeproof.files.objects import flatten
+from placeproof.model.remarks import Effect
 from placeproof.pools import read_cluster
 from support import DATA, ask, pod, pods_from, run, texts, write
 from support.nodes import node, node_pool
@@ -114,7 +115,9 @@ def test_finished_pods_and_nodes_with_no_size_are_left_out(tmp_path):
     snapshot = dumps.take([str(write(tmp_path / "dump.yaml", items))])
     cluster = read_cluster(str(write(tmp_path / "snapshot.yaml", snapshot.as_yaml())))
     assert ([*cluster.by_name], cluster.running) == (["a"], ())
-    assert texts(cluster.remarks) == ("the snapshot lacks nodes that had not reported a size: new",)
+    [doubt] = cluster.remarks
+    assert doubt.text == "the snapshot lacks nodes that had not reported a size: new"
+    assert doubt.could is Effect.ADD_NODES
 
 
 def test_order_and_churn_do_not_show():

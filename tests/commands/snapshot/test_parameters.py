@@ -51,15 +51,10 @@ def test_a_saved_validating_policy_reads_its_saved_parameter(verdicts):
     assert "denied request: banned" in verdicts["named"].message
 
 
-@pytest.mark.parametrize("name", ["selected", "custom"])
+@pytest.mark.parametrize("name", ["selected", "custom", "rego"])
 def test_one_whose_parameter_is_not_saved_is_unproven(verdicts, name):
     assert sorted(verdicts[name].likely) == ["n"]
-    assert "that the snapshot lacks" in doubts(verdicts[name])
-
-
-def test_one_that_gatekeeper_wrote_is_a_warning(verdicts):
-    assert doubts(verdicts["rego"]) == ""
-    assert "Gatekeeper's constraints" in doubts(verdicts["rego"], "warning")
+    assert "could refuse the pod, and takes parameters" in doubts(verdicts[name])
 
 
 def test_a_pod_that_none_could_match_is_not_in_doubt(verdicts):

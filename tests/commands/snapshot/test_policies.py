@@ -36,7 +36,7 @@ def test_a_kind_is_found_outside_its_groups_preferred_version(production, tmp_pa
     assert "managedFields" not in saved
 
 
-def test_a_saved_policy_still_acts_and_a_webhook_is_warned_of(engine, tmp_path):
+def test_a_saved_policy_still_acts_and_a_webhook_is_a_doubt(engine, tmp_path):
     webhook = {"name": "inject.example.com", "rules": [POD_RULE], "clientConfig": {"url": "https://hush"}}
     call = [{"name": "c", "apiCall": {"service": {"url": "https://hush"}}}]
     objects = (
@@ -52,4 +52,4 @@ def test_a_saved_policy_still_acts_and_a_webhook_is_warned_of(engine, tmp_path):
     given = from_files(str(saved), [str(write(tmp_path / "pod.yaml", pod()))])
     [verdict] = ask(engine, given.cluster, given.pods)
     assert sorted(verdict.likely) == ["n"]
-    assert [record.lead for record in given.cluster.remarks] == ["warning"]
+    assert [record.lead for record in given.cluster.remarks] == ["unproven"]

@@ -16,7 +16,7 @@ from placeproof.model.objects import APPLIED
 from placeproof.pools import read_cluster
 from placeproof.scheduler import wipe
 from placeproof.scheduler.ask import scheduling_failure
-from support import ask, pod, pods_from, run, texts, write
+from support import ask, pod, pods_from, run, write
 
 SECRET = re.compile(r"hush|10\.66\.", re.IGNORECASE)
 
@@ -125,7 +125,7 @@ def test_a_user_who_may_only_list_nodes_gets_a_usable_one(production, tmp_path, 
     result = run("snapshot", "--context", "prod", "--kubeconfig", config)
     assert result.returncode == 0, result.stderr
     cluster = read_cluster(str(write(tmp_path / "nodes.yaml", result.stdout)))
-    [note] = texts(cluster.remarks)
+    [note] = (remark.text for remark in cluster.remarks)
     assert note in result.stderr
     assert {"pods", "namespaces", "priorityclasses", "persistentvolumes"} <= set(re.findall(r"\w+", note))
     assert "nodepools" not in note  # this cluster has no Karpenter
@@ -141,7 +141,9 @@ def test_a_user_gets_the_pods_of_their_own_namespace(production, tmp_path):
         "server",
         "trainer",
     ]
-    assert "the snapshot could read these only in the namespace ml: pods" in texts(cluster.remarks)
+    assert "the snapshot could read these only in the namespace ml: pods" in [
+        own.text for own in cluster.remarks
+    ]
 
 
 def test_node_pools_are_read_where_karpenter_is_installed(production, tmp_path):

@@ -67,6 +67,12 @@ def run(engine: Engine, request: Request) -> tuple[Audit, list[JudgedSite]]:
         if outcome:  # at once, while the control plane still holds this cluster
             outcome.findings.extend(checks.run(outcome.inquiry))
             outcome.possible.extend(checks.possible(outcome.inquiry))
+    taken = surveyed.taken.union(
+        *(map(str, result.included) for result in results),
+        *(one.inquiry.view.cluster.files_read for one in judged),
+    )
+    not_judged = [own for own in not_judged if own.code is not Code.UNREAD_FILE or own.at.file not in taken]
+    not_judged += left_out.unread_files(listing.files, taken, folder, ignore)
     findings = _merged(_without_strays([finding for one in judged for finding in one.findings], judged))
     audit = Audit(
         folder=folder,

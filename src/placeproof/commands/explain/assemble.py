@@ -29,7 +29,7 @@ def explanation(pod: Pod, reach: Reach, subject: Reach, with_spare: Reach | None
     `with_spare` is the subject's reach once the spare nodes have started.
     """
     guesses = [
-        Note(own.code, own.text, own.at, own.fix)
+        Note(Code.GUESSED, own.text, own.at, own.fix)
         for own in with_subjects((pod, own) for own in reach.guesses())
     ]
     explained = Explanation(

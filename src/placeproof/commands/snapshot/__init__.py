@@ -77,7 +77,7 @@ class Snapshot:
 
     def notes(self) -> list[str]:
         """Return what whoever takes the snapshot should know of it."""
-        lacks = [str(note) for note in header.read(self._header())[1]]
+        lacks = [note.text for note in header.read(self._header())[1]]
         notes = [*lacks, *policies.warnings(self._objects.values())]
         for item in self._objects.values():
             if item["kind"] == "ConfigMap":

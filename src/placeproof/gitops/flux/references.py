@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from placeproof.data import Json, place, text_at
-from placeproof.errors import input_error
+from placeproof.errors import Remedy, input_error
 from placeproof.files import secrets
 from placeproof.gitops.layer import Layer
 
@@ -43,10 +43,10 @@ def read(layer: Layer, reference: Json) -> Referred:
     return Referred(title, None, None)
 
 
-def supply_line(reference: Json) -> str:
+def supply_line(reference: Json) -> Remedy:
     kind = text_at(reference, "kind")
     name = text_at(reference, "name")
-    return (
-        f"Add a {kind} named {name} to the workload's manifests, with the entries that bear on placement."
-        f" If it has none, say so: ignore: [{{kind: {kind}, name: {name}, because: …}}]"
+    return Remedy(
+        f"Add a {kind} named {name} to the workload's manifests, with the entries that bear on placement.",
+        f"If it has none, say so: ignore: [{{kind: {kind}, name: {name}, because: …}}]",
     )

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from contextlib import suppress
 from pathlib import Path
 
 from placeproof.data import Json, Map, mapping, maps, place, text_at, texts_at
-from placeproof.errors import InputError, input_error
+from placeproof.errors import input_error
 from placeproof.files import placeholders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.flux import kustomization, release_values, sources
@@ -23,13 +22,10 @@ def follow(layer: Layer) -> None:
     spec = mapping(layer.item, "spec")
     own_namespace = text_at(layer.item, "metadata", "namespace")
     namespace = text_at(spec, "targetNamespace") or own_namespace or "default"
-    try:
-        possible_values = release_values.possible_values(layer)
-    except NotInRepository:
-        with suppress(NotInRepository, InputError):  # the templates show what it could have deployed
-            layer.charts.append(_chart(layer, spec))
-        raise
+    possible_values = release_values.possible_values(layer)
     chart = _chart(layer, spec)
+    if not possible_values:
+        layer.charts.append(chart)  # its templates show what it could have deployed
     flags = [] if mapping(spec, "test").get("enable") else ["--skip-tests"]
     if mapping(spec, "install").get("disableSchemaValidation"):
         flags.append("--skip-schema-validation")

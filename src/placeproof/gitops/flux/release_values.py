@@ -24,11 +24,15 @@ _WORDS = {"true": True, "false": False, "null": None, "0": 0}
 
 
 def possible_values(layer: Layer) -> list[Json]:
-    """Return the release's values. There are two sets if Flux's manual and its code disagree on them."""
+    """Return the release's values. There are two sets if Flux's manual and its code disagree on them.
+
+    There are none if some are missing. Each that is missing is recorded, so that one run names them all.
+    """
     spec = mapping(layer.item, "spec")
     inline = copy(mapping(spec, "values"))
     values: Json = Map()
     targeted: list[tuple[str, Any, Location]] = []
+    is_whole = True
     for reference in maps(spec, "valuesFrom"):
         referred = references.read(layer, reference)
         target = tuple(text_at(reference, "targetPath").split("."))
@@ -36,7 +40,11 @@ def possible_values(layer: Layer) -> list[Json]:
             text = f"{referred.title} is optional and is not in the repository, so it is taken not to exist"
             layer.assume(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
         if not text_at(reference, "targetPath"):
-            values = overlay(values, _whole_values(layer, reference, referred))
+            try:
+                values = overlay(values, _whole_values(layer, reference, referred))
+            except NotInRepository as error:
+                layer.record(error.doubt)
+                is_whole = False
             continue
         # `values` now shares its parts with `inline`, as in Flux. So a targetPath beats inline values.
         values = overlay(values, inline)
@@ -46,6 +54,8 @@ def possible_values(layer: Layer) -> list[Json]:
                 assign(values, path, value, place(reference, "targetPath"))
                 if inline == before and _sets(inline, path):
                     targeted.append((path, value, place(reference, "targetPath")))
+    if not is_whole:
+        return []
     values = overlay(values, inline)
     documented = copy(values)
     for path, value, at in targeted:

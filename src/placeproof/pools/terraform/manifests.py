@@ -14,7 +14,7 @@ from placeproof.files import documents, unread
 from placeproof.files.unknown import Unknown, entry, unknown_in
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import APPLIED, is_applied
-from placeproof.model.remarks import Doubt, Effect
+from placeproof.model.remarks import Effect
 from placeproof.model.unread import effect_of_applied
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
@@ -90,18 +90,16 @@ def report_applied(instance: BlockInstance, kind: str, metadata: Any, reading: R
     """Record a namespace, a quota or the like that is not read. It touches only the pods that it could."""
     cause = f"{instance.kind}.{instance.label} applies a {kind}, and placeproof does not read it"
     fix = "Give it under the Cluster's objects, and then leave it out."
-    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix)
-    if isinstance(doubt, Doubt) and doubt.left_out:
+    could = Effect.KEEP_OFF if kind == "LimitRange" else effect_of_applied(kind)
+    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix, could)
+    if doubt and doubt.left_out:
         names = {key: entry(metadata, key) for key in ("name", "namespace")}
         known = {key: value if isinstance(value, str) else "${unknown}" for key, value in names.items()}
         content = Map(
             {"apiVersion": f"{APPLIED[kind].group}/v1".lstrip("/"), "kind": kind, "metadata": known},
             instance.at,
         )
-        could = Effect.KEEP_OFF if kind == "LimitRange" else effect_of_applied(kind)
-        reading.intake.ledger.add(
-            replace(doubt, left_out=replace(doubt.left_out, content=content), could=could)
-        )
+        reading.intake.ledger.add(replace(doubt, left_out=replace(doubt.left_out, content=content)))
 
 
 def _with_script_as_written(item: Json, instance: BlockInstance) -> Json:
@@ -126,11 +124,16 @@ def _unknown_manifest(instance: BlockInstance, reading: Reading) -> Pools:
     text = evidence.joined(instance.texts())
     code = bootstrap.without_comments(text)
     changes_nodes = makes_nodes(text) or (_CLASS.search(code) and _CLASS_SETTINGS.search(code))
-    is_only_class = not _could_be_more_than_class(text)
-    if is_only_class and not changes_nodes and not _RESERVES.search(code) and "userData" not in code:
+    # Definitions of kinds are the usual download, and people name their resources for them.
+    if re.search(r"(^|[-_])crds?$", instance.label) and not (changes_nodes or unread.changes_pods(text)):
         return Pools()
-    cause = f"{subject}, and it may make nodes or change pods"
-    reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    is_scripted = "userData" in code and unknown is not None and unknown.is_a_variable
+    if changes_nodes or is_scripted or _could_be_more_than_class(text):
+        cause = f"{subject}, and it may make nodes or change pods"
+        reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    elif _RESERVES.search(code):
+        cause = f"{subject}, and it reserves a part of each node"
+        reading.unread(instance.kind, instance.label, instance.at, cause, fix, Effect.KEEP_OFF)
     return Pools()
 
 

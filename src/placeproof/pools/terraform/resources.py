@@ -13,7 +13,7 @@ from placeproof.files import unread
 from placeproof.files.unknown import entry
 from placeproof.model.codes import Code
 from placeproof.model.guess import NodeGuess
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Effect, Note
 from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
 from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
 from placeproof.terraform import evidence
@@ -39,7 +39,7 @@ def _written_file(instance: BlockInstance, reading: Reading) -> Pools:
     """Something else applies the file. The cluster's other files may well hold its pools."""
     cause = f"{instance.kind}.{instance.label} writes a file with a pool, and nothing here applies it"
     fix = "Name the file under the Cluster's nodes too."
-    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix)
+    doubt = reading.doubt_if_needed(instance.kind, instance.label, instance.at, cause, fix, Effect.ADD_NODES)
     names = manifests.pool_names(evidence.joined(instance.texts())) or [instance.label]
     return Pools(missing=dict.fromkeys(names, doubt) if doubt else {})
 
@@ -187,7 +187,7 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
         return "unread"
     if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
         return "unread"
-    if kind in _FILES and manifests.makes_nodes(text()):
+    if kind in _FILES and manifests.makes_nodes(text()) and not unread.changes_pods(text()):
         return "written file"
     bare = re.sub(r"_v\d\w*$", "", kind)
     if bare in _APPLIED:

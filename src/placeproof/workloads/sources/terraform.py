@@ -37,7 +37,7 @@ def report(folders: Iterable[Path], intake: Intake) -> None:
 
 def _makes_pods(scope: ModuleScope, block: Block, intake: Intake) -> bool:
     if block.type == "resource" and _MAKES_PODS.fullmatch(block.labels[0]):
-        return True
+        return not block.literal("chart").endswith(("-crd", "-crds"))
     if block.type == "resource" and not _KUBERNETES.match(block.labels[0]):
         return False
     # The workload may have read the very manifests that the resource applies.

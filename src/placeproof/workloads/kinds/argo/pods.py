@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import InputError, Location
@@ -151,26 +152,25 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
         pod, "labels", {"workflows.argoproj.io/workflow": run.variables["workflow.name"][:63]}
     )
     _trim_containers(pod["spec"])
-    hidden = _with_parameters_unknown(run, known) if run.open_parameters else None
-    if hidden:
-        _doubt_parameters(run, variables.fill(pod["spec"], hidden), place(pod))
+    placing = {key: pod["spec"][key] for key in POD_FIELDS if key in pod["spec"]}
+    if "{{" in str(placing):
+        _doubt_parameters(run, known, partial(variables.fill, placing), place(pod))
     pod = variables.fill(pod, known)
     for owner in patchers:
         at = place(owner, "podSpecPatch")
         written = fields.text_at(owner, "podSpecPatch")
-        text = variables.fill_text(written, known)
-        patch = _parsed_patch(text, at)
+        patch = _parsed_patch(written, at, known)
         if any(variables.UNKNOWN in key for key in patch):
             run.ledger.add(variables.unknown("podSpecPatch", at))
             return None
-        if hidden:
-            _doubt_parameters(run, _parsed_patch(variables.fill_text(written, hidden), at), at)
+        _doubt_parameters(run, known, partial(_parsed_patch, written, at), at)
         pod["spec"] = strategic.merged(pod["spec"], patch)
         _trim_containers(pod["spec"])
     return pod
 
 
-def _parsed_patch(text: str, at: Location) -> Json:
+def _parsed_patch(written: str, at: Location, known: Mapping[str, str]) -> Json:
+    text = variables.fill_text(written, known)
     try:
         return variables.parse_map(text, at, "podSpecPatch")
     except InputError:
@@ -189,19 +189,20 @@ def _trim_containers(spec: Json) -> None:
         spec[key] = trimmed
 
 
-def _with_parameters_unknown(run: Workflow, known: Mapping[str, str]) -> dict[str, str]:
-    """Hide the variables that whoever starts a run can set. An input shows by its value if it is one."""
-    values = [run.variables[name] for name in run.open_parameters]
-    inputs = (name for name in known if not name.startswith("workflow."))
-    derived = [
-        name for name in inputs if any(own == known[name] or (own and own in known[name]) for own in values)
-    ]
-    return {**known, **dict.fromkeys([*run.open_parameters, *derived], variables.UNKNOWN)}
-
-
-def _doubt_parameters(run: Workflow, spec: Json, at: Location) -> None:
-    """Record a doubt if a pod's spec, filled without the open parameters, has a gap in its placement."""
-    if variables.UNKNOWN in json.dumps([list(spec), *map(spec.get, POD_FIELDS)]):
-        cause = "placement depends on a parameter, and a run may give it another value than its default"
-        fix = "List its values under its enum, or state the one that runs use: variables: {NAME: VALUE}."
-        run.ledger.add(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE))
+def _doubt_parameters(
+    run: Workflow, known: Mapping[str, str], spec_with: Callable[[Json], Json], at: Location
+) -> None:
+    """Record a doubt for each parameter that whoever starts a run can set, and that places the pod."""
+    for name in run.open_parameters:
+        value = run.variables[name]
+        # An input shows by its value that it comes from the parameter.
+        inputs = (key for key in known if not key.startswith("workflow."))
+        derived = [key for key in inputs if known[key] == value or (value and value in known[key])]
+        spec = spec_with({**known, **dict.fromkeys([name, *derived], variables.UNKNOWN)})
+        if variables.UNKNOWN in json.dumps([list(spec), *map(spec.get, POD_FIELDS)]):
+            short = name.removeprefix("workflow.parameters.")
+            cause = f"placement depends on the parameter {short}, and a run may give it any value"
+            fix = (
+                f"List its values under its enum, or state the one that runs use: variables: {{{short}: …}}."
+            )
+            run.ledger.add(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE))
