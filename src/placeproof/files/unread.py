@@ -35,8 +35,9 @@ _OTHER_FOLDER = re.compile(
 _MAKES_POOLS = re.compile(
     r"""\bkind\\?["']?\s*[:=]\s*\\?["']?(NodePool|Provisioner|ComputeClass|MachineDeployment|MachinePool)\b"""
     r"|(?<![/-])(?i:(node|agent)_?(pool|group)s?(_?capacity|_?profiles|V2)?)"
-    r"""(\((?!\))|@\d|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
-    r"|(?<![a-z])create[- ]nodegroup|node-pools create|nodepool add|AWS::EKS::Nodegroup|kubectl taint"
+    r"""(\((?!\))|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
+    r"|(?<![a-z])create[- ]nodegroup|node-pools create|nodepool add|kubectl taint"
+    r"|/agentPools@|AWS::EKS::Nodegroup"
 )
 _CHANGES_PODS = re.compile(
     r"kyverno\.io/v|MutatingAdmissionPolicy|mutations\.gatekeeper\.sh/|kueue\.x-k8s\.io/v"

@@ -190,6 +190,12 @@ def slips(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Remark]:
             yield remark
 
 
+def depends_on_admission(selector: Pods | None) -> bool:
+    if selector is None:
+        return False
+    return bool(selector.labels or selector.requests or any(map(depends_on_admission, selector.not_ or ())))
+
+
 def label_keys(selector: Pods | None) -> set[str]:
     """Return the labels that a selector asks about."""
     if selector is None:

@@ -34,9 +34,12 @@ def touches(
         return any(remark.label in selecting.label_keys(selector) for selector in selectors) and could_pick()
     if remark.could & depends_on and any(could_move(remark, pod, cluster) for pod in pods):
         return True
-    # What changes pods could also bring one under a selector.
+    if Effect.ADD_PODS in remark.could:
+        return could_pick()
+    # What changes pods could also bring one under a selector of labels or requests.
     is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
-    return bool(remark.could & (Effect.ADD_PODS | Effect.LET_ON)) and not is_applied_object and could_pick()
+    is_open = any(map(selecting.depends_on_admission, selectors))
+    return Effect.LET_ON in remark.could and not is_applied_object and is_open and could_pick()
 
 
 def could_move(doubt: Doubt, pod: Pod, cluster: Cluster) -> bool:

@@ -30,8 +30,9 @@ from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
 _REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
-# A managed cluster's version has a suffix, such as v1.34.1-eks-113cf36.
-_ASKS_FOR_CLOUD = re.compile(r"\{\{(?=[^}]*KubeVersion)[^}]*(eks|gke)")
+# A managed cluster's version has a suffix, such as v1.34.1-eks-113cf36, which `helm template` drops.
+_VERSION = re.compile(r"\$?\w*\.Capabilities\.KubeVersion\.(Git)?Version\b")
+_CLOUD = re.compile(r'"[-.*]*(eks|gke)[-.*]*"')
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
@@ -209,10 +210,10 @@ def _doubt_capabilities(layer: Layer, release: Release, origins: Origins, items:
     others = {}
     if unknown and not release.has_all_apis:
         others[f"has {listed(unknown)}"] = replace(release, api_versions=[*release.api_versions, *unknown])
-    for cloud in sorted(
-        {name for text in release.chart.templates.values() for name in _ASKS_FOR_CLOUD.findall(text)}
-    ):
-        others[f"is on {cloud.upper()}"] = replace(release, kubernetes=f"{release.kubernetes}-{cloud}.1")
+    asking = " ".join(filter(_VERSION.search, release.chart.templates.values()))
+    for cloud in sorted(set(_CLOUD.findall(asking))):
+        chart = _edited(release.chart, _VERSION, f'"v{release.kubernetes}-{cloud}-1"')
+        others[f"is on {cloud.upper()}"] = replace(release, chart=chart)
     for condition, other in others.items():
         try:
             printed = _template(other)

@@ -1,0 +1,119 @@
+"""Values that lie in the repository and are not loaded, and what a root applies beside its pools."""
+
+import pytest
+
+from placeproof.engine import world
+from placeproof.model.remarks import Effect, doubts_in
+from support import pod, policy, write
+from support.git import commit
+from support.terraform import taints
+
+ROOT = """
+    variable "taint_spot" { default = true }
+    variable "disk_label" { default = "a" }
+    resource "aws_eks_node_group" "cheap" {
+      instance_types = ["m6i.xlarge"]
+      capacity_type  = var.disk_label != "" ? "SPOT" : "ON_DEMAND"
+      dynamic "taint" {
+        for_each = var.taint_spot ? [1] : []
+        content {
+          key    = "spot"
+          effect = "NO_SCHEDULE"
+        }
+      }
+    }
+"""
+UNTAINT = "taint_spot = false"
+UNIT = 'terraform { source = "../../..//infra" }\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def first_cluster(files, cluster="infra", **keys):
+        for name, text in {"infra/main.tf": ROOT, **files}.items():
+            write(tmp_path / name, text)
+        commit(tmp_path)
+        path = write(tmp_path / "a.policy.yaml", policy(cluster, pods={"w": pod()}, **keys))
+        return world.from_policy(path)[0].cluster
+
+    return first_cluster
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"deep/down/there/prod.tfvars": UNTAINT},
+        {"prod.tfvars.json": '{"taint_spot": false}'},
+        {"prod.tfvars": 'a = <<T\nb\nT\n  taint_spot=false # é\nrégion = "nord"'},
+        {"prod.tfvars": "taint_spot = {{ taint }}"},
+        {"live/prod/eks/terragrunt.hcl": UNIT + "inputs = { taint_spot = false }"},
+        {"live/prod/eks/terragrunt.hcl": UNIT + "inputs = { taint_spot = local.taint }"},
+        {"live/prod/eks/terragrunt.hcl": UNIT + "inputs = merge(local.common, {})"},
+        {
+            "live/prod/eks/terragrunt.hcl": UNIT + 'include { path = find_in_parent_folders("root.hcl") }',
+            "live/root.hcl": "inputs = { taint_spot = false }",
+        },
+    ],
+)
+def test_a_file_that_would_change_the_pools_is_a_doubt_until_it_is_ignored_or_overridden(load, files):
+    [doubt] = doubts_in(load(files).remarks)
+    name = next(iter(files))
+    assert doubt.at.file.endswith(name)
+    assert doubts_in(load(files, ignore=[{"file": name, "because": "it is another cluster's"}]).remarks) == []
+    stated = {"nodes": "infra", "variables": {"taint_spot": True, "disk_label": "a"}}
+    assert doubts_in(load(files, stated).remarks) == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"prod.tfvars": "taint_spot = true"},
+        {"prod.tfvars": 'disk_label = "b"'},
+        {"prod.tfvars": "tags = {\ntaint_spot = false\n}\n# taint_spot = false"},
+        {"other/main.tf": 'variable "taint_spot" {}', "other/prod.tfvars": UNTAINT},
+        {"tests/prod.tfvars": UNTAINT, "prod.tfvars.example": UNTAINT},
+        {"live/vpc/terragrunt.hcl": 'terraform { source = "../../vpc" }\ninputs = { taint_spot = false }'},
+    ],
+)
+def test_one_that_would_not_is_none(load, files):
+    assert doubts_in(load(files).remarks) == []
+
+
+def test_a_file_that_another_cluster_of_the_policy_loads_is_none(load):
+    clusters = ["infra", {"nodes": "infra", "variables": "dev.tfvars"}]
+    assert doubts_in(load({"dev.tfvars": UNTAINT}, clusters).remarks) == []
+
+
+def test_naming_the_file_loads_it_whatever_letters_it_has(load):
+    cluster = load(
+        {"prod.tfvars": f'{UNTAINT}\nrégion = "é"'}, {"nodes": "infra", "variables": "prod.tfvars"}
+    )
+    assert doubts_in(cluster.remarks) == []
+    assert taints(cluster.at_rest) == {"cheap": []}
+
+
+def test_a_misspelt_name_in_a_file_that_terraform_loads_itself_is_a_doubt(load):
+    [doubt] = doubts_in(load({"infra/terraform.tfvars": "taint_spt = false"}).remarks)
+    assert "Did you mean 'taint_spot'" in str(doubt.fix)
+
+
+@pytest.mark.parametrize(
+    ("resource", "could"),
+    [
+        ('"helm_release" "a" { chart = "metrics-server" }', None),
+        ('"helm_release" "a" { chart = "kyverno-policies" }', Effect.ANY),
+        ('"kubernetes_namespace_v1" "a" {\nmetadata { name = "a" }\n}', None),
+        ('"kubernetes_resource_quota_v1" "a" {\nmetadata { namespace = "a" }\n}', Effect.KEEP_OFF),
+        ('"kubernetes_node_taint" "a" {}', Effect.ANY),
+        ('"kubectl_manifest" "gateway_crds" { yaml_body = data.http.a.response_body }', None),
+    ],
+)
+def test_what_the_cluster_s_root_deploys_counts_by_what_it_could_do(load, resource, could):
+    doubts = doubts_in(load({"infra/more.tf": f"resource {resource}"}).remarks)
+    assert [doubt.could for doubt in doubts] == ([could] if could else [])
+
+
+def test_a_quota_in_a_manifest_resource_is_applied(load):
+    quota = '{apiVersion = "v1", kind = "ResourceQuota", metadata = {name = "q"}, spec = {hard = {pods = 0}}}'
+    cluster = load({"infra/more.tf": f'resource "kubernetes_manifest" "a" {{ manifest = {quota} }}'})
+    assert [item["kind"] for item in cluster.objects] == ["ResourceQuota"]

@@ -1,0 +1,201 @@
+"""The table of remarks: the docs follow it, and each assumption has a line that settles it."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+from placeproof import InputError
+from placeproof.engine.suite import load_cases
+from placeproof.model.codes import Code, Sort
+from placeproof.model.remarks import Note
+from placeproof.report.findings import as_text
+from support import CLUSTER, DATA, pod, policy, thing, write
+from support.admission import cluster, controller, group, kueue, kyverno, merge, namespace, queue
+
+PROJECT = Path(__file__).parent.parent
+SECTIONS = {
+    "Assumptions that you can confirm": Sort.ASSUMPTION,
+    "Warnings": Sort.WARNING,
+    "Defaults": Sort.DEFAULT,
+}
+
+
+@pytest.mark.parametrize("heading", SECTIONS)
+def test_the_docs_list_each_code_under_its_sort(heading):
+    section = (PROJECT / "docs/remarks.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    listed = [name for name in re.findall(r"(?m)^\| `([a-z-]+)` \|", section) if name != "doubt"]
+    assert listed == sorted(code for code in Code if code.sort is SECTIONS[heading])
+
+
+def test_each_code_is_used():
+    source = "".join(path.read_text() for path in (PROJECT / "src").rglob("*.py"))
+    assert {code.name for code in Code} <= set(re.findall(r"Code\.(\w+)", source))
+
+
+def test_a_remark_cannot_be_made_as_another_sort():
+    with pytest.raises(AssertionError):
+        Note(Code.UNKNOWN_VOLUME, "")
+
+
+def flyte(values, version="2.0.43", **source):
+    source = {
+        "version": version,
+        "values": values,
+        "task": {"cpu": 1},
+        "run": {"interruptible": False},
+    } | source
+    return {"workloads": {"w": {"flyte": source}}}
+
+
+def polyaxon(**run):
+    operation = {
+        "kind": "operation",
+        "component": {"run": {"kind": "service", "container": {"image": "a"}, **run}},
+    }
+    return {"workloads": {"w": {"polyaxon": {"operation": operation}}}}
+
+
+def k8s(**settings):
+    return {"plugins": {"k8s": settings}}
+
+
+def queued(*flavors, **spec):
+    quotas = {flavor["metadata"]["name"]: {"cpu": 4} for flavor in flavors}
+    job = controller("Job", labels={"kueue.x-k8s.io/queue-name": "q"})
+    return {"cluster": cluster(*flavors, *queue("q", group(**quotas), **spec)), "pods": {"w": job}}
+
+
+def running(image):
+    item = controller()
+    item["spec"]["template"]["spec"]["containers"][0]["image"] = image
+    return item
+
+
+CAN = {"rules": [{"can": "general"}]}
+IN_GENERAL = {"nodeSelector": {"placeproof/pool": "general"}, "containers": [{"name": "main", "image": "a"}]}
+TEMPLATE = thing("PodTemplate", template={"spec": {"containers": [{"name": "default", "image": "a"}]}})
+SUBMITTER = {"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a"}]}}
+NODE = thing("Node", "general", status={"allocatable": {"cpu": 8, "memory": "8Gi", "pods": 10}})
+BY_LABEL = {"namespaceSelector": {"matchLabels": {"guarded": "yes"}}}
+# Each is a trap's name, or the keys of a policy whose one test only this assumption keeps from passing.
+CASES = {
+    "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
+    "assumed-component": flyte({"leaseworker": {"enabled": False}}),
+    "assumed-feature": CAN
+    | {
+        "pods": {
+            "w": thing(
+                "InferenceService", version="serving.kserve.io/v1beta1", spec={"predictor": IN_GENERAL}
+            )
+        }
+    },
+    "assumed-namespace": flyte(
+        k8s(**{"default-pod-template-name": "x"}),
+        podTemplates=TEMPLATE | {"metadata": {"name": "x", "namespace": "platform"}},
+    ),
+    "assumed-parameter": "argo-parameter",
+    "assumed-version": flyte(k8s(), "2.0"),
+    "existing-cluster": {
+        "pods": {
+            "w": thing(
+                "RayJob",
+                version="ray.io/v1",
+                spec={"clusterSelector": {"ray.io/cluster": "a"}, "submitterPodTemplate": SUBMITTER},
+            )
+        }
+    },
+    "flavor-lands-nowhere": CAN
+    | queued(kueue("ResourceFlavor", "any"), kueue("ResourceFlavor", "none", nodeLabels={"a": "b"})),
+    "group-at-zero": "dump-group-at-zero",
+    "helm-lookup": "helm-lookup-content",
+    "kept-label": {
+        "cluster": cluster(
+            namespace("default", guarded="yes"),
+            kyverno("a", resources=BY_LABEL, mutate=merge(dnsPolicy="Default")),
+        ),
+        "pods": {"w": [pod(), namespace("default")]},
+    },
+    "lone-queue": "kueue-lone-queue",
+    "missing-override": "flux-missing-override",
+    "missing-revision": "argocd-pinned-revision",
+    "missing-template": "flyte-default-template-missing",
+    "misspelt-value": "misspelt-value-in-set",
+    "namesake-pool": {
+        "cluster": {"pools": {"spot-2": {}, "cheap": CLUSTER["pools"]["cheap"]}},
+        "pods": {"w": pod()},
+    },
+    "namespace-labels": "namespace-labels-unknown",
+    "other-run": "polyaxon-build-run",
+    "partial-snapshot": CAN
+    | {
+        "cluster": {
+            "nodes": [
+                {"apiVersion": "placeproof/v1", "kind": "Snapshot", "unreadable": ["resourcequotas"]},
+                NODE,
+            ]
+        },
+        "pods": {"w": pod()},
+    },
+    "templated-label": polyaxon(environment={"labels": {"team": "{{ team }}"}})
+    | {"rules": [{"pods": {"not": {"labels": "team=trial"}}, "never": "spot"}]},
+    "templated-value": polyaxon(replicas="{{ n }}")
+    | {
+        "rules": [],
+        "scenarios": [{"name": "s", "steps": [{"run": "w"}, {"expect": {"placedOn": "general"}}]}],
+    },
+    "unjudged-pods": {"pods": {"w": running("flytepropeller")}},
+    "unknown-api": "helm-unknown-api",
+    "unknown-size": {
+        "pods": {
+            "w": thing(
+                "NIMService",
+                version="apps.nvidia.com/v1alpha1",
+                spec={"image": {"repository": "a", "tag": "1"}},
+            )
+        },
+        "rules": [{"can": "accel"}],
+    },
+    "unknown-volume": "volume-can-close",
+    "unseen-config": flyte({"configuration": {"inlineConfigMap": "more"}}),
+}
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_the_line_that_a_doubt_shows_settles_it(engine, tmp_path, code):
+    case = CASES[code]
+    path = tmp_path / "trap.policy.yaml"
+    if isinstance(case, str):
+        shutil.copytree(DATA / "traps/defaults" / case, tmp_path, dirs_exist_ok=True)
+    else:
+        write(path, policy(**{"rules": [{"never": "spot"}], **case}))
+    [before] = map(engine.run, load_cases(path))
+    assert {doubt.code for doubt in before.unproven} == {code}, as_text(before)
+    line = re.search(r"ignore: \[.*\]", before.detail)[0].replace("…", "it is so")
+    write(path, yaml.safe_load(path.read_text()) | yaml.safe_load(line))
+    [after] = map(engine.run, load_cases(path))
+    assert after.status == "passed", as_text(after)
+    assert "is ignored, because it is so" in as_text(after) + str(after.to_json())
+
+
+@pytest.mark.parametrize(("glob", "status"), [("*.policy.yaml", "passed"), ("other/**", "unproven")])
+def test_a_file_narrows_a_confirmation(findings, glob, status):
+    volume = {"name": "a", "persistentVolumeClaim": {"claimName": "absent"}}
+    ignore = [{"doubt": "unknown-volume", "file": glob, "because": "it is everywhere"}]
+    [finding] = findings(pods={"w": pod(volumes=[volume])}, ignore=ignore, **CAN)
+    assert finding.status == status
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"doubt": "unknown-volumes"}, "Did you mean 'unknown-volume'"),
+        ({"doubt": "guess"}, "is no doubt that can be ignored"),
+        ({"doubt": "unknown-volume", "kind": "Pod"}, "only file can stand beside doubt"),
+    ],
+)
+def test_only_an_assumption_can_be_confirmed(findings, entry, message):
+    with pytest.raises(InputError, match=message):
+        findings(pods={"w": pod()}, ignore=[entry | {"because": "a"}], **CAN)
