@@ -97,7 +97,15 @@ CASES = {
         podTemplates=TEMPLATE | {"metadata": {"name": "x", "namespace": "platform"}},
     ),
     "assumed-parameter": "argo-parameter",
-    "assumed-version": flyte(k8s(), "2.0"),
+    "assumed-version": flyte(
+        {
+            "configuration": {
+                "inline": k8s(**{"interruptible-tolerations": [{"key": "a", "operator": "Exists"}]})
+            }
+        },
+        "2.0",
+        run={"interruptible": True},
+    ),
     "existing-cluster": {
         "pods": {
             "w": thing(
@@ -128,6 +136,15 @@ CASES = {
         "pods": {"w": pod()},
     },
     "namespace-labels": "namespace-labels-unknown",
+    "no-queue": {
+        "cluster": cluster(kueue("ResourceFlavor", "any"), *queue("other", group(any={"cpu": 4}))),
+        "workloads": {
+            "w": {
+                "manifest": controller("Job", labels={"kueue.x-k8s.io/queue-name": "q"}),
+                "judgeAs": "default-scheduler",
+            }
+        },
+    },
     "other-run": "polyaxon-build-run",
     "partial-snapshot": CAN
     | {
@@ -199,3 +216,15 @@ def test_a_file_narrows_a_confirmation(findings, glob, status):
 def test_only_an_assumption_can_be_confirmed(findings, entry, message):
     with pytest.raises(InputError, match=message):
         findings(pods={"w": pod()}, ignore=[entry | {"because": "a"}], **CAN)
+
+
+def test_a_cluster_confirms_an_assumption_of_a_workload(findings):
+    own = CLUSTER | {"ignore": [{"doubt": "unjudged-pods", "because": "it runs no task"}]}
+    [finding] = findings(cluster=own, pods={"w": running("flytepropeller")}, **CAN)
+    assert finding.status == "passed"
+
+
+def test_a_confirmation_whose_file_does_not_exist_is_a_warning(findings):
+    ignore = [{"doubt": "unknown-volume", "file": "gone.yaml", "because": "a"}]
+    [finding] = findings(pods={"w": pod()}, ignore=ignore, **CAN)
+    assert [note.code for note in finding.notes if note.lead == "warning"] == ["unused-ignore"]

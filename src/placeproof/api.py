@@ -93,7 +93,7 @@ class Cluster:
         unread = [
             doubt
             for doubt in doubts_in(whole.cluster.remarks)
-            if doubt.scope and Effect.ADD_PODS in doubt.could
+            if doubt.scope and Effect.ADD_PODS in doubt.could and not doubt.label
         ]
         if unread:
             raise _unproven(unread)

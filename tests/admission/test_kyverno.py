@@ -105,6 +105,10 @@ def verdicts(engine):
         controller("CronJob", "cron", namespace="jobs"),
         controller("Deployment", "enforced-controller", namespace="enforced", **PICK_GENERAL),
     ]
+    given = {"labelled", "guarded", "unmapped"}
+    objects += map(
+        namespace, sorted({item["metadata"].get("namespace", "default") for item in workloads} - given)
+    )
     return verdicts_by_name(engine, cluster(*objects), workloads)
 
 
@@ -130,7 +134,7 @@ def verdicts(engine):
 )
 def test_a_policy_decides_where_a_pod_can_land(verdicts, name, pools):
     assert verdicts[name].likely_pools == pools
-    assert {doubt.code for doubt in verdicts[name].doubts} <= {"namespace-labels"}
+    assert doubts(verdicts[name]) == ""
 
 
 def test_a_policy_sees_a_pods_owner(verdicts):
@@ -175,7 +179,7 @@ def test_a_rule_that_cannot_be_run_leaves_its_pods_unproven(verdicts, name, word
 
 
 def test_a_namespace_whose_labels_are_not_given_is_a_doubt(verdicts):
-    assert "the Namespace own is not given" in doubts(verdicts["own"])
+    assert "the Namespace unmapped is not given" in doubts(verdicts["unmapped"])
     assert doubts(verdicts["labelled"]) == ""
 
 

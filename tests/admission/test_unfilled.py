@@ -138,3 +138,11 @@ def test_each_field_of_a_pod_is_listed_or_known_to_be_harmless(engine):
     pattern = f"{unknowns.LETS_ON}|{unknowns.KEEPS_OFF}"
     unlisted = {own for own in fields if not (speaks_of_placement(own) or re.search(pattern, own))}
     assert unlisted <= set(HARMLESS.split())
+
+
+def test_a_refusal_by_another_rule_of_the_same_policy_stands(findings):
+    objects = in_server("image", "!c.image.endsWith(':latest')")
+    objects[0]["spec"]["validations"].append(
+        {"expression": "has(object.spec.hostname)", "message": "this image needs a hostname"}
+    )
+    assert statuses(findings, objects, with_image("app:${TAG}"), RULES[:2]) == ["failed", "failed"]

@@ -19,6 +19,8 @@ MAKE_POOLS = {
     "stack.py": 'cluster.add_nodegroup_capacity("cheap")',
     "main.go": 'container.NewNodePool(ctx, "cheap", nil)',
     "main.bicep": "resource pool 'Microsoft.ContainerService/managedClusters/agentPools@2024-01-01' = {}",
+    "unit/terragrunt.hcl": "inputs = { eks_managed_node_groups = { cheap = {} } }",
+    "license-server.sh": "eksctl create cluster --spot",
     "up.sh": "gcloud container node-pools create cheap --spot",
 }
 MAKE_PODS = {
@@ -28,6 +30,7 @@ MAKE_PODS = {
     "values.yaml": "worker: {tolerations: [{operator: Exists}]}",
     "patch.yaml": "[{op: add, path: /spec/template/spec/tolerations, value: []}]",
     "app.libsonnet": "{ spec: { nodeSelector: { a: 'b' } } }",
+    "test-runner.jsonnet": "{ tolerations+: [{ operator: 'Exists' }] }",
     "launch.py": "V1PodSpec(node_selector={'a': 'b'})",
     "runner.toml": "[runners.kubernetes.node_tolerations]",
     "release.tf": 'resource "helm_release" "a" { chart = "a" }',
@@ -45,6 +48,8 @@ HARMLESS = {
     "cleanup.sh": "kubectl delete nodepool a\nkubectl delete mutatingwebhookconfiguration a",
     "drain.sh": "drain_nodepools() {\n}",
     "dashboard.json": '{"expr": "sum(karpenter_nodes{nodepool=\\"$pool\\"})"}',
+    "show.sh": "kubectl get pods -o json | jq '{nodeSelector: .spec.nodeSelector}'",
+    "alerts.rules": "expr: kube_pod_tolerations{key='a'}",
     "bucket.tf": 'resource "aws_s3_bucket" "a" {}',
     "crds.tf": 'resource "helm_release" "a" { chart = "kserve-crd" }',
 }

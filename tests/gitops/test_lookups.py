@@ -3,7 +3,7 @@
 import pytest
 
 SITE = '{{- $site := lookup "v1" "ConfigMap" "kube-system" "site" }}\n'
-HELPER = '{{- define "site" }}' + SITE + '{{ dig "data" "value" "{}" $site }}{{ end }}'
+HELPER = '{{- define "site" }}' + SITE.strip() + '{{ dig "data" "value" "{}" $site }}{{ end }}'
 
 
 def chart_with(repository, spec="", annotation="a", head="", **keys):
@@ -33,6 +33,9 @@ spec:
         'nodeSelector: {{ include "site" . }}',
         'nodeSelector:\n        {{- include "site" . | nindent 8 }}',
         '{{- if eq (dig "a" "" $site) "b" }}\n      tolerations: [{operator: Exists}]\n      {{- end }}',
+        '{{- $on := dig "a" "" $site }}{{- if $on }}\n      tolerations: []\n      {{- end }}',
+        '{{- if dig "a" "" $site }}\n      {{- include "more" . | nindent 6 }}\n      {{- end }}',
+        '{{- $_ := set .Values "site" $site }}',
         '{{- $pool := dig "data" "pool" "a" $site }}\n      nodeSelector: {pool: {{ $pool }}}',
     ],
 )

@@ -5,9 +5,9 @@ import pytest
 from placeproof.engine.suite import load_cases
 from placeproof.report.findings import as_text
 from support import SPOT_TAINT, pod, thing
-from support.admission import POOL, kyverno, merge
+from support.admission import POOL, cluster, kyverno, merge
 from support.git import commit, git
-from support.layers import SPOT, application, flux
+from support.layers import SPOT, application, flux, release
 
 ON_SPOT = pod("web", tolerations=[SPOT_TAINT])
 GUARD = kyverno("guard", resources={}, mutate=merge(nodeSelector={POOL: "general"}))
@@ -40,6 +40,7 @@ def from_flux(**reference):
         lambda _: [application(path="k8s", targetRevision="v1.0.0")],
         lambda hash_: [application(path="k8s", targetRevision=hash_[:8])],
         lambda _: from_flux(tag="v1.0.0"),
+        lambda _: from_flux(semver=">=1.0.0"),
         lambda hash_: from_flux(branch="main", commit=hash_),
     ],
 )
@@ -76,7 +77,13 @@ def test_values_from_a_pinned_source_are_judged_too(repository, judge):
 
 @pytest.mark.parametrize(
     ("name", "status"),
-    [("v2.0.0", "unproven"), ("1.*", "unproven"), ("HEAD", "passed"), ("release-1.2", "passed")],
+    [
+        ("v2.0.0", "unproven"),
+        ("2.*", "unproven"),
+        ("1.*", "passed"),
+        ("HEAD", "passed"),
+        ("release-1.2", "passed"),
+    ],
 )
 def test_a_name_that_git_lacks_is_a_doubt_if_it_looks_like_a_version(repository, judge, name, status):
     tagged(repository, {"k8s/web.yaml": pod("web")}, {})
@@ -117,8 +124,6 @@ def by_flux(path, cluster):
         (["prod"], ["prod"], "passed"),
         (["prod", "staging"], ["prod", "staging"], "passed"),
         (["staging"], ["prod", "staging"], "failed"),
-        (["in-cluster"], ["prod"], "failed"),
-        (["staging"], ["in-cluster"], "failed"),
     ],
 )
 def test_a_guard_protects_only_the_clusters_that_it_is_deployed_to(
@@ -128,3 +133,60 @@ def test_a_guard_protects_only_the_clusters_that_it_is_deployed_to(
     items = [*(deployed("guard", name) for name in guarded), *(deployed("k8s", name) for name in running)]
     finding = judge(items)
     assert finding.status == status, as_text(finding)
+
+
+def sent(path, **destination):
+    item = application(path, path=path)
+    item["spec"]["destination"] |= destination
+    return item
+
+
+PROD = "https://prod.example.com"
+OPENER = kyverno("open", resources={}, mutate=merge(tolerations=[SPOT_TAINT]))
+
+
+@pytest.mark.parametrize(
+    ("policy_to", "pods_to", "with_guard", "with_opener"),
+    [
+        ({"server": PROD}, {"server": "https://kubernetes.default.svc"}, "failed", "passed"),
+        ({"server": PROD}, {"name": "prod"}, "unproven", "failed"),
+        ({"name": "in-cluster"}, {"name": "prod"}, "unproven", "failed"),
+        ({"name": "prod"}, None, "unproven", "failed"),
+    ],
+)
+def test_what_may_be_on_the_same_cluster_is_there_and_proves_nothing(
+    repository, judge, policy_to, pods_to, with_guard, with_opener
+):
+    items = [sent("policy", **policy_to), sent("k8s", **pods_to) if pods_to else "k8s/web.yaml"]
+    repository.add({"k8s/web.yaml": ON_SPOT, "policy/a.yaml": GUARD})
+    assert judge(items).status == with_guard
+    repository.add({"k8s/web.yaml": pod("web"), "policy/a.yaml": OPENER})
+    assert judge(items).status == with_opener
+
+
+def test_the_cluster_keeps_its_own_copy_of_what_is_deployed_elsewhere(repository, judge):
+    repository.add({"k8s/web.yaml": pod("web"), "policy/a.yaml": OPENER})
+    items = [sent("policy", name="staging"), sent("k8s", name="prod")]
+    assert judge(items, cluster=cluster("policy/a.yaml")).status == "failed"
+
+
+def test_in_a_shallow_clone_a_name_with_a_digit_may_be_a_tag(repository, judge):
+    head = tagged(repository, {"k8s/web.yaml": pod("web")}, {})
+    (repository.root / ".git/shallow").write_text(f"{head}\n")
+    assert judge([application(path="k8s", targetRevision="release-2024-06")]).status == "unproven"
+    assert judge([application(path="k8s", targetRevision="production")]).status == "passed"
+
+
+@pytest.mark.parametrize("by", ["substitution", "targetPath"])
+def test_an_absent_config_map_that_could_flip_a_chart_s_switch_is_a_doubt(repository, judge, by):
+    tolerations = "[{{ if .Values.useSpot }}{operator: Exists}{{ end }}]"
+    text = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec:\n  containers: [{name: a, image: a}]\n"
+    repository.add_chart("charts/web", templates={"a.yaml": f"{text}  tolerations: {tolerations}"})
+    absent = {"kind": "ConfigMap", "name": "site", "optional": True}
+    if by == "targetPath":
+        items = [release(valuesFrom=[absent | {"valuesKey": "spot", "targetPath": "useSpot"}])]
+    else:
+        repository.add({"k8s/web.yaml": release(values={"useSpot": "${SPOT:=false}"})})
+        items = [flux("apps", "./k8s", postBuild={"substitute": {"a": "b"}, "substituteFrom": [absent]})]
+    assert judge(items).status == "unproven"
+    assert judge(items, ignore=[{"kind": "ConfigMap", "name": "site", "because": "a"}]).status == "passed"

@@ -225,7 +225,7 @@ def test_a_released_volume_does_not_bind_to_a_new_claim_of_the_same_name(where, 
 )
 def test_a_volume_that_could_be_anywhere_leaves_every_node_possible_and_none_sure(where, objects, cause):
     [reach] = where(*objects, cluster=CLUSTER | ZONES)
-    assert "general" in reach.possible_pools
+    assert reach.possibly == set(reach.cluster.by_name)
     assert reach.sure_pools == []
     assert cause in reach.doubts[0].text
 

@@ -24,6 +24,7 @@ ROOT = """
     }
 """
 UNTAINT = "taint_spot = false"
+CALLER = 'variable "taint_spot" {}\nmodule "a" { source = "../../infra" }'
 UNIT = 'terraform { source = "../../..//infra" }\n'
 
 
@@ -43,6 +44,10 @@ def load(tmp_path):
     "files",
     [
         {"deep/down/there/prod.tfvars": UNTAINT},
+        {".github/vars/prod.tfvars": UNTAINT, "Chart.yaml": "name: a"},
+        {"envs/prod/terraform.tfvars": UNTAINT, "envs/prod/main.tf": CALLER},
+        {"live/terragrunt.hcl": 'terraform { source = "../${local.a}//." }\ninputs = { taint_spot = false }'},
+        {"infra/terragrunt.hcl": 'terraform {\nextra_arguments "a" { arguments = ["taint_spot=no"] }\n}'},
         {"prod.tfvars.json": '{"taint_spot": false}'},
         {"prod.tfvars": 'a = <<T\nb\nT\n  taint_spot=false # é\nrégion = "nord"'},
         {"prod.tfvars": "taint_spot = {{ taint }}"},
@@ -68,7 +73,8 @@ def test_a_file_that_would_change_the_pools_is_a_doubt_until_it_is_ignored_or_ov
     "files",
     [
         {"prod.tfvars": "taint_spot = true"},
-        {"prod.tfvars": 'disk_label = "b"'},
+        {f"{name}.tfvars": f'disk_label = "{name}"' for name in "bcde"},
+        {"live/terragrunt.hcl": UNIT + "inputs = merge({ a = 1 }, { b = 2 })"},
         {"prod.tfvars": "tags = {\ntaint_spot = false\n}\n# taint_spot = false"},
         {"other/main.tf": 'variable "taint_spot" {}', "other/prod.tfvars": UNTAINT},
         {"tests/prod.tfvars": UNTAINT, "prod.tfvars.example": UNTAINT},
@@ -100,7 +106,7 @@ def test_a_misspelt_name_in_a_file_that_terraform_loads_itself_is_a_doubt(load):
 @pytest.mark.parametrize(
     ("resource", "could"),
     [
-        ('"helm_release" "a" { chart = "metrics-server" }', None),
+        ('"helm_release" "a" { chart = "policy-reporter" }', None),
         ('"helm_release" "a" { chart = "kyverno-policies" }', Effect.ANY),
         ('"kubernetes_namespace_v1" "a" {\nmetadata { name = "a" }\n}', None),
         ('"kubernetes_resource_quota_v1" "a" {\nmetadata { namespace = "a" }\n}', Effect.KEEP_OFF),

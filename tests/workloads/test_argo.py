@@ -5,7 +5,7 @@ import json
 import pytest
 
 from placeproof.workloads.kinds.argo import calls
-from support import SPOT_TAINT, thing
+from support import SPOT_TAINT, render_workload, thing
 from support.kinds import (
     affinity,
     assumptions,
@@ -266,3 +266,18 @@ def test_loops_past_the_limit_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(calls, "MOST_CALLS", 5)
     task = {"template": "work", "arguments": parameters(n="{{item}}"), "withItems": list(range(9))}
     assert "over 5 different calls" in refusal(tmp_path, workflow(dag("all", task), leaf()))
+
+
+def template_with(parameter, **keys):
+    inputs = {"parameters": [parameter]}
+    return workflow(leaf(inputs=inputs, **keys), kind="WorkflowTemplate")
+
+
+def test_an_input_of_the_entrypoint_is_a_parameter_too(tmp_path):
+    selector = {"pool": "{{inputs.parameters.pool}}"}
+    item = template_with({"name": "pool", "default": "a"}, nodeSelector=selector)
+    assert assumptions(pods_of(tmp_path, item)["work"]) == ["assumed-parameter"]
+    item = template_with({"name": "pool", "default": "a", "enum": ["a", "b"]}, nodeSelector=selector)
+    pods = render_workload(tmp_path, {"manifest": item}).values()
+    assert [pod.manifest["spec"]["nodeSelector"]["pool"] for pod in pods] == ["a", "b"]
+    assert not any(map(assumptions, pods))

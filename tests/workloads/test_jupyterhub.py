@@ -3,7 +3,6 @@
 import pytest
 
 from placeproof import InputError
-from placeproof.model.codes import Sort
 from support import CLUSTER, SPOT_TAINT, render_workload, thing
 from support.flyte import nest, requirement
 from support.kinds import assumptions, field, names, resources, terms, tolerated, toleration
@@ -29,7 +28,9 @@ def profile(name="Small", **overrides):
 
 
 def unproven(pod):
-    return "\n".join(str(note.problem) for note in pod.notes if note.code.sort is Sort.DOUBT)
+    return "\n".join(
+        str(note.problem) for note in pod.notes if note.lead == "unproven" and note.code != "unknown-volume"
+    )
 
 
 def test_the_charts_defaults(tmp_path):
@@ -84,7 +85,11 @@ def test_an_umbrella_charts_values(tmp_path, wrapper):
 
 def test_the_charts_priority_class_is_applied_with_its_pods(findings):
     values = nest("scheduling.podPriority.enabled", True)
-    [finding] = findings(workloads={"hub": {"jupyterhub": {"values": values}}}, rules=[{"never": "spot"}])
+    [finding] = findings(
+        workloads={"hub": {"jupyterhub": {"values": values}}},
+        rules=[{"can": "general"}],
+        ignore=[{"doubt": "unknown-volume", "because": "it is not the point"}],
+    )
     assert finding.status == "passed"
 
 

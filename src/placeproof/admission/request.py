@@ -96,6 +96,10 @@ class AdmissionPolicy:
 
 
 def _as_text(spec: Any) -> str:
+    """The conditions that placeproof adds name the policy and read annotations, so they are left out."""
+    if conditions := maps(spec, "matchConditions"):
+        own = [one for one in conditions if not str(one.get("name")).startswith("placeproof-")]
+        spec = {**spec, "matchConditions": own}
     return json.dumps(spec, separators=(",", ":")).replace("~1", "/")
 
 

@@ -30,6 +30,7 @@ from placeproof.scheduler.instance import Instance, Ref, ref
 # Objects that the scheduler reads, or that admission copies constraints from.
 _PLACING = ("Node", "RuntimeClass", "ResourceFlavor", "ClusterQueue", "NodePool")
 _WATCHED = (*_PLACING, *APPLIED)
+_STORAGE = ("PersistentVolume", "PersistentVolumeClaim", "StorageClass")
 _POD_KINDS = ("Pod", *WORKLOAD_KINDS)
 _CEL_MUTATORS = ("MutatingAdmissionPolicy", "MutatingPolicy", "NamespacedMutatingPolicy")
 
@@ -48,11 +49,14 @@ class Setup:
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
         self.queues = Queues(mutators, self.config_maps)
         self.mutators = [*self.admission_policies, *self.gatekeeper.policies, *self.kyverno.mutating]
-        not_stored = filter(parameters.is_out_of_reach, cluster.objects)
-        self.validating_in_server = validating.read([*not_stored, *objects.values()])
+        with_unstored = [*filter(parameters.is_out_of_reach, cluster.objects), *objects.values()]
+        self.validating_in_server = validating.read(with_unstored)
         self.validators = [*self.validating_in_server, *self.kyverno.validating]
         self.unfilled_in_namespace = cache(self._unfilled_in_namespace)
         self.notes = [*unbound, *_side_effect_doubts(mutators), *self.kyverno.notes]  # they touch every pod
+        if not cluster.is_snapshot:  # that leaves out the policies which see no pod, and keeps their bindings
+            self.notes += validating.unbound(with_unstored)
+        self.knows_storage = not cluster.lacks_a_volume and not any(map(_changes_storage, mutators))
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""
@@ -63,7 +67,9 @@ class Setup:
     @cached_property
     def signature(self) -> str:
         """Return a key that is equal for setups whose mutators are the same."""
-        return fingerprint([self.cluster.mutators, self.config_maps, self.cluster.confirmations])
+        return fingerprint(
+            [self.cluster.mutators, self.config_maps, self.cluster.confirmations, self.knows_storage]
+        )
 
     @cached_property
     def unfilled_parameters(self) -> list[Unfilled]:
@@ -102,7 +108,7 @@ def _side_effect_doubts(mutators: Sequence[Json]) -> Iterator[Remark]:
     """Policies that act on other things than a new pod or its controller. None of that is run."""
     for item in mutators:
         for verb, kind in dict.fromkeys(_effects(item)):
-            if kind in (*_WATCHED, *_POD_KINDS, "LocalQueue"):
+            if kind in (*_WATCHED, *_POD_KINDS, "LocalQueue") and kind not in _STORAGE:
                 cause = f"{title(item)} {verb} objects of the kind {kind}, and placeproof does not run that"
                 fix = ignoring(item, "Give those objects as the policy leaves them.")
                 yield Doubt(
@@ -110,12 +116,18 @@ def _side_effect_doubts(mutators: Sequence[Json]) -> Iterator[Remark]:
                 )
 
 
+def _changes_storage(item: Json) -> bool:
+    """Return whether a policy could change which nodes can use a claim."""
+    is_on_storage = any(kind in _STORAGE for _, kind in _effects(item))
+    return is_on_storage and could_write(
+        item, "[sS]torage-?[cC]lass|volumeName|selector|[aA]ffinity|Topologies|BindingMode"
+    )
+
+
 def _could(item: Json, kind: str, mutators: Sequence[Json]) -> Effect:
     """Return what a policy could do to pods, through the objects of a kind that it makes or changes."""
     if kind in _PLACING or kind not in APPLIED:
         return Effect.ANY
-    if kind == "PodDisruptionBudget":
-        return Effect.CROWD
     if kind == "LimitRange":  # a default request for a device brings its toleration
         return Effect.MOVE if could_write(item, r"\w/gpu|neuron|/tpu") else Effect.KEEP_OFF
     if kind == "Namespace":

@@ -18,7 +18,7 @@ from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import namespace_of
 from placeproof.model.placement import PLACEMENT_WORD
-from placeproof.model.remarks import Doubt, Effect, assumed
+from placeproof.model.remarks import Doubt, Effect, assumed, doubts_in, settled
 from placeproof.model.unread import title
 
 # With the placement fields and the labels, these are all that can let a pod onto a node.
@@ -69,11 +69,10 @@ def of_validators(draft: Draft, setup: Setup) -> list[Doubt]:
 
 
 def about_refusal(denial: Denial, draft: Draft, setup: Setup) -> Doubt | None:
-    """Return a doubt if a refusal may be due to a placeholder. The pod then goes on, as if admitted."""
-    doubt = _about_placeholders(
-        denial.policy, denial.policy.text_behind(f"{denial.rule} {denial.words}"), draft, setup
-    )
-    return doubt and replace(doubt, code=Code.UNSURE_REFUSAL, could=Effect.KEEP_OFF)
+    """Return a doubt if a refusal may be due to what is not known. The pod then goes on, as if admitted."""
+    text = denial.policy.text_behind(f"{denial.rule} {denial.words}")
+    doubts = doubts_in(settled(_doubts(denial.policy, draft, setup, text), setup.cluster.confirmations))
+    return replace(doubts[0], code=Code.UNSURE_REFUSAL, could=Effect.KEEP_OFF) if doubts else None
 
 
 def quoted_in(refusal: str, draft: Draft) -> list[Doubt]:
@@ -86,7 +85,8 @@ def quoted_in(refusal: str, draft: Draft) -> list[Doubt]:
     return [replace(doubt, code=Code.UNSURE_REFUSAL, could=Effect.MOVE)]
 
 
-def _doubts(policy: AdmissionPolicy, draft: Draft, setup: Setup) -> list[Doubt]:
+def _doubts(policy: AdmissionPolicy, draft: Draft, setup: Setup, part: str = "") -> list[Doubt]:
+    """Return what a policy could read and is not known. `part` is the text that counts, if not all does."""
     doubts = []
     lacks_labels = policy.reads_namespace_labels and not setup.knows_namespace(draft.pod)
     if lacks_labels and _matching([policy.in_any_namespace], draft, setup):
@@ -94,7 +94,9 @@ def _doubts(policy: AdmissionPolicy, draft: Draft, setup: Setup) -> list[Doubt]:
         cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
         fix = f"Add the Namespace {name}, with its labels."
         doubts.append(assumed(Code.NAMESPACE_LABELS, cause, place(policy.item), fix))
-    doubt = _about_placeholders(policy, policy.text, draft, setup) or _about_annotations(policy, draft, setup)
+    doubt = _about_placeholders(policy, part or policy.text, draft, setup) or _about_annotations(
+        policy, draft, setup
+    )
     return [*doubts, doubt] if doubt and _matching([policy], draft, setup) else doubts
 
 

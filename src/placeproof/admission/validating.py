@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from placeproof.admission import matching
@@ -12,8 +12,8 @@ from placeproof.data import Json, dig, mapping, place
 from placeproof.model import parameters
 from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, name_of
-from placeproof.model.remarks import Doubt, Effect, assumed
-from placeproof.model.unread import title
+from placeproof.model.remarks import Doubt, Effect, Remark, assumed
+from placeproof.model.unread import ignoring, title
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +43,28 @@ class ValidatingPolicy(BoundPolicy):
 def read(objects: Sequence[Json]) -> list[ValidatingPolicy]:
     """Return the policies among some objects, once for each binding that denies."""
     policies = {name_of(item): item for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
-    bound = []
-    for binding in (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding"):
-        policy = policies.get(str(dig(binding, "spec", "policyName")))
-        if policy and "Deny" in matching.texts(binding, "spec", "validationActions"):
-            bound.append(ValidatingPolicy(policy, policy, binding))
-    return bound
+    pairs = (
+        (policies.get(str(dig(binding, "spec", "policyName"))), binding) for binding in _denying(objects)
+    )
+    return [ValidatingPolicy(policy, policy, binding) for policy, binding in pairs if policy]
 
 
 def denier(message: str) -> str:
     """Return the name of the policy that the API server's refusal comes from, if any."""
     found = re.search(r"ValidatingAdmissionPolicy '([^']+)' with binding", message)
     return found[1] if found else ""
+
+
+def unbound(objects: Sequence[Json]) -> Iterator[Remark]:
+    """Yield a doubt for each binding that denies, and whose policy is not given."""
+    names = {name_of(item) for item in objects if item["kind"] == "ValidatingAdmissionPolicy"}
+    for binding in _denying(objects):
+        if (name := dig(binding, "spec", "policyName")) not in names:
+            cause = f"{title(binding)} binds the policy {name!r}, which is not given"
+            fix = ignoring(binding, "Add that policy beside it.")
+            yield Doubt(Code.UNREAD_POLICY, cause, place(binding), fix, could=Effect.KEEP_OFF)
+
+
+def _denying(objects: Sequence[Json]) -> Iterator[Json]:
+    bindings = (item for item in objects if item["kind"] == "ValidatingAdmissionPolicyBinding")
+    return (item for item in bindings if "Deny" in matching.texts(item, "spec", "validationActions"))

@@ -31,6 +31,9 @@ def without_unknown(draft: Draft, setup: Setup) -> Draft:
     for volume in podspec.volumes(draft.pod):
         name = dig(volume, "persistentVolumeClaim", "claimName")
         gap = name and _gap((_CLAIM, namespace_of(draft.pod), name), setup.objects, is_dump=is_dump)
+        if name and not gap and not setup.knows_storage:
+            cause = "a policy could change its claim, or a PersistentVolume was not read"
+            gap = Problem(NOWHERE, cause, "Give the claim and the volumes as they are on the cluster.")
         if gap:
             at = place(written.get(volume["name"]))
             cause = f"the volume {volume['name']!r} is left out, since {gap.cause}"

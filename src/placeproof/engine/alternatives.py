@@ -81,7 +81,7 @@ def _by_name(contribution: Contribution, ledger: Ledger) -> _ByName:
         # A file of settings has no name.
         name: tuple[str, ...] = identity_of(item) if dig(item, "metadata", "name") else (fingerprint(item),)
         makes_nodes = classify(item) is Role.MAKES_NODES
-        if not makes_nodes:
+        if not makes_nodes or place(by_name.get(name, item)).file != place(item).file:
             name += tuple(sorted(filter(None, contribution.destinations.get(id(item), ()))))
         if not is_applied(item) and by_name.get(name, item) != item:
             cause = f"this workload gives {title(item)} twice, with other content ({place(by_name[name])})"
@@ -207,7 +207,7 @@ class Sights:
         *,
         is_only_home: bool,
     ) -> Sight:
-        clauses = [] if is_only_home else [f"on the cluster {home or 'in-cluster'}"]
+        clauses = [] if is_only_home else [f"on {destinations.shown(home or destinations.HERE)}"]
         for group, position, axis in zip(self._groups, chosen, axes, strict=True):
             if len(axis) > 1 and position is None:
                 clauses.append(f"with another form of {group}")

@@ -60,6 +60,7 @@ def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Polic
     for contribution in contributions:
         ledger.add(*contribution.remarks)
     cluster = placeholders.without_unfilled_objects(cluster, ledger)
+    own = cluster
     shared, varying = alternatives.divided(_over_namespaces(cluster, contributions, ledger), ledger)
     cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger)
     cluster = replace(
@@ -72,7 +73,7 @@ def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Polic
     pods = PodList(pods_in(contributions))
     ledger.add(*_diverted(cluster.diversions, pods))
     secrets.keep_showing(cluster)
-    cluster = destinations.marked(cluster.noting(ledger), contributions)
+    cluster = destinations.marked(cluster.noting(ledger), own, contributions)
     return World(_without_files_read(cluster, contributions, policy), pods)
 
 
@@ -86,7 +87,9 @@ def _without_files_read(
     by_any = by_clusters.union(
         *(own.files_read for own in contributions), policy.named_files() if policy else ()
     )
-    taken = {Code.UNREAD_FILE: by_any, Code.UNLOADED_VARIABLES: by_clusters}
+    # A Terragrunt unit is read, and never loaded.
+    loaded = {file for file in by_clusters if not file.endswith(".hcl")}
+    taken = {Code.UNREAD_FILE: by_any, Code.UNLOADED_VARIABLES: loaded}
     return replace(
         cluster, remarks=tuple(own for own in cluster.remarks if own.at.file not in taken.get(own.code, ()))
     )
@@ -115,7 +118,10 @@ def _with_the_rest_reported(
     others = tuple(item for item in cluster.others if item not in read)
     used = {fingerprint(item) for own in contributions for item in own.used_cluster_objects}
     pass_over((item for item in others if not used or fingerprint(item) not in used), ledger)
-    ledger.add(*unapplied(cluster.mutators))
+    has_fargate = any(
+        node.labels.get("eks.amazonaws.com/compute-type") == "fargate" for node in cluster.nodes
+    )
+    ledger.add(*unapplied(cluster.mutators, has_fargate=has_fargate))
     for alternative in cluster.alternatives:
         for remark in unapplied(alternative.mutators, beside=cluster.mutators):
             ledger.add(*(replace(remark, scope=owner) for owner in alternative.owners))
@@ -136,7 +142,11 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
     rendered = []
     for cluster in policy.clusters:
         setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
-        key = fingerprint([setting.kubernetes, setting.cluster_objects]) if len(policy.clusters) > 1 else ""
+        key = (
+            fingerprint([setting.kubernetes, setting.cluster_objects, setting.confirmations])
+            if len(policy.clusters) > 1
+            else ""
+        )
         if key not in known:
             known[key] = render_all(policy.variants, setting)
         rendered.append(known[key])
@@ -207,7 +217,9 @@ def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
     """Return what renderers may know of a cluster."""
     minor = versions.minor_of(options.kubernetes or "") or cluster.kubernetes or versions.DEFAULT
     known = (*cluster.objects, *cluster.mutators, *cluster.others)
-    return Setting(kubernetes=minor, cluster_objects=known, options=options)
+    return Setting(
+        kubernetes=minor, cluster_objects=known, options=options, confirmations=cluster.confirmations
+    )
 
 
 def likely_cluster(world: World) -> Cluster:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import glob
 import os
 import re
 import tempfile
@@ -90,7 +91,7 @@ def _unknown(name: str, root: Path) -> InputError:
         fix = "The revision comes before the paths: placeproof diff HEAD PATH."
     elif f"origin/{name}" in refs:
         fix = f"Did you mean 'origin/{name}'?"
-    elif _text(_git(root, "rev-parse", "--is-shallow-repository")) == "true":
+    elif is_shallow(root):
         cause += ": this is a shallow clone, with only part of the history"
         fix = _DEEPEN
     elif near := closest(name, ["HEAD", *refs]):
@@ -107,8 +108,18 @@ def pinned_commit(root: Path, name: str) -> str | None:
     for own in names:
         if commit := _text(_run(root, *verify, f"{own}^{{commit}}").stdout):
             return commit
+    if glob.has_magic(name):
+        return None
     branches = _run(root, "for-each-ref", f"refs/heads/{name}", f"refs/remotes/*/{name}")
     return "" if branches.stdout else None
+
+
+def is_shallow(root: Path) -> bool:
+    return _text(_run(root, "rev-parse", "--is-shallow-repository").stdout) == "true"
+
+
+def tags(root: Path) -> list[str]:
+    return _text(_run(root, "tag", "--list").stdout).split()
 
 
 def remotes(root: Path) -> list[str]:

@@ -25,8 +25,11 @@ class Ignore:
 
     def __init__(self, entries: Sequence[IgnoreEntry] = (), outer: Ignore | None = None) -> None:
         """`outer` holds the policy's entries, which apply to its Clusters too."""
-        self._own = [entry for entry in entries if not entry.doubt]
-        self._entries: list[IgnoreEntry] = [*self._own, *(outer._entries if outer else ())]
+        self._own = list(entries)
+        self._entries: list[IgnoreEntry] = [
+            *(entry for entry in entries if not entry.doubt),
+            *(outer._entries if outer else ()),
+        ]
         self._matched: set[int] = outer._matched if outer else set()
         own = (_confirmation(entry) for entry in entries if entry.doubt)
         self.confirmations: tuple[Confirmation, ...] = (*own, *(outer.confirmations if outer else ()))
@@ -50,13 +53,18 @@ class Ignore:
                 "Correct it, or remove it.",
             )
             for entry in self._own
-            if id(entry) not in self._matched
+            if id(entry) not in self._matched and not _may_confirm(entry)
         ]
 
     def _first(self, matching: Iterable[IgnoreEntry]) -> IgnoreEntry | None:
         entries = list(matching)
         self._matched.update(map(id, entries))
         return entries[0] if entries else None
+
+
+def _may_confirm(entry: IgnoreEntry) -> bool:
+    """Most doubts arise only once a pod is judged. So only the entry's file can be checked beforehand."""
+    return bool(entry.doubt and (not entry.file or files.glob_matches(entry.file, entry.at())))
 
 
 def _confirmation(entry: IgnoreEntry) -> Confirmation:

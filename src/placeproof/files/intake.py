@@ -128,7 +128,7 @@ class Intake:
 
     def report(self, path: Path) -> bool:
         """Record a doubt if a file that no reader took could bear on a test. Return whether it could."""
-        if path.name.endswith((".tfvars", ".tfvars.json", ".hcl")):  # they count with their root module
+        if path.name.endswith((".tfvars", ".tfvars.json")):  # they count with their root module
             return False
         of_pods = self.builds and not path.name.endswith((".tf", ".tofu"))  # those are told apart by resource
         doubt = unread.doubt_about(path, self.ignoring, of_pods=of_pods)

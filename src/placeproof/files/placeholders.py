@@ -61,11 +61,18 @@ def bears_on_placement(path: tuple[str, ...]) -> bool:
     return any(_BEARING.fullmatch(key) or is_placement_key(key) for key in path)
 
 
-def placement_key(item: Json) -> str:
-    """Return what two renders of an object share if they are placed alike. Their passwords may be random."""
+def placement_key(item: Json, but: str = "") -> str:
+    """Return what two renders of an object share if they are placed alike. Their passwords may be random.
+
+    `but` names a field that does not count.
+    """
     if classify(item) in (Role.APPLIED, Role.CHANGES_PODS, Role.MAKES_NODES, Role.EXPANDS):
         return fingerprint(item)
-    parts = [[path, parent[key]] for path, parent, key in leaves(item) if bears_on_placement(path)]
+    parts = [
+        [path, parent[key]]
+        for path, parent, key in leaves(item)
+        if bears_on_placement(path) and but not in path
+    ]
     return fingerprint([item["kind"], sorted(parts, key=lambda part: part[0])])
 
 

@@ -21,11 +21,11 @@ from placeproof.model.unread import governs_in_text
 _MOST_BYTES = 4 << 20
 _PROSE = re.compile(
     r".*\.(md|mdx|markdown|rst|adoc|txt|html?|svg|drawio|excalidraw|ipynb|log|lock|sum|example|sample)"
-    r"|(readme|changelog|license|notice)\b.*|.*\.schema\.json|.*-lock\.(json|yaml)|.*\.tfstate(\.backup)?",
+    r"|readme|changelog|license(-\w+)?|notice|.*\.schema\.json|.*-lock\.(json|yaml)|.*\.tfstate(\.backup)?",
     re.IGNORECASE,
 )
 _TEST = re.compile(
-    r"test[-_].*|.*[-_.](test|spec)\.(go|py|rb|[jt]sx?|sh|rego)|.*[-_]test\.ya?ml|.*\.tftest\.hcl"
+    r"test[-_].*\.(py|sh)|.*[-_.](test|spec)\.(go|py|rb|[jt]sx?|sh|rego)|.*[-_]test\.ya?ml|.*\.tftest\.hcl"
 )
 _OTHER_FOLDER = re.compile(
     r"\..*|docs?|tests?|__tests__|testdata|e2e|fixtures"
@@ -37,6 +37,7 @@ _MAKES_POOLS = re.compile(
     r"|(?<![/-])(?i:(node|agent)_?(pool|group)s?(_?capacity|_?profiles|V2)?)"
     r"""(\((?!\))|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
     r"|(?<![a-z])create[- ]nodegroup|node-pools create|nodepool add|kubectl taint"
+    r"|eksctl create cluster|clusters create|aks create|(?i:auto_?scaling_?group_?capacity)\("
     r"|/agentPools@|AWS::EKS::Nodegroup"
 )
 _CHANGES_PODS = re.compile(
@@ -65,12 +66,16 @@ def is_in_scope(path: Path, top: Path) -> bool:
     return not (is_elsewhere or name.startswith(".") or _PROSE.fullmatch(name) or _TEST.fullmatch(name))
 
 
+def is_own_folder(name: str) -> bool:
+    return not _OTHER_FOLDER.fullmatch(name)
+
+
 def below(top: Path) -> Iterator[Path]:
     """Yield the files in scope below a folder. Those of a Helm chart are for Helm."""
     for folder, inner, names in os.walk(top):
         footprint.note(Path(folder), footprint.entries)
         is_chart = "Chart.yaml" in names
-        inner[:] = [] if is_chart else sorted(name for name in inner if not _OTHER_FOLDER.fullmatch(name))
+        inner[:] = [] if is_chart else sorted(filter(is_own_folder, inner))
         paths = () if is_chart else (Path(folder, name) for name in sorted(names))
         yield from (path for path in paths if is_in_scope(path, path.parent))
 

@@ -18,7 +18,7 @@ from placeproof.model import versions
 from placeproof.model.account import Account
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
-from placeproof.model.remarks import Doubt, Ledger, Scope
+from placeproof.model.remarks import Confirmation, Doubt, Ledger, Remark, Scope
 from placeproof.model.unread import title, two_of_one_name
 from placeproof.options import Options
 from placeproof.policy.policy import PolicyFile
@@ -80,6 +80,7 @@ class Setting:
     neighbours: Neighbours | None = field(default=None, compare=False)  # None until all have been read
     policy: PolicyFile | None = None  # None for manifests that are given with -f
     ignore: Ignore = field(default_factory=Ignore)
+    confirmations: tuple[Confirmation, ...] = ()  # the cluster's, with its policy's
     options: Options = field(default_factory=Options)
     root: Path | None = None  # in place of a policy's `root`
     lenient: bool = False  # what is broken is recorded as not judged, and raises no error
@@ -107,7 +108,7 @@ class Context:
         self.secrets = Secrets()
         self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
         self.destinations: dict[int, frozenset[str]] = {}  # by an object's id(): where its layers deploy it
-        self.pins: list[Doubt] = []  # one for each source that pins a commit, until that is judged too
+        self.pins: list[Remark] = []  # one for each source that pins a commit, until that is judged too
         self.items: list[Json] = []  # what the workload deploys, once its layers have been followed
         self.own_objects: ByKind = {}
         self.used: set[int] = set()

@@ -35,21 +35,22 @@ class Entry:
 
     @cached_property
     def destination(self) -> str | None:
-        """The cluster that Argo CD or Flux deploys it to, if one does. "" is the one that they run on."""
+        """Where Argo CD or Flux deploys it, if one does: such as "name prod", or "" for their own cluster."""
         if not self.parent:
             return None
         inherited = self.parent.destination
         spec = mapping(self.parent.item, "spec")
         if self.parent.module == "argocd.application":
-            name = text_at(spec, "destination", "name") or text_at(spec, "destination", "server").rstrip("/")
+            ways = {key: text_at(spec, "destination", key).rstrip("/") for key in ("name", "server")}
         elif self.parent.module in ("flux.kustomization", "flux.release"):
-            name = " ".join(
-                text_at(spec, "kubeConfig", key, "name") for key in ("secretRef", "configMapRef")
-            ).strip()
+            names = (text_at(spec, "kubeConfig", key, "name") for key in ("secretRef", "configMapRef"))
+            ways = {"kubeConfig": "".join(names)}
         else:
             return inherited
-        is_own = name in ("", "in-cluster") or name.startswith("https://kubernetes.default.svc")
-        return (inherited or "") if is_own else name
+        for key, name in ways.items():
+            if name not in ("", "in-cluster") and not name.startswith("https://kubernetes.default.svc"):
+                return f"{key} {name}"
+        return inherited or ""
 
     @property
     def file(self) -> Path:

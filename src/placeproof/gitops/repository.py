@@ -69,7 +69,7 @@ def _why_another(layer: Layer, source: str, others: Iterable[str], *, is_shown: 
         return ""
     name = source.rpartition("/")[2]
     if own and "/" in source and not any(address.endswith(f"/{name}") for address in own):
-        return f"this one was cloned from {own[0]}"
+        return "no remote of this clone has its name"
     if not own and "/" in source and any("/" in other and other != source for other in others):
         return "another source is too"
     return "" if is_shown or (own and "/" in source) else "only its top folder is named"

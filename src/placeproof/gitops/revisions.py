@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from placeproof.data import NOWHERE, Json, dig, mapping, place, text_at
-from placeproof.errors import Location
+from placeproof.errors import Invalid, Location
 from placeproof.files import git, repository_root
+from placeproof.gitops.helm import go_templates
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code
 from placeproof.model.remarks import assumed
+from placeproof.model.unread import not_judged
 
 # A name that git does not know is taken for a branch, unless it looks like a version, a range or a hash.
 _LOOKS_PINNED = re.compile(r"(.*[-/_@])?v?\d+\.\d+\.\d+.*|v\d.*|[\d.x*]+|[<>=~^].*|[0-9a-f]{7,64}")
@@ -56,14 +59,25 @@ def record(layer: Layer, pin: Pin) -> None:
     commit = _commit(layer, pin)
     if commit:
         cause = f"{layer.title} deploys {pin.name}, and only the working tree is judged"
-        layer.context.pins.append(
-            assumed(Code.MISSING_REVISION, cause, pin.at, "Give it as a policy's workload.")
-        )
-    elif commit is None and (pin.is_sure or _LOOKS_PINNED.fullmatch(pin.name)):
+        doubt = assumed(Code.MISSING_REVISION, cause, pin.at, "Give it as a policy's workload.")
+        layer.context.pins.append(not_judged(layer.item, doubt))
+    elif commit is None and (pin.is_sure or _may_be_pinned(layer, pin.name)):
         cause = (
             f"{layer.title} deploys {pin.name}, which git does not have, so only the working tree is judged"
         )
-        layer.assume(Code.MISSING_REVISION, cause, pin.at, "Run `git fetch --tags --unshallow`.")
+        layer.assume(
+            Code.MISSING_REVISION,
+            cause,
+            pin.at,
+            "Run `git fetch --tags`. In a shallow clone, add --unshallow.",
+        )
+
+
+def _may_be_pinned(layer: Layer, name: str) -> bool:
+    """A shallow clone has no tags, so there a name such as release-2024-06 may be one too."""
+    top = clone_of(layer)
+    is_shallow = top is not None and re.search(r"\d", name) is not None and git.is_shallow(top)
+    return is_shallow or _LOOKS_PINNED.fullmatch(name) is not None
 
 
 def clone_of(layer: Layer) -> Path | None:
@@ -83,4 +97,24 @@ def _commit(layer: Layer, pin: Pin) -> str | None:
     top = clone_of(layer)
     if not top:
         return None
-    return layer.context.setting.memo.get(("commit", top, pin.name), lambda: git.pinned_commit(top, pin.name))
+    return layer.context.setting.memo.get(
+        ("commit", top, pin.name), lambda: git.pinned_commit(top, _tag_for(top, pin.name))
+    )
+
+
+def _tag_for(top: Path, name: str) -> str:
+    """Return the newest tag in a range of versions. Argo CD and Flux use the library that Helm does."""
+    if not re.search(r"^[<>=~^]|\*|\.x$", name):
+        return name
+    tags = [tag for tag in git.tags(top) if re.fullmatch(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?", tag)]
+    jobs = [("{{ semverCompare .range .version }}", {"range": name, "version": tag}) for tag in tags]
+    with suppress(Invalid):
+        fitting = [
+            tag
+            for tag, answer in zip(tags, go_templates.evaluate(jobs) if jobs else (), strict=True)
+            if answer == "true"
+        ]
+        return max(
+            fitting, key=lambda tag: ([*map(int, re.findall(r"\d+", tag)[:3])], "-" not in tag), default=name
+        )
+    return name

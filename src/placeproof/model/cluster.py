@@ -192,11 +192,11 @@ class Cluster:
     # Nodes that no file describes, though one hints that the cluster could start them. They have no column.
     hinted: tuple[Node, ...] = ()
     remarks: tuple[Remark, ...] = ()  # about the cluster and its workloads, with all that was left out
+    is_snapshot: bool = False
     trimmed_namespaces: frozenset[str] = frozenset()  # a snapshot has dropped their annotations
     files_read: frozenset[str] = frozenset()
     # The clusters that Argo CD or Flux deploys some objects to, by their fingerprints or pools' names.
     destinations: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    homes: frozenset[str] = frozenset()  # where a pod may be that says nothing of its destination
     confirmations: tuple[Confirmation, ...] = ()  # from the `ignore` of the Cluster and of its policy
     # It gives the cluster as it would be if its own files also held some objects that make nodes.
     with_node_makers: Callable[[Sequence[Json]], Cluster] | None = field(default=None, repr=False)
@@ -255,6 +255,13 @@ class Cluster:
             for item in self.objects
             if item["kind"] == "Namespace" and name_of(item) not in varying
         }
+
+    @cached_property
+    def lacks_a_volume(self) -> bool:
+        """Whether a PersistentVolume was left out. A claim could bind to it, and so reach other nodes."""
+        return any(
+            own.left_out and own.left_out.kind == "PersistentVolume" for own in doubts_in(self.remarks)
+        )
 
     @cached_property
     def may_add_volumes(self) -> bool:

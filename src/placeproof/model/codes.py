@@ -91,6 +91,8 @@ class Code(StrEnum):
     MISSPELT_VALUE = "misspelt-value", Sort.ASSUMPTION
     NAMESAKE_POOL = "namesake-pool", Sort.ASSUMPTION
     NAMESPACE_LABELS = "namespace-labels", Sort.ASSUMPTION
+    NO_QUEUE = "no-queue", Sort.ASSUMPTION
+    OTHER_DESTINATION = "other-destination", Sort.ASSUMPTION
     OTHER_REPOSITORY = "other-repository", Sort.ASSUMPTION
     OTHER_RUN = "other-run", Sort.ASSUMPTION
     OUTDATED_SUBCHART = "outdated-subchart", Sort.ASSUMPTION
@@ -131,7 +133,6 @@ class Code(StrEnum):
     DEFAULT_RUN = "default-run", Sort.DEFAULT
     KYVERNO_FILTERS = "kyverno-filters", Sort.DEFAULT
     NEWER_VERSION = "newer-version", Sort.DEFAULT
-    NO_QUEUE = "no-queue", Sort.DEFAULT
     OTHER_VERSION = "other-version", Sort.DEFAULT
     THIS_REPOSITORY = "this-repository", Sort.DEFAULT
     USUAL_VERSION = "usual-version", Sort.DEFAULT

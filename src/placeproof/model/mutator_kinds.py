@@ -48,9 +48,10 @@ _HARMLESS_WEBHOOKS = (
     "mutation.azure-workload-identity.io",
     "pod-ready.common-webhooks.networking.gke.io",
     "warden-mutating.common-webhooks.networking.gke.io",  # GKE's own tolerations, which are modelled
-    "0500-amazon-eks-fargate-mutation.amazonaws.com",  # Fargate profiles are read from the cluster's code
     "aks-webhook-admission-controller.azmk8s.io",
 )
+# Every EKS cluster has this one. It acts only with a Fargate profile.
+_FARGATE = "0500-amazon-eks-fargate-mutation.amazonaws.com"
 # These add a container, which makes a pod larger and so can only keep it off.
 _INJECTING_WEBHOOKS = (
     "sidecar-injector.istio.io",
@@ -79,11 +80,16 @@ _WRITES_ANY_FIELD = re.compile(
 _WORKLOAD_RESOURCES = {"*", "*/*", "pods", *(f"{kind.lower()}s" for kind in WORKLOAD_KINDS)}
 
 
-def unapplied(mutators: Sequence[Json], beside: Sequence[Json] = ()) -> list[Remark]:
+def unapplied(
+    mutators: Sequence[Json], beside: Sequence[Json] = (), *, has_fargate: bool = False
+) -> list[Remark]:
     """Return a record for each object that could change or refuse a pod, and that nothing applies."""
     everything = [*mutators, *beside]
+    harmless = _HARMLESS_WEBHOOKS if has_fargate else (*_HARMLESS_WEBHOOKS, _FARGATE)
     records = (
-        _record(item, everything) for item in mutators if item["kind"] not in APPLIED.get(group_of(item), ())
+        _record(item, everything, harmless)
+        for item in mutators
+        if item["kind"] not in APPLIED.get(group_of(item), ())
     )
     return [record for record in records if record]
 
@@ -101,11 +107,11 @@ def is_modelled_webhook(name: str) -> bool:
     return any(part in name for part in _MODELLED_WEBHOOKS)
 
 
-def _record(item: Json, mutators: list[Json]) -> Remark | None:
+def _record(item: Json, mutators: list[Json], harmless: tuple[str, ...]) -> Remark | None:
     if group_of(item) == "constraints.gatekeeper.sh":
         return _recorded(item, _constraint(item))
     if item["kind"] == "MutatingWebhookConfiguration":
-        return _recorded(item, _webhooks(item, mutators))
+        return _recorded(item, _webhooks(item, mutators, harmless))
     return unreadable(item)
 
 
@@ -128,7 +134,7 @@ def _constraint(item: Json) -> Remark | None:
     )
 
 
-def _webhooks(item: Json, mutators: list[Json]) -> Remark | None:
+def _webhooks(item: Json, mutators: list[Json], harmless: tuple[str, ...]) -> Remark | None:
     """The webhook of Kyverno, Gatekeeper or Kueue does only what their objects say, if those are given."""
     groups = " ".join(map(group_of, mutators))
     names = [
@@ -136,7 +142,7 @@ def _webhooks(item: Json, mutators: list[Json]) -> Remark | None:
         for name in webhooks_on_pods(item)
         if not (is_modelled_webhook(name) and _system_of(name) in groups)
     ]
-    names = [name for name in names if not name.endswith(_HARMLESS_WEBHOOKS)]
+    names = [name for name in names if not name.endswith(harmless)]
     if not names:
         return None
     others = [name for name in names if not name.endswith(_INJECTING_WEBHOOKS)]

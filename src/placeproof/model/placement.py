@@ -39,7 +39,7 @@ _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)",
 _NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
 _SETTING = re.compile(
     r"(node[-_.]?selector|toleration|node[-_]?affinity)s?"
-    rf"""(\\?["']?\s*[:=](?!{_NOTHING})|\]|\[\d|\s*\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",
+    rf"""(\\?["']?\s*\+?[:=](?!{_NOTHING})|\]|\[\d| +\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",
     re.IGNORECASE,
 )
 
@@ -117,8 +117,9 @@ def places_pods(text: str) -> re.Match[str] | None:
 
 
 def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Return the first match that is neither in a comment nor in a command that only reads."""
     for match in pattern.finditer(text):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        if not re.search(r"(^|\s)(#|//)|^\s*/?\*", before):
+        if not re.search(r"(^|\s)(#|//)|^\s*/?\*|\b(kubectl get|jq|grep) ", before):
             return match
     return None

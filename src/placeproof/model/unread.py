@@ -52,6 +52,8 @@ def not_judged(item: Json, remark: Remark) -> Remark:
 
 
 def effect_of_applied(kind: str) -> Effect:
+    if kind == "PodDisruptionBudget":
+        return Effect.CROWD
     return Effect.MOVE if kind in _CAN_LET_ON else Effect.KEEP_OFF
 
 

@@ -169,6 +169,7 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,
+        is_snapshot=base.is_snapshot or extra.is_snapshot,
         trimmed_namespaces=base.trimmed_namespaces - {name_of(item) for item in extra.objects}
         | extra.trimmed_namespaces,
         remarks=notes,

@@ -70,6 +70,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
         kubernetes=version,
+        is_snapshot=is_snapshot,
         trimmed_namespaces=frozenset(
             name_of(item) for item in applied if is_snapshot and item["kind"] == "Namespace"
         ),

@@ -17,7 +17,7 @@ from placeproof.policy.snapshot import Header
 _TAKE_AGAIN = "Take it again once that can be read, or add what is missing under a Cluster."
 _EFFECTS = {
     **{kind.plural: effect_of_applied(name) for name, kind in APPLIED.items()},
-    **dict.fromkeys(("pods", "poddisruptionbudgets", "version"), Effect.CROWD),
+    **dict.fromkeys(("pods", "version"), Effect.CROWD),
     **dict.fromkeys(("nodes", "nodepools", "computeclasses", "ec2nodeclasses"), Effect.ADD_NODES),
 }
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from placeproof.data import Json, Map
@@ -73,24 +74,11 @@ class Pools:
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
 
     @property
-    def summary(self) -> object:
-        """Equal for pools on which every rule has the same result."""
-        specs = [
-            (
-                own.name,
-                own.machines,
-                own.sizes,
-                own.labels,
-                own.variants,
-                own.zones,
-                own.spot,
-                own.taints,
-                own.requirements,
-                len(own.guesses),
-            )
-            for own in self.specs
-        ]
-        return specs, repr([self.objects, self.node_classes]), len(self.diversions), sorted(self.missing)
+    def summary(self) -> str:
+        """Equal for pools on which every rule has the same result. Only a scenario counts their nodes."""
+        specs = [replace(spec, count=0, count_doubt=None) for spec in self.specs]
+        text = repr([specs, self.objects, self.node_classes, len(self.diversions), sorted(self.missing)])
+        return re.sub(r"Location\(file=.*?, note=(['\"]).*?\1\)", "", text)
 
     def extend(self, other: Pools) -> None:
         self.specs += other.specs

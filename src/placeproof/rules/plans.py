@@ -70,7 +70,7 @@ class Plan:
 
     def for_reach(self, nodes: Callable[[], frozenset[str]]) -> Plan:
         """Return the plan without the doubts about whether a set holds nodes that no pod could reach."""
-        if self.rule.covers or not any(doubt.nodes for doubt in doubts_in(self.remarks)):
+        if self.rule.covers or self.needs_checks or not any(doubt.nodes for doubt in doubts_in(self.remarks)):
             return self
         reached = nodes()
         idle = [doubt for doubt in doubts_in(self.remarks) if doubt.nodes and not doubt.nodes & reached]

@@ -118,6 +118,8 @@ def render_leniently(variant: Variant, setting: Setting) -> tuple[Contribution, 
         context = Context(variant, replace(setting, lenient=True))
         included = context.intake.included
         _read(context)
+        if context.pins and _at_pins(context):
+            context.ledger.add(*context.pins)
         return _contributions([context], Problems())[0], included
     except InputError as error:
         return broken(variant.scope, error.problems), included
@@ -172,7 +174,7 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
         said = "".join(f" ({remark})" for remark in list(ledger)[:4])
         fix = _GIVE_POD + (" Put these under the cluster's objects." if rendered.objects else "")
         raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", fix)
-    confirmations = context.setting.ignore.confirmations
+    confirmations = context.setting.confirmations
     remarks = settled(ledger, confirmations)
     templates = [_settled(template, confirmations) for template in templates]
     of_pods = [remark for remark in remarks if not _is_of_workload(remark) and templates]

@@ -13,6 +13,7 @@ from placeproof.engine.loading import Policy, policy_from
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Sort
 from placeproof.model.remarks import Note, Remark
 from placeproof.policy import schema
 
@@ -37,9 +38,15 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
     entries: dict[str, Json] = {}
     for remark in remarks:
         thing = remark.left_out
-        if not thing or isinstance(remark, Note):
+        if remark.code.sort is Sort.ASSUMPTION:
+            is_in_file = files.is_file(Path(remark.at.file)) and not glob.has_magic(remark.at.file)
+            keys = {
+                "doubt": remark.code.value,
+                "file": relative(remark.at.file, folder) if is_in_file else "",
+            }
+        elif not thing or isinstance(remark, Note):
             continue
-        if thing.kind:
+        elif thing.kind:
             keys = {"kind": thing.kind, "name": glob.escape(thing.name)}
             # Another file may have an object of the same name that can be read.
             file = place(thing.content).file

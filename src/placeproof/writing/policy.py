@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from placeproof.data import Json, place
 from placeproof.engine import Engine, views
+from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
 from placeproof.engine.world import World, of_policy, setting_for
 from placeproof.errors import InputError, Location, counted, input_error, listed
 from placeproof.files import documents
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
+from placeproof.model.codes import Code, Sort
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.remarks import Caution, Remark
 from placeproof.model.unread import refused
@@ -54,8 +55,7 @@ def write(
     world = _world(engine, document, path, clusters)
     document, world = _with_alternatives_isolated(engine, document, path, clusters, world)
     unread = list(world.cluster.remarks)
-    if lenient:
-        unread += _refused_objects(engine, world)
+    unread += _found_by_asking(engine, world, lenient=lenient)
     ignored = draft.ignore_entries(unread, path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
@@ -139,11 +139,14 @@ def _with_alternatives_isolated(
     return document, _world(engine, document, path, clusters)
 
 
-def _refused_objects(engine: Engine, world: World) -> list[Remark]:
-    """Return the objects that the API server refuses. One would stop the rules of every pod that sees it."""
+def _found_by_asking(engine: Engine, world: World, *, lenient: bool) -> list[Remark]:
+    """Return the assumptions that pods rest on. If `lenient`, also the objects that are refused."""
     cluster = engine.prepare(world.cluster, world.pods).at_rest
-    errors = [own for own in engine.reach_of_each(cluster, world.pods) if isinstance(own, InputError)]
-    return refused(cluster.all_objects, errors)
+    answers = engine.reach_of_each(cluster, world.pods)
+    doubts = (doubt for own in answers if isinstance(own, Reach) for doubt in own.doubts)
+    found: list[Remark] = [own for own in doubts if own.code.sort is Sort.ASSUMPTION or own.left_out]
+    errors = [own for own in answers if isinstance(own, InputError)]
+    return [*found, *refused(cluster.all_objects, errors if lenient else ())]
 
 
 def _without_unused_ignores(document: Json, world: World) -> tuple[Json, World]:

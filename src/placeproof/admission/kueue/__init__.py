@@ -58,7 +58,7 @@ def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
         return replace(draft, held=f"Kueue holds it, since {cause}")
     fix = "Add the LocalQueue, its ClusterQueue and its flavors to the cluster's objects."
     return draft.noting(
-        Note(Code.NO_QUEUE, f"{cause}, so no flavor is added", draft.subject.template.at, fix)
+        assumed(Code.NO_QUEUE, f"{cause}, so no flavor is added", draft.subject.template.at, fix)
     )
 
 

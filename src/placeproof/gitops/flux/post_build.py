@@ -14,6 +14,7 @@ from placeproof.errors import InputError, Location, listed
 from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import references
 from placeproof.gitops.layer import Layer
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.remarks import assumed
 from placeproof.model.unread import not_judged, title
@@ -80,7 +81,23 @@ def substituted(layer: Layer, items: list[Json]) -> list[Json]:
         _doubt_overrides(layer, known, item)
     if not known.is_active:
         return items
-    return [item if _is_disabled(item) else _filled(item, known.lookup, place(item)) for item in items]
+    return [
+        item if _is_disabled(item) else _filled(item, _lookup_for(item, known), place(item)) for item in items
+    ]
+
+
+def _lookup_for(item: Json, known: Variables) -> Lookup:
+    """In a release or a Kustomization, any value could decide placement. What follows it will tell."""
+    if classify(item) is not Role.EXPANDS:
+        return known.lookup
+    doubted = {entry.name for entry in placeholders.bearing_in(item)}
+
+    def lookup(name: str) -> str | None:
+        if known.overrider_of(name) and name not in doubted:
+            raise UnknownExpansion
+        return known.lookup(name)
+
+    return lookup
 
 
 def _is_disabled(item: Json) -> bool:

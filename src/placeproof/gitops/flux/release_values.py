@@ -7,7 +7,7 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, text_at
 from placeproof.errors import InputError, Invalid, Location, input_error, located
-from placeproof.files import documents, placeholders, variables
+from placeproof.files import documents, variables
 from placeproof.gitops.flux import references
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
@@ -35,8 +35,11 @@ def possible_values(layer: Layer) -> list[Json]:
     is_whole = True
     for reference in maps(spec, "valuesFrom"):
         referred = references.read(layer, reference)
-        target = tuple(text_at(reference, "targetPath").split("."))
-        if referred.may_exist and (target == ("",) or placeholders.bears_on_placement(target)):
+        if referred.may_exist and text_at(reference, "targetPath"):
+            referred = referred._replace(
+                entries=None
+            )  # one unknown value matters only if the chart acts on it
+        elif referred.may_exist:
             text = f"{referred.title} is optional and is not in the repository, so it is taken not to exist"
             layer.assume(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))
         if not text_at(reference, "targetPath"):

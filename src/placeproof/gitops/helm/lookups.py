@@ -14,6 +14,8 @@ _ACTION = re.compile(r"\{\{-?\s*(.*?)\s*-?\}\}", re.DOTALL)
 _OPENS = re.compile(r"(if|with|range|define|block)\b")
 _DEFINES = re.compile(r'define\s+("[^"]+")')
 _ASSIGNS = re.compile(r"(?:\$\w+\s*,\s*)?(\$\w+)\s*:?=|\b(?:set|merge\w*)\s+(\$\w+)")
+_CHANGES_VALUES = re.compile(r"\b(set|merge\w*)\s+\(?\$?\.")
+_CALL = r"\(?\s*lookup\s[^()|]*\)?"
 _KEY = re.compile(r"(?m)^( *)(?:- )?([\w./-]+):")
 _POD_PARTS = ("resources", "containers", "initContainers")
 
@@ -33,41 +35,49 @@ def _places(text: str, helpers: set[str]) -> bool:
     if not LOOKUP.search(text) and not any(name in text for name in helpers):
         return False
     variables: set[str] = set()
+    objects: set[str] = set()  # those of them that hold a whole object
     blocks: list[tuple[re.Match[str], bool]] = []  # those that are open, each with whether it depends on one
     for action in _ACTION.finditer(text):
         code = action[1]
         if code == "end" and blocks:
             start, depends = blocks.pop()
+            body = text[start.end() : action.start()]
             # Whether the object exists is settled by rendering both ways. Only its content is in doubt.
-            if (
-                depends
-                and not _only_asks_if_there(start[1])
-                and _holds_placement(text[start.end() : action.start()])
-            ):
+            if depends and not _only_asks_if_there(start[1], objects) and _may_hold_placement(body, text):
                 return True
             continue
         depends = bool(LOOKUP.search(action[0]) or variables.intersection(re.findall(r"\$\w+", code)))
         depends = depends or any(name in code for name in helpers if not _DEFINES.match(code))
         if depends or any(is_dependent for _, is_dependent in blocks):
+            if _CHANGES_VALUES.search(code):
+                return True  # any template may read that
             variables.update(filter(None, chain(*_ASSIGNS.findall(code))))
+            objects.update(re.findall(rf"^(\$\w+)\s*:=\s*{_CALL}$", code))
         if _OPENS.match(code):
             blocks.append((action, depends))
         elif depends and code.startswith("else") and blocks:
             blocks[-1] = (action, True)
         if depends:
             helpers.update(name for start, _ in blocks for name in _DEFINES.findall(start[1]))
-            is_printed = not _ASSIGNS.match(code) and not _only_asks_if_there(code)
+            is_printed = not _ASSIGNS.match(code) and not _only_asks_if_there(code, objects)
             if is_printed and _is_in_placement(text, action):
                 return True
     return False
 
 
-def _only_asks_if_there(code: str) -> bool:
-    return re.fullmatch(r"if\s+(not\s+)?\(?\s*(lookup\s[^()|]*|\$\w+)\)?", code) is not None
+def _only_asks_if_there(code: str, objects: set[str]) -> bool:
+    subject = re.sub(r"^if\s+(not\s+)?", "", code)
+    return subject != code and (subject in objects or re.fullmatch(_CALL, subject) is not None)
 
 
-def _holds_placement(body: str) -> bool:
-    return speaks_of_placement(body) or any(key in _POD_PARTS for _, key in _KEY.findall(body))
+def _may_hold_placement(body: str, template: str) -> bool:
+    """In a template that makes pods, a part that is included from elsewhere could hold anything."""
+    if speaks_of_placement(body) or any(key in _POD_PARTS for _, key in _KEY.findall(body)):
+        return True
+    return (
+        "containers:" in template
+        and re.search(r"(?m)^\s*\{\{[^}]*\b(include|template|tpl|toYaml)\b", body) is not None
+    )
 
 
 def _is_in_placement(text: str, action: re.Match[str]) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from placeproof.data import Json, copy, fingerprint, leaves, text_at
+from placeproof.data import Json, copy, leaves, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
@@ -24,8 +24,7 @@ from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.objects import identity_of
-from placeproof.model.placement import fields_in, placement_field_in
+from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
@@ -221,22 +220,16 @@ def _doubt_capabilities(layer: Layer, release: Release, origins: Origins, items:
             continue  # it could not be installed on such a cluster
         if _placing(output.objects_in(printed, origins, Ledger())) != _placing(items):
             text = f"this chart's pods differ if the cluster {condition}, and that is taken not to be so"
-            fix = "List the cluster's APIs under apiVersions, or give the chart's output as a manifest."
+            fix = "List the cluster's APIs under apiVersions."
+            if other.chart is not release.chart:
+                fix = "Give the output of `helm get manifest` as a manifest."
             layer.assume(Code.UNKNOWN_API, text, release.at, fix)
 
 
 def _placing(items: list[Json]) -> set[str]:
-    """Return a key for each object that makes or changes pods. A metrics port or a label does not count."""
-    keys = set()
-    for item in items:
-        if classify(item) is Role.MAKES_PODS:
-            sizes = [[path, parent[key]] for path, parent, key in leaves(item) if "resources" in path]
-            keys.add(
-                fingerprint([identity_of(item), sizes, [parent[key] for parent, key in fields_in(item)]])
-            )
-        elif classify(item) in (Role.CHANGES_PODS, Role.MAKES_NODES):
-            keys.add(fingerprint(identity_of(item)))
-    return keys
+    """Return a key for each object that makes or changes pods or nodes. A metrics port does not count."""
+    roles = (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
+    return {placeholders.placement_key(item, but="ports") for item in items if classify(item) in roles}
 
 
 def _edited(chart: Chart, pattern: re.Pattern[str], text: str) -> Chart:

@@ -12,18 +12,18 @@ from typing import Any
 from placeproof import terraform
 from placeproof.data import place, spelling
 from placeproof.errors import InputError, Location, closest, listed
-from placeproof.files import files, unread, variables
+from placeproof.files import files, footprint, unread, variables
 from placeproof.files.repository_root import git_top
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Remark, assumed
 from placeproof.pools.reading import Reading
-from placeproof.terraform import hcl, modules
+from placeproof.terraform import hcl, modules, terragrunt
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 
 WORKSPACE = "terraform.workspace"
-_MOST_TRIED = 6  # each file that is tried costs a run of OpenTofu
-_TERRAGRUNT = "terragrunt.hcl"
+_MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
+_CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
 Values = dict[str, Expression]
 
 
@@ -95,18 +95,18 @@ def report_unloaded(
         name: root.given.get(name) or root.blocks["variable", name].attributes.get("default") for name in used
     }
     current = {name: value for name, value in values.items() if value and name not in stated}
-    tried = 0
-    for path, assigned in _candidates(root, reading, list(current)) if current else ():
+    proven = 0
+    for path, assigned in _candidates(root, reading, list(current)):
         changed = {
             name: value for name, value in assigned.items() if not value or value.text != current[name].text
         }
         if not changed or reading.intake.skips(path):
             continue
         known = {name: value for name, value in changed.items() if value}
-        if known == changed and tried < _MOST_TRIED:
-            tried += 1
-            if not changes_pools(known):
-                continue
+        is_tried = known == changed and proven < _MOST_TRIED
+        if is_tried and not changes_pools(known):
+            continue
+        proven += is_tried
         at = next((value.at for value in known.values()), Location(str(path), 1))
         verb = "sets" if known else "may set"
         cause = f"this file {verb} {listed(changed)}, which the pools depend on, and it is not loaded"
@@ -124,15 +124,17 @@ def _candidates(
     """Yield each file that could set some variables, with their values. One that is not known is None."""
     near = Path(os.path.commonpath([root.folder, files.beside(".", reading.intake.policy_at)]))
     top = git_top(root.folder) or (near if near.parent != near else root.folder)
-    paths = [
-        path for path in _near(root.folder, top) if path.name.endswith((".tfvars", ".tfvars.json", ".hcl"))
-    ]
+    paths = sorted(_files_of_values(top if names else root.folder, root.folder))
     loaded = {*_automatic_files(root.folder), *reading.intake.included}
     for path in paths:
         assigned: Mapping[str, Expression | None] = {}
         try:
-            if path.name == _TERRAGRUNT:
-                assigned = _of_unit(path, paths, root.folder, names)
+            if path.name == terragrunt.UNIT:
+                # Terragrunt gives inputs through the environment, which any file of variables outranks.
+                open_names = [name for name in names if name not in root.given]
+                assigned = terragrunt.inputs_for(
+                    root.folder, path, paths, open_names, reading.intake.included
+                )
             elif path.suffix != ".hcl" and path not in loaded:
                 assigned = {name: value for name, value in _of_file(root, path).items() if name in names}
                 assigned = {} if _is_for_another(path, assigned, root, top) else assigned
@@ -142,55 +144,27 @@ def _candidates(
         yield path, assigned
 
 
-def _near(folder: Path, top: Path) -> list[Path]:
-    """Return the files in scope below `top`. The folders that lead to `folder` are, whatever their names."""
-    ways = (own for own in (folder, *folder.parents) if own.is_relative_to(top))
-    starts = [own for own in ways if own == top or not unread.is_in_scope(own / "x", own.parent)]
-    return sorted(path for start in starts[:1] for path in unread.below(start))
+def _files_of_values(top: Path, home: Path) -> Iterator[Path]:
+    """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
+    for folder, inner, names in os.walk(top):
+        footprint.note(Path(folder), footprint.entries)
+        inner[:] = [
+            name
+            for name in inner
+            if home.is_relative_to(Path(folder, name))
+            or (unread.is_own_folder(name.lstrip(".")) and name not in _CACHES)
+        ]
+        yield from (
+            Path(folder, name) for name in names if name.endswith((".tfvars", ".tfvars.json", ".hcl"))
+        )
 
 
 def _is_for_another(path: Path, assigned: Collection[str], root: ModuleScope, top: Path) -> bool:
-    """Return whether a file lies in another module, which declares the same variables."""
+    """Return whether a file lies in another module, which declares the same variables for itself."""
     folders = (folder for folder in path.parents if folder.is_relative_to(top))
     home = next(filter(terraform.files_in, folders), None) if assigned else None
     if home is None or home == root.folder:
         return False
-    return set(assigned) <= set(modules.load(home).names("variable"))
-
-
-def _of_unit(
-    path: Path, others: Sequence[Path], folder: Path, names: Sequence[str]
-) -> dict[str, Expression | None]:
-    """Return what a Terragrunt unit gives some variables, if it deploys the module in a folder."""
-    unit = hcl.load(path)
-    chain = [*map(hcl.load, _included(unit, path, others)), unit]
-    blocks = (block for file in chain for block in file.blocks if block.type in ("terraform", "locals"))
-    sources = " ".join(
-        part.text for block in blocks for name, part in block.attributes.items() if "source" in name
-    )
-    if path.parent != folder and not re.search(rf"/{re.escape(folder.name)}/*(\.git)?[?\"]", sources):
-        return {}
-    values: dict[str, Expression | None] = {}
-    for inputs in filter(None, (file.attributes.get("inputs") for file in chain)):
-        entries = hcl.as_object(inputs)
-        if entries is None:
-            values = dict.fromkeys(names)
-        for name, value in (entries or {}).items():
-            is_plain = not modules.references(re.sub(r'"[^"$]*"', "", value.text)) and not hcl.calls(
-                value.text
-            )
-            values[name] = value if is_plain else None
-    return {name: value for name, value in values.items() if name in names}
-
-
-def _included(unit: Block, path: Path, others: Sequence[Path]) -> Iterator[Path]:
-    """Yield the files that a unit's `include` blocks name. Of several of one name, the nearest counts."""
-    for block in (block for block in unit.blocks if block.type == "include"):
-        named = re.findall(r"[\w.-]+\.hcl", block.literal("path"))
-        name = named[-1] if named else _TERRAGRUNT
-        namesakes = [other for other in others if other.name == name and other != path]
-        if namesakes:
-            yield max(
-                namesakes,
-                key=lambda other: (path.is_relative_to(other.parent), len(os.path.commonpath([other, path]))),
-            )
+    other = modules.load(home)
+    is_caller = any(scope.folder == root.folder for scope in other.below())
+    return not is_caller and set(assigned) <= set(other.names("variable"))

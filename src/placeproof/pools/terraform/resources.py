@@ -125,7 +125,7 @@ _APPLIED = {
 }
 _CHANGERS = ("kubernetes_mutating_webhook_configuration", "kubernetes_node_taint")
 _PATCHERS = ("kubernetes_labels", "kubernetes_annotations")
-_GOVERNING_CHART = re.compile("polic|queue|node-?(pool|class)|compute-?class")
+_GOVERNING_CHART = re.compile("policies|queues?$|node-?(pool|class)|compute-?class")
 
 
 def row_of(block: Block, text: Callable[[], str]) -> str | None:

@@ -45,8 +45,8 @@ def read(folder: Path, reading: Reading) -> Pools:
         root.given = given | values
         try:
             other = summary(list(_instances(Scratch(root, wanted, workspace))))
-        except InputError:  # the values are not of this module's types
-            return False
+        except InputError:  # one value is not valid, so nothing shows what the others do
+            return True
         finally:
             root.given = given
         return other != summary(instances)

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from placeproof.data import Json, dig, fingerprint, place
 from placeproof.errors import InputError
 from placeproof.gitops.context import Context
 from placeproof.model import queues
+from placeproof.model.account import Account
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of, name_of, namespace_of, pod_template_in
@@ -25,7 +28,7 @@ from placeproof.model.template import Rendered, Template, pod_from
 from placeproof.model.unread import not_judged
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import fields
-from placeproof.workloads.kinds.argo import calls, pods, variables, workflow
+from placeproof.workloads.kinds.argo import calls, parameters, pods, variables, workflow
 from placeproof.workloads.kinds.argo.calls import TemplateCall
 from placeproof.workloads.kinds.argo.workflow import Workflow
 
@@ -42,13 +45,30 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
         context.account.add(not_judged(item, run))
         return Rendered()
     collected = _Pods(run)
-    for chosen in workflow.runs(run):
+    runs = workflow.runs(run)
+    for chosen in runs:
         _add_run(collected, chosen, context, depth)
+    account = context.account
+    context.account = Account()  # what the trials say is of no interest
+    try:
+        run.ledger.add(*parameters.doubts(runs[0], partial(_made_by, context=context)))
+    finally:
+        context.account = account
     # What is unproven hides pods of this workflow alone.
     unread = [remark for remark in run.ledger if remark.code.sort is Sort.DOUBT]
     context.account.add(*(not_judged(item, doubt) for doubt in unread))
     remarks = [remark for remark in run.ledger if remark not in unread]
     return Rendered([replace(own, notes=(*own.notes, *remarks)) for own in collected.templates()])
+
+
+def _made_by(run: Workflow, context: Context) -> Iterator[tuple[str, Json | None]]:
+    for call in calls.leaves(run, context):
+        if call.kind in pods.POD_KINDS:
+            yield call.name, pods.step(run, call)
+        if call.kind in pods.AGENT_KINDS:
+            yield "agent", pods.agent(run)
+        if call.kind == "resource":
+            yield from ((call.name, item) for item in _pod_makers(run, call))
 
 
 def _add_run(collected: _Pods, run: Workflow, context: Context, depth: int) -> None:

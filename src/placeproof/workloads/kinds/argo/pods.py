@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 
 from placeproof.data import Json, Map, copy, dig, place
 from placeproof.errors import InputError, Location
-from placeproof.model.codes import Code
-from placeproof.model.placement import POD_FIELDS
-from placeproof.model.remarks import Effect, assumed
 from placeproof.workloads.kinds import fields, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.calls import TemplateCall
@@ -152,9 +147,6 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
         pod, "labels", {"workflows.argoproj.io/workflow": run.variables["workflow.name"][:63]}
     )
     _trim_containers(pod["spec"])
-    placing = {key: pod["spec"][key] for key in POD_FIELDS if key in pod["spec"]}
-    if "{{" in str(placing):
-        _doubt_parameters(run, known, partial(variables.fill, placing), place(pod))
     pod = variables.fill(pod, known)
     for owner in patchers:
         at = place(owner, "podSpecPatch")
@@ -163,7 +155,6 @@ def _finished(pod: Json, run: Workflow, patchers: list[Json], known: Mapping[str
         if any(variables.UNKNOWN in key for key in patch):
             run.ledger.add(variables.unknown("podSpecPatch", at))
             return None
-        _doubt_parameters(run, known, partial(_parsed_patch, written, at), at)
         pod["spec"] = strategic.merged(pod["spec"], patch)
         _trim_containers(pod["spec"])
     return pod
@@ -187,22 +178,3 @@ def _trim_containers(spec: Json) -> None:
             fields.put_all(kept, container, _CONTAINER_KEYS)
             trimmed.append(kept)
         spec[key] = trimmed
-
-
-def _doubt_parameters(
-    run: Workflow, known: Mapping[str, str], spec_with: Callable[[Json], Json], at: Location
-) -> None:
-    """Record a doubt for each parameter that whoever starts a run can set, and that places the pod."""
-    for name in run.open_parameters:
-        value = run.variables[name]
-        # An input shows by its value that it comes from the parameter.
-        inputs = (key for key in known if not key.startswith("workflow."))
-        derived = [key for key in inputs if known[key] == value or (value and value in known[key])]
-        spec = spec_with({**known, **dict.fromkeys([name, *derived], variables.UNKNOWN)})
-        if variables.UNKNOWN in json.dumps([list(spec), *map(spec.get, POD_FIELDS)]):
-            short = name.removeprefix("workflow.parameters.")
-            cause = f"placement depends on the parameter {short}, and a run may give it any value"
-            fix = (
-                f"List its values under its enum, or state the one that runs use: variables: {{{short}: …}}."
-            )
-            run.ledger.add(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE))

@@ -7,10 +7,10 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from placeproof.data import Json, Map, copy, dig, maps, place
+from placeproof.data import Json, Map, dig, maps, place, text_at
 from placeproof.errors import input_error
+from placeproof.files.variables import as_text
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.objects import name_of, namespace_of
@@ -45,6 +45,19 @@ class Workflow:
     open_parameters: tuple[str, ...] = ()  # those that whoever starts a run can set to anything
     ledger: Ledger = field(default_factory=Ledger)
 
+    def with_values(self, values: Mapping[str, str]) -> Workflow:
+        """Return the workflow as it runs if whoever starts it gives some parameters these values."""
+        if not values:
+            return self
+        others = [own for own in maps(self.spec, "arguments", "parameters") if own.get("name") not in values]
+        given = [{"name": name, "value": value} for name, value in values.items()]
+        spec = Map(self.spec, place(self.spec))
+        spec.places = getattr(self.spec, "places", {})
+        spec["arguments"] = {"parameters": [*others, *given]}
+        known = {f"workflow.parameters.{name}": value for name, value in values.items()}
+        still_open = tuple(name for name in self.open_parameters if name not in values)
+        return replace(self, spec=spec, variables=self.variables | known, open_parameters=still_open)
+
 
 def read(item: Json, context: Context) -> Workflow | Remark:
     """Return the workflow, or a note on the template that it lacks."""
@@ -60,50 +73,36 @@ def read(item: Json, context: Context) -> Workflow | Remark:
             return referenced
         layers.append(fields.required(referenced, "spec"))
     spec: Json = Map()
-    if item["kind"].endswith("Template"):
-        own = _with_stated_parameters(own, context.variables)
     for layer in filter(None, [*layers, own]):
         _check(layer)
         give_way(layer, context.account)
         spec = merged(spec, layer)
     known = {"workflow.name": name_of(item), "workflow.namespace": namespace_of(item)}
-    open_parameters = []
     for name, value in variables.arguments(spec, known).items():
         known[f"workflow.parameters.{name}"] = value
-        if item["kind"].endswith("Template") and name not in context.variables:
-            open_parameters.append(f"workflow.parameters.{name}")
-    return Workflow(item, spec, controller, known, tuple(open_parameters))
+    names = tuple(_parameters(spec)) if item["kind"].endswith("Template") else ()
+    stated = {name: as_text(context.variables, name) for name in names if name in context.variables}
+    return Workflow(item, spec, controller, known, names).with_values(stated)
 
 
-def _with_stated_parameters(spec: Json, stated: Mapping[str, Any]) -> Json:
-    """Return a template's spec in which the workload's variables give the parameters of their names."""
-    spec = copy(spec) if stated else spec
-    for parameter in maps(spec, "arguments", "parameters"):
-        if str(parameter.get("name")) in stated:
-            parameter["value"] = stated[str(parameter["name"])]
-            parameter.pop("enum", None)
-            parameter.pop("valueFrom", None)
-    return spec
+def _parameters(spec: Json) -> dict[str, Json]:
+    """Return the parameters that a run can be given: the workflow's own, and its entrypoint's inputs."""
+    entry = next((own for own in maps(spec, "templates") if own.get("name") == spec.get("entrypoint")), None)
+    written = (*maps(entry, "inputs", "parameters"), *maps(spec, "arguments", "parameters"))
+    return {text_at(parameter, "name"): parameter for parameter in written}
 
 
 def runs(workflow: Workflow) -> list[Workflow]:
     """Return the workflow once for each choice of its `enum` parameters, if a user starts it from a form."""
-    if not workflow.item["kind"].endswith("Template"):
-        return [workflow]
     choices = {}
-    for parameter in fields.maps_at(fields.map_at(workflow.spec, "arguments"), "parameters"):
-        name = f"workflow.parameters.{fields.text_at(parameter, 'name')}"
-        if isinstance(parameter.get("enum"), list) and parameter["enum"]:
+    for name, parameter in _parameters(workflow.spec).items():
+        if name in workflow.open_parameters and isinstance(parameter.get("enum"), list) and parameter["enum"]:
             choices[name] = [variables.as_text(value) for value in parameter["enum"]]
     # Past the limit the defaults are judged, with the doubt that any other parameter gets.
     if math.prod(map(len, choices.values())) > _MOST_RUNS:
         return [workflow]
-    still_open = tuple(name for name in workflow.open_parameters if name not in choices)
-    workflow = replace(workflow, open_parameters=still_open)
-    return [
-        replace(workflow, variables=workflow.variables | dict(zip(choices, values, strict=True)))
-        for values in itertools.product(*choices.values())
-    ]
+    combinations = itertools.product(*choices.values())
+    return [workflow.with_values(dict(zip(choices, values, strict=True))) for values in combinations]
 
 
 def merged(base: Json, own: Json) -> Json:

@@ -74,7 +74,10 @@ def _differs_at_first_patch(context: Context, rendered: Rendered) -> bool:
         first = _render(Context(replace(context.variant, spec=validate(Option, raw)), context.setting))
     except InputError:  # the task could not run on it
         return False
-    keys = [[placeholders.placement_key(own.pod) for own in made.templates] for made in (first, rendered)]
+    keys = [
+        [placeholders.placement_key(own.pod, but="labels") for own in made.templates]
+        for made in (first, rendered)
+    ]
     return keys[0] != keys[1]
 
 
