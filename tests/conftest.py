@@ -4,9 +4,12 @@ import pytest
 
 from placeproof import progress
 from placeproof.engine.suite import load_cases
+from placeproof.gitops import downloads
 from placeproof.plugin import run_of
 from placeproof.pools import read_cluster
 from support import CLUSTER, ask, command, policy, world_of, write
+from support.chart_server import ChartServer
+from support.layers import Repository
 
 
 def pytest_addoption(parser):
@@ -47,3 +50,18 @@ def where(engine):
         return ask(engine, world.cluster, world.pods, **wanted)
 
     return verdicts
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """A folder with room around it, for paths that lead outside."""
+    return Repository(tmp_path / "repository")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A repository of charts, with an empty cache of downloads. The programs stay where they are."""
+    monkeypatch.setattr(downloads, "folder", lambda: tmp_path / "fetched")
+    started = ChartServer()
+    yield started
+    started.close()

@@ -11,9 +11,11 @@ from placeproof import InputError
 from placeproof.engine.suite import load_cases
 from placeproof.model.codes import Code, Sort
 from placeproof.model.remarks import Note
+from placeproof.options import DEFAULTS, Options
 from placeproof.report.findings import as_text
 from support import CLUSTER, DATA, pod, policy, thing, write
-from support.admission import cluster, controller, group, kueue, kyverno, merge, namespace, queue
+from support.admission import POD_RULE, cluster, controller, group, kueue, kyverno, merge, namespace, queue
+from support.layers import Repository, application
 
 PROJECT = Path(__file__).parent.parent
 SECTIONS = {
@@ -74,13 +76,44 @@ def running(image):
     return item
 
 
+def deploying(folder, **destination):
+    item = application(folder, path=folder)
+    item["spec"]["destination"] |= destination
+    return item
+
+
+def chart(name, **about):
+    return {"apiVersion": "v2", "name": name, "version": "1.0.0", **about}
+
+
+OCI = "oci://127.0.0.1/charts"
+NODE_GROUP = """
+    variable "machine" { default = "m6i.xlarge" }
+    resource "aws_eks_node_group" "general" {
+      node_group_name = "general"
+      instance_types  = [var.machine]
+    }
+"""
 CAN = {"rules": [{"can": "general"}]}
 IN_GENERAL = {"nodeSelector": {"placeproof/pool": "general"}, "containers": [{"name": "main", "image": "a"}]}
 TEMPLATE = thing("PodTemplate", template={"spec": {"containers": [{"name": "default", "image": "a"}]}})
 SUBMITTER = {"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a"}]}}
 NODE = thing("Node", "general", status={"allocatable": {"cpu": 8, "memory": "8Gi", "pods": 10}})
 BY_LABEL = {"namespaceSelector": {"matchLabels": {"guarded": "yes"}}}
+ADMISSION = "admissionregistration.k8s.io/v1"
+WITH_PARAMETER = {
+    "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+    "matchConstraints": {"resourceRules": [POD_RULE]},
+    "validations": [{"expression": "object.metadata.name != params.data.banned"}],
+}
+BINDING = {
+    "policyName": "v",
+    "validationActions": ["Deny"],
+    "paramRef": {"name": "settings", "namespace": "default", "parameterNotFoundAction": "Deny"},
+}
+MANY_POOLS = [f"p{number}" for number in range(11)]
 # Each is a trap's name, or the keys of a policy whose one test only this assumption keeps from passing.
+# `files` holds what is written beside the policy.
 CASES = {
     "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
     "assumed-component": flyte({"leaseworker": {"enabled": False}}),
@@ -128,6 +161,14 @@ CASES = {
     },
     "lone-queue": "kueue-lone-queue",
     "missing-override": "flux-missing-override",
+    "missing-parameter": CAN
+    | {
+        "cluster": cluster(
+            thing("ValidatingAdmissionPolicy", "v", ADMISSION, spec=WITH_PARAMETER),
+            thing("ValidatingAdmissionPolicyBinding", "v", ADMISSION, spec=BINDING),
+        ),
+        "pods": {"w": pod()},
+    },
     "missing-revision": "argocd-pinned-revision",
     "missing-template": "flyte-default-template-missing",
     "misspelt-value": "misspelt-value-in-set",
@@ -145,7 +186,25 @@ CASES = {
             }
         },
     },
+    "other-destination": {
+        "files": {
+            "guard/a.yaml": kyverno("a", resources={}, mutate=merge(dnsPolicy="Default")),
+            "web/a.yaml": pod(),
+        },
+        "pods": {"w": [deploying("guard", name="prod"), deploying("web", server="https://prod.example.com")]},
+    },
+    "other-repository": "argocd-other-repository",
     "other-run": "polyaxon-build-run",
+    "outdated-subchart": {
+        "files": {
+            "web/Chart.yaml": chart(
+                "web", dependencies=[{"name": "db", "version": "2.0.0", "repository": OCI}]
+            ),
+            "web/charts/db/Chart.yaml": chart("db"),
+            "web/charts/db/templates/pod.yaml": pod(),
+        },
+        "workloads": {"w": {"helm": {"chart": "web"}}},
+    },
     "partial-snapshot": CAN
     | {
         "cluster": {
@@ -163,6 +222,21 @@ CASES = {
         "rules": [],
         "scenarios": [{"name": "s", "steps": [{"run": "w"}, {"expect": {"placedOn": "general"}}]}],
     },
+    "ties-not-replayed": {
+        "cluster": {"pools": {name: {} for name in MANY_POOLS}},
+        "pods": {"w": pod()},
+        "rules": [],
+        "scenarios": [
+            {
+                "name": "s",
+                "steps": [
+                    {"run": "w"},
+                    *({"taint": {"nodes": name, "add": "busy:NoSchedule"}} for name in MANY_POOLS),
+                    {"expect": {"placedOn": "all"}},
+                ],
+            }
+        ],
+    },
     "unjudged-pods": {"pods": {"w": running("flytepropeller")}},
     "unknown-api": "helm-unknown-api",
     "unknown-size": {
@@ -177,7 +251,27 @@ CASES = {
     },
     "unknown-volume": "volume-can-close",
     "unseen-config": flyte({"configuration": {"inlineConfigMap": "more"}}),
+    "unused-variable": {
+        "files": {"infra/main.tf": NODE_GROUP, "infra/terraform.tfvars": 'machin = "m6i.large"\n'},
+        "cluster": "infra/",
+        "pods": {"w": pod()},
+        "rules": [{"can": "general"}],
+    },
 }
+
+
+def check_that_its_line_settles(code, engine, path, options=DEFAULTS):
+    [before] = map(engine.run, load_cases(path, options))
+    assert {doubt.code for doubt in before.unproven} == {code}, as_text(before)
+    line = re.search(r"ignore: \[.*\]", before.detail)[0].replace("…", "it is so")
+    write(path, yaml.safe_load(path.read_text()) | yaml.safe_load(line))
+    [after] = map(engine.run, load_cases(path, options))
+    assert after.status == "passed", as_text(after)
+    assert "is ignored, because it is so" in as_text(after) + str(after.to_json())
+
+
+def test_each_assumption_has_a_case():
+    assert {*CASES, "stale-download"} == {code for code in Code if code.sort is Sort.ASSUMPTION}
 
 
 @pytest.mark.parametrize("code", CASES)
@@ -187,14 +281,20 @@ def test_the_line_that_a_doubt_shows_settles_it(engine, tmp_path, code):
     if isinstance(case, str):
         shutil.copytree(DATA / "traps/defaults" / case, tmp_path, dirs_exist_ok=True)
     else:
-        write(path, policy(**{"rules": [{"never": "spot"}], **case}))
-    [before] = map(engine.run, load_cases(path))
-    assert {doubt.code for doubt in before.unproven} == {code}, as_text(before)
-    line = re.search(r"ignore: \[.*\]", before.detail)[0].replace("…", "it is so")
-    write(path, yaml.safe_load(path.read_text()) | yaml.safe_load(line))
-    [after] = map(engine.run, load_cases(path))
-    assert after.status == "passed", as_text(after)
-    assert "is ignored, because it is so" in as_text(after) + str(after.to_json())
+        keys = {"rules": [{"never": "spot"}], **case}
+        Repository(tmp_path).add(keys.pop("files", {}))
+        write(path, policy(**keys))
+    check_that_its_line_settles(code, engine, path)
+
+
+def test_a_cached_chart_that_cannot_be_fetched_again_can_be_confirmed(engine, repository, server):
+    repository.add_chart("../web")
+    server.publish(repository.root.parent / "web")
+    workload = {"helm": {"chart": "web", "version": "1.x", "repository": server.http}}
+    repository.render(workload, fetch=True)
+    server.pages.clear()
+    path = repository.policy(workload, rules=[{"never": "spot"}])
+    check_that_its_line_settles("stale-download", engine, path, Options(fetch=True))
 
 
 @pytest.mark.parametrize(("glob", "status"), [("*.policy.yaml", "passed"), ("other/**", "unproven")])
