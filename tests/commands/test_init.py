@@ -161,6 +161,14 @@ def test_what_cannot_be_read_is_ignored_by_name_and_no_rule_speaks_for_it(init, 
     assert "kind: Mystery" in (tmp_path / "placement" / first.POLICY).read_text()
 
 
+def test_an_assumption_is_confirmed_by_its_file_in_a_folder_that_is_new(init, tmp_path):
+    write(tmp_path / "nodes.yaml", CLUSTER)
+    shutil.copy(DATA / "traps/defaults/argo-parameter-with-no-entrypoint/app.yaml", tmp_path)
+    _, found = init(manifests=["app.yaml"], cluster="nodes.yaml")
+    assert set(found.values()) == {"passed"}
+    assert "doubt: assumed-parameter" in (tmp_path / "placement" / first.POLICY).read_text()
+
+
 def test_polyaxon_s_presets_get_rules_for_every_order(init, tmp_path):
     shutil.copytree(ROOT / "policies" / "polyaxon" / "presets", tmp_path / "presets")
     shutil.copy(ROOT / "policies" / "polyaxon" / "broken" / "toleration-only.yaml", tmp_path)

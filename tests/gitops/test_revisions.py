@@ -52,6 +52,24 @@ def test_a_pinned_commit_is_judged_as_well_as_the_working_tree(repository, judge
     assert "placeproof-pinned" not in as_text(finding)
 
 
+@pytest.mark.parametrize(
+    ("deployer", "newest", "others"),
+    [
+        (from_flux(semver=">=1.0.0-0"), "v1.0.0-rc.10", ["v1.0.0-rc.2", "v1.0.0-rc.9"]),
+        (from_flux(semver="1.0.0"), "v1.0.0", ["v1.0.1"]),
+        (from_flux(semver="1.0.0 - 2.0.0"), "v1.10.0", ["v1.9.0", "v1.11", "v2.0.1"]),
+        ([application(path="k8s", targetRevision="1.*")], "v1.1", ["v1.0.0", "latest"]),
+    ],
+)
+def test_a_range_stands_for_its_newest_tag(repository, judge, deployer, newest, others):
+    for names, web in (([newest], ON_SPOT), (others, pod("web"))):
+        repository.add({"k8s/web.yaml": web})
+        commit(repository.root)
+        for name in names:
+            git(repository.root, "tag", name)
+    assert [failure.pods for failure in judge(deployer).failures] == [["w[pinned]/web"]]
+
+
 def test_a_guard_that_only_the_working_tree_has_does_not_protect_the_pinned_commit(repository, judge):
     tagged(repository, {"k8s/web.yaml": ON_SPOT}, {"k8s/guard.yaml": GUARD})
     assert judge([application(path="k8s", targetRevision="main")]).status == "passed"

@@ -56,7 +56,7 @@ class Setup:
         self.notes = [*unbound, *_side_effect_doubts(mutators), *self.kyverno.notes]  # they touch every pod
         if not cluster.is_snapshot:  # that leaves out the policies which see no pod, and keeps their bindings
             self.notes += validating.unbound(with_unstored)
-        self.knows_storage = not cluster.lacks_a_volume and not any(map(_changes_storage, mutators))
+        self.may_change_storage = any(map(_changes_storage, mutators))
 
     def stored(self, version: str) -> dict[Ref, Json]:
         """Return all that an API server of some version must hold."""
@@ -68,7 +68,7 @@ class Setup:
     def signature(self) -> str:
         """Return a key that is equal for setups whose mutators are the same."""
         return fingerprint(
-            [self.cluster.mutators, self.config_maps, self.cluster.confirmations, self.knows_storage]
+            [self.cluster.mutators, self.config_maps, self.cluster.confirmations, self.cluster.lacks_a_volume]
         )
 
     @cached_property

@@ -30,8 +30,12 @@ def without_unknown(draft: Draft, setup: Setup) -> Draft:
     unknown = set()
     for volume in podspec.volumes(draft.pod):
         name = dig(volume, "persistentVolumeClaim", "claimName")
-        gap = name and _gap((_CLAIM, namespace_of(draft.pod), name), setup.objects, is_dump=is_dump)
-        if name and not gap and not setup.knows_storage:
+        key = (_CLAIM, namespace_of(draft.pod), name)
+        gap = name and _gap(key, setup.objects, is_dump=is_dump)
+        may_bind_another = setup.cluster.lacks_a_volume and not dig(
+            setup.objects.get(key), "spec", "volumeName"
+        )
+        if name and not gap and (setup.may_change_storage or may_bind_another):
             cause = "a policy could change its claim, or a PersistentVolume was not read"
             gap = Problem(NOWHERE, cause, "Give the claim and the volumes as they are on the cluster.")
         if gap:

@@ -71,7 +71,9 @@ def _surely_lacks(home: str, names: Names) -> bool:
         forms = {"server", "kubeConfig"}
     elif forms != {"name"}:
         forms.add(HERE)
-    return home not in names and all(name.partition(" ")[0] in forms for name in names)
+    # Two kubeconfigs of one name, in two namespaces, may be copies of each other.
+    endings = {name.rpartition("/")[2] for name in names}
+    return home.rpartition("/")[2] not in endings and all(name.partition(" ")[0] in forms for name in names)
 
 
 def shown(name: str) -> str:

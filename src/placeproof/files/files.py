@@ -8,6 +8,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from placeproof import limits
@@ -60,7 +61,11 @@ def is_glob(reference: str, at: Location) -> bool:
 
 def glob_matches(reference: str, at: Location) -> list[Path]:
     """Return the files and the folders that a glob matches."""
-    return list(_glob(beside(".", at), Path(reference).parts))
+    parts = Path(reference).parts
+    up = list(
+        takewhile("..".__eq__, parts[:-1])
+    )  # the folder of a file that is yet to be written may not exist
+    return list(_glob(beside(str(Path(*up)), at), parts[len(up) :]))
 
 
 def walk(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from placeproof import gitops, limits
 from placeproof.data import Json, mapping, place, text_at
 from placeproof.errors import Problem
 from placeproof.gitops.layer import Layer
-from placeproof.model.objects import group_of
+from placeproof.model.objects import group_of, namespace_of
 from placeproof.model.unread import title
 
 
@@ -41,10 +42,12 @@ class Entry:
         inherited = self.parent.destination
         spec = mapping(self.parent.item, "spec")
         if self.parent.module == "argocd.application":
-            ways = {key: text_at(spec, "destination", key).rstrip("/") for key in ("name", "server")}
+            server = re.sub(r":443(?=/|$)", "", text_at(spec, "destination", "server").lower()).rstrip("/")
+            ways = {"name": text_at(spec, "destination", "name"), "server": server}
         elif self.parent.module in ("flux.kustomization", "flux.release"):
             names = (text_at(spec, "kubeConfig", key, "name") for key in ("secretRef", "configMapRef"))
-            ways = {"kubeConfig": "".join(names)}
+            name = "".join(names)
+            ways = {"kubeConfig": name and f"{namespace_of(self.parent.item)}/{name}"}
         else:
             return inherited
         for key, name in ways.items():

@@ -19,12 +19,20 @@ from placeproof.model.unread import not_judged
 
 # A name that git does not know is taken for a branch, unless it looks like a version, a range or a hash.
 _LOOKS_PINNED = re.compile(r"(.*[-/_@])?v?\d+\.\d+\.\d+.*|v\d.*|[\d.x*]+|[<>=~^].*|[0-9a-f]{7,64}")
+_NEWEST = """
+    {{- $newest := "" }}
+    {{- range .tags }}{{ if semverCompare $.range . }}
+      {{- if or (not $newest) ((semver .).GreaterThan (semver $newest)) }}{{ $newest = . }}{{ end }}
+    {{- end }}{{ end }}
+    {{- $newest -}}
+"""
 
 
 class Pin(NamedTuple):
     name: str = ""
     at: Location = NOWHERE
     is_sure: bool = False  # its key says that it is no branch
+    is_range: bool = False  # it is Flux's `semver`, which takes only tags with all three numbers
 
 
 def of_argo(source: Json, key: str = "targetRevision") -> Pin:
@@ -40,7 +48,11 @@ def of_flux(source: Json | None) -> Pin:
     key = next((key for key in ("commit", "name", "semver", "tag") if reference.get(key)), "")
     if key == "name":
         return of_argo(reference, key)
-    return Pin(text_at(reference, key), place(reference, key), is_sure=True) if key else Pin()
+    return (
+        Pin(text_at(reference, key), place(reference, key), is_sure=True, is_range=key == "semver")
+        if key
+        else Pin()
+    )
 
 
 def tree_for(layer: Layer, pin: Pin) -> Tree:
@@ -98,23 +110,16 @@ def _commit(layer: Layer, pin: Pin) -> str | None:
     if not top:
         return None
     return layer.context.setting.memo.get(
-        ("commit", top, pin.name), lambda: git.pinned_commit(top, _tag_for(top, pin.name))
+        ("commit", top, pin.name, pin.is_range), lambda: git.pinned_commit(top, _tag_for(top, pin))
     )
 
 
-def _tag_for(top: Path, name: str) -> str:
+def _tag_for(top: Path, pin: Pin) -> str:
     """Return the newest tag in a range of versions. Argo CD and Flux use the library that Helm does."""
-    if not re.search(r"^[<>=~^]|\*|\.x$", name):
-        return name
-    tags = [tag for tag in git.tags(top) if re.fullmatch(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?", tag)]
-    jobs = [("{{ semverCompare .range .version }}", {"range": name, "version": tag}) for tag in tags]
+    if not pin.is_range and not re.search(r"^[<>=~^]|\*|\.x$| ", pin.name):
+        return pin.name
+    numbers = r"\d+\.\d+\.\d+" if pin.is_range else r"\d+(\.\d+){0,2}"
+    tags = [tag for tag in git.tags(top) if re.fullmatch(rf"v?{numbers}([-+][\w.+-]+)?", tag)]
     with suppress(Invalid):
-        fitting = [
-            tag
-            for tag, answer in zip(tags, go_templates.evaluate(jobs) if jobs else (), strict=True)
-            if answer == "true"
-        ]
-        return max(
-            fitting, key=lambda tag: ([*map(int, re.findall(r"\d+", tag)[:3])], "-" not in tag), default=name
-        )
-    return name
+        return go_templates.evaluate([(_NEWEST, {"range": pin.name, "tags": tags})])[0] or pin.name
+    return pin.name

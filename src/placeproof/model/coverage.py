@@ -50,4 +50,5 @@ def pool_keys(cluster: Cluster) -> list[str]:
 
 def left_out(cluster: Cluster) -> list[Remark]:
     """Return a remark for each object or file of a cluster and its workloads that was not judged."""
-    return distinct(remark for remark in cluster.remarks if remark.left_out)
+    is_judged = (Code.OTHER_DESTINATION, Code.MISSING_OVERRIDE)  # on an assumption
+    return distinct(remark for remark in cluster.remarks if remark.left_out and remark.code not in is_judged)

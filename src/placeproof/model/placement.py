@@ -37,6 +37,8 @@ _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)",
 
 # The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
 _NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
+_READS = re.compile(r"\b(kubectl get|jq|grep) ")
+_WRITES = re.compile(r" (apply|create|patch|replace|add|update|install|upgrade) | > ?(?!/dev/)|\\$")
 _SETTING = re.compile(
     r"(node[-_.]?selector|toleration|node[-_]?affinity)s?"
     rf"""(\\?["']?\s*\+?[:=](?!{_NOTHING})|\]|\[\d| +\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",
@@ -120,6 +122,8 @@ def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str]
     """Return the first match that is neither in a comment nor in a command that only reads."""
     for match in pattern.finditer(text):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        if not re.search(r"(^|\s)(#|//)|^\s*/?\*|\b(kubectl get|jq|grep) ", before):
+        line = before + text[match.start() : match.start() + 1000].partition("\n")[0]
+        only_reads = _READS.search(re.split(r"\|\||&&|;", before)[-1]) and not _WRITES.search(line)
+        if not only_reads and not re.search(r"(^|\s)(#|//)|^\s*/?\*", before):
             return match
     return None

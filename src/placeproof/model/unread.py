@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from placeproof.data import Json, dig, leaves, mapping, place
+from placeproof.data import Json, dig, leaves, mapping, maps, place
 from placeproof.errors import Fix, InputError, Remedy, StatePool, WriteEffect, or_ignore
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.objects import pod_template_in
+from placeproof.model.objects import group_of, pod_template_in
 from placeproof.model.placement import is_placement_key, placement_field_in, places_pods
 from placeproof.model.remarks import Doubt, Effect, Ledger, LeftOut, Note, Remark
 
@@ -65,12 +65,18 @@ def _effect_of(item: Json) -> Effect:
         case Role.MAKES_NODES if not kind.endswith(("NodeClass", "FargateProfile")):
             return Effect.ADD_NODES
         case Role.CHANGES_PODS:
-            return Effect.MOVE
+            return Effect.KEEP_OFF if _only_validates(item) else Effect.MOVE
         case Role.APPLIED:
             return effect_of_applied(kind)
         case Role.UNKNOWN | Role.REFERRED_TO if _runs_pods(item) and not governs(kind, item):
             return Effect.ADD_PODS
     return Effect.ANY
+
+
+def _only_validates(item: Json) -> bool:
+    rules = maps(item, "spec", "rules") if group_of(item) == "kyverno.io" else []
+    checks = ("validate" in rule and rule.keys().isdisjoint(["mutate", "generate"]) for rule in rules)
+    return "Validating" in item["kind"] or (bool(rules) and all(checks))
 
 
 def _runs_pods(item: Json) -> bool:

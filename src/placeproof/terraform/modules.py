@@ -12,7 +12,7 @@ from typing import NamedTuple
 from placeproof import limits, terraform
 from placeproof.errors import Problems, input_error, shown
 from placeproof.files import files
-from placeproof.terraform import hcl, json_syntax
+from placeproof.terraform import files_in, hcl, json_syntax
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
@@ -235,3 +235,12 @@ def _documents(texts: str) -> str:
     documents = f'[for part in {parts} : part if length(regexall("(?m)^[a-z]", part)) > 0]'
     manifests = "{ for index, part in parts : tostring(index) => part }"
     return f"[for parts in [{documents}] : {{ documents = parts, manifests = {manifests} }}][0]"
+
+
+def calls(folder: Path, module: Path) -> bool:
+    """Return whether a folder is a module, or holds one that calls it."""
+    return (
+        files.is_folder(folder)
+        and bool(files_in(folder))
+        and any(scope.folder == module for scope in load(folder).below())
+    )

@@ -13,49 +13,93 @@ from placeproof.terraform.hcl import Block, Expression
 UNIT = "terragrunt.hcl"
 
 
-def inputs_for(
-    module: Path, path: Path, others: Sequence[Path], names: Collection[str], taken: set[Path]
-) -> dict[str, Expression | None]:
-    """Return what a unit gives some variables, if it may deploy a module. A value that is not known is None.
+class Unit:
+    """A unit with the files that it includes. `others` are the files that it could include."""
 
-    `others` are the files that it could include. Those that are read for the module are added to `taken`.
-    """
-    paths = [*_included(hcl.load(path), path, others), path]
-    chain = list(map(hcl.load, paths))
-    targets = _last_folders(chain)
-    if path.parent == module or module.name in targets:
-        taken.update(paths)
-    elif not targets or not all("${" in target for target in targets):
-        return {}
-    values: dict[str, Expression | None] = {}
-    for inputs in filter(None, (file.attributes.get("inputs") for file in chain)):
-        entries = hcl.as_object(inputs)
-        if entries is None and _is_plain(inputs.text, "merge"):
-            values |= dict.fromkeys(key for key, _, _ in hcl.entries(inputs.text))
-        elif entries is None:
-            values = dict.fromkeys(names)
-        else:
-            values |= {name: value if _is_plain(value.text) else None for name, value in entries.items()}
-    flags = (
-        part.text
-        for block in _blocks(chain, "terraform")
-        for inner in block.blocks
-        for part in inner.expressions()
-    )
-    values |= dict.fromkeys(re.findall(r"([\w-]+)=", " ".join(flags).replace("TF_VAR_", "")))
-    return {name: value for name, value in values.items() if name in names}
+    def __init__(self, path: Path, others: Sequence[Path]) -> None:
+        self._folder = path.parent
+        self._paths = [*_included(hcl.load(path), path, others), path]
+        self._chain = list(map(hcl.load, self._paths))
+
+    def deploys(self, module: Path, top: Path) -> bool | None:
+        """Return whether it deploys a module, itself or through another. None means that it is not known."""
+        if self._folder == module:
+            return True
+        written = [
+            block.attributes["source"].text.strip()
+            for block in self._blocks("terraform")
+            if "source" in block.attributes
+        ]
+        if not written:
+            return False
+        source = self._with_locals(written[-1]).partition("?")[0]
+        source = source.removesuffix("//.").rstrip("/").removesuffix(".git")
+        if "}" in source.rpartition("/")[2]:
+            return None
+        tail = re.split(r"}|(?<!:)//", source)[-1].strip("/")
+        folders = [self._folder / source] if source.startswith(".") else [top / tail, self._folder / tail]
+        folders = [Path(os.path.normpath(folder)) for folder in folders]
+        return tail.rpartition("/")[2] == module.name or any(
+            modules.calls(folder, module) for folder in folders
+        )
+
+    def inputs(self, names: Collection[str]) -> dict[str, Expression | None]:
+        """Return what its `inputs` give some variables. A value that is not known is None."""
+        values: dict[str, Expression | None] = {}
+        for inputs in filter(None, (file.attributes.get("inputs") for file in self._chain)):
+            entries = hcl.as_object(inputs)
+            if entries is None and _is_plain(inputs.text, "merge"):
+                values |= dict.fromkeys(key for key, _, _ in hcl.entries(inputs.text))
+            elif entries is None:
+                values = dict.fromkeys(names)
+            else:
+                values |= {name: value if _is_plain(value.text) else None for name, value in entries.items()}
+        return {name: value for name, value in values.items() if name in names}
+
+    def flagged(self, names: Collection[str]) -> list[str]:
+        """Return those of some variables that its `extra_arguments` set."""
+        flags = (
+            part.text
+            for block in self._blocks("terraform")
+            for inner in block.blocks
+            for part in inner.expressions()
+        )
+        found = re.findall(r"([\w-]+)=", " ".join(flags).replace("TF_VAR_", ""))
+        return [name for name in found if name in names]
+
+    def read_in_full(self) -> Iterator[Path]:
+        """Yield its files, but for those that generate resources or modules."""
+        for path, file in zip(self._paths, self._chain, strict=True):
+            generated = (block.literal("contents") for block in file.blocks if block.type == "generate")
+            if not any(re.search(r'\b(resource|module)\s+\\?"', text) for text in generated):
+                yield path
+
+    def _blocks(self, block_type: str) -> list[Block]:
+        return _blocks(self._chain, block_type)
+
+    def _with_locals(self, expression: str) -> str:
+        """Return an expression as the inside of a string, with the locals that are plain text filled in."""
+        known = {
+            name: value.text.strip()
+            for block in self._blocks("locals")
+            for name, value in block.attributes.items()
+        }
+
+        def inside(text: str) -> str:
+            return text[1:-1] if text.startswith('"') else f"${{{text}}}"
+
+        text = inside(expression)
+        for _ in range(3):  # one local may refer to another
+            text = re.sub(
+                r"\$\{(?:local|[\w.]+\.locals)\.(\w+)\}",
+                lambda found: inside(known[found[1]]) if found[1] in known else found[0],
+                text,
+            )
+        return text
 
 
 def _blocks(chain: Sequence[Block], block_type: str) -> list[Block]:
     return [block for file in chain for block in file.blocks if block.type == block_type]
-
-
-def _last_folders(chain: Sequence[Block]) -> list[str]:
-    """Return the last part of the unit's source, and of each local that is named as one."""
-    blocks = (*_blocks(chain, "terraform"), *_blocks(chain, "locals"))
-    sources = (block.literal(name) for block in blocks for name in block.attributes if "source" in name)
-    ends = (source.partition("?")[0].rstrip("/.").removesuffix(".git") for source in sources)
-    return [end.rpartition("/")[2] for end in ends]
 
 
 def _is_plain(text: str, *functions: str) -> bool:

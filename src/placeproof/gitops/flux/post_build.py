@@ -16,13 +16,19 @@ from placeproof.gitops.flux import references
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
+from placeproof.model.objects import name_of
 from placeproof.model.remarks import assumed
+from placeproof.model.template import Unfilled
 from placeproof.model.unread import not_judged, title
 
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 # Flux substitutes in an object's YAML. A text of this form has no quotes there, so it can turn into any type.
 _UNQUOTED = re.compile(r"""(?![-?:](\s|$)|[\s,\[\]{}#&*!|>'"%@`])((?!:\s|\s#).)*(?<![\s:])""")
 _START = re.compile(r"\$\{(?P<length>#)?(?P<name>\w+)(?P<operator>:[-=?+]|=|,,?|\^\^?|##?|%%?|/[/#%]?|:)?")
+_HARMLESS = re.compile(
+    r"(?i)\w*(env|annotations|hosts?|hostnames?|domain|url|password|token|interval|timeout|timezone)"
+    r"|image|ingress|route|releaseName"
+)
 _DEFAULTS = (":-", ":=", ":?", ":+", "=")  # Flux treats all of these alike
 
 
@@ -60,6 +66,10 @@ class Variables:
         self._values |= entries
         self._settled.update(entries)
 
+    @property
+    def may_be_overridden(self) -> bool:
+        return self._last_absent is not None
+
     def overrider_of(self, name: str) -> Json | None:
         """Return the reference to an absent object that could replace the value which a variable is given."""
         is_unknown = self._values.get(name) is None and (name in self._values or self.missing)
@@ -77,35 +87,44 @@ class Variables:
 def substituted(layer: Layer, items: list[Json]) -> list[Json]:
     """Return objects with their placeholders filled. One whose value is not known is left in place."""
     known = Variables(layer)
-    for item in filterfalse(_is_disabled, items):
-        _doubt_overrides(layer, known, item)
+    for item in filterfalse(_is_disabled, items if known.may_be_overridden else ()):
+        _doubt_overrides(layer, known, item, _deciding(item, items))
     if not known.is_active:
         return items
-    return [
-        item if _is_disabled(item) else _filled(item, _lookup_for(item, known), place(item)) for item in items
-    ]
-
-
-def _lookup_for(item: Json, known: Variables) -> Lookup:
-    """In a release or a Kustomization, any value could decide placement. What follows it will tell."""
-    if classify(item) is not Role.EXPANDS:
-        return known.lookup
-    doubted = {entry.name for entry in placeholders.bearing_in(item)}
-
-    def lookup(name: str) -> str | None:
-        if known.overrider_of(name) and name not in doubted:
-            raise UnknownExpansion
-        return known.lookup(name)
-
-    return lookup
+    return [item if _is_disabled(item) else _filled(item, known.lookup, place(item)) for item in items]
 
 
 def _is_disabled(item: Json) -> bool:
     return any(text_at(item, "metadata", part, _SWITCH) == "disabled" for part in ("labels", "annotations"))
 
 
-def _doubt_overrides(layer: Layer, known: Variables, item: Json) -> None:
-    names = sorted({entry.name for entry in placeholders.bearing_in(item) if known.overrider_of(entry.name)})
+def _deciding(item: Json, items: list[Json]) -> list[Unfilled]:
+    """Return the placeholders that could change placement. A chart may act on any of its values."""
+    if classify(item) is not Role.EXPANDS and not _holds_values(item, items):
+        return placeholders.bearing_in(item)
+    return [
+        entry
+        for entry in placeholders.left_in(item)
+        if placeholders.bears_on_placement(entry.path) or not any(map(_HARMLESS.fullmatch, entry.path))
+    ]
+
+
+def _holds_values(item: Json, items: list[Json]) -> bool:
+    """Return whether an object gives values to a release, or variables to a Kustomization."""
+    if item["kind"] not in ("ConfigMap", "Secret"):
+        return False
+    specs = [mapping(other, "spec") for other in items if classify(other) is Role.EXPANDS]
+    referred = (
+        own
+        for spec in specs
+        for own in (*maps(spec, "valuesFrom"), *maps(spec, "postBuild", "substituteFrom"))
+    )
+    keys = (*mapping(item, "data"), *mapping(item, "stringData"))
+    return "values.yaml" in keys or any(text_at(own, "name") == name_of(item) for own in referred)
+
+
+def _doubt_overrides(layer: Layer, known: Variables, item: Json, left: list[Unfilled]) -> None:
+    names = sorted({entry.name for entry in left if entry.name and known.overrider_of(entry.name)})
     if reference := names and known.overrider_of(names[0]):
         text = (
             f"the {text_at(reference, 'kind')} {text_at(reference, 'name')!r} is not in the repository,"

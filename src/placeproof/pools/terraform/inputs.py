@@ -15,7 +15,7 @@ from placeproof.errors import InputError, Location, closest, listed
 from placeproof.files import files, footprint, unread, variables
 from placeproof.files.repository_root import git_top
 from placeproof.model.codes import Code
-from placeproof.model.remarks import A_FILE, Doubt, Remark, assumed
+from placeproof.model.remarks import A_FILE, Doubt, Effect, Remark, assumed
 from placeproof.pools.reading import Reading
 from placeproof.terraform import hcl, modules, terragrunt
 from placeproof.terraform.hcl import Block, Expression
@@ -24,6 +24,19 @@ from placeproof.terraform.modules import ModuleScope
 WORKSPACE = "terraform.workspace"
 _MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
 _CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
+# In or beside one of these, a folder named "test" is an environment.
+_ENVIRONMENTS = {
+    "env",
+    "envs",
+    "environments",
+    "live",
+    "stages",
+    "dev",
+    "stage",
+    "staging",
+    "prod",
+    "production",
+}
 Values = dict[str, Expression]
 
 
@@ -86,7 +99,7 @@ def misspelt(root: ModuleScope, stated: Mapping[str, Any], used: Collection[str]
 
 
 def report_unloaded(
-    root: ModuleScope, used: Collection[str], reading: Reading, changes_pools: Callable[[Values], bool]
+    root: ModuleScope, used: Collection[str], reading: Reading, effect_of: Callable[[Values], Effect]
 ) -> None:
     """Record a doubt for each file in the repository that is not loaded, and that would change the pools."""
     stated = {key.removeprefix("TF_VAR_") for key in reading.variables}
@@ -104,9 +117,10 @@ def report_unloaded(
             continue
         known = {name: value for name, value in changed.items() if value}
         is_tried = known == changed and proven < _MOST_TRIED
-        if is_tried and not changes_pools(known):
+        could = effect_of(known) if is_tried else Effect.ANY
+        if not could:
             continue
-        proven += is_tried
+        proven += is_tried and could is Effect.ANY
         at = next((value.at for value in known.values()), Location(str(path), 1))
         verb = "sets" if known else "may set"
         cause = f"this file {verb} {listed(changed)}, which the pools depend on, and it is not loaded"
@@ -114,7 +128,14 @@ def report_unloaded(
         if path.suffix == ".hcl":
             fix = f"Terragrunt is not run. Give the Cluster its inputs: variables: {{{min(changed)}: …}}"
         at = at._replace(file=str(path), line=at.line if at.file == str(path) else 1)
-        doubt = Doubt(Code.UNLOADED_VARIABLES, cause, at, reading.intake.ignoring(path, fix), left_out=A_FILE)
+        doubt = Doubt(
+            Code.UNLOADED_VARIABLES,
+            cause,
+            at,
+            reading.intake.ignoring(path, fix),
+            left_out=A_FILE,
+            could=could,
+        )
         reading.intake.ledger.add(doubt)
 
 
@@ -130,11 +151,7 @@ def _candidates(
         assigned: Mapping[str, Expression | None] = {}
         try:
             if path.name == terragrunt.UNIT:
-                # Terragrunt gives inputs through the environment, which any file of variables outranks.
-                open_names = [name for name in names if name not in root.given]
-                assigned = terragrunt.inputs_for(
-                    root.folder, path, paths, open_names, reading.intake.included
-                )
+                assigned = _of_unit(terragrunt.Unit(path, paths), root, top, names, reading)
             elif path.suffix != ".hcl" and path not in loaded:
                 assigned = {name: value for name, value in _of_file(root, path).items() if name in names}
                 assigned = {} if _is_for_another(path, assigned, root, top) else assigned
@@ -144,14 +161,30 @@ def _candidates(
         yield path, assigned
 
 
+def _of_unit(
+    unit: terragrunt.Unit, root: ModuleScope, top: Path, names: Sequence[str], reading: Reading
+) -> dict[str, Expression | None]:
+    deploys = unit.deploys(root.folder, top)
+    if deploys is False:
+        return {}
+    if deploys:
+        reading.intake.included.update(unit.read_in_full())
+    # Inputs go through the environment, which a file of variables outranks. A flag outranks both.
+    return unit.inputs([name for name in names if name not in root.given]) | dict.fromkeys(
+        unit.flagged(names)
+    )
+
+
 def _files_of_values(top: Path, home: Path) -> Iterator[Path]:
     """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
     for folder, inner, names in os.walk(top):
         footprint.note(Path(folder), footprint.entries)
+        holds_environments = not _ENVIRONMENTS.isdisjoint([*inner, Path(folder).name])
         inner[:] = [
             name
             for name in inner
             if home.is_relative_to(Path(folder, name))
+            or (name == "test" and holds_environments)
             or (unread.is_own_folder(name.lstrip(".")) and name not in _CACHES)
         ]
         yield from (
@@ -165,6 +198,4 @@ def _is_for_another(path: Path, assigned: Collection[str], root: ModuleScope, to
     home = next(filter(terraform.files_in, folders), None) if assigned else None
     if home is None or home == root.folder:
         return False
-    other = modules.load(home)
-    is_caller = any(scope.folder == root.folder for scope in other.below())
-    return not is_caller and set(assigned) <= set(other.names("variable"))
+    return not modules.calls(home, root.folder) and set(assigned) <= set(modules.load(home).names("variable"))

@@ -12,7 +12,7 @@ from placeproof.data import Map
 from placeproof.errors import InputError, SetVariable, StatePool, listed
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
-from placeproof.model.remarks import doubts_in
+from placeproof.model.remarks import Effect, doubts_in
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, inputs, manifests, resources
 from placeproof.pools.terraform.inputs import WORKSPACE
@@ -36,22 +36,27 @@ def read(folder: Path, reading: Reading) -> Pools:
     pools = resources.read(instances, reading)
     pools.notes += inputs.misspelt(root, reading.variables, module.variables)
 
-    def summary(of: list[BlockInstance]) -> object:
+    def summary(of: list[BlockInstance]) -> tuple[object, list[int]]:
+        """Return what decides a rule's result, and then the counts, which only a scenario depends on."""
         own = replace(reading, intake=Intake(reading.intake.ignore))
-        return resources.read(of, own).summary, len(doubts_in(own.intake.ledger))
+        made = resources.read(of, own)
+        return (made.summary, len(doubts_in(own.intake.ledger))), [spec.count for spec in made.specs]
 
-    def changes_pools(values: inputs.Values) -> bool:
+    def effect_of(values: inputs.Values) -> Effect:
         given = root.given
         root.given = given | values
         try:
             other = summary(list(_instances(Scratch(root, wanted, workspace))))
         except InputError:  # one value is not valid, so nothing shows what the others do
-            return True
+            return Effect.ANY
         finally:
             root.given = given
-        return other != summary(instances)
+        usual = summary(instances)
+        if other[0] != usual[0]:
+            return Effect.ANY
+        return Effect(0) if other == usual else Effect.CROWD
 
-    inputs.report_unloaded(root, module.variables, reading, changes_pools)
+    inputs.report_unloaded(root, module.variables, reading, effect_of)
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))

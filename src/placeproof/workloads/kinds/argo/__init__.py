@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from placeproof.data import Json, dig, fingerprint, place
 from placeproof.errors import InputError
@@ -21,7 +22,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of, name_of, namespace_of, pod_template_in
 from placeproof.model.placement import POD_FIELDS, holds_placement
-from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark, distinct
 from placeproof.model.remarks import doubts_in as doubts_in
 from placeproof.model.shapes import child
 from placeproof.model.template import Rendered, Template, pod_from
@@ -51,7 +52,8 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
     account = context.account
     context.account = Account()  # what the trials say is of no interest
     try:
-        run.ledger.add(*parameters.doubts(runs[0], partial(_made_by, context=context)))
+        found = (parameters.doubts(chosen, partial(_made_by, context=context)) for chosen in runs)
+        run.ledger.add(*distinct(chain.from_iterable(found)))
     finally:
         context.account = account
     # What is unproven hides pods of this workflow alone.
@@ -62,7 +64,10 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
 
 
 def _made_by(run: Workflow, context: Context) -> Iterator[tuple[str, Json | None]]:
-    for call in calls.leaves(run, context):
+    leaves = calls.leaves(run, context)
+    if pods.collects_artifacts(run, leaves):
+        yield "artifact-gc", pods.artifact_collector(run)
+    for call in leaves:
         if call.kind in pods.POD_KINDS:
             yield call.name, pods.step(run, call)
         if call.kind in pods.AGENT_KINDS:

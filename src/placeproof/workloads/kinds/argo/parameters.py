@@ -10,7 +10,7 @@ from placeproof.data import Json, leaves, mapping, place
 from placeproof.errors import InputError
 from placeproof.model.codes import Code
 from placeproof.model.placement import fields_in
-from placeproof.model.remarks import Doubt, Effect, Ledger, assumed
+from placeproof.model.remarks import Doubt, Effect, Ledger, assumed, doubts_in
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.workflow import Workflow
 
@@ -34,22 +34,27 @@ def doubts(run: Workflow, make: Make) -> Iterator[Doubt]:
             yield assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE)
             continue
         for label in sorted(labels):
-            cause = f"the label {label} comes from the parameter {name}, and a run may give it any value"
+            cause = f"the label or annotation {label} comes from the parameter {name}, which a run may set"
             yield replace(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.ADD_PODS), label=label)
 
 
 def _gaps(run: Workflow, hidden: Iterable[str], make: Make) -> set[tuple[str, str]]:
-    """Return each pod's name with a label that is unknown, or with "" if its placement is."""
+    """Return each pod's name with an unknown label or annotation, or with "" if its placement is."""
     run = replace(run.with_values(dict.fromkeys(hidden, variables.UNKNOWN)), ledger=Ledger())
     gaps = set()
     try:
         for name, item in make(run):
             placing = [parent[key] for parent, key in fields_in(item)]
-            resources = [path[-1] for path, _, _ in leaves(item) if "resources" in path]
+            # A count of devices chooses among pools. CPU and memory are judged at their defaults.
+            resources = [
+                (key, parent[key] if "/" in str(key) else "")
+                for path, parent, key in leaves(item)
+                if "resources" in path
+            ]
             if item is None or variables.UNKNOWN in json.dumps([placing, resources]):
                 gaps.add((name, ""))
-            labels = mapping(item, "metadata", "labels")
+            labels = mapping(item, "metadata", "labels") | mapping(item, "metadata", "annotations")
             gaps.update((name, key) for key in labels if variables.UNKNOWN in str(labels[key]))
     except InputError:  # a parameter names a template, or stands for a whole part of the workflow
         gaps.add(("", ""))
-    return gaps
+    return gaps | {(doubt.text, "") for doubt in doubts_in(run.ledger)}

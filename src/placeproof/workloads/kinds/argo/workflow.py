@@ -86,10 +86,13 @@ def read(item: Json, context: Context) -> Workflow | Remark:
 
 
 def _parameters(spec: Json) -> dict[str, Json]:
-    """Return the parameters that a run can be given: the workflow's own, and its entrypoint's inputs."""
-    entry = next((own for own in maps(spec, "templates") if own.get("name") == spec.get("entrypoint")), None)
-    written = (*maps(entry, "inputs", "parameters"), *maps(spec, "arguments", "parameters"))
-    return {text_at(parameter, "name"): parameter for parameter in written}
+    """Return the parameters that a run can be given: the workflow's, and the inputs of where it may start."""
+    templates = maps(spec, "templates")
+    called = {text_at(step, "template") for template in templates for step in steps_of(template)}
+    called.discard(text_at(spec, "entrypoint"))
+    first = (own for own in templates if text_at(own, "name") not in called)
+    inputs = (parameter for own in first for parameter in maps(own, "inputs", "parameters"))
+    return {text_at(own, "name"): own for own in (*inputs, *maps(spec, "arguments", "parameters"))}
 
 
 def runs(workflow: Workflow) -> list[Workflow]:

@@ -1,0 +1,12 @@
+# must not pass: a run can set the annotation for which a policy opens spot.
+# must say: annotation capacity
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["spot=true:NoSchedule"]}
+workloads:
+  app: {manifest: app.yaml}
+rules:
+  - {never: spot}

@@ -1,0 +1,11 @@
+# must pass: what is looked up reaches only the environment.
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["spot=true:NoSchedule"]}
+workloads:
+  app: {helm: {chart: chart}}
+rules:
+  - {never: spot}

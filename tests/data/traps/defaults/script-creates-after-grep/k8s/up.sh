@@ -1,0 +1,1 @@
+gcloud container node-pools list | grep -q burst || gcloud container node-pools create burst --spot

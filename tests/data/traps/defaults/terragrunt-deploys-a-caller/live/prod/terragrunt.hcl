@@ -1,0 +1,2 @@
+terraform { source = "../..//stack" }
+inputs = { taint_spot = false }

@@ -1,0 +1,3 @@
+terraform { source = "${local.base}?ref=v1" }
+locals { base = "git::x//vpc" }
+inputs = merge(local.common, {})

@@ -1,0 +1,6 @@
+terraform {
+ extra_arguments "a" {
+ commands = ["apply"]
+ arguments = ["-var", "taint_spot=false"]
+}
+}

@@ -1,0 +1,3 @@
+locals { mod = "../../infra" }
+terraform { source = local.mod }
+inputs = { taint_spot = false }

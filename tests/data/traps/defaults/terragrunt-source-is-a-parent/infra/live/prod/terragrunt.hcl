@@ -1,0 +1,2 @@
+terraform { source = "../.." }
+inputs = { taint_spot = false }
