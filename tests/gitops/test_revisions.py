@@ -58,7 +58,11 @@ def test_a_pinned_commit_is_judged_as_well_as_the_working_tree(repository, judge
         (from_flux(semver=">=1.0.0-0"), "v1.0.0-rc.10", ["v1.0.0-rc.2", "v1.0.0-rc.9"]),
         (from_flux(semver="1.0.0"), "v1.0.0", ["v1.0.1"]),
         (from_flux(semver="1.0.0 - 2.0.0"), "v1.10.0", ["v1.9.0", "v1.11", "v2.0.1"]),
-        ([application(path="k8s", targetRevision="1.*")], "v1.1", ["v1.0.0", "latest"]),
+        (
+            [application(path="k8s", targetRevision="1.*")],
+            "v1.1",
+            ["v1.0.0", "latest", "20240115-01", "2024-01-15_1200"],
+        ),
     ],
 )
 def test_a_range_stands_for_its_newest_tag(repository, judge, deployer, newest, others):

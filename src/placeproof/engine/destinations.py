@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from placeproof.model.unread import not_judged, title
 
 HERE = ""  # the cluster that Argo CD or Flux itself runs on
 Names = frozenset[str]
+_NAMESPACE = "(?<=^kubeConfig ).*/"
 
 
 def marked(cluster: Cluster, own: Cluster, contributions: Sequence[Contribution]) -> Cluster:
@@ -72,8 +74,10 @@ def _surely_lacks(home: str, names: Names) -> bool:
     elif forms != {"name"}:
         forms.add(HERE)
     # Two kubeconfigs of one name, in two namespaces, may be copies of each other.
-    endings = {name.rpartition("/")[2] for name in names}
-    return home.rpartition("/")[2] not in endings and all(name.partition(" ")[0] in forms for name in names)
+    others = {re.sub(_NAMESPACE, "", name) for name in names}
+    return re.sub(_NAMESPACE, "", home) not in others and all(
+        name.partition(" ")[0] in forms for name in names
+    )
 
 
 def shown(name: str) -> str:

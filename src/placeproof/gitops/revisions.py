@@ -19,6 +19,9 @@ from placeproof.model.unread import not_judged
 
 # A name that git does not know is taken for a branch, unless it looks like a version, a range or a hash.
 _LOOKS_PINNED = re.compile(r"(.*[-/_@])?v?\d+\.\d+\.\d+.*|v\d.*|[\d.x*]+|[<>=~^].*|[0-9a-f]{7,64}")
+_PART = "(0|[1-9][0-9]*|[0-9]*[A-Za-z-][0-9A-Za-z-]*)"
+# Helm stops at a tag that is no version, so the others are left out first.
+_SUFFIX = rf"(-{_PART}(\.{_PART})*)?(\+[0-9A-Za-z-]+(\.[0-9A-Za-z-]+)*)?"
 _NEWEST = """
     {{- $newest := "" }}
     {{- range .tags }}{{ if semverCompare $.range . }}
@@ -119,7 +122,7 @@ def _tag_for(top: Path, pin: Pin) -> str:
     if not pin.is_range and not re.search(r"^[<>=~^]|\*|\.x$| ", pin.name):
         return pin.name
     numbers = r"\d+\.\d+\.\d+" if pin.is_range else r"\d+(\.\d+){0,2}"
-    tags = [tag for tag in git.tags(top) if re.fullmatch(rf"v?{numbers}([-+][\w.+-]+)?", tag)]
+    tags = [tag for tag in git.tags(top) if re.fullmatch(f"v?{numbers}{_SUFFIX}", tag)]
     with suppress(Invalid):
         return go_templates.evaluate([(_NEWEST, {"range": pin.name, "tags": tags})])[0] or pin.name
     return pin.name

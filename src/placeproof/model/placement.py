@@ -37,8 +37,9 @@ _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)",
 
 # The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
 _NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
-_READS = re.compile(r"\b(kubectl get|jq|grep) ")
-_WRITES = re.compile(r" (apply|create|patch|replace|add|update|install|upgrade) | > ?(?!/dev/)|\\$")
+_QUOTED = re.compile(r"""'[^']*('|$)|"((?!\$\()[^"])*("|$)""")
+_COMMAND = re.compile(r"(?:[^\n]*[\\|]\n){0,20}[^\n]*")  # a line, and those that continue it
+_JQ_WRITES = re.compile(r"\S*?\s*[|+]?=(?!=)|.*\bkubectl\b.* (apply|create|patch|replace) ", re.DOTALL)
 _SETTING = re.compile(
     r"(node[-_.]?selector|toleration|node[-_]?affinity)s?"
     rf"""(\\?["']?\s*\+?[:=](?!{_NOTHING})|\]|\[\d| +\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",
@@ -122,8 +123,15 @@ def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str]
     """Return the first match that is neither in a comment nor in a command that only reads."""
     for match in pattern.finditer(text):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        line = before + text[match.start() : match.start() + 1000].partition("\n")[0]
-        only_reads = _READS.search(re.split(r"\|\||&&|;", before)[-1]) and not _WRITES.search(line)
-        if not only_reads and not re.search(r"(^|\s)(#|//)|^\s*/?\*", before):
+        is_comment = re.search(r"(^|\s)(#|//)|^\s*/?\*", before)
+        if not is_comment and not _only_reads(before, text[match.start() : match.start() + 2000]):
             return match
     return None
+
+
+def _only_reads(before: str, rest: str) -> bool:
+    """Return whether a place in a line of a script belongs to a command that changes nothing."""
+    command = re.split(r"[|;&]", _QUOTED.sub("", before))[-1]
+    if re.search(r"\bjq ", command):
+        return not _JQ_WRITES.match(_COMMAND.findall(rest)[0])
+    return re.search(r"\b(kubectl get|grep) ", command) is not None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from placeproof.terraform import hcl, modules
 from placeproof.terraform.hcl import Block, Expression
 
 UNIT = "terragrunt.hcl"
+_UNKNOWN = "\0"  # it stands for a part of a source that only Terragrunt can fill
 
 
 class Unit:
@@ -32,16 +34,22 @@ class Unit:
         ]
         if not written:
             return False
-        source = self._with_locals(written[-1]).partition("?")[0]
-        source = source.removesuffix("//.").rstrip("/").removesuffix(".git")
-        if "}" in source.rpartition("/")[2]:
+        source = self._with_locals(written[-1])
+        while (masked := re.sub(r"\$?\{[^{}]*\}", _UNKNOWN, source)) != source:
+            source = masked
+        source = source.partition("?")[0].removesuffix("//.").rstrip("/").removesuffix(".git")
+        name = source.rpartition("/")[2]
+        if _UNKNOWN in name:
             return None
-        tail = re.split(r"}|(?<!:)//", source)[-1].strip("/")
-        folders = [self._folder / source] if source.startswith(".") else [top / tail, self._folder / tail]
-        folders = [Path(os.path.normpath(folder)) for folder in folders]
-        return tail.rpartition("/")[2] == module.name or any(
-            modules.calls(folder, module) for folder in folders
-        )
+        return name == module.name or any(modules.calls(own, module) for own in self._folders(source, top))
+
+    def _folders(self, source: str, top: Path) -> list[Path]:
+        """Return the folders that a source may stand for. An unknown start may be any above the unit."""
+        if source.startswith(".") and _UNKNOWN not in source:
+            return [Path(os.path.normpath(self._folder / source))]
+        tail = source.rpartition(_UNKNOWN if _UNKNOWN in source else "//")[2].lstrip("/")
+        starts = (own for own in (self._folder, *self._folder.parents) if own.is_relative_to(top))
+        return [Path(os.path.normpath(start / tail)) for start in starts]
 
     def inputs(self, names: Collection[str]) -> dict[str, Expression | None]:
         """Return what its `inputs` give some variables. A value that is not known is None."""
@@ -79,11 +87,9 @@ class Unit:
 
     def _with_locals(self, expression: str) -> str:
         """Return an expression as the inside of a string, with the locals that are plain text filled in."""
-        known = {
-            name: value.text.strip()
-            for block in self._blocks("locals")
-            for name, value in block.attributes.items()
-        }
+        written = [entry for block in self._blocks("locals") for entry in block.attributes.items()]
+        uses = Counter(name for name, _ in written)  # a name that two files have is left unknown
+        known = {name: value.text.strip() for name, value in written if uses[name] == 1}
 
         def inside(text: str) -> str:
             return text[1:-1] if text.startswith('"') else f"${{{text}}}"

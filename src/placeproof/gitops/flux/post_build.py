@@ -26,8 +26,8 @@ _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 _UNQUOTED = re.compile(r"""(?![-?:](\s|$)|[\s,\[\]{}#&*!|>'"%@`])((?!:\s|\s#).)*(?<![\s:])""")
 _START = re.compile(r"\$\{(?P<length>#)?(?P<name>\w+)(?P<operator>:[-=?+]|=|,,?|\^\^?|##?|%%?|/[/#%]?|:)?")
 _HARMLESS = re.compile(
-    r"(?i)\w*(env|annotations|hosts?|hostnames?|domain|url|password|token|interval|timeout|timezone)"
-    r"|image|ingress|route|releaseName"
+    r"(?i)\w*(annotations|hosts?|hostnames?|domain|url|password|token|interval|timeout|timezone|log_?level)"
+    r"|image|ingress|route|smtp|releaseName"
 )
 _DEFAULTS = (":-", ":=", ":?", ":+", "=")  # Flux treats all of these alike
 
@@ -102,11 +102,19 @@ def _deciding(item: Json, items: list[Json]) -> list[Unfilled]:
     """Return the placeholders that could change placement. A chart may act on any of its values."""
     if classify(item) is not Role.EXPANDS and not _holds_values(item, items):
         return placeholders.bearing_in(item)
-    return [
-        entry
-        for entry in placeholders.left_in(item)
-        if placeholders.bears_on_placement(entry.path) or not any(map(_HARMLESS.fullmatch, entry.path))
-    ]
+    return [entry for entry in placeholders.left_in(item) if not _is_harmless(entry)]
+
+
+def _is_harmless(entry: Unfilled) -> bool:
+    path = entry.path
+    if path[0] in ("data", "stringData"):  # in a file of values, only the key on its own line is seen
+        keys = re.findall(rf"(?m)^[ -]*(?:([\w.-]+):)?.*\$\{{{re.escape(entry.name)}\b", entry.text)
+        return path[-1].endswith((".yaml", ".yml")) and all(map(_HARMLESS.fullmatch, keys))
+    if "substitute" in path or placeholders.bears_on_placement(path):
+        return False
+    return any(map(_HARMLESS.fullmatch, path)) or not {"env", "extraEnv", "extraEnvVars"}.isdisjoint(
+        path[:-1]
+    )
 
 
 def _holds_values(item: Json, items: list[Json]) -> bool:

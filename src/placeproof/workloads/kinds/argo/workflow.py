@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from placeproof.data import Json, Map, dig, maps, place, text_at
 from placeproof.errors import input_error
@@ -85,22 +86,33 @@ def read(item: Json, context: Context) -> Workflow | Remark:
     return Workflow(item, spec, controller, known, names).with_values(stated)
 
 
-def _parameters(spec: Json) -> dict[str, Json]:
-    """Return the parameters that a run can be given: the workflow's, and the inputs of where it may start."""
+def _parameters(spec: Json) -> dict[str, list[Any]]:
+    """Return the parameters that a run can be given, each with its `enum`, which is empty if it has none.
+
+    They are the workflow's own, and the inputs of each template at which a run may start.
+    """
     templates = maps(spec, "templates")
     called = {text_at(step, "template") for template in templates for step in steps_of(template)}
     called.discard(text_at(spec, "entrypoint"))
     first = (own for own in templates if text_at(own, "name") not in called)
-    inputs = (parameter for own in first for parameter in maps(own, "inputs", "parameters"))
-    return {text_at(own, "name"): own for own in (*inputs, *maps(spec, "arguments", "parameters"))}
+    enums: dict[str, list[Any]] = {}
+    for parameter in (inner for own in first for inner in maps(own, "inputs", "parameters")):
+        name, enum = text_at(parameter, "name"), _enum(parameter)
+        is_open = not enum or enums.get(name) == []
+        enums[name] = [] if is_open else [*enums.get(name, ()), *enum]
+    return enums | {text_at(own, "name"): _enum(own) for own in maps(spec, "arguments", "parameters")}
+
+
+def _enum(parameter: Json) -> list[Any]:
+    return list(parameter["enum"]) if isinstance(parameter.get("enum"), list) else []
 
 
 def runs(workflow: Workflow) -> list[Workflow]:
     """Return the workflow once for each choice of its `enum` parameters, if a user starts it from a form."""
     choices = {}
-    for name, parameter in _parameters(workflow.spec).items():
-        if name in workflow.open_parameters and isinstance(parameter.get("enum"), list) and parameter["enum"]:
-            choices[name] = [variables.as_text(value) for value in parameter["enum"]]
+    for name, enum in _parameters(workflow.spec).items():
+        if name in workflow.open_parameters and enum:
+            choices[name] = list(dict.fromkeys(map(variables.as_text, enum)))
     # Past the limit the defaults are judged, with the doubt that any other parameter gets.
     if math.prod(map(len, choices.values())) > _MOST_RUNS:
         return [workflow]

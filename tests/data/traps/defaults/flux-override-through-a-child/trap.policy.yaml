@@ -1,0 +1,12 @@
+# must not pass: the absent ConfigMap could set the variable that a child Kustomization passes on.
+# must say: taken not to override
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 32Gi, spot: true, taints: ["spot=true:NoSchedule"]}
+workloads:
+  app: {manifest: app.yaml}
+rules:
+  - {never: spot}

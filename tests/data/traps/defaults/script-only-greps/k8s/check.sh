@@ -1,0 +1,1 @@
+grep -q "tolerations:" d.yaml > /dev/null

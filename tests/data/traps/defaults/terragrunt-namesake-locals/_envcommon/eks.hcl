@@ -1,0 +1,4 @@
+locals {
+ repo = "git::git@github.com:acme/infra.git"
+ name = "eks"
+}

@@ -1,0 +1,5 @@
+
+terraform {
+ source = "../../../modules//vpc"
+}
+inputs = { size = 3 }

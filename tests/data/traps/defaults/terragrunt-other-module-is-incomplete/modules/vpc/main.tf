@@ -1,0 +1,2 @@
+variable "size" {}
+module "x" { source = "./vendor/subnets" }
