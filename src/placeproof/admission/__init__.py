@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from placeproof.admission import (
-    admission_policies,
     controllers,
     gke,
     kueue,
@@ -24,12 +23,12 @@ from placeproof.controlplane.api import Reply
 from placeproof.files import secrets
 from placeproof.model import podspec, versions
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, Doubt, Note, Remark, settled
+from placeproof.model.remarks import Doubt, Note, Remark, settled
 from placeproof.scheduler import fields, probes
 from placeproof.scheduler.instance import Instance
 from placeproof.scheduler.protocols import Admission
 
-__all__ = ["Caution", "Draft", "Setup", "admission_policies", "admit", "mutate", "validate", "with_mutators"]
+__all__ = ["Draft", "Setup", "admit", "mutate", "validate", "with_mutators"]
 
 
 def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[list[Draft]]:

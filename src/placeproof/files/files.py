@@ -62,9 +62,8 @@ def is_glob(reference: str, at: Location) -> bool:
 def glob_matches(reference: str, at: Location) -> list[Path]:
     """Return the files and the folders that a glob matches."""
     parts = Path(reference).parts
-    up = list(
-        takewhile("..".__eq__, parts[:-1])
-    )  # the folder of a file that is yet to be written may not exist
+    # The folder of a file that is yet to be written may not exist.
+    up = list(takewhile("..".__eq__, parts[:-1]))
     return list(_glob(beside(str(Path(*up)), at), parts[len(up) :]))
 
 

@@ -90,9 +90,12 @@ def record(layer: Layer, pin: Pin) -> None:
 
 def _may_be_pinned(layer: Layer, name: str) -> bool:
     """A shallow clone has no tags, so there a name such as release-2024-06 may be one too."""
+    if _LOOKS_PINNED.fullmatch(name):
+        return True
     top = clone_of(layer)
-    is_shallow = top is not None and re.search(r"\d", name) is not None and git.is_shallow(top)
-    return is_shallow or _LOOKS_PINNED.fullmatch(name) is not None
+    if not top or not re.search(r"\d", name):
+        return False
+    return layer.context.setting.memo.get(("shallow", top), lambda: git.is_shallow(top))
 
 
 def clone_of(layer: Layer) -> Path | None:

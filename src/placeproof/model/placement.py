@@ -35,11 +35,11 @@ _ANYWHERE = re.compile(PLACEMENT_WORD, re.IGNORECASE)
 _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)", re.IGNORECASE)
 
 
-# The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
-_NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
 _QUOTED = re.compile(r"""'[^']*('|$)|"((?!\$\()[^"])*("|$)""")
 _COMMAND = re.compile(r"(?:[^\n]*[\\|]\n){0,20}[^\n]*")  # a line, and those that continue it
 _JQ_WRITES = re.compile(r"\S*?\s*[|+]?=(?!=)|.*\bkubectl\b.* (apply|create|patch|replace) ", re.DOTALL)
+# The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
+_NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
 _SETTING = re.compile(
     r"(node[-_.]?selector|toleration|node[-_]?affinity)s?"
     rf"""(\\?["']?\s*\+?[:=](?!{_NOTHING})|\]|\[\d| +\{{(?!\s*\}})|(?<=selector)\.[\w./\\-]+["']?[ =:])""",

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from placeproof.data import Json, dig, leaves, mapping, maps, place
-from placeproof.errors import Fix, InputError, Remedy, StatePool, WriteEffect, or_ignore
+from placeproof.data import Json, Map, dig, leaves, mapping, maps, place
+from placeproof.errors import Fix, InputError, Location, Remedy, StatePool, WriteEffect, or_ignore
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, pod_template_in
@@ -49,6 +49,11 @@ def not_judged(item: Json, remark: Remark) -> Remark:
     if isinstance(remark, Doubt) and remark.could is Effect.ANY:
         return replace(remark, could=_effect_of(item))
     return remark
+
+
+def code_object(kind: str, name: str, at: Location) -> Json:
+    """Return an object that stands for a block of code, so that `ignore` can name it."""
+    return Map({"apiVersion": "placeproof/code", "kind": kind, "metadata": {"name": name}}, at)
 
 
 def effect_of_applied(kind: str) -> Effect:

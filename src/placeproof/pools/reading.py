@@ -13,7 +13,7 @@ from placeproof.files.intake import Intake
 from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
 from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.model.unread import ignoring, not_judged
+from placeproof.model.unread import code_object, ignoring, not_judged
 
 ANY_NODE_POOL = "*"  # as a missing pool, any of Karpenter's stands in for it
 CLUSTER = "KubernetesCluster"  # the kind under which `ignore` leaves out a cluster with its pools
@@ -30,7 +30,7 @@ class Reading:
 
     def ignores(self, kind: str, name: str, at: Location) -> bool:
         """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
-        return not self.intake.kept([_as_object(kind, name, at)])
+        return not self.intake.kept([code_object(kind, name, at)])
 
     def unread(
         self, kind: str, name: str, at: Location, cause: str, fix: Fix = DESCRIBE, could: Effect = Effect.ANY
@@ -45,7 +45,7 @@ class Reading:
         """Return the doubt for `Pools.missing` or a Diversion, which other files may settle."""
         if self.ignores(kind, name, at):
             return None
-        item = _as_object(kind, name, at)
+        item = code_object(kind, name, at)
         return not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, at, ignoring(item, fix), could=could))
 
     def expects_node_pools(self, kind: str, name: str, at: Location) -> Pools:
@@ -54,10 +54,6 @@ class Reading:
         fix = "Name the NodePools' files under the Cluster's nodes too."
         doubt = self.doubt_if_needed(kind, name, at, cause, fix)
         return Pools(missing={ANY_NODE_POOL: doubt} if doubt else {})
-
-
-def _as_object(kind: str, name: str, at: Location) -> Json:
-    return Map({"apiVersion": "placeproof/code", "kind": kind, "metadata": {"name": name}}, at)
 
 
 @dataclass

@@ -108,9 +108,8 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     can = []
     with problems.gather():
         can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
-    if (
-        len(problems.found) > about_pods
-    ):  # the nodes that the rule means may be among those that were not read
+    # The nodes that the rule means may be among those that were not read.
+    if len(problems.found) > about_pods:
         problems.found += (own.problem for own in doubts_in(cluster.remarks) if Effect.ADD_NODES in own.could)
     problems.check()
     depends_on = _depends_on(rule)

@@ -28,13 +28,11 @@ class Unit:
         if self._folder == module:
             return True
         written = [
-            block.attributes["source"].text.strip()
-            for block in self._blocks("terraform")
-            if "source" in block.attributes
+            own.attributes["source"] for own in self._blocks("terraform") if "source" in own.attributes
         ]
         if not written:
             return False
-        source = self._with_locals(written[-1])
+        source = self._with_locals(written[-1].text.strip())
         while (masked := re.sub(r"\$?\{[^{}]*\}", _UNKNOWN, source)) != source:
             source = masked
         source = source.partition("?")[0].removesuffix("//.").rstrip("/").removesuffix(".git")
@@ -83,7 +81,7 @@ class Unit:
                 yield path
 
     def _blocks(self, block_type: str) -> list[Block]:
-        return _blocks(self._chain, block_type)
+        return [block for file in self._chain for block in file.blocks if block.type == block_type]
 
     def _with_locals(self, expression: str) -> str:
         """Return an expression as the inside of a string, with the locals that are plain text filled in."""
@@ -104,10 +102,6 @@ class Unit:
         return text
 
 
-def _blocks(chain: Sequence[Block], block_type: str) -> list[Block]:
-    return [block for file in chain for block in file.blocks if block.type == block_type]
-
-
 def _is_plain(text: str, *functions: str) -> bool:
     """Return whether an expression is written out: it refers to nothing, and calls only some functions."""
     has_references = modules.references(re.sub(r'"[^"$]*"', "", text))
@@ -120,7 +114,7 @@ def _included(unit: Block, path: Path, others: Sequence[Path]) -> Iterator[Path]
     def nearness(other: Path) -> tuple[bool, int]:
         return path.is_relative_to(other.parent), len(os.path.commonpath([other, path]))
 
-    for block in _blocks([unit], "include"):
+    for block in (own for own in unit.blocks if own.type == "include"):
         named = re.findall(r"[\w.-]+\.hcl", block.literal("path"))
         namesakes = [
             other for other in others if other.name == (named[-1] if named else UNIT) and other != path

@@ -87,8 +87,10 @@ class Variables:
 def substituted(layer: Layer, items: list[Json]) -> list[Json]:
     """Return objects with their placeholders filled. One whose value is not known is left in place."""
     known = Variables(layer)
-    for item in filterfalse(_is_disabled, items if known.may_be_overridden else ()):
-        _doubt_overrides(layer, known, item, _deciding(item, items))
+    if known.may_be_overridden:
+        referred = _referred_names(items)
+        for item in filterfalse(_is_disabled, items):
+            _doubt_overrides(layer, known, item, _deciding(item, referred))
     if not known.is_active:
         return items
     return [item if _is_disabled(item) else _filled(item, known.lookup, place(item)) for item in items]
@@ -98,9 +100,9 @@ def _is_disabled(item: Json) -> bool:
     return any(text_at(item, "metadata", part, _SWITCH) == "disabled" for part in ("labels", "annotations"))
 
 
-def _deciding(item: Json, items: list[Json]) -> list[Unfilled]:
+def _deciding(item: Json, referred: set[str]) -> list[Unfilled]:
     """Return the placeholders that could change placement. A chart may act on any of its values."""
-    if classify(item) is not Role.EXPANDS and not _holds_values(item, items):
+    if classify(item) is not Role.EXPANDS and not _holds_values(item, referred):
         return placeholders.bearing_in(item)
     return [entry for entry in placeholders.left_in(item) if not _is_harmless(entry)]
 
@@ -117,18 +119,19 @@ def _is_harmless(entry: Unfilled) -> bool:
     )
 
 
-def _holds_values(item: Json, items: list[Json]) -> bool:
-    """Return whether an object gives values to a release, or variables to a Kustomization."""
-    if item["kind"] not in ("ConfigMap", "Secret"):
-        return False
-    specs = [mapping(other, "spec") for other in items if classify(other) is Role.EXPANDS]
-    referred = (
-        own
+def _holds_values(item: Json, referred: set[str]) -> bool:
+    keys = (*mapping(item, "data"), *mapping(item, "stringData"))
+    return item["kind"] in ("ConfigMap", "Secret") and ("values.yaml" in keys or name_of(item) in referred)
+
+
+def _referred_names(items: list[Json]) -> set[str]:
+    """Return the names of the objects that give values to a release, or variables to a Kustomization."""
+    specs = (mapping(item, "spec") for item in items if classify(item) is Role.EXPANDS)
+    return {
+        text_at(own, "name")
         for spec in specs
         for own in (*maps(spec, "valuesFrom"), *maps(spec, "postBuild", "substituteFrom"))
-    )
-    keys = (*mapping(item, "data"), *mapping(item, "stringData"))
-    return "values.yaml" in keys or any(text_at(own, "name") == name_of(item) for own in referred)
+    }
 
 
 def _doubt_overrides(layer: Layer, known: Variables, item: Json, left: list[Unfilled]) -> None:

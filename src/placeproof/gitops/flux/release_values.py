@@ -36,9 +36,8 @@ def possible_values(layer: Layer) -> list[Json]:
     for reference in maps(spec, "valuesFrom"):
         referred = references.read(layer, reference)
         if referred.may_exist and text_at(reference, "targetPath"):
-            referred = referred._replace(
-                entries=None
-            )  # one unknown value matters only if the chart acts on it
+            # One unknown value matters only if the chart acts on it.
+            referred = referred._replace(entries=None)
         elif referred.may_exist:
             text = f"{referred.title} is optional and is not in the repository, so it is taken not to exist"
             layer.assume(Code.MISSING_OVERRIDE, text, place(reference), references.supply_line(reference))

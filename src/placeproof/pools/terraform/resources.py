@@ -52,9 +52,13 @@ def _policies(instance: BlockInstance, reading: Reading) -> Pools:
 
 
 def _applied(instance: BlockInstance, reading: Reading) -> Pools:
-    kind = _APPLIED[re.sub(r"_v\d\w*$", "", instance.kind)]
+    kind = _APPLIED[_without_version(instance.kind)]
     manifests.report_applied(instance, kind, entry(instance.values, "metadata", 0), reading)
     return Pools()
+
+
+def _without_version(kind: str) -> str:
+    return re.sub(r"_v\d\w*$", "", kind)
 
 
 def _karpenter(instance: BlockInstance, reading: Reading) -> Pools:
@@ -189,7 +193,7 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
         return "unread"
     if kind in _FILES and manifests.makes_nodes(text()) and not unread.changes_pods(text()):
         return "written file"
-    bare = re.sub(r"_v\d\w*$", "", kind)
+    bare = _without_version(kind)
     if bare in _APPLIED:
         return "applied" if _APPLIED[bare] != "Namespace" or "scheduler.alpha" in text() else None
     if bare in _CHANGERS or (bare in _PATCHERS and re.search(r"scheduler\.alpha|\bNode\b", text())):

@@ -42,6 +42,8 @@ def read(folder: Path, reading: Reading) -> Pools:
         made = resources.read(of, own)
         return (made.summary, len(doubts_in(own.intake.ledger))), [spec.count for spec in made.specs]
 
+    as_given = cache(lambda: summary(instances))
+
     def effect_of(values: inputs.Values) -> Effect:
         given = root.given
         root.given = given | values
@@ -51,7 +53,7 @@ def read(folder: Path, reading: Reading) -> Pools:
             return Effect.ANY
         finally:
             root.given = given
-        usual = summary(instances)
+        usual = as_given()
         if other[0] != usual[0]:
             return Effect.ANY
         return Effect(0) if other == usual else Effect.CROWD

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from placeproof.data import Map
 from placeproof.files import unread
 from placeproof.files.intake import Intake
 from placeproof.model.codes import Code
 from placeproof.model.placement import places_pods
 from placeproof.model.remarks import Doubt, Effect
-from placeproof.model.unread import ignoring, not_judged
+from placeproof.model.unread import code_object, ignoring, not_judged
 from placeproof.terraform import evidence, modules
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
@@ -43,18 +42,15 @@ def _makes_pods(scope: ModuleScope, block: Block, intake: Intake) -> bool:
     # The workload may have read the very manifests that the resource applies.
     parts = evidence.texts(scope, block.expressions())
     text = evidence.joined(part for part in parts if part.at.file not in intake.taken)
-    if block.type == "resource" and unread.changes_pods(
-        text
-    ):  # its containers and tolerations are for others
+    # A policy's containers and tolerations are for other pods.
+    if block.type == "resource" and unread.changes_pods(text):
         return False
     return bool(unread.makes_pods(text) or places_pods(text) or _DEPLOYS.search(text))
 
 
 def _record(block: Block, intake: Intake) -> None:
     kind = block.labels[0] if block.type == "resource" else "module"
-    item = Map(
-        {"apiVersion": "placeproof/code", "kind": kind, "metadata": {"name": block.labels[-1]}}, block.at
-    )
+    item = code_object(kind, block.labels[-1], block.at)
     if intake.kept([item]):
         cause = f"{kind}.{block.labels[-1]} deploys pods, and placeproof does not read it"
         fix = ignoring(item, "Give its chart or its manifests as a workload, and then leave it out.")

@@ -67,11 +67,11 @@ def _made_by(run: Workflow, context: Context) -> Iterator[tuple[str, Json | None
     leaves = calls.leaves(run, context)
     if pods.collects_artifacts(run, leaves):
         yield "artifact-gc", pods.artifact_collector(run)
+    if any(call.kind in pods.AGENT_KINDS for call in leaves):
+        yield "agent", pods.agent(run)
     for call in leaves:
         if call.kind in pods.POD_KINDS:
             yield call.name, pods.step(run, call)
-        if call.kind in pods.AGENT_KINDS:
-            yield "agent", pods.agent(run)
         if call.kind == "resource":
             yield from ((call.name, item) for item in _pod_makers(run, call))
 
