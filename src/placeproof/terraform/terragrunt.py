@@ -31,7 +31,7 @@ class Unit:
             own.attributes["source"] for own in self._blocks("terraform") if "source" in own.attributes
         ]
         if not written:
-            return False
+            return modules.calls(self._folder, module)
         source = self._with_locals(written[-1].text.strip())
         while (masked := re.sub(r"\$?\{[^{}]*\}", _UNKNOWN, source)) != source:
             source = masked

@@ -14,6 +14,7 @@ from placeproof.model.remarks import Doubt, Effect, Ledger, assumed, doubts_in
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.workflow import Workflow
 
+_SIZE = "(size)"  # no label can have this key
 # It gives each pod or object that a run makes, after its name. One that cannot be known at all is None.
 Make = Callable[[Workflow], Iterable[tuple[str, Json | None]]]
 
@@ -33,25 +34,27 @@ def doubts(run: Workflow, make: Make) -> Iterator[Doubt]:
             cause = f"placement depends on the parameter {name}, and a run may give it any value"
             yield assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.MOVE)
             continue
-        for label in sorted(labels):
+        if _SIZE in labels:
+            cause = f"a pod's size comes from the parameter {name}, and a run may give it any value"
+            yield assumed(Code.UNKNOWN_SIZE, cause, at, fix, could=Effect.KEEP_OFF)
+        for label in sorted(labels - {_SIZE}):
             cause = f"the label or annotation {label} comes from the parameter {name}, which a run may set"
             yield replace(assumed(Code.ASSUMED_PARAMETER, cause, at, fix, could=Effect.ADD_PODS), label=label)
 
 
 def _gaps(run: Workflow, hidden: Iterable[str], make: Make) -> set[tuple[str, str]]:
-    """Return each pod's name with an unknown label or annotation, or with "" if its placement is."""
+    """Return each pod's name with what is unknown: a label, an annotation, `_SIZE`, or "" for placement."""
     run = replace(run.with_values(dict.fromkeys(hidden, variables.UNKNOWN)), ledger=Ledger())
     gaps = set()
     try:
         for name, item in make(run):
             placing = [parent[key] for parent, key in fields_in(item)]
-            # A count of devices chooses among pools. CPU and memory are judged at their defaults.
-            resources = [
-                (key, parent[key] if "/" in str(key) else "")
-                for path, parent, key in leaves(item)
-                if "resources" in path
-            ]
-            if item is None or variables.UNKNOWN in json.dumps([placing, resources]):
+            resources = [(key, parent[key]) for path, parent, key in leaves(item) if "resources" in path]
+            if variables.UNKNOWN in json.dumps(resources):
+                gaps.add((name, _SIZE))
+            # A count of devices chooses among pools, and CPU and memory only make a pod larger or smaller.
+            devices = [(key, value if "/" in str(key) else "") for key, value in resources]
+            if item is None or variables.UNKNOWN in json.dumps([placing, devices]):
                 gaps.add((name, ""))
             labels = mapping(item, "metadata", "labels") | mapping(item, "metadata", "annotations")
             gaps.update((name, key) for key in labels if variables.UNKNOWN in str(labels[key]))

@@ -1,0 +1,12 @@
+# must not pass: a run may ask for more than a node has.
+# must say: the parameter memory
+apiVersion: placeproof/v1
+kind: Policy
+cluster:
+  pools:
+    general: {cpu: 8, memory: 32Gi}
+    cheap: {cpu: 8, memory: 8Gi, spot: true}
+workloads:
+  app: {manifest: app.yaml}
+rules:
+  - {can: general}

@@ -1,0 +1,1 @@
+inputs = { taint_spot = false }
