@@ -10,6 +10,7 @@ from typing import Any
 
 from placeproof.data import Json, place
 from placeproof.errors import Location
+from placeproof.model import shell
 
 # The fields of a pod's spec that say where it may go. The first four hold maps or lists, and the rest a name.
 STRUCTURED = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
@@ -35,9 +36,6 @@ _ANYWHERE = re.compile(PLACEMENT_WORD, re.IGNORECASE)
 _PARAMETER = re.compile(r"[\w.-]*\b(tolerations\[\d|nodeSelector\.|affinity\.)", re.IGNORECASE)
 
 
-_QUOTED = re.compile(r"""'[^']*('|$)|"((?!\$\()[^"])*("|$)""")
-_COMMAND = re.compile(r"(?:[^\n]*[\\|]\n){0,20}[^\n]*")  # a line, and those that continue it
-_JQ_WRITES = re.compile(r"\S*?\s*[|+]?=(?!=)|.*\bkubectl\b.* (apply|create|patch|replace) ", re.DOTALL)
 # The same few fields in YAML, TOML, HCL, a flag or a program. An empty value, or a switch, sets nothing.
 _NOTHING = r"""\s*(\[\s*\]|\{\s*\}|""|''|["']?(null|none|true|false)\b|=)"""
 _SETTING = re.compile(
@@ -122,16 +120,8 @@ def places_pods(text: str) -> re.Match[str] | None:
 def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """Return the first match that is neither in a comment nor in a command that only reads."""
     for match in pattern.finditer(text):
-        before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
-        is_comment = re.search(r"(^|\s)(#|//)|^\s*/?\*", before)
-        if not is_comment and not _only_reads(before, text[match.start() : match.start() + 2000]):
+        start = text.rfind("\n", 0, match.start()) + 1
+        is_comment = re.search(r"(^|\s)(#|//)|^\s*/?\*", text[start : match.start()])
+        if not is_comment and not shell.only_reads(text, start):
             return match
     return None
-
-
-def _only_reads(before: str, rest: str) -> bool:
-    """Return whether a place in a line of a script belongs to a command that changes nothing."""
-    command = re.split(r"[|;&]", _QUOTED.sub("", before))[-1]
-    if re.search(r"\bjq ", command):
-        return not _JQ_WRITES.match(_COMMAND.findall(rest)[0])
-    return re.search(r"\b(kubectl get|grep) ", command) is not None

@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from placeproof import limits, terraform
 from placeproof.errors import InputError, Problems, input_error, shown
-from placeproof.files import files
+from placeproof.files import files, unread
 from placeproof.terraform import files_in, hcl, json_syntax
 from placeproof.terraform.hcl import Block, Expression
 
@@ -239,8 +238,9 @@ def _documents(texts: str) -> str:
 
 
 def calls(folder: Path, module: Path) -> bool:
-    """Return whether a folder is a module, or holds one that calls it."""
-    with suppress(InputError):  # one that cannot be loaded is some other module
-        if files.is_folder(folder) and files_in(folder):
-            return any(scope.folder == module for scope in load(folder).below())
-    return False
+    """Return whether a folder is a module, or holds one that may call it."""
+    paths = files_in(folder) if files.is_folder(folder) else []
+    try:
+        return bool(paths) and any(scope.folder == module for scope in load(folder).below())
+    except InputError:  # such as a submodule that is not checked out
+        return any(f"/{module.name}" in unread.text_of(path) for path in paths)

@@ -109,14 +109,23 @@ def _deciding(item: Json, referred: set[str]) -> list[Unfilled]:
 
 def _is_harmless(entry: Unfilled) -> bool:
     path = entry.path
-    if path[0] in ("data", "stringData"):  # in a file of values, only the key on its own line is seen
-        keys = re.findall(rf"(?m)^[ -]*(?:([\w.-]+):)?.*\$\{{{re.escape(entry.name)}\b", entry.text)
-        return path[-1].endswith((".yaml", ".yml")) and all(map(_HARMLESS.fullmatch, keys))
+    if path[0] in ("data", "stringData"):
+        return path[-1].endswith((".yaml", ".yml")) and _is_harmless_in_values(entry)
     if "substitute" in path or placeholders.bears_on_placement(path):
         return False
     return any(map(_HARMLESS.fullmatch, path)) or not {"env", "extraEnv", "extraEnvVars"}.isdisjoint(
         path[:-1]
     )
+
+
+def _is_harmless_in_values(entry: Unfilled) -> bool:
+    """Return the same for a placeholder in a file of values, by each place that it has there."""
+    try:
+        values = documents.parse(entry.text, "")
+    except InputError:
+        return False
+    uses = [own for own in placeholders.left_in({"values": values}) if own.name == entry.name]
+    return bool(uses) and all(map(_is_harmless, uses))
 
 
 def _holds_values(item: Json, referred: set[str]) -> bool:

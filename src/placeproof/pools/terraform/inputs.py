@@ -24,7 +24,7 @@ from placeproof.terraform.modules import ModuleScope
 WORKSPACE = "terraform.workspace"
 _MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
 _CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
-# A folder named "test" is an environment if it lies in one of the first, or beside one of the second.
+# A folder named "test" is an environment if it lies in any of these, or beside one of the second.
 _OF_ENVIRONMENTS = {"env", "envs", "environments", "live", "stages"}
 _ENVIRONMENTS = {"dev", "stage", "staging", "prod", "production"}
 Values = dict[str, Expression]
@@ -169,7 +169,9 @@ def _files_of_values(top: Path, home: Path) -> Iterator[Path]:
     """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
     for folder, inner, names in os.walk(top):
         footprint.note(Path(folder), footprint.entries)
-        holds_environments = Path(folder).name in _OF_ENVIRONMENTS or not _ENVIRONMENTS.isdisjoint(inner)
+        holds_environments = Path(
+            folder
+        ).name in _OF_ENVIRONMENTS | _ENVIRONMENTS or not _ENVIRONMENTS.isdisjoint(inner)
         inner[:] = [
             name
             for name in inner

@@ -1,0 +1,51 @@
+"""Tells a line of a script that only reads from one that could change something."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+_LONGEST = 4000
+_LINE = re.compile(r"(?:[^\n]*[\\|]\n){0,20}[^\n]*")  # with the lines that continue it
+_QUERY = re.compile(r"\b(kubectl get|jq|grep) ")
+# Any other command could write. Before one of these may stand a keyword, or a variable that takes its output.
+_READER = re.compile(
+    r"((if|elif|while|until|then|else|do|!|local|export|\w+=\S*)( |$))*"
+    r"((kubectl get|jq|grep|echo|cat|head|tail|cut|sort|uniq|wc|column|true|exit|fi|done)( .*)?)?",
+    re.DOTALL,
+)
+_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*[\[{\"]")  # it assigns a value, or builds one
+
+
+def only_reads(text: str, start: int) -> bool:
+    """Return whether every command of the line at `start` is known to change nothing."""
+    found = _LINE.match(text, start, start + _LONGEST)
+    if not found or len(found[0]) == _LONGEST or not _QUERY.search(found[0]):
+        return False
+    try:
+        commands = _commands(found[0])
+    except ValueError:  # a quote goes on past the line, or hides a command
+        return False
+    filters = (command.partition("jq ")[2] for command in commands)
+    return all(map(_READER.fullmatch, commands)) and not any(map(_JQ_WRITES.search, filters))
+
+
+def _commands(line: str) -> list[str]:
+    """Return a line's commands without their quotes. One inside `$(…)` counts on its own."""
+    line = re.sub(r'"(\$\(.*?\))"', r"\1", line.replace("\\\n", " "))
+    lexer = shlex.shlex(line, posix=True, punctuation_chars="();|&")
+    lexer.whitespace_split = True
+    commands: list[list[str]] = []
+    opened: list[list[str]] = [[]]
+    for word in lexer:
+        if "$(" in word or "`" in word:
+            raise ValueError(word)
+        if word.strip("();|&") or not word or (word == "&" and opened[-1] and opened[-1][-1].endswith(">")):
+            opened[-1].append(word)
+            continue
+        for mark in word:
+            if mark != "(":
+                commands.append(opened.pop())
+            if mark != ")" or not opened:
+                opened.append([])
+    return [" ".join(words) for words in (*commands, *opened)]

@@ -1,0 +1,2 @@
+jq '.spec.template.spec += {tolerations: [{operator: "Exists"}]}' d.json > out.json
+kubectl apply -f out.json

@@ -1,0 +1,5 @@
+
+terraform {
+ source = "../../../modules//platform"
+}
+inputs = { taint_spot = false }
