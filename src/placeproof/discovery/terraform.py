@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,9 +10,9 @@ from pathlib import Path
 from placeproof.errors import InputError
 from placeproof.files import files
 from placeproof.pools.terraform.resources import rows_in
+from placeproof.terraform import local_modules, reached
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
-_LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
 _MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied"}
 _CLUSTER = re.compile(
     r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
@@ -32,7 +31,7 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
             texts[path.parent] = texts.get(path.parent, "") + _COMMENT.sub("", files.read_text(path))
         if path.is_symlink():
             linked.add(path.resolve().parent)
-    calls = {folder: _local_modules(folder, text) for folder, text in texts.items()}
+    calls = {folder: local_modules(folder, text) for folder, text in texts.items()}
     called = set[Path]().union(*calls.values())
     clusters = []
     pools = []
@@ -41,23 +40,9 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         is_fragment = folder in linked and not re.search(r"(?m)^\s*(terraform|provider)\b", text)
         if folder in called or is_fragment:
             continue
-        whole = "\n".join(texts.get(module, "") for module in _reached(folder, calls))
+        whole = "\n".join(texts.get(module, "") for module in reached(folder, lambda own: calls.get(own, ())))
         if _CLUSTER.search(whole):
             clusters.append(folder)
         elif rows_in(whole) - _MAKE_NO_POOL:
             pools.append(folder)
     return clusters, pools
-
-
-def _local_modules(folder: Path, text: str) -> set[Path]:
-    return {Path(os.path.normpath(folder / source)) for source in _LOCAL_MODULE.findall(text)} - {folder}
-
-
-def _reached(root: Path, calls: dict[Path, set[Path]]) -> set[Path]:
-    reached = {root}
-    waiting = [root]
-    while waiting:
-        new = calls.get(waiting.pop(), set()) - reached
-        reached |= new
-        waiting += new
-    return reached

@@ -122,6 +122,6 @@ def first_outside_comments(pattern: re.Pattern[str], text: str) -> re.Match[str]
     for match in pattern.finditer(text):
         start = text.rfind("\n", 0, match.start()) + 1
         is_comment = re.search(r"(^|\s)(#|//)|^\s*/?\*", text[start : match.start()])
-        if not is_comment and not shell.only_reads(text, start):
+        if not is_comment and not shell.only_reads(text, match.start()):
             return match
     return None

@@ -11,23 +11,28 @@ _QUERY = re.compile(r"\b(kubectl get|jq|grep) ")
 # Any other command could write. Before one of these may stand a keyword, or a variable that takes its output.
 _READER = re.compile(
     r"((if|elif|while|until|then|else|do|!|local|export|\w+=\S*)( |$))*"
-    r"((kubectl get|jq|grep|echo|cat|head|tail|cut|sort|uniq|wc|column|true|exit|fi|done)( .*)?)?",
+    r"((kubectl (get|describe)|helm template|jq|grep|echo|cat|head|tail|cut|sort|uniq|wc|column|awk"
+    r"|test|\[\[?|true|exit|fi|done)( .*)?)?",
     re.DOTALL,
 )
-_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*[\[{\"]")  # it assigns a value, or builds one
+# It assigns a value, builds one, or writes to a file.
+_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*[\[{\"$]| >>? ?(?!/dev/|&|\d)[^ >=]")
+_HERE = "\0"
 
 
-def only_reads(text: str, start: int) -> bool:
-    """Return whether every command of the line at `start` is known to change nothing."""
+def only_reads(text: str, position: int) -> bool:
+    """Return whether a place in a script is in a query, on a line whose commands all change nothing."""
+    start = text.rfind("\n", 0, position) + 1
     found = _LINE.match(text, start, start + _LONGEST)
-    if not found or len(found[0]) == _LONGEST or not _QUERY.search(found[0]):
+    if not found or len(found[0]) == _LONGEST or not _QUERY.search(text, start, position):
         return False
     try:
-        commands = _commands(found[0])
+        commands = _commands(text[start:position] + _HERE + text[position : found.end()])
     except ValueError:  # a quote goes on past the line, or hides a command
         return False
+    is_in_query = any(_QUERY.search(own.partition(_HERE)[0]) for own in commands if _HERE in own)
     filters = (command.partition("jq ")[2] for command in commands)
-    return all(map(_READER.fullmatch, commands)) and not any(map(_JQ_WRITES.search, filters))
+    return is_in_query and all(map(_READER.fullmatch, commands)) and not any(map(_JQ_WRITES.search, filters))
 
 
 def _commands(line: str) -> list[str]:

@@ -1,11 +1,14 @@
 """Evaluates Terraform and OpenTofu code. It knows nothing of pools or pods."""
 
+import os
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from placeproof.files import files
 
 SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+_LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -19,3 +22,19 @@ def files_in(folder: Path) -> list[Path]:
 
 def _is_tofu(path: Path) -> bool:
     return path.name.endswith((".tofu", ".tofu.json"))
+
+
+def local_modules(folder: Path, text: str) -> set[Path]:
+    """Return the folders that a module's source calls."""
+    return {Path(os.path.normpath(folder / source)) for source in _LOCAL_MODULE.findall(text)} - {folder}
+
+
+def reached(root: Path, called_by: Callable[[Path], Iterable[Path]]) -> set[Path]:
+    """Return a module with all that it calls, itself or through others."""
+    found = {root}
+    waiting = [root]
+    while waiting:
+        new = set(called_by(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placeproof import limits, terraform
-from placeproof.errors import InputError, Problems, input_error, shown
+from placeproof.errors import Problems, input_error, shown
 from placeproof.files import files, unread
-from placeproof.terraform import files_in, hcl, json_syntax
+from placeproof.terraform import files_in, hcl, json_syntax, local_modules, reached
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
@@ -238,9 +238,10 @@ def _documents(texts: str) -> str:
 
 
 def calls(folder: Path, module: Path) -> bool:
-    """Return whether a folder is a module, or holds one that may call it."""
-    paths = files_in(folder) if files.is_folder(folder) else []
-    try:
-        return bool(paths) and any(scope.folder == module for scope in load(folder).below())
-    except InputError:  # such as a submodule that is not checked out
-        return any(f"/{module.name}" in unread.text_of(path) for path in paths)
+    """Return whether a folder is a module, or calls it. It need not load: a submodule may be missing."""
+
+    def called_by(own: Path) -> set[Path]:
+        paths = files_in(own) if files.is_folder(own) else []
+        return local_modules(own, "\n".join(map(unread.text_of, paths)))
+
+    return module in reached(folder, called_by)

@@ -1,0 +1,1 @@
+kubectl describe pod web | grep -A3 "Tolerations:"

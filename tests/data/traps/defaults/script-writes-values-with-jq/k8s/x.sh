@@ -1,0 +1,2 @@
+jq -n --argjson t "$TOL" '{tolerations: $t}' > values.json
+helm upgrade web ./chart -f values.json

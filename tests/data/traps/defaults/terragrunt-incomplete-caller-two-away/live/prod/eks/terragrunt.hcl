@@ -1,0 +1,5 @@
+
+terraform {
+ source = "../../../modules//stack"
+}
+inputs = { taint_spot = false }

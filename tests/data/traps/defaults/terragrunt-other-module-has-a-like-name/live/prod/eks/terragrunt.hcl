@@ -1,0 +1,5 @@
+
+terraform {
+ source = "../../../modules//addons"
+}
+inputs = { taint_spot = false }
