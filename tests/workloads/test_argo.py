@@ -176,11 +176,11 @@ def test_a_default_that_a_run_may_override_is_a_doubt(tmp_path):
     assert stated.manifest["spec"]["nodeSelector"] == {"pool": "b"}
 
 
-def test_a_parameter_that_only_sizes_a_pod_is_no_doubt(tmp_path):
+def test_a_parameter_that_only_sizes_a_pod_is_a_doubt_about_its_size_alone(tmp_path):
     container = {"name": "main", "resources": {"limits": {"cpu": "{{workflow.parameters.cpu}}"}}}
     patch = json.dumps({"nodeSelector": {"pool": "a"}, "containers": [container]})
     item = workflow(leaf(), kind="WorkflowTemplate", podSpecPatch=patch, arguments=parameters(cpu="2"))
-    assert assumptions(pods_of(tmp_path, item)["work"]) == []
+    assert assumptions(pods_of(tmp_path, item)["work"]) == ["unknown-size"]
 
 
 def test_each_value_of_an_enum_is_judged(tmp_path):
