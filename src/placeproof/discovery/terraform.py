@@ -10,9 +10,8 @@ from pathlib import Path
 from placeproof.errors import InputError
 from placeproof.files import files
 from placeproof.pools.terraform.resources import rows_in
-from placeproof.terraform import local_modules, reached
+from placeproof.terraform import COMMENT, local_modules, reached
 
-_COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied"}
 _CLUSTER = re.compile(
     r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
@@ -28,7 +27,7 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     linked = set()
     for path in paths:
         with suppress(InputError):  # the reader will report it, if its folder is a root
-            texts[path.parent] = texts.get(path.parent, "") + _COMMENT.sub("", files.read_text(path))
+            texts[path.parent] = texts.get(path.parent, "") + COMMENT.sub("", files.read_text(path))
         if path.is_symlink():
             linked.add(path.resolve().parent)
     calls = {folder: local_modules(folder, text) for folder, text in texts.items()}

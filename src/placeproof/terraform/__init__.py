@@ -8,6 +8,7 @@ from pathlib import Path
 from placeproof.files import files
 
 SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
 
 

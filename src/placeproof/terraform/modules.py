@@ -12,7 +12,7 @@ from typing import NamedTuple
 from placeproof import limits, terraform
 from placeproof.errors import Problems, input_error, shown
 from placeproof.files import files, unread
-from placeproof.terraform import files_in, hcl, json_syntax, local_modules, reached
+from placeproof.terraform import COMMENT, files_in, hcl, json_syntax, local_modules, reached
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
@@ -242,6 +242,6 @@ def calls(folder: Path, module: Path) -> bool:
 
     def called_by(own: Path) -> set[Path]:
         paths = files_in(own) if files.is_folder(own) else []
-        return local_modules(own, "\n".join(map(unread.text_of, paths)))
+        return local_modules(own, COMMENT.sub("", "\n".join(map(unread.text_of, paths))))
 
     return module in reached(folder, called_by)

@@ -1,0 +1,4 @@
+variable "taint_spot" {}
+# module "e" {
+#  source = "../../modules/eks"
+# }
