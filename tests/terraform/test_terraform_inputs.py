@@ -4,6 +4,7 @@ import pytest
 
 from placeproof.engine import world
 from placeproof.model.remarks import Effect, doubts_in
+from placeproof.terraform import modules
 from support import pod, policy, write
 from support.git import commit
 from support.terraform import taints
@@ -123,3 +124,21 @@ def test_a_quota_in_a_manifest_resource_is_applied(load):
     quota = '{apiVersion = "v1", kind = "ResourceQuota", metadata = {name = "q"}, spec = {hard = {pods = 0}}}'
     cluster = load({"infra/more.tf": f'resource "kubernetes_manifest" "a" {{ manifest = {quota} }}'})
     assert [item["kind"] for item in cluster.objects] == ["ResourceQuota"]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_called"),
+    [
+        ('"../../modules/eks"', True),
+        ('"./modules/eks"', True),
+        ("local.source", True),
+        ('"../../modules/${local.name}"', True),
+        ('"../../modules/network"', False),
+        ('"git::https://example.com/network.git?ref=${local.tag}"', False),
+    ],
+)
+def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, source, is_called):
+    write(tmp_path / "modules/eks/main.tf", "")
+    write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = {source}\n}}\n')
+    (tmp_path / "envs/prod/modules").symlink_to(tmp_path / "modules")
+    assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,8 +11,10 @@ from pathlib import Path
 from placeproof.errors import InputError
 from placeproof.files import files
 from placeproof.pools.terraform.resources import rows_in
-from placeproof.terraform import COMMENT, local_modules, reached
+from placeproof.terraform import reached
 
+_COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
+_LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
 _MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied"}
 _CLUSTER = re.compile(
     r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
@@ -27,10 +30,10 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     linked = set()
     for path in paths:
         with suppress(InputError):  # the reader will report it, if its folder is a root
-            texts[path.parent] = texts.get(path.parent, "") + COMMENT.sub("", files.read_text(path))
+            texts[path.parent] = texts.get(path.parent, "") + _COMMENT.sub("", files.read_text(path))
         if path.is_symlink():
             linked.add(path.resolve().parent)
-    calls = {folder: local_modules(folder, text) for folder, text in texts.items()}
+    calls = {folder: _local_modules(folder, text) for folder, text in texts.items()}
     called = set[Path]().union(*calls.values())
     clusters = []
     pools = []
@@ -45,3 +48,8 @@ def roots(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         elif rows_in(whole) - _MAKE_NO_POOL:
             pools.append(folder)
     return clusters, pools
+
+
+def _local_modules(folder: Path, text: str) -> set[Path]:
+    """Return the folders that a module's source calls."""
+    return {Path(os.path.normpath(folder / source)) for source in _LOCAL_MODULE.findall(text)} - {folder}

@@ -6,7 +6,8 @@ import re
 import shlex
 
 _LONGEST = 4000
-_LINE = re.compile(r"(?:[^\n]*[\\|]\n){0,20}[^\n]*")  # with the lines that continue it
+# With the lines that continue it, after a backslash or a pipe, or inside single quotes.
+_LINE = re.compile(r"(?:'[^']*'|[\\|]\n|[^\n])*+")
 _QUERY = re.compile(r"\b(kubectl get|jq|grep) ")
 # Any other command could write. Before one of these may stand a keyword, or a variable that takes its output.
 _READER = re.compile(
@@ -16,15 +17,15 @@ _READER = re.compile(
     re.DOTALL,
 )
 # It assigns a value, builds one, or writes to a file.
-_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*[\[{\"$]| >>? ?(?!/dev/|&|\d)[^ >=]")
+_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*([\[{\"]|\$\w++(?!\.))| >>? ?(?!/dev/|&|\d)[^ >=]")
 _HERE = "\0"
 
 
 def only_reads(text: str, position: int) -> bool:
     """Return whether a place in a script is in a query, on a line whose commands all change nothing."""
-    start = text.rfind("\n", 0, position) + 1
+    start = _start_of_line(text, position)
     found = _LINE.match(text, start, start + _LONGEST)
-    if not found or len(found[0]) == _LONGEST or not _QUERY.search(text, start, position):
+    if not found or not position < found.end() < start + _LONGEST or not _QUERY.search(text, start, position):
         return False
     try:
         commands = _commands(text[start:position] + _HERE + text[position : found.end()])
@@ -35,9 +36,19 @@ def only_reads(text: str, position: int) -> bool:
     return is_in_query and all(map(_READER.fullmatch, commands)) and not any(map(_JQ_WRITES.search, filters))
 
 
+def _start_of_line(text: str, position: int) -> int:
+    """Return where the line of a place starts. A filter of jq may have been opened some lines before."""
+    opened = re.compile(r"\bjq [^\n']*'[^']*\Z").search(text, max(position - _LONGEST, 0), position)
+    return text.rfind("\n", 0, opened.start() if opened else position) + 1
+
+
 def _commands(line: str) -> list[str]:
     """Return a line's commands without their quotes. One inside `$(…)` counts on its own."""
     line = re.sub(r'"(\$\(.*?\))"', r"\1", line.replace("\\\n", " "))
+    line = re.sub(r'^(\s*)watch( -\S+( \d+)?)* "([^"]*)"', r"\1\4", line)
+    # Inside quotes, a `>` cannot write to a file unless awk reads it.
+    if "awk" not in line:
+        line = re.sub(r""""[^"]*"|'[^']*\'""", lambda quoted: quoted[0].replace(" > ", " >= "), line)
     lexer = shlex.shlex(line, posix=True, punctuation_chars="();|&")
     lexer.whitespace_split = True
     commands: list[list[str]] = []

@@ -1,6 +1,5 @@
 """Evaluates Terraform and OpenTofu code. It knows nothing of pools or pods."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,8 +7,6 @@ from pathlib import Path
 from placeproof.files import files
 
 SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
-COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
-_LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -23,11 +20,6 @@ def files_in(folder: Path) -> list[Path]:
 
 def _is_tofu(path: Path) -> bool:
     return path.name.endswith((".tofu", ".tofu.json"))
-
-
-def local_modules(folder: Path, text: str) -> set[Path]:
-    """Return the folders that a module's source calls."""
-    return {Path(os.path.normpath(folder / source)) for source in _LOCAL_MODULE.findall(text)} - {folder}
 
 
 def reached(root: Path, called_by: Callable[[Path], Iterable[Path]]) -> set[Path]:

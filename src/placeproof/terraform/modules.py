@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from placeproof import limits, terraform
-from placeproof.errors import Problems, input_error, shown
-from placeproof.files import files, unread
-from placeproof.terraform import COMMENT, files_in, hcl, json_syntax, local_modules, reached
+from placeproof.errors import InputError, Problems, input_error, shown
+from placeproof.files import files
+from placeproof.terraform import hcl, json_syntax, reached
 from placeproof.terraform.hcl import Block, Expression
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
 _REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*)\.([^\W\d][\w-]*)(?=(?:\.([^\W\d][\w-]*))?)")
+# OpenTofu takes an expression as a source. One that starts with a host or a registry's name is no folder.
+_COMPUTED = re.compile(r'^[^"]|^"([./].*)?\$\{')
 _LABELS = {"variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
 
 
@@ -79,7 +81,7 @@ def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> Modul
         _read_files(scope, skips)
         for name in scope.names("module"):
             call = scope.blocks["module", name]
-            if call.literal("source").startswith(("./", "../")) or call.literal("source") in (".", ".."):
+            if _is_local(call):
                 scope.children[name] = _child(scope, call, count)
                 waiting.append(scope.children[name])
     return root
@@ -238,10 +240,26 @@ def _documents(texts: str) -> str:
 
 
 def calls(folder: Path, module: Path) -> bool:
-    """Return whether a folder is a module, or calls it. It need not load: a submodule may be missing."""
+    """Return whether a folder is a module, or may call it. It need not load: a submodule may be missing."""
+    wanted = Path(os.path.realpath(module))
 
-    def called_by(own: Path) -> set[Path]:
-        paths = files_in(own) if files.is_folder(own) else []
-        return local_modules(own, COMMENT.sub("", "\n".join(map(unread.text_of, paths))))
+    def called_by(own: Path) -> Iterator[Path]:
+        scope = ModuleScope(own)
+        try:
+            if files.is_folder(own):
+                _read_files(scope, lambda _: False)
+        except InputError:
+            yield wanted
+        for name in scope.names("module"):
+            call = scope.blocks["module", name]
+            written = call.attributes.get("source")
+            if written and _COMPUTED.search(written.text.strip()):
+                yield wanted
+            elif _is_local(call):
+                yield Path(os.path.realpath(os.path.normpath(own / call.literal("source"))))
 
-    return module in reached(folder, called_by)
+    return wanted in reached(Path(os.path.realpath(folder)), called_by)
+
+
+def _is_local(call: Block) -> bool:
+    return call.literal("source").startswith(("./", "../")) or call.literal("source") in (".", "..")
