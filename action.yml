@@ -15,12 +15,8 @@ runs:
       with:
         python-version: "3.12"
         update-environment: false
-    - uses: actions/cache@v4
-      with:
-        path: ${{ runner.temp }}/placeproof-cache
-        key: placeproof-${{ runner.arch }}-${{ hashFiles('**/*.policy.yaml', '**/Chart.yaml', '**/*.tf') }}
-        restore-keys: placeproof-${{ runner.arch }}-
-    - name: Install placeproof
+    - id: install
+      name: Install placeproof
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
@@ -28,6 +24,15 @@ runs:
         "$PYTHON" -m venv "$RUNNER_TEMP/placeproof"
         "$RUNNER_TEMP/placeproof/bin/python" -m pip install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH" pytest-xdist
+        # An entry of the cache is never updated, so its key follows the source, which pins the programs.
+        cd "$GITHUB_ACTION_PATH"
+        digest=$(find src -name '*.py' -print0 | sort -z | xargs -0 cat | sha256sum)
+        echo "source=${digest:0:16}" >> "$GITHUB_OUTPUT"
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/placeproof-cache
+        key: placeproof-${{ runner.arch }}-${{ hashFiles('**/*.policy.yaml', '**/Chart.yaml', '**/*.tf') }}-${{ steps.install.outputs.source }}
+        restore-keys: placeproof-${{ runner.arch }}-
     - name: Run placeproof
       shell: bash
       working-directory: ${{ inputs.working-directory }}

@@ -94,10 +94,28 @@ def test_the_action_passes_its_command_on_as_text(tmp_path):
     assert "$(echo a) b is not a folder" in result.stderr
 
 
-def test_the_hooks_run_once_for_the_files_that_bear_on_placement():
+def test_the_hooks_run_once_for_every_commit():
     [repository] = yaml.safe_load(recipe(".pre-commit-config"))["repos"]
     assert {hook["id"] for hook in repository["hooks"]} <= {hook["id"] for hook in HOOKS}
     for hook in HOOKS:
         assert not hook["pass_filenames"]
-        names = ("infra/eks.tf", "k8s/web.yaml", "base/Kustomization", "README.md")
-        assert [bool(re.search(hook["files"], name)) for name in names] == [True, True, True, False]
+        assert hook["always_run"]
+
+
+def test_the_audit_recipe_may_upload_in_a_private_repository():
+    permissions = yaml.safe_load(recipe("audit.yaml"))["permissions"]
+    assert permissions == {"actions": "read", "contents": "read", "security-events": "write"}
+
+
+def test_the_action_s_cache_key_follows_placeproof_s_source(tmp_path):
+    _, install, cache, _ = ACTION["runs"]["steps"]
+    assert "steps.install.outputs.source" in cache["with"]["key"]
+    script = install["run"].partition("pytest-xdist")[2]
+    output = tmp_path / "output"
+    environment = os.environ | {"GITHUB_ACTION_PATH": str(tmp_path), "GITHUB_OUTPUT": str(output)}
+    for version in ("1", "1", "2"):
+        write(tmp_path / "src" / "programs.py", f"HELM = {version}")
+        subprocess.run(["bash", "-ec", script], env=environment, check=True)
+    first, same, upgraded = output.read_text().split()
+    assert first == same
+    assert first != upgraded

@@ -39,6 +39,18 @@ def test_sarif_is_valid_and_names_files_from_the_top_of_the_repository(tmp_path,
     assert len(run["invocations"][0]["toolExecutionNotifications"]) == 1
 
 
+def test_code_scanning_gets_a_fingerprint_for_each_cause_that_outlives_an_edit(tmp_path, audit):
+    def fingerprints(*pods):
+        audit({"cluster.yaml": cluster(gpu=GPU), "k8s/all.yaml": pods}, "--sarif", "out.sarif")
+        [run] = json.loads((tmp_path / "out.sarif").read_text())["runs"]
+        return {result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}
+
+    lost = pod("lost", nodeSelector={"a": "b"})
+    before = fingerprints(lost, pod("web"))
+    assert len(before) == 2
+    assert fingerprints(pod("web"), lost) == before
+
+
 def test_an_audit_changes_nothing(tmp_path):
     folder = commit(shutil.copytree(ROOT / "example", tmp_path / "example"))
     assert call("audit", cwd=folder).returncode == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
@@ -36,18 +37,20 @@ def as_sarif(audit: Audit) -> Json:
         }
         for record in audit.not_judged
     ]
+    seen: Counter[str] = Counter()
     run = {
         "tool": {"driver": {"name": "placeproof", "version": __version__, "rules": rules}},
         "invocations": [
             {"executionSuccessful": bool(audit.pod_count), "toolExecutionNotifications": notifications}
         ],
-        "results": [_result(finding, audit.root) for finding in audit.findings],
+        "results": [_result(finding, audit.root, seen) for finding in audit.findings],
         "properties": {"summary": audit.counts},
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(finding: AuditFinding, root: Path) -> Json:
+def _result(finding: AuditFinding, root: Path, seen: Counter[str]) -> Json:
+    """`seen` counts the fingerprints so far, since GitHub merges the results that share one."""
     location = _location(finding.at, root)
     # The line is left out, so that an alert stays the same one when lines above it change.
     cause = [
@@ -57,6 +60,8 @@ def _result(finding: AuditFinding, root: Path) -> Json:
         finding.change,
     ]
     cause += finding.pools or [pod.id for pod in finding.pods[:1]]
+    digest = hashlib.sha256(ascii(cause).encode()).hexdigest()[:16]
+    seen[digest] += 1
     related = finding.also_at[:_MOST_RELATED]
     return {
         "ruleId": finding.check,
@@ -69,7 +74,8 @@ def _result(finding: AuditFinding, root: Path) -> Json:
         "relatedLocations": [
             {"id": number, **_location(at, root)} for number, at in enumerate(related, start=1)
         ],
-        "partialFingerprints": {"cause/v1": hashlib.sha256(ascii(cause).encode()).hexdigest()},
+        # Code scanning reads no fingerprint of another name.
+        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
     }
 
 
