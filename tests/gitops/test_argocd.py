@@ -215,3 +215,92 @@ def test_values_that_terraform_fills_in(repository, key):
     assert "variables: {own_values: …}" in repository.render("web.yaml").said("unproven")
     given = {"own_values": "replicas: 2\ntolerations:\n- {key: spot, operator: Exists}"}
     assert repository.render({"manifest": "web.yaml", "variables": given}).tolerations == [SPOT]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "wanted"),
+    [
+        ("{{ .tier }}", [], "<no value>"),
+        ("{{ .pool.tier }}", [], "<no value>"),
+        ('{{ $.pool.tier | default "steady" }}', [], "steady"),
+        (
+            "{{ with .values }}{{ .size }}{{ end }} {{ (semver `1.2.3`).Minor }}",
+            ["missingkey=error"],
+            "big 2",
+        ),
+        ('{{ if hasKey . "tier" }}{{ .tier }}{{ end }}{{ .blank }}.a', ["missingkey=error"], ".a"),
+        ("{{ slugify .app }}", [], "web-shop-v1-2"),
+        ("{{ .app | slugify 8 }}", [], "web-shop"),
+        ("{{ .app | slugify 7 }}", [], "web"),
+        ("{{ slugify 2 .app }}", [], "we"),
+        ("{{ .app | slugify 6 false }}", [], "web-sh"),
+        ("{{ repeat 51 `a` | slugify | len }}", [], "50"),
+    ],
+)
+def test_go_templates_give_what_they_do_in_argo_cd(repository, text, options, wanted):
+    assert values_of(with_value(repository, text, options)) == {"text": wanted}
+
+
+@pytest.mark.parametrize("text", ["{{ .tier }}", '{{ .values.tier | default "steady" }}'])
+def test_a_missing_key_stops_a_strict_template(repository, text):
+    assert "have no key tier" in with_value(repository, text, ["missingkey=error"]).said("unproven")
+
+
+def with_value(repository, text, options):
+    """Renders an ApplicationSet that hands a Go template to a chart as its one value."""
+    repository.add_chart("web", templates={"pod.yaml": SHOWS_ITS_TEXT})
+    template = application(path="web", helm={"valuesObject": {"text": text}})
+    generator = listed({"app": "Web Shop_v1.2", "blank": "", "values": {"size": "big"}})
+    spec = {"goTemplate": True, "goTemplateOptions": options, "generators": [generator]}
+    spec["template"] = {"metadata": {"name": "web"}, "spec": template["spec"]}
+    return repository.render([thing("ApplicationSet", "all", "argoproj.io/v1alpha1", spec=spec)])
+
+
+SHOWS_ITS_TEXT = """
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: web, annotations: {values: '{{ toJson .Values }}'}}
+    spec: {containers: [{name: main, image: web}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("folder", "blocks"),
+    [
+        ("overlay", {"helm": {"valueFiles": [], "values": ""}}),
+        ("overlay", {"directory": {"recurse": False, "jsonnet": {"libs": []}}}),
+        ("chart", {"kustomize": {}}),
+        ("chart", {"kustomize": {"forceCommonLabels": True}, "helm": {}, "plugin": None}),
+    ],
+)
+def test_a_block_of_defaults_chooses_no_tool(repository, folder, blocks):
+    repository.add_chart("chart")
+    repository.add({"overlay/kustomization.yaml": {"resources": ["../web.yaml"]}, "web.yaml": pod("web")})
+    assert list(repository.render([application(path=folder, **blocks)]).pods) == ["web"]
+
+
+def test_two_tools_are_refused(repository):
+    repository.add_chart("web")
+    with pytest.raises(InputError, match="refuses more than one tool"):
+        repository.render([application(path="web", helm={"releaseName": "a"}, directory={"recurse": True})])
+
+
+@pytest.mark.parametrize(
+    ("helm_hook", "own_hook", "runs"),
+    [
+        ("pre-rollback", None, False),
+        ("post-rollback, test", None, False),
+        ("pre-rollback, pre-upgrade", None, True),
+        ("post-delete", None, True),
+        ("crd-install", None, True),
+        ("pre-rollback", "PreSync", True),
+        ("pre-install", "Skip", False),
+        (None, "presync", False),
+    ],
+)
+def test_only_the_hooks_that_argo_cd_knows_are_run(repository, helm_hook, own_hook, runs):
+    hook = pod("hook")
+    annotations = {"helm.sh/hook": helm_hook, "argocd.argoproj.io/hook": own_hook}
+    hook["metadata"]["annotations"] = {key: value for key, value in annotations.items() if value}
+    repository.add({"apps/hook.yaml": hook, "apps/web.yaml": pod("web")})
+    assert ("hook" in repository.render([application(path="apps")]).pods) == runs

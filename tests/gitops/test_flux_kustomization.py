@@ -237,3 +237,57 @@ def test_two_clusters_each_get_their_own_variables(repository):
 )
 def test_the_shell_s_string_functions(text, expected):
     assert substitute_in_text(text, {"pool": "gpu-Large.eu", "empty": ""}.get) == expected
+
+
+def marked(item, part, key, value):
+    item["metadata"][part] = {f"kustomize.toolkit.fluxcd.io/{key}": value}
+    return item
+
+
+@pytest.mark.parametrize(
+    ("mark", "is_applied", "is_in_doubt"),
+    [
+        (("annotations", "ssa", "Ignore"), False, False),
+        (("labels", "ssa", "ignore"), False, False),
+        (("annotations", "reconcile", "disabled"), False, True),
+        (("annotations", "ssa", "Merge"), True, False),
+    ],
+)
+def test_a_policy_that_flux_skips_is_not_counted(repository, mark, is_applied, is_in_doubt):
+    repository.add({"apps/web.yaml": deployment()})
+    repository.add({"apps/guard.yaml": marked(thing("ClusterPolicy", version="kyverno.io/v1"), *mark)})
+    result = repository.render([flux("apps", "./apps")])
+    assert bool(result.whole.mutators) == is_applied
+    assert bool(result.said("unproven")) == is_in_doubt
+
+
+def test_a_paused_deployment_may_still_run_and_an_ignored_one_never_did(repository):
+    paused = marked(deployment("paused"), "annotations", "reconcile", "disabled")
+    repository.add({"apps/all.yaml": (paused, marked(deployment("ignored"), "annotations", "ssa", "Ignore"))})
+    assert list(repository.render([flux("apps", "./apps")]).pods) == ["paused"]
+
+
+def test_the_stable_api_has_no_old_patch_fields(repository):
+    repository.add({"apps/web.yaml": deployment()})
+    result = repository.render(
+        [flux("apps", "./apps", patchesStrategicMerge=[deployment(tolerations=[SPOT])])]
+    )
+    assert result.tolerations == []
+    assert "has no patchesStrategicMerge" in result.said("unproven")
+
+
+@pytest.mark.parametrize(
+    ("values", "is_in_doubt"),
+    [
+        ("hosts: [${H:=a}]", False),
+        ("ingress: {host: ${H:=a}.example.com}", False),
+        ("hosts: [${H:=a}]\nnodeSelector: {pool: ${H:=a}}", True),
+        ("hosts: [${H:=a}]\nmodes: [${H:=a}]", True),
+    ],
+)
+def test_a_variable_in_values_counts_by_its_key_even_inside_brackets(repository, values, is_in_doubt):
+    repository.add({"apps/web.yaml": deployment()})
+    repository.add({"apps/values.yaml": thing("ConfigMap", "values", data={"values.yaml": values})})
+    post_build = {"substitute": {"other": "x"}, "substituteFrom": [SETTINGS | {"optional": True}]}
+    result = repository.render([flux("apps", "./apps", postBuild=post_build)])
+    assert ("is taken not to override H" in result.said("unproven")) == is_in_doubt

@@ -176,3 +176,39 @@ def test_chart_ref(repository, kind, spec):
     del web["spec"]["chart"]
     assert list(repository.render([web, source], charts={"web": "charts/web"}).pods) == ["web"]
     assert "charts: {web: PATH}" in repository.render([web, source]).said("unproven")
+
+
+@pytest.mark.parametrize(
+    ("events", "disabled", "runs"),
+    [
+        ("pre-install,post-upgrade", ["install", "upgrade"], False),
+        ("pre-install,post-upgrade", ["install"], True),
+        ("pre-rollback", ["install", "upgrade"], True),
+        ("pre-rollback, post-delete", ["rollback", "uninstall"], False),
+    ],
+)
+def test_a_hook_runs_unless_all_of_its_events_are_disabled(repository, events, disabled, runs):
+    hook = pod("hook")
+    hook["metadata"]["annotations"] = {"helm.sh/hook": events}
+    repository.add({"charts/web/templates/hook.yaml": hook})
+    web = release(**{action: {"disableHooks": True} for action in disabled})
+    assert ("hook" in repository.render([web]).pods) == runs
+
+
+@pytest.mark.parametrize(("version", "tolerations"), [("v2", []), ("v2beta2", [SPOT])])
+@pytest.mark.parametrize("key", ["patchesStrategicMerge", "patchesJson6902", "valuesFile"])
+def test_only_a_beta_api_has_the_old_fields(repository, key, version, tolerations):
+    repository.add({"spot.yaml": {"tolerations": [SPOT]}})
+    web = release() | {"apiVersion": f"helm.toolkit.fluxcd.io/{version}"}
+    operation = {"op": "add", "path": "/spec/tolerations", "value": [SPOT]}
+    patches = {
+        "patchesStrategicMerge": pod("web", tolerations=[SPOT]),
+        "patchesJson6902": {"target": {"version": "v1", "kind": "Pod", "name": "web"}, "patch": [operation]},
+    }
+    if key in patches:
+        web["spec"]["postRenderers"] = [{"kustomize": {key: [patches[key]]}}]
+    else:
+        web["spec"]["chart"]["spec"][key] = "spot.yaml"
+    result = repository.render([web])
+    assert result.tolerations == tolerations
+    assert key in result.said("unproven")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from placeproof.data import Json, Map, copy, mapping, maps, place, put, text_at, texts_at
-from placeproof.errors import Location, input_error, shown
+from placeproof.errors import Location, input_error, listed, shown
 from placeproof.files import files, objects
 from placeproof.gitops import globs, helm, kustomize, namespaces
 from placeproof.gitops.argocd import charts, sources
@@ -18,6 +18,16 @@ from placeproof.model.objects import group_of
 from placeproof.model.remarks import Doubt
 
 _TOOLS = ("plugin", "helm", "kustomize", "directory")
+# Argo CD drops a `kustomize` block that sets only these.
+_KUSTOMIZE_SWITCHES = (
+    "forceCommonLabels",
+    "forceCommonAnnotations",
+    "commonAnnotationsEnvsubst",
+    "labelWithoutSelector",
+    "labelIncludeTemplates",
+)
+_ARGO_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
+_HELM_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"}
 _SKIP_MARK = "+argocd:skip-file-rendering"
 _IMAGE = re.compile(r"((?P<name>[^=]+)=)?(?P<newName>.+?)(:(?P<newTag>[^:/@]+))?(@(?P<digest>.+))?")
 
@@ -31,7 +41,7 @@ def follow(layer: Layer) -> None:
     deployed: dict[tuple[object, ...], Json] = {}
     for source in sources.of(layer.item):
         with layer.recording():
-            items = _rendered(layer, source)
+            items = _rendered(layer, _without_empty_blocks(source))
             namespaces.default_to(namespace, items)
             # Of two objects with one name, Argo CD applies the later.
             deployed |= {_identity(item): item for item in items if not _is_never_applied(item)}
@@ -70,11 +80,27 @@ def _rendered(layer: Layer, source: Json) -> list[Json]:
     return _read_directory(layer, mapping(source, "directory"), folder, at)
 
 
+def _without_empty_blocks(source: Json) -> Json:
+    """Return a source as Argo CD stores it. A tool's block that holds only defaults chooses no tool."""
+    source = copy(source)
+    for tool in _TOOLS:
+        settings = dict(mapping(source, tool))
+        if "jsonnet" in settings:
+            settings["jsonnet"] = any(mapping(settings, "jsonnet").values())
+        is_set = any(value for key, value in settings.items() if key not in _KUSTOMIZE_SWITCHES)
+        # Even an empty map counts in these two places.
+        if tool == "plugin":
+            is_set = source.get(tool) is not None
+        if not is_set and settings.get("valuesObject") is None:
+            source.pop(tool, None)
+    return source
+
+
 def _tool(layer: Layer, source: Json, folder: Path) -> str:
     named = [tool for tool in _TOOLS if source.get(tool) is not None]
-    # A directory with nothing but its defaults is dropped when the Application is stored.
-    if named == ["directory"] and not any(mapping(source, "directory").values()):
-        named = []
+    if len(named) > 1:
+        cause = f"this source has settings for {listed(named)}, and Argo CD refuses more than one tool"
+        raise input_error(place(source, named[1]), cause, "Keep one of them.")
     if named:
         return named[0]
     if layer.repository.kustomization_in(folder):
@@ -119,11 +145,16 @@ def _identity(item: Json) -> tuple[object, ...]:
 
 
 def _is_never_applied(item: Json) -> bool:
+    """Return whether an object is a hook that Argo CD never runs, such as one for a test or a rollback."""
     annotations = mapping(item, "metadata", "annotations")
-    if "argocd.argoproj.io/hook" in annotations:
-        return bool(annotations["argocd.argoproj.io/hook"] == "Skip")
-    hooks = {hook.strip() for hook in text_at(annotations, "helm.sh/hook").split(",")}
-    return hooks <= {"test", "test-success", "test-failure"}
+    own = helm.hooks_of(item, "argocd.argoproj.io/hook")
+    if own & _ARGO_HOOKS:
+        return False
+    if "Skip" in own:
+        return True
+    is_helm_hook = annotations.get("helm.sh/hook", "crd-install") != "crd-install"
+    is_hook = is_helm_hook or "argocd.argoproj.io/hook" in annotations
+    return is_hook and not helm.hooks_of(item) & _HELM_HOOKS
 
 
 def _managed_namespace(application: Json, name: str) -> list[Json]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, place, plain
+from placeproof.data import Json, Map, Seq, place, plain, texts_at
 from placeproof.errors import Invalid
 from placeproof.files import placeholders
 from placeproof.gitops.helm import go_templates
@@ -16,13 +16,28 @@ from placeproof.gitops.layer import Layer, NotInRepository
 _HELPERS = """
 {{- define "normalize" }}{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}
 {{- define "slugify" }}
-{{- $slug := regexReplaceAll "[^a-z0-9]+" (lower .) "-" | trimAll "-" }}
-{{- if gt (len $slug) 50 }}{{ fail "placeproof cannot shorten a name as slugify does" }}{{ end }}{{ $slug }}
+  {{- $slug := include "normalize" .name }}
+  {{- if not .keepsWords }}{{ $slug = trunc .length $slug }}{{ end }}
+  {{- $slug = regexReplaceAll "[-.]+" $slug "-" | trimAll "-" }}
+  {{- if and .length (gt (len $slug) .length) }}
+    {{- $slug = regexReplaceAll "-[^-]*$" (trunc (add1 .length | int) $slug) "" | trunc .length }}
+  {{- end }}
+  {{- $slug }}
 {{- end }}
 """
 _ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _TEST = re.compile(r"\b(if|eq|ne|ternary|has|hasPrefix|hasSuffix|contains)\b")
-_OWN_FUNCTION = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(normalize|slugify)\b""")
+# A part of an action: a text in quotes, one of Argo CD's own functions, or a path of keys such as .a.b.
+_WORD = re.compile(
+    r"""
+    "(?:\\.|[^"\\])*" | `[^`]*`
+    | (?<![\w.$)]) (?:
+        (?P<normalize>normalize)\b
+        | (?P<slugify>slugify)\b (?: \s+(?P<length>\d+) (?:\s+(?P<keeps_words>true|false)\b)? )?
+        | (?P<root>\$?) (?P<keys>(?:\.[A-Za-z_]\w*)+)
+    )""",
+    re.VERBOSE,
+)
 
 
 def normalized(name: str) -> str:
@@ -41,7 +56,7 @@ def filled(layer: Layer, template: Any, parameter_sets: Sequence[Json]) -> list[
     if uses_go(layer):
         _require_tested_parameters(layer, texts, parameter_sets)
         try:
-            results = go_templates.evaluate([(_for_helm(text), data) for text, data in jobs], _HELPERS)
+            results = _go_templates(layer, jobs)
         except Invalid as error:
             cause = f"a template of {layer.title} cannot be evaluated: {error.cause}"
             fix = "Correct it, or give the output of `argocd appset generate` as a manifest."
@@ -69,11 +84,36 @@ def _fast_template(text: str, parameters: Json) -> str:
     return _ACTION.sub(value, text)
 
 
-def _for_helm(text: str) -> str:
-    def action(match: re.Match[str]) -> str:
-        return _OWN_FUNCTION.sub(lambda word: word[1] or f'include "{word[2]}"', match[0])
+def _go_templates(layer: Layer, jobs: list[tuple[str, Json]]) -> list[str]:
+    """Have Helm evaluate templates, after rewriting what it would treat differently from Argo CD."""
+    options = [option for option, _ in texts_at(layer.item, "spec", "goTemplateOptions")]
+    on_missing_key = options[-1] if options else ""
+    helpers = {_HELPERS}
 
-    return _ACTION.sub(action, text)
+    def word(match: re.Match[str]) -> str:
+        if match["keys"] and on_missing_key != "missingkey=zero":  # which is Helm's own setting
+            keys = match["keys"].split(".")[1:]
+            return _path(match["root"], keys, must_exist=on_missing_key == "missingkey=error")
+        if match["slugify"]:
+            # `include` takes one argument, so each choice of options gets a helper.
+            chosen = f'"length" {match["length"] or 50} "keepsWords" {match["keeps_words"] or "true"}'
+            call = f'include "slugify" (dict "name" . {chosen})'
+            helpers.add("{{ define `" + chosen + "` }}{{ " + call + " }}{{ end }}")
+            return f"include `{chosen}`"
+        return 'include "normalize"' if match["normalize"] else match[0]
+
+    rewritten = [(_ACTION.sub(lambda action: _WORD.sub(word, action[0]), text), data) for text, data in jobs]
+    return go_templates.evaluate(rewritten, "".join(sorted(helpers)))
+
+
+def _path(root: str, keys: list[str], *, must_exist: bool) -> str:
+    """Return an expression for a path of keys. Helm would fail on .a.b with no `a`, and never on .a alone."""
+    value = root
+    checks = []
+    for key in keys:
+        checks.append(f'(or (hasKey {value or "."} "{key}") (fail "the parameters have no key {key}"))')
+        value = f"({value}.{key})"
+    return f"(and {' '.join(checks)} {value})" if must_exist else value
 
 
 def _templated_texts(value: Any) -> Iterator[str]:

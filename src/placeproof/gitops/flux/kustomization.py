@@ -14,8 +14,14 @@ from placeproof.gitops.kustomize import fields
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
+from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Note
+from placeproof.model.unread import ignoring, not_judged, title
 
 _SETTINGS = {"targetNamespace": "namespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
+_OLD_PATCHES = {"patchesStrategicMerge": "patches", "patchesJson6902": "patches"}
+_JUDGED_WHEN_PAUSED = (Role.MAKES_PODS, Role.EXPANDS, Role.HARMLESS)
 
 
 def follow(layer: Layer) -> None:
@@ -34,7 +40,7 @@ def follow(layer: Layer) -> None:
         for key, setting in _SETTINGS.items():
             if text_at(spec, key):
                 kustomization[setting] = text_at(spec, key)
-        add_patches(kustomization, spec)
+        add_patches(layer, kustomization, spec)
         fields.add_components(kustomization, spec, tree, folder)
 
     stage = Staging(layer, tree)
@@ -48,11 +54,51 @@ def follow(layer: Layer) -> None:
     if "postBuild" in spec:
         items = objects.flatten(post_build.substituted(layer, items), at)
     namespaces.add_common_metadata(mapping(spec, "commonMetadata"), items)
-    layer.objects += items
+    layer.objects += [item for item in items if _is_deployed(layer, item)]
 
 
-def add_patches(kustomization: Json, spec: Json) -> None:
+def _is_deployed(layer: Layer, item: Json) -> bool:
+    """Return whether an object is taken to be on the cluster. Flux skips those with one of two marks."""
+    if _is_marked(item, "ssa", "ignore"):
+        text = f"{title(item)} is marked ssa: Ignore, so Flux does not apply it"
+        layer.ledger.add(Note(Code.ASIDE, text, place(item)))
+        return False
+    # This mark pauses an object, which may have been applied before. Its pods would then still run.
+    if not _is_marked(item, "reconcile", "disabled") or classify(item) in _JUDGED_WHEN_PAUSED:
+        return True
+    text = f"{title(item)} is marked reconcile: disabled, so Flux does not apply it, though it may be there"
+    fix = ignoring(item, "If it is there, give it under the Cluster's objects.")
+    if layer.intake.kept([item]):
+        layer.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix)))
+    return False
+
+
+def _is_marked(item: Json, key: str, value: str) -> bool:
+    key = f"kustomize.toolkit.fluxcd.io/{key}"
+    return any(text_at(item, "metadata", part, key).lower() == value for part in ("labels", "annotations"))
+
+
+def without_removed(layer: Layer, settings: Json, instead: dict[str, str], owner: Json) -> Json:
+    """Return settings without the fields that only Flux's beta APIs had. `instead` has their successors."""
+    settings = copy(settings)
+    for key, successor in instead.items():
+        if not settings.get(key):
+            continue
+        at = place(settings, key)
+        fix = f"Use {successor}."
+        if "beta" in owner["apiVersion"]:
+            text = f"{key} is taken to apply, but a Flux that has the stable API of this kind drops it"
+            layer.assume(Code.ASSUMED_VERSION, text, at, fix)
+        else:
+            text = f"{owner['apiVersion']} has no {key}, so the field is dropped or {title(owner)} is refused"
+            layer.record(Doubt(Code.DROPPED_FIELD, text, at, fix))
+            del settings[key]
+    return settings
+
+
+def add_patches(layer: Layer, kustomization: Json, spec: Json) -> None:
     """Add the patches and images of a Kustomization or of a post-renderer, in their older forms too."""
+    spec = without_removed(layer, spec, _OLD_PATCHES, layer.item)
     fields.append(kustomization, "patches", spec.get("patches") or [])
     for patch in maps(spec, "patchesStrategicMerge"):
         fields.append(kustomization, "patchesStrategicMerge", Seq([json.dumps(patch)], place(patch)))

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import filterfalse
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, plain, text_at
+from placeproof.data import Json, Map, Seq, copy, leaves, mapping, maps, place, plain, text_at
 from placeproof.errors import InputError, Location, listed
 from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import references
@@ -120,12 +120,18 @@ def _is_harmless(entry: Unfilled) -> bool:
 
 def _is_harmless_in_values(entry: Unfilled) -> bool:
     """Return the same for a placeholder in a file of values, by each place that it has there."""
+    # A text such as [${HOST}] is not YAML until it is filled, so each name becomes a plain word.
+    text = variables.PLACEHOLDER.sub(r"placeholder-\g<name>-end", entry.text)
     try:
-        values = documents.parse(entry.text, "")
+        values = documents.parse(text, "")
     except InputError:
         return False
-    uses = [own for own in placeholders.left_in({"values": values}) if own.name == entry.name]
-    return bool(uses) and all(map(_is_harmless, uses))
+    word = f"placeholder-{entry.name}-end"
+    paths = []
+    for path, parent, key in leaves({"values": values}):
+        if any(word in str(part) for part in (*path, parent[key])):
+            paths.append(path)
+    return bool(paths) and all(_is_harmless(entry._replace(path=path)) for path in paths)
 
 
 def _holds_values(item: Json, referred: set[str]) -> bool:

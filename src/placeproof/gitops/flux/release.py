@@ -16,6 +16,8 @@ from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Artifact, Tree
 
 _LONGEST_NAME = 53
+# Each action of a HelmRelease, with its word in the events of Helm's hooks.
+_ACTIONS = {"install": "install", "upgrade": "upgrade", "rollback": "rollback", "uninstall": "delete"}
 
 
 def follow(layer: Layer) -> None:
@@ -40,9 +42,20 @@ def follow(layer: Layer) -> None:
             at=place(layer.item),
         )
         items = _post_rendered(layer, helm.render(layer, release))
+        items = [item for item in items if not _is_disabled_hook(item, spec)]
         namespaces.default_to(namespace, items)
         namespaces.add_common_metadata(mapping(spec, "commonMetadata"), items)
         _add_new(layer, items, "inline-values")
+
+
+def _is_disabled_hook(item: Json, spec: Json) -> bool:
+    """Return whether `disableHooks` switches off every event at which a hook would run."""
+    disabled = set()
+    for action, word in _ACTIONS.items():
+        if mapping(spec, action).get("disableHooks"):
+            disabled |= {f"pre-{word}", f"post-{word}"}
+    events = {event.lower() for event in helm.hooks_of(item)}
+    return bool(events) and events <= disabled
 
 
 def _add_new(layer: Layer, items: list[Json], remark: str) -> None:
@@ -90,6 +103,7 @@ def _from_template(layer: Layer, wanted: Json, owner: Json) -> helm.Chart:
         fix = "Add spec.chart.spec.chart or spec.chartRef. If this is a patch, name its overlay."
         raise input_error(place(owner), f"{layer.title} names no chart", fix)
     at = place(wanted, "chart")
+    wanted = kustomization.without_removed(layer, wanted, {"valuesFile": "valuesFiles"}, owner)
     reference = mapping(wanted, "sourceRef")
     if text_at(reference, "kind") == "HelmRepository":
         source = mapping(sources.referred_to(layer, reference, owner), "spec")
@@ -133,8 +147,8 @@ def _post_rendered(layer: Layer, items: list[Json]) -> list[Json]:
     if not items or not any(renderers):
         return items
     strategy = text_at(layer.item, "spec", "postRenderStrategy")
-    unpatched = [item for item in items if helm.is_hook(item) and strategy in ("", "nohooks")]
-    given = [item for item in items if not helm.is_hook(item) or strategy != "nohooks"]
+    unpatched = [item for item in items if helm.hooks_of(item) and strategy in ("", "nohooks")]
+    given = [item for item in items if not helm.hooks_of(item) or strategy != "nohooks"]
     patched: list[Json] = []
     for batch in _without_namesakes(given):
         for renderer in filter(None, renderers):
@@ -163,7 +177,7 @@ def _kustomized(layer: Layer, renderer: Json, items: list[Json], *, is_whole: bo
     stage = Staging(layer, Artifact({}))
     folder = Artifact.ROOT
     generated = Map(at=place(renderer))
-    kustomization.add_patches(generated, renderer)
+    kustomization.add_patches(layer, generated, renderer)
     stage.add_kustomization(folder, generated)
     generated["resources"] = [stage.add_objects(folder, items)]
     return kustomize.build(stage, folder, warns=is_whole)

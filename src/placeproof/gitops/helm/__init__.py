@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from placeproof.gitops.helm.chart import Chart, load
 from placeproof.gitops.helm.release import Release, Values
-from placeproof.gitops.helm.rendering import is_hook, render
+from placeproof.gitops.helm.rendering import hooks_of, render
 from placeproof.gitops.helm.store import Published, find, given_charts
 
-__all__ = ["Chart", "Published", "Release", "Values", "find", "given_charts", "is_hook", "load", "render"]
+__all__ = ["Chart", "Published", "Release", "Values", "find", "given_charts", "hooks_of", "load", "render"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,11 @@ from placeproof.errors import Invalid
 from placeproof.gitops import programs
 
 _CHART = b"{apiVersion: v2, name: evaluate, version: 1.0.0}"
+_UP_TO_PLACE = r'.*evaluate/templates/\w+\.\w+[\d:")]*:? '  # our own files mean nothing to the user
 _TEMPLATE = b"""
 {{- $results := list }}
 {{- range (.Files.Get "jobs.json" | fromJson).jobs }}
-{{- $results = append $results (tpl .text .data) }}
+{{- $results = append $results (include .template .data) }}
 {{- end }}
 results: {{ toJson $results }}
 """
@@ -23,17 +25,20 @@ def evaluate(jobs: Sequence[tuple[str, Any]], helpers: str = "") -> list[str]:
     """Return what each template gives for its data. Raise Invalid, in Helm's words, if one fails."""
     if not jobs:
         return []
+    # Each text is a template of its own, since `tpl` would erase the <no value> of a missing key.
+    texts = dict.fromkeys(text for text, _ in jobs)
+    names = {text: f"templates/_{number}.tpl" for number, text in enumerate(texts)}
+    calls = [{"template": f"evaluate/{names[text]}", "data": data} for text, data in jobs]
     inputs = {
         "chart/Chart.yaml": _CHART,
-        "chart/jobs.json": json.dumps(
-            {"jobs": [{"text": text, "data": data} for text, data in jobs]}
-        ).encode(),
+        "chart/jobs.json": json.dumps({"jobs": calls}).encode(),
         "chart/templates/results.yaml": _TEMPLATE,
         "chart/templates/_helpers.tpl": helpers.encode(),
     }
+    inputs |= {f"chart/{name}": text.encode() for text, name in names.items()}
     done = programs.run(programs.HELM, ["template", "./chart"], inputs)
     if done.status:
         lines = [line for line in done.complaint.splitlines() if line and "--debug" not in line]
-        raise Invalid(" ".join(lines).rpartition("template: gotpl:")[2].removeprefix("Error: "))
+        raise Invalid(re.sub(_UP_TO_PLACE, "", " ".join(lines)).removeprefix("Error: "))
     results: list[str] = json.loads(done.stdout.decode().partition("results: ")[2])
     return results

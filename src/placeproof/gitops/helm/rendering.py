@@ -70,8 +70,10 @@ def render(layer: Layer, release: Release) -> list[Json]:
     return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
 
 
-def is_hook(item: Json) -> bool:
-    return bool(text_at(item, "metadata", "annotations", "helm.sh/hook"))
+def hooks_of(item: Json, annotation: str = "helm.sh/hook") -> set[str]:
+    """Return the events at which an object is applied. Only a hook has any."""
+    events = text_at(item, "metadata", "annotations", annotation).split(",")
+    return {event.strip() for event in events if event.strip()}
 
 
 def _for_cluster(layer: Layer, release: Release) -> Release:
