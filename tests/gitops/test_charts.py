@@ -12,7 +12,7 @@ from placeproof.gitops.helm import capabilities
 from placeproof.model.versions import minor_of
 from placeproof.pools import read_cluster
 from support import CLUSTER, pod, thing
-from support.layers import SPOT, release
+from support.layers import SPOT, application, release
 
 
 def image(result):
@@ -207,3 +207,48 @@ def test_the_table_has_each_api_that_the_real_server_has(engine):
     }
     assert "apps/v1/Deployment" in served
     assert served - set(capabilities.built_in(minor)) == set()
+
+
+@pytest.mark.parametrize(
+    ("provider", "condition", "holds"),
+    [
+        ("eks", 'contains "-eks-" .Capabilities.KubeVersion.GitVersion', True),
+        ("eks", 'semverCompare ">=1.21" $.Capabilities.KubeVersion.Version', False),
+        ("eks", 'semverCompare ">=1.21-0" .Capabilities.KubeVersion.Version', True),
+        ("gke", 'contains "-gke." (.Capabilities.KubeVersion).Version', True),
+        ("gke", 'contains "-gke." (tpl "{{ .Capabilities.KubeVersion.Version }}" .)', True),
+        ("gke", 'eq (tpl "{{ .Capabilities.KubeVersion }}" .) .Capabilities.KubeVersion.Version', True),
+        ("gke", 'and (.Capabilities.APIVersions.Has "v1") (eq .Capabilities.KubeVersion.Minor "34")', True),
+        ("aks", 'semverCompare ">=1.21" .Capabilities.KubeVersion.Version', True),
+        ("aks", 'contains "-eks-" .Capabilities.KubeVersion.Version', False),
+    ],
+)
+@pytest.mark.parametrize("folder", ["web", "web/charts/inner"])
+def test_a_chart_sees_the_provider_s_suffix(repository, folder, provider, condition, holds):
+    repository.add_chart("web", templates={"_.tpl": ""})
+    repository.add_chart(folder, templates=tolerating_if(condition))
+    result = repository.render({"helm": {"chart": "web"}}, provider=provider)
+    assert bool(result.tolerations) == holds
+    assert result.said("unproven") == ""
+
+
+@pytest.mark.parametrize(
+    ("condition", "under_flux", "under_argo_cd"),
+    [
+        ('contains "-eks-" .Capabilities.KubeVersion.Version', True, False),
+        ('.Capabilities.APIVersions.Has "policy/v1beta1"', False, True),
+    ],
+)
+def test_flux_asks_the_server_and_argo_cd_does_not(repository, condition, under_flux, under_argo_cd):
+    repository.add_chart("charts/web", templates=tolerating_if(condition))
+    assert bool(repository.render([release()], provider="eks").tolerations) == under_flux
+    result = repository.render([application(path="charts/web")], provider="eks")
+    assert bool(result.tolerations) == under_argo_cd
+    assert result.said("unproven") == ""
+
+
+@pytest.mark.parametrize(("versions", "is_refused"), [(">=1.21", True), (">=1.21.0-0", False)])
+def test_helm_refuses_a_suffix_that_the_chart_s_range_leaves_out(repository, versions, is_refused):
+    repository.add_chart("web", kubeVersion=versions)
+    said = repository.render({"helm": {"chart": "web"}}, provider="eks").said("unproven")
+    assert ("Helm refuses this chart" in said) == is_refused

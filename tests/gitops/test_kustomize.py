@@ -132,16 +132,6 @@ def test_a_remote_base_is_fetched_once_and_patched(repository, overlay, server):
     assert server.requests == []
 
 
-def test_helm_charts_are_rendered_and_then_patched(repository, overlay):
-    repository.add_chart("prod/charts/web")
-    chart = {"name": "web", "releaseName": "site", "valuesInline": {"nodeSelector": {"pool": "cheap"}}}
-    result = overlay(
-        {"resources": [], "helmCharts": [chart], "patches": [tolerate("Pod", "/spec/tolerations")]}
-    )
-    assert result.tolerations == [SPOT]
-    assert result.pods["site"].manifest["spec"]["nodeSelector"] == {"pool": "cheap"}
-
-
 def test_objects_that_make_nodes_or_change_pods_come_through(repository, overlay):
     objects = (thing("NodePool", version="karpenter.sh/v1"), thing("ClusterPolicy", version="kyverno.io/v1"))
     repository.add({"prod/platform.yaml": objects})

@@ -45,11 +45,17 @@ class Repository:
         workload = workload if isinstance(workload, dict) else {"manifest": workload}
         return write(self.root / "a.policy.yaml", policy(workloads={"w": workload}, **keys))
 
-    def render(self, workload, *, fetch=False, kubernetes="1.34", **keys):
+    def render(self, workload, *, fetch=False, kubernetes="1.34", provider="none", **keys):
         """Render one workload. Anything but a dict stands for its manifests."""
         loaded = load_policy(self.policy(workload, **keys))
         options = Options(fetch=fetch)
-        setting = Setting(policy=loaded.file, ignore=loaded.ignore, options=options, kubernetes=kubernetes)
+        setting = Setting(
+            policy=loaded.file,
+            ignore=loaded.ignore,
+            options=options,
+            kubernetes=kubernetes,
+            provider=provider,
+        )
         return Result(joined(render_all(loaded.variants, setting)[0]), self.root)
 
 

@@ -76,6 +76,7 @@ class Setting:
     """What is the same for every workload that is rendered for one cluster."""
 
     kubernetes: str = versions.DEFAULT  # the cluster's minor
+    provider: str = "none"  # the cluster's
     cluster_objects: tuple[Json, ...] = ()  # all of the cluster's objects but its nodes and pods
     neighbours: Neighbours | None = field(default=None, compare=False)  # None until all have been read
     policy: PolicyFile | None = None  # None for manifests that are given with -f

@@ -18,7 +18,7 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Doubt, Effect, Remark, assumed
+from placeproof.model.remarks import Doubt, Effect, Remark, assumed, doubts_in
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
 from placeproof.tools.parallel import Memo
 
@@ -158,6 +158,10 @@ class Layer:
     def assume(self, code: Code, text: str, at: Location, fix: Fix) -> None:
         """Record that what this layer deploys is judged on an assumption, and could be otherwise."""
         self._records.append(assumed(code, text, at if any(at) else place(self.item), fix))
+
+    @property
+    def has_doubts(self) -> bool:
+        return bool(doubts_in([*self._records, *self.ledger]))
 
     def _could(self, doubt: Doubt) -> Effect:
         if not self._only_makes_pods(doubt):

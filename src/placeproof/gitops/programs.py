@@ -44,8 +44,6 @@ def run_in(
     folder: Path, package: tools.Package, arguments: Sequence[str], *, online: bool = False
 ) -> tools.Completed:
     """Run a program with none of the user's repositories, plugins, credentials or clusters."""
-    with _FETCHING:
-        program = tools.on_path_or_fetched(package)
     home = str(folder / ".home")
     environment = {f"HELM_{part}_HOME": home for part in ("CACHE", "CONFIG", "DATA")}
     environment |= dict.fromkeys(("DOCKER_CONFIG", "KUBECONFIG", "KUSTOMIZE_PLUGIN_HOME"), home)
@@ -53,7 +51,12 @@ def run_in(
     environment |= {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     if online:
         environment |= tools.network_variables() | {"GIT_TERMINAL_PROMPT": "0"}
-    return tools.run(program, arguments, folder=folder, environment=environment)
+    return tools.run(path_of(package), arguments, folder=folder, environment=environment)
+
+
+def path_of(package: tools.Package) -> Path:
+    with _FETCHING:
+        return tools.on_path_or_fetched(package)
 
 
 def digest(inputs: Mapping[str, bytes]) -> str:

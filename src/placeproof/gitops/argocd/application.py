@@ -233,6 +233,7 @@ def _build_overlay(layer: Layer, settings: Json, folder: Path, at: Location) -> 
         fields.add_components(kustomization, settings, layer.repository, folder)
 
     stage = Staging(layer, layer.repository)
+    stage.argo_settings = settings
     return kustomize.build(stage, stage.add_folder(folder, at, edit))
 
 

@@ -50,6 +50,9 @@ def follow(layer: Layer) -> None:
         generated = _generated(layer, tree, folder, at)
         edit(generated)
         stage.add_kustomization(folder, generated)
+    if stage.charts:
+        cause = f"{layer.title} builds this, and Flux refuses a kustomization that has helmCharts"
+        raise input_error(place(stage.charts[0].entry), cause, "Deploy the chart with a HelmRelease.")
     items = kustomize.build(stage, folder)
     if "postBuild" in spec:
         items = objects.flatten(post_build.substituted(layer, items), at)

@@ -38,7 +38,7 @@ def follow(layer: Layer) -> None:
             namespace=layer.require_filled(namespace, place(layer.item)),
             values=[helm.Values.of_map(values)],
             flags=flags,
-            is_upgraded=True,
+            asks_server=True,
             at=place(layer.item),
         )
         items = _post_rendered(layer, helm.render(layer, release))

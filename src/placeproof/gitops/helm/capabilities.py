@@ -1,4 +1,4 @@
-"""The API versions that a chart sees in `.Capabilities`."""
+"""The version and the APIs that a chart sees in `.Capabilities`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from placeproof.data import Json, maps, text_at
 from placeproof.gitops.helm.chart import Chart
 
-# What an API server has by default in every version that can be run.
+# What an API server has by default in every version from 1.23.
 _ALWAYS = {
     "v1": "Binding ComponentStatus ConfigMap Endpoints Event Eviction LimitRange Namespace Node"
     " PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret"
@@ -17,7 +17,7 @@ _ALWAYS = {
     "apiextensions.k8s.io/v1": "CustomResourceDefinition",
     "apiregistration.k8s.io/v1": "APIService",
     "apps/v1": "ControllerRevision DaemonSet Deployment ReplicaSet Scale StatefulSet",
-    "authentication.k8s.io/v1": "SelfSubjectReview TokenReview",
+    "authentication.k8s.io/v1": "TokenReview",
     "authorization.k8s.io/v1": "LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"
     " SubjectAccessReview",
     "autoscaling/v1": "HorizontalPodAutoscaler",
@@ -27,7 +27,6 @@ _ALWAYS = {
     "coordination.k8s.io/v1": "Lease",
     "discovery.k8s.io/v1": "EndpointSlice",
     "events.k8s.io/v1": "Event",
-    "flowcontrol.apiserver.k8s.io/v1": "FlowSchema PriorityLevelConfiguration",
     "networking.k8s.io/v1": "Ingress IngressClass NetworkPolicy",
     "node.k8s.io/v1": "RuntimeClass",
     "policy/v1": "PodDisruptionBudget",
@@ -37,7 +36,13 @@ _ALWAYS = {
 }
 # The minors in which each of the others is there by default.
 _SOMETIMES = (
-    (range(29, 32), "flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema PriorityLevelConfiguration"),
+    (range(25), "batch/v1beta1", "CronJob"),
+    (range(25), "policy/v1beta1", "PodDisruptionBudget PodSecurityPolicy"),
+    (range(26), "autoscaling/v2beta2", "HorizontalPodAutoscaler"),
+    (range(29), "flowcontrol.apiserver.k8s.io/v1beta2", "FlowSchema PriorityLevelConfiguration"),
+    (range(26, 32), "flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema PriorityLevelConfiguration"),
+    (range(29, 1000), "flowcontrol.apiserver.k8s.io/v1", "FlowSchema PriorityLevelConfiguration"),
+    (range(28, 1000), "authentication.k8s.io/v1", "SelfSubjectReview"),
     (
         range(30, 1000),
         "admissionregistration.k8s.io/v1",
@@ -46,12 +51,29 @@ _SOMETIMES = (
     (range(33, 1000), "networking.k8s.io/v1", "IPAddress ServiceCIDR"),
     (range(34, 1000), "resource.k8s.io/v1", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice"),
     (range(34, 1000), "storage.k8s.io/v1", "VolumeAttributesClass"),
+    (
+        range(36, 1000),
+        "admissionregistration.k8s.io/v1",
+        "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding",
+    ),
 )
 _BUILT_IN_GROUPS = {
     *(version.partition("/")[0] for version in _ALWAYS),
     *("extensions", "resource.k8s.io", "internal.apiserver.k8s.io", "storagemigration.k8s.io"),
 }
 _QUESTION = re.compile(r'(APIVersions\.Has\s+["`])([\w./-]+)')
+# What follows the numbers in a managed server's version. Semver reads it as a pre-release. AKS has none.
+SUFFIXES = {"eks": "-eks-1a2b3c4", "gke": "-gke.1000000"}
+# Helm runs a chart's deepest template first, and the others see what that one changes.
+_FIRST_TEMPLATE = "templates/" + "z/" * 10 + "placeproof-version.yaml"
+_SET_VERSION = """
+{{- $old := .Capabilities }}
+{{- $version := dict "Version" "FULL" "GitVersion" "FULL" "String" "FULL" }}
+{{- $version = merge $version (dict "Major" $old.KubeVersion.Major "Minor" $old.KubeVersion.Minor) }}
+{{- $new := dict "KubeVersion" $version "APIVersions" $old.APIVersions "HelmVersion" $old.HelmVersion }}
+{{- $_ := set . "Capabilities" $new }}
+"""
+_PRINTS_VERSION = re.compile(r"\{\{-?\s*\$?\w*\.Capabilities\.KubeVersion(?=\s*-?\}\})")
 
 
 def built_in(minor: str) -> list[str]:
@@ -92,9 +114,19 @@ def without_removed(chart: Chart, served: set[str]) -> Chart:
         is_removed = is_built_in(match[2]) and match[2] not in served
         return f"{match[1]}removed/{match[2]}" if is_removed else match[0]
 
-    edited = {name: _QUESTION.sub(question, text) for name, text in chart.templates.items()}
-    changed = {name: text.encode() for name, text in edited.items() if text != chart.templates[name]}
-    return chart.with_files(changed) if changed else chart
+    return chart.edited(_QUESTION, question)
+
+
+def with_version(chart: Chart, version: str) -> Chart:
+    """Return a chart that sees a server's full version. Most Helms drop the suffix of --kube-version."""
+    added = {}
+    for name in chart.files:
+        if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", name):
+            added[name.removesuffix("Chart.yaml") + _FIRST_TEMPLATE] = _SET_VERSION.replace(
+                "FULL", version
+            ).encode()
+    # The version is now a map, which would be printed as one.
+    return chart.edited(_PRINTS_VERSION, r"\g<0>.Version").with_files(added)
 
 
 def _names(version: str, kinds: list[str]) -> list[str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
+import re
 import tarfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -67,6 +69,15 @@ class Chart:
 
     def with_files(self, added: dict[str, bytes]) -> Chart:
         return replace(self, files=self.files | added)
+
+    def edited(self, pattern: re.Pattern[str], new: str | Callable[[re.Match[str]], str]) -> Chart:
+        """Return the chart with a pattern replaced in its templates: this very chart, if none changes."""
+        changed = {}
+        for name, old in self.templates.items():
+            text = pattern.sub(new, old)
+            if text != old:
+                changed[name] = text.encode()
+        return self.with_files(changed) if changed else self
 
     def with_defaults(self, values: Json) -> Chart:
         chart = self.with_files({"values.yaml": documents.dump(values).encode()})

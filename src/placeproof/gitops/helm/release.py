@@ -43,4 +43,6 @@ class Release:
     api_versions: Sequence[str] = ()  # beside those that the cluster is known to have
     has_all_apis: bool = False  # the user has listed them, so no other is in doubt
     kubernetes: str = ""  # in place of the cluster's version
-    is_upgraded: bool = False  # false for Argo CD and Kustomize, which only ever render an install
+    # Helm itself installs and upgrades it, and so asks the server. Argo CD and Kustomize run `helm template`.
+    asks_server: bool = False
+    may_lack_flags: bool = False  # a plain `kustomize build` tells Helm nothing of the cluster

@@ -8,16 +8,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from placeproof.data import Json, copy, leaves, text_at
+from placeproof.data import Json, copy, leaves, maps, place, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
-from placeproof.gitops.helm import capabilities, dependencies, lookups, output, unknown_values
-from placeproof.gitops.helm.chart import Chart
+from placeproof.gitops.helm import capabilities, dependencies, lookups, output, store, unknown_values
 from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
@@ -29,9 +28,8 @@ from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
 _REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
-# A managed cluster's version has a suffix, such as v1.34.1-eks-113cf36, which `helm template` drops.
-_VERSION = re.compile(r"\$?\w*\.Capabilities\.KubeVersion\.(Git)?Version\b")
 _CLOUD = re.compile(r'"[-.*]*(eks|gke)[-.*]*"')
+_HELM_S_OWN_VERSION = "1.34.0"  # what a chart sees without --kube-version, in programs.HELM
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
@@ -39,9 +37,8 @@ _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(
 def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
-    release = _for_cluster(
-        layer, replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    )
+    asked = replace(release, chart=dependencies.completed(layer, release.chart, missing))
+    release = _for_cluster(layer, asked)
     layer.charts.append(release.chart)
     left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
     try:
@@ -61,8 +58,8 @@ def render(layer: Layer, release: Release) -> list[Json]:
         return []
     origins = Origins(release.chart, [document for values in release.values for document in values.documents])
     items = output.objects_in(printed, origins, layer.ledger)
-    _doubt_capabilities(layer, release, origins, items)
-    if release.is_upgraded:
+    _doubt_capabilities(layer, asked, release, origins, items)
+    if release.asks_server:
         items += _added_by_upgrade(layer, release, origins, items)
         items += _added_by_lookups(layer, release, origins, items)
     for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
@@ -79,19 +76,30 @@ def hooks_of(item: Json, annotation: str = "helm.sh/hook") -> set[str]:
 def _for_cluster(layer: Layer, release: Release) -> Release:
     """Return a release with the cluster's version and APIs."""
     setting = layer.context.setting
-    known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
-    served = {
-        *capabilities.built_in(setting.kubernetes),
-        *capabilities.shown_by(known),
-        *release.api_versions,
-    }
-    served |= {name.rpartition("/")[0] for name in served if name.count("/") == 2}
-    return replace(
-        release,
-        chart=capabilities.without_removed(release.chart, served),
-        api_versions=sorted(served),
-        kubernetes=release.kubernetes or f"{setting.kubernetes}.0",
-    )
+    served = set(release.api_versions)
+    # Argo CD and Kustomize pass on a list that they are given in place of the cluster's.
+    if release.asks_server or not served:
+        known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
+        served |= {*capabilities.built_in(setting.kubernetes), *capabilities.shown_by(known)}
+        served |= {name.rpartition("/")[0] for name in served if name.count("/") == 2}
+    kubernetes = release.kubernetes or f"{setting.kubernetes}.0"
+    chart = release.chart
+    if release.asks_server:
+        chart = capabilities.without_removed(chart, served)
+        if suffix := capabilities.SUFFIXES.get(setting.provider):
+            chart = capabilities.with_version(chart, f"v{kubernetes}{suffix}")
+            _doubt_if_refused(layer, release, f"v{kubernetes}{suffix}")
+    return replace(release, chart=chart, api_versions=sorted(served), kubernetes=kubernetes)
+
+
+def _doubt_if_refused(layer: Layer, release: Release, version: str) -> None:
+    """A range such as >=1.21 holds no version with a suffix, so Helm will not install the chart."""
+    about = release.chart.document("Chart.yaml")
+    wanted = text_at(about, "kubeVersion")
+    if wanted and not store.is_in_range(version, wanted):
+        text = f"Helm refuses this chart on a server such as {version}, which its kubeVersion leaves out"
+        fix = "End the range's versions with -0, as in >=1.21.0-0."
+        layer.assume(Code.ASSUMED_VERSION, text, place(about, "kubeVersion"), fix)
 
 
 def _merged_values(release: Release) -> Json:
@@ -164,7 +172,7 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
     if not asking:
         return []
     try:
-        printed = _template(replace(release, chart=_edited(release.chart, _REVISION, "2")), ["--is-upgrade"])
+        printed = _template(replace(release, chart=release.chart.edited(_REVISION, "2")), ["--is-upgrade"])
         upgraded = output.objects_in(printed, origins, layer.ledger)
     except InputError as error:
         # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
@@ -186,7 +194,7 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
 def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
     """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
     # `dict` takes the same four arguments, and gives a map that is not empty.
-    chart = _edited(release.chart, lookups.LOOKUP, "dict")
+    chart = release.chart.edited(lookups.LOOKUP, "dict")
     if chart is release.chart:
         return []
     if lookups.may_place_pods(release.chart):
@@ -204,42 +212,56 @@ def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: 
     return added
 
 
-def _doubt_capabilities(layer: Layer, release: Release, origins: Origins, items: list[Json]) -> None:
+def _doubt_capabilities(
+    layer: Layer, asked: Release, release: Release, origins: Origins, items: list[Json]
+) -> None:
     """Record a doubt if the chart asks about the cluster, and another answer would move its pods."""
-    asked = capabilities.asked_by(release.chart) - set(release.api_versions)
-    unknown = sorted(name for name in asked if not capabilities.is_built_in(name.removeprefix("removed/")))
-    others = {}
-    if unknown and not release.has_all_apis:
-        others[f"has {listed(unknown)}"] = replace(release, api_versions=[*release.api_versions, *unknown])
-    asking = " ".join(filter(_VERSION.search, release.chart.templates.values()))
-    for cloud in sorted(set(_CLOUD.findall(asking))):
-        chart = _edited(release.chart, _VERSION, f'"v{release.kubernetes}-{cloud}-1"')
-        others[f"is on {cloud.upper()}"] = replace(release, chart=chart)
-    for condition, other in others.items():
+    for condition, other, fix in _other_answers(layer, asked, release):
         try:
             printed = _template(other)
         except InputError:
             continue  # it could not be installed on such a cluster
         if _placing(output.objects_in(printed, origins, Ledger())) != _placing(items):
-            text = f"this chart's pods differ if the cluster {condition}, and that is taken not to be so"
-            fix = "List the cluster's APIs under apiVersions."
-            if other.chart is not release.chart:
-                fix = "Give the output of `helm get manifest` as a manifest."
+            text = f"this chart's pods differ if {condition}, and that is taken not to be so"
             layer.assume(Code.UNKNOWN_API, text, release.at, fix)
+
+
+def _other_answers(layer: Layer, asked: Release, release: Release) -> Iterator[tuple[str, Release, str]]:
+    """Yield each other thing that the chart could be told: when, the release then, and what settles it."""
+    questions = capabilities.asked_by(release.chart) - set(release.api_versions)
+    unknown = sorted(
+        name for name in questions if not capabilities.is_built_in(name.removeprefix("removed/"))
+    )
+    if unknown and not release.has_all_apis:
+        other = replace(release, api_versions=[*release.api_versions, *unknown])
+        yield f"the cluster has {listed(unknown)}", other, "List the cluster's APIs under apiVersions."
+    asking = " ".join(text for text in release.chart.templates.values() if "Capabilities" in text)
+    if release.asks_server and layer.context.setting.provider == "none" and "KubeVersion" in asking:
+        for cloud in sorted(set(_CLOUD.findall(asking))):
+            chart = capabilities.with_version(
+                release.chart, f"v{release.kubernetes}{capabilities.SUFFIXES[cloud]}"
+            )
+            yield (
+                f"the cluster is on {cloud.upper()}",
+                replace(release, chart=chart),
+                "Give the cluster's provider.",
+            )
+    if release.may_lack_flags and asking:
+        other = replace(asked, kubernetes=asked.kubernetes or _HELM_S_OWN_VERSION)
+        fix = "Give kubeVersion and apiVersions in this entry."
+        yield "Helm is told nothing of the cluster, as in a plain `kustomize build`", other, fix
 
 
 def _placing(items: list[Json]) -> set[str]:
     """Return a key for each object that makes or changes pods or nodes. A metrics port does not count."""
-    roles = (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
-    return {placeholders.placement_key(item, but="ports") for item in items if classify(item) in roles}
-
-
-def _edited(chart: Chart, pattern: re.Pattern[str], text: str) -> Chart:
-    """Return a chart with a text in place of a pattern: this very chart, if no template has that."""
-    changed = {
-        name: pattern.sub(text, old).encode() for name, old in chart.templates.items() if pattern.search(old)
-    }
-    return chart.with_files(changed) if changed else chart
+    keys = set()
+    for item in items:
+        if classify(item) in (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES):
+            item = copy(item)
+            for webhook in maps(item, "webhooks"):
+                webhook.pop("clientConfig", None)  # its certificate is new in each render
+            keys.add(placeholders.placement_key(item, but="ports"))
+    return keys
 
 
 def _without_remote_schemas(contents: dict[str, bytes]) -> dict[str, bytes]:

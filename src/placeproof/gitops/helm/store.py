@@ -75,7 +75,11 @@ def satisfies(version: str, wanted: Published) -> bool:
         return True
     if _EXACT.fullmatch(asked):
         return asked.removeprefix("v").partition("+")[0] == version.removeprefix("v").partition("+")[0]
-    job = ("{{ semverCompare .range .version }}", {"range": asked, "version": version})
+    return is_in_range(version, asked)
+
+
+def is_in_range(version: str, version_range: str) -> bool:
+    job = ("{{ semverCompare .range .version }}", {"range": version_range, "version": version})
     try:
         return go_templates.evaluate([job]) == ["true"]
     except Invalid:

@@ -1,6 +1,6 @@
 """Builds a kustomization with the real `kustomize`, with its plugins off.
 
-`stage` copies what the build needs, and `patches` marks what each patch matches.
+`stage` copies what the build needs, `charts` deals with Helm, and `patches` marks what each patch matches.
 The origin of a value in its output is the last patch that wrote it, or else its base.
 """
 
@@ -12,17 +12,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from placeproof import tools
 from placeproof.data import Json, Map, Seq, copy, mapping, place, plain, text_at, texts_at
 from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.files import documents, files, objects
 from placeproof.files.secrets import entries_of
 from placeproof.gitops import namespaces, programs
-from placeproof.gitops.kustomize import patches
+from placeproof.gitops.kustomize import charts, patches
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution, doubts_in
+from placeproof.model.remarks import Caution
 from placeproof.model.unread import not_judged
 
 _ORIGIN = "config.kubernetes.io/origin"
@@ -50,18 +51,12 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     """Return the objects of a staged folder. With `warns`, warn of patches that match nothing."""
     stage.problems.check()
     at = Location(place(stage.kustomizations[folder]).file)
-    top, inputs = stage.inputs()
-    target = "./" + Path(os.path.relpath(folder, top)).as_posix()
-    # Flux builds in this way too. The folder holds nothing but what was staged.
-    done = programs.run(
-        programs.KUSTOMIZE, ["build", "--load-restrictor=LoadRestrictionsNone", target], inputs
-    )
-    has_gap = bool(doubts_in(stage.layer.ledger))
-    if done.status and stage.is_incomplete and has_gap:
+    if stage.charts:
+        charts.render(stage, _built(stage, _run(stage, folder, charts.only_charts(stage)), at))
+    done = _run(stage, folder, stage.kustomizations)
+    if done.status and stage.is_incomplete and stage.layer.has_doubts:
         return []  # what is missing has been recorded, and a patch of it cannot apply
-    if done.status:
-        raise _failure(stage, done.complaint, at)
-    loaded = documents.parse(files.decode(done.stdout, at.file), "")
+    loaded = _built(stage, done, at)
     built = [_with_origins(item, stage, folder, at) for item in loaded]
     stage.layer.matched_patches |= {patch.at for patch in stage.patches if patch.has_matched}
     if warns and not stage.is_incomplete:
@@ -74,6 +69,22 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     return items
 
 
+def _run(stage: Staging, folder: Path, kustomizations: dict[Path, Json]) -> tools.Completed:
+    top, inputs = stage.inputs(kustomizations)
+    # Flux builds in this way too. The folder holds nothing but what was staged.
+    arguments = ["build", "--load-restrictor=LoadRestrictionsNone"]
+    if stage.charts:
+        arguments += ["--enable-helm", f"--helm-command={programs.path_of(programs.HELM)}"]
+    target = "./" + Path(os.path.relpath(folder, top)).as_posix()
+    return programs.run(programs.KUSTOMIZE, [*arguments, target], inputs)
+
+
+def _built(stage: Staging, done: tools.Completed, at: Location) -> list[Json]:
+    if done.status:
+        raise _failure(stage, done.complaint, at)
+    return documents.parse(files.decode(done.stdout, at.file), "")
+
+
 def _failure(stage: Staging, complaint: str, at: Location) -> InputError:
     """Return the error of a failed build. Our own reader is asked first, since it gives file and line."""
     problems = Problems()
@@ -83,11 +94,16 @@ def _failure(stage: Staging, complaint: str, at: Location) -> InputError:
             for item in objects.flatten(stage.documents(path), Location(str(stage.tree.on_disk(path)), 1)):
                 if item["kind"] == "Secret":
                     secrets.add([item.get("data"), item.get("stringData")])
+    for inflation in stage.charts:
+        for path in inflation.values_files:
+            with problems.gather():
+                stage.documents(path)
     if problems.found:
         return InputError(*problems.found)
     stage.remember_secrets()
     lines = [line for line in complaint.splitlines() if not line.startswith("# Warning")]
-    said = re.sub(r" with config: `.*`", "", "\n  ".join(lines), flags=re.DOTALL).removeprefix("Error: ")
+    noise = r" with config: `.*`|\s*: unable to run: .*|^(Error: )+"  # the second is Helm's command line
+    said = re.sub(noise, "", "\n  ".join(lines), flags=re.DOTALL)
     fix = f"Correct it. `kustomize build {shown(Path(at.file).parent)}` shows what it builds."
     if "is missing for replacement source" in complaint:
         fix = "Write the .env file that sets this value, as your deployment does."
@@ -114,19 +130,22 @@ def _with_origins(built: Json, stage: Staging, folder: Path, at: Location) -> Js
 
 
 def _bases(item: Json, stage: Staging, path: Path) -> list[Json]:
-    """Return the object as it is written in its file, or the generators that made it."""
+    """Return the object as it is written in its file, or the chart or the generators that made it."""
     if not stage.has(path):
         made = (_generated(stage, folder, generator) for folder, generator in stage.generators)
-        return [candidate for candidate in made if patches.is_version_of(candidate, item)]
+        return _likeliest(stage.rendered, item) + [own for own in made if patches.is_version_of(own, item)]
     at = Location(str(stage.tree.on_disk(path)))
     # These are large, and nothing points into them.
     if item["kind"] != "CustomResourceDefinition":
         with suppress(InputError):
-            written = objects.flatten(stage.documents(path), at)
-            candidates = [candidate for candidate in written if patches.is_version_of(candidate, item)]
-            if candidates:
-                return [max(candidates, key=lambda candidate: _likeness(candidate, item))]
+            return _likeliest(objects.flatten(stage.documents(path), at), item) or [Map(at=at)]
     return [Map(at=at)]
+
+
+def _likeliest(written: list[Json], item: Json) -> list[Json]:
+    """Return the one of some objects that a built object most likely came from, or none."""
+    candidates = [candidate for candidate in written if patches.is_version_of(candidate, item)]
+    return [max(candidates, key=lambda candidate: _likeness(candidate, item))] if candidates else []
 
 
 def _likeness(candidate: Json, item: Json) -> tuple[int, bool]:

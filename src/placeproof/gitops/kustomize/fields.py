@@ -18,9 +18,28 @@ _FILE = ("path", "env", "targetFilePath", "replacementFilePath")
 _FILES = ("envs", "files", "crds", "configurations", "paths", "patchesStrategicMerge")
 _OTHERS = (
     *("resources", "bases", "components", "generators", "transformers", "validators", "openapi", "patch"),
-    *("target", "buildMetadata", "helmGlobals", "helmChartInflationGenerator", "literals"),
+    *("target", "buildMetadata", "helmGlobals", "helmChartInflationGenerator", "literals", "chartHome"),
 )
-_SPELLINGS = {key.lower(): key for key in (*_LISTS_OF_SETTINGS, *_FILE, *_FILES, *_OTHERS)}
+OF_A_CHART = [
+    "name",
+    "version",
+    "repo",
+    "releaseName",
+    "nameTemplate",
+    "namespace",
+    "valuesFile",
+    "additionalValuesFiles",
+    "valuesInline",
+    "valuesMerge",
+    "includeCRDs",
+    "skipHooks",
+    "skipTests",
+    "apiVersions",
+    "kubeVersion",
+    "debug",
+    "devel",
+]
+_SPELLINGS = {key.lower(): key for key in (*_LISTS_OF_SETTINGS, *_FILE, *_FILES, *_OTHERS, *OF_A_CHART)}
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]*://", re.IGNORECASE)
 _REPOSITORY = re.compile(r"git::|gh:|[\w.-]+@[\w.-]+[:/]|(github\.com|gitlab\.com|bitbucket\.org)[:/]", re.I)
 
@@ -37,8 +56,9 @@ def normalized(settings: Json) -> Json:
     for key in _LISTS_OF_SETTINGS:
         if isinstance(result.get(key), list):
             result[key][:] = [normalized(item) if isinstance(item, dict) else item for item in result[key]]
-    if isinstance(result.get("openapi"), dict):
-        result["openapi"] = normalized(result["openapi"])
+    for key in ("openapi", "helmGlobals"):
+        if isinstance(result.get(key), dict):
+            result[key] = normalized(result[key])
     return result
 
 

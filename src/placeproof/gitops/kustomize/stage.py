@@ -12,7 +12,7 @@ from placeproof.data import Json, Seq, copy, maps, place, texts_at
 from placeproof.errors import Location, Problems, input_error, shown
 from placeproof.files import documents, files, objects
 from placeproof.gitops import downloads
-from placeproof.gitops.kustomize import fields, inflated, patches
+from placeproof.gitops.kustomize import charts, fields, patches, remote
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code
@@ -32,6 +32,9 @@ class Staging:
         self.manifests: list[Path] = []
         self.patches: list[patches.Patch] = []  # in the order in which they apply
         self.generators: list[tuple[Path, Json]] = []  # of ConfigMaps and Secrets, each after its folder
+        self.charts: list[charts.Inflation] = []
+        self.rendered: list[Json] = []  # the objects of those charts
+        self.argo_settings: Json | None = None  # the `kustomize` block, if Argo CD runs the build
         self._contents: dict[Path, bytes] = {}
         self._given: dict[Path, list[Json]] = {}
         self._open: list[Path] = []
@@ -74,9 +77,9 @@ class Staging:
         try:
             resources = self._add_resources(folder, kustomization, "resources")
             resources += self._add_resources(folder, kustomization, "bases")
-            resources += inflated.charts(self, folder, kustomization)
             kustomization.pop("bases", None)
             kustomization["resources"] = resources
+            charts.add(self, folder, kustomization)
             kustomization["components"] = self._add_resources(folder, kustomization, "components")
             self._add_named_files(folder, kustomization)
             patches.mark(self, folder, kustomization)
@@ -105,7 +108,7 @@ class Staging:
 
     def _add_resource(self, folder: Path, reference: str, at: Location, *, is_component: bool) -> Path | None:
         if fields.is_remote(reference) and not self.tree.exists(folder / reference):
-            return inflated.remote(self, folder, reference, at, is_component=is_component)
+            return remote.add(self, folder, reference, at, is_component=is_component)
         path = self.tree.resolve(folder, reference, at)
         if self.tree.is_folder(path):
             file = self.tree.kustomization_in(path)
@@ -147,8 +150,16 @@ class Staging:
         intake.included.add(file)
         return files.read_bytes(file, at)
 
+    def leave_out(self, doubt: Doubt) -> None:
+        self.layer.record(doubt)
+        self.is_incomplete = True
+
+    def add_content(self, path: Path, content: bytes) -> None:
+        """Stage a file of our own."""
+        self._contents[path] = content
+
     def add_objects(self, folder: Path, items: list[Json]) -> str:
-        """Stage objects that are in no file, such as a chart's. Return the name to list as a resource."""
+        """Stage objects that are in no file, such as a release's. Return the name to list as a resource."""
         name = f"placeproof-given-{len(self._given)}.yaml"
         self._given[folder / name] = items
         self._contents[folder / name] = "---\n".join(documents.dump(item) for item in items).encode()
@@ -178,8 +189,7 @@ class Staging:
                     fix = ignoring(plugin, "Give its output as a manifest.")
                     if key == "transformers":
                         raise NotInRepository(cause, place(plugin), fix)
-                    self.layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, place(plugin), fix))
-                    self.is_incomplete = True
+                    self.leave_out(Doubt(Code.NOT_IN_REPOSITORY, cause, place(plugin), fix))
         kustomization[key] = [self.add_objects(folder, kept)] if kept else []
 
     def _plugins_in(self, folder: Path, entries: Seq, index: int) -> list[Json]:
@@ -192,6 +202,7 @@ class Staging:
         if not fields.is_address(entry) and self.tree.is_folder(self.tree.resolve(folder, entry, at)):
             inner = Staging(self.layer, self.tree)
             inner._open = list(self._open)
+            inner.argo_settings = self.argo_settings
             return build(inner, inner.add_folder(self.tree.resolve(folder, entry, at), at))
         return objects.flatten(self.documents(self.add_file(folder, entry, at)), at)
 
@@ -219,10 +230,10 @@ class Staging:
             if patch.kind == "Secret":
                 secrets.add([[part.get("data"), part.get("stringData")] for part in patch.parts])
 
-    def inputs(self) -> tuple[Path, dict[str, bytes]]:
+    def inputs(self, kustomizations: dict[Path, Json]) -> tuple[Path, dict[str, bytes]]:
         """Return the folder that holds all staged files, and each file by its path from there."""
         contents = dict(self._contents)
-        for folder, kustomization in self.kustomizations.items():
+        for folder, kustomization in kustomizations.items():
             contents[folder / "kustomization.yaml"] = documents.dump(kustomization).encode()
         # A reference may pass through the folder above, as ../base/x.yaml does when it is written in base.
         top = Path(os.path.commonpath([path.parent for path in contents])).parent.parent

@@ -33,7 +33,7 @@ def objects(context: Context) -> list[Json]:
             values=values,
             api_versions=[name for name, _ in texts_at(source, "apiVersions")],
             has_all_apis="apiVersions" in source,
-            is_upgraded=True,
+            asks_server=True,
             at=at,
         )
         layer.objects = helm.render(layer, release)
