@@ -48,6 +48,9 @@ def row(machine):
 
 
 def accelerators(machine):
+    if machine["InstanceType"] == "trn2u.48xlarge":  # EC2 lists no chip for it. It has those of trn2.48xlarge
+        chip = {"Manufacturer": "AWS", "Name": "Trainium2", "Count": 16}
+        return device("accelerator", chip) | {"neuron-cores": 128}
     if "GpuInfo" in machine:
         [gpu] = machine["GpuInfo"]["Gpus"]
         return device("gpu", gpu) | {"gpu-memory": gpu["MemoryInfo"]["SizeInMiB"]}

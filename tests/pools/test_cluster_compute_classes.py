@@ -14,7 +14,8 @@ N4 = {"machineType": "n4-standard-8"}
 
 
 def compute_class(name, *priorities, **spec):
-    return thing("ComputeClass", name, "cloud.google.com/v1", spec={"priorities": [*priorities], **spec})
+    spec = {"priorities": [*priorities], "nodePoolAutoCreation": {"enabled": True}, **spec}
+    return thing("ComputeClass", name, "cloud.google.com/v1", spec=spec)
 
 
 def nodes(*priorities, **spec):

@@ -38,8 +38,8 @@ def offered(cluster):
     ("requirements", "key", "expected"),
     [
         ({TYPE: ["reserved", "on-demand"]}, TYPE, {"reserved", "on-demand"}),
-        ({TYPE: ("NotIn", "spot")}, TYPE, {"on-demand", "reserved"}),
-        ({TYPE: ("Exists",)}, TYPE, {"on-demand", "spot", "reserved"}),
+        ({TYPE: ("NotIn", "spot")}, TYPE, {"on-demand"}),
+        ({TYPE: ("Exists",)}, TYPE, {"on-demand", "spot"}),
         ({ZONE: ["x", "y"]}, ZONE, {"x", "y"}),
         ({ZONE: ("NotIn", "b")}, ZONE, {"a", "c"}),
         ({ZONE: ("Exists",), "topology.ebs.csi.aws.com/zone": ["x"]}, ZONE, {"x"}),
@@ -75,7 +75,7 @@ def test_requirements_choose_the_machines(requirements, expected):
 def test_a_few_nodes_stand_for_every_machine():
     cluster = read(node_pool("burst"))
     assert len(offered(cluster)) > 1400
-    assert len(cluster.spare) == 15
+    assert len(cluster.spare) == 10
 
 
 def test_a_node_has_the_template_and_its_machine_s_labels():

@@ -49,6 +49,7 @@ def taints(each):
                 f"{GKE}gke-nodepool": "p",
                 f"{GKE}gke-provisioning": "standard",
                 f"{GKE}gke-accelerator": "unknown",
+                f"{GKE}gke-gpu": "true",
             },
             ["nvidia.com/gpu=present:NoSchedule"],
         ),

@@ -15,9 +15,9 @@ from placeproof.terraform import reached
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
-_MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied"}
+_MAKE_NO_POOL = {"aws_launch_template", "manifest", "karpenter", "policies", "applied", "handed"}
 _CLUSTER = re.compile(
-    r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_cluster)"'
+    r'(?<!data )"(aws_eks_cluster|google_container_cluster|azurerm_kubernetes_(automatic_)?cluster)"'
     r'|source"?\s*[=:]\s*"[^"]*(terraform-aws-modules/eks/aws"|terraform-aws-eks(\.git)?[?"]|/aks/azurerm'
     r"|kubernetes-engine(/google\"|[^\"]*modules/[^\"]*cluster))",
     re.IGNORECASE,

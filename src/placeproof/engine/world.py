@@ -62,7 +62,7 @@ def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Polic
     cluster = placeholders.without_unfilled_objects(cluster, ledger)
     own = cluster
     shared, varying = alternatives.divided(_over_namespaces(cluster, contributions, ledger), ledger)
-    cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger)
+    cluster = from_workloads.added(cluster, shared.node_makers, varying, ledger, contributions)
     cluster = replace(
         cluster,
         objects=(*cluster.objects, *shared.objects),
@@ -215,7 +215,8 @@ def of_objects(cluster: Cluster, items: Sequence[Json], context: Context) -> Wor
 
 def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
     """Return what renderers may know of a cluster."""
-    minor = versions.minor_of(options.kubernetes or "") or cluster.kubernetes or versions.DEFAULT
+    stated = versions.minor_of(options.kubernetes or "") or cluster.kubernetes
+    minor = stated or cluster.created_as or versions.DEFAULT
     known = (*cluster.objects, *cluster.mutators, *cluster.others)
     return Setting(
         kubernetes=minor, cluster_objects=known, options=options, confirmations=cluster.confirmations

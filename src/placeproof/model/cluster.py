@@ -94,7 +94,11 @@ class Node:
         if key in self.label_guesses or key in self.labels:
             return self.label_guesses.get(key)
         for pattern, guess in self.label_guesses.items():
-            if "*" in pattern and fnmatchcase(key, pattern):
+            if (
+                "*" in pattern
+                and fnmatchcase(key, pattern)
+                and not (guess.known and guess.known.fullmatch(key))
+            ):
                 return guess
         return None
 
@@ -127,6 +131,13 @@ class Node:
     def label_constraints(self) -> tuple[Requirement, ...] | None:
         """What its labels must meet, if its pool makes nodes to suit the pods."""
         return self.spec.requirements if self.spec and self.spec.suits_pods else None
+
+    @property
+    def idle_accelerator(self) -> str:
+        """The resource of an accelerator that its machine has, and that it may not offer."""
+        accelerator = self.machines[0].accelerator if self.machines else None
+        is_idle = accelerator and self.spec and accelerator.resource in self.spec.shortfalls
+        return accelerator.resource if accelerator and is_idle else ""
 
     @property
     def likeness(self) -> str:
@@ -185,6 +196,7 @@ class Cluster:
     provider: str = "none"
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
+    created_as: str | None = None  # the minor that its code asks the cloud for, which only charts are told
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
     mutators: tuple[Json, ...] = ()  # objects that can change pods
     others: tuple[Json, ...] = ()  # the rest of its objects; a renderer may refer to them
@@ -199,7 +211,8 @@ class Cluster:
     destinations: Mapping[str, frozenset[str]] = field(default_factory=dict)
     confirmations: tuple[Confirmation, ...] = ()  # from the `ignore` of the Cluster and of its policy
     # It gives the cluster as it would be if its own files also held some objects that make nodes.
-    with_node_makers: Callable[[Sequence[Json]], Cluster] | None = field(default=None, repr=False)
+    # The second argument says whether a workload installs a GPU driver.
+    with_node_makers: Callable[[Sequence[Json], bool], Cluster] | None = field(default=None, repr=False)
     is_at_rest: bool = False
     prepared: bool = False  # it has been through Engine.prepare
 
@@ -278,7 +291,12 @@ class Cluster:
     def may_be_absent(self) -> frozenset[str]:
         """The nodes that may never be started."""
         nodes = (*self.nodes, *self.hinted)
-        return frozenset(node.name for node in nodes if any(not own.is_about_taints for own in node.guesses))
+        return frozenset(node.name for node in nodes if any(own.may_not_start() for own in node.guesses))
+
+    @cached_property
+    def choosy_nodes(self) -> list[Node]:
+        """The nodes that an autoscaler starts for some pods, and not for others."""
+        return [node for node in self.nodes if any(own.narrowing for own in node.guesses)]
 
     @cached_property
     def by_name(self) -> dict[str, Node]:

@@ -5,12 +5,16 @@ A guess can be tried, and that sets it apart from a Doubt. What the user's files
 
 from __future__ import annotations
 
+import math
+import re
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from placeproof.errors import Fix, Location
-from placeproof.model.labels import Taint
+from placeproof.model.labels import Requirement, Taint
 
 if TYPE_CHECKING:
     from placeproof.model.cluster import Node
@@ -97,6 +101,7 @@ class LabelGuess:
     values: tuple[str, ...] | None = None  # None means any value
     prefix: str = ""  # every value starts with it
     may_be_absent: bool = False
+    known: re.Pattern[str] | None = None  # of the keys that a glob covers, those that are no guess
     fix: Fix = ""
 
     def turned(self, node: Node, name: str, assumption: Assumption) -> Node:
@@ -116,6 +121,20 @@ class LabelGuess:
         return value.startswith(self.prefix) and (self.values is None or value in self.values)
 
 
+class Narrowing(NamedTuple):
+    """A pod that leaves one of some labels fewer values than an autoscaler needs."""
+
+    keys: tuple[str, ...]
+    fewest: float = math.inf  # by default, the pod must not need the label at all
+
+    def is_done_by(self, term: Iterable[Requirement]) -> bool:
+        for key, operator, values in term:
+            left = {"In": len(values), "Exists": sys.maxsize}.get(operator, math.inf)
+            if key in self.keys and left < self.fewest:
+                return True
+        return False
+
+
 @dataclass(frozen=True)
 class NodeGuess:
     """A node may have taints that we cannot see, or may never be started at all."""
@@ -124,9 +143,20 @@ class NodeGuess:
     fix: Fix
     at: Location
     is_about_taints: bool = False
+    may_lack_taints: bool = False  # those that are written may never have been applied
+    narrowing: Narrowing | None = None  # if set, the guess is only that no node is started for such a pod
+
+    def may_not_start(self, terms: Iterable[Iterable[Requirement]] = ((),)) -> bool:
+        """Return whether the node may never be there for a pod, which meets any one of some terms."""
+        if self.narrowing:
+            return all(map(self.narrowing.is_done_by, terms))
+        return not self.is_about_taints
 
     def turned(self, node: Node, name: str, assumption: Assumption) -> Node:
         """A node that may not start stays, since it needs covering if it does. It is just never sure."""
+        if assumption.is_open and self.may_lack_taints:
+            kept = tuple(taint for taint in node.taints if taint not in node.origins)
+            return node if kept == node.taints else replace(node, taints=kept, worker=False)
         if assumption.is_open or not self.is_about_taints or _UNKNOWN_TAINTS[0] in node.taints:
             return node
         return replace(node, taints=(*node.taints, *_UNKNOWN_TAINTS), worker=False)

@@ -11,13 +11,12 @@ AMD = "amd.com/gpu"
 NEURON = "aws.amazon.com/neuron"
 TPU = "google.com/tpu"
 GAUDI = "habana.ai/gaudi"
+NEURON_CORE = "aws.amazon.com/neuroncore"
+EFA = "vpc.amazonaws.com/efa"
 # GPUs that are attached to one of Google's N1 machines, and are not part of a machine type.
 ATTACHED_GPUS = tuple(f"nvidia-tesla-{model}" for model in ("t4", "v100", "p4", "p100", "k80"))
 # The extended resources that the catalog knows. A machine that it lists has no more of them than it says.
-DEVICES = (
-    *(NVIDIA, AMD, NEURON, TPU, GAUDI),
-    *("aws.amazon.com/neuroncore", "qualcomm.com/qaic", "vpc.amazonaws.com/efa"),
-)
+DEVICES = (NVIDIA, AMD, NEURON, TPU, GAUDI, NEURON_CORE, EFA, "qualcomm.com/qaic")
 
 
 class Accelerator(NamedTuple):

@@ -25,6 +25,15 @@ class Reservation(NamedTuple):
     resource: str
     amount: Decimal = Decimal(0)
     share: Decimal = Decimal(0)
+    is_known: bool = True
+
+
+class Shortfall(NamedTuple):
+    """Why a pool's nodes do not offer a device that their machine has."""
+
+    why: str  # a clause such as "its image has no NVIDIA driver"
+    fix: str
+    is_certain: bool = True  # if not, they may offer it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +46,8 @@ class PoolSpec:
     count: int = 0  # of the nodes that it starts with
     count_doubt: Doubt | None = None  # why that number is a guess. Only scenarios depend on it
     name_is_prefix: bool = False  # the cloud adds a suffix to the name
+    is_built_in: bool = False  # the cloud makes it, and a pool of the same name replaces it
+    needs_autopilot: bool = False  # a Standard cluster of GKE makes no such node
     node_class: str | None = None  # the name of a NodePool's class, or "" if that is unknown
 
     machines: tuple[Machine, ...] = ()
@@ -45,6 +56,7 @@ class PoolSpec:
     sizes: Mapping[str, str] = field(default_factory=dict)  # stated, or seen on a running node
     reserved: tuple[Reservation, ...] = ()  # beside or in place of what the cloud reserves
     lists_every_device: bool = False  # if not, a device plugin may offer more than the machine's own
+    shortfalls: Mapping[str, Shortfall] = field(default_factory=dict)  # by resource
     limits: Mapping[str, str] = field(default_factory=dict)  # on all its nodes together
 
     labels: Mapping[str, str] = field(default_factory=dict)

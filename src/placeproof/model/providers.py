@@ -9,9 +9,9 @@ from functools import cache
 
 from placeproof.model import quantity
 from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
-from placeproof.model.guess import ANY_DEVICE
+from placeproof.model.guess import ANY_DEVICE, LabelGuess
 from placeproof.model.labels import Taint
-from placeproof.model.machine import Machine
+from placeproof.model.machine import NVIDIA, Machine
 
 _PREFIXES = {
     "eks": ("eks.amazonaws.com/", "karpenter.k8s.aws/", "alpha.eksctl.io/"),
@@ -51,6 +51,7 @@ _DISK_ZONE_KEYS = {
     "aks": "topology.disk.csi.azure.com/zone",
 }
 CURRENT_KEYS = {old: key for key, old in _OLD_KEYS.items()} | dict.fromkeys(_DISK_ZONE_KEYS.values(), ZONE)
+_GKE_GPU = "cloud.google.com/gke-gpu"
 GKE_ARM_TAINT = Taint(ARCH, "arm64", "NoSchedule")
 # A GPU node whose device plugin is down, or that offers its GPUs through DRA, still has one of these.
 _GPU_LABELS = (
@@ -93,6 +94,27 @@ _KARPENTER_GPU = (
     "karpenter.azure.com/sku-gpu-*",
     "eks.amazonaws.com/instance-gpu-*",
 )
+
+# A cloud keeps adding labels under its own prefix. So any of them may be there, unless we know when it is.
+_OWN_LABELS = {
+    "eks": ("eks.amazonaws.com/*",),
+    "gke": ("cloud.google.com/*", "*.gke.io/*"),
+    "aks": ("kubernetes.azure.com/*",),
+}
+_KNOWN_LABELS = re.compile(
+    r"eks\.amazonaws\.com/(nodegroup|capacityType|compute-type|nodeclass|instance-.*|fargate.*|hybrid.*)"
+    r"|cloud\.google\.com/(compute-class|gke-(nodepool|spot|preemptible|provisioning|flex-start|queued"
+    r"|accelerator|gpu|gpu-(driver-version|partition-size|sharing-strategy)|max-shared-clients-per-gpu"
+    r"|tpu-(accelerator|topology)|ephemeral-storage-local-ssd|no-default-nvidia-gpu-device-plugin|.*-dra-driver))"
+    r"|sandbox\.gke\.io/runtime|iam\.gke\.io/gke-metadata-server-enabled"
+    r"|kubernetes\.azure\.com/(agentpool|priority|scalesetpriority|accelerator|sku-.*)"
+)
+
+
+def other_labels(provider: str, fix: str, stated: Iterable[str] = ()) -> dict[str, LabelGuess]:
+    """Return the guesses about a cloud's own labels that are not listed here. Users set those `stated`."""
+    known = re.compile("|".join([_KNOWN_LABELS.pattern, *map(re.escape, stated)]))
+    return dict.fromkeys(_OWN_LABELS.get(provider, ()), LabelGuess(may_be_absent=True, known=known, fix=fix))
 
 
 def unstated_labels(provider: str, *, karpenter: bool, gpu: bool) -> dict[str, bool]:
@@ -142,6 +164,8 @@ def machine_labels(machine: Machine, trait_prefixes: tuple[str, ...]) -> Mapping
         if accelerator:
             key = "gke-accelerator" if machine.has_gpu else "gke-tpu-accelerator"
             derived[f"cloud.google.com/{key}"] = accelerator.model
+        if machine.has_gpu:
+            derived[_GKE_GPU] = "true"
     elif machine.cloud == "aks":
         derived["kubernetes.azure.com/sku-cpu"] = machine.traits.get("sku-cpu", "")
         derived["kubernetes.azure.com/sku-memory"] = machine.traits.get("sku-memory", "")
@@ -181,7 +205,9 @@ def has_gpu_label(labels: Mapping[str, str]) -> bool:
 
 
 def is_gpu(node: Node) -> bool:
-    return has_gpu_label(node.labels) or (not node.has_ample(ANY_DEVICE) and offers_gpu(node.allocatable))
+    if has_gpu_label(node.labels) or node.idle_accelerator == NVIDIA:
+        return True
+    return not node.has_ample(ANY_DEVICE) and offers_gpu(node.allocatable)
 
 
 def is_accelerator(node: Node) -> bool:
@@ -190,7 +216,8 @@ def is_accelerator(node: Node) -> bool:
     offers = any(
         _OTHER_ACCELERATOR.fullmatch(name) and quantity.amount(size) > 0 for name, size in sizes.items()
     )
-    return offers or is_gpu(node) or any(key in node.labels for key in _OTHER_ACCELERATOR_LABELS)
+    is_labelled = any(key in node.labels for key in _OTHER_ACCELERATOR_LABELS)
+    return offers or is_labelled or is_gpu(node) or bool(node.idle_accelerator)
 
 
 def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) -> dict[str, str]:
@@ -200,6 +227,7 @@ def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) 
     derived = pool_labels(provider, pool) | capacity_labels(provider, spot=spot)
     if gpu and provider == "gke":
         derived["cloud.google.com/gke-accelerator"] = "unknown"  # the value is the GPU's model
+        derived[_GKE_GPU] = "true"
     if gpu and provider == "aks":
         derived |= {"accelerator": "nvidia", "kubernetes.azure.com/accelerator": "nvidia"}
     return derived

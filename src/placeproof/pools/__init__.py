@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
-from placeproof.data import NOWHERE, Json, as_list, copy, dig, place, spelling
+from placeproof.data import NOWHERE, Json, as_list, copy, dig, fingerprint, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, suggest
 from placeproof.files import files, objects, variables
 from placeproof.files.ignore import Ignore
@@ -15,6 +15,7 @@ from placeproof.files.intake import Build, Intake
 from placeproof.model import providers, versions
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
+from placeproof.model.machine import NVIDIA
 from placeproof.model.objects import group_of, is_applied, name_of
 from placeproof.model.remarks import Note, doubts_in
 from placeproof.policy.base import validate
@@ -23,6 +24,7 @@ from placeproof.pools import (
     autoscaler,
     building,
     catalog,
+    drivers,
     dump,
     from_code,
     guessed,
@@ -189,7 +191,7 @@ class _Files:
         self._reading = Reading(intake, file.provider or providers.recognise(given.nodes), intake.variables)
         self._code = readers.read_pools(self._documents, self._reading)
 
-    def cluster(self, node_makers: Sequence[Json] = ()) -> Cluster:
+    def cluster(self, node_makers: Sequence[Json] = (), installs_driver: bool = False) -> Cluster:
         """Return the cluster, with the pools and node classes among some more objects."""
         reading = replace(self._reading, intake=Intake(self._intake.ignore))
         more = [item for item in node_makers if readers.reader_of(item) and item not in self._documents]
@@ -201,10 +203,13 @@ class _Files:
         code.specs = [spec for spec in code.specs if (spec.noun, spec.name) not in replaced]
         code.extend(deployed)
         code.node_classes = node_classes.latest([*code.node_classes, *self._classes], node_makers)
+        code = node_classes.applied(code, code.node_classes, reading)
         given = self._given.noting([*self._intake.ledger, *reading.intake.ledger])
-        cluster = _with_pools(
-            given, self._file, node_classes.applied(code, code.node_classes), reading.provider
-        )
+        if any(NVIDIA in spec.shortfalls for spec in code.specs):
+            texts = map(fingerprint, (*given.others, *given.running, *(node.labels for node in given.nodes)))
+            if installs_driver or code.installs_driver or drivers.is_installed_by(texts):
+                code.specs = list(map(drivers.with_installer, code.specs))
+        cluster = _with_pools(given, self._file, code, reading.provider)
         confirmations = self._intake.ignore.confirmations
         return replace(
             _checked(cluster),
@@ -225,6 +230,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
         objects=(*filter(is_applied, code.objects), *cluster.objects),
         mutators=(*cluster.mutators, *filterfalse(is_applied, code.objects)),
         node_classes=tuple(code.node_classes),
+        created_as=code.versions[0] if len(set(code.versions)) == 1 else None,
         is_from_code=_is_from_code(cluster, code, file),
     )
     cluster, new = overrides.completed(cluster, file.pools, names)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from placeproof.data import mapping
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, unknown_in, whole_number
+from placeproof.pools import drivers, kubelet
 from placeproof.pools.draft import PoolDraft
 
 _LABELS = re.compile(r"node-labels|nodeLabels")
@@ -25,6 +26,10 @@ def sets_placement(script: str) -> bool:
     return bool(_LABELS.search(code) or _TAINTS.search(code))
 
 
+def sets_taints(script: str) -> bool:
+    return bool(_TAINTS.search(without_comments(script)))
+
+
 def add_flags(
     draft: PoolDraft, script: str, at: Location, *, skipped: tuple[str, ...] = (), has_lines: bool = True
 ) -> None:
@@ -34,8 +39,15 @@ def add_flags(
     """
     code = without_comments(script)
     if _add_bottlerocket_settings(draft, code, at):
+        kubelet.add_reservations_in(draft, code, at)
         return
-    for flag, item, line in _items(code):
+    # Labels add up, but the kubelet keeps only its last flag of taints.
+    of_taints = [match for match in _FLAG.finditer(code) if match[1] == "register-with-taints"]
+    if of_taints:
+        draft.taints.clear()
+    if len({code.count("\n", 0, match.start()) for match in of_taints}) > 1 and "NodeConfig" not in code:
+        draft.guess("its taints depend", _computed(draft, "taints"), at, about_taints=True, may_lack=True)
+    for flag, item, line in _items(code, of_taints[:-1]):
         where = at._replace(line=at.line + line) if has_lines else at
         if item.strip("${}") in skipped:
             continue
@@ -51,8 +63,10 @@ def add_flags(
 
 
 def add_guesses(draft: PoolDraft, script: str, at: Location) -> None:
-    """Record that a script which we cannot follow may set labels or taints."""
+    """Record that a script which we cannot follow may set labels or taints. Add what it reserves."""
     code = without_comments(script)
+    kubelet.add_reservations_in(draft, code, at)
+    drivers.add_script(draft, _FLAG.sub("", code))
     if _TAINTS.search(code):
         draft.guess("its taints depend", _computed(draft, "taints"), at, about_taints=True)
     if _LABELS.search(code):
@@ -64,8 +78,10 @@ def _computed(draft: PoolDraft, key: str) -> Unknown:
     return Unknown("a start-up script", f"State them in the Cluster: pools: {{{draft.name}: {{{line}}}}}")
 
 
-def _items(code: str) -> Iterator[tuple[str, str, int]]:
+def _items(code: str, replaced: list[re.Match[str]]) -> Iterator[tuple[str, str, int]]:
     for match in _FLAG.finditer(code):
+        if any(match.span() == other.span() for other in replaced):
+            continue
         for item in filter(None, match[2].split(",")):
             yield match[1], item, code.count("\n", 0, match.start())
 

@@ -6,6 +6,7 @@ This only proposes nodes. Whether a pod fits one is still the scheduler's to say
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -81,10 +82,23 @@ def allowed_machines(spec: PoolSpec, machines: Iterable[Machine]) -> list[Machin
     rules = [rule for rule in spec.requirements if rule.key in keys]
     allowed = []
     for machine in machines:
+        if spec.suits_pods and not _is_offered(machine, spec.trait_prefixes):
+            continue
         labels = providers.machine_labels(machine, spec.trait_prefixes)
         if all(rule.matches(labels) for rule in rules if machine.is_known or rule.key in labels):
             allowed.append(machine)
     return allowed
+
+
+def _is_offered(machine: Machine, prefixes: tuple[str, ...]) -> bool:
+    """Return whether a provider of Karpenter would start a machine at all."""
+    if "eks.amazonaws.com/" in prefixes:
+        return machine.cpus != 1 and machine.traits.get("instance-size") not in ("nano", "micro", "small")
+    if "karpenter.azure.com/" in prefixes:
+        is_too_small = machine.is_known and (machine.cpus < 2 or machine.memory_mib < 3.5 * 1024)
+        # DC and EC are confidential. A dash marks a size with some of its CPUs turned off.
+        return not is_too_small and not re.match(r"Standard_([DE]C|[A-Z]+[0-9]+-)", machine.name)
+    return True
 
 
 def unlisted_machines(spec: PoolSpec, requirements: Iterable[Requirement]) -> list[Machine]:

@@ -7,21 +7,36 @@ from typing import Any
 
 from placeproof.data import Json, Map, mapping, place
 from placeproof.errors import input_error
-from placeproof.files.unknown import entry, flag, unknown_in, whole_number
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model import quantity
 from placeproof.model.cluster import ZONE
 from placeproof.model.compute_classes import LABEL
+from placeproof.model.guess import NodeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import ATTACHED_GPUS, TPU
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.pools import catalog, gke
+from placeproof.pools import arguments, catalog, gke
 from placeproof.pools.catalog import Accelerator, Machine
 from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 
 _DEFAULT_CLASS = "default"  # it serves the pods that name no class, so its nodes have no taint
+_DEFAULT_FAMILY = "e2"
 _MACHINE_KEYS = ("machineType", "machineFamily", "podFamily", "minCores", "minMemoryGb", "gpu", "tpu")
+_READ = (
+    *_MACHINE_KEYS,
+    *(
+        "priorities",
+        "whenUnsatisfiable",
+        "nodePoolAutoCreation",
+        "autopilot",
+        "nodePoolConfig",
+        "priorityDefaults",
+    ),
+    *("nodeLabels", "taints", "sandbox", "workloadMetadata", "taintConfig", "nodeSystemConfig"),
+    *("spot", "flexStart", "storage", "location"),
+)
 
 
 def is_compute_class(item: Json) -> bool:
@@ -37,7 +52,7 @@ def read(item: Json, reading: Reading) -> Pools:
     priorities = entry(spec, "priorities") or [Map(at=place(item))]
     priorities = list(priorities) if isinstance(priorities, list) else [priorities]
     if flag(entry(spec, "whenUnsatisfiable"), ["scaleupanyway"]):
-        priorities.append(Map({"machineFamily": "e2"}, place(spec, "whenUnsatisfiable")))
+        priorities.append(Map({"machineFamily": _DEFAULT_FAMILY}, place(spec, "whenUnsatisfiable")))
     pools = Pools()
     for priority in priorities:
         if not isinstance(priority, dict) and not unknown_in(priority):
@@ -45,10 +60,21 @@ def read(item: Json, reading: Reading) -> Pools:
         if isinstance(priority, dict) and "nodepools" in priority:
             pools.extend(_named_pools(name, priority, reading))
         else:
-            pools.extend(_pool(item, priority))
+            written = arguments.written_in(spec, entry(spec, "nodePoolConfig"), priority)
+            pools.extend(arguments.checked(_pool(item, priority), written, _READ, "compute-class", reading))
     # Priorities often differ only in how GKE obtains the machine.
     pools.specs = list({_looks(spec): spec for spec in reversed(pools.specs)}.values())[::-1]
-    return pools
+    is_on = flag(entry(spec, "nodePoolAutoCreation", "enabled")) or flag(entry(spec, "autopilot", "enabled"))
+    if isinstance(is_on, Unknown):
+        guess = NodeGuess(f"whether GKE makes its pools depends on {is_on.source}", is_on.fix, place(item))
+        return arguments.in_doubt(pools, guess)
+    if is_on:
+        return pools
+    why = "GKE makes no pool for it outside Autopilot, since nodePoolAutoCreation is off"
+    pools.specs = [replace(own, needs_autopilot=True) for own in pools.specs]
+    return arguments.in_doubt(
+        pools, NodeGuess(why, "Write nodePoolAutoCreation: {enabled: true}.", place(item))
+    )
 
 
 def _looks(spec: PoolSpec) -> str:
@@ -83,9 +109,13 @@ def _pool(item: Json, priority: Any) -> Pools:
         draft.add_taints(entry(part, "taints"), place(part, "taints"))
     if entry(config, "sandbox", "type") == "gvisor":
         gke.add_sandbox(draft)
-    if flag(entry(priority, "flexStart", "enabled")) is True:
-        draft.labels["cloud.google.com/gke-flex-start"] = "true"
-    draft.add_provider_labels({"cloud.google.com/gke-tpu-topology": entry(priority, "tpu", "topology")})
+    gke.add_flex_start(draft, entry(priority, "flexStart", "enabled"))
+    system = entry(priority, "nodeSystemConfig") or entry(
+        item, "spec", "priorityDefaults", "nodeSystemConfig"
+    )
+    pages = entry(system, "linuxNodeConfig", "hugepageConfig")
+    gke.add_huge_pages(draft, entry(pages, "hugepage_size2m"), entry(pages, "hugepage_size1g"))
+    draft.add_provider_labels({gke.TPU_TOPOLOGY: entry(priority, "tpu", "topology")})
     gpu = entry(priority, "gpu")
     if gpu:
         sharing = entry(gpu, "gpuSharing")
@@ -104,10 +134,24 @@ def _pool(item: Json, priority: Any) -> Pools:
         draft.set_machines(unknown, draft.at)
     else:
         draft.machines += _machines(priority)
+    if unknown or any(priority.get(key) for key in _MACHINE_KEYS if not key.startswith("min")):
+        return _finished(draft, priority, config)
+    # With no family, GKE takes its default one. It takes another only for a pod that asks for it.
+    machines = draft.machines
+    draft.machines = [machine for machine in machines if machine.family == _DEFAULT_FAMILY]
+    pools = _finished(draft, priority, config) if draft.machines else Pools()
+    draft.machines = [machine for machine in machines if machine.family != _DEFAULT_FAMILY]
+    why = f"a priority with no machineFamily gets only the default one, {_DEFAULT_FAMILY}"
+    draft.guesses.append(NodeGuess(why, "Give the priority a machineFamily.", draft.at))
+    pools.extend(_finished(draft, priority, config))
+    return pools
+
+
+def _finished(draft: PoolDraft, priority: Any, config: Any) -> Pools:
     return draft.pools(
         flag(entry(priority, "spot")),
         suits_pods=len(draft.machines) > 1,
-        open_keys=() if zones else (ZONE,),
+        open_keys=() if draft.zones else (ZONE,),
         disk_gib=whole_number(entry(priority, "storage", "bootDiskSize")) or 0,
         taints_accelerators=True,
         taints_arm=entry(config, "taintConfig", "architectureTaintBehavior") != "NONE",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +10,11 @@ from placeproof.data import place, spelling
 from placeproof.errors import Location, input_error, located
 from placeproof.files.unknown import Unknown, unknown_in, whole_number
 from placeproof.model import providers
+from placeproof.model.cluster import ARCH, HOSTNAME, INSTANCE_TYPE, OS, REGION, ZONE
 from placeproof.model.codes import Code
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.labels import Taint, check_key, check_value, is_value, parse_taint
-from placeproof.model.pool_specs import PoolSpec, Reservation
+from placeproof.model.pool_specs import PoolSpec, Reservation, Shortfall
 from placeproof.model.remarks import Doubt, Note, Remark
 from placeproof.pools import catalog
 from placeproof.pools.catalog import Machine
@@ -37,6 +38,7 @@ class PoolDraft:
         self.guesses: list[NodeGuess] = []
         self.machines: list[Machine] = []
         self.reserved: list[Reservation] = []
+        self.shortfalls: dict[str, Shortfall] = {}
         self.zones: tuple[str, ...] | None = None
         self.notes: list[Remark] = []
         self._noted: set[tuple[Location, str]] = set()
@@ -51,10 +53,17 @@ class PoolDraft:
             self.notes.append(Note(Code.GUESSED, text, at, fix=unknown.fix))
         return f"{what} on {unknown.source}"
 
-    def guess(self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False) -> None:
+    def guess(
+        self, what: str, unknown: Unknown, at: Location, *, about_taints: bool = False, may_lack: bool = False
+    ) -> None:
         """Record that the nodes may not be as we make them. `what` is such as "its taints depend"."""
         why = self.note_unknown(what, unknown, at)
-        self.guesses.append(NodeGuess(why, unknown.fix, at if any(at) else self.at, about_taints))
+        self.guesses.append(NodeGuess(why, unknown.fix, at if any(at) else self.at, about_taints, may_lack))
+
+    def may_not_start(self, why: str, fix: str, at: Location) -> None:
+        """Record that the pool may never have a node. No `never` rests on that."""
+        self.notes.append(Note(Code.GUESSED, f"for the {self.noun} {self.name}, {why}", at, fix))
+        self.guesses.append(NodeGuess(why, fix, at))
 
     def add_labels(self, given: Any, at: Location) -> None:
         if given is None:
@@ -78,7 +87,10 @@ class PoolDraft:
         with located(at):
             self.origins[check_key(key)] = at
             self.label_guesses.pop(key, None)
-            if isinstance(value, Unknown):
+            if self.noun == "node group" and _is_kept_from_kubelet(key):
+                why = f"the kubelet does not start with the label {key}"
+                self.may_not_start(why, "Use a label under node.kubernetes.io/, or a prefix of your own.", at)
+            elif isinstance(value, Unknown):
                 why = self.note_unknown(f"the label {key} depends", value, at)
                 self.labels[key] = UNKNOWN_VALUE
                 self.label_guesses[key] = LabelGuess(fix=f"That is because {why}. {value.fix}")
@@ -135,6 +147,10 @@ class PoolDraft:
                 with located(at):
                     self.machines.append(catalog.find(self.cloud, check_value(str(name))))
 
+    def set_cpus(self, count_of: Callable[[Machine], int]) -> None:
+        """Give the machines fewer CPUs, as when a core runs only one thread."""
+        self.machines = [replace(own, cpus=count_of(own)) if own.is_known else own for own in self.machines]
+
     def set_zones(self, zones: Any) -> None:
         """Say which zones the pool has nodes in. They stay a guess unless all are known."""
         if isinstance(zones, list) and zones and not unknown_in(zones):
@@ -154,6 +170,7 @@ class PoolDraft:
             guesses=tuple(self.guesses),
             machines=tuple(dict.fromkeys(self.machines)),
             reserved=tuple(self.reserved),
+            shortfalls=dict(self.shortfalls),
             zones=self.zones,
             **more,
         )
@@ -181,6 +198,15 @@ class PoolDraft:
         if not unknown:
             raise input_error(at, f"the {self.noun} {self.name!r} needs {expected} here", "Correct it.")
         return unknown
+
+
+def _is_kept_from_kubelet(key: str) -> bool:
+    """Return whether a label is one of Kubernetes' own that a kubelet may not give itself."""
+    prefix = f".{key.rpartition('/')[0]}"
+    if not prefix.endswith((".kubernetes.io", ".k8s.io")):
+        return False
+    is_standard = providers.CURRENT_KEYS.get(key, key) in (HOSTNAME, OS, ARCH, ZONE, REGION, INSTANCE_TYPE)
+    return not is_standard and not prefix.endswith((".node.kubernetes.io", ".kubelet.kubernetes.io"))
 
 
 def _in_kubernetes_spelling(taint: Any) -> Any:

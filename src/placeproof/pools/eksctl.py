@@ -16,11 +16,17 @@ from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import is_value
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Note
-from placeproof.pools import bootstrap, catalog, fargate, karpenter, kubelet
+from placeproof.pools import arguments, bootstrap, catalog, drivers, fargate, karpenter
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import CLUSTER, Pools, Reading
 
+_READ = (
+    *("name", "labels", "taints", "spot", "desiredcapacity", "minsize", "launchtemplate", "efaenabled"),
+    *("instancetype", "instancetypes", "instanceselector", "instancesdistribution", "instancemarketoptions"),
+    *("ami", "amifamily", "availabilityzones", "localzones", "subnets"),
+    *("overridebootstrapcommand", "prebootstrapcommands", "kubeletextraconfig", "bottlerocket"),
+)
 _LIFECYCLE = "node-lifecycle"
 # eksctl's helper script sets these, and KUBELET_EXTRA_ARGS, which holds them both.
 _VARIABLES = ("NODE_LABELS", "NODE_TAINTS")
@@ -39,11 +45,13 @@ def read(item: Json, reading: Reading) -> Pools:
     pools = Pools(clusters={name: place(item)})
     if reading.ignores(CLUSTER, name, place(item)):
         return Pools()
+    pools.add_version(config.get("metadata"), "version")
     problems = Problems()
     for key in ("managednodegroups", "nodegroups"):
         for group in _maps(config, key):
             with problems.gather():
-                pools.extend(_group(group, config, reading, is_managed=key != "nodegroups"))
+                own = _group(group, config, reading, is_managed=key != "nodegroups")
+                pools.extend(arguments.checked(own, arguments.written_in(group), _READ, "eksctl", reading))
     problems.check()
     for profile in _maps(config, "fargateprofiles"):
         pools.extend(
@@ -102,12 +110,13 @@ def _group(group: Map, config: Map, reading: Reading, *, is_managed: bool) -> Po
         draft.add_taints(_taints(group), place(group, "taints"))
     _add_other_settings(group, draft)
     _set_machines(group, draft)
-    draft.set_zones(
-        group.get("availabilityzones") or group.get("localzones") or config.get("availabilityzones")
-    )
+    _add_devices(group, draft)
+    draft.set_zones(_zones(group, config))
     count = first_count(group.get("desiredcapacity"), group.get("minsize"), default=2)
     disk_gib = whole_number(group.get("volumesize")) or (0 if "launchtemplate" in group else 80)
     if is_managed:
+        if _folded(mapping(group, "instancemarketoptions")).get("markettype") == "capacity-block":
+            draft.labels["eks.amazonaws.com/capacityType"] = "CAPACITY_BLOCK"
         return draft.pools(flag(group.get("spot")), count=count, disk_gib=disk_gib)
     pools = Pools()
     for spot in _capacity_types(_folded(mapping(group, "instancesdistribution"))):
@@ -115,6 +124,28 @@ def _group(group: Map, config: Map, reading: Reading, *, is_managed: bool) -> Po
             _add_lifecycle(group, draft, spot=spot)
         pools.extend(draft.pools(spot, labelled=False, count=count, disk_gib=disk_gib))
     return pools
+
+
+def _zones(group: Map, config: Map) -> Any:
+    """Return a group's zones. A subnet is a zone's name, an id, or a name that the cluster's VPC defines."""
+    own = group.get("availabilityzones") or group.get("localzones")
+    if own or not isinstance(group.get("subnets"), list):
+        return own or config.get("availabilityzones")
+    zones = {}
+    for defined in mapping(config, "vpc", "subnets").values():
+        for name, subnet in defined.items() if isinstance(defined, dict) else ():
+            zones[name] = zones[str(dig(subnet, "id"))] = dig(subnet, "az") or name
+    named = [str(zones.get(subnet, subnet)) for subnet in map(str, group["subnets"])]
+    return named if all(re.fullmatch(r"[a-z]{2}(-[a-z]+)+-[0-9][a-z]", zone) for zone in named) else None
+
+
+def _add_devices(group: Map, draft: PoolDraft) -> None:
+    """eksctl picks the image that suits the machine. Ubuntu has none with a GPU driver."""
+    is_own_image = str(group.get("ami")).startswith("ami-") or "launchtemplate" in group
+    if is_own_image or str(group.get("amifamily")).startswith("Ubuntu"):
+        drivers.add_no_driver(draft, "its image may have no NVIDIA driver")
+    by_template = Unknown("a launch template", "") if "launchtemplate" in group else None
+    drivers.add_efa(draft, group.get("efaenabled") or by_template, "efaEnabled")
 
 
 def _taints(group: Map) -> Any:
@@ -140,6 +171,8 @@ def _follow_override(group: Map, draft: PoolDraft, *, is_managed: bool) -> tuple
     bootstrap.add_flags(draft, script, at._replace(line=first_line), skipped=_VARIABLES)
     code = bootstrap.without_comments(script)
     # A NodeConfig is merged with eksctl's own. On its own images, EKS writes the kubelet's flags itself.
+    if "NodeConfig" in code and "--register-with-taints" in code and (not is_managed or "ami" in group):
+        return True, False  # its flag comes after eksctl's, and replaces that
     if "NodeConfig" in code or _RUNS_OWN_SCRIPT.search(code) or (is_managed and "ami" not in group):
         return True, True
     has_variables = bool(_SOURCES_HELPER.search(code))
@@ -164,10 +197,9 @@ def _follow_override(group: Map, draft: PoolDraft, *, is_managed: bool) -> tuple
 
 
 def _add_other_settings(group: Map, draft: PoolDraft) -> None:
-    """Record the settings that could hide a label or a taint."""
+    """Record the settings that could hide a label or a taint, or that reserve a part of the machine."""
     for key in ("prebootstrapcommands", "kubeletextraconfig", "bottlerocket"):
         bootstrap.add_guesses(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
-    kubelet.add_reservations(draft, group.get("kubeletextraconfig"), place(group, "kubeletextraconfig"))
     if group.get("launchtemplate"):
         fix = f"State them in the Cluster: pools: {{{draft.name}: {{taints: [TAINT]}}}}"
         unknown = Unknown("a launch template, whose user data could add some", fix)

@@ -52,13 +52,17 @@ def add_pools(
     open_pools = []
     notes = list(pools.notes)
     started = set()
+    is_standard = any((spec.cloud, spec.noun) == ("gke", "node pool") for spec in pools.specs)
     for spec in _with_gke_gpu_taints(pools.specs, others):
+        if spec.needs_autopilot and is_standard:
+            continue
         with problems.gather():
             spec = settling.settled(spec, stated.get(spec.name), others, zones)
             count = overrides.stated_count(stated.get(spec.name))
             if others or count is not None:
                 spec = replace(spec, count_doubt=None)
             models = [replace(node, only_in=only_in) for node in building.nodes_of(spec)]
+            notes += _notes_on_drivers(spec, models)
             if count is None and spec.name in stated and spec.noun == "ComputeClass" and not others:
                 count = stated[spec.name].count  # the entry describes the nodes that run today
             if count is None:
@@ -113,3 +117,11 @@ def _notes_on_count(spec: PoolSpec, count: int) -> Iterator[Remark]:
     if 0 < count < spec.count:
         text = f"the pool {spec.name} starts with {count} of its {spec.count} nodes"
         yield Note(Code.FEWER_NODES, f"{text}; for a scenario, give pools.{spec.name} a count", spec.at)
+
+
+def _notes_on_drivers(spec: PoolSpec, models: Sequence[Node]) -> Iterator[Remark]:
+    idle = {node.idle_accelerator for node in models if node.allocatable.get(node.idle_accelerator) == "0"}
+    for resource in sorted(idle):
+        why, fix, _ = spec.shortfalls[resource]
+        text = f"the {spec.noun} {spec.name} offers no {resource}, since {why}"
+        yield Note(Code.IGNORED_SETTING, text, spec.at, fix)

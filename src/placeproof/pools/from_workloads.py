@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json, place
+from placeproof.data import Json, fingerprint, place
 from placeproof.files.intake import Intake
 from placeproof.model.cluster import Alternative, Cluster
 from placeproof.model.codes import Code
+from placeproof.model.pod import Contribution
 from placeproof.model.remarks import Doubt, Ledger
 from placeproof.model.unread import ignoring, not_judged, pass_over, title
-from placeproof.pools import building, compute_class, dump, from_code, node_classes, readers
+from placeproof.pools import building, compute_class, drivers, dump, from_code, node_classes, readers
 from placeproof.pools.reading import Reading
 
 
@@ -20,17 +21,31 @@ def added(
     shared: Sequence[Json],
     varying: Sequence[tuple[Alternative, Sequence[Json]]],
     ledger: Ledger,
+    contributions: Sequence[Contribution],
 ) -> Cluster:
     """Return a cluster with the nodes of some objects. Those of an alternative are there in it alone."""
     readable = [item for item in shared if readers.reader_of(item) or node_classes.is_node_class(item)]
-    if readable and cluster.with_node_makers:
-        cluster = replace(cluster.with_node_makers(readable), name=cluster.name)
+    lacks_driver = any(node.idle_accelerator for node in (*cluster.nodes, *cluster.spare))
+    installs_driver = bool(readable or lacks_driver) and drivers.is_installed_by(_deployed(contributions))
+    if (readable or installs_driver) and cluster.with_node_makers:
+        cluster = replace(cluster.with_node_makers(readable, installs_driver), name=cluster.name)
     cluster = _with_the_rest(cluster, shared, None, ledger)
     for position, (alternative, items) in enumerate(varying):
         own = Ledger()
         cluster = _with_the_rest(_with_own_pools(cluster, items, position, own), items, position, own)
         ledger.add(*(replace(remark, scope=owner) for remark in own for owner in alternative.owners))
     return cluster
+
+
+def _deployed(contributions: Sequence[Contribution]) -> Iterator[str]:
+    """Yield the text of what could install a driver: the DaemonSets, and the objects that were left out."""
+    for contribution in contributions:
+        for pod in contribution.pods:
+            if pod.template.kind == "DaemonSet":
+                yield fingerprint(pod.manifest)
+        for remark in contribution.remarks:
+            if remark.left_out:
+                yield fingerprint([remark.left_out.kind, remark.left_out.name, remark.left_out.content])
 
 
 def _with_the_rest(cluster: Cluster, items: Sequence[Json], only_in: int | None, ledger: Ledger) -> Cluster:
@@ -55,7 +70,7 @@ def _with_own_pools(cluster: Cluster, items: Sequence[Json], only_in: int, ledge
         return cluster
     reading = Reading(Intake(), cluster.provider)
     pools = readers.read_pools(documents, reading)
-    pools = node_classes.applied(pools, node_classes.latest(cluster.node_classes, items))
+    pools = node_classes.applied(pools, node_classes.latest(cluster.node_classes, items), reading)
     if cluster.provider == "none" and any(map(compute_class.is_compute_class, documents)):
         cluster = replace(cluster, provider="gke")  # it adds the class's toleration
     ledger.add(*reading.intake.ledger, *from_code.still_missing(pools, [*cluster.nodes, *cluster.spare]))

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
-from placeproof.files.unknown import unknown_in, whole_number
+from placeproof.errors import Location
+from placeproof.files.unknown import flag, unknown_in, whole_number
 from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import NVIDIA
-from placeproof.pools import guessed
+from placeproof.model.pool_specs import Reservation
+from placeproof.pools import drivers, guessed
 from placeproof.pools.catalog import Accelerator, Machine
 from placeproof.pools.draft import PoolDraft
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
+TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 _SANDBOX = "sandbox.gke.io/runtime"
 
 
@@ -48,9 +52,51 @@ def add_gpu_labels(draft: PoolDraft, driver: Any, partition: Any, strategy: Any,
         if value and value != "INSTALLATION_DISABLED":
             text = unknown_in(value) or str(value).lower().replace("_", "-")
             draft.add_provider_labels({f"cloud.google.com/gke-gpu-{name}": text})
+    if str(driver).lower().replace("_", "-") in ("installation-disabled", "autoinstall-disabled"):
+        drivers.add_no_driver(draft, "GKE is told to install no GPU driver")
     if not driver:  # newer versions of GKE install the default driver unasked
         _add_likely(draft, "cloud.google.com/gke-gpu-driver-version", "default")
     draft.add_provider_labels({"cloud.google.com/gke-max-shared-clients-per-gpu": clients or None})
+
+
+def add_flex_start(draft: PoolDraft, setting: Any) -> None:
+    key = "cloud.google.com/gke-flex-start"
+    if unknown_in(setting):
+        _add_likely(draft, key, "true")
+    elif flag(setting):
+        draft.labels |= {key: "true", "cloud.google.com/gke-provisioning": "flex-start"}
+
+
+def add_queue(draft: PoolDraft, setting: Any, at: Location) -> None:
+    """Add the label and the taint of a pool whose nodes come only through a ProvisioningRequest."""
+    key = "cloud.google.com/gke-queued"
+    if unknown := unknown_in(setting):
+        draft.add_taints([unknown], at)
+        _add_likely(draft, key, "true")
+    elif flag(setting):
+        draft.labels[key] = "true"
+        draft.taints.append(Taint(key, "true", "NoSchedule"))
+
+
+def add_huge_pages(draft: PoolDraft, small: Any, large: Any) -> None:
+    """Take the pages of 2 MiB and of 1 GiB off the memory that pods can ask for."""
+    size = (whole_number(small) or 0) * 2**21 + (whole_number(large) or 0) * 2**30
+    is_known = not unknown_in([small, large])
+    if size or not is_known:
+        draft.reserved.append(Reservation("memory", Decimal(size), is_known=is_known))
+
+
+def set_threads(draft: PoolDraft, threads: Any) -> None:
+    """Halve the CPUs where a core runs one thread. Arm machines, T2D and H3 never run more."""
+
+    def halved(machine: Machine) -> int:
+        has_one = machine.arch == "arm64" or machine.family in ("t2d", "h3", "h4d")
+        return machine.cpus if has_one else max(machine.cpus // 2, 1)
+
+    if unknown_in(threads):
+        draft.reserved.append(Reservation("cpu", is_known=False))
+    elif whole_number(threads) == 1:
+        draft.set_cpus(halved)
 
 
 def add_local_ssd(draft: PoolDraft, count: Any) -> None:

@@ -8,28 +8,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, as_list, copy, dig, mapping, place
+from placeproof.data import Json, as_list, copy, dig, mapping, maps, place
 from placeproof.errors import Location, input_error, listed, located, suggest
-from placeproof.files.unknown import entry, unknown_in
+from placeproof.files.unknown import Unknown, entry, unknown_in, whole_number
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID
-from placeproof.model.guess import LabelGuess, NodeGuess
+from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID
+from placeproof.model.guess import LabelGuess, Narrowing, NodeGuess
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.pools import catalog, choosing, guessed, kubelet, node_classes
+from placeproof.pools import arguments, catalog, choosing, guessed, kubelet, node_classes
 from placeproof.pools.draft import PoolDraft
+from placeproof.pools.node_classes import CAPACITY
 from placeproof.pools.reading import Pools, Reading
 
 NAME = "karpenter.sh/nodepool"
-CAPACITY = "karpenter.sh/capacity-type"
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_READ = (
+    *("template", "limits", "replicas", "metadata", "spec"),
+    *("taints", "requirements", "nodeClassRef", "kubelet", "labels"),
+)
 _AWS = "karpenter.k8s.aws"
 _AUTO_MODE = "eks.amazonaws.com"
 _AZURE = "karpenter.azure.com"
 # A provider's API group is also the prefix of its labels.
 _GROUPS = {"EC2NodeClass": _AWS, "NodeClass": _AUTO_MODE, "AKSNodeClass": _AZURE}
 _CLOUDS = {_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}
+_AMD64 = Requirement(ARCH, "In", ("amd64",))
 # The well-known labels that the catalog does not decide. Karpenter sets them to suit a pod.
 _OPEN_ON_AWS = (
     *("instance-tenancy", "nitro-sandbox", "capacity-reservation-*", "placement-group-*"),
@@ -70,9 +75,43 @@ def read(item: Json, reading: Reading) -> Pools:
     _add_node_class(spec, group, draft)
     # Before v1, a NodePool held the kubelet's settings itself.
     kubelet.add_reservations(draft, entry(spec, "kubelet"), place(spec, "kubelet"))
+    _add_what_it_starts(item, group, draft)
     pool = _with_choices(draft, requirements, group or _AWS)
     pool = replace(pool, cloud_is_assumed=not group, node_class=_node_class_name(spec))
-    return Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
+    pools = Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
+    written = arguments.written_in(item.get("spec"), template, spec)
+    return arguments.checked(pools, written, _READ, "karpenter", reading)
+
+
+def _add_what_it_starts(item: Json, group: str, draft: PoolDraft) -> None:
+    """Record for which pods Karpenter would start no node, although a node would suit them."""
+    requirements = maps(item, "spec", "template", "spec", "requirements")
+    replicas = dig(item, "spec", "replicas")
+    is_pinned = any(
+        own.get("key") == INSTANCE_TYPE and len(as_list(own, "values")) == 1 for own in requirements
+    )
+    if replicas is not None and not (is_pinned and whole_number(replicas)):
+        why = "it has replicas, so Karpenter chooses its machines and starts none for a pod"
+        draft.may_not_start(
+            why, "Allow one instance type, or remove replicas.", place(item["spec"], "replicas")
+        )
+    for own in requirements:
+        key = str(own.get("key"))
+        fewest = whole_number(own.get("minValues")) or 0
+        if fewest > 1:
+            why = f"Karpenter starts no node for a pod that leaves {key} fewer than {fewest} values"
+            # A machine type has one value of each of the provider's labels.
+            keys = (key, INSTANCE_TYPE) if key.startswith(tuple(_CLOUDS)) else (key,)
+            fix = "Lower minValues, or let the pod take more."
+            draft.guesses.append(NodeGuess(why, fix, place(own), narrowing=Narrowing(keys, fewest)))
+    named = {*draft.labels, *(own.get("key") for own in requirements)}
+    unknown_keys = tuple(
+        key for key in ("accelerator", "kubernetes.azure.com/accelerator") if key not in named
+    )
+    if group == _AZURE and unknown_keys:
+        why = "Karpenter does not know the label accelerator, so it starts no node for a pod that selects it"
+        fix = f"Select {_AZURE}/sku-gpu-manufacturer in its place."
+        draft.guesses.append(NodeGuess(why, fix, draft.at, narrowing=Narrowing(unknown_keys)))
 
 
 def _requirements(spec: Any, draft: PoolDraft) -> Iterator[Requirement]:
@@ -220,27 +259,49 @@ def _with_limits(spec: PoolSpec, given: Json) -> PoolSpec:
 
 
 def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
-    """Return the NodePools that are built into EKS Auto Mode: general-purpose and system."""
+    """Return those of the NodePools that are built into EKS Auto Mode which are named."""
+    common = [
+        Requirement(f"{_AUTO_MODE}/instance-category", "In", ("c", "m", "r")),
+        Requirement(f"{_AUTO_MODE}/instance-generation", "Gt", ("4",)),
+    ]
+    kinds = {
+        "general-purpose": _built_in_template(_AUTO_MODE, [*common, _AMD64]),
+        "system": _built_in_template(_AUTO_MODE, common, "CriticalAddonsOnly:NoSchedule"),
+    }
+    unknown = unknown_in(names)
+    if not unknown:
+        kinds = {name: own for name, own in kinds.items() if isinstance(names, list) and name in names}
+    return _built_in(kinds, unknown, at._replace(note="EKS Auto Mode"), reading)
+
+
+def auto_provisioned_pools(unknown: Unknown | None, at: Location, reading: Reading) -> Pools:
+    """Return the NodePools that AKS makes for node auto-provisioning. `unknown` decides whether it does."""
+    requirements = [Requirement(f"{_AZURE}/sku-family", "In", ("D",)), _AMD64]
+    surge = _built_in_template(_AZURE, requirements, "CriticalAddonsOnly=true:NoSchedule")
+    surge["metadata"] = {"labels": {"kubernetes.azure.com/mode": "system"}}
+    kinds = {"default": _built_in_template(_AZURE, requirements), "system-surge": surge}
+    return _built_in(kinds, unknown, at._replace(note="AKS node auto-provisioning"), reading)
+
+
+def _built_in_template(group: str, requirements: list[Requirement], *taints: str) -> Json:
+    kind = next(kind for kind, own in _GROUPS.items() if own == group)
+    on_demand = Requirement(CAPACITY, "In", ("on-demand",))
+    written = [
+        {"key": key, "operator": operator, "values": list(values)}
+        for key, operator, values in (on_demand, *requirements)
+    ]
+    reference = {"group": group, "kind": kind, "name": "default"}
+    return {"spec": {"nodeClassRef": reference, "requirements": written, "taints": list(taints)}}
+
+
+def _built_in(templates: dict[str, Json], unknown: Unknown | None, at: Location, reading: Reading) -> Pools:
     pools = Pools()
-    for name in ("general-purpose", "system"):
-        unknown = unknown_in(names)
-        if not unknown and name not in (names if isinstance(names, list) else ()):
-            continue
-        requirements = [
-            {"key": CAPACITY, "operator": "In", "values": ["on-demand"]},
-            {"key": f"{_AUTO_MODE}/instance-category", "operator": "In", "values": ["c", "m", "r"]},
-            {"key": f"{_AUTO_MODE}/instance-generation", "operator": "Gt", "values": ["4"]},
-        ]
-        spec: Json = {"nodeClassRef": {"group": _AUTO_MODE, "kind": "NodeClass", "name": "default"}}
-        if name == "system":
-            spec["taints"] = ["CriticalAddonsOnly:NoSchedule"]
-        else:
-            requirements.append({"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]})
-        spec["requirements"] = requirements
-        item = {"kind": "NodePool", "metadata": {"name": name}, "spec": {"template": {"spec": spec}}}
-        built_in = read(copy(item, at=at._replace(note="EKS Auto Mode")), reading)
-        if unknown:
-            doubt = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, at)
-            built_in.specs = [replace(pool, guesses=(doubt,)) for pool in built_in.specs]
-        pools.extend(built_in)
-    return pools
+    for name, template in templates.items():
+        item = {"kind": "NodePool", "metadata": {"name": name}, "spec": {"template": template}}
+        pools.extend(read(copy(item, at=at), reading))
+    pools.specs = [replace(spec, is_built_in=True) for spec in pools.specs]
+    if not unknown:
+        return pools
+    return arguments.in_doubt(
+        pools, NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, at)
+    )

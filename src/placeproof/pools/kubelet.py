@@ -17,6 +17,26 @@ _PATHS = (
     *(("systemReserved", "cpu"), ("systemReserved", "memory")),
     ("evictionHard", "memory.available"),
 )
+_EXPRESSION = re.compile(r"[*/(_$]|\s[-+]\s")  # Karpenter's CEL, or a script's variable
+# Flags, nodeadm's YAML and Bottlerocket's TOML all name a setting, and then its resources.
+_SETTING = re.compile(r"(?i)\b(kube|system|eviction)-?(reserved|hard)\b(?!-?cgroup)")
+_END_OF_SETTING = re.compile(r"\s--|\n\s*\[|\}[\s,]|(?i:eviction-?(soft|minimum))")
+
+
+def add_reservations_in(draft: PoolDraft, script: str, at: Location) -> None:
+    """Add the CPU and the memory that a start-up script reserves. One that it computes is not known."""
+    settings: dict[str, dict[str, str]] = {}
+    parts = _SETTING.split(script)
+    for start, end, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        name = start.lower() + end.title()
+        body = _END_OF_SETTING.split(rest)[0]
+        is_computed = re.match(r"""[\s=:"'\\]*[$`]""", body)
+        for key in (key for setting, key in _PATHS if setting == name):
+            found = re.search(rf"""\b{key}[\\"']*\s*[=:<]\s*[\\"']*([^\s,"'\\}}]+)""", body)
+            if found or is_computed:
+                is_plain = found and re.fullmatch(r"[0-9]+(\.[0-9]+)?(%|m|[kMGT]|[KMGT]i)?", found[1])
+                settings.setdefault(name, {})[key] = found[1] if found and is_plain else "$(unknown)"
+    add_reservations(draft, settings, at)
 
 
 def add_reservations(draft: PoolDraft, settings: Any, at: Location) -> None:
@@ -29,6 +49,8 @@ def add_reservations(draft: PoolDraft, settings: Any, at: Location) -> None:
             draft.guess("what its kubelet reserves depends", unknown, at)
         elif re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?%", str(value)):
             draft.reserved.append(Reservation(resource, share=Decimal(value[:-1]) / 100))
+        elif _EXPRESSION.search(str(value)):
+            draft.reserved.append(Reservation(resource, is_known=False))
         elif value is not None:
             with located(at):
                 draft.reserved.append(Reservation(resource, amount=quantity.parse(str(value))))

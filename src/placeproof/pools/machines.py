@@ -8,7 +8,7 @@ from placeproof.model import providers, quantity
 from placeproof.model.guess import ANY_DEVICE, SizeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import DEVICES, NVIDIA, TPU
-from placeproof.model.pool_specs import PoolSpec
+from placeproof.model.pool_specs import PoolSpec, Shortfall
 from placeproof.pools import catalog, guessed
 from placeproof.pools.catalog import Machine, allocatable
 
@@ -54,12 +54,27 @@ def _of_known(spec: PoolSpec, machine: Machine) -> StatedSizes:
             if spec.suits_pods:
                 fix = "Let a taint or a selector decide, or move the pod's request out of that range."
             facts[name] = SizeGuess(is_derived=True, least=f"{least}{unit}", most=f"{most}{unit}", fix=fix)
+    for name, shortfall in _shortfalls(spec, machine).items():
+        if shortfall.is_certain:
+            amounts[name] = "0"
+        else:
+            line = f"pools: {{{spec.name}: {{resources: {{{name}: {amounts[name]}}}}}}}"
+            fix = f"That is because {shortfall.why}. {shortfall.fix} If it is offered, state it: {line}"
+            facts[name] = SizeGuess(is_derived=True, most=amounts[name], fix=fix)
     if not spec.lists_every_device:
         own_vendors = {f"{name.partition('/')[0]}/*" for name in machine.all_devices}
         absent = [name for name in (*DEVICES, *_VENDORS) if name not in (*amounts, *own_vendors)]
         facts |= dict.fromkeys(absent, _NONE)
         facts[ANY_DEVICE] = SizeGuess(fix=guessed.devices_fix(spec.name))
     return StatedSizes(amounts, facts)
+
+
+def _shortfalls(spec: PoolSpec, machine: Machine) -> dict[str, Shortfall]:
+    own = {name: shortfall for name, shortfall in spec.shortfalls.items() if name in machine.all_devices}
+    if spec.noun == "NodePool" and machine.traits.get("instance-gpu-count") == "0":
+        why = "Karpenter counts a slice of a GPU as none, so it starts no such machine for a GPU pod"
+        own.setdefault(NVIDIA, Shortfall(why, "Allow a whole GPU too.", is_certain=False))
+    return own
 
 
 def _with_reservations(
@@ -70,7 +85,8 @@ def _with_reservations(
     if not own:
         return usual
     reserved = int(sum(part.amount / quantity.amount(f"1{unit}") + part.share * whole for part in own))
-    return max(usual[0] - reserved, 0), max(whole - reserved, 0)
+    is_known = all(part.is_known for part in own)
+    return max(usual[0] - reserved, 0) if is_known else 0, max(whole - reserved, 0)
 
 
 def _of_unknown(spec: PoolSpec, machine: Machine) -> StatedSizes:

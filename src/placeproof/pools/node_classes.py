@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, dig, place
+from placeproof.data import Json, dig, maps, place
 from placeproof.files.unknown import Unknown, entry, unknown_in
-from placeproof.model.cluster import OS
-from placeproof.model.guess import LabelGuess, NodeGuess
+from placeproof.model.cluster import ARCH, OS
+from placeproof.model.guess import LabelGuess, Narrowing, NodeGuess
+from placeproof.model.labels import Requirement
+from placeproof.model.machine import NVIDIA
 from placeproof.model.objects import group_of
-from placeproof.model.pool_specs import PoolSpec
-from placeproof.pools import bootstrap, guessed, kubelet
+from placeproof.model.pool_specs import PoolSpec, Shortfall
+from placeproof.pools import arguments, bootstrap, drivers, guessed, kubelet
 from placeproof.pools.draft import PoolDraft
-from placeproof.pools.reading import Pools
+from placeproof.pools.reading import Pools, Reading
 
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
+CAPACITY = "karpenter.sh/capacity-type"
+_READ = ("amiFamily", "imageFamily", "amiSelectorTerms", "userData", "kubelet", "gpu")
+# What the name of one of Amazon's images, or of its parameter, says of it.
+_ARM = re.compile(r"arm64|aarch64")
+_X86 = re.compile(r"x86_64|amd64|amazon-eks-(gpu-)?node-[0-9]|amazon-linux-2(-gpu)?/")
+_WITHOUT_NVIDIA = re.compile(
+    r"(?!.*(nvidia|gpu)).*([-/](standard|neuron)|bottlerocket|amazon-eks-(arm64-)?node-[0-9])"
+)
 _GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
 
 
@@ -36,7 +47,7 @@ def replaces(new: Json, old: Json) -> bool:
 
 def is_used_by(item: Json, spec: PoolSpec) -> bool:
     """Return whether a pool may refer to a node class. A name that is unknown may be any."""
-    if spec.node_class is None or spec.cloud != ("aks" if item["kind"] == "AKSNodeClass" else "eks"):
+    if spec.node_class is None or f"{_GROUPS[item['kind']]}/" not in spec.trait_prefixes:
         return False
     name = dig(item, "metadata", "name")
     return bool(unknown_in(name)) or spec.node_class in ("", name)
@@ -46,13 +57,13 @@ def changes_nodes(item: Json) -> bool:
     """Return whether a node class says anything that bears on placement."""
     draft = PoolDraft("", place(item), "none")
     _add_settings(draft, item)
-    return bool(draft.labels or draft.label_guesses or draft.guesses or draft.reserved)
+    narrows = _pinned_images(item) or _selects_reservations(item)
+    return bool(draft.labels or draft.label_guesses or draft.guesses or draft.reserved or narrows)
 
 
-def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
+def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
     """Return the pools with what their node classes say."""
-    specs = []
-    notes = list(pools.notes)
+    result = replace(pools, specs=[], notes=list(pools.notes))
     for spec in pools.specs:
         draft = PoolDraft(spec.name, spec.at, spec.cloud, spec.noun)
         own = [item for item in classes if is_used_by(item, spec)]
@@ -62,9 +73,79 @@ def applied(pools: Pools, classes: Sequence[Json]) -> Pools:
             draft.labels.pop(OS)
             fix = f"It may use several node classes. Give the NodePool a requirement on {OS}."
             draft.label_guesses[OS] = LabelGuess(values=("linux", "windows"), fix=fix)
-        specs.append(_with_settings(spec, draft) if own else spec)
-        notes += draft.notes
-    return replace(pools, specs=specs, notes=notes)
+        if len(own) == 1:
+            spec = _on_its_images(spec, own[0], draft)
+        elif not own:
+            _check_is_not_missing(spec, classes, draft, reading)
+        spec = _without_unreserved(spec, own, draft)
+        made = Pools(
+            specs=[_with_settings(spec, draft) if spec.noun == "NodePool" else spec], notes=draft.notes
+        )
+        written = arguments.written_in(*(item.get("spec") for item in own))
+        result.extend(arguments.checked(made, written, _READ, "karpenter", reading))
+    return result
+
+
+def _check_is_not_missing(
+    spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft, reading: Reading
+) -> None:
+    """Karpenter skips a NodePool without its class. If no class of the kind is given, they are elsewhere."""
+    kind = next((kind for kind, group in _GROUPS.items() if f"{group}/" in spec.trait_prefixes), "")
+    is_built_in = kind == "AKSNodeClass" and spec.node_class in ("default", "system-surge")
+    if not spec.node_class or is_built_in or not any(item["kind"] == kind for item in classes):
+        return
+    if not reading.ignores(kind, spec.node_class, spec.at):
+        why = f"its {kind} {spec.node_class!r} is not among those that are given"
+        line = f"ignore: [{{kind: {kind}, name: {spec.node_class}, because: …}}]"
+        draft.may_not_start(why, f"Correct the name or add the class. If it is elsewhere: {line}", spec.at)
+
+
+def _selects_reservations(item: Json) -> bool:
+    return bool(entry(item, "spec", "capacityReservationSelectorTerms"))
+
+
+def _without_unreserved(spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft) -> PoolSpec:
+    """Return a NodePool with no `reserved` node, unless its class may select a reservation."""
+    if f"{_GROUPS['EC2NodeClass']}/" not in spec.trait_prefixes or any(map(_selects_reservations, classes)):
+        return spec
+    is_named = any(rule[:2] == (CAPACITY, "In") and "reserved" in rule.values for rule in spec.requirements)
+    if is_named and not classes:
+        return spec
+    others = tuple(variant for variant in spec.variants if variant[CAPACITY] != "reserved")
+    if not others:
+        why = "it allows only reserved capacity, and its node class selects no reservation"
+        draft.may_not_start(why, "Give the class capacityReservationSelectorTerms.", spec.at)
+    return replace(spec, variants=others or spec.variants)
+
+
+def _pinned_images(item: Json) -> list[str]:
+    """Return what names each of a class's images. An alias stands for all of a family's, and gives none."""
+    terms = maps(item, "spec", "amiSelectorTerms")
+    if any("alias" in term for term in terms):
+        return []
+    return [str(term.get("name") or term.get("ssmParameter") or "").lower() for term in terms]
+
+
+def _on_its_images(spec: PoolSpec, item: Json, draft: PoolDraft) -> PoolSpec:
+    """Return a NodePool with only the machines that one of its class's images fits."""
+    images = _pinned_images(item)
+    if not images:
+        return spec
+    at = place(item["spec"], "amiSelectorTerms")
+    if all(map(_WITHOUT_NVIDIA.match, images)):
+        draft.shortfalls[NVIDIA] = Shortfall("its node class has no image with the NVIDIA driver", "Add one.")
+    architectures = {"arm64" if _ARM.search(own) else "amd64" if _X86.search(own) else "" for own in images}
+    if "" in architectures and spec.allows(ARCH, "amd64") and spec.allows(ARCH, "arm64"):
+        why = "the architecture of its node class's images is not known"
+        fix = f"Give the NodePool a requirement on {ARCH}."
+        draft.guesses.append(NodeGuess(why, fix, at, narrowing=Narrowing((ARCH,), 2)))
+    if "" in architectures or len(architectures) > 1:
+        return spec
+    [arch] = architectures
+    if not spec.allows(ARCH, arch):
+        draft.may_not_start(f"its node class has only {arch} images", "Correct one of them.", at)
+        return spec
+    return replace(spec, requirements=(*spec.requirements, Requirement(ARCH, "In", (arch,))))
 
 
 def _add_settings(draft: PoolDraft, item: Json) -> None:
@@ -85,6 +166,8 @@ def _add_settings(draft: PoolDraft, item: Json) -> None:
         # Karpenter passes flags of its own, and it depends on the image which of the two win.
         bootstrap.add_guesses(draft, str(script), at)
     kubelet.add_reservations(draft, entry(settings, "kubelet"), place(settings, "kubelet"))
+    if entry(settings, "gpu", "mode") == "None":
+        drivers.add_no_driver(draft, "its node class installs no GPU driver")
 
 
 def _images(settings: Any) -> list[Any]:
@@ -106,6 +189,7 @@ def _with_settings(spec: PoolSpec, draft: PoolDraft) -> PoolSpec:
         label_guesses={**facts, **spec.label_guesses},
         guesses=(*spec.guesses, *draft.guesses),
         reserved=(*spec.reserved, *draft.reserved),
+        shortfalls=draft.shortfalls,
     )
     if OS not in draft.labels:
         return spec

@@ -126,6 +126,10 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
     if any(machine.has_gpu for machine in named):  # the machine knows its GPU's model
         derived = providers.labels(provider, name, **(traits | {"gpu": False}))
     automatic = providers.taints(provider, has_cpu_pool=has_cpu_pool, **traits)
+    guesses = {
+        key: LabelGuess(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
+    }
+    stated = (key for other in file.pools.values() for key in other.labels)
     is_gke = provider == "gke" and not karpenter
     spec = PoolSpec(
         name=name,
@@ -134,9 +138,7 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
         trait_prefixes=_KARPENTER_PREFIXES.get(cloud, ()) if karpenter else (),
         lists_every_device=all(machine.is_known for machine in named),
         labels={POOL: name, **derived},
-        label_guesses={
-            key: LabelGuess(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
-        },
+        label_guesses=guesses | providers.other_labels(cloud, guessed.label_fix(name, "*"), stated),
         taints=_distinct(automatic, pool),
         taints_accelerators=is_gke and has_cpu_pool,
         taints_arm=is_gke,
@@ -162,7 +164,7 @@ def _model(
         spot=pool.spot,
         at=place(file.raw["pools"], name),
         size_guesses=guessed.pool_sizes(name, pool),
-        label_guesses=guessed.pool_labels(name, pool, provider, others, karpenter=karpenter),
+        label_guesses=guessed.pool_labels(name, file.pools, provider, others, karpenter=karpenter),
     )
 
 

@@ -48,6 +48,8 @@ def read_pools(documents: Iterable[Json], reading: Reading) -> Pools:
         with problems.gather():
             pools.extend(reader.read(document, reading))
     problems.check()
+    own = {(spec.noun, spec.name) for spec in pools.specs if not spec.is_built_in}
+    pools.specs = [spec for spec in pools.specs if not (spec.is_built_in and (spec.noun, spec.name) in own)]
     return _with_clusters_in_doubt(pools, reading)
 
 

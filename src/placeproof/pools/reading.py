@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from placeproof.data import Json, Map
+from placeproof.data import Json, Map, spelling
 from placeproof.errors import Fix, Location, StatePool
 from placeproof.files.intake import Intake
+from placeproof.model import versions
 from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
 from placeproof.model.remarks import Doubt, Effect, Remark
@@ -68,6 +69,8 @@ class Pools:
     # Pools that the code speaks of and does not describe. Each counts unless another file has it.
     missing: dict[str, Remark] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
+    versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
+    installs_driver: bool = False  # whether the code installs NVIDIA's driver
 
     @property
     def summary(self) -> str:
@@ -84,3 +87,10 @@ class Pools:
         self.node_classes += other.node_classes
         self.missing |= other.missing
         self.clusters |= other.clusters
+        self.versions += other.versions
+        self.installs_driver |= other.installs_driver
+
+    def add_version(self, given: Any, key: str) -> None:
+        """Record the version of Kubernetes that a cluster is created with, if it is known."""
+        if isinstance(given, dict) and isinstance(given.get(key), str | float):
+            self.versions += filter(None, [versions.minor_of(spelling(given, key))])

@@ -42,6 +42,10 @@ def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
 
 
 def kept_off(plan: Plan, pod: Pod, verdict: Verdict, problem: str, wanted: frozenset[str]) -> Fault:
+    if not wanted:
+        return Fault(
+            problem, (f"{plan.cluster.name} has no such node; its pools are {listed(plan.cluster.pools)}",)
+        )
     return Fault(problem, _why_not(pod, verdict, wanted)) if verdict.nodes else unplaced(plan, pod, verdict)
 
 

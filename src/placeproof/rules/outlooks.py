@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from placeproof.errors import counted, listed
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
+from placeproof.model.demands import Demand, Term
 from placeproof.model.guess import Assumption, NodeGuess, Turned
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import AnyRemark, Doubt
@@ -63,7 +65,17 @@ class Outlooks:
     def certain(self, names: frozenset[str]) -> frozenset[str]:
         """Return those of some nodes that are sure to exist."""
         unsure = self.as_read.cluster.may_be_absent
+        for node in self.as_read.cluster.choosy_nodes:
+            if node.name in names and any(guess.may_not_start(self._terms) for guess in node.guesses):
+                unsure |= {node.name}
         return names - unsure if unsure else names
+
+    @cached_property
+    def _terms(self) -> list[Term]:
+        """What an autoscaler is asked for. It starts no node for a DaemonSet's pod."""
+        if self.pod.template.kind == "DaemonSet":
+            return [()]
+        return Demand(self.as_read.admitted or {}).terms()
 
     def deciding(self, sizes: Turned) -> list[Doubt]:
         """Return the guesses that decide whether the pod reaches some node."""
@@ -81,13 +93,13 @@ class Outlooks:
             return []
         cluster = self.as_read.cluster
         nodes = [node for node in (*cluster.nodes, *cluster.hinted) if node.name in names]
-        doubts = _of_nodes(nodes, outlook.assumption, verb, cluster)
+        doubts = _of_nodes(nodes, outlook.assumption, verb, cluster, self._terms)
         if outlook.is_resized and not doubts:
             text = "meets the rule only at some sizes, and the size of an operator's pod is a guess"
             return [Doubt(Code.GUESS, text, self.pod.template.at, SIZE_FIX)]
         # A preference or a spread can be overturned from afar.
         doubts = doubts or _of_nodes(
-            [*cluster.nodes, *cluster.hinted], outlook.assumption, "depends on", cluster
+            [*cluster.nodes, *cluster.hinted], outlook.assumption, "depends on", cluster, self._terms
         )
         return doubts or [
             Doubt(Code.GUESS, f"{verb} the pool {nodes[0].pool}, because of a guess", nodes[0].at)
@@ -95,14 +107,14 @@ class Outlooks:
 
 
 def _of_nodes(
-    nodes: Iterable[Node], assumption: Assumption | None, verb: str, cluster: Cluster
+    nodes: Iterable[Node], assumption: Assumption | None, verb: str, cluster: Cluster, terms: list[Term]
 ) -> list[Doubt]:
     """One reason for each pool is enough."""
     by_pool: dict[str, Doubt] = {}
     for node in nodes:
         if node.pool in by_pool:
             continue
-        unsure = [guess for guess in node.guesses if not guess.is_about_taints]
+        unsure = [guess for guess in node.guesses if guess.may_not_start(terms)]
         turns = [*((guess, "") for guess in unsure), *(node.turns(assumption) if assumption else ())]
         if node.name not in cluster.by_name:
             turns = turns[:1]  # of a hinted node, all is a guess

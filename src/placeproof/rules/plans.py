@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from placeproof.errors import Problems
+from placeproof.errors import Location, Problems
 from placeproof.model.cluster import Cluster
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in, settled
 from placeproof.policy.rule import Rule
 from placeproof.rules import pods as selecting
-from placeproof.rules.nodes import Nodes
+from placeproof.rules.nodes import BUILT_IN, Nodes
 from placeproof.rules.scope import touches
 
 
@@ -107,7 +107,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     sets = _sets(rule, nodes, problems)
     can = []
     with problems.gather():
-        can = [(str(item), nodes.of(item, rule.at("can"))) for item in _items_of_can(rule)]
+        can = [(str(item), _reachable(item, nodes, rule.at("can"))) for item in _items_of_can(rule)]
     # The nodes that the rule means may be among those that were not read.
     if len(problems.found) > about_pods:
         problems.found += (own.problem for own in doubts_in(cluster.remarks) if Effect.ADD_NODES in own.could)
@@ -155,6 +155,27 @@ def _items_of_can(rule: Rule) -> Sequence[NodeSet]:
     return rule.can.parts if rule.can.form == "union" else [rule.can]
 
 
+def _reachable(wanted: NodeSet, nodes: Nodes, at: Location) -> frozenset[str]:
+    """Return the nodes of a `can`. A built-in set is no typo, so the rule fails if the code makes none."""
+    cluster = nodes.cluster
+    is_built_in = (
+        wanted.form == "name"
+        and wanted.name in BUILT_IN
+        and wanted.name not in {*nodes.named, *cluster.pools}
+    )
+    is_whole = cluster.is_from_code and not any(
+        Effect.ADD_NODES in own.could for own in doubts_in(cluster.remarks)
+    )
+    return nodes.maybe(wanted) if is_built_in and is_whole else nodes.of(wanted, at)
+
+
+def _names_pools(wanted: NodeSet, nodes: Nodes) -> bool:
+    """Return whether a set only lists pools of the code. Then it rules out each one that is added later."""
+    parts = [part for part in nodes.parts_of(wanted) if part.form != "union"]
+    is_pool = (part.form == "pool" or (part.form == "name" and part.name not in BUILT_IN) for part in parts)
+    return nodes.cluster.is_from_code and all(is_pool)
+
+
 def _sets(rule: Rule, nodes: Nodes, problems: Problems) -> dict[str, frozenset[str]]:
     sets = {}
     for key in ("never", "only", "covers", "prefers"):
@@ -163,7 +184,9 @@ def _sets(rule: Rule, nodes: Nodes, problems: Problems) -> dict[str, frozenset[s
             with problems.gather():
                 sets[key] = nodes.of(wanted, rule.at(key))
     for key in ("only", "prefers"):
-        if sets.get(key) == nodes.all:
+        if sets.get(key) == nodes.all and not (
+            rule.only and key == "only" and _names_pools(rule.only, nodes)
+        ):
             cause = f"'{key}: {getattr(rule, key)}' forbids no node of {nodes.cluster.name}"
             problems.add(rule.at(key), cause, "Narrow the set, or add the pools that it should rule out.")
     return sets

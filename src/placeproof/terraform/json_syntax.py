@@ -22,7 +22,8 @@ _NESTED = (
     *("node_pool", "node_config", "guest_accelerator", "gpu_driver_installation_config", "autoscaling"),
     *("gpu_sharing_config", "sandbox_config", "taint_config", "placement_policy", "cluster_autoscaling"),
     *("ephemeral_storage_local_ssd_config", "workload_metadata_config", "default_node_pool"),
-    *("node_provisioning_profile", "content"),
+    *("node_provisioning_profile", "content", "lifecycle", "queued_provisioning", "linux_node_config"),
+    *("advanced_machine_features", "hugepages_config", "local_nvme_ssd_block_config"),
 )
 _WITH_BLOCKS = ("aws_eks_", "google_container_", "azurerm_kubernetes_cluster")
 _END = "PLACEPROOF_TEXT"

@@ -135,11 +135,20 @@ def _declare(scope: ModuleScope, block: Block, *, overrides: bool) -> None:
         replaced = {inner.field_name for inner in block.blocks}
         kept = [inner for inner in old.blocks if inner.field_name not in replaced]
         block = replace(old, attributes=old.attributes | block.attributes, blocks=[*kept, *block.blocks])
-    scope.blocks[key] = block
+    scope.blocks[key] = block = _with_enabled_as_count(block)
     if block.type == "data" and not repeats(block):
         text = _data_source_as_expression(block)
         if text:
             scope.locals[data_local(*block.labels)] = Expression(text, block.at)
+
+
+def _with_enabled_as_count(block: Block) -> Block:
+    """OpenTofu leaves out a block with `lifecycle { enabled = false }`, as it does one with a count of 0."""
+    for inner in block.blocks:
+        if inner.type == "lifecycle" and (enabled := inner.attributes.get("enabled")):
+            count = Expression(f"({enabled.text}\n) ? 1 : 0", enabled.at)
+            return replace(block, attributes=block.attributes | {"count": count})
+    return block
 
 
 def data_local(data_type: str, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from placeproof.data import Map, Seq
 from placeproof.errors import Location, StatePool, input_error
 from placeproof.files.unknown import Unknown
 from placeproof.terraform.evidence import Text
-from placeproof.terraform.hcl import Expression, Mention
+from placeproof.terraform.hcl import Block, Expression, Mention
 from placeproof.terraform.tofu import Evaluated
 
 SENSITIVE = Unknown(
@@ -34,11 +34,20 @@ class BlockInstance:
     values: Map
     may_not_exist: Unknown | None = None
     texts: Callable[[], list[Text]] = list  # the source that it is made from; a plan has none
+    block: Block | None = None  # a plan has none
+    written: Mapping[str, Location] = field(
+        default_factory=dict
+    )  # its arguments, and those in blocks that are read
+    cluster: BlockInstance | None = field(default=None, repr=False)  # that of a pool, if the code creates it
     declaration: object = None  # its block in the source; a plan has none
     cluster_sources: Collection[object] = ()  # the declarations that the name of its cluster comes from
     neighbours: list[BlockInstance] = field(
         default_factory=list, repr=False
     )  # all the instances that were read
+
+    def literal(self, name: str) -> str:
+        """Return an argument as it is written, such as a module's source, or ""."""
+        return self.block.literal(name) if self.block else ""
 
     @property
     def fallback_name(self) -> str:

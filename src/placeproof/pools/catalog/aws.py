@@ -10,7 +10,7 @@ import csv
 import re
 from importlib import resources
 
-from placeproof.model.machine import AMD, GAUDI, NEURON, NVIDIA, Accelerator, Machine
+from placeproof.model.machine import AMD, EFA, GAUDI, NEURON, NEURON_CORE, NVIDIA, Accelerator, Machine
 
 _NAME = re.compile(r"([a-z]+)(?:-[0-9]+tb)?([0-9]+)[^.]*\..+")
 _RESOURCES = {
@@ -39,7 +39,7 @@ def _machine(row: dict[str, str]) -> Machine:
     traits = {
         f"instance-{column}": value for column, value in row.items() if value and column not in _NOT_LABELS
     }
-    devices = {"vpc.amazonaws.com/efa": row["efa"], "aws.amazon.com/neuroncore": row["neuron-cores"]}
+    devices = {EFA: row["efa"], NEURON_CORE: row["neuron-cores"]}
     return Machine(
         cloud="eks",
         name=row["name"],

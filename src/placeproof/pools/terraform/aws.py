@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import base64
 import binascii
+from functools import partial
 from typing import Any
 
 from placeproof.data import place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.cluster import OS
-from placeproof.pools import bootstrap, fargate, karpenter
+from placeproof.model.machine import Machine
+from placeproof.model.pool_specs import Reservation
+from placeproof.pools import bootstrap, drivers, fargate, karpenter
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform.parts import known_text, line_of
+from placeproof.pools.terraform.parts import items_of, known_text, line_of
 from placeproof.terraform import evidence
 from placeproof.terraform.values import BlockInstance
 
 POOL_LABEL = "eks.amazonaws.com/nodegroup"
 DEFAULT_MACHINE = "t3.medium"
-CLUSTER_FIELDS = frozenset({"name", "compute_config", "enabled", "node_pools", "remote_network_config"})
+CLUSTER_FIELDS = frozenset(
+    {"name", "compute_config", "enabled", "node_pools", "remote_network_config", "version"}
+)
 GROUP_FIELDS = frozenset(
     {
         *(
@@ -34,7 +39,10 @@ GROUP_FIELDS = frozenset(
     }
 )
 TEMPLATE_FIELDS = frozenset(
-    {"id", "name", "instance_type", "user_data", "instance_market_options", "market_type"}
+    {
+        *("id", "name", "instance_type", "user_data", "instance_market_options", "market_type", "image_id"),
+        *("network_interfaces", "interface_type", "cpu_options", "core_count", "threads_per_core"),
+    }
 )
 FARGATE_FIELDS = frozenset(
     {"name", "fargate_profile_name", "selector", "selectors", "namespace", "labels", "create"}
@@ -44,6 +52,7 @@ FARGATE_FIELDS = frozenset(
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
     hybrid_nodes(instance, reading)
+    pools.add_version(instance.values, "version")
     return pools
 
 
@@ -82,14 +91,22 @@ def node_group(instance: BlockInstance, _: Reading) -> Pools:
         draft.add_name_label(POOL_LABEL, prefix)
     add_managed_settings(draft, values, "taint")
     templates = _launch_templates(instance)
+    is_foreign = bool(values.get("launch_template")) and not templates
+    has_own_image = is_foreign or any(template.values.get("image_id") for template in templates)
+    drivers.add_eks_image(
+        draft, values.get("ami_type"), is_custom=has_own_image and not values.get("ami_type")
+    )
     if values.get("launch_template"):
         _add_user_data(draft, instance, templates)
     named = values.get("instance_types") or [
         template.values["instance_type"] for template in templates if template.values.get("instance_type")
     ]
-    if not named and values.get("launch_template") and not templates:
+    if not named and is_foreign:
         named = foreign_template(name, "instanceTypes: [TYPE]")
     draft.set_machines(named or DEFAULT_MACHINE, line_of(values, "instance_types", instance.at))
+    add_hardware(
+        draft, foreign_template(name, "") if is_foreign else templates[0].values if templates else None
+    )
     return draft.pools(
         flag(values.get("capacity_type"), ["spot"]),
         count=first_count(entry(values, "scaling_config", 0, "desired_size"), default=1),
@@ -102,6 +119,8 @@ def add_managed_settings(draft: PoolDraft, values: Any, taints_key: str) -> None
     """Add the labels, the taints and the operating system of a managed node group."""
     if known_text(entry(values, "ami_type")).startswith("WINDOWS"):
         draft.labels[OS] = "windows"
+    if entry(values, "capacity_type") == "CAPACITY_BLOCK":
+        draft.labels["eks.amazonaws.com/capacityType"] = "CAPACITY_BLOCK"
     draft.add_labels(entry(values, "labels"), line_of(values, "labels", draft.at))
     taints = entry(values, taints_key)
     if isinstance(taints, dict):  # the module also takes a map, whose keys mean nothing
@@ -109,6 +128,25 @@ def add_managed_settings(draft: PoolDraft, values: Any, taints_key: str) -> None
             draft.add_taints([taint], line_of(taint, "key", line_of(taints, key, draft.at)))
     else:
         draft.add_taints(taints, line_of(values, taints_key, draft.at))
+
+
+def add_hardware(draft: PoolDraft, template: Any) -> None:
+    """Add what a launch template, or a module's group, says of EFA and of the machines' CPUs."""
+    interfaces = items_of(entry(template, "network_interfaces"))
+    kinds = [entry(interface, "interface_type") for interface in interfaces]
+    has_efa = unknown_in(kinds) or any(str(kind).startswith("efa") for kind in kinds)
+    drivers.add_efa(draft, flag(entry(template, "enable_efa_support")) or has_efa, "an EFA interface")
+    for options in items_of(template.get("cpu_options") if isinstance(template, dict) else None):
+        cores, threads = (entry(options, key) for key in ("core_count", "threads_per_core"))
+        cpus = (whole_number(cores) or 0) * (whole_number(threads) or 0)
+        if cpus:
+            draft.set_cpus(partial(_at_most, cpus))
+        elif cores or threads:
+            draft.reserved.append(Reservation("cpu", is_known=False))
+
+
+def _at_most(cpus: int, machine: Machine) -> int:
+    return min(cpus, machine.cpus)
 
 
 def foreign_template(pool: str, line: str) -> Unknown:

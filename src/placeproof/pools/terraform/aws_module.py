@@ -8,53 +8,33 @@ from typing import Any
 from placeproof.data import Map, place
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
-from placeproof.model.cluster import OS
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Note
-from placeproof.pools import bootstrap, fargate
+from placeproof.pools import arguments, bootstrap, fargate
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform import aws
+from placeproof.pools.terraform import aws, aws_user_data
 from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of
-from placeproof.terraform import evidence
 from placeproof.terraform.values import BlockInstance
 
 _BEFORE_18 = ("node_groups", "worker_groups", "worker_groups_launch_template")
-_SCRIPTS = (
-    *("bootstrap_extra_args", "cloudinit_pre_nodeadm", "cloudinit_post_nodeadm"),
-    *("pre_bootstrap_user_data", "post_bootstrap_user_data"),
-)
 CLUSTER_FIELDS = frozenset(
     {
         *("create", "name", "cluster_name", "compute_config", "cluster_compute_config", "fargate_profiles"),
-        *("remote_network_config", "cluster_remote_network_config"),
+        *("remote_network_config", "cluster_remote_network_config", "cluster_version", "kubernetes_version"),
         *("eks_managed_node_groups", "eks_managed_node_group_defaults"),
         *("self_managed_node_groups", "self_managed_node_group_defaults", *_BEFORE_18),
     }
 )
 GROUP_FIELDS = frozenset(
     {
-        *(
-            "create",
-            "name",
-            "use_name_prefix",
-            "capacity_type",
-            "instance_types",
-            "instance_type",
-            "ami_type",
-        ),
-        *(
-            "labels",
-            "taints",
-            "desired_size",
-            "min_size",
-            "platform",
-            "enable_bootstrap_user_data",
-            *_SCRIPTS,
-        ),
-        *("user_data_template_path", "create_launch_template", "use_custom_launch_template"),
-        *("instance_market_options", "use_mixed_instances_policy", "mixed_instances_policy"),
-        *("instance_requirements", "availability_zones"),
+        *("create", "name", "use_name_prefix", "desired_size", "min_size", "availability_zones"),
+        *("capacity_type", "instance_market_options", "use_mixed_instances_policy", "mixed_instances_policy"),
+        *("instance_types", "instance_type", "instance_requirements", "cpu_options"),
+        *("labels", "taints", "enable_efa_support", "network_interfaces"),
+        *("ami_type", "ami_id", "platform", "enable_bootstrap_user_data", "user_data_template_path"),
+        *("create_launch_template", "use_custom_launch_template", "launch_template_name"),
+        *aws_user_data.SCRIPTS,
     }
 )
 
@@ -73,9 +53,14 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
         for key, group, at in _entries(instance, f"{prefix}_node_groups"):
             name = known_text(entry(group, "name")) or key
             if not reading.ignores("NodeGroup", name, at):
-                pools.extend(
-                    read(PoolDraft(name, at, "eks", "node group"), _with_defaults(group, defaults), instance)
+                own = read(
+                    PoolDraft(name, at, "eks", "node group"), _with_defaults(group, defaults), instance
                 )
+                # The older versions are finished, and they drop a key that they do not know.
+                written = arguments.written_in(group) if aws_user_data.version_of(instance) >= (21, 0) else {}
+                pools.extend(arguments.checked(own, written, GROUP_FIELDS, "eks-module", reading))
+    for key in ("kubernetes_version", "cluster_version"):
+        pools.add_version(values, key)
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
             pools.extend(fargate.profile(key, entry(profile, "selectors"), at, reading))
@@ -134,15 +119,13 @@ def _managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
         draft.add_name_label(aws.POOL_LABEL, f"{draft.name}-")
     else:
         draft.add_provider_labels({aws.POOL_LABEL: draft.name})
+    aws_user_data.add_image(draft, group, instance, is_managed=True)
     aws.add_managed_settings(draft, group, "taints")
-    # On Amazon Linux 2, EKS runs its own bootstrap command unless the group asks for the module's.
-    is_bottlerocket = "bottlerocket" in f"{entry(group, 'ami_type')} {entry(group, 'platform')}".lower()
-    uses_arguments = is_bottlerocket or flag(entry(group, "enable_bootstrap_user_data")) is True
-    _add_scripts(draft, group, instance, uses_arguments=uses_arguments)
-    named = entry(group, "instance_types")
-    if _has_foreign_template(draft, group):
-        named = named or aws.foreign_template(draft.name, "instanceTypes: [TYPE]")
-    draft.set_machines(named or aws.DEFAULT_MACHINE, line_of(group, "instance_types", draft.at))
+    foreign = _foreign_template(draft, group, instance, is_managed=True)
+    named = entry(group, "instance_types") or foreign or aws.DEFAULT_MACHINE
+    draft.set_machines(named, line_of(group, "instance_types", draft.at))
+    has_template = flag(entry(group, "use_custom_launch_template", default=True))
+    aws.add_hardware(draft, foreign or (group if has_template else None))
     spot = flag(entry(group, "capacity_type"), ["spot"])
     return draft.pools(spot, count=_count(group), name_is_prefix=bool(uses_prefix))
 
@@ -150,25 +133,25 @@ def _managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
 def _self_managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
     if not exists(draft, flag(entry(group, "create", default=True))):
         return Pools()
-    if "windows" in f"{entry(group, 'ami_type')} {entry(group, 'platform')}".lower():
-        draft.labels[OS] = "windows"
     for key in ("taints", "labels"):
         if isinstance(entry(group, key), dict | list):
             text = f"the module gives a self-managed group no {key}; only the kubelet's flags do"
             draft.notes.append(Note(Code.DROPPED_TAINTS, text, line_of(group, key, draft.at)))
-    _add_scripts(draft, group, instance, uses_arguments=True)
+    aws_user_data.add_image(draft, group, instance, is_managed=False)
     draft.set_zones(entry(group, "availability_zones"))
     is_mixed = flag(entry(group, "use_mixed_instances_policy"))
     policy = entry(group, "mixed_instances_policy") if is_mixed else None
     overrides = entry(policy, "override") or entry(policy, "launch_template", "override")
     own = entry(group, "instance_type", default="m6i.large")
-    if entry(group, "instance_requirements") or _has_foreign_template(draft, group):
+    foreign = _foreign_template(draft, group, instance, is_managed=False)
+    if entry(group, "instance_requirements") or foreign:
         own = aws.foreign_template(draft.name, "instanceTypes: [TYPE]")
     by_attributes = Unknown(
         "instance_requirements", f"State it: pools: {{{draft.name}: {{instanceTypes: [TYPE]}}}}"
     )
     named = [entry(item, "instance_type", default=by_attributes) for item in items_of(overrides)]
     draft.set_machines(named or own, line_of(group, "instance_type", draft.at))
+    aws.add_hardware(draft, foreign or group)
     pools = Pools()
     for spot in [is_mixed] if isinstance(is_mixed, Unknown) else _capacity_types(group, policy):
         pools.extend(draft.pools(spot, labelled=False, count=_count(group)))
@@ -188,32 +171,14 @@ def _count(group: Any) -> int | Unknown:
     return first_count(entry(group, "desired_size"), default=1)
 
 
-def _has_foreign_template(draft: PoolDraft, group: Any) -> bool:
-    """Return whether a group uses a launch template that the module does not make, and record the doubt."""
-    is_custom = flag(entry(group, "use_custom_launch_template", default=True))
-    if not is_custom or flag(entry(group, "create_launch_template", default=True)):
-        return False
-    unknown = aws.foreign_template(draft.name, "taints: [TAINT]")
+def _foreign_template(
+    draft: PoolDraft, group: Any, call: BlockInstance, *, is_managed: bool
+) -> Unknown | None:
+    """Return what stands for a launch template that the module does not make, and record the doubt."""
+    if not aws_user_data.has_foreign_template(group, call, is_managed=is_managed):
+        return None
+    at = line_of(group, "create_launch_template", draft.at)
     draft.guess(
-        "its taints depend", unknown, line_of(group, "create_launch_template", draft.at), about_taints=True
+        "its taints depend", aws.foreign_template(draft.name, "taints: [TAINT]"), at, about_taints=True
     )
-    return True
-
-
-def _add_scripts(draft: PoolDraft, group: Any, instance: BlockInstance, *, uses_arguments: bool) -> None:
-    """Add the kubelet's flags from the group's user data, or the guesses about them."""
-    for key in _SCRIPTS:
-        value = entry(group, key)
-        at = line_of(group, key, draft.at)
-        is_followed = key == "cloudinit_pre_nodeadm" or (key == "bootstrap_extra_args" and uses_arguments)
-        for part in items_of(value):
-            script = entry(part, "content") if isinstance(part, dict) else part
-            if isinstance(script, Unknown):
-                bootstrap.add_guesses(draft, evidence.joined(instance.texts()), at)
-            elif is_followed and script:
-                bootstrap.add_flags(draft, str(script), at._replace(line=at.line + ("\n" in str(script))))
-            else:
-                bootstrap.add_guesses(draft, str(script), at)
-    if entry(group, "user_data_template_path"):
-        at = line_of(group, "user_data_template_path", draft.at)
-        bootstrap.add_guesses(draft, evidence.joined(instance.texts()), at)
+    return aws.foreign_template(draft.name, "instanceTypes: [TYPE]")

@@ -7,7 +7,7 @@ from typing import Any
 
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.pools import bootstrap
+from placeproof.pools import bootstrap, drivers
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
@@ -44,12 +44,14 @@ def group(instance: BlockInstance, reading: Reading) -> Pools:
         reading.unread(instance.kind, instance.label, instance.at, cause)
         return Pools()
     [template] = templates
+    drivers.add_eks_image(draft, None, is_custom=True)
     _add_user_data(draft, template)
     draft.set_zones(values.get("availability_zones"))
     fix = f"State it in the Cluster: pools: {{{draft.name}: {{instanceTypes: [TYPE]}}}}"
     unnamed = Unknown("instance_requirements", fix)
     named = [entry(item, "instance_type") or unnamed for item in overrides or [template.values]]
     draft.set_machines(named, line_of(template.values, "instance_type", template.at))
+    aws.add_hardware(draft, template.values)
     count = first_count(values.get("desired_capacity"), values.get("min_size"), default=1)
     pools = Pools()
     for spot in _capacity_types(policy, template):

@@ -9,27 +9,24 @@ from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model import providers
 from placeproof.model.cluster import OS, REGION
+from placeproof.model.remarks import Effect
+from placeproof.pools import drivers, karpenter
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.terraform.clusters import is_cluster
 from placeproof.pools.terraform.parts import items_of, known_text, line_of
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
     {
-        *(
-            "name",
-            "location",
-            "default_node_pool",
-            "vm_size",
-            "priority",
-            "node_labels",
-            "node_taints",
-            "mode",
-        ),
-        *("os_type", "os_sku", "zones", "node_count", "min_count", "only_critical_addons_enabled"),
-        *("os_disk_size_gb", "node_provisioning_profile"),
+        *("name", "location", "kubernetes_version", "default_node_pool", "aci_connector_linux"),
+        *("node_provisioning_profile", "default_node_pools", "mode"),
+        *("vm_size", "priority", "node_count", "min_count", "zones", "availability_zones"),
+        *("node_labels", "node_taints", "only_critical_addons_enabled"),
+        *("os_type", "os_sku", "os_disk_size_gb", "fips_enabled", "gpu_driver"),
     }
 )
+_OS_SKU = "kubernetes.azure.com/os-sku"
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
@@ -38,8 +35,29 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     for pool in items_of(values.get("default_node_pool")):
         at = line_of(values, "default_node_pool", place(pool))
         pools.extend(_pool(pool, instance, at, "System"))
-    if flag(entry(values, "node_provisioning_profile", 0, "mode"), ["auto"]):
-        pools.extend(reading.expects_node_pools("NodeAutoProvisioning", instance.label, instance.at))
+    pools.extend(_auto_provisioning(entry(values, "node_provisioning_profile", 0), instance, reading))
+    if values.get("aci_connector_linux"):
+        cause = "this cluster has virtual nodes, which no file describes"
+        reading.unread("VirtualNodes", instance.label, instance.at, cause, could=Effect.ADD_NODES)
+    pools.add_version(values, "kubernetes_version")
+    return pools
+
+
+def automatic_cluster(instance: BlockInstance, reading: Reading) -> Pools:
+    """AKS keeps its system pool to itself, and provisions all other nodes."""
+    return _auto_provisioning({"mode": "Auto"}, instance, reading)
+
+
+def _auto_provisioning(profile: Any, instance: BlockInstance, reading: Reading) -> Pools:
+    is_on = flag(entry(profile, "mode"), ["auto"])
+    has_defaults = flag(entry(profile, "default_node_pools", default="Auto"), ["auto"])
+    if not is_on:
+        return Pools()
+    if not has_defaults:
+        return reading.expects_node_pools("NodeAutoProvisioning", instance.label, instance.at)
+    at = line_of(instance.values, "node_provisioning_profile", instance.at)
+    pools = karpenter.auto_provisioned_pools(unknown_in([is_on, has_defaults]), at, reading)
+    pools.specs = [spec for spec in pools.specs if not reading.ignores("NodePool", spec.name, at)]
     return pools
 
 
@@ -52,7 +70,14 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
     draft = PoolDraft(known_text(name) or instance.fallback_name, at, "aks", "node pool")
     draft.add_provider_labels(dict.fromkeys(providers.pool_labels("aks", ""), name))
     draft.add_provider_labels({"kubernetes.azure.com/mode": unknown_in(mode) or str(mode).lower()})
-    draft.add_provider_labels({"kubernetes.azure.com/os-sku": known_text(entry(values, "os_sku")) or None})
+    if image := known_text(entry(values, "os_sku")):
+        # Windows keeps its year. A version of Linux shows only in the second label.
+        family = image if image.startswith("Windows") else image.rstrip("0123456789")
+        draft.add_provider_labels({_OS_SKU: family, f"{_OS_SKU}-requested": image})
+    if flag(entry(values, "fips_enabled")) is True:
+        draft.labels["kubernetes.azure.com/fips_enabled"] = "true"
+    if flag(entry(values, "gpu_driver"), ["none"]):
+        drivers.add_no_driver(draft, "AKS may be told to install no GPU driver")
     if entry(values, "os_type") == "Windows":
         draft.labels[OS] = "windows"
     draft.add_labels(entry(values, "node_labels"), line_of(values, "node_labels", at))
@@ -61,7 +86,7 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
     if only_critical:
         taint = only_critical if isinstance(only_critical, Unknown) else "CriticalAddonsOnly=true:NoSchedule"
         draft.add_taints([taint], line_of(values, "only_critical_addons_enabled", at))
-    _add_place(draft, instance, entry(values, "zones"))
+    _add_place(draft, instance, entry(values, "zones") or entry(values, "availability_zones"))
     unset = Unknown("AKS, since vm_size is not set", "Set vm_size.")
     draft.set_machines(entry(values, "vm_size", default=unset), line_of(values, "vm_size", at))
     return draft.pools(
@@ -73,7 +98,7 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
 
 def _add_place(draft: PoolDraft, instance: BlockInstance, zones: Any) -> None:
     """Add the region and the zones. A zone's label joins the region and a number, as in westeurope-1."""
-    clusters = (other for other in instance.neighbours if other.type == "azurerm_kubernetes_cluster")
+    clusters = [instance.cluster] if instance.cluster else filter(is_cluster, instance.neighbours)
     regions = {known_text(other.values.get("location")).lower().replace(" ", "") for other in clusters}
     if len(regions) != 1 or "" in regions:
         return

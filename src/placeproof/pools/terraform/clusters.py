@@ -11,9 +11,9 @@ from placeproof.terraform.values import BlockInstance
 
 # The arguments with which a pool names its cluster.
 KEYS = frozenset({"cluster_name", "cluster", "kubernetes_cluster_id"})
-_CLUSTERS = (
+KINDS = (
     *("aws_eks_cluster", "google_container_cluster", "azurerm_kubernetes_cluster"),
-    *("eks module", "gke module"),
+    *("azurerm_kubernetes_automatic_cluster", "eks module", "gke module"),
 )
 
 
@@ -24,7 +24,7 @@ def of_instances(instances: Sequence[BlockInstance]) -> dict[BlockInstance, str]
 
 
 def is_cluster(instance: BlockInstance) -> bool:
-    return instance.type in _CLUSTERS and bool(flag(entry(instance.values, "create", default=True)))
+    return instance.type in KINDS and bool(flag(entry(instance.values, "create", default=True)))
 
 
 def _stated_name(cluster: BlockInstance) -> str:
@@ -46,7 +46,7 @@ def _address(cluster: BlockInstance) -> str:
 
 
 def _cluster_of(pool: BlockInstance, names: dict[BlockInstance, str]) -> str:
-    if pool.type in (*_CLUSTERS, "aws_launch_template"):
+    if pool.type in (*KINDS, "aws_launch_template"):
         return ""
     # An id ends with the cluster's name.
     stated = known_text(pool.values.get("cluster_name") or pool.values.get("cluster")).rpartition("/")[2]

@@ -1,8 +1,9 @@
-"""GKE's resources, and the module terraform-google-modules/kubernetes-engine."""
+"""The Google provider's GKE resources."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from placeproof.data import Map, place
@@ -26,39 +27,24 @@ FIELDS = frozenset(
             "node_locations",
             "node_count",
             "initial_node_count",
-            "node_pool",
-        ),
-        *("node_config", "machine_type", "spot", "preemptible", "labels", "taint", "key", "value", "effect"),
-        *("guest_accelerator", "type", "count", "gpu_partition_size", "gpu_sharing_config"),
-        *("max_shared_clients_per_gpu", "image_type", "disk_size_gb", "sandbox_config", "sandbox_type"),
-        *("taint_config", "architecture_taint_behavior", "placement_policy", "tpu_topology"),
-        *("remove_default_node_pool", "enable_autopilot", "cluster_autoscaling", "enabled"),
-        *("gpu_driver_installation_config", "gpu_driver_version", "gpu_sharing_strategy"),
-        *(
-            "ephemeral_storage_local_ssd_config",
-            "local_ssd_count",
-            "workload_metadata_config",
-            "mode",
             "autoscaling",
         ),
+        *("node_pool", "remove_default_node_pool", "min_master_version"),
+        *("enable_autopilot", "cluster_autoscaling", "enabled", "default_compute_class_enabled"),
+        *("node_config", "machine_type", "spot", "preemptible", "flex_start", "queued_provisioning"),
+        *("labels", "taint", "effective_taints", "key", "value", "effect"),
+        *("guest_accelerator", "type", "count", "gpu_partition_size"),
+        *("gpu_sharing_config", "gpu_sharing_strategy", "max_shared_clients_per_gpu"),
+        *("gpu_driver_installation_config", "gpu_driver_version"),
+        *("image_type", "disk_size_gb", "sandbox_config", "sandbox_type", "workload_metadata_config", "mode"),
+        *("taint_config", "architecture_taint_behavior", "placement_policy", "tpu_topology"),
+        *("ephemeral_storage_local_ssd_config", "local_nvme_ssd_block_config", "local_ssd_count"),
+        *("advanced_machine_features", "threads_per_core"),
+        *("linux_node_config", "hugepages_config", "hugepage_size_2m", "hugepage_size_1g"),
     }
 )
-MODULE_FIELDS = frozenset(
-    {
-        *(
-            "name",
-            "region",
-            "zones",
-            "node_pools",
-            "windows_node_pools",
-            "node_pools_labels",
-            "node_pools_taints",
-        ),
-        *("remove_default_node_pool", "initial_node_count", "cluster_autoscaling", "sandbox_enabled"),
-        "node_metadata",
-    }
-)
-_DEFAULT_POOL = "default-pool"
+DEFAULT_POOL = "default-pool"
+RAW_SSD = "cloud.google.com/gke-local-nvme-ssd"
 _PREEMPTIBLE = {
     "cloud.google.com/gke-preemptible": "true",
     "cloud.google.com/gke-provisioning": "preemptible",
@@ -66,12 +52,14 @@ _PREEMPTIBLE = {
 
 
 def node_pool(instance: BlockInstance, _: Reading) -> Pools:
-    return _pool(instance.values, instance.fallback_name, instance.at)
+    home = instance.cluster.values if instance.cluster else None
+    return pool_of(instance.values, home, instance.fallback_name, instance.at)
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
-    pools = _automatic_pools(instance, entry(values, "cluster_autoscaling", 0, "enabled"), reading)
+    pools = automatic_pools(instance, entry(values, "cluster_autoscaling", 0, "enabled"), reading)
+    pools.add_version(values, "min_master_version")
     if flag(values.get("enable_autopilot")) is True:
         return pools
     # A state repeats here the pools that have resources of their own.
@@ -80,15 +68,22 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     inline = items_of(values.get("node_pool"))
     for pool in inline:
         name = entry(pool, "name")
-        is_unused = name == _DEFAULT_POOL and (not is_kept or _stays_empty(pool))
+        is_unused = name == DEFAULT_POOL and (not is_kept or _stays_empty(pool))
         if not is_unused and not (known_text(name) and name in separate):
             at = place(pool) if any(place(pool)) else instance.at
-            pools.extend(_pool(_with_place(pool, values), instance.label, at))
-    if not inline:
-        pools.extend(
-            _pool(Map({**values, "name": _DEFAULT_POOL}, instance.at), _DEFAULT_POOL, instance.at, is_kept)
-        )
+            own = pool_of(pool, values, instance.label, at)
+            # A state lists the pools by name, so only the source shows which came first.
+            is_first = name == DEFAULT_POOL or (pool is inline[0] and instance.block is not None)
+            pools.extend(as_first(own) if is_first else own)
+    if not inline and not _stays_empty(values):
+        first = Map({**values, "name": DEFAULT_POOL, "node_locations": None}, instance.at)
+        pools.extend(as_first(pool_of(first, values, DEFAULT_POOL, instance.at, is_kept)))
     return pools
+
+
+def as_first(pools: Pools) -> Pools:
+    """GKE taints a GPU pool only if a pool without GPUs was there before it."""
+    return replace(pools, specs=[replace(spec, taints_accelerators=False) for spec in pools.specs])
 
 
 def _stays_empty(pool: Any) -> bool:
@@ -97,14 +92,19 @@ def _stays_empty(pool: Any) -> bool:
     return count == 0 and not entry(pool, "autoscaling")
 
 
-def _with_place(pool: Any, cluster_values: Map) -> Any:
-    if not isinstance(pool, dict):
-        return pool
-    inherited = {key: pool.get(key) or cluster_values.get(key) for key in ("location", "node_locations")}
-    return Map({**pool, **inherited}, place(pool))
+def _zones(pool: Any, home: Map | None) -> Any:
+    """Return a pool's zones, or None if GKE or other code chooses them. `home` is its cluster."""
+    if entry(pool, "node_locations") or home is None:
+        return entry(pool, "node_locations")
+    others = home.get("node_locations") or home.get("zones") or []
+    location = home.get("location")
+    if unknown_in([location, others]):
+        return None
+    # A zonal cluster has nodes in its own zone too, which its node_locations leave out.
+    return [location, *others] if re.search(r"[0-9]-[a-z]$", str(location)) else others
 
 
-def _automatic_pools(instance: BlockInstance, auto_provisioning: Any, reading: Reading) -> Pools:
+def automatic_pools(instance: BlockInstance, auto_provisioning: Any, reading: Reading) -> Pools:
     """Report a cluster in which GKE makes pools of its own."""
     name = known_text(instance.values.get("name")) or instance.label
     pools = Pools()
@@ -121,7 +121,9 @@ def _automatic_pools(instance: BlockInstance, auto_provisioning: Any, reading: R
     return pools
 
 
-def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unknown = True) -> Pools:
+def pool_of(
+    values: Any, home: Map | None, fallback_name: str, at: Location, condition: bool | Unknown = True
+) -> Pools:
     name = known_text(entry(values, "name"))
     prefix = known_text(entry(values, "name_prefix"))
     draft = PoolDraft(prefix.rstrip("-") or name or fallback_name, at, "gke", "node pool")
@@ -134,23 +136,29 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
     config = entry(values, "node_config", 0)
     draft.add_labels(entry(config, "labels"), line_of(config, "labels", at))
     draft.add_taints(entry(config, "taint"), line_of(config, "taint", at))
-    _add_place(draft, entry(values, "location"), entry(values, "node_locations"))
-    _add_image(draft, entry(config, "image_type"))
+    # A state also shows the taints that Terraform does not manage.
+    if isinstance(config, dict) and not unknown_in(config.get("effective_taints")):
+        draft.add_taints(config.get("effective_taints"), line_of(config, "effective_taints", at))
+    add_place(draft, entry(values, "location") or entry(home, "location"), _zones(values, home))
+    if _stays_empty(values):
+        add_parked(draft)
+    gke.add_queue(draft, entry(values, "queued_provisioning", 0, "enabled"), at)
+    pages = entry(config, "linux_node_config", 0, "hugepages_config", 0)
+    gke.add_huge_pages(draft, entry(pages, "hugepage_size_2m"), entry(pages, "hugepage_size_1g"))
+    if whole_number(entry(config, "local_nvme_ssd_block_config", 0, "local_ssd_count")):
+        draft.labels[RAW_SSD] = "true"
+    add_image(draft, entry(config, "image_type"))
     sandbox = entry(config, "sandbox_config", 0)
     if "gvisor" in f"{entry(sandbox, 'sandbox_type')} {entry(sandbox, 'type')}".lower():
         gke.add_sandbox(draft)
     draft.add_provider_labels(
-        {
-            "cloud.google.com/gke-tpu-topology": known_text(
-                entry(values, "placement_policy", 0, "tpu_topology")
-            )
-            or None
-        }
+        {gke.TPU_TOPOLOGY: entry(values, "placement_policy", 0, "tpu_topology") or None}
     )
     draft.set_machines(entry(config, "machine_type") or "e2-medium", line_of(config, "machine_type", at))
+    gke.set_threads(draft, entry(config, "advanced_machine_features", 0, "threads_per_core"))
     for gpus in items_of(entry(config, "guest_accelerator")):
         driver = entry(gpus, "gpu_driver_installation_config", 0, "gpu_driver_version")
-        _attach(
+        attach(
             draft,
             entry(gpus, "type"),
             entry(gpus, "count"),
@@ -160,7 +168,7 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
         )
     gke.add_local_ssd(draft, entry(config, "ephemeral_storage_local_ssd_config", 0, "local_ssd_count"))
     gke.add_metadata_server(draft, entry(config, "workload_metadata_config", 0, "mode"))
-    return _finished(
+    return finished(
         draft,
         config,
         count=first_count(entry(values, "node_count"), entry(values, "initial_node_count"), default=1),
@@ -169,21 +177,25 @@ def _pool(values: Any, fallback_name: str, at: Location, condition: bool | Unkno
     )
 
 
-def _add_place(draft: PoolDraft, location: Any, zones: Any) -> None:
+def add_place(draft: PoolDraft, location: Any, zones: Any) -> None:
     """Add the region and the zones. A location is a region, such as us-east1, or one of its zones."""
     parts = re.fullmatch(r"([a-z]+-[a-z]+[0-9]+)(-[a-z])?", known_text(location))
     if parts:
         draft.labels[REGION] = parts[1]
-    draft.set_zones(zones or ([location] if parts and parts[2] else None))
+    draft.set_zones(zones)
 
 
-def _add_image(draft: PoolDraft, image: Any) -> None:
+def add_parked(draft: PoolDraft) -> None:
+    draft.may_not_start("it has no node and no autoscaler", "Give it nodes or autoscaling.", draft.at)
+
+
+def add_image(draft: PoolDraft, image: Any) -> None:
     if known_text(image).upper().startswith("WINDOWS"):
         draft.labels[OS] = "windows"
         draft.taints.append(Taint("node.kubernetes.io/os", "windows", "NoSchedule"))
 
 
-def _attach(draft: PoolDraft, model: Any, count: Any, driver: Any, gpus: Any, sharing: Any) -> None:
+def attach(draft: PoolDraft, model: Any, count: Any, driver: Any, gpus: Any, sharing: Any) -> None:
     """Give the pool's machine its GPUs. `gpus` and `sharing` hold the settings for slices and shares."""
     [machine] = draft.machines
     partition = entry(gpus, "gpu_partition_size")
@@ -198,7 +210,8 @@ def _attach(draft: PoolDraft, model: Any, count: Any, driver: Any, gpus: Any, sh
         draft.machines = [gke.with_gpus(machine, model, count, partition, clients)]
 
 
-def _finished(draft: PoolDraft, config: Any, **more: Any) -> Pools:
+def finished(draft: PoolDraft, config: Any, **more: Any) -> Pools:
+    gke.add_flex_start(draft, entry(config, "flex_start"))
     spot = flag(entry(config, "spot"))
     preemptible = flag(entry(config, "preemptible"))
     disk_gib = whole_number(entry(config, "disk_size_gb", default=100)) or 0
@@ -207,57 +220,3 @@ def _finished(draft: PoolDraft, config: Any, **more: Any) -> Pools:
         return draft.pools(spot or preemptible, **more)
     draft.labels |= _PREEMPTIBLE
     return draft.pools(True, labelled=False, **more)
-
-
-def module(instance: BlockInstance, reading: Reading) -> Pools:
-    values = instance.values
-    pools = _automatic_pools(instance, entry(values, "cluster_autoscaling", "enabled"), reading)
-    listed = items_of(entry(values, "node_pools", default=[{"name": "default-node-pool"}]))
-    windows = items_of(values.get("windows_node_pools"))
-    for pool in (*listed, *windows):
-        at = place(pool) if any(place(pool)) else line_of(values, "node_pools", instance.at)
-        name = known_text(entry(pool, "name")) or instance.label
-        if not reading.ignores("NodePool", name, at):
-            draft = PoolDraft(name, at, "gke", "node pool")
-            _add_image(draft, "WINDOWS" if any(pool is other for other in windows) else None)
-            pools.extend(_module_pool(draft, pool, values))
-    # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
-    if values.get("initial_node_count") and flag(values.get("remove_default_node_pool")) is not True:
-        config = [{"machine_type": entry(listed, 0, "machine_type")}]
-        first = {"name": _DEFAULT_POOL, "node_count": values["initial_node_count"], "node_config": config}
-        pools.extend(_pool(first, _DEFAULT_POOL, place(values, "initial_node_count")))
-    return pools
-
-
-def _module_pool(draft: PoolDraft, pool: Any, values: Map) -> Pools:
-    name = entry(pool, "name")
-    if isinstance(pool, Unknown):
-        exists(draft, pool)
-    labels = values.get("node_pools_labels")
-    own = {"cluster_name": values.get("name"), "node_pool": name}
-    wanted = {key: own[key] for key in own if flag(entry(labels, "default_values", key, default=True))}
-    draft.add_provider_labels({gke.POOL_LABEL: name, **wanted})
-    for field, add in (("node_pools_labels", draft.add_labels), ("node_pools_taints", draft.add_taints)):
-        given = values.get(field)
-        at = line_of(values, field, draft.at)
-        add(entry(given, "all"), line_of(given, "all", at))
-        add(
-            unknown_in(name) if given and unknown_in(name) else entry(given, draft.name),
-            line_of(given, draft.name, at),
-        )
-    locations = entry(pool, "node_locations")
-    zones = locations.split(",") if known_text(locations) else (locations or values.get("zones"))
-    _add_place(draft, values.get("region"), zones)
-    if flag(entry(pool, "sandbox_enabled", default=values.get("sandbox_enabled"))) is True:
-        gke.add_sandbox(draft)
-    draft.set_machines(entry(pool, "machine_type") or "e2-medium", line_of(pool, "machine_type", draft.at))
-    model, count, driver = (
-        entry(pool, key) for key in ("accelerator_type", "accelerator_count", "gpu_driver_version")
-    )
-    _attach(draft, model, count, driver, pool, pool)
-    gke.add_local_ssd(draft, entry(pool, "local_ssd_ephemeral_storage_count"))
-    gke.add_metadata_server(
-        draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
-    )
-    counts = (entry(pool, key) for key in ("initial_node_count", "min_count", "node_count"))
-    return _finished(draft, pool, count=first_count(*counts, default=1), taints_arm=True)

@@ -22,6 +22,7 @@ from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 
 WORKSPACE = "terraform.workspace"
+_OF_ENVIRONMENT = "TF_VAR_"
 _MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
 _CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
 # A folder named "test" is an environment if it lies in any of these, or beside one of the second.
@@ -31,11 +32,14 @@ Values = dict[str, Expression]
 
 
 def given(root: ModuleScope, stated: Mapping[str, Any]) -> Values:
-    """Return an expression for each variable that has a value. The Cluster's `variables` win."""
-    values: Values = {}
+    """Return an expression for each variable that has a value.
+
+    The Cluster's `variables` win, but for a `TF_VAR_` name: Terraform ranks the environment below every file.
+    """
+    values = _literals(root, stated, [key for key in stated if key.startswith(_OF_ENVIRONMENT)])
     for path in _automatic_files(root.folder):
         values |= _of_file(root, path)
-    values |= _literals(root, stated)
+    values |= _literals(root, stated, [key for key in stated if not key.startswith(_OF_ENVIRONMENT)])
     return {
         name: value for name, value in values.items() if name == WORKSPACE or name in root.names("variable")
     }
@@ -50,14 +54,15 @@ def _automatic_files(folder: Path) -> list[Path]:
 
 def _of_file(root: ModuleScope, path: Path) -> Values:
     if path.suffix == ".json":
-        return _literals(root, variables.read_file(path, Location(str(path))))
+        values = variables.read_file(path, Location(str(path)))
+        return _literals(root, values, list(values))
     return hcl.load(path).attributes
 
 
-def _literals(root: ModuleScope, stated: Mapping[str, Any]) -> Values:
+def _literals(root: ModuleScope, stated: Mapping[str, Any], keys: Sequence[str]) -> Values:
     literals = {}
-    for key in stated:
-        name = key.removeprefix("TF_VAR_")
+    for key in keys:
+        name = key.removeprefix(_OF_ENVIRONMENT)
         at = place(stated, key)
         if at.file.endswith(".tfvars"):  # its own text has the lines, and the exact meaning
             literals[name] = hcl.load(Path(at.file)).attributes[key]
@@ -79,7 +84,7 @@ def _literal(stated: Mapping[str, Any], key: str, declared: Block | None) -> str
 def misspelt(root: ModuleScope, stated: Mapping[str, Any], used: Collection[str]) -> Iterator[Remark]:
     """Yield a doubt for each name that is given a value, and looks like a variable that is left without."""
     defaulted = [name for name in used if name not in root.given]
-    places = {key.removeprefix("TF_VAR_"): place(stated, key) for key in stated}
+    places = {key.removeprefix(_OF_ENVIRONMENT): place(stated, key) for key in stated}
     for path in _automatic_files(root.folder):
         places |= {name: value.at for name, value in _of_file(root, path).items()}
     for name, at in places.items():
@@ -92,12 +97,11 @@ def report_unloaded(
     root: ModuleScope, used: Collection[str], reading: Reading, effect_of: Callable[[Values], Effect]
 ) -> None:
     """Record a doubt for each file in the repository that is not loaded, and that would change the pools."""
-    stated = {key.removeprefix("TF_VAR_") for key in reading.variables}
     # A variable with no value is unknown, so every value of it is tried already.
     values = {
         name: root.given.get(name) or root.blocks["variable", name].attributes.get("default") for name in used
     }
-    current = {name: value for name, value in values.items() if value and name not in stated}
+    current = {name: value for name, value in values.items() if value and name not in reading.variables}
     proven = 0
     for path, assigned in _candidates(root, reading, list(current)):
         changed = {

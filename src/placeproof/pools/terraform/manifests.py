@@ -13,8 +13,9 @@ from placeproof.errors import InputError, Location
 from placeproof.files import documents, unread
 from placeproof.files.unknown import Unknown, entry, unknown_in
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, is_applied
-from placeproof.model.remarks import Effect
+from placeproof.model.remarks import Caution, Effect
 from placeproof.model.unread import effect_of_applied
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
@@ -35,7 +36,7 @@ _ACT_UNASKED = (
 _LIMITS = re.compile(rf"{_KIND}({'|'.join(_ACT_UNASKED[1:])})\b")
 _CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
 _CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints")
-_RESERVES = re.compile(r"(kube|system)Reserved|evictionHard")
+_RESERVES = re.compile(r"(?i)(kube|system)-?reserved|eviction-?hard")
 _MARK = re.compile(r"placeproof-unknown-(\d+)")
 
 
@@ -60,7 +61,11 @@ def read(instance: BlockInstance, reading: Reading) -> Pools:
     if items is None:
         return _unknown_manifest(instance, reading)
     pools = Pools()
-    for item in items:
+    if len(items) > 1:
+        text = f"{instance.kind}.{instance.label} applies only the first document of its manifest"
+        fix = "Give each document a resource, as with kubectl_file_documents."
+        pools.notes.append(Caution(Code.IDLE_SETTING, text, place(items[1]), fix))
+    for item in items[:1]:
         has_name = isinstance(dig(item, "metadata", "name"), str)
         role = Role.CHANGES_PODS if item["kind"] in _ACT_UNASKED and is_applied(item) else classify(item)
         if role not in (Role.MAKES_NODES, Role.CHANGES_PODS):

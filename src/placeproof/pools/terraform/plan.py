@@ -8,11 +8,11 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
 from placeproof.errors import StatePool
-from placeproof.files.unknown import Unknown
+from placeproof.files.unknown import Unknown, entry
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
 from placeproof.pools.reading import Pools, Reading
-from placeproof.pools.terraform import resources
+from placeproof.pools.terraform import clusters, resources
 from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance
 
@@ -39,6 +39,10 @@ _COMPUTED = frozenset(
             "remote_network_config",
             "workload_metadata_config",
             "gpu_driver_installation_config",
+            "effective_taints",
+            "node_locations",
+            "linux_node_config",
+            "cpu_options",
         ),
     }
 )
@@ -127,7 +131,21 @@ def _instance(item: Json, given: Evaluated, configured: Json | None) -> Iterator
         module=module,
         at=place(item),
         values=values,
+        written=dict.fromkeys(_written(given.value, fields, configured, row in clusters.KINDS), place(item)),
     )
+
+
+def _written(value: Any, fields: frozenset[str], configured: Json | None, is_cluster: bool) -> Iterator[str]:
+    """Yield the names that are set in a resource, and in those of its blocks that are read."""
+    for name, part in value.items() if isinstance(value, dict) else ():
+        # A state does not tell a cluster's arguments from the many values that its provider adds.
+        is_set = name in configured if configured is not None else bool(part) and not is_cluster
+        if is_set:
+            yield name
+        for index, block in enumerate(part) if name in fields and isinstance(part, list) else ():
+            inner = entry(configured, name, index)
+            if isinstance(inner, dict) or configured is None:
+                yield from _written(block, fields, inner, is_cluster=False)
 
 
 def _configured(document: Json, item: Json) -> Json | None:

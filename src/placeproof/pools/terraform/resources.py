@@ -4,18 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
 from placeproof.errors import Fix, Problems
 from placeproof.files import unread
 from placeproof.files.unknown import entry
-from placeproof.model.codes import Code
 from placeproof.model.guess import NodeGuess
-from placeproof.model.remarks import Effect, Note
+from placeproof.model.remarks import Effect
+from placeproof.pools import arguments
 from placeproof.pools.reading import CLUSTER, DESCRIBE, Pools, Reading
-from placeproof.pools.terraform import aws, aws_module, aws_self_managed, azure, clusters, google, manifests
+from placeproof.pools.terraform import (
+    aws,
+    aws_module,
+    aws_self_managed,
+    azure,
+    clusters,
+    google,
+    google_module,
+    handed,
+    lifecycle,
+    manifests,
+)
 from placeproof.terraform import evidence
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.values import BlockInstance
@@ -24,6 +35,7 @@ from placeproof.terraform.values import BlockInstance
 class Row(NamedTuple):
     read: Callable[[BlockInstance, Reading], Pools]
     fields: frozenset[str] = frozenset()  # the arguments and blocks that it reads, at any depth
+    harmless: str = ""  # the table of its other arguments, if it makes pools
 
 
 def _unread(instance: BlockInstance, reading: Reading) -> Pools:
@@ -66,28 +78,32 @@ def _karpenter(instance: BlockInstance, reading: Reading) -> Pools:
 
 
 ROWS = {
-    "aws_eks_cluster": Row(aws.cluster, aws.CLUSTER_FIELDS),
-    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS | clusters.KEYS),
+    "aws_eks_cluster": Row(aws.cluster, aws.CLUSTER_FIELDS, "aws"),
+    "aws_eks_node_group": Row(aws.node_group, aws.GROUP_FIELDS | clusters.KEYS, "aws"),
     "aws_eks_fargate_profile": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "aws_launch_template": Row(lambda *_: Pools(), aws.TEMPLATE_FIELDS),
-    "google_container_cluster": Row(google.cluster, google.FIELDS),
-    "google_container_node_pool": Row(google.node_pool, google.FIELDS | clusters.KEYS),
-    "azurerm_kubernetes_cluster": Row(azure.cluster, azure.FIELDS),
-    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS | clusters.KEYS),
-    "eks module": Row(aws_module.cluster, aws_module.CLUSTER_FIELDS),
-    "eks managed group module": Row(aws_module.managed_group, aws_module.GROUP_FIELDS | clusters.KEYS),
+    "google_container_cluster": Row(google.cluster, google.FIELDS, "google"),
+    "google_container_node_pool": Row(google.node_pool, google.FIELDS | clusters.KEYS, "google"),
+    "azurerm_kubernetes_cluster": Row(azure.cluster, azure.FIELDS, "azure"),
+    "azurerm_kubernetes_automatic_cluster": Row(azure.automatic_cluster, azure.FIELDS),
+    "azurerm_kubernetes_cluster_node_pool": Row(azure.node_pool, azure.FIELDS | clusters.KEYS, "azure"),
+    "eks module": Row(aws_module.cluster, aws_module.CLUSTER_FIELDS, "eks-module"),
+    "eks managed group module": Row(
+        aws_module.managed_group, aws_module.GROUP_FIELDS | clusters.KEYS, "eks-module"
+    ),
     "eks self-managed group module": Row(
-        aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS
+        aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS, "eks-module"
     ),
     "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS),
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
-    "gke module": Row(google.module, google.MODULE_FIELDS),
+    "gke module": Row(google_module.cluster, google_module.FIELDS, "gke-module"),
     "manifest": Row(manifests.read, manifests.FIELDS),
     "written file": Row(_written_file),
     "policies": Row(_policies),
     "applied": Row(_applied, frozenset({"metadata", "name", "namespace"})),
     "karpenter": Row(_karpenter),
     "unread": Row(_unread),
+    "handed": Row(_unread),
 }
 _EKS = r"terraform-aws-modules/(eks/aws|terraform-aws-eks(\.git)?)"
 _GKE = r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine(\.git)?)"
@@ -106,11 +122,11 @@ _MODULES = {
 _POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
 _OTHER_POOLS = re.compile(
     r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
-    r"|awscc_eks_\w*(cluster|profile)"
+    r"|awscc_eks_\w*(cluster|profile)|castai_(node_template|autoscaler|\w+_cluster)"
 )
-_JOINS_EKS = re.compile(r"kubernetes\.io/cluster/|/etc/eks/bootstrap\.sh|node\.eks\.aws/")
-_MACHINE_ARGUMENTS = {"instance_type", "instance_types", "capacity_type", "machine_type", "vm_size"}
-_KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_cluster)(?![a-z])")
+_STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/")
+_JOINS_EKS = re.compile(rf"kubernetes\.io/cluster/|{_STARTS_KUBELET.pattern}")
+_MACHINES = ("aws_instance", "aws_ec2_fleet", "aws_spot_fleet_request", "aws_spot_instance_request")
 # These create any resource of their cloud, whose type is named in their arguments.
 _GENERIC = ("azapi_resource", "aws_cloudformation_stack", "aws_cloudcontrolapi_resource")
 _POOL_TYPE = re.compile(r"(?i)AWS::EKS::Nodegroup|ContainerService/managedClusters(/agentPools)?@")
@@ -135,15 +151,20 @@ _GOVERNING_CHART = re.compile("policies|queues?$|node-?(pool|class)|compute-?cla
 def row_of(block: Block, text: Callable[[], str]) -> str | None:
     """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
     if block.type == "resource":
-        return _row_of_resource(block.labels[0], block.literal("chart"), text)
+        row = _row_of_resource(block.labels[0], block.literal("chart"), text)
+        return row or (
+            "handed" if handed.by_resource(block.labels[0], partial(handed.source_of, block)) else None
+        )
     source = block.literal("source")
     if row := _row_of_source(source):
         return row
     if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
         return "unread"
-    if _starts_workers(block, source, text):
+    if re.search("autoscaling|ec2-instance", source) and _JOINS_EKS.search(text()):
         return "unread"
-    return "karpenter" if block.literal("enable_karpenter") not in ("", "false") else None
+    if block.literal("enable_karpenter") not in ("", "false"):
+        return "karpenter"
+    return "handed" if handed.by_module(block) else None
 
 
 def rows_in(text: str) -> set[str]:
@@ -158,17 +179,6 @@ def _row_of_source(source: str) -> str | None:
     return next((row for pattern, row in _MODULES.items() if re.search(f"{pattern}$", address)), None)
 
 
-def _starts_workers(call: Block, source: str, text: Callable[[], str]) -> bool:
-    """Return whether a remote module starts machines for a Kubernetes cluster."""
-    if "autoscaling" in source:
-        return bool(_JOINS_EKS.search(text()))
-    if not call.attributes.keys() & _MACHINE_ARGUMENTS:
-        return False
-    # A database's module has a cluster_name too, so the value must speak of Kubernetes.
-    named = (call.attributes[key].text for key in call.attributes if "cluster" in key)
-    return any(map(_KUBERNETES.search, named)) or bool(_KUBERNETES.search(source))
-
-
 def row_of_stored(kind: str, values: Json, module: str) -> str | None:
     """Return the row for a resource in a plan or a state."""
     if kind in _MANIFESTS:
@@ -177,7 +187,8 @@ def row_of_stored(kind: str, values: Json, module: str) -> str | None:
     is_in_module = "module.self_managed_node_group" in module
     if kind == "aws_autoscaling_group" and (is_in_module or _JOINS_EKS.search(fingerprint(values))):
         return "self-managed group"
-    return _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
+    row = _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
+    return row or ("handed" if handed.by_resource(kind, partial(fingerprint, values)) else None)
 
 
 def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | None:
@@ -190,6 +201,8 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
     if kind in _GENERIC and (_POOL_TYPE.search(text()) or _JOINS_EKS.search(text())):
         return "unread"
     if kind == "aws_autoscaling_group" and _JOINS_EKS.search(text()):
+        return "unread"
+    if kind in _MACHINES and _STARTS_KUBELET.search(text()):
         return "unread"
     if kind in _FILES and manifests.makes_nodes(text()) and not unread.changes_pods(text()):
         return "written file"
@@ -211,12 +224,14 @@ def read(instances: list[BlockInstance], reading: Reading) -> Pools:
     homes = clusters.of_instances(instances)
     left_out = _ignored_clusters(homes, reading)
     kept = [instance for instance in instances if homes[instance] not in left_out]
+    by_name = {homes[instance]: instance for instance in kept if clusters.is_cluster(instance)}
     for instance in kept:
         instance.neighbours = kept
+        instance.cluster = by_name.get(homes[instance])
         if reading.ignores(instance.kind, instance.label, instance.at):
             continue
         with problems.gather():
-            own = _with_doubt(ROWS[instance.type].read(instance, reading), instance)
+            own = _pools_of(instance, reading)
             if homes[instance] and (own.specs or clusters.is_cluster(instance)):
                 pools.clusters.setdefault(homes[instance], instance.at)
             pools.extend(_maybe_elsewhere(own, instance) if left_out and not homes[instance] else own)
@@ -233,15 +248,18 @@ def _ignored_clusters(homes: dict[BlockInstance, str], reading: Reading) -> set[
 
 def _maybe_elsewhere(pools: Pools, instance: BlockInstance) -> Pools:
     why = "the code does not show whether it belongs to a cluster that is ignored"
-    doubt = NodeGuess(why, "Put each cluster with its pools in a module of its own.", instance.at)
-    return replace(pools, specs=[replace(spec, guesses=(*spec.guesses, doubt)) for spec in pools.specs])
+    fix = "Put each cluster with its pools in a module of its own."
+    return arguments.in_doubt(pools, NodeGuess(why, fix, instance.at))
 
 
-def _with_doubt(pools: Pools, instance: BlockInstance) -> Pools:
-    unknown = instance.may_not_exist
-    if not unknown:
-        return pools
-    doubt = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
-    specs = [replace(spec, guesses=(doubt, *spec.guesses)) for spec in pools.specs]
-    notes = [Note(Code.GUESSED, f"for the {spec.noun} {spec.name}, {doubt.why}", doubt.at) for spec in specs]
-    return replace(pools, specs=specs, notes=[*notes, *pools.notes])
+def _pools_of(instance: BlockInstance, reading: Reading) -> Pools:
+    read, fields, harmless = ROWS[instance.type]
+    if harmless:
+        lifecycle.hide_ignored_changes(instance, reading)
+    pools = read(instance, reading)
+    if harmless:
+        pools = arguments.checked(pools, instance.written, fields, harmless, reading)
+    if unknown := instance.may_not_exist:
+        guess = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
+        return arguments.in_doubt(pools, guess)
+    return pools

@@ -9,21 +9,24 @@ from functools import cache, partial
 from pathlib import Path
 
 from placeproof.data import Map
-from placeproof.errors import InputError, SetVariable, StatePool, listed
+from placeproof.errors import InputError, Location, SetVariable, StatePool, listed
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
+from placeproof.model.machine import NVIDIA
 from placeproof.model.remarks import Effect, doubts_in
+from placeproof.pools import drivers
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, inputs, manifests, resources
 from placeproof.pools.terraform.inputs import WORKSPACE
 from placeproof.terraform import evidence, files_in, modules, templates, tofu
-from placeproof.terraform.hcl import Expression
+from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.scratch import Scratch, WantedBlock
 from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
-_NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied")
+_INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
+_NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied", "handed")
 
 
 def read(folder: Path, reading: Reading) -> Pools:
@@ -62,6 +65,8 @@ def read(folder: Path, reading: Reading) -> Pools:
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
+    if any(NVIDIA in spec.shortfalls for spec in pools.specs) or pools.node_classes:
+        pools.installs_driver = drivers.is_installed_by(_texts_of_installers(root))
     return pools
 
 
@@ -85,6 +90,16 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
                 evaluated = templates.with_parts(block) if row == "manifest" else block
                 wanted.append(WantedBlock(scope, evaluated, row, resources.ROWS[row].fields))
     return wanted
+
+
+def _texts_of_installers(root: ModuleScope) -> Iterator[str]:
+    """Yield the source of each block that could install something in the cluster."""
+    for scope in root.below():
+        for (kind, *labels), block in scope.blocks.items():
+            is_remote_call = kind == "module" and labels[0] not in scope.children
+            if is_remote_call or (kind == "resource" and labels[0].startswith(_INSTALLERS)):
+                turned_on = (name for name in block.attributes if block.literal(name) != "false")
+                yield " ".join(turned_on) + _joined_texts(scope, tuple(block.expressions()))
 
 
 def _joined_texts(scope: ModuleScope, expressions: tuple[Expression, ...]) -> str:
@@ -119,9 +134,23 @@ def _instances(module: Scratch) -> Iterator[BlockInstance]:
                 values=_values(item, result.part(index), partial(converters, item)),
                 may_not_exist=_why_uncounted(module, item),
                 texts=partial(texts, item),
+                block=item.block,
+                written=_written(item.block, item.fields),
                 declaration=(item.scope, _address(item)),
                 cluster_sources=cluster_sources(item),
             )
+
+
+def _written(block: Block, fields: frozenset[str]) -> dict[str, Location]:
+    """Return the names in a block, and in those of its blocks that are read."""
+    names = {name: value.at for name, value in block.attributes.items() if value.text.strip() != "null"}
+    for inner in block.blocks:
+        names[inner.field_name] = inner.at
+        if inner.field_name in fields:
+            contents = inner.blocks[:1] if inner.type == "dynamic" else [inner]
+            for content in contents:
+                names |= _written(content, fields)
+    return names
 
 
 def _address(item: WantedBlock) -> str:

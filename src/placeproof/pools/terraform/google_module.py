@@ -1,0 +1,127 @@
+"""The module terraform-google-modules/kubernetes-engine, with its private, beta and safer clusters."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from placeproof.data import Map, place
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
+from placeproof.pools import arguments, gke
+from placeproof.pools.draft import PoolDraft, first_count
+from placeproof.pools.reading import Pools, Reading
+from placeproof.pools.terraform import google
+from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of, negated
+from placeproof.terraform.values import BlockInstance
+
+FIELDS = frozenset(
+    {
+        *(
+            "name",
+            "region",
+            "zones",
+            "kubernetes_version",
+            "cluster_autoscaling",
+            "default_compute_class_enabled",
+        ),
+        *("node_pools", "windows_node_pools", "node_pools_labels", "node_pools_taints"),
+        *("node_pools_hugepage_size_2m", "node_pools_hugepage_size_1g"),
+        *("remove_default_node_pool", "initial_node_count", "sandbox_enabled", "node_metadata"),
+    }
+)
+_POOL_KEYS = (
+    *("name", "machine_type", "image_type", "threads_per_core", "disk_size_gb", "node_locations"),
+    *("spot", "preemptible", "flex_start", "queued_provisioning", "sandbox_enabled", "node_metadata"),
+    *("autoscaling", "initial_node_count", "min_count", "node_count", "placement_policy", "tpu_topology"),
+    *("accelerator_type", "accelerator_count", "gpu_driver_version", "gpu_partition_size"),
+    *("gpu_sharing_strategy", "max_shared_clients_per_gpu"),
+)
+
+
+def cluster(instance: BlockInstance, reading: Reading) -> Pools:
+    values = instance.values
+    pools = google.automatic_pools(instance, entry(values, "cluster_autoscaling", "enabled"), reading)
+    listed = items_of(entry(values, "node_pools", default=[{"name": "default-node-pool"}]))
+    windows = items_of(values.get("windows_node_pools"))
+    for pool in (*listed, *windows):
+        at = place(pool) if any(place(pool)) else line_of(values, "node_pools", instance.at)
+        name = known_text(entry(pool, "name")) or instance.label
+        if not reading.ignores("NodePool", name, at):
+            draft = PoolDraft(name, at, "gke", "node pool")
+            google.add_image(
+                draft, "WINDOWS" if any(pool is other for other in windows) else entry(pool, "image_type")
+            )
+            own = _module_pool(draft, pool, values, instance.literal("source"))
+            pools.extend(
+                arguments.checked(own, arguments.written_in(pool), _POOL_KEYS, "gke-module", reading)
+            )
+    pools.add_version(values, "kubernetes_version")
+    # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
+    is_removed = "safer-cluster" in instance.literal("source") or flag(values.get("remove_default_node_pool"))
+    if values.get("initial_node_count") and is_removed is not True:
+        config = [{"machine_type": entry(listed, 0, "machine_type")}]
+        first = {
+            "name": google.DEFAULT_POOL,
+            "node_count": values["initial_node_count"],
+            "node_config": config,
+        }
+        at = place(values, "initial_node_count")
+        pools.extend(
+            google.as_first(google.pool_of(first, values, google.DEFAULT_POOL, at, negated(is_removed)))
+        )
+    return pools
+
+
+def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools:
+    name = entry(pool, "name")
+    if isinstance(pool, Unknown):
+        exists(draft, pool)
+    labels = values.get("node_pools_labels")
+    own = {"cluster_name": values.get("name"), "node_pool": name}
+    wanted = {key: own[key] for key in own if flag(entry(labels, "default_values", key, default=True))}
+    draft.add_provider_labels({gke.POOL_LABEL: name, **wanted})
+    if "update-variant" in source:
+        draft.add_name_label(gke.POOL_LABEL, f"{draft.name}-" if known_text(name) else "")
+    for field, add in (("node_pools_labels", draft.add_labels), ("node_pools_taints", draft.add_taints)):
+        given = values.get(field)
+        at = line_of(values, field, draft.at)
+        add(entry(given, "all"), line_of(given, "all", at))
+        add(
+            unknown_in(name) if given and unknown_in(name) else entry(given, draft.name),
+            line_of(given, draft.name, at),
+        )
+    locations = entry(pool, "node_locations")
+    zones = locations.split(",") if known_text(locations) else (locations or values.get("zones"))
+    google.add_place(draft, values.get("region"), zones)
+    has_sandbox = flag(entry(pool, "sandbox_enabled", default=values.get("sandbox_enabled"))) is True
+    if has_sandbox and re.search("//modules/(beta|safer)-", source):  # the other modules drop the key
+        gke.add_sandbox(draft)
+    if (
+        flag(entry(pool, "autoscaling", default=True)) is False
+        and whole_number(entry(pool, "node_count")) == 0
+    ):
+        google.add_parked(draft)
+    gke.add_queue(draft, entry(pool, "queued_provisioning"), draft.at)
+    pages = (values.get(f"node_pools_hugepage_size_{size}") for size in ("2m", "1g"))
+    gke.add_huge_pages(draft, *(entry(own, draft.name) or entry(own, "all") for own in pages))
+    if entry(pool, "placement_policy"):
+        draft.add_provider_labels({gke.TPU_TOPOLOGY: entry(pool, "tpu_topology") or None})
+    if whole_number(entry(pool, "local_nvme_ssd_count")):
+        draft.labels[google.RAW_SSD] = "true"
+    draft.set_machines(entry(pool, "machine_type") or "e2-medium", line_of(pool, "machine_type", draft.at))
+    model, count, driver = (
+        entry(pool, key) for key in ("accelerator_type", "accelerator_count", "gpu_driver_version")
+    )
+    gke.set_threads(draft, entry(pool, "threads_per_core"))
+    # The module hands on the settings of GPUs only with a count of them, and shares each between two pods.
+    gpus = pool if count else None
+    strategy = entry(gpus, "gpu_sharing_strategy")
+    clients = entry(gpus, "max_shared_clients_per_gpu", default=2) if strategy else None
+    sharing = {"gpu_sharing_strategy": strategy, "max_shared_clients_per_gpu": clients}
+    google.attach(draft, model, count, driver if count else None, gpus, sharing)
+    gke.add_local_ssd(draft, entry(pool, "local_ssd_ephemeral_storage_count"))
+    gke.add_metadata_server(
+        draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
+    )
+    counts = (entry(pool, key) for key in ("initial_node_count", "min_count", "node_count"))
+    return google.finished(draft, pool, count=first_count(*counts, default=1), taints_arm=True)

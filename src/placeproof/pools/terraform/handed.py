@@ -1,0 +1,74 @@
+"""A resource or a remote module that is handed the cluster may make nodes, unless it is known not to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from placeproof.terraform.hcl import Block
+
+_HARMLESS_RESOURCES = re.compile(
+    r"(kubernetes|kubectl|kustomization|k8s|helm|argocd|flux|null|terraform|local|time|random|tls|vault|github"
+    r"|gitlab|datadog|newrelic|grafana|dynatrace|cloudflare|azuread|tfe|spacelift|mongodbatlas|confluent)_.*"
+    r"|aws(cc)?_(eks_(addon|access|pod_identity|identity_provider|capability)|iam|cloudwatch|prometheus|guardduty"
+    r"|emr|backup|ssm|secretsmanager|lambda|codebuild|codepipeline|sfn|fis|batch_job|ec2_tag|autoscaling_group_tag"
+    r"|security_group|vpc|route53|s3|kms|sqs|sns|rds|db|docdb|neptune|redshift|elasticache|memorydb|msk|ecs|dax).*"
+    r"|google_(gke_hub|gke_backup|monitoring|logging|clouddeploy|cloudbuild|cloud_run|cloudfunctions|secret_manager"
+    r"|dataproc|alloydb|bigtable|redis|compute_firewall|\w*iam).*"
+    r"|azurerm_(monitor|role|federated|data_protection|key_vault|log_analytics|machine_learning|dashboard"
+    r"|kubernetes_(fleet|flux|cluster_(extension|trusted|deployment))).*"
+)
+# Modules are known by the words in their names.
+_HARMLESS_MODULES = re.compile(
+    r"terraform-aws-modules/(?!(terraform-aws-)?batch)|(?<![a-z])("
+    r"iam|irsa|roles?|polic(y|ies)|identity|auth|access|oidc|rbac|teams?|secrets?|vault|kms|namespaces?"
+    r"|vpc|network|subnets?|dns|cert|ingress|nginx|traefik|istio|alb|lb|load-?balancer|gateway|cni|cilium|bastion"
+    r"|csi|efs|ebs|fsx|s3|bucket|storage|backup|velero|rds|aurora|sql|database|redis|elasticache|kafka|msk|ecs"
+    r"|metrics|monitor(ing)?|observability|prometheus|grafana|datadog|logs?|logging|fluent(bit|d)?|cloudwatch"
+    r"|addons?|helm|argo-?cd|flux|gitops|fleet|hub|acm|asm|config-sync|autoscaler|termination-handler|kubeconfig"
+    r"|emr|operator|controller|apps?|service-?accounts?|airflow|mlflow|kubeflow|jupyterhub"
+    r")(?![a-z])"
+)
+_NODES = re.compile(
+    r"(?<![a-z])(workers?|nodes?(?![-_]termination)|karpenter|castai|ocean|hyperpod)(?![a-z])"
+)
+_KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_cluster|managedClusters)(?![a-z])")
+_MACHINE = re.compile(r"instance_types?|capacity_type|machine_type|vm_size")
+# An argument that says which cluster, or how to reach it. It may be a key inside another's value.
+_ARGUMENT = re.compile(
+    r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
+    r"""["']?\s*[=:]\s*([^\n,]*)"""
+)
+_OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
+
+
+def by_resource(kind: str, text: Callable[[], str]) -> bool:
+    return not _HARMLESS_RESOURCES.fullmatch(kind) and _names_cluster(text(), is_about_kubernetes=False)
+
+
+def by_module(call: Block) -> bool:
+    source = call.literal("source").partition("?")[0].lower()
+    has_machines = any(map(_MACHINE.fullmatch, call.attributes))
+    speaks_of_nodes = bool(_NODES.search(source))
+    if _HARMLESS_MODULES.search(source) and not speaks_of_nodes:
+        return False
+    is_about_kubernetes = speaks_of_nodes or bool(_KUBERNETES.search(source))
+    if has_machines and _KUBERNETES.search(source):
+        return True
+    return _names_cluster(source_of(call), is_about_kubernetes=is_about_kubernetes)
+
+
+def source_of(block: Block) -> str:
+    """Return a block's arguments as text. Tags, which often name the cluster, hand nothing over."""
+    lines = [
+        f"{name} = {value.text}" for name, value in block.attributes.items() if not name.endswith("tags")
+    ]
+    return "\n".join([*lines, *map(source_of, block.blocks)])
+
+
+def _names_cluster(text: str, *, is_about_kubernetes: bool) -> bool:
+    """A database has a cluster_name too, so something must speak of Kubernetes."""
+    for name, way_in, value in _ARGUMENT.findall(text):
+        if is_about_kubernetes or way_in or _KUBERNETES.search(f"{name} {value}") or _OUTPUT.search(value):
+            return True
+    return False
