@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 
 import pytest
 
@@ -195,7 +196,12 @@ def test_each_distinct_render_runs_once(repository, monkeypatch):
 
 def test_the_table_has_each_api_that_the_real_server_has(engine):
     with engine.sessions.lease(read_cluster(CLUSTER)) as session:
-        groups = session.api.get("/apis")["groups"]
+        # A server that has just started lists its groups a moment later.
+        for _ in range(100):
+            groups = session.api.get("/apis")["groups"]
+            if any(group["name"] == "apps" for group in groups):
+                break
+            time.sleep(0.1)
         versions = ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
         # The throwaway cluster switches on some APIs that are off by default.
         stable = [name for name in versions if not re.search("alpha|beta", name)]
@@ -252,3 +258,10 @@ def test_helm_refuses_a_suffix_that_the_chart_s_range_leaves_out(repository, ver
     repository.add_chart("web", kubeVersion=versions)
     said = repository.render({"helm": {"chart": "web"}}, provider="eks").said("unproven")
     assert ("Helm refuses this chart" in said) == is_refused
+
+
+def test_a_library_chart_sees_the_suffix_too(repository):
+    helper = '{{ define "version" }}{{ (deepCopy .).Capabilities.KubeVersion.Version }}{{ end }}'
+    repository.add_chart("web", templates=tolerating_if('contains "-eks-" (include "version" .)'))
+    repository.add_chart("web/charts/common", templates={"_version.tpl": helper}, type="library")
+    assert repository.render({"helm": {"chart": "web"}}, provider="eks").tolerations == [SPOT]

@@ -212,3 +212,25 @@ def test_only_a_beta_api_has_the_old_fields(repository, key, version, toleration
     result = repository.render([web])
     assert result.tolerations == tolerations
     assert key in result.said("unproven")
+
+
+@pytest.mark.parametrize(
+    ("pin", "given", "image"),
+    [
+        ({"semver": "1.x"}, [], "web:1.1.0"),
+        ({}, [], None),
+        ({"semver": "1.x", "semverFilter": r"\.0\.0$"}, [], None),
+        ({"semver": "1.x", "semverFilter": r"\.0\.0$"}, ["charts/web", "newer/web"], "web:1.0.0"),
+    ],
+)
+def test_the_highest_version_never_stands_in_for_another_tag(repository, server, pin, given, image):
+    repository.add_chart("newer/web", "1.1.0")
+    for folder in ("charts/web", "newer/web"):
+        server.publish(repository.root / folder)
+    spec = {"url": f"{server.oci}/web", "ref": pin}
+    source = thing("OCIRepository", "source", "source.toolkit.fluxcd.io/v1", spec=spec)
+    web = release(chartRef={"kind": "OCIRepository", "name": "source"})
+    result = repository.render([web, source], fetch=True, charts={"web": given} if given else {})
+    images = [pod.manifest["spec"]["containers"][0]["image"] for pod in result.pods.values()]
+    assert images == ([image] if image else [])
+    assert bool(result.said("unproven")) == (image is None)

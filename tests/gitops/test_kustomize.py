@@ -2,9 +2,11 @@
 
 import pytest
 
-from placeproof import limits
+from placeproof import limits, tools
 from placeproof.errors import InputError
-from support import thing
+from placeproof.gitops.kustomize import remote
+from support import thing, write
+from support.git import commit, git
 from support.layers import SPOT, deployment, tolerate
 
 
@@ -130,6 +132,81 @@ def test_a_remote_base_is_fetched_once_and_patched(repository, overlay, server):
     server.requests.clear()
     assert overlay(keys).tolerations == [SPOT]
     assert server.requests == []
+
+
+@pytest.fixture
+def published(tmp_path, server):
+    """Serves some files as a git repository with the tag v1, and returns its address."""
+
+    def publish(contents):
+        for name, content in contents.items():
+            write(tmp_path / "published" / name, content)
+        server.git_folder = commit(tmp_path / "published")
+        git(server.git_folder, "tag", "v1")
+        return f"{server.http}/org/repo"
+
+    return publish
+
+
+def test_a_remote_base_is_built_together_with_its_overlay(overlay, published, server):
+    target = {"select": {"kind": "Deployment"}, "fieldPaths": ["spec.template.spec.nodeSelector.pool"]}
+    base = {
+        "resources": ["../web.yaml"],
+        "configMapGenerator": [{"name": "settings", "literals": ["POOL=general"]}],
+        "patches": [tolerate(name="gone")],
+    }
+    address = published(
+        {
+            "web.yaml": deployment(nodeSelector={"pool": "replaced"}),
+            "base/kustomization.yaml": base,
+            "spot/kustomization.yaml": {"kind": "Component", "patches": [tolerate()]},
+        }
+    )
+    keys = {
+        "resources": [f"{address}//base?ref=v1"],
+        "components": [f"{address}/spot"],
+        "configMapGenerator": [{"name": "settings", "behavior": "merge", "literals": ["POOL=cheap"]}],
+        "replacements": [{"source": {"kind": "ConfigMap", "fieldPath": "data.POOL"}, "targets": [target]}],
+    }
+    assert overlay(keys).pods == {}
+    assert server.requests == []
+    overlay(keys, fetch=True)
+    server.requests.clear()
+    result = overlay(keys)
+    assert server.requests == []
+    assert result.pod["spec"]["nodeSelector"] == {"pool": "cheap"}
+    assert result.tolerations == [SPOT]
+    assert result.origin(result.pod["spec"]["tolerations"][0]).startswith("prod/kustomization.yaml:")
+    assert result.said("warning") == ""
+
+
+def test_git_gets_none_of_the_user_s_settings(overlay, published, server, tmp_path, monkeypatch):
+    published({"kustomization.yaml": {"resources": ["web.yaml"]}, "web.yaml": deployment()})
+    write(tmp_path / "home/.gitconfig", f'[url "{server.http}/org/"]\ninsteadOf = {server.http}/private/\n')
+    monkeypatch.setenv("PLACEPROOF_CACHE_DIR", str(tools.cache_dir()))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    result = overlay({"resources": [f"{server.http}/private/repo"]}, fetch=True)
+    assert "cannot fetch" in result.said("unproven")
+
+
+def test_a_remote_base_reads_nothing_outside_its_repository(overlay, published):
+    address = published({"kustomization.yaml": {"resources": ["../other.yaml"]}})
+    with pytest.raises(InputError, match="leads outside the root"):
+        overlay({"resources": [address]}, fetch=True)
+
+
+@pytest.mark.parametrize(
+    ("address", "parts"),
+    [
+        ("github.com/a/b/c/d?ref=v1", ("https://github.com/a/b", "v1", "c/d")),
+        ("git@example.com:a/b.git/c", ("https://example.com/a/b.git", "HEAD", "c")),
+        ("ssh://git@example.com:22/a/b/c//d?version=2", ("https://example.com/a/b/c", "2", "d")),
+        ("git::https://example.com/a/b/_git/c/d?timeout=9", ("https://example.com/a/b/_git/c", "HEAD", "d")),
+        ("file:///a/b", None),
+    ],
+)
+def test_the_address_of_a_remote_base(address, parts):
+    assert remote.in_git(address) == parts
 
 
 def test_objects_that_make_nodes_or_change_pods_come_through(repository, overlay):

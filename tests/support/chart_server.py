@@ -1,8 +1,9 @@
-"""A repository of charts on loopback. It speaks Helm's HTTP index and the OCI registry's protocol."""
+"""A server on loopback. It speaks Helm's HTTP index, the OCI registry's protocol, and git's."""
 
 import hashlib
 import io
 import json
+import subprocess
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,12 +21,17 @@ class ChartServer:
     def __init__(self):
         self.requests = []
         self.pages = {}
+        self.git_folder = None  # the clone that it serves as /org/repo
         self._entries = {}
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 outer.requests.append(self.path)
+                if outer.git_folder and self.path.endswith("/org/repo/info/refs?service=git-upload-pack"):
+                    refs = outer._upload_pack("--advertise-refs")
+                    self.send_git("advertisement", b"001e# service=git-upload-pack\n0000" + refs)
+                    return
                 content = outer.pages.get(self.path.partition("?")[0])
                 self.send_response(404 if content is None else 200)
                 self.send_header("Content-Type", _MANIFEST if "/manifests/" in self.path else "text/plain")
@@ -36,6 +42,16 @@ class ChartServer:
                     self.wfile.write(content or b"")
 
             do_HEAD = do_GET
+
+            def do_POST(self):
+                wanted = self.rfile.read(int(self.headers["Content-Length"]))
+                self.send_git("result", outer._upload_pack(given=wanted))
+
+            def send_git(self, kind, content):
+                self.send_response(200)
+                self.send_header("Content-Type", f"application/x-git-upload-pack-{kind}")
+                self.end_headers()
+                self.wfile.write(content)
 
             def log_message(self, *_):
                 pass
@@ -48,6 +64,10 @@ class ChartServer:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def _upload_pack(self, *flags, given=b""):
+        command = ["git", "upload-pack", "--stateless-rpc", *flags, self.git_folder]
+        return subprocess.run(command, input=given, capture_output=True).stdout
 
     def publish(self, folder):
         about = yaml.safe_load((folder / "Chart.yaml").read_text())

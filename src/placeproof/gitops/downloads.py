@@ -46,9 +46,10 @@ def cached(layer: Layer, wanted: Wanted, fetch: Callable[[], bytes]) -> Path | N
         cause = f"cannot fetch {wanted.title}: {complaint}"
         if complaint and not files.is_file(path):
             fix = (
-                "Check the address and the network. placeproof sends no credentials: download a private chart"
+                "Check the address and the network. placeproof sends no credentials. Name a private chart"
+                " under the policy's charts, and copy a private base into the repository."
             )
-            raise NotInRepository(cause, wanted.at, f"{fix} yourself, and name it under the policy's charts.")
+            raise NotInRepository(cause, wanted.at, fix)
         if complaint:
             layer.assume(
                 Code.STALE_DOWNLOAD, f"{cause}; the cached copy is used", wanted.at, "Pin its version."
@@ -61,13 +62,12 @@ def _download(wanted: Wanted, path: Path, fetch: Callable[[], bytes]) -> str:
     progress.say(f"fetching {wanted.title}")
     try:
         content = fetch()
-    except FetchFailed as error:
-        return public(" ".join(str(error).removeprefix("Error: ").split()))
-    try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
             partial.write(content)
         Path(partial.name).replace(path)
+    except FetchFailed as error:
+        return public(" ".join(str(error).removeprefix("Error: ").split()))
     except OSError as error:
         fix = "Free some space, or set PLACEPROOF_CACHE_DIR to a folder that you can write to."
         raise tools.Unavailable(

@@ -50,7 +50,8 @@ def run_in(
     # A program on PATH may be a version manager's script, which needs these two.
     environment |= {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     if online:
-        environment |= tools.network_variables() | {"GIT_TERMINAL_PROMPT": "0"}
+        # Kustomize would start git, and that reads the user's settings from HOME.
+        environment |= tools.network_variables() | {"GIT_ALLOW_PROTOCOL": "none"}
     return tools.run(path_of(package), arguments, folder=folder, environment=environment)
 
 

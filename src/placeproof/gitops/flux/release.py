@@ -91,9 +91,10 @@ def _chart(layer: Layer, spec: Json) -> helm.Chart:
         return _from_template(layer, mapping(source, "spec"), source)
     repository, _, name = text_at(source, "spec", "url").rstrip("/").rpartition("/")
     pin = mapping(source, "spec", "ref")
-    version = text_at(pin, "digest") or text_at(pin, "semver") or text_at(pin, "tag")
+    version = text_at(pin, "digest") or text_at(pin, "semver") or text_at(pin, "tag") or "latest"
+    tag_filter = text_at(pin, "semverFilter") if version == text_at(pin, "semver") else ""
     plain_http = bool(mapping(source, "spec").get("insecure"))
-    return helm.find(layer, helm.Published(name, version, repository, at, plain_http))
+    return helm.find(layer, helm.Published(name, version, repository, at, plain_http, tag_filter))
 
 
 def _from_template(layer: Layer, wanted: Json, owner: Json) -> helm.Chart:

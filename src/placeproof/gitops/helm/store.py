@@ -29,6 +29,7 @@ class Published(NamedTuple):
     repository: str  # http://, https:// or oci://; "" if it is not known
     at: Location
     plain_http: bool = False  # its registry may have no TLS
+    tag_filter: str = ""  # a pattern that the version's tag must match too
 
     @property
     def is_pinned(self) -> bool:
@@ -45,10 +46,16 @@ def find(layer: Layer, wanted: Published) -> Chart:
     layer.require_filled(wanted.name, wanted.at)
     layer.require_filled(wanted.version, wanted.at)
     given = given_charts(layer, wanted.name)
-    suitable = [chart for chart in given if satisfies(chart.version, wanted)]
+    suitable = [
+        chart for chart in given if satisfies(chart.version, wanted) and _passes_filter(chart, wanted)
+    ]
     chart = max(suitable, key=_age) if suitable else _from_cache(layer, wanted)
     if chart is None:
         raise _missing(layer, wanted, given)
+    if not _passes_filter(chart, wanted):
+        cause = f"{wanted} is fetched at the version {chart.version}, which semverFilter leaves out"
+        fix = f"Pull the version that Flux picks, and name it in the policy: charts: {{{wanted.name}: PATH}}"
+        raise NotInRepository(cause, wanted.at, fix, chart=wanted.name)
     if not _EXACT.fullmatch(wanted.version):
         text = f"{wanted} is judged at the version {chart.version}; the cluster may run another"
         layer.ledger.add(Note(Code.CHART_VERSION, text, wanted.at))
@@ -79,9 +86,19 @@ def satisfies(version: str, wanted: Published) -> bool:
 
 
 def is_in_range(version: str, version_range: str) -> bool:
-    job = ("{{ semverCompare .range .version }}", {"range": version_range, "version": version})
+    return _holds("{{ semverCompare .range .version }}", {"range": version_range, "version": version})
+
+
+def _passes_filter(chart: Chart, wanted: Published) -> bool:
+    if not wanted.tag_filter:
+        return True
+    data = {"pattern": wanted.tag_filter, "tag": chart.version.replace("+", "_")}
+    return _holds("{{ regexMatch .pattern .tag }}", data)
+
+
+def _holds(template: str, data: dict[str, str]) -> bool:
     try:
-        return go_templates.evaluate([job]) == ["true"]
+        return go_templates.evaluate([(template, data)]) == ["true"]
     except Invalid:
         return False
 

@@ -60,7 +60,9 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     built = [_with_origins(item, stage, folder, at) for item in loaded]
     stage.layer.matched_patches |= {patch.at for patch in stage.patches if patch.has_matched}
     if warns and not stage.is_incomplete:
-        stage.layer.ledger.add(*patches.unmatched(stage.patches))
+        # A slip in a remote base is not the user's to mend.
+        warnings = patches.unmatched(stage.patches)
+        stage.layer.ledger.add(*(own for own in warnings if stage.in_repository(own.at) == own.at))
     items = objects.flatten(built, at)
     namespaces.clear_cluster_wide(items)
     # These two can copy a Secret's value into a pod.
@@ -123,10 +125,16 @@ def _with_origins(built: Json, stage: Staging, folder: Path, at: Location) -> Js
     if not annotations:
         mapping(item, "metadata").pop("annotations", None)
     bases = _bases(item, stage, Path(os.path.normpath(folder / text_at(origin[0], "path")))) if origin else []
-    at = place(bases[0]) if bases else at
-    result: Map = _trace(item, [*bases, *written], at)
+    sources = [_in_repository(stage, source) for source in (*bases, *written)]
+    at = place(sources[0]) if bases else at
+    result: Map = _trace(item, sources, at)
     result.at = at
     return result
+
+
+def _in_repository(stage: Staging, source: Json) -> Json:
+    at = stage.in_repository(place(source))
+    return source if at == place(source) else copy(plain(source), at=at)
 
 
 def _bases(item: Json, stage: Staging, path: Path) -> list[Json]:

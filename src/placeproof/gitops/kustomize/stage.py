@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class Staging:
         self.argo_settings: Json | None = None  # the `kustomize` block, if Argo CD runs the build
         self._contents: dict[Path, bytes] = {}
         self._given: dict[Path, list[Json]] = {}
+        self._checkouts: dict[Path, Location] = {}  # of remote bases, each with the line that names it
         self._open: list[Path] = []
 
     def add_folder(self, folder: Path, at: Location, edit: Edit | None = None) -> Path:
@@ -57,6 +59,25 @@ class Staging:
                 edit(kustomization)
             self.add_kustomization(folder, kustomization)
         return folder
+
+    @contextmanager
+    def inside(self, checkout: Tree, named_at: Location) -> Iterator[None]:
+        """Stage files of another repository. Its paths may not lead out of it."""
+        own = self.tree
+        self.tree = checkout
+        assert checkout.root
+        self._checkouts.setdefault(checkout.root, self.in_repository(named_at))
+        try:
+            yield
+        finally:
+            self.tree = own
+
+    def in_repository(self, at: Location) -> Location:
+        """Return a place that the user can edit: for one in a remote base, the line that includes that."""
+        for root, named_at in self._checkouts.items():
+            if Path(at.file).is_relative_to(root):
+                return named_at
+        return at
 
     def _read_kustomization(self, folder: Path, at: Location) -> Json:
         path = self.tree.kustomization_in(folder)
@@ -108,7 +129,7 @@ class Staging:
 
     def _add_resource(self, folder: Path, reference: str, at: Location, *, is_component: bool) -> Path | None:
         if fields.is_remote(reference) and not self.tree.exists(folder / reference):
-            return remote.add(self, folder, reference, at, is_component=is_component)
+            return remote.add(self, folder, reference, at)
         path = self.tree.resolve(folder, reference, at)
         if self.tree.is_folder(path):
             file = self.tree.kustomization_in(path)
