@@ -143,7 +143,9 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
     for cluster in policy.clusters:
         setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
         key = (
-            fingerprint([setting.kubernetes, setting.cluster_objects, setting.confirmations])
+            fingerprint(
+                [setting.kubernetes, setting.provider, setting.cluster_objects, setting.confirmations]
+            )
             if len(policy.clusters) > 1
             else ""
         )
@@ -219,7 +221,11 @@ def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
     minor = stated or cluster.created_as or versions.DEFAULT
     known = (*cluster.objects, *cluster.mutators, *cluster.others)
     return Setting(
-        kubernetes=minor, cluster_objects=known, options=options, confirmations=cluster.confirmations
+        kubernetes=minor,
+        provider=cluster.provider,
+        cluster_objects=known,
+        options=options,
+        confirmations=cluster.confirmations,
     )
 
 

@@ -151,12 +151,20 @@ def rendered_for(cluster: Cluster, result: RenderedEntry, renderer: Renderer) ->
     has_chart = any(path.name == "Chart.yaml" or path.suffix == ".tgz" for path in result.included)
     may_differ = (
         result.entry.source == "flyte"
-        or (has_chart and own.kubernetes != renderer.setting.kubernetes)
+        or (
+            has_chart
+            and (own.kubernetes, own.provider) != (renderer.setting.kubernetes, renderer.setting.provider)
+        )
         or (bool(cluster.others) and bool(result.remarks))
     )
     if not may_differ:
         return result
-    setting = replace(renderer.setting, kubernetes=own.kubernetes, cluster_objects=own.cluster_objects)
+    setting = replace(
+        renderer.setting,
+        kubernetes=own.kubernetes,
+        provider=own.provider,
+        cluster_objects=own.cluster_objects,
+    )
     return renderer.one(result.entry, setting, cluster)
 
 

@@ -3,39 +3,46 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from dataclasses import replace
 
-from placeproof.files.unknown import Unknown
-from placeproof.pools import bootstrap
-from placeproof.pools.reading import Reading
+from placeproof.errors import Location
+from placeproof.model.guess import LabelGuess, NodeGuess
+from placeproof.model.pool_specs import PoolSpec
+from placeproof.pools import arguments, bootstrap
+from placeproof.pools.reading import Pools, Reading
 from placeproof.terraform.values import BlockInstance
 
-_MARKS = {"taint", "node_taints", "only_critical_addons_enabled", "labels", "node_labels"}
-_MACHINES = {"capacity_type", "spot", "preemptible", "priority", "instance_types", "machine_type", "vm_size"}
-# A whole block is ignored because the cloud adds to it. A new machine is made by replacing the pool.
+_TAINTS = re.compile(r"\b(taint|node_taints|only_critical_addons_enabled)\b")
+_LABELS = re.compile(r"\b(node_)?labels\b")
+_MACHINE = re.compile(r"\b(capacity_type|spot|preemptible|priority|instance_types|machine_type|vm_size)\b")
+# A whole block is ignored because the cloud adds to it. People change its machine by replacing the pool.
 _WHOLE = re.compile(r'\b(all|node_config|node_pool|default_node_pool)(\[0\]|\.0)?"?\s*(,|\]\s*$|$)')
 
 
-def hide_ignored_changes(instance: BlockInstance, reading: Reading) -> None:
-    """Make the arguments unknown whose changes Terraform does not apply."""
+def with_ignored_changes(pools: Pools, instance: BlockInstance, reading: Reading) -> Pools:
+    """Return a resource's pools, with a guess for each part that may never have been applied."""
     blocks = instance.block.blocks if instance.block else ()
     ignored = next((own.attributes.get("ignore_changes") for own in blocks if own.type == "lifecycle"), None)
-    if not ignored:
-        return
+    if not ignored or reading.ignores("IgnoredChanges", instance.label, ignored.at):
+        return pools
     text = bootstrap.without_comments(ignored.text)
-    names = set(re.findall(r"\w+", text)) & (_MARKS | _MACHINES)
-    if _WHOLE.search(text):
-        names |= _MARKS
-    if names and not reading.ignores("IgnoredChanges", instance.label, ignored.at):
-        line = f"ignore: [{{kind: IgnoredChanges, name: {instance.label}, because: …}}]"
-        unknown = Unknown(f"ignore_changes at {ignored.at}", f"If the pool is as its source says: {line}")
-        _hide(instance.values, names, unknown)
+    line = f"ignore: [{{kind: IgnoredChanges, name: {instance.label}, because: …}}]"
+    result = replace(pools, specs=[], notes=list(pools.notes))
+    for spec in pools.specs:
+        result.extend(_in_doubt(spec, text, f"If the pool is as its source says: {line}", ignored.at))
+    return result
 
 
-def _hide(value: Any, names: set[str], unknown: Unknown) -> None:
-    for key, part in value.items() if isinstance(value, dict) else ():
-        if key in names and part not in (None, [], {}):
-            value[key] = unknown
-        elif isinstance(part, list):
-            for block in part:
-                _hide(block, names, unknown)
+def _in_doubt(spec: PoolSpec, ignored: str, fix: str, at: Location) -> Pools:
+    is_whole = _WHOLE.search(ignored)
+    if is_whole or _LABELS.search(ignored):
+        guess = LabelGuess(may_be_absent=True, fix=f"Terraform ignores changes to its labels. {fix}")
+        written = (key for key in spec.labels if key in spec.origins)
+        spec = replace(spec, label_guesses={**spec.label_guesses, **dict.fromkeys(written, guess)})
+    pools = Pools(specs=[spec])
+    if (is_whole or _TAINTS.search(ignored)) and any(taint in spec.origins for taint in spec.taints):
+        why = "Terraform ignores changes to its taints"
+        pools = arguments.in_doubt(pools, NodeGuess(why, fix, at, is_about_taints=True, may_lack_taints=True))
+    if found := _MACHINE.search(ignored):
+        pools = arguments.in_doubt(pools, NodeGuess(f"Terraform ignores changes to its {found[0]}", fix, at))
+    return pools

@@ -254,11 +254,10 @@ def _maybe_elsewhere(pools: Pools, instance: BlockInstance) -> Pools:
 
 def _pools_of(instance: BlockInstance, reading: Reading) -> Pools:
     read, fields, harmless = ROWS[instance.type]
-    if harmless:
-        lifecycle.hide_ignored_changes(instance, reading)
     pools = read(instance, reading)
     if harmless:
         pools = arguments.checked(pools, instance.written, fields, harmless, reading)
+        pools = lifecycle.with_ignored_changes(pools, instance, reading)
     if unknown := instance.may_not_exist:
         guess = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
         return arguments.in_doubt(pools, guess)

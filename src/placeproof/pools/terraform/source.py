@@ -26,6 +26,7 @@ from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
 _INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
+_VERSIONS = {"version", "cluster_version", "kubernetes_version", "min_master_version"}
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied", "handed")
 
 
@@ -61,7 +62,9 @@ def read(folder: Path, reading: Reading) -> Pools:
             return Effect.ANY
         return Effect(0) if other == usual else Effect.CROWD
 
-    inputs.report_unloaded(root, module.variables, reading, effect_of)
+    # Files that differ only in the cluster's version give the same pools.
+    of_pools = [item._replace(fields=item.fields - _VERSIONS) for item in wanted]
+    inputs.report_unloaded(root, Scratch(root, of_pools, workspace).variables, reading, effect_of)
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
