@@ -281,3 +281,25 @@ def test_an_input_of_the_entrypoint_is_a_parameter_too(tmp_path):
     pods = render_workload(tmp_path, {"manifest": item}).values()
     assert [pod.manifest["spec"]["nodeSelector"]["pool"] for pod in pods] == ["a", "b"]
     assert not any(map(assumptions, pods))
+
+
+@pytest.mark.parametrize(
+    ("enum", "pools", "doubted"), [(["c"], ["c"], []), (None, ["c"], ["assumed-parameter"])]
+)
+def test_each_template_keeps_its_own_enum(tmp_path, enum, pools, doubted):
+    def taking(name, default, enum):
+        inputs = {"parameters": [{"name": "pool", "default": default, "enum": enum}]}
+        return leaf(name, inputs=inputs, nodeSelector={"pool": "{{inputs.parameters.pool}}"})
+
+    item = workflow(taking("one", "a", ["a", "b"]), taking("two", "c", enum), kind="WorkflowTemplate")
+    by_role = {"one": [], "two": []}
+    for pod in render_workload(tmp_path, {"manifest": item}).values():
+        by_role[pod.template.role].append(pod.manifest["spec"]["nodeSelector"]["pool"])
+        assert assumptions(pod) == (doubted if pod.template.role == "two" else [])
+    assert by_role == {"one": ["a", "b"], "two": pools}
+
+
+def test_a_controller_may_refuse_a_workflows_own_placement(tmp_path):
+    data = {"workflowRestrictions": "templateReferencing: Strict"}
+    settings = thing("ConfigMap", "workflow-controller-configmap", data=data)
+    assert assumptions(pods_of(tmp_path, settings, workflow(leaf()))["work"]) == ["assumed-feature"]

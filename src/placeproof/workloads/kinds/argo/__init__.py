@@ -11,7 +11,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from placeproof.data import Json, dig, fingerprint, place
 from placeproof.errors import InputError
@@ -46,21 +45,24 @@ def _render(item: Json, context: Context, depth: int) -> Rendered:
         context.account.add(not_judged(item, run))
         return Rendered()
     collected = _Pods(run)
-    runs = workflow.runs(run)
+    runs = [chosen for start in calls.starts(run, context) for chosen in workflow.runs(run, start)]
     for chosen in runs:
+        collected.doubts = _parameter_doubts(chosen, context)
         _add_run(collected, chosen, context, depth)
-    account = context.account
-    context.account = Account()  # what the trials say is of no interest
-    try:
-        found = (parameters.doubts(chosen, partial(_made_by, context=context)) for chosen in runs)
-        run.ledger.add(*distinct(chain.from_iterable(found)))
-    finally:
-        context.account = account
     # What is unproven hides pods of this workflow alone.
     unread = [remark for remark in run.ledger if remark.code.sort is Sort.DOUBT]
     context.account.add(*(not_judged(item, doubt) for doubt in unread))
     remarks = [remark for remark in run.ledger if remark not in unread]
     return Rendered([replace(own, notes=(*own.notes, *remarks)) for own in collected.templates()])
+
+
+def _parameter_doubts(run: Workflow, context: Context) -> list[Doubt]:
+    account = context.account
+    context.account = Account()  # what the trials say is of no interest
+    try:
+        return list(parameters.doubts(run, partial(_made_by, context=context)))
+    finally:
+        context.account = account
 
 
 def _made_by(run: Workflow, context: Context) -> Iterator[tuple[str, Json | None]]:
@@ -115,6 +117,7 @@ class _Pods:
 
     def __init__(self, run: Workflow) -> None:
         self._run = run
+        self.doubts: list[Doubt] = []  # about the parameters of the run whose pods are being added
         self._by_role: dict[str, dict[str, tuple[str, Template]]] = defaultdict(dict)
 
     def add(
@@ -134,7 +137,12 @@ class _Pods:
             return
         template = replace(template, kind=item["kind"], name=name_of(item))
         content = fingerprint([template.pod["spec"], dig(template.pod, "metadata", "labels")])
-        self._by_role[template.role].setdefault(content, (caller, template))
+        variants = self._by_role[template.role]
+        caller, template = variants.get(content, (caller, template))
+        variants[content] = (
+            caller,
+            replace(template, notes=tuple(distinct([*template.notes, *self.doubts]))),
+        )
 
     def templates(self) -> list[Template]:
         """Return the pods. If one template gives several, their callers and then numbers tell them apart."""

@@ -62,21 +62,44 @@ class _Scope:
     path: tuple[int, ...] = ()  # the ids of the templates that lead here
 
 
+def starts(run: Workflow, context: Context) -> list[str]:
+    """Return the templates at which a run may start: the entrypoint, and any that nothing given calls."""
+    entrypoint = fields.text_at(run.spec, "entrypoint")
+    if not run.item["kind"].endswith("Template"):
+        if not entrypoint:
+            cause = "this workflow has no entrypoint"
+            raise input_error(place(run.spec), cause, "Name the template to start with.")
+        return [entrypoint]
+    reached: set[int] = set()
+    for chosen in workflow.runs(run, entrypoint):
+        reached |= _walked(chosen, context).reached
+    templates = maps(run.spec, "templates")
+    rest = [fields.text_at(template, "name") for template in templates if id(template) not in reached]
+    if not rest:
+        return [entrypoint]
+    called = _called_from_outside(run.item, context)
+    for template in templates:
+        steps = (inner for step in steps_of(template) for inner in (step, *handlers_of(step)))
+        called |= {fields.text_at(step, "template") for step in steps} - {fields.text_at(template, "name")}
+    return [entrypoint, *(name for name in rest if name not in called)]
+
+
 def leaves(run: Workflow, context: Context) -> list[TemplateCall]:
     """Return the calls of the templates that are neither steps nor a dag."""
+    return _walked(run, context).leaves
+
+
+def _walked(run: Workflow, context: Context) -> _Walk:
     walk = _Walk(run, context)
     spec = run.spec
     scope = _Scope(spec=spec, variables=run.variables)
-    is_template = run.item["kind"].endswith("Template")
-    if fields.text_at(spec, "entrypoint"):
-        walk.follow(step_to(spec, "entrypoint", spec), scope)
-    elif not is_template:
-        raise input_error(place(spec), "this workflow has no entrypoint", "Name the template to start with.")
+    if run.start:
+        first = step_to(spec, "entrypoint", spec)
+        first["template"] = run.start
+        walk.follow(first, scope)
     for handler in handlers_of(spec):
         walk.follow(handler, scope)
-    if is_template:
-        walk.follow_the_rest(scope)
-    return walk.leaves
+    return walk
 
 
 class _Walk:
@@ -92,21 +115,10 @@ class _Walk:
         while waiting:
             waiting += self._call(*waiting.popleft())
 
-    def follow_the_rest(self, scope: _Scope) -> None:
-        """Follow the templates that nothing given calls. A user may start a run at any of them."""
-        reached = {template_id for template_id, _, _ in self._seen}
-        rest = [template for template in maps(scope.spec, "templates") if id(template) not in reached]
-        if not rest:
-            return
-        called = _called_from_outside(self._run.item, self._context)
-        for template in maps(scope.spec, "templates"):
-            steps = (inner for step in steps_of(template) for inner in (step, *handlers_of(step)))
-            called |= {fields.text_at(step, "template") for step in steps} - {
-                fields.text_at(template, "name")
-            }
-        for template in rest:
-            if fields.text_at(template, "name") not in called:
-                self.follow(step_to(template, "name", scope.spec), scope)
+    @property
+    def reached(self) -> set[int]:
+        """The ids of the templates that have been called."""
+        return {template_id for template_id, _, _ in self._seen}
 
     def _call(self, step: Json, scope: _Scope) -> Iterator[tuple[Json, _Scope]]:
         """Record the template that a step calls, or yield the steps that it has in turn."""

@@ -7,15 +7,15 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from placeproof.data import Json, Map, dig, maps, place, text_at
 from placeproof.errors import input_error
 from placeproof.files.variables import as_text
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Ledger, Remark
+from placeproof.model.remarks import Effect, Ledger, Remark, assumed
 from placeproof.workloads.kinds import fields, references, strategic
 from placeproof.workloads.kinds.argo import variables
 from placeproof.workloads.kinds.argo.steps import steps_of
@@ -29,7 +29,7 @@ MERGE_KEYS = strategic.MERGE_KEYS | {
 INHERITED = ("nodeSelector", "affinity", "tolerations")
 _MOST_RUNS = 64
 _CONFIG_MAP = "workflow-controller-configmap"
-_SETTINGS = ("workflowDefaults", "executor", "mainContainer")
+_SETTINGS = ("workflowDefaults", "executor", "mainContainer", "workflowRestrictions")
 _SPEC_KEYS = (
     *("templates", "templateDefaults", "entrypoint", "workflowTemplateRef", "onExit", "hooks", "arguments"),
     *("nodeSelector", "affinity", "tolerations", "schedulerName", "podPriorityClassName", "podSpecPatch"),
@@ -44,6 +44,7 @@ class Workflow:
     controller: Json  # the settings in the controller's ConfigMap
     variables: dict[str, str]  # such as workflow.parameters.pool
     open_parameters: tuple[str, ...] = ()  # those that whoever starts a run can set to anything
+    start: str = ""  # the template at which the run starts
     ledger: Ledger = field(default_factory=Ledger)
 
     def with_values(self, values: Mapping[str, str]) -> Workflow:
@@ -73,6 +74,16 @@ def read(item: Json, context: Context) -> Workflow | Remark:
         if isinstance(referenced, Remark):
             return referenced
         layers.append(fields.required(referenced, "spec"))
+    mode = dig(controller, "workflowRestrictions", "templateReferencing")
+    if mode in ("Strict", "Secure") and not item["kind"].endswith("Template"):
+        overrides = [key for key in (*INHERITED, "templates", "podSpecPatch") if own.get(key)]
+        if overrides:
+            cause = (
+                f"with templateReferencing: {mode}, Argo refuses a workflow that has its own {overrides[0]}"
+            )
+            fix = "Move it to a WorkflowTemplate, and name that in workflowTemplateRef."
+            at = place(own, overrides[0])
+            context.account.add(assumed(Code.ASSUMED_FEATURE, cause, at, fix, could=Effect.MOVE))
     spec: Json = Map()
     for layer in filter(None, [*layers, own]):
         _check(layer)
@@ -81,38 +92,36 @@ def read(item: Json, context: Context) -> Workflow | Remark:
     known = {"workflow.name": name_of(item), "workflow.namespace": namespace_of(item)}
     for name, value in variables.arguments(spec, known).items():
         known[f"workflow.parameters.{name}"] = value
-    names = tuple(_parameters(spec)) if item["kind"].endswith("Template") else ()
+    names: list[str] = []
+    if item["kind"].endswith("Template"):
+        names += _enums(spec, "arguments")
+        names += (name for template in maps(spec, "templates") for name in _enums(template, "inputs"))
     stated = {name: as_text(context.variables, name) for name in names if name in context.variables}
-    return Workflow(item, spec, controller, known, names).with_values(stated)
+    return Workflow(item, spec, controller, known, tuple(names)).with_values(stated)
 
 
-def _parameters(spec: Json) -> dict[str, list[Any]]:
-    """Return the parameters that a run can be given, each with its `enum`, which is empty if it has none.
+def _enums(parent: Json, key: str) -> dict[str, list[str]]:
+    """Return the parameters under `arguments` or `inputs`, each with its `enum`, which may be empty."""
+    enums = {}
+    for parameter in maps(parent, key, "parameters"):
+        listed = parameter["enum"] if isinstance(parameter.get("enum"), list) else []
+        enums[text_at(parameter, "name")] = list(dict.fromkeys(map(variables.as_text, listed)))
+    return enums
 
-    They are the workflow's own, and the inputs of each template at which a run may start.
+
+def runs(workflow: Workflow, start: str) -> list[Workflow]:
+    """Return the runs that start at one template: one for each choice of the `enum` parameters in its form.
+
+    The form has that template's inputs, and the workflow's own parameters.
     """
-    templates = maps(spec, "templates")
-    called = {text_at(step, "template") for template in templates for step in steps_of(template)}
-    called.discard(text_at(spec, "entrypoint"))
-    first = (own for own in templates if text_at(own, "name") not in called)
-    enums: dict[str, list[Any]] = {}
-    for parameter in (inner for own in first for inner in maps(own, "inputs", "parameters")):
-        name, enum = text_at(parameter, "name"), _enum(parameter)
-        is_open = not enum or enums.get(name) == []
-        enums[name] = [] if is_open else [*enums.get(name, ()), *enum]
-    return enums | {text_at(own, "name"): _enum(own) for own in maps(spec, "arguments", "parameters")}
-
-
-def _enum(parameter: Json) -> list[Any]:
-    return list(parameter["enum"]) if isinstance(parameter.get("enum"), list) else []
-
-
-def runs(workflow: Workflow) -> list[Workflow]:
-    """Return the workflow once for each choice of its `enum` parameters, if a user starts it from a form."""
-    choices = {}
-    for name, enum in _parameters(workflow.spec).items():
-        if name in workflow.open_parameters and enum:
-            choices[name] = list(dict.fromkeys(map(variables.as_text, enum)))
+    enums: dict[str, list[str]] = {}
+    for template in maps(workflow.spec, "templates"):
+        if text_at(template, "name") == start:
+            enums = _enums(template, "inputs")
+    enums |= _enums(workflow.spec, "arguments")
+    names = tuple(name for name in enums if name in workflow.open_parameters)
+    workflow = replace(workflow, start=start, open_parameters=names)
+    choices = {name: enums[name] for name in names if enums[name]}
     # Past the limit the defaults are judged, with the doubt that any other parameter gets.
     if math.prod(map(len, choices.values())) > _MOST_RUNS:
         return [workflow]
