@@ -159,3 +159,24 @@ def test_what_is_not_known_is_unproven(tmp_path, items, said):
 def test_placement_inside_the_model_is_refused(tmp_path):
     item = service(model=MODEL | {"tolerations": [SPOT_TAINT]})
     assert "Move it to predictor.tolerations." in refusal(tmp_path, runtime(), item)
+
+
+@pytest.mark.parametrize(
+    ("uri", "annotations", "enabled", "is_tied"),
+    [
+        ("hf://org/llm/v1", {}, None, True),
+        ("hf://org/llm", {"serving.kserve.io/nodegroup": "workers"}, True, True),
+        ("hf://org/llm-2", {}, None, False),
+        ("hf://org/llm", {}, False, False),
+        ("hf://org/llm", {"serving.kserve.io/nodegroup": "others"}, None, False),
+        ("hf://org/llm", {"serving.kserve.io/disable-localmodel": "true"}, None, False),
+    ],
+)
+def test_a_cache_of_its_model_ties_a_predictor_to_nodes(tmp_path, uri, annotations, enabled, is_tied):
+    spec = {"sourceModelUri": "hf://org/llm/", "nodeGroups": ["workers"]}
+    cache = thing("LocalModelCache", "llm", "serving.kserve.io/v1alpha1", spec=spec)
+    data = {} if enabled is None else {"localModel": json.dumps({"enabled": enabled})}
+    settings = thing("ConfigMap", "inferenceservice-config", data=data)
+    item = service(annotations=annotations, model=MODEL | {"storageUri": uri})
+    pod = pods_of(tmp_path, runtime(), cache, settings, item)["predictor"]
+    assert assumptions(pod) == (["unknown-volume"] if is_tied else [])

@@ -109,6 +109,8 @@ def _component(item: Json, role: str, config: Settings, context: Context) -> Tem
         labels["app"] = f"isvc.{name}-{role}"
     fields.add_metadata(pod, "labels", labels)
     webhook.apply(pod, component, model or _explainer(component), config, context)
+    if role == "predictor":
+        ledger.add(*webhook.cache_doubts(item, component, model, config, context))
     return Template(
         pod=pod,
         kind=item["kind"],

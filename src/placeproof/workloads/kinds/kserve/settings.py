@@ -19,6 +19,7 @@ _SHIPPED = {
     },
     "storageInitializer": _SMALL | {"enableModelcar": True, "cpuModelcar": "10m", "memoryModelcar": "15Mi"},
     "agent": _SMALL,
+    "localModel": {"enabled": True},  # it ships off, but whoever has written a cache may have turned it on
 }
 _MODES = {
     **dict.fromkeys(("Knative", "Serverless"), "Knative"),

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, copy, mapping, place
+from collections.abc import Iterator
+
+from placeproof.data import Json, copy, mapping, place, text_at, texts_at
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
+from placeproof.model.codes import Code
+from placeproof.model.remarks import Doubt, Effect, assumed
 from placeproof.model.shapes import child, items
-from placeproof.workloads.kinds import fields, strategic
+from placeproof.model.unread import title
+from placeproof.workloads.kinds import fields, references, strategic
 from placeproof.workloads.kinds.kserve.runtimes import GROUP
 from placeproof.workloads.kinds.kserve.settings import Settings, resources_in
 
@@ -28,6 +33,24 @@ def apply(pod: Json, component: Json, model: Json, config: Settings, context: Co
         fields.add_named(spec, "containers", [_container("agent", resources_in(config.sections["agent"]))])
     own_volumes = [name for name in sorted(fields.mounted_names(spec)) if name.startswith("kserve-")]
     fields.add_operator_volumes(spec, own_volumes)
+
+
+def cache_doubts(
+    item: Json, component: Json, model: Json, config: Settings, context: Context
+) -> Iterator[Doubt]:
+    """Yield a doubt if a predictor may get its model from a cache, whose claim is tied to some nodes."""
+    annotations = mapping(item, "metadata", "annotations")
+    if f"{GROUP}/disable-localmodel" in annotations or not config.sections["localModel"].get("enabled"):
+        return
+    folders = [f"{uri.removesuffix('/')}/" for uri, _ in _storage_uris(component, model)]
+    group = annotations.get(f"{GROUP}/nodegroup")
+    caches = references.visible_to(context, GROUP, "LocalModelNamespaceCache", item)
+    for cache in (*caches, *context.all_of(GROUP, "LocalModelCache")):
+        source = text_at(cache, "spec", "sourceModelUri").removesuffix("/")
+        groups = [name for name, _ in texts_at(cache, "spec", "nodeGroups")]
+        if any(folder.startswith(f"{source}/") for folder in folders) and group in (None, *groups):
+            cause = f"{title(cache)} ties this predictor to a node group, and it is judged without that"
+            yield assumed(Code.UNKNOWN_VOLUME, cause, place(cache), could=Effect.KEEP_OFF)
 
 
 def _storage_uris(component: Json, model: Json) -> list[tuple[str, Location]]:
