@@ -110,3 +110,25 @@ def test_an_apply_step_of_unreadable_objects_is_unproven_unless_they_are_ignored
     [finding] = findings(pods={"w": pod()}, scenarios=steps, ignore=ignore)
     assert bool(finding.unproven) == is_unproven
     assert (finding.status == "passed") != is_unproven
+
+
+@pytest.mark.parametrize("keys", [{"os": {"name": "windows"}}, {"labels": {"kubernetes.io/os": "windows"}}])
+def test_a_kubelet_refuses_a_pod_of_another_system_that_the_scheduler_sends(where, keys):
+    [verdict] = where(pod(**keys))
+    assert verdict.outcome == "rejected"
+    assert "operating system" in verdict.message
+    mixed = {"pools": {"linux": {}, "win": {"labels": {"kubernetes.io/os": "windows"}}}}
+    [verdict] = where(pod(**keys), cluster=mixed)
+    assert verdict.likely_pools == ["win"]
+    assert [note.lead for note in verdict.notes] == ["warning"]
+
+
+def test_rules_and_scenarios_see_that_refusal(findings):
+    steps = [{"run": "w"}, {"expect": {"rejected": "operating system"}}]
+    can, played = findings(
+        pods={"w": pod(os={"name": "windows"})},
+        rules=[{"name": "r", "can": "general"}],
+        scenarios=[{"name": "s", "steps": steps}],
+    )
+    assert can.status == "failed"
+    assert played.status == "passed"

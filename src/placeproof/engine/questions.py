@@ -9,10 +9,10 @@ from functools import cached_property
 from placeproof.admission import Draft
 from placeproof.data import Json
 from placeproof.model import podspec
-from placeproof.model.cluster import Cluster
+from placeproof.model.cluster import OS, Cluster
 from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, Effect, Note, Remark, distinct
+from placeproof.model.remarks import Caution, Doubt, Effect, Note, Remark, distinct
 from placeproof.model.scores import Scores
 from placeproof.model.verdict import Verdict
 from placeproof.scheduler import kubelet, probes, profiles
@@ -104,6 +104,7 @@ class Questions:
         if self.reaches_scheduler:
             verdict = self._with_nodes(verdict, answers, checks, scores)
             message = answers.by_profile[self.probe.key, profiles.FULL].message
+            verdict = _past_kubelets(verdict, pod, draft.pod)
             verdict = _with_hints(verdict, pod, host_size_hint(message) if answers.host_sized else "")
         elif self._node and not draft.is_stopped:
             verdict = self._on_named_node(verdict, pod, answers)
@@ -163,6 +164,25 @@ class Questions:
         return replace(verdict, outcome="gated", message=message, notes=(note,))
 
 
+def _past_kubelets(verdict: Verdict, pod: Pod, admitted: Json) -> Verdict:
+    """Take away the nodes that the scheduler would pick, and whose kubelets would then refuse the pod."""
+    by_name = verdict.cluster.by_name
+    refusing = {name for name in verdict.nodes if podspec.other_system(admitted, by_name[name])}
+    if not refusing:
+        return verdict
+    nodes = verdict.nodes - refusing
+    system = podspec.other_system(admitted, by_name[min(refusing)])
+    if not nodes:
+        message = f"every kubelet that it could reach refuses it, on the operating system: it needs {system}"
+        return replace(verdict, outcome="rejected", nodes=nodes, message=message, scores=None)
+    cause = (
+        f"the scheduler ignores that {pod.id} needs {system}, so it may send it to a kubelet that refuses it"
+    )
+    note = Caution(Code.IDLE_SETTING, cause, pod.template.at, f"Add nodeSelector: {{{OS}: {system}}}.")
+    scores = verdict.scores and {name: parts for name, parts in verdict.scores.items() if name in nodes}
+    return replace(verdict, nodes=nodes, scores=scores, notes=(*verdict.notes, note))
+
+
 def _with_hints(verdict: Verdict, pod: Pod, hint: str) -> Verdict:
     """Add what the scheduler's message means here. `hint` is about the size of real workers."""
     notes: list[Remark] = []
@@ -174,7 +194,7 @@ def _with_hints(verdict: Verdict, pod: Pod, hint: str) -> Verdict:
             Doubt(Code.HOST_SIZE, f"{pod.id}: {hint}", fix="Use the embedded backend.", could=Effect.LET_ON)
         )
         message = message and f"{message} ({hint})"
-    return replace(verdict, message=message, notes=tuple(notes)) if notes else verdict
+    return replace(verdict, message=message, notes=(*verdict.notes, *notes)) if notes else verdict
 
 
 def _says_the_same(one: Json, other: Json) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Location
-from placeproof.model.cluster import Node
+from placeproof.model.cluster import OS, Node
 from placeproof.model.labels import Requirement, Taint
 
 _NODE_AFFINITY = ("spec", "affinity", "nodeAffinity")
@@ -199,3 +199,11 @@ def holds(expression: Json, node: Node) -> bool:
 def term_holds(term: Json, node: Node) -> bool:
     parts = expressions(term)
     return bool(parts) and all(holds(part, node) for part in parts)
+
+
+def other_system(pod: Json, node: Node) -> str:
+    """Return the operating system that a pod asks for, if that is not the node's."""
+    for name in (dig(pod, "spec", "os", "name"), labels(pod).get(OS)):
+        if name not in (None, node.labels.get(OS, "linux")):
+            return str(name)
+    return ""

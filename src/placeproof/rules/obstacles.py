@@ -12,7 +12,7 @@ from typing import NamedTuple
 from placeproof.data import NOWHERE, Json, mapping, maps, place
 from placeproof.errors import Location, listed
 from placeproof.model import changes, podspec, quantity
-from placeproof.model.cluster import CORDON, ZONE, Cluster, Node
+from placeproof.model.cluster import CORDON, OS, ZONE, Cluster, Node
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
@@ -55,6 +55,12 @@ class Obstacles:
             for check, passed in (way._verdict.checks or {}).items():
                 if node.name not in passed and node.name not in way._verdict.absent:
                     obstacles += way.behind(check, node)
+            if system := podspec.other_system(way._admitted, node):
+                need = f"needs the operating system {system}"
+                at = place(self._pod.manifest["spec"], "os")
+                obstacles.append(
+                    Obstacle("kubelet", need, _label(node, OS), "drop or correct the pod's os", at)
+                )
         return list(dict.fromkeys(obstacles))
 
     def behind(self, check: str, node: Node) -> list[Obstacle]:

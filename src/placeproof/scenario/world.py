@@ -167,6 +167,11 @@ class Scene:
             return
         if may_preempt:
             self._end_victims(replica.node, replica)
+        if podspec.other_system(replica.body, self.nodes[replica.node]):
+            self.end(
+                replica, "rejected", f"the kubelet of {replica.node} refuses it, on the operating system"
+            )
+            return
         self._kubelet_of_placed.start(pod)
         self._epoch += 1
 

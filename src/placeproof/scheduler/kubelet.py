@@ -1,14 +1,14 @@
-"""The checks that a kubelet repeats for a pod whose nodeName has skipped the scheduler.
+"""The checks that a kubelet makes before it starts a pod. They follow pkg/kubelet/lifecycle/predicate.go.
 
-They follow the kubelet's pkg/kubelet/lifecycle/predicate.go. It runs three of the scheduler's own filters,
-so the real scheduler is asked about those.
+It checks the operating system of every pod, which the scheduler does not look at. It also repeats three of
+the scheduler's own filters. Those matter for a pod with a nodeName, and it is asked about them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from placeproof.data import Json, dig, mapping, plain
+from placeproof.data import Json, mapping, plain
 from placeproof.model import podspec
 from placeproof.model.cluster import Node
 
@@ -33,8 +33,6 @@ def refusal(pod: Json, node: Node, passed: Mapping[str, frozenset[str]]) -> str:
     failed = [check for check in CHECKS if node.name not in passed[check]]
     evicting = (taint for taint in node.taints if taint.effect == "NoExecute")
     failed += (f"the taint {taint}" for taint in evicting if not podspec.is_tolerated(taint, pod))
-    system = node.labels.get("kubernetes.io/os", "linux")
-    wanted = (dig(pod, "spec", "os", "name"), podspec.labels(pod).get("kubernetes.io/os"))
-    if any(name not in (None, system) for name in wanted):
+    if podspec.other_system(pod, node):
         failed.append("the operating system")
     return f"the kubelet of {node.name} refuses it, on {' and '.join(failed)}" if failed else ""
