@@ -192,3 +192,11 @@ def test_a_validating_policy_reads_its_parameter(where):
 def test_a_mutating_policy_whose_parameter_is_missing_is_unproven():
     [policy], _ = admission_policies.read(admission_policy("p", FROM_PARAMETER, **PARAMETER))
     assert "from a ConfigMap that is not given" in policy.obstacle("1.34.3").text
+
+
+def test_a_controllers_pod_has_no_name_while_it_is_mutated(where):
+    named = [{"name": "named", "expression": "has(object.metadata.name) && object.metadata.name != ''"}]
+    objects = admission_policy("p", SPOT, within="default", matchConditions=named)
+    items = [controller(), controller("StatefulSet", "db"), pod()]
+    verdicts = where(*items, cluster=cluster(*objects))
+    assert ["cheap" in verdict.likely_pools for verdict in verdicts] == [False, True, True]

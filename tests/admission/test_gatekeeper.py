@@ -3,12 +3,13 @@
 import pytest
 
 from placeproof.admission.gatekeeper import Gatekeeper, paths, run
+from placeproof.admission.matching import Namespaces
 from placeproof.admission.request import AdmissionRequest
 from placeproof.errors import Invalid
 from placeproof.model.mutator_kinds import unapplied
 from placeproof.model.remarks import Effect
 from support import SPOT_TAINT, pod, thing
-from support.admission import POD_RULE, POOL, cluster, controller, doubts, gatekeeper
+from support.admission import POD_RULE, POOL, beside, cluster, controller, doubts, gatekeeper, program
 
 LABELS = {"kubernetes.io/metadata.name": "ml", "tier": "batch"}
 OTHER = {"key": "other", "operator": "Exists"}
@@ -24,7 +25,9 @@ def tolerate(name="t", **keys):
 
 
 def mutated(*mutations, labels=LABELS, **pod_keys):
-    return run(Gatekeeper(mutations), labels, AdmissionRequest(index=0, body=pod(namespace="ml", **pod_keys)))
+    namespaces = Namespaces({("Namespace", "", "ml"): {"metadata": {"labels": labels}}})
+    request = AdmissionRequest(index=0, body=pod(namespace="ml", **pod_keys))
+    return run(Gatekeeper(mutations), namespaces, request)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +122,7 @@ def test_mutations_run_until_nothing_changes():
 def test_a_label_that_is_there_stays():
     labelling = gatekeeper("AssignMetadata", "z", "metadata.labels.team", assign={"value": "a"})
     request = AdmissionRequest(index=0, body=pod(labels={"team": "b"}))
-    assert not run(Gatekeeper([labelling]), LABELS, request).edits
+    assert not run(Gatekeeper([labelling]), Namespaces({}), request).edits
 
 
 def test_the_last_name_wins():
@@ -173,3 +176,42 @@ def test_another_webhook_matters_only_if_it_sees_pods(resource, severities):
     webhook = {"name": "w.example.com", "rules": [POD_RULE | {"resources": [resource]}]}
     item = thing("MutatingWebhookConfiguration", "w", "admissionregistration.k8s.io/v1", webhooks=[webhook])
     assert [record.lead for record in unapplied([item])] == severities
+
+
+def webhook(**keys):
+    own = {"name": "mutation.gatekeeper.sh", "rules": [POD_RULE], **keys}
+    return thing("MutatingWebhookConfiguration", "g", "admissionregistration.k8s.io/v1", webhooks=[own])
+
+
+def config(name):
+    entry = {"excludedNamespaces": ["default"], "processes": ["*"]}
+    return thing("Config", name, "config.gatekeeper.sh/v1alpha1", spec={"match": [entry]})
+
+
+# Each row has the objects, whether a Deployment's pod gets the toleration, and words of a doubt.
+REACH = {
+    "a prefix of its name": ([tolerate(match={"name": "app-*"})], True, ""),
+    "the end of a name that it lacks": ([tolerate(match={"name": "*-"})], False, ""),
+    "the webhook as it ships": ([tolerate(), webhook()], True, ""),
+    "its namespaces": ([tolerate(), webhook(namespaceSelector={"matchLabels": {"a": "b"}})], False, ""),
+    "its objects": ([tolerate(), webhook(objectSelector={"matchLabels": {"a": "b"}})], False, ""),
+    "its rules": ([tolerate(), webhook(rules=[POD_RULE | {"operations": ["UPDATE"]}])], False, ""),
+    "its conditions": (
+        [tolerate(), webhook(matchConditions=[{"expression": "false"}])],
+        True,
+        "are taken to",
+    ),
+    "mutation is off": ([tolerate(), program("gatekeeper", "--operation=webhook")], False, ""),
+    "a Config of another name": ([tolerate(), config("mine")], True, ""),
+    "a set and a keyed list": ([tolerate(), assign("spec.tolerations[key: other]", OTHER)], False, "neither"),
+    "a set and a whole value": ([tolerate(), assign("spec.tolerations", [SPOT_TAINT])], True, ""),
+}
+
+
+@pytest.mark.parametrize("case", REACH)
+def test_gatekeeper_acts_only_where_its_settings_let_it(where, case):
+    objects, acts, doubt = REACH[case]
+    verdict = beside(where, controller(), *objects)
+    assert ("cheap" in verdict.likely_pools) == acts
+    assert doubt in doubts(verdict)
+    assert bool(doubt) == bool(doubts(verdict))

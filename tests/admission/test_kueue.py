@@ -1,10 +1,23 @@
 """Kueue's flavors, with the real scheduler's verdict on each."""
 
+import json
+
 import pytest
 
 from placeproof.report.findings import as_text
 from support import SPOT_TAINT, pod, thing
-from support.admission import POOL, cluster, controller, doubts, group, kueue, queue, verdicts_by_name
+from support.admission import (
+    POOL,
+    beside,
+    cluster,
+    controller,
+    doubts,
+    group,
+    kueue,
+    program,
+    queue,
+    verdicts_by_name,
+)
 
 TAINT = {"key": "spot", "value": "true", "effect": "NoSchedule"}
 FLAVORS = [
@@ -178,3 +191,121 @@ def test_a_scenario_refuses_to_queue(findings):
         cluster=cluster(*FLAVORS, *FALLBACK), pods={"w": job("j", "fallback")}, scenarios=[scenario]
     )
     assert "a scenario cannot play queueing" in finding.detail
+
+
+def settings(*frameworks, **keys):
+    listed = {"integrations": {"frameworks": list(frameworks)}} if frameworks else {}
+    return {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration", **listed, **keys}
+
+
+def marked(item, *path, key="labels", **more):
+    """The object with the queue `q` in the metadata at a path."""
+    holder = item
+    for step in path:
+        holder = holder[step]
+    holder.setdefault("metadata", {}).setdefault(key, {}).update(in_queue("q") | more)
+    return item
+
+
+def pod_template():
+    return {"spec": pod()["spec"] | {"restartPolicy": "Never"}}
+
+
+def torch():
+    spec = {"pytorchReplicaSpecs": {"Master": {"template": pod_template()}}}
+    return thing("PyTorchJob", "t", "kubeflow.org/v1", spec=spec)
+
+
+def job_set():
+    jobs = [{"name": "a", "template": {"spec": {"template": pod_template()}}}]
+    return thing("JobSet", "s", "jobset.x-k8s.io/v1alpha2", spec={"replicatedJobs": jobs})
+
+
+def ray_job():
+    spec = {"submissionMode": "HTTPMode", "rayClusterSpec": {"headGroupSpec": {"template": pod_template()}}}
+    return thing("RayJob", "r", "ray.io/v1", spec=spec)
+
+
+def workflow(**spec):
+    step = {"name": "a", "container": pod()["spec"]["containers"][0]}
+    return thing(
+        "Workflow", "w", "argoproj.io/v1alpha1", spec={"entrypoint": "a", "templates": [step], **spec}
+    )
+
+
+def spark():
+    spec = {"type": "Scala", "image": "x", "sparkVersion": "3.5.0", "mainApplicationFile": "local:///a.jar"}
+    return thing("SparkApplication", "s", "sparkoperator.k8s.io/v1beta2", spec=spec | {"driver": {}})
+
+
+SPARK = "sparkoperator.k8s.io/sparkapplication"
+SPARK_GATE = "SparkApplicationIntegration"
+IN = (["cheap"], ["cheap"])
+OUT = (["general"], ["general"])
+EITHER = ([], ["cheap", "general"])
+MANAGED = {
+    "on a CronJob": (marked(controller("CronJob")), [], OUT),
+    "on its jobTemplate": (marked(controller("CronJob"), "spec", "jobTemplate"), [], IN),
+    "as an annotation": (marked(controller("Job"), key="annotations"), [], OUT),
+    "on a Job's pods": (marked(controller("Job"), "spec", "template"), [], IN),
+    "the same, with only jobs on": (marked(controller("Job"), "spec", "template"), [settings()], OUT),
+    "on a Deployment": (marked(controller()), [], IN),
+    "the same, with only jobs": (marked(controller()), [settings()], OUT),
+    "the same, with only pods": (marked(controller()), [settings("pod")], OUT),
+    "deployment turns pod on": (marked(pod()), [settings("deployment")], IN),
+    "on a DaemonSet": (marked(controller("DaemonSet")), [], OUT),
+    "on a Workflow": (marked(workflow()), [], OUT),
+    "in its podMetadata": (workflow(podMetadata={"labels": in_queue("q")}), [], IN),
+    "on a PyTorchJob": (marked(torch()), [], EITHER),
+    "the same, turned on": (marked(torch()), [settings("kubeflow.org/pytorchjob")], IN),
+    "the same, left off": (marked(torch()), [settings("pod")], OUT),
+    "on a JobSet with only jobs on": (marked(job_set()), [settings()], OUT),
+    "on its Job": (marked(job_set(), "spec", "replicatedJobs", 0, "template"), [settings()], IN),
+    "a RayJob's reaches its cluster": (marked(ray_job()), [settings("ray.io/raycluster")], IN),
+    "on Spark": (marked(spark()), [], EITHER),
+    "the same, with its gate": (marked(spark()), [settings(SPARK, featureGates={SPARK_GATE: True})], IN),
+    "the same, with its flag": (
+        marked(spark()),
+        [settings(SPARK), program("kueue", f"--feature-gates={SPARK_GATE}=true")],
+        IN,
+    ),
+    "the same, with neither": (marked(spark()), [settings(SPARK), program("kueue")], OUT),
+    "in Kueue's own namespace": (marked(controller("Job")), [settings(namespace="default")], OUT),
+    "an empty selector takes that in": (
+        marked(controller("Job")),
+        [settings(namespace="default", managedJobsNamespaceSelector={})],
+        IN,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", MANAGED)
+def test_kueue_reads_one_label_on_a_kind_that_is_on(where, case):
+    item, given, pools = MANAGED[case]
+    verdict = beside(where, item, *FLAVORS, *queue("q", group(spot=ROOMY | {"memory": "1Ti"})), *given)
+    assert (verdict.sure_pools, verdict.possible_pools) == pools
+
+
+@pytest.mark.parametrize(("given", "status"), [("high", "passed"), ("other", "unproven")])
+def test_a_missing_priority_class_holds_a_job(findings, given, status):
+    item = marked(controller("Job"), **{"kueue.x-k8s.io/priority-class": "high"})
+    objects = [*FLAVORS, *queue("q", group(steady=ROOMY)), kueue("WorkloadPriorityClass", given)]
+    rules = [{"name": "c", "can": "general"}, {"name": "n", "never": "spot"}]
+    can, never = findings(cluster=cluster(*objects), pods={"w": item}, rules=rules)
+    assert can.status == status
+    assert never.status == "passed"
+
+
+def test_a_namespace_that_kueue_selects_by_label_must_be_given(where):
+    given = settings(managedJobsNamespaceSelector={"matchLabels": {"managed": "yes"}})
+    item = marked(controller("Job", namespace="ml"))
+    [verdict] = where(item, cluster=cluster(*FLAVORS, *queue("q", group(spot=ROOMY)), given))
+    assert "the Namespace ml is not given" in doubts(verdict)
+
+
+def test_a_job_that_a_workflow_creates_names_its_own_queue(where):
+    step = {"name": "a", "resource": {"action": "create", "manifest": json.dumps(marked(controller("Job")))}}
+    objects = [*FLAVORS, *queue("q", group(spot=ROOMY)), settings()]
+    of_step, of_job = where(workflow(templates=[step]), cluster=cluster(*objects))
+    assert of_step.likely_pools == ["general"]
+    assert of_job.likely_pools == ["cheap"]

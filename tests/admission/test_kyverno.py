@@ -1,5 +1,7 @@
 """Kyverno's real CLI. Each policy acts in a namespace of its own, so that one batch serves every test."""
 
+import json
+
 import pytest
 
 from placeproof.model import podspec
@@ -8,7 +10,9 @@ from support.admission import (
     ADD_SPOT,
     POD_RULE,
     POOL,
+    beside,
     cel,
+    cel_patch,
     cluster,
     config_map,
     controller,
@@ -18,6 +22,7 @@ from support.admission import (
     kyverno,
     merge,
     namespace,
+    program,
     verdicts_by_name,
 )
 
@@ -94,6 +99,7 @@ def verdicts(engine):
     ]
     spaces = ["labelled", "own", "unmapped", "calls", "user", "owner", "if-absent", "guarded", "kube-system"]
     workloads = [
+        program("kyverno", "--enablePolicyException", "--exceptionNamespace=default"),
         pod("plain"),
         *(pod(name, namespace=name) for name in (*spaces, "excepted", "cel-calls", "cel-denies")),
         pod("not-excepted", namespace="excepted"),
@@ -225,3 +231,106 @@ def test_a_change_to_a_custom_resource_is_unproven(where):
     patch = merge(headGroupSpec={"template": {"spec": {"tolerations": [SPOT_TAINT]}}})
     [verdict] = where(ray, cluster=cluster(kyverno("default", kinds=["RayCluster"], mutate=patch)))
     assert "changes the RayCluster that makes a pod" in doubts(verdict)
+
+
+def own_settings(**data):
+    return config_map("kyverno", "kyverno", **data)
+
+
+def webhooks(**selectors):
+    return own_settings(webhooks=json.dumps(selectors))
+
+
+def conditions(expression):
+    return own_settings(matchConditions=json.dumps([{"name": "c", "expression": expression}]))
+
+
+ON_PODS = kyverno("shop", mutate=SPOT)
+EXCEPTION = thing(
+    "PolicyException",
+    "x",
+    "kyverno.io/v2",
+    spec={
+        "exceptions": [{"policyName": "shop", "ruleNames": ["r"]}],
+        "match": {"any": [{"resources": {"kinds": ["Pod"], "names": ["app*"]}}]},
+    },
+)
+CEL_EXCEPTION = thing(
+    "PolicyException",
+    "x",
+    "policies.kyverno.io/v1alpha1",
+    spec={
+        "policyRefs": [{"name": "shop", "kind": "MutatingPolicy"}],
+        "matchConditions": [{"name": "all", "expression": "true"}],
+    },
+)
+CEL_ON_PODS = cel_policy(
+    "MutatingPolicy", "shop", mutations=[cel_patch(ADD_SPOT)], autogen={"podControllers": {"controllers": []}}
+)
+ENABLED = "--enablePolicyException=true"
+BY_NAME = {
+    "all": [{"key": "{{ request.object.metadata.name || '' }}", "operator": "Equals", "value": "app*"}]
+}
+CONTROLLERS = "system:serviceaccounts:kube-system"
+# Each row has the cluster's objects, whether the policy acts on a Deployment's pod, and words of a doubt.
+SETTINGS = {
+    "no flags are given": ([ON_PODS, EXCEPTION], False, "unless its flags turn them on"),
+    "the same, in CEL": ([CEL_ON_PODS, CEL_EXCEPTION], False, "unless its flags turn them on"),
+    "exceptions are off": ([ON_PODS, EXCEPTION, program("kyverno")], True, ""),
+    "on": ([ON_PODS, EXCEPTION, program("kyverno", ENABLED, "--exceptionNamespace=*")], False, ""),
+    "on elsewhere": (
+        [ON_PODS, EXCEPTION, program("kyverno", ENABLED, "--exceptionNamespace", "a")],
+        True,
+        "",
+    ),
+    "on nowhere": ([ON_PODS, EXCEPTION, program("kyverno", ENABLED)], True, ""),
+    "another namespace": ([ON_PODS, webhooks(namespaceSelector=in_namespace("other"))], False, ""),
+    "a namespace's label": (
+        [ON_PODS, webhooks(namespaceSelector={"matchLabels": {"a": "b"}})],
+        False,
+        "the Namespace shop is not given",
+    ),
+    "an object's label": ([ON_PODS, webhooks(objectSelector={"matchLabels": {"a": "b"}})], False, ""),
+    "the controllers": ([ON_PODS, own_settings(excludeGroups=f"system:nodes,{CONTROLLERS}")], False, ""),
+    "but for one": (
+        [ON_PODS, own_settings(excludeGroups=CONTROLLERS, excludeUsernames="!*:replicaset-controller")],
+        True,
+        "",
+    ),
+    "a user makes no such pod": ([ON_PODS, own_settings(excludeUsernames="ci")], True, ""),
+    "a condition": ([ON_PODS, conditions("request.namespace != 'shop'")], True, "matchConditions may hide"),
+    "a usual condition": ([ON_PODS, conditions("!('system:nodes' in request.userInfo.groups)")], True, ""),
+    "a filter with a version": ([ON_PODS, own_settings(resourceFilters="[v1/Pod,shop,*]")], False, ""),
+    "a filter on a name": ([ON_PODS, own_settings(resourceFilters="[Pod,shop,app*]")], True, ""),
+    "a pod has no name yet": ([kyverno("shop", mutate=SPOT, preconditions=BY_NAME)], False, ""),
+    "names fit its prefix": ([kyverno("shop", mutate=SPOT, resources={"names": ["app-*"]})], True, ""),
+}
+
+
+@pytest.mark.parametrize("case", SETTINGS)
+def test_kyverno_acts_only_where_its_settings_let_it(where, case):
+    objects, acts, doubt = SETTINGS[case]
+    verdict = beside(where, controller(namespace="shop"), *objects)
+    assert ("cheap" in verdict.likely_pools) == acts
+    assert doubt in doubts(verdict)
+    assert bool(doubt) == bool(doubts(verdict))
+
+
+def test_an_excluded_user_may_have_made_a_bare_pod(where):
+    [verdict] = where(pod(namespace="shop"), cluster=cluster(ON_PODS, own_settings(excludeUsernames="ci")))
+    assert "excludeUsernames may hide a Pod" in doubts(verdict)
+
+
+@pytest.mark.parametrize(
+    "remedy",
+    [
+        {"ignore": [{"doubt": "assumed-feature", "because": "they are on"}]},
+        {"workloads": {"k": {"manifest": program("kyverno", ENABLED, "--exceptionNamespace=default")}}},
+    ],
+    ids=["ignore", "flags"],
+)
+def test_the_doubt_about_exceptions_can_be_settled(findings, remedy):
+    workloads = {"w": {"manifest": controller(namespace="shop")}} | remedy.get("workloads", {})
+    keys = remedy | {"workloads": workloads, "rules": [{"name": "r", "never": "spot"}]}
+    [finding] = findings(cluster=cluster(ON_PODS, EXCEPTION), **keys)
+    assert finding.status == "passed"

@@ -39,6 +39,22 @@ def controller(kind="Deployment", name="app", *, labels=None, namespace="default
     return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
 
 
+def program(name, *flags):
+    """The Deployment of Kyverno, Kueue or Gatekeeper."""
+    item = controller(name=name, namespace=f"{name}-system")
+    item["spec"]["template"]["spec"]["containers"][0] |= {
+        "image": f"example.org/{name}:v1",
+        "args": list(flags),
+    }
+    return item
+
+
+def beside(where, item, *given):
+    """The verdict for an object's first pod. Deployments go among the workloads, the rest to the cluster."""
+    programs = [own for own in given if own["kind"] == "Deployment"]
+    return where(item, *programs, cluster=cluster(*(own for own in given if own not in programs)))[0]
+
+
 def kyverno(name, *, kinds=("Pod",), resources=None, spec=None, **rule):
     """A ClusterPolicy with one rule. Without `resources`, it acts in the namespace of its name."""
     selection = {"kinds": list(kinds), **({"namespaces": [name]} if resources is None else resources)}

@@ -81,14 +81,7 @@ def _again_on_gke(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -
 
 
 def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:
-    """Kueue changes a job before its pods are made, and any other pod after it has been admitted."""
-    forms = []
-    for draft in drafts:
-        if kueue.is_job(draft) == jobs:
-            forms += kueue.assign(draft, setup.queues, setup.objects, setup.namespace_labels(draft.pod))
-        else:
-            forms.append(draft)
-    return forms
+    return [form for draft in drafts for form in kueue.assign(draft, setup.queues, setup.objects, jobs=jobs)]
 
 
 def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:

@@ -51,6 +51,8 @@ def sent_again(stored: Json, sent: Json) -> Json:
     """Return the answer to a dry run in a form that can be submitted again."""
     item: Json = probes.resubmittable(stored) if stored["kind"] == "Pod" else plain(manifests.fresh(stored))
     item["metadata"] |= {key: sent["metadata"][key] for key in _SET_BY_CONTROLLER if key in sent["metadata"]}
+    if "name" not in sent["metadata"]:
+        del item["metadata"]["name"]
     if item["kind"] == "Job" and not item["spec"].get("manualSelector"):
         # The server ties these to the Job's uid, which is new each time.
         item["spec"].pop("selector", None)

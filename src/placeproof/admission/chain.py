@@ -37,7 +37,7 @@ class Chain:
         given = [request.body for request in requests]
         requests = self._in_every_order(self._run_in_server, self._in_server, requests)
         # The server calls webhooks in the order of their names, so Gatekeeper comes before Kyverno.
-        requests = [gatekeeper.run(self._setup.gatekeeper, self._labels(own), own) for own in requests]
+        requests = [gatekeeper.run(self._setup.gatekeeper, self._setup.namespaces, own) for own in requests]
         requests = self._in_every_order(self._run_kyverno, self._setup.kyverno.mutating, requests)
         requests = self._second_round(requests, given)
         return [self._with_doubts(request, given[request.index]) for request in requests]
@@ -130,10 +130,10 @@ class Chain:
         return request.noting(*dict.fromkeys(notes))
 
     def _labels(self, request: AdmissionRequest) -> Json:
-        return self._setup.namespace_labels(request.body)
+        return self._setup.namespaces.labels(request.body)
 
     def _matches_any(self, policies: Sequence[AdmissionPolicy], item: Json) -> bool:
-        labels = self._setup.namespace_labels(item)
+        labels = self._setup.namespaces.labels(item)
         return any(policy.could_match(item, labels) for policy in policies)
 
 

@@ -23,7 +23,6 @@ class Draft:
     owner: Json | None  # the same object, if the API server knows its kind and must accept it too
     submitted: Json  # the pod as its controller makes it, before admission sees the pod itself
     controllers: tuple[Json, ...] = ()  # the objects above the pod that policies have seen, as they left them
-    job: Json | None = None  # a Job between the source and the pod, if that names a Kueue queue
     refusal: str = ""
     held: str = ""  # why a queue never lets it go
     flavor: str = ""  # the Kueue flavors that it got

@@ -22,7 +22,7 @@ _OWN_NAMESPACES = ("kube-system", "gke-", "gmp-system")
 def mutate(draft: Draft, setup: Setup) -> list[Draft]:
     """Return the forms that GKE can give a pod. A pod that has been through this is left as it is."""
     is_daemon = draft.subject.template.kind == "DaemonSet"
-    pod = with_compute_class(draft.pod, setup.namespace_labels(draft.pod), is_daemon=is_daemon)
+    pod = with_compute_class(draft.pod, setup.namespaces.labels(draft.pod), is_daemon=is_daemon)
     draft = draft.changed(pod, Location(note="GKE, for the pod's ComputeClass"))
     return _with_arm_toleration(draft)
 

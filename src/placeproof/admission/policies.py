@@ -11,8 +11,8 @@ from placeproof.admission.chain import Chain
 from placeproof.admission.draft import Draft
 from placeproof.admission.request import AdmissionRequest, Edit
 from placeproof.admission.setup import Setup
-from placeproof.data import Json, fingerprint, mapping
-from placeproof.model import changes, podspec, queues
+from placeproof.data import Json, fingerprint
+from placeproof.model import changes, podspec
 from placeproof.model.objects import is_builtin_workload
 
 
@@ -47,7 +47,10 @@ def validated(setup: Setup, drafts: list[Draft]) -> list[Draft]:
     """Return the drafts with the refusals of Kyverno's enforced rules. One batch holds every level."""
     if not setup.kyverno.validating:
         return drafts
-    items = [[] if draft.refusal else [*draft.controllers, controllers.as_created(draft)] for draft in drafts]
+    items = []
+    for draft in drafts:
+        levels = [] if draft.refusal else [*draft.controllers, controllers.as_created(draft)]
+        items.append(list(map(controllers.named, levels)))
     distinct = {fingerprint(item): item for own in items for item in own}
     requests = [AdmissionRequest(index=index, body=item) for index, item in enumerate(distinct.values())]
     answers = dict(zip(distinct, kyverno.validate(setup.kyverno, requests), strict=True))
@@ -114,7 +117,5 @@ def _from_controller(draft: Draft, request: AdmissionRequest, item: Json, level:
     if is_builtin_workload(item) or level == 0:
         draft = replace(draft, controllers=(*draft.controllers, request.body))
     if level == 0 and request.edits:
-        draft = replace(draft, source=request.body, owner=draft.owner and request.body)
-    elif queues.QUEUE_LABEL in mapping(request.body, "metadata", "labels") and item["kind"] == "Job":
-        draft = replace(draft, job=request.body)
+        draft = replace(draft, source=request.body, owner=draft.owner and controllers.named(request.body))
     return draft

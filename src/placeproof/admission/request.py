@@ -9,18 +9,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from placeproof.admission.matching import NAME_LABEL
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.errors import Fix, Location
 from placeproof.model.codes import Code
+from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import is_builtin_workload
-from placeproof.model.placement import POD_FIELDS
+from placeproof.model.placement import PLACEMENT_WORD, POD_FIELDS
 from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
-
-
+# With the placement fields and the labels, these are all that can let a pod onto a node.
+# A test holds these two lists against every field that the API server knows.
+LETS_ON = r"requests|limits|resources|volumes|schedulingGates"
+# The rest of what the scheduler or Pod Security admission reads in a pod.
+KEEPS_OFF = r"\b(host[A-Z]\w*|ports|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
 _MESSAGES = ("message", "messageExpression")
 
 
@@ -73,6 +78,13 @@ class AdmissionPolicy:
         return Effect.ANY
 
     @cached_property
+    def could_by_text(self) -> Effect:
+        """Return the same, as far as the fields that it names allow."""
+        if self.could is Effect.KEEP_OFF or could_write(self.item, f"(?i:{PLACEMENT_WORD})|{LETS_ON}|labels"):
+            return self.could & Effect.MOVE
+        return Effect.KEEP_OFF if could_write(self.item, KEEPS_OFF) else Effect(0)
+
+    @cached_property
     def in_any_namespace(self) -> AdmissionPolicy:
         """Return the policy as it would be if every namespace had the labels that it asks for."""
         parts = {part.name: getattr(self, part.name) for part in dataclasses.fields(self)}
@@ -82,7 +94,7 @@ class AdmissionPolicy:
     def reads_namespace_labels(self) -> bool:
         """Return whether it looks at any label of a namespace but its name, which every namespace has."""
         keys = (key for selector in _values(self.body, "namespaceSelector") for key in _keys_of(selector))
-        return "namespaceObject" in self.text or any(key != "kubernetes.io/metadata.name" for key in keys)
+        return "namespaceObject" in self.text or any(key != NAME_LABEL for key in keys)
 
     def could_match(self, item: Json, namespace_labels: Json) -> bool:
         """Return False only if it leaves an object alone whatever other policies do to that."""

@@ -19,7 +19,7 @@ from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
-from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of, is_dumped, namespace_of
+from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of, is_dumped
 from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Doubt, Effect, Remark
 from placeproof.model.template import Unfilled
@@ -40,13 +40,14 @@ class Setup:
         """`objects` are all that are applied."""
         self.cluster = cluster
         self.objects = objects
+        self.namespaces = matching.Namespaces(objects)
         mutators = cluster.mutators
         self._policies = [*mutators, *objects.values()]
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
         self.parameters = [*objects.values(), *self.config_maps]  # all that a policy could take
         self.admission_policies, unbound = admission_policies.read(mutators, self.parameters)
-        self.gatekeeper = Gatekeeper(mutators)
-        self.kyverno = Kyverno(mutators, self.config_maps, self.namespace_labels)
+        self.gatekeeper = Gatekeeper(mutators, self.config_maps)
+        self.kyverno = Kyverno(mutators, self.config_maps, self.namespaces)
         self.queues = Queues(mutators, self.config_maps)
         self.mutators = [*self.admission_policies, *self.gatekeeper.policies, *self.kyverno.mutating]
         with_unstored = [*filter(parameters.is_out_of_reach, cluster.objects), *objects.values()]
@@ -86,17 +87,6 @@ class Setup:
         if not self.cluster.mutators:
             return subject.submission
         return subject.submission + fingerprint([subject.template.source, subject.template.role])
-
-    def knows_namespace(self, item: Json) -> bool:
-        """Return whether an object's Namespace is given, or is one that exists without any manifest."""
-        name = namespace_of(item)
-        return name in ("default", "kube-system") or ("Namespace", "", name) in self.objects
-
-    def namespace_labels(self, item: Json) -> Json:
-        """Return the labels of an object's namespace, with the one that the API server gives them all."""
-        name = namespace_of(item)
-        own = mapping(self.objects.get(("Namespace", "", name)), "metadata", "labels")
-        return {**own, "kubernetes.io/metadata.name": name}
 
 
 def with_mutators(cluster: Cluster, more: Sequence[Json]) -> Cluster:

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from placeproof.admission.draft import Draft
-from placeproof.admission.request import AdmissionPolicy, Denial
+from placeproof.admission.matching import lacking_namespace
+from placeproof.admission.request import KEEPS_OFF, LETS_ON, AdmissionPolicy, Denial
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
 from placeproof.files import placeholders
@@ -21,11 +22,6 @@ from placeproof.model.placement import PLACEMENT_WORD
 from placeproof.model.remarks import Doubt, Effect, assumed, doubts_in, settled
 from placeproof.model.unread import title
 
-# With the placement fields and the labels, these are all that can let a pod onto a node.
-# A test holds these two lists against every field that the API server knows.
-LETS_ON = r"requests|limits|resources|volumes|schedulingGates"
-# The rest of what the scheduler or Pod Security admission reads in a pod.
-KEEPS_OFF = r"\b(host[A-Z]\w*|ports|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
 # A policy that turns a whole part of a pod into text, or takes it with a star, reads every field in it.
 _WHOLE_PART = re.compile(
     r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
@@ -88,12 +84,9 @@ def quoted_in(refusal: str, draft: Draft) -> list[Doubt]:
 def _doubts(policy: AdmissionPolicy, draft: Draft, setup: Setup, part: str = "") -> list[Doubt]:
     """Return what a policy could read and is not known. `part` is the text that counts, if not all does."""
     doubts = []
-    lacks_labels = policy.reads_namespace_labels and not setup.knows_namespace(draft.pod)
+    lacks_labels = policy.reads_namespace_labels and not setup.namespaces.is_known(draft.pod)
     if lacks_labels and _matching([policy.in_any_namespace], draft, setup):
-        name = namespace_of(draft.pod)
-        cause = f"{title(policy.item)} reads namespaces' labels, and the Namespace {name} is not given"
-        fix = f"Add the Namespace {name}, with its labels."
-        doubts.append(assumed(Code.NAMESPACE_LABELS, cause, place(policy.item), fix))
+        doubts.append(lacking_namespace(draft.pod, policy.item))
     doubt = _about_placeholders(policy, part or policy.text, draft, setup) or _about_annotations(
         policy, draft, setup
     )
@@ -124,7 +117,7 @@ def _about_placeholders(policy: AdmissionPolicy, text: str, draft: Draft, setup:
 
 
 def _matching(policies: Sequence[AnyPolicy], draft: Draft, setup: Setup) -> list[AnyPolicy]:
-    labels = setup.namespace_labels(draft.pod)
+    labels = setup.namespaces.labels(draft.pod)
     items = [item for item in (draft.pod, draft.source, *draft.controllers) if item]
     return [policy for policy in policies if any(policy.could_match(item, labels) for item in items)]
 

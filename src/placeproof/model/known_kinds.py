@@ -95,7 +95,15 @@ EXPAND: Table = {
     "template.openshift.io": ("Template",),
 }
 
-QUEUES = ("LocalQueue", "ClusterQueue", "Cohort", "ResourceFlavor", "AdmissionCheck", "Topology")
+QUEUES = (
+    "LocalQueue",
+    "ClusterQueue",
+    "Cohort",
+    "ResourceFlavor",
+    "AdmissionCheck",
+    "Topology",
+    "WorkloadPriorityClass",
+)
 CHANGE_PODS: Table = {
     "admissionregistration.k8s.io": (
         *("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration"),
@@ -176,7 +184,7 @@ HARMLESS: Table = {
     "karpenter.sh": ("NodeClaim",),
     "keda.sh": ("ScaledObject", "TriggerAuthentication", "ClusterTriggerAuthentication"),
     "kubernetes.dask.org": ("DaskAutoscaler",),
-    "kueue.x-k8s.io": ("WorkloadPriorityClass", "Workload", "ProvisioningRequestConfig"),
+    "kueue.x-k8s.io": ("Workload", "ProvisioningRequestConfig"),
     "kyverno.io": ("CleanupPolicy", "ClusterCleanupPolicy", "GlobalContextEntry"),
     "monitoring.coreos.com": (
         *("ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig"),

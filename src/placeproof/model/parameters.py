@@ -1,4 +1,4 @@
-"""The ConfigMaps that admission policies read."""
+"""The ConfigMaps that admission policies read, and the settings of the programs that apply them."""
 
 from __future__ import annotations
 
@@ -6,11 +6,21 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from placeproof.data import Json, dig, mapping, maps
+from placeproof.data import Json, Map, dig, mapping, maps, place, texts_at
 from placeproof.model.mutator_kinds import LISTED
 from placeproof.model.objects import APPLIED, group_of, namespace_of
 
-_SETTINGS = ("resourceFilters", "controller_manager_config.yaml", "volcano-scheduler.conf")
+KUEUE_CONFIG = "controller_manager_config.yaml"
+_PROGRAM = "placeproof-program"
+_SETTINGS = (KUEUE_CONFIG, "volcano-scheduler.conf", _PROGRAM)  # keys of ConfigMaps
+_KYVERNO_KEYS = re.compile("webhooks|matchConditions|exclude[A-Z].*|defaultRegistry|generateSuccessEvents")
+_IMAGE = re.compile(r"(?:^|/)(kyverno|kueue|gatekeeper)(?:[:@][^/]*)?$")
+# By the API group of a system's objects: the namespace and the name that its ConfigMap ships with.
+_SHIPPED_SETTINGS = {
+    "kyverno.io": ("kyverno", "kyverno"),
+    "policies.kyverno.io": ("kyverno", "kyverno"),
+    "kueue.x-k8s.io": ("kueue-system", "kueue-manager-config"),
+}
 _NAME = re.compile(r"[a-z0-9.-]+")
 # The namespace and the name are captured only if they are plain strings.
 _CEL_GET = re.compile(
@@ -74,6 +84,46 @@ def named_by(policies: Sequence[Json]) -> list[ParameterReference]:
     return [reference for reference in dict.fromkeys(references) if _NAME.fullmatch(reference.name or "")]
 
 
+def settings_of(policies: Sequence[Json]) -> list[ParameterReference]:
+    """Return the ConfigMaps that usually configure the systems which apply some objects."""
+    places = (_SHIPPED_SETTINGS.get(group_of(item)) for item in policies)
+    return [ParameterReference(*own) for own in dict.fromkeys(places) if own]
+
+
+def configures_kyverno(config_map: Json) -> bool:
+    keys = mapping(config_map, "data")
+    is_named = "kyverno" in f"{namespace_of(config_map)}/{_name(config_map)}"
+    return "resourceFilters" in keys or (is_named and any(map(_KYVERNO_KEYS.fullmatch, keys)))
+
+
+def command_lines(item: Json) -> list[Json]:
+    """Return a ConfigMap with the flags of a Deployment, if that runs Kyverno, Kueue or Gatekeeper.
+
+    In that form they reach admission as any other setting does, whichever workload holds the Deployment.
+    """
+    if item["kind"] != "Deployment":
+        return []
+    for container in maps(item, "spec", "template", "spec", "containers"):
+        if image := _IMAGE.search(str(container.get("image"))):
+            words = [word for key in ("command", "args") for word, _ in texts_at(container, key)]
+            metadata = {"name": f"{_name(item)}-flags", "namespace": namespace_of(item)}
+            data = {_PROGRAM: image[1], "flags": " ".join(words)}
+            body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+            return [Map(body, place(container, "args"))]
+    return []
+
+
+def flags_of(program: str, config_maps: Iterable[Json]) -> dict[str, list[str]] | None:
+    """Return the values of each of a program's flags, or None if its Deployment is not given."""
+    lines = [dig(item, "data", "flags") for item in config_maps if dig(item, "data", _PROGRAM) == program]
+    if not lines:
+        return None
+    flags: dict[str, list[str]] = {}
+    for name, value in re.findall(r"(?:^| )--?([\w-]+)(?:[= ]([^ -]\S*))?", " ".join(map(str, lines))):
+        flags.setdefault(name, []).append(value)
+    return flags
+
+
 def references_in(value: Any) -> Iterator[ParameterReference]:
     """Yield each ConfigMap that a part of a Kyverno policy reads, in a `context` or in CEL."""
     if isinstance(value, str):
@@ -111,6 +161,7 @@ def _read_by_webhooks(mutators: Sequence[Json], items: Iterable[Json]) -> list[J
         for item in _config_maps(items)
         if any(reference.covers(item) for reference in references)
         or any(key in mapping(item, "data") for key in _SETTINGS)
+        or configures_kyverno(item)
     ]
 
 

@@ -97,13 +97,9 @@ def queue_of(owner: Json) -> Claim | None:
 
 
 def owned_by(owner: Json, templates: list[Template]) -> list[Template]:
-    """Return the templates with their owner, its marks, and each other."""
-    queue = queue_of(owner)
+    """Return the templates with their owner and each other. What a workflow creates keeps its own pods."""
     siblings = tuple(templates)
-    return [
-        replace(template, queue=template.queue or queue, source=owner, siblings=siblings)
-        for template in templates
-    ]
+    return [own if own.source else replace(own, source=owner, siblings=siblings) for own in templates]
 
 
 def as_default_scheduler(pod: Json) -> Json:
@@ -137,9 +133,10 @@ def _owners_claims(owner: Json) -> Iterator[Claim]:
 
 
 def _marks(item: Json) -> Iterator[Claim]:
-    marks = mapping(item, "metadata", "annotations") | mapping(item, "metadata", "labels")
+    labels = mapping(item, "metadata", "labels")
+    marks = mapping(item, "metadata", "annotations") | labels
     for key, system in _QUEUE_KEYS.items():
-        if marks.get(key):
+        if (labels if key == QUEUE_LABEL else marks).get(key):  # Kueue reads no annotation of that name
             yield Claim(system, f"the {system} queue {marks[key]!r}", str(marks[key]))
     if marks.get("ray.io/scheduler-name") not in (None, "", _DEFAULT):
         yield _scheduler(str(marks["ray.io/scheduler-name"]))

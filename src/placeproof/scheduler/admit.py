@@ -6,7 +6,7 @@ from placeproof.controlplane import wait
 from placeproof.controlplane.api import Api, Reply, collection_of
 from placeproof.data import Json
 from placeproof.model import podspec
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import name_of, namespace_of
 from placeproof.scheduler.instance import Instance
 from placeproof.scheduler.sentinels import Sentinels
 
@@ -51,7 +51,7 @@ def dry_run(api: Api, item: Json, *, may_crash: bool = False) -> Reply:
         return None if any(phrase in reply.message for phrase in _NOT_YET) else reply
 
     reply = verdict() or wait.until(verdict, "admission to be ready", api.check)
-    name = item["metadata"]["name"]
+    name = name_of(item)
     if reply.status == 409:  # a running pod has this name
         reply = dry_run(
             api, {**item, "metadata": {**item["metadata"], "name": f"{name}-new"}}, may_crash=may_crash

@@ -5,7 +5,7 @@ import pytest
 from placeproof.commands.snapshot import dumps, server
 from placeproof.engine.world import from_files
 from support import ask, pod, thing, write
-from support.admission import POD_RULE, POOL, config_map, doubts, in_namespace, kyverno, merge
+from support.admission import POD_RULE, POOL, config_map, doubts, in_namespace, kueue, kyverno, merge
 
 VERSION = "admissionregistration.k8s.io/v1"
 NODE = thing("Node", "n", status={"allocatable": {"cpu": "4", "pods": "9"}})
@@ -86,4 +86,17 @@ def test_a_cluster_is_asked_for_the_named_config_map(production, tmp_path):
         production.api.must("DELETE", f"{path}/{item['metadata']['name']}")
     assert "paramKind" in saved
     assert "banned: named" in saved
+    assert "hush" not in saved
+
+
+def test_the_settings_of_kyverno_and_kueue_are_saved_with_their_objects(tmp_path):
+    settings = [
+        config_map("kyverno", "kyverno", a="1"),
+        config_map("kueue-manager-config", "kueue-system", b="2"),
+    ]
+    objects = (NODE, UNRELATED, kyverno("p"), kueue("WorkloadPriorityClass", "high"), *settings)
+    saved = dumps.take([str(write(tmp_path / "dump.yaml", objects))]).as_yaml()
+    assert "name: kyverno" in saved
+    assert "name: kueue-manager-config" in saved
+    assert "kind: WorkloadPriorityClass" in saved
     assert "hush" not in saved

@@ -7,40 +7,89 @@ from collections.abc import Sequence
 from placeproof.admission import matching
 from placeproof.admission.gatekeeper import mutations, paths
 from placeproof.admission.request import AdmissionRequest
-from placeproof.data import Json, dig, maps
+from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.model import parameters, podspec
+from placeproof.model.codes import Code
+from placeproof.model.labels import selects
 from placeproof.model.objects import group_of, namespace_of
+from placeproof.model.remarks import assumed
+from placeproof.model.unread import title
 
 KINDS = ("Assign", "AssignMetadata", "ModifySet")
 _EXEMPTION = "admission.gatekeeper.sh/ignore"  # a label on a namespace
 
 
 class Gatekeeper:
-    def __init__(self, mutators: Sequence[Json]) -> None:
+    def __init__(self, mutators: Sequence[Json], config_maps: Sequence[Json] = ()) -> None:
         own = (
             item for item in mutators if group_of(item) == "mutations.gatekeeper.sh" and item["kind"] in KINDS
         )
         by_name = {(item["kind"], str(dig(item, "metadata", "name"))): item for item in own}
         self.policies = [mutations.of(by_name[key]) for key in sorted(by_name)]  # Gatekeeper's own order
+        self.rivals = mutations.rivals(self.policies)
+        flags = parameters.flags_of("gatekeeper", config_maps) or {}
+        operations = ",".join(flags.get("operation", [])).split(",")
+        if "webhook" in operations and "mutation-webhook" not in operations:  # the chart's disableMutation
+            self.policies = []
         self.excluded = ["gatekeeper-system"]
-        for config in (item for item in mutators if group_of(item) == "config.gatekeeper.sh"):
-            for entry in maps(config, "spec", "match"):
-                if {"*", "mutation-webhook"} & set(matching.texts(entry, "processes")):
-                    self.excluded += matching.texts(entry, "excludedNamespaces")
+        self.configuration: Json = {}  # the MutatingWebhookConfiguration, if that is given
+        self.webhook: Json = {}
+        for item in mutators:
+            if group_of(item) == "config.gatekeeper.sh" and dig(item, "metadata", "name") == "config":
+                for entry in maps(item, "spec", "match"):
+                    if {"*", "mutation-webhook"} & set(matching.texts(entry, "processes")):
+                        self.excluded += matching.texts(entry, "excludedNamespaces")
+            for webhook in maps(item, "webhooks"):
+                if webhook.get("name") == "mutation.gatekeeper.sh":
+                    self.configuration = item
+                    self.webhook = webhook
+
+    def sees(self, item: Json, namespace_labels: Json) -> bool:
+        """Return whether an object reaches the mutations, but for the webhook's namespaceSelector."""
+        if _EXEMPTION in namespace_labels or matching.fits_any(self.excluded, namespace_of(item)):
+            return False
+        rules = {"resourceRules": self.webhook.get("rules")}
+        if self.webhook and not matching.names_resource(rules, group_of(item), item["kind"]):
+            return False
+        return selects(mapping(self.webhook, "objectSelector"), podspec.labels(item))
 
 
-def run(gatekeeper: Gatekeeper, namespace_labels: Json, request: AdmissionRequest) -> AdmissionRequest:
-    """Apply every mutation, again and again, until a whole round changes nothing."""
-    matched = [policy for policy in gatekeeper.policies if policy.could_match(request.body, namespace_labels)]
-    is_exempt = _EXEMPTION in namespace_labels or matching.fits_any(
-        gatekeeper.excluded, namespace_of(request.body)
-    )
-    if request.refusal or is_exempt or not matched:
+def run(
+    gatekeeper: Gatekeeper, namespaces: matching.Namespaces, request: AdmissionRequest
+) -> AdmissionRequest:
+    item = request.body
+    labels = namespaces.labels(item)
+    matched = [policy for policy in gatekeeper.policies if policy.could_match(item, labels)]
+    if request.refusal or not matched or not gatekeeper.sees(item, labels):
         return request
+    done = _settled(gatekeeper, matched, request)
+    selector = mapping(gatekeeper.webhook, "namespaceSelector")
+    # A Namespace that is not given is taken to lack the label for exemptions, as it is with no webhook.
+    parts = [part for part in maps(selector, "matchExpressions") if part.get("key") != _EXEMPTION]
+    doubts = []
+    for edit in done.edits[len(request.edits) :]:
+        if could := edit.policy.could_by_text:
+            doubts += namespaces.doubts(
+                {**selector, "matchExpressions": parts}, item, gatekeeper.configuration, could
+            )
+            if matching.has_real_conditions(maps(gatekeeper.webhook, "matchConditions")):
+                cause = (
+                    f"the matchConditions of Gatekeeper's webhook are taken to let a {item['kind']} through"
+                )
+                at = place(gatekeeper.webhook, "matchConditions")
+                doubts.append(assumed(Code.UNSEEN_CONFIG, cause, at, could=could))
+    return (done if selects(selector, labels) else request).noting(*doubts)
+
+
+def _settled(
+    gatekeeper: Gatekeeper, matched: Sequence[mutations.Mutator], request: AdmissionRequest
+) -> AdmissionRequest:
+    """Apply every mutation, again and again, until a whole round changes nothing."""
     done = request
     for _ in range(len(gatekeeper.policies) + 1):
         before = done.body
         for policy in matched:
-            done = _apply(policy, done)
+            done = _apply(policy, gatekeeper.rivals.get(policy), done)
         if done.body == before:
             return done
     return request.noting(
@@ -48,9 +97,14 @@ def run(gatekeeper: Gatekeeper, namespace_labels: Json, request: AdmissionReques
     )
 
 
-def _apply(policy: mutations.Mutator, request: AdmissionRequest) -> AdmissionRequest:
+def _apply(
+    policy: mutations.Mutator, rival: mutations.Mutator | None, request: AdmissionRequest
+) -> AdmissionRequest:
     if not policy.selects(request.body):
         return request
+    if rival:
+        clause = f"and {title(rival.item)} take one field for different types, so Gatekeeper applies neither"
+        return request.noting(policy.doubt(clause, "Write both as a ModifySet, or with the same list key."))
     if policy.obstacle:
         return request.noting(policy.doubt(policy.obstacle))
     try:

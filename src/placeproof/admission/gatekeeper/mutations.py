@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -56,13 +58,33 @@ class Mutator(AdmissionPolicy):
     def selects(self, item: Json) -> bool:
         """Return whether an object's own labels and name match."""
         match = mapping(self.spec, "match")
-        # A pod that a controller makes has no name yet, only the start of one.
-        name = str(item["metadata"].get("generateName") or item["metadata"]["name"])
-        is_named = not match.get("name") or matching.fits_any([str(match["name"])], name)
+        pattern = str(match.get("name") or "*")
+        is_named = fnmatchcase(str(item["metadata"].get("name") or ""), pattern)
+        # Most pods have no name yet, only the start of one. Only a pattern with an open end fits that.
+        if pattern.endswith("*") and fnmatchcase(str(item["metadata"].get("generateName") or ""), pattern):
+            is_named = True
         return is_named and selects(mapping(match, "labelSelector"), podspec.labels(item))
 
     def applied(self, item: Json) -> Json:
         return paths.PathWriter(self._path, self._tests, self._new_value(item)).write(item)
+
+    @cached_property
+    def schema(self) -> dict[tuple[str, ...], str]:
+        """Return what it takes each field on its path to be, by the kind and the steps that lead there."""
+        if self.obstacle:
+            return {}
+        steps = [f"[{step.key}]" if isinstance(step, paths.KeyedStep) else step for step in self._path]
+        types = [step if step.startswith("[") else "map" for step in steps[1:]]
+        if self.body["kind"] == "ModifySet":
+            types.append("set")
+        schema = {}
+        for entry in maps(self.spec, "applyTo"):
+            for kind in itertools.product(
+                *(matching.texts(entry, key) for key in ("groups", "versions", "kinds"))
+            ):
+                for depth, name in enumerate(types, start=1):
+                    schema[*kind, *steps[:depth]] = name
+        return schema
 
     @cached_property
     def _path(self) -> paths.Path:
@@ -118,7 +140,12 @@ class Mutator(AdmissionPolicy):
             raise Invalid(f"it has the unknown key {min(unknown)}")
         if (self._path[0] == "metadata") != (kind == "AssignMetadata"):
             raise Invalid("metadata is for AssignMetadata, and for no other kind")
-        if kind != "AssignMetadata" and not self.spec.get("applyTo"):
+        if kind == "AssignMetadata":
+            if len(self._path) != 3 or self._path[1] not in ("labels", "annotations"):
+                raise Invalid("its location must be one label or one annotation")
+            if not isinstance(mapping(parameters, "assign").get("value", ""), str):
+                raise Invalid("its value must be text")
+        elif not self.spec.get("applyTo"):
             raise Invalid("it has no applyTo")
         if kind == "ModifySet":
             if not isinstance(dig(parameters, "values", "fromList"), list) or isinstance(
@@ -138,6 +165,15 @@ class Mutator(AdmissionPolicy):
 
 def of(item: Json) -> Mutator:
     return Mutator(item, plain(item))
+
+
+def rivals(mutators: Sequence[Mutator]) -> dict[Mutator, Mutator]:
+    """Return each mutator whose schema conflicts with another's, and that other one."""
+    found = {}
+    for one, other in itertools.permutations(mutators, 2):
+        if any(other.schema.get(field, name) != name for field, name in one.schema.items()):
+            found[one] = other
+    return found
 
 
 def _has_kind(match: Json, item: Json) -> bool:

@@ -5,54 +5,102 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.admission import matching
+from placeproof.admission import controllers, matching
 from placeproof.admission.draft import Draft
 from placeproof.admission.kueue import flavors, workloads
-from placeproof.admission.kueue.flavors import flavor_names
+from placeproof.admission.kueue.flavors import PodSet, flavor_names
 from placeproof.admission.kueue.objects import Queues, name_of
+from placeproof.admission.kueue.workloads import Managed
 from placeproof.admission.request import origin
 from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.model import podspec
 from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution as Caution
-from placeproof.model.remarks import Doubt, Effect, Note, Remark, assumed
+from placeproof.model.queues import QUEUE_LABEL
+from placeproof.model.remarks import Caution, Doubt, Effect, Note, Remark, assumed
 from placeproof.model.shapes import child, items
 from placeproof.model.unread import title
 from placeproof.scheduler.instance import Ref
 
-is_job = workloads.is_job
 _FLAVOR_KEYS = {"nodeLabels": dict, "nodeTaints": list, "tolerations": list, "topologyName": str}
 
 
-def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], namespace_labels: Json) -> list[Draft]:
-    """Return a draft for each choice of flavors, or one that is held. One in no queue stays as it is."""
-    if draft.is_stopped or not queues.are_given:
+def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], *, jobs: bool) -> list[Draft]:
+    """Return a draft for each choice of flavors, or one that is held. One in no queue stays as it is.
+
+    Kueue changes `jobs` before their pods are made, and any other pod after it has been admitted.
+    """
+    if draft.is_stopped or draft.is_queued or not queues.are_given:
         return [draft]
-    done = replace(draft, is_queued=True)
-    if not workloads.is_enabled(draft, queues.configuration, namespace_labels):
-        return [done]
-    named = workloads.queue_name(draft)
-    local = queues.local.get((namespace_of(draft.pod), named or "default"))
-    if not local:
-        return [_without_queue(done, named, queues)]
-    try:
-        forms = _with_flavors(done, queues, _cluster_queue(local, queues, namespace_labels), objects)
-    except flavors.NotAdmitted as error:
-        forms = [replace(done, held=f"Kueue holds it, since {error}")]
-    if named or is_job(draft) or queues.configuration:
+    namespaces = matching.Namespaces(objects)
+    workload = workloads.managed(draft, queues, jobs=jobs)
+    for selector in workloads.namespace_selectors(workload, queues) if workload else ():
+        draft = draft.noting(*namespaces.doubts(selector, draft.pod, queues.configuration))
+        if not selects(selector, namespaces.labels(draft.pod)):
+            workload = None
+    left_alone = draft if jobs else replace(draft, is_queued=True)
+    if not workload:
+        return [left_alone if jobs or draft.conditions else left_alone.noting(*_idle_label(draft))]
+    forms = _in_queue(replace(draft, is_queued=True), workload, queues, objects)
+    if not workload.is_unsure:
         return forms
-    # Whether Kueue takes plain pods by default depends on its version.
-    managed = (form.in_case("if Kueue puts plain pods in the default queue") for form in forms)
-    return [*managed, done.in_case("if Kueue leaves plain pods alone")]
+    what = f"{workload.item['kind']}s" if jobs else "plain pods"
+    cause = f"whether Kueue manages {what} depends on its version and its settings, so both are tried"
+    fix = "To settle it, add Kueue's Configuration, with its integrations and featureGates."
+    note = Note(Code.DEFAULT_CONFIG, cause, draft.subject.template.at, fix)
+    forms = [form.in_case(f"if Kueue manages {what}") for form in forms]
+    return [form.noting(note) for form in (*forms, left_alone.in_case(f"if Kueue leaves {what} alone"))]
 
 
-def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
+def _idle_label(draft: Draft) -> Iterator[Remark]:
+    """Say so if a pod that is in no queue seems to name one."""
+    template = draft.subject.template
+    for item in (*controllers.above(draft), draft.pod):
+        for key in ("labels", "annotations"):
+            marks = mapping(item, "metadata", key)
+            if marks.get(QUEUE_LABEL):
+                cause = (
+                    f"Kueue does not read the queue in the {key} of this {item['kind']}, "
+                    f"so the pods of the {template.kind} {template.name!r} get no flavor"
+                )
+                fix = "Label the job, its jobTemplate or its pods. Check Kueue's integrations and namespaces."
+                at = place(marks, QUEUE_LABEL)
+                yield Caution(Code.IDLE_SETTING, cause, at if any(at) else template.at, fix)
+                return
+
+
+def _in_queue(draft: Draft, workload: Managed, queues: Queues, objects: Mapping[Ref, Json]) -> list[Draft]:
+    local = queues.local.get((namespace_of(draft.pod), workload.queue))
+    if not local:
+        return [_without_queue(draft, workload.queue)]
+    draft = draft.noting(*_missing_priority_class(workload.item, draft, queues))
+    namespaces = matching.Namespaces(objects)
+    try:
+        queue = _cluster_queue(local, queues)
+        selector = mapping(queue, "spec", "namespaceSelector")
+        doubts = namespaces.doubts(selector, draft.pod, queue, Effect.KEEP_OFF)
+        if not doubts and not selects(selector, namespaces.labels(draft.pod)):
+            raise flavors.NotAdmitted(f"{origin(queue)} does not select the namespace {namespace_of(local)}")
+        pod_sets = workloads.pod_sets(draft, workload.item, objects, queues)
+        return _with_flavors(draft.noting(*doubts), queues, queue, pod_sets)
+    except flavors.NotAdmitted as error:
+        return [replace(draft, held=f"Kueue holds it, since {error}")]
+
+
+def _missing_priority_class(workload: Json, draft: Draft, queues: Queues) -> Iterator[Remark]:
+    # The label on the template of a Deployment counts too, since each of its pods is a workload.
+    labels = podspec.labels(draft.pod) if workload["kind"] == "Deployment" else {}
+    name = {**labels, **podspec.labels(workload)}.get(workloads.PRIORITY_LABEL)
+    if name and name not in queues.priority_classes:
+        cause = f"the WorkloadPriorityClass {name!r} is not given, and without it Kueue admits no pod"
+        fix = "Correct the name, or add that class to the cluster's objects."
+        yield assumed(Code.NO_QUEUE, cause, draft.subject.template.at, fix, could=Effect.KEEP_OFF)
+
+
+def _without_queue(draft: Draft, named: str) -> Draft:
     if not named:
-        if queues.configuration.get("manageJobsWithoutQueueName"):
-            return replace(draft, held="Kueue holds it, since it names no queue (manageJobsWithoutQueueName)")
-        return draft
+        return replace(draft, held="Kueue holds it, since it names no queue (manageJobsWithoutQueueName)")
     cause = f"the namespace {namespace_of(draft.pod)} has no LocalQueue {named!r}"
     if not draft.subject.judged_as_default:
         return replace(draft, held=f"Kueue holds it, since {cause}")
@@ -62,8 +110,8 @@ def _without_queue(draft: Draft, named: str, queues: Queues) -> Draft:
     )
 
 
-def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
-    """Return the ClusterQueue behind a LocalQueue, if that can admit anything from its namespace."""
+def _cluster_queue(local: Json, queues: Queues) -> Json:
+    """Return the ClusterQueue behind a LocalQueue, if that can admit anything."""
     name = str(dig(local, "spec", "clusterQueue"))
     queue = queues.cluster_queues.get(name)
     if not queue:
@@ -71,23 +119,19 @@ def _cluster_queue(local: Json, queues: Queues, namespace_labels: Json) -> Json:
     for own in (local, queue):
         if dig(own, "spec", "stopPolicy") not in (None, "None"):
             raise flavors.NotAdmitted(f"{origin(own)} is stopped")
-    selector = dig(queue, "spec", "namespaceSelector")
-    if selector is None:
+    if dig(queue, "spec", "namespaceSelector") is None:
         raise flavors.NotAdmitted(f"{origin(queue)} has no namespaceSelector, and so admits nothing")
-    if not selects(mapping(selector), namespace_labels):
-        raise flavors.NotAdmitted(f"{origin(queue)} does not select the namespace {namespace_of(local)}")
     for flavor in flavors.flavor_names(queue):
         if flavor not in queues.flavors:
             raise flavors.NotAdmitted(f"{origin(queue)} is inactive: there is no ResourceFlavor {flavor!r}")
     return queue
 
 
-def _with_flavors(draft: Draft, queues: Queues, queue: Json, objects: Mapping[Ref, Json]) -> list[Draft]:
-    pod_sets, own = workloads.pod_sets(draft, objects, queues.configuration)
+def _with_flavors(draft: Draft, queues: Queues, queue: Json, pod_sets: Sequence[PodSet]) -> list[Draft]:
     draft = draft.noting(*_doubts_about_queue(queue, queues))
     forms = []
-    choices = flavors.choices(queues, queue, pod_sets, own)
-    if flavors.lacks_only_quota(queues, queue, pod_sets[own].pod, choices):
+    choices = flavors.choices(queues, queue, pod_sets)
+    if flavors.lacks_only_quota(queues, queue, draft.pod, choices):
         draft = draft.noting(*_lone_member(queue, queues))
     for choice in choices:
         if not choice:

@@ -39,15 +39,16 @@ class NotAdmitted(Exception):
     """No flavor could ever admit the workload. The message says why."""
 
 
-def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet], own: int) -> list[tuple[Json, ...]]:
-    """Return each combination of flavors, one from each resource group, that the pod set `own` could get."""
+def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet]) -> list[tuple[Json, ...]]:
+    """Return each combination of flavors, one from each resource group, that the first pod set could get."""
     groups = maps(queue, "spec", "resourceGroups")
     covered = {name for group in groups for name in matching.texts(group, "coveredResources")}
     totals = [_total(pod_set, covered) for pod_set in pod_sets]
     uncovered = sorted(
         name for total in totals for name, amount in total.items() if amount and name not in covered
     )
-    if uncovered and dig(queues.configuration, "resources", "quotaCheckStrategy") != "IgnoreUndeclared":
+    is_lenient = dig(queues.configuration, "resources", "quotaCheckStrategy") == "IgnoreUndeclared"
+    if uncovered and not (is_lenient and queues.gates.get("QuotaCheckStrategy", True)):
         raise NotAdmitted(f"the ClusterQueue {name_of(queue)} does not cover the resource {uncovered[0]}")
     # Pod sets that name one group, such as a leader and its workers, share their flavors.
     keys = [
@@ -61,8 +62,8 @@ def choices(queues: Queues, queue: Json, pod_sets: Sequence[PodSet], own: int) -
         names = matching.texts(group, "coveredResources")
         needs = {key: {name: total[name] for name in names if name in total} for key, total in shared.items()}
         possible = _possible(queues, queue, group, pods, {key: need for key, need in needs.items() if need})
-        if keys[own] in possible:
-            by_group.append([queues.flavors[name] for name in possible[keys[own]]])
+        if keys[0] in possible:
+            by_group.append([queues.flavors[name] for name in possible[keys[0]]])
     combinations = [choice for choice in itertools.product(*by_group) if _topologies(choice) < 2]
     if not combinations:
         raise NotAdmitted("it would need two flavors that each have a topology")
@@ -141,10 +142,11 @@ def _mismatch(queues: Queues, queue: Json, name: str, pod: Json) -> str:
     """Return why a flavor does not suit a pod, whatever its quota."""
     spec = mapping(queues.flavors[name], "spec")
     asks_topology = any(key in mapping(pod, "metadata", "annotations") for key in _TOPOLOGY)
-    if asks_topology and not spec.get("topologyName"):
-        return f"{name} has no topology"
-    if spec.get("topologyName") and not asks_topology and not _has_only_topologies(queues, queue):
-        return f"{name} is only for pods that ask for a topology"
+    if queues.gates.get("TopologyAwareScheduling", True):
+        if asks_topology and not spec.get("topologyName"):
+            return f"{name} has no topology"
+        if spec.get("topologyName") and not asks_topology and not _has_only_topologies(queues, queue):
+            return f"{name} is only for pods that ask for a topology"
     tolerations = [*podspec.tolerations(pod), *maps(spec, "tolerations")]
     for written in maps(spec, "nodeTaints"):
         taint = Taint(*(str(written.get(key) or "") for key in Taint._fields))

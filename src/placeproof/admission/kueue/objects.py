@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from decimal import Decimal
 
-from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.errors import input_error, located
 from placeproof.files import documents
-from placeproof.model import quantity
+from placeproof.model import parameters, quantity
 from placeproof.model.objects import group_of, namespace_of
 
 GROUP = "kueue.x-k8s.io"
-_CONFIG_FILE = "controller_manager_config.yaml"  # a key of the ConfigMap that Kueue's manifests hold
 _ZERO = Decimal(0)
 
 
@@ -26,7 +25,13 @@ class Queues:
         self.cohorts = _by_name(own, "Cohort")
         self.flavors = _by_name(own, "ResourceFlavor")
         self.checks = _by_name(own, "AdmissionCheck")
+        self.priority_classes = _by_name(own, "WorkloadPriorityClass")
         self.configuration = _configuration(mutators, config_maps) if own else {}
+        self.flags = parameters.flags_of("kueue", config_maps)
+        self.gates = dict(mapping(self.configuration, "featureGates"))  # those that are not at their default
+        for pair in ",".join((self.flags or {}).get("feature-gates", [])).split(","):
+            gate, _, value = pair.partition("=")
+            self.gates[gate] = value.lower() in ("true", "t", "1")
         self._capacities: dict[tuple[str, str, str], Decimal] = {}
 
     @property
@@ -119,9 +124,12 @@ def _parent_name(member: Json) -> str:
 
 
 def _configuration(mutators: Sequence[Json], config_maps: Sequence[Json]) -> Json:
-    given = list(mutators)
+    given = [item for item in mutators if group_of(item) == f"config.{GROUP}"]
     for config_map in config_maps:
-        text = dig(config_map, "data", _CONFIG_FILE)
+        data = mapping(config_map, "data")
+        text = data.get(parameters.KUEUE_CONFIG)
         if isinstance(text, str) and f"config.{GROUP}" in text:
-            given += map(mapping, documents.parse(text, f"{place(config_map)} {_CONFIG_FILE}"))
-    return next((item for item in reversed(given) if group_of(item) == f"config.{GROUP}"), {})
+            for own in map(mapping, documents.embedded(data, parameters.KUEUE_CONFIG)):
+                namespace = dig(config_map, "metadata", "namespace")  # by default, it is Kueue's own
+                given.append(Map({"kind": "Configuration", "namespace": namespace, **own}, place(own)))
+    return given[-1] if given else {}

@@ -2,76 +2,146 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
-from placeproof.admission import matching
+from placeproof.admission import controllers, matching
 from placeproof.admission.draft import Draft
 from placeproof.admission.kueue.flavors import PodSet
+from placeproof.admission.kueue.objects import Queues
 from placeproof.data import Json, dig, mapping, maps, place, plain
 from placeproof.errors import located
 from placeproof.model import podspec, quantity
 from placeproof.model.labels import selects
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import group_of, namespace_of
 from placeproof.model.queues import QUEUE_LABEL
 from placeproof.model.requests import Amounts, add_up, requests
 from placeproof.scheduler.instance import Ref
 
-# Kueue changes the template of these before any pod exists. It holds any other pod behind a scheduling gate.
-_JOB_KINDS = (
-    *("Job", "CronJob", "ScaledJob", "JobSet", "TrainJob", "AppWrapper", "SparkApplication"),
-    *("RayJob", "RayCluster", "RayService"),
-    *("MPIJob", "PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob"),
+PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
+# Kueue's integrations. Each is named after its kind and its API group, but for those in _SERVING.
+# It changes the template of a job before any pod exists. It holds any other pod behind a scheduling gate.
+_SHIPPED_JOBS = (
+    "batch/job",
+    "kubeflow.org/mpijob",
+    "ray.io/rayjob",
+    "ray.io/raycluster",
+    "ray.io/rayservice",
+    "jobset.x-k8s.io/jobset",
+    "trainer.kubeflow.org/trainjob",
+    "workload.codeflare.dev/appwrapper",
 )
-_FRAMEWORKS = {"CronJob": "job", "ScaledJob": "job"}  # any other is named after its kind
-_GROUPED_KINDS = ("StatefulSet", "LeaderWorkerSet")  # their pods are admitted together
+_SPARK = "sparkoperator.k8s.io/sparkapplication"
+# Kueue 0.19 ships with these off. The versions before it have Kubeflow's on.
+_OTHER_JOBS = (_SPARK, *(f"kubeflow.org/{kind}job" for kind in ("pytorch", "tf", "xgboost", "paddle", "jax")))
+_SERVING = {
+    "apps/deployment": "deployment",
+    "apps/statefulset": "statefulset",
+    "leaderworkerset.x-k8s.io/leaderworkerset": "leaderworkerset.x-k8s.io/leaderworkerset",
+}
 
 
-def is_job(draft: Draft) -> bool:
-    return draft.subject.template.kind in _JOB_KINDS
+class Managed(NamedTuple):
+    """The object that Kueue takes as the workload of a pod."""
+
+    item: Json
+    queue: str  # empty if it names none, and its namespace has no default
+    is_unsure: bool = False  # Kueue's settings could have it either way, and are not given
 
 
-def queue_name(draft: Draft) -> str:
-    """Return the LocalQueue that a workload names, if it names one."""
-    source = draft.source or {}
-    holders = (draft.job, mapping(source, "spec", "jobTemplate") or source, draft.pod)
-    names = [dig(own, "metadata", key, QUEUE_LABEL) for key in ("labels", "annotations") for own in holders]
-    # A renderer may have taken the name from an object that is not kept.
-    claim = draft.subject.template.queue
-    if claim and claim.system == "Kueue":
-        names.append(claim.queue)
-    return str(next(filter(None, names), ""))
+def managed(draft: Draft, queues: Queues, *, jobs: bool) -> Managed | None:
+    """Return the highest job above a pod that Kueue would take, or else the highest other object.
+
+    It follows FindAncestorJobManagedByKueue: Kueue reads one label, on a kind whose integration is on.
+    """
+    if mapping(draft.source, "spec", "clusterSelector") and jobs:
+        return None  # Kueue skips a RayJob that runs on an existing cluster
+    has_default = (namespace_of(draft.pod), "default") in queues.local
+    takes_all = bool(queues.configuration.get("manageJobsWithoutQueueName"))
+    for item in (*controllers.above(draft), draft.pod):
+        is_on = _takes_job(item, queues) if jobs else _takes_other(item, queues)
+        if is_on is False:
+            continue
+        named = str(podspec.labels(item).get(QUEUE_LABEL) or "")
+        if named:
+            return Managed(item, named, is_on is None)
+        if has_default and (is_on or _integration(item) != _SPARK):  # no version ships with Spark's on
+            # Before 0.16, Kueue ships with only the jobs on.
+            return Managed(item, "default", is_on is None or not (jobs or queues.configuration))
+        if takes_all and is_on and (jobs or item is draft.pod):
+            return Managed(item, "")
+    return None
 
 
-def is_enabled(draft: Draft, configuration: Json, namespace_labels: Json) -> bool:
-    """Return whether Kueue's configuration lets it manage a workload."""
-    selector = mapping(configuration, "managedJobsNamespaceSelector")
-    if selector and not selects(selector, namespace_labels):
+def _integration(item: Json) -> str:
+    return f"{group_of(item)}/{item['kind'].lower()}"
+
+
+def _frameworks(queues: Queues) -> Sequence[str]:
+    if not queues.configuration:
+        return (*_SHIPPED_JOBS, *_SERVING.values())
+    return matching.texts(queues.configuration, "integrations", "frameworks") or ["batch/job"]
+
+
+def _takes_job(item: Json, queues: Queues) -> bool | None:
+    """Return whether an object is a job whose integration is on, or None if that is not known."""
+    name = _integration(item)
+    external = matching.texts(queues.configuration, "integrations", "externalFrameworks")
+    if f"{item['kind']}.{item['apiVersion'].rpartition('/')[2]}.{group_of(item)}" in external:
+        return True
+    if name == "kubeflow.org/mpijob" and item["apiVersion"] != "kubeflow.org/v2beta1":
         return False
-    if not selector and namespace_of(draft.pod) in ("kube-system", "kueue-system"):
+    if name in _OTHER_JOBS and not queues.configuration:
+        return None
+    if name not in (*_SHIPPED_JOBS, *_OTHER_JOBS) or name not in _frameworks(queues):
         return False
-    frameworks = [
-        name.rpartition("/")[2] for name in matching.texts(configuration, "integrations", "frameworks")
-    ]
-    kind = draft.subject.template.kind
-    wanted = {_FRAMEWORKS.get(kind, kind.lower())} | (set() if is_job(draft) else {"pod"})
-    return not frameworks or bool(wanted & set(frameworks))
+    if name == _SPARK:  # it is behind a gate too, which a flag may open
+        return queues.gates.get("SparkApplicationIntegration", False if queues.flags is not None else None)
+    return True
 
 
-def pod_sets(draft: Draft, objects: Mapping[Ref, Json], configuration: Json) -> tuple[list[PodSet], int]:
-    """Return a workload's pod sets, and the position of the draft's own."""
+def _takes_other(item: Json, queues: Queues) -> bool:
+    frameworks = _frameworks(queues)
+    if item["kind"] != "Pod":
+        return _SERVING.get(_integration(item)) in frameworks
+    selector = mapping(queues.configuration, "integrations", "podOptions", "podSelector")
+    is_on = any(name in frameworks for name in ("pod", *_SERVING.values()))  # those turn it on
+    return is_on and selects(selector, podspec.labels(item))
+
+
+def namespace_selectors(workload: Managed, queues: Queues) -> list[Json]:
+    """Return the selectors that must pick a workload's namespace, for Kueue to manage it."""
+    configuration = queues.configuration
+    selector = configuration.get("managedJobsNamespaceSelector")
+    if selector is None:
+        names = ["kube-system", configuration.get("namespace") or "kueue-system"]
+        selector = {"matchExpressions": [{"key": matching.NAME_LABEL, "operator": "NotIn", "values": names}]}
+    if workload.item["kind"] == "Pod":
+        return [mapping(selector), mapping(configuration, "integrations", "podOptions", "namespaceSelector")]
+    is_named = QUEUE_LABEL in podspec.labels(workload.item)
+    if is_named and queues.gates.get("ManagedJobsNamespaceSelectorAlwaysRespected") is False:
+        return []
+    return [mapping(selector)]
+
+
+def pod_sets(draft: Draft, workload: Json, objects: Mapping[Ref, Json], queues: Queues) -> list[PodSet]:
+    """Return the pod sets that Kueue admits together. The draft's own comes first."""
     template = draft.subject.template
-    if not is_job(draft) and template.kind not in _GROUPED_KINDS:
-        return [PodSet(draft.pod, 1, _requests(draft.pod, objects, configuration))], 0
-    others = [sibling for sibling in template.siblings if sibling.role != template.role]
-    members = [(draft.pod, _least_count(draft)), *((sibling.pod, sibling.replicas) for sibling in others)]
-    return [PodSet(pod, count, _requests(pod, objects, configuration)) for pod, count in members], 0
-
-
-def _least_count(draft: Draft) -> int:
-    """With partial admission, a Job may start with fewer pods than it asks for."""
-    least = str(dig(draft.source, "metadata", "annotations", "kueue.x-k8s.io/job-min-parallelism"))
-    return int(least) if least.isdecimal() else draft.subject.template.replicas
+    members = [(draft.pod, template.replicas)]
+    if workload["kind"] in ("Pod", "Deployment"):
+        members = [(draft.pod, 1)]
+    elif workload["kind"] == "Job":
+        # With partial admission, a Job may start with fewer pods than it asks for.
+        least = str(dig(workload, "metadata", "annotations", "kueue.x-k8s.io/job-min-parallelism"))
+        if least.isdecimal() and queues.gates.get("PartialAdmission", True):
+            members = [(draft.pod, int(least))]
+    else:
+        for sibling in template.siblings:
+            is_outside = workload["kind"] == "RayCluster" and sibling.role == "submitter"
+            if sibling.role != template.role and not is_outside:
+                members.append((sibling.pod, sibling.replicas))
+    return [PodSet(pod, count, _requests(pod, objects, queues.configuration)) for pod, count in members]
 
 
 def _requests(pod: Json, objects: Mapping[Ref, Json], configuration: Json) -> Amounts:

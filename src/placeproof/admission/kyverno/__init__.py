@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
+from functools import reduce
+from operator import or_
 
 from placeproof.admission.kyverno import cli, policies, rules
 from placeproof.admission.kyverno.policies import KyvernoPolicy
+from placeproof.admission.kyverno.settings import Settings
+from placeproof.admission.matching import Namespaces
 from placeproof.admission.request import AdmissionPolicy, AdmissionRequest, Denial
 from placeproof.data import Json, dig, mapping, place, plain
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, is_builtin_workload, namespace_of
-from placeproof.model.remarks import Caution, Note, Remark
+from placeproof.model.remarks import Caution, Note, Remark, assumed
 from placeproof.model.unread import title
 
-# What the Helm chart makes Kyverno skip, as [kind, namespace, name].
-_DEFAULT_FILTERS = "[*,kube-system,*] [*,kube-public,*] [*,kube-node-lease,*] [*,kyverno,*] [ReplicaSet,*,*]"
 _NO_RESULT = "the CLI gave no result"
 
 
 class Kyverno:
     """The policies of one cluster, with what they read."""
 
-    def __init__(
-        self, mutators: Sequence[Json], config_maps: Sequence[Json], labels_of: Callable[[Json], Json]
-    ) -> None:
-        self.labels_of = labels_of
+    def __init__(self, mutators: Sequence[Json], config_maps: Sequence[Json], namespaces: Namespaces) -> None:
+        self.namespaces = namespaces
+        self.labels_of = namespaces.labels
+        self.settings = Settings(config_maps, namespaces)
         self.policies: list[KyvernoPolicy] = []
         self.exceptions: list[Json] = []
         self.notes: list[Remark] = []  # these touch every pod
@@ -41,7 +41,12 @@ class Kyverno:
         for item in latest.values():
             self.notes += policies.emptiness(item)
             if item["kind"] == "PolicyException":
-                self.exceptions.append(item)
+                if self.settings.honours(item):
+                    self.exceptions.append(item)
+                else:
+                    cause = f"Kyverno's flags do not let {title(item)} count"
+                    fix = f"Run it with --enablePolicyException --exceptionNamespace={namespace_of(item)}."
+                    self.notes.append(Note(Code.IGNORED_SETTING, cause, place(item), fix))
             elif group_of(item) == "kyverno.io":
                 self.policies += policies.of_classic(item)
             else:
@@ -49,17 +54,6 @@ class Kyverno:
         self.mutating = [policy for policy in self.policies if policy.is_mutating and policy.can_run]
         self.validating = [policy for policy in self.policies if not policy.is_mutating and policy.can_run]
         self.config_maps = {_path(item): _config_map(item) for item in config_maps if self.policies}
-        settings = (dig(item, "data", "resourceFilters") for item in self.config_maps.values())
-        self._given_filters = next(filter(None, settings), None)
-        self._filters = re.findall(
-            r"\[([^,\]]*),([^,\]]*),([^,\]]*)\]", str(self._given_filters or _DEFAULT_FILTERS)
-        )
-
-    def skips(self, item: Json) -> bool:
-        """Return whether Kyverno's resourceFilters hide an object from every policy."""
-        own = (item["kind"], namespace_of(item), str(item["metadata"]["name"]))
-        patterns = ((kind.removesuffix("/*"), namespace, name) for kind, namespace, name in self._filters)
-        return any(all(map(fnmatchcase, own, pattern)) for pattern in patterns)
 
     def could_run(self, policy: KyvernoPolicy, item: Json) -> bool:
         is_known = is_builtin_workload(item) or not policy.is_cel
@@ -69,8 +63,15 @@ class Kyverno:
         """Yield a note for each policy that could match an object, and that is not run on it."""
         labels = self.labels_of(item)
         matched = [policy for policy in self.policies if policy.could_match(item, labels)]
-        if matched and self.skips(item):
-            if not self._given_filters and item["kind"] == "Pod":
+        settings = self.settings
+        if matched and not settings.hides(item):
+            could = reduce(or_, (policy.could_by_text for policy in matched))
+            if could:
+                yield from self.namespaces.doubts(
+                    settings.namespace_selector, item, settings.config_map, could
+                )
+        if matched and settings.skips(item):
+            if not settings.config_map and item["kind"] == "Pod":
                 cause = f"Kyverno is taken to skip the namespace {namespace_of(item)}, as it does by default"
                 fix = "Add Kyverno's own ConfigMap, with its resourceFilters, to the cluster's objects."
                 yield Note(Code.KYVERNO_FILTERS, cause, matched[0].at, fix)
@@ -110,7 +111,7 @@ def _run(
     kyverno: Kyverno, batch: Sequence[KyvernoPolicy], requests: Sequence[AdmissionRequest], read: _Reader
 ) -> list[AdmissionRequest]:
     done = list(requests)
-    going = (i for i, request in enumerate(done) if not request.refusal and not kyverno.skips(request.body))
+    going = (i for i, own in enumerate(done) if not own.refusal and not kyverno.settings.skips(own.body))
     chosen = [i for i in going if any(kyverno.could_run(policy, done[i].body) for policy in batch)]
     items = [done[i].body for i in chosen]
     batch = [policy for policy in batch if any(kyverno.could_run(policy, item) for item in items)]
@@ -120,8 +121,37 @@ def _run(
             policy for policy in batch if policy not in loaded and kyverno.could_run(policy, done[i].body)
         )
         notes = [kyverno.broken[policy, _only_pods(items)] for policy in left_out]
-        done[i] = read(kyverno, loaded, done[i].noting(*notes), outcome)
+        before = done[i]
+        after = read(kyverno, loaded, before.noting(*notes), outcome)
+        acted = [edit.policy for edit in after.edits[len(before.edits) :]]
+        acted += (denial.policy for denial in after.denials)
+        for policy in loaded:
+            after = after.noting(*_unsure_settings(kyverno, policy, before.body, outcome, policy in acted))
+        done[i] = after
     return done
+
+
+def _unsure_settings(
+    kyverno: Kyverno, policy: KyvernoPolicy, item: Json, outcome: cli.Outcome, has_acted: bool
+) -> Iterator[Remark]:
+    """Yield a doubt if a policy has acted, or was kept from it, by a setting whose effect is not known."""
+    settings = kyverno.settings
+    if has_acted and (key := settings.may_skip(item)) and policy.could_by_text:
+        cause = f"Kyverno's {key} may hide a {item['kind']} from {title(policy.item)}, and is taken not to"
+        at = place(settings.config_map["data"], key)
+        yield assumed(Code.UNSEEN_CONFIG, cause, at, could=policy.could_by_text)
+    results = cli.results_of(policy, outcome)
+    is_excepted = any(own.status == "skip" and "exception" in own.message for own in results)
+    if is_excepted and settings.flags is None and policy.could_by_text:
+        cause = (
+            f"a PolicyException is taken to keep {title(policy.item)} from a {item['kind']}, "
+            "but Kyverno ignores those unless its flags turn them on"
+        )
+        fix = "Give Kyverno's chart or its Deployment as a workload."
+        named = (own for own in kyverno.exceptions if policy.name in str(own.get("spec")))
+        yield assumed(
+            Code.ASSUMED_FEATURE, cause, place(next(named, policy.item)), fix, could=policy.could_by_text
+        )
 
 
 def _apply(

@@ -93,7 +93,7 @@ def kinds_of(rule: Json) -> list[str]:
     written = (
         kind for own in _filters(mapping(rule, "match")) for kind in matching.texts(own, "resources", "kinds")
     )
-    return [kind for kind in map(_bare_kind, written) if kind]
+    return [kind for kind in map(bare_kind, written) if kind]
 
 
 def generated_kinds(policy: Json) -> tuple[str, ...]:
@@ -104,7 +104,7 @@ def generated_kinds(policy: Json) -> tuple[str, ...]:
             return ()
         for own in (*_filters(mapping(rule, "match")), *_filters(mapping(rule, "exclude"))):
             resources = mapping(own, "resources")
-            kinds = list(map(_bare_kind, matching.texts(resources, "kinds")))
+            kinds = list(map(bare_kind, matching.texts(resources, "kinds")))
             is_mixed = "Pod" in kinds and len(kinds) > 1
             if is_mixed or any(resources.get(key) for key in ("name", "names", "selector", "annotations")):
                 return ()
@@ -137,7 +137,7 @@ def could_match(
 
 
 def _fits(resources: Json, kinds: set[str], item: Json, namespace_labels: Json) -> bool:
-    named = [_bare_kind(kind) for kind in matching.texts(resources, "kinds")]
+    named = [bare_kind(kind) for kind in matching.texts(resources, "kinds")]
     selector = mapping(resources, "namespaceSelector")
     return (
         any(matching.fits_any(named, kind) for kind in kinds)
@@ -160,7 +160,7 @@ def _filters(match: Json) -> list[Json]:
     return [*maps(match, "any"), *maps(match, "all")] or [match]
 
 
-def _bare_kind(written: str) -> str:
+def bare_kind(written: str) -> str:
     """Return the Pod of Pod, v1/Pod or */v1/Pod, and nothing for Pod/exec or Pod.exec."""
     parts = written.split("/")
     if parts[-1] == "*" or (parts[-1][:1].isupper() and "." not in parts[-1]):

@@ -41,10 +41,13 @@ class Snapshot:
             elif name not in _HARNESS and namespace not in _HARNESS:
                 self._objects[order[policies.key_of(item)], namespace, name] = item
 
+    @property
+    def saved_policies(self) -> list[Json]:
+        return [item for item in self._objects.values() if policies.key_of(item) in policies.KINDS]
+
     def named_config_maps(self) -> list[parameters.ParameterReference]:
-        """Return the ConfigMaps that the policies added so far ask for by name."""
-        saved = [item for item in self._objects.values() if policies.key_of(item) in policies.KINDS]
-        return parameters.named_by(saved)
+        """Return the ConfigMaps that the policies added so far ask for, or that configure their system."""
+        return [*parameters.named_by(self.saved_policies), *parameters.settings_of(self.saved_policies)]
 
     def add_config_maps(self, items: Iterable[Json]) -> list[Json]:
         """Add those ConfigMaps that a saved policy names, and return them. Any other could hold anything."""
@@ -82,7 +85,7 @@ class Snapshot:
         for item in self._objects.values():
             if item["kind"] == "ConfigMap":
                 path = f"{namespace_of(item)}/{name_of(item)}"
-                notes.append(f"the ConfigMap {path} is saved, since a policy reads it; look it over")
+                notes.append(f"the ConfigMap {path} is saved, since admission reads it; look it over")
         return notes
 
     def _header(self) -> Json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from placeproof.commands.snapshot.allow import each, fields, pairs, scalars
+from placeproof.commands.snapshot.allow import each, fields, pairs, scalars, selector
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import mutator_kinds
 from placeproof.model.objects import Kind, group_of, name_of, namespace_of
@@ -18,12 +18,20 @@ _PLURALS = {
     "AssignMetadata": "assignmetadata",
     "ModifySet": "modifyset",
     "AssignImage": "assignimage",
+    "WorkloadPriorityClass": "workloadpriorityclasses",
 }
 # A rule that calls out is never run, and these are where its credentials would be.
 _CALL_SECRETS = ("service", "data", "imageRegistryCredentials")
 _ANNOTATIONS = fields("pod-policies.kyverno.io/autogen-controllers")
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _rules = each(fields(apiGroups=scalars, operations=scalars, resources=scalars))
+_webhook = fields(
+    "name",
+    namespaceSelector=selector,
+    objectSelector=selector,
+    matchConditions=each(fields("name", "expression")),
+    rules=_rules,
+)
 
 
 def _kind(group: str, name: str) -> Kind:
@@ -69,6 +77,8 @@ def scrubbed(item: Json) -> Json | None:
         key: value for key, value in (pairs(dig(item, "metadata", "labels")) or {}).items() if "polex" in key
     }
     metadata |= {key: value for key, value in (("annotations", annotations), ("labels", priority)) if value}
+    if item["kind"] == "WorkloadPriorityClass":
+        return {**head, **fields("value")(item)}
     return {**head, "spec": _without_credentials(mapping(item, "spec"))}
 
 
@@ -116,9 +126,7 @@ def _webhooks(item: Json, head: Json) -> Json | None:
     chosen = (webhook for webhook in maps(item, "webhooks") if webhook.get("name") in names)
     return {
         **head,
-        "webhooks": [
-            fields("name", "namespaceSelector", "objectSelector", rules=_rules)(webhook) for webhook in chosen
-        ],
+        "webhooks": [_webhook(webhook) for webhook in chosen],
     }
 
 

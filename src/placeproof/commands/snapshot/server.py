@@ -9,7 +9,7 @@ from placeproof import progress
 from placeproof.commands.snapshot import Snapshot, kinds
 from placeproof.commands.snapshot.client import Client
 from placeproof.data import Json, dig, mapping, maps
-from placeproof.model import versions
+from placeproof.model import parameters, versions
 from placeproof.model.objects import Kind
 
 PAGE = 500
@@ -47,13 +47,14 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
 
 
 def _add_config_maps(snapshot: Snapshot, client: Client) -> None:
-    """Ask for each ConfigMap that a policy names. No other is ever sent."""
+    """Ask for each ConfigMap that a policy names, and for Kyverno's and Kueue's. No other is ever sent."""
+    needed = parameters.named_by(snapshot.saved_policies)
     for namespace, name in snapshot.named_config_maps():
         path = "/api/v1/configmaps"
         if namespace:
             path = f"/api/v1/namespaces/{quote(namespace, safe='')}/configmaps"
         answer = client.get(path, fieldSelector=f"metadata.name={name}")
-        if answer.status != 200:
+        if answer.status != 200 and (namespace, name) in needed:
             snapshot.unreadable.append("configmaps")
         items = maps(answer.body, "items")
         snapshot.add_config_maps({**item, "apiVersion": "v1", "kind": "ConfigMap"} for item in items)

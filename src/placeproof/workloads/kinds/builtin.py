@@ -7,6 +7,7 @@ from dataclasses import replace
 from placeproof.data import Json, copy, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.gitops.context import Context
+from placeproof.model import parameters
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.replicas import most_replicas, service_selector
 from placeproof.model.shapes import child, items
@@ -36,7 +37,7 @@ def render(item: Json, context: Context) -> Rendered:
         most_replicas=most_replicas(item, autoscalers),
         service_selector=service_selector(template.pod, context.all_of("", "Service")),
     )
-    return Rendered([template])
+    return Rendered([template], mutators=parameters.command_lines(item))
 
 
 def templates(item: Json) -> list[Template]:
