@@ -178,3 +178,16 @@ def test_a_slip_is_refused_with_its_line(tmp_path, values, said):
         hub(tmp_path, values)
     assert said in str(caught.value)
     assert caught.value.problems[0].at.line
+
+
+def test_the_charts_empty_selector_beats_one_for_the_base_class(tmp_path):
+    pod = user_pod(tmp_path, nest("hub.config.Spawner.node_selector", {"pool": "a"}))
+    assert field(pod, "nodeSelector") is None
+
+
+def test_only_some_settings_have_an_old_name(tmp_path):
+    pod = user_pod(tmp_path, profiles(profile(singleuser_node_selector={"pool": "a"})))
+    assert field(pod, "nodeSelector") == {"pool": "a"}
+    pod = user_pod(tmp_path, profiles(profile(singleuser_tolerations=[SPOT_TAINT])))
+    assert tolerated(pod) == DEDICATED
+    assert "Did you mean 'tolerations'?" in unproven(pod)

@@ -71,6 +71,11 @@ _PATHS = {
     "profile_list": "profileList",
     "extra_pod_config": "extraPodConfig",
 }
+# The chart sets these even when they are empty. The others have a default above, or are null.
+_ALWAYS_SET = (
+    *(name for name in _PATHS if "affinity" in name or name.startswith("extra_")),
+    *("node_selector", "init_containers", "profile_list"),
+)
 _SINGLEUSER_KEYS = (
     *(path.partition(".")[0] for path in _PATHS.values()),
     *("extraTolerations", "extraFiles", "extraEnv"),
@@ -130,7 +135,12 @@ def spawner_settings(values: Json, priority_class: str, account: Account) -> Jso
         items(settings, "init_containers").append(_metadata_blocker(singleuser))
     # hub.config comes last, and each of its keys replaces the chart's whole.
     base_class = traits.known(fields.map_at(values, "hub", "config", "Spawner"), account, account)
-    fields.put_all(settings, base_class, [key for key in base_class if key not in settings])
+    for key in base_class:
+        if key in settings or key in _ALWAYS_SET:
+            cause = f"the chart sets {key} for KubeSpawner, so this one for Spawner does nothing"
+            account.add(Caution(Code.IDLE_SETTING, cause, place(base_class, key), "Move it to KubeSpawner."))
+        else:
+            fields.put_all(settings, base_class, [key])
     own_class = traits.known(fields.map_at(values, "hub", "config", "KubeSpawner"), account, account)
     account.gives_way(settings, *own_class)
     fields.put_all(settings, own_class)

@@ -32,6 +32,12 @@ _NOT_MODELLED = (
     *("modify_pod_hook", "pre_spawn_hook", "auth_state_hook", "group_overrides", "apply_user_options"),
     *("namespace", "enable_user_namespaces"),
 )
+# Only these have kept the prefix that they had before KubeSpawner 0.9.
+_OLD_NAME = re.compile(
+    r"singleuser_(node_selector|uid|fs_gid|privileged|init_containers"
+    r"|extra_(labels|annotations|pod_config|container_config|containers))"
+    r"|user_storage_\w+"
+)
 # Real settings whose names are near one that is modelled.
 _HARMLESS = ("storage_extra_labels", "storage_extra_annotations")
 _MEANT = {
@@ -51,7 +57,7 @@ def known(written: Json, account: Account, ledger: Ledger) -> Json:
     result = Map(at=place(written))
     for key, value in written.items():
         at = place(written, key)
-        name = key.removeprefix("singleuser_").removeprefix("user_")  # their names before KubeSpawner 0.9
+        name = key.partition("_")[2] if _OLD_NAME.fullmatch(key) else key
         if name in MODELLED:
             fields.put_as(result, name, written, key)
         elif name in _NOT_MODELLED and value:
@@ -65,6 +71,7 @@ def known(written: Json, account: Account, ledger: Ledger) -> Json:
 
 def _note_slip(key: str, written: Json, ledger: Ledger) -> None:
     snake_case = re.sub(r"(?<=[a-z])([A-Z])", r"_\1", key).lower().replace("-", "_")
+    snake_case = snake_case.removeprefix("singleuser_").removeprefix("user_")
     meant = [_MEANT[snake_case]] if snake_case in _MEANT else get_close_matches(snake_case, MODELLED, 1, 0.85)
     if not meant and not holds_placement({key: written[key]}):
         return
