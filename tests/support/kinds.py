@@ -44,6 +44,17 @@ def pod_spec(name="main", **fields):
     return {"containers": [{"name": name, "image": "app"}], **fields}
 
 
+def running(name, image, arguments):
+    """A Deployment that runs a program, such as an operator."""
+    template = {"spec": {"containers": [{"name": "main", "image": image, "args": arguments.split()}]}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name},
+        "spec": {"template": template},
+    }
+
+
 def field(pod, key):
     return plain(pod.manifest["spec"].get(key))
 

@@ -4,7 +4,8 @@ import pytest
 
 from placeproof.data import place, plain
 from placeproof.errors import InputError
-from support import render_workload
+from support import render_workload, thing
+from support.kinds import pods_of, running
 
 
 def template(name, **spec):
@@ -188,3 +189,22 @@ def test_a_templates_mistakes_reach_the_api_server(tmp_path):
     own = {"nodeSelector": {"spot": True}, "tolerations": "all", "nodeSelectors": {}}
     worker = render(tmp_path, job({"template": template("w", **own)}))["small"]
     assert own.items() <= worker.manifest["spec"].items()
+
+
+def test_the_operators_flag_hands_every_pod_to_its_scheduler(tmp_path):
+    operator = running("operator", "quay.io/kuberay/operator:v1.7.0", "--batch-scheduler=volcano")
+    pods = pods_of(tmp_path, operator, thing("RayCluster", "r", "ray.io/v1", spec=cluster()))
+    assert pods["small"].manifest["spec"]["schedulerName"] == "volcano"
+
+
+def test_the_operators_configuration_adds_sidecars_and_labels(tmp_path):
+    text = """
+    apiVersion: config.ray.io/v1alpha1
+    workerSidecarContainers: [{name: logs, image: logs}]
+    defaultPodLabels: {team: ml}
+    """
+    settings = thing("ConfigMap", "operator", data={"config.yaml": text})
+    pods = pods_of(tmp_path, settings, thing("RayCluster", "r", "ray.io/v1", spec=cluster()))
+    assert list(containers(pods["small"])) == ["worker", "logs"]
+    assert list(containers(pods["head"])) == ["head"]
+    assert pods["head"].manifest["metadata"]["labels"]["team"] == "ml"

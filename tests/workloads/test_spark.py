@@ -14,6 +14,7 @@ from support.kinds import (
     refusal,
     replicas,
     resources,
+    running,
     terms,
     tolerated,
     toleration,
@@ -223,3 +224,32 @@ def test_what_is_unproven_in_an_application_leaves_other_objects_alone(tmp_path)
     pods = pods_of(tmp_path, application(mode="client"), thing("Pod", spec=pod_spec()))
     assert [note.lead for note in pods["driver"].notes] == ["unproven"]
     assert pods["main"].notes == ()
+
+
+@pytest.mark.parametrize(("version", "selector"), [("3.1.1", None), ("3.5.0", {"pool": "a"})])
+def test_an_older_spark_gives_executors_no_selector_of_their_own(tmp_path, version, selector):
+    conf = {"spark.kubernetes.executor.node.selector.pool": "a"}
+    pod = pods_of(tmp_path, application(sparkVersion=version, sparkConf=conf))["executor"]
+    assert field(pod, "nodeSelector") == selector
+
+
+@pytest.mark.parametrize(
+    ("lines", "stated", "is_placed"),
+    [
+        (["controller start"], {}, False),
+        (["controller start"], {"sparkOperator": {"webhook": True}}, True),
+        (["controller start", "webhook start --namespaces=default,ml"], {}, True),
+        (["controller start", "webhook start --namespaces=ml"], {}, False),
+        (["-enable-webhook=false"], {}, False),
+    ],
+)
+def test_the_operators_deployments_say_whether_its_webhook_acts(tmp_path, lines, stated, is_placed):
+    operator = [running(f"o{n}", "kubeflow/spark-operator/controller", line) for n, line in enumerate(lines)]
+    pods = pods_of(tmp_path, application(driver={"nodeSelector": {"pool": "a"}}), *operator, **stated)
+    assert bool(field(pods["driver"], "nodeSelector")) == is_placed
+
+
+@pytest.mark.parametrize(("master", "is_doubted"), [("k8s://https://kubernetes", True), ("local", False)])
+def test_spark_submit_starts_pods_that_are_not_judged(tmp_path, master, is_doubted):
+    item = running("submit", "spark", f"/opt/spark/bin/spark-submit --master {master} job.py")
+    assert ("has Spark start pods" in unproven(tmp_path, item)) == is_doubted

@@ -242,3 +242,10 @@ def test_a_scenario_cannot_tell_exclusive_jobs_apart(findings, jobs, status):
     scenario = {"name": "all run", "steps": [{"run": "w"}, {"expect": {"placedOn": "racked"}}]}
     [finding] = findings(cluster=RACKS, pods={"w": item}, scenarios=[scenario])
     assert finding.status == status
+
+
+def test_a_runtime_with_no_policy_may_not_take_the_jobs_resources(tmp_path):
+    bare = runtime(job("node", pod_spec("node"), trains=True))
+    del bare["spec"]["mlPolicy"]
+    item = train_job(trainer={"resourcesPerNode": {"limits": {"nvidia.com/gpu": 1}}})
+    assert "a runtime with no mlPolicy" in unproven(tmp_path, bare, item)

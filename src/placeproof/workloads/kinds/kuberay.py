@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.errors import Location
+from placeproof.files import documents
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.codes import Code
@@ -11,11 +14,12 @@ from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.remarks import Effect, assumed
 from placeproof.model.shapes import child, count, items
 from placeproof.model.template import Rendered, Template, pod_from
-from placeproof.workloads.kinds import fields
+from placeproof.workloads.kinds import fields, references
 from placeproof.workloads.kinds.kuberay_spec import MOST_REPLICAS, RaySpec, read
 
 _OPERATOR = Location(note="KubeRay default")
 _CREATED_BY = {"app.kubernetes.io/created-by": "kuberay-operator"}
+_BATCH_SCHEDULERS = ("volcano", "yunikorn", "kai-scheduler", "scheduler-plugins")
 # The containers that the operator adds.
 _RESOURCES = {
     "ray-job-submitter": fields.sized("500m", "200Mi", "1", "1Gi"),
@@ -27,6 +31,9 @@ _RESOURCES = {
 
 def render(item: Json, context: Context) -> Rendered:
     made = templates(item, context.account)
+    settings = _operator_settings(context)
+    for template in made:
+        _configure(template, settings)
     job = mapping(item, "spec", "jobTemplate") or mapping(item, "spec")
     name = dig(job, "clusterSelector", "ray.io/cluster")
     if name and not context.find("ray.io", "RayCluster", str(name), namespace_of(item)):
@@ -36,6 +43,34 @@ def render(item: Json, context: Context) -> Rendered:
             assumed(Code.EXISTING_CLUSTER, cause, at, "Give it in a workload.", could=Effect.ADD_PODS)
         )
     return Rendered(made)
+
+
+def _operator_settings(context: Context) -> Json:
+    """Return the operator's Configuration, or else what its flags say, if either is given."""
+    for config_map in context.all_of("", "ConfigMap"):
+        data = mapping(config_map, "data")
+        for key in data:
+            if "apiVersion: config.ray.io/" in str(data[key]):
+                context.mark_used(config_map)
+                return mapping(documents.embedded(data, key)[0])
+    for line in references.command_lines(context, "kuberay/operator"):
+        if flag := re.search(r"--batch-scheduler[= ](\S+)", line):
+            return {"batchScheduler": flag[1]}
+    return {}
+
+
+def _configure(template: Template, settings: Json) -> None:
+    """Add what the operator is set to give every pod."""
+    pod = template.pod
+    if settings.get("batchScheduler") in _BATCH_SCHEDULERS:
+        pod["spec"]["schedulerName"] = settings["batchScheduler"]
+    if not template.worker and template.role != "head":
+        return
+    key = "workerSidecarContainers" if template.worker else "headSidecarContainers"
+    pod["spec"]["containers"] += copy(fields.maps_at(settings, key))
+    for part in ("Labels", "Annotations"):
+        for name, value in fields.map_at(settings, f"defaultPod{part}").items():
+            child(pod["metadata"], part.lower()).setdefault(name, value)
 
 
 def templates(item: Json, account: Account) -> list[Template]:
@@ -109,6 +144,8 @@ def _ray_pod(item: Json, spec: RaySpec, group: Json, node_type: str, group_name:
     for key, value in (overridable | _CREATED_BY).items():
         labels.setdefault(key, value)
     labels.update({"ray.io/cluster": cluster, "ray.io/node-type": node_type, "ray.io/group": group_name})
+    if item["kind"] == "RayService":
+        labels["ray.io/serve"] = str(node_type != "head").lower()
     ray_container = pod["spec"]["containers"][0]
     port_names = [port.get("name") for port in maps(ray_container, "ports")]
     # On the host's network every container port is a host port, which the scheduler counts.

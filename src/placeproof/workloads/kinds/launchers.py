@@ -1,4 +1,4 @@
-"""Deployments that start pods which no manifest holds: a Flyte's tasks, and a hub's users."""
+"""Pods that start others which no manifest holds: a Flyte's tasks, a hub's users, and Spark's own."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _HUB_RELEASE = "placeproof.workloads.platforms.jupyterhub.release"  # it is impo
 _FLYTE = re.compile(
     r"flytepropeller|flyte-binary|unionoperator.* (leaseworker|executor|executorv2|propeller)\b"
 )
+_SPARK = re.compile(r"spark-(submit|shell|sql)\b.*k8s://", re.DOTALL)
 _HUB = re.compile(r"jupyterhub/k8s-hub|jupyterhub --config")
 
 
@@ -30,7 +31,7 @@ def hub_users(item: Json, context: Context) -> Rendered | None:
 
 def with_doubt(template: Template, context: Context) -> Template:
     """Return the template, with a doubt if its pod starts others that are not judged."""
-    note = _unjudged(template, context) if template.kind == "Deployment" else None
+    note = _unjudged(template, context)
     return replace(template, notes=(*template.notes, note)) if note else template
 
 
@@ -50,6 +51,12 @@ def without_user_scheduler(template: Template, context: Context) -> Template:
 
 def _unjudged(template: Template, context: Context) -> Remark | None:
     programs = "\n".join(map(_program, maps(template.pod, "spec", "containers")))
+    if _SPARK.search(programs):
+        cause = f"the {template.kind} {template.name!r} has Spark start pods, and those are not judged"
+        fix = "Give a dump of those pods, and ignore this."
+        return assumed(Code.UNJUDGED_PODS, cause, template.at, fix, could=Effect.ADD_PODS)
+    if template.kind != "Deployment":
+        return None
     # Flyte's webhook runs from the same image, and starts no pod.
     if _FLYTE.search(programs) and " webhook" not in programs and not _policy_has("flyte", context):
         cause = f"the Deployment {template.name!r} starts Flyte's task pods, and those are not judged"

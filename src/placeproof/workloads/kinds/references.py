@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, dig
+from placeproof.data import Json, dig, maps, texts_at
 from placeproof.errors import Location, closest
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
@@ -32,6 +32,16 @@ def find(context: Context, group: str, kind: str, name: str, user: Json) -> Json
             context.account.draws_on(item)
             return item
     return None
+
+
+def command_lines(context: Context, image: str) -> list[str]:
+    """Return the arguments of each given Deployment's containers whose image has some words in it."""
+    lines = []
+    for item in context.all_of("apps", "Deployment"):
+        for container in maps(item, "spec", "template", "spec", "containers"):
+            if image in str(container.get("image")):
+                lines.append(" ".join(word for word, _ in texts_at(container, "args")))
+    return lines
 
 
 def missing(context: Context, group: str, kind: str, name: str, at: Location) -> Remark:

@@ -43,6 +43,10 @@ _FEATURE_STEPS = re.compile(r"spark\.kubernetes\.(driver|executor)\.pod\.feature
 _PLACING_SETTING = re.compile(
     r"node\.selector|scheduler\.name|podTemplate|featureSteps|\.(cores|memory\w*|resource)\b"
 )
+_BEFORE_3_3 = re.compile(r"2\.|3\.[012](?!\d)")
+_SINCE_3_3 = re.compile(
+    r"spark\.kubernetes\.executor\.node\.selector\..+|spark\.executor\.memoryOverheadFactor"
+)
 # Spark passes over a setting that it does not know, and it has none for these.
 _IMAGINED_SETTING = re.compile(
     r"spark\.kubernetes\.((driver|executor)\.)?(toleration|affinity|node\.affinity|nodeSelector)",
@@ -56,6 +60,7 @@ def render(item: Json, context: Context) -> Rendered:
         spec = fields.required(spec, "template")
     _check(spec, context.account)
     conf = _configuration(item, spec)
+    _drop_newer_settings(spec, conf, context.account)
     _note_unseen_settings(item, spec, conf, context)
     _give_way(spec, context.account)
     return Rendered([_template(item, spec, role, conf, context) for role in ROLES])
@@ -117,6 +122,19 @@ def _configuration(item: Json, spec: Json) -> Json:
     if fields.flag_at(allocation, "enabled"):
         submit_all("spark.dynamicAllocation.", allocation)
     return conf
+
+
+def _drop_newer_settings(spec: Json, conf: Json, account: Account) -> None:
+    """The operator's own Spark builds the driver, but the application's builds the executors."""
+    version = fields.text_at(spec, "sparkVersion")
+    if not _BEFORE_3_3.match(version):
+        return
+    for key in list(filter(_SINCE_3_3.fullmatch, conf)):
+        cause = f"Spark {version} ignores {key}, which is new in 3.3"
+        fix = "Use executor.nodeSelector and executor.memoryOverhead, or correct sparkVersion."
+        account.add(Caution(Code.IDLE_SETTING, cause, place(conf, key), fix))
+        account.gives_way(fields.map_at(spec, "sparkConf"), key)
+        del conf[key]
 
 
 def _note_unseen_settings(item: Json, spec: Json, conf: Json, context: Context) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 
 from placeproof.data import Json, Map, copy, joined, place
@@ -12,7 +13,7 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Caution, Ledger, Note
 from placeproof.model.shapes import child, count, items
-from placeproof.workloads.kinds import fields
+from placeproof.workloads.kinds import fields, references
 
 _SPARK = Location(note="Spark default")
 _LEAST_OVERHEAD = 384  # MiB
@@ -182,12 +183,11 @@ def apply_webhook(
 ) -> None:
     """Change a pod as the webhook would, if it is on."""
     own = fields.map_at(application, role)
-    operator = context.variant.spec.spark_operator
+    has_webhook, watched = _operator_settings(context)
     namespace = namespace_of(pod)
-    watched = operator.job_namespaces if operator else None
     is_watched = not watched or "" in watched or namespace in watched
-    is_stated = operator is not None and operator.webhook is not None
-    is_off = operator is not None and operator.webhook is False
+    is_stated = has_webhook is not None
+    is_off = has_webhook is False
     # These volumes are passed as Spark's settings, and so need no webhook.
     _add_volumes(pod["spec"], application, own, only_local=is_off or not is_watched)
     used = [key for key in _PLACING if own.get(key)]
@@ -209,6 +209,27 @@ def apply_webhook(
     ledger.add(
         Note(Code.ASSUMED_WEBHOOK, cause, at, "Say so in the workload: sparkOperator: {webhook: true}")
     )
+
+
+def _operator_settings(context: Context) -> tuple[bool | None, Sequence[str]]:
+    """Return whether the webhook is on, if that is known, and the namespaces that the operator watches.
+
+    What the workload says comes first, and then the operator's own Deployments, if those are given.
+    """
+    has_webhook = None
+    watched: list[str] = []
+    lines = references.command_lines(context, "spark-operator")
+    if any(line.startswith("controller") or "-enable-webhook" in line for line in lines):
+        has_webhook = any(re.search(r"^webhook|-enable-webhook(=true| |$)", line) for line in lines)
+    for line in lines:
+        for names in re.findall(r"--namespaces=(\S*)", line):
+            watched += names.strip('"').split(",")
+        if "--namespace-selector" in line:  # it adds namespaces by their labels, so any may be watched
+            watched.append("")
+    stated = context.variant.spec.spark_operator
+    if stated is None:
+        return has_webhook, watched
+    return has_webhook if stated.webhook is None else stated.webhook, stated.job_namespaces or watched
 
 
 def _place(spec: Json, application: Json, own: Json) -> None:

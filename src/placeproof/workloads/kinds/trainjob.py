@@ -27,6 +27,7 @@ _PLUGIN_VOLUMES = {
     "mpi": ("mpi-ssh-auth", "mpi-hostfile"),
     "flux": ("flux-install", "flux-curve", "shared-memory", "spack-install"),
 }
+_NO_POLICY: Json = {}  # an empty mlPolicy is not the same
 _TO_POD_SPEC = ("template", "spec", "template", "spec")
 _RUNTIME_HOME = "the runtime's pod template, since a patch cannot set it"
 
@@ -54,7 +55,7 @@ def render(item: Json, context: Context) -> Rendered:
         _check_patch(patch, job_set)
         _give_way(patch, job_set, context.account)
         job_set = strategic.merged(job_set, strategic.without_unset(patch))
-    policy = fields.map_at(runtime, "mlPolicy")
+    policy = _NO_POLICY if runtime.get("mlPolicy") is None else fields.map_at(runtime, "mlPolicy")
     for job in fields.maps_at(fields.map_at(job_set, "spec"), "replicatedJobs"):
         _apply_trainer(job, trainer, policy, context.account)
         pod_spec = fields.map_at(job, *_TO_POD_SPEC)
@@ -144,20 +145,24 @@ def _apply_trainer(job: Json, trainer: Json, policy: Json, ledger: Ledger) -> No
     for container in fields.maps_at(pod_spec, "containers"):
         if container.get("name") == "node":
             fields.put_all(container, trainer, ["image"])
-            _resize(container, trainer, ledger)
+            _resize(container, trainer, ledger, has_policy=policy is not _NO_POLICY)
 
 
-def _resize(container: Json, trainer: Json, ledger: Ledger) -> None:
+def _resize(container: Json, trainer: Json, ledger: Ledger, *, has_policy: bool) -> None:
     wanted = fields.map_at(trainer, "resourcesPerNode")
     if not wanted:
         return
     own = fields.map_at(container, "resources")
     container["resources"] = strategic.merged(own, wanted)
+    at = place(trainer, "resourcesPerNode")
+    if not has_policy:
+        cause = "resourcesPerNode is applied, but Trainer 2.3 ignores it for a runtime with no mlPolicy"
+        fix = "Add mlPolicy: {numNodes: 1} to the runtime."
+        ledger.add(assumed(Code.ASSUMED_VERSION, cause, at, fix, could=Effect.MOVE))
     if container["resources"] == wanted:
         return
     cause = "resourcesPerNode is merged with the runtime's resources; before Trainer 2.3 it replaces them"
     fix = "Name every resource of the runtime's in resourcesPerNode."
-    at = place(trainer, "resourcesPerNode")
     inherited = {name for side in own for name in mapping(own, side) if name not in mapping(wanted, side)}
     if any("/" in name for name in inherited):  # a device decides more than a size does
         ledger.add(assumed(Code.ASSUMED_VERSION, cause, at, fix, could=Effect.MOVE))
