@@ -14,6 +14,7 @@ from support.admission import (
     doubts,
     group,
     kueue,
+    kyverno,
     program,
     queue,
     verdicts_by_name,
@@ -309,3 +310,12 @@ def test_a_job_that_a_workflow_creates_names_its_own_queue(where):
     of_step, of_job = where(workflow(templates=[step]), cluster=cluster(*objects))
     assert of_step.likely_pools == ["general"]
     assert of_job.likely_pools == ["cheap"]
+
+
+@pytest.mark.parametrize(("item", "is_doubted"), [(pod(), True), (controller("Job"), False)])
+def test_kueue_may_not_see_the_queue_that_kyverno_gives_a_pod(where, item, is_doubted):
+    patch = {"patchStrategicMerge": {"metadata": {"labels": in_queue("q")}}}
+    policy = kyverno("default", kinds=[item["kind"]], mutate=patch)
+    verdict = beside(where, item, *FLAVORS, *queue("q", group(spot=ROOMY)), policy)
+    assert verdict.likely_pools == ["cheap"]
+    assert ("is called again" in doubts(verdict)) == is_doubted

@@ -20,10 +20,13 @@ from placeproof.admission.draft import Draft, first_draft
 from placeproof.admission.request import Denial
 from placeproof.admission.setup import Setup, with_mutators
 from placeproof.controlplane.api import Reply
+from placeproof.data import place
 from placeproof.files import secrets
 from placeproof.model import podspec, versions
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Doubt, Note, Remark, settled
+from placeproof.model.queues import QUEUE_LABEL
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, assumed, settled
+from placeproof.model.unread import title
 from placeproof.scheduler import fields, probes
 from placeproof.scheduler.instance import Instance
 from placeproof.scheduler.protocols import Admission
@@ -49,6 +52,7 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = policies.on_pods(chain, drafts)
     drafts = [draft.noting(*unknowns.of_mutators(draft, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
+    drafts = [_with_late_label_doubted(draft, setup) for draft in drafts]
     drafts = _queued(drafts, setup, jobs=False)
     return [schedulers.as_default(draft, setup) for draft in drafts]
 
@@ -82,6 +86,21 @@ def _again_on_gke(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -
 
 def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:
     return [form for draft in drafts for form in kueue.assign(draft, setup.queues, setup.objects, jobs=jobs)]
+
+
+def _with_late_label_doubted(draft: Draft, setup: Setup) -> Draft:
+    """Kueue takes a pod in its webhook, which the API server calls before Kyverno's, and by default once."""
+    if draft.is_queued or not setup.queues.are_given:
+        return draft
+    template = draft.subject.template
+    before = [podspec.labels(item).get(QUEUE_LABEL) for item in (template.pod, template.source or {})]
+    after = [podspec.labels(item).get(QUEUE_LABEL) for item in (draft.pod, draft.source or {})]
+    writers = [policy for policy in setup.kyverno.mutating if QUEUE_LABEL in policy.text]
+    if any(before) or not any(after) or not writers:
+        return draft
+    cause = f"{title(writers[0].item)} names a queue, which Kueue sees only if its webhook is called again"
+    fix = "Set mutatingWebhook.reinvocationPolicy: IfNeeded in Kueue's chart, and ignore this."
+    return draft.noting(assumed(Code.ASSUMED_FEATURE, cause, place(writers[0].item), fix, could=Effect.MOVE))
 
 
 def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:

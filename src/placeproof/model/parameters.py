@@ -13,7 +13,9 @@ from placeproof.model.objects import APPLIED, group_of, namespace_of
 KUEUE_CONFIG = "controller_manager_config.yaml"
 _PROGRAM = "placeproof-program"
 _SETTINGS = (KUEUE_CONFIG, "volcano-scheduler.conf", _PROGRAM)  # keys of ConfigMaps
-_KYVERNO_KEYS = re.compile("webhooks|matchConditions|exclude[A-Z].*|defaultRegistry|generateSuccessEvents")
+_KYVERNO_KEYS = re.compile(
+    "webhooks|matchConditions|exclude(Groups|Usernames|(Cluster)?Roles)|generateSuccessEvents"
+)
 _IMAGE = re.compile(r"(?:^|/)(kyverno|kueue|gatekeeper)(?:[:@][^/]*)?$")
 # By the API group of a system's objects: the namespace and the name that its ConfigMap ships with.
 _SHIPPED_SETTINGS = {

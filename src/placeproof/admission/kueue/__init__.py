@@ -46,7 +46,7 @@ def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], *, jobs: b
     if not workload.is_unsure:
         return forms
     what = f"{workload.item['kind']}s" if jobs else "plain pods"
-    cause = f"whether Kueue manages {what} depends on its version and its settings, so both are tried"
+    cause = f"whether Kueue manages {what} depends on settings that are not given, so both ways are tried"
     fix = "To settle it, add Kueue's Configuration, with its integrations and featureGates."
     note = Note(Code.DEFAULT_CONFIG, cause, draft.subject.template.at, fix)
     forms = [form.in_case(f"if Kueue manages {what}") for form in forms]
