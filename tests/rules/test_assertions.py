@@ -61,7 +61,7 @@ FAILS = {
         "tolerates spot=*",
     ),
     "never, by landing nowhere": (NOWHERE, {"never": "spot"}, "can land nowhere", "needs disk=tape, from"),
-    "never, when rejected": (INVALID, {"never": "spot"}, "is rejected by the API server", "Equals"),
+    "never, when rejected": (INVALID, {"never": "spot"}, "is rejected, so", "Equals"),
     "never, when gated": (GATED, {"never": "spot"}, "scheduling gate"),
     "never, by nodeName": (BYPASS, {"never": "spot"}, "nodeName bypasses the scheduler"),
     "never, through an ORed term": (

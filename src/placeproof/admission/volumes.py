@@ -14,12 +14,12 @@ from placeproof.data import NOWHERE, Json, copy, dig, mapping, place, text_at
 from placeproof.errors import Problem, closest
 from placeproof.model import podspec
 from placeproof.model.codes import Code
+from placeproof.model.demands import class_of
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Effect, assumed
 from placeproof.scheduler.instance import Ref
 
 _CLAIM = "PersistentVolumeClaim"
-_DEFAULT_MARKS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 
 
 def without_unknown(draft: Draft, setup: Setup) -> Draft:
@@ -72,7 +72,7 @@ def _gap(key: Ref, objects: Mapping[Ref, Json], *, is_dump: bool) -> Problem | N
             return None
         cause = f"the claim {name!r} is bound to a missing volume, {volume!r}"
         return Problem(place(claim), cause, "Add that PersistentVolume to the cluster's objects.")
-    class_name = _class_of(claim, objects)
+    class_name = class_of(claim, objects.values())
     if any(_is_offered(item, class_name, key) for item in objects.values()):
         return None
     chosen = objects.get(("StorageClass", "", class_name))
@@ -88,19 +88,6 @@ def _gap(key: Ref, objects: Mapping[Ref, Json], *, is_dump: bool) -> Problem | N
         return None
     fix = "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
     return Problem(place(claim), f"a provisioner would choose the zone of the claim {name!r}", fix)
-
-
-def _class_of(claim: Json, objects: Mapping[Ref, Json]) -> str:
-    named = dig(claim, "metadata", "annotations", "volume.beta.kubernetes.io/storage-class")
-    named = named or dig(claim, "spec", "storageClassName")
-    if named is not None:
-        return str(named)
-    for (kind, _, name), item in objects.items():
-        if kind == "StorageClass" and "true" in map(
-            mapping(item, "metadata", "annotations").get, _DEFAULT_MARKS
-        ):
-            return name
-    return ""
 
 
 def _is_offered(item: Json, class_name: str, claim: Ref) -> bool:

@@ -90,7 +90,8 @@ def _differences(pod: Pod, ways: Sequence[Way]) -> list[Remark]:
         notes.append(Note(Code.REPLICAS_DIFFER, text))
     flavors = dict.fromkeys(way.flavor for way in ways)
     if len(flavors) > 1:
-        text = f"{pod.id} is eligible wherever one of its Kueue flavors leads: {'; '.join(flavors)}"
+        names = "; ".join(own or "no flavor" for own in flavors)
+        text = f"{pod.id} is eligible wherever one of its Kueue flavors leads: {names}"
         notes.append(Note(Code.FLAVORS_DIFFER, text))
         for flavor in dict.fromkeys(way.flavor for way in stuck if len(stuck) < len(ways)):
             cause = f"Kueue can give {pod.id} the flavor {flavor}, with which it can land nowhere"

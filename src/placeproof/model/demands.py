@@ -9,13 +9,14 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from placeproof.data import Json, dig, mapping, maps
+from placeproof.data import Json, dig, mapping, maps, text_at
 from placeproof.model import podspec
 from placeproof.model.labels import Requirement
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.objects import name_of, namespace_of
 
 Term = tuple[Requirement, ...]  # a node must meet all of them
+_DEFAULT_MARKS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 _VOLUME_LABELS = ("topology.kubernetes.io/", "failure-domain.beta.kubernetes.io/")
 
 
@@ -31,7 +32,11 @@ class Demand:
         selector = mapping(self.pod, "spec", "nodeSelector")
         always = [Requirement(key, "In", (str(value),)) for key, value in selector.items()]
         always += (Requirement(key, "Exists") for key in _topology_keys(self.pod))
-        choices = [_terms(podspec.required_terms(self.pod)), *self._volume_terms(), *self._device_terms()]
+        choices = [
+            _terms(podspec.required_terms(self.pod)),
+            *map(self._claim_terms, self._claims()),
+            *self._device_terms(),
+        ]
         # Each list is ORed, and one entry of every list must hold.
         ways = itertools.product(*(terms for terms in choices if terms))
         return list(dict.fromkeys((*always, *itertools.chain(*way)) for way in ways))
@@ -39,16 +44,28 @@ class Demand:
     def preferences(self) -> list[Term]:
         return _terms(mapping(term, "preference") for term in podspec.preferred_terms(self.pod))
 
-    def _volume_terms(self) -> Iterator[list[Term]]:
-        for volume in maps(self.pod, "spec", "volumes"):
-            name = dig(volume, "persistentVolumeClaim", "claimName")
-            if name:
-                yield self._claim_terms(str(name))
+    def storage_drivers(self) -> set[str]:
+        """Return the drivers of the pod's volumes, and the provisioners of those that are yet to be made."""
+        drivers = set()
+        for claim in self._claims():
+            if bound := dig(claim, "spec", "volumeName"):
+                volumes = (item for item in self._all("PersistentVolume") if name_of(item) == bound)
+                drivers |= {text_at(item, "spec", "csi", "driver") for item in volumes}
+            else:
+                classes = list(self._all("StorageClass"))
+                chosen = (item for item in classes if name_of(item) == class_of(claim, classes))
+                drivers |= {text_at(item, "provisioner") for item in chosen}
+        return drivers
 
-    def _claim_terms(self, name: str) -> list[Term]:
+    def _claims(self) -> Iterator[Json]:
+        """Yield the claim of each of the pod's volumes. One that is not given is empty."""
+        for volume in maps(self.pod, "spec", "volumes"):
+            if name := dig(volume, "persistentVolumeClaim", "claimName"):
+                claims = (item for item in self._all("PersistentVolumeClaim") if name_of(item) == name)
+                yield next((item for item in claims if namespace_of(item) == namespace_of(self.pod)), {})
+
+    def _claim_terms(self, claim: Json) -> list[Term]:
         """Return where a claim can be used. One that is not bound may get any volume, or a new one."""
-        claims = (item for item in self._all("PersistentVolumeClaim") if name_of(item) == name)
-        claim = next((item for item in claims if namespace_of(item) == namespace_of(self.pod)), {})
         bound = dig(claim, "spec", "volumeName")
         volumes = [item for item in self._all("PersistentVolume") if not bound or name_of(item) == bound]
         terms = [term for volume in volumes for term in _terms_of_volume(volume)]
@@ -65,6 +82,19 @@ class Demand:
 
     def _all(self, kind: str) -> Iterator[Json]:
         return (item for item in self.objects if item["kind"] == kind)
+
+
+def class_of(claim: Json, objects: Iterable[Json]) -> str:
+    """Return the name of a claim's StorageClass: its own, or else the default among some objects."""
+    named = dig(claim, "metadata", "annotations", "volume.beta.kubernetes.io/storage-class")
+    named = named or dig(claim, "spec", "storageClassName")
+    if named is not None:
+        return str(named)
+    for item in objects:
+        marks = map(mapping(item, "metadata", "annotations").get, _DEFAULT_MARKS)
+        if item["kind"] == "StorageClass" and "true" in marks:
+            return name_of(item)
+    return ""
 
 
 def terms_of_sets(node_sets: Iterable[NodeSet]) -> list[Term]:

@@ -9,7 +9,7 @@ from functools import cache
 
 from placeproof.model import quantity
 from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
-from placeproof.model.guess import ANY_DEVICE, LabelGuess
+from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import NVIDIA, Machine
 
@@ -173,6 +173,18 @@ def machine_labels(machine: Machine, trait_prefixes: tuple[str, ...]) -> Mapping
             vendor = accelerator.resource.partition(".")[0]
             derived |= {"accelerator": vendor, "kubernetes.azure.com/accelerator": vendor}
     return {key: value for key, value in derived.items() if value}
+
+
+def storage_gaps(node: Node, drivers: Collection[str]) -> list[NodeGuess]:
+    """Return why a node could not mount the volumes of some drivers. Auto Mode has its own for EBS."""
+    is_auto = node.labels.get("eks.amazonaws.com/compute-type") == "auto"
+    foreign = ("ebs.csi.aws.com", "kubernetes.io/aws-ebs") if is_auto else ("ebs.csi.eks.amazonaws.com",)
+    fix = "Use ebs.csi.eks.amazonaws.com on Auto Mode's nodes, and ebs.csi.aws.com on the others."
+    return [
+        NodeGuess(f"its nodes do not run the storage driver {name}", fix, node.at)
+        for name in foreign
+        if name in drivers
+    ]
 
 
 def admission(provider: str) -> frozenset[str]:

@@ -30,7 +30,7 @@ class Fault(NamedTuple):
 def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
     """Say why a pod has no eligible node."""
     if verdict.outcome == "rejected":
-        return Fault("is rejected by the API server, so it is placed nowhere", (verdict.message,))
+        return Fault("is rejected, so it is placed nowhere", (verdict.message,))
     if verdict.outcome == "gated":
         return Fault(
             "is held by a scheduling gate or a queue, so the scheduler never judges it", (verdict.message,)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from placeproof.errors import counted, listed
+from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
 from placeproof.model.demands import Demand, Term
@@ -65,10 +66,16 @@ class Outlooks:
     def certain(self, names: frozenset[str]) -> frozenset[str]:
         """Return those of some nodes that are sure to exist."""
         unsure = self.as_read.cluster.may_be_absent
-        for node in self.as_read.cluster.choosy_nodes:
-            if node.name in names and any(guess.may_not_start(self._terms) for guess in node.guesses):
+        cluster = self.as_read.cluster
+        for node in cluster.nodes if self._storage_drivers else cluster.choosy_nodes:
+            if node.name in names and self._why_unsure(node):
                 unsure |= {node.name}
         return names - unsure if unsure else names
+
+    def _why_unsure(self, node: Node) -> list[NodeGuess]:
+        """Return why a node that suits the pod may never run it."""
+        guesses = [guess for guess in node.guesses if guess.may_not_start(self._terms)]
+        return guesses + providers.storage_gaps(node, self._storage_drivers)
 
     @cached_property
     def _terms(self) -> list[Term]:
@@ -76,6 +83,10 @@ class Outlooks:
         if self.pod.template.kind == "DaemonSet":
             return [()]
         return Demand(self.as_read.admitted or {}).terms()
+
+    @cached_property
+    def _storage_drivers(self) -> set[str]:
+        return Demand(self.as_read.admitted or {}, self.as_read.objects.values()).storage_drivers()
 
     def deciding(self, sizes: Turned) -> list[Doubt]:
         """Return the guesses that decide whether the pod reaches some node."""
@@ -93,13 +104,13 @@ class Outlooks:
             return []
         cluster = self.as_read.cluster
         nodes = [node for node in (*cluster.nodes, *cluster.hinted) if node.name in names]
-        doubts = _of_nodes(nodes, outlook.assumption, verb, cluster, self._terms)
+        doubts = _of_nodes(nodes, outlook.assumption, verb, cluster, self._why_unsure)
         if outlook.is_resized and not doubts:
             text = "meets the rule only at some sizes, and the size of an operator's pod is a guess"
             return [Doubt(Code.GUESS, text, self.pod.template.at, SIZE_FIX)]
         # A preference or a spread can be overturned from afar.
         doubts = doubts or _of_nodes(
-            [*cluster.nodes, *cluster.hinted], outlook.assumption, "depends on", cluster, self._terms
+            [*cluster.nodes, *cluster.hinted], outlook.assumption, "depends on", cluster, self._why_unsure
         )
         return doubts or [
             Doubt(Code.GUESS, f"{verb} the pool {nodes[0].pool}, because of a guess", nodes[0].at)
@@ -107,14 +118,18 @@ class Outlooks:
 
 
 def _of_nodes(
-    nodes: Iterable[Node], assumption: Assumption | None, verb: str, cluster: Cluster, terms: list[Term]
+    nodes: Iterable[Node],
+    assumption: Assumption | None,
+    verb: str,
+    cluster: Cluster,
+    why_unsure: Callable[[Node], list[NodeGuess]],
 ) -> list[Doubt]:
     """One reason for each pool is enough."""
     by_pool: dict[str, Doubt] = {}
     for node in nodes:
         if node.pool in by_pool:
             continue
-        unsure = [guess for guess in node.guesses if guess.may_not_start(terms)]
+        unsure = why_unsure(node)
         turns = [*((guess, "") for guess in unsure), *(node.turns(assumption) if assumption else ())]
         if node.name not in cluster.by_name:
             turns = turns[:1]  # of a hinted node, all is a guess

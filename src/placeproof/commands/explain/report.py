@@ -74,7 +74,7 @@ def _headline(explanation: Explanation) -> list[str]:
     outcomes = {
         "schedulable": f"is schedulable on {where}",
         "unschedulable": "is unschedulable, and would stay Pending",
-        "rejected": "is rejected by the API server",
+        "rejected": "is rejected",
         "bypassed": f"has a nodeName, which bypasses the scheduler and puts it on {where}",
         "gated": "is held by a scheduling gate",
     }
