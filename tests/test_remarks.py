@@ -117,6 +117,8 @@ MANY_POOLS = [f"p{number}" for number in range(11)]
 CASES = {
     "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
     "assumed-component": flyte({"leaseworker": {"enabled": False}}),
+    "assumed-exception": "kyverno-exceptions-off-by-default",
+    "late-queue-label": "kyverno-labels-job-late",
     "assumed-feature": CAN
     | {
         "pods": {
@@ -279,7 +281,7 @@ def test_the_line_that_a_doubt_shows_settles_it(engine, tmp_path, code):
     case = CASES[code]
     path = tmp_path / "trap.policy.yaml"
     if isinstance(case, str):
-        shutil.copytree(DATA / "traps/defaults" / case, tmp_path, dirs_exist_ok=True)
+        shutil.copytree(next(DATA.glob(f"traps/*/{case}")), tmp_path, dirs_exist_ok=True)
     else:
         keys = {"rules": [{"never": "spot"}], **case}
         Repository(tmp_path).add(keys.pop("files", {}))

@@ -312,10 +312,10 @@ def test_a_job_that_a_workflow_creates_names_its_own_queue(where):
     assert of_job.likely_pools == ["cheap"]
 
 
-@pytest.mark.parametrize(("item", "is_doubted"), [(pod(), True), (controller("Job"), False)])
-def test_kueue_may_not_see_the_queue_that_kyverno_gives_a_pod(where, item, is_doubted):
+@pytest.mark.parametrize("item", [pod(), controller("Job")])
+def test_kueue_may_not_see_the_queue_that_kyverno_gives(where, item):
     patch = {"patchStrategicMerge": {"metadata": {"labels": in_queue("q")}}}
     policy = kyverno("default", kinds=[item["kind"]], mutate=patch)
     verdict = beside(where, item, *FLAVORS, *queue("q", group(spot=ROOMY)), policy)
     assert verdict.likely_pools == ["cheap"]
-    assert ("is called again" in doubts(verdict)) == is_doubted
+    assert "is called again" in doubts(verdict)

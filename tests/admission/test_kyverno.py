@@ -324,7 +324,7 @@ def test_an_excluded_user_may_have_made_a_bare_pod(where):
 @pytest.mark.parametrize(
     "remedy",
     [
-        {"ignore": [{"doubt": "assumed-feature", "because": "they are on"}]},
+        {"ignore": [{"doubt": "assumed-exception", "because": "they are on"}]},
         {"workloads": {"k": {"manifest": program("kyverno", ENABLED, "--exceptionNamespace=default")}}},
     ],
     ids=["ignore", "flags"],

@@ -43,7 +43,7 @@ def program(name, *flags):
     """The Deployment of Kyverno, Kueue or Gatekeeper."""
     item = controller(name=name, namespace=f"{name}-system")
     item["spec"]["template"]["spec"]["containers"][0] |= {
-        "image": f"example.org/{name}:v1",
+        "image": f"example.org/{name}:v1.15.2",
         "args": list(flags),
     }
     return item

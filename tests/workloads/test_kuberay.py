@@ -191,8 +191,9 @@ def test_a_templates_mistakes_reach_the_api_server(tmp_path):
     assert own.items() <= worker.manifest["spec"].items()
 
 
-def test_the_operators_flag_hands_every_pod_to_its_scheduler(tmp_path):
-    operator = running("operator", "quay.io/kuberay/operator:v1.7.0", "--batch-scheduler=volcano")
+@pytest.mark.parametrize("flag", ["--batch-scheduler=volcano", "--enable-batch-scheduler"])
+def test_the_operators_flag_hands_every_pod_to_its_scheduler(tmp_path, flag):
+    operator = running("operator", "quay.io/kuberay/operator:v1.7.0", flag)
     pods = pods_of(tmp_path, operator, thing("RayCluster", "r", "ray.io/v1", spec=cluster()))
     assert pods["small"].manifest["spec"]["schedulerName"] == "volcano"
 

@@ -52,7 +52,6 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = policies.on_pods(chain, drafts)
     drafts = [draft.noting(*unknowns.of_mutators(draft, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
-    drafts = [_with_late_label_doubted(draft, setup) for draft in drafts]
     drafts = _queued(drafts, setup, jobs=False)
     return [schedulers.as_default(draft, setup) for draft in drafts]
 
@@ -85,11 +84,12 @@ def _again_on_gke(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -
 
 
 def _queued(drafts: Sequence[Draft], setup: Setup, *, jobs: bool) -> list[Draft]:
+    drafts = [_with_late_label_doubted(draft, setup) for draft in drafts]
     return [form for draft in drafts for form in kueue.assign(draft, setup.queues, setup.objects, jobs=jobs)]
 
 
 def _with_late_label_doubted(draft: Draft, setup: Setup) -> Draft:
-    """Kueue takes a pod in its webhook, which the API server calls before Kyverno's, and by default once."""
+    """Kueue holds a workload in its webhook, which is called before Kyverno's, and by default once."""
     if draft.is_queued or not setup.queues.are_given:
         return draft
     template = draft.subject.template
@@ -100,7 +100,7 @@ def _with_late_label_doubted(draft: Draft, setup: Setup) -> Draft:
         return draft
     cause = f"{title(writers[0].item)} names a queue, which Kueue sees only if its webhook is called again"
     fix = "Set mutatingWebhook.reinvocationPolicy: IfNeeded in Kueue's chart, and ignore this."
-    return draft.noting(assumed(Code.ASSUMED_FEATURE, cause, place(writers[0].item), fix, could=Effect.MOVE))
+    return draft.noting(assumed(Code.LATE_QUEUE_LABEL, cause, place(writers[0].item), fix, could=Effect.MOVE))
 
 
 def _by_provider(draft: Draft, setup: Setup) -> list[Draft]:

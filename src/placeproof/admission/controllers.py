@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from placeproof.admission.draft import Draft
-from placeproof.data import Json, copy, dig, mapping, plain
+from placeproof.data import Json, copy, dig, mapping, plain, text_at
 from placeproof.model import podspec, queues
 from placeproof.model.objects import is_dumped, name_of, namespace_of
 from placeproof.model.shapes import child
@@ -79,9 +79,11 @@ def above(draft: Draft) -> list[Json]:
     if _kind(template) == "Pod":
         return []
     top = draft.source
-    if not top:  # Flyte gives the job that it creates the labels of its pods
+    if not top:  # Flyte creates the job
         top = manifests.bare(template.kind, template.name, version=_reference(draft, 0)["apiVersion"])
-        top["metadata"]["labels"] = podspec.labels(draft.pod)
+        top["metadata"]["labels"] = (
+            podspec.labels(draft.pod) if template.job_labels is None else template.job_labels
+        )
     seen = {item["kind"]: item for item in draft.controllers}
     kinds = enumerate(_between(template), start=1)
     return [top, *(seen.get(kind) or _made_for(draft, level) for level, kind in kinds)]
@@ -231,7 +233,9 @@ def _labels_of(kind: str, draft: Draft) -> Json:
     """Return the labels that a custom resource gives to an object that it creates."""
     template = draft.subject.template
     if (_kind(template), kind) in _HAND_DOWN_LABELS:
-        return dict(podspec.labels(draft.source or {}))
+        kept_back = text_at(draft.source, "metadata", "annotations", "scaledjob.keda.sh/job-excluded-labels")
+        labels = podspec.labels(draft.source or {})
+        return {key: labels[key] for key in labels if key not in map(str.strip, kept_back.split(","))}
     # Of the labels of a replicated job, or of a TrainJob's JobSet, the renderer keeps only the queue.
     claim = template.queue
     if claim and claim.system == "Kueue" and claim.queue:

@@ -179,8 +179,8 @@ def _past_kubelets(verdict: Verdict, pod: Pod, admitted: Json) -> Verdict:
         f"the scheduler ignores that {pod.id} needs {system}, so it may send it to a kubelet that refuses it"
     )
     note = Caution(Code.IDLE_SETTING, cause, pod.template.at, f"Add nodeSelector: {{{OS}: {system}}}.")
-    scores = verdict.scores and {name: parts for name, parts in verdict.scores.items() if name in nodes}
-    return replace(verdict, nodes=nodes, scores=scores, notes=(*verdict.notes, note))
+    # The scores stay whole, since the scheduler may well prefer a node that then refuses the pod.
+    return replace(verdict, nodes=nodes, notes=(*verdict.notes, note))
 
 
 def _with_hints(verdict: Verdict, pod: Pod, hint: str) -> Verdict:

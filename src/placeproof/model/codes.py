@@ -74,6 +74,7 @@ class Code(StrEnum):
 
     ADMISSION_CHECK = "admission-check", Sort.ASSUMPTION
     ASSUMED_COMPONENT = "assumed-component", Sort.ASSUMPTION
+    ASSUMED_EXCEPTION = "assumed-exception", Sort.ASSUMPTION
     ASSUMED_FEATURE = "assumed-feature", Sort.ASSUMPTION
     ASSUMED_NAMESPACE = "assumed-namespace", Sort.ASSUMPTION
     ASSUMED_PARAMETER = "assumed-parameter", Sort.ASSUMPTION
@@ -83,6 +84,7 @@ class Code(StrEnum):
     GROUP_AT_ZERO = "group-at-zero", Sort.ASSUMPTION
     HELM_LOOKUP = "helm-lookup", Sort.ASSUMPTION
     KEPT_LABEL = "kept-label", Sort.ASSUMPTION
+    LATE_QUEUE_LABEL = "late-queue-label", Sort.ASSUMPTION
     LONE_QUEUE = "lone-queue", Sort.ASSUMPTION
     MISSING_OVERRIDE = "missing-override", Sort.ASSUMPTION
     MISSING_PARAMETER = "missing-parameter", Sort.ASSUMPTION

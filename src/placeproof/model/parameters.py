@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from placeproof.data import Json, Map, dig, mapping, maps, place, texts_at
+from placeproof.data import Json, Map, dig, mapping, maps, place
+from placeproof.model import flags
+from placeproof.model.flags import Flags
 from placeproof.model.mutator_kinds import LISTED
 from placeproof.model.objects import APPLIED, group_of, namespace_of
 
@@ -16,7 +18,6 @@ _SETTINGS = (KUEUE_CONFIG, "volcano-scheduler.conf", _PROGRAM)  # keys of Config
 _KYVERNO_KEYS = re.compile(
     "webhooks|matchConditions|exclude(Groups|Usernames|(Cluster)?Roles)|generateSuccessEvents"
 )
-_IMAGE = re.compile(r"(?:^|/)(kyverno|kueue|gatekeeper)(?:[:@][^/]*)?$")
 # By the API group of a system's objects: the namespace and the name that its ConfigMap ships with.
 _SHIPPED_SETTINGS = {
     "kyverno.io": ("kyverno", "kyverno"),
@@ -98,32 +99,31 @@ def configures_kyverno(config_map: Json) -> bool:
     return "resourceFilters" in keys or (is_named and any(map(_KYVERNO_KEYS.fullmatch, keys)))
 
 
-def command_lines(item: Json) -> list[Json]:
-    """Return a ConfigMap with the flags of a Deployment, if that runs Kyverno, Kueue or Gatekeeper.
+def flags_as_config_maps(item: Json) -> list[Json]:
+    """Return a made-up ConfigMap with the flags of a Deployment that runs Kyverno, Kueue or Gatekeeper.
 
     In that form they reach admission as any other setting does, whichever workload holds the Deployment.
     """
     if item["kind"] != "Deployment":
         return []
-    for container in maps(item, "spec", "template", "spec", "containers"):
-        if image := _IMAGE.search(str(container.get("image"))):
-            words = [word for key in ("command", "args") for word, _ in texts_at(container, key)]
-            metadata = {"name": f"{_name(item)}-flags", "namespace": namespace_of(item)}
-            data = {_PROGRAM: image[1], "flags": " ".join(words)}
-            body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
-            return [Map(body, place(container, "args"))]
+    for image, line in flags.in_deployments([item], _image_of("kyverno|kueue|gatekeeper")):
+        metadata = {"name": f"{_name(item)}-flags", "namespace": namespace_of(item)}
+        data = {_PROGRAM: image, "flags": line}
+        return [
+            Map({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}, place(item))
+        ]
     return []
 
 
-def flags_of(program: str, config_maps: Iterable[Json]) -> dict[str, list[str]] | None:
-    """Return the values of each of a program's flags, or None if its Deployment is not given."""
-    lines = [dig(item, "data", "flags") for item in config_maps if dig(item, "data", _PROGRAM) == program]
-    if not lines:
-        return None
-    flags: dict[str, list[str]] = {}
-    for name, value in re.findall(r"(?:^| )--?([\w-]+)(?:[= ]([^ -]\S*))?", " ".join(map(str, lines))):
-        flags.setdefault(name, []).append(value)
-    return flags
+def flags_of(program: str, config_maps: Iterable[Json]) -> Flags | None:
+    """Return the flags of all of a program's Deployments, or None if none is given."""
+    given = (mapping(item, "data") for item in config_maps)
+    own = [data for data in given if re.search(_image_of(program), str(data.get(_PROGRAM, "")))]
+    return Flags(own[0][_PROGRAM], " ".join(data["flags"] for data in own)) if own else None
+
+
+def _image_of(programs: str) -> str:
+    return rf"(?:^|/)({programs})(?:[:@][^/]*)?$"
 
 
 def references_in(value: Any) -> Iterator[ParameterReference]:

@@ -59,6 +59,7 @@ class Template:
     # `queues.owned_by` sets these two: the object that it was rendered from, and that object's templates.
     source: Json | None = field(default=None, repr=False, compare=False)
     siblings: tuple[Template, ...] = field(default=(), repr=False, compare=False)
+    job_labels: Json | None = field(default=None, compare=False)  # of a platform's job, if not its pods' own
     unfilled: tuple[Unfilled, ...] = ()  # they place no pod themselves, but a policy could read them
     # The clusters that Argo CD or Flux deploys it to, if one does. "" is the one that they run on themselves.
     destinations: frozenset[str] = frozenset()

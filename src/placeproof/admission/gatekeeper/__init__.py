@@ -27,8 +27,8 @@ class Gatekeeper:
         by_name = {(item["kind"], str(dig(item, "metadata", "name"))): item for item in own}
         self.policies = [mutations.of(by_name[key]) for key in sorted(by_name)]  # Gatekeeper's own order
         self.rivals = mutations.rivals(self.policies)
-        flags = parameters.flags_of("gatekeeper", config_maps) or {}
-        operations = ",".join(flags.get("operation", [])).split(",")
+        flags = parameters.flags_of("gatekeeper", config_maps)
+        operations = ",".join(flags.values("operation") if flags else ()).split(",")
         if "webhook" in operations and "mutation-webhook" not in operations:  # the chart's disableMutation
             self.policies = []
         self.excluded = ["gatekeeper-system"]

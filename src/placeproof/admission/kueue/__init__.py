@@ -50,7 +50,10 @@ def assign(draft: Draft, queues: Queues, objects: Mapping[Ref, Json], *, jobs: b
     fix = "To settle it, add Kueue's Configuration, with its integrations and featureGates."
     note = Note(Code.DEFAULT_CONFIG, cause, draft.subject.template.at, fix)
     forms = [form.in_case(f"if Kueue manages {what}") for form in forms]
-    return [form.noting(note) for form in (*forms, left_alone.in_case(f"if Kueue leaves {what} alone"))]
+    left_alone = left_alone.in_case(
+        f"if Kueue leaves {what} alone, as it may unless its Configuration is given"
+    )
+    return [form.noting(note) for form in (*forms, left_alone)]
 
 
 def _idle_label(draft: Draft) -> Iterator[Remark]:

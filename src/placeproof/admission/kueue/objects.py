@@ -9,6 +9,7 @@ from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.errors import input_error, located
 from placeproof.files import documents
 from placeproof.model import parameters, quantity
+from placeproof.model.flags import is_true
 from placeproof.model.objects import group_of, namespace_of
 
 GROUP = "kueue.x-k8s.io"
@@ -27,11 +28,13 @@ class Queues:
         self.checks = _by_name(own, "AdmissionCheck")
         self.priority_classes = _by_name(own, "WorkloadPriorityClass")
         self.configuration = _configuration(mutators, config_maps) if own else {}
+        # Before 0.16, Kueue ships with only the jobs on. The API v1beta2 came in 0.15.
+        self.may_be_old = all(item["apiVersion"].endswith("/v1beta1") for item in own)
         self.flags = parameters.flags_of("kueue", config_maps)
         self.gates = dict(mapping(self.configuration, "featureGates"))  # those that are not at their default
-        for pair in ",".join((self.flags or {}).get("feature-gates", [])).split(","):
+        for pair in ",".join(self.flags.values("feature-gates") if self.flags else ()).split(","):
             gate, _, value = pair.partition("=")
-            self.gates[gate] = value.lower() in ("true", "t", "1")
+            self.gates[gate] = is_true(value)
         self._capacities: dict[tuple[str, str, str], Decimal] = {}
 
     @property

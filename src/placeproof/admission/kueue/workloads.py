@@ -57,6 +57,10 @@ def managed(draft: Draft, queues: Queues, *, jobs: bool) -> Managed | None:
     """
     if mapping(draft.source, "spec", "clusterSelector") and jobs:
         return None  # Kueue skips a RayJob that runs on an existing cluster
+    written = draft.subject.template.source or {}
+    owners = maps(written, "metadata", "ownerReferences") if written.get("kind") == "Pod" else ()
+    if any(_takes_job(owner, queues) for owner in owners if {"apiVersion", "kind"} <= owner.keys()):
+        return None  # Kueue has dealt with this pod's job already
     has_default = (namespace_of(draft.pod), "default") in queues.local
     takes_all = bool(queues.configuration.get("manageJobsWithoutQueueName"))
     for item in (*controllers.above(draft), draft.pod):
@@ -65,7 +69,8 @@ def managed(draft: Draft, queues: Queues, *, jobs: bool) -> Managed | None:
             continue
         named = str(podspec.labels(item).get(QUEUE_LABEL) or "")
         if named:
-            return Managed(item, named, is_on is None)
+            may_be_off = queues.may_be_old and not (jobs or queues.configuration)
+            return Managed(item, named, is_on is None or may_be_off)
         if has_default and (is_on or _integration(item) != _SPARK):  # no version ships with Spark's on
             # Before 0.16, Kueue ships with only the jobs on.
             return Managed(item, "default", is_on is None or not (jobs or queues.configuration))

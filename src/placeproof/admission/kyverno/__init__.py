@@ -150,7 +150,7 @@ def _unsure_settings(
         fix = "Give Kyverno's chart or its Deployment as a workload."
         named = (own for own in kyverno.exceptions if policy.name in str(own.get("spec")))
         yield assumed(
-            Code.ASSUMED_FEATURE, cause, place(next(named, policy.item)), fix, could=policy.could_by_text
+            Code.ASSUMED_EXCEPTION, cause, place(next(named, policy.item)), fix, could=policy.could_by_text
         )
 
 

@@ -18,6 +18,7 @@ from placeproof.model.objects import group_of, namespace_of
 
 # What the Helm chart makes Kyverno skip, as [kind, namespace, name].
 _DEFAULT_FILTERS = "[*,kube-system,*] [*,kube-public,*] [*,kube-node-lease,*] [*,kyverno,*] [ReplicaSet,*,*]"
+_EXCEPTION_FLAGS = ("enablePolicyException", "exceptionNamespace")
 _EXCLUSIONS = ("excludeUsernames", "excludeGroups", "excludeRoles", "excludeClusterRoles")
 # Kubernetes' own controllers, by the kind of the owner for which each creates objects.
 _CONTROLLERS = {
@@ -36,8 +37,13 @@ _OF_THE_SYSTEM = re.compile(r"system:(node|kube-|controller:|serviceaccounts?:(k
 class Settings:
     def __init__(self, config_maps: Sequence[Json], namespaces: Namespaces) -> None:
         self._namespaces = namespaces
-        self.flags = parameters.flags_of("kyverno", config_maps)
-        self.config_map = next(filter(parameters.configures_kyverno, reversed(config_maps)), {})
+        flags = parameters.flags_of("kyverno", config_maps)
+        # Their defaults go by the version.
+        is_settled = flags and (flags.version or all(map(flags.text, _EXCEPTION_FLAGS)))
+        self.flags = flags if is_settled else None
+        self.config_map = max(
+            filter(parameters.configures_kyverno, reversed(config_maps)), key=_likelihood, default={}
+        )
         self._data = mapping(self.config_map, "data")
         filters = str(self._data.get("resourceFilters") or "") if self.config_map else _DEFAULT_FILTERS
         self._filters = re.findall(r"\[([^,\]]*),([^,\]]*)(?:,([^,\]]*))?\]", filters)
@@ -51,11 +57,12 @@ class Settings:
         """Return whether a PolicyException counts. If the flags are not given, it is taken to."""
         if self.flags is None:
             return True
-        if self.flags.get("enablePolicyException", ["false"])[-1].lower() not in ("", "true", "t", "1"):
+        version = self.flags.version or (1, 13)
+        if not self.flags.is_on("enablePolicyException", default=(1, 11) <= version < (1, 13)):
             return False
-        allowed = self.flags.get("exceptionNamespace", [""])[-1]
-        if not allowed:
-            return group_of(exception) == "policies.kyverno.io"  # the older kind needs a namespace
+        allowed = self.flags.text("exceptionNamespace")
+        if not allowed:  # from 1.13, the older kind needs a namespace
+            return version < (1, 13) or group_of(exception) == "policies.kyverno.io"
         return allowed in ("*", namespace_of(exception))
 
     def skips(self, item: Json) -> bool:
@@ -71,7 +78,7 @@ class Settings:
         if not selects(mapping(self._webhook, "objectSelector"), podspec.labels(item)):
             return True
         sender = _sender(item) or {"excludeGroups": ["system:authenticated"]}
-        return self._lists(sender, "") and not self._lists(sender, "!")
+        return self._lists(sender, as_exception=False) and not self._lists(sender, as_exception=True)
 
     def may_skip(self, item: Json) -> str:
         """Return the key of the ConfigMap by which an object may be hidden, if that cannot be told."""
@@ -84,12 +91,14 @@ class Settings:
                 return key
         return ""
 
-    def _lists(self, sender: dict[str, list[str]], sign: str) -> bool:
-        """Return whether an exclusion names a sender. With the sign "!", an entry takes one back in."""
+    def _lists(self, sender: dict[str, list[str]], *, as_exception: bool) -> bool:
+        """Return whether an exclusion names a sender. An entry that starts with "!" is an exception."""
         for key, names in sender.items():
             for entry in self._entries(key):
                 pattern = entry.removeprefix("!").strip()
-                if entry.startswith("!") == bool(sign) and any(fnmatchcase(name, pattern) for name in names):
+                if entry.startswith("!") == as_exception and any(
+                    fnmatchcase(name, pattern) for name in names
+                ):
                     return True
         return False
 
@@ -102,6 +111,11 @@ class Settings:
         except (ValueError, RecursionError):
             cause = f"{key}: Kyverno expects JSON here"
             raise input_error(place(self._data, key), cause, "Check its braces, quotes and commas.") from None
+
+
+def _likelihood(config_map: Json) -> tuple[bool, bool]:
+    """Rank the ConfigMaps that look like Kyverno's own. A policy's own may have keys of the same names."""
+    return "resourceFilters" in mapping(config_map, "data"), dig(config_map, "metadata", "name") == "kyverno"
 
 
 def _sender(item: Json) -> dict[str, list[str]]:

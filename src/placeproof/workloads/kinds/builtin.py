@@ -37,7 +37,7 @@ def render(item: Json, context: Context) -> Rendered:
         most_replicas=most_replicas(item, autoscalers),
         service_selector=service_selector(template.pod, context.all_of("", "Service")),
     )
-    return Rendered([template], mutators=parameters.command_lines(item))
+    return Rendered([template], mutators=parameters.flags_as_config_maps(item))
 
 
 def templates(item: Json) -> list[Template]:

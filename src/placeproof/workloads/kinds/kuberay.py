@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from placeproof.data import Json, copy, dig, mapping, maps, place
 from placeproof.errors import Location
 from placeproof.files import documents
@@ -53,17 +51,20 @@ def _operator_settings(context: Context) -> Json:
             if "apiVersion: config.ray.io/" in str(data[key]):
                 context.mark_used(config_map)
                 return mapping(documents.embedded(data, key)[0])
-    for line in references.command_lines(context, "kuberay/operator"):
-        if flag := re.search(r"--batch-scheduler[= ](\S+)", line):
-            return {"batchScheduler": flag[1]}
+    for flags in references.operator_flags(context, "kuberay/operator"):
+        return {
+            "batchScheduler": flags.text("batch-scheduler"),
+            "enableBatchScheduler": flags.is_on("enable-batch-scheduler"),
+        }
     return {}
 
 
 def _configure(template: Template, settings: Json) -> None:
     """Add what the operator is set to give every pod."""
     pod = template.pod
-    if settings.get("batchScheduler") in _BATCH_SCHEDULERS:
-        pod["spec"]["schedulerName"] = settings["batchScheduler"]
+    scheduler = "volcano" if settings.get("enableBatchScheduler") else settings.get("batchScheduler")
+    if scheduler in _BATCH_SCHEDULERS:
+        pod["spec"]["schedulerName"] = scheduler
     if not template.worker and template.role != "head":
         return
     key = "workerSidecarContainers" if template.worker else "headSidecarContainers"

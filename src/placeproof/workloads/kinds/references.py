@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from placeproof.data import Json, dig, maps, texts_at
+from placeproof.data import Json, dig
 from placeproof.errors import Location, closest
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
+from placeproof.model.flags import Flags, in_deployments
 from placeproof.model.remarks import Doubt, Remark
 
 
@@ -34,14 +35,9 @@ def find(context: Context, group: str, kind: str, name: str, user: Json) -> Json
     return None
 
 
-def command_lines(context: Context, image: str) -> list[str]:
-    """Return the arguments of each given Deployment's containers whose image has some words in it."""
-    lines = []
-    for item in context.all_of("apps", "Deployment"):
-        for container in maps(item, "spec", "template", "spec", "containers"):
-            if image in str(container.get("image")):
-                lines.append(" ".join(word for word, _ in texts_at(container, "args")))
-    return lines
+def operator_flags(context: Context, image: str) -> list[Flags]:
+    """Return the flags of each given Deployment whose image matches a pattern."""
+    return list(in_deployments(context.all_of("apps", "Deployment"), image))
 
 
 def missing(context: Context, group: str, kind: str, name: str, at: Location) -> Remark:

@@ -11,7 +11,7 @@ from placeproof.errors import Location, input_error, listed
 from placeproof.gitops.context import Context
 from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
-from placeproof.model.remarks import Caution, Ledger, Note
+from placeproof.model.remarks import Caution, Effect, Ledger, Note, assumed
 from placeproof.model.shapes import child, count, items
 from placeproof.workloads.kinds import fields, references
 
@@ -218,15 +218,21 @@ def _operator_settings(context: Context) -> tuple[bool | None, Sequence[str]]:
     """
     has_webhook = None
     watched: list[str] = []
-    lines = references.command_lines(context, "spark-operator")
-    if any(line.startswith("controller") or "-enable-webhook" in line for line in lines):
-        has_webhook = any(re.search(r"^webhook|-enable-webhook(=true| |$)", line) for line in lines)
-    for line in lines:
-        for names in re.findall(r"--namespaces=(\S*)", line):
-            watched += names.strip('"').split(",")
-        if "--namespace-selector" in line:  # it adds namespaces by their labels, so any may be watched
-            watched.append("")
     stated = context.variant.spec.spark_operator
+    for flags in references.operator_flags(context, "spark-operator"):
+        # Version 2 runs the webhook as a program of its own. In version 1 it is a flag, and off by default.
+        has_webhook = has_webhook or "webhook start" in flags.line or flags.is_on("enable-webhook")
+        for names in (*flags.values("namespaces"), *flags.values("namespace")):
+            watched += names.split(",")
+        if flags.values("namespace-selector"):  # it adds namespaces by their labels, so any may be watched
+            watched.append("")
+        selector = flags.text("webhook-namespace-selector")
+        if selector and not (stated and stated.webhook is not None):
+            cause = f"the Spark operator's webhook is taken to see this namespace, by its selector {selector}"
+            fix = "Say whether it does: sparkOperator: {webhook: true}"
+            context.account.add(
+                assumed(Code.UNSEEN_CONFIG, cause, context.variant.at, fix, could=Effect.MOVE)
+            )
     if stated is None:
         return has_webhook, watched
     return has_webhook if stated.webhook is None else stated.webhook, stated.job_namespaces or watched

@@ -118,7 +118,10 @@ def runs(workflow: Workflow, start: str) -> list[Workflow]:
     for template in maps(workflow.spec, "templates"):
         if text_at(template, "name") == start:
             enums = _enums(template, "inputs")
-    enums |= _enums(workflow.spec, "arguments")
+    for name, values in _enums(workflow.spec, "arguments").items():
+        # The form has a field for each of two namesakes, and one with no enum takes any value.
+        inputs = enums.get(name, values)
+        enums[name] = list(dict.fromkeys([*values, *inputs])) if values and inputs else []
     names = tuple(name for name in enums if name in workflow.open_parameters)
     workflow = replace(workflow, start=start, open_parameters=names)
     choices = {name: enums[name] for name in names if enums[name]}

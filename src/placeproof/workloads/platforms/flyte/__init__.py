@@ -109,7 +109,11 @@ def _render(context: Context) -> Rendered:
     job = {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": job_spec(task, accelerator)}
     made = kinds.render(copy(job, at=variant.at), context)
     assert made is not None
-    made.templates = [replace(template, name=variant.workload) for template in made.templates]
+    # Only Ray's plugin gives its job the labels of the PodTemplate too.
+    labels = None if plugin == "ray" else mapping(loaded.setting("default-labels"))
+    made.templates = [
+        replace(template, name=variant.workload, job_labels=labels) for template in made.templates
+    ]
     rendered.extend(made)
     return rendered
 

@@ -1,0 +1,8 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: ml, labels: {kueue.x-k8s.io/queue-name: team}}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web, }}
+    spec: {containers: [{name: main, image: x, resources: {requests: {cpu: 1}}}], }
