@@ -33,6 +33,8 @@ MAKE_PODS = {
     "test-runner.jsonnet": "{ tolerations+: [{ operator: 'Exists' }] }",
     "launch.py": "V1PodSpec(node_selector={'a': 'b'})",
     "long.sh": "jq '\n  .spec\n  | {nodeSelector: .x}\n' a.json | kubectl apply -f -",
+    "comment.sh": "jq -r .a f.json # don't\nkubectl apply -f - <<EOF\nnodeSelector: {a: b}\nEOF\necho 'a'",
+    "named.sh": "P=$(jq -n '{nodeSelector: $ARGS.named}' --arg a b)",
     "saved.sh": "jq '{tolerations: .t}' a.json > $out",
     "built.sh": "jq --argjson t $T '{tolerations: $t}' a.json",
     "runner.toml": "[runners.kubernetes.node_tolerations]",

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from placeproof.admission.draft import Draft
 from placeproof.admission.setup import Setup
-from placeproof.data import NOWHERE, Json, copy, dig, mapping, place, text_at
+from placeproof.data import NOWHERE, Json, copy, dig, place
 from placeproof.errors import Problem, closest
 from placeproof.model import podspec
 from placeproof.model.codes import Code
-from placeproof.model.demands import class_of
+from placeproof.model.demands import class_of, is_offered
 from placeproof.model.objects import namespace_of
 from placeproof.model.remarks import Effect, assumed
 from placeproof.scheduler.instance import Ref
@@ -73,7 +73,7 @@ def _gap(key: Ref, objects: Mapping[Ref, Json], *, is_dump: bool) -> Problem | N
         cause = f"the claim {name!r} is bound to a missing volume, {volume!r}"
         return Problem(place(claim), cause, "Add that PersistentVolume to the cluster's objects.")
     class_name = class_of(claim, objects.values())
-    if any(_is_offered(item, class_name, key) for item in objects.values()):
+    if any(is_offered(item, class_name, claim) for item in objects.values()):
         return None
     chosen = objects.get(("StorageClass", "", class_name))
     if not chosen and is_dump and any(own[0] == "StorageClass" for own in objects):
@@ -88,12 +88,3 @@ def _gap(key: Ref, objects: Mapping[Ref, Json], *, is_dump: bool) -> Problem | N
         return None
     fix = "Add a PersistentVolume for it, or use a WaitForFirstConsumer class."
     return Problem(place(claim), f"a provisioner would choose the zone of the claim {name!r}", fix)
-
-
-def _is_offered(item: Json, class_name: str, claim: Ref) -> bool:
-    """Return whether an object is a volume that is meant for a claim, or that is free and of its class."""
-    if item["kind"] != "PersistentVolume":
-        return False
-    if holder := mapping(item, "spec", "claimRef"):
-        return (holder.get("namespace"), holder.get("name")) == claim[1:]
-    return text_at(item, "spec", "storageClassName") == class_name

@@ -296,7 +296,11 @@ class Cluster:
     @cached_property
     def choosy_nodes(self) -> list[Node]:
         """The nodes that an autoscaler starts for some pods, and not for others."""
-        return [node for node in self.nodes if any(own.narrowing for own in node.guesses)]
+        return [
+            node
+            for node in self.nodes
+            if (node.spec and node.spec.min_values) or any(own.narrowing for own in node.guesses)
+        ]
 
     @cached_property
     def by_name(self) -> dict[str, Node]:

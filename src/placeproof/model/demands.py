@@ -47,14 +47,16 @@ class Demand:
     def storage_drivers(self) -> set[str]:
         """Return the drivers of the pod's volumes, and the provisioners of those that are yet to be made."""
         drivers = set()
-        for claim in self._claims():
-            if bound := dig(claim, "spec", "volumeName"):
-                volumes = (item for item in self._all("PersistentVolume") if name_of(item) == bound)
-                drivers |= {text_at(item, "spec", "csi", "driver") for item in volumes}
-            else:
-                classes = list(self._all("StorageClass"))
-                chosen = (item for item in classes if name_of(item) == class_of(claim, classes))
-                drivers |= {text_at(item, "provisioner") for item in chosen}
+        for claim in filter(None, self._claims()):
+            bound = dig(claim, "spec", "volumeName")
+            class_name = class_of(claim, self.objects)
+            for volume in self._all("PersistentVolume"):
+                if name_of(volume) == bound or (not bound and is_offered(volume, class_name, claim)):
+                    is_in_tree = dig(volume, "spec", "awsElasticBlockStore")
+                    drivers.add("ebs.csi.aws.com" if is_in_tree else text_at(volume, "spec", "csi", "driver"))
+            for storage_class in self._all("StorageClass"):
+                if not bound and name_of(storage_class) == class_name:
+                    drivers.add(text_at(storage_class, "provisioner"))
         return drivers
 
     def _claims(self) -> Iterator[Json]:
@@ -95,6 +97,15 @@ def class_of(claim: Json, objects: Iterable[Json]) -> str:
         if item["kind"] == "StorageClass" and "true" in marks:
             return name_of(item)
     return ""
+
+
+def is_offered(item: Json, class_name: str, claim: Json) -> bool:
+    """Return whether an object is a volume that is meant for a claim, or that is free and of its class."""
+    if item["kind"] != "PersistentVolume":
+        return False
+    if holder := mapping(item, "spec", "claimRef"):
+        return (holder.get("namespace"), holder.get("name")) == (namespace_of(claim), name_of(claim))
+    return text_at(item, "spec", "storageClassName") == class_name
 
 
 def terms_of_sets(node_sets: Iterable[NodeSet]) -> list[Term]:

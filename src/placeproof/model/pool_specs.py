@@ -26,6 +26,8 @@ class Reservation(NamedTuple):
     amount: Decimal = Decimal(0)
     share: Decimal = Decimal(0)
     is_known: bool = True
+    setting: str = ""  # such as kubeReserved. Two of one setting replace each other, and do not add up
+    is_sure: bool = True  # if not, it may never reach the kubelet
 
 
 class Shortfall(NamedTuple):
@@ -62,6 +64,8 @@ class PoolSpec:
     labels: Mapping[str, str] = field(default_factory=dict)
     variants: tuple[Mapping[str, str], ...] = ({},)  # a node has the labels of one of them
     label_guesses: Mapping[str, LabelGuess] = field(default_factory=dict)
+    # Under the cloud's prefix, the keys beyond our own list that are no guess. None stands for all of them.
+    known_labels: tuple[str, ...] | None = ()
     zones: tuple[str, ...] | None = None  # None if they are not known
     spot: bool = False  # a provider's label makes a node spot too
 
@@ -74,6 +78,7 @@ class PoolSpec:
     # The rest is for a pool that picks a machine and labels to suit each pod.
     suits_pods: bool = False
     requirements: tuple[Requirement, ...] = ()  # every node's labels meet them
+    min_values: Mapping[str, int] = field(default_factory=dict)  # of each label, that a pod must leave open
     zone_ids: frozenset[tuple[str, str]] = frozenset()  # each zone with its id, as other nodes show them
     open_keys: tuple[str, ...] = ()  # globs for the labels that take whatever value a pod asks for
     typical_labels: Mapping[str, str] = field(default_factory=dict)  # of the node that has `sizes`

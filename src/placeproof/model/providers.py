@@ -105,14 +105,16 @@ _KNOWN_LABELS = re.compile(
     r"eks\.amazonaws\.com/(nodegroup|capacityType|compute-type|nodeclass|instance-.*|fargate.*|hybrid.*)"
     r"|cloud\.google\.com/(compute-class|gke-(nodepool|spot|preemptible|provisioning|flex-start|queued"
     r"|accelerator|gpu|gpu-(driver-version|partition-size|sharing-strategy)|max-shared-clients-per-gpu"
-    r"|tpu-(accelerator|topology)|ephemeral-storage-local-ssd|no-default-nvidia-gpu-device-plugin|.*-dra-driver))"
+    r"|tpu-(accelerator|topology)|ephemeral-storage-local-ssd|local-nvme-ssd"
+    r"|no-default-nvidia-gpu-device-plugin|.*-dra-driver))"
     r"|sandbox\.gke\.io/runtime|iam\.gke\.io/gke-metadata-server-enabled"
-    r"|kubernetes\.azure\.com/(agentpool|priority|scalesetpriority|accelerator|sku-.*)"
+    r"|kubernetes\.azure\.com/(agentpool|priority|scalesetpriority|accelerator|fips_enabled|sku-.*)"
 )
 
 
-def other_labels(provider: str, fix: str, stated: Iterable[str] = ()) -> dict[str, LabelGuess]:
+def other_labels(provider: str, pool: str, stated: Iterable[str] = ()) -> dict[str, LabelGuess]:
     """Return the guesses about a cloud's own labels that are not listed here. Users set those `stated`."""
+    fix = f"State it, or that the pool has no other label: pools: {{{pool}: {{labels: {{}}}}}}"
     known = re.compile("|".join([_KNOWN_LABELS.pattern, *map(re.escape, stated)]))
     return dict.fromkeys(_OWN_LABELS.get(provider, ()), LabelGuess(may_be_absent=True, known=known, fix=fix))
 

@@ -7,7 +7,7 @@ import shlex
 
 _LONGEST = 4000
 # With the lines that continue it, after a backslash or a pipe, or inside single quotes.
-_LINE = re.compile(r"(?:'[^']*'|[\\|]\n|[^\n])*+")
+_LINE = re.compile(r"(?:[ \t]#[^\n]*|\"[^\"\n]*\"|'[^']*'|[\\|]\n|[^\n])*+")
 _QUERY = re.compile(r"\b(kubectl get|jq|grep) ")
 # Any other command could write. Before one of these may stand a keyword, or a variable that takes its output.
 _READER = re.compile(
@@ -17,7 +17,9 @@ _READER = re.compile(
     re.DOTALL,
 )
 # It assigns a value, builds one, or writes to a file.
-_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*([\[{\"]|\$\w++(?!\.))| >>? ?(?!/dev/|&|\d)[^ >=]")
+_JQ_WRITES = re.compile(
+    r"(?<![=!<>])=(?!=)|:\s*([\[{\"]|\$(ARGS|ENV)|\$\w++(?!\.))| >>? ?(?!/dev/|&|\d)[^ >=]"
+)
 _HERE = "\0"
 
 
@@ -38,7 +40,7 @@ def only_reads(text: str, position: int) -> bool:
 
 def _start_of_line(text: str, position: int) -> int:
     """Return where the line of a place starts. A filter of jq may have been opened some lines before."""
-    opened = re.compile(r"\bjq [^\n']*'[^']*\Z").search(text, max(position - _LONGEST, 0), position)
+    opened = re.compile(r"\bjq [^\n'\"#]*'[^']*\Z").search(text, max(position - _LONGEST, 0), position)
     return text.rfind("\n", 0, opened.start() if opened else position) + 1
 
 

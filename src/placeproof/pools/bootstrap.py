@@ -38,8 +38,8 @@ def add_flags(
     A script that is encoded has no lines of its own in the file.
     """
     code = without_comments(script)
+    kubelet.add_reservations_in(draft, code, at)
     if _add_bottlerocket_settings(draft, code, at):
-        kubelet.add_reservations_in(draft, code, at)
         return
     # Labels add up, but the kubelet keeps only its last flag of taints.
     of_taints = [match for match in _FLAG.finditer(code) if match[1] == "register-with-taints"]
@@ -63,9 +63,9 @@ def add_flags(
 
 
 def add_guesses(draft: PoolDraft, script: str, at: Location) -> None:
-    """Record that a script which we cannot follow may set labels or taints. Add what it reserves."""
+    """Record that a script which we cannot follow may set labels or taints, reserve room or add a driver."""
     code = without_comments(script)
-    kubelet.add_reservations_in(draft, code, at)
+    kubelet.add_reservations_in(draft, code, at, is_sure=False)
     drivers.add_script(draft, _FLAG.sub("", code))
     if _TAINTS.search(code):
         draft.guess("its taints depend", _computed(draft, "taints"), at, about_taints=True)

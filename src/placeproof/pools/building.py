@@ -129,7 +129,8 @@ def _label_guesses(spec: PoolSpec, machine: Machine) -> dict[str, LabelGuess]:
         facts[ARCH] = LabelGuess(values=allowed, fix=guessed.label_fix(spec.name, ARCH))
     if spec.zones is None:
         facts[ZONE] = LabelGuess(fix=guessed.zones_fix(spec.name))
-    facts |= providers.other_labels(spec.cloud, guessed.label_fix(spec.name, "*"))
+    if spec.known_labels is not None:
+        facts |= providers.other_labels(spec.cloud, spec.name, spec.known_labels)
     facts |= spec.label_guesses
     repeated = [key for key in _REPEATED if key in facts]
     return facts | {alias: facts[key] for key in repeated for alias in providers.aliases(spec.cloud, key)}

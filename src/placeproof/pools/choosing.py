@@ -6,15 +6,17 @@ This only proposes nodes. Whether a pod fits one is still the scheduler's to say
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import ARCH, INSTANCE_TYPE
 from placeproof.model.demands import Demand, Term
+from placeproof.model.guess import NodeGuess
 from placeproof.model.labels import Requirement
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.model.requests import Amounts, requests
@@ -99,6 +101,25 @@ def _is_offered(machine: Machine, prefixes: tuple[str, ...]) -> bool:
         # DC and EC are confidential. A dash marks a size with some of its CPUs turned off.
         return not is_too_small and not re.match(r"Standard_([DE]C|[A-Z]+[0-9]+-)", machine.name)
     return True
+
+
+def too_narrow(spec: PoolSpec, terms: Sequence[Term], wanted: Amounts) -> list[NodeGuess]:
+    """Return why Karpenter would start no node for a pod: it leaves a label fewer than its minValues."""
+    guesses = []
+    for key, fewest in spec.min_values.items():
+        if all(_values_left(spec, key, tuple(map(by_current_key, term)), wanted) < fewest for term in terms):
+            why = f"Karpenter starts no node for a pod that leaves {key} fewer than {fewest} values"
+            fix = "Lower minValues, or let the pod take more."
+            guesses.append(NodeGuess(why, fix, spec.origins.get(key, spec.at)))
+    return guesses
+
+
+def _values_left(spec: PoolSpec, key: str, term: Term, wanted: Amounts) -> float:
+    if key not in machine_keys(spec.cloud, spec.trait_prefixes):
+        return min((len(rule.values) for rule in term if rule[:2] == (key, "In")), default=math.inf)
+    suiting = allowed_machines(replace(spec, requirements=term), spec.machines)
+    roomy = (own for own in suiting if not own.is_known or allocatable.chance_of_fitting(own, wanted))
+    return len({providers.machine_labels(machine, spec.trait_prefixes).get(key) for machine in roomy})
 
 
 def unlisted_machines(spec: PoolSpec, requirements: Iterable[Requirement]) -> list[Machine]:

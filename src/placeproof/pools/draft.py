@@ -65,6 +65,9 @@ class PoolDraft:
         self.notes.append(Note(Code.GUESSED, f"for the {self.noun} {self.name}, {why}", at, fix))
         self.guesses.append(NodeGuess(why, fix, at))
 
+    def park(self) -> None:
+        self.may_not_start("it has no node and no autoscaler", "Give it nodes or autoscaling.", self.at)
+
     def add_labels(self, given: Any, at: Location) -> None:
         if given is None:
             return

@@ -18,7 +18,7 @@ _WITH_DRIVER = {
     NEURON: re.compile(r"NEURON|_GPU|^BOTTLEROCKET_x86_64(_FIPS)?$"),
 }
 _IN_SCRIPTS = {NVIDIA: r"(?i)nvidia(?!\.com/)|cuda", NEURON: "neuronx?-", NEURON_CORE: "neuronx?-"}
-_INSTALLER = re.compile(r"(?i)gpu[-_]operator|nvidia[-_/]?driver|cuda-drivers|NvidiaGpuDriverLinux")
+_INSTALLER = re.compile(r"gpu[-_]operator|nvidia-driver(?!-root)|nvcr\.io/nvidia/driver|NVIDIADriver")
 _DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(value\W+)?false""")
 
 
@@ -48,9 +48,9 @@ def add_script(draft: PoolDraft, script: str) -> None:
             draft.shortfalls[resource] = shortfall._replace(why=why, is_certain=False)
 
 
-def add_no_driver(draft: PoolDraft, why: str) -> None:
+def doubt_driver(draft: PoolDraft, why: str) -> None:
     """Record that the cloud installs no NVIDIA driver. Whoever chooses that often installs one by hand."""
-    draft.shortfalls[NVIDIA] = Shortfall(why, "Add what installs one to the files.", is_certain=False)
+    draft.shortfalls[NVIDIA] = Shortfall(why, "Something else must install one.", is_certain=False)
 
 
 def add_efa(draft: PoolDraft, setting: Any, name: str) -> None:
@@ -71,10 +71,11 @@ def is_installed_by(texts: Iterable[str]) -> bool:
 
 
 def with_installer(spec: PoolSpec) -> PoolSpec:
-    """Return a pool as it is where something installs the driver. That does not work on every image."""
-    shortfalls = dict(spec.shortfalls)
-    shortfall = shortfalls.pop(NVIDIA, None)
-    if shortfall and shortfall.is_certain:
-        why = f"{shortfall.why}, and what installs one may not support that image"
-        shortfalls[NVIDIA] = shortfall._replace(why=why, is_certain=False)
-    return replace(spec, shortfalls=shortfalls) if shortfall else spec
+    """Return a pool whose GPUs are possible again. Nothing shows that the installer reaches its nodes."""
+    shortfall = spec.shortfalls.get(NVIDIA)
+    if not shortfall or not shortfall.is_certain:
+        return spec
+    why = f"{shortfall.why}, and what installs one may not support that image"
+    return replace(
+        spec, shortfalls={**spec.shortfalls, NVIDIA: Shortfall(why, shortfall.fix, is_certain=False)}
+    )

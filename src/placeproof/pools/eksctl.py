@@ -16,7 +16,7 @@ from placeproof.model.guess import LabelGuess
 from placeproof.model.labels import is_value
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Note
-from placeproof.pools import arguments, bootstrap, catalog, drivers, fargate, karpenter
+from placeproof.pools import arguments, bootstrap, catalog, drivers, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import CLUSTER, Pools, Reading
@@ -143,7 +143,7 @@ def _add_devices(group: Map, draft: PoolDraft) -> None:
     """eksctl picks the image that suits the machine. Ubuntu has none with a GPU driver."""
     is_own_image = str(group.get("ami")).startswith("ami-") or "launchtemplate" in group
     if is_own_image or str(group.get("amifamily")).startswith("Ubuntu"):
-        drivers.add_no_driver(draft, "its image may have no NVIDIA driver")
+        drivers.doubt_driver(draft, "its image may have no NVIDIA driver")
     by_template = Unknown("a launch template", "") if "launchtemplate" in group else None
     drivers.add_efa(draft, group.get("efaenabled") or by_template, "efaEnabled")
 
@@ -168,6 +168,11 @@ def _follow_override(group: Map, draft: PoolDraft, *, is_managed: bool) -> tuple
         return True, True
     at = place(group, "overridebootstrapcommand")
     first_line = at.line + 1 if "\n" in script else at.line
+    if is_managed and "ami" not in group and group.get("taints") and bootstrap.sets_taints(script):
+        bootstrap.add_guesses(
+            draft, script, at
+        )  # EKS writes a flag of its own, and only one of the two counts
+        return True, True
     bootstrap.add_flags(draft, script, at._replace(line=first_line), skipped=_VARIABLES)
     code = bootstrap.without_comments(script)
     # A NodeConfig is merged with eksctl's own. On its own images, EKS writes the kubelet's flags itself.
@@ -199,7 +204,10 @@ def _follow_override(group: Map, draft: PoolDraft, *, is_managed: bool) -> tuple
 def _add_other_settings(group: Map, draft: PoolDraft) -> None:
     """Record the settings that could hide a label or a taint, or that reserve a part of the machine."""
     for key in ("prebootstrapcommands", "kubeletextraconfig", "bottlerocket"):
-        bootstrap.add_guesses(draft, fingerprint(group.get(key)).replace("\\n", "\n"), place(group, key))
+        text = fingerprint(group.get(key)).replace("\\n", "\n")
+        bootstrap.add_guesses(draft, text, place(group, key))
+        if key != "prebootstrapcommands":
+            kubelet.add_reservations_in(draft, text, place(group, key))
     if group.get("launchtemplate"):
         fix = f"State them in the Cluster: pools: {{{draft.name}: {{taints: [TAINT]}}}}"
         unknown = Unknown("a launch template, whose user data could add some", fix)

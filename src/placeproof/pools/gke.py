@@ -53,7 +53,7 @@ def add_gpu_labels(draft: PoolDraft, driver: Any, partition: Any, strategy: Any,
             text = unknown_in(value) or str(value).lower().replace("_", "-")
             draft.add_provider_labels({f"cloud.google.com/gke-gpu-{name}": text})
     if str(driver).lower().replace("_", "-") in ("installation-disabled", "autoinstall-disabled"):
-        drivers.add_no_driver(draft, "GKE is told to install no GPU driver")
+        drivers.doubt_driver(draft, "GKE is told to install no GPU driver")
     if not driver:  # newer versions of GKE install the default driver unasked
         _add_likely(draft, "cloud.google.com/gke-gpu-driver-version", "default")
     draft.add_provider_labels({"cloud.google.com/gke-max-shared-clients-per-gpu": clients or None})

@@ -92,7 +92,8 @@ def pool_labels(
     for key, always in providers.unstated_labels(provider, karpenter=karpenter, gpu=gpu).items():
         facts[key] = LabelGuess(may_be_absent=not always, fix=label_fix(name, key))
     stated = (key for other in pools.values() for key in other.labels)
-    facts |= providers.other_labels(provider, label_fix(name, "*"), stated)
+    if "labels" not in pool.model_fields_set:
+        facts |= providers.other_labels(provider, name, stated)
     if "zones" not in pool.model_fields_set:
         facts[ZONE] = LabelGuess(may_be_absent=provider == "none", fix=zones_fix(name))
     # Where every other node is amd64, or the pools are all written by hand, silence means amd64.

@@ -32,7 +32,7 @@ _AWS = "karpenter.k8s.aws"
 _AUTO_MODE = "eks.amazonaws.com"
 _AZURE = "karpenter.azure.com"
 # A provider's API group is also the prefix of its labels.
-_GROUPS = {"EC2NodeClass": _AWS, "NodeClass": _AUTO_MODE, "AKSNodeClass": _AZURE}
+_GROUPS = {"NodeClass": _AUTO_MODE, **node_classes.GROUPS}
 _CLOUDS = {_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}
 _AMD64 = Requirement(ARCH, "In", ("amd64",))
 # The well-known labels that the catalog does not decide. Karpenter sets them to suit a pod.
@@ -77,7 +77,9 @@ def read(item: Json, reading: Reading) -> Pools:
     kubelet.add_reservations(draft, entry(spec, "kubelet"), place(spec, "kubelet"))
     _add_what_it_starts(item, group, draft)
     pool = _with_choices(draft, requirements, group or _AWS)
-    pool = replace(pool, cloud_is_assumed=not group, node_class=_node_class_name(spec))
+    pool = replace(
+        pool, cloud_is_assumed=not group, node_class=_node_class_name(spec), min_values=_min_values(spec)
+    )
     pools = Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
     written = arguments.written_in(item.get("spec"), template, spec)
     return arguments.checked(pools, written, _READ, "karpenter", reading)
@@ -95,15 +97,6 @@ def _add_what_it_starts(item: Json, group: str, draft: PoolDraft) -> None:
         draft.may_not_start(
             why, "Allow one instance type, or remove replicas.", place(item["spec"], "replicas")
         )
-    for own in requirements:
-        key = str(own.get("key"))
-        fewest = whole_number(own.get("minValues")) or 0
-        if fewest > 1:
-            why = f"Karpenter starts no node for a pod that leaves {key} fewer than {fewest} values"
-            # A machine type has one value of each of the provider's labels.
-            keys = (key, INSTANCE_TYPE) if key.startswith(tuple(_CLOUDS)) else (key,)
-            fix = "Lower minValues, or let the pod take more."
-            draft.guesses.append(NodeGuess(why, fix, place(own), narrowing=Narrowing(keys, fewest)))
     named = {*draft.labels, *(own.get("key") for own in requirements)}
     unknown_keys = tuple(
         key for key in ("accelerator", "kubernetes.azure.com/accelerator") if key not in named
@@ -183,6 +176,13 @@ def _add_node_class(spec: Any, group: str, draft: PoolDraft) -> None:
             draft.add_provider_labels({check_key(f"{group}/{kind}".lower()): reference["name"]})
     if group == _AUTO_MODE:
         draft.labels[f"{_AUTO_MODE}/compute-type"] = "auto"
+
+
+def _min_values(spec: Any) -> dict[str, int]:
+    given = {str(own.get("key")): whole_number(own.get("minValues")) for own in maps(spec, "requirements")}
+    return {
+        providers.CURRENT_KEYS.get(key, key): fewest for key, fewest in given.items() if fewest and fewest > 1
+    }
 
 
 def _node_class_name(spec: Any) -> str | None:

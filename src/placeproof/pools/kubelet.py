@@ -23,7 +23,7 @@ _SETTING = re.compile(r"(?i)\b(kube|system|eviction)-?(reserved|hard)\b(?!-?cgro
 _END_OF_SETTING = re.compile(r"\s--|\n\s*\[|\}[\s,]|(?i:eviction-?(soft|minimum))")
 
 
-def add_reservations_in(draft: PoolDraft, script: str, at: Location) -> None:
+def add_reservations_in(draft: PoolDraft, script: str, at: Location, *, is_sure: bool = True) -> None:
     """Add the CPU and the memory that a start-up script reserves. One that it computes is not known."""
     settings: dict[str, dict[str, str]] = {}
     parts = _SETTING.split(script)
@@ -36,21 +36,21 @@ def add_reservations_in(draft: PoolDraft, script: str, at: Location) -> None:
             if found or is_computed:
                 is_plain = found and re.fullmatch(r"[0-9]+(\.[0-9]+)?(%|m|[kMGT]|[KMGT]i)?", found[1])
                 settings.setdefault(name, {})[key] = found[1] if found and is_plain else "$(unknown)"
-    add_reservations(draft, settings, at)
+    add_reservations(draft, settings, at, is_sure=is_sure)
 
 
-def add_reservations(draft: PoolDraft, settings: Any, at: Location) -> None:
+def add_reservations(draft: PoolDraft, settings: Any, at: Location, *, is_sure: bool = True) -> None:
     """Add the CPU and the memory that a kubelet's configuration reserves."""
     for setting, key in _PATHS:
         value = entry(settings, setting, key)
-        resource = key.partition(".")[0]
+        part = Reservation(key.partition(".")[0], setting=setting, is_sure=is_sure)
         unknown = unknown_in(value)
         if unknown:
             draft.guess("what its kubelet reserves depends", unknown, at)
         elif re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?%", str(value)):
-            draft.reserved.append(Reservation(resource, share=Decimal(value[:-1]) / 100))
+            draft.reserved.append(part._replace(share=Decimal(value[:-1]) / 100))
         elif _EXPRESSION.search(str(value)):
-            draft.reserved.append(Reservation(resource, is_known=False))
+            draft.reserved.append(part._replace(is_known=False))
         elif value is not None:
             with located(at):
-                draft.reserved.append(Reservation(resource, amount=quantity.parse(str(value))))
+                draft.reserved.append(part._replace(amount=quantity.parse(str(value))))

@@ -84,9 +84,15 @@ def _with_reservations(
     own = [part for part in spec.reserved if part.resource == resource]
     if not own:
         return usual
-    reserved = int(sum(part.amount / quantity.amount(f"1{unit}") + part.share * whole for part in own))
-    is_known = all(part.is_known for part in own)
-    return max(usual[0] - reserved, 0) if is_known else 0, max(whole - reserved, 0)
+    largest: dict[str, int] = {}
+    smallest: dict[str, int] = {}
+    for part in own:
+        size = int(part.amount / quantity.amount(f"1{unit}") + part.share * whole)
+        largest[part.setting] = max(size, largest.get(part.setting, size))
+        if part.is_sure:
+            smallest[part.setting] = min(size, smallest.get(part.setting, size))
+    least = usual[0] - sum(largest.values()) if all(part.is_known for part in own) else 0
+    return max(least, 0), max(whole - sum(smallest.values()), 0)
 
 
 def _of_unknown(spec: PoolSpec, machine: Machine) -> StatedSizes:

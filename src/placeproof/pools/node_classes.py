@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from placeproof.data import Json, dig, maps, place
+from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.files.unknown import Unknown, entry, unknown_in
 from placeproof.model.cluster import ARCH, OS
 from placeproof.model.guess import LabelGuess, Narrowing, NodeGuess
@@ -21,18 +21,20 @@ from placeproof.pools.reading import Pools, Reading
 
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 CAPACITY = "karpenter.sh/capacity-type"
-_READ = ("amiFamily", "imageFamily", "amiSelectorTerms", "userData", "kubelet", "gpu")
+# With these, Karpenter starts only the machines that support them. The catalog does not say which do.
+_NARROWING = ("cpuOptions", "networkInterfaces", "placementGroupSelector")
+_READ = ("amiFamily", "imageFamily", "amiSelectorTerms", "userData", "kubelet", "gpu", *_NARROWING)
 # What the name of one of Amazon's images, or of its parameter, says of it.
 _ARM = re.compile(r"arm64|aarch64")
 _X86 = re.compile(r"x86_64|amd64|amazon-eks-(gpu-)?node-[0-9]|amazon-linux-2(-gpu)?/")
 _WITHOUT_NVIDIA = re.compile(
-    r"(?!.*(nvidia|gpu)).*([-/](standard|neuron)|bottlerocket|amazon-eks-(arm64-)?node-[0-9])"
+    r"(?!.*(nvidia|gpu))(bottlerocket-aws-|/aws/service/|amazon-eks-(arm64-)?node-([0-9]|al2023-.*-(standard|neuron)))"
 )
-_GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
+GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
 
 
 def is_node_class(item: Json) -> bool:
-    return _GROUPS.get(str(item.get("kind"))) == group_of(item)
+    return GROUPS.get(str(item.get("kind"))) == group_of(item)
 
 
 def latest(known: Sequence[Json], items: Sequence[Json]) -> list[Json]:
@@ -47,7 +49,7 @@ def replaces(new: Json, old: Json) -> bool:
 
 def is_used_by(item: Json, spec: PoolSpec) -> bool:
     """Return whether a pool may refer to a node class. A name that is unknown may be any."""
-    if spec.node_class is None or f"{_GROUPS[item['kind']]}/" not in spec.trait_prefixes:
+    if spec.node_class is None or f"{GROUPS[item['kind']]}/" not in spec.trait_prefixes:
         return False
     name = dig(item, "metadata", "name")
     return bool(unknown_in(name)) or spec.node_class in ("", name)
@@ -75,6 +77,7 @@ def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
             draft.label_guesses[OS] = LabelGuess(values=("linux", "windows"), fix=fix)
         if len(own) == 1:
             spec = _on_its_images(spec, own[0], draft)
+            _check_narrowing(mapping(own[0], "spec"), draft, reading)
         elif not own:
             _check_is_not_missing(spec, classes, draft, reading)
         spec = _without_unreserved(spec, own, draft)
@@ -90,7 +93,7 @@ def _check_is_not_missing(
     spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft, reading: Reading
 ) -> None:
     """Karpenter skips a NodePool without its class. If no class of the kind is given, they are elsewhere."""
-    kind = next((kind for kind, group in _GROUPS.items() if f"{group}/" in spec.trait_prefixes), "")
+    kind = next((kind for kind, group in GROUPS.items() if f"{group}/" in spec.trait_prefixes), "")
     is_built_in = kind == "AKSNodeClass" and spec.node_class in ("default", "system-surge")
     if not spec.node_class or is_built_in or not any(item["kind"] == kind for item in classes):
         return
@@ -100,13 +103,21 @@ def _check_is_not_missing(
         draft.may_not_start(why, f"Correct the name or add the class. If it is elsewhere: {line}", spec.at)
 
 
+def _check_narrowing(settings: Json, draft: PoolDraft, reading: Reading) -> None:
+    for key in _NARROWING:
+        if settings.get(key) and not reading.ignores("Argument", key, place(settings, key)):
+            why = f"it starts only machines that support its node class's {key}"
+            fix = f"If all of its machines do: ignore: [{{kind: Argument, name: {key}, because: …}}]"
+            draft.may_not_start(why, fix, place(settings, key))
+
+
 def _selects_reservations(item: Json) -> bool:
     return bool(entry(item, "spec", "capacityReservationSelectorTerms"))
 
 
 def _without_unreserved(spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft) -> PoolSpec:
     """Return a NodePool with no `reserved` node, unless its class may select a reservation."""
-    if f"{_GROUPS['EC2NodeClass']}/" not in spec.trait_prefixes or any(map(_selects_reservations, classes)):
+    if f"{GROUPS['EC2NodeClass']}/" not in spec.trait_prefixes or any(map(_selects_reservations, classes)):
         return spec
     is_named = any(rule[:2] == (CAPACITY, "In") and "reserved" in rule.values for rule in spec.requirements)
     if is_named and not classes:
@@ -165,9 +176,10 @@ def _add_settings(draft: PoolDraft, item: Json) -> None:
     else:
         # Karpenter passes flags of its own, and it depends on the image which of the two win.
         bootstrap.add_guesses(draft, str(script), at)
+        kubelet.add_reservations_in(draft, bootstrap.without_comments(str(script)), at)
     kubelet.add_reservations(draft, entry(settings, "kubelet"), place(settings, "kubelet"))
     if entry(settings, "gpu", "mode") == "None":
-        drivers.add_no_driver(draft, "its node class installs no GPU driver")
+        drivers.doubt_driver(draft, "its node class installs no GPU driver")
 
 
 def _images(settings: Any) -> list[Any]:

@@ -129,7 +129,6 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
     guesses = {
         key: LabelGuess(fix=guessed.label_fix(name, key)) for key in derived if derived[key] == "unknown"
     }
-    stated = (key for other in file.pools.values() for key in other.labels)
     is_gke = provider == "gke" and not karpenter
     spec = PoolSpec(
         name=name,
@@ -138,7 +137,8 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
         trait_prefixes=_KARPENTER_PREFIXES.get(cloud, ()) if karpenter else (),
         lists_every_device=all(machine.is_known for machine in named),
         labels={POOL: name, **derived},
-        label_guesses=guesses | providers.other_labels(cloud, guessed.label_fix(name, "*"), stated),
+        label_guesses=guesses,
+        known_labels=tuple(key for other in file.pools.values() for key in other.labels),
         taints=_distinct(automatic, pool),
         taints_accelerators=is_gke and has_cpu_pool,
         taints_arm=is_gke,

@@ -92,7 +92,7 @@ def _with_typical_machine(spec: PoolSpec, machine: Machine, stated: Pool) -> Poo
 
 def _with_labels(spec: PoolSpec, stated: Pool) -> PoolSpec:
     facts = {key: fact for key, fact in spec.label_guesses.items() if key not in ("*", *stated.labels)}
-    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_guesses=facts)
+    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_guesses=facts, known_labels=None)
     variants = [{**variant, **stated.labels} for variant in spec.variants]
     agreeing = [new for new, old in zip(variants, spec.variants, strict=True) if old.items() <= new.items()]
     spec = replace(spec, variants=tuple(agreeing or variants))

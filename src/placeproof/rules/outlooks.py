@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from placeproof.errors import counted, listed
@@ -14,8 +14,11 @@ from placeproof.model.codes import Code
 from placeproof.model.demands import Demand, Term
 from placeproof.model.guess import Assumption, NodeGuess, Turned
 from placeproof.model.pod import Pod
+from placeproof.model.pool_specs import PoolSpec
 from placeproof.model.remarks import AnyRemark, Doubt
+from placeproof.model.requests import requests
 from placeproof.model.verdict import Verdict
+from placeproof.pools import choosing
 
 OPEN = Assumption(is_open=True)
 CLOSED = Assumption(is_open=False)
@@ -75,6 +78,8 @@ class Outlooks:
     def _why_unsure(self, node: Node) -> list[NodeGuess]:
         """Return why a node that suits the pod may never run it."""
         guesses = [guess for guess in node.guesses if guess.may_not_start(self._terms)]
+        if node.spec and node.spec.min_values and self.pod.template.kind != "DaemonSet":
+            guesses += self._too_narrow(node.spec)
         return guesses + providers.storage_gaps(node, self._storage_drivers)
 
     @cached_property
@@ -83,6 +88,11 @@ class Outlooks:
         if self.pod.template.kind == "DaemonSet":
             return [()]
         return Demand(self.as_read.admitted or {}).terms()
+
+    @cached_property
+    def _too_narrow(self) -> Callable[[PoolSpec], list[NodeGuess]]:
+        wanted = requests(self.as_read.admitted or {})
+        return cache(partial(choosing.too_narrow, terms=self._terms, wanted=wanted))
 
     @cached_property
     def _storage_drivers(self) -> set[str]:

@@ -33,7 +33,12 @@ GROUP_FIELDS = frozenset(
         *("instance_types", "instance_type", "instance_requirements", "cpu_options"),
         *("labels", "taints", "enable_efa_support", "network_interfaces"),
         *("ami_type", "ami_id", "platform", "enable_bootstrap_user_data", "user_data_template_path"),
-        *("create_launch_template", "use_custom_launch_template", "launch_template_name"),
+        *(
+            "create_autoscaling_group",
+            "create_launch_template",
+            "use_custom_launch_template",
+            "launch_template_name",
+        ),
         *aws_user_data.SCRIPTS,
     }
 )
@@ -131,7 +136,8 @@ def _managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
 
 
 def _self_managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
-    if not exists(draft, flag(entry(group, "create", default=True))):
+    switches = (flag(entry(group, key, default=True)) for key in ("create", "create_autoscaling_group"))
+    if not all(exists(draft, switch) for switch in switches):
         return Pools()
     for key in ("taints", "labels"):
         if isinstance(entry(group, key), dict | list):

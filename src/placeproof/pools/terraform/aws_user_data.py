@@ -44,8 +44,11 @@ _USED = {
 
 
 def version_of(call: BlockInstance) -> Version:
-    """Return the newest version that a call allows, which is the one that `terraform init` takes."""
-    tag = re.search(r"[?&]ref=v?([0-9]+\.[0-9.]+)$", call.literal("source"))
+    """Return the newest version that a call allows, which is the one that `terraform init` takes.
+
+    An argument that version 21 has dropped rules that one out.
+    """
+    tag = re.search(r"[?&]ref=v?([0-9]+\.[0-9.]+)(&|$)", call.literal("source"))
     is_root = call.type == "eks module"
     is_older = any(name in call.written for name in (*_UP_TO_20, *(["cluster_name"] if is_root else [])))
     newest = (20, _LAST_MINOR) if is_older else _NEWEST
@@ -91,13 +94,25 @@ def add_image(draft: PoolDraft, group: Any, call: BlockInstance, *, is_managed: 
             )
             if key not in reaching and not is_unsure:
                 _note_dropped(draft, key, text, at, reaching)
-            elif is_unsure or has_rival or isinstance(script, Unknown) or key in (_BEFORE, _AFTER):
+            elif (
+                is_unsure
+                or has_rival
+                or isinstance(script, Unknown)
+                or not _is_for_kubelet(key, text, family)
+            ):
                 bootstrap.add_guesses(draft, text, at)
             else:
                 bootstrap.add_flags(draft, text, at._replace(line=at.line + ("\n" in text)))
     if entry(group, "user_data_template_path") and has_template:
         at = line_of(group, "user_data_template_path", draft.at)
         bootstrap.add_guesses(draft, evidence.joined(call.texts()), at)
+
+
+def _is_for_kubelet(key: str, script: str, family: str | Unknown) -> bool:
+    """Return whether a script has the form in which its image hands settings to the kubelet."""
+    if key == _ARGUMENTS:
+        return family == "bottlerocket" or bool(re.search(r"(?i)kubelet-?extra-?args", script))
+    return key in (_BEFORE_NODEADM, _AFTER_NODEADM) and "NodeConfig" in script
 
 
 def has_foreign_template(group: Any, call: BlockInstance, *, is_managed: bool) -> bool:
@@ -110,13 +125,11 @@ def has_foreign_template(group: Any, call: BlockInstance, *, is_managed: bool) -
 
 
 def _makes_template(group: Any, version: Version, *, is_managed: bool) -> bool | Unknown:
-    has_switch = is_managed and version >= (19, 0)
-    is_used = flag(entry(group, "use_custom_launch_template", default=True)) if has_switch else True
-    return (
-        is_used
-        and flag(entry(group, "create_launch_template", default=True))
-        and (unknown_in(is_used) or True)
-    )
+    keys = ["create_launch_template"]
+    if is_managed and version >= (19, 0):
+        keys.append("use_custom_launch_template")
+    switches = [flag(entry(group, key, default=True)) for key in keys]
+    return all(switches) and (unknown_in(switches) or True)
 
 
 def _family(group: Any, version: Version, *, is_managed: bool) -> str | Unknown:

@@ -24,6 +24,7 @@ FIELDS = frozenset(
         *("vm_size", "priority", "node_count", "min_count", "zones", "availability_zones"),
         *("node_labels", "node_taints", "only_critical_addons_enabled"),
         *("os_type", "os_sku", "os_disk_size_gb", "fips_enabled", "gpu_driver"),
+        *("auto_scaling_enabled", "enable_auto_scaling"),
     }
 )
 _OS_SKU = "kubernetes.azure.com/os-sku"
@@ -77,7 +78,7 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
     if flag(entry(values, "fips_enabled")) is True:
         draft.labels["kubernetes.azure.com/fips_enabled"] = "true"
     if flag(entry(values, "gpu_driver"), ["none"]):
-        drivers.add_no_driver(draft, "AKS may be told to install no GPU driver")
+        drivers.doubt_driver(draft, "AKS may be told to install no GPU driver")
     if entry(values, "os_type") == "Windows":
         draft.labels[OS] = "windows"
     draft.add_labels(entry(values, "node_labels"), line_of(values, "node_labels", at))
@@ -86,6 +87,9 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
     if only_critical:
         taint = only_critical if isinstance(only_critical, Unknown) else "CriticalAddonsOnly=true:NoSchedule"
         draft.add_taints([taint], line_of(values, "only_critical_addons_enabled", at))
+    scales = flag(entry(values, "auto_scaling_enabled")) or flag(entry(values, "enable_auto_scaling"))
+    if whole_number(entry(values, "node_count")) == 0 and not scales:
+        draft.park()
     _add_place(draft, instance, entry(values, "zones") or entry(values, "availability_zones"))
     unset = Unknown("AKS, since vm_size is not set", "Set vm_size.")
     draft.set_machines(entry(values, "vm_size", default=unset), line_of(values, "vm_size", at))

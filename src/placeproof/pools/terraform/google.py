@@ -30,7 +30,7 @@ FIELDS = frozenset(
             "autoscaling",
         ),
         *("node_pool", "remove_default_node_pool", "min_master_version"),
-        *("enable_autopilot", "cluster_autoscaling", "enabled", "default_compute_class_enabled"),
+        *("enable_autopilot", "cluster_autoscaling", "enabled"),
         *("node_config", "machine_type", "spot", "preemptible", "flex_start", "queued_provisioning"),
         *("labels", "taint", "effective_taints", "key", "value", "effect"),
         *("guest_accelerator", "type", "count", "gpu_partition_size"),
@@ -53,7 +53,11 @@ _PREEMPTIBLE = {
 
 def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     home = instance.cluster.values if instance.cluster else None
-    return pool_of(instance.values, home, instance.fallback_name, instance.at)
+    pools = pool_of(instance.values, home, instance.fallback_name, instance.at)
+    others = [own for own in instance.neighbours if own.type == instance.type and own.label != instance.label]
+    address = re.compile(rf"\b{instance.type}\.{re.escape(instance.label)}(?![\w-])")
+    is_waited_for = others and all(address.search(own.literal("depends_on")) for own in others)
+    return as_first(pools) if is_waited_for and flag(entry(home, "remove_default_node_pool")) else pools
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
@@ -141,7 +145,7 @@ def pool_of(
         draft.add_taints(config.get("effective_taints"), line_of(config, "effective_taints", at))
     add_place(draft, entry(values, "location") or entry(home, "location"), _zones(values, home))
     if _stays_empty(values):
-        add_parked(draft)
+        draft.park()
     gke.add_queue(draft, entry(values, "queued_provisioning", 0, "enabled"), at)
     pages = entry(config, "linux_node_config", 0, "hugepages_config", 0)
     gke.add_huge_pages(draft, entry(pages, "hugepage_size_2m"), entry(pages, "hugepage_size_1g"))
@@ -183,10 +187,6 @@ def add_place(draft: PoolDraft, location: Any, zones: Any) -> None:
     if parts:
         draft.labels[REGION] = parts[1]
     draft.set_zones(zones)
-
-
-def add_parked(draft: PoolDraft) -> None:
-    draft.may_not_start("it has no node and no autoscaler", "Give it nodes or autoscaling.", draft.at)
 
 
 def add_image(draft: PoolDraft, image: Any) -> None:

@@ -22,7 +22,6 @@ FIELDS = frozenset(
             "zones",
             "kubernetes_version",
             "cluster_autoscaling",
-            "default_compute_class_enabled",
         ),
         *("node_pools", "windows_node_pools", "node_pools_labels", "node_pools_taints"),
         *("node_pools_hugepage_size_2m", "node_pools_hugepage_size_1g"),
@@ -100,7 +99,7 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
         flag(entry(pool, "autoscaling", default=True)) is False
         and whole_number(entry(pool, "node_count")) == 0
     ):
-        google.add_parked(draft)
+        draft.park()
     gke.add_queue(draft, entry(pool, "queued_provisioning"), draft.at)
     pages = (values.get(f"node_pools_hugepage_size_{size}") for size in ("2m", "1g"))
     gke.add_huge_pages(draft, *(entry(own, draft.name) or entry(own, "all") for own in pages))

@@ -18,9 +18,10 @@ _HARMLESS_RESOURCES = re.compile(
     r"|azurerm_(monitor|role|federated|data_protection|key_vault|log_analytics|machine_learning|dashboard"
     r"|kubernetes_(fleet|flux|cluster_(extension|trusted|deployment))).*"
 )
-# Modules are known by the words in their names.
+_HARMLESS_PUBLISHER = re.compile(r"terraform-aws-modules/(?!(terraform-aws-)?batch)")
+# Other modules are known by the words in their names.
 _HARMLESS_MODULES = re.compile(
-    r"terraform-aws-modules/(?!(terraform-aws-)?batch)|(?<![a-z])("
+    r"(?<![a-z])("
     r"iam|irsa|roles?|polic(y|ies)|identity|auth|access|oidc|rbac|teams?|secrets?|vault|kms|namespaces?"
     r"|vpc|network|subnets?|dns|cert|ingress|nginx|traefik|istio|alb|lb|load-?balancer|gateway|cni|cilium|bastion"
     r"|csi|efs|ebs|fsx|s3|bucket|storage|backup|velero|rds|aurora|sql|database|redis|elasticache|kafka|msk|ecs"
@@ -48,14 +49,25 @@ def by_resource(kind: str, text: Callable[[], str]) -> bool:
 
 def by_module(call: Block) -> bool:
     source = call.literal("source").partition("?")[0].lower()
+    name = _own_name(source)
     has_machines = any(map(_MACHINE.fullmatch, call.attributes))
-    speaks_of_nodes = bool(_NODES.search(source))
-    if _HARMLESS_MODULES.search(source) and not speaks_of_nodes:
+    speaks_of_nodes = bool(_NODES.search(name))
+    is_known = _HARMLESS_MODULES.search(name) or _HARMLESS_PUBLISHER.search(source)
+    if is_known and not speaks_of_nodes and not has_machines:
         return False
-    is_about_kubernetes = speaks_of_nodes or bool(_KUBERNETES.search(source))
-    if has_machines and _KUBERNETES.search(source):
+    if has_machines and _KUBERNETES.search(name):
         return True
-    return _names_cluster(source_of(call), is_about_kubernetes=is_about_kubernetes)
+    return _names_cluster(
+        source_of(call), is_about_kubernetes=speaks_of_nodes or bool(_KUBERNETES.search(name))
+    )
+
+
+def _own_name(source: str) -> str:
+    """Return what a module is called, without its host, its publisher and its provider."""
+    address, _, folder = re.sub(r"^(\w+::)?(\w+://)?", "", source).partition("//")
+    parts = address.rstrip("/").split("/")
+    is_in_registry = len(parts) in (3, 4) and not re.search(r"[:@]|\.git$|^(github|bitbucket)\.", source)
+    return f"{parts[-2 if is_in_registry else -1]} {folder}"
 
 
 def source_of(block: Block) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
+from placeproof.data import Json, Map, Seq, copy, dig, mapping, maps, place
 from placeproof.errors import StatePool
 from placeproof.files.unknown import Unknown, entry
 from placeproof.model.codes import Code
@@ -74,8 +74,23 @@ def _planned(document: Json) -> Iterator[BlockInstance]:
         # A resource that is only forgotten stays in the cloud.
         side = "before" if change.get("actions") == ["forget"] else "after"
         if isinstance(change.get(side), dict) and not item.get("deposed"):
-            given = Evaluated(change[side], change.get("after_unknown"), change.get(f"{side}_sensitive"))
+            given = Evaluated(
+                _without_old_taints(change[side], change) if side == "after" else change[side],
+                change.get("after_unknown"),
+                change.get(f"{side}_sensitive"),
+            )
             yield from _instance(item, given, _configured(document, item))
+
+
+def _without_old_taints(after: Json, change: Json) -> Json:
+    """GKE's effective_taints keep their old value in a plan. So those that Terraform managed are left out."""
+    managed = entry(change, "before", "node_config", 0, "taint", default=[])
+    effective = entry(after, "node_config", 0, "effective_taints")
+    if not managed or not isinstance(effective, list):
+        return after
+    after = copy(after)
+    after["node_config"][0]["effective_taints"] = [taint for taint in effective if taint not in managed]
+    return after
 
 
 def _resources(module: Json) -> Iterator[Json]:
