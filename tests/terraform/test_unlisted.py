@@ -3,6 +3,7 @@
 import pytest
 
 from placeproof.model.remarks import doubts_in
+from placeproof.pools.terraform import resources
 from support import pod, write
 from support.terraform import read
 
@@ -95,3 +96,14 @@ def test_a_cloud_s_own_label_is_a_guess_unless_it_is_listed(tmp_path, name, key,
 def test_what_is_handed_the_cluster_may_make_nodes(tmp_path, header, body, may_make_nodes):
     cluster = read(tmp_path, f"{STEADY}{header} {{\n{body}\n}}\n")
     assert bool(doubts_in(cluster.remarks)) is may_make_nodes
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "row"),
+    [
+        ("awscc_sagemaker_cluster", {"orchestrator": {"eks": {"cluster_arn": "arn:aws:eks:a"}}}, "handed"),
+        ("aws_subnet", {"tags": {"cluster": "prod-eks"}, "tags_all": {"cluster": "prod-eks"}}, None),
+    ],
+)
+def test_a_state_shows_what_is_handed_the_cluster(kind, values, row):
+    assert resources.row_of_stored(kind, values, "") == row

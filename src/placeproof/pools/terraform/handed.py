@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
+from placeproof.data import Json, fingerprint
 from placeproof.terraform.hcl import Block
 
 _HARMLESS_RESOURCES = re.compile(
@@ -40,11 +40,19 @@ _ARGUMENT = re.compile(
     r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
+_TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
 _OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
 
 
-def by_resource(kind: str, text: Callable[[], str]) -> bool:
-    return not _HARMLESS_RESOURCES.fullmatch(kind) and _names_cluster(text(), is_about_kubernetes=False)
+def by_resource(block: Block) -> bool:
+    return not _HARMLESS_RESOURCES.fullmatch(block.labels[0]) and _names_cluster(_source_of(block))
+
+
+def by_stored(kind: str, values: Json) -> bool:
+    """Return the same for a resource in a plan or a state."""
+    if _HARMLESS_RESOURCES.fullmatch(kind):
+        return False
+    return _names_cluster(fingerprint({name: values[name] for name in values if not name.endswith(_TAGS)}))
 
 
 def by_module(call: Block) -> bool:
@@ -58,7 +66,7 @@ def by_module(call: Block) -> bool:
     if has_machines and _KUBERNETES.search(name):
         return True
     return _names_cluster(
-        source_of(call), is_about_kubernetes=speaks_of_nodes or bool(_KUBERNETES.search(name))
+        _source_of(call), is_about_kubernetes=speaks_of_nodes or bool(_KUBERNETES.search(name))
     )
 
 
@@ -70,15 +78,12 @@ def _own_name(source: str) -> str:
     return f"{parts[-2 if is_in_registry else -1]} {folder}"
 
 
-def source_of(block: Block) -> str:
-    """Return a block's arguments as text. Tags, which often name the cluster, hand nothing over."""
-    lines = [
-        f"{name} = {value.text}" for name, value in block.attributes.items() if not name.endswith("tags")
-    ]
-    return "\n".join([*lines, *map(source_of, block.blocks)])
+def _source_of(block: Block) -> str:
+    lines = [f"{name} = {value.text}" for name, value in block.attributes.items() if not name.endswith(_TAGS)]
+    return "\n".join([*lines, *map(_source_of, block.blocks)])
 
 
-def _names_cluster(text: str, *, is_about_kubernetes: bool) -> bool:
+def _names_cluster(text: str, *, is_about_kubernetes: bool = False) -> bool:
     """A database has a cluster_name too, so something must speak of Kubernetes."""
     for name, way_in, value in _ARGUMENT.findall(text):
         if is_about_kubernetes or way_in or _KUBERNETES.search(f"{name} {value}") or _OUTPUT.search(value):

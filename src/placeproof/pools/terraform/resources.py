@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
@@ -152,9 +151,7 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
     """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
     if block.type == "resource":
         row = _row_of_resource(block.labels[0], block.literal("chart"), text)
-        return row or (
-            "handed" if handed.by_resource(block.labels[0], partial(handed.source_of, block)) else None
-        )
+        return row or ("handed" if handed.by_resource(block) else None)
     source = block.literal("source")
     if row := _row_of_source(source):
         return row
@@ -188,7 +185,7 @@ def row_of_stored(kind: str, values: Json, module: str) -> str | None:
     if kind == "aws_autoscaling_group" and (is_in_module or _JOINS_EKS.search(fingerprint(values))):
         return "self-managed group"
     row = _row_of_resource(kind, str(values.get("chart")), lambda: fingerprint(values).replace("\\n", "\n"))
-    return row or ("handed" if handed.by_resource(kind, partial(fingerprint, values)) else None)
+    return row or ("handed" if handed.by_stored(kind, values) else None)
 
 
 def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | None:
