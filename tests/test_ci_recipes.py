@@ -100,6 +100,7 @@ def test_the_hooks_run_once_for_every_commit():
     for hook in HOOKS:
         assert not hook["pass_filenames"]
         assert hook["always_run"]
+        assert hook["stages"] == ["pre-commit", "pre-merge-commit", "manual"]
 
 
 def test_the_audit_recipe_may_upload_in_a_private_repository():
