@@ -25,18 +25,22 @@ _HELPERS = """
   {{- $slug }}
 {{- end }}
 """
-_ACTION = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)  # without goTemplate
+_QUOTED = r""" "(?:\\.|[^"\\])*" | `[^`]*` | '(?:\\.|[^'\\])' | /\*.*?\*/ """  # or a comment
+_ACTION = re.compile(rf"\{{\{{ ((?>{_QUOTED}|.)*?) \}}\}}", re.DOTALL | re.VERBOSE)
 _TEST = re.compile(r"\b(if|eq|ne|ternary|has|hasPrefix|hasSuffix|contains)\b")
-# A part of an action: a text in quotes, one of Argo CD's own functions, or a path of keys such as .a.b.
+# A part of an action: a text in quotes, one of Argo CD's own functions, or a path of keys such as $x.a.b.
+# The methods of a time or a version that take an argument are no keys.
 _WORD = re.compile(
-    r"""
-    "(?:\\.|[^"\\])*" | `[^`]*`
+    _QUOTED
+    + r"""
     | (?<![\w.$)]) (?:
         (?P<normalize>normalize)\b
         | (?P<slugify>slugify)\b (?: \s+(?P<length>\d+) (?:\s+(?P<keeps_words>true|false)\b)? )?
-        | (?P<root>\$?) (?P<keys>(?:\.[A-Za-z_]\w*)+)
+        | (?P<root>\$\w*|) (?!\.(?:Format|Add|AddDate|Compare|Equal|GreaterThan|LessThan)\s)
+          (?P<keys>(?:\.[A-Za-z_]\w*)+)
     )""",
-    re.VERBOSE,
+    re.DOTALL | re.VERBOSE,
 )
 
 
@@ -81,7 +85,7 @@ def _fast_template(text: str, parameters: Json) -> str:
         given = parameters.get(match[1].strip())
         return given if isinstance(given, str) else match[0]
 
-    return _ACTION.sub(value, text)
+    return _TAG.sub(value, text)
 
 
 def _go_templates(layer: Layer, jobs: list[tuple[str, Json]]) -> list[str]:
@@ -111,7 +115,11 @@ def _path(root: str, keys: list[str], *, must_exist: bool) -> str:
     value = root
     checks = []
     for key in keys:
-        checks.append(f'(or (hasKey {value or "."} "{key}") (fail "the parameters have no key {key}"))')
+        # A variable may hold what is no map, or a map of a type that `hasKey` refuses, as `split` gives.
+        holder = value or "."
+        has_key = f'(hasKey (toJson {holder} | fromJson) "{key}")'
+        is_struct = f'(has (kindOf {holder}) (list "struct" "ptr"))'
+        checks.append(f'(or {is_struct} {has_key} (fail "the parameters have no key {key}"))')
         value = f"({value}.{key})"
     return f"(and {' '.join(checks)} {value})" if must_exist else value
 
