@@ -22,9 +22,10 @@ from placeproof.gitops.kustomize import charts, patches
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Caution
-from placeproof.model.unread import not_judged
+from placeproof.model.remarks import Caution, Doubt
+from placeproof.model.unread import not_judged, title
 
 _ORIGIN = "config.kubernetes.io/origin"
 
@@ -55,8 +56,16 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
         charts.render(stage, _built(stage, _run(stage, folder, charts.only_charts(stage)), at))
     done = _run(stage, folder, stage.kustomizations)
     if done.status and stage.is_incomplete and stage.layer.has_doubts:
-        return []  # what is missing has been recorded, and a patch of it cannot apply
+        # What is missing has been recorded, and a patch of it cannot apply.
+        while done.status and patches.drop_without_object(stage.patches, done.complaint):
+            done = _run(stage, folder, stage.kustomizations)
+        if done.status:
+            cause = "this cannot be built while a part of it is missing, so none of its objects is judged"
+            stage.layer.record(Doubt(Code.NOT_JUDGED, cause, at, "Supply what is missing."))
+            return []
     loaded = _built(stage, done, at)
+    if stage.charts and stage.argo_settings is not None:
+        _doubt_older_kustomize(stage, folder, loaded, at)
     built = [_with_origins(item, stage, folder, at) for item in loaded]
     stage.layer.matched_patches |= {patch.at for patch in stage.patches if patch.has_matched}
     if warns and not stage.is_incomplete:
@@ -69,6 +78,33 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     if any("replacements" in own or "vars" in own for own in stage.kustomizations.values()):
         stage.layer.context.secrets.add([entries_of(item) for item in items if item["kind"] == "Secret"])
     return items
+
+
+def _doubt_older_kustomize(stage: Staging, folder: Path, built: list[Json], at: Location) -> None:
+    """Before 5.8, as in Argo CD up to 3.2, Kustomize gives a chart's objects the `namespace` too."""
+    version = re.match(r"v?(\d+)\.(\d+)", text_at(stage.argo_settings, "version"))
+    if version and (int(version[1]), int(version[2])) >= (5, 8):
+        return
+    done = _run(stage, folder, charts.as_before_5_8(stage))
+    if done.status:
+        return  # such a Kustomize could not deploy it
+    destination = text_at(stage.layer.item, "spec", "destination", "namespace")
+
+    def address(item: Json) -> tuple[str, str, str]:
+        namespace = text_at(item, "metadata", "namespace") or destination
+        return item["kind"], text_at(item, "metadata", "name"), namespace
+
+    known = set(map(address, objects.flatten(built, at)))
+    for item in objects.flatten(_built(stage, done, at), at):
+        matters = classify(item) not in (Role.HARMLESS, Role.REFERRED_TO, Role.UNKNOWN)
+        if matters and namespaces.is_namespaced(item) and address(item) not in known:
+            text = (
+                f"Kustomize before 5.8, as in Argo CD up to 3.2, would move {title(item)} of a chart"
+                f" to the namespace {text_at(item, 'metadata', 'namespace')}; it is taken to be newer"
+            )
+            fix = "Use one namespace in the kustomization, in helmCharts and in the destination."
+            stage.layer.assume(Code.ASSUMED_VERSION, text, at, fix)
+            return
 
 
 def _run(stage: Staging, folder: Path, kustomizations: dict[Path, Json]) -> tools.Completed:
@@ -104,9 +140,11 @@ def _failure(stage: Staging, complaint: str, at: Location) -> InputError:
         return InputError(*problems.found)
     stage.remember_secrets()
     lines = [line for line in complaint.splitlines() if not line.startswith("# Warning")]
-    noise = r" with config: `.*`|\s*: unable to run: .*|^(Error: )+"  # the second is Helm's command line
+    # The first and the third quote the input, with any password. The second is Helm's command line.
+    noise = r" with config: `.*`|\s*: unable to run: .*|: node contents:.*|^(Error: )+"
     said = re.sub(noise, "", "\n  ".join(lines), flags=re.DOTALL)
-    fix = f"Correct it. `kustomize build {shown(Path(at.file).parent)}` shows what it builds."
+    command = "kustomize build --enable-helm" if stage.charts else "kustomize build"
+    fix = f"Correct it. `{command} {shown(Path(at.file).parent)}` shows what it builds."
     if "is missing for replacement source" in complaint:
         fix = "Write the .env file that sets this value, as your deployment does."
     if stage.is_incomplete:

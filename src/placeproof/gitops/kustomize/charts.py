@@ -21,12 +21,15 @@ from placeproof.files import documents, placeholders
 from placeproof.gitops import helm
 from placeproof.gitops.kustomize import fields
 from placeproof.gitops.layer import NotInRepository
+from placeproof.model.codes import Code
 
 if TYPE_CHECKING:
     from placeproof.gitops.kustomize.stage import Staging
 
 _HOME = "placeproof-charts"
 _FLAGS = {"skipHooks": "--no-hooks", "skipTests": "--skip-tests", "includeCRDs": "--include-crds"}
+# Kustomize 5.8 gives a chart's objects this annotation, and then keeps `namespace` off them.
+_OF_A_CHART = "internal.config.kubernetes.io/helm-generated"
 # One base may be inflated several times, so a report needs a name that no other has.
 _STAND_IN = b"""
 {{- range $name, $_ := .Files.Glob (print "releases/" (sha256sum .Release.Namespace) "/*") }}
@@ -126,7 +129,10 @@ def _staged(stage: Staging, folder: Path, entry: Json, chart: helm.Chart) -> Jso
     staged: Json = {"name": name, "valuesFile": f"{_HOME}/{name}-defaults.yaml"}
     for key in ("releaseName", "namespace", "nameTemplate"):
         # A template of a name could read the environment, or look up a host.
-        if text_at(entry, key) and "{{" not in text_at(entry, key):
+        if "{{" in text_at(entry, key):
+            text = f"{key} holds a template, which is not evaluated, so the chart is rendered without it"
+            stage.layer.assume(Code.TEMPLATED_VALUE, text, place(entry, key), "Write the name out.")
+        elif text_at(entry, key):
             staged[key] = stage.layer.require_filled(text_at(entry, key), place(entry, key))
     staged |= {key: entry[key] for key in ("valuesInline", "valuesMerge") if key in entry}
     stage.add_content(folder / staged["valuesFile"], chart.files.get("values.yaml", b"{}"))
@@ -148,6 +154,8 @@ def only_charts(stage: Staging) -> dict[Path, Json]:
     """Return the kustomizations with only what leads to their charts. A patch would miss its object."""
     result = {}
     for folder, kustomization in stage.kustomizations.items():
+        # `kind` tells a component from an overlay, and a release inherits `namespace`.
+        # With `buildMetadata`, Kustomize accepts a kustomization in which nothing else is left.
         keys = ("apiVersion", "kind", "namespace", "components", "helmGlobals", "helmCharts", "buildMetadata")
         result[folder] = {key: kustomization[key] for key in keys if key in kustomization}
         inner = [
@@ -159,6 +167,16 @@ def only_charts(stage: Staging) -> dict[Path, Json]:
     return result
 
 
+def as_before_5_8(stage: Staging) -> dict[Path, Json]:
+    """Return the kustomizations with a first patch, after which `namespace` moves their charts' objects."""
+    unmarked = {"kind": "Any", "metadata": {"name": "any", "annotations": {_OF_A_CHART: "false"}}}
+    patch = {"target": {"annotationSelector": _OF_A_CHART}, "patch": documents.dump(unmarked)}
+    return {
+        folder: {**kustomization, "patches": [patch, *maps(kustomization, "patches")]}
+        for folder, kustomization in stage.kustomizations.items()
+    }
+
+
 def render(stage: Staging, reports: list[Json]) -> None:
     """Render each release that the first build has reported, and stage its objects for the second."""
     for inflation in stage.charts:
@@ -166,6 +184,7 @@ def render(stage: Staging, reports: list[Json]) -> None:
         own = {
             report["namespace"]: report for report in reports if report["chart"] == inflation.stand_in.name
         }
+        # Any file under releases/ stops the stand-in's report. This one does so if the chart gives no object.
         stage.add_content(inflation.stand_in / "releases" / "rendered", b"")
         for namespace in sorted(own):
             items = helm.render(stage.layer, _release(stage, inflation, own[namespace]))
@@ -189,7 +208,7 @@ def _release(stage: Staging, inflation: Inflation, report: Json) -> helm.Release
         values=[helm.Values(str(place(entry)), merged, inflation.written_values)],
         flags=[flag for key, flag in _FLAGS.items() if entry.get(key)],
         api_versions=[name for name, _ in api_versions],
-        has_all_apis=bool(api_versions),
+        has_all_apis="apiVersions" in entry or "apiVersions" in (from_argo or {}),
         kubernetes=text_at(entry, "kubeVersion") or text_at(from_argo, "kubeVersion"),
         may_lack_flags=from_argo is None,
         at=place(entry),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from placeproof.data import Json, Map, Seq, as_list, mapping, place, plain, text
 from placeproof.errors import InputError, Location
 from placeproof.files import documents
 from placeproof.gitops.kustomize import fields
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Remark
 
@@ -26,6 +28,9 @@ if TYPE_CHECKING:
 
 # Kustomize keeps annotations with this prefix even when a patch replaces all of an object's annotations.
 MARK = "internal.config.kubernetes.io/placeproof-patch-"
+# As in "no matches for Id Deployment.v1.apps/web.shop;", where shop is the namespace.
+_NO_OBJECT = re.compile(r"no matches for Id (?P<kind>\w+)\.[^/\s]*/(?P<name>\S+)\.[^.\s]+;")
+_ONLY_FOR_PODS = (Role.MAKES_PODS, Role.REFERRED_TO, Role.HARMLESS)
 
 
 @dataclass
@@ -34,6 +39,8 @@ class Patch:
     target: Json  # empty if the patch names its object itself
     parts: list[Json]  # what it writes, in the shape of the object
     has_matched: bool = False
+    entry: Any = None  # as the kustomization lists it
+    listed_in: list[Any] | None = None  # None for a plugin
 
     @property
     def kind(self) -> str:
@@ -50,12 +57,38 @@ def mark(stage: Staging, folder: Path, kustomization: Json) -> None:
     for index, entry in enumerate(entries):
         if isinstance(entry, str):
             parts = _inline(entries, index) if fields.is_inline(entry) else _in_file(stage, folder, entry)
-            stage.patches.append(Patch(place(entries, index), {}, parts))
+            stage.patches.append(Patch(place(entries, index), {}, parts, entry=entry, listed_in=entries))
     for key in ("patches", "patchesJson6902"):
         if isinstance(kustomization.get(key), list):
-            kustomization[key] = [
-                part for entry in kustomization[key] for part in _marked(stage, folder, entry)
-            ]
+            marked: list[Any] = []
+            for entry in kustomization[key]:
+                marked += _marked(stage, folder, entry, marked)
+            kustomization[key] = marked
+
+
+def drop_without_object(patches: list[Patch], complaint: str) -> bool:
+    """Take out the patch that Kustomize found no object for. Return whether that could be done."""
+    missing = _NO_OBJECT.search(complaint)
+    if not missing:
+        return False
+    naming = []
+    for patch in patches:
+        for part in patch.parts:
+            if not patch.target and (part.get("kind"), text_at(part, "metadata", "name")) == missing.groups():
+                naming.append((patch, part))
+    if len(naming) != 1:
+        return False  # one of them may have found its object
+    [(patch, part)] = naming
+    # A patch of a policy shows that what is missing does more than make pods.
+    is_plain = text_at(part, "apiVersion") and classify(part) in _ONLY_FOR_PODS
+    if patch.listed_in is None or not is_plain:
+        return False
+    position = patch.listed_in.index(patch.entry)
+    patch.parts = [other for other in patch.parts if other is not part]
+    rest = "---\n".join(map(documents.dump, patch.parts))
+    patch.entry = rest if isinstance(patch.entry, str) else {**patch.entry, "path": "", "patch": rest}
+    patch.listed_in[position : position + 1] = [patch.entry] if rest else []
+    return True
 
 
 def marked_plugin(stage: Staging, folder: Path, plugin: Json) -> list[Json]:
@@ -71,7 +104,7 @@ def marked_plugin(stage: Staging, folder: Path, plugin: Json) -> list[Json]:
     return [*(head | added for added in marks), plugin]
 
 
-def _marked(stage: Staging, folder: Path, entry: Any) -> list[Any]:
+def _marked(stage: Staging, folder: Path, entry: Any, listed_in: list[Any] | None = None) -> list[Any]:
     if not isinstance(entry, dict):
         return [entry]
     if isinstance(entry.get("patch"), str):
@@ -81,7 +114,7 @@ def _marked(stage: Staging, folder: Path, entry: Any) -> list[Any]:
     target = mapping(entry, "target")
     for key in target:
         stage.layer.require_filled(text_at(target, key), place(target, key))
-    stage.patches.append(Patch(place(entry, "target"), target, parts))
+    stage.patches.append(Patch(place(entry, "target"), target, parts, entry=entry, listed_in=listed_in))
     if not isinstance(entry.get("target"), dict):
         return [entry]
     annotation = f"{MARK}{len(stage.patches) - 1}".replace("/", "~1")
