@@ -24,6 +24,7 @@ class Entry:
     parent: Entry | None = None
     layer: Layer | None = None  # None until it is followed
     children: list[Entry] = field(default_factory=list)
+    why_unsure: str = ""  # for a layer that may not be on the cluster
 
     @cached_property
     def module(self) -> str | None:

@@ -16,6 +16,7 @@ from placeproof.files import documents, files, placeholders, repository_root
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code, Sort
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Doubt, Effect, Remark, assumed, doubts_in
@@ -27,6 +28,15 @@ if TYPE_CHECKING:
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
 Lookup = Callable[[str, str, str], list[Json]]
+_MAY_GUARD = (Role.CHANGES_PODS, Role.MAKES_NODES, Role.APPLIED, Role.REFERRED_TO)
+# These bear only on the pods that name them, and come and go with those.
+_GO_WITH_PODS = (
+    "ConfigMap",
+    "PodTemplate",
+    "PersistentVolumeClaim",
+    "ResourceClaim",
+    "ResourceClaimTemplate",
+)
 
 
 def named(items: Iterable[Json], name: str) -> list[Json]:
@@ -61,6 +71,7 @@ class Layer:
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
         self.round = Memo()  # what the layers of one round work out for one another
         self._entry = entry
+        self._unsure: dict[str, str] = {}  # by a layer's title: why it may not be on the cluster
         self._records: list[Remark] = []
         self._answers: dict[tuple[str, str, str, str], Json | None] = {}
 
@@ -158,6 +169,29 @@ class Layer:
     def assume(self, code: Code, text: str, at: Location, fix: Fix) -> None:
         """Record that what this layer deploys is judged on an assumption, and could be otherwise."""
         self._records.append(assumed(code, text, at if any(at) else place(self.item), fix))
+
+    def counts_if_unsure(self, item: Json, why: str) -> bool:
+        """Return whether to judge an object that may not be on the cluster. `why` follows its title.
+
+        That a pod may run is enough to judge it. What could guard other pods must surely be there.
+        """
+        role = classify(item)
+        if role is Role.EXPANDS:
+            self._unsure[title(item)] = why
+        if role in _MAY_GUARD and item["kind"] not in _GO_WITH_PODS:
+            self.doubt_presence(item, why)
+            return False
+        return True
+
+    def why_unsure(self, item: Json) -> str:
+        """Return why a layer that this one deploys may not be on the cluster, or "" if it is there."""
+        return self._unsure.get(title(item), "")
+
+    def doubt_presence(self, item: Json, why: str) -> None:
+        if self.intake.kept([item]):
+            text = f"{title(item)} {why}, so it may not be on the cluster, and is not counted"
+            fix = ignoring(item, "If it is there, give it under the Cluster's objects.")
+            self.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix)))
 
     @property
     def has_doubts(self) -> bool:

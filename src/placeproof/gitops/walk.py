@@ -129,6 +129,9 @@ class Walk:
             _check_shape(layer, entry.module)
             imported(f"{gitops.__name__}.{entry.module}").follow(layer)
         layer.objects = layer.intake.kept(layer.objects)
+        if entry.why_unsure:
+            why = f"comes from {layer.title}, which {entry.why_unsure}"
+            layer.objects = [item for item in layer.objects if layer.counts_if_unsure(item, why)]
         return layer
 
     def _adopt(self, entry: Entry, layer: Layer) -> None:
@@ -136,7 +139,7 @@ class Walk:
         entry.children = []
         problems: list[Problem] = []
         for item in layer.objects:
-            child = Entry(item, entry)
+            child = Entry(item, entry, why_unsure=layer.why_unsure(item))
             owner = owner_with(child.identity, entry) if child.module else None
             if owner is entry:
                 self._manages_itself(entry, child)
@@ -156,7 +159,7 @@ class Walk:
             return  # a sibling that deploys itself has just replaced this one
         siblings[:] = [other for other in siblings if other is entry or identity(other.item) not in replaced]
         if deployed.item.get("spec") != entry.item.get("spec"):
-            siblings[siblings.index(entry)] = Entry(deployed.item, entry.parent)
+            siblings[siblings.index(entry)] = Entry(deployed.item, entry.parent, why_unsure=entry.why_unsure)
 
     def _drop_included_roots(self) -> None:
         """Drop what a folder or a glob gave, if a layer deploys it too. A base gives way to its overlay."""

@@ -26,8 +26,11 @@ _KUSTOMIZE_SWITCHES = (
     "labelWithoutSelector",
     "labelIncludeTemplates",
 )
-_ARGO_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"}
-_HELM_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete"}
+# Hooks that run in every sync, and those that may run. Unlike Helm, Argo CD minds their case.
+_SYNC_HOOKS = {"PreSync", "Sync", "PostSync"}
+_ARGO_HOOKS = {*_SYNC_HOOKS, "SyncFail", "PreDelete", "PostDelete"}
+_HELM_SYNC_HOOKS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
+_HELM_HOOKS = {*_HELM_SYNC_HOOKS, "pre-delete", "post-delete"}
 _SKIP_MARK = "+argocd:skip-file-rendering"
 _IMAGE = re.compile(r"((?P<name>[^=]+)=)?(?P<newName>.+?)(:(?P<newTag>[^:/@]+))?(@(?P<digest>.+))?")
 
@@ -44,7 +47,7 @@ def follow(layer: Layer) -> None:
             items = _rendered(layer, _without_empty_blocks(source))
             namespaces.default_to(namespace, items)
             # Of two objects with one name, Argo CD applies the later.
-            deployed |= {_identity(item): item for item in items if not _is_never_applied(item)}
+            deployed |= {_identity(item): item for item in items if _counts(layer, item)}
     layer.objects += [*_managed_namespace(layer.item, namespace), *deployed.values()]
 
 
@@ -144,17 +147,23 @@ def _identity(item: Json) -> tuple[object, ...]:
     return (group_of(item), item["kind"], text_at(item, "metadata", "namespace"), name)
 
 
-def _is_never_applied(item: Json) -> bool:
-    """Return whether an object is a hook that Argo CD never runs, such as one for a test or a rollback."""
+def _counts(layer: Layer, item: Json) -> bool:
+    """Return whether to judge an object. Argo CD never runs some hooks, such as a test's or a rollback's."""
     annotations = mapping(item, "metadata", "annotations")
-    own = helm.hooks_of(item, "argocd.argoproj.io/hook")
-    if own & _ARGO_HOOKS:
-        return False
-    if "Skip" in own:
-        return True
     is_helm_hook = annotations.get("helm.sh/hook", "crd-install") != "crd-install"
-    is_hook = is_helm_hook or "argocd.argoproj.io/hook" in annotations
-    return is_hook and not helm.hooks_of(item) & _HELM_HOOKS
+    if not is_helm_hook and "argocd.argoproj.io/hook" not in annotations:
+        return True
+    own = helm.hooks_of(item, "argocd.argoproj.io/hook")
+    events = own & _ARGO_HOOKS
+    if not events and "Skip" not in own:
+        events = helm.hooks_of(item) & _HELM_HOOKS
+    if not events:
+        return False
+    is_deleted = "HookSucceeded" in helm.hooks_of(item, "argocd.argoproj.io/hook-delete-policy")
+    is_deleted |= "hook-succeeded" in helm.hooks_of(item, "helm.sh/hook-delete-policy")
+    if events & (_SYNC_HOOKS | _HELM_SYNC_HOOKS) and not is_deleted:
+        return True
+    return layer.counts_if_unsure(item, "is a hook that a sync does not leave in place")
 
 
 def _managed_namespace(application: Json, name: str) -> list[Json]:

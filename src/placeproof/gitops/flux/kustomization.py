@@ -16,12 +16,13 @@ from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Doubt, Note
-from placeproof.model.unread import ignoring, not_judged, title
+from placeproof.model.remarks import Doubt
+from placeproof.model.unread import title
 
 _SETTINGS = {"targetNamespace": "namespace", "namePrefix": "namePrefix", "nameSuffix": "nameSuffix"}
 _OLD_PATCHES = {"patchesStrategicMerge": "patches", "patchesJson6902": "patches"}
-_JUDGED_WHEN_PAUSED = (Role.MAKES_PODS, Role.EXPANDS, Role.HARMLESS)
+# Flux neither applies nor prunes an object with one of these, so an earlier one may still be there.
+_SKIPPING_MARKS = {"ssa": "Ignore", "reconcile": "disabled"}
 
 
 def follow(layer: Layer) -> None:
@@ -61,19 +62,15 @@ def follow(layer: Layer) -> None:
 
 
 def _is_deployed(layer: Layer, item: Json) -> bool:
-    """Return whether an object is taken to be on the cluster. Flux skips those with one of two marks."""
-    if _is_marked(item, "ssa", "ignore"):
-        text = f"{title(item)} is marked ssa: Ignore, so Flux does not apply it"
-        layer.ledger.add(Note(Code.ASIDE, text, place(item)))
-        return False
-    # This mark pauses an object, which may have been applied before. Its pods would then still run.
-    if not _is_marked(item, "reconcile", "disabled") or classify(item) in _JUDGED_WHEN_PAUSED:
-        return True
-    text = f"{title(item)} is marked reconcile: disabled, so Flux does not apply it, though it may be there"
-    fix = ignoring(item, "If it is there, give it under the Cluster's objects.")
-    if layer.intake.kept([item]):
-        layer.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix)))
-    return False
+    """Return whether an object is taken to be on the cluster."""
+    for key, value in _SKIPPING_MARKS.items():
+        if _is_marked(item, key, value.lower()):
+            why = f"is marked {key}: {value} for Flux to skip"
+            if classify(item) is Role.REFERRED_TO:  # the cluster's may hold other values
+                layer.doubt_presence(item, why)
+                return False
+            return layer.counts_if_unsure(item, why)
+    return True
 
 
 def _is_marked(item: Json, key: str, value: str) -> bool:

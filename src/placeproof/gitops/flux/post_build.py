@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import filterfalse
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, copy, leaves, mapping, maps, place, plain, text_at
+from placeproof.data import NOWHERE, Json, Map, Seq, copy, mapping, maps, place, plain, text_at
 from placeproof.errors import InputError, Location, listed
 from placeproof.files import documents, placeholders, variables
 from placeproof.gitops.flux import references
@@ -93,7 +94,7 @@ def substituted(layer: Layer, items: list[Json]) -> list[Json]:
             _doubt_overrides(layer, known, item, _deciding(item, referred))
     if not known.is_active:
         return items
-    return [item if _is_disabled(item) else _filled(item, known.lookup, place(item)) for item in items]
+    return [item if _is_disabled(item) else _filled(item, known.lookup) for item in items]
 
 
 def _is_disabled(item: Json) -> bool:
@@ -120,18 +121,35 @@ def _is_harmless(entry: Unfilled) -> bool:
 
 def _is_harmless_in_values(entry: Unfilled) -> bool:
     """Return the same for a placeholder in a file of values, by each place that it has there."""
-    # A text such as [${HOST}] is not YAML until it is filled, so each name becomes a plain word.
-    text = variables.PLACEHOLDER.sub(r"placeholder-\g<name>-end", entry.text)
     try:
-        values = documents.parse(text, "")
+        values = values_in(entry.text, NOWHERE)
     except InputError:
         return False
-    word = f"placeholder-{entry.name}-end"
-    paths = []
-    for path, parent, key in leaves({"values": values}):
-        if any(word in str(part) for part in (*path, parent[key])):
-            paths.append(path)
+    paths = [left.path for left in placeholders.left_in({"values": values}) if left.name == entry.name]
     return bool(paths) and all(_is_harmless(entry._replace(path=path)) for path in paths)
+
+
+def values_in(text: str, at: Location) -> list[Any]:
+    """Return the documents in a file of values, in which placeholders may be left."""
+    left: list[str] = []
+
+    def as_word(placeholder: re.Match[str]) -> str:
+        left.append(placeholder[0])
+        return f"placeholder-{len(left) - 1}-end"
+
+    def restored(value: str) -> str:
+        for number, placeholder in enumerate(left):
+            value = value.replace(f"placeholder-{number}-end", placeholder)
+        return value
+
+    try:
+        return documents.embedded(Map({"": text}, at), "")
+    except InputError:
+        # A text such as [${HOST}] is not YAML until it is filled, so each placeholder becomes a plain word.
+        with suppress(InputError):
+            loaded = documents.embedded(Map({"": variables.PLACEHOLDER.sub(as_word, text)}, at), "")
+            return [_changed(document, restored, lambda own, _: restored(own), at) for document in loaded]
+        raise
 
 
 def _holds_values(item: Json, referred: set[str]) -> bool:
@@ -160,20 +178,32 @@ def _doubt_overrides(layer: Layer, known: Variables, item: Json, left: list[Unfi
         layer.ledger.add(not_judged(item, doubt))
 
 
-def _filled(value: Any, lookup: Lookup, at: Location) -> Any:
+def _changed(
+    value: Any, new_key: Callable[[str], str], new_text: Callable[[str, Location], Any], at: Location
+) -> Any:
+    """Return a copy of some data with its keys and its texts changed. It keeps its origins."""
     if isinstance(value, dict):
         result = Map(at=place(value))
         for key, inner in value.items():
-            name = substitute_in_text(key, lookup)
-            result[name] = _filled(inner, lookup, place(value, key))
+            name = new_key(key)
+            result[name] = _changed(inner, new_key, new_text, place(value, key))
             result.places[name] = place(value, key)
         return result
     if isinstance(value, list):
-        items = Seq((_filled(inner, lookup, place(value, index)) for index, inner in enumerate(value)), at)
+        items = Seq(at=at)
+        for index, inner in enumerate(value):
+            items.append(_changed(inner, new_key, new_text, place(value, index)))
         items.places = dict(getattr(value, "places", {}))
         return items
-    if not isinstance(value, str) or "$" not in value:
-        return value
+    return new_text(value, at) if isinstance(value, str) else value
+
+
+def _filled(item: Json, lookup: Lookup) -> Any:
+    new_key = partial(substitute_in_text, lookup=lookup)
+    return _changed(item, new_key, partial(_filled_text, lookup), place(item))
+
+
+def _filled_text(lookup: Lookup, value: str, at: Location) -> Any:
     text = substitute_in_text(value, lookup)
     if text != value and _UNQUOTED.fullmatch(value):
         with suppress(InputError):

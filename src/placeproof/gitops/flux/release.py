@@ -39,23 +39,22 @@ def follow(layer: Layer) -> None:
             values=[helm.Values.of_map(values)],
             flags=flags,
             asks_server=True,
+            disabled_hooks=_disabled_hooks(spec),
             at=place(layer.item),
         )
         items = _post_rendered(layer, helm.render(layer, release))
-        items = [item for item in items if not _is_disabled_hook(item, spec)]
         namespaces.default_to(namespace, items)
         namespaces.add_common_metadata(mapping(spec, "commonMetadata"), items)
         _add_new(layer, items, "inline-values")
 
 
-def _is_disabled_hook(item: Json, spec: Json) -> bool:
-    """Return whether `disableHooks` switches off every event at which a hook would run."""
+def _disabled_hooks(spec: Json) -> frozenset[str]:
+    """Return the events that `disableHooks` switches off."""
     disabled = set()
     for action, word in _ACTIONS.items():
         if mapping(spec, action).get("disableHooks"):
             disabled |= {f"pre-{word}", f"post-{word}"}
-    events = {event.lower() for event in helm.hooks_of(item)}
-    return bool(events) and events <= disabled
+    return frozenset(disabled)
 
 
 def _add_new(layer: Layer, items: list[Json], remark: str) -> None:

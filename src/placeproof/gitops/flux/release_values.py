@@ -7,8 +7,8 @@ from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, text_at
 from placeproof.errors import InputError, Invalid, Location, input_error, located
-from placeproof.files import documents, variables
-from placeproof.gitops.flux import references
+from placeproof.files import variables
+from placeproof.gitops.flux import post_build, references
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.model.codes import Code
@@ -117,7 +117,7 @@ def _whole_values(layer: Layer, reference: Json, referred: references.Referred) 
     at = place(holder, key)
     problem = input_error(at, f"{key} of {referred.title} is not a map of values in YAML", "Correct it.")
     try:
-        loaded = documents.embedded(Map({key: text}, at), key)
+        loaded = post_build.values_in(text, at)
     except InputError:
         if is_secret:  # the reader's own message may quote it
             raise problem from None

@@ -69,11 +69,12 @@ _FIRST_TEMPLATE = "templates/" + "z/" * 10 + "placeproof-version.yaml"
 _SET_VERSION = """
 {{- $old := .Capabilities }}
 {{- $version := dict "Version" "FULL" "GitVersion" "FULL" "String" "FULL" }}
-{{- $version = merge $version (dict "Major" $old.KubeVersion.Major "Minor" $old.KubeVersion.Minor) }}
+{{- $minor := print (trimSuffix "+" $old.KubeVersion.Minor) "PLUS" }}
+{{- $version = merge $version (dict "Major" $old.KubeVersion.Major "Minor" $minor) }}
 {{- $new := dict "KubeVersion" $version "APIVersions" $old.APIVersions "HelmVersion" $old.HelmVersion }}
 {{- $_ := set . "Capabilities" $new }}
 """
-_PRINTS_VERSION = re.compile(r"\{\{-?\s*\$?\w*\.Capabilities\.KubeVersion(?=\s*-?\}\})")
+_PRINTS_VERSION = re.compile(r"(\{\{-?\s*)([$\w.]*\.KubeVersion)(?=\s*-?\}\})")
 
 
 def built_in(minor: str) -> list[str]:
@@ -117,16 +118,16 @@ def without_removed(chart: Chart, served: set[str]) -> Chart:
     return chart.edited(_QUESTION, question)
 
 
-def with_version(chart: Chart, version: str) -> Chart:
+def with_version(chart: Chart, version: str, minor_suffix: str = "") -> Chart:
     """Return a chart that sees a server's full version. Most Helms drop the suffix of --kube-version."""
+    template = _SET_VERSION.replace("FULL", version).replace("PLUS", minor_suffix)
     added = {}
     for name in chart.files:
         if re.fullmatch(r"(charts/[^/]+/)*Chart\.yaml", name):
-            added[name.removesuffix("Chart.yaml") + _FIRST_TEMPLATE] = _SET_VERSION.replace(
-                "FULL", version
-            ).encode()
-    # The version is now a map, which would be printed as one.
-    return chart.edited(_PRINTS_VERSION, r"\g<0>.Version").with_files(added)
+            added[name.removesuffix("Chart.yaml") + _FIRST_TEMPLATE] = template.encode()
+    # The version is now a map, which would be printed as one. The KubeVersion of `.Chart` is a text.
+    printed = r"\1or (and (kindIs `map` \2) \2.Version) \2"
+    return chart.edited(_PRINTS_VERSION, printed).with_files(added)
 
 
 def _names(version: str, kinds: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from placeproof import tools
 from placeproof.errors import Invalid
 from placeproof.gitops import programs
 
@@ -38,7 +39,12 @@ def evaluate(jobs: Sequence[tuple[str, Any]], helpers: str = "") -> list[str]:
     inputs |= {f"chart/{name}": text.encode() for text, name in names.items()}
     done = programs.run(programs.HELM, ["template", "./chart"], inputs)
     if done.status:
-        lines = [line for line in done.complaint.splitlines() if line and "--debug" not in line]
-        raise Invalid(re.sub(_UP_TO_PLACE, "", " ".join(lines)).removeprefix("Error: "))
+        raise Invalid(re.sub(_UP_TO_PLACE, "", " ".join(complaint_lines(done))))
     results: list[str] = json.loads(done.stdout.decode().partition("results: ")[2])
     return results
+
+
+def complaint_lines(done: tools.Completed) -> list[str]:
+    """Return why Helm failed, without its advice to use a flag that the user cannot give."""
+    lines = done.complaint.splitlines()
+    return [line.removeprefix("Error: ") for line in lines if line and "--debug" not in line]

@@ -45,4 +45,5 @@ class Release:
     kubernetes: str = ""  # in place of the cluster's version
     # Helm itself installs and upgrades it, and so asks the server. Argo CD and Kustomize run `helm template`.
     asks_server: bool = False
+    disabled_hooks: frozenset[str] = frozenset()  # the events at which such a Helm runs no hook
     may_lack_flags: bool = False  # a plain `kustomize build` tells Helm nothing of the cluster

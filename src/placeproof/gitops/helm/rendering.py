@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -16,7 +17,15 @@ from placeproof.data import Json, copy, leaves, maps, place, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
-from placeproof.gitops.helm import capabilities, dependencies, lookups, output, store, unknown_values
+from placeproof.gitops.helm import (
+    capabilities,
+    dependencies,
+    go_templates,
+    lookups,
+    output,
+    store,
+    unknown_values,
+)
 from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
@@ -29,6 +38,9 @@ from placeproof.model.remarks import Doubt, Ledger, Note, Remark
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
 _REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
 _CLOUD = re.compile(r'"[-.*]*(eks|gke)[-.*]*"')
+_RANDOM_TEXT = re.compile(r"\brand(AlphaNum|Alpha|Numeric|Ascii)\b")
+_UUID = re.compile(r"\buuidv4\b")
+_NOW = re.compile(r"\bnow(?=\s*\|)")
 _HELM_S_OWN_VERSION = "1.34.0"  # what a chart sees without --kube-version, in programs.HELM
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
@@ -37,8 +49,8 @@ _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(
 def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
-    asked = replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    release = _for_cluster(layer, asked)
+    as_written = replace(release, chart=dependencies.completed(layer, release.chart, missing))
+    release = _for_cluster(layer, as_written)  # from here on, it has what the cluster would tell Helm
     layer.charts.append(release.chart)
     left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
     try:
@@ -58,10 +70,11 @@ def render(layer: Layer, release: Release) -> list[Json]:
         return []
     origins = Origins(release.chart, [document for values in release.values for document in values.documents])
     items = output.objects_in(printed, origins, layer.ledger)
-    _doubt_capabilities(layer, asked, release, origins, items)
+    _doubt_capabilities(layer, as_written, release, origins, items)
     if release.asks_server:
         items += _added_by_upgrade(layer, release, origins, items)
         items += _added_by_lookups(layer, release, origins, items)
+        items = [item for item in items if _counts(layer, release, item)]
     for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
         layer.record(missing[number])
     return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
@@ -71,6 +84,20 @@ def hooks_of(item: Json, annotation: str = "helm.sh/hook") -> set[str]:
     """Return the events at which an object is applied. Only a hook has any."""
     events = text_at(item, "metadata", "annotations", annotation).split(",")
     return {event.strip() for event in events if event.strip()}
+
+
+def _counts(layer: Layer, release: Release, item: Json) -> bool:
+    """Return whether to judge an object that Helm itself installs. It reads hooks in any case of letters."""
+    events = {event.lower() for event in hooks_of(item)}
+    if not events:
+        return True
+    events -= release.disabled_hooks
+    if not events:
+        return False
+    is_deleted = "hook-succeeded" in map(str.lower, hooks_of(item, "helm.sh/hook-delete-policy"))
+    if events & {"pre-install", "post-install"} and not is_deleted:
+        return True
+    return layer.counts_if_unsure(item, "is a hook that an install does not leave in place")
 
 
 def _for_cluster(layer: Layer, release: Release) -> Release:
@@ -155,8 +182,7 @@ def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
         raise input_error(release.at, "a name or a parameter holds a null character", "Remove it.")
     done = programs.run(programs.HELM, arguments, inputs)
     if done.status:
-        lines = [line for line in done.complaint.splitlines() if line and "--debug" not in line]
-        said = "\n  ".join(line.removeprefix("Error: ") for line in lines)
+        said = "\n  ".join(go_templates.complaint_lines(done))
         for name, values in names.items():
             said = said.replace(name, values.name)
         cause = f"helm template failed: {said}"
@@ -213,41 +239,59 @@ def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: 
 
 
 def _doubt_capabilities(
-    layer: Layer, asked: Release, release: Release, origins: Origins, items: list[Json]
+    layer: Layer, as_written: Release, for_cluster: Release, origins: Origins, items: list[Json]
 ) -> None:
     """Record a doubt if the chart asks about the cluster, and another answer would move its pods."""
-    for condition, other, fix in _other_answers(layer, asked, release):
+
+    def placing(release: Release) -> set[str]:
+        return _placing(output.objects_in(_template(release), origins, Ledger()))
+
+    for condition, other, fix in _other_answers(layer, as_written, for_cluster):
         try:
-            printed = _template(other)
+            is_alike = placing(other) == _placing(items)
         except InputError:
             continue  # it could not be installed on such a cluster
-        if _placing(output.objects_in(printed, origins, Ledger())) != _placing(items):
+        with suppress(InputError):
+            is_alike = is_alike or placing(_without_chance(other)) == placing(_without_chance(for_cluster))
+        if not is_alike:
             text = f"this chart's pods differ if {condition}, and that is taken not to be so"
-            layer.assume(Code.UNKNOWN_API, text, release.at, fix)
+            layer.assume(Code.UNKNOWN_API, text, for_cluster.at, fix)
 
 
-def _other_answers(layer: Layer, asked: Release, release: Release) -> Iterator[tuple[str, Release, str]]:
+def _without_chance(release: Release) -> Release:
+    """Return a release whose random names are the same in each render."""
+    chart = release.chart.edited(_RANDOM_TEXT, "printf `r%v`").edited(_UUID, "(print `uuid`)")
+    chart = chart.edited(_NOW, "toDate `2006` `2020`")
+    return replace(release, chart=chart)
+
+
+def _other_answers(
+    layer: Layer, as_written: Release, for_cluster: Release
+) -> Iterator[tuple[str, Release, str]]:
     """Yield each other thing that the chart could be told: when, the release then, and what settles it."""
-    questions = capabilities.asked_by(release.chart) - set(release.api_versions)
+    questions = capabilities.asked_by(for_cluster.chart) - set(for_cluster.api_versions)
     unknown = sorted(
         name for name in questions if not capabilities.is_built_in(name.removeprefix("removed/"))
     )
-    if unknown and not release.has_all_apis:
-        other = replace(release, api_versions=[*release.api_versions, *unknown])
+    if unknown and not for_cluster.has_all_apis:
+        other = replace(for_cluster, api_versions=[*for_cluster.api_versions, *unknown])
         yield f"the cluster has {listed(unknown)}", other, "List the cluster's APIs under apiVersions."
-    asking = " ".join(text for text in release.chart.templates.values() if "Capabilities" in text)
-    if release.asks_server and layer.context.setting.provider == "none" and "KubeVersion" in asking:
+
+    def on_cloud(cloud: str, minor_suffix: str = "") -> Release:
+        version = f"v{for_cluster.kubernetes}{capabilities.SUFFIXES[cloud]}"
+        return replace(for_cluster, chart=capabilities.with_version(for_cluster.chart, version, minor_suffix))
+
+    asking = " ".join(text for text in as_written.chart.templates.values() if "Capabilities" in text)
+    provider = layer.context.setting.provider
+    if for_cluster.asks_server and provider == "none" and "KubeVersion" in asking:
         for cloud in sorted(set(_CLOUD.findall(asking))):
-            chart = capabilities.with_version(
-                release.chart, f"v{release.kubernetes}{capabilities.SUFFIXES[cloud]}"
-            )
-            yield (
-                f"the cluster is on {cloud.upper()}",
-                replace(release, chart=chart),
-                "Give the cluster's provider.",
-            )
-    if release.may_lack_flags and asking:
-        other = replace(asked, kubernetes=asked.kubernetes or _HELM_S_OWN_VERSION)
+            yield f"the cluster is on {cloud.upper()}", on_cloud(cloud), "Give the cluster's provider."
+    if for_cluster.asks_server and provider == "eks" and ".Minor" in asking:
+        fix = "In the chart, test KubeVersion.Version with semverCompare."
+        yield "KubeVersion.Minor ends with a plus sign, as it may on EKS", on_cloud("eks", "+"), fix
+    if for_cluster.may_lack_flags and asking:
+        kubernetes = as_written.kubernetes or _HELM_S_OWN_VERSION
+        other = replace(as_written, kubernetes=kubernetes, api_versions=sorted(set(as_written.api_versions)))
         fix = "Give kubeVersion and apiVersions in this entry."
         yield "Helm is told nothing of the cluster, as in a plain `kustomize build`", other, fix
 
