@@ -15,9 +15,12 @@ from placeproof.files import files
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.model.codes import Code
 
+_HARMLESS_KEYS = ("ref=", "version=", "timeout=", "submodules=")  # in the query of an address
+
 
 class Wanted(NamedTuple):
-    title: str  # it says all that was asked for, and holds no password
+    title: str  # it holds no password. With the query of the address, it says all that was asked for
+    address: str
     file_name: str
     at: Location
     may_change: bool  # as a range of versions or a branch does; then every --fetch asks again
@@ -33,21 +36,30 @@ def folder() -> Path:
 
 def public(text: str) -> str:
     """Return a text without the passwords and tokens of the addresses in it."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+    def harmless(query: re.Match[str]) -> str:
+        kept = [part for part in query[1].split("&") if part.startswith(_HARMLESS_KEYS)]
+        return "?" + "&".join(kept) if kept else ""
+
+    # Kustomize also tries an address as a path, and then quotes it with one slash.
+    text = re.sub(r"(:/{1,2})[^/\s]*@", r"\1", text)
+    return re.sub(r"""(?<=\S)\?([^\s'"`]+)""", harmless, text)
 
 
 def cached(layer: Layer, wanted: Wanted, fetch: Callable[[], bytes]) -> Path | None:
     """Return the file in the cache, if there is one. Only with --fetch is `fetch` called, once a run."""
     setting = layer.context.setting
-    key = hashlib.sha256(wanted.title.encode()).hexdigest()[:16]
+    query = wanted.address.partition("?")[2]
+    key = hashlib.sha256((wanted.title + query).encode()).hexdigest()[:16]
     path = folder() / key / re.sub(r"[^\w.-]", "_", wanted.file_name)[-100:]
     if setting.options.fetch and (wanted.may_change or not files.is_file(path)):
         complaint = setting.memo.get(("fetch", path), lambda: _download(wanted, path, fetch))
         cause = f"cannot fetch {wanted.title}: {complaint}"
         if complaint and not files.is_file(path):
             fix = (
-                "Check the address and the network. placeproof sends no credentials. Name a private chart"
-                " under the policy's charts, and copy a private base into the repository."
+                "Check the address and the network. placeproof sends no credentials but those in the address."
+                " Name a private chart under the policy's charts, and copy a private base into the"
+                " repository."
             )
             raise NotInRepository(cause, wanted.at, fix)
         if complaint:

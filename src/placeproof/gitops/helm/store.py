@@ -53,7 +53,7 @@ def find(layer: Layer, wanted: Published) -> Chart:
     if chart is None:
         raise _missing(layer, wanted, given)
     if not _passes_filter(chart, wanted):
-        cause = f"{wanted} is fetched at the version {chart.version}, which semverFilter leaves out"
+        cause = f"{wanted} is fetched at the version {chart.version}, which {_filter(wanted)} leaves out"
         fix = f"Pull the version that Flux picks, and name it in the policy: charts: {{{wanted.name}: PATH}}"
         raise NotInRepository(cause, wanted.at, fix, chart=wanted.name)
     if not _EXACT.fullmatch(wanted.version):
@@ -92,8 +92,14 @@ def is_in_range(version: str, version_range: str) -> bool:
 def _passes_filter(chart: Chart, wanted: Published) -> bool:
     if not wanted.tag_filter:
         return True
-    data = {"pattern": wanted.tag_filter, "tag": chart.version.replace("+", "_")}
-    return _holds("{{ regexMatch .pattern .tag }}", data)
+    # The chart does not say whether its tag starts with v.
+    tag = chart.version.replace("+", "_").removeprefix("v")
+    template = '{{ or (regexMatch .pattern .tag) (regexMatch .pattern (print "v" .tag)) }}'
+    return _holds(template, {"pattern": wanted.tag_filter, "tag": tag})
+
+
+def _filter(wanted: Published) -> str:
+    return f"the semverFilter {wanted.tag_filter!r}"
 
 
 def _holds(template: str, data: dict[str, str]) -> bool:
@@ -110,7 +116,12 @@ def _age(chart: Chart) -> list[int]:
 def _from_cache(layer: Layer, wanted: Published) -> Chart | None:
     if not wanted.repository.startswith(("http://", "https://", "oci://")) or "${" in wanted.repository:
         return None
-    download = downloads.Wanted(str(wanted), f"{wanted.name}.tgz", wanted.at, may_change=not wanted.is_pinned)
+    if wanted.version == "latest":
+        return None
+    file_name = f"{wanted.name}.tgz"
+    download = downloads.Wanted(
+        str(wanted), wanted.repository, file_name, wanted.at, may_change=not wanted.is_pinned
+    )
     path = downloads.cached(layer, download, lambda: _pull(wanted))
     return load(layer, Tree(), path, wanted.at) if path else None
 
@@ -153,9 +164,13 @@ def _missing(layer: Layer, wanted: Published, given: list[Chart]) -> NotInReposi
         cause = f"{wanted} is not in the repository"
     if given:
         cause += f"; the policy's charts has only {listed(chart.version for chart in given)}"
+    if wanted.tag_filter:
+        cause += f"; its tag must match {_filter(wanted)}"
     line = f"charts: {{{wanted.name}: PATH}}"
     if "://" not in wanted.repository:
         fix: Fix = f"Its repository is not known. Download the chart, and name it in the policy: {line}"
+    elif wanted.version == "latest":
+        fix = f"Helm cannot pull the tag latest. Name a version, or name the chart in the policy: {line}"
     else:
         command = downloads.public(shlex.join(["helm", "pull", *_pull_arguments(wanted)]))
         fix = Fetch(f"Run once with --fetch. Or run `{command}`, and name the archive in the policy: {line}")

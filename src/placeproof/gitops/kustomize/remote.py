@@ -30,13 +30,15 @@ _HOST = re.compile(
 )
 # Where the repository ends and the folder in it starts. Kustomize tries these in turn.
 _SPLITS = (r"(.*?_git/[^/]*)(.*)", r"(.*?)//(.*)", r"(.*?\.git)(.*)", r"([^/]+/[^/]+)(.*)")
-_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_CHECKOUT = re.compile(r"[0-9a-f]{40,64}(-no-submodules)?")
+_FALSE = ("0", "f", "F", "false", "False", "FALSE")  # as Go reads it
 
 
 class InGit(NamedTuple):
     repository: str
     revision: str
     folder: str
+    has_submodules: bool
 
 
 def in_git(address: str) -> InGit | None:
@@ -48,9 +50,10 @@ def in_git(address: str) -> InGit | None:
     start = host["web"] or f"https://{host['ssh'] or host['short']}"
     options = parse_qs(query)
     [revision, *_] = options.get("ref") or options.get("version") or ["HEAD"]
+    has_submodules = options.get("submodules", ["true"])[0] not in _FALSE
     for pattern in _SPLITS:
         if parts := re.fullmatch(pattern, address[host.end() :]):
-            return InGit(f"{start}/{parts[1]}", revision, parts[2].strip("/"))
+            return InGit(f"{start}/{parts[1]}", revision, parts[2].strip("/"), has_submodules)
     return None
 
 
@@ -64,7 +67,7 @@ def add(stage: Staging, folder: Path, address: str, at: Location) -> Path:
         raise NotInRepository(cause, at, "Copy it into the repository, and name the copy.")
 
     def fetch() -> bytes:
-        """Return a manifest, or the id of a commit that has been checked out."""
+        """Return a manifest, or the name of a checkout."""
         if not source or (is_on_web and address.partition("?")[0].endswith(files.SUFFIXES)):
             return _download_manifest(address)
         if is_on_web:  # Kustomize too tries such an address as a file first
@@ -72,9 +75,10 @@ def add(stage: Staging, folder: Path, address: str, at: Location) -> Path:
                 return _download_manifest(address)
         return _check_out(source).encode()
 
-    path = downloads.cached(stage.layer, downloads.Wanted(public, "base", at, may_change=True), fetch)
+    wanted = downloads.Wanted(public, address, "base", at, may_change=True)
+    path = downloads.cached(stage.layer, wanted, fetch)
     text = files.read_text(path) if path else ""
-    if path and not _COMMIT.fullmatch(text):
+    if path and not _CHECKOUT.fullmatch(text):
         items = objects.flatten(copy(plain(documents.parse(text, "")), at=at._replace(note=public)), at)
         return folder / stage.add_objects(folder, items)
     if not (path and source and files.is_folder(_checkouts() / text)):
@@ -101,7 +105,7 @@ def _download_manifest(address: str) -> bytes:
 
 
 def _check_out(source: InGit) -> str:
-    """Put a revision's files in the cache, under the id of its commit. Return that id."""
+    """Put a revision's files in the cache, in a folder named after its commit. Return that name."""
     _checkouts().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=_checkouts()) as scratch:
         clone = Path(scratch, "clone")
@@ -127,12 +131,15 @@ def _check_out(source: InGit) -> str:
         git("remote", "add", "origin", source.repository)
         git("fetch", "--depth=1", "--", "origin", source.revision)
         git("checkout", "FETCH_HEAD")
-        # A submodule that needs credentials matters only if the base reads it, and that is reported then.
-        with suppress(downloads.FetchFailed):
-            git("submodule", "update", "--init", "--recursive")
-        commit = git("rev-parse", "HEAD")
+        name = git("rev-parse", "HEAD")
+        if source.has_submodules:
+            # One that needs credentials matters only if the base reads it, and that is reported then.
+            with suppress(downloads.FetchFailed):
+                git("submodule", "update", "--init", "--recursive")
+        else:
+            name += "-no-submodules"
         (clone / ".git").rename(Path(scratch, "history"))  # it holds the address, with any password
-        if not files.is_folder(_checkouts() / commit):
+        if not files.is_folder(_checkouts() / name):
             with suppress(OSError):  # another run has just stored the same commit
-                clone.rename(_checkouts() / commit)
-    return commit
+                clone.rename(_checkouts() / name)
+    return name
