@@ -6,7 +6,7 @@ import pytest
 
 from placeproof.errors import InputError
 from support import pod, thing
-from support.layers import SPOT, application, deployment, tolerate
+from support.layers import SPOT, application, deployment, guard, tolerate
 
 
 def values_of(result):
@@ -229,6 +229,11 @@ def test_values_that_terraform_fills_in(repository, key):
             "big 2",
         ),
         ('{{ if hasKey . "tier" }}{{ .tier }}{{ end }}{{ .blank }}.a', ["missingkey=error"], ".a"),
+        ('{{ "{{ .Release.Name }}" }}', ["missingkey=error"], "{{ .Release.Name }}"),
+        ("{{`{{ .a.b }}{{ .c }}`}}{{/* it's .d */}}", ["missingkey=error"], "{{ .a.b }}{{ .c }}"),
+        ('{{ $parts := split "_" .app }}{{ $parts._1 }}', ["missingkey=error"], "v1.2"),
+        ('{{ $v := semver "1.2.3" }}{{ $v.Minor }}', ["missingkey=error"], "2"),
+        ('{{ $t := toDate "2006" "2020" }}{{ $t.Format "06" }}', [], "20"),
         ("{{ slugify .app }}", [], "web-shop-v1-2"),
         ("{{ .app | slugify 8 }}", [], "web-shop"),
         ("{{ .app | slugify 7 }}", [], "web"),
@@ -241,7 +246,9 @@ def test_go_templates_give_what_they_do_in_argo_cd(repository, text, options, wa
     assert values_of(with_value(repository, text, options)) == {"text": wanted}
 
 
-@pytest.mark.parametrize("text", ["{{ .tier }}", '{{ .values.tier | default "steady" }}'])
+@pytest.mark.parametrize(
+    "text", ["{{ .tier }}", '{{ .values.tier | default "steady" }}', "{{ $e := . }}{{ $e.tier }}"]
+)
 def test_a_missing_key_stops_a_strict_template(repository, text):
     assert "have no key tier" in with_value(repository, text, ["missingkey=error"]).said("unproven")
 
@@ -304,3 +311,23 @@ def test_only_the_hooks_that_argo_cd_knows_are_run(repository, helm_hook, own_ho
     hook["metadata"]["annotations"] = {key: value for key, value in annotations.items() if value}
     repository.add({"apps/hook.yaml": hook, "apps/web.yaml": pod("web")})
     assert ("hook" in repository.render([application(path="apps")]).pods) == runs
+
+
+@pytest.mark.parametrize(
+    ("annotations", "counts"),
+    [
+        ({"argocd.argoproj.io/hook": "PreSync"}, True),
+        ({"helm.sh/hook": "pre-upgrade"}, True),
+        ({"argocd.argoproj.io/hook": "PostDelete"}, False),
+        ({"argocd.argoproj.io/hook": "SyncFail", "helm.sh/hook": "pre-install"}, False),
+        (
+            {"argocd.argoproj.io/hook": "Sync", "argocd.argoproj.io/hook-delete-policy": "HookSucceeded"},
+            False,
+        ),
+    ],
+)
+def test_a_guard_that_is_a_hook_counts_only_if_a_sync_leaves_it(repository, annotations, counts):
+    repository.add({"apps/guard.yaml": guard(annotations), "apps/web.yaml": pod("web")})
+    result = repository.render([application(path="apps")])
+    assert bool(result.whole.mutators) == counts
+    assert ("is a hook" in result.said("unproven")) != counts

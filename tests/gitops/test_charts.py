@@ -265,3 +265,25 @@ def test_a_library_chart_sees_the_suffix_too(repository):
     repository.add_chart("web", templates=tolerating_if('contains "-eks-" (include "version" .)'))
     repository.add_chart("web/charts/common", templates={"_version.tpl": helper}, type="library")
     assert repository.render({"helm": {"chart": "web"}}, provider="eks").tolerations == [SPOT]
+
+
+@pytest.mark.parametrize(
+    ("minor", "provider", "is_in_doubt"),
+    [
+        (".Capabilities.KubeVersion.Minor", "eks", True),
+        (".Capabilities.KubeVersion.Minor", "gke", False),
+        ('(trimSuffix "+" .Capabilities.KubeVersion.Minor)', "eks", False),
+    ],
+)
+def test_on_eks_the_minor_may_end_with_a_plus_sign(repository, minor, provider, is_in_doubt):
+    repository.add_chart("web", templates=tolerating_if(f"ge (int {minor}) 21"))
+    said = repository.render({"helm": {"chart": "web"}}, provider=provider).said("unproven")
+    assert ("plus sign" in said) == is_in_doubt
+
+
+@pytest.mark.parametrize(("holder", "start"), [("Capabilities", "v1.34.0-eks"), ("Chart", ">=1.21")])
+def test_a_version_is_printed_as_text(repository, holder, start):
+    helper = '{{ define "version" }}{{ with .' + holder + " }}{{ .KubeVersion }}{{ end }}{{ end }}"
+    templates = tolerating_if(f'hasPrefix "{start}" (include "version" .)') | {"_version.tpl": helper}
+    repository.add_chart("web", templates=templates, kubeVersion=">=1.21.0-0")
+    assert repository.render({"helm": {"chart": "web"}}, provider="eks").tolerations == [SPOT]

@@ -7,7 +7,7 @@ from placeproof.errors import InputError
 from placeproof.gitops.flux.post_build import substitute_in_text
 from support import thing
 from support.command import call
-from support.layers import SPOT, deployment, flux, tolerate
+from support.layers import GUARD, SPOT, deployment, flux, release, tolerate
 
 SETTINGS = {"kind": "ConfigMap", "name": "settings"}
 CREDENTIALS = {"kind": "Secret", "name": "credentials"}
@@ -247,8 +247,8 @@ def marked(item, part, key, value):
 @pytest.mark.parametrize(
     ("mark", "is_applied", "is_in_doubt"),
     [
-        (("annotations", "ssa", "Ignore"), False, False),
-        (("labels", "ssa", "ignore"), False, False),
+        (("annotations", "ssa", "Ignore"), False, True),
+        (("labels", "ssa", "ignore"), False, True),
         (("annotations", "reconcile", "disabled"), False, True),
         (("annotations", "ssa", "Merge"), True, False),
     ],
@@ -261,10 +261,34 @@ def test_a_policy_that_flux_skips_is_not_counted(repository, mark, is_applied, i
     assert bool(result.said("unproven")) == is_in_doubt
 
 
-def test_a_paused_deployment_may_still_run_and_an_ignored_one_never_did(repository):
+def test_a_deployment_that_flux_skips_may_still_run(repository):
     paused = marked(deployment("paused"), "annotations", "reconcile", "disabled")
     repository.add({"apps/all.yaml": (paused, marked(deployment("ignored"), "annotations", "ssa", "Ignore"))})
-    assert list(repository.render([flux("apps", "./apps")]).pods) == ["paused"]
+    assert list(repository.render([flux("apps", "./apps")]).pods) == ["ignored", "paused"]
+
+
+def test_a_paused_kustomization_gives_its_pods_but_no_guard(repository):
+    repository.add(
+        {
+            "apps/paused.yaml": marked(flux("paused", "./outer"), "annotations", "reconcile", "disabled"),
+            "outer/inner.yaml": flux("inner", "./inner"),
+            "inner/all.yaml": (deployment(), GUARD, thing("PodDefault", "default", "kubeflow.org/v1alpha1")),
+        }
+    )
+    result = repository.render([flux("apps", "./apps")])
+    assert list(result.pods) == ["web"]
+    assert not result.whole.mutators
+    for name in ("guard", "default"):
+        assert f"'{name}' comes from the Kustomization 'inner'" in result.said("unproven")
+
+
+@pytest.mark.parametrize(("key", "is_in_doubt"), [("hosts", False), ("tolerations", True)])
+def test_an_unknown_variable_may_stand_in_a_list_of_values(repository, key, is_in_doubt):
+    repository.add_chart("charts/web")
+    settings = thing("ConfigMap", "settings", data={"values.yaml": key + ": [${H:=a}]"})
+    repository.add({"apps/all.yaml": (settings, release(valuesFrom=[SETTINGS]))})
+    result = repository.render([flux("apps", "./apps", postBuild={"substituteFrom": [CREDENTIALS]})])
+    assert bool(result.said("unproven")) == is_in_doubt
 
 
 def test_the_stable_api_has_no_old_patch_fields(repository):

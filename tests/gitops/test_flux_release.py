@@ -8,7 +8,7 @@ import pytest
 from placeproof.errors import InputError
 from placeproof.gitops.flux.release_values import assign, assignments
 from support import pod, thing
-from support.layers import SPOT, application, release, tolerate
+from support.layers import SPOT, application, guard, release, tolerate
 
 FROM_SETTINGS = {"kind": "ConfigMap", "name": "settings"}
 FROM_SECRET = {"kind": "Secret", "name": "credentials"}
@@ -234,3 +234,38 @@ def test_the_highest_version_never_stands_in_for_another_tag(repository, server,
     images = [pod.manifest["spec"]["containers"][0]["image"] for pod in result.pods.values()]
     assert images == ([image] if image else [])
     assert bool(result.said("unproven")) == (image is None)
+
+
+@pytest.mark.parametrize(
+    ("annotations", "install", "counts"),
+    [
+        ({"helm.sh/hook": "Pre-Install"}, {}, True),
+        ({"helm.sh/hook": "pre-install,pre-upgrade"}, {"disableHooks": True}, False),
+        ({"helm.sh/hook": "pre-delete"}, {}, False),
+        ({"helm.sh/hook": "pre-install", "helm.sh/hook-delete-policy": "hook-succeeded"}, {}, False),
+    ],
+)
+def test_a_guard_that_is_a_hook_counts_only_if_an_install_leaves_it(repository, annotations, install, counts):
+    repository.add({"charts/web/templates/guard.yaml": guard(annotations)})
+    result = repository.render([release(install=install)])
+    assert bool(result.whole.mutators) == counts
+    assert ("is a hook" in result.said("unproven")) != counts
+
+
+def with_oci_source(repository, pin, **keys):
+    spec = {"url": "oci://registry.example.com/charts/web", "ref": pin}
+    source = thing("OCIRepository", "source", "source.toolkit.fluxcd.io/v1", spec=spec)
+    return repository.render([release(chartRef={"kind": "OCIRepository", "name": "source"}), source], **keys)
+
+
+def test_a_filter_may_match_the_tag_with_a_v(repository):
+    charts = {"web": "charts/web"}
+    assert with_oci_source(repository, {"semver": "1.x", "semverFilter": "^v"}, charts=charts).pods
+    result = with_oci_source(repository, {"semver": "1.x", "semverFilter": "-rc"}, charts=charts)
+    assert "the semverFilter '-rc'" in result.said("unproven")
+
+
+def test_no_one_is_told_to_pull_the_tag_latest(repository):
+    said = with_oci_source(repository, {}).said("unproven")
+    assert "Helm cannot pull the tag latest" in said
+    assert "--fetch" not in said

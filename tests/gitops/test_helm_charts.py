@@ -8,8 +8,9 @@ import yaml
 
 from placeproof.errors import InputError
 from placeproof.gitops import programs
+from placeproof.model.remarks import Effect, doubts_in
 from support import pod
-from support.layers import SPOT, application, flux, tolerate
+from support.layers import GUARD, SPOT, application, deployment, flux, tolerate
 
 SHOWS_ITS_RELEASE = """
     apiVersion: v1
@@ -137,7 +138,9 @@ def test_errors(repository, inflate, entry, said):
 
 
 def test_a_name_template_is_never_evaluated(inflate):
-    assert list(inflate({"releaseName": "", "nameTemplate": "{{ fail `run` }}"}).pods) == ["release-name"]
+    result = inflate({"releaseName": "", "nameTemplate": "{{ fail `run` }}"})
+    assert list(result.pods) == ["release-name"]
+    assert "nameTemplate holds a template" in result.said("unproven")
 
 
 def test_flux_refuses_helm_charts(repository, inflate):
@@ -160,3 +163,67 @@ def test_only_argo_cd_or_the_entry_tells_helm_the_version(repository, inflate):
     assert minor_and_doubt([application(path="prod", kustomize={"kubeVersion": "1.31.0"})]) == ("31", False)
     inflate({"kubeVersion": "1.32.0"})
     assert minor_and_doubt({"kustomize": "prod"}) == ("32", False)
+
+
+MISSING = {"repo": "https://charts.example.com", "version": "2.0.0"}
+
+
+@pytest.mark.parametrize("key", ["patches", "patchesStrategicMerge"])
+def test_what_is_beside_a_missing_chart_is_judged_with_its_own_patch(repository, inflate, key):
+    repository.add({"prod/own.yaml": (deployment("batch"), GUARD)})
+    both = (deployment("web.a"), deployment("batch", tolerations=[SPOT]), pod("other"))
+    repository.add({"prod/both.yaml": both, "prod/one.yaml": pod("third")})
+    entries = [{"path": name} if key == "patches" else name for name in ("both.yaml", "one.yaml")]
+    result = inflate(MISSING, resources=["own.yaml"], **{key: entries})
+    assert result.tolerations == [SPOT]
+    assert len(result.whole.mutators) == 1
+    assert [doubt.could for doubt in doubts_in(result.notes)] == [Effect.ADD_PODS]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"patches": [{"patch": json.dumps(GUARD)}]},
+        {"replacements": [{"source": {"kind": "Service"}, "targets": [{"select": {"kind": "Pod"}}]}]},
+    ],
+)
+def test_a_build_that_needs_a_missing_chart_could_do_anything(inflate, keys):
+    assert Effect.ANY in [doubt.could for doubt in doubts_in(inflate(MISSING, **keys).notes)]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "version", "is_in_doubt"),
+    [("batch", "", True), ("batch", "v5.4.3", True), ("batch", "v5.8.1", False), ("shop", "", False)],
+)
+def test_an_older_argo_cd_moves_a_chart_s_pods(repository, inflate, namespace, version, is_in_doubt):
+    inflate()
+    repository.add({"outer/kustomization.yaml": {"resources": ["../prod"], "namespace": namespace}})
+    said = repository.render([application(path="outer", kustomize={"version": version})]).said("unproven")
+    assert ("Kustomize before 5.8" in said) == is_in_doubt
+
+
+def test_an_error_does_not_quote_the_values(repository, inflate):
+    repository.add({"prod/charts/web/values.yaml": {"auth": ["a"]}})
+    with pytest.raises(InputError, match="kustomize build --enable-helm") as raised:
+        inflate({"valuesInline": {"auth": {"password": "hunter22"}}})
+    assert "hunter22" not in str(raised.value)
+
+
+def asking_for(api, name="web"):
+    text = json.dumps(pod(name, nodeSelector={"has": "ANSWER"}))
+    return text.replace("ANSWER", "{{ .Capabilities.APIVersions.Has `" + api + "` }}")
+
+
+@pytest.mark.parametrize(
+    "name", ["randAlpha 9 | lower", "9 | randNumeric", "uuidv4", "now | date `05.000000`"]
+)
+@pytest.mark.parametrize(("api", "is_in_doubt"), [("policy/v1", False), ("apps/v1/Deployment", True)])
+def test_a_random_name_does_not_depend_on_the_cluster(repository, inflate, name, api, is_in_doubt):
+    repository.add({"prod/charts/web/templates/pod.yaml": asking_for(api, "web-{{ " + name + " }}")})
+    assert ("told nothing" in inflate().said("unproven")) == is_in_doubt
+
+
+def test_an_empty_list_of_apis_says_that_there_is_no_custom_one(repository, inflate):
+    repository.add({"prod/charts/web/templates/pod.yaml": asking_for("example.com/v1")})
+    assert "example.com/v1" in inflate().said("unproven")
+    assert inflate({"apiVersions": []}).said("unproven") == ""

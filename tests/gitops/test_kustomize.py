@@ -189,6 +189,34 @@ def test_git_gets_none_of_the_user_s_settings(overlay, published, server, tmp_pa
     assert "cannot fetch" in result.said("unproven")
 
 
+@pytest.mark.parametrize("path", ["web.yaml", "org/none//base"])
+def test_a_failed_fetch_shows_no_password_and_no_token(overlay, server, path):
+    address = server.http.replace("://", "://me:hunter22@") + f"/{path}?private_token=swordfish&ref=v1"
+    for fetch in (False, True):
+        said = overlay({"resources": [address]}, fetch=fetch).said("unproven")
+        assert f"{path}?ref=v1" in said
+        assert "hunter22" not in said
+        assert "swordfish" not in said
+    assert "but those in the address" in said
+
+
+def test_addresses_that_differ_in_a_hidden_key_are_cached_apart(repository, overlay, server):
+    server.pages["/web.yaml"] = (repository.root / "base/web.yaml").read_bytes()
+    assert overlay({"resources": [f"{server.http}/web.yaml?id=1"]}, fetch=True).pods
+    assert not overlay({"resources": [f"{server.http}/web.yaml?id=2"]}).pods
+
+
+def test_submodules_are_fetched_unless_the_address_says_not_to(overlay, published, server):
+    modules = f'[submodule "sub"]\npath = sub\nurl = {server.http}/org/sub\n'
+    contents = {"kustomization.yaml": {"resources": ["web.yaml"]}, "web.yaml": deployment()}
+    address = published(contents | {".gitmodules": modules})
+    git(server.git_folder, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
+    git(server.git_folder, "commit", "-m", "Add a submodule")
+    for query, is_asked in [("?submodules=false", False), ("", True)]:
+        assert overlay({"resources": [address + query]}, fetch=True).pods
+        assert any("/org/sub" in request for request in server.requests) == is_asked
+
+
 def test_a_remote_base_reads_nothing_outside_its_repository(overlay, published):
     address = published({"kustomization.yaml": {"resources": ["../other.yaml"]}})
     with pytest.raises(InputError, match="leads outside the root"):
@@ -206,7 +234,7 @@ def test_a_remote_base_reads_nothing_outside_its_repository(overlay, published):
     ],
 )
 def test_the_address_of_a_remote_base(address, parts):
-    assert remote.in_git(address) == parts
+    assert remote.in_git(address) == (parts and (*parts, True))
 
 
 def test_objects_that_make_nodes_or_change_pods_come_through(repository, overlay):

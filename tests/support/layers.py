@@ -11,6 +11,7 @@ from placeproof.workloads import render_all
 from support import joined, policy, thing, write
 
 SPOT = {"key": "spot", "operator": "Exists"}
+GUARD = {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "guard"}}
 # Its pod shows all of its values, so that a test can see how they were put together.
 _POD = """
     apiVersion: v1
@@ -95,6 +96,10 @@ def deployment(name="web", **spec):
     return thing(
         "Deployment", name, "apps/v1", spec={"selector": {"matchLabels": labels}, "template": template}
     )
+
+
+def guard(annotations):
+    return GUARD | {"metadata": {"name": "guard", "annotations": annotations}}
 
 
 def tolerate(kind="Deployment", path="/spec/template/spec/tolerations", **target):
