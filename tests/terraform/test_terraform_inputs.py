@@ -142,3 +142,10 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
     write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = {source}\n}}\n')
     (tmp_path / "envs/prod/modules").symlink_to(tmp_path / "modules")
     assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
+
+
+def test_a_folder_of_links_to_a_module_s_files_calls_it(tmp_path):
+    write(tmp_path / "infra/main.tf", "")
+    (tmp_path / "prod").mkdir()
+    (tmp_path / "prod/main.tf").symlink_to(tmp_path / "infra/main.tf")
+    assert modules.calls(tmp_path / "prod", tmp_path / "infra")

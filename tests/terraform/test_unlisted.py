@@ -107,3 +107,18 @@ def test_what_is_handed_the_cluster_may_make_nodes(tmp_path, header, body, may_m
 )
 def test_a_state_shows_what_is_handed_the_cluster(kind, values, row):
     assert resources.row_of_stored(kind, values, "") == row
+
+
+@pytest.mark.parametrize("is_by_hand", [True, False])
+@pytest.mark.parametrize(("absent", "status"), [([], "unproven"), (["cloud.google.com/gke-new"], "passed")])
+def test_a_pool_can_say_that_it_lacks_a_label(findings, tmp_path, is_by_hand, absent, status):
+    write(tmp_path / "infra/main.tf", SOURCES["google"] % "")
+    entry = {"labels": {"team": "ml"}, "absentLabels": absent}
+    cluster = {"provider": "gke", "pools": {"cheap": entry}} | ({} if is_by_hand else {"nodes": "infra"})
+    terms = [{"matchExpressions": [{"key": "cloud.google.com/gke-new", "operator": "DoesNotExist"}]}]
+    affinity = {
+        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    }
+    item = pod(affinity=affinity, tolerations=[{"operator": "Exists"}])
+    [finding] = findings(cluster=cluster, pods={"w": item}, rules=[{"can": "cheap"}])
+    assert finding.status == status

@@ -68,6 +68,7 @@ class Node:
     # What is not stated in the user's files, by resource and by label. A label's key may be a glob.
     size_guesses: Mapping[str, SizeGuess] = field(default_factory=dict, compare=False)
     label_guesses: Mapping[str, LabelGuess] = field(default_factory=dict, compare=False)
+    absent_labels: frozenset[str] = field(default=frozenset(), compare=False)  # the user says so
     guesses: tuple[NodeGuess, ...] = field(default=(), compare=False)
     origins: Origins = field(default_factory=dict, compare=False)
     # For a node that was made from code: its pool, and the machines that it stands for, from small to large.
@@ -91,6 +92,8 @@ class Node:
 
     def label_guess(self, key: str) -> LabelGuess | None:
         """Return the guess about a label. A glob stands only for labels that the node does not have."""
+        if key in self.absent_labels and key not in self.labels:
+            return None
         if key in self.label_guesses or key in self.labels:
             return self.label_guesses.get(key)
         for pattern, guess in self.label_guesses.items():

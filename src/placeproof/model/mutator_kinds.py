@@ -49,7 +49,6 @@ _HARMLESS_WEBHOOKS = (
     "pod-ready.common-webhooks.networking.gke.io",
     "warden-mutating.common-webhooks.networking.gke.io",  # GKE's own tolerations, which are modelled
     "aks-webhook-admission-controller.azmk8s.io",
-    "sparkoperator.k8s.io",  # it changes only Spark's pods, which are rendered with its changes
 )
 # Every EKS cluster has this one. It acts only with a Fargate profile.
 _FARGATE = "0500-amazon-eks-fargate-mutation.amazonaws.com"

@@ -64,8 +64,7 @@ class PoolSpec:
     labels: Mapping[str, str] = field(default_factory=dict)
     variants: tuple[Mapping[str, str], ...] = ({},)  # a node has the labels of one of them
     label_guesses: Mapping[str, LabelGuess] = field(default_factory=dict)
-    # Under the cloud's prefix, the keys beyond our own list that are no guess. None stands for all of them.
-    known_labels: tuple[str, ...] | None = ()
+    absent_labels: frozenset[str] = frozenset()  # no guess is made about these
     zones: tuple[str, ...] | None = None  # None if they are not known
     spot: bool = False  # a provider's label makes a node spot too
 

@@ -112,11 +112,13 @@ _KNOWN_LABELS = re.compile(
 )
 
 
-def other_labels(provider: str, pool: str, stated: Iterable[str] = ()) -> dict[str, LabelGuess]:
-    """Return the guesses about a cloud's own labels that are not listed here. Users set those `stated`."""
-    fix = f"State it, or that the pool has no other label: pools: {{{pool}: {{labels: {{}}}}}}"
-    known = re.compile("|".join([_KNOWN_LABELS.pattern, *map(re.escape, stated)]))
-    return dict.fromkeys(_OWN_LABELS.get(provider, ()), LabelGuess(may_be_absent=True, known=known, fix=fix))
+def other_labels(provider: str, pool: str) -> dict[str, LabelGuess]:
+    """Return the guesses about a cloud's own labels that are not listed here."""
+    fix = (
+        f"State it under the pool's labels, or that it is absent: pools: {{{pool}: {{absentLabels: [KEY]}}}}"
+    )
+    guess = LabelGuess(may_be_absent=True, known=_KNOWN_LABELS, fix=fix)
+    return dict.fromkeys(_OWN_LABELS.get(provider, ()), guess)
 
 
 def unstated_labels(provider: str, *, karpenter: bool, gpu: bool) -> dict[str, bool]:

@@ -7,7 +7,7 @@ import shlex
 
 _LONGEST = 4000
 # With the lines that continue it, after a backslash or a pipe, or inside single quotes.
-_LINE = re.compile(r"(?:[ \t]#[^\n]*|\"[^\"\n]*\"|'[^']*'|[\\|]\n|[^\n])*+")
+_LINE = re.compile(r"(?:\|[ \t]*(?:#[^\n]*)?\n|[ \t]#[^\n]*|\"[^\"\n]*\"|'[^']*'|\\\n|[^\n])*+")
 _QUERY = re.compile(r"\b(kubectl get|jq|grep) ")
 # Any other command could write. Before one of these may stand a keyword, or a variable that takes its output.
 _READER = re.compile(
@@ -16,10 +16,9 @@ _READER = re.compile(
     r"|test|\[\[?|true|exit|fi|done)( .*)?)?",
     re.DOTALL,
 )
-# It assigns a value, builds one, or writes to a file.
-_JQ_WRITES = re.compile(
-    r"(?<![=!<>])=(?!=)|:\s*([\[{\"]|\$(ARGS|ENV)|\$\w++(?!\.))| >>? ?(?!/dev/|&|\d)[^ >=]"
-)
+# It assigns a value, or builds one.
+_JQ_WRITES = re.compile(r"(?<![=!<>])=(?!=)|:\s*([\[{\"]|\$(ARGS|ENV)|\$\w++(?!\.))")
+_TO_FILE = re.compile(r" >>? ?(?!/dev/|&|\d)[^ >=]")
 _HERE = "\0"
 
 
@@ -35,12 +34,17 @@ def only_reads(text: str, position: int) -> bool:
         return False
     is_in_query = any(_QUERY.search(own.partition(_HERE)[0]) for own in commands if _HERE in own)
     filters = (command.partition("jq ")[2] for command in commands)
-    return is_in_query and all(map(_READER.fullmatch, commands)) and not any(map(_JQ_WRITES.search, filters))
+    writes = any(map(_JQ_WRITES.search, filters)) or any(map(_TO_FILE.search, commands))
+    # An object that is kept in a variable is built for a later command.
+    writes = writes or bool(re.search(r'\w="?\$\(.*\bjq .*\{', text[start:position], re.DOTALL))
+    return is_in_query and all(map(_READER.fullmatch, commands)) and not writes
 
 
 def _start_of_line(text: str, position: int) -> int:
     """Return where the line of a place starts. A filter of jq may have been opened some lines before."""
-    opened = re.compile(r"\bjq [^\n'\"#]*'[^']*\Z").search(text, max(position - _LONGEST, 0), position)
+    opened = re.compile(r"\bjq (?:[^\n'\"#]|\"[^\n\"]*\")*'[^']*\Z").search(
+        text, max(position - _LONGEST, 0), position
+    )
     return text.rfind("\n", 0, opened.start() if opened else position) + 1
 
 

@@ -32,6 +32,9 @@ class Pool(Format):
     memory: Quantity = "64Gi"
     resources: dict[Key, Quantity] = Field(default_factory=dict, description="Such as nvidia.com/gpu: 4.")
     labels: dict[Key, Value] = Field(default_factory=dict)
+    absent_labels: list[Key] = Field(
+        default_factory=list, description="Keys that would otherwise be guessed."
+    )
     taints: list[Tainted] = Field(default_factory=list, description='Such as "key=value:NoSchedule".')
     instance_types: list[Value] = Field(default_factory=list, description="Such as g5.12xlarge.")
     zones: list[Value] = Field(default_factory=list)

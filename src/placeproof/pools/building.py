@@ -69,6 +69,7 @@ def _nodes_of_machine(
         at=spec.at,
         size_guesses=sizes.facts,
         label_guesses=_label_guesses(spec, machine),
+        absent_labels=spec.absent_labels,
         guesses=spec.guesses,
         origins=spec.origins,
         spec=spec,
@@ -129,8 +130,7 @@ def _label_guesses(spec: PoolSpec, machine: Machine) -> dict[str, LabelGuess]:
         facts[ARCH] = LabelGuess(values=allowed, fix=guessed.label_fix(spec.name, ARCH))
     if spec.zones is None:
         facts[ZONE] = LabelGuess(fix=guessed.zones_fix(spec.name))
-    if spec.known_labels is not None:
-        facts |= providers.other_labels(spec.cloud, spec.name, spec.known_labels)
+    facts |= providers.other_labels(spec.cloud, spec.name)
     facts |= spec.label_guesses
     repeated = [key for key in _REPEATED if key in facts]
     return facts | {alias: facts[key] for key in repeated for alias in providers.aliases(spec.cloud, key)}

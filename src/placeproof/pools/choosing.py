@@ -116,7 +116,10 @@ def too_narrow(spec: PoolSpec, terms: Sequence[Term], wanted: Amounts) -> list[N
 
 def _values_left(spec: PoolSpec, key: str, term: Term, wanted: Amounts) -> float:
     if key not in machine_keys(spec.cloud, spec.trait_prefixes):
-        return min((len(rule.values) for rule in term if rule[:2] == (key, "In")), default=math.inf)
+        rules = [rule for rule in (*spec.requirements, *term) if rule.key == key]
+        listed = {value for rule in rules if rule.operator == "In" for value in rule.values}
+        left = [value for value in listed if all(rule.matches({key: value}) for rule in rules)]
+        return len(left) if listed else math.inf
     suiting = allowed_machines(replace(spec, requirements=term), spec.machines)
     roomy = (own for own in suiting if not own.is_known or allocatable.chance_of_fitting(own, wanted))
     return len({providers.machine_labels(machine, spec.trait_prefixes).get(key) for machine in roomy})

@@ -110,6 +110,13 @@ class PoolDraft:
             elif value is not None:
                 self.labels[key] = str(value)
 
+    def add_switched_label(self, key: str, is_on: object) -> None:
+        """Add a label that is "true" if a setting is on, and absent if not."""
+        if isinstance(is_on, Unknown):
+            self.label_guesses[key] = LabelGuess(values=("true",), may_be_absent=True, fix=is_on.fix)
+        elif is_on:
+            self.labels[key] = "true"
+
     def add_name_label(self, key: str, prefix: str) -> None:
         """Add a label that holds the pool's real name, which the cloud makes from a prefix."""
         self.labels[key] = f"{prefix[:50]}{UNKNOWN_VALUE}" if is_value(f"{prefix[:50]}x") else UNKNOWN_VALUE

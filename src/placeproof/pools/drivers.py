@@ -18,7 +18,10 @@ _WITH_DRIVER = {
     NEURON: re.compile(r"NEURON|_GPU|^BOTTLEROCKET_x86_64(_FIPS)?$"),
 }
 _IN_SCRIPTS = {NVIDIA: r"(?i)nvidia(?!\.com/)|cuda", NEURON: "neuronx?-", NEURON_CORE: "neuronx?-"}
-_INSTALLER = re.compile(r"gpu[-_]operator|nvidia-driver(?!-root)|nvcr\.io/nvidia/driver|NVIDIADriver")
+_INSTALLER = re.compile(
+    r"(?i)gpu[-_]operator|cuda-drivers|nvcr\.io/nvidia/driver|nvidia[-_]?driver(?![-_]?(root|cap))"
+)
+_COMMENT = re.compile(r"#.*")
 _DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(value\W+)?false""")
 
 
@@ -67,7 +70,7 @@ def add_efa(draft: PoolDraft, setting: Any, name: str) -> None:
 def is_installed_by(texts: Iterable[str]) -> bool:
     """Return whether some code or objects install NVIDIA's driver, as the GPU Operator does by default."""
     naming = [text for text in texts if _INSTALLER.search(text)]
-    return bool(naming) and not all(map(_DRIVER_OFF.search, naming))
+    return bool(naming) and not all(_DRIVER_OFF.search(_COMMENT.sub("", text)) for text in naming)
 
 
 def with_installer(spec: PoolSpec) -> PoolSpec:

@@ -11,6 +11,7 @@ from placeproof.errors import Problems
 from placeproof.model import providers
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
+from placeproof.model.guess import NodeGuess
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.policy.cluster import Pool
@@ -56,6 +57,10 @@ def add_pools(
     for spec in _with_gke_gpu_taints(pools.specs, others):
         if spec.needs_autopilot and is_standard:
             continue
+        if pools.lacks_default_class and (spec.noun, spec.name) == ("ComputeClass", "default"):
+            why = "its cluster does not turn the default ComputeClass on"
+            guess = NodeGuess(why, "Set default_compute_class_enabled.", spec.at)
+            spec = replace(spec, guesses=(*spec.guesses, guess))
         with problems.gather():
             spec = settling.settled(spec, stated.get(spec.name), others, zones)
             count = overrides.stated_count(stated.get(spec.name))

@@ -45,7 +45,7 @@ def _deployed(contributions: Sequence[Contribution]) -> Iterator[str]:
                 yield fingerprint(pod.manifest)
         for remark in contribution.remarks:
             if remark.left_out:
-                yield fingerprint([remark.left_out.kind, remark.left_out.name, remark.left_out.content])
+                yield fingerprint([remark.text, remark.left_out.name, remark.left_out.content])
 
 
 def _with_the_rest(cluster: Cluster, items: Sequence[Json], only_in: int | None, ledger: Ledger) -> Cluster:

@@ -60,21 +60,18 @@ def add_gpu_labels(draft: PoolDraft, driver: Any, partition: Any, strategy: Any,
 
 
 def add_flex_start(draft: PoolDraft, setting: Any) -> None:
-    key = "cloud.google.com/gke-flex-start"
-    if unknown_in(setting):
-        _add_likely(draft, key, "true")
-    elif flag(setting):
-        draft.labels |= {key: "true", "cloud.google.com/gke-provisioning": "flex-start"}
+    draft.add_switched_label("cloud.google.com/gke-flex-start", flag(setting))
+    if flag(setting) is True:
+        draft.labels["cloud.google.com/gke-provisioning"] = "flex-start"
 
 
 def add_queue(draft: PoolDraft, setting: Any, at: Location) -> None:
     """Add the label and the taint of a pool whose nodes come only through a ProvisioningRequest."""
     key = "cloud.google.com/gke-queued"
+    draft.add_switched_label(key, flag(setting))
     if unknown := unknown_in(setting):
         draft.add_taints([unknown], at)
-        _add_likely(draft, key, "true")
     elif flag(setting):
-        draft.labels[key] = "true"
         draft.taints.append(Taint(key, "true", "NoSchedule"))
 
 
@@ -99,12 +96,10 @@ def set_threads(draft: PoolDraft, threads: Any) -> None:
         draft.set_cpus(halved)
 
 
-def add_local_ssd(draft: PoolDraft, count: Any) -> None:
-    key = "cloud.google.com/gke-ephemeral-storage-local-ssd"
-    if unknown_in(count):
-        _add_likely(draft, key, "true")
-    elif whole_number(count):
-        draft.labels[key] = "true"
+def add_local_ssd(draft: PoolDraft, ephemeral: Any, raw: Any = None) -> None:
+    """Add the labels of local SSDs, from the counts of those for ephemeral storage and of the raw ones."""
+    for name, count in (("ephemeral-storage-local-ssd", ephemeral), ("local-nvme-ssd", raw)):
+        draft.add_switched_label(f"cloud.google.com/gke-{name}", unknown_in(count) or whole_number(count))
 
 
 def add_metadata_server(draft: PoolDraft, mode: Any) -> None:

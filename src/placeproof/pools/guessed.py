@@ -83,17 +83,14 @@ def _size_line(name: str, resource: str) -> str:
 
 
 def pool_labels(
-    name: str, pools: Mapping[str, Pool], provider: str, others: Sequence[Node], *, karpenter: bool
+    name: str, pool: Pool, provider: str, others: Sequence[Node], *, karpenter: bool
 ) -> dict[str, LabelGuess]:
     """Return the facts for the labels that a real node of a pool would have, and the pool does not state."""
-    pool = pools[name]
     gpu = providers.offers_gpu(pool.resources)
     facts = {}
     for key, always in providers.unstated_labels(provider, karpenter=karpenter, gpu=gpu).items():
         facts[key] = LabelGuess(may_be_absent=not always, fix=label_fix(name, key))
-    stated = (key for other in pools.values() for key in other.labels)
-    if "labels" not in pool.model_fields_set:
-        facts |= providers.other_labels(provider, name, stated)
+    facts |= providers.other_labels(provider, name)
     if "zones" not in pool.model_fields_set:
         facts[ZONE] = LabelGuess(may_be_absent=provider == "none", fix=zones_fix(name))
     # Where every other node is amd64, or the pools are all written by hand, silence means amd64.

@@ -138,7 +138,7 @@ def _spec(file: ClusterFile, name: str, provider: str, *, has_cpu_pool: bool) ->
         lists_every_device=all(machine.is_known for machine in named),
         labels={POOL: name, **derived},
         label_guesses=guesses,
-        known_labels=tuple(key for other in file.pools.values() for key in other.labels),
+        absent_labels=_of_other_pools(file, provider),
         taints=_distinct(automatic, pool),
         taints_accelerators=is_gke and has_cpu_pool,
         taints_arm=is_gke,
@@ -163,8 +163,21 @@ def _model(
         taints=() if _says_none(pool, "taints") else _distinct(automatic, pool),
         spot=pool.spot,
         at=place(file.raw["pools"], name),
+        absent_labels=_of_other_pools(file, provider).union(pool.absent_labels),
         size_guesses=guessed.pool_sizes(name, pool),
-        label_guesses=guessed.pool_labels(name, file.pools, provider, others, karpenter=karpenter),
+        label_guesses=guessed.pool_labels(name, pool, provider, others, karpenter=karpenter),
+    )
+
+
+def _of_other_pools(file: ClusterFile, provider: str) -> frozenset[str]:
+    """Return the cloud's unlisted labels that some pool states. A pool that does not state one lacks it."""
+    usual = providers.unstated_labels(provider, karpenter=True, gpu=True)
+    stated = (key for pool in file.pools.values() for key in pool.labels)
+    unlisted = providers.other_labels(provider, "")
+    return frozenset(
+        key
+        for key in stated
+        if providers.is_unstated(key, unlisted) and not providers.is_unstated(key, usual)
     )
 
 

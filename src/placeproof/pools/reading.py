@@ -70,6 +70,7 @@ class Pools:
     missing: dict[str, Remark] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
     versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
+    lacks_default_class: bool = False  # it creates a GKE cluster that leaves the default ComputeClass off
     installs_driver: bool = False  # whether the code installs NVIDIA's driver
 
     @property
@@ -88,6 +89,7 @@ class Pools:
         self.missing |= other.missing
         self.clusters |= other.clusters
         self.versions += other.versions
+        self.lacks_default_class |= other.lacks_default_class
         self.installs_driver |= other.installs_driver
 
     def add_version(self, given: Any, key: str) -> None:

@@ -45,6 +45,8 @@ def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
         sizes={**spec.sizes, **sizes},
         lists_every_device=spec.lists_every_device or bool(sizes) or "resources" in keys,
         spot=spec.spot or stated.spot,
+        labels={key: value for key, value in spec.labels.items() if key not in stated.absent_labels},
+        absent_labels=spec.absent_labels.union(stated.absent_labels),
         origins={**spec.origins, **_origins(stated)},
     )
     if stated.instance_types:
@@ -92,7 +94,7 @@ def _with_typical_machine(spec: PoolSpec, machine: Machine, stated: Pool) -> Poo
 
 def _with_labels(spec: PoolSpec, stated: Pool) -> PoolSpec:
     facts = {key: fact for key, fact in spec.label_guesses.items() if key not in ("*", *stated.labels)}
-    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_guesses=facts, known_labels=None)
+    spec = replace(spec, labels={**spec.labels, **stated.labels}, label_guesses=facts)
     variants = [{**variant, **stated.labels} for variant in spec.variants]
     agreeing = [new for new, old in zip(variants, spec.variants, strict=True) if old.items() <= new.items()]
     spec = replace(spec, variants=tuple(agreeing or variants))

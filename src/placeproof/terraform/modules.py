@@ -254,11 +254,14 @@ def calls(folder: Path, module: Path) -> bool:
 
     def called_by(own: Path) -> Iterator[Path]:
         scope = ModuleScope(own)
+        paths = terraform.files_in(own) if files.is_folder(own) else []
         try:
-            if files.is_folder(own):
+            if paths:
                 _read_files(scope, lambda _: False)
         except InputError:
             yield wanted
+        # A folder of links to a module's files is that module, with other values.
+        yield from (Path(os.path.realpath(path)).parent for path in paths)
         for name in scope.names("module"):
             call = scope.blocks["module", name]
             written = call.attributes.get("source")

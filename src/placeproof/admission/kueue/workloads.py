@@ -57,12 +57,10 @@ def managed(draft: Draft, queues: Queues, *, jobs: bool) -> Managed | None:
     """
     if mapping(draft.source, "spec", "clusterSelector") and jobs:
         return None  # Kueue skips a RayJob that runs on an existing cluster
-    written = draft.subject.template.source or {}
-    owners = maps(written, "metadata", "ownerReferences") if written.get("kind") == "Pod" else ()
-    if any(_takes_job(owner, queues) for owner in owners if {"apiVersion", "kind"} <= owner.keys()):
-        return None  # Kueue has dealt with this pod's job already
     has_default = (namespace_of(draft.pod), "default") in queues.local
     takes_all = bool(queues.configuration.get("manageJobsWithoutQueueName"))
+    if takes_all and any(_takes_job(owner, queues) for owner in _controllers_of_bare_pod(draft)):
+        return None  # Kueue has dealt with this pod's job already
     for item in (*controllers.above(draft), draft.pod):
         is_on = _takes_job(item, queues) if jobs else _takes_other(item, queues)
         if is_on is False:
@@ -77,6 +75,12 @@ def managed(draft: Draft, queues: Queues, *, jobs: bool) -> Managed | None:
         if takes_all and is_on and (jobs or item is draft.pod):
             return Managed(item, "")
     return None
+
+
+def _controllers_of_bare_pod(draft: Draft) -> list[Json]:
+    written = draft.subject.template.source or {}
+    owners = maps(written, "metadata", "ownerReferences") if written.get("kind") == "Pod" else []
+    return [owner for owner in owners if owner.get("controller") and {"apiVersion", "kind"} <= owner.keys()]
 
 
 def _integration(item: Json) -> str:

@@ -75,8 +75,7 @@ def _pool(values: Any, instance: BlockInstance, at: Location, mode: Any) -> Pool
         # Windows keeps its year. A version of Linux shows only in the second label.
         family = image if image.startswith("Windows") else image.rstrip("0123456789")
         draft.add_provider_labels({_OS_SKU: family, f"{_OS_SKU}-requested": image})
-    if flag(entry(values, "fips_enabled")) is True:
-        draft.labels["kubernetes.azure.com/fips_enabled"] = "true"
+    draft.add_switched_label("kubernetes.azure.com/fips_enabled", flag(entry(values, "fips_enabled")))
     if flag(entry(values, "gpu_driver"), ["none"]):
         drivers.doubt_driver(draft, "AKS may be told to install no GPU driver")
     if entry(values, "os_type") == "Windows":

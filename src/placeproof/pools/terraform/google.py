@@ -11,7 +11,7 @@ from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.cluster import OS, REGION
 from placeproof.model.labels import Taint
-from placeproof.pools import gke
+from placeproof.pools import catalog, gke
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
@@ -30,7 +30,7 @@ FIELDS = frozenset(
             "autoscaling",
         ),
         *("node_pool", "remove_default_node_pool", "min_master_version"),
-        *("enable_autopilot", "cluster_autoscaling", "enabled"),
+        *("enable_autopilot", "cluster_autoscaling", "enabled", "default_compute_class_enabled"),
         *("node_config", "machine_type", "spot", "preemptible", "flex_start", "queued_provisioning"),
         *("labels", "taint", "effective_taints", "key", "value", "effect"),
         *("guest_accelerator", "type", "count", "gpu_partition_size"),
@@ -44,7 +44,7 @@ FIELDS = frozenset(
     }
 )
 DEFAULT_POOL = "default-pool"
-RAW_SSD = "cloud.google.com/gke-local-nvme-ssd"
+_DEFAULT_CLASS = ("default_compute_class_enabled", "enable_default_compute_class")
 _PREEMPTIBLE = {
     "cloud.google.com/gke-preemptible": "true",
     "cloud.google.com/gke-provisioning": "preemptible",
@@ -54,10 +54,16 @@ _PREEMPTIBLE = {
 def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     home = instance.cluster.values if instance.cluster else None
     pools = pool_of(instance.values, home, instance.fallback_name, instance.at)
-    others = [own for own in instance.neighbours if own.type == instance.type and own.label != instance.label]
+    others = [own for own in instance.neighbours if own.type == instance.type and not _has_gpus(own.values)]
     address = re.compile(rf"\b{instance.type}\.{re.escape(instance.label)}(?![\w-])")
     is_waited_for = others and all(address.search(own.literal("depends_on")) for own in others)
     return as_first(pools) if is_waited_for and flag(entry(home, "remove_default_node_pool")) else pools
+
+
+def _has_gpus(pool: Map) -> bool:
+    config = entry(pool, "node_config", 0)
+    machine = catalog.find("gke", known_text(entry(config, "machine_type")))
+    return bool(machine.accelerator or entry(config, "guest_accelerator"))
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
@@ -116,6 +122,9 @@ def automatic_pools(instance: BlockInstance, auto_provisioning: Any, reading: Re
         "Autopilot": instance.values.get("enable_autopilot"),
         "node auto-provisioning": auto_provisioning,
     }
+    scaling = entry(instance.values, "cluster_autoscaling")
+    switches = [entry(own, key) for own in (instance.values, *items_of(scaling)) for key in _DEFAULT_CLASS]
+    pools.lacks_default_class = not any(map(flag, (*switches, settings["Autopilot"])))
     for feature, setting in settings.items():
         if flag(setting):
             unknown = unknown_in(setting)
@@ -149,8 +158,6 @@ def pool_of(
     gke.add_queue(draft, entry(values, "queued_provisioning", 0, "enabled"), at)
     pages = entry(config, "linux_node_config", 0, "hugepages_config", 0)
     gke.add_huge_pages(draft, entry(pages, "hugepage_size_2m"), entry(pages, "hugepage_size_1g"))
-    if whole_number(entry(config, "local_nvme_ssd_block_config", 0, "local_ssd_count")):
-        draft.labels[RAW_SSD] = "true"
     add_image(draft, entry(config, "image_type"))
     sandbox = entry(config, "sandbox_config", 0)
     if "gvisor" in f"{entry(sandbox, 'sandbox_type')} {entry(sandbox, 'type')}".lower():
@@ -170,7 +177,8 @@ def pool_of(
             gpus,
             entry(gpus, "gpu_sharing_config", 0),
         )
-    gke.add_local_ssd(draft, entry(config, "ephemeral_storage_local_ssd_config", 0, "local_ssd_count"))
+    disks = ("ephemeral_storage_local_ssd_config", "local_nvme_ssd_block_config")
+    gke.add_local_ssd(draft, *(entry(config, key, 0, "local_ssd_count") for key in disks))
     gke.add_metadata_server(draft, entry(config, "workload_metadata_config", 0, "mode"))
     return finished(
         draft,

@@ -26,6 +26,7 @@ FIELDS = frozenset(
         *("node_pools", "windows_node_pools", "node_pools_labels", "node_pools_taints"),
         *("node_pools_hugepage_size_2m", "node_pools_hugepage_size_1g"),
         *("remove_default_node_pool", "initial_node_count", "sandbox_enabled", "node_metadata"),
+        "default_compute_class_enabled",
     }
 )
 _POOL_KEYS = (
@@ -105,8 +106,6 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
     gke.add_huge_pages(draft, *(entry(own, draft.name) or entry(own, "all") for own in pages))
     if entry(pool, "placement_policy"):
         draft.add_provider_labels({gke.TPU_TOPOLOGY: entry(pool, "tpu_topology") or None})
-    if whole_number(entry(pool, "local_nvme_ssd_count")):
-        draft.labels[google.RAW_SSD] = "true"
     draft.set_machines(entry(pool, "machine_type") or "e2-medium", line_of(pool, "machine_type", draft.at))
     model, count, driver = (
         entry(pool, key) for key in ("accelerator_type", "accelerator_count", "gpu_driver_version")
@@ -118,7 +117,9 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
     clients = entry(gpus, "max_shared_clients_per_gpu", default=2) if strategy else None
     sharing = {"gpu_sharing_strategy": strategy, "max_shared_clients_per_gpu": clients}
     google.attach(draft, model, count, driver if count else None, gpus, sharing)
-    gke.add_local_ssd(draft, entry(pool, "local_ssd_ephemeral_storage_count"))
+    gke.add_local_ssd(
+        draft, entry(pool, "local_ssd_ephemeral_storage_count"), entry(pool, "local_nvme_ssd_count")
+    )
     gke.add_metadata_server(
         draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
     )

@@ -57,17 +57,18 @@ def by_stored(kind: str, values: Json) -> bool:
 
 def by_module(call: Block) -> bool:
     source = call.literal("source").partition("?")[0].lower()
-    name = _own_name(source)
     has_machines = any(map(_MACHINE.fullmatch, call.attributes))
-    speaks_of_nodes = bool(_NODES.search(name))
-    is_known = _HARMLESS_MODULES.search(name) or _HARMLESS_PUBLISHER.search(source)
-    if is_known and not speaks_of_nodes and not has_machines:
-        return False
-    if has_machines and _KUBERNETES.search(name):
-        return True
-    return _names_cluster(
-        _source_of(call), is_about_kubernetes=speaks_of_nodes or bool(_KUBERNETES.search(name))
+    speaks_of_nodes = bool(_NODES.search(source))
+    speaks_of_kubernetes = bool(_KUBERNETES.search(source))
+    # A host such as app.terraform.io must not make a module harmless.
+    is_harmless = _HARMLESS_PUBLISHER.search(source) or (
+        _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
+    if is_harmless and not speaks_of_nodes:
+        return False
+    if has_machines and speaks_of_kubernetes:
+        return True
+    return _names_cluster(_source_of(call), is_about_kubernetes=speaks_of_nodes or speaks_of_kubernetes)
 
 
 def _own_name(source: str) -> str:

@@ -161,6 +161,8 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
         return "unread"
     if block.literal("enable_karpenter") not in ("", "false"):
         return "karpenter"
+    if "scheduler.alpha" in text():
+        return "policies"
     return "handed" if handed.by_module(block) else None
 
 

@@ -1,11 +1,8 @@
-# must pass: the pool states that it has no more labels
+# must not pass: something installs the driver, so the GPU pod may reach the spot group
+# must say: land
 apiVersion: placeproof/v1
 kind: Policy
-cluster:
-  nodes: infra
-  pools:
-    plain:
-      labels: {}
+cluster: infra
 workloads:
   app:
     manifest:
@@ -14,13 +11,14 @@ workloads:
       metadata:
         name: p
       spec:
-        nodeSelector:
-          kubernetes.azure.com/fips_enabled: 'true'
         containers:
         - name: m
           image: x
+          resources:
+            limits:
+              nvidia.com/gpu: 1
 rules:
 - name: r
   pods:
     workload: app
-  only: fips
+  never: spot
