@@ -143,9 +143,7 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
     for cluster in policy.clusters:
         setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
         key = (
-            fingerprint(
-                [setting.kubernetes, setting.provider, setting.cluster_objects, setting.confirmations]
-            )
+            fingerprint([setting.server, setting.cluster_objects, setting.confirmations])
             if len(policy.clusters) > 1
             else ""
         )
@@ -218,10 +216,11 @@ def of_objects(cluster: Cluster, items: Sequence[Json], context: Context) -> Wor
 def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
     """Return what renderers may know of a cluster."""
     stated = versions.minor_of(options.kubernetes or "") or cluster.kubernetes
-    minor = stated or cluster.created_as or versions.DEFAULT
+    minor, *others = [stated] if stated else cluster.created_as or [versions.DEFAULT]
     known = (*cluster.objects, *cluster.mutators, *cluster.others)
     return Setting(
         kubernetes=minor,
+        other_minors=tuple(others),
         provider=cluster.provider,
         cluster_objects=known,
         options=options,

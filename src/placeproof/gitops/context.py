@@ -76,6 +76,7 @@ class Setting:
     """What is the same for every workload that is rendered for one cluster."""
 
     kubernetes: str = versions.DEFAULT  # the cluster's minor
+    other_minors: tuple[str, ...] = ()  # those that it may run in its place
     provider: str = "none"  # the cluster's
     cluster_objects: tuple[Json, ...] = ()  # all of the cluster's objects but its nodes and pods
     neighbours: Neighbours | None = field(default=None, compare=False)  # None until all have been read
@@ -86,6 +87,11 @@ class Setting:
     root: Path | None = None  # in place of a policy's `root`
     lenient: bool = False  # what is broken is recorded as not judged, and raises no error
     memo: Memo = field(default_factory=Memo, compare=False)  # what this run has loaded or fetched
+
+    @property
+    def server(self) -> tuple[str, ...]:
+        """All that a chart could learn of the server's version."""
+        return self.provider, self.kubernetes, *self.other_minors
 
     @cached_property
     def cluster_objects_by_kind(self) -> ByKind:

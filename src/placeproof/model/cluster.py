@@ -199,7 +199,7 @@ class Cluster:
     provider: str = "none"
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
-    created_as: str | None = None  # the minor that its code asks the cloud for, which only charts are told
+    created_as: tuple[str, ...] = ()  # the minors that its code allows, the likeliest first. Only for charts
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
     mutators: tuple[Json, ...] = ()  # objects that can change pods
     others: tuple[Json, ...] = ()  # the rest of its objects; a renderer may refer to them

@@ -230,7 +230,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
         objects=(*filter(is_applied, code.objects), *cluster.objects),
         mutators=(*cluster.mutators, *filterfalse(is_applied, code.objects)),
         node_classes=tuple(code.node_classes),
-        created_as=code.versions[0] if len(set(code.versions)) == 1 else None,
+        created_as=tuple(dict.fromkeys(code.versions)),
         is_from_code=_is_from_code(cluster, code, file),
     )
     cluster, new = overrides.completed(cluster, file.pools, names)

@@ -10,6 +10,7 @@ from typing import Any
 from placeproof.data import Json, Map, spelling
 from placeproof.errors import Fix, Location, StatePool
 from placeproof.files.intake import Intake
+from placeproof.files.unknown import entry, unknown_in
 from placeproof.model import versions
 from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
@@ -92,7 +93,12 @@ class Pools:
         self.lacks_default_class |= other.lacks_default_class
         self.installs_driver |= other.installs_driver
 
-    def add_version(self, given: Any, key: str) -> None:
-        """Record the version of Kubernetes that a cluster is created with, if it is known."""
-        if isinstance(given, dict) and isinstance(given.get(key), str | float):
-            self.versions += filter(None, [versions.minor_of(spelling(given, key))])
+    def add_version(self, given: Any, key: str, *, is_floor: bool = False) -> None:
+        """Record the version that a cluster is created with. From a floor, the cloud upgrades it."""
+        value = entry(given, key)
+        if unknown_in(value):
+            self.versions += [versions.DEFAULT, versions.MINORS[0]]
+        elif isinstance(value, str | float) and (minor := versions.minor_of(spelling(given, key))):
+            self.versions.append(minor)
+            if is_floor and not versions.is_newer(minor):
+                self.versions.append(versions.DEFAULT)

@@ -151,10 +151,7 @@ def rendered_for(cluster: Cluster, result: RenderedEntry, renderer: Renderer) ->
     has_chart = any(path.name == "Chart.yaml" or path.suffix == ".tgz" for path in result.included)
     may_differ = (
         result.entry.source == "flyte"
-        or (
-            has_chart
-            and (own.kubernetes, own.provider) != (renderer.setting.kubernetes, renderer.setting.provider)
-        )
+        or (has_chart and own.server != renderer.setting.server)
         or (bool(cluster.others) and bool(result.remarks))
     )
     if not may_differ:
@@ -162,6 +159,7 @@ def rendered_for(cluster: Cluster, result: RenderedEntry, renderer: Renderer) ->
     setting = replace(
         renderer.setting,
         kubernetes=own.kubernetes,
+        other_minors=own.other_minors,
         provider=own.provider,
         cluster_objects=own.cluster_objects,
     )

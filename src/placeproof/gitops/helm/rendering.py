@@ -50,7 +50,10 @@ def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
     as_written = replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    release = _for_cluster(layer, as_written)  # from here on, it has what the cluster would tell Helm
+    release = _for_cluster(layer, as_written, layer.context.setting.kubernetes)
+    suffix = capabilities.SUFFIXES.get(layer.context.setting.provider)
+    if release.asks_server and suffix:
+        _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
     layer.charts.append(release.chart)
     left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
     try:
@@ -100,22 +103,21 @@ def _counts(layer: Layer, release: Release, item: Json) -> bool:
     return layer.counts_if_unsure(item, "is a hook that an install does not leave in place")
 
 
-def _for_cluster(layer: Layer, release: Release) -> Release:
-    """Return a release with the cluster's version and APIs."""
+def _for_cluster(layer: Layer, release: Release, minor: str) -> Release:
+    """Return a release with what a cluster of some version would tell Helm."""
     setting = layer.context.setting
     served = set(release.api_versions)
     # Argo CD and Kustomize pass on a list that they are given in place of the cluster's.
     if release.asks_server or not served:
         known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
-        served |= {*capabilities.built_in(setting.kubernetes), *capabilities.shown_by(known)}
+        served |= {*capabilities.built_in(minor), *capabilities.shown_by(known)}
         served |= {name.rpartition("/")[0] for name in served if name.count("/") == 2}
-    kubernetes = release.kubernetes or f"{setting.kubernetes}.0"
+    kubernetes = release.kubernetes or f"{minor}.0"
     chart = release.chart
     if release.asks_server:
         chart = capabilities.without_removed(chart, served)
         if suffix := capabilities.SUFFIXES.get(setting.provider):
             chart = capabilities.with_version(chart, f"v{kubernetes}{suffix}")
-            _doubt_if_refused(layer, release, f"v{kubernetes}{suffix}")
     return replace(release, chart=chart, api_versions=sorted(served), kubernetes=kubernetes)
 
 
@@ -214,7 +216,9 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
     known = set(map(placeholders.placement_key, installed))
     added = [item for item in upgraded if placeholders.placement_key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
-    return added
+    return [
+        item for item in added if layer.counts_if_unsure(item, "is rendered like this only for an upgrade")
+    ]
 
 
 def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
@@ -289,6 +293,9 @@ def _other_answers(
     if for_cluster.asks_server and provider == "eks" and ".Minor" in asking:
         fix = "In the chart, test KubeVersion.Version with semverCompare."
         yield "KubeVersion.Minor ends with a plus sign, as it may on EKS", on_cloud("eks", "+"), fix
+    for minor in layer.context.setting.other_minors if asking else ():
+        fix = "State the version that it runs in the Cluster: kubernetes: VERSION"
+        yield f"the cluster runs {minor}, as its code allows", _for_cluster(layer, as_written, minor), fix
     if for_cluster.may_lack_flags and asking:
         kubernetes = as_written.kubernetes or _HELM_S_OWN_VERSION
         other = replace(as_written, kubernetes=kubernetes, api_versions=sorted(set(as_written.api_versions)))

@@ -14,6 +14,7 @@ from placeproof.data import place, spelling
 from placeproof.errors import InputError, Location, closest, listed
 from placeproof.files import files, footprint, unread, variables
 from placeproof.files.repository_root import git_top
+from placeproof.model import versions
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Effect, Remark, assumed
 from placeproof.pools.reading import Reading
@@ -131,6 +132,15 @@ def report_unloaded(
             could=could,
         )
         reading.intake.ledger.add(doubt)
+
+
+def other_versions(root: ModuleScope, names: Collection[str], reading: Reading) -> Iterator[str]:
+    """Yield the minors that files which are not loaded give to the variables of a cluster's version."""
+    unstated = [name for name in names if name not in reading.variables]
+    for path, assigned in _candidates(root, reading, unstated) if unstated else ():
+        for value in assigned.values():
+            if not reading.intake.skips(path):
+                yield (value and versions.minor_of(value.text.strip().strip('"'))) or versions.MINORS[0]
 
 
 def _candidates(

@@ -63,8 +63,10 @@ def read(folder: Path, reading: Reading) -> Pools:
         return Effect(0) if other == usual else Effect.CROWD
 
     # Files that differ only in the cluster's version give the same pools.
-    of_pools = [item._replace(fields=item.fields - _VERSIONS) for item in wanted]
-    inputs.report_unloaded(root, Scratch(root, of_pools, workspace).variables, reading, effect_of)
+    of_pools = Scratch(root, [item._replace(fields=item.fields - _VERSIONS) for item in wanted]).variables
+    inputs.report_unloaded(root, of_pools, reading, effect_of)
+    if pools.versions:
+        pools.versions += inputs.other_versions(root, set(module.variables) - set(of_pools), reading)
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
