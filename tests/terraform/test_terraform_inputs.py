@@ -144,8 +144,11 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
     assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
 
 
-def test_a_folder_of_links_to_a_module_s_files_calls_it(tmp_path):
-    write(tmp_path / "infra/main.tf", "")
+@pytest.mark.parametrize(
+    ("text", "is_called"), [('resource "a_b" "c" {}\n', True), ("terraform {}\n", False)]
+)
+def test_a_folder_that_links_to_a_module_s_resources_calls_it(tmp_path, text, is_called):
+    write(tmp_path / "infra/main.tf", text)
     (tmp_path / "prod").mkdir()
     (tmp_path / "prod/main.tf").symlink_to(tmp_path / "infra/main.tf")
-    assert modules.calls(tmp_path / "prod", tmp_path / "infra")
+    assert modules.calls(tmp_path / "prod", tmp_path / "infra") is is_called

@@ -18,6 +18,7 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code, Sort
+from placeproof.model.mutator_kinds import webhooks_on_pods
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Doubt, Effect, Remark, assumed, doubts_in
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
@@ -36,6 +37,8 @@ _GO_WITH_PODS = (
     "PersistentVolumeClaim",
     "ResourceClaim",
     "ResourceClaimTemplate",
+    "RuntimeClass",
+    "PriorityClass",
 )
 
 
@@ -178,7 +181,9 @@ class Layer:
         role = classify(item)
         if role is Role.EXPANDS:
             self._unsure[title(item)] = why
-        if role in _MAY_GUARD and item["kind"] not in _GO_WITH_PODS:
+        goes_with_pods = item["kind"] in _GO_WITH_PODS and not item.get("globalDefault")
+        sees_no_pod = "webhooks" in item and not webhooks_on_pods(item)
+        if role in _MAY_GUARD and not goes_with_pods and not sees_no_pod:
             self.doubt_presence(item, why)
             return False
         return True

@@ -38,7 +38,7 @@ _GOVERNING_LINE = re.compile(rf"^ *({_GOVERNING_KEY.pattern}|taints):", re.IGNOR
 # Some charts deploy whatever objects their values hold.
 _GOVERNING_OBJECT = re.compile(
     r"kind: *[\"']?(\w*(NodePool|NodeClass|Queue)|ComputeClass|ResourceFlavor|(Cluster)?Policy|Mutating\w+"
-    r"|Assign\w*|ModifySet)\b"
+    r"|Assign\w*|ModifySet|RuntimeClass(?=[\s\S]{0,600}scheduling:))\b"
 )
 
 

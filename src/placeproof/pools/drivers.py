@@ -21,7 +21,7 @@ _IN_SCRIPTS = {NVIDIA: r"(?i)nvidia(?!\.com/)|cuda", NEURON: "neuronx?-", NEURON
 _INSTALLER = re.compile(
     r"(?i)gpu[-_]operator|cuda-drivers|nvcr\.io/nvidia/driver|nvidia[-_]?driver(?![-_]?(root|cap))"
 )
-_COMMENT = re.compile(r"#.*")
+_COMMENT = re.compile(r"(?m)^\s*#.*")
 _DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(value\W+)?false""")
 
 

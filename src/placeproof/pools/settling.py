@@ -40,6 +40,11 @@ def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
     """Return a spec with what a Cluster's `pools` states about it."""
     keys = stated.model_fields_set
     sizes = guessed.stated_sizes(stated)
+    for key in stated.absent_labels:
+        guess = spec.label_guesses.get(key)
+        if key in spec.labels and not (guess and guess.may_be_absent):
+            cause = f"the {spec.noun} {spec.name!r} does have the label {key}"
+            raise input_error(stated.at("absentLabels"), cause, "Take it out of absentLabels.")
     spec = replace(
         spec,
         sizes={**spec.sizes, **sizes},

@@ -254,14 +254,15 @@ def calls(folder: Path, module: Path) -> bool:
 
     def called_by(own: Path) -> Iterator[Path]:
         scope = ModuleScope(own)
-        paths = terraform.files_in(own) if files.is_folder(own) else []
         try:
-            if paths:
+            if files.is_folder(own):
                 _read_files(scope, lambda _: False)
         except InputError:
             yield wanted
-        # A folder of links to a module's files is that module, with other values.
-        yield from (Path(os.path.realpath(path)).parent for path in paths)
+        # A folder that links to a module's resources is that module, with other values.
+        for (kind, *_), block in scope.blocks.items():
+            if kind in ("resource", "module"):
+                yield Path(os.path.realpath(block.at.file)).parent
         for name in scope.names("module"):
             call = scope.blocks["module", name]
             written = call.attributes.get("source")

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
-from placeproof.data import Json, copy, leaves, maps, place, text_at
+from placeproof.data import Json, copy, leaves, mapping, maps, place, text_at
 from placeproof.errors import InputError, input_error, listed
 from placeproof.files import files, placeholders
 from placeproof.gitops import programs
@@ -34,6 +34,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Doubt, Ledger, Note, Remark
+from placeproof.model.unread import title
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
 _REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
@@ -50,7 +51,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
     as_written = replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    release = _for_cluster(layer, as_written, layer.context.setting.kubernetes)
+    release = _for_cluster(layer, as_written, _likeliest_minor(layer, as_written))
     suffix = capabilities.SUFFIXES.get(layer.context.setting.provider)
     if release.asks_server and suffix:
         _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
@@ -75,7 +76,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     items = output.objects_in(printed, origins, layer.ledger)
     _doubt_capabilities(layer, as_written, release, origins, items)
     if release.asks_server:
-        items += _added_by_upgrade(layer, release, origins, items)
+        items = _with_upgrade(layer, release, origins, items)
         items += _added_by_lookups(layer, release, origins, items)
         items = [item for item in items if _counts(layer, release, item)]
     for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
@@ -101,6 +102,14 @@ def _counts(layer: Layer, release: Release, item: Json) -> bool:
     if events & {"pre-install", "post-install"} and not is_deleted:
         return True
     return layer.counts_if_unsure(item, "is a hook that an install does not leave in place")
+
+
+def _likeliest_minor(layer: Layer, release: Release) -> str:
+    """Return the first version that the cluster may run, and on which the chart can be installed."""
+    setting = layer.context.setting
+    wanted = text_at(release.chart.document("Chart.yaml"), "kubeVersion") if setting.other_minors else ""
+    minors = (setting.kubernetes, *setting.other_minors) if wanted else ()
+    return next((minor for minor in minors if store.is_in_range(f"{minor}.0", wanted)), setting.kubernetes)
 
 
 def _for_cluster(layer: Layer, release: Release, minor: str) -> Release:
@@ -192,13 +201,13 @@ def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
     return files.decode(done.stdout, str(release.chart.path))
 
 
-def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installed: list[Json]) -> list[Json]:
-    """Return the objects that only an upgrade has, and those that it places differently."""
+def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: list[Json]) -> list[Json]:
+    """Return an install's objects, with those that only an upgrade has or that it places differently."""
     texts = [*release.chart.templates.values(), *(values.text for values in release.values)]
     texts.append(release.chart.files.get("values.yaml", b"").decode(errors="replace"))
     asking = [text for text in texts if _ASKS_FOR_UPGRADE.search(text)]
     if not asking:
-        return []
+        return installed
     try:
         printed = _template(replace(release, chart=release.chart.edited(_REVISION, "2")), ["--is-upgrade"])
         upgraded = output.objects_in(printed, origins, layer.ledger)
@@ -212,12 +221,18 @@ def _added_by_upgrade(layer: Layer, release: Release, origins: Origins, installe
             )
         else:
             layer.ledger.add(Note(Code.ASIDE, cause, release.at))
-        return []
-    known = set(map(placeholders.placement_key, installed))
-    added = [item for item in upgraded if placeholders.placement_key(item) not in known]
+        return installed
+    known = set(map(_key, installed))
+    added = [item for item in upgraded if _key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
-    return [
-        item for item in added if layer.counts_if_unsure(item, "is rendered like this only for an upgrade")
+    lasting = set(map(title, upgraded))
+    kept = [
+        item
+        for item in installed
+        if title(item) in lasting or layer.counts_if_unsure(item, "is deleted by an upgrade")
+    ]
+    return kept + [
+        item for item in added if layer.counts_if_unsure(item, "is like this only after an upgrade")
     ]
 
 
@@ -305,14 +320,19 @@ def _other_answers(
 
 def _placing(items: list[Json]) -> set[str]:
     """Return a key for each object that makes or changes pods or nodes. A metrics port does not count."""
-    keys = set()
-    for item in items:
-        if classify(item) in (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES):
-            item = copy(item)
-            for webhook in maps(item, "webhooks"):
-                webhook.pop("clientConfig", None)  # its certificate is new in each render
-            keys.add(placeholders.placement_key(item, but="ports"))
-    return keys
+    roles = (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
+    classes = ("RuntimeClass", "PriorityClass", "LimitRange")
+    return {_key(item, but="ports") for item in items if classify(item) in roles or item["kind"] in classes}
+
+
+def _key(item: Json, but: str = "") -> str:
+    """Return what two renders of an object share if they act alike."""
+    if classify(item) is Role.CHANGES_PODS:
+        item = copy(item)
+        mapping(item, "metadata").pop("labels", None)
+        for webhook in maps(item, "webhooks"):
+            webhook.pop("clientConfig", None)  # its certificate is new in each render
+    return placeholders.placement_key(item, but)
 
 
 def _without_remote_schemas(contents: dict[str, bytes]) -> dict[str, bytes]:

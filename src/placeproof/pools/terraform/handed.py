@@ -64,7 +64,9 @@ def by_module(call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    if is_harmless and not speaks_of_nodes:
+    # Machines join a cluster through its endpoint. A bastion needs only its name.
+    could_join = has_machines and any(way_in for _, way_in, _ in _ARGUMENT.findall(_source_of(call)))
+    if is_harmless and not speaks_of_nodes and not could_join:
         return False
     if has_machines and speaks_of_kubernetes:
         return True

@@ -123,7 +123,7 @@ _OTHER_POOLS = re.compile(
     r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
     r"|awscc_eks_\w*(cluster|profile)|castai_(node_template|autoscaler|\w+_cluster)"
 )
-_STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/")
+_STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/|\[settings\.kubernetes")
 _JOINS_EKS = re.compile(rf"kubernetes\.io/cluster/|{_STARTS_KUBELET.pattern}")
 _MACHINES = ("aws_instance", "aws_ec2_fleet", "aws_spot_fleet_request", "aws_spot_instance_request")
 # These create any resource of their cloud, whose type is named in their arguments.
@@ -143,6 +143,9 @@ _APPLIED = {
     "kubernetes_validating_admission_policy": "ValidatingAdmissionPolicy",
 }
 _CHANGERS = ("kubernetes_mutating_webhook_configuration", "kubernetes_node_taint")
+_NAMESPACE_DEFAULTS = re.compile(
+    r"scheduler\.alpha\.kubernetes\.io/(node-selector|defaultTol|tolerationsWhite)"
+)
 _PATCHERS = ("kubernetes_labels", "kubernetes_annotations")
 _GOVERNING_CHART = re.compile("policies|queues?$|node-?(pool|class)|compute-?class")
 
@@ -161,7 +164,7 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
         return "unread"
     if block.literal("enable_karpenter") not in ("", "false"):
         return "karpenter"
-    if "scheduler.alpha" in text():
+    if _NAMESPACE_DEFAULTS.search(text()):
         return "policies"
     return "handed" if handed.by_module(block) else None
 

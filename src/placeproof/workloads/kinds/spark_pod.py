@@ -219,7 +219,9 @@ def _operator_settings(context: Context) -> tuple[bool | None, Sequence[str]]:
     has_webhook = None
     watched: list[str] = []
     stated = context.variant.spec.spark_operator
-    for flags in references.operator_flags(context, r"spark-operator(/controller)?([:@][^/]*)?$"):
+    for flags in references.operator_flags(
+        context, r"spark-operator[^/]*(/(controller|spark-operator)[^/]*)?$"
+    ):
         # Version 2 runs the webhook as a program of its own. In version 1 it is a flag, and off by default.
         has_webhook = has_webhook or "webhook start" in flags.line or flags.is_on("enable-webhook")
         for names in (*flags.values("namespaces"), *flags.values("namespace")):
