@@ -19,7 +19,7 @@ from placeproof.model.remarks import Note
 from placeproof.pools import arguments, bootstrap, catalog, drivers, fargate, karpenter, kubelet
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
-from placeproof.pools.reading import CLUSTER, Pools, Reading
+from placeproof.pools.reading import CLUSTER, Pools, Reading, minors_of
 
 _READ = (
     *("name", "labels", "taints", "spot", "desiredcapacity", "minsize", "launchtemplate", "efaenabled"),
@@ -45,7 +45,7 @@ def read(item: Json, reading: Reading) -> Pools:
     pools = Pools(clusters={name: place(item)})
     if reading.ignores(CLUSTER, name, place(item)):
         return Pools()
-    pools.add_version(config.get("metadata"), "version")
+    pools.versions = minors_of(config.get("metadata"), "version")
     problems = Problems()
     for key in ("managednodegroups", "nodegroups"):
         for group in _maps(config, key):

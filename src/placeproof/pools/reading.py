@@ -93,12 +93,14 @@ class Pools:
         self.lacks_default_class |= other.lacks_default_class
         self.installs_driver |= other.installs_driver
 
-    def add_version(self, given: Any, key: str, *, is_floor: bool = False) -> None:
-        """Record the version that a cluster is created with. From a floor, the cloud upgrades it."""
-        value = entry(given, key)
-        if unknown_in(value):
-            self.versions += [versions.DEFAULT, versions.MINORS[0]]
-        elif isinstance(value, str | float) and (minor := versions.minor_of(spelling(given, key))):
-            self.versions.append(minor)
-            if is_floor and not versions.is_newer(minor):
-                self.versions.append(versions.DEFAULT)
+
+def minors_of(given: Any, key: str, *, is_floor: bool = False) -> list[str]:
+    """Return the minors that a cluster's version allows, the likeliest first. The cloud upgrades a floor."""
+    value = entry(given, key)
+    if unknown_in(value):
+        return [versions.DEFAULT, *versions.MINORS]
+    minor = versions.minor_of(spelling(given, key)) if isinstance(value, str | float) else None
+    if not minor:
+        return []
+    newer = (other for other in versions.MINORS if versions.number(other) > versions.number(minor))
+    return [minor, *newer] if is_floor else [minor]

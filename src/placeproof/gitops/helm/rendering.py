@@ -30,6 +30,7 @@ from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
+from placeproof.model import versions
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
@@ -51,7 +52,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
     as_written = replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    release = _for_cluster(layer, as_written, _likeliest_minor(layer, as_written))
+    release = _for_cluster(layer, as_written, _possible_minors(layer, as_written)[0])
     suffix = capabilities.SUFFIXES.get(layer.context.setting.provider)
     if release.asks_server and suffix:
         _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
@@ -104,12 +105,12 @@ def _counts(layer: Layer, release: Release, item: Json) -> bool:
     return layer.counts_if_unsure(item, "is a hook that an install does not leave in place")
 
 
-def _likeliest_minor(layer: Layer, release: Release) -> str:
-    """Return the first version that the cluster may run, and on which the chart can be installed."""
+def _possible_minors(layer: Layer, release: Release) -> list[str]:
+    """Return the versions that the cluster may run and that the chart accepts, the likeliest first."""
     setting = layer.context.setting
+    minors = [setting.kubernetes, *setting.other_minors]
     wanted = text_at(release.chart.document("Chart.yaml"), "kubeVersion") if setting.other_minors else ""
-    minors = (setting.kubernetes, *setting.other_minors) if wanted else ()
-    return next((minor for minor in minors if store.is_in_range(f"{minor}.0", wanted)), setting.kubernetes)
+    return [minor for minor in minors if not wanted or store.is_in_range(f"{minor}.0", wanted)] or minors[:1]
 
 
 def _for_cluster(layer: Layer, release: Release, minor: str) -> Release:
@@ -201,11 +202,15 @@ def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
     return files.decode(done.stdout, str(release.chart.path))
 
 
+def _texts(release: Release) -> list[str]:
+    """Return all that may be rendered as a template. Values are, if the chart hands them to `tpl`."""
+    defaults = release.chart.files.get("values.yaml", b"").decode(errors="replace")
+    return [*release.chart.templates.values(), defaults, *(values.text for values in release.values)]
+
+
 def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: list[Json]) -> list[Json]:
     """Return an install's objects, with those that only an upgrade has or that it places differently."""
-    texts = [*release.chart.templates.values(), *(values.text for values in release.values)]
-    texts.append(release.chart.files.get("values.yaml", b"").decode(errors="replace"))
-    asking = [text for text in texts if _ASKS_FOR_UPGRADE.search(text)]
+    asking = [text for text in _texts(release) if _ASKS_FOR_UPGRADE.search(text)]
     if not asking:
         return installed
     try:
@@ -300,7 +305,7 @@ def _other_answers(
         version = f"v{for_cluster.kubernetes}{capabilities.SUFFIXES[cloud]}"
         return replace(for_cluster, chart=capabilities.with_version(for_cluster.chart, version, minor_suffix))
 
-    asking = " ".join(text for text in as_written.chart.templates.values() if "Capabilities" in text)
+    asking = " ".join(text for text in _texts(as_written) if "Capabilities" in text)
     provider = layer.context.setting.provider
     if for_cluster.asks_server and provider == "none" and "KubeVersion" in asking:
         for cloud in sorted(set(_CLOUD.findall(asking))):
@@ -308,7 +313,9 @@ def _other_answers(
     if for_cluster.asks_server and provider == "eks" and ".Minor" in asking:
         fix = "In the chart, test KubeVersion.Version with semverCompare."
         yield "KubeVersion.Minor ends with a plus sign, as it may on EKS", on_cloud("eks", "+"), fix
-    for minor in layer.context.setting.other_minors if asking else ():
+    # A chart compares versions, so the oldest and the newest show any difference.
+    others = sorted(_possible_minors(layer, as_written)[1:], key=versions.number) if asking else []
+    for minor in dict.fromkeys([*others[:1], *others[-1:]]):
         fix = "State the version that it runs in the Cluster: kubernetes: VERSION"
         yield f"the cluster runs {minor}, as its code allows", _for_cluster(layer, as_written, minor), fix
     if for_cluster.may_lack_flags and asking:

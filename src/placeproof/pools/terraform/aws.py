@@ -52,7 +52,6 @@ FARGATE_FIELDS = frozenset(
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     pools = auto_mode(entry(instance.values, "compute_config", 0), instance, reading)
     hybrid_nodes(instance, reading)
-    pools.add_version(instance.values, "version")
     return pools
 
 

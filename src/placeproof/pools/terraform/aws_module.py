@@ -64,8 +64,6 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
                 # The older versions are finished, and they drop a key that they do not know.
                 written = arguments.written_in(group) if aws_user_data.version_of(instance) >= (21, 0) else {}
                 pools.extend(arguments.checked(own, written, GROUP_FIELDS, "eks-module", reading))
-    for key in ("kubernetes_version", "cluster_version"):
-        pools.add_version(values, key)
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
             pools.extend(fargate.profile(key, entry(profile, "selectors"), at, reading))

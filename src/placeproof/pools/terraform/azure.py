@@ -40,7 +40,6 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     if values.get("aci_connector_linux"):
         cause = "this cluster has virtual nodes, which no file describes"
         reading.unread("VirtualNodes", instance.label, instance.at, cause, could=Effect.ADD_NODES)
-    pools.add_version(values, "kubernetes_version")
     return pools
 
 

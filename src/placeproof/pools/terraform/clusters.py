@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from placeproof.files.unknown import entry, flag
+from placeproof.pools.reading import minors_of
 from placeproof.pools.terraform.parts import known_text
 from placeproof.terraform.values import BlockInstance
 
 # The arguments with which a pool names its cluster.
 KEYS = frozenset({"cluster_name", "cluster", "kubernetes_cluster_id"})
+VERSIONS = frozenset({"version", "cluster_version", "kubernetes_version", "min_master_version"})
 KINDS = (
     *("aws_eks_cluster", "google_container_cluster", "azurerm_kubernetes_cluster"),
     *("azurerm_kubernetes_automatic_cluster", "eks module", "gke module"),
@@ -21,6 +23,16 @@ def of_instances(instances: Sequence[BlockInstance]) -> dict[BlockInstance, str]
     """Return the name of each instance's cluster, or "" if the code does not show it."""
     names = _names([instance for instance in instances if is_cluster(instance)])
     return {instance: names.get(instance) or _cluster_of(instance, names) for instance in instances}
+
+
+def minors(instances: Iterable[BlockInstance]) -> list[str]:
+    """Return the minors that the clusters among some instances may run."""
+    found = []
+    for cluster in filter(is_cluster, instances):
+        is_gke = cluster.type in ("google_container_cluster", "gke module")
+        for key in sorted(VERSIONS):
+            found += minors_of(cluster.values, key, is_floor=is_gke)
+    return found
 
 
 def is_cluster(instance: BlockInstance) -> bool:

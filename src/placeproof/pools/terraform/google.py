@@ -69,7 +69,6 @@ def _has_gpus(pool: Map) -> bool:
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     pools = automatic_pools(instance, entry(values, "cluster_autoscaling", 0, "enabled"), reading)
-    pools.add_version(values, "min_master_version", is_floor=True)
     if flag(values.get("enable_autopilot")) is True:
         return pools
     # A state repeats here the pools that have resources of their own.

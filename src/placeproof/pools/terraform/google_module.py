@@ -55,7 +55,6 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
             pools.extend(
                 arguments.checked(own, arguments.written_in(pool), _POOL_KEYS, "gke-module", reading)
             )
-    pools.add_version(values, "kubernetes_version", is_floor=True)
     # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
     is_removed = "safer-cluster" in instance.literal("source") or flag(values.get("remove_default_node_pool"))
     if values.get("initial_node_count") and is_removed is not True:

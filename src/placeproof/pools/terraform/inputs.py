@@ -14,7 +14,6 @@ from placeproof.data import place, spelling
 from placeproof.errors import InputError, Location, closest, listed
 from placeproof.files import files, footprint, unread, variables
 from placeproof.files.repository_root import git_top
-from placeproof.model import versions
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Effect, Remark, assumed
 from placeproof.pools.reading import Reading
@@ -24,7 +23,7 @@ from placeproof.terraform.modules import ModuleScope
 
 WORKSPACE = "terraform.workspace"
 _OF_ENVIRONMENT = "TF_VAR_"
-_MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
+MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
 _CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
 # A folder named "test" is an environment if it lies in any of these, or beside one of the second.
 _OF_ENVIRONMENTS = {"env", "envs", "environments", "live", "stages"}
@@ -111,7 +110,7 @@ def report_unloaded(
         if not changed or reading.intake.skips(path):
             continue
         known = {name: value for name, value in changed.items() if value}
-        is_tried = known == changed and proven < _MOST_TRIED
+        is_tried = known == changed and proven < MOST_TRIED
         could = effect_of(known) if is_tried else Effect.ANY
         if not could:
             continue
@@ -134,13 +133,16 @@ def report_unloaded(
         reading.intake.ledger.add(doubt)
 
 
-def other_versions(root: ModuleScope, names: Collection[str], reading: Reading) -> Iterator[str]:
-    """Yield the minors that files which are not loaded give to the variables of a cluster's version."""
-    unstated = [name for name in names if name not in reading.variables]
-    for path, assigned in _candidates(root, reading, unstated) if unstated else ():
-        for value in assigned.values():
-            if not reading.intake.skips(path):
-                yield (value and versions.minor_of(value.text.strip().strip('"'))) or versions.MINORS[0]
+def unloaded(root: ModuleScope, used: Collection[str], reading: Reading) -> list[Values | None]:
+    """Return each way in which a file that is not loaded sets some variables. None is an unknown one."""
+    names = [name for name in used if name not in reading.variables]
+    ways: dict[object, Values | None] = {}
+    for path, assigned in _candidates(root, reading, names) if names else ():
+        if assigned and not reading.intake.skips(path):
+            known = {name: value for name, value in assigned.items() if value}
+            texts = tuple(sorted((name, value.text) for name, value in known.items()))
+            ways[texts] = known if len(known) == len(assigned) else None
+    return list(ways.values())
 
 
 def _candidates(

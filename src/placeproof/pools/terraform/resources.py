@@ -238,6 +238,7 @@ def read(instances: list[BlockInstance], reading: Reading) -> Pools:
                 pools.clusters.setdefault(homes[instance], instance.at)
             pools.extend(_maybe_elsewhere(own, instance) if left_out and not homes[instance] else own)
     problems.check()
+    pools.versions = clusters.minors(kept)
     return pools
 
 

@@ -12,6 +12,7 @@ from placeproof.data import Map
 from placeproof.errors import InputError, Location, SetVariable, StatePool, listed
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
+from placeproof.model import versions
 from placeproof.model.machine import NVIDIA
 from placeproof.model.remarks import Effect, doubts_in
 from placeproof.pools import drivers
@@ -26,7 +27,6 @@ from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
 _INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
-_VERSIONS = {"version", "cluster_version", "kubernetes_version", "min_master_version"}
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied", "handed")
 
 
@@ -49,30 +49,61 @@ def read(folder: Path, reading: Reading) -> Pools:
     as_given = cache(lambda: summary(instances))
 
     def effect_of(values: inputs.Values) -> Effect:
-        given = root.given
-        root.given = given | values
         try:
-            other = summary(list(_instances(Scratch(root, wanted, workspace))))
+            other = summary(_instances_with(values, root, wanted, workspace))
         except InputError:  # one value is not valid, so nothing shows what the others do
             return Effect.ANY
-        finally:
-            root.given = given
         usual = as_given()
         if other[0] != usual[0]:
             return Effect.ANY
         return Effect(0) if other == usual else Effect.CROWD
 
     # Files that differ only in the cluster's version give the same pools.
-    of_pools = Scratch(root, [item._replace(fields=item.fields - _VERSIONS) for item in wanted]).variables
+    of_pools = Scratch(
+        root, [item._replace(fields=item.fields - clusters.VERSIONS) for item in wanted]
+    ).variables
     inputs.report_unloaded(root, of_pools, reading, effect_of)
-    if pools.versions:
-        pools.versions += inputs.other_versions(root, set(module.variables) - set(of_pools), reading)
+    if others := _other_minors(root, wanted, workspace, reading):
+        pools.versions = [*(pools.versions or [versions.DEFAULT]), *others]
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
     if any(NVIDIA in spec.shortfalls for spec in pools.specs) or pools.node_classes:
         pools.installs_driver = drivers.is_installed_by(_texts_of_installers(root))
     return pools
+
+
+def _instances_with(
+    values: inputs.Values, root: ModuleScope, wanted: list[WantedBlock], workspace: Expression | None
+) -> list[BlockInstance]:
+    """Return the instances as they would be with other values of some variables."""
+    given = root.given
+    root.given = given | values
+    try:
+        return list(_instances(Scratch(root, wanted, workspace)))
+    finally:
+        root.given = given
+
+
+def _other_minors(
+    root: ModuleScope, wanted: list[WantedBlock], workspace: Expression | None, reading: Reading
+) -> list[str]:
+    """Return the minors that the cluster would run with each file of variables that is not loaded."""
+    only_versions = [
+        item._replace(fields=item.fields & clusters.VERSIONS)
+        for item in wanted
+        if item.type in clusters.KINDS
+    ]
+    ways = inputs.unloaded(root, Scratch(root, only_versions).variables, reading)
+    if None in ways or len(ways) > inputs.MOST_TRIED:
+        return list(versions.MINORS)
+    found = []
+    for values in filter(None, ways):
+        try:
+            found += clusters.minors(_instances_with(values, root, only_versions, workspace))
+        except InputError:
+            return list(versions.MINORS)
+    return found
 
 
 def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedBlock]:
