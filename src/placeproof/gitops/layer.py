@@ -37,9 +37,9 @@ _GO_WITH_PODS = (
     "PersistentVolumeClaim",
     "ResourceClaim",
     "ResourceClaimTemplate",
-    "RuntimeClass",
-    "PriorityClass",
 )
+# A pod that names one of these is refused without it. So it is counted, with a doubt about those pods.
+_NAMED_BY_PODS = {"PriorityClass": Effect.KEEP_OFF, "RuntimeClass": Effect.MOVE}
 
 
 def named(items: Iterable[Json], name: str) -> list[Json]:
@@ -181,7 +181,10 @@ class Layer:
         role = classify(item)
         if role is Role.EXPANDS:
             self._unsure[title(item)] = why
-        goes_with_pods = item["kind"] in _GO_WITH_PODS and not item.get("globalDefault")
+        if item["kind"] in _NAMED_BY_PODS and not item.get("globalDefault"):
+            self.doubt_presence(item, why, _NAMED_BY_PODS[item["kind"]])
+            return True
+        goes_with_pods = item["kind"] in _GO_WITH_PODS
         sees_no_pod = "webhooks" in item and not webhooks_on_pods(item)
         if role in _MAY_GUARD and not goes_with_pods and not sees_no_pod:
             self.doubt_presence(item, why)
@@ -192,11 +195,11 @@ class Layer:
         """Return why a layer that this one deploys may not be on the cluster, or "" if it is there."""
         return self._unsure.get(title(item), "")
 
-    def doubt_presence(self, item: Json, why: str) -> None:
+    def doubt_presence(self, item: Json, why: str, could: Effect = Effect.ANY) -> None:
         if self.intake.kept([item]):
-            text = f"{title(item)} {why}, so it may not be on the cluster, and is not counted"
+            text = f"{title(item)} {why}, so it may not be on the cluster"
             fix = ignoring(item, "If it is there, give it under the Cluster's objects.")
-            self.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix)))
+            self.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix, could=could)))
 
     @property
     def has_doubts(self) -> bool:

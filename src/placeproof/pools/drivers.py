@@ -21,7 +21,6 @@ _IN_SCRIPTS = {NVIDIA: r"(?i)nvidia(?!\.com/)|cuda", NEURON: "neuronx?-", NEURON
 _INSTALLER = re.compile(
     r"(?i)gpu[-_]operator|cuda-drivers|nvcr\.io/nvidia/driver|nvidia[-_]?driver(?![-_]?(root|cap))"
 )
-_COMMENT = re.compile(r"(?m)^\s*#.*")
 _DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(value\W+)?false""")
 
 
@@ -70,7 +69,7 @@ def add_efa(draft: PoolDraft, setting: Any, name: str) -> None:
 def is_installed_by(texts: Iterable[str]) -> bool:
     """Return whether some code or objects install NVIDIA's driver, as the GPU Operator does by default."""
     naming = [text for text in texts if _INSTALLER.search(text)]
-    return bool(naming) and not all(_DRIVER_OFF.search(_COMMENT.sub("", text)) for text in naming)
+    return bool(naming) and not all(map(_DRIVER_OFF.search, naming))
 
 
 def with_installer(spec: PoolSpec) -> PoolSpec:

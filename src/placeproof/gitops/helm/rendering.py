@@ -6,6 +6,7 @@ Helm would contact a host to follow a reference in values.schema.json, so those 
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,6 @@ from placeproof.gitops.helm.origins import Origins
 from placeproof.gitops.helm.release import Release
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
-from placeproof.model import versions
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
@@ -52,7 +52,7 @@ def render(layer: Layer, release: Release) -> list[Json]:
     """Return the objects of a release. Those that name no namespace are left without one."""
     missing: list[Remark] = []
     as_written = replace(release, chart=dependencies.completed(layer, release.chart, missing))
-    release = _for_cluster(layer, as_written, _possible_minors(layer, as_written)[0])
+    release = _for_cluster(layer, as_written, _possible_versions(layer, as_written)[0])
     suffix = capabilities.SUFFIXES.get(layer.context.setting.provider)
     if release.asks_server and suffix:
         _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
@@ -105,24 +105,29 @@ def _counts(layer: Layer, release: Release, item: Json) -> bool:
     return layer.counts_if_unsure(item, "is a hook that an install does not leave in place")
 
 
-def _possible_minors(layer: Layer, release: Release) -> list[str]:
-    """Return the versions that the cluster may run and that the chart accepts, the likeliest first."""
+def _possible_versions(layer: Layer, release: Release) -> list[str]:
+    """Return a version of each minor that the cluster may run and the chart accepts, the likeliest first."""
     setting = layer.context.setting
-    minors = [setting.kubernetes, *setting.other_minors]
     wanted = text_at(release.chart.document("Chart.yaml"), "kubeVersion") if setting.other_minors else ""
-    return [minor for minor in minors if not wanted or store.is_in_range(f"{minor}.0", wanted)] or minors[:1]
+    accepted: list[str] = []
+    for minor in (setting.kubernetes, *setting.other_minors):
+        patches = (
+            own for own in (f"{minor}.0", f"{minor}.99") if not wanted or store.is_in_range(own, wanted)
+        )
+        accepted += itertools.islice(patches, 1)
+    return accepted or [f"{setting.kubernetes}.0"]
 
 
-def _for_cluster(layer: Layer, release: Release, minor: str) -> Release:
+def _for_cluster(layer: Layer, release: Release, version: str) -> Release:
     """Return a release with what a cluster of some version would tell Helm."""
     setting = layer.context.setting
     served = set(release.api_versions)
     # Argo CD and Kustomize pass on a list that they are given in place of the cluster's.
     if release.asks_server or not served:
         known = [*setting.cluster_objects, *layer.known("apiextensions.k8s.io", "CustomResourceDefinition")]
-        served |= {*capabilities.built_in(minor), *capabilities.shown_by(known)}
+        served |= {*capabilities.built_in(version.rpartition(".")[0]), *capabilities.shown_by(known)}
         served |= {name.rpartition("/")[0] for name in served if name.count("/") == 2}
-    kubernetes = release.kubernetes or f"{minor}.0"
+    kubernetes = release.kubernetes or version
     chart = release.chart
     if release.asks_server:
         chart = capabilities.without_removed(chart, served)
@@ -230,7 +235,9 @@ def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: l
     known = set(map(_key, installed))
     added = [item for item in upgraded if _key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
-    lasting = set(map(title, upgraded))
+    # An upgrade deletes neither a hook nor what the chart tells it to keep.
+    left = (item for item in installed if hooks_of(item) or hooks_of(item, "helm.sh/resource-policy"))
+    lasting = set(map(title, (*upgraded, *left)))
     kept = [
         item
         for item in installed
@@ -313,11 +320,9 @@ def _other_answers(
     if for_cluster.asks_server and provider == "eks" and ".Minor" in asking:
         fix = "In the chart, test KubeVersion.Version with semverCompare."
         yield "KubeVersion.Minor ends with a plus sign, as it may on EKS", on_cloud("eks", "+"), fix
-    # A chart compares versions, so the oldest and the newest show any difference.
-    others = sorted(_possible_minors(layer, as_written)[1:], key=versions.number) if asking else []
-    for minor in dict.fromkeys([*others[:1], *others[-1:]]):
+    for version in _possible_versions(layer, as_written)[1:] if asking else ():
         fix = "State the version that it runs in the Cluster: kubernetes: VERSION"
-        yield f"the cluster runs {minor}, as its code allows", _for_cluster(layer, as_written, minor), fix
+        yield f"the cluster runs {version}, as its code allows", _for_cluster(layer, as_written, version), fix
     if for_cluster.may_lack_flags and asking:
         kubernetes = as_written.kubernetes or _HELM_S_OWN_VERSION
         other = replace(as_written, kubernetes=kubernetes, api_versions=sorted(set(as_written.api_versions)))

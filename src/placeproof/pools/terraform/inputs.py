@@ -23,7 +23,7 @@ from placeproof.terraform.modules import ModuleScope
 
 WORKSPACE = "terraform.workspace"
 _OF_ENVIRONMENT = "TF_VAR_"
-MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
+_MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
 _CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
 # A folder named "test" is an environment if it lies in any of these, or beside one of the second.
 _OF_ENVIRONMENTS = {"env", "envs", "environments", "live", "stages"}
@@ -110,7 +110,7 @@ def report_unloaded(
         if not changed or reading.intake.skips(path):
             continue
         known = {name: value for name, value in changed.items() if value}
-        is_tried = known == changed and proven < MOST_TRIED
+        is_tried = known == changed and proven < _MOST_TRIED
         could = effect_of(known) if is_tried else Effect.ANY
         if not could:
             continue

@@ -15,7 +15,7 @@ from placeproof.files.unknown import Unknown
 from placeproof.model import versions
 from placeproof.model.machine import NVIDIA
 from placeproof.model.remarks import Effect, doubts_in
-from placeproof.pools import drivers
+from placeproof.pools import bootstrap, drivers
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, inputs, manifests, resources
 from placeproof.pools.terraform.inputs import WORKSPACE
@@ -27,6 +27,7 @@ from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
 _INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
+_MOST_VERSIONS_TRIED = 8  # each try costs a run of OpenTofu
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied", "handed")
 
 
@@ -69,7 +70,9 @@ def read(folder: Path, reading: Reading) -> Pools:
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
     if any(NVIDIA in spec.shortfalls for spec in pools.specs) or pools.node_classes:
-        pools.installs_driver = drivers.is_installed_by(_texts_of_installers(root))
+        pools.installs_driver = drivers.is_installed_by(
+            map(bootstrap.without_comments, _texts_of_installers(root))
+        )
     return pools
 
 
@@ -89,20 +92,22 @@ def _other_minors(
     root: ModuleScope, wanted: list[WantedBlock], workspace: Expression | None, reading: Reading
 ) -> list[str]:
     """Return the minors that the cluster would run with each file of variables that is not loaded."""
-    only_versions = [
-        item._replace(fields=item.fields & clusters.VERSIONS)
-        for item in wanted
-        if item.type in clusters.KINDS
-    ]
-    ways = inputs.unloaded(root, Scratch(root, only_versions).variables, reading)
-    if None in ways or len(ways) > inputs.MOST_TRIED:
+
+    def clusters_with(fields: frozenset[str]) -> list[WantedBlock]:
+        return [item._replace(fields=item.fields & fields) for item in wanted if item.type in clusters.KINDS]
+
+    ways = inputs.unloaded(root, Scratch(root, clusters_with(clusters.VERSIONS)).variables, reading)
+    if None in ways or len(ways) > _MOST_VERSIONS_TRIED:
         return list(versions.MINORS)
+    named = clusters_with(clusters.VERSIONS | {"name", "cluster_name", "create"})  # `ignore` goes by name
+    aside = replace(reading, intake=Intake(reading.intake.ignore))
     found = []
     for values in filter(None, ways):
         try:
-            found += clusters.minors(_instances_with(values, root, only_versions, workspace))
+            pools = resources.read(_instances_with(values, root, named, workspace), aside)
         except InputError:
             return list(versions.MINORS)
+        found += pools.versions or ([versions.DEFAULT] if pools.clusters else [])
     return found
 
 

@@ -16,6 +16,7 @@ from placeproof.model.shapes import child, count, items
 from placeproof.workloads.kinds import fields, references
 
 _SPARK = Location(note="Spark default")
+_OPERATOR_IMAGE = r"spark-operator([-/](controller|webhook))?(-fips)?([:@][^/]*)?$"
 _LEAST_OVERHEAD = 384  # MiB
 _SIZE = re.compile(r"([0-9]{1,18})(b|([kmgtp])b?)?")
 _PORTS = {"driver": (7078, 7079, 4040), "executor": (7079,)}
@@ -219,9 +220,7 @@ def _operator_settings(context: Context) -> tuple[bool | None, Sequence[str]]:
     has_webhook = None
     watched: list[str] = []
     stated = context.variant.spec.spark_operator
-    for flags in references.operator_flags(
-        context, r"spark-operator[^/]*(/(controller|spark-operator)[^/]*)?$"
-    ):
+    for flags in references.operator_flags(context, _OPERATOR_IMAGE):
         # Version 2 runs the webhook as a program of its own. In version 1 it is a flag, and off by default.
         has_webhook = has_webhook or "webhook start" in flags.line or flags.is_on("enable-webhook")
         for names in (*flags.values("namespaces"), *flags.values("namespace")):
