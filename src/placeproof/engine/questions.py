@@ -166,6 +166,8 @@ class Questions:
 
 def _past_kubelets(verdict: Verdict, pod: Pod, admitted: Json) -> Verdict:
     """Take away the nodes that the scheduler would pick, and whose kubelets would then refuse the pod."""
+    if not podspec.systems(admitted):
+        return verdict
     by_name = verdict.cluster.by_name
     refusing = {name for name in verdict.nodes if podspec.other_system(admitted, by_name[name])}
     if not refusing:

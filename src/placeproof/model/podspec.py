@@ -201,9 +201,11 @@ def term_holds(term: Json, node: Node) -> bool:
     return bool(parts) and all(holds(part, node) for part in parts)
 
 
+def systems(pod: Json) -> list[str]:
+    """Return the operating systems that a pod asks for, in its spec and in its label."""
+    return [str(name) for name in (dig(pod, "spec", "os", "name"), labels(pod).get(OS)) if name is not None]
+
+
 def other_system(pod: Json, node: Node) -> str:
     """Return the operating system that a pod asks for, if that is not the node's."""
-    for name in (dig(pod, "spec", "os", "name"), labels(pod).get(OS)):
-        if name not in (None, node.labels.get(OS, "linux")):
-            return str(name)
-    return ""
+    return next((name for name in systems(pod) if name != node.labels.get(OS, "linux")), "")
