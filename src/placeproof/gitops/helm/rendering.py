@@ -236,7 +236,9 @@ def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: l
     added = [item for item in upgraded if _key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
     # An upgrade deletes neither a hook nor what the chart tells it to keep.
-    left = (item for item in installed if hooks_of(item) or hooks_of(item, "helm.sh/resource-policy"))
+    left = (
+        item for item in installed if hooks_of(item) or "keep" in hooks_of(item, "helm.sh/resource-policy")
+    )
     lasting = set(map(title, (*upgraded, *left)))
     kept = [
         item

@@ -64,9 +64,12 @@ def by_module(call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    # Machines join a cluster with its endpoint and its CA. A bastion needs neither.
-    ways_in = [f"{name} {value}" for name, way_in, value in _ARGUMENT.findall(_source_of(call)) if way_in]
-    could_join = has_machines and (len(ways_in) > 1 or any(map(_KUBERNETES.search, ways_in)))
+    # Machines join a cluster through its endpoint. A database has one too, but no CA beside it.
+    could_join = has_machines and any(
+        way_in != "endpoint" or _KUBERNETES.search(f"{name} {value}")
+        for name, way_in, value in _ARGUMENT.findall(_source_of(call))
+        if way_in
+    )
     if is_harmless and not speaks_of_nodes and not could_join:
         return False
     if has_machines and speaks_of_kubernetes:

@@ -16,7 +16,9 @@ from placeproof.model.shapes import child, count, items
 from placeproof.workloads.kinds import fields, references
 
 _SPARK = Location(note="Spark default")
-_OPERATOR_IMAGE = r"spark-operator([-/](controller|webhook))?(-fips)?([:@][^/]*)?$"
+_OPERATOR_IMAGE = (
+    r"spark-operator([-/](controller|webhook))?(-(fips|rhel\d+|ubi\d*|amd64|arm64))*([:@][^/]*)?$"
+)
 _LEAST_OVERHEAD = 384  # MiB
 _SIZE = re.compile(r"([0-9]{1,18})(b|([kmgtp])b?)?")
 _PORTS = {"driver": (7078, 7079, 4040), "executor": (7079,)}
