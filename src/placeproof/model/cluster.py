@@ -22,6 +22,7 @@ from placeproof.model.pool_specs import Diversion, Origins, PoolSpec
 from placeproof.model.remarks import Confirmation, Doubt, Effect, Note, Remark, Scope, doubts_in, settled
 
 HOSTNAME = "kubernetes.io/hostname"
+CAPACITY_TYPE = "karpenter.sh/capacity-type"
 ZONE = "topology.kubernetes.io/zone"
 ZONE_ID = "topology.k8s.aws/zone-id"
 REGION = "topology.kubernetes.io/region"

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from placeproof.model import quantity
-from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
+from placeproof.model.cluster import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, OS, POOL, REGION, ZONE, Node
 from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess
 from placeproof.model.labels import Taint
 from placeproof.model.machine import NVIDIA, Machine
@@ -28,7 +28,7 @@ POOL_LABELS = (
 )
 SPOT_LABELS = {
     "eks.amazonaws.com/capacityType": "SPOT",
-    "karpenter.sh/capacity-type": "spot",
+    CAPACITY_TYPE: "spot",
     "cloud.google.com/gke-spot": "true",
     "cloud.google.com/gke-provisioning": "spot",
     "cloud.google.com/gke-preemptible": "true",
@@ -239,7 +239,7 @@ def is_accelerator(node: Node) -> bool:
 def labels(provider: str, pool: str, *, karpenter: bool, spot: bool, gpu: bool) -> dict[str, str]:
     """Return the labels that a provider puts on a pool's nodes."""
     if karpenter:
-        return {"karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "spot" if spot else "on-demand"}
+        return {"karpenter.sh/nodepool": pool, CAPACITY_TYPE: "spot" if spot else "on-demand"}
     derived = pool_labels(provider, pool) | capacity_labels(provider, spot=spot)
     if gpu and provider == "gke":
         derived["cloud.google.com/gke-accelerator"] = "unknown"  # the value is the GPU's model

@@ -8,7 +8,7 @@ from dataclasses import replace
 from placeproof import limits
 from placeproof.errors import Location, input_error
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import AMPLE, ARCH, ZONE, Node
+from placeproof.model.cluster import AMPLE, ARCH, CAPACITY_TYPE, ZONE, Node
 from placeproof.model.guess import ANY_DEVICE, LabelGuess, NodeGuess, SizeGuess
 from placeproof.policy.cluster import Pool
 
@@ -19,7 +19,6 @@ LEAST_SIZES = {"cpu": "2", "memory": "4Gi", "ephemeral-storage": "10Gi"}
 # No node is smaller, so a lower figure has lost its unit or has the wrong one.
 _PLAUSIBLE = {"cpu": "250m", "memory": "256Mi", "ephemeral-storage": "256Mi"}
 _SAMPLES = {"cpu": "32", "memory": "128Gi", "ephemeral-storage": "500Gi"}
-_CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _PROVISIONERS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 
 
@@ -156,7 +155,7 @@ def _any_machine(model: Node, fix: str) -> Iterator[Node]:
         for gpus in ({}, {"nvidia.com/gpu": "1"}):
             node = replace(
                 model.at_rest(),
-                labels=labels | {_CAPACITY_TYPE: capacity_type},
+                labels=labels | {CAPACITY_TYPE: capacity_type},
                 allocatable=machine | gpus,
                 spot=False,
                 is_listed=False,

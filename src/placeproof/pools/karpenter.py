@@ -12,14 +12,13 @@ from placeproof.data import Json, as_list, copy, dig, mapping, maps, place
 from placeproof.errors import Location, input_error, listed, located, suggest
 from placeproof.files.unknown import Unknown, entry, unknown_in, whole_number
 from placeproof.model import providers, quantity
-from placeproof.model.cluster import ARCH, INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID
+from placeproof.model.cluster import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, OS, REGION, ZONE, ZONE_ID
 from placeproof.model.guess import LabelGuess, Narrowing, NodeGuess
 from placeproof.model.labels import Requirement, check_key, check_name, check_value
 from placeproof.model.objects import group_of, name_of
 from placeproof.model.pool_specs import PoolSpec
 from placeproof.pools import arguments, catalog, choosing, guessed, kubelet, node_classes
 from placeproof.pools.draft import PoolDraft
-from placeproof.pools.node_classes import CAPACITY
 from placeproof.pools.reading import Pools, Reading
 
 NAME = "karpenter.sh/nodepool"
@@ -198,9 +197,9 @@ def _with_choices(draft: PoolDraft, requirements: list[Requirement], group: str)
     fixed = (choosing.by_current_key(Requirement(key, "In", (value,))) for key, value in known_labels.items())
     spec = draft.spec(suits_pods=True, trait_prefixes=(f"{group}/",), requirements=(*fixed, *requirements))
     machine_keys = choosing.machine_keys(spec.cloud, spec.trait_prefixes)
-    axes = {CAPACITY: ["on-demand", "spot"], OS: ["linux"]}
+    axes = {CAPACITY_TYPE: ["on-demand", "spot"], OS: ["linux"]}
     if spec.cloud != "aks":
-        axes[CAPACITY].append("reserved")
+        axes[CAPACITY_TYPE].append("reserved")
     for key, operator, values in spec.requirements:
         if operator == "In" and key not in machine_keys:
             axes[key] = list(dict.fromkeys(values))
@@ -221,7 +220,7 @@ def _with_choices(draft: PoolDraft, requirements: list[Requirement], group: str)
     return replace(
         spec,
         machines=(*listed_machines, *choosing.unlisted_machines(spec, spec.requirements)),
-        variants=tuple(variant | _priority(spec.cloud, variant[CAPACITY]) for variant in variants),
+        variants=tuple(variant | _priority(spec.cloud, variant[CAPACITY_TYPE]) for variant in variants),
         zones=tuple(zones) if zones else None,
         open_keys=(INSTANCE_TYPE, *well_known, *own_keys, *([] if zones else [ZONE])),
         label_guesses=guesses | dict(spec.label_guesses),
@@ -285,7 +284,7 @@ def auto_provisioned_pools(unknown: Unknown | None, at: Location, reading: Readi
 
 def _built_in_template(group: str, requirements: list[Requirement], *taints: str) -> Json:
     kind = next(kind for kind, own in _GROUPS.items() if own == group)
-    on_demand = Requirement(CAPACITY, "In", ("on-demand",))
+    on_demand = Requirement(CAPACITY_TYPE, "In", ("on-demand",))
     written = [
         {"key": key, "operator": operator, "values": list(values)}
         for key, operator, values in (on_demand, *requirements)

@@ -9,7 +9,7 @@ from typing import Any
 
 from placeproof.data import Json, dig, mapping, maps, place
 from placeproof.files.unknown import Unknown, entry, unknown_in
-from placeproof.model.cluster import ARCH, OS
+from placeproof.model.cluster import ARCH, CAPACITY_TYPE, OS
 from placeproof.model.guess import LabelGuess, Narrowing, NodeGuess
 from placeproof.model.labels import Requirement
 from placeproof.model.machine import NVIDIA
@@ -20,7 +20,6 @@ from placeproof.pools.draft import PoolDraft
 from placeproof.pools.reading import Pools, Reading
 
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
-CAPACITY = "karpenter.sh/capacity-type"
 # With these, Karpenter starts only the machines that support them. The catalog does not say which do.
 _NARROWING = ("cpuOptions", "networkInterfaces", "placementGroupSelector")
 _READ = ("amiFamily", "imageFamily", "amiSelectorTerms", "userData", "kubelet", "gpu", *_NARROWING)
@@ -119,10 +118,12 @@ def _without_unreserved(spec: PoolSpec, classes: Sequence[Json], draft: PoolDraf
     """Return a NodePool with no `reserved` node, unless its class may select a reservation."""
     if f"{GROUPS['EC2NodeClass']}/" not in spec.trait_prefixes or any(map(_selects_reservations, classes)):
         return spec
-    is_named = any(rule[:2] == (CAPACITY, "In") and "reserved" in rule.values for rule in spec.requirements)
+    is_named = any(
+        rule[:2] == (CAPACITY_TYPE, "In") and "reserved" in rule.values for rule in spec.requirements
+    )
     if is_named and not classes:
         return spec
-    others = tuple(variant for variant in spec.variants if variant[CAPACITY] != "reserved")
+    others = tuple(variant for variant in spec.variants if variant[CAPACITY_TYPE] != "reserved")
     if not others:
         why = "it allows only reserved capacity, and its node class selects no reservation"
         draft.may_not_start(why, "Give the class capacityReservationSelectorTerms.", spec.at)

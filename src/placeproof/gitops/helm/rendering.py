@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from placeproof.data import Json, copy, leaves, mapping, maps, place, text_at
 from placeproof.errors import InputError, input_error, listed
@@ -279,13 +279,17 @@ def _doubt_capabilities(
     def placing(release: Release) -> set[str]:
         return _placing(output.objects_in(_template(release), origins, Ledger()))
 
+    # Each other answer is compared with these, and the second costs a run of Helm.
+    as_rendered = cache(lambda: _placing(items))
+    without_chance = cache(lambda: placing(_without_chance(for_cluster)))
+
     for condition, other, fix in _other_answers(layer, as_written, for_cluster):
         try:
-            is_alike = placing(other) == _placing(items)
+            is_alike = placing(other) == as_rendered()
         except InputError:
             continue  # it could not be installed on such a cluster
         with suppress(InputError):
-            is_alike = is_alike or placing(_without_chance(other)) == placing(_without_chance(for_cluster))
+            is_alike = is_alike or placing(_without_chance(other)) == without_chance()
         if not is_alike:
             text = f"this chart's pods differ if {condition}, and that is taken not to be so"
             layer.assume(Code.UNKNOWN_API, text, for_cluster.at, fix)

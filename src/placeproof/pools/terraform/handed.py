@@ -57,6 +57,7 @@ def by_stored(kind: str, values: Json) -> bool:
 
 def by_module(call: Block) -> bool:
     source = call.literal("source").partition("?")[0].lower()
+    arguments = _source_of(call)
     has_machines = any(map(_MACHINE.fullmatch, call.attributes))
     speaks_of_nodes = bool(_NODES.search(source))
     speaks_of_kubernetes = bool(_KUBERNETES.search(source))
@@ -67,14 +68,14 @@ def by_module(call: Block) -> bool:
     # Machines join a cluster through its endpoint. A database has one too, but no CA beside it.
     could_join = has_machines and any(
         way_in != "endpoint" or _KUBERNETES.search(f"{name} {value}")
-        for name, way_in, value in _ARGUMENT.findall(_source_of(call))
+        for name, way_in, value in _ARGUMENT.findall(arguments)
         if way_in
     )
     if is_harmless and not speaks_of_nodes and not could_join:
         return False
     if has_machines and speaks_of_kubernetes:
         return True
-    return _names_cluster(_source_of(call), is_about_kubernetes=speaks_of_nodes or speaks_of_kubernetes)
+    return _names_cluster(arguments, is_about_kubernetes=speaks_of_nodes or speaks_of_kubernetes)
 
 
 def _own_name(source: str) -> str:
