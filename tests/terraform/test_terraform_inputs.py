@@ -144,6 +144,29 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
     assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
 
 
+@pytest.mark.parametrize("is_in_git", [True, False])
+@pytest.mark.parametrize(
+    ("source", "is_called"),
+    [
+        ("git::https://example.com/infra.git//modules/eks?ref=v1", True),
+        ("git::ssh://git@example.com/infra.git//modules/eks/", True),
+        ("git@example.com:team/infra.git//modules/eks?ref=${local.tag}", True),
+        ("github.com/team/infra//modules/platform", True),
+        ("github.com/team/infra//modules/${local.name}", True),
+        ("github.com/team/infra//modules/network", False),
+        ("git::https://example.com/network.git", False),
+        ("team/infra/aws//modules/eks", False),
+    ],
+)
+def test_a_module_may_be_called_through_its_own_repository_s_address(tmp_path, source, is_called, is_in_git):
+    if is_in_git:
+        (tmp_path / ".git").mkdir()
+    write(tmp_path / "modules/eks/main.tf", "")
+    write(tmp_path / "modules/platform/main.tf", 'module "a" {\n  source = "../eks"\n}\n')
+    write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = "{source}"\n}}\n')
+    assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
+
+
 @pytest.mark.parametrize(
     ("text", "is_called"), [('resource "a_b" "c" {}\n', True), ("terraform {}\n", False)]
 )
