@@ -1,5 +1,7 @@
 """Values that lie in the repository and are not loaded, and what a root applies beside its pools."""
 
+import subprocess
+
 import pytest
 
 from placeproof.engine import world
@@ -151,6 +153,9 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
         ("git::https://example.com/infra.git//modules/eks?ref=v1", True),
         ("git::ssh://git@example.com/infra.git//modules/eks/", True),
         ("git@example.com:team/infra.git//modules/eks?ref=${local.tag}", True),
+        ("git::codecommit::us-east-1://infra//modules/eks?ref=v1", True),
+        ("org-1@example.com:team/infra.git//modules/eks", True),
+        ("git::https://example.com/infra.git//mod*/eks", True),
         ("github.com/team/infra//modules/platform", True),
         ("github.com/team/infra//modules/${local.name}", True),
         ("github.com/team/infra//modules/network", False),
@@ -165,6 +170,24 @@ def test_a_module_may_be_called_through_its_own_repository_s_address(tmp_path, s
     write(tmp_path / "modules/platform/main.tf", 'module "a" {\n  source = "../eks"\n}\n')
     write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = "{source}"\n}}\n')
     assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
+
+
+@pytest.mark.parametrize(
+    ("remote", "source", "is_called"),
+    [
+        ("git@example.com:team/infra.git", "github.com/team/Infra?ref=v1", True),
+        ("git@example.com:team/infra.git", "git::https://example.com/team/${local.name}.git", True),
+        ("git@example.com:team/infra.git", "github.com/other/bootstrap?ref=v1", False),
+        (None, "github.com/other/bootstrap?ref=v1", True),
+    ],
+)
+def test_a_whole_repository_is_told_by_the_name_of_a_remote(tmp_path, remote, source, is_called):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    if remote:
+        subprocess.run(["git", "-C", tmp_path, "remote", "add", "origin", remote], check=True)
+    write(tmp_path / "main.tf", "")
+    write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = "{source}"\n}}\n')
+    assert modules.calls(tmp_path / "envs/prod", tmp_path) is is_called
 
 
 @pytest.mark.parametrize(
