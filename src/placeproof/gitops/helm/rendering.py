@@ -237,7 +237,9 @@ def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: l
     layer.remarks |= {id(item): "upgrade" for item in added}
     # An upgrade deletes neither a hook nor what the chart tells it to keep.
     left = (
-        item for item in installed if hooks_of(item) or "keep" in hooks_of(item, "helm.sh/resource-policy")
+        item
+        for item in installed
+        if hooks_of(item) or text_at(item, "metadata", "annotations", "helm.sh/resource-policy") == "keep"
     )
     lasting = set(map(title, (*upgraded, *left)))
     kept = [

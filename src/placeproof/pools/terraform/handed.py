@@ -37,7 +37,7 @@ _KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_clust
 _MACHINE = re.compile(r"instance_types?|capacity_type|machine_type|vm_size")
 # An argument that says which cluster, or how to reach it. It may be a key inside another's value.
 _ARGUMENT = re.compile(
-    r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
+    r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth(?!_token)\w*|certificate\w*)))?)"""
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
 _TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
@@ -65,9 +65,9 @@ def by_module(call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    # Machines join a cluster through its endpoint. A database has one too, but no CA beside it.
+    # Machines join a cluster through its endpoint. A database has one too, but seldom a CA beside it.
     could_join = has_machines and any(
-        way_in != "endpoint" or _KUBERNETES.search(f"{name} {value}")
+        way_in != "endpoint" or "certificate_authority" in arguments or _KUBERNETES.search(f"{name} {value}")
         for name, way_in, value in _ARGUMENT.findall(arguments)
         if way_in
     )
