@@ -1,7 +1,5 @@
 """Values that lie in the repository and are not loaded, and what a root applies beside its pools."""
 
-import subprocess
-
 import pytest
 
 from placeproof.engine import world
@@ -156,6 +154,8 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
         ("git::codecommit::us-east-1://infra//modules/eks?ref=v1", True),
         ("org-1@example.com:team/infra.git//modules/eks", True),
         ("git::https://example.com/infra.git//mod*/eks", True),
+        ("github.com/team/infra/modules/eks?ref=v1", True),
+        ("git::${local.modules}/eks?ref=v1", True),
         ("github.com/team/infra//modules/platform", True),
         ("github.com/team/infra//modules/${local.name}", True),
         ("github.com/team/infra//modules/network", False),
@@ -172,19 +172,18 @@ def test_a_module_may_be_called_through_its_own_repository_s_address(tmp_path, s
     assert modules.calls(tmp_path / "envs/prod", tmp_path / "modules/eks") is is_called
 
 
+@pytest.mark.parametrize("is_in_git", [True, False])
 @pytest.mark.parametrize(
-    ("remote", "source", "is_called"),
+    ("source", "is_called"),
     [
-        ("git@example.com:team/infra.git", "github.com/team/Infra?ref=v1", True),
-        ("git@example.com:team/infra.git", "git::https://example.com/team/${local.name}.git", True),
-        ("git@example.com:team/infra.git", "github.com/other/bootstrap?ref=v1", False),
-        (None, "github.com/other/bootstrap?ref=v1", True),
+        ("github.com/team/infra?ref=v1", True),
+        ("git::https://example.com/team/infra-fork.git", True),
+        ("github.com/team/infra//modules/network", False),
     ],
 )
-def test_a_whole_repository_is_told_by_the_name_of_a_remote(tmp_path, remote, source, is_called):
-    subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    if remote:
-        subprocess.run(["git", "-C", tmp_path, "remote", "add", "origin", remote], check=True)
+def test_an_address_with_no_folder_may_be_the_top_of_this_repository(tmp_path, source, is_called, is_in_git):
+    if is_in_git:
+        (tmp_path / ".git").mkdir()
     write(tmp_path / "main.tf", "")
     write(tmp_path / "envs/prod/main.tf", f'module "a" {{\n  source = "{source}"\n}}\n')
     assert modules.calls(tmp_path / "envs/prod", tmp_path) is is_called

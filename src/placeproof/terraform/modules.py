@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from placeproof import limits, terraform
 from placeproof.errors import InputError, Problems, input_error, shown
-from placeproof.files import files, git
+from placeproof.files import files
 from placeproof.files.repository_root import git_top
 from placeproof.terraform import hcl, json_syntax, reached
 from placeproof.terraform.hcl import Block, Expression
@@ -22,7 +22,7 @@ _REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*)\.([^\W\d][\w-]*)(?=(?:\.([^\W\d
 _COMPUTED = re.compile(r'^[^"]|^"([./].*)?\$\{')
 # An address in git, and the folder after its "//". A repository may call its own modules in this way.
 _IN_GIT = re.compile(
-    r'"(?:git::|[\w.-]+@|github\.com/|bitbucket\.org/)(?P<address>[^?"]*?)(?:(?<![:/])//(?P<inner>[^?"]*))?[?"]'
+    r'"(?:github\.com/[^/]+/[^/?"]+/*|(?:git::|[\w.-]+@|bitbucket\.org/)[^?"]*?(?:(?<![:/])//|(?=[?"])))([^?"]*)'
 )
 _LABELS = {"variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
 
@@ -276,29 +276,23 @@ def calls(folder: Path, module: Path) -> bool:
             elif _is_local(call):
                 yield Path(os.path.realpath(os.path.normpath(own / call.literal("source"))))
             elif written and (source := _IN_GIT.match(written.text.strip())):
-                yield from _meant_by(source["address"], source["inner"] or "", own, wanted)
+                yield from _meant_by(source, own, wanted)
 
     return wanted in reached(Path(os.path.realpath(folder)), called_by)
 
 
-def _meant_by(address: str, inner: str, caller: Path, wanted: Path) -> Iterator[Path]:
-    """Yield what a folder of a git address is, if the address is that of the caller's own repository."""
-    top = git_top(caller)
-    if "${" in inner or "*" in inner:
+def _meant_by(source: re.Match[str], caller: Path, wanted: Path) -> Iterator[Path]:
+    """Yield what a folder of a git address may be. Any address may be our own: a fork has any name."""
+    address, inner = source.group(0, 1)
+    if "${" in (inner or address) or "*" in inner:  # a computed address may hold the folder too
         yield wanted
-    elif inner:
-        # Without git, nothing shows where the repository starts.
-        starts = [top] if top else [caller, *caller.parents]
-        yield from (Path(os.path.realpath(start / inner.lstrip("/"))) for start in starts)
-    elif top:
-        # Every repository has a top, so only the name tells them apart. A fork or a mirror keeps it.
-        own_names = set(map(_repository_name, git.remotes(top)))
-        if not own_names or "${" in address or _repository_name(address) in own_names:
-            yield top
-
-
-def _repository_name(address: str) -> str:
-    return re.split("[/:]", address.lower().rstrip("/"))[-1].removesuffix(".git")
+        return
+    if top := git_top(caller):
+        starts = [top]
+    else:  # nothing shows where the repository starts, but it holds both folders
+        shared = Path(os.path.commonpath([caller, wanted]))
+        starts = [shared, *shared.parents] if inner else [shared]
+    yield from (Path(os.path.realpath(start / inner.lstrip("/"))) for start in starts)
 
 
 def _is_local(call: Block) -> bool:

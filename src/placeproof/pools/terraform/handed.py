@@ -37,9 +37,10 @@ _KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_clust
 _MACHINE = re.compile(r"instance_types?|capacity_type|machine_type|vm_size")
 # An argument that says which cluster, or how to reach it. It may be a key inside another's value.
 _ARGUMENT = re.compile(
-    r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth(?!_token)\w*|certificate\w*)))?)"""
+    r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
+_AUTHORITY = re.compile(r"\b(certificate_authority|ca_cert)")
 _TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
 _OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
 
@@ -67,7 +68,7 @@ def by_module(call: Block) -> bool:
     )
     # Machines join a cluster through its endpoint. A database has one too, but seldom a CA beside it.
     could_join = has_machines and any(
-        way_in != "endpoint" or "certificate_authority" in arguments or _KUBERNETES.search(f"{name} {value}")
+        way_in != "endpoint" or _AUTHORITY.search(arguments) or _KUBERNETES.search(f"{name} {value}")
         for name, way_in, value in _ARGUMENT.findall(arguments)
         if way_in
     )
