@@ -22,7 +22,9 @@ _REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*)\.([^\W\d][\w-]*)(?=(?:\.([^\W\d
 _COMPUTED = re.compile(r'^[^"]|^"([./].*)?\$\{')
 # An address in git, and the folder after its "//". A repository may call its own modules in this way.
 _IN_GIT = re.compile(
-    r'"(?:github\.com/[^/]+/[^/?"]+/*|(?:git::|[\w.-]+@|bitbucket\.org/)[^?"]*?(?:(?<![:/])//|(?=[?"])))([^?"]*)'
+    r'"(?:(?:git::)?github\.com/[^/$]+/[^/?"$]+(?:/+|(?=[?"]))'  # GitHub's short form needs no "//"
+    r'|(?:git::|[\w.-]+@|github\.com/|bitbucket\.org/)[^?"]*?(?:(?<![:/])//|(?=[?"])))'
+    r'([^?"]*)'
 )
 _LABELS = {"variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
 
@@ -284,7 +286,7 @@ def calls(folder: Path, module: Path) -> bool:
 def _meant_by(source: re.Match[str], caller: Path, wanted: Path) -> Iterator[Path]:
     """Yield what a folder of a git address may be. Any address may be our own: a fork has any name."""
     address, inner = source.group(0, 1)
-    if "${" in (inner or address) or "*" in inner:  # a computed address may hold the folder too
+    if "${" in (inner or address) or re.search(r"[*\[]", inner):  # a computed address may hold the folder too
         yield wanted
         return
     if top := git_top(caller):

@@ -40,7 +40,7 @@ _ARGUMENT = re.compile(
     r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
-_AUTHORITY = re.compile(r"\b(certificate_authority|ca_cert)")
+_AUTHORITY = re.compile(r"\bcertificate_authority|(?<![a-z])ca_cert(?!_identifier)")
 _TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
 _OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
 
