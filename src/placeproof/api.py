@@ -21,6 +21,7 @@ from placeproof.engine import Engine, live, world
 from placeproof.engine.loading import read_cluster
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, Unproven, input_error, located
+from placeproof.gitops.context import setting_for
 from placeproof.masking import masked
 from placeproof.model import cluster as model
 from placeproof.model.codes import Code
@@ -86,7 +87,7 @@ class Cluster:
         at = Location(str(folder / "pods()"))
         workload = validate(Workload, copy(written, at=at), at)
         every_variant = variants.expand("pods", workload, {}, at)
-        made, setting = render_all(every_variant, world.setting_for(self._described, self._engine.options))
+        made, setting = render_all(every_variant, setting_for(self._described, self._engine.options))
         whole = replace(world.build(self._described, made), setting=setting)
         whole = world.with_authors(whole, made, setting).with_ranges()
         # A loop over what could be read would pass in silence on what could not.
@@ -122,7 +123,7 @@ class Cluster:
             **pod,
             "metadata": {"name": "pod", **mapping(pod, "metadata")},
         }
-        context = loose_context(world.setting_for(self._described, self._engine.options), None, at)
+        context = loose_context(setting_for(self._described, self._engine.options), None, at)
         whole = world.of_objects(self._described, [copy(item, at=at)], context)
         if len(whole.pods) > 1:
             raise input_error(

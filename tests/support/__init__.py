@@ -7,9 +7,9 @@ from pathlib import Path
 from textwrap import dedent
 
 from placeproof.data import NOWHERE, place, plain
-from placeproof.engine.world import of_objects, setting_for
+from placeproof.engine.world import of_objects
 from placeproof.files import documents
-from placeproof.gitops.context import Setting
+from placeproof.gitops.context import Setting, setting_for
 from placeproof.model.cluster import Cluster
 from placeproof.model.pod import Contribution
 from placeproof.policy import variants as workloads

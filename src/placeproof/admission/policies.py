@@ -49,7 +49,11 @@ def validated(setup: Setup, drafts: list[Draft]) -> list[Draft]:
         return drafts
     items = []
     for draft in drafts:
-        levels = [] if draft.refusal else [*draft.controllers, controllers.as_created(draft)]
+        levels = (
+            []
+            if draft.refusal or draft.subject.is_exempt
+            else [*draft.controllers, controllers.as_created(draft)]
+        )
         items.append(list(map(controllers.named, levels)))
     distinct = {fingerprint(item): item for own in items for item in own}
     requests = [AdmissionRequest(index=index, body=item) for index, item in enumerate(distinct.values())]

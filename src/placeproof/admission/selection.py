@@ -35,7 +35,7 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
         # A refused pod also counts by what it asked for, so that it cannot slip out of a rule.
         manifests = [form.pod for form in forms] + [pod.manifest for form in forms if form.refusal]
         selection.admitted += map(pod.with_manifest, manifests)
-        picked[position] = not forms or any(selecting.matches(selector, pod, own) for own in manifests)
+        picked[position] = not forms or any(selecting.picks(selector, pod, own) for own in manifests)
         if not picked[position]:
             selection.doubts += (doubt for form in forms for doubt in could_select(form.notes))
     selection.pods = list(itertools.compress(pods, picked))

@@ -75,6 +75,8 @@ def quoted_in(refusal: str, draft: Draft) -> list[Doubt]:
     """Return a doubt if the API server refuses a placeholder that a policy has copied into another field."""
     template = draft.subject.template
     quoted = [entry for entry in template.unfilled if entry.name and f"${{{entry.name}" in refusal]
+    if draft.subject.is_exempt:  # a discovered pod may be invalid only until it is filled in
+        quoted = quoted or list(template.unfilled)
     if not quoted:
         return []
     doubt = placeholders.missing_values(f"the {template.kind} {template.name!r}", quoted, template.at)

@@ -2,36 +2,42 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from placeproof import gitops
-from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.discovery import places
-from placeproof.discovery.rendering import EntryPoint, RenderedEntry, Renderer
+from placeproof.data import Json, dig, leaves, mapping, maps, place, text_at
+from placeproof.discovery import places, reading
+from placeproof.discovery.reading import EntryPoint, ReadEntry
+from placeproof.discovery.request import Request
 from placeproof.discovery.survey import Survey, source_of_values
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
+from placeproof.files.intake import Intake
+from placeproof.gitops.helm_values import overlay
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, namespace_of
 from placeproof.model.remarks import Doubt, Remark
-from placeproof.model.unread import not_judged
+from placeproof.model.unread import ignoring, not_judged
+from placeproof.policy.variants import Variant
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
-def find(survey: Survey, renderer: Renderer) -> tuple[list[RenderedEntry], list[Remark]]:
-    """Return each entry point rendered, and the files that are neither one nor part of one."""
-    roots = _outermost(
-        [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, renderer.request.folder)],
-        renderer,
-    )
-    included = {path for root in roots for path in root.included}
+def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark]]:
+    """Return each entry point read, and the files that are neither one nor part of one."""
+    listed = reading.read(list(_listed(request)), request)
+    replaced = set(request.named_files).union(*(result.included for result in listed))
+    candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
+    roots = _outermost(candidates, replaced, request)
+    included = replaced.union(*(root.included for root in roots))
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
     left_out = [record for path, record in survey.broken.items() if path not in included]
@@ -39,13 +45,26 @@ def find(survey: Survey, renderer: Renderer) -> tuple[list[RenderedEntry], list[
         if path in included:
             continue
         if path.parent in overlays:
-            left_out += _unlisted(items)
+            left_out += _unlisted(items, request)
         else:
             loose[path] = items
-    rest = renderer.render(
-        [*_loose(loose), *_platforms(survey), *_presets(survey), *_released_platforms(roots)]
-    )
-    return _named([*roots, *rest], renderer), left_out
+    platforms = [
+        entry for entry in (*_platforms(survey), *_presets(survey)) if entry.files[-1] not in replaced
+    ]
+    rest = reading.read([*_loose(loose), *platforms, *_released_platforms(roots)], request)
+    return [*listed, *_named([*roots, *rest], request)], left_out
+
+
+def _listed(request: Request) -> Iterator[EntryPoint]:
+    """Yield the workloads that the policy lists. The first path that one names says where it runs."""
+    by_name: dict[str, list[Variant]] = {}
+    for variant in request.listed:
+        by_name.setdefault(variant.workload, []).append(variant)
+    for name, own in by_name.items():
+        texts = (parent[key] for _, parent, key in leaves([own[0].spec.raw[own[0].source]]))
+        paths = (files.beside(text, own[0].at) for text in texts if isinstance(text, str) and text)
+        inside = (path for path in paths if path.is_relative_to(request.folder) and os.path.lexists(path))
+        yield EntryPoint(own[0].source, next(inside, request.folder), (), name=name, listed=tuple(own))
 
 
 def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
@@ -107,36 +126,35 @@ def _destination(application: Json) -> str:
     return "/".join(str(word) for word in words if word)
 
 
-def _outermost(entries: Sequence[EntryPoint], renderer: Renderer) -> list[RenderedEntry]:
-    """Render some entries, and leave out those that another includes, such as a base under its overlay."""
-    kept: list[RenderedEntry] = []
-    included: set[Path] = set()
+def _outermost(entries: Sequence[EntryPoint], replaced: set[Path], request: Request) -> list[ReadEntry]:
+    """Read some entries, and leave out those that another includes, such as a base under its overlay."""
+    kept: list[ReadEntry] = []
+    included = set(replaced)
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
     charts = [entry for entry in entries if entry.chart]
-    results = renderer.render([entry for entry in entries if not entry.chart])
+    results = reading.read([entry for entry in entries if not entry.chart], request)
     for result in sorted(results, key=lambda result: -len(result.included)):
         entry = result.entry
         own = tuple(path for path in entry.files if path not in included)
         if not own:
             continue
         if own != entry.files:
-            [result] = renderer.render([replace(entry, files=own, is_whole=False)])
+            [result] = reading.read([replace(entry, files=own, is_whole=False)], request)
         kept.append(result)
         included |= result.included
-    deployed_charts = {entry.chart for entry in charts if entry.chart in included and entry.chart}
-    rendered = renderer.render([entry for entry in charts if entry.chart not in deployed_charts])
-    for result in rendered:
-        others = (other for other in rendered if other.entry.chart != result.entry.chart)
+    of_charts = reading.read([entry for entry in charts if entry.chart not in included], request)
+    for result in of_charts:
+        others = (other for other in of_charts if other.entry.chart != result.entry.chart)
         if not any(result.entry.chart in other.included for other in others):  # as a file:// dependency is
             kept.append(result)
     return kept
 
 
-def _unlisted(items: Iterable[Json]) -> Iterator[Remark]:
-    for item in items:
+def _unlisted(items: Iterable[Json], request: Request) -> Iterator[Remark]:
+    for item in Intake(request.setting.ignore).kept(items):
         if classify(item) in (Role.MAKES_PODS, Role.EXPANDS, Role.MAKES_NODES, Role.CHANGES_PODS):
             cause = "this file lies beside a kustomization, and no overlay that was built includes it"
-            fix = "If it is deployed, add it to the kustomization's resources."
+            fix = ignoring(item, "If it is deployed, add it to the kustomization's resources.")
             yield not_judged(item, Doubt(Code.NOT_JUDGED, cause, place(item), fix))
 
 
@@ -173,6 +191,7 @@ def _pod_makers(items: Iterable[Json]) -> set[tuple[str, str, str]]:
 
 def _platforms(survey: Survey) -> Iterator[EntryPoint]:
     """Yield the values of Flyte, Union and JupyterHub. An environment's file goes on top of values.yaml."""
+    conditions = _conditions(survey) if survey.values else {}
     for path, (source, _) in survey.values.items():
         siblings = [other for other in survey.values if other.parent == path.parent and other != path]
         siblings = [other for other in siblings if survey.values[other][0] == source]
@@ -182,7 +201,32 @@ def _platforms(survey: Survey) -> Iterator[EntryPoint]:
             stack = (path,)
         else:
             continue
-        yield EntryPoint(source, path, stack, values=tuple(survey.values[file][1] for file in stack))
+        values = tuple(survey.values[file][1] for file in stack)
+        if not _is_switched_off(source, values, conditions):
+            yield EntryPoint(source, path, stack, values=values)
+
+
+def _conditions(survey: Survey) -> dict[str, list[str]]:
+    """Return, for the name of each subchart, its condition in each chart that has it."""
+    conditions: dict[str, list[str]] = {}
+    for chart in survey.charts:
+        for dependency in maps(_first_document(chart / folders.CHART), "dependencies"):
+            name = text_at(dependency, "alias") or text_at(dependency, "name")
+            conditions.setdefault(name, []).append(text_at(dependency, "condition"))
+    return conditions
+
+
+def _is_switched_off(source: str, stack: Sequence[Json], conditions: dict[str, list[str]]) -> bool:
+    """Say whether some values are those of a subchart, and themselves keep that from being installed."""
+    values = reduce(overlay, stack)
+
+    def is_false(condition: str) -> bool:
+        # Helm goes by the first of a condition's paths that holds true or false.
+        flags = (dig(values, *path.strip().split(".")) for path in condition.split(","))
+        return next((flag for flag in flags if isinstance(flag, bool)), None) is False
+
+    off = [name for name in values if name in conditions and all(map(is_false, conditions[name]))]
+    return bool(off) and source_of_values({key: values[key] for key in values if key not in off}) != source
 
 
 def _presets(survey: Survey) -> Iterator[EntryPoint]:
@@ -191,10 +235,11 @@ def _presets(survey: Survey) -> Iterator[EntryPoint]:
         yield EntryPoint("polyaxon", folder, tuple(path for path in survey.presets if path.parent == folder))
 
 
-def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[EntryPoint]:
+def _released_platforms(roots: Iterable[ReadEntry]) -> Iterator[EntryPoint]:
     """Yield the Flyte and JupyterHub values in HelmReleases and Applications whose charts are not at hand."""
     for root in roots:
-        items = {id(own.left_out.content): own.left_out.content for own in root.remarks if own.left_out}
+        left_out = (remark.left_out for context in root.contexts for remark in context.ledger)
+        items = {id(own.content): own.content for own in left_out if own}
         for item in filter(None, items.values()):
             sources = (mapping(item, "spec", "source"), *maps(item, "spec", "sources"))
             blocks = (
@@ -207,20 +252,23 @@ def _released_platforms(roots: Iterable[RenderedEntry]) -> Iterator[EntryPoint]:
                     yield EntryPoint(source, root.entry.path, (), values=(values,), hints=root.entry.hints)
 
 
-def _named(results: Sequence[RenderedEntry], renderer: Renderer) -> list[RenderedEntry]:
+def _named(results: Sequence[ReadEntry], request: Request) -> list[ReadEntry]:
     """Name each entry by the shortest end of its path that no other has."""
     ordered = sorted(results, key=lambda result: result.entry.path)
-    parts = [_name_parts(result.entry, renderer.request.folder) for result in ordered]
+    parts = [_name_parts(result.entry, request.folder) for result in ordered]
     endings = Counter(whole[start:] for whole in parts for start in range(len(whole)))
-    taken: Counter[str] = Counter()
-    entries = []
+    taken = Counter({variant.workload for variant in request.listed})
+    named = []
     for result, whole in zip(ordered, parts, strict=True):
         shortest_first = (whole[start:] for start in reversed(range(len(whole))))
         unique = (end for end in shortest_first if endings[end] == 1 and end[0] not in places.GENERIC)
         name = "/".join(next(unique, whole))
         taken[name] += 1
-        entries.append(replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}"))
-    return [renderer.renamed(result, entry) for result, entry in zip(ordered, entries, strict=True)]
+        result.entry = replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}")
+        # The name is a chart's release, and so may be in the names of its pools.
+        is_stale = result.entry.chart and result.node_makers
+        named += reading.read([result.entry], request) if is_stale else [result]
+    return named
 
 
 def _name_parts(entry: EntryPoint, folder: Path) -> tuple[str, ...]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from placeproof.data import Json, place
+from placeproof.discovery.request import Request
 from placeproof.errors import (
     CorrectSyntax,
     Fetch,
-    Fix,
     JudgeAs,
     Location,
     Problem,
@@ -20,16 +21,12 @@ from placeproof.errors import (
     as_remedy,
 )
 from placeproof.files import folders, unread
-from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.model.codes import Code
-from placeproof.model.pod import Pod
-from placeproof.model.remarks import A_FILE, Doubt, LeftOut, Remark, doubts_in
+from placeproof.model.remarks import A_FILE, Doubt, Remark
 from placeproof.terraform import SUFFIXES
 from placeproof.workloads.sources import terraform
-
-GIVE_CLUSTER = "Name its cluster with --cluster, such as the output of `kubectl get nodes -o yaml`."
 
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{")
 
@@ -38,7 +35,7 @@ def of_problem(problem: Problem, path: Path, text: str = "") -> Doubt:
     """Describe a file or a folder that cannot be read. A file's `text` may show that it is a template."""
     fix = problem.fix
     if isinstance(fix, CorrectSyntax) and _TEMPLATE.search(text):
-        fix = "It is a template. Render it into the folder that you audit."
+        fix = "It is a template. Render it, and commit or name the result."
     elif isinstance(fix, CorrectSyntax) and (placeholder := PLACEHOLDER.search(text)):
         fix = SetVariable("", name=placeholder["name"])
     return Doubt(
@@ -50,14 +47,22 @@ def of_problem(problem: Problem, path: Path, text: str = "") -> Doubt:
     )
 
 
-def of_pod(pod: Pod, reason: str, fix: Fix) -> Doubt:
-    template = pod.template
-    return Doubt(Code.NOT_JUDGED, reason, template.at, fix, left_out=LeftOut(template.kind, template.name))
+def culprits(items: Sequence[Json], problems: Iterable[Problem]) -> dict[int, Problem]:
+    """Return, by the id() of each object that a problem lies in, that problem."""
+    found = {}
+    for problem in problems:
+        in_file = [item for item in items if place(item).file == problem.at.file]
+        above = [item for item in in_file if place(item).line <= problem.at.line]
+        if above:
+            found[id(max(above, key=lambda item: place(item).line))] = problem
+    return found
 
 
 def step_for(remark: Remark) -> str:
     """Return a step that needs no policy, where there is one. Readers word their advice for a policy."""
     remedy = as_remedy(remark.fix)
+    if remark.code is Code.UNKNOWN_CLUSTER:
+        return "Name its cluster with --cluster, such as the output of `kubectl get nodes -o yaml`."
     match remedy:
         case SetVariable(name=name):
             return f"Give it a value: --var {name}=VALUE"
@@ -77,9 +82,10 @@ def step_for(remark: Remark) -> str:
     return remedy.advice or "If it makes pods, put a dump of one in the folder that you audit."
 
 
-def unread_files(paths: Iterable[Path], taken: Collection[str], top: Path, ignore: Ignore) -> list[Doubt]:
+def unread_files(paths: Iterable[Path], taken: Collection[str], request: Request) -> list[Remark]:
     """Return a doubt for each file or Terraform resource that speaks of placement, and that nothing took."""
-    intake = Intake(ignore, builds=True, lenient=True)
+    top = request.folder
+    intake = Intake(request.setting.ignore, builds=True, lenient=True, policy_at=request.at)
     intake.included = set(map(Path, taken))
     in_scope = [path for path in paths if unread.is_in_scope(path, top)]
     charts = {path.parent for path in in_scope if path.name == folders.CHART}
@@ -88,4 +94,4 @@ def unread_files(paths: Iterable[Path], taken: Collection[str], top: Path, ignor
         if str(path) not in taken:
             intake.report(path)
     terraform.report({path.parent: None for path in in_scope if path.name.endswith(SUFFIXES)}, intake)
-    return doubts_in(intake.ledger)
+    return list(intake.ledger)

@@ -2,75 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from placeproof.discovery import left_out, places
-from placeproof.discovery.rendering import RenderedEntry
-from placeproof.discovery.site import Site, nearest, words_of
-from placeproof.model.remarks import Remark
-
-
-def pair(results: Sequence[RenderedEntry], all_sites: Sequence[Site], folder: Path) -> Iterator[Remark]:
-    """Add each entry to its sites, and yield the pods of those that have none."""
-    for result in results:
-        chosen, reason, is_sure = _sites_for(result, all_sites, folder)
-        for site in chosen:
-            site.entries.append(result)
-            site.reasons[result.entry.name] = reason
-            if not is_sure:
-                site.unsure.add(result.entry.name)
-        if not chosen:
-            yield from (left_out.of_pod(pod, reason, left_out.GIVE_CLUSTER) for pod in result.pods)
+from placeproof.discovery import places
+from placeproof.discovery.reading import ReadEntry
+from placeproof.discovery.site import Site, nearest, within, words_of
 
 
-def _sites_for(
-    result: RenderedEntry, all_sites: Sequence[Site], folder: Path
-) -> tuple[list[Site], str, bool]:
-    """Return an entry's sites, the reason, and whether the repository leaves no doubt of it."""
+class Pairing(NamedTuple):
+    sites: list[Site]
+    reason: str
+    is_sure: bool  # if not, each site is only a candidate
+
+
+def of_entry(result: ReadEntry, all_sites: Sequence[Site], folder: Path) -> Pairing:
     entry = result.entry
-    scopes = [scope for site in all_sites for scope in site.scopes if entry.path.is_relative_to(scope)]
-    if scopes:
-        return [site for site in all_sites if max(scopes) in site.scopes], "--cluster says so", True
-    candidates = [site for site in all_sites if site.is_discovered]
+    own = [site for site in all_sites if any(pools.result is result for pools in site.added)]
+    if own and not _stated(entry.path, all_sites):
+        return Pairing(own, "it deploys pools of this cluster", is_sure=True)
+    return of_path(entry.path, all_sites, folder, entry.hints)
+
+
+def _stated(path: Path, all_sites: Sequence[Site]) -> list[Site]:
+    """Return the sites that the policy gives to the innermost folder around a path."""
+    scopes = [scope for site in all_sites for scope in site.scopes if path.is_relative_to(scope)]
+    return [site for site in all_sites if max(scopes) in site.scopes] if scopes else []
+
+
+def of_path(whole: Path, all_sites: Sequence[Site], folder: Path, hints: Sequence[str] = ()) -> Pairing:
+    candidates = _stated(whole, all_sites)
+    # To name code that creates several clusters does not say which of them is meant.
+    if (candidates and not all(site.own_name for site in candidates[:2])) or len(candidates) == 1:
+        return Pairing(candidates, "it is stated", is_sure=True)
+    path = within(whole, folder)
+    candidates = candidates or _not_aside(path, [site for site in all_sites if site.is_discovered], folder)
     if not candidates:
-        return [], "no cluster was found for it", False
-    own = [site for site in candidates if any(pools.result is result for pools in site.added)]
-    if own:
-        return own, "it deploys pools of this cluster", True
-    path = entry.path.relative_to(folder)
-    fitting = [site for site in candidates if not _contradicts(result, path, site, folder)]
+        return Pairing([], "no cluster was found for it", is_sure=False)
+    words = places.words(path).union(*(places.words(Path(hint)) for hint in hints))
+    fitting = [site for site in candidates if not _contradicts(path, words, site, folder)]
     if len(candidates) == 1:
-        return candidates, "it is the only cluster", bool(fitting)
+        return Pairing(candidates, "it is the only cluster", is_sure=bool(fitting))
     if not fitting:
-        return [], "its path names an environment for which no cluster was found", False
-    chosen = nearest(path, fitting, folder, entry.hints)
+        return Pairing([], "its path names an environment for which no cluster was found", is_sure=False)
+    chosen = nearest(path, fitting, folder, hints, places.telling_depth)
     if len(chosen) > 1:
-        return chosen, "nothing says which of several clusters it is for", False
+        return Pairing(chosen, "nothing says which of several clusters it is for", is_sure=False)
     [site] = chosen
     home = site.path if site.path.is_dir() else site.path.parent
-    if home != folder and entry.path.is_relative_to(home):
-        return chosen, "it is in this cluster's folder", True
-    words = _words(result, path) & words_of(site, folder) - places.GENERIC
     others = (words_of(other, folder) for other in candidates if other is not site)
-    telling = words.difference(*others)
-    if telling:
-        return chosen, f"both are named {max(sorted(telling), key=len)!r}", True
-    if len(fitting) == 1:
-        return chosen, "the other clusters are for other environments", True
-    return chosen, "this cluster's folder is the nearest", False
+    telling = (words & words_of(site, folder) - places.GENERIC).difference(*others)
+    reason = "no other cluster's folder is as near"
+    if home != folder and whole.is_relative_to(home):
+        reason = "it is in this cluster's folder"
+    elif telling:
+        reason = f"both are named {max(sorted(telling), key=len)!r}"
+    elif len(fitting) == 1:
+        reason = "the other clusters are for other environments"
+    return Pairing(chosen, reason, is_sure=True)
 
 
-def _words(result: RenderedEntry, path: Path) -> set[str]:
-    return places.words(path).union(*(places.words(Path(hint)) for hint in result.entry.hints))
+def _not_aside(path: Path, sites: list[Site], folder: Path) -> list[Site]:
+    """A cluster among tests or in a manual is only for what lies there too, unless there is no other."""
+    own = (None, places.aside_folder(path))
+    return [site for site in sites if places.aside_folder(within(site.path, folder)) in own] or sites
 
 
-def _contradicts(result: RenderedEntry, path: Path, site: Site, folder: Path) -> bool:
-    """Say whether an entry is for another stage or cloud than a site is."""
-    own = _words(result, path)
+def _contradicts(path: Path, words: set[str], site: Site, folder: Path) -> bool:
+    """Say whether a path is for another stage or cloud than a site is."""
     theirs = words_of(site, folder)
-    if places.differ(places.stages(own), places.stages(theirs)):
+    if places.differ(places.stages(words), places.stages(theirs)):
         return True
-    if places.differ(places.clouds(own), places.clouds(theirs)):
+    if places.differ(places.clouds(words), places.clouds(theirs)):
         return True
     return site.path.is_relative_to(folder) and places.are_alternatives(path, site.path.relative_to(folder))

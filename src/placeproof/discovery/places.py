@@ -22,6 +22,15 @@ GENERIC = {
     *("infrastructure", "cluster", "clusters", "nodes", "pools", "nodepools", "karpenter", "eksctl", "k8s"),
     *("kubernetes", "examples", "src", "deploy", "main", "config", "yaml", "yml", "json", "txt", "."),
 }
+_ASIDE = {"doc", "docs", "tests", "__tests__", "testdata", "e2e", "fixtures"}
+
+
+def aside_folder(path: Path) -> Path | None:
+    """Return the folder of tests or of a manual that a path is in, if it is in one."""
+    for depth, name in enumerate(path.parts):
+        if name in _ASIDE and not (depth and path.parts[depth - 1] in HOLDS_ALTERNATIVES):
+            return Path(*path.parts[: depth + 1])
+    return None
 
 
 def words(path: Path) -> set[str]:
@@ -58,6 +67,12 @@ def are_alternatives(one: Path, other: Path) -> bool:
 def differ(one: frozenset[str], other: frozenset[str]) -> bool:
     """Say whether both sets name something, and nothing is in both."""
     return bool(one and other and one.isdisjoint(other))
+
+
+def telling_depth(one: Path, other: Path) -> int:
+    """Return the same as `shared_depth`, but 0 if the shared folders' names tell nothing apart."""
+    depth = shared_depth(one, other)
+    return depth if set(one.parts[:depth]) - GENERIC - HOLDS_ALTERNATIVES else 0
 
 
 def shared_depth(one: Path, other: Path) -> int:

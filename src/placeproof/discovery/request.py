@@ -1,22 +1,46 @@
 """What discovery is asked."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+from placeproof.data import Json, copy, put
+from placeproof.errors import Location
+from placeproof.files import variables
+from placeproof.files.ignore import Ignore
+from placeproof.gitops.context import Setting
+from placeproof.model.cluster import Cluster
+from placeproof.policy.policy import Discover
+from placeproof.policy.variants import Variant
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What the command line says. Paths are absolute."""
+    """A policy's `discover`, with the rest of the policy that bears on it. Paths are absolute."""
 
+    written: Discover
+    at: Location
     folder: Path
-    # Each cluster, after the folder whose workloads run on it.
-    clusters: Sequence[tuple[Path, Path]] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    judge_as: str | None = None
+    setting: Setting  # with no cluster yet
+    read_cluster: Callable[[object, Location, Ignore], Cluster]
+    clusters: Sequence[Cluster] = ()  # they replace those that would be found
+    listed: Sequence[Variant] = ()
+    named_files: frozenset[Path] = frozenset()  # by the policy's `cluster` and `workloads`
 
-    @staticmethod
-    def pattern(glob: str) -> str:
-        """Return an --ignore glob from the folder. As in .gitignore, a bare name matches at any depth."""
-        return glob.removeprefix("./") if "/" in glob.rstrip("/") else f"**/{glob}"
+    @cached_property
+    def variables(self) -> Json:
+        return variables.read(self.written.raw)
+
+    def with_variables(self, keys: Json, at: Location) -> Json:
+        """Return a workload or a Cluster with the variables of `discover`."""
+        written = copy(keys, at=at)
+        if self.written.variables:
+            put(written, self.written.raw, "variables")
+        return written
+
+    def shown(self, path: Path) -> str:
+        """Return a path from the folder, so that a name is the same in every checkout."""
+        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()

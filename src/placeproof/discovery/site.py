@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from placeproof.discovery import places
-from placeproof.discovery.rendering import RenderedEntry
+from placeproof.discovery.reading import ReadEntry
 from placeproof.files import files
 from placeproof.model.cluster import Cluster
+from placeproof.model.remarks import Doubt
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,27 +21,34 @@ class AddedPools:
     path: Path
     names: frozenset[str]
     clouds: frozenset[str]
-    result: RenderedEntry | None = None  # None for Terraform
+    result: ReadEntry | None = None  # for an entry
+    root: Site | None = None  # for Terraform
 
 
 @dataclass(eq=False)
 class Site:
     path: Path
-    base: Cluster | None = None  # what `path` gives on its own; None if the site has only added pools
+    base: Cluster | None = None  # what `path` gives on its own, if it gives a cluster and can be read
     added: list[AddedPools] = field(default_factory=list)
     name: str = ""
-    scopes: list[Path] = field(default_factory=list)  # the folders that --cluster puts here
-    is_discovered: bool = True  # if not, only --cluster puts anything here
-    entries: list[RenderedEntry] = field(default_factory=list)
-    reasons: dict[str, str] = field(default_factory=dict)  # why each entry runs here, by its name
-    unsure: set[str] = field(default_factory=set)  # the entries that may run elsewhere
+    own_name: str = ""  # the name in its code, if that creates several clusters
+    cluster: Cluster | None = None  # what pods are judged on. None if nothing of it can be read
+    doubts: list[Doubt] = field(default_factory=list)  # about its parts that cannot be read
+    scopes: list[Path] = field(default_factory=list)  # the folders that the policy puts here
+    is_discovered: bool = True  # if not, only the policy puts anything here
 
 
 def within(path: Path, folder: Path) -> Path:
     return path.relative_to(folder) if path.is_relative_to(folder) else Path(path.name)
 
 
-def nearest(path: Path, sites: Sequence[Site], folder: Path, hints: Sequence[str] = ()) -> list[Site]:
+def nearest(
+    path: Path,
+    sites: Sequence[Site],
+    folder: Path,
+    hints: Sequence[str] = (),
+    depth: Callable[[Path, Path], int] = places.shared_depth,
+) -> list[Site]:
     """Return the sites that a path says most about: by holding it, by its words, and then by its folders."""
     own_words = places.words(path).union(*(places.words(Path(hint)) for hint in hints))
     words = {site: words_of(site, folder) for site in sites}
@@ -52,10 +61,10 @@ def nearest(path: Path, sites: Sequence[Site], folder: Path, hints: Sequence[str
         environments = places.stages(own_words) & places.stages(words[site])
         environments |= places.clouds(own_words) & places.clouds(words[site])
         names = own_words & words[site] & _names_of(site, folder) - shared_by_all - places.GENERIC
-        return holds, len(environments), len(names), places.shared_depth(path, home)
+        return holds, len(environments), len(names), depth(path, home)
 
-    best = max(map(score, sites), default=None)
-    return [site for site in sites if score(site) == best]
+    scores = list(map(score, sites))
+    return [site for site, own in zip(sites, scores, strict=True) if own == max(scores)]
 
 
 def words_of(site: Site, folder: Path) -> set[str]:
@@ -66,10 +75,11 @@ def words_of(site: Site, folder: Path) -> set[str]:
     return words | {word for name in _names_of(site, folder) for word in places.words(Path(name))}
 
 
+@lru_cache(maxsize=1024)  # each path is held against each site
 def _names_of(site: Site, folder: Path) -> set[str]:
     """Return the names by which another path may refer to a site."""
     paths = [within(site.path, folder), *map(Path, site.name.split(" with ")[1:])]
-    names = set()
+    names = {site.own_name.lower()} - {""}
     for path in paths:
         telling = [name.lower() for name in (*path.parent.parts, path.stem) if name not in places.GENERIC]
         names.update(telling[-1:])

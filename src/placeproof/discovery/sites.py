@@ -2,105 +2,91 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.data import Json, as_list, copy, dig, place
-from placeproof.discovery import left_out, places, terraform
-from placeproof.discovery.rendering import RenderedEntry
+from placeproof.data import as_list, dig, mapping, place
+from placeproof.discovery import assembling, places, terraform, walk
+from placeproof.discovery import survey as surveying
+from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
-from placeproof.engine.loading import read_cluster
-from placeproof.errors import InputError, Location, shown
+from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files
 from placeproof.files.ignore import Ignore
-from placeproof.model.cluster import Cluster
-from placeproof.model.remarks import LeftOut, Remark
 from placeproof.tools.parallel import side_by_side
 
-_CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
+CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
+_CLOUDS = ("eks", "gke", "aks")
 
 
-def find(
-    survey: Survey, results: Sequence[RenderedEntry], request: Request, ignore: Ignore
-) -> tuple[list[Site], list[Remark]]:
-    """Return the repository's sites, or those that --cluster names, and the clusters that cannot be read."""
-    not_judged: list[Remark] = []
+def find(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list[Site]:
+    """Return the repository's sites, with those that the policy names."""
+    sites = [
+        Site(Path(own.at.file), own, name=own.name, cluster=own, scopes=[request.folder], is_discovered=False)
+        for own in request.clusters
+    ]
+    sites = sites or _discovered(survey, results, request)
+    written = mapping(request.written.raw, "clusters")
+    for key in written:
+        scope = files.beside(key, place(written, key))
+        if not os.path.lexists(scope):
+            fix = "Name a folder or a file of workloads, relative to this file."
+            raise input_error(place(written, key), f"{shown(scope)} does not exist", fix)
+        entries = as_list(written, key)
+        if not entries:
+            raise input_error(place(written, key), f"{key}: this is empty", "Name its cluster.")
+        for index, entry in enumerate(entries):
+            for site in _named(entry, place(entries, index), sites, request):
+                site.scopes.append(scope)
+    for position, site in enumerate(sites):
+        if any(other.name == site.name for other in sites[:position]):
+            site.name += f" ({position + 1})"
+        site.cluster = site.cluster and replace(site.cluster, name=site.name)
+    return sites
+
+
+def has_pools(folder: Path) -> bool:
+    """Say whether a folder describes a cluster or a pool. It only searches, and renders nothing."""
+    found = surveying.survey(walk.walk(folder, Ignore()).files, {})
+    kinds = {item["kind"] for items in found.manifests.values() for item in items}
+    is_real = any(format_ != "kind" for format_ in found.clusters.values())
+    return is_real or any(terraform.roots(found.terraform)) or not kinds.isdisjoint(CLOUDS_OF_KINDS)
+
+
+def _named(entry: object, at: Location, sites: list[Site], request: Request) -> list[Site]:
+    """Return the sites that an entry of `discover.clusters` stands for. A new one is added to `sites`."""
+    path = files.beside(entry, at) if isinstance(entry, str) else Path(at.file)
+    known = [site for site in sites if isinstance(entry, str) and entry == site.name]
+    known = known or [site for site in sites if isinstance(entry, str) and site.path == path]
+    if not any(site.cluster for site in known):
+        cluster = request.read_cluster(entry, at, request.setting.ignore)
+        name = request.shown(path) if isinstance(entry, str) else cluster.name
+        known = [Site(path, cluster, name=name, cluster=cluster, is_discovered=False)]
+        sites += known
+    return known
+
+
+def _discovered(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list[Site]:
     roots, pool_roots = terraform.roots(survey.terraform)
-    discovered = [*roots, *_cluster_files(survey)]
-    named = [path for _, path in request.clusters]
-    is_overridden = any(scope == request.folder for scope, _ in request.clusters)
-    if is_overridden and not set(named) & set(discovered):
-        discovered = []
-        pool_roots = []
-    paths = list(dict.fromkeys([*named, *discovered, *pool_roots]))
+    paths = [*roots, *_cluster_files(survey), *pool_roots]
     if paths:
         progress.say("reading the clusters")
-    loaded = side_by_side(lambda path: _read(path, request, ignore), paths, "reading clusters")
-    bases = {}
-    for path, cluster in zip(paths, loaded, strict=True):
-        if isinstance(cluster, Cluster):
-            bases[path] = cluster
-        elif path in named:
-            raise cluster
-        elif not is_overridden:
-            not_judged += (
-                replace(left_out.of_problem(problem, path), left_out=LeftOut("Cluster"))
-                for problem in cluster.problems[:3]
-            )
+    bases = side_by_side(lambda path: assembling.base_of(path, request), paths, "reading clusters")
     added = [*_of_entries(results)]
-    added += (_of_root(path, bases[path]) for path in pool_roots if path in bases)
-    sites = _with_added(
-        [Site(path, bases[path]) for path in discovered if path in bases], added, request.folder
-    )
-    for scope, path in request.clusters:
-        if not any(site.path == path and site.base for site in sites):
-            sites.append(Site(path, bases[path], is_discovered=False))
-        for site in sites:
-            if site.path == path and site.base:
-                site.scopes.append(scope)
-    chosen = [site for site in sites if site.scopes or not is_overridden]
-    for site in chosen:
-        site.name = site.name or shown_path(site.path, request.folder)
-        if any(other.name == site.name for other in chosen[: chosen.index(site)]):
-            site.name += f" ({chosen.index(site) + 1})"
-    return chosen, not_judged
-
-
-def shown_path(path: Path, folder: Path) -> str:
-    return "." if path == folder else shown(path)
-
-
-def document(nodes: Sequence[object], request: Request, **more: object) -> Json:
-    """Return a Cluster with these `nodes`."""
-    keys = {"nodes": nodes, "variables": dict(request.variables), **more}
-    return {key: value for key, value in keys.items() if value}
-
-
-def is_cluster_file(path: Path) -> bool:
-    """Say whether a file is in our own format, which another Cluster cannot name under `nodes`."""
-    first = None
-    if files.is_file(path) and path.suffix.lower() in files.SUFFIXES:
-        with suppress(InputError):
-            first = next(iter(documents.load(path)), None)
-    return isinstance(first, dict) and (
-        ("apiVersion" not in first and bool({"pools", "nodes"} & first.keys()))
-        or (str(first.get("apiVersion")).startswith("placeproof/") and first.get("kind") == "Cluster")
-    )
-
-
-def _read(path: Path, request: Request, ignore: Ignore) -> Cluster | InputError:
-    entry: object = shown(path)
-    if request.variables and not is_cluster_file(path):
-        entry = copy(document([str(path)], request), at=Location(str(path)))
-    try:
-        return read_cluster(entry, ignore=ignore)
-    except InputError as error:
-        return error
+    # A root that cannot be read may add to any cloud.
+    for site in bases[len(paths) - len(pool_roots) :]:
+        names = frozenset(site.base.pools if site.base else ())
+        added.append(
+            AddedPools(site.path, names, frozenset([site.base.provider] if site.base else _CLOUDS), root=site)
+        )
+    sites = _with_added(bases[: len(paths) - len(pool_roots)], added, request)
+    assembled = side_by_side(lambda site: assembling.assembled(site, request), sites, "reading clusters")
+    return [site for own in assembled for site in own]
 
 
 def _cluster_files(survey: Survey) -> list[Path]:
@@ -117,21 +103,18 @@ def _cluster_files(survey: Survey) -> list[Path]:
     return real if real or survey.terraform else paths
 
 
-def _of_entries(results: Sequence[RenderedEntry]) -> Iterator[AddedPools]:
+def _of_entries(results: Sequence[ReadEntry]) -> Iterator[AddedPools]:
     for result in results:
-        items = [item for item in result.node_makers if item["kind"] in _CLOUDS_OF_KINDS]
+        items = [item for item in result.node_makers if item["kind"] in CLOUDS_OF_KINDS]
         if items:
             names = frozenset(str(dig(item, "metadata", "name")) for item in items)
-            clouds = frozenset().union(*(_CLOUDS_OF_KINDS[item["kind"]] for item in items))
+            clouds = frozenset().union(*(CLOUDS_OF_KINDS[item["kind"]] for item in items))
             yield AddedPools(result.entry.path, names, clouds, result)
 
 
-def _of_root(path: Path, cluster: Cluster) -> AddedPools:
-    return AddedPools(path, frozenset(cluster.pools), frozenset([cluster.provider]))
-
-
-def _with_added(bases: list[Site], added: list[AddedPools], folder: Path) -> list[Site]:
+def _with_added(bases: list[Site], added: list[AddedPools], request: Request) -> list[Site]:
     """Give the added pools to the nearest clusters. For pools that are alternatives, a site is copied."""
+    folder = request.folder
     by_base: dict[Site | None, list[AddedPools]] = {base: [] for base in bases}
     for pools in added:
         suitable = [base for base in bases if _suits(pools, base, folder)]
@@ -154,20 +137,21 @@ def _with_added(bases: list[Site], added: list[AddedPools], folder: Path) -> lis
             ):
                 path = distinctive[0].path  # their folder does not tell the groups apart
             if not base:
-                sites.append(Site(path, added=group))
-            elif len(groups) == 1:
-                sites.append(Site(base.path, base.base, group))
+                sites.append(Site(path, added=group, name=request.shown(path)))
             else:
-                name = f"{shown_path(base.path, folder)} with {shown_path(path, folder)}"
-                sites.append(Site(base.path, base.base, group, name=name))
+                name = base.name if len(groups) == 1 else f"{base.name} with {request.shown(path)}"
+                sites.append(replace(base, added=group, name=name, doubts=list(base.doubts)))
     return sites
 
 
 def _suits(pools: AddedPools, base: Site, folder: Path) -> bool:
-    assert base.base
-    if base.base.provider not in ("none", *pools.clouds):
+    if base.base and base.base.provider not in ("none", *pools.clouds):
         return False
-    return not places.are_alternatives(pools.path.relative_to(folder), within(base.path, folder))
+    return not _are_apart(pools.path.relative_to(folder), within(base.path, folder))
+
+
+def _are_apart(one: Path, other: Path) -> bool:
+    return places.aside_folder(one) != places.aside_folder(other) or places.are_alternatives(one, other)
 
 
 def _compatible_groups(added: list[AddedPools], folder: Path) -> list[list[AddedPools]]:
@@ -178,7 +162,7 @@ def _compatible_groups(added: list[AddedPools], folder: Path) -> list[list[Added
             return False
         if one.names & other.names or one.clouds.isdisjoint(other.clouds):
             return True
-        return places.are_alternatives(one.path.relative_to(folder), other.path.relative_to(folder))
+        return _are_apart(one.path.relative_to(folder), other.path.relative_to(folder))
 
     common = [pools for pools in added if not any(clash(pools, other) for other in added)]
     groups: list[list[AddedPools]] = []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from placeproof import progress
 from placeproof.data import Json, dig, mapping
 from placeproof.discovery import left_out
 from placeproof.errors import InputError, Location
-from placeproof.files import documents, files, folders, objects, variables
+from placeproof.files import documents, files, folders, objects, stand_ins, variables
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Remark
 from placeproof.policy.cluster import ClusterFile
@@ -44,13 +45,14 @@ class Survey:
     manifests: dict[Path, list[Json]] = field(default_factory=dict)
     values: dict[Path, tuple[str, Json]] = field(default_factory=dict)  # with the source that reads them
     presets: list[Path] = field(default_factory=list)  # Polyaxon's
+    policies: list[Path] = field(default_factory=list)  # placeproof's own
     broken: dict[Path, Remark] = field(default_factory=dict)
 
     @property
     def taken(self) -> set[str]:
         """The files that are read, or are reported as broken. A Terraform file counts with its root."""
         parts = (self.kustomizations, self.clusters, self.manifests, self.values, self.presets, self.broken)
-        return {str(path) for part in parts for path in part}
+        return {str(path) for part in (*parts, self.policies) for path in part}
 
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
@@ -100,10 +102,14 @@ def _sort(path: Path, given: Mapping[str, str], result: Survey) -> None:
         result.kustomizations.append(path)
     elif not is_text and _OF_INTEREST.search(text):
         try:
-            _sort_documents(path, documents.parse(text, str(path)), result)
+            _sort_documents(path, stand_ins.parsed(text, partial(_parse, path=path)), result)
         except InputError as error:
             if _OBJECT_START.search(text) or re.search("singleuser|flyte", text):
                 result.broken[path] = left_out.of_problem(error.problems[0], path, text)
+
+
+def _parse(text: str, path: Path) -> list[Any]:
+    return documents.parse_manifests(text, str(path))[0]
 
 
 def _api_versions(text: str) -> str:
@@ -113,7 +119,9 @@ def _api_versions(text: str) -> str:
 def _sort_documents(path: Path, loaded: list[Any], result: Survey) -> None:
     first = loaded[0] if loaded and isinstance(loaded[0], dict) else {}
     if str(first.get("apiVersion")).startswith("placeproof/"):
-        if first.get("kind") != "Policy":
+        if first.get("kind") == "Policy":
+            result.policies.append(path)
+        else:
             result.clusters[path] = "cluster" if first.get("kind") == "Cluster" else "dump"
     elif mapping(first, "pools") and first.keys() <= _CLUSTER_KEYS:
         result.clusters[path] = "cluster"

@@ -11,8 +11,9 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from placeproof.errors import Location
-from placeproof.files import files, search
+from placeproof.files import files, footprint, search
 from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Intake
 from placeproof.files.repository_root import git_top
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Remark
@@ -24,14 +25,15 @@ Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its fold
 @dataclass
 class Listing:
     files: list[Path] = field(default_factory=list)
-    ignored: list[Path] = field(default_factory=list)  # by --ignore
     not_judged: list[Remark] = field(default_factory=list)
 
 
 def walk(folder: Path, ignore: Ignore) -> Listing:
     """List the files under a folder."""
+    footprint.note(folder, footprint.entries)
     top = git_top(folder) or folder
     listing = Listing()
+    intake = Intake(ignore)
 
     @cache
     def patterns_in(parent: Path) -> Patterns:
@@ -44,8 +46,7 @@ def walk(folder: Path, ignore: Ignore) -> Listing:
             return False
         if search.is_skipped(path, _NEVER_DEPLOYED):
             return False
-        if ignore.of_file(path):
-            listing.ignored.append(path)
+        if intake.skips(path):
             return False
         return is_folder or (files.is_file(path) and not path.name.startswith("."))
 
@@ -55,12 +56,14 @@ def walk(folder: Path, ignore: Ignore) -> Listing:
         listing.not_judged.append(Doubt(Code.BROKEN, cause, at, "Make it readable.", left_out=A_FILE))
 
     listing.files = sorted(path for _, held in files.walk(folder, is_wanted, record) for path in held)
+    listing.not_judged += intake.ledger
     return listing
 
 
 def _patterns(folder: Path, name: str = ".gitignore") -> Patterns:
     if not files.is_file(folder / name):
         return []
+    footprint.note(folder / name, footprint.content)
     lines = []
     with suppress(OSError):
         lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()

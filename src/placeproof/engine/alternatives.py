@@ -21,10 +21,10 @@ from placeproof.errors import input_error
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Alternative, Cluster, Node
 from placeproof.model.codes import Code
-from placeproof.model.objects import identity_of, is_applied
+from placeproof.model.objects import APPLIED, identity_of, is_applied
 from placeproof.model.pod import Contribution, Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Ledger, Scope
-from placeproof.model.unread import title, two_of_one_name
+from placeproof.model.unread import ignoring, not_judged, title, two_of_one_name
 
 
 @dataclass
@@ -43,7 +43,7 @@ def divided(contributions: Sequence[Contribution], ledger: Ledger) -> tuple[Hold
     by_workload: dict[str, dict[Scope, _ByName]] = defaultdict(dict)
     for own in contributions:
         by_workload[own.scope.workload][own.scope] = _by_name(own, ledger)
-    _report_namesakes(by_workload, ledger)
+    _report_namesakes(contributions, by_workload, ledger)
     versions: dict[tuple[str, ...], dict[str, tuple[Json, list[Scope]]]] = defaultdict(dict)
     varying: list[Varying] = []
     for workload, variants in by_workload.items():
@@ -53,19 +53,26 @@ def divided(contributions: Sequence[Contribution], ledger: Ledger) -> tuple[Hold
         rests: dict[str, tuple[list[Json], list[Scope]]] = {}
         for scope, items in variants.items():
             rest = [item for name, item in items.items() if name not in common or scope.is_isolated]
-            rests.setdefault(fingerprint(rest), (rest, []))[1].append(scope)
+            is_alone = scope.is_isolated or (scope.is_discovered and len(variants) == 1)
+            rests.setdefault(fingerprint(rest), (rest, []))[1].append(replace(scope, is_isolated=is_alone))
         if any(rest for rest, _ in rests.values()):
             varying += (
                 _alternative(f"the workload {workload}", rest, owners) for rest, owners in rests.values()
             )
     shared: list[Json] = []
-    for own_versions in versions.values():
+    rivalries: dict[Hashable, list[tuple[list[Json], list[Scope]]]] = {}
+    for name, own_versions in versions.items():
         if len(own_versions) == 1:
             shared += (item for item, _ in own_versions.values())
-        else:
-            varying[:0] = (
-                _alternative(_full_title(item), [item], owners) for item, owners in own_versions.values()
-            )
+            continue
+        # Two overlays may differ in many objects, and the cluster gets those of one overlay together.
+        camps = tuple(tuple(owners) for _, owners in own_versions.values())
+        key = camps if all(scope.is_discovered for camp in camps for scope in camp) else name
+        sides = rivalries.setdefault(key, [([], owners) for _, owners in own_versions.values()])
+        for (held, _), (item, _) in zip(sides, own_versions.values(), strict=True):
+            held.append(item)
+    for sides in rivalries.values():
+        varying[:0] = (_alternative(_full_title(sides[0][0][0]), items, owners) for items, owners in sides)
     return _sorted(shared), varying
 
 
@@ -95,28 +102,61 @@ def _by_name(contribution: Contribution, ledger: Ledger) -> _ByName:
 
 def _common(variants: Mapping[Scope, _ByName]) -> _ByName:
     """Return what the other workloads see of one workload, whichever of its variants is deployed."""
-    seen = [items for scope, items in variants.items() if not scope.is_isolated]
+    seen = [_for_others(scope, items) for scope, items in variants.items() if not scope.is_isolated]
     if not seen:
         return {}
     return {name: item for name, item in seen[0].items() if all(own.get(name) == item for own in seen[1:])}
 
 
-def _report_namesakes(by_workload: Mapping[str, Mapping[Scope, _ByName]], ledger: Ledger) -> None:
+def _for_others(scope: Scope, items: _ByName) -> _ByName:
+    """A discovered quota or claim that names no namespace gets one when it is applied, with its own pods."""
+    if scope.is_isolated:
+        return {}
+    if not scope.is_discovered:
+        return items
+    return {name: item for name, item in items.items() if not _lacks_namespace(item)}
+
+
+def _lacks_namespace(item: Json) -> bool:
+    is_namespaced = is_applied(item) and item["kind"] != "Namespace" and APPLIED[item["kind"]].namespaced
+    return is_namespaced and not dig(item, "metadata", "namespace")
+
+
+def _report_namesakes(
+    contributions: Sequence[Contribution], by_workload: Mapping[str, Mapping[Scope, _ByName]], ledger: Ledger
+) -> None:
     holders: dict[tuple[str, ...], list[tuple[Scope, Json]]] = defaultdict(list)
     for variants in by_workload.values():
         for scope, items in variants.items():
-            for name, item in items.items():
-                if not scope.is_isolated:
-                    holders[name].append((scope, item))
+            for name, item in _for_others(scope, items).items():
+                holders[name].append((scope, item))
+    owners = {
+        own.scope: {(pod.template.kind, pod.template.name) for pod in own.pods} for own in contributions
+    }
+    has_mutators = any(own.mutators for own in contributions)
+
+    def are_rivals(one: Scope, other: Scope) -> bool:
+        """Discovered workloads that make the same pods are alternatives, as two overlays of a base are."""
+        are_found = one.is_discovered and other.is_discovered
+        return one.workload != other.workload and not (are_found and owners[one] & owners[other])
+
     for given in holders.values():
         if len({fingerprint(item) for _, item in given}) == 1:
             continue
         for scope, item in given:
-            rivals = (twin for other, twin in given if other.workload != scope.workload and twin != item)
-            if rival := next(rivals, None):
+            if rival := next(
+                (twin for other, twin in given if twin != item and are_rivals(scope, other)), None
+            ):
                 # The pods of a third workload are judged beside each of the two.
-                own_pods = replace(scope, is_isolated=True)
-                ledger.add(replace(two_of_one_name(item, rival), scope=own_pods, could=Effect.MOVE))
+                doubt = replace(two_of_one_name(item, rival), scope=replace(scope, is_isolated=True))
+                if not scope.is_discovered:
+                    ledger.add(replace(doubt, could=Effect.MOVE))
+                elif (
+                    item["kind"] != "Namespace"
+                    or has_mutators
+                    or "scheduler.alpha" in fingerprint([item, rival])
+                ):
+                    ledger.add(not_judged(item, replace(doubt, fix=ignoring(item, "Make them the same."))))
 
 
 def _sorted(items: Iterable[Json]) -> Holdings:

@@ -47,11 +47,11 @@ class Batch:
     refused: tuple[Doubt, ...] = ()  # about the objects that have been taken out
 
     def without_refused(self, error: InputError) -> Batch | None:
-        """Return the batch without the objects that an error points at, if those could only keep pods off."""
+        """Return the batch without the objects that an error points at, if it can do without those."""
         objects = self.setup.objects
-        doubts = doubts_in(
-            refused((item for item in objects.values() if item["kind"] in _DISPENSABLE), [error])
-        )
+        any_will_do = self.setup.cluster.is_discovered
+        dispensable = (item for item in objects.values() if any_will_do or item["kind"] in _DISPENSABLE)
+        doubts = doubts_in(refused(dispensable, [error]))
         gone = {ref(doubt.left_out.content) for doubt in doubts if doubt.left_out and doubt.left_out.content}
         if not gone:
             return None

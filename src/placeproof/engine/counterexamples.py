@@ -51,7 +51,7 @@ def _effect(verdicts: Verdicts, plan: Plan, pod: Pod, verdict: Verdict, choice: 
         return "makes this pod"
     [before] = unless_errors(verdicts.of(plan.cluster, [simpler]))
     parts = list(_changes(before.admitted or simpler.manifest, verdict.admitted or pod.manifest))
-    if not selecting.matches(plan.rule.pods, simpler, before.admitted or simpler.manifest):
+    if not selecting.picks(plan.selector, simpler, before.admitted or simpler.manifest):
         parts.append("brings the pod under the rule")
     elif before.outcome == "rejected" and verdict.outcome != "rejected":
         parts.append("gets the pod past admission")

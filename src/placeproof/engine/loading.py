@@ -51,10 +51,10 @@ class Policy:
     def scenarios(self) -> list[Scenario]:
         return self.file.scenarios
 
-    def named_files(self) -> Iterator[str]:
+    def named_files(self, under: Sequence[str] = ("cluster", "workloads", "defaults")) -> Iterator[str]:
         """Yield the files that it names, such as a platform's values. A folder of manifests names none."""
         for path, parent, key in leaves(self.file.raw):
-            if path[0] in ("cluster", "workloads", "defaults") and isinstance(parent[key], str):
+            if path[0] in under and isinstance(parent[key], str):
                 yield str(files.beside(parent[key], place(parent, key)))
                 if path[-1] in ("values", "presets", "savedPresets", "podTemplates"):
                     with suppress(InputError):
@@ -99,6 +99,9 @@ def policy_from(
     with problems.gather():
         file = validate(PolicyFile, raw)
         _check_titles([*file.rules, *file.scenarios], problems)
+    for key in ("cluster", "workloads"):
+        if key not in raw and "discover" not in raw:
+            problems.add(place(raw), f"{key!r} is missing", f"Add the key {key}, or discover.")
     with problems.gather():
         ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
     if "cluster" in raw and not clusters:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -10,6 +10,7 @@ from placeproof.admission.selection import Selection, select
 from placeproof.engine import counterexamples
 from placeproof.engine.guesses import Guesses, Turner
 from placeproof.engine.reach import Reach
+from placeproof.engine.relaxing import relaxed
 from placeproof.engine.suite import Case
 from placeproof.engine.verdicts import Verdicts
 from placeproof.errors import InputError, PlaceproofError, shown, unless_errors
@@ -20,8 +21,10 @@ from placeproof.model.demands import terms_of_sets
 from placeproof.model.finding import Finding
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt
-from placeproof.model.verdict import Checks
+from placeproof.model.remarks import Caution, Doubt, Note, Remark
+from placeproof.model.verdict import Checks, Verdict
+from placeproof.policy.policy import STATE_CLUSTER
+from placeproof.policy.rule import Exemption
 from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
 from placeproof.rules import judging, plans
@@ -40,9 +43,13 @@ class Runner:
         self._verdicts = Verdicts(lease)
         self._guesses = cache(Guesses)
         self._prepared: dict[Cluster, Nodes] = {}  # for the clusters of cases
+        self._ready: dict[Case, Case] = {}
 
     def prepare(self, cluster: Cluster, pods: Sequence[Pod], node_sets: Iterable[NodeSet]) -> Cluster:
-        demands = self._verdicts.demands(cluster, pods)
+        discovered = [pod for pod in pods if pod.is_discovered]
+        admitted = zip(discovered, self._verdicts.admitted(cluster, discovered), strict=True)
+        stopped = (pod for pod, forms in admitted if any(form.is_stopped for form in forms))
+        demands = self._verdicts.demands(cluster, [*pods, *(relaxed(pod, cluster) for pod in stopped)])
         return building.add_provisionable_nodes(cluster, demands, terms_of_sets(node_sets))
 
     def reaches(
@@ -58,17 +65,22 @@ class Runner:
 
     def results(self, plan: Plan, pods: Sequence[Pod], strict: bool) -> list[Result | None]:
         selected = self._selected(plan, pods)
-        results = {id(own.pod): result_of(plan, own, strict=strict) for own in selected.outlooks}
+        pairs = zip(selected.judged, selected.outlooks, strict=True)
+        results = {id(pod): result_of(plan, own, strict=strict) for pod, own in pairs}
         results |= {id(pod): Undecided(doubts) for pod, doubts in selected.unjudged}
         return [results.get(id(pod)) for pod in pods]
 
     def check(self, plan: Plan, explained: bool, strict: bool) -> Finding:
         selected = self._selected(plan, plan.candidates)
         selection = selected.selection
-        if not (selection.pods or selection.doubts or plan.may_have_unread_pods):
-            raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
+        notes = list(self._unused_exceptions(plan))
+        if self._is_empty(plan):
+            if not plan.rule.allow_empty and all(map(self._is_empty, plan.others().values())):
+                raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
+            text = f"this rule picks no pod on {plan.cluster.name} yet, so it holds there"
+            notes.append(Note(Code.EMPTY_RULE, text, plan.rule.at()))
         unjudged = (doubt for _, doubts in selected.unjudged for doubt in doubts)
-        plan = plan.with_selection(selection.pods, selection.admitted, [*unjudged, *selection.doubts])
+        plan = plan.with_selection(selection.pods, selection.admitted, [*unjudged, *selection.doubts, *notes])
         plan = plan.for_reach(lambda: frozenset().union(*(own.possibly() for own in selected.outlooks)))
         judged = [
             Judged(own.pod, own.as_read, result_of(plan, own, strict=strict)) for own in selected.outlooks
@@ -76,32 +88,79 @@ class Runner:
         explained = explained and not plan.rule.xfail
         if explained:
             self._add_obstacles(plan, selected.outlooks, judged, strict)
-        finding = judging.finding_of(plan, judged, strict=strict)
+        finding = judging.finding_of(plan, self._on_each_candidate(plan, judged), strict=strict)
         if explained and finding.status == "failed":
             return counterexamples.explained(self._verdicts, plan, judged, finding)
         return finding
 
+    def _is_empty(self, plan: Plan) -> bool:
+        selection = self._selection(plan, plan.candidates)
+        return not (selection.pods or selection.doubts or plan.may_have_unread_pods)
+
+    def _selection(self, plan: Plan, pods: Sequence[Pod]) -> Selection:
+        return select(plan.selector, pods, plan.cluster, partial(self._verdicts.admitted, plan.cluster))
+
     def _selected(self, plan: Plan, pods: Sequence[Pod]) -> _Selected:
         """Return the pods that a rule selects, as they are after admission."""
-        selector = plan.rule.pods
         cluster = plan.cluster
-        selected = _Selected(select(selector, pods, cluster, partial(self._verdicts.admitted, cluster)))
-        chosen = selected.selection.pods
+        selected = _Selected(self._selection(plan, pods))
         checks = plan.needs_checks
-        verdicts = self._verdicts.of(
-            cluster, chosen, checks=checks, scores=plan.needs_scores, selector=selector
+        ask = partial(
+            self._verdicts.of, cluster, checks=checks, scores=plan.needs_scores, selector=plan.selector
         )
+        chosen = selected.selection.pods
+        forms = list(chosen)
+        verdicts = ask(forms)
+        if plan.only_forbids:
+            stuck = [
+                index for index, pod in enumerate(chosen) if pod.is_discovered and _is_stuck(verdicts[index])
+            ]
+            again = [relaxed(chosen[index], cluster) for index in stuck]
+            for index, form, verdict in zip(stuck, again, ask(again), strict=True):
+                forms[index] = form
+                verdicts[index] = verdict
         requirements = plan.nodes.requirements(plan.rule.node_sets)
         turner = Turner(
-            self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements, selector
+            self._verdicts, self._guesses(cluster), checks, plan.needs_scores, requirements, plan.selector
         )
-        for pod, verdict in zip(chosen, verdicts, strict=True):
+        for pod, form, verdict in zip(chosen, forms, verdicts, strict=True):
             if isinstance(verdict, InputError):
                 doubts = [Doubt(Code.NOT_JUDGED, cause, at, fix) for at, cause, fix in verdict.problems]
                 selected.unjudged.append((pod, doubts))
             else:
-                selected.outlooks.append(turner.outlooks(pod, verdict))
+                selected.judged.append(pod)
+                selected.outlooks.append(turner.outlooks(form, verdict))
         return selected
+
+    def _on_each_candidate(self, plan: Plan, judged: Sequence[Judged]) -> list[Judged]:
+        """A pod whose cluster is not known fails only if it does so on each that it may run on."""
+        unsure = [one.pod for one in judged if one.pod.other_clusters and isinstance(one.result, Broken)]
+        excused = set()
+        for name in {name for pod in unsure for name in pod.other_clusters}:
+            ids = {pod.id for pod in unsure if name in pod.other_clusters}
+            other = plan.others().get(name)
+            if other:
+                twins = [pod for pod in other.candidates if pod.id in ids]
+                results = zip(twins, self.results(other, twins, strict=False), strict=True)
+                ids -= {pod.id for pod, result in results if isinstance(result, Broken)}
+            excused |= ids
+        text = f"breaks the rule on {plan.cluster.name}, and nothing shows whether it runs there"
+        undecided = Undecided([Doubt(Code.GUESS, text, plan.rule.at(), STATE_CLUSTER)])
+        return [one._replace(result=undecided) if one.pod.id in excused else one for one in judged]
+
+    def _unused_exceptions(self, plan: Plan) -> Iterator[Remark]:
+        for entry in plan.rule.except_:
+            if not self._needs(plan, entry) and not any(
+                self._needs(own, entry) for own in plan.others().values()
+            ):
+                text = "no pod that this exception leaves out would break the rule"
+                yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), "Remove it.")
+
+    def _needs(self, plan: Plan, entry: Exemption) -> bool:
+        """Return whether a rule could not pass under --strict without an exception."""
+        own = plan.of_exception(entry)
+        results = self.results(own, own.candidates, strict=True)
+        return own.may_have_unread_pods or any(isinstance(result, Broken | Undecided) for result in results)
 
     def _add_obstacles(
         self, plan: Plan, outlooks: Sequence[Outlooks], judged: list[Judged], strict: bool
@@ -116,7 +175,7 @@ class Runner:
         pods = [judged[position].pod for position in failing]
         detailed = unless_errors(
             self._verdicts.of(
-                plan.cluster, pods, checks=True, scores=plan.needs_scores, selector=plan.rule.pods
+                plan.cluster, pods, checks=True, scores=plan.needs_scores, selector=plan.selector
             )
         )
         for position, verdict in zip(failing, detailed, strict=True):
@@ -124,6 +183,18 @@ class Runner:
             judged[position] = Judged(own.pod, verdict, result_of(plan, own, strict=strict))
 
     def ready(self, case: Case) -> Case:
+        if case not in self._ready:
+            ready = self._on_prepared_cluster(case)
+            if ready.plan and case.siblings:
+                ready = replace(ready, plan=replace(ready.plan, others=partial(self._other_plans, case)))
+            self._ready[case] = self._ready[ready] = ready
+        return self._ready[case]
+
+    def _other_plans(self, case: Case) -> dict[str, Plan]:
+        others = (self.ready(other) for other in case.siblings if other is not case)
+        return {other.world.cluster.name: other.plan for other in others if other.plan}
+
+    def _on_prepared_cluster(self, case: Case) -> Case:
         world = case.world
         if world.cluster.can_be_asked:
             return case
@@ -132,7 +203,9 @@ class Runner:
                 self.prepare(world.cluster, world.pods, world.all_node_sets), world.node_sets
             )
         nodes = self._prepared[world.cluster]
-        plan = case.plan and plans.plan(case.plan.rule, nodes.on(nodes.cluster.at_rest), world.pods)
+        plan = case.plan and plans.plan(
+            case.plan.rule, nodes.on(nodes.cluster.at_rest), world.pods, is_one_of_several=bool(case.siblings)
+        )
         return replace(case, world=replace(world, cluster=nodes.cluster), plan=plan)
 
     def run(self, case: Case, strict: bool) -> Finding:
@@ -165,5 +238,11 @@ class Runner:
 @dataclass
 class _Selected:
     selection: Selection
-    outlooks: list[Outlooks] = field(default_factory=list)
+    judged: list[Pod] = field(default_factory=list)
+    outlooks: list[Outlooks] = field(default_factory=list)  # one for each of those
     unjudged: list[tuple[Pod, list[Doubt]]] = field(default_factory=list)
+
+
+def _is_stuck(verdict: Verdict | InputError) -> bool:
+    """Return whether a pod, or one of the forms that it can take, has no node."""
+    return isinstance(verdict, InputError) or not all(way.nodes for way in verdict.ways or (verdict,))

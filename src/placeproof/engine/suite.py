@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from placeproof.engine.loading import Policy, load_policy
 from placeproof.engine.world import World, likely_cluster, of_policy
-from placeproof.errors import Problems
+from placeproof.errors import InputError, Problems
 from placeproof.model.choices import written
+from placeproof.model.pod import Pod
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy.rule import Rule
 from placeproof.policy.scenario import Scenario
 from placeproof.rules import plans
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.plans import Plan
+from placeproof.rules.pods import PodList
 from placeproof.scenario import checks
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """One rule or scenario on one cluster: a test."""
 
@@ -28,6 +31,7 @@ class Case:
     policy: Policy
     world: World  # with every pod that an author may write
     plan: Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
+    siblings: Sequence[Case] = ()  # the rule on each of several discovered clusters, this one among them
 
 
 def load_cases(path: Path, options: Options = DEFAULTS) -> list[Case]:
@@ -41,21 +45,42 @@ def cases(policy: Policy, options: Options = DEFAULTS) -> list[Case]:
         problems.add(
             policy.at, "this policy has no test, so it would prove nothing", "Add rules or scenarios."
         )
-    tests: list[Case] = []
-    for world in of_policy(policy, options):
-        tests += _cases_in(world.with_ranges(), policy, problems)
+    tests = cases_in(of_policy(policy, options), policy, problems)
     problems.check()
     return tests
 
 
-def _cases_in(world: World, policy: Policy, problems: Problems) -> Iterator[Case]:
-    suffix = f"[{world.cluster.name}]" if len(policy.clusters) > 1 else ""
-    nodes = Nodes(likely_cluster(world).at_rest, policy.node_sets)
-    for rule in policy.rules:
-        with problems.gather():
-            plan = plans.plan(rule, nodes, world.pods)
-            yield Case(rule.title + suffix, rule, policy, world, plan)
-    for scenario in policy.scenarios:
-        with problems.gather():
-            checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
-            yield Case(scenario.title + suffix, scenario, policy, world)
+def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> list[Case]:
+    """Return the tests of a policy whose worlds have been built."""
+    worlds = [world.with_ranges() for world in worlds]
+    all_nodes = [Nodes(likely_cluster(world).at_rest, policy.node_sets) for world in worlds]
+    are_several = len(worlds) > 1 and policy.file.discover is not None
+    siblings: dict[str, list[Case]] = {rule.title: [] for rule in policy.rules}
+    if are_several:
+        every_pod = PodList(pod for world in worlds for pod in world.pods)
+        for rule in policy.rules:
+            with problems.gather():
+                _check_on_some(rule, all_nodes, every_pod)
+    tests = []
+    for world, nodes in zip(worlds, all_nodes, strict=True):
+        suffix = f"[{world.cluster.name}]" if len(worlds) > 1 else ""
+        for rule in policy.rules:
+            with problems.gather():
+                plan = plans.plan(rule, nodes, world.pods, is_one_of_several=are_several)
+                tests.append(Case(rule.title + suffix, rule, policy, world, plan, siblings[rule.title]))
+                if are_several:
+                    siblings[rule.title].append(tests[-1])
+        for scenario in policy.scenarios:
+            with problems.gather():
+                checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
+                tests.append(Case(scenario.title + suffix, scenario, policy, world))
+    return tests
+
+
+def _check_on_some(rule: Rule, all_nodes: Sequence[Nodes], pods: Sequence[Pod]) -> None:
+    """Raise an InputError unless a rule's names and sets make sense on one of the clusters."""
+    for nodes in all_nodes[1:]:
+        with suppress(InputError):
+            plans.plan(rule, nodes, pods)
+            return
+    plans.plan(rule, all_nodes[0], pods)

@@ -23,7 +23,7 @@ from placeproof.model.demands import Demand
 from placeproof.model.pod import Pod
 from placeproof.model.verdict import Checks, Verdict
 from placeproof.policy.rule import CHECKS, Pods
-from placeproof.rules.pods import matches
+from placeproof.rules.pods import picks
 from placeproof.rules.scope import could_move
 from placeproof.scheduler import profiles
 from placeproof.scheduler.feed.panel import Panel
@@ -163,7 +163,7 @@ def _picked(selector: Pods | None, pod: Pod, ways: list[Way]) -> list[Way]:
     picked = []
     doubts = []
     for way in ways:
-        if matches(selector, pod, way.verdict.admitted or pod.manifest):
+        if picks(selector, pod, way.verdict.admitted or pod.manifest):
             picked.append(way)
         else:
             doubts += could_select(way.verdict.notes)

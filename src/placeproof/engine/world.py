@@ -17,8 +17,8 @@ from placeproof.errors import Location, Problems
 from placeproof.files import documents, files, objects, placeholders, secrets
 from placeproof.files.intake import Intake
 from placeproof.gitops import namespaces
-from placeproof.gitops.context import Context, Setting
-from placeproof.model import parameters, versions
+from placeproof.gitops.context import Context, Setting, setting_for
+from placeproof.model import parameters, traits
 from placeproof.model.choices import ranges_of, with_ranges
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
@@ -57,6 +57,7 @@ class World:
 def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Policy | None = None) -> World:
     """Put a cluster together with what its workloads bring."""
     ledger = Ledger()
+    contributions = traits.with_budgets(contributions, cluster.objects)
     for contribution in contributions:
         ledger.add(*contribution.remarks)
     cluster = placeholders.without_unfilled_objects(cluster, ledger)
@@ -138,6 +139,10 @@ def _diverted(diversions: Sequence[Diversion], pods: Sequence[Pod]) -> Iterator[
 
 def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
     """Return a world for each of a policy's clusters. Those that look alike to a renderer share pods."""
+    if policy.file.discover:
+        from placeproof.engine import discovered  # it needs much that other policies do not
+
+        return discovered.worlds_of(policy, options).required()
     known: dict[str, tuple[list[Contribution], Setting]] = {}
     rendered = []
     for cluster in policy.clusters:
@@ -150,19 +155,23 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
         if key not in known:
             known[key] = render_all(policy.variants, setting)
         rendered.append(known[key])
-    worlds = []
-    for cluster, (contributions, setting) in zip(policy.clusters, rendered, strict=True):
-        world = build(cluster, contributions, policy)
-        world = replace(
-            world,
-            cluster=world.cluster.noting(policy.ignore.unmatched()),
-            node_sets=policy.node_sets,
-            all_node_sets=policy.all_node_sets(cluster),
-            at_rest=True,
-            setting=setting,
-        )
-        worlds.append(with_authors(world, contributions, setting))
-    return worlds
+    pairs = zip(policy.clusters, rendered, strict=True)
+    return [
+        for_rules(build(cluster, made, policy), policy, made, setting) for cluster, (made, setting) in pairs
+    ]
+
+
+def for_rules(world: World, policy: Policy, contributions: Sequence[Contribution], setting: Setting) -> World:
+    """Return a world with what its policy adds. `setting` is the one from `render_all`."""
+    world = replace(
+        world,
+        cluster=world.cluster.noting(policy.ignore.unmatched()),
+        node_sets=policy.node_sets,
+        all_node_sets=policy.all_node_sets(world.cluster),
+        at_rest=True,
+        setting=setting,
+    )
+    return with_authors(world, contributions, setting)
 
 
 def with_authors(world: World, contributions: Sequence[Contribution], setting: Setting) -> World:
@@ -172,6 +181,8 @@ def with_authors(world: World, contributions: Sequence[Contribution], setting: S
         return world
     from placeproof.workloads import choices
 
+    by_id = {pod.id: pod for pod in world.pods}
+    contributions = [replace(own, pods=[by_id[pod.id] for pod in own.pods]) for own in contributions]
     pods = choices.attach(contributions, variants, world.setting, cache(partial(likely_cluster, world)))
     return replace(world, pods=PodList(pods))
 
@@ -184,6 +195,8 @@ def from_policy(path: Path, cluster: str | None = None, options: Options = DEFAU
             policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),)
         )
     worlds = of_policy(policy, options)
+    if policy.file.discover:  # not every cluster that is found has pods
+        worlds = [world for world in worlds if world.pods] or worlds
     for world in worlds:
         require_pods(world.pods, world.cluster.remarks)
     return worlds
@@ -211,21 +224,6 @@ def of_objects(cluster: Cluster, items: Sequence[Json], context: Context) -> Wor
     contribution = render_loose(items, context)
     require_pods(contribution.pods, contribution.remarks, context.variant.at)
     return build(cluster, [contribution])
-
-
-def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
-    """Return what renderers may know of a cluster."""
-    stated = versions.minor_of(options.kubernetes or "") or cluster.kubernetes
-    minor, *others = [stated] if stated else cluster.created_as or [versions.DEFAULT]
-    known = (*cluster.objects, *cluster.mutators, *cluster.others)
-    return Setting(
-        kubernetes=minor,
-        other_minors=tuple(others),
-        provider=cluster.provider,
-        cluster_objects=known,
-        options=options,
-        confirmations=cluster.confirmations,
-    )
 
 
 def likely_cluster(world: World) -> Cluster:

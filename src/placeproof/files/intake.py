@@ -6,12 +6,13 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from placeproof.data import NOWHERE, Json, as_list, place
 from placeproof.errors import Fix, InputError, Location, Problem, Problems, input_error, or_ignore
-from placeproof.files import documents, files, folders, objects, unread
+from placeproof.files import documents, files, folders, objects, stand_ins, unread
 from placeproof.files import variables as placeholders
 from placeproof.files.ignore import Ignore
 from placeproof.model.codes import Code
@@ -159,7 +160,9 @@ class Intake:
 
     def manifests(self, path: Path, at: Location) -> list[Any]:
         """Return the documents of a file that kubectl would apply."""
-        loaded, notes = documents.parse_manifests(self.text(path, at), str(path))
+        parse = partial(documents.parse_manifests, name=str(path))
+        text = self.text(path, at)
+        loaded, notes = stand_ins.parsed(text, parse) if self.lenient else parse(text)
         self.ledger.add(*notes)
         return loaded
 

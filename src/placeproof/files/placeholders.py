@@ -30,7 +30,7 @@ _BEARING = re.compile(
     r"|capacity|hard|limits|scheduling|allowedTopologies|volumeBindingMode|requirements|priorities"
 )
 # The API server wants a valid name in these, but any name will do.
-_ANY_NAME = ("name", "secretName", "serviceAccountName", "serviceAccount", "serviceName", "subdomain")
+ANY_NAME = ("name", "secretName", "serviceAccountName", "serviceAccount", "serviceName", "subdomain")
 _NAMESPACE_DEFAULTS = "scheduler.alpha.kubernetes.io/"  # annotations that give tolerations and selectors
 # A policy may inject a container, whose shell fills its own variables.
 _INJECTED_TEXT = {"args", "command", "env"}
@@ -134,12 +134,12 @@ def with_valid_names(item: Json) -> Json:
         return item
     item = copy(item)
     for path, parent, key in leaves(item):
-        if key in _ANY_NAME and isinstance(parent[key], str) and not bears_on_placement(path):
-            parent[key] = PLACEHOLDER.sub(_as_name, parent[key])
+        if key in ANY_NAME and isinstance(parent[key], str) and not bears_on_placement(path):
+            parent[key] = PLACEHOLDER.sub(as_name, parent[key])
     return item
 
 
-def _as_name(match: re.Match[str]) -> str:
+def as_name(match: re.Match[str]) -> str:
     return re.sub(r"[^a-z0-9]+", "-", match["name"].lower())[:30].strip("-") or "name"
 
 

@@ -46,7 +46,9 @@ _CHANGES_PODS = re.compile(
     r"|scheduler\.alpha\.kubernetes\.io/"
 )
 _HOLDS_POD = re.compile(r"""(?<![\w.-])containers["']?\s*\+?[:=]+\s*(\[\s*[{\w]|\[\s*$|\n)""", re.MULTILINE)
-_OF_KUBERNETES = re.compile(r"apiVersion|api_version|[kK]ubernetes|k8s")
+_OF_KUBERNETES = re.compile(
+    r"apiVersion|api_version|[kK]ubernetes|k8s|spec:\s*\n(?:.*\n){0,20}? *containers:"
+)
 _HELMFILE = re.compile(r"(?m)^(releases|helmfiles):")
 _PATCH = re.compile(r"(?i)/spec/\S*(nodeSelector|tolerations|affinity)")
 

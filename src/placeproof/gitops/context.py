@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,11 +17,12 @@ from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
 from placeproof.model.account import Account
+from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
 from placeproof.model.remarks import Confirmation, Doubt, Ledger, Remark, Scope
 from placeproof.model.unread import title, two_of_one_name
-from placeproof.options import Options
+from placeproof.options import DEFAULTS, Options
 from placeproof.policy.policy import PolicyFile
 from placeproof.policy.variants import Variant
 from placeproof.tools.parallel import Memo
@@ -60,7 +62,7 @@ class Neighbours:
         given = self.of(scope, group_of(item), item["kind"])
         namesakes = [(other, twin) for other, twin in given if identity_of(twin) == identity_of(item)]
         rival = next((twin for _, twin in namesakes if twin != item), None)
-        if rival and not (is_own and scope.is_isolated):
+        if rival and not (is_own and (scope.is_isolated or scope.is_discovered)):
             return two_of_one_name(item, rival)
         copies = Counter(other.workload for other, _ in namesakes)
         if is_own or not copies or any(count >= self._variants[name] for name, count in copies.items()):
@@ -85,7 +87,6 @@ class Setting:
     confirmations: tuple[Confirmation, ...] = ()  # the cluster's, with its policy's
     options: Options = field(default_factory=Options)
     root: Path | None = None  # in place of a policy's `root`
-    lenient: bool = False  # what is broken is recorded as not judged, and raises no error
     memo: Memo = field(default_factory=Memo, compare=False)  # what this run has loaded or fetched
 
     @property
@@ -98,6 +99,21 @@ class Setting:
         by_kind: ByKind = {}
         _add_by_kind(by_kind, self.cluster_objects)
         return by_kind
+
+
+def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
+    """Return what renderers may know of a cluster."""
+    stated = versions.minor_of(options.kubernetes or "") or cluster.kubernetes
+    minor, *others = [stated] if stated else cluster.created_as or [versions.DEFAULT]
+    known = (*cluster.objects, *cluster.mutators, *cluster.others)
+    return Setting(
+        kubernetes=minor,
+        other_minors=tuple(others),
+        provider=cluster.provider,
+        cluster_objects=known,
+        options=options,
+        confirmations=cluster.confirmations,
+    )
 
 
 class Context:
@@ -116,6 +132,8 @@ class Context:
         self.deployed_by: dict[int, str] = {}  # by an object's id(): what tells it from its namesakes
         self.destinations: dict[int, frozenset[str]] = {}  # by an object's id(): where its layers deploy it
         self.pins: list[Remark] = []  # one for each source that pins a commit, until that is judged too
+        self.missed: set[tuple[str, str, str]] = set()  # the groups, kinds and names that layers did not find
+        self.lacks_values: dict[int, Doubt] = {}  # by the id() of each object of a release that does
         self.items: list[Json] = []  # what the workload deploys, once its layers have been followed
         self.own_objects: ByKind = {}
         self.used: set[int] = set()
@@ -126,13 +144,30 @@ class Context:
         return self.intake.ledger
 
     def new_intake(self) -> Intake:
+        policy = self.setting.policy
         return Intake(
             self.setting.ignore,
             variables=self.variables,
             builds=True,
-            lenient=self.setting.lenient,
-            policy_at=self.variant.at,
+            lenient=self.variant.is_discovered,
+            policy_at=policy.at() if policy and self.variant.is_discovered else self.variant.at,
         )
+
+    def fork(self, variant: Variant, setting: Setting) -> Context:
+        """Return a copy that has read the same objects, to be rendered for another cluster."""
+        other = copy.copy(self)
+        other.variant = variant
+        other.setting = setting
+        other.intake = copy.copy(self.intake)
+        other.intake.included = set(self.intake.included)
+        other.intake.ledger = Ledger()
+        other.ledger.add(*self.ledger)
+        other.problems = Problems()
+        other.problems.found += self.problems.found
+        other.deployed_by = dict(self.deployed_by)
+        other.used = set(self.used)
+        other.account = Account()
+        return other
 
     def add(self, items: Sequence[Json]) -> None:
         """Let the workload's objects be found by `find` and `all_of`."""

@@ -70,6 +70,7 @@ class Layer:
         self.chart_names: list[str] = []  # of the published charts that it has looked for
         self.charts: list[Chart] = []  # those that are at hand
         self.remarks: dict[int, str] = {}  # by an object's id(): what tells it from a namesake of this layer
+        self.lacks_values: Doubt | None = None  # if its chart is rendered without some of its values
         self.matched_patches: set[Location] = set()
         self._lookup = lookup or (lambda group, kind, name: named(context.all_of(group, kind), name))
         self.round = Memo()  # what the layers of one round work out for one another
@@ -266,6 +267,7 @@ class Layer:
         context.intake.included |= self.intake.included
         for item in self.used():
             context.mark_used(item)
+        context.missed |= {question[:3] for question, answer in self._answers.items() if answer is None}
         if self.problems:
             problems = [Problem(at, hidden_in(cause), public(fix)) for at, cause, fix in self.problems]
             context.intake.broken(problems, self.item)

@@ -198,6 +198,8 @@ class Walk:
                     destinations[id(item)] = destinations.get(id(item), frozenset()) | {entry.destination}
                 if item is not entry.item:
                     continue
+            if entry.parent and entry.parent.layer and entry.parent.layer.lacks_values:
+                self._context.lacks_values[id(entry.item)] = entry.parent.layer.lacks_values
             self._context.deployed_by[id(entry.item)] = self._label(entry)
             items.append(entry.item)
         self._mask_secrets(entries)

@@ -201,6 +201,10 @@ class Cluster:
     admission: frozenset[str] = frozenset()  # plugins on top of Kubernetes' defaults
     kubernetes: str | None = None  # one of versions.MINORS
     created_as: tuple[str, ...] = ()  # the minors that its code allows, the likeliest first. Only for charts
+    taken_as_one: tuple[
+        str, ...
+    ] = ()  # the names of the clusters that its code creates, if it creates several
+    is_discovered: bool = False  # its workloads were, so no one object of theirs may stop the others
     node_sets: dict[str, NodeSet] = field(default_factory=dict)
     mutators: tuple[Json, ...] = ()  # objects that can change pods
     others: tuple[Json, ...] = ()  # the rest of its objects; a renderer may refer to them

@@ -31,7 +31,6 @@ class Code(StrEnum):
     ASSUMED_RUN = "assumed-run", Sort.DOUBT
     ASSUMED_RUNTIME = "assumed-runtime", Sort.DOUBT
     BAD_FLAVOR = "bad-flavor", Sort.DOUBT
-    BROKEN = "broken", Sort.DOUBT
     CHART_FOLDER = "chart-folder", Sort.DOUBT
     DROPPED_FIELD = "dropped-field", Sort.DOUBT
     EMPTY_FILE = "empty-file", Sort.DOUBT
@@ -41,6 +40,7 @@ class Code(StrEnum):
     LOST_FIELD = "lost-field", Sort.DOUBT
     LOST_TOLERATION = "lost-toleration", Sort.DOUBT
     MISSING_SUBMODULE = "missing-submodule", Sort.DOUBT
+    MISSING_VALUES = "missing-values", Sort.DOUBT
     NAMESAKES = "namesakes", Sort.DOUBT
     NEWER_FIELD = "newer-field", Sort.DOUBT
     NOT_IN_REPOSITORY = "not-in-repository", Sort.DOUBT
@@ -61,6 +61,7 @@ class Code(StrEnum):
     UNKNOWN_VALUE = "unknown-value", Sort.DOUBT
     UNLISTED_CHOICE = "unlisted-choice", Sort.DOUBT
     UNLOADED_VARIABLES = "unloaded-variables", Sort.DOUBT
+    UNMET_NEED = "unmet-need", Sort.DOUBT
     UNMODELLED_FIELD = "unmodelled-field", Sort.DOUBT
     UNREAD_CODE = "unread-code", Sort.DOUBT
     UNREAD_FILE = "unread-file", Sort.DOUBT
@@ -79,6 +80,7 @@ class Code(StrEnum):
     ASSUMED_NAMESPACE = "assumed-namespace", Sort.ASSUMPTION
     ASSUMED_PARAMETER = "assumed-parameter", Sort.ASSUMPTION
     ASSUMED_VERSION = "assumed-version", Sort.ASSUMPTION
+    BROKEN = "broken", Sort.ASSUMPTION
     EXISTING_CLUSTER = "existing-cluster", Sort.ASSUMPTION
     FLAVOR_LANDS_NOWHERE = "flavor-lands-nowhere", Sort.ASSUMPTION
     GROUP_AT_ZERO = "group-at-zero", Sort.ASSUMPTION
@@ -105,6 +107,7 @@ class Code(StrEnum):
     TIES_NOT_REPLAYED = "ties-not-replayed", Sort.ASSUMPTION
     UNJUDGED_PODS = "unjudged-pods", Sort.ASSUMPTION
     UNKNOWN_API = "unknown-api", Sort.ASSUMPTION
+    UNKNOWN_CLUSTER = "unknown-cluster", Sort.ASSUMPTION
     UNKNOWN_SIZE = "unknown-size", Sort.ASSUMPTION
     UNKNOWN_VOLUME = "unknown-volume", Sort.ASSUMPTION
     UNSEEN_CONFIG = "unseen-config", Sort.ASSUMPTION
@@ -113,6 +116,7 @@ class Code(StrEnum):
     BLANK_FILE = "blank-file", Sort.WARNING
     DROPPED_LABELS = "dropped-labels", Sort.WARNING
     IDLE_SETTING = "idle-setting", Sort.WARNING
+    LANDS_NOWHERE = "lands-nowhere", Sort.WARNING
     MUTATORS_NOT_RUN = "mutators-not-run", Sort.WARNING
     NO_WEBHOOK = "no-webhook", Sort.WARNING
     POLICY_ERROR = "policy-error", Sort.WARNING
@@ -124,6 +128,7 @@ class Code(StrEnum):
     UNMATCHED_VALUE = "unmatched-value", Sort.WARNING
     UNSEARCHED_POLICIES = "unsearched-policies", Sort.WARNING
     UNUSED_COMPONENT = "unused-component", Sort.WARNING
+    UNUSED_EXCEPTION = "unused-exception", Sort.WARNING
     UNUSED_IGNORE = "unused-ignore", Sort.WARNING
     UNUSED_POD_DEFAULT = "unused-pod-default", Sort.WARNING
     UNUSED_PROFILE = "unused-profile", Sort.WARNING
@@ -146,6 +151,8 @@ class Code(StrEnum):
     CHANGED_VALUE = "changed-value", Sort.NOTE
     CHART_VERSION = "chart-version", Sort.NOTE
     DROPPED_TAINTS = "dropped-taints", Sort.NOTE
+    EMPTY_RULE = "empty-rule", Sort.NOTE
+    EXCEPTIONS = "exceptions", Sort.NOTE
     FEWER_NODES = "fewer-nodes", Sort.NOTE
     FLAVORS_DIFFER = "flavors-differ", Sort.NOTE
     GATED = "gated", Sort.NOTE

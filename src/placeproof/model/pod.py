@@ -32,6 +32,12 @@ class Pod:
     judge_as: str | None = None
     template: Template
     notes: tuple[Remark, ...] = ()
+    source: str = "manifest"  # the key of its workload's source
+    budgets: tuple[Json, ...] = ()  # the disruption budgets of its namespace that would allow it none
+    is_discovered: bool = False
+    # If it is not known where it runs: the other clusters that it may run on. "" is one that was not read.
+    other_clusters: tuple[str, ...] = ()
+    is_exempt: bool = False  # no validating policy is to judge it
     # The rest is for a workload with `authorsMaySet`. A pod with no choices is as it is written.
     range: Range | None = field(default=None, repr=False, compare=False)
     choices: Combination = ()

@@ -62,7 +62,10 @@ _GPU_LABELS = (
     "eks.amazonaws.com/instance-gpu-name",
     "amd.com/gpu.device-id",
 )
-_OTHER_ACCELERATOR = re.compile(r"google\.com/tpu|aws\.amazon\.com/neuron.*")
+_OTHER_ACCELERATOR = re.compile(
+    r"google\.com/tpu|cloud-tpus\.google\.com/.*|aws\.amazon\.com/neuron.*|habana\.ai/gaudi"
+)
+_GPU_SHARE = re.compile(r".*/.*(gpu|vcuda).*|amd\.com/[cdqs]px_nps\d")  # such as volcano.sh/vgpu-number
 _OTHER_ACCELERATOR_LABELS = (
     "cloud.google.com/gke-tpu-accelerator",
     "karpenter.k8s.aws/instance-accelerator-name",
@@ -218,6 +221,11 @@ def has_gpu_label(labels: Mapping[str, str]) -> bool:
         or labels.get("nvidia.com/gpu.present") == "true"
         or labels.get("nvidia.com/gpu.count", "0") != "0"
     )
+
+
+def is_accelerator_resource(name: str) -> bool:
+    """Return whether a pod that asks for a resource gets an accelerator, or a slice or a share of one."""
+    return any(pattern.fullmatch(name) for pattern in (_GPU_RESOURCE, _OTHER_ACCELERATOR, _GPU_SHARE))
 
 
 def is_gpu(node: Node) -> bool:

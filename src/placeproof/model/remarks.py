@@ -22,6 +22,7 @@ class Scope:
     variant: tuple[str, ...] = ()
     interruptible: bool = False
     is_isolated: bool = False  # nothing in it touches the pods of other workloads
+    is_discovered: bool = False  # no policy lists it
 
     def __str__(self) -> str:
         return self.workload + (f"[{','.join(self.variant)}]" if self.variant else "")

@@ -10,17 +10,20 @@ from placeproof.model.objects import name_of, namespace_of
 _KEDA_MOST = 100  # the default of a ScaledObject's maxReplicaCount
 
 
-def most_replicas(owner: Json, autoscalers: Iterable[Json]) -> int:
-    """Return the largest size that a HorizontalPodAutoscaler or a ScaledObject may give a workload, or 0."""
-    sizes = [0]
+def scaled_between(owner: Json, autoscalers: Iterable[Json]) -> tuple[int, int]:
+    """Return the sizes between which an autoscaler keeps a workload, or zeros if it has none."""
+    floors = []
+    ceilings = []
     for autoscaler in autoscalers:
         spec = mapping(autoscaler, "spec")
         target = mapping(spec, "scaleTargetRef")
         is_target = target.get("kind", "Deployment") == owner["kind"] and target.get("name") == name_of(owner)
         if is_target and namespace_of(autoscaler) == namespace_of(owner):
-            size = spec.get("maxReplicas", spec.get("maxReplicaCount"))
-            sizes.append(size if type(size) is int else _KEDA_MOST)
-    return max(sizes)
+            least = spec.get("minReplicas", spec.get("minReplicaCount"))
+            floors.append(max(least, 1) if type(least) is int else 1)
+            most = spec.get("maxReplicas", spec.get("maxReplicaCount"))
+            ceilings.append(most if type(most) is int else _KEDA_MOST)
+    return min(floors, default=0), max([0, *ceilings])
 
 
 def first_ordinal(owner: Json | None) -> int:

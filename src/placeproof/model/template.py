@@ -55,6 +55,7 @@ class Template:
     notes: tuple[Remark, ...] = ()  # about this pod alone
     scenario_notes: tuple[Remark, ...] = ()  # these touch only the scenarios that start it
     most_replicas: int = 0  # what an autoscaler may raise `replicas` to
+    least_replicas: int = 0  # what one keeps running at least, in the place of `replicas`
     service_selector: dict[str, str] = field(default_factory=dict)  # by which Services select its pods
     # `queues.owned_by` sets these two: the object that it was rendered from, and that object's templates.
     source: Json | None = field(default=None, repr=False, compare=False)

@@ -126,6 +126,8 @@ def _locate(data: Any, path: Sequence[Any], at: Location) -> tuple[Any, Location
     if any(place(data)):
         at = place(data)
     for step in path:
+        if step == 0 and isinstance(node, dict):  # one item may stand in the place of a list
+            continue
         parent = node
         is_key = isinstance(node, dict) and step in node
         is_index = isinstance(node, list) and isinstance(step, int)

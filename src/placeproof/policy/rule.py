@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, WrapValidator, model_validator
 
 from placeproof.errors import Invalid
 from placeproof.model.nodesets import NodeSet
@@ -33,14 +35,63 @@ class Pods(Format):
     interruptible: Annotated[list[bool], Field(min_length=1), Listed, json_types("boolean", "array")] = UNSET
     requests: Some = Field(UNSET, description="A resource above zero after admission.")
     labels: Annotated[list[Labels], Field(min_length=1), Listed, json_types("string", "array")] = UNSET
+    annotations: Annotated[dict[str, Word], Field(min_length=1)] = Field(
+        UNSET, description="It has all these."
+    )
+    priority_class: Some = UNSET
+    critical: bool = Field(UNSET, description="Its job depends on it, or it asks not to be disrupted.")
+    accelerator: bool = Field(UNSET, description="It asks for a GPU or another accelerator, in any way.")
     not_: Annotated[list[Pods], Field(min_length=1), Listed, json_types("object", "array")] = Field(
         UNSET, alias="not"
     )
 
+    @property
+    def any_of(self) -> Sequence[Pods]:
+        """The selectors of which one must pick a pod too, if there are any."""
+        return ()
+
+
+class _Union(Pods):
+    """A list of selectors. Only code makes one."""
+
+    members: list[Pods]
+
+    @property
+    def any_of(self) -> Sequence[Pods]:
+        return self.members
+
+
+def any_of(selectors: Sequence[Pods], but: Sequence[Pods] = ()) -> Pods:
+    """Return a selector for the pods that one of some selectors picks, and that none of some others does."""
+    return _Union.model_construct(members=list(selectors), not_=list(but) or None)
+
+
+@cache
+def _list_of_selectors() -> TypeAdapter[list[Pods]]:
+    return TypeAdapter(Annotated[list[Pods], Field(min_length=1)])
+
+
+def _one_or_several(value: Any, handler: Callable[[Any], Pods], info: ValidationInfo) -> Pods:
+    if isinstance(value, list):
+        return any_of(_list_of_selectors().validate_python(value, context=info.context))
+    return handler(value)
+
+
+Selection = Annotated[Pods, WrapValidator(_one_or_several, json_schema_input_type=Pods | list[Pods])]
+
+
+class Exemption(Format):
+    """An entry of `except`."""
+
+    pods: Selection
+    because: Text = Field(description="Why these pods need not meet the rule.")
+
 
 class Rule(Format):
     name: Word = UNSET
-    pods: Pods = Field(UNSET, description="The pods that the rule speaks of; all of them if left out.")
+    pods: Selection = Field(UNSET, description="The pods that the rule speaks of; all of them if left out.")
+    except_: list[Exemption] = Field(default_factory=list, alias="except", description="Pods to leave out.")
+    allow_empty: bool = Field(False, description="It holds while it has no pod, or its set has no node.")
     never: Nodes = Field(UNSET, description="Some node is eligible, and none of these.")
     only: Nodes = Field(UNSET, description="Some node is eligible, and none outside these.")
     can: Nodes = Field(UNSET, description="Some of these nodes is eligible; with a list, of each item.")
@@ -52,6 +103,13 @@ class Rule(Format):
         UNSET, description="Each of these checks, on its own, refuses each forbidden node."
     )
     xfail: Text = Field(UNSET, description="Why the rule must fail for every selected pod.")
+
+    @cached_property
+    def selector(self) -> Pods | None:
+        """Its pods, without those under `except`."""
+        if not self.except_:
+            return self.pods
+        return any_of([self.pods] if self.pods else [], but=[entry.pods for entry in self.except_])
 
     @property
     def assertions(self) -> list[str]:

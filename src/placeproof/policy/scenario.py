@@ -13,7 +13,7 @@ from placeproof.errors import Invalid
 from placeproof.model.labels import Taint, parse_taint
 from placeproof.model.nodesets import NodeSet
 from placeproof.policy.base import Count, Format, Inputs, Nodes, Tainted, Word, json_types
-from placeproof.policy.rule import UNSET, Pods, Text
+from placeproof.policy.rule import UNSET, Selection, Text
 
 OUTCOMES = ("placedOn", "pending", "rejected", "evicted", "preempted", "stays")
 
@@ -38,12 +38,12 @@ def _exactly_one(model: Format, keys: tuple[str, ...], what: str) -> None:
 
 
 class Run(Format):
-    pods: Pods = UNSET
+    pods: Selection = UNSET
     count: Annotated[int, Field(ge=1, le=limits.REPLICAS)] = Field(UNSET, description="Of each selected pod.")
 
 
 class Delete(Format):
-    pods: Pods
+    pods: Selection
 
 
 class TaintChange(Format):
@@ -67,7 +67,7 @@ class Evicted(Format):
 
 
 class Expect(Format):
-    pods: Pods = UNSET
+    pods: Selection = UNSET
     count: Count = Field(UNSET, description="Exactly this many of the pods; all of them if left out.")
     placed_on: Nodes = UNSET
     pending: Literal[True] = UNSET

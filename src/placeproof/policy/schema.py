@@ -109,6 +109,7 @@ def build() -> Json:
     cluster = known["PolicyFile"]["properties"]["cluster"]
     del cluster["type"]
     cluster |= _one_or_more(_ref("AnyCluster"))
+    known["PolicyFile"]["anyOf"] = [{"required": ["cluster", "workloads"]}, {"required": ["discover"]}]
     known["Rule"]["anyOf"] = [{"required": [key]} for key in ASSERTIONS]
     known["Expect"]["oneOf"] = [{"required": [key]} for key in OUTCOMES]
     known["TaintChange"]["oneOf"] = [{"required": [key]} for key in ("add", "remove")]

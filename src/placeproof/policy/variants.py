@@ -25,10 +25,13 @@ class Variant:
     spec: Option  # `spec.raw[source]` is the source as written, with its origins
     at: Location
     is_pinned: bool = False  # each source of Argo CD or Flux is read at the tag or the commit that it names
+    is_discovered: bool = False  # no policy lists it, so what is broken in it is a doubt, and no error
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.workload, self.options, self.spec.interruptible, self.spec.isolated)
+        return Scope(
+            self.workload, self.options, self.spec.interruptible, self.spec.isolated, self.is_discovered
+        )
 
     @property
     def id(self) -> str:

@@ -231,6 +231,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
         mutators=(*cluster.mutators, *filterfalse(is_applied, code.objects)),
         node_classes=tuple(code.node_classes),
         created_as=tuple(dict.fromkeys(code.versions)),
+        taken_as_one=code.taken_as_one,
         is_from_code=_is_from_code(cluster, code, file),
     )
     cluster, new = overrides.completed(cluster, file.pools, names)

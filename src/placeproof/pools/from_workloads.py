@@ -28,7 +28,9 @@ def added(
     lacks_driver = any(node.idle_accelerator for node in (*cluster.nodes, *cluster.spare))
     installs_driver = bool(readable or lacks_driver) and drivers.is_installed_by(_deployed(contributions))
     if (readable or installs_driver) and cluster.with_node_makers:
-        cluster = replace(cluster.with_node_makers(readable, installs_driver), name=cluster.name)
+        cluster = replace(
+            cluster.with_node_makers(readable, installs_driver), name=cluster.name, at=cluster.at
+        )
     cluster = _with_the_rest(cluster, shared, None, ledger)
     for position, (alternative, items) in enumerate(varying):
         own = Ledger()

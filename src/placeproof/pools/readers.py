@@ -63,4 +63,5 @@ def _with_clusters_in_doubt(pools: Pools, reading: Reading) -> Pools:
     if reading.ignores("SeveralClusters", name, at):
         return pools
     specs = [replace(spec, guesses=(*spec.guesses, NodeGuess(why, fix, at))) for spec in pools.specs]
-    return replace(pools, specs=specs, notes=[*pools.notes, Note(Code.GUESSED, why, at, fix)])
+    notes = [*pools.notes, Note(Code.GUESSED, why, at, fix)]
+    return replace(pools, specs=specs, notes=notes, taken_as_one=tuple(pools.clusters))

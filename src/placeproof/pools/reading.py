@@ -70,6 +70,9 @@ class Pools:
     # Pools that the code speaks of and does not describe. Each counts unless another file has it.
     missing: dict[str, Remark] = field(default_factory=dict)
     clusters: dict[str, Location] = field(default_factory=dict)  # those that the code creates, by name
+    taken_as_one: tuple[
+        str, ...
+    ] = ()  # their names, if there are several and nothing says that this is meant
     versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
     lacks_default_class: bool = False  # it creates a GKE cluster that leaves the default ComputeClass off
     installs_driver: bool = False  # whether the code installs NVIDIA's driver
@@ -89,6 +92,7 @@ class Pools:
         self.node_classes += other.node_classes
         self.missing |= other.missing
         self.clusters |= other.clusters
+        self.taken_as_one += other.taken_as_one
         self.versions += other.versions
         self.lacks_default_class |= other.lacks_default_class
         self.installs_driver |= other.installs_driver

@@ -25,7 +25,8 @@ from placeproof.rules.plans import Plan
 
 @dataclass(frozen=True)
 class Holds:
-    lands: bool = True  # a pod of a range may hold by landing nowhere
+    lands: bool = True  # a pod that is discovered, or is of a range, may hold by landing nowhere
+    warnings: Sequence[Remark] = ()
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,15 @@ def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     if trial.faults:
         excuses = _unsure_admission(plan, outlooks, doubts_in(own))
         return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
-    reasons = [*trial.guesses.values(), *outlooks.doubts, *in_the_way(own, plan.depends_on, strict=strict)]
-    return Undecided(reasons) if reasons else Holds(trial.lands)
+    reasons = [*trial.guesses.values(), *outlooks.doubts]
+    reasons += in_the_way([*own, *trial.warnings], plan.depends_on, strict=strict)
+    return Undecided(reasons) if reasons else Holds(trial.lands, trial.warnings)
 
 
 def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -> list[Doubt]:
     """Return the doubts by which admission could end otherwise, if that could mend a failure."""
+    if stood_in := [doubt for doubt in doubts if doubt.code in (Code.MISSING_VALUES, Code.UNMET_NEED)]:
+        return stood_in
     if plan.rule.rejected is not None:
         return [
             doubt
@@ -83,9 +87,11 @@ class _Trial:
         self._pod = outlooks.pod
         self._as_read = outlooks.as_read
         # An author may write a pod that never runs. It breaks no rule about where pods must not land.
-        self._may_land_nowhere = bool(plan.rule.pending or (self._pod.range and plan.only_forbids))
+        self._need_not_run = plan.only_forbids and bool(self._pod.range or self._pod.is_discovered)
+        self._may_land_nowhere = bool(plan.rule.pending or self._need_not_run)
         self.faults: list[Fault] = []
         self.guesses: dict[Location, Remark] = {}  # one reason for each pool is enough
+        self.warnings: tuple[Remark, ...] = ()
         self.lands = True
 
     def run(self) -> None:
@@ -96,13 +102,14 @@ class _Trial:
             return
         if rule.never or rule.only or rule.pending:
             self._stays_off()
-        if rule.never or rule.only or rule.pending or rule.covers:
+        if rule.pending or any(key != "prefers" and not plan.waits_for(key) for key in plan.sets):
             self._lands()
-        for position in range(len(plan.can)):
-            self._can(position)
+        for position, (_, wanted) in enumerate(plan.can):
+            if wanted or not rule.allow_empty:
+                self._can(position)
         if rule.covers:
             self._covers()
-        if rule.prefers:
+        if rule.prefers and not plan.waits_for("prefers"):
             self._prefers()
 
     def _under(self, way: Assumption) -> Iterator[tuple[Outlook, Plan]]:
@@ -166,8 +173,9 @@ class _Trial:
                 continue
             # A scheduling gate may be lifted, and nothing is known of where the pod goes then.
             is_gated = dig(verdict.admitted, "spec", "schedulingGates")
-            if self._pod.range and self._plan.only_forbids and not is_gated:
+            if self._need_not_run and not is_gated:
                 self.lands = bool(self._as_read.nodes)
+                self.warnings = tuple(faults.landing_nowhere(self._pod, self._as_read))
             else:
                 self._break(verdict, [faults.unplaced(self._plan, self._pod, verdict)])
 

@@ -9,7 +9,7 @@ from placeproof.errors import listed
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Caution, Note
 from placeproof.model.scores import STATED, Scores, best
 from placeproof.model.verdict import Verdict
 from placeproof.rules import openings
@@ -39,6 +39,15 @@ def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
     return Fault(
         "can land nowhere, and would stay Pending", (verdict.message, *map(str, verdict.notes), *why)
     )
+
+
+def landing_nowhere(pod: Pod, verdict: Verdict) -> Iterator[Caution]:
+    """Warn of a discovered pod that meets a rule only since it never runs. A DaemonSet may have no node."""
+    is_idle = pod.template.kind == "DaemonSet" and verdict.outcome == "unschedulable"
+    if pod.is_discovered and not verdict.nodes and not is_idle:
+        state = f"is refused ({verdict.message})" if verdict.outcome == "rejected" else "can land nowhere"
+        text = f"{pod.id} {state} on {verdict.cluster.name}, so it breaks no rule"
+        yield Caution(Code.LANDS_NOWHERE, text, pod.template.at, "`placeproof audit` shows what to change.")
 
 
 def kept_off(plan: Plan, pod: Pod, verdict: Verdict, problem: str, wanted: frozenset[str]) -> Fault:

@@ -125,6 +125,7 @@ def _notes_on_pods(plan: Plan, judged: Sequence[Judged]) -> list[Remark]:
     first_of_kind: dict[tuple[Code, str], Remark] = {}
     for pod, verdict, result in judged:
         notes += pod.notes
+        notes += result.warnings if isinstance(result, Holds) else ()
         said = [*verdict.notes, *faults.overturned(plan, pod, verdict)]
         if verdict.other_scheduler and isinstance(result, Holds):
             text = "does not run, but taints and node affinity uphold the rule, and it applies those too"

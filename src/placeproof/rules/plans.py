@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from placeproof.errors import Location, Problems
+from placeproof.errors import Problems, counted, located
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in, settled
-from placeproof.policy.rule import Rule
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, doubts_in, settled
+from placeproof.policy.rule import Exemption, Pods, Rule, any_of
 from placeproof.rules import pods as selecting
 from placeproof.rules.nodes import BUILT_IN, Nodes
 from placeproof.rules.scope import touches
@@ -23,6 +24,8 @@ class Plan:
 
     rule: Rule
     cluster: Cluster
+    pods: Sequence[Pod]  # all that the cluster has
+    selector: Pods | None
     candidates: list[Pod]  # the pods that the rule may select, before admission
     sets: dict[str, frozenset[str]]  # the nodes under never, only, covers and prefers
     can: list[tuple[str, frozenset[str]]]  # each item under `can`, with its nodes
@@ -30,6 +33,8 @@ class Plan:
     nodes: Nodes
     remarks: list[Remark]  # about the cluster, what was left out and the rule's selectors, if they touch it
     unsettled_slips: list[Remark]  # labels that no written pod has, and that admission may yet add
+    # It gives the rule's plans on the other clusters that were discovered with this one, by their names.
+    others: Callable[[], Mapping[str, Plan]] = dict
     _elsewhere: dict[Cluster, Plan] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -47,13 +52,24 @@ class Plan:
 
     @cached_property
     def depends_on(self) -> Effect:
-        return _depends_on(self.rule)
+        return _depends_on(self.rule, self.can)
+
+    def waits_for(self, key: str) -> bool:
+        """Return whether `allowEmpty` lets an assertion hold, since its set has no node yet."""
+        return self.rule.allow_empty and key in self.sets and not self.sets[key]
+
+    def of_exception(self, entry: Exemption) -> Plan:
+        """Return the plan for the pods that an entry of `except` leaves out."""
+        selector = any_of([entry.pods], but=[any_of([], but=[self.rule.pods])] if self.rule.pods else [])
+        candidates = selecting.may_pick(selector, self.pods, relabelled=self.cluster.may_relabel)
+        unread = [own for own in self.cluster.remarks if _hides_pods(own, selector)]
+        return replace(self, selector=selector, candidates=candidates, remarks=unread)
 
     @property
     def may_have_unread_pods(self) -> bool:
-        return any(map(_hides_pods, self.remarks))
+        return any(_hides_pods(remark, None) for remark in self.remarks)
 
-    def with_selection(self, pods: Sequence[Pod], admitted: Sequence[Pod], doubts: Sequence[Doubt]) -> Plan:
+    def with_selection(self, pods: Sequence[Pod], admitted: Sequence[Pod], more: Sequence[Remark]) -> Plan:
         """Return the plan once admission has shown which `pods` the rule selects."""
         remarks = self.remarks
         if len(pods) < len(self.candidates):
@@ -62,11 +78,11 @@ class Plan:
                 own
                 for own in remarks
                 if (isinstance(own, Doubt) and Effect.LET_ON in own.could)
-                or touches(own, [self.rule.pods], self.depends_on, pods, self.cluster)
+                or touches(own, [self.selector], self.depends_on, pods, self.cluster)
             ]
         left = {replace(slip, fix="") for slip in selecting.slips(self.rule.pods, admitted)}
         slips = (slip for slip in self.unsettled_slips if replace(slip, fix="") in left)
-        return replace(self, remarks=list(settled([*remarks, *doubts, *slips], self.cluster.confirmations)))
+        return replace(self, remarks=list(settled([*remarks, *more, *slips], self.cluster.confirmations)))
 
     def for_reach(self, nodes: Callable[[], frozenset[str]]) -> Plan:
         """Return the plan without the doubts about whether a set holds nodes that no pod could reach."""
@@ -78,7 +94,7 @@ class Plan:
 
     def on(self, cluster: Cluster) -> Plan:
         """Return the plan on a cluster whose nodes differ. A guess can move a node into or out of a set."""
-        if cluster is self.cluster:
+        if cluster is self.cluster or not self.candidates:
             return self
         if cluster not in self._elsewhere:
             nodes = self.nodes.on(cluster)
@@ -91,35 +107,49 @@ class Plan:
         return self._elsewhere[cluster]
 
 
-def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
-    """Look up a rule's nodes and pods. Raise an InputError with all that is wrong with it."""
+def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bool = False) -> Plan:
+    """Look up a rule's nodes and pods. Raise an InputError with all that is wrong with it.
+
+    Of several clusters that were discovered together, any one may lack the rule's pods or its nodes.
+    """
     problems = Problems()
     cluster = nodes.cluster
     relabelled = cluster.may_relabel
-    candidates = []
-    with problems.gather():
-        # A name that matches no pod may be that of one which could not be read.
-        if any(_hides_pods(remark) and selecting.could_pick(rule.pods, remark) for remark in cluster.remarks):
-            candidates = selecting.may_pick(rule.pods, pods, relabelled=relabelled)
-        else:
-            candidates = selecting.candidates(rule.pods, pods, rule.at("pods"), relabelled=relabelled)
+    selector = rule.selector
+    candidates = selecting.may_pick(selector, pods, relabelled=relabelled)
+    # A name that matches no pod may be that of one which could not be read.
+    if not is_one_of_several and not any(_hides_pods(remark, selector) for remark in cluster.remarks):
+        with problems.gather():
+            selecting.check_names(rule.pods, pods, rule.at("pods"), may_be_empty=rule.allow_empty)
+            if not candidates and not rule.allow_empty:
+                raise selecting.no_match(pods, rule.at("pods"))
     about_pods = len(problems.found)
-    sets = _sets(rule, nodes, problems)
-    can = []
-    with problems.gather():
-        can = [(str(item), _reachable(item, nodes, rule.at("can"))) for item in _items_of_can(rule)]
+    sets: dict[str, frozenset[str]] = {}
+    can: list[tuple[str, frozenset[str]]] = []
+    if candidates or not is_one_of_several:
+        may_be_empty = rule.allow_empty or is_one_of_several
+        sets = _sets(rule, nodes, problems, may_be_empty=may_be_empty)
+        for item in _items_of_can(rule):
+            with problems.gather(), located(rule.at("can")):
+                can.append((str(item), nodes.maybe(item) if may_be_empty else _reachable(item, nodes, rule)))
     # The nodes that the rule means may be among those that were not read.
     if len(problems.found) > about_pods:
         problems.found += (own.problem for own in doubts_in(cluster.remarks) if Effect.ADD_NODES in own.could)
     problems.check()
-    depends_on = _depends_on(rule)
-    remarks = [own for own in cluster.remarks if touches(own, [rule.pods], depends_on, candidates, cluster)]
+    depends_on = _depends_on(rule, can)
+    remarks = [own for own in cluster.remarks if touches(own, [selector], depends_on, candidates, cluster)]
     for key in (*sets, *(["can"] if can else [])):
         remarks += nodes.slips(getattr(rule, key), rule.at(key))
+    remarks += _notes(rule, cluster, [*((str(getattr(rule, key)), sets[key]) for key in sets), *can])
     slips = list(selecting.slips(rule.pods, pods))
+    if rule.allow_empty or is_one_of_several:  # a value may be waiting for its first pod or node
+        remarks = [own for own in remarks if own.code is not Code.UNMATCHED_VALUE]
+        slips = [own for own in slips if own.code is not Code.UNMATCHED_VALUE]
     return Plan(
         rule=rule,
         cluster=cluster,
+        pods=pods,
+        selector=selector,
         candidates=candidates,
         sets=sets,
         can=can,
@@ -130,14 +160,26 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod]) -> Plan:
     )
 
 
-def _depends_on(rule: Rule) -> Effect:
+def _notes(rule: Rule, cluster: Cluster, sets: Sequence[tuple[str, frozenset[str]]]) -> Iterator[Note]:
+    """Say what a pass leaves unsaid."""
+    for name, members in sets:
+        if rule.allow_empty and not members:
+            text = f"'{name}' has no node on {cluster.name} yet, so the rule has nothing to say of it"
+            yield Note(Code.EMPTY_RULE, text, rule.at())
+    if rule.except_:
+        yield Note(
+            Code.EXCEPTIONS, f"this rule has {counted(len(rule.except_), 'exception')}", rule.at("except")
+        )
+
+
+def _depends_on(rule: Rule, can: Sequence[tuple[str, frozenset[str]]]) -> Effect:
     """Return what something unknown would have to do, to change a rule's result for a pod."""
     if rule.xfail or rule.prefers:
         return Effect.MOVE | Effect.ADD_NODES
     effects = Effect(0)
     if rule.never or rule.only or rule.pending:
         effects |= Effect.LET_ON | Effect.ADD_NODES
-    if rule.covers:
+    if rule.covers or (rule.allow_empty and not all(members for _, members in can)):
         effects |= Effect.KEEP_OFF | Effect.ADD_NODES
     # Other schedulers share only the checks of taints and affinity.
     if rule.can or not set(rule.blocked_by or ()) <= {"taint", "affinity"}:
@@ -145,8 +187,10 @@ def _depends_on(rule: Rule) -> Effect:
     return effects or Effect.MOVE
 
 
-def _hides_pods(remark: Remark) -> bool:
-    return isinstance(remark, Doubt) and remark.scope is not None and Effect.ADD_PODS in remark.could
+def _hides_pods(remark: Remark, selector: Pods | None) -> bool:
+    """Return whether a remark is about unread pods, which a selector could pick."""
+    adds_pods = isinstance(remark, Doubt) and remark.scope is not None and Effect.ADD_PODS in remark.could
+    return adds_pods and selecting.could_pick(selector, remark)
 
 
 def _items_of_can(rule: Rule) -> Sequence[NodeSet]:
@@ -155,7 +199,7 @@ def _items_of_can(rule: Rule) -> Sequence[NodeSet]:
     return rule.can.parts if rule.can.form == "union" else [rule.can]
 
 
-def _reachable(wanted: NodeSet, nodes: Nodes, at: Location) -> frozenset[str]:
+def _reachable(wanted: NodeSet, nodes: Nodes, rule: Rule) -> frozenset[str]:
     """Return the nodes of a `can`. A built-in set is no typo, so the rule fails if the code makes none."""
     cluster = nodes.cluster
     is_built_in = (
@@ -166,7 +210,7 @@ def _reachable(wanted: NodeSet, nodes: Nodes, at: Location) -> frozenset[str]:
     is_whole = cluster.is_from_code and not any(
         Effect.ADD_NODES in own.could for own in doubts_in(cluster.remarks)
     )
-    return nodes.maybe(wanted) if is_built_in and is_whole else nodes.of(wanted, at)
+    return nodes.maybe(wanted) if is_built_in and is_whole else nodes.of(wanted, rule.at("can"))
 
 
 def _names_pools(wanted: NodeSet, nodes: Nodes) -> bool:
@@ -176,13 +220,15 @@ def _names_pools(wanted: NodeSet, nodes: Nodes) -> bool:
     return nodes.cluster.is_from_code and all(is_pool)
 
 
-def _sets(rule: Rule, nodes: Nodes, problems: Problems) -> dict[str, frozenset[str]]:
+def _sets(rule: Rule, nodes: Nodes, problems: Problems, *, may_be_empty: bool) -> dict[str, frozenset[str]]:
     sets = {}
     for key in ("never", "only", "covers", "prefers"):
         wanted = getattr(rule, key)
         if wanted is not None:
-            with problems.gather():
-                sets[key] = nodes.of(wanted, rule.at(key))
+            with problems.gather(), located(rule.at(key)):
+                sets[key] = nodes.maybe(wanted) if may_be_empty else nodes.of(wanted, rule.at(key))
+    if may_be_empty:
+        return sets
     for key in ("only", "prefers"):
         if sets.get(key) == nodes.all and not (
             rule.only and key == "only" and _names_pools(rule.only, nodes)
@@ -195,4 +241,7 @@ def _sets(rule: Rule, nodes: Nodes, problems: Problems) -> dict[str, frozenset[s
 def _forbidden(rule: Rule, nodes: Nodes, sets: dict[str, frozenset[str]]) -> frozenset[str]:
     if rule.pending:
         return nodes.all
-    return sets.get("never", frozenset()) | (nodes.all - sets.get("only", nodes.all))
+    allowed = sets.get("only", nodes.all)
+    if rule.allow_empty and not allowed:
+        allowed = nodes.all
+    return sets.get("never", frozenset()) | (nodes.all - allowed)

@@ -6,11 +6,13 @@ import glob
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from placeproof.data import Json, mapping
+from placeproof.data import Json, dig, mapping
 from placeproof.errors import InputError, Location, Problems, closest, input_error, listed, suggest
+from placeproof.model import known_kinds, traits
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement, Selector
@@ -29,6 +31,7 @@ _WORDS: dict[str, Callable[[Pod], Iterable[str]]] = {
     "name": lambda pod: [pod.template.name],
     "namespace": lambda pod: [namespace_of(pod.manifest)],
 }
+_OF_ADMITTED = ("requests", "accelerator", "priority_class", "annotations")
 
 
 class PodList(list[Pod]):
@@ -48,6 +51,8 @@ class PodList(list[Pod]):
         """Return some of the pods, in order, among which are all that the selector picks."""
         if selector is None:
             return self
+        if len(selector.any_of) == 1:
+            return self.narrowed(selector.any_of[0], by_labels=by_labels)
         options = [
             [self.having(key, word) for word in words] for key in _WORDS if (words := getattr(selector, key))
         ]
@@ -56,7 +61,12 @@ class PodList(list[Pod]):
         if not options:
             return self
         fewest = min(options, key=lambda lists: sum(map(len, lists)))
-        return [self[position] for position in sorted(set[int]().union(*fewest))]
+        return [self[position] for position in sorted(set(self._with_unknowns).union(*fewest))]
+
+    @cached_property
+    def _with_unknowns(self) -> list[int]:
+        """The positions of the pods whose name, namespace or labels may be other than the index has them."""
+        return [position for position, pod in enumerate(self) if unknown_keys(pod)]
 
     @cached_property
     def label_values(self) -> dict[str, dict[str, list[int]]]:
@@ -96,26 +106,63 @@ def matches(
 ) -> bool | None:
     """Return whether a selector picks a pod, as it is after admission.
 
-    Before admission it is None if that depends on `requests`, or on labels that may yet be `relabelled`.
+    It is None if that depends on a placeholder. Before admission it is also None if it depends on what
+    admission can change, as labels can if they may yet be `relabelled`.
     """
     if selector is None:
         return True
+    unknown = unknown_keys(pod)
     results: list[bool | None] = []
     for key, words_of in _WORDS.items():
         if words := getattr(selector, key):
-            results.append(_is_any(words, key, words_of(pod)))
+            results.append(None if key in unknown else _is_any(words, key, words_of(pod)))
     if selector.interruptible:
         results.append(pod.interruptible in selector.interruptible)
-    if selector.labels and relabelled and admitted is None:
+    if selector.labels and (
+        (relabelled and admitted is None) or not unknown.isdisjoint(label_keys(selector))
+    ):
         results.append(None)
     elif selector.labels:
         labels = mapping(admitted or pod.manifest, "metadata", "labels")
         results.append(any(wanted.matches(labels) for wanted in selector.labels))
-    if selector.requests:
-        results.append(None if admitted is None else not requested(admitted).isdisjoint(selector.requests))
+    results += _traits(selector, pod, admitted)
+    if selector.any_of:
+        results.append(_any([matches(one, pod, admitted, relabelled=relabelled) for one in selector.any_of]))
     for inner in selector.not_ or ():
         results.append(_negated(matches(inner, pod, admitted, relabelled=relabelled)))
     return _all(results)
+
+
+def picks(selector: Pods | None, pod: Pod, admitted: Json) -> bool:
+    """Return whether a selector picks an admitted pod. If a placeholder decides, it does."""
+    return matches(selector, pod, admitted) is not False
+
+
+def unknown_keys(pod: Pod) -> frozenset[str]:
+    """Return `name`, `namespace` and the keys of labels, where a stand-in has taken a placeholder's place."""
+    paths = (entry.path for entry in pod.template.unfilled if pod.is_discovered)
+    own = (path for path in paths if path[:-1] == ("metadata",) or path[-2:-1] == ("labels",))
+    return frozenset("name" if path[-1] == "generateName" else path[-1] for path in own)
+
+
+def _traits(selector: Pods, pod: Pod, admitted: Json | None) -> Iterator[bool | None]:
+    """Yield a result for each of the keys that only admission settles."""
+    if selector.critical is not None:
+        is_settled = admitted or pod.template.kind == "DaemonSet" or traits.critical_by_role(pod)
+        yield bool(traits.critical_noun(pod, admitted or {})) == selector.critical if is_settled else None
+    if admitted is None:
+        if any(getattr(selector, key) is not None for key in _OF_ADMITTED):
+            yield None
+        return
+    if selector.requests:
+        yield not requested(admitted).isdisjoint(selector.requests)
+    if selector.accelerator is not None:
+        yield traits.asks_for_accelerator(admitted) == selector.accelerator
+    if selector.priority_class:
+        yield dig(admitted, "spec", "priorityClassName") in selector.priority_class
+    for key, wanted in (selector.annotations or {}).items():
+        value = str(mapping(admitted, "metadata", "annotations").get(key))
+        yield None if "${" in value and value != wanted else value == wanted
 
 
 def could_pick(selector: Pods | None, remark: Remark) -> bool:
@@ -133,11 +180,15 @@ def _matches_unread(selector: Pods | None, remark: Remark) -> bool | None:
     # The pods of a known kind go by their object's name. Those of a chart or a file could have any.
     if owner and owner.content and classify(owner.content) is Role.MAKES_PODS:
         own = {"kind": owner.kind, "name": owner.name, "namespace": owner.namespace}
-        known |= {key: [value] for key, value in own.items() if value}
+        known |= {key: [value] for key, value in own.items() if value and "${" not in value}
     results: list[bool | None] = []
-    for key in (*_WORDS, "labels", "requests"):
-        if words := getattr(selector, key):
+    for key in (*_WORDS, "labels", *_OF_ADMITTED):
+        if (words := getattr(selector, key)) is not None:
             results.append(_is_any(words, key, known[key]) if key in known else None)
+    if selector.critical is not None:
+        results.append(not selector.critical if known.get("kind") == ["DaemonSet"] else None)
+    if selector.any_of:
+        results.append(_any([_matches_unread(one, remark) for one in selector.any_of]))
     if selector.interruptible:
         results.append(scope.interruptible in selector.interruptible if scope else None)
     results += (_negated(_matches_unread(inner, remark)) for inner in selector.not_ or ())
@@ -160,6 +211,18 @@ def _all(results: list[bool | None]) -> bool | None:
     return None if None in results else True
 
 
+def _any(results: list[bool | None]) -> bool | None:
+    return _negated(_all(list(map(_negated, results))))
+
+
+def parts_of(selector: Pods | None) -> Iterator[Pods]:
+    """Yield a selector, and all those inside it."""
+    if selector is not None:
+        yield selector
+        for inner in (*selector.any_of, *(selector.not_ or ())):
+            yield from parts_of(inner)
+
+
 def may_pick(selector: Pods | None, pods: Sequence[Pod], *, relabelled: bool = False) -> list[Pod]:
     """Return the pods that a selector may pick, before admission."""
     narrowed = indexed(pods).narrowed(selector, by_labels=not relabelled)
@@ -171,10 +234,7 @@ def candidates(
 ) -> list[Pod]:
     """Return the same as `may_pick`. But no pod at all, or a name that no pod has, is an error."""
     pods = indexed(pods)
-    problems = Problems()
-    if selector:
-        _check_names(selector, pods, at, problems, _WORDS)
-    problems.check()
+    check_names(selector, pods, at)
     picked = may_pick(selector, pods, relabelled=relabelled)
     if not picked:
         raise no_match(pods, at)
@@ -185,23 +245,22 @@ def slips(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Remark]:
     """Warn of the values in a selector's `labels` that no pod has."""
     if selector is None:
         return
+    for one in selector.any_of:
+        yield from slips(one, pods)
     for labels in selector.labels or ():
         for _, remark in unmatched_values(labels, indexed(pods).label_values, "pod", selector.at("labels")):
             yield remark
 
 
 def depends_on_admission(selector: Pods | None) -> bool:
-    if selector is None:
-        return False
-    return bool(selector.labels or selector.requests or any(map(depends_on_admission, selector.not_ or ())))
+    keys = ("labels", "critical", *_OF_ADMITTED)
+    return any(getattr(part, key) is not None for part in parts_of(selector) for key in keys)
 
 
 def label_keys(selector: Pods | None) -> set[str]:
     """Return the labels that a selector asks about."""
-    if selector is None:
-        return set()
-    own = {part.key for labels in selector.labels or () for part in labels.requirements}
-    return own.union(*map(label_keys, selector.not_ or ()))
+    asked = (labels for part in parts_of(selector) for labels in part.labels or ())
+    return {requirement.key for labels in asked for requirement in labels.requirements}
 
 
 def no_match(pods: Sequence[Pod], at: Location) -> InputError:
@@ -218,15 +277,37 @@ def unmatched(
     return [(key, word) for key, word in words if not index.having(key, word)]
 
 
-def _check_names(
-    selector: Pods, pods: PodList, at: Location, problems: Problems, keys: Iterable[str]
+def check_names(
+    selector: Pods | None, pods: Sequence[Pod], at: Location, *, may_be_empty: bool = False
 ) -> None:
-    for key, word in unmatched(selector, pods, keys):
-        where = selector.at(key) if selector.at(key).file else at  # a shorthand has no line
-        problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, pods.words(key)))
+    """Raise an InputError for each word that no pod has. With `may_be_empty`, only a likely slip counts."""
+    pods = indexed(pods)
+    problems = Problems()
+    for part, key, word in _unmatched_words(selector, pods, _WORDS):
+        if not may_be_empty or _is_slip(key, word, pods.words(key)):
+            where = part.at(key) if part.at(key).file else at  # a shorthand has no line
+            problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, pods.words(key)))
+    problems.check()
+
+
+def _unmatched_words(
+    selector: Pods | None, pods: PodList, keys: Iterable[str]
+) -> Iterator[tuple[Pods, str, str]]:
+    if selector is None:
+        return
+    yield from ((selector, key, word) for key, word in unmatched(selector, pods, keys))
+    for one in selector.any_of:
+        yield from _unmatched_words(one, pods, keys)
     for inner in selector.not_ or ():
         # Leaving out a role that no pod has is harmless. But a workload or an option is named in this file.
-        _check_names(inner, pods, at, problems, ("workload", "variant"))
+        yield from _unmatched_words(inner, pods, ("workload", "variant"))
+
+
+def _is_slip(key: str, word: str, known: Iterable[str]) -> bool:
+    """Return whether a word that no pod has is more likely wrong than waiting for its first pod."""
+    if key == "kind":
+        return not any(word in kinds for kinds in known_kinds.MAKE_PODS.values())
+    return key in ("workload", "variant") or bool(get_close_matches(word, known, 1, 0.85))
 
 
 def unmatched_values(

@@ -12,6 +12,7 @@ from placeproof.model.labels import selects
 from placeproof.model.objects import APPLIED, group_of, is_applied, namespace_of
 from placeproof.model.pod import Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.traits import BUDGET
 from placeproof.policy.rule import Pods
 from placeproof.rules import pods as selecting
 
@@ -36,6 +37,9 @@ def touches(
         return True
     if Effect.ADD_PODS in remark.could:
         return could_pick()
+    if remark.left_out and remark.left_out.kind == BUDGET:  # it could make a pod critical
+        parts = (part for selector in selectors for part in selecting.parts_of(selector))
+        return any(part.critical is not None for part in parts)
     # What changes pods could also bring one under a selector of labels or requests.
     is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
     is_open = any(map(selecting.depends_on_admission, selectors))

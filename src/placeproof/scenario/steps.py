@@ -69,17 +69,20 @@ class Steps:
 
     def selected(self, selector: Pods | None, at: Location) -> list[Replica]:
         """Return the replicas that a selector picks. A dump's pods count, if it picks by what any pod has."""
-        picks_dumped = (
-            selector and not selector.workload and (selector.name or selector.namespace or selector.labels)
-        )
+
+        def picks(one: Pods | None, replica: Replica) -> bool:
+            picks_dumped = one and not one.workload and (one.name or one.namespace or one.labels)
+            is_picked = selecting.picks(one, replica.pod, replica.admitted or replica.body)
+            return is_picked and bool(picks_dumped or not replica.dumped)
+
+        selectors = selector.any_of if selector and selector.any_of else [selector]
         picked = [
             replica
             for replica in self.world.replicas
-            if replica.fate != "deleted"
-            and (picks_dumped or not replica.dumped)
-            and selecting.matches(selector, replica.pod, replica.admitted or replica.body)
+            if replica.fate != "deleted" and any(picks(one, replica) for one in selectors)
         ]
-        missing = [word for _, word in selecting.unmatched(selector, [replica.pod for replica in picked])]
+        pods = [replica.pod for replica in picked]
+        missing = [word for one in selectors for _, word in selecting.unmatched(one, pods)]
         if not picked or missing:
             which = f"no pod of {listed(missing)}" if missing else "no pod"
             cause = f"this selector matches {which} at this step"

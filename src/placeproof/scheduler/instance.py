@@ -36,13 +36,16 @@ class Instance:
     ordinal: int = 0  # of a StatefulSet's replica
     pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
     exempt_from: tuple[str, ...] = ()  # the validating policies that are not to judge it
+    is_exempt: bool = False  # none of them is
     error: InputError | None = None  # why the scheduler cannot judge it. Admission still can
 
     @cached_property
     def submission(self) -> str:
         """Return a key that is equal for pods that the API server cannot tell apart."""
         template = self.template
-        return fingerprint([self.pod, self.owner, template.kind, template.queue, self.judged_as_default])
+        return fingerprint(
+            [self.pod, self.owner, template.kind, template.queue, self.judged_as_default, self.is_exempt]
+        )
 
 
 def instance(
@@ -71,7 +74,16 @@ def instance(
     owner = manifests.fresh(template.owner) if template.owner and not is_dumped(template.owner) else None
     foreign = () if pod.judge_as else queues.unknown_to_us(queues.claims_of(template))
     error = queues.cannot_judge(pod.id, template, foreign[0]) if foreign else maker.error
-    return Instance(body, owner, tuple(maker.made), template, bool(pod.judge_as), ordinal, error=error)
+    return Instance(
+        body,
+        owner,
+        tuple(maker.made),
+        template,
+        bool(pod.judge_as),
+        ordinal,
+        is_exempt=pod.is_exempt,
+        error=error,
+    )
 
 
 class _Claims:

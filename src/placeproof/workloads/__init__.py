@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
-from pathlib import Path
 
 from placeproof.data import NOWHERE, Json, as_list, fingerprint
 from placeproof.errors import InputError, Location, Problem, Problems, input_error
@@ -18,14 +17,12 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import is_builtin_workload, namespace_of
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.remarks import (
-    A_FILE,
     Confirmation,
     Doubt,
     Effect,
     Ledger,
     LeftOut,
     Remark,
-    Scope,
     distinct,
     doubts_in,
     settled,
@@ -48,6 +45,11 @@ def render_all(variants: Iterable[Variant], setting: Setting) -> tuple[list[Cont
     The setting that is returned knows their objects, for whoever renders one of them again.
     """
     problems = Problems()
+    return render_read(read_all(variants, setting, problems), setting, problems)
+
+
+def read_all(variants: Iterable[Variant], setting: Setting, problems: Problems) -> list[Context]:
+    """Give each variant its objects. One whose sources pin a commit may get a second context for that."""
     contexts = []
     for variant in variants:
         with problems.gather():
@@ -61,6 +63,13 @@ def render_all(variants: Iterable[Variant], setting: Setting) -> tuple[list[Cont
         contexts += filter(
             None, side_by_side(_at_pins, [own for own in contexts if own.pins], "reading pinned commits")
         )
+    return contexts
+
+
+def render_read(
+    contexts: Sequence[Context], setting: Setting, problems: Problems
+) -> tuple[list[Contribution], Setting]:
+    """Make the pods of variants that have been read, and that are on one cluster."""
     setting = setting if setting.neighbours else replace(setting, neighbours=Neighbours(contexts))
     for context in contexts:
         context.setting = setting
@@ -105,30 +114,11 @@ def _contributions(contexts: Sequence[Context], problems: Problems) -> list[Cont
     contributions = []
     for context, rendered in zip(contexts, made, strict=True):
         with problems.gather():
-            context.problems.check()
+            if context.problems.found:
+                context.intake.broken(sorted(context.problems.found, key=lambda problem: problem.at[:2]))
             contributions.append(_contribution(context, rendered, policies))
     problems.check()
     return contributions
-
-
-def render_leniently(variant: Variant, setting: Setting) -> tuple[Contribution, set[Path]]:
-    """Render a variant on its own. What is broken is a doubt. Return each file that was read, too."""
-    included: set[Path] = set()
-    try:
-        context = Context(variant, replace(setting, lenient=True))
-        included = context.intake.included
-        _read(context)
-        if context.pins and _at_pins(context):
-            context.ledger.add(*context.pins)
-        return _contributions([context], Problems())[0], included
-    except InputError as error:
-        return broken(variant.scope, error.problems), included
-
-
-def broken(scope: Scope, problems: Iterable[Problem]) -> Contribution:
-    """Return what a workload that cannot be read contributes."""
-    doubts = [Doubt(Code.BROKEN, cause, at, fix, left_out=A_FILE, scope=scope) for at, cause, fix in problems]
-    return Contribution(scope=scope, remarks=doubts)
 
 
 def _may_run_programs(variant: Variant) -> bool:
@@ -170,7 +160,7 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
     templates = list(_without_unknown_values(rendered.templates, ledger))
     is_read = any(map(context.is_used, context.items))  # as a runtime that another workload names is
     is_of_use = is_read or rendered.mutators or rendered.node_makers or doubts_in(ledger)
-    if variant.workload and not (templates or is_of_use or context.setting.lenient):
+    if variant.workload and not (templates or is_of_use or variant.is_discovered):
         said = "".join(f" ({remark})" for remark in list(ledger)[:4])
         fix = _GIVE_POD + (" Put these under the cluster's objects." if rendered.objects else "")
         raise input_error(variant.at, f"the workload {variant.id!r} has no pod{said}", fix)
@@ -188,6 +178,8 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
             interruptible=variant.spec.interruptible,
             judge_as=variant.spec.judge_as,
             template=template,
+            source=variant.source,
+            is_discovered=variant.is_discovered,
             notes=tuple(distinct([*of_pods, *filterfalse(_is_of_workload, template.notes)])),
         )
         for template, pod_id in zip(templates, _ids(context, templates), strict=True)
@@ -260,7 +252,7 @@ def _numbered(context: Context, templates: list[Template], ids: list[str]) -> li
         uses[pod_id] += 1
         if uses[pod_id] == 1:
             numbered.append(pod_id)
-        elif context.setting.lenient or id(template) in context.deployed_by:
+        elif context.variant.is_discovered or id(template) in context.deployed_by:
             numbered.append(f"{pod_id}#{uses[pod_id]}")
         else:
             cause = f"the {template.kind} {template.name!r} gives the pod {pod_id} twice"

@@ -9,7 +9,7 @@ from pathlib import Path
 from placeproof import gitops
 from placeproof.data import Json, place
 from placeproof.errors import InputError
-from placeproof.files import placeholders
+from placeproof.files import placeholders, stand_ins
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.classify import Role, classify
@@ -40,12 +40,16 @@ def render_objects(context: Context) -> Rendered:
 
 def _read(item: Json, context: Context, rendered: Rendered) -> bool:
     """Add what an object gives to `rendered`. Return False if nothing knows what to do with it."""
-    doubt = placeholders.doubt_about(item)
+    written = fit = item
+    if context.variant.is_discovered:
+        written = stand_ins.in_one_notation(item)
+        fit = stand_ins.filled(written)
+    doubt = placeholders.doubt_about(fit)
     if doubt:
         context.ledger.add(not_judged(item, doubt))
         return True
     try:
-        return keep_for_later(item, rendered) or _add_pods(item, context, rendered)
+        return keep_for_later(item, rendered) or _add_pods(item, written, fit, context, rendered)
     except InputError as error:
         intake = context.intake
         file = Path(place(item).file)
@@ -68,18 +72,26 @@ def keep_for_later(item: Json, rendered: Rendered) -> bool:
     return home is not None
 
 
-def _add_pods(item: Json, context: Context, rendered: Rendered) -> bool:
-    """Add an object's pods to `rendered`. Return whether anything could read the object."""
+def _add_pods(item: Json, written: Json, fit: Json, context: Context, rendered: Rendered) -> bool:
+    """Add an object's pods to `rendered`. Return whether anything could read the object.
+
+    `written` is the object with its placeholders, and `fit` has stand-ins for some of those.
+    """
     deployed_by = context.deployed_by.get(id(item), "")
     destinations = context.destinations.get(id(item))
-    unfilled = tuple(placeholders.left_in(item))
+    lacks_values = context.lacks_values.get(id(item))
+    unfilled = tuple(placeholders.left_in(written))
     if unfilled:
-        item = placeholders.with_valid_names(item)
+        item = placeholders.with_valid_names(fit)
     made = kinds.render(item, context)
     if made is None:
         return False
     if unfilled:
         made.templates = [replace(template, unfilled=unfilled) for template in made.templates]
+    if context.variant.is_discovered:
+        made.templates = list(map(stand_ins.with_images, made.templates))
+    if lacks_values:
+        made.templates = [replace(own, notes=(*own.notes, lacks_values)) for own in made.templates]
     if destinations:
         made.templates = [replace(template, destinations=destinations) for template in made.templates]
     made.templates = queues.owned_by(item, made.templates)

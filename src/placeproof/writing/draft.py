@@ -15,17 +15,18 @@ from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Sort
 from placeproof.model.remarks import Note, Remark
+from placeproof.options import DEFAULTS, Options
 from placeproof.policy import schema
 
 _LONGEST_REASON = 160
 _POINTER = f"# yaml-language-server: $schema={schema.FILE_NAME}\n"
 
 
-def load(document: Json, path: Path, clusters: Sequence[Cluster] = ()) -> Policy:
+def load(document: Json, path: Path, clusters: Sequence[Cluster] = (), options: Options = DEFAULTS) -> Policy:
     """Read a policy as if it were saved at `path`. If `clusters` are given, they replace its own."""
     path = Path(os.path.normpath(path.absolute()))
     [raw] = documents.parse(as_yaml(document), str(path))
-    return policy_from(raw, path, clusters)
+    return policy_from(raw, path, clusters, options)
 
 
 def relative(path: str | Path, folder: Path) -> str:
@@ -39,7 +40,8 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
     for remark in remarks:
         thing = remark.left_out
         if remark.code.sort is Sort.ASSUMPTION:
-            is_in_file = files.is_file(Path(remark.at.file)) and not glob.has_magic(remark.at.file)
+            # With no file, an entry would confirm the same of every file that is added later.
+            is_in_file = os.path.lexists(remark.at.file) or (thing and remark.at.file)
             keys = {
                 "doubt": remark.code.value,
                 "file": relative(remark.at.file, folder) if is_in_file else "",
@@ -57,13 +59,15 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
         else:
             continue
         keys = {key: value for key, value in keys.items() if value}
-        entries.setdefault(fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {_cause(remark, folder)}"})
+        entries.setdefault(
+            fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {shortened(remark.text, folder)}"}
+        )
     return list(entries.values())
 
 
-def _cause(remark: Remark, folder: Path) -> str:
-    """Return the first line of the reason, with no path of this machine in it."""
-    cause = remark.text.partition("\n")[0]
+def shortened(reason: str, folder: Path) -> str:
+    """Return the first line of a reason, with no path of this machine in it."""
+    cause = reason.partition("\n")[0]
     for parent in list(folder.absolute().parents)[:-1]:
         cause = cause.replace(f"{parent}{os.sep}", "")
     return textwrap.shorten(cause, _LONGEST_REASON, placeholder="…")
@@ -109,10 +113,10 @@ def check_free(folder: Path, names: Iterable[str], usage: str) -> None:
             raise input_error(Location(), cause, f"Remove it, or name another folder: {usage}.")
 
 
-def save(folder: Path, texts: dict[str, str]) -> list[Path]:
+def save(folder: Path, texts: dict[str, str], *, with_schema: bool = True) -> list[Path]:
     """Write all of the files or none, with the schema for editors beside them. Return their paths."""
-    texts = {name: _POINTER + text for name, text in texts.items()}
-    if not os.path.lexists(folder / schema.FILE_NAME):
+    texts = {name: _POINTER + text if with_schema else text for name, text in texts.items()}
+    if with_schema and not os.path.lexists(folder / schema.FILE_NAME):
         texts[schema.FILE_NAME] = schema.text()
     made: list[Path] = []
     try:

@@ -12,15 +12,14 @@ from placeproof.data import Json, place
 from placeproof.engine import Engine, views
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
-from placeproof.engine.world import World, of_policy, setting_for
-from placeproof.errors import InputError, Location, counted, input_error, listed
+from placeproof.engine.world import World, of_policy
+from placeproof.errors import Location, counted, input_error, listed
 from placeproof.files import documents
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code, Sort
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.remarks import Caution, Remark
-from placeproof.model.unread import refused
-from placeproof.workloads import render_all, render_leniently, require_pods
+from placeproof.workloads import require_pods
 from placeproof.writing import draft
 from placeproof.writing.rules import RuleClaim, Writer
 
@@ -40,22 +39,17 @@ def write(
     path: Path,
     claims_of: Callable[[View], Iterable[RuleClaim]],
     *,
-    command: str,
     clusters: Sequence[Cluster] = (),
-    lenient: bool = False,
 ) -> Written:
     """Return the policy with rules for the claims.
 
     If `clusters` are given, they replace its own.
-    With `lenient`, a workload that cannot be read is left out, and raises no error.
     """
     notes: list[str] = []
-    if lenient:
-        document = _without_broken_parts(engine, document, path, clusters, notes)
     world = _world(engine, document, path, clusters)
     document, world = _with_alternatives_isolated(engine, document, path, clusters, world)
     unread = list(world.cluster.remarks)
-    unread += _found_by_asking(engine, world, lenient=lenient)
+    unread += _found_by_asking(engine, world)
     ignored = draft.ignore_entries(unread, path.parent)
     if ignored:
         document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
@@ -82,9 +76,7 @@ def write(
         cause = "no pod can be judged without a guess, so no rule can be written"
         raise input_error(Location(), cause, "\n  ".join([*left_out, *doubts][:_MOST_NOTES]))
     xfails = [f"{rule['name']}: {rule['xfail']}" for rule in rules if "xfail" in rule]
-    lines = [
-        f"# Written by `placeproof {command}`, from where pods land today. Keep the rules that you mean."
-    ]
+    lines = ["# Written by `placeproof init`, from where pods land today. Keep the rules that you mean."]
     if xfails:
         lines.append("# An xfail marks what seems wrong: fix it and remove the xfail, or remove the rule.")
         notes.append(f"look at {counted(len(xfails), 'rule')} marked xfail, for what seems wrong today")
@@ -96,30 +88,6 @@ def write(
     notes += _some("no rule, since it would be unproven", doubts)
     notes += _some("--strict will not pass until this is settled", warnings)
     return Written("\n".join([*lines, draft.as_yaml(document | {"rules": rules})]), notes)
-
-
-def _without_broken_parts(
-    engine: Engine, document: Json, path: Path, clusters: Sequence[Cluster], notes: list[str]
-) -> Json:
-    """Ignore the files and objects that are broken, and then leave out the workloads that still are."""
-    loaded = draft.load(document, path, clusters)
-    setting = setting_for(loaded.clusters[0], engine.options)
-    setting = replace(setting, policy=loaded.file, ignore=loaded.ignore)
-    made = (render_leniently(variant, setting)[0] for variant in loaded.variants)
-    ignored = draft.ignore_entries((remark for own in made for remark in own.remarks), path.parent)
-    if ignored:
-        document = document | {"ignore": [*document.get("ignore", ()), *ignored]}
-        loaded = draft.load(document, path, loaded.clusters)
-    workloads = dict(document["workloads"])
-    for variant in loaded.variants:
-        try:
-            render_all([variant], replace(setting, ignore=loaded.ignore))
-        except InputError as error:
-            workloads.pop(variant.workload, None)
-            notes.append(f"left out: the workload {variant.workload}: {error.problems[0].cause}")
-    if not workloads:
-        raise input_error(Location(), "no workload can be read as a policy reads it", "\n  ".join(notes))
-    return document | {"workloads": workloads}
 
 
 def _with_alternatives_isolated(
@@ -139,14 +107,12 @@ def _with_alternatives_isolated(
     return document, _world(engine, document, path, clusters)
 
 
-def _found_by_asking(engine: Engine, world: World, *, lenient: bool) -> list[Remark]:
-    """Return the assumptions that pods rest on. If `lenient`, also the objects that are refused."""
+def _found_by_asking(engine: Engine, world: World) -> list[Remark]:
+    """Return the assumptions that pods rest on."""
     cluster = engine.prepare(world.cluster, world.pods).at_rest
     answers = engine.reach_of_each(cluster, world.pods)
     doubts = (doubt for own in answers if isinstance(own, Reach) for doubt in own.doubts)
-    found: list[Remark] = [own for own in doubts if own.code.sort is Sort.ASSUMPTION or own.left_out]
-    errors = [own for own in answers if isinstance(own, InputError)]
-    return [*found, *refused(cluster.all_objects, errors if lenient else ())]
+    return [own for own in doubts if own.code.sort is Sort.ASSUMPTION or own.left_out]
 
 
 def _without_unused_ignores(document: Json, world: World) -> tuple[Json, World]:

@@ -31,7 +31,8 @@ Sarif = Annotated[
     str | None, shared.flag("--sarif", metavar="FILE", help="Also write SARIF, for code scanning.")
 ]
 Write = Annotated[
-    str | None, shared.flag("--write", metavar="FOLDER", help="Save what was found as policies.")
+    str | None,
+    shared.flag("--write", metavar="FOLDER", help="Write a gate, with today's findings as its exceptions."),
 ]
 
 
@@ -57,9 +58,9 @@ def command(
     It finds the pools and the workloads, asks the real scheduler, and changes nothing.
     """
     from placeproof.commands.audit import report, run
-    from placeproof.discovery.request import Request
     from placeproof.files import files
     from placeproof.report import target
+    from placeproof.writing import gate
 
     if not files.is_folder(folder):
         raise input_error(Location(), f"{folder} is not a folder", "Name a repository's folder.")
@@ -70,8 +71,9 @@ def command(
     for name, example in ((html, "report.html"), (sarif, "report.sarif")):
         if name is not None:
             target.check(name, example)
-    request = Request(
-        folder=folder.resolve(),
+    top = folder.resolve()
+    given = gate.Given(
+        top=top,
         clusters=[_cluster(text, folder) for text in clusters or ()],
         variables=dict(map(_variable, variables or ())),
         ignore=[glob for glob in ignore or () if glob],
@@ -80,8 +82,8 @@ def command(
     destination = Path(write).resolve() if write else None
     outputs = {}
     # Reports name files as the repository does.
-    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine, chdir(request.folder):
-        audit, judged = run.run(engine, request)
+    with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine, chdir(top):
+        audit = run.run(engine, top, given.keys_from(top))
         if as_json:
             shared.show_json(report.as_json(audit, engine.ran_on))
         else:
@@ -96,14 +98,12 @@ def command(
             for view in audit.views:
                 view.ask(engine, list(view.reaches), checks=True)
             outputs[html] = audit_page(audit, engine.ran_on)
-        if destination and audit.pod_count:
-            from placeproof.commands.audit import policies
-
-            for line in policies.write(engine, audit, judged, request, destination):
+        if destination and audit.clusters:
+            for line in gate.write(engine, given, destination):
                 progress.say(line)
     for name, content in outputs.items():
         target.write(name, content)
-    if not audit.pod_count:
+    if not audit.pod_count and not (destination and audit.clusters):
         raise input_error(
             Location(), "the audit judged no pod, so it shows nothing", _advice(bool(audit.clusters))
         )

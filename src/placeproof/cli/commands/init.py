@@ -39,7 +39,8 @@ def command(
 ) -> None:
     """Write a first policy that passes under --strict.
 
-    Given your own files, it asks the scheduler where their pods land today, and writes rules for that.
+    In a repository that has pools, that is the gate for all of it.
+    Given some of your files, it asks the scheduler where their pods land today, and writes rules for that.
     It overwrites nothing.
     """
     from placeproof.commands.init import run as first

@@ -1,24 +1,23 @@
-"""What an audit is asked, and its result, as plain data that every report is made from."""
+"""The result of an audit, as plain data that every report is made from."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from placeproof.data import Json
 from placeproof.engine.views import View
 from placeproof.errors import Location, counted
 from placeproof.model.coverage import closing_line
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Remark
 
-# In the order of their rank: a pod that cannot run comes before one that costs money.
+# In the order of their rank. A pod that cannot run shows itself, and one on the wrong node does not.
 CHECKS = {
-    "rejected": "Admission refuses a pod",
-    "pending": "A pod fits no pool",
     "critical-on-spot": "A pod that its whole job depends on can land on spot",
     "cpu-on-accelerator": "A pod with no accelerator request can land on an accelerator node",
+    "pending": "A pod fits no pool",
+    "rejected": "Admission refuses a pod",
     "daemonset-gap": "A taint keeps a DaemonSet off a pool",
     "unused-pool": "No judged pod can use a pool",
 }
@@ -47,18 +46,11 @@ class AuditFinding:
     message: str
     change: str
     trial: FixTrial | None = None
-    guesses: Sequence[str] = ()  # if there are any, the finding may be wrong
-    rule: Json = field(default_factory=dict)  # an assertion that holds once it is fixed
+    guesses: Sequence[str] = ()  # if there are any, it is only possible
 
     @property
-    def rank(self) -> tuple[bool, bool, int, int]:
-        """What is certain comes first. An unused pool harms no pod, so it always comes last."""
-        return (
-            self.check == "unused-pool",
-            bool(self.guesses),
-            list(CHECKS).index(self.check),
-            -len(self.pods),
-        )
+    def rank(self) -> tuple[bool, int, int]:
+        return bool(self.guesses), list(CHECKS).index(self.check), -len(self.pods)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +66,8 @@ class Audit:
     folder: Path
     root: Path  # the top of its git repository
     clusters: Sequence[AuditedCluster]
-    findings: Sequence[AuditFinding]
-    possible: Sequence[AuditFinding]  # they would be findings if a guess turned out otherwise
+    findings: Sequence[AuditFinding]  # they are certain
+    possible: Sequence[AuditFinding]  # they would be findings if what is not known turned out one way
     not_judged: Sequence[Remark]
     ignored: Sequence[str]  # the paths that --ignore left out
     notes: Sequence[Remark]
@@ -86,7 +78,8 @@ class Audit:
 
     @property
     def pod_count(self) -> int:
-        return sum(len(view.reaches) for view in self.views)
+        """A pod that is judged on several clusters counts once."""
+        return len({pod_id for view in self.views for pod_id in view.reaches})
 
     @property
     def pool_count(self) -> int:

@@ -25,11 +25,7 @@ _MORE = "--json and --html list them all"
 def headline(audit: Audit) -> str:
     if not audit.pod_count:
         return "Nothing was judged"
-    guessed = sum(bool(finding.guesses) for finding in audit.findings)
-    line = counted(len(audit.findings), "finding") if audit.findings else "No finding"
-    return (
-        f"{line}, of which {guessed:,} {'rests' if guessed == 1 else 'rest'} on a guess" if guessed else line
-    )
+    return counted(len(audit.findings), "finding") if audit.findings else "No finding"
 
 
 def details(finding: AuditFinding, most: int = 3) -> list[str]:
@@ -42,7 +38,7 @@ def details(finding: AuditFinding, most: int = 3) -> list[str]:
         lines.append(f"Also at: {listed(map(str, finding.also_at), most=most - 1)}")
     if finding.trial:
         lines.append(f"Tried: {trial_text(finding)}")
-    return [*lines, *(f"Rests on a guess: {guess}" for guess in finding.guesses[: most - 1])]
+    return [*lines, *(f"Only possible: {guess}" for guess in finding.guesses[: most - 1])]
 
 
 def trial_text(finding: AuditFinding) -> str:
@@ -88,11 +84,11 @@ def cluster_title(cluster: AuditedCluster) -> str:
 
 
 def as_text(audit: Audit) -> str:
-    blocks = [[audit.counts], _clusters(audit), _not_judged(audit.not_judged), [f"{headline(audit)}."]]
+    blocks = [[audit.counts], [f"{headline(audit)}."]]
     if audit.possible:
-        blocks[-1].append(
-            f"{counted(len(audit.possible), 'more finding')} could follow from a guess; {_MORE}."
-        )
+        checks = Counter(finding.check for finding in audit.possible)
+        counts = ", ".join(f"{count:,} {check}" for check, count in checks.items())
+        blocks[-1].append(f"Only possible, since something is not known: {counts}; {_MORE}.")
     of_pods = [finding for finding in audit.findings if finding.check != "unused-pool"]
     unused = [finding for finding in audit.findings if finding.check == "unused-pool"]
     shown = [*of_pods, *(unused if len(unused) < 3 else ())]
@@ -110,9 +106,10 @@ def as_text(audit: Audit) -> str:
         pools = dict.fromkeys(pool for finding in unused for pool in finding.pools)
         names = listed(pools)
         blocks.append([f"unused-pool: no judged pod can use {counted(len(pools), 'pool')}: {names}"])
+    blocks += [_not_judged(audit.not_judged), _clusters(audit)]
     blocks.append([_clipped(line) for line in text.note_lines(audit.notes, most=4)])
-    if audit.findings:
-        blocks.append(["To keep these fixed, save them as a policy with --write FOLDER.", audit.counts])
+    if audit.pod_count:
+        blocks.append(["To keep new mistakes out, write a gate with --write FOLDER."])
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -194,7 +191,7 @@ def _finding(finding: AuditFinding) -> Json:
         "file": shown(finding.at.file),
         "line": finding.at.line or 1,
         "alsoAt": [{"file": shown(at.file), "line": at.line or 1} for at in finding.also_at],
-        "message": finding.message + (" (this rests on a guess)" if finding.guesses else ""),
+        "message": finding.message,
         "change": finding.change,
         "tried": _trial(finding.trial),
         "guesses": list(finding.guesses),

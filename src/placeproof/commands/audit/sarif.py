@@ -66,7 +66,7 @@ def _result(finding: AuditFinding, root: Path, seen: Counter[str]) -> Json:
     return {
         "ruleId": finding.check,
         "ruleIndex": list(CHECKS).index(finding.check),
-        "level": "note" if finding.guesses else _LEVELS.get(finding.check, "warning"),
+        "level": _LEVELS.get(finding.check, "warning"),
         "message": _message(
             "\n".join([f"On {finding.cluster}, {finding.message}.", *report.details(finding)])
         ),

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from placeproof.commands.diff import compare, pools, questions, ranges, side, unread
 from placeproof.commands.diff.model import Diff, Event, PodChange, RuleChange
 from placeproof.commands.diff.side import Side, same
-from placeproof.engine import Engine
+from placeproof.engine import Engine, discovered
+from placeproof.engine.loading import load_policy
 from placeproof.engine.views import View, coverage_of
 from placeproof.errors import InputError, Location, Problems, input_error, listed, shown
 from placeproof.files import discover, git, search
@@ -19,7 +20,6 @@ from placeproof.files.git import Export
 from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage
 from placeproof.model.remarks import Note, Remark, distinct
-from placeproof.rules import plans
 from placeproof.rules.plans import Plan
 
 Pair = tuple[Side | None, Side | None]  # the old side, then the new
@@ -92,23 +92,37 @@ def _load(
         with problems.gather():
             search.check_name(path)
             name = str(path.relative_to(root))
-            new[name] = side.load(engine, path, name)
+            new[name] = side.load(engine, load_policy(path, engine.options), name)
     problems.check()
     old: Policies = {}
     unreadable = set()
     for path in filter(discover.is_policy, search.under([*map(export.then, paths)], skipped)):
         name = str(export.now(path).relative_to(root))
         try:
-            old[name] = side.load(engine, path, name)
+            old[name] = side.load(engine, load_policy(path, engine.options), name)
         except InputError as error:
             unreadable.add(name)
-            at, cause, _ = error.problems[0]
-            notes.append(
-                Note(Code.UNREADABLE_THEN, export.named(f"at {export.revision.name}, {at}: {cause}"))
+            notes.append(_unreadable_then(error, export))
+    if old or new or unreadable:
+        return old, new, unreadable
+    for path in paths:
+        if not path.is_dir():
+            raise search.nothing_in(paths)
+        name = f"discover: {path.relative_to(root).as_posix()}"
+        new[name] = side.load(engine, discovered.policy_for(path, options=engine.options), name)
+        try:
+            old[name] = side.load(
+                engine, discovered.policy_for(export.then(path), options=engine.options), name
             )
-    if not (old or new or unreadable):
-        raise search.nothing_in(paths)
+        except InputError as error:
+            unreadable.add(name)
+            notes.append(_unreadable_then(error, export))
     return old, new, unreadable
+
+
+def _unreadable_then(error: InputError, export: Export) -> Note:
+    at, cause, _ = error.problems[0]
+    return Note(Code.UNREADABLE_THEN, export.named(f"at {export.revision.name}, {at}: {cause}"))
 
 
 def _changes(old: View | None, new: View | None, export: Export) -> Iterator[PodChange]:
@@ -223,7 +237,14 @@ def _changed_results(
             continue
         then = _plan(old, title)
         now = _plan(new, title)
-        if same_nodes and same_sets and rule.raw == old.rules[title].raw and _same_pods(then, now):
+        # On discovered clusters, a result also rests on the others.
+        if (
+            not new.siblings
+            and same_nodes
+            and same_sets
+            and rule.raw == old.rules[title].raw
+            and _same_pods(then, now)
+        ):
             continue
         before = _run(engine, then)
         after = _run(engine, now)
@@ -236,7 +257,7 @@ def _changed_results(
 
 def _plan(side: Side, title: str) -> Plan | InputError:
     try:
-        return plans.plan(side.rules[title], side.nodes, side.rule_pods)
+        return side.plan(title)
     except InputError as error:
         return error
 
@@ -244,7 +265,9 @@ def _plan(side: Side, title: str) -> Plan | InputError:
 def _same_pods(then: Plan | InputError, now: Plan | InputError) -> bool:
     if isinstance(then, InputError) or isinstance(now, InputError):
         return False
-    return same(then.candidates, now.candidates) and same(then.remarks, now.remarks)
+    # An exception that is no longer needed changes the result under --strict.
+    pods = (then.pods, now.pods) if now.rule.except_ else (then.candidates, now.candidates)
+    return same(*pods) and same(then.remarks, now.remarks)
 
 
 def _run(engine: Engine, plan: Plan | InputError) -> _Result:

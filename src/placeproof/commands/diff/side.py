@@ -3,35 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 
 from placeproof.engine import Engine, views
-from placeproof.engine.loading import load_policy
+from placeproof.engine.loading import Policy
 from placeproof.engine.views import View
 from placeproof.engine.world import of_policy
 from placeproof.errors import Location
 from placeproof.model.choices import with_ranges
 from placeproof.model.pod import Pod
 from placeproof.policy.rule import Rule
+from placeproof.rules import plans
+from placeproof.rules.plans import Plan
 
 
 @dataclass(frozen=True, eq=False)
 class Side(View):
     rules: dict[str, Rule] = field(default_factory=dict)  # by title
     rule_pods: Sequence[Pod] = ()  # with every pod that an author may write
+    siblings: Sequence[Side] = ()  # each of several discovered clusters, this one among them
+
+    def plan(self, title: str) -> Plan:
+        plan = plans.plan(
+            self.rules[title], self.nodes, self.rule_pods, is_one_of_several=bool(self.siblings)
+        )
+        others = [side for side in self.siblings if side is not self]
+        return replace(plan, others=cache(lambda: {side.cluster.name: side.plan(title) for side in others}))
 
 
-def load(engine: Engine, path: Path, name: str) -> list[Side]:
+def load(engine: Engine, policy: Policy, name: str) -> list[Side]:
     """Return a side for each of a policy's clusters, with nothing asked yet."""
-    policy = load_policy(path, engine.options)
     rules = {rule.title: rule for rule in policy.rules}
-    sides = []
-    for world in of_policy(policy, engine.options):
+    sides: list[Side] = []
+    worlds = of_policy(policy, engine.options)
+    siblings = sides if policy.file.discover and len(worlds) > 1 else ()
+    for world in worlds:
         view = views.of_world(engine, world, name)
+        pods = with_ranges(view.pods)
         sides.append(
-            Side(name, view.cluster, view.pods, view.node_sets, rules=rules, rule_pods=with_ranges(view.pods))
+            Side(
+                name, view.cluster, view.pods, view.node_sets, rules=rules, rule_pods=pods, siblings=siblings
+            )
         )
     return sides
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from placeproof.data import Json
+from placeproof.discovery import polyaxon
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
 from placeproof.model import podspec
 from placeproof.model.pod import Pod
 from placeproof.model.requests import requested
-from placeproof.writing import polyaxon
 from placeproof.writing.rules import RuleClaim
 from placeproof.writing.selectors import Selectors
 

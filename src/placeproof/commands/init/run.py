@@ -9,6 +9,7 @@ from pathlib import Path
 
 from placeproof.commands.init import claims, guess
 from placeproof.data import Json, plain
+from placeproof.discovery import flyte, polyaxon, sites
 from placeproof.engine import Engine
 from placeproof.engine.loading import read_cluster
 from placeproof.errors import Location, Problems, input_error, shown
@@ -21,9 +22,9 @@ from placeproof.model.remarks import Ledger
 from placeproof.policy.base import API_VERSION
 from placeproof.workloads import render_all, require_pods
 from placeproof.workloads.platforms.flyte import version as releases
-from placeproof.writing import draft, flyte, policy, polyaxon
+from placeproof.writing import draft, gate, policy
 
-POLICY = "placement.policy.yaml"
+POLICY = gate.FILE_NAME
 CLUSTER = "cluster.yaml"
 _GUESSED = """\
 # A GUESS, made to fit what the pods ask for. Until it is your own cluster, the rules prove nothing about it.
@@ -115,10 +116,16 @@ def init(engine: Engine, given: Given) -> list[str]:
     if files.is_file(folder):
         fix = "Name a folder. Each input needs its own -f or --values."
         raise input_error(Location(), f"{shown(folder)} is a file", fix)
+    has_files = given.cluster or given.manifests or given.presets or given.values or given.flyte_version
+    top = Path.cwd()
+    if not has_files and files.beside(str(folder), Location()).is_relative_to(top) and sites.has_pools(top):
+        return gate.write(
+            engine, gate.Given(top=top, judge_as=given.judge_as), files.beside(str(folder), Location())
+        )
     draft.check_free(folder, [POLICY] if given.cluster else [POLICY, CLUSTER], "placeproof init FOLDER")
     notes: list[str] = []
     texts = {POLICY: _EXAMPLE_POLICY, CLUSTER: _EXAMPLE_CLUSTER}
-    if given.cluster or given.manifests or given.presets or given.values or given.flyte_version:
+    if has_files:
         texts = _from_own_files(engine, given, notes)
     written = draft.save(folder, texts)
     name = shlex.quote(shown(folder / POLICY))
@@ -148,7 +155,7 @@ def _from_own_files(engine: Engine, given: Given, notes: list[str]) -> dict[str,
         texts[CLUSTER] = _GUESSED + draft.as_yaml(guessed)
         advice = "make it your own cluster before you trust a rule"
         notes.append(f"{CLUSTER} is a guess that fits the pods; {advice}")
-    written = policy.write(engine, document, path, claims.claims, command="init", clusters=clusters)
+    written = policy.write(engine, document, path, claims.claims, clusters=clusters)
     notes += written.notes
     return {POLICY: written.text, **texts}
 

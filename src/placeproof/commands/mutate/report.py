@@ -54,7 +54,7 @@ def _survivor_lines(survivor: Survivor) -> list[str]:
     if origin:
         what += f" ({origin})"
     pods = listed(survivor.pods, most=4)
-    if len(survivor.base.file.clusters) > 1:
+    if len(survivor.base.file.clusters) > 1 or survivor.base.file.file.discover:
         pods += f" on {survivor.base.cluster.name}"
     return [f"  * {what}", f"    {pods}: {_placed(survivor.before)} -> {_placed(survivor.after)}"]
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from placeproof.data import Json, place, text_at
 from placeproof.errors import Remedy, input_error
 from placeproof.files import secrets
+from placeproof.files.stand_ins import UNWRITTEN
 from placeproof.gitops.layer import Layer
 
 
@@ -33,7 +34,7 @@ def read(layer: Layer, reference: Json) -> Referred:
         entries = secrets.entries_of(item)
         if kind == "Secret":
             layer.context.secrets.add(entries)
-        return Referred(title, item, entries)
+        return Referred(title, item, None if UNWRITTEN in entries else entries)
     if layer.ignores("v1", kind, name, namespace, place(reference)):
         return Referred(title, None, {})
     layer.require_filled(name, place(reference, "name"))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 from placeproof.data import Json, Map, mapping, maps, place, text_at, texts_at
-from placeproof.errors import input_error
+from placeproof.errors import InputError, input_error
 from placeproof.files import placeholders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.flux import kustomization, release_values, sources
@@ -26,8 +27,19 @@ def follow(layer: Layer) -> None:
     namespace = text_at(spec, "targetNamespace") or own_namespace or "default"
     possible_values = release_values.possible_values(layer)
     chart = _chart(layer, spec)
-    if not possible_values:
-        layer.charts.append(chart)  # its templates show what it could have deployed
+    if not layer.lacks_values:
+        _render(layer, chart, namespace, possible_values)
+        return
+    layer.charts.append(chart)  # its templates show what it could have deployed
+    with suppress(InputError):  # the chart may well need what is missing
+        _render(layer, chart, namespace, possible_values)
+    layer.objects = [
+        item for item in layer.objects if layer.counts_if_unsure(item, "lacks some of its values")
+    ]
+
+
+def _render(layer: Layer, chart: helm.Chart, namespace: str, possible_values: list[Json]) -> None:
+    spec = mapping(layer.item, "spec")
     flags = [] if mapping(spec, "test").get("enable") else ["--skip-tests"]
     if mapping(spec, "install").get("disableSchemaValidation"):
         flags.append("--skip-schema-validation")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, text_at
@@ -12,7 +13,7 @@ from placeproof.gitops.flux import post_build, references
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Effect, Note
 
 _LARGEST_INDEX = 65_536  # as in Helm
 _STEP = re.compile(r"(?P<key>(?:\\.|[^\\.\[])+)|\[(?P<index>\d{1,9})\]")
@@ -26,13 +27,13 @@ _WORDS = {"true": True, "false": False, "null": None, "0": 0}
 def possible_values(layer: Layer) -> list[Json]:
     """Return the release's values. There are two sets if Flux's manual and its code disagree on them.
 
-    There are none if some are missing. Each that is missing is recorded, so that one run names them all.
+    Each that is missing is recorded, so that one run names them all. There are then no values,
+    but for a release that was discovered, which is judged with the rest.
     """
     spec = mapping(layer.item, "spec")
     inline = copy(mapping(spec, "values"))
     values: Json = Map()
     targeted: list[tuple[str, Any, Location]] = []
-    is_whole = True
     for reference in maps(spec, "valuesFrom"):
         referred = references.read(layer, reference)
         if referred.may_exist and text_at(reference, "targetPath"):
@@ -46,7 +47,7 @@ def possible_values(layer: Layer) -> list[Json]:
                 values = overlay(values, _whole_values(layer, reference, referred))
             except NotInRepository as error:
                 layer.record(error.doubt)
-                is_whole = False
+                layer.lacks_values = replace(error.doubt, code=Code.MISSING_VALUES, could=Effect.MOVE)
             continue
         # `values` now shares its parts with `inline`, as in Flux. So a targetPath beats inline values.
         values = overlay(values, inline)
@@ -56,7 +57,7 @@ def possible_values(layer: Layer) -> list[Json]:
                 assign(values, path, value, place(reference, "targetPath"))
                 if inline == before and _sets(inline, path):
                     targeted.append((path, value, place(reference, "targetPath")))
-    if not is_whole:
+    if layer.lacks_values and not layer.context.variant.is_discovered:
         return []
     values = overlay(values, inline)
     documented = copy(values)

@@ -18,7 +18,7 @@ from placeproof.errors import InputError, Location, Problems, input_error, shown
 from placeproof.files import documents, files, objects
 from placeproof.files.secrets import entries_of
 from placeproof.gitops import namespaces, programs
-from placeproof.gitops.kustomize import charts, patches
+from placeproof.gitops.kustomize import charts, generated, patches
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
@@ -52,6 +52,8 @@ def build(stage: Staging, folder: Path, *, warns: bool = True) -> list[Json]:
     """Return the objects of a staged folder. With `warns`, warn of patches that match nothing."""
     stage.problems.check()
     at = Location(place(stage.kustomizations[folder]).file)
+    if stage.unwritten:
+        generated.stand_in(stage)
     if stage.charts:
         charts.render(stage, _built(stage, _run(stage, folder, charts.only_charts(stage)), at))
     done = _run(stage, folder, stage.kustomizations)

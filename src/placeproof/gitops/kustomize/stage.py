@@ -13,7 +13,7 @@ from placeproof.data import Json, Seq, copy, maps, place, texts_at
 from placeproof.errors import Location, Problems, input_error, shown
 from placeproof.files import documents, files, objects
 from placeproof.gitops import downloads
-from placeproof.gitops.kustomize import charts, fields, patches, remote
+from placeproof.gitops.kustomize import charts, fields, generated, patches, remote
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
 from placeproof.model.codes import Code
@@ -33,6 +33,7 @@ class Staging:
         self.manifests: list[Path] = []
         self.patches: list[patches.Patch] = []  # in the order in which they apply
         self.generators: list[tuple[Path, Json]] = []  # of ConfigMaps and Secrets, each after its folder
+        self.unwritten: list[tuple[Path, Json, list[str]]] = []  # those with files that a script must write
         self.charts: list[charts.Inflation] = []
         self.rendered: list[Json] = []  # the objects of those charts
         self.argo_settings: Json | None = None  # the `kustomize` block, if Argo CD runs the build
@@ -187,14 +188,19 @@ class Staging:
         return name
 
     def _add_named_files(self, folder: Path, settings: Json) -> None:
-        for reference, at in fields.files_named_in(settings):
-            with self.problems.gather():
-                self.add_file(folder, reference, at)
+        unwritten: list[str] = []
         for key in ("configMapGenerator", "secretGenerator"):
             for generator in maps(settings, key):
                 generator = copy(generator)
                 generator["kind"] = "Secret" if key == "secretGenerator" else "ConfigMap"
                 self.generators.append((folder, generator))
+                if self.layer.intake.lenient and (own := generated.unwritten(self, folder, generator)):
+                    self.unwritten.append((folder, generator, own))
+                    unwritten += own
+        for reference, at in fields.files_named_in(settings):
+            if reference not in unwritten:
+                with self.problems.gather():
+                    self.add_file(folder, reference, at)
 
     def _add_plugins(self, folder: Path, kustomization: Json, key: str) -> None:
         """Keep the plugins that are built into Kustomize. Any other is a program, and is never run."""
@@ -232,6 +238,10 @@ class Staging:
 
     def text(self, path: Path) -> str:
         return self._contents.get(path, b"").decode(errors="replace")
+
+    def texts_of_settings(self) -> list[str]:
+        """Return the staged files that are no manifests, such as those with replacements."""
+        return [self.text(path) for path in self._contents.keys() - set(self.manifests)]
 
     def documents(self, path: Path) -> list[Any]:
         if path in self._given:

@@ -21,7 +21,9 @@ def sections(audit: Audit) -> Iterator[Element]:
     ]
     parts = {
         "Findings": findings,
-        "Possible, if a guess turns out otherwise": [_finding(own, is_open=False) for own in audit.possible],
+        "Only possible, since something is not known": [
+            _finding(own, is_open=False) for own in audit.possible
+        ],
         "Not judged": [_not_judged(step, group) for step, group in report.by_step(audit.not_judged)],
         "Clusters": [_cluster(cluster) for cluster in audit.clusters],
     }
@@ -33,7 +35,7 @@ def sections(audit: Audit) -> Iterator[Element]:
 def _finding(finding: AuditFinding, *, is_open: bool) -> Element:
     sign = tag("b", f"✗ {finding.check}", class_="failed")
     if finding.guesses:
-        sign = tag("b", f"? {finding.check}, on a guess", class_="xfailed")
+        sign = tag("b", f"? {finding.check}, possibly", class_="xfailed")
     summary = tag("summary", sign, tag("span", finding.message), tag("small", str(finding.at)))
     lines = tag("ul", *(tag("li", line) for line in report.details(finding, most=1000)))
     pools = (f"on:{pool}" for pool in finding.pools)

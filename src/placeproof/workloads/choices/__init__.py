@@ -178,13 +178,19 @@ class PodRange:
             )
             return
         own = rendering.by_combination[choices] = {}
+        budgets = {pod.id: pod.budgets for pod in self.written}
         for pod in made.pods:
             # What only informs is left out, as it would be said of thousands of pods.
             notes = tuple(note for note in pod.notes if not isinstance(note, Note))
             key = (pod.id, _likeness(pod))
             if key not in rendering.pods:
                 rendering.pods[key] = replace(
-                    pod, id=pod.id + suffix_for(choices), range=self, choices=choices, notes=notes
+                    pod,
+                    id=pod.id + suffix_for(choices),
+                    range=self,
+                    choices=choices,
+                    notes=notes,
+                    budgets=budgets.get(pod.id, ()),
                 )
             own[pod.id] = rendering.pods[key]
             rendering.notes |= dict.fromkeys(note for note in notes if note not in own[pod.id].notes)

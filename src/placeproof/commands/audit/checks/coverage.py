@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
 from placeproof.commands.audit.model import AuditFinding
@@ -13,6 +14,9 @@ from placeproof.files import documents
 from placeproof.model import podspec
 from placeproof.model.cluster import OS
 from placeproof.model.pod import Pod
+from placeproof.rules.assertions import Broken
+
+_FIND_USERS = "See whether the pods that it is meant for select and tolerate it."
 
 
 def is_for_every_node(pod: Pod) -> bool:
@@ -58,18 +62,19 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Au
         ),
         change=f"Add the toleration {written}",
         trial=trial,
-        guesses=inquiry.guesses({"never": nodes}, [pod]),
-        rule={"covers": nodes},
+        guesses=inquiry.guesses([pod], partial(inquiry.unless, {"covers": nodes}, Broken)),
     )
 
 
 def unused_pools(inquiry: Inquiry) -> Iterator[AuditFinding]:
     view = inquiry.view
     used = {pool for reach in view.reaches.values() for pool in reach.likely_pools}
-    pods = [pod for pod, reach in view.judged if reach.likely]
     unused = [pool for pool in view.pools if pool not in used]
+    if not unused:
+        return
+    guesses = inquiry.pod_doubts[:1] or _stuck_pods(inquiry)
     # If some pods were not judged, that is the likeliest cause of all of these.
-    groups = [unused] if inquiry.pod_doubts and unused else [[pool] for pool in unused]
+    groups = [unused] if guesses else [[pool] for pool in unused]
     for pools in groups:
         nodes = [view.cluster.pools[pool][0] for pool in pools]
         subject = (
@@ -78,6 +83,7 @@ def unused_pools(inquiry: Inquiry) -> Iterator[AuditFinding]:
         if len(pools) == 1 and nodes[0].hard_taints:
             subject += f", which has the taint {listed(map(str, nodes[0].hard_taints), most=3)}"
         at, *also_at = lines_of(node.at for node in nodes) or [view.cluster.at]
+        own = guesses or _possible_users(inquiry, pools[0])
         yield AuditFinding(
             check="unused-pool",
             cluster=view.cluster.name,
@@ -86,7 +92,22 @@ def unused_pools(inquiry: Inquiry) -> Iterator[AuditFinding]:
             at=at,
             also_at=also_at,
             message=f"no judged pod can use {subject}",
-            change="Remove the pool, or let the pods that it is meant for select and tolerate it.",
-            guesses=inquiry.pod_doubts[:1] or inquiry.guesses({"never": {"pool": pools[0]}}, pods),
-            rule={"can": [{"pool": pool} for pool in pools]},
+            change=_FIND_USERS
+            if own
+            else "Remove the pool, or let the pods that it is meant for select and tolerate it.",
+            guesses=own,
         )
+
+
+def _stuck_pods(inquiry: Inquiry) -> list[str]:
+    stuck = (
+        pod for pod, reach in inquiry.view.judged if not reach.likely and pod.template.kind != "DaemonSet"
+    )
+    return [f"{pod.id} lands nowhere, and may be meant for such a pool" for pod in stuck][:1]
+
+
+def _possible_users(inquiry: Inquiry, pool: str) -> list[str]:
+    judged = inquiry.view.judged
+    if all(pod.other_clusters for pod, _ in judged):
+        return ["no workload is known to run on this cluster"]
+    return [f"{pod.id} could use it" for pod, reach in judged if pool in reach.possible_pools][:1]

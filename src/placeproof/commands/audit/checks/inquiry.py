@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 from placeproof.commands.audit.model import FixTrial
 from placeproof.data import Json, mapping
-from placeproof.discovery import left_out
+from placeproof.discovery import left_out, places
+from placeproof.discovery.site import within
 from placeproof.engine import Engine
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
 from placeproof.errors import InputError, Location
+from placeproof.files import unread
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
-from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Remark
+from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
+from placeproof.model.unread import governs_in_text
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
 from placeproof.rules import plans
+from placeproof.rules.assertions import Broken, Holds, Undecided
 from placeproof.rules.nodes import Nodes
+from placeproof.rules.outlooks import with_subjects
 
 _MOST_WITNESSES = 3  # one pod that is sure to be affected proves a finding
 _MOST_GUESSES = 3
@@ -32,38 +38,64 @@ Problem = Callable[[Pod, Reach], bool]
 class Inquiry:
     engine: Engine
     view: View
-    tasks: frozenset[str] = frozenset()  # the ids of the pods that stand for Flyte's tasks
-    # By pod id: why it may not really run on this cluster.
-    pairing_doubts: dict[str, str] = field(default_factory=dict)
-    pool_doubts: Sequence[str] = ()  # why the cluster may have more pools
-    pod_doubts: Sequence[str] = ()  # why it may have more pods
+    folder: Path
+    is_partial: bool  # the folder holds only pools that are added to the cluster
+    set_aside: Sequence[Doubt]  # about the pods that got no verdict
 
     @property
     def nodes(self) -> Nodes:
         return self.view.nodes
 
-    def guesses(self, witness: Json, pods: Sequence[Pod]) -> list[str]:
-        """Return the guesses that a finding rests on. `witness` is an assertion that holds if it is true."""
+    @cached_property
+    def pool_doubts(self) -> list[str]:
+        """Why the cluster may have more pools."""
+        unread = [_said(doubt) for doubt in doubts_in(self.view.cluster.remarks) if _may_add_nodes(doubt)]
+        partial = "the repository describes only pools that are added to a cluster, which has others too"
+        return [*unread, partial] if self.is_partial else unread
+
+    @cached_property
+    def pod_doubts(self) -> list[str]:
+        """Why it may have more pods."""
+        doubts = doubts_in([*self.view.cluster.remarks, *self.set_aside])
+        reasons = [_said(doubt) for doubt in doubts if Effect.ADD_PODS in doubt.could]
+        if any(pod.source in ("flyte", "polyaxon") for pod in self.view.pods):
+            reasons.append("a platform's users start pods that the repository does not hold")
+        return reasons
+
+    def guesses(self, pods: Sequence[Pod], of_pod: Callable[[Pod], list[str]]) -> list[str]:
+        """Return why a finding is only possible. One pod that is sure to be affected makes it certain."""
         first: list[str] = []
-        sure_first = sorted(pods, key=lambda pod: pod.id in self.pairing_doubts)
-        for pod in sure_first[:_MOST_WITNESSES]:
-            guesses = self._guesses_for(witness, pod)
+        for pod in sorted(pods, key=lambda pod: bool(self._may_be_elsewhere(pod)))[:_MOST_WITNESSES]:
+            guesses = self._may_be_elsewhere(pod) or of_pod(pod)
             if not guesses:
                 return []
             first = first or guesses
         return first[:_MOST_GUESSES]
 
-    def _guesses_for(self, witness: Json, pod: Pod) -> list[str]:
+    def _may_be_elsewhere(self, pod: Pod) -> list[str]:
+        if pod.other_clusters:
+            return [f"{pod.workload} may not run on this cluster. Say where it does with --cluster."]
+        if places.aside_folder(within(Path(pod.template.at.file), self.folder)):
+            return [f"{pod.workload} lies among tests or in a manual, so it may never be deployed"]
+        return []
+
+    def unless(self, assertion: Json, wanted: type[Holds | Broken], pod: Pod) -> list[str]:
+        """Return what stands in the way of being sure that a rule has the `wanted` result for a pod."""
         try:
-            plan = plans.plan(validate(Rule, witness), self.nodes, [pod])
-            plan = replace(plan, remarks=list(filter(_is_of_cluster, plan.remarks)))
-            doubts = self.engine.check(plan, explained=False, strict=False).unproven
+            plan = plans.plan(validate(Rule, assertion), self.nodes, [pod])
+            [result] = self.engine.results(plan, [pod], strict=False)
         except InputError as error:
             return [error.problems[0].cause]
-        guesses = [f"{doubt}. {left_out.step_for(doubt)}" for doubt in doubts]
-        if pod.id in self.pairing_doubts:
-            guesses.append(self.pairing_doubts[pod.id])
-        return guesses
+        if isinstance(result, Undecided):
+            return [_said(reason) for reason in with_subjects((pod, own) for own in result.reasons)]
+        return self.could_change(pod) if isinstance(result, wanted) else [f"{pod.id} may not be affected"]
+
+    def could_change(self, pod: Pod) -> list[str]:
+        """Return what was not read or run, and is known to change pods such as this one."""
+        reach = self.view.reaches[pod.id]
+        own = doubts_in([*pod.notes, *reach.notes])
+        doubts = (doubt for doubt in reach.doubts if doubt in own or _changes_pods(doubt))
+        return [_said(doubt) for doubt in doubts if Effect.LET_ON in doubt.could]
 
     def try_nodes(
         self, change: Callable[[Node], Node | None], affected: Sequence[Pod], problem: Problem
@@ -100,12 +132,27 @@ class Inquiry:
         return FixTrial(remaining, stranded, displaced)
 
 
-def _is_of_cluster(remark: Remark) -> bool:
-    """Say whether a remark is known to bear on other pods. The report's opening counts all the rest."""
-    content = remark.left_out.content if remark.left_out else None
-    if not remark.scope:
-        return remark.code is not Code.NAMESAKE_POOL
-    return content is not None and classify(content) in (Role.CHANGES_PODS, Role.MAKES_NODES)
+def _said(remark: Remark) -> str:
+    return f"{remark}. {left_out.step_for(remark)}"
+
+
+def _role(doubt: Doubt) -> Role | None:
+    return classify(doubt.left_out.content) if doubt.left_out and doubt.left_out.content else None
+
+
+def _changes_pods(doubt: Doubt) -> bool:
+    """A doubt that could do anything only says that nothing is known of its effect."""
+    return _role(doubt) is Role.CHANGES_PODS or doubt.could is not Effect.ANY
+
+
+def _may_add_nodes(doubt: Doubt) -> bool:
+    """Of a workload's objects and files that could do anything, only those that show some sign count."""
+    if doubt.could is not Effect.ANY or not doubt.scope:
+        return Effect.ADD_NODES in doubt.could
+    if _role(doubt) in (Role.MAKES_NODES, Role.EXPANDS):
+        return True
+    text = unread.text_of(Path(doubt.at.file))
+    return bool(unread.makes_pools(text)) or (not _role(doubt) and governs_in_text(text))
 
 
 def toleration_of(taint: Taint) -> Json:

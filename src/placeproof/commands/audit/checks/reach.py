@@ -5,19 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of
-from placeproof.commands.audit.checks.roles import (
-    accelerator_nodes,
-    critical_noun,
-    is_accelerator_resource,
-    is_cpu_only,
-)
 from placeproof.commands.audit.model import AuditFinding, FixTrial
 from placeproof.data import Json, place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, counted, listed
-from placeproof.model import podspec, providers
+from placeproof.model import podspec, providers, traits
 from placeproof.model.cluster import Node
 from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
@@ -27,7 +22,7 @@ from placeproof.model.requests import requested
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
 from placeproof.rules import plans
-from placeproof.rules.assertions import Undecided
+from placeproof.rules.assertions import Broken, Undecided
 from placeproof.rules.outlooks import with_subjects
 
 _MEANS_SPOT = re.compile("spot|interrupt|preempt", re.IGNORECASE)
@@ -43,15 +38,27 @@ class _Check:
         return bool(reach.likely & self.members)
 
 
+def _critical_noun(inquiry: Inquiry, pod: Pod) -> str:
+    return traits.critical_noun(pod, inquiry.view.reaches[pod.id].admitted or pod.manifest)
+
+
+def _asks_for_accelerator(pod: Pod, reach: Reach) -> bool:
+    return traits.asks_for_accelerator(reach.admitted or pod.manifest)
+
+
+def _cpu_pods(inquiry: Inquiry) -> list[Pod]:
+    plain = (pod for pod, reach in inquiry.view.judged if not _asks_for_accelerator(pod, reach))
+    return [pod for pod in plain if pod.template.kind != "DaemonSet"]
+
+
 def cpu_on_accelerator(inquiry: Inquiry) -> Iterator[AuditFinding]:
-    pods = [pod for pod, reach in inquiry.view.judged if is_cpu_only(pod, reach)]
-    yield from _findings(
-        inquiry, _Check("cpu-on-accelerator", "accelerator", accelerator_nodes(inquiry)), pods
-    )
+    # A pool that is named accelerator would stand in the place of the built-in set.
+    nodes = frozenset(node.name for node in inquiry.view.cluster.nodes if providers.is_accelerator(node))
+    yield from _findings(inquiry, _Check("cpu-on-accelerator", "accelerator", nodes), _cpu_pods(inquiry))
 
 
 def critical_on_spot(inquiry: Inquiry) -> Iterator[AuditFinding]:
-    pods = [pod for pod, _ in inquiry.view.judged if critical_noun(inquiry, pod)]
+    pods = [pod for pod, _ in inquiry.view.judged if _critical_noun(inquiry, pod)]
     yield from _findings(inquiry, _Check("critical-on-spot", "spot", inquiry.nodes.maybe("spot")), pods)
 
 
@@ -107,9 +114,9 @@ def _own_cause(check: _Check, pod: Pod, reach: Reach, node: Node) -> tuple[str, 
 def _subject(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> str:
     if check.set_name == "accelerator":
         return f"{counted(len(pods), 'pod')} with no accelerator request"
-    nouns = dict.fromkeys(critical_noun(inquiry, pod) or "" for pod in pods)
+    nouns = dict.fromkeys(_critical_noun(inquiry, pod) for pod in pods)
     if len(pods) == 1:
-        return f"a {critical_noun(inquiry, pods[0])}"
+        return f"a {_critical_noun(inquiry, pods[0])}"
     return f"{len(pods):,} critical pods ({', '.join(nouns)})"
 
 
@@ -128,8 +135,6 @@ def _finding(
     nodes: object = check.set_name
     if is_whole:
         nodes = {"pool": pools[0]} if len(pools) == 1 else [{"pool": pool} for pool in pools]
-    # In a `can` rule a list means each of them, and one is enough here.
-    witness = {"can": nodes if len(pools) == 1 else check.set_name}
     at, *also_at = lines_of(lines) or lines_of(pod.template.at for pod in pods) or [view.cluster.at]
     return AuditFinding(
         check=check.name,
@@ -140,8 +145,7 @@ def _finding(
         also_at=also_at,
         message=message,
         change=change,
-        guesses=inquiry.guesses(witness, pods),
-        rule={"never": nodes},
+        guesses=inquiry.guesses(pods, partial(inquiry.unless, {"never": nodes}, Broken)),
     )
 
 
@@ -171,20 +175,25 @@ def _of_open_pool(inquiry: Inquiry, check: _Check, pool: str, pods: Sequence[Pod
         )
         trial = inquiry.try_nodes(lambda node: None if node.name in inside else node, pods, reaches)
     finding = _finding(inquiry, check, pods, [pool], [sample.at], message=message, change=change)
+    # An autoscaler starts such a machine only for a pod that asks for it, and that this pool takes.
+    if inside != view.pools[pool]:
+        users = (reach for pod, reach in view.judged if _asks_for_accelerator(pod, reach))
+        if not any(reach.likely & inside for reach in users):
+            finding = replace(finding, guesses=["no pod that was read would have it start such a node"])
     return replace(finding, trial=trial)
 
 
 def _taint_for(inquiry: Inquiry, check: _Check, node: Node) -> Taint:
     """Return a taint that the pods which belong on the node already tolerate, or else the usual one."""
     if check.set_name == "accelerator":
-        devices = sorted(filter(is_accelerator_resource, node.allocatable))
+        devices = sorted(filter(providers.is_accelerator_resource, node.allocatable))
         # With the device's own name as its key, many clusters add the toleration to the pods that ask for it.
         key = "nvidia.com/gpu" if "nvidia.com/gpu" in devices or not devices else devices[0]
         belonging = [pod for pod, _ in inquiry.view.judged if key in requested(pod.manifest)]
         pattern = re.compile(re.escape(key))
         usual = Taint(key, "true", "NoSchedule")
     else:
-        belonging = [pod for pod, _ in inquiry.view.judged if not critical_noun(inquiry, pod)]
+        belonging = [pod for pod, _ in inquiry.view.judged if not _critical_noun(inquiry, pod)]
         pattern = _MEANS_SPOT
         usual = Taint("capacity", "spot", "NoSchedule")
     for toleration in (toleration for pod in belonging for toleration in podspec.tolerations(pod.manifest)):
@@ -266,10 +275,8 @@ def possible(inquiry: Inquiry) -> Iterator[AuditFinding]:
     """Yield what no pod is known to do, and some would if a guess turned out otherwise."""
     judged = inquiry.view.judged
     suspects = {
-        ("critical-on-spot", "never", "spot"): [pod for pod, _ in judged if critical_noun(inquiry, pod)],
-        ("cpu-on-accelerator", "never", "accelerator"): [
-            pod for pod, reach in judged if is_cpu_only(pod, reach)
-        ],
+        ("critical-on-spot", "never", "spot"): [pod for pod, _ in judged if _critical_noun(inquiry, pod)],
+        ("cpu-on-accelerator", "never", "accelerator"): _cpu_pods(inquiry),
         ("pending", "can", "all"): [
             pod for pod, reach in judged if reach.likely and pod.template.kind != "DaemonSet"
         ],

@@ -5,23 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
 from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, closest, counted, listed
-from placeproof.files import documents
+from placeproof.files import documents, unread
 from placeproof.model import podspec, providers
-from placeproof.model.cluster import OS, Cluster, Node
+from placeproof.model.cluster import Node
 from placeproof.model.labels import Requirement, Taint
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
+from placeproof.model.remarks import doubts_in
+from placeproof.rules.assertions import Holds
 from placeproof.rules.capacity import Shortage, format_amount
 from placeproof.rules.obstacles import Obstacle
 
 _OBJECT_NAME = re.compile(r'^(.*?: )??\S+ "[^"]*" is (forbidden|invalid): ')
 _RESERVED = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
+_CAPITALS = re.compile(r"\b(?!ON_DEMAND|CAPACITY_BLOCK)[A-Z]+_[A-Z_]+\b")
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]*" not found')
 
 
@@ -45,13 +49,9 @@ def rejected(inquiry: Inquiry) -> Iterator[AuditFinding]:
         if reach.outcome == "rejected":
             by_message.setdefault(_OBJECT_NAME.sub("", reach.message), []).append(pod)
     for message, pods in by_message.items():
-        notes = inquiry.view.reaches[pods[0].id].notes
-        guesses = [str(note) for note in notes if isinstance(note, Doubt)]
         change = "Correct the field that the message names."
         if _MISSING_CLASS.search(message):
             change = "Correct the class's name, or add the class."
-            if inquiry.pod_doubts:
-                guesses.append("something that was not judged may create the class")
         at, *also_at = lines_of(_field_in(message, pod) for pod in pods) or [inquiry.view.cluster.at]
         yield AuditFinding(
             check="rejected",
@@ -62,9 +62,21 @@ def rejected(inquiry: Inquiry) -> Iterator[AuditFinding]:
             also_at=also_at,
             message=f"admission refuses {counted(len(pods), 'pod')}: {message}",
             change=change,
-            guesses=guesses,
-            rule={"can": "all"},
+            guesses=inquiry.guesses(pods, partial(_may_be_admitted, inquiry)),
         )
+
+
+def _may_be_admitted(inquiry: Inquiry, pod: Pod) -> list[str]:
+    reach = inquiry.view.reaches[pod.id]
+    if "RuntimeClass" in reach.message and _MISSING_CLASS.search(reach.message):
+        return ["the cloud or an operator may create the class"]
+    if _MISSING_CLASS.search(reach.message):
+        code = (unread.text_of(Path(file)) for file in inquiry.view.cluster.files_read)
+        if inquiry.pod_doubts or any(re.search("priority_?class", text, re.IGNORECASE) for text in code):
+            return ["something that was not judged may create the class"]
+    if re.search(r"\.(selector|containers|template)\S*: Required value", reach.message):
+        return ["it is not whole, so it may be a patch"]
+    return [str(doubt) for doubt in doubts_in(reach.notes)] or inquiry.could_change(pod)
 
 
 def _field_in(message: str, pod: Pod) -> Location:
@@ -93,32 +105,25 @@ def _field_in(message: str, pod: Pod) -> Location:
 
 def pending(inquiry: Inquiry) -> Iterator[AuditFinding]:
     by_cause: dict[_Cause, list[tuple[Pod, Location]]] = {}
-    unread_pools = _unread_pools(inquiry.view.cluster)
     for pod, reach in inquiry.view.judged:
-        # Charts ship a DaemonSet for Windows, which makes no pod where there is no such node.
-        is_idle = (
-            pod.template.kind == "DaemonSet" and podspec.node_selector(pod.manifest).get(OS) == "windows"
-        )
-        if reach.outcome == "unschedulable" and not is_idle:
+        if reach.outcome == "unschedulable" and not _is_idle(pod, reach):
             cause = _cause(reach)
-            if unread_pools and not cause.taints:
-                cause = _for_want_of(unread_pools[0])
             by_cause.setdefault(cause, []).append((pod, cause.at if cause.at.file else pod.template.at))
     for cause, uses in by_cause.items():
         yield _pending_finding(inquiry, cause, [pod for pod, _ in uses], lines_of(at for _, at in uses))
 
 
-def _unread_pools(cluster: Cluster) -> list[Doubt]:
-    """Return the doubts about whatever makes nodes that are not known."""
-    return [
-        doubt for doubt in doubts_in(cluster.remarks) if not doubt.scope and Effect.ADD_NODES in doubt.could
-    ]
+def _is_idle(pod: Pod, reach: Reach) -> bool:
+    """A DaemonSet makes no pod for a node that it does not select or tolerate, so none is Pending."""
+    checks = reach.checks or {}
+    return pod.template.kind == "DaemonSet" and checks["affinity"].isdisjoint(checks["taint"])
 
 
-def _for_want_of(note: Remark) -> _Cause:
-    """Return the one cause for all pods that may be meant for the pools which are missing."""
-    change = "Give a dump of the nodes with --cluster, to see whether the other pools take them."
-    return _Cause("none of the pools that could be read takes them", change, at=note.at)
+def _may_land(inquiry: Inquiry, pod: Pod) -> list[str]:
+    wanted = " ".join(part.text for part in podspec.constraints(pod.manifest) if part.kind != "toleration")
+    if capitals := _CAPITALS.search(wanted):
+        return [f"{capitals[0]} may be a placeholder"]
+    return inquiry.pool_doubts or inquiry.unless({"pending": True}, Holds, pod)
 
 
 def _pending_finding(
@@ -143,8 +148,7 @@ def _pending_finding(
         message=f"{counted(len(pods), 'pod')} can land nowhere: {cause.text}",
         change=cause.change,
         trial=trial,
-        guesses=inquiry.pool_doubts[:1] or inquiry.guesses({"pending": True}, pods),
-        rule={"can": "all"},
+        guesses=inquiry.guesses(pods, partial(_may_land, inquiry)),
     )
 
 

@@ -1,0 +1,146 @@
+"""Finds all that a folder holds, and gives each cluster its workloads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from placeproof import progress
+from placeproof.discovery import entries, left_out, pairing, sites, survey, walk
+from placeproof.discovery.deploying import Deployer
+from placeproof.discovery.pairing import Pairing
+from placeproof.discovery.reading import ReadEntry
+from placeproof.discovery.request import Request
+from placeproof.discovery.site import Site
+from placeproof.errors import Location, counted, input_error
+from placeproof.gitops.context import Setting
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
+from placeproof.model.pod import Contribution
+from placeproof.model.remarks import A_FILE, Doubt, Effect, Remark, Scope, assumed, doubts_in
+from placeproof.model.unread import unreadable
+from placeproof.policy.policy import STATE_CLUSTER
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundCluster:
+    """A cluster with all that is taken to run on it."""
+
+    path: Path
+    cluster: Cluster
+    contributions: Sequence[Contribution]
+    setting: Setting
+    reasons: Mapping[str, str]  # why each entry point is taken to run here, by its path
+    is_partial: bool  # the folder holds only pools that are added to it
+    remarks: Sequence[Remark]  # about the files near it that were not read
+
+
+def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
+    """Return the clusters, and remarks about what is on none of them."""
+    folder = request.folder
+    listing = walk.walk(folder, request.setting.ignore)
+    progress.say(f"looking through {counted(len(listing.files), 'file')}")
+    surveyed = survey.survey(listing.files, request.variables)
+    taken = surveyed.taken
+    _leave_out_clusters_files(surveyed, request.clusters)
+    results, unread = entries.find(surveyed, request)
+    all_sites = sites.find(surveyed, results, request)
+    for site in all_sites:
+        taken |= site.cluster.files_read if site.cluster else set()
+    taken.update(str(path) for result in results for path in result.included)
+    taken.update(map(str, request.named_files))
+    unread += [*listing.not_judged, *left_out.unread_files(listing.files, taken, request)]
+    pairings = {result: pairing.of_entry(result, all_sites, folder) for result in results}
+    strays = [remark for result, own in pairings.items() for remark in _without_cluster(result, own)]
+    strays += (doubt for site in all_sites if not site.cluster for doubt in _only_pods(site.doubts))
+    near: dict[Site, list[Remark]] = {site: list(site.doubts) for site in all_sites}
+    for remark in _scoped(unread, request):
+        own = pairing.of_path(Path(remark.at.file), all_sites, folder).sites
+        for site in own:
+            near[site].append(remark)
+        if not own or not all(site.cluster for site in own):
+            strays += _only_pods([remark])
+    deployer = Deployer(request)
+    found = []
+    for site in all_sites:
+        if site.cluster:
+            paired = {result: own for result, own in pairings.items() if site in own.sites}
+            contributions, setting = deployer.on(site, paired)
+            with_pods = {own.scope.workload for own in contributions if own.pods}
+            found.append(
+                FoundCluster(
+                    path=site.path,
+                    cluster=site.cluster,
+                    contributions=contributions,
+                    setting=setting,
+                    reasons=_reasons(paired, with_pods, request),
+                    is_partial=site.base is None,
+                    remarks=near[site],
+                )
+            )
+    return found, list(_scoped(strays, request))
+
+
+def _leave_out_clusters_files(surveyed: survey.Survey, clusters: Sequence[Cluster]) -> None:
+    """What a stated cluster has read is no workload, unless it makes pods."""
+    read = frozenset[str]().union(*(cluster.files_read for cluster in clusters))
+    for path, items in list(surveyed.manifests.items()):
+        if str(path) in read and all(classify(item) not in (Role.MAKES_PODS, Role.EXPANDS) for item in items):
+            del surveyed.manifests[path]
+
+
+def _reasons(paired: Mapping[ReadEntry, Pairing], with_pods: set[str], request: Request) -> dict[str, str]:
+    reasons = {}
+    for result, own in paired.items():
+        name = result.entry.name
+        if name in with_pods or f"{name}/task" in with_pods:
+            reasons[request.shown(result.entry.path)] = own.reason
+    return reasons
+
+
+def _without_cluster(result: ReadEntry, own: Pairing) -> Iterator[Remark]:
+    """Yield a doubt for an entry that may make pods, if it has no cluster or one that cannot be read."""
+    entry = result.entry
+    scope = Scope(entry.name, is_isolated=True, is_discovered=True)
+    if entry.listed and not any(site.cluster for site in own.sites):
+        raise input_error(entry.listed[0].at, f"the workload {entry.name!r} has no cluster", STATE_CLUSTER)
+    if not entry.listed:
+        doubts = (left_out.of_problem(problem, entry.path) for problem in result.problems.found)
+        yield from (replace(doubt, scope=scope, could=Effect.ADD_PODS) for doubt in doubts)
+    unread = [site.name for site in own.sites if not site.cluster]
+    if (own.sites and not unread) or not _may_make_pods(result):
+        return
+    reason = f"its cluster, {unread[0]}, cannot be read" if unread else own.reason
+    cause = f"the workload {entry.name} is not judged, since {reason}"
+    doubt = assumed(
+        Code.UNKNOWN_CLUSTER,
+        cause,
+        Location(str(entry.files[0])) if entry.files else entry.at,
+        STATE_CLUSTER,
+        could=Effect.ADD_PODS,
+    )
+    yield replace(doubt, left_out=A_FILE, scope=scope)
+
+
+def _may_make_pods(result: ReadEntry) -> bool:
+    if result.entry.source in ("flyte", "jupyterhub", "polyaxon"):
+        return True
+    if any(context.problems.found or doubts_in(context.ledger) for context in result.contexts):
+        return True
+    unread = doubts_in(filter(None, map(unreadable, result.items)))
+    return any(Effect.ADD_PODS in doubt.could for doubt in unread)
+
+
+def _only_pods(remarks: Iterable[Remark]) -> Iterator[Remark]:
+    """What is on no known cluster changes none of them. But its own pods could break a rule."""
+    for remark in remarks:
+        yield replace(remark, could=Effect.ADD_PODS) if isinstance(remark, Doubt) else remark
+
+
+def _scoped(remarks: Iterable[Remark], request: Request) -> Iterator[Remark]:
+    """Give each remark a workload of its own, named for its file."""
+    for remark in remarks:
+        scope = Scope(request.shown(Path(remark.at.file)), is_discovered=True)
+        yield remark if remark.scope else replace(remark, scope=scope)

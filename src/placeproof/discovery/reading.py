@@ -1,0 +1,113 @@
+"""An entry point of workloads. It is read once, and then rendered for each cluster that it runs on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from placeproof.data import Json
+from placeproof.discovery import flyte, places, polyaxon
+from placeproof.discovery.request import Request
+from placeproof.errors import Location, Problems
+from placeproof.files import placeholders
+from placeproof.gitops.context import Context, Setting
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import Cluster
+from placeproof.policy import variants
+from placeproof.policy.base import validate
+from placeproof.policy.variants import Variant
+from placeproof.policy.workload import Workload
+from placeproof.tools.parallel import side_by_side
+from placeproof.workloads import read_all
+
+
+@dataclass(frozen=True, eq=False)
+class EntryPoint:
+    source: str  # a workload's key, such as kustomize
+    path: Path  # the file or folder by which people know it
+    files: tuple[Path, ...]  # its manifests, its kustomization or its values
+    is_whole: bool = False  # its manifests are all that is in the folder `path`
+    chart: Path | None = None
+    values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
+    hints: tuple[str, ...] = ()  # words other than its path that say where it runs
+    name: str = ""  # it is given once all entries are known
+    listed: tuple[Variant, ...] = ()  # for a workload that the policy lists
+
+    @property
+    def at(self) -> Location:
+        if self.chart and not self.files:
+            return Location(str(self.chart / "Chart.yaml"), 1)
+        return Location(str(self.files[-1] if self.files else self.path), 1)
+
+
+@dataclass(eq=False)
+class ReadEntry:
+    entry: EntryPoint
+    contexts: list[Context] = field(default_factory=list)
+    problems: Problems = field(default_factory=Problems)  # those that kept it from having a context
+
+    @cached_property
+    def included(self) -> set[Path]:
+        """Every file that was read."""
+        return set(self.entry.files).union(*(context.intake.included for context in self.contexts))
+
+    @property
+    def items(self) -> list[Json]:
+        return [item for context in self.contexts for item in context.items]
+
+    @cached_property
+    def node_makers(self) -> list[Json]:
+        makers = (item for item in self.items if classify(item) is Role.MAKES_NODES)
+        return [item for item in makers if not placeholders.doubt_about(item)]
+
+
+def read(entries: Sequence[EntryPoint], request: Request) -> list[ReadEntry]:
+    """Read some entries, before it is known which clusters they run on."""
+    return side_by_side(
+        lambda entry: read_one(entry, request, request.setting), entries, "rendering workloads"
+    )
+
+
+def read_one(
+    entry: EntryPoint, request: Request, setting: Setting, cluster: Cluster | None = None
+) -> ReadEntry:
+    result = ReadEntry(entry)
+    with result.problems.gather():
+        result.contexts = read_all(
+            entry.listed or _variants(entry, request, cluster), setting, result.problems
+        )
+    return result
+
+
+def _variants(entry: EntryPoint, request: Request, cluster: Cluster | None) -> list[Variant]:
+    shared: Json = {"judgeAs": request.written.judge_as} if request.written.judge_as else {}
+    # What a test or a manual holds is judged, and it guards nothing else.
+    shared["isolated"] = places.aside_folder(entry.path.relative_to(request.folder)) is not None
+    found = []
+    for name, keys in _workloads(entry, cluster).items():
+        workload = validate(Workload, request.with_variables(keys | shared, entry.at))
+        found += variants.expand(name, workload, {}, entry.at)
+    return [replace(variant, is_discovered=True) for variant in found]
+
+
+def _workloads(entry: EntryPoint, cluster: Cluster | None) -> Json:
+    """Return an entry as a policy's workloads."""
+    name = entry.name or (entry.chart or entry.path).name
+    paths = list(map(str, entry.files))
+    values: list[object] = [*(paths or entry.values)]
+    if entry.source == "flyte":
+        source = {"version": flyte.newest_version(entry.values), "values": values}
+        return {
+            f"{name}/{task}": keys for task, keys in flyte.workloads(source, cluster, ranged=False).items()
+        }
+    if entry.source == "polyaxon":
+        return {name: polyaxon.with_each_preset({path.stem: str(path) for path in entry.files})}
+    if entry.source == "jupyterhub":
+        return {name: {"jupyterhub": {"values": values}}}
+    if entry.chart:
+        return {name: {"helm": {"chart": str(entry.chart), **({"values": paths} if paths else {})}}}
+    if entry.source == "kustomize":
+        return {name: {"kustomize": str(entry.path)}}
+    return {name: {"manifest": str(entry.path) if entry.is_whole else paths}}

@@ -1,0 +1,58 @@
+"""The form in which a discovered pod is judged by `never` and `only`, if it lands nowhere as it is written.
+
+What stops it here may not stop it for good: a policy has exemptions, and a class may come from unread code.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from placeproof.data import Json, copy, mapping
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
+from placeproof.model.objects import name_of
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution, Doubt, Effect, Remark
+
+_CLASSES = {"priorityClassName": "PriorityClass", "runtimeClassName": "RuntimeClass"}
+
+
+def relaxed(pod: Pod, cluster: Cluster) -> Pod:
+    """Return a pod that no validating policy judges, without what it needs and the cluster lacks."""
+    manifest = copy(pod.manifest)
+    spec = mapping(manifest, "spec")
+    notes: list[Remark] = []
+    for key, kind in _CLASSES.items():
+        name = spec.get(key)
+        if isinstance(name, str) and name and not _has_class(cluster, kind, name):
+            del spec[key]
+            text = f"{pod.id} names the {kind} {name!r}, which was not found, so it is judged without that"
+            notes.append(
+                Caution(Code.LANDS_NOWHERE, text, pod.template.at, "Correct the name, or add the class.")
+            )
+            if kind == "RuntimeClass":
+                notes.append(_unmet(pod, f"the RuntimeClass {name!r}"))
+    spec.pop("schedulingGates", None)
+    if _dropped(mapping(spec, "affinity"), "podAffinity"):
+        notes.append(_unmet(pod, "another pod beside it"))
+    if _dropped(spec, "resourceClaims"):
+        for container in (*spec.get("containers", ()), *spec.get("initContainers", ())):
+            mapping(container, "resources").pop("claims", None)
+        notes.append(_unmet(pod, "a device"))
+    return replace(pod.with_manifest(manifest), is_exempt=True, notes=(*pod.notes, *notes))
+
+
+def _has_class(cluster: Cluster, kind: str, name: str) -> bool:
+    is_built_in = kind == "PriorityClass" and name.startswith("system-")
+    return is_built_in or any((item["kind"], name_of(item)) == (kind, name) for item in cluster.objects)
+
+
+def _dropped(parent: Json, key: str) -> bool:
+    return bool(parent.pop(key, None))
+
+
+def _unmet(pod: Pod, need: str) -> Doubt:
+    """Without its need the pod reaches more nodes, so only a rule that holds is proven."""
+    text = f"{pod.id} needs {need}, and only that could keep it from breaking the rule"
+    fix = "Let a taint or a selector decide."
+    return Doubt(Code.UNMET_NEED, text, pod.template.at, fix, could=Effect.KEEP_OFF)

@@ -1,0 +1,98 @@
+"""Makes a discovered template fit to be judged, where what it leaves open has no bearing on placement.
+
+No one has said how such a file is filled in, so the notations of scripts and of Jinja count as placeholders.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from placeproof.data import Json, copy, leaves, mapping, maps
+from placeproof.errors import InputError
+from placeproof.files.placeholders import ANY_NAME, as_name, bears_on_placement
+from placeproof.files.variables import PLACEHOLDER
+from placeproof.model import podspec
+from placeproof.model.classify import Role, classify
+from placeproof.model.objects import group_of
+from placeproof.model.placement import is_placement_key
+from placeproof.model.template import Template, Unfilled
+
+T = TypeVar("T")
+UNWRITTEN = "UNWRITTEN_FILE"  # a key of each ConfigMap or Secret whose other keys are not known
+_BARE_JINJA = re.compile(r"(?m)(^ *(?:- +)*(?:[\w./-]+: +)?(?<=[:-] ) *)\{\{(?P<name>[^{}\n]*)\}\}")
+_OTHER_NOTATION = re.compile(r"\{\{[^{}]*\}\}|\$\([\w.]+\)|\$[A-Za-z_]\w*|<[\w -]+>")
+_CAPITALS = re.compile(
+    r"(?<![\w${])_*[A-Z][A-Z0-9]*_[A-Z0-9_]*[A-Z0-9]_*(?![\w}])"
+)  # no valid name has these
+_NAMES = (*ANY_NAME, "generateName", "namespace", "claimName", "storageClassName")
+_NUMBERS = ("replicas", "parallelism", "completions", "containerPort", "port")
+_OF_A_QUEUE = re.compile("queue|kueue|volcano|yunikorn|kai\\.|runai", re.IGNORECASE)
+
+
+def parsed(text: str, parse: Callable[[str], T]) -> T:
+    """Parse YAML. If it is none because values start with Jinja's braces, those become placeholders."""
+    try:
+        return parse(text)
+    except InputError as error:
+        if "{%" in text or not _BARE_JINJA.search(text):
+            raise
+        try:
+            return parse(_BARE_JINJA.sub(lambda match: match[1] + _placeholder(match["name"]), text))
+        except InputError:
+            raise error from None
+
+
+def in_one_notation(item: Json) -> Json:
+    """Return an object in whose names and placement fields each placeholder is written as ${name}."""
+    if classify(item) is not Role.MAKES_PODS or group_of(item) == "argoproj.io":  # Argo fills its own
+        return item
+    item = copy(item)
+    for path, parent, key in leaves(item):
+        is_name = key in _NAMES and "env" not in path and not any(map(is_placement_key, path))
+        if isinstance(parent[key], str) and (is_name or bears_on_placement(path)):
+            parent[key] = _OTHER_NOTATION.sub(lambda match: _placeholder(match[0]), parent[key])
+            if (is_name and key != "name") or path[-2:] == ("metadata", "name"):
+                parent[key] = _CAPITALS.sub(lambda match: _placeholder(match[0]), parent[key])
+    return item
+
+
+def _placeholder(expression: str) -> str:
+    name = re.sub(r"\W+", "_", expression).strip("_0123456789") or "value"
+    return f"${{{name}}}"
+
+
+def filled(item: Json) -> Json:
+    """Return an object with a stand-in for each placeholder in a name, a label or a count."""
+    if classify(item) is not Role.MAKES_PODS:
+        return item
+    item = copy(item)
+    for path, parent, key in leaves(item):
+        if not isinstance(parent[key], str) or not PLACEHOLDER.search(parent[key]):
+            continue
+        if any(map(is_placement_key, path)):
+            is_harmless = "labelSelector" in path and "podAffinity" not in path
+        else:
+            is_label = path[-2:-1] in (("labels",), ("matchLabels",)) and not _OF_A_QUEUE.search(path[-1])
+            is_harmless = is_label or key in _NAMES
+            if key in _NUMBERS:
+                parent[key] = 1
+                continue
+        if is_harmless:
+            parent[key] = PLACEHOLDER.sub(as_name, parent[key])
+    return item
+
+
+def with_images(template: Template) -> Template:
+    """Return a template in which each container has an image. The deployment may be what sets it."""
+    if all(container.get("image") for container in podspec.containers(template.pod)):
+        return template
+    pod = copy(template.pod)
+    owner = copy(template.owner)
+    for spec in (mapping(pod, "spec"), mapping(podspec.template_of(owner) if owner else {}, "spec")):
+        for container in (*maps(spec, "containers"), *maps(spec, "initContainers")):
+            container["image"] = container.get("image") or "${image}"
+    unfilled = Unfilled("image", "${image}", ("spec", "containers", "image"), template.at)
+    return replace(template, pod=pod, owner=owner, unfilled=(*template.unfilled, unfilled))

@@ -1,0 +1,230 @@
+"""Writes the gate for a whole repository: three rules, with what breaks them today as their exceptions."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from placeproof.data import Json, fingerprint
+from placeproof.engine import Engine, suite
+from placeproof.engine.suite import Case
+from placeproof.engine.world import World, of_policy
+from placeproof.errors import Problems, shown
+from placeproof.files import documents
+from placeproof.masking import masked
+from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
+from placeproof.model.objects import namespace_of
+from placeproof.model.pod import Pod
+from placeproof.model.remarks import Remark, distinct
+from placeproof.policy.base import API_VERSION
+from placeproof.rules.assertions import Broken, Undecided, in_the_way
+from placeproof.rules.pods import unknown_keys
+from placeproof.writing import draft
+
+FILE_NAME = "placement.policy.yaml"
+_RULES: list[Json] = [
+    {"name": "critical pods never land on spot", "pods": {"critical": True}, "never": "spot"},
+    {
+        "name": "only accelerator pods land on accelerator nodes",
+        "pods": {"accelerator": False, "not": {"kind": "DaemonSet"}},
+        "never": "accelerator",
+    },
+    {
+        "name": "accelerator pods land only on accelerator nodes",
+        "pods": {"accelerator": True},
+        "only": "accelerator",
+    },
+]
+_MOST_ROUNDS = 5  # to ignore one object can bring another to light
+_MOST_NOTES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """What the command line says. Paths are absolute."""
+
+    top: Path
+    clusters: Sequence[tuple[Path, Path]] = ()  # each after the folder whose workloads run on it
+    variables: Mapping[str, str] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    judge_as: str | None = None
+
+    def keys_from(self, folder: Path) -> Json:
+        """Return the keys of a policy in `folder` that say the same."""
+        top = draft.relative(self.top, folder)
+        by_scope: dict[str, list[str]] = {}
+        for scope, cluster in self.clusters:
+            by_scope.setdefault(draft.relative(scope, folder), []).append(draft.relative(cluster, folder))
+        for_all = by_scope.pop(top, None)
+        discover = {
+            "path": top,
+            "clusters": by_scope,
+            "variables": dict(self.variables),
+            "judgeAs": self.judge_as,
+        }
+        discover = {key: value for key, value in discover.items() if value}
+        # As in .gitignore, a bare name matches at any depth.
+        globs = (own if "/" in own.rstrip("/") else f"**/{own}" for own in self.ignore)
+        ignore = [{"file": os.path.normpath(f"{top}/{own}"), "because": "--ignore names it"} for own in globs]
+        keys = {"discover": discover if len(discover) > 1 else top, "cluster": for_all, "ignore": ignore}
+        return {key: value for key, value in keys.items() if value}
+
+
+def write(engine: Engine, given: Given, folder: Path) -> list[str]:
+    """Save the gate in a folder, and return what to tell the user."""
+    draft.check_free(folder, [FILE_NAME], "placeproof audit --write FOLDER")
+    path = folder / FILE_NAME
+    keys = given.keys_from(folder)
+    ignore = keys.pop("ignore", [])
+    rules: list[Json] = [rule | {"allowEmpty": True} for rule in _RULES]
+    document = {"apiVersion": API_VERSION, "kind": "Policy", **keys, "rules": rules, "ignore": ignore}
+    worlds = _with_unread_ignored(engine, document, path)
+    cases = _cases(document, path, worlds)
+    for rule in rules:
+        own = (case for case in cases if case.test.title == rule["name"])
+        rule["except"] = _exceptions((pair for case in own for pair in _unmet(engine, case)), folder)
+    left = (
+        reason for case in _cases(document, path, worlds) for reason in engine.run(case, strict=True).unproven
+    )
+    notes = [
+        f"--strict will not pass until this is settled: {reason}. {reason.fix}" for reason in distinct(left)
+    ]
+    del notes[_MOST_NOTES:]
+    if count := sum(len(rule["except"]) for rule in rules):
+        notes.append(
+            f"what breaks a rule today is under `except` ({count:,}); mend each, and remove its entry"
+        )
+    if ignore:
+        notes.append(
+            f"what could not be read is under `ignore` ({len(ignore):,}); the rules say nothing of it"
+        )
+    draft.save(folder, {FILE_NAME: _text(document)}, with_schema=False)
+    command = f"placeproof test {shlex.quote(shown(path))}"
+    return [f"wrote {shown(path)}", *(f"note: {note}" for note in notes), f"Next: {command}"]
+
+
+def _cases(document: Json, path: Path, worlds: Sequence[World]) -> list[Case]:
+    problems = Problems()
+    cases = suite.cases_in(worlds, draft.load(document, path, [worlds[0].cluster]), problems)
+    problems.check()
+    return cases
+
+
+def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> list[World]:
+    """Add an `ignore` entry for all that stands in the way of a rule. Return the worlds with those."""
+    entries: list[Json] = document["ignore"]
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        policy = draft.load(document, path, options=engine.options)
+        worlds = of_policy(policy, engine.options)
+        doubts = [doubt for case in _cases(document, path, worlds) for doubt in _in_the_way(engine, case)]
+        known = [{**entry, "because": ""} for entry in entries]
+        new = [
+            own for own in draft.ignore_entries(doubts, path.parent) if {**own, "because": ""} not in known
+        ]
+        if not (new and rounds_left):
+            break
+        entries += new
+    unused = policy.ignore.unmatched()
+    places = {note.at for note in unused}
+    entries[:] = [
+        entry for entry, own in zip(entries, policy.file.ignore, strict=True) if own.at() not in places
+    ]
+    return [replace(world, cluster=_without(unused, world.cluster)) for world in worlds]
+
+
+def _without(remarks: Sequence[Remark], cluster: Cluster) -> Cluster:
+    return replace(cluster, remarks=tuple(own for own in cluster.remarks if own not in remarks))
+
+
+def _in_the_way(engine: Engine, case: Case) -> Iterator[Remark]:
+    """Yield what would make a rule unproven, once the pods that break it are left out."""
+    finding = engine.run(case, strict=True)
+    plan = engine.ready(case).plan
+    assert plan
+    yield from finding.unproven
+    if finding.status == "failed":
+        yield from in_the_way(plan.remarks, strict=True)
+        for _, result in _unmet(engine, case):
+            yield from result.reasons if isinstance(result, Undecided) else ()
+
+
+def _unmet(engine: Engine, case: Case) -> Iterator[tuple[Pod, Broken | Undecided]]:
+    plan = engine.ready(case).plan
+    assert plan
+    for pod, result in zip(plan.candidates, engine.results(plan, plan.candidates, strict=True), strict=True):
+        if isinstance(result, Broken | Undecided):
+            yield pod, result
+
+
+def _exceptions(unmet: Iterable[tuple[Pod, Broken | Undecided]], folder: Path) -> list[Json]:
+    """Return an entry for each cause. A pod that has several is listed under the first."""
+    by_reason: dict[str, list[Json]] = {}
+    seen = set()
+    for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
+        selector = _selector(pod)
+        if fingerprint(selector) not in seen:
+            seen.add(fingerprint(selector))
+            by_reason.setdefault(_reason(pod, result, folder), []).append(selector)
+    return [{"pods": _joined(selectors), "because": reason} for reason, selectors in by_reason.items()]
+
+
+def _reason(pod: Pod, result: Broken | Undecided, folder: Path) -> str:
+    if isinstance(result, Broken):
+        fault = result.faults[0]
+        return f"TO MEND: {draft.shortened(fault.topic or fault.problem, folder)}"
+    reason = result.reasons[0]
+    if reason.code is Code.LANDS_NOWHERE:
+        return "TO MEND: it cannot run as it is written"
+    return f"NOT PROVEN YET: {draft.shortened(reason.text.removeprefix(f'{pod.id} '), folder)}"
+
+
+def _selector(pod: Pod) -> Json:
+    """A new folder can change a workload's name. So a pod goes by its own, if it has one."""
+    template = pod.template
+    unknown = unknown_keys(pod)
+    selector: Json = {"kind": template.kind}
+    if pod.source not in ("manifest", "kustomize", "helm"):
+        selector = {"workload": pod.workload}
+        selector |= {"variant": pod.variant[0]} if pod.variant else {}
+    elif "name" in unknown:
+        selector["workload"] = pod.workload
+    else:
+        selector |= {} if "namespace" in unknown else {"namespace": namespace_of(pod.manifest)}
+        selector["name"] = glob.escape(template.name)
+    return selector if template.role == "main" else selector | {"role": template.role}
+
+
+def _joined(selectors: Sequence[Json]) -> Json | list[Json]:
+    """Make one of the selectors that differ only in their name."""
+    by_rest: dict[str, list[Json]] = {}
+    for selector in selectors:
+        by_rest.setdefault(fingerprint({**selector, "name": "name" in selector}), []).append(selector)
+    joined = [
+        own[0] | {"name": [one["name"] for one in own]} if own[1:] else own[0] for own in by_rest.values()
+    ]
+    return joined if joined[1:] else joined[0]
+
+
+def _text(document: Json) -> str:
+    """Return the gate with one line for each exception, and for each entry of `ignore`."""
+
+    def flow(value: object) -> str:
+        return documents.dump(value, flow=True)
+
+    def entries(items: Iterable[Json], indent: str) -> Iterator[str]:
+        return (f"{indent}- {flow(item | {'because': masked(item['because'])})}" for item in items)
+
+    lines = ["# These rules cover every pod and pool that is found here, on every run."]
+    lines += (f"{key}: {flow(value)}" for key, value in document.items() if key not in ("rules", "ignore"))
+    lines.append("rules:")
+    for rule in document["rules"]:
+        lines.append(f"  - name: {rule['name']}")
+        lines += (f"    {key}: {flow(value)}" for key, value in rule.items() if key not in ("name", "except"))
+        lines += ["    except:", *entries(rule["except"], "      ")] if rule["except"] else []
+    lines += ["ignore:", *entries(document["ignore"], "  ")] if document["ignore"] else []
+    return "\n".join(lines) + "\n"
