@@ -13,7 +13,7 @@ from placeproof.admission.matching import lacking_namespace
 from placeproof.admission.request import KEEPS_OFF, LETS_ON, AdmissionPolicy, Denial
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
-from placeproof.files import placeholders
+from placeproof.files import placeholders, stand_ins
 from placeproof.model import podspec
 from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
@@ -76,7 +76,7 @@ def quoted_in(refusal: str, draft: Draft) -> list[Doubt]:
     template = draft.subject.template
     quoted = [entry for entry in template.unfilled if entry.name and f"${{{entry.name}" in refusal]
     if draft.subject.is_exempt:  # a discovered pod may be invalid only until it is filled in
-        quoted = quoted or list(template.unfilled)
+        quoted = quoted or stand_ins.behind(refusal, template)
     if not quoted:
         return []
     doubt = placeholders.missing_values(f"the {template.kind} {template.name!r}", quoted, template.at)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -75,7 +76,9 @@ def _read(
     parts: Sequence[Path | Json], path: Path, request: Request, ignore: Ignore | None = None
 ) -> Cluster:
     nodes = [str(part) if isinstance(part, Path) else part for part in parts]
-    entry: object = nodes[0]
+    entry: object = (
+        os.path.relpath(parts[0], Path(request.at.file).parent) if isinstance(parts[0], Path) else nodes[0]
+    )
     if isinstance(parts[0], Path) and _is_cluster_file(parts[0]):
         entry = _with_more_nodes(parts[0], nodes[1:]) if nodes[1:] else entry
     elif len(parts) > 1 or request.written.variables or not isinstance(entry, str):

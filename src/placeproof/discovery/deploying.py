@@ -22,7 +22,7 @@ from placeproof.model.objects import group_of, is_applied
 from placeproof.model.placement import PLACEMENT_WORD
 from placeproof.model.pod import Contribution, could_touch
 from placeproof.model.remarks import Effect, Remark, assumed
-from placeproof.model.unread import not_judged, title
+from placeproof.model.unread import not_judged, sets_defaults, title
 from placeproof.policy.policy import STATE_CLUSTER
 from placeproof.tools.parallel import Memo, side_by_side
 from placeproof.workloads import render_read
@@ -135,7 +135,7 @@ def _placed(contribution: Contribution, site: Site, pairing: Pairing) -> Contrib
 def _could_guard(item: Json) -> bool:
     """Return whether an object could give a pod a selector or an affinity."""
     if is_applied(item):
-        return "scheduling" in item or "scheduler.alpha" in fingerprint(item.get("metadata"))
+        return sets_defaults(item)
     return classify(item) is Role.CHANGES_PODS and could_write(item, f"(?i:{PLACEMENT_WORD})|nodeLabels")
 
 

@@ -112,8 +112,9 @@ def _without_cluster(result: ReadEntry, own: Pairing) -> Iterator[Remark]:
     unread = [site.name for site in own.sites if not site.cluster]
     if (own.sites and not unread) or not _may_make_pods(result):
         return
-    reason = f"its cluster, {unread[0]}, cannot be read" if unread else own.reason
-    cause = f"the workload {entry.name} is not judged, since {reason}"
+    cause = f"the workload {entry.name} is not judged, since {own.reason}"
+    if unread:
+        cause = f"the workload {entry.name} is not judged on {unread[0]}, which cannot be read"
     doubt = assumed(
         Code.UNKNOWN_CLUSTER,
         cause,

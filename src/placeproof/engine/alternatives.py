@@ -24,7 +24,7 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, identity_of, is_applied
 from placeproof.model.pod import Contribution, Pod, could_touch
 from placeproof.model.remarks import Doubt, Effect, Ledger, Scope
-from placeproof.model.unread import ignoring, not_judged, title, two_of_one_name
+from placeproof.model.unread import ignoring, not_judged, sets_defaults, title, two_of_one_name
 
 
 @dataclass
@@ -151,11 +151,7 @@ def _report_namesakes(
                 doubt = replace(two_of_one_name(item, rival), scope=replace(scope, is_isolated=True))
                 if not scope.is_discovered:
                     ledger.add(replace(doubt, could=Effect.MOVE))
-                elif (
-                    item["kind"] != "Namespace"
-                    or has_mutators
-                    or "scheduler.alpha" in fingerprint([item, rival])
-                ):
+                elif item["kind"] != "Namespace" or has_mutators or any(map(sets_defaults, [item, rival])):
                     ledger.add(not_judged(item, replace(doubt, fix=ignoring(item, "Make them the same."))))
 
 

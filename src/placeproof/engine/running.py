@@ -29,7 +29,7 @@ from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
 from placeproof.rules import judging, plans
 from placeproof.rules import pods as selecting
-from placeproof.rules.assertions import Broken, Result, Undecided, result_of
+from placeproof.rules.assertions import Broken, Result, Undecided, needs_exception, result_of
 from placeproof.rules.judging import Judged
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import Outlooks
@@ -157,10 +157,10 @@ class Runner:
                 yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), "Remove it.")
 
     def _needs(self, plan: Plan, entry: Exemption) -> bool:
-        """Return whether a rule could not pass under --strict without an exception."""
         own = plan.of_exception(entry)
-        results = self.results(own, own.candidates, strict=True)
-        return own.may_have_unread_pods or any(isinstance(result, Broken | Undecided) for result in results)
+        return own.may_have_unread_pods or any(
+            map(needs_exception, self.results(own, own.candidates, strict=False))
+        )
 
     def _add_obstacles(
         self, plan: Plan, outlooks: Sequence[Outlooks], judged: list[Judged], strict: bool

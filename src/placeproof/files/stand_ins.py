@@ -28,7 +28,7 @@ _CAPITALS = re.compile(
     r"(?<![\w${])_*[A-Z][A-Z0-9]*_[A-Z0-9_]*[A-Z0-9]_*(?![\w}])"
 )  # no valid name has these
 _NAMES = (*ANY_NAME, "generateName", "namespace", "claimName", "storageClassName")
-_NUMBERS = ("replicas", "parallelism", "completions", "containerPort", "port")
+_NUMBER = re.compile(r".*[rR]eplicas|.*Executors|instances|parallelism|completions|containerPort|port")
 _OF_A_QUEUE = re.compile("queue|kueue|volcano|yunikorn|kai\\.|runai", re.IGNORECASE)
 
 
@@ -59,6 +59,15 @@ def in_one_notation(item: Json) -> Json:
     return item
 
 
+def behind(refusal: str, template: Template) -> list[Unfilled]:
+    """Return the placeholders for which the API server may refuse a pod, in any notation."""
+    for quoted in re.findall(r'[vV]alue:? "((?:\\.|[^"\\])*)"', refusal):
+        text = quoted.replace("\\u003c", "<").replace("\\u003e", ">")
+        if found := _OTHER_NOTATION.search(text) or _CAPITALS.search(text):
+            return [Unfilled(_placeholder(found[0])[2:-1], text, (), template.at)]
+    return list(template.unfilled)
+
+
 def _placeholder(expression: str) -> str:
     name = re.sub(r"\W+", "_", expression).strip("_0123456789") or "value"
     return f"${{{name}}}"
@@ -77,7 +86,7 @@ def filled(item: Json) -> Json:
         else:
             is_label = path[-2:-1] in (("labels",), ("matchLabels",)) and not _OF_A_QUEUE.search(path[-1])
             is_harmless = is_label or key in _NAMES
-            if key in _NUMBERS:
+            if _NUMBER.fullmatch(str(key)):
                 parent[key] = 1
                 continue
         if is_harmless:

@@ -24,11 +24,12 @@ _CRITICAL_ROLES = {
     "scheduler": "Dask scheduler",
     "launcher": "training launcher",
 }
+_SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 # Each annotation, with the one value that lets a pod be disrupted. A duration or a placeholder does not.
 _PROTECTING = {
     "karpenter.sh/do-not-disrupt": "false",
     "karpenter.sh/do-not-evict": "false",
-    "cluster-autoscaler.kubernetes.io/safe-to-evict": "true|on-completion",
+    _SAFE_TO_EVICT: "true|on-completion",
 }
 _SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
 _SHARE_ANNOTATIONS = ("gpu-fraction", "gpu-memory")  # KAI's and Run:ai's
@@ -54,6 +55,8 @@ def critical_noun(pod: Pod, admitted: Json) -> str:
         return noun
     annotations = mapping(admitted, "metadata", "annotations")
     for key, harmless in _PROTECTING.items():
+        if key == _SAFE_TO_EVICT and pod.source == "flyte":
+            continue  # by default Flyte puts it on every task, even one that asks for spot
         if key in annotations and not re.fullmatch(harmless, str(annotations[key]).lower()):
             return "pod that asks not to be disrupted"
     if dig(admitted, "spec", "priorityClassName") in _SYSTEM_CLASSES:

@@ -62,6 +62,13 @@ def effect_of_applied(kind: str) -> Effect:
     return Effect.MOVE if kind in _CAN_LET_ON else Effect.KEEP_OFF
 
 
+def sets_defaults(item: Json) -> bool:
+    """Return whether an applied object gives pods a selector or tolerations, or a placeholder could."""
+    annotations = dig(item, "metadata", "annotations") or {}
+    keys = annotations if isinstance(annotations, dict) else [str(annotations)]
+    return "scheduling" in item or any("scheduler.alpha" in key or "${" in key for key in keys)
+
+
 def _effect_of(item: Json) -> Effect:
     kind = item["kind"]
     match classify(item):

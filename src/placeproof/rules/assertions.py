@@ -26,7 +26,7 @@ from placeproof.rules.plans import Plan
 @dataclass(frozen=True)
 class Holds:
     lands: bool = True  # a pod that is discovered, or is of a range, may hold by landing nowhere
-    warnings: Sequence[Remark] = ()
+    warnings: Sequence[Remark] = ()  # that a discovered pod cannot run as it is written
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class Undecided:
 Result = Holds | Broken | Undecided
 
 
+def needs_exception(result: Result | None) -> bool:
+    """Return whether a selected pod does not meet a rule, or does so only since it cannot run."""
+    return bool(result.warnings) if isinstance(result, Holds) else result is not None
+
+
 def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     trial = _Trial(plan, outlooks)
     trial.run()
@@ -51,7 +56,8 @@ def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
         return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
     reasons = [*trial.guesses.values(), *outlooks.doubts]
     reasons += in_the_way([*own, *trial.warnings], plan.depends_on, strict=strict)
-    return Undecided(reasons) if reasons else Holds(trial.lands, trial.warnings)
+    warnings = (*trial.warnings, *(note for note in own if note.code is Code.LANDS_NOWHERE))
+    return Undecided(reasons) if reasons else Holds(trial.lands, warnings)
 
 
 def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -> list[Doubt]:

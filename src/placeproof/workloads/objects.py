@@ -13,8 +13,9 @@ from placeproof.files import placeholders, stand_ins
 from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.classify import Role, classify
+from placeproof.model.remarks import Effect
 from placeproof.model.template import Rendered
-from placeproof.model.unread import not_judged
+from placeproof.model.unread import not_judged, sets_defaults
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import custom
 
@@ -46,6 +47,8 @@ def _read(item: Json, context: Context, rendered: Rendered) -> bool:
         fit = stand_ins.filled(written)
     doubt = placeholders.doubt_about(fit)
     if doubt:
+        if context.variant.is_discovered and item["kind"] == "Namespace" and not sets_defaults(item):
+            doubt = replace(doubt, could=Effect.KEEP_OFF)
         context.ledger.add(not_judged(item, doubt))
         return True
     try:

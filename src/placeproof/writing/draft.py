@@ -15,6 +15,7 @@ from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Sort
 from placeproof.model.remarks import Note, Remark
+from placeproof.model.unread import title
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy import schema
 
@@ -59,8 +60,11 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
         else:
             continue
         keys = {key: value for key, value in keys.items() if value}
+        cause = remark.text
+        if "name" in keys and thing and thing.content:
+            cause = cause.replace(title(thing.content), "it", 1)
         entries.setdefault(
-            fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {shortened(remark.text, folder)}"}
+            fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {shortened(cause, folder)}"}
         )
     return list(entries.values())
 

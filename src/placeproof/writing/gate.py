@@ -17,12 +17,11 @@ from placeproof.errors import Problems, shown
 from placeproof.files import documents
 from placeproof.masking import masked
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Remark, distinct
 from placeproof.policy.base import API_VERSION
-from placeproof.rules.assertions import Broken, Undecided, in_the_way
+from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way, needs_exception
 from placeproof.rules.pods import unknown_keys
 from placeproof.writing import draft
 
@@ -153,19 +152,19 @@ def _in_the_way(engine: Engine, case: Case) -> Iterator[Remark]:
             yield from result.reasons if isinstance(result, Undecided) else ()
 
 
-def _unmet(engine: Engine, case: Case) -> Iterator[tuple[Pod, Broken | Undecided]]:
+def _unmet(engine: Engine, case: Case) -> Iterator[tuple[Pod, Result]]:
     plan = engine.ready(case).plan
     assert plan
-    for pod, result in zip(plan.candidates, engine.results(plan, plan.candidates, strict=True), strict=True):
-        if isinstance(result, Broken | Undecided):
+    for pod, result in zip(plan.candidates, engine.results(plan, plan.candidates, strict=False), strict=True):
+        if result and needs_exception(result):
             yield pod, result
 
 
-def _exceptions(unmet: Iterable[tuple[Pod, Broken | Undecided]], folder: Path) -> list[Json]:
+def _exceptions(unmet: Iterable[tuple[Pod, Result]], folder: Path) -> list[Json]:
     """Return an entry for each cause. A pod that has several is listed under the first."""
     by_reason: dict[str, list[Json]] = {}
     seen = set()
-    for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
+    for pod, result in sorted(unmet, key=lambda pair: not isinstance(pair[1], Broken)):
         selector = _selector(pod)
         if fingerprint(selector) not in seen:
             seen.add(fingerprint(selector))
@@ -173,14 +172,13 @@ def _exceptions(unmet: Iterable[tuple[Pod, Broken | Undecided]], folder: Path) -
     return [{"pods": _joined(selectors), "because": reason} for reason, selectors in by_reason.items()]
 
 
-def _reason(pod: Pod, result: Broken | Undecided, folder: Path) -> str:
+def _reason(pod: Pod, result: Result, folder: Path) -> str:
+    if isinstance(result, Undecided):
+        return f"NOT PROVEN YET: {draft.shortened(result.reasons[0].text.removeprefix(f'{pod.id} '), folder)}"
     if isinstance(result, Broken):
         fault = result.faults[0]
         return f"TO MEND: {draft.shortened(fault.topic or fault.problem, folder)}"
-    reason = result.reasons[0]
-    if reason.code is Code.LANDS_NOWHERE:
-        return "TO MEND: it cannot run as it is written"
-    return f"NOT PROVEN YET: {draft.shortened(reason.text.removeprefix(f'{pod.id} '), folder)}"
+    return "TO MEND: cannot run as it is written"
 
 
 def _selector(pod: Pod) -> Json:

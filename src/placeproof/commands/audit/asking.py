@@ -10,7 +10,7 @@ from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
 from placeproof.engine.world import World
 from placeproof.errors import Fix, counted
-from placeproof.files import placeholders
+from placeproof.files import placeholders, stand_ins
 from placeproof.model.codes import Code
 from placeproof.model.nodesets import NodeSet
 from placeproof.model.pod import Pod
@@ -49,8 +49,7 @@ def _of_pod(pod: Pod, reason: str, fix: Fix) -> Doubt:
 
 def _excuse(pod: Pod, reach: Reach) -> tuple[str, Fix] | None:
     """Return a reason and a step, if a pod is stuck only for what an audit cannot see."""
-    unfilled = list(pod.template.unfilled)
-    if reach.outcome == "rejected" and unfilled:
+    if reach.outcome == "rejected" and (unfilled := stand_ins.behind(reach.message, pod.template)):
         doubt = placeholders.missing_values(pod.id, unfilled, pod.template.at)
         return f"{doubt.text}, and is refused as it is: {reach.message}", doubt.fix
     if reach.outcome == "gated":

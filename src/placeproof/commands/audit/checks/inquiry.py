@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from placeproof.commands.audit.model import FixTrial
-from placeproof.data import Json, mapping
+from placeproof.data import Json, leaves, mapping
 from placeproof.discovery import left_out, places
 from placeproof.discovery.site import within
 from placeproof.engine import Engine
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
-from placeproof.errors import InputError, Location
-from placeproof.files import unread
+from placeproof.errors import InputError, Location, shown
+from placeproof.files import files, unread
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
-from placeproof.model.unread import governs_in_text
+from placeproof.model.unread import sets_defaults
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
 from placeproof.rules import plans
@@ -31,6 +33,10 @@ from placeproof.rules.outlooks import with_subjects
 
 _MOST_WITNESSES = 3  # one pod that is sure to be affected proves a finding
 _MOST_GUESSES = 3
+# Karpenter's own chart makes no pool.
+_CHART_OF_POOLS = re.compile(
+    r"pool|node|provisioner|compute|machine|karpenter(?!(-crds?)?\W*$)", re.IGNORECASE
+)
 Problem = Callable[[Pod, Reach], bool]
 
 
@@ -62,17 +68,33 @@ class Inquiry:
             reasons.append("a platform's users start pods that the repository does not hold")
         return reasons
 
+    @cached_property
+    def _unread_texts(self) -> dict[str, str]:
+        doubts = doubts_in(self.view.cluster.remarks)
+        names = {own.at.file for own in doubts if own.code in (Code.UNREAD_FILE, Code.UNREAD_OBJECT)}
+        return {name: unread.text_of(Path(name)) for name in sorted(names)}
+
+    def _other_values(self, pod: Pod) -> list[str]:
+        """Return what names a pod's chart and is not read, such as a Helmfile. It may give other values."""
+        folders = Path(pod.template.at.file).parents if pod.source == "helm" else ()
+        for chart in (folder for folder in folders if files.is_file(folder / "Chart.yaml")):
+            named = re.compile(rf"/{re.escape(chart.name)}(?![\w.-])")
+            for name, text in self._unread_texts.items():
+                if named.search(text):
+                    return [f"{shown(name)} may deploy the chart {chart.name} with other values"]
+        return []
+
     def guesses(self, pods: Sequence[Pod], of_pod: Callable[[Pod], list[str]]) -> list[str]:
         """Return why a finding is only possible. One pod that is sure to be affected makes it certain."""
         first: list[str] = []
-        for pod in sorted(pods, key=lambda pod: bool(self._may_be_elsewhere(pod)))[:_MOST_WITNESSES]:
-            guesses = self._may_be_elsewhere(pod) or of_pod(pod)
+        for pod in sorted(pods, key=lambda pod: bool(self.may_be_elsewhere(pod)))[:_MOST_WITNESSES]:
+            guesses = self.may_be_elsewhere(pod) or of_pod(pod)
             if not guesses:
                 return []
             first = first or guesses
         return first[:_MOST_GUESSES]
 
-    def _may_be_elsewhere(self, pod: Pod) -> list[str]:
+    def may_be_elsewhere(self, pod: Pod) -> list[str]:
         if pod.other_clusters:
             return [f"{pod.workload} may not run on this cluster. Say where it does with --cluster."]
         if places.aside_folder(within(Path(pod.template.at.file), self.folder)):
@@ -95,7 +117,7 @@ class Inquiry:
         reach = self.view.reaches[pod.id]
         own = doubts_in([*pod.notes, *reach.notes])
         doubts = (doubt for doubt in reach.doubts if doubt in own or _changes_pods(doubt))
-        return [_said(doubt) for doubt in doubts if Effect.LET_ON in doubt.could]
+        return [_said(doubt) for doubt in doubts if Effect.LET_ON in doubt.could] or self._other_values(pod)
 
     def try_nodes(
         self, change: Callable[[Node], Node | None], affected: Sequence[Pod], problem: Problem
@@ -136,23 +158,34 @@ def _said(remark: Remark) -> str:
     return f"{remark}. {left_out.step_for(remark)}"
 
 
+def _content(doubt: Doubt) -> Json:
+    return (doubt.left_out and doubt.left_out.content) or {}
+
+
 def _role(doubt: Doubt) -> Role | None:
-    return classify(doubt.left_out.content) if doubt.left_out and doubt.left_out.content else None
+    return classify(_content(doubt)) if _content(doubt) else None
 
 
 def _changes_pods(doubt: Doubt) -> bool:
     """A doubt that could do anything only says that nothing is known of its effect."""
+    if _role(doubt) is Role.APPLIED:
+        return sets_defaults(_content(doubt))
     return _role(doubt) is Role.CHANGES_PODS or doubt.could is not Effect.ANY
 
 
 def _may_add_nodes(doubt: Doubt) -> bool:
     """Of a workload's objects and files that could do anything, only those that show some sign count."""
-    if doubt.could is not Effect.ANY or not doubt.scope:
+    if doubt.could is not Effect.ANY or not doubt.scope or _role(doubt) is Role.MAKES_NODES:
         return Effect.ADD_NODES in doubt.could
-    if _role(doubt) in (Role.MAKES_NODES, Role.EXPANDS):
+    named = ((key, parent) for _, parent, key in leaves(_content(doubt)))
+    charts = [
+        str(parent[key]) for key, parent in named if key == "chart" or (key == "path" and "helm" in parent)
+    ]
+    if _role(doubt) is Role.EXPANDS and not charts:  # it deploys a folder that is not at hand
         return True
     text = unread.text_of(Path(doubt.at.file))
-    return bool(unread.makes_pools(text)) or (not _role(doubt) and governs_in_text(text))
+    charts += re.findall(r"(?m)^[ -]*chart: *(.*)", text) if not _role(doubt) else ()
+    return bool(unread.makes_pools(text)) or any(map(_CHART_OF_POOLS.search, charts))
 
 
 def toleration_of(taint: Taint) -> Json:

@@ -285,6 +285,7 @@ def possible(inquiry: Inquiry) -> Iterator[AuditFinding]:
         members = inquiry.nodes.maybe(name)
         if key == "never":
             pods = [pod for pod in pods if members.isdisjoint(inquiry.view.reaches[pod.id].likely)]
+        pods = [pod for pod in pods if not inquiry.may_be_elsewhere(pod)]
         if not members or not pods:
             continue
         plan = plans.plan(validate(Rule, {key: name}), inquiry.nodes, pods)
@@ -293,8 +294,11 @@ def possible(inquiry: Inquiry) -> Iterator[AuditFinding]:
             for reason in result.reasons if isinstance(result, Undecided) else ():
                 if reason.code is Code.GUESS:
                     by_guess.setdefault(reason, []).append(pod)
+        by_pods: dict[tuple[str, ...], list[Remark]] = {}
         for guess, own in by_guess.items():
-            [said] = with_subjects((pod, guess) for pod in own)
+            by_pods.setdefault(tuple(pod.id for pod in own), []).append(guess)
+        for guess, *more in by_pods.values():
+            own = by_guess[guess]
             outcome = f"land on {name} nodes" if key == "never" else "stay Pending"
             yield AuditFinding(
                 check=check,
@@ -304,5 +308,5 @@ def possible(inquiry: Inquiry) -> Iterator[AuditFinding]:
                 at=guess.at,
                 message=f"{counted(len(own), 'pod')} could {outcome}",
                 change=str(guess.fix),
-                guesses=[str(said)],
+                guesses=list(map(str, with_subjects((pod, one) for one in (guess, *more) for pod in own))),
             )

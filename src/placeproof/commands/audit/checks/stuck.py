@@ -76,7 +76,9 @@ def _may_be_admitted(inquiry: Inquiry, pod: Pod) -> list[str]:
             return ["something that was not judged may create the class"]
     if re.search(r"\.(selector|containers|template)\S*: Required value", reach.message):
         return ["it is not whole, so it may be a patch"]
-    return [str(doubt) for doubt in doubts_in(reach.notes)] or inquiry.could_change(pod)
+    doubts = [str(doubt) for doubt in doubts_in(reach.notes)]
+    # Neither a policy nor other values would mend a field that Kubernetes does not have.
+    return doubts if "unknown field" in reach.message else doubts or inquiry.could_change(pod)
 
 
 def _field_in(message: str, pod: Pod) -> Location:
