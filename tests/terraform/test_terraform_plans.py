@@ -121,6 +121,21 @@ def test_a_self_managed_group_in_a_plan(tmp_path):
     assert {node.spot for node in cluster.nodes} == {True, False}
 
 
+@pytest.mark.parametrize(
+    ("template", "group", "is_guessed"),
+    [
+        ({"latest_version": 2, "metadata_options": [{"http_tokens": "required"}]}, {"max_size": 3}, False),
+        ({"next_year": True}, {}, True),
+        ({}, {"next_year": True}, True),
+        ({}, {"mixed_instances_policy": [{"instances_distribution": [{"next_year": True}]}]}, True),
+    ],
+)
+def test_an_unknown_argument_puts_a_self_managed_group_in_doubt(tmp_path, template, group, is_guessed):
+    known = {"instance_type": "m5.large", "user_data": "/etc/eks/bootstrap.sh a"}
+    cluster = read(tmp_path, self_managed(known | template, {"launch_template": [{}]} | group))
+    assert any(node.guesses for node in cluster.nodes) is is_guessed
+
+
 def test_a_self_managed_group_with_unknown_user_data_is_in_doubt(tmp_path):
     template = {"instance_type": "m5.large", "instance_market_options": [{"market_type": "spot"}]}
     cluster = read(tmp_path, self_managed(template, {"launch_template": [{}]}, {"user_data": True}))

@@ -15,7 +15,7 @@ from placeproof.data import place
 from placeproof.errors import Location, closest
 from placeproof.model.codes import Code
 from placeproof.model.guess import LabelGuess, NodeGuess
-from placeproof.model.remarks import Note
+from placeproof.model.remarks import Effect, Note
 from placeproof.pools.reading import Pools, Reading
 
 Written = Mapping[str, Location]  # the names of some arguments, each with its line
@@ -29,17 +29,27 @@ def written_in(*parts: Any) -> dict[str, Location]:
 
 def checked(pools: Pools, written: Written, read: Collection[str], table: str, reading: Reading) -> Pools:
     """Return some pools with a guess for each argument that is neither `read` nor in a table."""
-    for name, at in written.items() if pools.specs else ():
-        if name in read or _harmless(table).fullmatch(name) or _is_slip(name, read):
-            continue
+    if not pools.specs:
+        return pools
+    for name, at in _unknown(written, read, table).items():
         if reading.ignores("Argument", name, at):
             continue
         why = f"it sets {name}, which placeproof does not know"
         line = f"ignore: [{{kind: Argument, name: {name}, because: …}}]"
-        fix = f"If it changes no label, taint or size, say so: {line}"
+        fix = f"{_hint(name, read)}If it changes no label, taint or size, say so: {line}"
         guess = NodeGuess(why, fix, at if any(at) else pools.specs[0].at, may_lack_taints=True)
         pools = in_doubt(pools, guess, {"*": LabelGuess(may_be_absent=True, fix=fix)})
     return pools
+
+
+def check_cluster(written: Written, read: Collection[str], table: str, reading: Reading) -> None:
+    """Record a doubt for each unknown argument of a cluster that has no pool of its own to carry a guess."""
+    for name, at in _unknown(written, read, table).items():
+        cause = (
+            f"this cluster sets {name}, which placeproof does not know, and which may make or change nodes"
+        )
+        fix = f"{_hint(name, read)}Describe any nodes that it makes under the Cluster's pools."
+        reading.unread("Argument", name, at, cause, fix, Effect.ADD_NODES | Effect.KEEP_OFF)
 
 
 def in_doubt(pools: Pools, guess: NodeGuess, labels: Mapping[str, LabelGuess] | None = None) -> Pools:
@@ -52,10 +62,15 @@ def in_doubt(pools: Pools, guess: NodeGuess, labels: Mapping[str, LabelGuess] | 
     return replace(pools, specs=specs, notes=[*notes, *pools.notes])
 
 
-def _is_slip(name: str, read: Collection[str]) -> bool:
-    """Return whether a name is a misspelling of one that is read. Upstream refuses or drops it."""
+def _unknown(written: Written, read: Collection[str], table: str) -> dict[str, Location]:
+    harmless = _harmless(table)
+    return {name: at for name, at in written.items() if name not in read and not harmless.fullmatch(name)}
+
+
+def _hint(name: str, read: Collection[str]) -> str:
+    """A name that looks misspelt may as well be a new argument, so this settles nothing."""
     meant = closest(name, read)
-    return meant is not None and abs(len(meant) - len(name)) <= 1
+    return f"Did you mean {meant!r}? " if meant else ""
 
 
 @cache

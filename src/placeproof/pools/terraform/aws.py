@@ -12,7 +12,7 @@ from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_num
 from placeproof.model.cluster import OS
 from placeproof.model.machine import Machine
 from placeproof.model.pool_specs import Reservation
-from placeproof.pools import bootstrap, drivers, fargate, karpenter
+from placeproof.pools import arguments, bootstrap, drivers, fargate, karpenter
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import items_of, known_text, line_of
@@ -77,7 +77,7 @@ def fargate_profile(instance: BlockInstance, reading: Reading) -> Pools:
     return fargate.profile(name, values.get("selector") or values.get("selectors"), instance.at, reading)
 
 
-def node_group(instance: BlockInstance, _: Reading) -> Pools:
+def node_group(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     prefix = known_text(values.get("node_group_name_prefix"))
     full_name = known_text(values.get("node_group_name"))
@@ -106,12 +106,15 @@ def node_group(instance: BlockInstance, _: Reading) -> Pools:
     add_hardware(
         draft, foreign_template(name, "") if is_foreign else templates[0].values if templates else None
     )
-    return draft.pools(
+    pools = draft.pools(
         flag(values.get("capacity_type"), ["spot"]),
         count=first_count(entry(values, "scaling_config", 0, "desired_size"), default=1),
         disk_gib=whole_number(values.get("disk_size")) or 0,
         name_is_prefix=bool(prefix),
     )
+    for template in templates:
+        pools = arguments.checked(pools, template.written, TEMPLATE_FIELDS, "launch-template", reading)
+    return pools
 
 
 def add_managed_settings(draft: PoolDraft, values: Any, taints_key: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in
 from placeproof.model.cluster import OS
-from placeproof.pools import bootstrap, drivers
+from placeproof.pools import arguments, bootstrap, drivers
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws
@@ -17,7 +17,9 @@ from placeproof.terraform.values import BlockInstance
 FIELDS = frozenset(
     {
         *("name", "name_prefix", "desired_capacity", "min_size", "availability_zones"),
-        *("launch_template", "mixed_instances_policy"),
+        *("launch_template", "launch_template_specification", "launch_template_id", "launch_template_name"),
+        *("mixed_instances_policy", "override", "instance_type"),
+        *("instances_distribution", "on_demand_base_capacity", "on_demand_percentage_above_base_capacity"),
     }
 )
 _STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/|\[settings\.kubernetes|EKSBootstrap")
@@ -56,7 +58,8 @@ def group(instance: BlockInstance, reading: Reading) -> Pools:
     pools = Pools()
     for spot in _capacity_types(policy, template):
         pools.extend(draft.pools(spot, labelled=False, count=count))
-    return pools
+    read = aws.TEMPLATE_FIELDS | {"instance_requirements"}  # they make the machine unknown
+    return arguments.checked(pools, template.written, read, "launch-template", reading)
 
 
 def _add_user_data(draft: PoolDraft, template: BlockInstance) -> None:

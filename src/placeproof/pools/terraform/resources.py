@@ -93,7 +93,7 @@ ROWS = {
     "eks self-managed group module": Row(
         aws_module.self_managed_group, aws_module.GROUP_FIELDS | clusters.KEYS, "eks-module"
     ),
-    "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS),
+    "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS, "autoscaling-group"),
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "gke module": Row(google_module.cluster, google_module.FIELDS, "gke-module"),
     "manifest": Row(manifests.read, manifests.FIELDS),
@@ -259,6 +259,8 @@ def _pools_of(instance: BlockInstance, reading: Reading) -> Pools:
     read, fields, harmless = ROWS[instance.type]
     pools = read(instance, reading)
     if harmless:
+        if clusters.is_cluster(instance) and not pools.specs:
+            arguments.check_cluster(instance.written, fields, harmless, reading)
         pools = arguments.checked(pools, instance.written, fields, harmless, reading)
         pools = lifecycle.with_ignored_changes(pools, instance, reading)
     if unknown := instance.may_not_exist:

@@ -1,0 +1,11 @@
+resource "aws_eks_node_group" "steady" {
+  instance_types = ["m6i.xlarge"]
+}
+resource "aws_eks_node_group" "cheap" {
+  capacity_type = "SPOT"
+  taint {
+    key    = "spot"
+    effect = "NO_SCHEDULE"
+  }
+  capacity_mode = "BURST"
+}

@@ -1,0 +1,16 @@
+resource "aws_eks_node_group" "steady" {
+  instance_types = ["m6i.xlarge"]
+}
+resource "aws_eks_node_group" "cheap" {
+  capacity_type = "SPOT"
+  taint {
+    key    = "spot"
+    effect = "NO_SCHEDULE"
+  }
+}
+resource "aws_eks_cluster" "prod" {
+  name = "prod"
+  burst_config {
+    enabled = true
+  }
+}
