@@ -207,7 +207,8 @@ class _Files:
         given = self._given.noting([*self._intake.ledger, *reading.intake.ledger])
         if any(NVIDIA in spec.shortfalls for spec in code.specs):
             texts = map(fingerprint, (*given.others, *given.running, *(node.labels for node in given.nodes)))
-            if installs_driver or code.installs_driver or drivers.is_installed_by(texts):
+            is_in_code = any(check() for check in code.driver_checks)
+            if installs_driver or is_in_code or drivers.is_installed_by(texts):
                 code.specs = list(map(drivers.with_installer, code.specs))
         cluster = _with_pools(given, self._file, code, reading.provider)
         confirmations = self._intake.ignore.confirmations

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -75,7 +75,8 @@ class Pools:
     ] = ()  # their names, if there are several and nothing says that this is meant
     versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
     lacks_default_class: bool = False  # it creates a GKE cluster that leaves the default ComputeClass off
-    installs_driver: bool = False  # whether the code installs NVIDIA's driver
+    # Each says whether some code installs NVIDIA's driver. That is slow to find out, and seldom matters.
+    driver_checks: list[Callable[[], bool]] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -95,7 +96,7 @@ class Pools:
         self.taken_as_one += other.taken_as_one
         self.versions += other.versions
         self.lacks_default_class |= other.lacks_default_class
-        self.installs_driver |= other.installs_driver
+        self.driver_checks += other.driver_checks
 
 
 def minors_of(given: Any, key: str, *, is_floor: bool = False) -> list[str]:

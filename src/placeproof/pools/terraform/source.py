@@ -13,7 +13,6 @@ from placeproof.errors import InputError, Location, SetVariable, StatePool, list
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
 from placeproof.model import versions
-from placeproof.model.machine import NVIDIA
 from placeproof.model.remarks import Effect, doubts_in
 from placeproof.pools import bootstrap, drivers
 from placeproof.pools.reading import Pools, Reading
@@ -69,10 +68,7 @@ def read(folder: Path, reading: Reading) -> Pools:
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
     reading.intake.included |= sources | {Path(text.at.file) for item in wanted for text in _texts(item)}
     pools.extend(manifests.not_applied(folder, reading))
-    if any(NVIDIA in spec.shortfalls for spec in pools.specs) or pools.node_classes:
-        pools.installs_driver = drivers.is_installed_by(
-            map(bootstrap.without_comments, _texts_of_installers(root))
-        )
+    pools.driver_checks.append(cache(partial(_installs_driver, root)))
     return pools
 
 
@@ -133,14 +129,21 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
     return wanted
 
 
-def _texts_of_installers(root: ModuleScope) -> Iterator[str]:
-    """Yield the source of each block that could install something in the cluster."""
+def _installs_driver(root: ModuleScope) -> bool:
+    texts = []
+    for scope, block in _installers(root):
+        turned_on = (name for name in block.attributes if block.literal(name) != "false")
+        texts.append(" ".join(turned_on) + _joined_texts(scope, tuple(block.expressions())))
+    return drivers.is_installed_by(map(bootstrap.without_comments, texts))
+
+
+def _installers(root: ModuleScope) -> Iterator[tuple[ModuleScope, Block]]:
+    """Yield each block that could install something in the cluster."""
     for scope in root.below():
         for (kind, *labels), block in scope.blocks.items():
             is_remote_call = kind == "module" and labels[0] not in scope.children
             if is_remote_call or (kind == "resource" and labels[0].startswith(_INSTALLERS)):
-                turned_on = (name for name in block.attributes if block.literal(name) != "false")
-                yield " ".join(turned_on) + _joined_texts(scope, tuple(block.expressions()))
+                yield scope, block
 
 
 def _joined_texts(scope: ModuleScope, expressions: tuple[Expression, ...]) -> str:
