@@ -31,7 +31,7 @@ _AWS = "karpenter.k8s.aws"
 _AUTO_MODE = "eks.amazonaws.com"
 _AZURE = "karpenter.azure.com"
 # A provider's API group is also the prefix of its labels.
-_GROUPS = {"NodeClass": _AUTO_MODE, **node_classes.GROUPS}
+_GROUPS = node_classes.GROUPS
 _CLOUDS = {_AWS: "eks", _AUTO_MODE: "eks", _AZURE: "aks"}
 _AMD64 = Requirement(ARCH, "In", ("amd64",))
 # The well-known labels that the catalog does not decide. Karpenter sets them to suit a pod.

@@ -29,7 +29,12 @@ _X86 = re.compile(r"x86_64|amd64|amazon-eks-(gpu-)?node-[0-9]|amazon-linux-2(-gp
 _WITHOUT_NVIDIA = re.compile(
     r"(?!.*(nvidia|gpu))(bottlerocket-aws-|/aws/service/|amazon-eks-(arm64-)?node-([0-9]|al2023-.*-(standard|neuron)))"
 )
-GROUPS = {"EC2NodeClass": "karpenter.k8s.aws", "AKSNodeClass": "karpenter.azure.com"}
+GROUPS = {
+    "EC2NodeClass": "karpenter.k8s.aws",
+    "AKSNodeClass": "karpenter.azure.com",
+    "NodeClass": "eks.amazonaws.com",
+}
+_BUILT_IN = {"AKSNodeClass": ("default", "system-surge"), "NodeClass": ("default",)}
 
 
 def is_node_class(item: Json) -> bool:
@@ -93,7 +98,7 @@ def _check_is_not_missing(
 ) -> None:
     """Karpenter skips a NodePool without its class. If no class of the kind is given, they are elsewhere."""
     kind = next((kind for kind, group in GROUPS.items() if f"{group}/" in spec.trait_prefixes), "")
-    is_built_in = kind == "AKSNodeClass" and spec.node_class in ("default", "system-surge")
+    is_built_in = spec.node_class in _BUILT_IN.get(kind, ())
     if not spec.node_class or is_built_in or not any(item["kind"] == kind for item in classes):
         return
     if not reading.ignores(kind, spec.node_class, spec.at):

@@ -34,7 +34,7 @@ _ACT_UNASKED = (
     "ValidatingAdmissionPolicyBinding",
 )
 _LIMITS = re.compile(rf"{_KIND}({'|'.join(_ACT_UNASKED[1:])})\b")
-_CLASS = re.compile(rf"{_KIND}(EC2|AKS)NodeClass\b")
+_CLASS = re.compile(rf"{_KIND}(EC2|AKS|)NodeClass\b")
 _CLASS_SETTINGS = re.compile(r"(?i)windows|node-?labels|taints")
 _RESERVES = re.compile(r"(?i)(kube|system)-?reserved|eviction-?hard")
 _MARK = re.compile(r"placeproof-unknown-(\d+)")
