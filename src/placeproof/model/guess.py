@@ -144,18 +144,20 @@ class NodeGuess:
     at: Location
     is_about_taints: bool = False
     may_lack_taints: bool = False  # those that are written may never have been applied
+    unsure_taint: Taint | None = None  # if set, the guess is only that the cloud may not have added this
     narrowing: Narrowing | None = None  # if set, the guess is only that no node is started for such a pod
 
     def may_not_start(self, terms: Iterable[Iterable[Requirement]] = ((),)) -> bool:
         """Return whether the node may never be there for a pod, which meets any one of some terms."""
         if self.narrowing:
             return all(map(self.narrowing.is_done_by, terms))
-        return not self.is_about_taints
+        return not self.is_about_taints and not self.unsure_taint
 
     def turned(self, node: Node, name: str, assumption: Assumption) -> Node:
         """A node that may not start stays, since it needs covering if it does. It is just never sure."""
-        if assumption.is_open and self.may_lack_taints:
-            kept = tuple(taint for taint in node.taints if taint not in node.origins)
+        if assumption.is_open and (self.may_lack_taints or self.unsure_taint):
+            lost = node.origins.keys() if self.may_lack_taints else {self.unsure_taint} - node.origins.keys()
+            kept = tuple(taint for taint in node.taints if taint not in lost)
             return node if kept == node.taints else replace(node, taints=kept, worker=False)
         if assumption.is_open or not self.is_about_taints or _UNKNOWN_TAINTS[0] in node.taints:
             return node

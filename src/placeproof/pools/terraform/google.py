@@ -10,8 +10,10 @@ from placeproof.data import Map, place
 from placeproof.errors import Location
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.cluster import OS, REGION
+from placeproof.model.guess import NodeGuess
 from placeproof.model.labels import Taint
-from placeproof.pools import catalog, gke
+from placeproof.model.machine import NVIDIA
+from placeproof.pools import bootstrap, catalog, gke
 from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
@@ -44,6 +46,7 @@ FIELDS = frozenset(
     }
 )
 DEFAULT_POOL = "default-pool"
+_GPU_TAINT = Taint(NVIDIA, "present", "NoSchedule")
 _DEFAULT_CLASS = ("default_compute_class_enabled", "enable_default_compute_class")
 _PREEMPTIBLE = {
     "cloud.google.com/gke-preemptible": "true",
@@ -57,7 +60,25 @@ def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     others = [own for own in instance.neighbours if own.type == instance.type and not _has_gpus(own.values)]
     address = re.compile(rf"\b{instance.type}\.{re.escape(instance.label)}(?![\w-])")
     is_waited_for = others and all(address.search(own.literal("depends_on")) for own in others)
-    return as_first(pools) if is_waited_for and flag(entry(home, "remove_default_node_pool")) else pools
+    if not flag(entry(home, "remove_default_node_pool")):
+        return pools
+    if is_waited_for:
+        return as_first(pools)
+    # The module's outputs wait for its own pools.
+    is_after_module = instance.cluster and instance.cluster.kind == "module"
+    return pools if is_after_module or _waits_for_cpu_pool(instance) else maybe_first(pools)
+
+
+def _waits_for_cpu_pool(pool: BlockInstance) -> bool:
+    """Return whether `depends_on` leads to a pool without GPUs, at once or through other pools."""
+    others = [own for own in pool.neighbours if (own.type, own.module) == (pool.type, pool.module)]
+    earlier = [pool]
+    for later in earlier:  # the list grows as we go
+        named = re.findall(
+            rf"\b{pool.type}\.([\w-]+)", bootstrap.without_comments(later.literal("depends_on"))
+        )
+        earlier += [own for own in others if own.label in named and own not in earlier]
+    return any(not _has_gpus(own.values) and not own.may_not_exist for own in earlier[1:])
 
 
 def _has_gpus(pool: Map) -> bool:
@@ -93,6 +114,23 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
 def as_first(pools: Pools) -> Pools:
     """GKE taints a GPU pool only if a pool without GPUs was there before it."""
     return replace(pools, specs=[replace(spec, taints_accelerators=False) for spec in pools.specs])
+
+
+def maybe_first(pools: Pools) -> Pools:
+    """With the default pool removed, the pools race to be first, and a GPU pool that wins is not tainted."""
+    why = (
+        "GKE taints its GPUs only if a pool without GPUs came first, and Terraform creates them in any order"
+    )
+    specs = []
+    for spec in pools.specs:
+        if any(machine.has_gpu for machine in spec.machines):
+            line = f'pools: {{{spec.name}: {{taints: ["{_GPU_TAINT}"]}}}}'
+            fix = f"Write the taint in the pool's code. If its nodes have it, you can state it: {line}"
+            spec = replace(
+                spec, guesses=(*spec.guesses, NodeGuess(why, fix, spec.at, unsure_taint=_GPU_TAINT))
+            )
+        specs.append(spec)
+    return replace(pools, specs=specs)
 
 
 def _stays_empty(pool: Any) -> bool:

@@ -57,6 +57,8 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
             )
     # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
     is_removed = "safer-cluster" in instance.literal("source") or flag(values.get("remove_default_node_pool"))
+    if is_removed:
+        pools = google.maybe_first(pools)
     if values.get("initial_node_count") and is_removed is not True:
         config = [{"machine_type": entry(listed, 0, "machine_type")}]
         first = {
