@@ -51,14 +51,22 @@ BY_ID = node_class(amiSelectorTerms=[{"id": "ami-1"}])
         (
             [node_pool(), node_class(capacityReservationSelectorTerms=[{"id": "cr-1"}])],
             selecting(among(CAPACITY, "reserved")),
-            "passed",
+            "unproven",
         ),
+        ([node_pool(), node_class(capacityReservationSelectorTerms=[{"id": "cr-1"}])], pod(), "passed"),
         ([node_pool(nextYear=True)], pod(), "unproven"),
     ],
 )
 def test_can_counts_only_on_what_karpenter_would_start(findings, objects, item, status):
     [finding] = findings(cluster={"objects": objects}, pods={"w": item}, rules=[{"can": "p"}])
     assert finding.status == status
+
+
+def test_a_pool_can_be_said_to_be_reserved_in_full(findings):
+    ignore = [{"kind": "Reservation", "name": "p", "because": "it allows only what is reserved"}]
+    cluster = {"objects": [node_pool(among(CAPACITY, "reserved"))], "ignore": ignore}
+    [finding] = findings(cluster=cluster, pods={"w": pod()}, rules=[{"can": "p"}])
+    assert finding.status == "passed"
 
 
 def test_karpenter_on_azure_leaves_some_sizes_out():

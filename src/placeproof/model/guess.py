@@ -145,6 +145,7 @@ class NodeGuess:
     is_about_taints: bool = False
     may_lack_taints: bool = False  # those that are written may never have been applied
     unsure_taint: Taint | None = None  # if set, the guess is only that the cloud may not have added this
+    only_with: tuple[str, str] | None = None  # if set, it is about a pool's nodes with this label alone
     narrowing: Narrowing | None = None  # if set, the guess is only that no node is started for such a pod
 
     def may_not_start(self, terms: Iterable[Iterable[Requirement]] = ((),)) -> bool:

@@ -70,7 +70,6 @@ def _nodes_of_machine(
         size_guesses=sizes.facts,
         label_guesses=_label_guesses(spec, machine),
         absent_labels=spec.absent_labels,
-        guesses=spec.guesses,
         origins=spec.origins,
         spec=spec,
         machines=choice.stands_for,
@@ -84,7 +83,11 @@ def _nodes_of_machine(
             changed = _with_aliases(spec.cloud, own | change)
             if frozenset(changed.items()) not in seen:
                 seen.add(frozenset(changed.items()))
-                yield replace(model, labels=changed, label_guesses=_with_new_zone(spec, model, own, change))
+                guesses = tuple(
+                    one for one in spec.guesses if not one.only_with or one.only_with in changed.items()
+                )
+                facts = _with_new_zone(spec, model, own, change)
+                yield replace(model, labels=changed, label_guesses=facts, guesses=guesses)
 
 
 def _zone_labels(spec: PoolSpec) -> list[dict[str, str]]:

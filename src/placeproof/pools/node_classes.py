@@ -85,6 +85,7 @@ def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
         elif not own:
             _check_is_not_missing(spec, classes, draft, reading)
         spec = _without_unreserved(spec, own, draft)
+        _check_reservations(spec, draft, reading)
         made = Pools(
             specs=[_with_settings(spec, draft) if spec.noun == "NodePool" else spec], notes=draft.notes
         )
@@ -133,6 +134,15 @@ def _without_unreserved(spec: PoolSpec, classes: Sequence[Json], draft: PoolDraf
         why = "it allows only reserved capacity, and its node class selects no reservation"
         draft.may_not_start(why, "Give the class capacityReservationSelectorTerms.", spec.at)
     return replace(spec, variants=others or spec.variants)
+
+
+def _check_reservations(spec: PoolSpec, draft: PoolDraft, reading: Reading) -> None:
+    """A reservation is for one machine type in one zone, and no file says which."""
+    has_reserved = any(variant.get(CAPACITY_TYPE) == "reserved" for variant in spec.variants)
+    if has_reserved and spec.noun == "NodePool" and not reading.ignores("Reservation", spec.name, spec.at):
+        why = "no file shows which machines and zones its reservations are for"
+        fix = f"If they are for all of them: ignore: [{{kind: Reservation, name: {spec.name}, because: …}}]"
+        draft.guesses.append(NodeGuess(why, fix, spec.at, only_with=(CAPACITY_TYPE, "reserved")))
 
 
 def _pinned_images(item: Json) -> list[str]:
