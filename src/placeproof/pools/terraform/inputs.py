@@ -118,19 +118,34 @@ def report_unloaded(
         at = next((value.at for value in known.values()), Location(str(path), 1))
         verb = "sets" if known else "may set"
         cause = f"this file {verb} {listed(changed)}, which the pools depend on, and it is not loaded"
-        fix = "If you deploy with it, name it under the Cluster's variables."
-        if path.suffix == ".hcl":
-            fix = f"Terragrunt is not run. Give the Cluster its inputs: variables: {{{min(changed)}: …}}"
-        at = at._replace(file=str(path), line=at.line if at.file == str(path) else 1)
-        doubt = Doubt(
-            Code.UNLOADED_VARIABLES,
-            cause,
-            at,
-            reading.intake.ignoring(path, fix),
-            left_out=A_FILE,
-            could=could,
-        )
-        reading.intake.ledger.add(doubt)
+        _report(path, min(changed), cause, at, could, reading)
+
+
+def report_unloaded_policies(root: ModuleScope, used: Collection[str], reading: Reading) -> None:
+    """Record a doubt for each such file that holds what changes pods, as a namespace's tolerations do.
+
+    The block that takes it looks harmless without that value, so it is not evaluated.
+    """
+    names = [name for name in used if name not in reading.variables]
+    if not names:
+        return
+    for path, assigned in _candidates(root, reading, names, unread.changes_pods):
+        for name, value in assigned.items():
+            if unread.changes_pods(
+                value.text if value else unread.text_of(path)
+            ) and not reading.intake.skips(path):
+                cause = f"this file may change pods through the variable {name}, and it is not loaded"
+                _report(path, name, cause, value.at if value else Location(), Effect.MOVE, reading)
+                break
+
+
+def _report(path: Path, name: str, cause: str, at: Location, could: Effect, reading: Reading) -> None:
+    fix = "If you deploy with it, name it under the Cluster's variables."
+    if path.suffix == ".hcl":
+        fix = f"Terragrunt is not run. Give the Cluster its inputs: variables: {{{name}: …}}"
+    at = at._replace(file=str(path), line=at.line if at.file == str(path) else 1)
+    remedy = reading.intake.ignoring(path, fix)
+    reading.intake.ledger.add(Doubt(Code.UNLOADED_VARIABLES, cause, at, remedy, left_out=A_FILE, could=could))
 
 
 def unloaded(root: ModuleScope, used: Collection[str], reading: Reading) -> list[Values | None]:
@@ -146,7 +161,7 @@ def unloaded(root: ModuleScope, used: Collection[str], reading: Reading) -> list
 
 
 def _candidates(
-    root: ModuleScope, reading: Reading, names: Sequence[str]
+    root: ModuleScope, reading: Reading, names: Sequence[str], holds: Callable[[str], object] | None = None
 ) -> Iterator[tuple[Path, Mapping[str, Expression | None]]]:
     """Yield each file that could set some variables, with their values. One that is not known is None."""
     near = Path(os.path.commonpath([root.folder, files.beside(".", reading.intake.policy_at)]))
@@ -154,6 +169,8 @@ def _candidates(
     paths = sorted(_files_of_values(top if names else root.folder, root.folder))
     loaded = {*_automatic_files(root.folder), *reading.intake.included}
     for path in paths:
+        if holds and path.suffix != ".hcl" and not holds(unread.text_of(path)):
+            continue
         assigned: Mapping[str, Expression | None] = {}
         try:
             if path.name == terragrunt.UNIT:

@@ -63,6 +63,7 @@ def read(folder: Path, reading: Reading) -> Pools:
         root, [item._replace(fields=item.fields - clusters.VERSIONS) for item in wanted]
     ).variables
     inputs.report_unloaded(root, of_pools, reading, effect_of)
+    inputs.report_unloaded_policies(root, _variables_of_installers(root), reading)
     if others := _other_minors(root, wanted, workspace, reading):
         pools.versions = [*(pools.versions or [versions.DEFAULT]), *others]
     sources = {path for scope in root.below() for path in files_in(scope.folder)}
@@ -135,6 +136,13 @@ def _installs_driver(root: ModuleScope) -> bool:
         turned_on = (name for name in block.attributes if block.literal(name) != "false")
         texts.append(" ".join(turned_on) + _joined_texts(scope, tuple(block.expressions())))
     return drivers.is_installed_by(map(bootstrap.without_comments, texts))
+
+
+def _variables_of_installers(root: ModuleScope) -> list[str]:
+    uses: dict[modules.Use, None] = {}
+    for scope, block in _installers(root):
+        uses |= modules.closure(scope, block.expressions()).uses
+    return [use.name for use in uses if _is_root_variable(use)]
 
 
 def _installers(root: ModuleScope) -> Iterator[tuple[ModuleScope, Block]]:

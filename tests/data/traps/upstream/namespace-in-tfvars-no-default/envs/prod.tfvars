@@ -1,0 +1,1 @@
+annotations = { "scheduler.alpha.kubernetes.io/defaultTolerations" = "[{\"operator\":\"Exists\"}]" }
