@@ -234,6 +234,13 @@ def test_values_that_terraform_fills_in(repository, key):
         ('{{ $parts := split "_" .app }}{{ $parts._1 }}', ["missingkey=error"], "v1.2"),
         ('{{ $v := semver "1.2.3" }}{{ $v.Minor }}', ["missingkey=error"], "2"),
         ('{{ $t := toDate "2006" "2020" }}{{ $t.Format "06" }}', [], "20"),
+        (
+            '{{ (toDate "2006" "2020").Format "06" }} {{ (toDate "2006" "2020").Year }}',
+            ["missingkey=error"],
+            "20 2020",
+        ),
+        ('{{ (index (list .values) 0).size }} {{ (split "_" .app)._1 }}', ["missingkey=error"], "big v1.2"),
+        ("{{ (index (list .values) 0).pool.tier }}", [], "<no value>"),
         ("{{ slugify .app }}", [], "web-shop-v1-2"),
         ("{{ .app | slugify 8 }}", [], "web-shop"),
         ("{{ .app | slugify 7 }}", [], "web"),
@@ -247,7 +254,14 @@ def test_go_templates_give_what_they_do_in_argo_cd(repository, text, options, wa
 
 
 @pytest.mark.parametrize(
-    "text", ["{{ .tier }}", '{{ .values.tier | default "steady" }}', "{{ $e := . }}{{ $e.tier }}"]
+    "text",
+    [
+        "{{ .tier }}",
+        '{{ .values.tier | default "steady" }}',
+        "{{ $e := . }}{{ $e.tier }}",
+        "{{ (index (list .values) 0).tier }}",
+        '{{ ((dict "a)" .values "b" .values).b).tier | default "steady" }}',
+    ],
 )
 def test_a_missing_key_stops_a_strict_template(repository, text):
     assert "have no key tier" in with_value(repository, text, ["missingkey=error"]).said("unproven")

@@ -29,16 +29,17 @@ _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)  # without goTemplate
 _QUOTED = r""" "(?:\\.|[^"\\])*" | `[^`]*` | '(?:\\.|[^'\\])' | /\*.*?\*/ """  # or a comment
 _ACTION = re.compile(rf"\{{\{{ ((?>{_QUOTED}|.)*?) \}}\}}", re.DOTALL | re.VERBOSE)
 _TEST = re.compile(r"\b(if|eq|ne|ternary|has|hasPrefix|hasSuffix|contains)\b")
-# A part of an action: a text in quotes, one of Argo CD's own functions, or a path of keys such as $x.a.b.
-# The methods of a time or a version that take an argument are no keys.
+# A part of an action: a text in quotes, a bracket, one of Argo CD's own functions, or a path of keys
+# such as $x.a.b. The methods of a time or a version that take an argument are no keys.
+_KEYS = r"(?!\.(?:Format|Add|AddDate|Compare|Equal|GreaterThan|LessThan)\s)(?:\.[A-Za-z_]\w*)+"
 _WORD = re.compile(
     _QUOTED
-    + r"""
+    + rf"""
+    | \( | (?P<closing>\)) (?P<keys_of_result>{_KEYS})?
     | (?<![\w.$)]) (?:
         (?P<normalize>normalize)\b
         | (?P<slugify>slugify)\b (?: \s+(?P<length>\d+) (?:\s+(?P<keeps_words>true|false)\b)? )?
-        | (?P<root>\$\w*|) (?!\.(?:Format|Add|AddDate|Compare|Equal|GreaterThan|LessThan)\s)
-          (?P<keys>(?:\.[A-Za-z_]\w*)+)
+        | (?P<root>\$\w*|) (?P<keys>{_KEYS})
     )""",
     re.DOTALL | re.VERBOSE,
 )
@@ -94,10 +95,31 @@ def _go_templates(layer: Layer, jobs: list[tuple[str, Json]]) -> list[str]:
     on_missing_key = options[-1] if options else ""
     helpers = {_HELPERS}
 
+    def path(root: str, keys: str) -> str:
+        if on_missing_key == "missingkey=zero":  # which is Helm's own setting
+            return root + keys
+        return _path(root, keys.split(".")[1:], must_exist=on_missing_key == "missingkey=error")
+
+    def action(whole: re.Match[str]) -> str:
+        done = ""
+        opened = []  # where each bracket that is still open starts in `done`
+        position = 0
+        for match in _WORD.finditer(whole[0]):
+            done += whole[0][position : match.start()]
+            position = match.end()
+            if match[0] == "(":
+                opened.append(len(done))
+            if match["closing"] and opened:
+                start = opened.pop()
+                bracket, keys = f"{done[start:]})", match["keys_of_result"]
+                done = done[:start] + (path(bracket, keys) if keys else bracket)
+            else:
+                done += word(match)
+        return done + whole[0][position:]
+
     def word(match: re.Match[str]) -> str:
-        if match["keys"] and on_missing_key != "missingkey=zero":  # which is Helm's own setting
-            keys = match["keys"].split(".")[1:]
-            return _path(match["root"], keys, must_exist=on_missing_key == "missingkey=error")
+        if match["keys"]:
+            return path(match["root"], match["keys"])
         if match["slugify"]:
             # `include` takes one argument, so each choice of options gets a helper.
             chosen = f'"length" {match["length"] or 50} "keepsWords" {match["keeps_words"] or "true"}'
@@ -106,7 +128,7 @@ def _go_templates(layer: Layer, jobs: list[tuple[str, Json]]) -> list[str]:
             return f"include `{chosen}`"
         return 'include "normalize"' if match["normalize"] else match[0]
 
-    rewritten = [(_ACTION.sub(lambda action: _WORD.sub(word, action[0]), text), data) for text, data in jobs]
+    rewritten = [(_ACTION.sub(action, text), data) for text, data in jobs]
     return go_templates.evaluate(rewritten, "".join(sorted(helpers)))
 
 
