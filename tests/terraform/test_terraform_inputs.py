@@ -159,6 +159,7 @@ def test_a_module_may_be_called_through_a_link_or_a_computed_source(tmp_path, so
         ("git::github.com/team/infra/modules/eks", True),
         ("github.com/${local.repository}//modules/eks?ref=v1", True),
         ("github.com/${local.repository}?ref=v1", True),
+        ("github.com/${local.owner}/infra/modules//eks", True),
         ("github.com/team/infra//modules/[e]ks", True),
         ("github.com/team/infra//modules/platform", True),
         ("github.com/team/infra//modules/${local.name}", True),

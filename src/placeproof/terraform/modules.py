@@ -286,7 +286,9 @@ def calls(folder: Path, module: Path) -> bool:
 def _meant_by(source: re.Match[str], caller: Path, wanted: Path) -> Iterator[Path]:
     """Yield what a folder of a git address may be. Any address may be our own: a fork has any name."""
     address, inner = source.group(0, 1)
-    if "${" in (inner or address) or re.search(r"[*\[]", inner):  # a computed address may hold the folder too
+    # A computed address may hold the folder, or in GitHub's short form the start of it.
+    is_short = address.startswith(('"github.com/', '"git::github.com/'))
+    if "${" in (address if is_short or not inner else inner) or re.search(r"[*\[]", inner):
         yield wanted
         return
     if top := git_top(caller):
