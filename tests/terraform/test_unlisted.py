@@ -87,6 +87,9 @@ def test_a_cloud_s_own_label_is_a_guess_unless_it_is_listed(tmp_path, name, key,
         ),
         ('resource "aws_instance" "a"', 'user_data = "/etc/eks/bootstrap.sh prod"', True),
         ('module "a"', 'source = "acme/eks-irsa/aws"\n cluster_name = module.eks.cluster_name', False),
+        ('module "a"', 'source = "acme/addons/aws"\n cluster_endpoint = module.eks.cluster_endpoint', False),
+        ('module "a"', 'source = "acme/app/aws"\n vm_size = "a"\n db = module.eks.cluster_endpoint', True),
+        ('module "a"', 'source = "acme/app/aws"\n vm_size = "a"\n db_cluster_endpoint = var.a', False),
         ('module "a"', 'source = "acme/search/aws"\n cluster_name = "books"', False),
         ('module "a"', 'source = "acme/queue/aws"\n tags = { cluster = module.eks.cluster_name }', False),
         ('resource "aws_eks_addon" "a"', "cluster_name = module.eks.cluster_name", False),
@@ -96,6 +99,13 @@ def test_a_cloud_s_own_label_is_a_guess_unless_it_is_listed(tmp_path, name, key,
 def test_what_is_handed_the_cluster_may_make_nodes(tmp_path, header, body, may_make_nodes):
     cluster = read(tmp_path, f"{STEADY}{header} {{\n{body}\n}}\n")
     assert bool(doubts_in(cluster.remarks)) is may_make_nodes
+
+
+@pytest.mark.parametrize(("value", "may_make_nodes"), [("local.eks", True), ("local.eks.arn", False)])
+def test_one_key_of_a_cluster_s_outputs_lets_no_node_join(tmp_path, value, may_make_nodes):
+    outputs = '{ arn = "a", url = module.eks.cluster_endpoint, ca = var.a }'
+    source = f'locals {{\n eks = {outputs}\n}}\nmodule "a" {{\n source = "acme/irsa/aws"\n a = {value}\n}}\n'
+    assert bool(doubts_in(read(tmp_path, STEADY + source).remarks)) is may_make_nodes
 
 
 @pytest.mark.parametrize(

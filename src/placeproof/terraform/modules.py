@@ -180,15 +180,22 @@ def repeats(block: Block) -> list[Expression]:
 
 
 def closure(
-    scope: ModuleScope, expressions: Iterable[Expression], *, into_resources: bool = False
+    scope: ModuleScope,
+    expressions: Iterable[Expression],
+    *,
+    into_resources: bool = False,
+    only_whole: bool = False,
 ) -> Closure:
     """Return some expressions with all that they depend on.
 
     With `into_resources`, the arguments of the resources and data sources that they name count too.
+    With `only_whole`, a variable or a local is not followed where only one key of it is taken.
     """
     result = Closure([(scope, expression) for expression in expressions])
     for own_scope, expression in result.expressions:  # the list grows as we go
         for reference in references(expression.text):
+            if only_whole and reference.attribute and reference.root in ("var", "local"):
+                continue
             for use, more in _follow(own_scope, reference, into_resources):
                 if use not in result.uses:
                     result.uses[use] = None

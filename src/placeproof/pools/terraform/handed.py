@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from placeproof.data import Json, fingerprint
-from placeproof.terraform.hcl import Block
+from placeproof.errors import Location
+from placeproof.terraform import modules
+from placeproof.terraform.hcl import Block, Expression
+from placeproof.terraform.modules import ModuleScope
 
 _HARMLESS_RESOURCES = re.compile(
     r"(kubernetes|kubectl|kustomization|k8s|helm|argocd|flux|null|terraform|local|time|random|tls|vault|github"
@@ -34,13 +38,22 @@ _NODES = re.compile(
     r"(?<![a-z])(workers?|nodes?(?![-_]termination)|karpenter|castai|ocean|hyperpod)(?![a-z])"
 )
 _KUBERNETES = re.compile(r"(?<![a-z])(eks|gke|aks|k8s|kubernetes|container_cluster|managedClusters)(?![a-z])")
-_MACHINE = re.compile(r"instance_types?|capacity_type|machine_type|vm_size")
+_MACHINE = re.compile(r"instance_types?|capacity_type|machine_type|vm_size|ami_type|kubelet_\w*args")
 # An argument that says which cluster, or how to reach it. It may be a key inside another's value.
 _ARGUMENT = re.compile(
     r"""(\w*(?:cluster|eks)(?:_(?:name|id|identifier|arn|(endpoint|ca(?:_\w+)?|auth\w*|certificate\w*)))?)"""
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
-_AUTHORITY = re.compile(r"\bcertificate_authority|(?<![a-z])ca_cert(?!_identifier)")
+# A node joins with the cluster's endpoint and its CA. These match an argument's name or its value.
+_ENDPOINT = re.compile(r"(?i)(cluster|eks|k8s|kube).*endpoint(?!s|_(?!url))|api_?server(?!_(?!endpoint|url))")
+_AUTHORITY = re.compile(
+    r"(?i)certificate_authority|(?<![a-z])ca(?![a-z]|\w*_identifier|-)|cluster_(auth|cert)"
+)
+# These have clusters, endpoints and certificates of their own.
+_STORE = re.compile(
+    r"(?<![a-z])(rds|aurora|(doc|memory|alloy|cosmos)?db|database|(my|ms|postgre)?sql|postgres|neptune|redshift"
+    r"|redis|elasticache|dax|msk|kafka|opensearch|elasticsearch|mongodb(atlas)?)(?![a-z])"
+)
 _TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
 _OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
 
@@ -56,9 +69,9 @@ def by_stored(kind: str, values: Json) -> bool:
     return _names_cluster(fingerprint({name: values[name] for name in values if not name.endswith(_TAGS)}))
 
 
-def by_module(call: Block) -> bool:
+def by_module(scope: ModuleScope, call: Block) -> bool:
     source = call.literal("source").partition("?")[0].lower()
-    arguments = _source_of(call)
+    arguments = "\n".join(_parts(scope, _source_of(call)))
     has_machines = any(map(_MACHINE.fullmatch, call.attributes))
     speaks_of_nodes = bool(_NODES.search(source))
     speaks_of_kubernetes = bool(_KUBERNETES.search(source))
@@ -66,17 +79,50 @@ def by_module(call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    # Machines join a cluster through its endpoint. A database has one too, but seldom a CA beside it.
-    could_join = has_machines and any(
-        way_in != "endpoint" or _AUTHORITY.search(arguments) or _KUBERNETES.search(f"{name} {value}")
-        for name, way_in, value in _ARGUMENT.findall(arguments)
-        if way_in
-    )
-    if is_harmless and not speaks_of_nodes and not could_join:
+    if _could_join(scope, arguments, has_machines=has_machines):
+        return True
+    if is_harmless and not speaks_of_nodes:
         return False
     if has_machines and speaks_of_kubernetes:
         return True
     return _names_cluster(arguments, is_about_kubernetes=speaks_of_nodes or speaks_of_kubernetes)
+
+
+def _could_join(scope: ModuleScope, arguments: str, *, has_machines: bool) -> bool:
+    """Return whether some arguments, or the locals and variables behind them, let a machine join."""
+    parts: list[str] = []
+    # Code passes all of a cluster's outputs around as one object, so a key of it counts by its name.
+    behind = modules.closure(scope, [Expression(arguments, Location())], only_whole=True)
+    for own, expression in behind.expressions:
+        parts += _parts(own, expression.text)
+    has_endpoint = any(map(_ENDPOINT.search, parts))
+    authorities = list(filter(_AUTHORITY.search, parts))
+    if has_endpoint:  # add-ons are often handed the endpoint alone
+        return has_machines or bool(authorities)
+    return has_machines and any("cluster" in part or _KUBERNETES.search(part) for part in authorities)
+
+
+def _parts(scope: ModuleScope, text: str) -> Iterator[str]:
+    """Yield the entries of some source, but for the endpoints and certificates of databases and the like."""
+    for part in re.split(r"[\n,]", re.sub(r"(?m)^[ \t]*#.*", "", text)):
+        is_way_in = _ENDPOINT.search(part) or _AUTHORITY.search(part)
+        if not is_way_in or not _is_of_store(scope, part):
+            yield part
+
+
+def _is_of_store(scope: ModuleScope, part: str) -> bool:
+    """Go by what a value refers to. Only if that is no resource and no module do its words count."""
+    origins = []
+    variables = []
+    for use in modules.closure(scope, [Expression(part, Location())]).uses:
+        if use.kind == "outside":
+            kind, name = use.name.split(".")[-2:]
+            call = use.scope.blocks.get((kind, name))
+            origins.append(_own_name(call.literal("source").partition("?")[0]) if call else kind)
+        elif use.kind == "variable" and not use.scope.parent:
+            variables.append(use.name)
+    names = [*origins, *variables] if origins else [part]
+    return all(_STORE.search(name) and not _KUBERNETES.search(name) for name in names)
 
 
 def _own_name(source: str) -> str:

@@ -28,6 +28,7 @@ from placeproof.pools.terraform import (
 )
 from placeproof.terraform import evidence
 from placeproof.terraform.hcl import Block
+from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.values import BlockInstance
 
 
@@ -150,7 +151,7 @@ _PATCHERS = ("kubernetes_labels", "kubernetes_annotations")
 _GOVERNING_CHART = re.compile("policies|queues?$|node-?(pool|class)|compute-?class")
 
 
-def row_of(block: Block, text: Callable[[], str]) -> str | None:
+def row_of(scope: ModuleScope, block: Block, text: Callable[[], str]) -> str | None:
     """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
     if block.type == "resource":
         row = _row_of_resource(block.labels[0], block.literal("chart"), text)
@@ -166,7 +167,7 @@ def row_of(block: Block, text: Callable[[], str]) -> str | None:
         return "karpenter"
     if _NAMESPACE_DEFAULTS.search(text()):
         return "policies"
-    return "handed" if handed.by_module(block) else None
+    return "handed" if handed.by_module(scope, block) else None
 
 
 def rows_in(text: str) -> set[str]:

@@ -117,7 +117,7 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
             if block.type != "resource" and not is_remote_call:
                 continue
             text = cache(partial(_joined_texts, scope, tuple(block.expressions())))
-            row = resources.row_of(block, text)
+            row = resources.row_of(scope, block, text)
             if (
                 row
                 and only_sure
