@@ -37,7 +37,7 @@ class Chain:
         given = [request.body for request in requests]
         requests = self._in_every_order(self._run_in_server, self._in_server, requests)
         # The server calls webhooks in the order of their names, so Gatekeeper comes before Kyverno.
-        requests = [gatekeeper.run(self._setup.gatekeeper, self._setup.namespaces, own) for own in requests]
+        requests = self._run_gatekeeper(requests)
         requests = self._in_every_order(self._run_kyverno, self._setup.kyverno.mutating, requests)
         requests = self._second_round(requests, given)
         return [self._with_doubts(request, given[request.index]) for request in requests]
@@ -60,6 +60,8 @@ class Chain:
             stale = (own for own in first.order if first.edits and own not in seen)
             wanted.append(tuple(own for own in stale if own in self._run_again))
         done = _by_order(self._run_in_server, wanted, after_plugins)
+        if self._setup.gatekeeper.runs_again:
+            done = _where(lambda own: bool(own.edits), self._run_gatekeeper, done)
         wanted = [
             tuple(own for own in now.order if own not in self._in_server and now.body != first.body)
             for first, now in zip(requests, done, strict=True)
@@ -109,6 +111,9 @@ class Chain:
             )
 
         return _where(is_wanted, lambda own: admission_policies.run(self._admission, policy, own), requests)
+
+    def _run_gatekeeper(self, requests: Sequence[AdmissionRequest]) -> list[AdmissionRequest]:
+        return [gatekeeper.run(self._setup.gatekeeper, self._setup.namespaces, own) for own in requests]
 
     def _run_kyverno(
         self, policies: Sequence[AdmissionPolicy], requests: Sequence[AdmissionRequest]

@@ -44,6 +44,10 @@ class Gatekeeper:
                     self.configuration = item
                     self.webhook = webhook
 
+    @property
+    def runs_again(self) -> bool:
+        return self.webhook.get("reinvocationPolicy") == "IfNeeded"
+
     def sees(self, item: Json, namespace_labels: Json) -> bool:
         """Return whether an object reaches the mutations, but for the webhook's namespaceSelector."""
         if _EXEMPTION in namespace_labels or matching.fits_any(self.excluded, namespace_of(item)):

@@ -27,6 +27,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _rules = each(fields(apiGroups=scalars, operations=scalars, resources=scalars))
 _webhook = fields(
     "name",
+    "reinvocationPolicy",
     namespaceSelector=selector,
     objectSelector=selector,
     matchConditions=each(fields("name", "expression")),
