@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -20,6 +21,7 @@ from placeproof.model.remarks import Caution, Note, Remark, assumed
 from placeproof.model.unread import title
 
 _NO_RESULT = "the CLI gave no result"
+_PARSES_IMAGES = re.compile(r"\bimages\b|image_normalize")
 
 
 class Kyverno:
@@ -76,8 +78,14 @@ class Kyverno:
                 fix = "Add Kyverno's own ConfigMap, with its resourceFilters, to the cluster's objects."
                 yield Note(Code.KYVERNO_FILTERS, cause, matched[0].at, fix)
             return
+        key = settings.registry_setting(item)
         for policy in matched:
             yield from policy.doubts(item, labels, self.config_maps)
+            if key and policy.could_by_text and _PARSES_IMAGES.search(policy.text_behind("")):
+                cause = f"{title(policy.item)} reads images, and is run without Kyverno's {key}"
+                at = place(settings.config_map["data"], key)
+                fix = "Name the registry in each image."
+                yield assumed(Code.UNSEEN_CONFIG, cause, at, fix, could=policy.could_by_text)
             for exception in self.exceptions:
                 obstacle = _exception_obstacle(exception)
                 if obstacle and policy.name in str(exception.get("spec")):

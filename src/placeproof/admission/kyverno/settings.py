@@ -10,9 +10,10 @@ from typing import Any
 
 from placeproof.admission.kyverno import rules
 from placeproof.admission.matching import Namespaces, has_real_conditions
-from placeproof.data import Json, dig, mapping, maps, place
+from placeproof.data import Json, dig, leaves, mapping, maps, place
 from placeproof.errors import input_error
 from placeproof.model import parameters, podspec
+from placeproof.model.flags import is_true
 from placeproof.model.labels import selects
 from placeproof.model.objects import group_of, namespace_of
 
@@ -30,6 +31,7 @@ _CONTROLLERS = {
     "CronJob": "cronjob-controller",
     "Job": "job-controller",
 }
+_WITH_REGISTRY = re.compile(r"([^/]*[.:][^/]*|localhost)/")
 # No user and no operator has one of these names.
 _OF_THE_SYSTEM = re.compile(r"system:(node|kube-|controller:|serviceaccounts?:(kube-system|kyverno)\b).*")
 
@@ -90,6 +92,16 @@ class Settings:
             ):
                 return key
         return ""
+
+    def registry_setting(self, item: Json) -> str:
+        """Return the key of the ConfigMap by which the CLI would take an object's images for others."""
+        key = ""
+        if (self._data.get("defaultRegistry") or "docker.io") != "docker.io":
+            key = "defaultRegistry"
+        elif not is_true(str(self._data.get("enableDefaultRegistryMutation", "true"))):
+            key = "enableDefaultRegistryMutation"
+        images = (parent[own] for path, parent, own in leaves(item) if path[-1:] == ("image",))
+        return key if key and not all(_WITH_REGISTRY.match(str(image)) for image in images) else ""
 
     def _lists(self, sender: dict[str, list[str]], *, as_exception: bool) -> bool:
         """Return whether an exclusion names a sender. An entry that starts with "!" is an exception."""
