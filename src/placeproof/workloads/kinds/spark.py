@@ -188,6 +188,8 @@ def _template(item: Json, spec: Json, role: str, conf: Json, context: Context) -
     fields.add_metadata(pod, "labels", labels)
     ledger = Ledger()
     apply_webhook(pod, container, spec, role, context, ledger)
+    if not spec.get("batchScheduler"):
+        spark_pod.add_default_scheduler(pod, context)
     if pod["spec"].get("hostNetwork"):
         spark_pod.open_ports(container, role)
     replicas = 1

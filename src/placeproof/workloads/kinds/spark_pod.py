@@ -214,6 +214,13 @@ def apply_webhook(
     )
 
 
+def add_default_scheduler(pod: Json, context: Context) -> None:
+    """The operator hands an application that names no batch scheduler to its default one."""
+    for flags in references.operator_flags(context, _OPERATOR_IMAGE):
+        if flags.is_on("enable-batch-scheduler") and (name := flags.text("default-batch-scheduler")):
+            pod["spec"].setdefault("schedulerName", name)
+
+
 def _operator_settings(context: Context) -> tuple[bool | None, Sequence[str]]:
     """Return whether the webhook is on, if that is known, and the namespaces that the operator watches.
 
