@@ -46,7 +46,7 @@ class Setup:
         self.config_maps = parameters.config_maps_read_by(self._policies, [*cluster.others, *mutators])
         self.parameters = [*objects.values(), *self.config_maps]  # all that a policy could take
         self.admission_policies, unbound = admission_policies.read(mutators, self.parameters)
-        self.gatekeeper = Gatekeeper(mutators, self.config_maps)
+        self.gatekeeper = Gatekeeper(mutators, self.config_maps, is_snapshot=cluster.is_snapshot)
         self.kyverno = Kyverno(mutators, self.config_maps, self.namespaces)
         self.queues = Queues(mutators, self.config_maps)
         self.mutators = [*self.admission_policies, *self.gatekeeper.policies, *self.kyverno.mutating]

@@ -20,7 +20,9 @@ _EXEMPTION = "admission.gatekeeper.sh/ignore"  # a label on a namespace
 
 
 class Gatekeeper:
-    def __init__(self, mutators: Sequence[Json], config_maps: Sequence[Json] = ()) -> None:
+    def __init__(
+        self, mutators: Sequence[Json], config_maps: Sequence[Json] = (), *, is_snapshot: bool = False
+    ) -> None:
         own = (
             item for item in mutators if group_of(item) == "mutations.gatekeeper.sh" and item["kind"] in KINDS
         )
@@ -43,6 +45,8 @@ class Gatekeeper:
                 if webhook.get("name") == "mutation.gatekeeper.sh":
                     self.configuration = item
                     self.webhook = webhook
+        # The API server gives every webhook this selector, and only older snapshots drop it.
+        self.lacks_selectors = is_snapshot and bool(self.webhook) and "namespaceSelector" not in self.webhook
 
     @property
     def runs_again(self) -> bool:
@@ -76,6 +80,10 @@ def run(
             doubts += namespaces.doubts(
                 {**selector, "matchExpressions": parts}, item, gatekeeper.configuration, could
             )
+            if gatekeeper.lacks_selectors:
+                cause = "this snapshot lacks the selectors of Gatekeeper's webhook, which may leave pods out"
+                at = place(gatekeeper.webhook)
+                doubts.append(assumed(Code.UNSEEN_CONFIG, cause, at, "Take it again.", could=could))
             if matching.has_real_conditions(maps(gatekeeper.webhook, "matchConditions")):
                 cause = (
                     f"the matchConditions of Gatekeeper's webhook are taken to let a {item['kind']} through"

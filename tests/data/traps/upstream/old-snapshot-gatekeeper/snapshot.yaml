@@ -1,0 +1,28 @@
+apiVersion: placeproof/v1
+kind: Snapshot
+kubernetes: 1.34.3
+---
+apiVersion: v1
+kind: Node
+metadata: {name: steady, labels: {tier: steady}}
+status: {allocatable: {cpu: "4", memory: 16Gi, pods: "110"}}
+---
+apiVersion: v1
+kind: Node
+metadata: {name: cheap, labels: {eks.amazonaws.com/capacityType: SPOT}}
+status: {allocatable: {cpu: "4", memory: 16Gi, pods: "110"}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: hooks}
+webhooks:
+  - name: mutation.gatekeeper.sh
+    rules: [{apiGroups: [""], operations: [CREATE], resources: [pods]}]
+---
+apiVersion: mutations.gatekeeper.sh/v1
+kind: Assign
+metadata: {name: steady}
+spec:
+  applyTo: [{groups: [""], versions: [v1], kinds: [Pod]}]
+  location: spec.nodeSelector.tier
+  parameters: {assign: {value: steady}}
