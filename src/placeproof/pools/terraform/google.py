@@ -60,13 +60,34 @@ def node_pool(instance: BlockInstance, _: Reading) -> Pools:
     others = [own for own in instance.neighbours if own.type == instance.type and not _has_gpus(own.values)]
     address = re.compile(rf"\b{instance.type}\.{re.escape(instance.label)}(?![\w-])")
     is_waited_for = others and all(address.search(own.literal("depends_on")) for own in others)
-    if not flag(entry(home, "remove_default_node_pool")):
+    if not instance.cluster or not removes_default_pool(instance.cluster):
         return pools
     if is_waited_for:
         return as_first(pools)
-    # The module's outputs wait for its own pools.
-    is_after_module = instance.cluster and instance.cluster.kind == "module"
-    return pools if is_after_module or _waits_for_cpu_pool(instance) else maybe_first(pools)
+    is_later = _waits_for_cpu_pool(instance) or _waits_for_module(instance, instance.cluster)
+    return pools if is_later else maybe_first(pools)
+
+
+def removes_default_pool(home: BlockInstance) -> bool | Unknown:
+    return "safer-cluster" in home.literal("source") or flag(home.values.get("remove_default_node_pool"))
+
+
+def _waits_for_module(pool: BlockInstance, home: BlockInstance) -> bool:
+    """Return whether `depends_on` names a module with a pool without GPUs. Its outputs wait for none."""
+    named = re.findall(
+        r"\bmodule\.([\w-]+)(?![\w.-])", bootstrap.without_comments(pool.literal("depends_on"))
+    )
+    if home.kind != "module" or home.module != pool.module or home.label not in named:
+        return False
+    listed = items_of(entry(home.values, "node_pools", default=[{}]))
+    return any(_surely_lacks_gpus(own, "accelerator_count") for own in listed)
+
+
+def _surely_lacks_gpus(config: Any, gpus_key: str) -> bool:
+    name = entry(config, "machine_type")
+    return not (
+        unknown_in(name) or entry(config, gpus_key) or catalog.find("gke", known_text(name)).accelerator
+    )
 
 
 def _waits_for_cpu_pool(pool: BlockInstance) -> bool:
@@ -78,7 +99,8 @@ def _waits_for_cpu_pool(pool: BlockInstance) -> bool:
             rf"\b{pool.type}\.([\w-]+)", bootstrap.without_comments(later.literal("depends_on"))
         )
         earlier += [own for own in others if own.label in named and own not in earlier]
-    return any(not _has_gpus(own.values) and not own.may_not_exist for own in earlier[1:])
+    configs = (entry(own.values, "node_config", 0) for own in earlier[1:] if not own.may_not_exist)
+    return any(_surely_lacks_gpus(config, "guest_accelerator") for config in configs)
 
 
 def _has_gpus(pool: Map) -> bool:

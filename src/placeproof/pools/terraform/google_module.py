@@ -56,7 +56,7 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
                 arguments.checked(own, arguments.written_in(pool), _POOL_KEYS, "gke-module", reading)
             )
     # The cluster's own first pool has no autoscaler, so it matters only if it starts with nodes.
-    is_removed = "safer-cluster" in instance.literal("source") or flag(values.get("remove_default_node_pool"))
+    is_removed = google.removes_default_pool(instance)
     if is_removed:
         pools = google.maybe_first(pools)
     if values.get("initial_node_count") and is_removed is not True:

@@ -1,0 +1,12 @@
+module "gke" {
+  source                   = "terraform-google-modules/kubernetes-engine/google"
+  remove_default_node_pool = true
+  node_pools               = [{ name = "steady" }]
+}
+resource "google_container_node_pool" "accel" {
+  cluster = module.gke.cluster_id
+  depends_on = [module.gke]
+  node_config {
+    machine_type = "g2-standard-8"
+  }
+}

@@ -1,0 +1,10 @@
+module "gke" {
+  source     = "terraform-google-modules/kubernetes-engine/google//modules/safer-cluster"
+  node_pools = [{ name = "steady" }]
+}
+resource "google_container_node_pool" "accel" {
+  cluster = module.gke.cluster_id
+  node_config {
+    machine_type = "g2-standard-8"
+  }
+}
