@@ -22,6 +22,7 @@ def settled(spec: PoolSpec, stated: Pool | None, others: Sequence[Node], zones: 
     spec = _like_running_node(spec, others) if spec.suits_pods else spec
     spec = with_entry(spec, stated) if stated else spec
     spec = _in_known_places(spec, others, zones)
+    spec = _with_seen_taints(spec, others)
     if not spec.suits_pods:
         return spec
     machines = choosing.allowed_machines(spec, spec.machines)
@@ -34,6 +35,13 @@ def settled(spec: PoolSpec, stated: Pool | None, others: Sequence[Node], zones: 
         name = choosing.nearest(machines, guessed.DEFAULT_SIZES | dict(spec.sizes)).name
         return replace(spec, typical_labels={INSTANCE_TYPE: name} if name else {})
     return spec
+
+
+def _with_seen_taints(spec: PoolSpec, others: Sequence[Node]) -> PoolSpec:
+    """A taint that the cloud may not have added is sure if all the pool's dumped nodes have it."""
+    own = [node for node in others if node.pool == spec.name]
+    seen = set.intersection(*(set(node.taints) for node in own)) if own else set()
+    return replace(spec, guesses=tuple(guess for guess in spec.guesses if guess.unsure_taint not in seen))
 
 
 def with_entry(spec: PoolSpec, stated: Pool) -> PoolSpec:
