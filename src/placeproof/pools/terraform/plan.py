@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, copy, dig, mapping, maps, place
+from placeproof.data import Json, Map, Seq, copy, dig, fingerprint, mapping, maps, place
 from placeproof.errors import StatePool
 from placeproof.files.unknown import Unknown, entry
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
+from placeproof.pools import drivers
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, resources
 from placeproof.terraform.tofu import Evaluated
@@ -57,6 +59,7 @@ def read(document: Json, reading: Reading) -> Pools:
         instances += _stored(item for item in stored if item.get("address") not in changed)
     instances += _stored(_of_state_file(document))
     pools = resources.read(instances, reading)
+    pools.driver_checks.append(cache(partial(_installs_driver, document)))
     if document.get("errored") or document.get("deferred_changes"):
         cause = "this plan is not complete, so it may lack pools"
         pools.notes.append(Doubt(Code.PARTIAL_PLAN, cause, place(document), "Make a plan that succeeds."))
@@ -66,6 +69,19 @@ def read(document: Json, reading: Reading) -> Pools:
             Doubt(Code.PARTIAL_PLAN, cause, place(document), "Give all of terraform show -json.")
         )
     return pools
+
+
+def _installs_driver(document: Json) -> bool:
+    found = [(item, dig(item, "change", "after")) for item in maps(document, "resource_changes")]
+    stored = [*_of_state_file(document)]
+    for values in (mapping(document, "values"), mapping(document, "prior_state", "values")):
+        stored += _resources(mapping(values, "root_module"))
+    found += ((item, item.get("values")) for item in stored)
+    return drivers.is_installed_by(
+        fingerprint(values).replace("\\n", "\n")
+        for item, values in found
+        if str(item.get("type")).startswith(resources.INSTALLERS)
+    )
 
 
 def _planned(document: Json) -> Iterator[BlockInstance]:

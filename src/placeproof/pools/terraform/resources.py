@@ -135,6 +135,8 @@ _SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"([^"]*)"')
 _MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 # These can apply any manifest, in a way that we do not follow.
 _APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
+# These could install something in the cluster, by the starts of their types.
+INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
 _FILES = ("local_file", "local_sensitive_file")
 # The Kubernetes provider's resources that act on pods which do not name them, without their versions.
 _APPLIED = {

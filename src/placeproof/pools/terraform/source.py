@@ -25,7 +25,6 @@ from placeproof.terraform.scratch import Scratch, WantedBlock
 from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
 
-_INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
 _MOST_VERSIONS_TRIED = 8  # each try costs a run of OpenTofu
 _NOT_SURE = ("aws_launch_template", "aws_eks_cluster", "karpenter", "policies", "applied", "handed")
 
@@ -150,7 +149,7 @@ def _installers(root: ModuleScope) -> Iterator[tuple[ModuleScope, Block]]:
     for scope in root.below():
         for (kind, *labels), block in scope.blocks.items():
             is_remote_call = kind == "module" and labels[0] not in scope.children
-            if is_remote_call or (kind == "resource" and labels[0].startswith(_INSTALLERS)):
+            if is_remote_call or (kind == "resource" and labels[0].startswith(resources.INSTALLERS)):
                 yield scope, block
 
 
