@@ -125,6 +125,7 @@ def test_a_self_managed_group_in_a_plan(tmp_path):
     ("template", "group", "is_guessed"),
     [
         ({"latest_version": 2, "metadata_options": [{"http_tokens": "required"}]}, {"max_size": 3}, False),
+        ({}, {"instance_lifecycle_policy": [{"retention_triggers": []}]}, False),
         ({"next_year": True}, {}, True),
         ({}, {"next_year": True}, True),
         ({}, {"mixed_instances_policy": [{"instances_distribution": [{"next_year": True}]}]}, True),

@@ -22,7 +22,17 @@ from placeproof.pools.reading import Pools, Reading
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 # With these, Karpenter starts only the machines that support them. The catalog does not say which do.
 _NARROWING = ("cpuOptions", "networkInterfaces", "placementGroupSelector")
-_READ = ("amiFamily", "imageFamily", "amiSelectorTerms", "userData", "kubelet", "gpu", *_NARROWING)
+_READ = (
+    "amiFamily",
+    "imageFamily",
+    "amiSelectorTerms",
+    "userData",
+    "kubelet",
+    "gpu",
+    "advancedCompute",
+    *_NARROWING,
+)
+_CHECKED = (("spec",), ("spec", "advancedCompute"), ("spec", "advancedCompute", "kubelet"))
 # What the name of one of Amazon's images, or of its parameter, says of it.
 _ARM = re.compile(r"arm64|aarch64")
 _X86 = re.compile(r"x86_64|amd64|amazon-eks-(gpu-)?node-[0-9]|amazon-linux-2(-gpu)?/")
@@ -89,7 +99,7 @@ def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
         made = Pools(
             specs=[_with_settings(spec, draft) if spec.noun == "NodePool" else spec], notes=draft.notes
         )
-        written = arguments.written_in(*(item.get("spec") for item in own))
+        written = arguments.written_in(*(dig(item, *path) for item in own for path in _CHECKED))
         result.extend(arguments.checked(made, written, _READ, "karpenter", reading))
     return result
 
@@ -194,6 +204,9 @@ def _add_settings(draft: PoolDraft, item: Json) -> None:
         bootstrap.add_guesses(draft, str(script), at)
         kubelet.add_reservations_in(draft, bootstrap.without_comments(str(script)), at)
     kubelet.add_reservations(draft, entry(settings, "kubelet"), place(settings, "kubelet"))
+    for part in (entry(settings, "advancedCompute"), entry(settings, "advancedCompute", "kubelet")):
+        if isinstance(part, Unknown):
+            draft.guess("what its kubelet reserves depends", part, place(settings, "advancedCompute"))
     if entry(settings, "gpu", "mode") == "None":
         drivers.doubt_driver(draft, "its node class installs no GPU driver")
 
