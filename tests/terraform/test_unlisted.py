@@ -101,6 +101,44 @@ def test_what_is_handed_the_cluster_may_make_nodes(tmp_path, header, body, may_m
     assert bool(doubts_in(cluster.remarks)) is may_make_nodes
 
 
+WAY_IN = "cluster_endpoint = module.eks.cluster_endpoint\n cluster_ca_certificate = var.a"
+MACHINE = "terraform-aws-modules/ec2-instance/aws"
+
+
+@pytest.mark.parametrize(
+    ("source", "body", "may_make_nodes"),
+    [
+        ("git::https://example.com/modules.git//argocd?ref=v1", WAY_IN, False),
+        ("gitops-bridge-dev/gitops-bridge/helm", WAY_IN, False),
+        ("aws-ia/eks-blueprints-addons/aws", 'cluster_endpoint = var.a\n domain = "example.ca"', False),
+        ("acme/argocd-capacity/aws", WAY_IN, True),
+        ("acme/worker-addons/aws", WAY_IN, True),
+        ("acme/argocd/aws", f'{WAY_IN}\n instance_type = "a"', True),
+        ("acme/monitoring/aws", "cluster_endpoint = var.a\n b = {\n wait = true # for the CA\n}", False),
+        (MACHINE, 'instance_type = "a"\n name = "apiserver"', False),
+        (MACHINE, 'instance_type = "a"\n api_server = var.a', True),
+        (MACHINE, 'instance_type = "a"\n groups = [aws_security_group.eks_endpoint.id]', False),
+        (
+            MACHINE,
+            'instance_type = "a"\n b = data.terraform_remote_state.rds.outputs.cluster_endpoint',
+            False,
+        ),
+        (
+            MACHINE,
+            'instance_type = "a"\n b = data.terraform_remote_state.main.outputs.cluster_endpoint',
+            True,
+        ),
+        (MACHINE, 'instance_type = "a"\n b = {\n cluster_endpoint = var.a # for the db pods\n}', True),
+        (MACHINE, 'instance_type = "a"\n user_data = local.main.url', True),
+        (MACHINE, 'instance_type = "a"\n user_data = local.main.arn', False),
+    ],
+)
+def test_a_way_into_the_cluster_is_told_from_what_looks_like_one(tmp_path, source, body, may_make_nodes):
+    outputs = 'locals {\n main = { arn = "a", url = module.eks.cluster_endpoint }\n}\n'
+    cluster = read(tmp_path, f'{STEADY}{outputs}module "a" {{\n source = "{source}"\n {body}\n}}\n')
+    assert bool(doubts_in(cluster.remarks)) is may_make_nodes
+
+
 @pytest.mark.parametrize(("value", "may_make_nodes"), [("local.eks", True), ("local.eks.arn", False)])
 def test_one_key_of_a_cluster_s_outputs_lets_no_node_join(tmp_path, value, may_make_nodes):
     outputs = '{ arn = "a", url = module.eks.cluster_endpoint, ca = var.a }'

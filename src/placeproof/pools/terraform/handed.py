@@ -34,6 +34,12 @@ _HARMLESS_MODULES = re.compile(
     r"|emr|operator|controller|apps?|service-?accounts?|airflow|mlflow|kubeflow|jupyterhub"
     r")(?![a-z])"
 )
+# A name that ends so is that of a client of the API server, which needs the endpoint and the CA too.
+_CLIENTS = re.compile(
+    r"(?<![a-z])(addons?|argo[-_]?cd|flux(cd)?|gitops([-_]bridge)?|helm([-_]release)?|kubeconfig"
+    r"|(ingress|balancer)[-_]controller|cert[-_]manager|external[-_](dns|secrets)|metrics[-_]server"
+    r"|ssm-parameter|secrets-manager)(\.git)?/? ?$"
+)
 _NODES = re.compile(
     r"(?<![a-z])(workers?|nodes?(?![-_]termination)|karpenter|castai|ocean|hyperpod)(?![a-z])"
 )
@@ -45,7 +51,10 @@ _ARGUMENT = re.compile(
     r"""["']?\s*[=:]\s*([^\n,]*)"""
 )
 # A node joins with the cluster's endpoint and its CA. These match an argument's name or its value.
-_ENDPOINT = re.compile(r"(?i)(cluster|eks|k8s|kube).*endpoint(?!s|_(?!url))|api_?server(?!_(?!endpoint|url))")
+_ENDPOINT = re.compile(
+    r"(?i)(cluster|eks|k8s|kube).*endpoint(?!s|_(?!url)|\.id\b)"
+    r"""|api_?server(_?(endpoint|url)|["']?\s*[=:])|\.\w*api_?server(?!_)"""
+)
 _AUTHORITY = re.compile(
     r"(?i)certificate_authority|(?<![a-z])ca(?![a-z]|\w*_identifier|-)|cluster_(auth|cert)"
 )
@@ -54,6 +63,7 @@ _STORE = re.compile(
     r"(?<![a-z])(rds|aurora|(doc|memory|alloy|cosmos)?db|database|(my|ms|postgre)?sql|postgres|neptune|redshift"
     r"|redis|elasticache|dax|msk|kafka|opensearch|elasticsearch|mongodb(atlas)?)(?![a-z])"
 )
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*|[ \t]#(?!.*\$\{).*")  # a script on one line may go on after a "#"
 _TAGS = ("tags", "tags_all", "labels")  # they often name the cluster, and hand nothing over
 _OUTPUT = re.compile(r"module\.[\w-]+(\[.*?\])?\.cluster_(name|id|arn|endpoint)\b")
 
@@ -79,7 +89,8 @@ def by_module(scope: ModuleScope, call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    if _could_join(scope, arguments, has_machines=has_machines):
+    is_client = _CLIENTS.search(_own_name(source)) and not has_machines and not speaks_of_nodes
+    if not is_client and _could_join(scope, arguments, has_machines=has_machines):
         return True
     if is_harmless and not speaks_of_nodes:
         return False
@@ -95,6 +106,8 @@ def _could_join(scope: ModuleScope, arguments: str, *, has_machines: bool) -> bo
     behind = modules.closure(scope, [Expression(arguments, Location())], only_whole=True)
     for own, expression in behind.expressions:
         parts += _parts(own, expression.text)
+    if has_machines:
+        parts += _entries_taken(scope, arguments)
     has_endpoint = any(map(_ENDPOINT.search, parts))
     authorities = list(filter(_AUTHORITY.search, parts))
     if has_endpoint:  # add-ons are often handed the endpoint alone
@@ -102,9 +115,18 @@ def _could_join(scope: ModuleScope, arguments: str, *, has_machines: bool) -> bo
     return has_machines and any("cluster" in part or _KUBERNETES.search(part) for part in authorities)
 
 
+def _entries_taken(scope: ModuleScope, arguments: str) -> Iterator[str]:
+    """Yield the entries of locals and variables whose keys some arguments name."""
+    keys = {one.attribute for one in modules.references(arguments) if one.root in ("var", "local")} - {""}
+    for own, expression in modules.closure(scope, [Expression(arguments, Location())]).expressions:
+        for part in _parts(own, expression.text):
+            if keys.intersection(re.findall(r'([\w-]+)"?\s*[=:]', part)):
+                yield part
+
+
 def _parts(scope: ModuleScope, text: str) -> Iterator[str]:
     """Yield the entries of some source, but for the endpoints and certificates of databases and the like."""
-    for part in re.split(r"[\n,]", re.sub(r"(?m)^[ \t]*#.*", "", text)):
+    for part in re.split(r"[\n,]", _COMMENT.sub("", text)):
         is_way_in = _ENDPOINT.search(part) or _AUTHORITY.search(part)
         if not is_way_in or not _is_of_store(scope, part):
             yield part
@@ -118,6 +140,7 @@ def _is_of_store(scope: ModuleScope, part: str) -> bool:
         if use.kind == "outside":
             kind, name = use.name.split(".")[-2:]
             call = use.scope.blocks.get((kind, name))
+            kind = name if kind == "terraform_remote_state" else kind  # it may hold anything
             origins.append(_own_name(call.literal("source").partition("?")[0]) if call else kind)
         elif use.kind == "variable" and not use.scope.parent:
             variables.append(use.name)
