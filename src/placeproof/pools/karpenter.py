@@ -270,7 +270,8 @@ def auto_mode_pools(names: Any, at: Location, reading: Reading) -> Pools:
     unknown = unknown_in(names)
     if not unknown:
         kinds = {name: own for name, own in kinds.items() if isinstance(names, list) and name in names}
-    return _built_in(kinds, unknown, at._replace(note="EKS Auto Mode"), reading)
+    pools = _built_in(kinds, unknown, at._replace(note="EKS Auto Mode"), reading)
+    return replace(pools, lacks_default_node_class=not kinds)
 
 
 def auto_provisioned_pools(unknown: Unknown | None, at: Location, reading: Reading) -> Pools:

@@ -93,7 +93,7 @@ def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
             spec = _on_its_images(spec, own[0], draft)
             _check_narrowing(mapping(own[0], "spec"), draft, reading)
         elif not own:
-            _check_is_not_missing(spec, classes, draft, reading)
+            _check_is_not_missing(spec, classes, draft, reading, lacks_default=pools.lacks_default_node_class)
         spec = _without_unreserved(spec, own, draft)
         _check_reservations(spec, draft, reading)
         made = Pools(
@@ -105,15 +105,18 @@ def applied(pools: Pools, classes: Sequence[Json], reading: Reading) -> Pools:
 
 
 def _check_is_not_missing(
-    spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft, reading: Reading
+    spec: PoolSpec, classes: Sequence[Json], draft: PoolDraft, reading: Reading, *, lacks_default: bool
 ) -> None:
     """Karpenter skips a NodePool without its class. If no class of the kind is given, they are elsewhere."""
     kind = next((kind for kind, group in GROUPS.items() if f"{group}/" in spec.trait_prefixes), "")
     is_built_in = spec.node_class in _BUILT_IN.get(kind, ())
-    if not spec.node_class or is_built_in or not any(item["kind"] == kind for item in classes):
+    is_not_made = lacks_default and is_built_in and kind == "NodeClass"
+    is_elsewhere = is_built_in or not any(item["kind"] == kind for item in classes)
+    if not spec.node_class or (is_elsewhere and not is_not_made):
         return
     if not reading.ignores(kind, spec.node_class, spec.at):
         why = f"its {kind} {spec.node_class!r} is not among those that are given"
+        why += ", and Auto Mode makes it only with a built-in NodePool" if is_not_made else ""
         line = f"ignore: [{{kind: {kind}, name: {spec.node_class}, because: …}}]"
         draft.may_not_start(why, f"Correct the name or add the class. If it is elsewhere: {line}", spec.at)
 

@@ -75,6 +75,7 @@ class Pools:
     ] = ()  # their names, if there are several and nothing says that this is meant
     versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
     lacks_default_class: bool = False  # it creates a GKE cluster that leaves the default ComputeClass off
+    lacks_default_node_class: bool = False  # Auto Mode makes none without a built-in NodePool
     # Each says whether some code installs NVIDIA's driver. That is slow to find out, and seldom matters.
     driver_checks: list[Callable[[], bool]] = field(default_factory=list)
 
@@ -96,6 +97,7 @@ class Pools:
         self.taken_as_one += other.taken_as_one
         self.versions += other.versions
         self.lacks_default_class |= other.lacks_default_class
+        self.lacks_default_node_class |= other.lacks_default_node_class
         self.driver_checks += other.driver_checks
 
 

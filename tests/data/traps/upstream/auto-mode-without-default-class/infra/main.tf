@@ -1,0 +1,7 @@
+resource "aws_eks_cluster" "prod" {
+  name = "prod"
+  compute_config {
+    enabled    = true
+    node_pools = []
+  }
+}
