@@ -35,7 +35,7 @@ _MOST_WITNESSES = 3  # one pod that is sure to be affected proves a finding
 _MOST_GUESSES = 3
 # Karpenter's own chart makes no pool.
 _CHART_OF_POOLS = re.compile(
-    r"pool|node|provisioner|compute|machine|karpenter(?!(-crds?)?\W*$)", re.IGNORECASE
+    r"pool|node-?(class|group)|compute-?class|machine|karpenter(?!(-crds?)?\W*$)", re.IGNORECASE
 )
 Problem = Callable[[Pod, Reach], bool]
 
