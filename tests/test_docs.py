@@ -37,13 +37,18 @@ def blocks(language, pattern="", pages=(README, *PAGES)):
     return found
 
 
-def test_the_readme_s_finding_is_real_and_its_policy_fails_until_the_fix(tmp_path):
+def test_the_readme_s_gate_is_what_init_writes_and_its_finding_is_real(tmp_path):
     example = shutil.copytree(ROOT / "example", tmp_path / "example")
-    assert follow(README, tmp_path) == [0]
-    assert call("test", "--strict", cwd=tmp_path).returncode == 1
-    with (example / "cluster.yaml").open("a") as file:
-        file.write('    taints: [{key: nvidia.com/gpu, value: "true", effect: NoSchedule}]\n')
-    assert call("test", "--strict", cwd=tmp_path).returncode == 0
+    assert follow(README, example) == [0]
+    repository = shutil.copytree(ROOT / "policies" / "gate" / "repository", tmp_path / "sound")
+    shutil.rmtree(repository / "trial")
+    assert call("init", cwd=repository).returncode == 0
+    [shown] = blocks("yaml", "discover", [README])
+    assert (repository / "placement" / "placement.policy.yaml").read_text() == shown.values[0]
+
+
+def test_the_example_s_gate_passes():
+    assert call("test", "--strict", "example", cwd=ROOT).returncode == 0
 
 
 def test_the_audit_s_page_shows_what_it_prints():

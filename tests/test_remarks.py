@@ -115,6 +115,8 @@ MANY_POOLS = [f"p{number}" for number in range(11)]
 # Each is a trap's name, or the keys of a policy whose one test only this assumption keeps from passing.
 # `files` holds what is written beside the policy.
 CASES = {
+    "broken": {"discover": ".", "pods": {"w": pod()}, "files": {"a.yaml": "apiVersion: v1\nkind: ["}},
+    "unknown-cluster": "no-cluster-for-its-stage",
     "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
     "assumed-component": flyte({"leaseworker": {"enabled": False}}),
     "assumed-exception": "kyverno-exceptions-off-by-default",
@@ -263,11 +265,11 @@ CASES = {
 
 
 def check_that_its_line_settles(code, engine, path, options=DEFAULTS):
-    [before] = map(engine.run, load_cases(path, options))
+    before, *_ = map(engine.run, load_cases(path, options))
     assert {doubt.code for doubt in before.unproven} == {code}, as_text(before)
     line = re.search(r"ignore: \[.*\]", before.detail)[0].replace("…", "it is so")
     write(path, yaml.safe_load(path.read_text()) | yaml.safe_load(line))
-    [after] = map(engine.run, load_cases(path, options))
+    after, *_ = map(engine.run, load_cases(path, options))
     assert after.status == "passed", as_text(after)
     assert "is ignored, because it is so" in as_text(after) + str(after.to_json())
 

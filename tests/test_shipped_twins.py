@@ -12,6 +12,7 @@ from placeproof.report.findings import as_text
 from support import ROOT
 
 CONTENTION, GPUS, SPOT = (f"scenarios/{name}.policy.yaml" for name in ("contention", "gpus", "spot-loss"))
+GATE_POOLS = "gate/repository/infra/eksctl.yaml"
 PODS, BROKEN = "nautilus/pods.yaml", "nautilus/broken-pods.yaml"
 # The start of a test's name: the file to edit, its old and new text, and what the failure says.
 TWINS = {
@@ -71,6 +72,24 @@ TWINS = {
         "{matchLabels: {example.com/spot: allowed}}",
         "{}",
         "ClusterPolicy",
+    ),
+    "critical pods never land on spot": (
+        GATE_POOLS,
+        "capacity, value: spot, effect: NoS",
+        "a, effect: PreferNoS",
+        "tracking",
+    ),
+    "only accelerator pods land": (
+        GATE_POOLS,
+        "present, effect: NoS",
+        "present, effect: PreferNoS",
+        "pool accel",
+    ),
+    "accelerator pods land only": (
+        "gate/repository/jobs/train.yaml",
+        "resources: {limits: {nvidia.com/gpu: 1}}}]",
+        "}]\n    metadata: {annotations: {gpu-fraction: '0.5'}}",
+        "pool general",
     ),
     "a task that names a T4": (
         "union/gke.policy.yaml",

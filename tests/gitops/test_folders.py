@@ -1,6 +1,8 @@
 """Folders with more in them than manifests, placeholders, entry points, and `diff` through the layers."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ from placeproof.commands.diff.report import as_json
 from placeproof.engine.loading import load_policy
 from placeproof.errors import InputError
 from placeproof.gitops.context import Setting
-from placeproof.workloads import render_leniently
+from placeproof.workloads import render_all
 from support import CLUSTER, pod, thing, write
 from support.command import call
 from support.git import commit, edit
@@ -106,7 +108,8 @@ def test_an_entry_point_goes_on_past_what_is_broken_and_says_what_it_included(re
         }
     )
     [variant] = load_policy(repository.policy("prod")).variants
-    made, included = render_leniently(variant, Setting(root=repository.root))
+    [made], _ = render_all([replace(variant, is_discovered=True)], Setting(root=repository.root))
+    included = set(map(Path, made.files_read))
     assert [pod.id for pod in made.pods] == ["w/web"]
     assert [gap.code for gap in made.remarks] == ["broken", "broken"]
     assert {repository.root / "base/web.yaml", repository.root / "bad/kustomization.yaml"} <= included

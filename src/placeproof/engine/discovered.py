@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,11 +15,12 @@ from placeproof.discovery.request import Request
 from placeproof.engine import loading, world
 from placeproof.engine.loading import Policy
 from placeproof.engine.world import World
-from placeproof.errors import InputError, Location, Problem, input_error, shown
+from placeproof.errors import InputError, Location, Problem, input_error, or_ignore, shown
 from placeproof.files import files, placeholders
 from placeproof.files.repository_root import git_top
 from placeproof.gitops.context import setting_for
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.remarks import Effect, LeftOut, Remark, Scope, doubts_in, settled
 from placeproof.model.unread import not_judged
@@ -67,12 +70,22 @@ def worlds_of(policy: Policy, options: Options) -> Discovered:
             )
     worlds = []
     for own, made, contributions in built:
-        cluster = replace(made.cluster, is_discovered=True).noting([*own.remarks, *strays])
+        remarks = (_with_ignore_line(one, policy) for one in (*made.cluster.remarks, *own.remarks, *strays))
+        cluster = replace(made.cluster, is_discovered=True, remarks=()).noting(remarks)
         made = replace(
             made, cluster=cluster, pods=PodList(_with_stand_ins_doubted(pod, cluster) for pod in made.pods)
         )
         worlds.append((own, world.for_rules(made, policy, contributions, own.setting)))
     return Discovered(policy.file.at("discover"), worlds, settled(strays, policy.ignore.confirmations))
+
+
+def _with_ignore_line(remark: Remark, policy: Policy) -> Remark:
+    """Show how to confirm a doubt about one file. An ignored file would stay unread once it is mended."""
+    if remark.code not in (Code.BROKEN, Code.UNKNOWN_CLUSTER):
+        return remark
+    file = json.dumps(os.path.relpath(remark.at.file, policy.path.parent), ensure_ascii=False)
+    line = f"If it does not matter, say why: ignore: [{{doubt: {remark.code}, file: {file}, because: …}}]"
+    return replace(remark, fix=or_ignore(remark.fix, line))
 
 
 def _request(policy: Policy, options: Options) -> Request:

@@ -126,7 +126,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
     about_pods = len(problems.found)
     sets: dict[str, frozenset[str]] = {}
     can: list[tuple[str, frozenset[str]]] = []
-    if candidates or not is_one_of_several:
+    if not is_one_of_several or selecting.may_pick(rule.pods, pods, relabelled=relabelled):
         may_be_empty = rule.allow_empty or is_one_of_several
         sets = _sets(rule, nodes, problems, may_be_empty=may_be_empty)
         for item in _items_of_can(rule):

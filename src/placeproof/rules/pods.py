@@ -306,8 +306,9 @@ def _unmatched_words(
 def _is_slip(key: str, word: str, known: Iterable[str]) -> bool:
     """Return whether a word that no pod has is more likely wrong than waiting for its first pod."""
     if key == "kind":
-        return not any(word in kinds for kinds in known_kinds.MAKE_PODS.values())
-    return key in ("workload", "variant") or bool(get_close_matches(word, known, 1, 0.85))
+        known = [*known, *(kind for kinds in known_kinds.MAKE_PODS.values() for kind in kinds)]
+    near = get_close_matches(word.lower(), map(str.lower, known), 1, 0.85) if word not in known else []
+    return key in ("workload", "variant") or bool(near)
 
 
 def unmatched_values(

@@ -169,7 +169,11 @@ def _exceptions(unmet: Iterable[tuple[Pod, Result]], folder: Path) -> list[Json]
         if fingerprint(selector) not in seen:
             seen.add(fingerprint(selector))
             by_reason.setdefault(_reason(pod, result, folder), []).append(selector)
-    return [{"pods": _joined(selectors), "because": reason} for reason, selectors in by_reason.items()]
+    entries = []
+    for reason, selectors in by_reason.items():
+        first, *others = _joined(_joined(selectors, "role"), "name")
+        entries.append({"pods": [first, *others] if others else first, "because": reason})
+    return entries
 
 
 def _reason(pod: Pod, result: Result, folder: Path) -> str:
@@ -177,7 +181,7 @@ def _reason(pod: Pod, result: Result, folder: Path) -> str:
         return f"NOT PROVEN YET: {draft.shortened(result.reasons[0].text.removeprefix(f'{pod.id} '), folder)}"
     if isinstance(result, Broken):
         fault = result.faults[0]
-        return f"TO MEND: {draft.shortened(fault.topic or fault.problem, folder)}"
+        return f"TO MEND: {draft.shortened(fault.gist or fault.problem, folder)}"
     return "TO MEND: cannot run as it is written"
 
 
@@ -197,15 +201,12 @@ def _selector(pod: Pod) -> Json:
     return selector if template.role == "main" else selector | {"role": template.role}
 
 
-def _joined(selectors: Sequence[Json]) -> Json | list[Json]:
-    """Make one of the selectors that differ only in their name."""
+def _joined(selectors: Sequence[Json], key: str) -> list[Json]:
+    """Make one of the selectors that differ only in the value of a key."""
     by_rest: dict[str, list[Json]] = {}
     for selector in selectors:
-        by_rest.setdefault(fingerprint({**selector, "name": "name" in selector}), []).append(selector)
-    joined = [
-        own[0] | {"name": [one["name"] for one in own]} if own[1:] else own[0] for own in by_rest.values()
-    ]
-    return joined if joined[1:] else joined[0]
+        by_rest.setdefault(fingerprint({**selector, key: key in selector}), []).append(selector)
+    return [own[0] | {key: [one[key] for one in own]} if own[1:] else own[0] for own in by_rest.values()]
 
 
 def _text(document: Json) -> str:
@@ -217,7 +218,7 @@ def _text(document: Json) -> str:
     def entries(items: Iterable[Json], indent: str) -> Iterator[str]:
         return (f"{indent}- {flow(item | {'because': masked(item['because'])})}" for item in items)
 
-    lines = ["# These rules cover every pod and pool that is found here, on every run."]
+    lines = ["# These rules cover every pod and pool of the repository, also those that are added later."]
     lines += (f"{key}: {flow(value)}" for key, value in document.items() if key not in ("rules", "ignore"))
     lines.append("rules:")
     for rule in document["rules"]:

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 
 import pytest
+import yaml
 
 from placeproof.discovery import terraform
-from support import pod, thing, write
+from support import DATA, pod, thing, write
 from support.audit import GPU, cluster, controller, node_pool, placed
 from support.command import call
 
@@ -66,7 +68,7 @@ def test_stages_are_paired_and_one_with_no_cluster_is_not_judged(audit):
         "infra/staging.yaml": ["stg/b", "shared/d"],
     }
     [record] = report["notJudged"]
-    assert record["name"] == "c"
+    assert record["file"] == "apps/dev/pod.yaml"
     assert "--cluster" in record["step"]
 
 
@@ -154,7 +156,7 @@ def test_what_cannot_be_read_is_listed_with_its_step_and_stops_nothing(audit, tm
         "k8s/web.yaml": pod("web"),
         "k8s/broken.yaml": "apiVersion: v1\nkind: Pod\nmetadata: [\n",
         "k8s/open.yaml": pod("open", nodeSelector={"team": "${TEAM}"}),
-        "k8s/queued.yaml": pod("queued", schedulerName="volcano"),
+        "k8s/queued.yaml": pod("queued", schedulerName="my-scheduler"),
         "argo/db.yaml": thing(
             "Application", "db", "argoproj.io/v1alpha1", spec={"source": source, "destination": {}}
         ),
@@ -183,10 +185,11 @@ def test_a_broken_node_pool_or_class_costs_only_itself(audit):
         "pools/good.yaml": node_pool("good", "m6i"),
         "pools/bad.yaml": node_pool("bad", "m6i", taints=[{"key": "a", "effect": "Sometimes"}]),
         "classes/bad.yaml": thing("PriorityClass", "system-mine", "scheduling.k8s.io/v1", value=5),
-        "k8s/web.yaml": pod("web"),
+        "k8s/web.yaml": (pod("web"), pod("urgent", priorityClassName="system-mine")),
     }
     report = audit(files)
-    assert [judged["pools"] for judged in report["pods"]] == [["good"]]
+    assert [judged["pools"] for judged in report["pods"]] == [["good"], []]
+    assert report["findings"] == []
     assert [record["file"] for record in report["notJudged"]] == ["classes/bad.yaml", "pools/bad.yaml"]
 
 
@@ -230,7 +233,9 @@ def test_one_bad_line_on_two_clusters_is_one_finding(audit):
         "infra/b.yaml": cluster(),
         "k8s/all.yaml": (pod("ok"), pod("huge", cpu="99")),
     }
-    [finding] = audit(files)["findings"]
+    report = audit(files)
+    [finding] = report["possible"]
+    assert report["judged"]["pods"] == 2
     assert finding["alsoOn"] == ["infra/b.yaml"]
     assert "may not run on this cluster" in finding["guesses"][0]
 
@@ -246,3 +251,17 @@ def test_a_flux_root_takes_in_its_subfolders(audit):
         "apps/pod.yaml": pod("${NAME}"),
     }
     assert placed(audit(files)) == {"cluster.yaml": ["one/filled"]}
+
+
+@pytest.mark.parametrize("case", sorted((DATA / "audits").iterdir()), ids=lambda path: path.name)
+def test_a_small_repository_gets_the_report_that_is_expected(audit, tmp_path, case):
+    """The expectations are model-labelled."""
+    expected = yaml.safe_load((case / "expected.yaml").read_text())
+    shutil.copytree(case / "repository", tmp_path, dirs_exist_ok=True)
+    report = audit({})
+    certain = {finding["check"] for finding in report["findings"]}
+    assert set(expected.get("findings", ())) <= certain
+    assert set(expected.get("reported", ())) <= certain | {finding["check"] for finding in report["possible"]}
+    assert certain.isdisjoint(expected.get("noFindings", ()))
+    assert len(report["pods"]) >= expected.get("pods", 0)
+    assert len(report["notJudged"]) >= expected.get("notJudged", 0)

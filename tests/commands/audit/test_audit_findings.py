@@ -1,5 +1,7 @@
 """Each check, with its cause, its line and the change that was tried."""
 
+import pytest
+
 from support import SPOT_TAINT, pod, thing
 from support.audit import GPU, SPOT, cluster, controller, line_of, node_pool, of_check, ray_job
 
@@ -71,11 +73,13 @@ def test_a_pool_of_both_capacities_needs_a_selector_and_not_a_taint(audit):
     assert finding["tried"] == {"remaining": [], "stranded": [], "displaced": []}
 
 
-def test_a_pool_that_may_start_gpus_among_other_machines(audit):
-    report = audit({"pools/any.yaml": node_pool("any", "m6i", "g5"), "k8s/web.yaml": pod("web")})
-    [finding] = of_check(report, "cpu-on-accelerator")
+def test_a_pool_that_may_start_gpus_among_other_machines_counts_once_a_pod_asks_for_one(audit):
+    report = audit({"pools/any.yaml": node_pool("any", "m6i", "g5"), "k8s/web.yaml": pod("web")}, "--check")
+    assert report["exit"] == 0
+    assert [finding["check"] for finding in report["possible"]] == ["cpu-on-accelerator"]
+    [finding] = of_check(audit({"k8s/train.yaml": pod("train", gpu=1)}), "cpu-on-accelerator")
     assert "Keep accelerators out" in finding["change"]
-    assert finding["tried"]["stranded"] == []
+    assert finding["tried"]["stranded"] == ["k8s/train"]
 
 
 def test_pending_pods_are_grouped_by_cause(audit, tmp_path):
@@ -95,12 +99,11 @@ def test_pending_pods_are_grouped_by_cause(audit, tmp_path):
     assert "more cpu" in huge["message"]
 
 
-def test_a_finding_that_rests_on_a_guess_says_so_and_ranks_last(audit):
+def test_what_rests_on_a_guess_is_only_possible(audit):
     pods = (pod("a", nodeSelector={"topology.kubernetes.io/zone": "eu-west-1z"}), pod("b", cpu="100"))
-    sure, guessed = of_check(audit({"cluster.yaml": cluster(), "k8s/all.yaml": pods}), "pending")
-    assert sure["guesses"] == []
-    assert "zone" in guessed["guesses"][0]
-    assert "guess" in guessed["message"]
+    report = audit({"cluster.yaml": cluster(), "k8s/all.yaml": pods})
+    assert [finding["pods"] for finding in report["findings"]] == [["k8s/b"]]
+    assert "zone" in report["possible"][0]["guesses"][0]
 
 
 def test_a_rejected_pod_points_at_its_field(audit, tmp_path):
@@ -136,9 +139,45 @@ def test_a_daemon_set_gap_and_an_unused_pool(audit):
     assert unused["pools"] == ["cheap"]
 
 
-def test_pods_that_may_be_meant_for_an_unread_pool_are_one_finding(audit):
+def test_no_pod_is_called_pending_while_a_pool_is_unread(audit):
     unread = thing("MachineDeployment", "more", "cluster.x-k8s.io/v1beta1")
-    pods = (pod("ok"), pod("a", nodeSelector={"team": "a"}), pod("b", gpu=1))
-    [finding] = audit({"cluster.yaml": cluster() | {"objects": [unread]}, "k8s/all.yaml": pods})["findings"]
-    assert finding["pods"] == ["k8s/a", "k8s/b"]
-    assert "MachineDeployment" in finding["guesses"][0]
+    pods = (pod("ok"), pod("a", nodeSelector={"team": "a"}))
+    report = audit({"cluster.yaml": cluster(), "capi/more.yaml": unread, "k8s/all.yaml": pods})
+    assert report["findings"] == []
+    assert "MachineDeployment" in report["possible"][0]["guesses"][0]
+
+
+def test_what_follows_from_another_finding_is_not_listed(audit):
+    pools = cluster(
+        cheap=SPOT, gpu=GUARDED_GPU, ssd={"labels": {"disk": "ssd"}, "taints": ["ssd:NoSchedule"]}
+    )
+    blanket = pod("db", priorityClassName="system-cluster-critical", tolerations=[{"operator": "Exists"}])
+    report = audit({"cluster.yaml": pools, "k8s/db.yaml": blanket})
+    assert [finding["check"] for finding in report["findings"]] == ["critical-on-spot"]
+    del pools["pools"]["cheap"], pools["pools"]["gpu"]
+    report = audit({"cluster.yaml": pools, "k8s/db.yaml": pod("shy", nodeSelector={"disk": "ssd"})})
+    assert [finding["check"] for finding in report["findings"]] == ["pending"]
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "why"),
+    [
+        ("tests/lost.yaml", {}, "among tests"),
+        (
+            "chart/templates/lost.yaml",
+            {"helmfile.yaml": "releases:\n  - chart: ./chart\n"},
+            "with other values",
+        ),
+    ],
+)
+def test_a_pod_that_may_be_deployed_otherwise_gives_no_finding(audit, name, more, why):
+    chart = {"chart/Chart.yaml": {"apiVersion": "v2", "name": "app", "version": "1.0.0"}}
+    report = audit({"cluster.yaml": cluster(), name: pod("lost", nodeSelector={"a": "b"}), **chart, **more})
+    assert report["findings"] == []
+    assert why in report["possible"][0]["guesses"][0]
+
+
+def test_a_pod_for_another_scheduler_is_judged_by_its_selector(audit):
+    queued = pod("queued", schedulerName="yunikorn", nodeSelector={"a": "b"})
+    [finding] = audit({"cluster.yaml": cluster(), "k8s/queued.yaml": queued})["findings"]
+    assert finding["check"] == "pending"

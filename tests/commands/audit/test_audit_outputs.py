@@ -1,14 +1,18 @@
-"""SARIF, and the policies that --write saves."""
+"""SARIF, and the gate that --write and init save."""
 
 import json
 import shutil
 
+import yaml
 from sarif_kit.validate import validation_errors
 
-from support import DATA, ROOT, SPOT_TAINT, pod, thing
-from support.audit import GPU, SPOT, cluster, controller, node_pool, of_check, ray_job
+from support import DATA, ROOT, SPOT_TAINT, pod, thing, write
+from support.audit import GPU, SPOT, cluster, controller, of_check, ray_job
 from support.command import call
 from support.git import commit, edit, git
+
+SPOT_RULE = "critical pods never land on spot"
+CPU_RULE = "only accelerator pods land on accelerator nodes"
 
 
 def results(folder):
@@ -34,8 +38,8 @@ def test_sarif_is_valid_and_names_files_from_the_top_of_the_repository(tmp_path,
     places = [
         result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in run["results"]
     ]
-    assert places == ["my%20infra/k8s/all.yaml", "my%20infra/cluster.yaml"]
-    assert [result["level"] for result in run["results"]] == ["error", "warning"]
+    assert places == ["my%20infra/cluster.yaml", "my%20infra/k8s/all.yaml"]
+    assert [result["level"] for result in run["results"]] == ["warning", "error"]
     assert len(run["invocations"][0]["toolExecutionNotifications"]) == 1
 
 
@@ -57,101 +61,127 @@ def test_an_audit_changes_nothing(tmp_path):
     assert git(folder, "status", "--porcelain", "--ignored") == ""
 
 
-def test_written_policies_pass_and_notice_both_a_fix_and_a_new_mistake(audit, tmp_path):
+def written(folder):
+    return (folder / "placement" / "placement.policy.yaml").read_text()
+
+
+def failed(folder):
+    return [name for name, status in results(folder).items() if status != "passed"]
+
+
+def test_the_gate_is_green_whatever_is_wrong_today_and_notices_both_a_fix_and_a_new_mistake(audit, tmp_path):
     pods = (
         pod("web"),
         pod("train", gpu=1),
         pod("lost", nodeSelector={"a": "b"}),
         pod("refused", priorityClassName="absent"),
-        pod("urgent", priorityClassName="high", nodeSelector={"tier": "cpu"}),
         pod("queued", schedulerName="my-scheduler"),
         controller("DaemonSet", "logs"),
         thing("Mystery", "m", "example.com/v1", spec={"tolerations": [SPOT_TAINT]}),
     )
-    pools = cluster(gpu=GPU, cheap=SPOT, cpu={"labels": {"tier": "cpu"}})
     files = {
-        "cluster.yaml": pools,
+        "cluster.yaml": cluster(gpu=GPU, cheap=SPOT),
         "k8s/all.yaml": pods,
         "k8s/broken.yaml": "apiVersion: v1\nkind: [\n",
         "k8s/volume.yaml": thing("PersistentVolume", "UNFILLED_NAME"),
-        "ray/job.yaml": ray_job(),
-        "classes/high.yaml": thing("PriorityClass", "high", "scheduling.k8s.io/v1", value=5),
-    }
-    report = audit(files, "--write", "placement")
-    text = (tmp_path / "placement" / "cluster.policy.yaml").read_text()
-    before = results(tmp_path)
-    assert str(tmp_path) not in text
-    assert "../classes/high.yaml" in text
-    assert set(before.values()) == {"passed", "xfailed"}
-    assert list(before.values()).count("xfailed") == len(report["findings"])
-
-    edit(tmp_path / "k8s" / "all.yaml", "a: b", "tier: cpu")
-    edit(
-        tmp_path / "ray" / "job.yaml",
-        "        spec:\n",
-        "        spec:\n          tolerations: [{operator: Exists}]\n",
-    )
-    failed = {name for name, status in results(tmp_path).items() if status == "failed"}
-    assert "k8s/lost should land somewhere" in failed
-    assert any("never land on spot" in name for name in failed)
-
-
-def test_a_written_policy_refers_to_the_node_pools_files(audit, tmp_path):
-    files = {
-        "pools/cpu.yaml": node_pool("cpu", "m6i"),
-        "pools/gpu.yaml": node_pool("gpu", "g5"),
-        "k8s/web.yaml": pod("web"),
+        "overlay/kustomization.yaml": {"resources": ["absent.yaml"]},
+        "ray/job.yaml": ray_job(tolerations=[SPOT_TAINT]),
     }
     audit(files, "--write", "placement")
-    assert results(tmp_path)["k8s/web should stay off gpu"] == "xfailed"
-    edit(tmp_path / "pools" / "gpu.yaml", "taints: []", "taints: [{key: gpu, effect: NoSchedule}]")
-    assert results(tmp_path)["k8s/web should stay off gpu"] == "failed"
+    assert [path.name for path in (tmp_path / "placement").iterdir()] == ["placement.policy.yaml"]
+    assert str(tmp_path) not in written(tmp_path)
+    assert failed(tmp_path) == []
+
+    write(
+        tmp_path / "storage" / "bucket.yaml",
+        thing("Bucket", version="s3.example.com/v1", spec={"region": "a"}),
+    )
+    assert failed(tmp_path) == []
+    urgent = pod(
+        "new", gpu=1, priorityClassName="system-cluster-critical", tolerations=[{"operator": "Exists"}]
+    )
+    write(tmp_path / "new" / "pod.yaml", urgent)
+    assert failed(tmp_path) == []
+    edit(tmp_path / "new" / "pod.yaml", "nvidia.com/gpu", "cpu")
+    assert failed(tmp_path) == [SPOT_RULE, CPU_RULE]
+
+    shutil.rmtree(tmp_path / "new")
+    write(tmp_path / "ray" / "job.yaml", ray_job())
+    assert failed(tmp_path) == [SPOT_RULE]  # its exception is no longer needed
+    assert call("test", cwd=tmp_path).returncode == 0
 
 
-def test_flyte_is_written_for_every_gpu_that_an_author_may_ask_for(audit, tmp_path):
-    for name in ("cluster.yaml", "values.yaml"):
-        shutil.copy(DATA / "example" / name, tmp_path)
-    audit({}, "--write", "placement")
-    assert "authorsMaySet" in (tmp_path / "placement" / "cluster.policy.yaml").read_text()
-    assert set(results(tmp_path).values()) == {"passed"}
+def test_a_broken_file_that_the_gate_ignores_is_judged_once_it_is_mended(audit, tmp_path):
+    audit(
+        {"cluster.yaml": cluster(gpu=GPU), "k8s/a.yaml": "apiVersion: v1\nkind: [\n"}, "--write", "placement"
+    )
+    assert failed(tmp_path) == []
+    write(tmp_path / "k8s" / "a.yaml", pod())
+    assert failed(tmp_path) == [CPU_RULE]
+
+
+def test_the_flags_become_keys_of_the_gate(audit, tmp_path):
+    files = {
+        "a.yaml": cluster(),
+        "b.yaml": cluster(team={"labels": {"team": "ml"}}),
+        "k8s/web.yaml": pod("web", nodeSelector={"team": "${TEAM}"}),
+        "k8s/samples/bad.yaml": "apiVersion: v1\nkind: [\n",
+    }
+    audit(files, "--cluster", "k8s=b.yaml", "--var", "TEAM=ml", "--ignore", "samples", "--write", "placement")
+    gate = yaml.safe_load(written(tmp_path))
+    assert gate["discover"] == {
+        "path": "..",
+        "clusters": {"../k8s": ["../b.yaml"]},
+        "variables": {"TEAM": "ml"},
+    }
+    assert [entry["file"] for entry in gate["ignore"]] == ["../**/samples"]
+    assert failed(tmp_path) == []
+
+
+def test_init_writes_the_gate_in_a_repository_that_has_pools(tmp_path):
+    example = shutil.copytree(ROOT / "example", tmp_path / "example")
+    shipped = (example / "placement.policy.yaml").read_text()
+    (example / "placement.policy.yaml").unlink()
+    assert call("init", cwd=example).returncode == 0
+    assert written(example) == shipped.replace("discover: .", "discover: ..")
 
 
 def test_write_overwrites_nothing(audit, tmp_path):
-    files = {"cluster.yaml": cluster(), "k8s/web.yaml": pod(), "placement/cluster.policy.yaml": "mine"}
+    files = {"cluster.yaml": cluster(), "k8s/web.yaml": pod(), "placement/placement.policy.yaml": "mine"}
     assert audit(files, "--write", "placement")["exit"] == 2
-    assert (tmp_path / "placement" / "cluster.policy.yaml").read_text() == "mine"
+    assert written(tmp_path) == "mine"
 
 
-def test_polyaxon_s_presets_are_audited_alone_and_written_for_any_order(audit, tmp_path):
+def test_flyte_s_tasks_are_held_to_the_gate(audit, tmp_path):
+    for name in ("cluster.yaml", "values.yaml"):
+        shutil.copy(DATA / "example" / name, tmp_path)
+    audit({}, "--write", "placement")
+    assert "except" not in written(tmp_path)
+    assert failed(tmp_path) == []
+    write(tmp_path / "values.yaml", {"flyteadmin": {"replicaCount": 1}})
+    write(tmp_path / "cluster.yaml", cluster(cheap={"spot": True}))
+    assert failed(tmp_path) == [SPOT_RULE]
+
+
+def test_polyaxon_s_presets_are_judged_one_by_one(audit, tmp_path):
     shutil.copy(DATA / "example" / "cluster.yaml", tmp_path)
     presets = shutil.copytree(ROOT / "policies" / "polyaxon" / "presets", tmp_path / "presets")
     shutil.copy(ROOT / "policies" / "polyaxon" / "broken" / "toleration-only.yaml", presets)
     [finding] = of_check(audit({}, "--write", "placement"), "cpu-on-accelerator")
     assert finding["file"] == "presets/toleration-only.yaml"
-    assert results(tmp_path)["presets/any-presets should stay off accelerator nodes"] == "xfailed"
+    assert "variant: toleration-only" in written(tmp_path)
+    assert failed(tmp_path) == []
 
 
-def test_a_written_policy_names_the_overlay_that_patches_its_pools(audit, tmp_path):
-    label = {"op": "add", "path": "/spec/template/metadata", "value": {"labels": {"team": "a"}}}
-    patches = [{"target": {"kind": "NodePool"}, "patch": json.dumps([label])}]
-    files = {
-        "pools/base/cpu.yaml": node_pool("cpu", "m6i"),
-        "pools/base/kustomization.yaml": {"resources": ["cpu.yaml"]},
-        "pools/live/kustomization.yaml": {"resources": ["../base"], "patches": patches},
-        "k8s/web.yaml": pod("web", nodeSelector={"team": "a"}),
-    }
-    audit(files, "--write", "placement")
-    assert results(tmp_path) == {"k8s/web can land somewhere": "passed"}
-    edit(tmp_path / "pools" / "live" / "kustomization.yaml", '"a"', '"b"')
-    assert results(tmp_path) == {"k8s/web can land somewhere": "failed"}
-
-
-def test_a_warning_that_touches_every_pod_is_named_and_still_gives_rules(audit, tmp_path):
+def test_a_warning_is_named_and_makes_no_exception(audit, tmp_path):
     patch = {"target": {"name": "absent"}, "patch": json.dumps([{"op": "remove", "path": "/spec"}])}
     files = {
         "cluster.yaml": cluster(),
         "app/web.yaml": pod("web"),
         "app/kustomization.yaml": {"resources": ["web.yaml"], "patches": [patch]},
     }
-    assert "--strict will not pass until this is settled: app/" in audit(files, "--write", "out")["stderr"]
+    assert (
+        "--strict will not pass until this is settled: app/" in audit(files, "--write", "placement")["stderr"]
+    )
+    assert "except" not in written(tmp_path)
     assert call("test", cwd=tmp_path).returncode == 0

@@ -278,7 +278,7 @@ def test_paths_may_be_gone_but_must_have_existed(engine, tmp_path):
     commit(tmp_path)
     shutil.rmtree(tmp_path / "team")
     assert len(diff.run(engine, "HEAD", [tmp_path / "team"]).changes) == 2
-    for name, cause in (("taem", "does not exist"), ("docs", "there is no policy"), ("..", "outside")):
+    for name, cause in (("taem", "does not exist"), ("docs", "no cluster was found"), ("..", "outside")):
         with pytest.raises(InputError, match=cause):
             diff.run(engine, "HEAD", [tmp_path / "docs", tmp_path / name])
 

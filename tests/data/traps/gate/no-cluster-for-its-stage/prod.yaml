@@ -1,0 +1,3 @@
+pools:
+  general: {}
+  cheap: {spot: true, taints: ["spot:NoSchedule"]}
