@@ -116,6 +116,7 @@ MANY_POOLS = [f"p{number}" for number in range(11)]
 # `files` holds what is written beside the policy.
 CASES = {
     "broken": {"discover": ".", "pods": {"w": pod()}, "files": {"a.yaml": "apiVersion: v1\nkind: ["}},
+    "missing-values": "release-lacks-values",
     "unknown-cluster": "no-cluster-for-its-stage",
     "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
     "assumed-component": flyte({"leaseworker": {"enabled": False}}),

@@ -12,7 +12,7 @@ from support import SPOT_TAINT, pod, thing, write
 from support.admission import kyverno, merge
 from support.audit import SPOT, cluster, controller, node_pool
 from support.command import call
-from support.git import commit, edit
+from support.git import commit, edit, git
 
 OPEN_SPOT = cluster(cheap={"spot": True})
 ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
@@ -82,22 +82,22 @@ def test_a_policy_among_tests_guards_nothing_else(gate):
 def test_a_pod_whose_cluster_is_not_known_fails_only_if_it_does_on_each(gate):
     files = {"infra/cluster.yaml": None, "infra/a.yaml": OPEN_SPOT, "infra/b.yaml": cluster(cheap=SPOT)}
     assert gate(files | {"app/web.yaml": pod()}) == ["unproven", "passed"]
-    for name, statuses in (("a", ["failed", "passed"]), ("b", ["passed", "passed"])):
+    for name, statuses in (("a", ["failed"]), ("b", ["passed"])):
         assert gate(files, discover={"path": ".", "clusters": {"app": f"infra/{name}.yaml"}}) == statuses
     assert gate(files | {"infra/b.yaml": OPEN_SPOT}) == ["failed", "failed"]
 
 
 def test_a_guard_whose_cluster_is_not_known_proves_nothing(gate):
     files = {"infra/cluster.yaml": None, "infra/prod.yaml": OPEN_SPOT, "infra/dev.yaml": OPEN_SPOT}
-    assert gate(files | {"prod/web.yaml": pod(), "guards/pin.yaml": PINNING}) == ["passed", "unproven"]
+    assert gate(files | {"prod/web.yaml": pod(), "guards/pin.yaml": PINNING}) == ["unproven"]
 
 
 def test_one_of_several_clusters_may_lack_a_rule_s_pods_or_nodes_but_not_all(gate):
     files = {"infra/cluster.yaml": None, "infra/prod.yaml": cluster(cheap=SPOT), "infra/dev.yaml": cluster()}
     files |= {"prod/web.yaml": pod("web"), "dev/tool.yaml": pod("tool")}
     assert gate(files) == ["passed", "passed"]
-    assert gate(files, {"pods": {"name": "web"}, "only": "onDemand"}) == ["passed", "passed"]
-    assert gate(files, {"pods": {"name": "tool"}, "only": "spot"}) == ["failed", "passed"]
+    assert gate(files, {"pods": {"name": "web"}, "only": "onDemand"}) == ["passed"]
+    assert gate(files, {"pods": {"name": "tool"}, "only": "spot"}) == ["failed"]
     assert gate(files, {"pods": {"critical": True}, "never": "spot"}) == ["error", "error"]
     with pytest.raises(InputError, match="matches no node"):
         gate(files, {"never": "gpu"})
@@ -268,3 +268,52 @@ def test_diff_and_mutate_follow_a_gate_s_rules(tmp_path):
     write(tmp_path / "app" / "db.yaml", pod("db", priorityClassName="system-cluster-critical", **TOLERANT))
     [changed] = json.loads(call("diff", "HEAD", "--json", cwd=tmp_path).stdout)["rules"]
     assert (changed["before"], changed["after"]) == ("passed", "failed")
+
+
+def test_a_committed_file_counts_even_if_gitignore_names_it(gate, tmp_path):
+    files = {".gitignore": "out/\n", "app/web.yaml": pod("web"), "out/mine.yaml": pod("mine", **TOLERANT)}
+    save(tmp_path, files)
+    commit(tmp_path)
+    assert gate({}) == ["passed"]
+    write(tmp_path / "out" / "kept.yaml", pod("kept", **TOLERANT))
+    git(tmp_path, "add", "--force", "out/kept.yaml")
+    assert gate({}) == ["failed"]
+    assert gate.findings[0].pods == ["app/web", "out/kept"]
+
+
+@pytest.mark.parametrize(
+    ("names", "statuses"),
+    [
+        (["dev-portal"], ["passed", "unproven"]),
+        (["web-dev", "web-prod"], ["passed", "failed"]),
+        (["overlays/eu-dev"], ["passed"]),
+    ],
+)
+def test_a_word_inside_a_name_pairs_only_among_alternatives(gate, names, statuses):
+    files = {"infra/cluster.yaml": None, "infra/prod.yaml": OPEN_SPOT, "infra/dev.yaml": cluster(cheap=SPOT)}
+    assert gate(files | {f"apps/{name}/web.yaml": pod() for name in names}) == statuses
+
+
+def test_eksctl_files_of_one_name_are_one_cluster(gate):
+    def config(**group):
+        metadata = {"name": "shop", "region": "eu-west-1"}
+        groups = [{"instanceType": "m6i.xlarge", **group}]
+        return thing(
+            "ClusterConfig", version="eksctl.io/v1alpha5", metadata=metadata, managedNodeGroups=groups
+        )
+
+    files = {
+        "infra/cluster.yaml": config(name="main"),
+        "more/groups/cheap.yaml": config(name="cheap", spot=True),
+    }
+    assert gate(files | {"infra/app/web.yaml": pod()}) == ["failed"]
+
+
+def test_a_script_that_creates_another_cluster_makes_the_pairing_unsure(gate):
+    files = {
+        "infra/cluster.yaml": OPEN_SPOT,
+        "demo/app/web.yaml": pod(),
+        "demo/up.sh": "eksctl create cluster\n",
+    }
+    assert gate(files) == ["unproven"]
+    assert "nothing shows whether it runs there" in gate.findings[0].detail

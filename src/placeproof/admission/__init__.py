@@ -129,10 +129,9 @@ def _past_unsure_refusals(
     policies = {policy.name: policy for policy in setup.validating_in_server}
     while not reply.ok and (policy := policies.pop(validating.denier(reply.message), None)):
         doubt = unknowns.about_refusal(Denial(policy, reply.message), draft, setup)
-        if doubt:
-            draft = draft.noting(doubt)
-        elif not subject.is_exempt:
+        if not doubt:
             break
+        draft = draft.noting(doubt)
         subject = replace(subject, exempt_from=(*subject.exempt_from, policy.name))
         [reply] = admission.admit([subject])
     return draft, reply

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from placeproof.admission.draft import Draft
+from placeproof.files import stand_ins
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
@@ -36,6 +37,10 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
         manifests = [form.pod for form in forms] + [pod.manifest for form in forms if form.refusal]
         selection.admitted += map(pod.with_manifest, manifests)
         picked[position] = not forms or any(selecting.picks(selector, pod, own) for own in manifests)
+        if pod.is_discovered and any(
+            own.refusal and stand_ins.behind(own.refusal, pod.template) for own in forms
+        ):
+            picked[position] = True  # nothing is known of it until it is filled in
         if not picked[position]:
             selection.doubts += (doubt for form in forms for doubt in could_select(form.notes))
     selection.pods = list(itertools.compress(pods, picked))

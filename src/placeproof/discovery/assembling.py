@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from placeproof.data import Json, Map, copy, dig
+from placeproof.data import Json, Map, copy
 from placeproof.discovery import left_out
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
@@ -19,7 +18,9 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.remarks import Doubt, Effect, LeftOut
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
+from placeproof.pools import listing
 from placeproof.pools.reading import CLUSTER
+from placeproof.pools.sources import is_cluster_file
 
 _MOST_PROBLEMS = 3
 _JUDGED_APART = "it is judged as a cluster of its own"
@@ -55,8 +56,7 @@ def assembled(site: Site, request: Request) -> list[Site]:
                 site.doubts += _doubts(error, site.path)
             parts = [part for part in parts if id(part) not in culprits] if culprits else parts[:-1]
     if site.cluster and len(site.cluster.taken_as_one) > 1:
-        with suppress(InputError):  # they stay as one, and each pool is a guess
-            return [_one_of_several(site, name, parts, request) for name in site.cluster.taken_as_one]
+        return [_one_of_several(site, name, parts, request) for name in site.cluster.taken_as_one]
     return [site]
 
 
@@ -66,10 +66,14 @@ def _one_of_several(site: Site, name: str, parts: Sequence[Path | Json], request
     entries = [
         validate(IgnoreEntry, {"kind": CLUSTER, "name": own, "because": _JUDGED_APART}) for own in others
     ]
-    cluster = _read(parts, site.path, request, Ignore(entries, request.setting.ignore))
+    site = replace(site, name=f"{site.name} ({name})", own_name=name, scopes=[], doubts=list(site.doubts))
+    try:
+        cluster = _read(parts, site.path, request, Ignore(entries, request.setting.ignore))
+    except InputError as error:
+        return replace(site, base=None, cluster=None, doubts=_doubts(error, site.path))
     remarks = tuple(own for own in cluster.remarks if not (own.left_out and own.left_out.kind == CLUSTER))
     cluster = replace(cluster, remarks=remarks)
-    return replace(site, base=cluster, cluster=cluster, name=f"{site.name} ({name})", own_name=name)
+    return replace(site, base=cluster, cluster=cluster)
 
 
 def _read(
@@ -89,15 +93,12 @@ def _read(
 
 def _is_cluster_file(path: Path) -> bool:
     """Say whether a file is in our own format, which another Cluster cannot name under `nodes`."""
-    first = None
-    if files.is_file(path) and path.suffix.lower() in files.SUFFIXES:
-        with suppress(InputError):
-            first = next(iter(documents.load(path)), None)
-    if not isinstance(first, dict):
-        return False
-    if "apiVersion" not in first:
-        return bool({"pools", "nodes"} & first.keys())
-    return str(dig(first, "apiVersion")).startswith("placeproof/") and first.get("kind") == "Cluster"
+    is_yaml = files.is_file(path) and path.suffix.lower() in files.SUFFIXES
+    return (
+        is_yaml
+        and not listing.is_listing(files.read_text(path))
+        and any(map(is_cluster_file, documents.load(path)))
+    )
 
 
 def _with_more_nodes(path: Path, nodes: list[str | Json]) -> Map:

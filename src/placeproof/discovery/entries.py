@@ -15,6 +15,7 @@ from placeproof.data import Json, dig, leaves, mapping, maps, place, text_at
 from placeproof.discovery import places, reading
 from placeproof.discovery.reading import EntryPoint, ReadEntry
 from placeproof.discovery.request import Request
+from placeproof.discovery.site import within
 from placeproof.discovery.survey import Survey, source_of_values
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
@@ -24,6 +25,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, namespace_of
 from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.traits import BUDGET
 from placeproof.model.unread import ignoring, not_judged
 from placeproof.policy.variants import Variant
 
@@ -31,13 +33,37 @@ _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
+class _Included:
+    """The files that are part of an entry, and so are none themselves."""
+
+    def __init__(self, replaced: set[Path], folder: Path) -> None:
+        self._replaced = replaced
+        self._folder = folder
+        self._includers: dict[Path, list[Path]] = {}
+
+    def add(self, result: ReadEntry) -> None:
+        for path in result.included:
+            self._includers.setdefault(path, []).append(result.entry.path.relative_to(self._folder))
+
+    def __contains__(self, path: Path) -> bool:
+        """What a test or another stage builds on is deployed as it is, too."""
+        if path in self._replaced:
+            return True
+        own = within(path, self._folder)
+        for includer in self._includers.get(path, ()):
+            is_test = places.aside_folder(includer) not in (None, places.aside_folder(own))
+            if not is_test and not places.differ(*(places.stages(one.parts) for one in (includer, own))):
+                return True
+        return False
+
+
 def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark]]:
     """Return each entry point read, and the files that are neither one nor part of one."""
     listed = reading.read(list(_listed(request)), request)
     replaced = set(request.named_files).union(*(result.included for result in listed))
     candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
-    roots = _outermost(candidates, replaced, request)
-    included = replaced.union(*(root.included for root in roots))
+    included = _Included(replaced, request.folder)
+    roots = _outermost(candidates, included, request)
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
     left_out = [record for path, record in survey.broken.items() if path not in included]
@@ -45,7 +71,7 @@ def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark
         if path in included:
             continue
         if path.parent in overlays:
-            left_out += _unlisted(items, request)
+            left_out += () if any(path in root.included for root in roots) else _unlisted(items, request)
         else:
             loose[path] = items
     platforms = [
@@ -102,7 +128,9 @@ def _gitops_roots(survey: Survey, top: Path) -> Iterator[EntryPoint]:
         if not followed or path.parent in overlays:
             continue
         if all(group_of(item) == "argoproj.io" for item in followed):
-            yield EntryPoint("manifest", path, (path,), hints=tuple(map(_destination, followed)))
+            yield EntryPoint(
+                "manifest", path, (path,), hints=tuple(map(_destination, followed)), is_gitops=True
+            )
         else:
             flux_folders.add(path.parent)
             if any(item["kind"] == "Kustomization" for item in followed):
@@ -115,7 +143,7 @@ def _gitops_roots(survey: Survey, top: Path) -> Iterator[EntryPoint]:
             for path in survey.manifests
             if path.parent == folder or (is_whole and folder in path.parents)
         )
-        yield EntryPoint("manifest", folder, tuple(own), is_whole=is_whole)
+        yield EntryPoint("manifest", folder, tuple(own), is_whole=is_whole, is_gitops=True)
 
 
 def _destination(application: Json) -> str:
@@ -126,10 +154,9 @@ def _destination(application: Json) -> str:
     return "/".join(str(word) for word in words if word)
 
 
-def _outermost(entries: Sequence[EntryPoint], replaced: set[Path], request: Request) -> list[ReadEntry]:
+def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Request) -> list[ReadEntry]:
     """Read some entries, and leave out those that another includes, such as a base under its overlay."""
     kept: list[ReadEntry] = []
-    included = set(replaced)
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
     charts = [entry for entry in entries if entry.chart]
     results = reading.read([entry for entry in entries if not entry.chart], request)
@@ -141,18 +168,22 @@ def _outermost(entries: Sequence[EntryPoint], replaced: set[Path], request: Requ
         if own != entry.files:
             [result] = reading.read([replace(entry, files=own, is_whole=False)], request)
         kept.append(result)
-        included |= result.included
-    of_charts = reading.read([entry for entry in charts if entry.chart not in included], request)
+        included.add(result)
+    of_charts = reading.read(
+        [entry for entry in charts if entry.chart and entry.chart not in included], request
+    )
     for result in of_charts:
         others = (other for other in of_charts if other.entry.chart != result.entry.chart)
         if not any(result.entry.chart in other.included for other in others):  # as a file:// dependency is
             kept.append(result)
+            included.add(result)
     return kept
 
 
 def _unlisted(items: Iterable[Json], request: Request) -> Iterator[Remark]:
     for item in Intake(request.setting.ignore).kept(items):
-        if classify(item) in (Role.MAKES_PODS, Role.EXPANDS, Role.MAKES_NODES, Role.CHANGES_PODS):
+        roles = (Role.MAKES_PODS, Role.EXPANDS, Role.MAKES_NODES, Role.CHANGES_PODS)
+        if classify(item) in roles or item["kind"] == BUDGET:
             cause = "this file lies beside a kustomization, and no overlay that was built includes it"
             fix = ignoring(item, "If it is deployed, add it to the kustomization's resources.")
             yield not_judged(item, Doubt(Code.NOT_JUDGED, cause, place(item), fix))

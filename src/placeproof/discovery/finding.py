@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.discovery import entries, left_out, pairing, sites, survey, walk
+from placeproof.discovery import entries, left_out, pairing, places, sites, survey, walk
 from placeproof.discovery.deploying import Deployer
 from placeproof.discovery.pairing import Pairing
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
-from placeproof.discovery.site import Site
+from placeproof.discovery.site import Site, within
 from placeproof.errors import Location, counted, input_error
+from placeproof.files.unread import creates_cluster, text_of
 from placeproof.gitops.context import Setting
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
@@ -33,6 +35,7 @@ class FoundCluster:
     contributions: Sequence[Contribution]
     setting: Setting
     reasons: Mapping[str, str]  # why each entry point is taken to run here, by its path
+    maybe_unused: Mapping[str, str]  # why a workload may never be deployed, by its name
     is_partial: bool  # the folder holds only pools that are added to it
     remarks: Sequence[Remark]  # about the files near it that were not read
 
@@ -52,7 +55,8 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     taken.update(str(path) for result in results for path in result.included)
     taken.update(map(str, request.named_files))
     unread += [*listing.not_judged, *left_out.unread_files(listing.files, taken, request)]
-    pairings = {result: pairing.of_entry(result, all_sites, folder) for result in results}
+    scripts = [Path(own.at.file) for own in doubts_in(unread) if _creates_cluster(own)]
+    pairings = {result: pairing.of_entry(result, all_sites, scripts, folder) for result in results}
     strays = [remark for result, own in pairings.items() for remark in _without_cluster(result, own)]
     strays += (doubt for site in all_sites if not site.cluster for doubt in _only_pods(site.doubts))
     near: dict[Site, list[Remark]] = {site: list(site.doubts) for site in all_sites}
@@ -62,6 +66,8 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
             near[site].append(remark)
         if not own or not all(site.cluster for site in own):
             strays += _only_pods([remark])
+    for site, doubt in _pools_with_no_cluster(all_sites, pairings, request):
+        near[site].append(doubt)
     deployer = Deployer(request)
     found = []
     for site in all_sites:
@@ -76,6 +82,7 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
                     contributions=contributions,
                     setting=setting,
                     reasons=_reasons(paired, with_pods, request),
+                    maybe_unused=dict(_maybe_unused(list(paired), folder)),
                     is_partial=site.base is None,
                     remarks=near[site],
                 )
@@ -89,6 +96,37 @@ def _leave_out_clusters_files(surveyed: survey.Survey, clusters: Sequence[Cluste
     for path, items in list(surveyed.manifests.items()):
         if str(path) in read and all(classify(item) not in (Role.MAKES_PODS, Role.EXPANDS) for item in items):
             del surveyed.manifests[path]
+
+
+def _pools_with_no_cluster(
+    all_sites: Sequence[Site], pairings: Mapping[ReadEntry, Pairing], request: Request
+) -> Iterator[tuple[Site, Doubt]]:
+    """Pools that joined no cluster may belong to a stated one, or to any if no pod is for them alone."""
+    for orphan in (site for site in all_sites if site.added and not site.base):
+        is_used = any(own.sites == [orphan] and _may_make_pods(result) for result, own in pairings.items())
+        unstated = [pools for pools in orphan.added if not pairing.stated(pools.path, all_sites)]
+        for site, pools in itertools.product(all_sites, unstated):
+            is_open = site.base and site.base.provider in ("none", *pools.clouds)
+            paths = (within(pools.path, request.folder), within(site.path, request.folder))
+            if is_open and not (is_used and site.is_discovered) and not places.are_alternatives(*paths):
+                cause = f"nothing shows whether these pools are part of {site.name}"
+                at = pools.result.entry.at if pools.result else Location(str(pools.path))
+                yield site, assumed(Code.UNKNOWN_CLUSTER, cause, at, STATE_CLUSTER, could=Effect.ADD_NODES)
+
+
+def _creates_cluster(doubt: Doubt) -> bool:
+    is_of_pools = doubt.code is Code.UNREAD_FILE and Effect.ADD_NODES in doubt.could
+    return is_of_pools and creates_cluster(text_of(Path(doubt.at.file)))
+
+
+def _maybe_unused(results: Sequence[ReadEntry], folder: Path) -> Iterator[tuple[str, str]]:
+    has_gitops = any(result.entry.is_gitops for result in results)
+    for result in results:
+        path = result.entry.path.relative_to(folder)
+        if places.aside_folder(path):
+            yield result.entry.name, "it lies among tests or in a manual"
+        elif has_gitops and "base" in path.parts and not result.entry.is_gitops:
+            yield result.entry.name, "it is a base that neither Flux nor Argo CD reaches"
 
 
 def _reasons(paired: Mapping[ReadEntry, Pairing], with_pods: set[str], request: Request) -> dict[str, str]:

@@ -17,22 +17,30 @@ class Pairing(NamedTuple):
     is_sure: bool  # if not, each site is only a candidate
 
 
-def of_entry(result: ReadEntry, all_sites: Sequence[Site], folder: Path) -> Pairing:
+def of_entry(result: ReadEntry, all_sites: Sequence[Site], scripts: Sequence[Path], folder: Path) -> Pairing:
+    """Pair an entry. Each of the `scripts` creates a cluster that is not read."""
     entry = result.entry
-    own = [site for site in all_sites if any(pools.result is result for pools in site.added)]
-    if own and not _stated(entry.path, all_sites):
+    found = of_path(entry.path, all_sites, folder, entry.hints)
+    if stated(entry.path, all_sites):
+        return found
+    if own := [site for site in all_sites if any(pools.result is result for pools in site.added)]:
         return Pairing(own, "it deploys pools of this cluster", is_sure=True)
-    return of_path(entry.path, all_sites, folder, entry.hints)
+    depth = max((places.shared_depth(entry.path, site.path) for site in found.sites), default=0)
+    if found.is_sure and any(places.shared_depth(entry.path, script) > depth for script in scripts):
+        return Pairing(
+            found.sites, f"{found.reason}, but a script nearer to it creates another", is_sure=False
+        )
+    return found
 
 
-def _stated(path: Path, all_sites: Sequence[Site]) -> list[Site]:
+def stated(path: Path, all_sites: Sequence[Site]) -> list[Site]:
     """Return the sites that the policy gives to the innermost folder around a path."""
     scopes = [scope for site in all_sites for scope in site.scopes if path.is_relative_to(scope)]
     return [site for site in all_sites if max(scopes) in site.scopes] if scopes else []
 
 
 def of_path(whole: Path, all_sites: Sequence[Site], folder: Path, hints: Sequence[str] = ()) -> Pairing:
-    candidates = _stated(whole, all_sites)
+    candidates = stated(whole, all_sites)
     # To name code that creates several clusters does not say which of them is meant.
     if (candidates and not all(site.own_name for site in candidates[:2])) or len(candidates) == 1:
         return Pairing(candidates, "it is stated", is_sure=True)
@@ -40,6 +48,8 @@ def of_path(whole: Path, all_sites: Sequence[Site], folder: Path, hints: Sequenc
     candidates = candidates or _not_aside(path, [site for site in all_sites if site.is_discovered], folder)
     if not candidates:
         return Pairing([], "no cluster was found for it", is_sure=False)
+    names = {name for site in candidates for name in (*site.path.parts, site.path.stem, site.own_name)}
+    path = places.plain(path, folder, names)
     words = places.words(path).union(*(places.words(Path(hint)) for hint in hints))
     fitting = [site for site in candidates if not _contradicts(path, words, site, folder)]
     if len(candidates) == 1:

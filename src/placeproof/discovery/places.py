@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 # Each maps the words that people use to one name.
@@ -13,14 +13,27 @@ _STAGES = {
     **dict.fromkeys(("dev", "development"), "development"),
     **{word: word for word in ("qa", "uat", "sandbox")},
 }
-_CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
+CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
 # The folders in one of these are alternatives to each other.
 HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
 # These tell nothing apart.
 GENERIC = {
     *("base", "manifests", "overlays", "templates", "values", "flux-system", "terraform", "tf", "infra"),
     *("infrastructure", "cluster", "clusters", "nodes", "pools", "nodepools", "karpenter", "eksctl", "k8s"),
-    *("kubernetes", "examples", "src", "deploy", "main", "config", "yaml", "yml", "json", "txt", "."),
+    *(
+        "kubernetes",
+        "examples",
+        "src",
+        "deploy",
+        "main",
+        "modules",
+        "config",
+        "yaml",
+        "yml",
+        "json",
+        "txt",
+        ".",
+    ),
 }
 _ASIDE = {"doc", "docs", "tests", "__tests__", "testdata", "e2e", "fixtures"}
 
@@ -49,7 +62,7 @@ def stages(names: Iterable[str]) -> frozenset[str]:
 
 
 def clouds(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(_CLOUDS[name] for name in names if name in _CLOUDS)
+    return frozenset(CLOUDS[name] for name in names if name in CLOUDS)
 
 
 def are_alternatives(one: Path, other: Path) -> bool:
@@ -69,10 +82,44 @@ def differ(one: frozenset[str], other: frozenset[str]) -> bool:
     return bool(one and other and one.isdisjoint(other))
 
 
-def telling_depth(one: Path, other: Path) -> int:
-    """Return the same as `shared_depth`, but 0 if the shared folders' names tell nothing apart."""
-    depth = shared_depth(one, other)
-    return depth if set(one.parts[:depth]) - GENERIC - HOLDS_ALTERNATIVES else 0
+def telling_depth(path: Path, cluster: Path) -> int:
+    """Return how many folders a path shares with a cluster, or 0 unless they are that cluster's own."""
+    depth = shared_depth(path, cluster)
+    below = set((cluster.parent if cluster.suffix else cluster).parts[depth:])
+    is_own = below <= GENERIC | CLOUDS.keys() | _STAGES.keys() | HOLDS_ALTERNATIVES
+    return depth if is_own and set(path.parts[:depth]) - GENERIC - HOLDS_ALTERNATIVES else 0
+
+
+def plain(path: Path, folder: Path, of_clusters: Collection[str]) -> Path:
+    """Return a path whose names are one word each, since dev-portal need not be for the stage dev.
+
+    A name stays if a cluster's path has it too, or if it has alternatives, as web-dev has in web-prod.
+    """
+    names = []
+    for depth, name in enumerate(path.parts):
+        parent = Path(folder, *path.parts[:depth])
+        stays = (
+            name in of_clusters
+            or parent.name in HOLDS_ALTERNATIVES
+            or "values" in name
+            or _has_twin(parent, name)
+        )
+        stem, suffix = (Path(name).stem, Path(name).suffix) if (parent / name).is_file() else (name, "")
+        names.append(name if stays or stem in of_clusters else re.sub(r"[\W_]", "", stem) + suffix)
+    return Path(*names)
+
+
+def _has_twin(parent: Path, name: str) -> bool:
+    """Say whether a folder holds another name that differs from this one only in its stage or its cloud."""
+
+    def rest(own: str) -> list[str]:
+        return [
+            word for word in re.split(r"[\W_]+", own.lower()) if word not in _STAGES and word not in CLOUDS
+        ]
+
+    if rest(name) == re.split(r"[\W_]+", name.lower()) or not parent.is_dir():
+        return False
+    return any(other.name != name and rest(other.name) == rest(name) for other in parent.iterdir())
 
 
 def shared_depth(one: Path, other: Path) -> int:

@@ -32,6 +32,7 @@ class EntryPoint:
     chart: Path | None = None
     values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
     hints: tuple[str, ...] = ()  # words other than its path that say where it runs
+    is_gitops: bool = False  # it holds objects of Flux or Argo CD
     name: str = ""  # it is given once all entries are known
     listed: tuple[Variant, ...] = ()  # for a workload that the policy lists
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,4 +44,4 @@ class Request:
 
     def shown(self, path: Path) -> str:
         """Return a path from the folder, so that a name is the same in every checkout."""
-        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
+        return Path(os.path.relpath(path, self.folder)).as_posix()

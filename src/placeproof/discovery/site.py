@@ -16,13 +16,14 @@ from placeproof.model.remarks import Doubt
 
 @dataclass(frozen=True, eq=False)
 class AddedPools:
-    """Pools that are added to a cluster: an entry's NodePools or ComputeClasses, or a Terraform root."""
+    """Pools that are added to a cluster: an entry's NodePools, a Terraform root, or node groups."""
 
     path: Path
     names: frozenset[str]
     clouds: frozenset[str]
     result: ReadEntry | None = None  # for an entry
-    root: Site | None = None  # for Terraform
+    root: Site | None = None  # for Terraform or eksctl
+    owner: Site | None = None  # the cluster that they name, if they name one
 
 
 @dataclass(eq=False)
@@ -64,7 +65,8 @@ def nearest(
         return holds, len(environments), len(names), depth(path, home)
 
     scores = list(map(score, sites))
-    return [site for site, own in zip(sites, scores, strict=True) if own == max(scores)]
+    best = max(scores, default=None)
+    return [site for site, own in zip(sites, scores, strict=True) if own == best]
 
 
 def words_of(site: Site, folder: Path) -> set[str]:

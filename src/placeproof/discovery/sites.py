@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.data import as_list, dig, mapping, place
+from placeproof.data import as_list, dig, fingerprint, mapping, place
 from placeproof.discovery import assembling, places, terraform, walk
 from placeproof.discovery import survey as surveying
 from placeproof.discovery.reading import ReadEntry
@@ -16,12 +17,11 @@ from placeproof.discovery.request import Request
 from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
 from placeproof.errors import Location, input_error, shown
-from placeproof.files import documents, files
+from placeproof.files import documents, files, unread, variables
 from placeproof.files.ignore import Ignore
 from placeproof.tools.parallel import side_by_side
 
 CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
-_CLOUDS = ("eks", "gke", "aks")
 
 
 def find(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list[Site]:
@@ -52,8 +52,13 @@ def find(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list
 
 def has_pools(folder: Path) -> bool:
     """Say whether a folder describes a cluster or a pool. It only searches, and renders nothing."""
-    found = surveying.survey(walk.walk(folder, Ignore()).files, {})
+    paths = walk.walk(folder, Ignore()).files
+    found = surveying.survey(paths, {})
     kinds = {item["kind"] for items in found.manifests.values() for item in items}
+    templates = (path for path in paths if "templates" in path.parts and path.suffix in files.SUFFIXES)
+    kinds.update(
+        kind for path in templates for kind in re.findall(r"(?m)^kind: *(\w+)", unread.text_of(path))
+    )
     is_real = any(format_ != "kind" for format_ in found.clusters.values())
     return is_real or any(terraform.roots(found.terraform)) or not kinds.isdisjoint(CLOUDS_OF_KINDS)
 
@@ -82,9 +87,19 @@ def _discovered(survey: Survey, results: Sequence[ReadEntry], request: Request) 
     for site in bases[len(paths) - len(pool_roots) :]:
         names = frozenset(site.base.pools if site.base else ())
         added.append(
-            AddedPools(site.path, names, frozenset([site.base.provider] if site.base else _CLOUDS), root=site)
+            AddedPools(
+                site.path,
+                names,
+                frozenset([site.base.provider] if site.base else places.CLOUDS.values()),
+                root=site,
+            )
         )
-    sites = _with_added(bases[: len(paths) - len(pool_roots)], added, request)
+    whole = bases[: len(paths) - len(pool_roots)]
+    added += _more_node_groups(
+        [site for site in whole if survey.clusters.get(site.path) == "eksctl"], request
+    )
+    parts = [pools.root for pools in added]
+    sites = _with_added([site for site in whole if site not in parts], added, request)
     assembled = side_by_side(lambda site: assembling.assembled(site, request), sites, "reading clusters")
     return [site for own in assembled for site in own]
 
@@ -103,6 +118,29 @@ def _cluster_files(survey: Survey) -> list[Path]:
     return real if real or survey.terraform else paths
 
 
+def _more_node_groups(sites: Sequence[Site], request: Request) -> Iterator[AddedPools]:
+    """Yield the eksctl files that only add node groups to the cluster of another file."""
+    firsts: dict[str, list[Site]] = {}
+    for site in sorted(sites, key=lambda site: len(site.path.parts)):
+        if not site.base:
+            continue
+        config = documents.parse(variables.fill_text(files.read_text(site.path), request.variables), "")[0]
+        namesakes = firsts.setdefault(
+            fingerprint([dig(config, "metadata", key) for key in ("name", "region")]), []
+        )
+        names = frozenset(site.base.pools)
+        path = within(site.path, request.folder)
+        for first in namesakes:
+            assert first.base
+            if names.isdisjoint(first.base.pools) and not _are_apart(
+                path, within(first.path, request.folder)
+            ):
+                yield AddedPools(site.path, names, frozenset(["eks"]), root=site, owner=first)
+                break
+        else:
+            namesakes.append(site)
+
+
 def _of_entries(results: Sequence[ReadEntry]) -> Iterator[AddedPools]:
     for result in results:
         items = [item for item in result.node_makers if item["kind"] in CLOUDS_OF_KINDS]
@@ -117,7 +155,7 @@ def _with_added(bases: list[Site], added: list[AddedPools], request: Request) ->
     folder = request.folder
     by_base: dict[Site | None, list[AddedPools]] = {base: [] for base in bases}
     for pools in added:
-        suitable = [base for base in bases if _suits(pools, base, folder)]
+        suitable = [pools.owner] if pools.owner else [base for base in bases if _suits(pools, base, folder)]
         for site in nearest(pools.path.relative_to(folder), suitable, folder):
             by_base[site].append(pools)
         if not suitable:
@@ -140,7 +178,7 @@ def _with_added(bases: list[Site], added: list[AddedPools], request: Request) ->
                 sites.append(Site(path, added=group, name=request.shown(path)))
             else:
                 name = base.name if len(groups) == 1 else f"{base.name} with {request.shown(path)}"
-                sites.append(replace(base, added=group, name=name, doubts=list(base.doubts)))
+                sites.append(replace(base, added=group, name=name, scopes=[], doubts=list(base.doubts)))
     return sites
 
 

@@ -11,14 +11,30 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from placeproof.errors import Location
-from placeproof.files import files, footprint, search
+from placeproof.files import files, footprint, git, search
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
-from placeproof.files.repository_root import git_top
+from placeproof.files.repository_root import EXPORT_MARK, git_top
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Remark
 
-_NEVER_DEPLOYED = (".*", "node_modules", "__pycache__")
+# The folders of tools. Any other hidden folder, such as .k8s or .helm, may well be deployed.
+_NEVER_DEPLOYED = (
+    *(
+        ".git",
+        ".hg",
+        ".svn",
+        ".github",
+        ".gitlab",
+        ".circleci",
+        ".devcontainer",
+        ".idea",
+        ".vscode",
+        ".*cache*",
+    ),
+    *(".terraform*", ".terragrunt*", ".tox", ".nox", ".venv", ".kube", ".aws", ".azure", ".ssh", ".docker"),
+    *(".config", ".local", ".cargo", ".npm", ".yarn", ".next", "node_modules", "__pycache__"),
+)
 Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, from the top down
 
 
@@ -35,6 +51,11 @@ def walk(folder: Path, ignore: Ignore) -> Listing:
     listing = Listing()
     intake = Intake(ignore)
 
+    is_export = files.is_file(top / EXPORT_MARK)
+    tracked = git.tracked_though_ignored(top) if git_top(folder) and not is_export else []
+    ignored_folders: set[Path] = set()  # they are entered only for what is committed in them
+    committed = {path for file in tracked for path in (file, *file.parents)}
+
     @cache
     def patterns_in(parent: Path) -> Patterns:
         outer = _patterns(top, ".git/info/exclude") if parent == top else patterns_in(parent.parent)
@@ -42,8 +63,13 @@ def walk(folder: Path, ignore: Ignore) -> Listing:
 
     def is_wanted(path: Path) -> bool:
         is_folder = files.is_folder(path)
-        if _git_ignores(path, patterns_in(path.parent), is_folder=is_folder):
-            return False
+        # In a revision that is written out, only what git does not track is a link.
+        is_committed = not path.is_symlink() if is_export else path in committed
+        is_named = _git_ignores(path, patterns_in(path.parent), is_folder=is_folder)
+        if is_named or path.parent in ignored_folders:
+            if not is_committed:
+                return False
+            ignored_folders.add(path)
         if search.is_skipped(path, _NEVER_DEPLOYED):
             return False
         if intake.skips(path):

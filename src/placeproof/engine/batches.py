@@ -10,6 +10,7 @@ from typing import NamedTuple
 from placeproof.admission import Setup
 from placeproof.data import Json, fingerprint
 from placeproof.engine.alternatives import Sight, Sights
+from placeproof.engine.relaxing import without_validators
 from placeproof.errors import InputError
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
@@ -119,10 +120,13 @@ class Batcher:
         """A pod with no volume is shown none, since waiting for claims to bind is slow."""
         has_volumes = not cluster.objects or cluster.may_add_volumes or _has_volumes(pod)
         moved = fingerprint(pod.moved_claims) if pod.moved_claims else ""
-        key = (id(cluster.objects), has_volumes, moved)
+        key = (id(cluster.objects), has_volumes, moved, pod.is_exempt)
         if key not in self._seen:
             items = [item for item in cluster.objects if has_volumes or item["kind"] not in _VOLUMES]
             signature = f"{len(items)}{moved}"
+            if pod.is_exempt and (lenient := list(without_validators(items))) != items:
+                items = lenient
+                signature += " exempt"
             self._seen[key] = _Seen(state.index(items, pod.moved_claims), signature, cluster.objects)
         return self._seen[key]
 

@@ -20,10 +20,10 @@ from placeproof.files import files, placeholders
 from placeproof.files.repository_root import git_top
 from placeproof.gitops.context import setting_for
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
+from placeproof.model.codes import Code, Sort
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.remarks import Effect, LeftOut, Remark, Scope, doubts_in, settled
-from placeproof.model.unread import not_judged
+from placeproof.model.unread import not_judged, sets_defaults
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy.base import API_VERSION
 from placeproof.rules.pods import PodList, unknown_keys
@@ -80,8 +80,17 @@ def worlds_of(policy: Policy, options: Options) -> Discovered:
 
 
 def _with_ignore_line(remark: Remark, policy: Policy) -> Remark:
-    """Show how to confirm a doubt about one file. An ignored file would stay unread once it is mended."""
-    if remark.code not in (Code.BROKEN, Code.UNKNOWN_CLUSTER):
+    """Let a doubt be confirmed by its file, where to ignore its object would hide more than the doubt.
+
+    An ignored overlay loses its readable parts, and an ignored template stays unread once it is filled.
+    """
+    owner = remark.left_out
+    is_partial = owner and (owner.kind in ("Chart", "Kustomization") or remark.code is Code.UNKNOWN_VALUE)
+    if owner and is_partial and remark.code.sort is Sort.DOUBT and remark.at.file:
+        remark = replace(remark, code=Code.BROKEN)
+    if owner and owner.kind == "Chart":  # its name is its whole path
+        remark = replace(remark, left_out=replace(owner, name=Path(owner.name).name))
+    if remark.code not in (Code.BROKEN, Code.UNKNOWN_CLUSTER, Code.MISSING_VALUES):
         return remark
     file = json.dumps(os.path.relpath(remark.at.file, policy.path.parent), ensure_ascii=False)
     line = f"If it does not matter, say why: ignore: [{{doubt: {remark.code}, file: {file}, because: …}}]"
@@ -148,11 +157,9 @@ def _with_stand_ins_doubted(pod: Pod, cluster: Cluster) -> Pod:
     keys = unknown_keys(pod) - {"name"}
     if not keys:
         return pod
-    of_namespaces = fingerprint(
-        [item for item in cluster.all_objects if item["kind"] in ("Namespace", "LimitRange")]
-    )
+    gives_gpus = "/gpu" in fingerprint([item for item in cluster.all_objects if item["kind"] == "LimitRange"])
     could = Effect.KEEP_OFF if "namespace" in keys and cluster.all_objects else Effect(0)
-    by_namespace = cluster.all_mutators or "scheduler.alpha" in of_namespaces or "/gpu" in of_namespaces
+    by_namespace = cluster.all_mutators or gives_gpus or any(map(sets_defaults, cluster.all_objects))
     if (
         cluster.diversions
         or ("namespace" in keys and by_namespace)

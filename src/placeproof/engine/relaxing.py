@@ -5,15 +5,19 @@ What stops it here may not stop it for good: a policy has exemptions, and a clas
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from placeproof.data import Json, copy, mapping
+from placeproof.files import stand_ins
+from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Doubt, Effect, Remark
+from placeproof.model.remarks import Caution, Doubt, Effect, Remark, settled
 
+_ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
 _CLASSES = {"priorityClassName": "PriorityClass", "runtimeClassName": "RuntimeClass"}
 
 
@@ -33,13 +37,19 @@ def relaxed(pod: Pod, cluster: Cluster) -> Pod:
             if kind == "RuntimeClass":
                 notes.append(_unmet(pod, f"the RuntimeClass {name!r}"))
     spec.pop("schedulingGates", None)
-    if _dropped(mapping(spec, "affinity"), "podAffinity"):
+    if mapping(spec, "affinity", "podAffinity").pop(podspec.REQUIRED, None):
         notes.append(_unmet(pod, "another pod beside it"))
-    if _dropped(spec, "resourceClaims"):
-        for container in (*spec.get("containers", ()), *spec.get("initContainers", ())):
+    if spec.pop("resourceClaims", None):
+        for container in podspec.containers(manifest):
             mapping(container, "resources").pop("claims", None)
         notes.append(_unmet(pod, "a device"))
-    return replace(pod.with_manifest(manifest), is_exempt=True, notes=(*pod.notes, *notes))
+    if doubt := stand_ins.doubt_about_selectors(pod.template):
+        notes.append(doubt)
+    return replace(
+        pod.with_manifest(manifest),
+        is_exempt=True,
+        notes=(*pod.notes, *settled(notes, cluster.confirmations)),
+    )
 
 
 def _has_class(cluster: Cluster, kind: str, name: str) -> bool:
@@ -47,12 +57,19 @@ def _has_class(cluster: Cluster, kind: str, name: str) -> bool:
     return is_built_in or any((item["kind"], name_of(item)) == (kind, name) for item in cluster.objects)
 
 
-def _dropped(parent: Json, key: str) -> bool:
-    return bool(parent.pop(key, None))
-
-
 def _unmet(pod: Pod, need: str) -> Doubt:
     """Without its need the pod reaches more nodes, so only a rule that holds is proven."""
     text = f"{pod.id} needs {need}, and only that could keep it from breaking the rule"
     fix = "Let a taint or a selector decide."
     return Doubt(Code.UNMET_NEED, text, pod.template.at, fix, could=Effect.KEEP_OFF)
+
+
+def without_validators(objects: Iterable[Json]) -> Iterator[Json]:
+    """Yield the objects that a relaxed pod sees: no quota, no bound policy, and no level of Pod Security."""
+    for item in objects:
+        labels = podspec.labels(item) if item["kind"] == "Namespace" else {}
+        if _ENFORCED_LEVEL in labels:
+            item = copy(item)
+            del item["metadata"]["labels"][_ENFORCED_LEVEL]
+        if item["kind"] not in ("ResourceQuota", "ValidatingAdmissionPolicyBinding"):
+            yield item

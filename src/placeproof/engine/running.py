@@ -29,7 +29,7 @@ from placeproof.policy.scenario import Scenario
 from placeproof.pools import building
 from placeproof.rules import judging, plans
 from placeproof.rules import pods as selecting
-from placeproof.rules.assertions import Broken, Result, Undecided, needs_exception, result_of
+from placeproof.rules.assertions import Broken, Result, Undecided, result_of
 from placeproof.rules.judging import Judged
 from placeproof.rules.nodes import Nodes
 from placeproof.rules.outlooks import Outlooks
@@ -158,9 +158,8 @@ class Runner:
 
     def _needs(self, plan: Plan, entry: Exemption) -> bool:
         own = plan.of_exception(entry)
-        return own.may_have_unread_pods or any(
-            map(needs_exception, self.results(own, own.candidates, strict=False))
-        )
+        results = self.results(own, own.candidates, strict=False)
+        return own.may_have_unread_pods or any(isinstance(result, Broken | Undecided) for result in results)
 
     def _add_obstacles(
         self, plan: Plan, outlooks: Sequence[Outlooks], judged: list[Judged], strict: bool

@@ -74,7 +74,14 @@ def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> lis
             with problems.gather():
                 checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
                 tests.append(Case(scenario.title + suffix, scenario, policy, world))
-    return tests
+    return [case for case in tests if not _is_idle(case) or all(map(_is_idle, case.siblings))]
+
+
+def _is_idle(case: Case) -> bool:
+    """Return whether a rule has no pod on one of several clusters. A pass there would prove nothing."""
+    return bool(
+        case.plan and case.siblings and not case.plan.candidates and not case.plan.may_have_unread_pods
+    )
 
 
 def _check_on_some(rule: Rule, all_nodes: Sequence[Nodes], pods: Sequence[Pod]) -> None:

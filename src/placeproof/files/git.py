@@ -229,3 +229,11 @@ def _said(done: tools.Completed) -> str:
 
 def _names(output: bytes) -> list[str]:
     return [os.fsdecode(name) for name in output.split(b"\0") if name]
+
+
+def tracked_though_ignored(root: Path) -> list[Path]:
+    """Return the committed files that a .gitignore names. There are none where git cannot tell."""
+    with suppress(InputError):
+        done = _run(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+        return [root / name for name in _names(done.stdout)] if not done.status else []
+    return []

@@ -16,8 +16,10 @@ from placeproof.files.placeholders import ANY_NAME, as_name, bears_on_placement
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.model import podspec
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
 from placeproof.model.placement import is_placement_key
+from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.template import Template, Unfilled
 
 T = TypeVar("T")
@@ -47,7 +49,8 @@ def parsed(text: str, parse: Callable[[str], T]) -> T:
 
 def in_one_notation(item: Json) -> Json:
     """Return an object in whose names and placement fields each placeholder is written as ${name}."""
-    if classify(item) is not Role.MAKES_PODS or group_of(item) == "argoproj.io":  # Argo fills its own
+    is_wanted = classify(item) is Role.MAKES_PODS or item["kind"] == "PodDisruptionBudget"
+    if not is_wanted or group_of(item) == "argoproj.io":  # Argo fills its own
         return item
     item = copy(item)
     for path, parent, key in leaves(item):
@@ -63,9 +66,20 @@ def behind(refusal: str, template: Template) -> list[Unfilled]:
     """Return the placeholders for which the API server may refuse a pod, in any notation."""
     for quoted in re.findall(r'[vV]alue:? "((?:\\.|[^"\\])*)"', refusal):
         text = quoted.replace("\\u003c", "<").replace("\\u003e", ">")
-        if found := _OTHER_NOTATION.search(text) or _CAPITALS.search(text):
+        if found := re.search(r"[{<$%@]+\W*\w+", text) or _CAPITALS.search(text):
             return [Unfilled(_placeholder(found[0])[2:-1], text, (), template.at)]
     return list(template.unfilled)
+
+
+def doubt_about_selectors(template: Template) -> Doubt | None:
+    """Return a doubt if a pod selects a valid value that looks like a placeholder, such as NODE_POOL."""
+    for part in podspec.constraints(template.pod):
+        for word in _CAPITALS.findall(part.text) if part.kind != "toleration" else ():
+            if word not in ("ON_DEMAND", "CAPACITY_BLOCK"):
+                cause = f"the {template.kind} {template.name!r} selects {word}, which may be a placeholder"
+                fix = f"Write it as ${{{word}}}, and give its value under variables."
+                return Doubt(Code.UNKNOWN_VALUE, cause, template.at, fix, could=Effect.MOVE)
+    return None
 
 
 def _placeholder(expression: str) -> str:

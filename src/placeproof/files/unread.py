@@ -31,13 +31,14 @@ _OTHER_FOLDER = re.compile(
     r"\..*|docs?|tests?|__tests__|testdata|e2e|fixtures"
     r"|vendor(ed)?|third[-_]party|node_modules|site-packages|venv|__pycache__|cdk\.out"
 )
+_CREATES_CLUSTER = re.compile("eksctl create cluster|clusters create|aks create")
 # How YAML, a template, a cloud's command, Pulumi, CDK, Bicep and CloudFormation make a pool.
 _MAKES_POOLS = re.compile(
     r"""\bkind\\?["']?\s*[:=]\s*\\?["']?(NodePool|Provisioner|ComputeClass|MachineDeployment|MachinePool)\b"""
     r"|(?<![/-])(?i:(node|agent)_?(pool|group)s?(_?capacity|_?profiles|V2)?)"
     r"""(\((?!\))|"\s+"|["']?\s*[:=]+\s*[\[{](?!\s*[\]}]|\{)|:\s*\n\s*- )"""
     r"|(?<![a-z])create[- ]nodegroup|node-pools create|nodepool add|kubectl taint"
-    r"|eksctl create cluster|clusters create|aks create|(?i:auto_?scaling_?group_?capacity)\("
+    rf"|{_CREATES_CLUSTER.pattern}|(?i:auto_?scaling_?group_?capacity)\("
     r"|/agentPools@|AWS::EKS::Nodegroup"
 )
 _CHANGES_PODS = re.compile(
@@ -92,6 +93,10 @@ def text_of(path: Path) -> str:
 
 def makes_pools(text: str) -> re.Match[str] | None:
     return first_outside_comments(_MAKES_POOLS, text)
+
+
+def creates_cluster(text: str) -> bool:
+    return first_outside_comments(_CREATES_CLUSTER, text) is not None
 
 
 def changes_pods(text: str) -> re.Match[str] | None:

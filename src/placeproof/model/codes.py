@@ -27,6 +27,11 @@ class Code(StrEnum):
         code.sort = sort
         return code
 
+    @property
+    def can_be_confirmed(self) -> bool:
+        """Whether an `ignore` entry may name it. To except a stuck pod would hide it once it runs."""
+        return self.sort is Sort.ASSUMPTION or self is Code.LANDS_NOWHERE
+
     ASSUMED_EDITION = "assumed-edition", Sort.DOUBT
     ASSUMED_RUN = "assumed-run", Sort.DOUBT
     ASSUMED_RUNTIME = "assumed-runtime", Sort.DOUBT
@@ -40,7 +45,6 @@ class Code(StrEnum):
     LOST_FIELD = "lost-field", Sort.DOUBT
     LOST_TOLERATION = "lost-toleration", Sort.DOUBT
     MISSING_SUBMODULE = "missing-submodule", Sort.DOUBT
-    MISSING_VALUES = "missing-values", Sort.DOUBT
     NAMESAKES = "namesakes", Sort.DOUBT
     NEWER_FIELD = "newer-field", Sort.DOUBT
     NOT_IN_REPOSITORY = "not-in-repository", Sort.DOUBT
@@ -92,6 +96,7 @@ class Code(StrEnum):
     MISSING_PARAMETER = "missing-parameter", Sort.ASSUMPTION
     MISSING_REVISION = "missing-revision", Sort.ASSUMPTION
     MISSING_TEMPLATE = "missing-template", Sort.ASSUMPTION
+    MISSING_VALUES = "missing-values", Sort.ASSUMPTION
     MISSPELT_VALUE = "misspelt-value", Sort.ASSUMPTION
     NAMESAKE_POOL = "namesake-pool", Sort.ASSUMPTION
     NAMESPACE_LABELS = "namespace-labels", Sort.ASSUMPTION

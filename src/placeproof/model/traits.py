@@ -31,7 +31,7 @@ _PROTECTING = {
     "karpenter.sh/do-not-evict": "false",
     _SAFE_TO_EVICT: "true|on-completion",
 }
-_SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
+SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
 _SHARE_ANNOTATIONS = ("gpu-fraction", "gpu-memory")  # KAI's and Run:ai's
 
 
@@ -59,7 +59,7 @@ def critical_noun(pod: Pod, admitted: Json) -> str:
             continue  # by default Flyte puts it on every task, even one that asks for spot
         if key in annotations and not re.fullmatch(harmless, str(annotations[key]).lower()):
             return "pod that asks not to be disrupted"
-    if dig(admitted, "spec", "priorityClassName") in _SYSTEM_CLASSES:
+    if dig(admitted, "spec", "priorityClassName") in SYSTEM_CLASSES:
         return "pod with a system-critical priority"
     if any(_covers(budget, admitted) for budget in pod.budgets):
         return "pod whose budget allows no disruption"
@@ -76,35 +76,53 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
     """Give each pod the budgets of its namespace that would allow it no disruption."""
     held = [(None, item) for item in of_cluster]
     by_namespace = defaultdict(list)
-    for scope, item in (*held, *((own.scope, item) for own in contributions for item in own.objects)):
+    for holder, item in (*held, *((own, item) for own in contributions for item in own.objects)):
         if item["kind"] == BUDGET:
-            by_namespace[namespace_of(item)].append((scope, item))
+            namespace = dig(item, "metadata", "namespace") or ""
+            # Nothing says into which namespace a discovered chart is released.
+            is_released = (
+                holder and holder.scope.is_discovered and any(pod.source == "helm" for pod in holder.pods)
+            )
+            by_namespace["" if is_released and namespace == "default" else namespace].append((holder, item))
     if not by_namespace:
         return list(contributions)
 
-    def marked(pod: Pod, beside: Sequence[Pod]) -> Pod:
+    def marked(pod: Pod, own: Contribution) -> Pod:
         budgets = []
-        for scope, budget in by_namespace.get(namespace_of(pod.manifest), ()):
-            is_there = scope is None or scope.reaches(pod.workload, pod.variant)
-            if is_there and _allows_none(budget, _replicas_under(budget, pod, beside)):
+        for holder, budget in (*by_namespace.get(namespace_of(pod.manifest), ()), *by_namespace.get("", ())):
+            # One that names no namespace is applied together with its own workload's pods.
+            is_in_namespace = holder is own or namespace_of(budget) == namespace_of(pod.manifest)
+            is_there = is_in_namespace and (holder is None or holder is own or _is_beside(holder, pod))
+            if is_there and _allows_none(budget, _replicas_under(budget, pod, own.pods)):
                 budgets.append(budget)
         return replace(pod, budgets=tuple(budgets)) if budgets else pod
 
-    return [replace(own, pods=[marked(pod, own.pods) for pod in own.pods]) for own in contributions]
+    return [replace(own, pods=[marked(pod, own) for pod in own.pods]) for own in contributions]
+
+
+def _is_beside(holder: Contribution, pod: Pod) -> bool:
+    """A discovered workload that makes the same pod is an alternative to the pod's own."""
+    same = (other for other in holder.pods if _owner(other) == _owner(pod))
+    return holder.scope.reaches(pod.workload, pod.variant) and not (pod.is_discovered and any(same))
+
+
+def _owner(pod: Pod) -> tuple[str, str, str]:
+    return pod.template.kind, pod.template.name, pod.template.role
 
 
 def _replicas_under(budget: Json, pod: Pod, beside: Sequence[Pod]) -> int:
-    """Other workloads may be alternatives to the pod's own, so their replicas are not counted."""
-    covered = [other for other in beside if _covers(budget, other.manifest)]
-    sizes = {(own.template.kind, own.template.name, own.template.role): own for own in (*covered, pod)}
-    return sum(own.template.least_replicas or own.template.replicas for own in sizes.values())
+    """A job's pods come and go, and other workloads may be alternatives. So neither is counted."""
+    lasting = (own for own in beside if not own.template.kind.endswith("Job"))
+    near = (own for own in lasting if namespace_of(own.manifest) == namespace_of(pod.manifest))
+    covered = {
+        _owner(own): own.template for own in (*near, pod) if own is pod or _covers(budget, own.manifest)
+    }
+    return sum(template.least_replicas or template.replicas for template in covered.values())
 
 
 def _covers(budget: Json, pod: Json) -> bool:
     selector = dig(budget, "spec", "selector")
-    if not isinstance(selector, dict) or namespace_of(budget) != namespace_of(pod):
-        return False
-    return selects(selector, podspec.labels(pod))
+    return isinstance(selector, dict) and selects(selector, podspec.labels(pod))
 
 
 def _allows_none(budget: Json, replicas: int) -> bool:

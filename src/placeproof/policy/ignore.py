@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from placeproof.errors import Invalid, suggest
-from placeproof.model.codes import Code, Sort
+from placeproof.model.codes import Code
 from placeproof.policy.base import Format, Word
 from placeproof.policy.rule import UNSET, Text
 
@@ -29,7 +29,7 @@ class IgnoreEntry(Format):
         if self.model_fields_set == {"because"}:
             raise Invalid("this entry would ignore everything", "Add kind, name, namespace or file.")
         if "doubt" in self.model_fields_set:
-            names = [code.value for code in Code if code.sort is Sort.ASSUMPTION]
+            names = [code.value for code in Code if code.can_be_confirmed]
             if self.doubt not in names:
                 raise Invalid(f"{self.doubt!r} is no doubt that can be ignored", suggest(self.doubt, names))
             if self.model_fields_set - {"doubt", "file", "because"}:

@@ -86,6 +86,12 @@ class Exemption(Format):
     pods: Selection
     because: Text = Field(description="Why these pods need not meet the rule.")
 
+    @model_validator(mode="after")
+    def _names_some_pods(self) -> Self:
+        if not all(one.model_fields_set for one in self.pods.any_of or [self.pods]):
+            raise Invalid("this exception would leave out every pod", "Say which, as in pods: {name: web}.")
+        return self
+
 
 class Rule(Format):
     name: Word = UNSET

@@ -14,7 +14,7 @@ from placeproof.errors import Location
 from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
-from placeproof.model.remarks import Caution, Doubt, Effect, Remark, doubts_in
+from placeproof.model.remarks import Caution, Doubt, Effect, Remark, doubts_in, settled
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
 from placeproof.rules.faults import Fault
@@ -42,11 +42,6 @@ class Undecided:
 Result = Holds | Broken | Undecided
 
 
-def needs_exception(result: Result | None) -> bool:
-    """Return whether a selected pod does not meet a rule, or does so only since it cannot run."""
-    return bool(result.warnings) if isinstance(result, Holds) else result is not None
-
-
 def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     trial = _Trial(plan, outlooks)
     trial.run()
@@ -54,9 +49,9 @@ def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     if trial.faults:
         excuses = _unsure_admission(plan, outlooks, doubts_in(own))
         return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
+    warnings = settled(trial.warnings, plan.cluster.confirmations)
     reasons = [*trial.guesses.values(), *outlooks.doubts]
-    reasons += in_the_way([*own, *trial.warnings], plan.depends_on, strict=strict)
-    warnings = (*trial.warnings, *(note for note in own if note.code is Code.LANDS_NOWHERE))
+    reasons += in_the_way([*own, *warnings], plan.depends_on, strict=strict)
     return Undecided(reasons) if reasons else Holds(trial.lands, warnings)
 
 

@@ -44,7 +44,8 @@ def unplaced(plan: Plan, pod: Pod, verdict: Verdict) -> Fault:
 def landing_nowhere(pod: Pod, verdict: Verdict) -> Iterator[Caution]:
     """Warn of a discovered pod that meets a rule only since it never runs. A DaemonSet may have no node."""
     is_idle = pod.template.kind == "DaemonSet" and verdict.outcome == "unschedulable"
-    if pod.is_discovered and not verdict.nodes and not is_idle:
+    may_run_elsewhere = any(pod.other_clusters) and verdict.outcome == "unschedulable"
+    if pod.is_discovered and not verdict.nodes and not is_idle and not may_run_elsewhere:
         state = f"is refused ({verdict.message})" if verdict.outcome == "rejected" else "can land nowhere"
         text = f"{pod.id} {state} on {verdict.cluster.name}, so it breaks no rule"
         yield Caution(Code.LANDS_NOWHERE, text, pod.template.at, "`placeproof audit` shows what to change.")

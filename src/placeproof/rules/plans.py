@@ -123,6 +123,8 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
             selecting.check_names(rule.pods, pods, rule.at("pods"), may_be_empty=rule.allow_empty)
             if not candidates and not rule.allow_empty:
                 raise selecting.no_match(pods, rule.at("pods"))
+    with problems.gather():
+        selecting.check_classes(rule.pods, pods, cluster.all_objects)
     about_pods = len(problems.found)
     sets: dict[str, frozenset[str]] = {}
     can: list[tuple[str, frozenset[str]]] = []

@@ -16,7 +16,7 @@ from placeproof.model import known_kinds, traits
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.labels import Requirement, Selector
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Caution, Remark, assumed
 from placeproof.model.requests import requested
@@ -288,6 +288,21 @@ def check_names(
             where = part.at(key) if part.at(key).file else at  # a shorthand has no line
             problems.add(where, f"{key}: {word!r} matches no pod", suggest(word, pods.words(key)))
     problems.check()
+
+
+def check_classes(selector: Pods | None, pods: Sequence[Pod], objects: Sequence[Json]) -> None:
+    """Raise an InputError for a priority class that does not exist, and is spelt like one that does."""
+    for part in parts_of(selector):
+        if part.priority_class:
+            known = {name_of(item) for item in objects if item["kind"] == "PriorityClass"}
+            known |= {str(dig(pod.manifest, "spec", "priorityClassName")) for pod in pods} | {
+                *traits.SYSTEM_CLASSES
+            }
+            for word in set(part.priority_class) - known:
+                if closest(word, known):
+                    raise input_error(
+                        part.at("priorityClass"), f"there is no class {word!r}", suggest(word, known)
+                    )
 
 
 def _unmatched_words(

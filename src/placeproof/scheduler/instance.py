@@ -36,7 +36,7 @@ class Instance:
     ordinal: int = 0  # of a StatefulSet's replica
     pinned_to: str = ""  # the node that a scenario's DaemonSet makes this pod for
     exempt_from: tuple[str, ...] = ()  # the validating policies that are not to judge it
-    is_exempt: bool = False  # none of them is
+    is_exempt: bool = False  # it is a relaxed pod, which Kyverno does not validate
     error: InputError | None = None  # why the scheduler cannot judge it. Admission still can
 
     @cached_property

@@ -13,8 +13,7 @@ from placeproof.engine.loading import Policy, policy_from
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Sort
-from placeproof.model.remarks import Note, Remark
+from placeproof.model.remarks import Caution, Note, Remark
 from placeproof.model.unread import title
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy import schema
@@ -40,7 +39,7 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
     entries: dict[str, Json] = {}
     for remark in remarks:
         thing = remark.left_out
-        if remark.code.sort is Sort.ASSUMPTION:
+        if remark.code.can_be_confirmed:
             # With no file, an entry would confirm the same of every file that is added later.
             is_in_file = os.path.lexists(remark.at.file) or (thing and remark.at.file)
             keys = {
@@ -63,9 +62,8 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
         cause = remark.text
         if "name" in keys and thing and thing.content:
             cause = cause.replace(title(thing.content), "it", 1)
-        entries.setdefault(
-            fingerprint(keys), keys | {"because": f"NOT JUDGED YET: {shortened(cause, folder)}"}
-        )
+        lead = "TO MEND" if isinstance(remark, Caution) else "NOT JUDGED YET"
+        entries.setdefault(fingerprint(keys), keys | {"because": f"{lead}: {shortened(cause, folder)}"})
     return list(entries.values())
 
 

@@ -19,9 +19,9 @@ from placeproof.masking import masked
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Remark, distinct
+from placeproof.model.remarks import Caution, Remark, distinct
 from placeproof.policy.base import API_VERSION
-from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way, needs_exception
+from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way
 from placeproof.rules.pods import unknown_keys
 from placeproof.writing import draft
 
@@ -84,15 +84,15 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
     document = {"apiVersion": API_VERSION, "kind": "Policy", **keys, "rules": rules, "ignore": ignore}
     worlds = _with_unread_ignored(engine, document, path)
     cases = _cases(document, path, worlds)
+    pods = [pod for world in worlds for pod in world.pods]
     for rule in rules:
         own = (case for case in cases if case.test.title == rule["name"])
-        rule["except"] = _exceptions((pair for case in own for pair in _unmet(engine, case)), folder)
-    left = (
-        reason for case in _cases(document, path, worlds) for reason in engine.run(case, strict=True).unproven
-    )
-    notes = [
-        f"--strict will not pass until this is settled: {reason}. {reason.fix}" for reason in distinct(left)
-    ]
+        rule["except"] = _exceptions([pair for case in own for pair in _results(engine, case)], pods, folder)
+    notes = []
+    findings = (engine.run(case, strict=True) for case in _cases(document, path, worlds))
+    for reason in distinct(reason for finding in findings for reason in finding.unproven):
+        command = "--strict" if isinstance(reason, Caution) else "the gate"
+        notes.append(f"{command} will not pass until this is settled: {reason}. {reason.fix}")
     del notes[_MOST_NOTES:]
     if count := sum(len(rule["except"]) for rule in rules):
         notes.append(
@@ -121,10 +121,15 @@ def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> list[Wor
         policy = draft.load(document, path, options=engine.options)
         worlds = of_policy(policy, engine.options)
         doubts = [doubt for case in _cases(document, path, worlds) for doubt in _in_the_way(engine, case)]
+        wanted = draft.ignore_entries(doubts, path.parent)
+        new = list(wanted)
+        # An object whose name is a placeholder goes by a stand-in, so its kind and its file must do.
+        idle = {note.at for note in policy.ignore.unmatched()}
+        for entry, own in zip(entries, policy.file.ignore, strict=True):
+            if own.at() in idle and {"name", "file"} <= entry.keys() and entry in wanted:
+                new.append({key: value for key, value in entry.items() if key != "name"})
         known = [{**entry, "because": ""} for entry in entries]
-        new = [
-            own for own in draft.ignore_entries(doubts, path.parent) if {**own, "because": ""} not in known
-        ]
+        new = [entry for entry in new if {**entry, "because": ""} not in known]
         if not (new and rounds_left):
             break
         entries += new
@@ -140,32 +145,43 @@ def _without(remarks: Sequence[Remark], cluster: Cluster) -> Cluster:
     return replace(cluster, remarks=tuple(own for own in cluster.remarks if own not in remarks))
 
 
-def _in_the_way(engine: Engine, case: Case) -> Iterator[Remark]:
-    """Yield what would make a rule unproven, once the pods that break it are left out."""
+def _in_the_way(engine: Engine, case: Case) -> list[Remark]:
+    """Return what would make a rule unproven under --strict, once the pods that break it are left out."""
     finding = engine.run(case, strict=True)
     plan = engine.ready(case).plan
     assert plan
-    yield from finding.unproven
+    remarks = list(finding.unproven)
     if finding.status == "failed":
-        yield from in_the_way(plan.remarks, strict=True)
-        for _, result in _unmet(engine, case):
-            yield from result.reasons if isinstance(result, Undecided) else ()
+        remarks += in_the_way(plan.remarks, strict=True)
+        for result in engine.results(plan, plan.candidates, strict=True):
+            remarks += result.reasons if isinstance(result, Undecided) else ()
+    # An object that is left out whole needs no entry for its other doubts.
+    gone = {(own.left_out, own.at.file) for own in remarks if own.left_out and not own.code.can_be_confirmed}
+    return [
+        own for own in remarks if not own.code.can_be_confirmed or (own.left_out, own.at.file) not in gone
+    ]
 
 
-def _unmet(engine: Engine, case: Case) -> Iterator[tuple[Pod, Result]]:
+def _results(engine: Engine, case: Case) -> list[tuple[Pod, Result | None]]:
     plan = engine.ready(case).plan
     assert plan
-    for pod, result in zip(plan.candidates, engine.results(plan, plan.candidates, strict=False), strict=True):
-        if result and needs_exception(result):
-            yield pod, result
+    return list(zip(plan.candidates, engine.results(plan, plan.candidates, strict=False), strict=True))
 
 
-def _exceptions(unmet: Iterable[tuple[Pod, Result]], folder: Path) -> list[Json]:
+def _exceptions(
+    results: Sequence[tuple[Pod, Result | None]], pods: Sequence[Pod], folder: Path
+) -> list[Json]:
     """Return an entry for each cause. A pod that has several is listed under the first."""
+    workloads: dict[str, set[str]] = {}
+    for pod in pods:
+        workloads.setdefault(fingerprint(_selector(pod)), set()).add(pod.workload)
+    unmet = [(pod, result) for pod, result in results if isinstance(result, Broken | Undecided)]
     by_reason: dict[str, list[Json]] = {}
     seen = set()
-    for pod, result in sorted(unmet, key=lambda pair: not isinstance(pair[1], Broken)):
+    for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
         selector = _selector(pod)
+        if len(workloads[fingerprint(selector)]) > 1:  # its twin in another overlay must still meet the rule
+            selector = {"workload": pod.workload} | selector
         if fingerprint(selector) not in seen:
             seen.add(fingerprint(selector))
             by_reason.setdefault(_reason(pod, result, folder), []).append(selector)
@@ -176,13 +192,11 @@ def _exceptions(unmet: Iterable[tuple[Pod, Result]], folder: Path) -> list[Json]
     return entries
 
 
-def _reason(pod: Pod, result: Result, folder: Path) -> str:
+def _reason(pod: Pod, result: Broken | Undecided, folder: Path) -> str:
     if isinstance(result, Undecided):
         return f"NOT PROVEN YET: {draft.shortened(result.reasons[0].text.removeprefix(f'{pod.id} '), folder)}"
-    if isinstance(result, Broken):
-        fault = result.faults[0]
-        return f"TO MEND: {draft.shortened(fault.gist or fault.problem, folder)}"
-    return "TO MEND: cannot run as it is written"
+    fault = result.faults[0]
+    return f"TO MEND: {draft.shortened(fault.gist or fault.problem, folder)}"
 
 
 def _selector(pod: Pod) -> Json:

@@ -3,6 +3,7 @@
 import pytest
 
 from support import SPOT_TAINT, pod, thing
+from support.admission import kyverno
 from support.audit import GPU, SPOT, cluster, controller, line_of, node_pool, of_check, ray_job
 
 GUARDED_GPU = GPU | {"taints": ["nvidia.com/gpu=true:NoSchedule"]}
@@ -181,3 +182,12 @@ def test_a_pod_for_another_scheduler_is_judged_by_its_selector(audit):
     queued = pod("queued", schedulerName="yunikorn", nodeSelector={"a": "b"})
     [finding] = audit({"cluster.yaml": cluster(), "k8s/queued.yaml": queued})["findings"]
     assert finding["check"] == "pending"
+
+
+def test_a_refusal_by_another_workload_s_policy_is_only_possible(audit):
+    denying = kyverno("default", validate={"failureAction": "Enforce", "deny": {}})
+    report = audit({"cluster.yaml": cluster(), "one/all.yaml": (pod("a"), denying), "two/b.yaml": pod("b")})
+    assert [finding["check"] for finding in report["findings"]] == ["rejected"]
+    report = audit({"one/all.yaml": denying})
+    assert report["findings"] == []
+    assert "is deployed beside two" in report["possible"][0]["guesses"][0]

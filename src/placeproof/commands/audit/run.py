@@ -34,7 +34,7 @@ def run(engine: Engine, folder: Path, keys: Json) -> Audit:
         try:
             view, set_aside = asking.ask(engine, world)
             # At once, while the control plane still holds this cluster.
-            findings += checks.run(Inquiry(engine, view, folder, own.is_partial, set_aside))
+            findings += checks.run(Inquiry(engine, view, own, set_aside))
         except InputError as error:
             left += (left_out.of_problem(problem, own.path) for problem in error.problems)
         else:

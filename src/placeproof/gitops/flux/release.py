@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from contextlib import suppress
 from pathlib import Path
 
 from placeproof.data import Json, Map, mapping, maps, place, text_at, texts_at
-from placeproof.errors import InputError, input_error
+from placeproof.errors import input_error
 from placeproof.files import placeholders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.flux import kustomization, release_values, sources
@@ -31,8 +30,7 @@ def follow(layer: Layer) -> None:
         _render(layer, chart, namespace, possible_values)
         return
     layer.charts.append(chart)  # its templates show what it could have deployed
-    with suppress(InputError):  # the chart may well need what is missing
-        _render(layer, chart, namespace, possible_values)
+    _render(layer, chart, namespace, possible_values)
     layer.objects = [
         item for item in layer.objects if layer.counts_if_unsure(item, "lacks some of its values")
     ]

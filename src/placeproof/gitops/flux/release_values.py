@@ -46,7 +46,10 @@ def possible_values(layer: Layer) -> list[Json]:
             try:
                 values = overlay(values, _whole_values(layer, reference, referred))
             except NotInRepository as error:
-                layer.record(error.doubt)
+                doubt = error.doubt
+                if layer.context.variant.is_discovered:
+                    doubt = replace(doubt, code=Code.MISSING_VALUES)
+                layer.record(doubt)
                 layer.lacks_values = replace(error.doubt, code=Code.MISSING_VALUES, could=Effect.MOVE)
             continue
         # `values` now shares its parts with `inline`, as in Flux. So a targetPath beats inline values.

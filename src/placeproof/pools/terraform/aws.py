@@ -7,7 +7,7 @@ import binascii
 from functools import partial
 from typing import Any
 
-from placeproof.data import place
+from placeproof.data import copy, place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.cluster import OS
 from placeproof.model.machine import Machine
@@ -124,7 +124,10 @@ def add_managed_settings(draft: PoolDraft, values: Any, taints_key: str) -> None
     if entry(values, "capacity_type") == "CAPACITY_BLOCK":
         draft.labels["eks.amazonaws.com/capacityType"] = "CAPACITY_BLOCK"
     draft.add_labels(entry(values, "labels"), line_of(values, "labels", draft.at))
-    taints = entry(values, taints_key)
+    taints = copy(entry(values, taints_key))
+    for taint in taints.values() if isinstance(taints, dict) else items_of(taints):
+        if isinstance(taint, dict):
+            taint.pop("operator", None)  # people copy it from a toleration, and the module passes over it
     if isinstance(taints, dict):  # the module also takes a map, whose keys mean nothing
         for key, taint in taints.items():
             draft.add_taints([taint], line_of(taint, "key", line_of(taints, key, draft.at)))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
 from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import mapping, place
+from placeproof.discovery.site import within
 from placeproof.engine.reach import Reach
 from placeproof.errors import listed
 from placeproof.files import documents
@@ -16,6 +18,7 @@ from placeproof.model.cluster import OS
 from placeproof.model.pod import Pod
 from placeproof.rules.assertions import Broken
 
+_EXAMPLES = {"example", "examples", "samples", "tutorials"}
 _FIND_USERS = "See whether the pods that it is meant for select and tolerate it."
 
 
@@ -50,6 +53,9 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Au
     spec = mapping(pod.manifest, "spec")
     lines = lines_of([place(spec, "tolerations") if spec.get("tolerations") else pod.template.at, cluster.at])
     nodes = [{"pool": pool} for pool in pools]
+    guesses = inquiry.guesses([pod], partial(inquiry.unless, {"covers": nodes}, Broken))
+    if not _EXAMPLES.isdisjoint(within(Path(pod.template.at.file), Path.cwd()).parts):
+        guesses.append("it is an example, which need not run on every pool")
     return AuditFinding(
         check="daemonset-gap",
         cluster=cluster.name,
@@ -62,7 +68,7 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Au
         ),
         change=f"Add the toleration {written}",
         trial=trial,
-        guesses=inquiry.guesses([pod], partial(inquiry.unless, {"covers": nodes}, Broken)),
+        guesses=guesses,
     )
 
 

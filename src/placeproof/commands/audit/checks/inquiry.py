@@ -10,8 +10,8 @@ from pathlib import Path
 
 from placeproof.commands.audit.model import FixTrial
 from placeproof.data import Json, leaves, mapping
-from placeproof.discovery import left_out, places
-from placeproof.discovery.site import within
+from placeproof.discovery import left_out
+from placeproof.discovery.finding import FoundCluster
 from placeproof.engine import Engine
 from placeproof.engine.reach import Reach
 from placeproof.engine.views import View
@@ -44,8 +44,7 @@ Problem = Callable[[Pod, Reach], bool]
 class Inquiry:
     engine: Engine
     view: View
-    folder: Path
-    is_partial: bool  # the folder holds only pools that are added to the cluster
+    found: FoundCluster
     set_aside: Sequence[Doubt]  # about the pods that got no verdict
 
     @property
@@ -57,7 +56,7 @@ class Inquiry:
         """Why the cluster may have more pools."""
         unread = [_said(doubt) for doubt in doubts_in(self.view.cluster.remarks) if _may_add_nodes(doubt)]
         partial = "the repository describes only pools that are added to a cluster, which has others too"
-        return [*unread, partial] if self.is_partial else unread
+        return [*unread, partial] if self.found.is_partial else unread
 
     @cached_property
     def pod_doubts(self) -> list[str]:
@@ -97,8 +96,10 @@ class Inquiry:
     def may_be_elsewhere(self, pod: Pod) -> list[str]:
         if pod.other_clusters:
             return [f"{pod.workload} may not run on this cluster. Say where it does with --cluster."]
-        if places.aside_folder(within(Path(pod.template.at.file), self.folder)):
-            return [f"{pod.workload} lies among tests or in a manual, so it may never be deployed"]
+        # The samples of a platform have workloads below their entry's name.
+        for name in (pod.workload, *([pod.workload.rpartition("/")[0]] if pod.source == "flyte" else ())):
+            if name in self.found.maybe_unused:
+                return [f"{name} may never be deployed, since {self.found.maybe_unused[name]}"]
         return []
 
     def unless(self, assertion: Json, wanted: type[Holds | Broken], pod: Pod) -> list[str]:

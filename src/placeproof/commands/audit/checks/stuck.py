@@ -13,19 +13,20 @@ from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, closest, counted, listed
-from placeproof.files import documents, unread
+from placeproof.files import documents, stand_ins, unread
 from placeproof.model import podspec, providers
 from placeproof.model.cluster import Node
 from placeproof.model.labels import Requirement, Taint
+from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import doubts_in
+from placeproof.model.unread import title
 from placeproof.rules.assertions import Holds
 from placeproof.rules.capacity import Shortage, format_amount
 from placeproof.rules.obstacles import Obstacle
 
 _OBJECT_NAME = re.compile(r'^(.*?: )??\S+ "[^"]*" is (forbidden|invalid): ')
 _RESERVED = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
-_CAPITALS = re.compile(r"\b(?!ON_DEMAND|CAPACITY_BLOCK)[A-Z]+_[A-Z_]+\b")
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]*" not found')
 
 
@@ -76,6 +77,10 @@ def _may_be_admitted(inquiry: Inquiry, pod: Pod) -> list[str]:
             return ["something that was not judged may create the class"]
     if re.search(r"\.(selector|containers|template)\S*: Required value", reach.message):
         return ["it is not whole, so it may be a patch"]
+    others = (own for own in inquiry.found.contributions if own.scope.workload != pod.workload)
+    for policy in (item for own in others for item in own.for_cluster if item["kind"].endswith("Policy")):
+        if f"'{name_of(policy)}'" in reach.message:
+            return [f"nothing shows that {title(policy)} is deployed beside {pod.workload}"]
     doubts = [str(doubt) for doubt in doubts_in(reach.notes)]
     # Neither a policy nor other values would mend a field that Kubernetes does not have.
     return doubts if "unknown field" in reach.message else doubts or inquiry.could_change(pod)
@@ -122,9 +127,8 @@ def _is_idle(pod: Pod, reach: Reach) -> bool:
 
 
 def _may_land(inquiry: Inquiry, pod: Pod) -> list[str]:
-    wanted = " ".join(part.text for part in podspec.constraints(pod.manifest) if part.kind != "toleration")
-    if capitals := _CAPITALS.search(wanted):
-        return [f"{capitals[0]} may be a placeholder"]
+    if doubt := stand_ins.doubt_about_selectors(pod.template):
+        return [doubt.text]
     return inquiry.pool_doubts or inquiry.unless({"pending": True}, Holds, pod)
 
 
