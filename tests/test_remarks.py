@@ -117,6 +117,16 @@ MANY_POOLS = [f"p{number}" for number in range(11)]
 CASES = {
     "broken": {"discover": ".", "pods": {"w": pod()}, "files": {"a.yaml": "apiVersion: v1\nkind: ["}},
     "missing-values": "release-lacks-values",
+    "missing-part": {
+        "discover": ".",
+        "pods": {"w": pod()},
+        "files": {"a/kustomization.yaml": {"resources": ["https://example.invalid/a/b//c?ref=v1"]}},
+    },
+    "unfilled-object": {
+        "discover": ".",
+        "pods": {"w": pod()},
+        "files": {"a.yaml": pod(nodeSelector={"a": "${B}"})},
+    },
     "unknown-cluster": "no-cluster-for-its-stage",
     "admission-check": queued(kueue("ResourceFlavor", "any"), admissionChecks=["wait"]),
     "assumed-component": flyte({"leaseworker": {"enabled": False}}),
@@ -315,7 +325,7 @@ def test_a_file_narrows_a_confirmation(findings, glob, status):
     [
         ({"doubt": "unknown-volumes"}, "Did you mean 'unknown-volume'"),
         ({"doubt": "guess"}, "is no doubt that can be ignored"),
-        ({"doubt": "unknown-volume", "kind": "Pod"}, "only file can stand beside doubt"),
+        ({"doubt": "unknown-volume", "kind": "Pod"}, "only file and name can stand beside doubt"),
     ],
 )
 def test_only_an_assumption_can_be_confirmed(findings, entry, message):

@@ -111,3 +111,8 @@ def test_a_workload_may_install_the_driver(findings, tmp_path, has_installer, po
         rules=[{"pods": {"workload": "train"}, "can": "gpu"}],
     )
     assert finding.status == status
+
+
+def test_a_taint_may_have_the_operator_of_a_toleration(tmp_path):
+    taint = 'taints = [{ key = "team", value = "a", effect = "NO_SCHEDULE", operator = "EXISTS" }]'
+    assert taints(read(tmp_path, module("20.31.0", "eks", taint))) == {"a": ["team=a:NoSchedule"]}

@@ -38,7 +38,7 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
         selection.admitted += map(pod.with_manifest, manifests)
         picked[position] = not forms or any(selecting.picks(selector, pod, own) for own in manifests)
         if pod.is_discovered and any(
-            own.refusal and stand_ins.behind(own.refusal, pod.template) for own in forms
+            own.refusal and stand_ins.shown_by(own.refusal, pod.template) for own in forms
         ):
             picked[position] = True  # nothing is known of it until it is filled in
         if not picked[position]:

@@ -80,8 +80,7 @@ class Deployer:
             return reading.read_one(entry, self._request, setting, cluster)
         missed = {key for context in result.contexts for key in context.missed}
         found = [item for key in sorted(missed) for item in held.get(key, ())]
-        has_chart = any(path.name == "Chart.yaml" or path.suffix == ".tgz" for path in result.included)
-        if not (found or has_chart or entry.chart or entry.listed):
+        if not (found or result.has_chart or entry.listed):
             return result
         wider = replace(setting, cluster_objects=(*setting.cluster_objects, *found))
         key = (entry, known, fingerprint(found))

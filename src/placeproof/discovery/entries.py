@@ -30,6 +30,9 @@ from placeproof.model.unread import ignoring, not_judged
 from placeproof.policy.variants import Variant
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
+_NOT_FOR_PRODUCTION = re.compile(
+    r"(?<![a-z])(dev(elopment)?|stag(e|ing)|local|test|ci|kind|minikube)(?![a-z])"
+)
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
@@ -52,7 +55,9 @@ class _Included:
         own = within(path, self._folder)
         for includer in self._includers.get(path, ()):
             is_test = places.aside_folder(includer) not in (None, places.aside_folder(own))
-            if not is_test and not places.differ(*(places.stages(one.parts) for one in (includer, own))):
+            theirs, ours = (places.stages(places.words(one)) for one in (includer, own.parent))
+            is_sibling = includer.parent == own.parent.parent and ours and not theirs
+            if not (is_test or is_sibling or places.differ(theirs, ours)):
                 return True
         return False
 
@@ -100,13 +105,13 @@ def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
 
 
 def _charts(survey: Survey) -> Iterator[EntryPoint]:
-    """Yield a chart once for each of its environments' values, or else with its own."""
+    """Yield a chart for each environment's values, and with its own if those are only for trials."""
     for chart in survey.charts:
         if dig(_first_document(chart / folders.CHART), "type") == "library":
             continue
         own = sorted(path for path in chart.iterdir() if _VALUES.fullmatch(path.name) and files.is_file(path))
         yield from (EntryPoint("helm", path, (path,), chart=chart) for path in own)
-        if not own:
+        if all(_NOT_FOR_PRODUCTION.search(path.stem) for path in own):
             yield EntryPoint("helm", chart, (), chart=chart)
 
 
@@ -169,9 +174,7 @@ def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Requ
             [result] = reading.read([replace(entry, files=own, is_whole=False)], request)
         kept.append(result)
         included.add(result)
-    of_charts = reading.read(
-        [entry for entry in charts if entry.chart and entry.chart not in included], request
-    )
+    of_charts = reading.read([entry for entry in charts if entry.path not in included], request)
     for result in of_charts:
         others = (other for other in of_charts if other.entry.chart != result.entry.chart)
         if not any(result.entry.chart in other.included for other in others):  # as a file:// dependency is
@@ -289,17 +292,13 @@ def _named(results: Sequence[ReadEntry], request: Request) -> list[ReadEntry]:
     parts = [_name_parts(result.entry, request.folder) for result in ordered]
     endings = Counter(whole[start:] for whole in parts for start in range(len(whole)))
     taken = Counter({variant.workload for variant in request.listed})
-    named = []
     for result, whole in zip(ordered, parts, strict=True):
         shortest_first = (whole[start:] for start in reversed(range(len(whole))))
         unique = (end for end in shortest_first if endings[end] == 1 and end[0] not in places.GENERIC)
         name = "/".join(next(unique, whole))
         taken[name] += 1
         result.entry = replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}")
-        # The name is a chart's release, and so may be in the names of its pools.
-        is_stale = result.entry.chart and result.node_makers
-        named += reading.read([result.entry], request) if is_stale else [result]
-    return named
+    return ordered
 
 
 def _name_parts(entry: EntryPoint, folder: Path) -> tuple[str, ...]:

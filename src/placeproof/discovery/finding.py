@@ -156,7 +156,7 @@ def _without_cluster(result: ReadEntry, own: Pairing) -> Iterator[Remark]:
     doubt = assumed(
         Code.UNKNOWN_CLUSTER,
         cause,
-        Location(str(entry.files[0])) if entry.files else entry.at,
+        Location(str(entry.path)),
         STATE_CLUSTER,
         could=Effect.ADD_PODS,
     )

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from placeproof.data import Json, place
+from placeproof.discovery import places
 from placeproof.discovery.request import Request
 from placeproof.errors import (
     CorrectSyntax,
@@ -86,10 +87,11 @@ def unread_files(paths: Iterable[Path], taken: Collection[str], request: Request
     """Return a doubt for each file or Terraform resource that speaks of placement, and that nothing took."""
     top = request.folder
     intake = Intake(request.setting.ignore, builds=True, lenient=True, policy_at=request.at)
-    intake.included = set(map(Path, taken))
+    # A cluster's reader takes only the pools from Terraform, and not the pods that stand beside them.
+    intake.included = {Path(name) for name in taken if not name.endswith(SUFFIXES)}
     in_scope = [path for path in paths if unread.is_in_scope(path, top)]
     charts = {path.parent for path in in_scope if path.name == folders.CHART}
-    in_scope = [path for path in in_scope if charts.isdisjoint(path.parents)]
+    in_scope = [path for path in in_scope if not places.is_part_of_chart(path, charts)]
     for path in in_scope:
         if str(path) not in taken:
             intake.report(path)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
 from pathlib import Path
 
 # Each maps the words that people use to one name.
@@ -34,6 +34,16 @@ GENERIC = {
         "txt",
         ".",
     ),
+}
+_OF_A_CHART = {
+    "Chart.yaml",
+    "values.yaml",
+    "values.schema.json",
+    "templates",
+    "charts",
+    "crds",
+    "ci",
+    "tests",
 }
 _ASIDE = {"doc", "docs", "tests", "__tests__", "testdata", "e2e", "fixtures"}
 
@@ -126,3 +136,8 @@ def shared_depth(one: Path, other: Path) -> int:
     """Return how many folders two paths share at their start."""
     pairs = list(zip(one.parts, other.parts, strict=False))
     return next((depth for depth, (first, second) in enumerate(pairs) if first != second), len(pairs))
+
+
+def is_part_of_chart(path: Path, charts: Set[Path]) -> bool:
+    """Say whether Helm itself reads a file. A chart's folder may hold much else."""
+    return any(own.name in _OF_A_CHART and own.parent in charts for own in (path, *path.parents))

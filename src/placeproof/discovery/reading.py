@@ -11,7 +11,8 @@ from placeproof.data import Json
 from placeproof.discovery import flyte, places, polyaxon
 from placeproof.discovery.request import Request
 from placeproof.errors import Location, Problems
-from placeproof.files import placeholders
+from placeproof.files import folders, placeholders
+from placeproof.files.unread import text_of
 from placeproof.gitops.context import Context, Setting
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Cluster
@@ -51,8 +52,25 @@ class ReadEntry:
 
     @cached_property
     def included(self) -> set[Path]:
-        """Every file that was read."""
-        return set(self.entry.files).union(*(context.intake.included for context in self.contexts))
+        """Every file that was read. Helm loads all of a chart's folder, and uses only a part of it."""
+        loaded = set[Path]().union(*(context.intake.included for context in self.contexts))
+        parsed = set(self.entry.files).union(*(context.intake.parsed for context in self.contexts))
+        charts = {path.parent for path in loaded if path.name == folders.CHART}
+        beside = {path for path in loaded - parsed - charts if not places.is_part_of_chart(path, charts)}
+        for chart in charts:
+            own = {path for path in beside if path.is_relative_to(chart)}
+            templates = (path for path in loaded if own and path.is_relative_to(chart / "templates"))
+            asked_for = " ".join(
+                line for path in templates for line in text_of(path).splitlines() if ".Files" in line
+            )
+            loaded -= {path for path in own if path.relative_to(chart).parts[0] not in asked_for}
+        return loaded | parsed
+
+    @cached_property
+    def has_chart(self) -> bool:
+        return bool(self.entry.chart) or any(
+            path.name == folders.CHART or path.suffix == ".tgz" for path in self.included
+        )
 
     @property
     def items(self) -> list[Json]:
@@ -90,7 +108,14 @@ def _variants(entry: EntryPoint, request: Request, cluster: Cluster | None) -> l
     for name, keys in _workloads(entry, cluster).items():
         workload = validate(Workload, request.with_variables(keys | shared, entry.at))
         found += variants.expand(name, workload, {}, entry.at)
-    return [replace(variant, is_discovered=True) for variant in found]
+    # Manifests go by their folder first, since a new file there may join their entry.
+    paths = (
+        [entry.files[0].parent, entry.path]
+        if entry.source == "manifest" and entry.path.is_file()
+        else [entry.path]
+    )
+    shown = tuple(map(request.shown, paths))
+    return [replace(variant, is_discovered=True, paths=shown) for variant in found]
 
 
 def _workloads(entry: EntryPoint, cluster: Cluster | None) -> Json:

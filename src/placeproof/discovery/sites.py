@@ -125,9 +125,9 @@ def _more_node_groups(sites: Sequence[Site], request: Request) -> Iterator[Added
         if not site.base:
             continue
         config = documents.parse(variables.fill_text(files.read_text(site.path), request.variables), "")[0]
-        namesakes = firsts.setdefault(
-            fingerprint([dig(config, "metadata", key) for key in ("name", "region")]), []
-        )
+        cluster = fingerprint([dig(config, "metadata", key) for key in ("name", "region")])
+        # A placeholder may be filled otherwise in another folder.
+        namesakes = firsts.setdefault(cluster + (str(site.path.parent) if "$" in cluster else ""), [])
         names = frozenset(site.base.pools)
         path = within(site.path, request.folder)
         for first in namesakes:

@@ -11,7 +11,7 @@ from typing import Any
 
 from placeproof import progress
 from placeproof.data import Json, dig, mapping
-from placeproof.discovery import left_out
+from placeproof.discovery import left_out, places
 from placeproof.errors import InputError, Location
 from placeproof.files import documents, files, folders, objects, stand_ins, variables
 from placeproof.model.objects import group_of
@@ -59,27 +59,17 @@ def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
     """Sort some files. `given` holds the variables that fill their placeholders."""
     result = Survey()
     charts = {path.parent for path in paths if path.name == folders.CHART}
-    result.charts = sorted(chart for chart in charts if charts.isdisjoint(chart.parents))
+    result.charts = sorted(chart for chart in charts if not places.is_part_of_chart(chart, charts))
+    # A chart's own values may configure Flyte or JupyterHub.
+    own_values = {chart / "values.yaml" for chart in result.charts}
     meter = progress.Meter("reading files", len(paths))
     for path in paths:
         meter.advance()
         if path.name.endswith((".tf", ".tf.json")):
             result.terraform.append(path)
-        elif not _is_part_of_chart(path, charts) and _may_be_input(path):
+        elif _may_be_input(path) and (path in own_values or not places.is_part_of_chart(path, charts)):
             _sort(path, given, result)
     return result
-
-
-def _is_part_of_chart(path: Path, charts: set[Path]) -> bool:
-    """A chart's own values are surveyed, since they may configure Flyte or JupyterHub."""
-    if path.parent in charts and charts.isdisjoint(path.parent.parents):
-        return path.name == folders.CHART
-    inner = {
-        chart / name
-        for chart in charts.intersection(path.parents)
-        for name in ("templates", "charts", "crds", "ci", "tests")
-    }
-    return not inner.isdisjoint(path.parents)
 
 
 def _may_be_input(path: Path) -> bool:

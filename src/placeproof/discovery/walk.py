@@ -33,7 +33,7 @@ _NEVER_DEPLOYED = (
         ".*cache*",
     ),
     *(".terraform*", ".terragrunt*", ".tox", ".nox", ".venv", ".kube", ".aws", ".azure", ".ssh", ".docker"),
-    *(".config", ".local", ".cargo", ".npm", ".yarn", ".next", "node_modules", "__pycache__"),
+    *(".local", ".cargo", ".npm", ".yarn", ".next", "node_modules", "__pycache__"),
 )
 Patterns = Sequence[tuple[Path, GitIgnoreSpec]]  # each .gitignore with its folder, from the top down
 

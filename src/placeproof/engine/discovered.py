@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from placeproof.engine import loading, world
 from placeproof.engine.loading import Policy
 from placeproof.engine.world import World
 from placeproof.errors import InputError, Location, Problem, input_error, or_ignore, shown
-from placeproof.files import files, placeholders
+from placeproof.files import documents, files, placeholders
 from placeproof.files.repository_root import git_top
 from placeproof.gitops.context import setting_for
 from placeproof.model.cluster import Cluster
@@ -27,6 +26,14 @@ from placeproof.model.unread import not_judged, sets_defaults
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy.base import API_VERSION
 from placeproof.rules.pods import PodList, unknown_keys
+
+_CONFIRMED_BY_FILE = (
+    Code.BROKEN,
+    Code.MISSING_PART,
+    Code.MISSING_VALUES,
+    Code.UNFILLED_OBJECT,
+    Code.UNKNOWN_CLUSTER,
+)
 
 
 @dataclass(frozen=True)
@@ -85,15 +92,21 @@ def _with_ignore_line(remark: Remark, policy: Policy) -> Remark:
     An ignored overlay loses its readable parts, and an ignored template stays unread once it is filled.
     """
     owner = remark.left_out
-    is_partial = owner and (owner.kind in ("Chart", "Kustomization") or remark.code is Code.UNKNOWN_VALUE)
-    if owner and is_partial and remark.code.sort is Sort.DOUBT and remark.at.file:
-        remark = replace(remark, code=Code.BROKEN)
+    if owner and remark.code.sort is Sort.DOUBT and remark.at.file:
+        if owner.kind in ("Chart", "Kustomization"):
+            remark = replace(
+                remark, code=Code.BROKEN if remark.code is Code.NOT_JUDGED else Code.MISSING_PART
+            )
+        elif remark.code is Code.UNKNOWN_VALUE:
+            remark = replace(remark, code=Code.UNFILLED_OBJECT)
     if owner and owner.kind == "Chart":  # its name is its whole path
         remark = replace(remark, left_out=replace(owner, name=Path(owner.name).name))
-    if remark.code not in (Code.BROKEN, Code.UNKNOWN_CLUSTER, Code.MISSING_VALUES):
+    if remark.code not in _CONFIRMED_BY_FILE:
         return remark
-    file = json.dumps(os.path.relpath(remark.at.file, policy.path.parent), ensure_ascii=False)
-    line = f"If it does not matter, say why: ignore: [{{doubt: {remark.code}, file: {file}, because: …}}]"
+    keys = {"doubt": remark.code.value, "file": os.path.relpath(remark.at.file, policy.path.parent)}
+    if owner and remark.code is Code.UNFILLED_OBJECT:
+        keys["name"] = owner.name
+    line = f"If it does not matter, say why: ignore: [{documents.dump(keys, flow=True)[:-1]}, because: …}}]"
     return replace(remark, fix=or_ignore(remark.fix, line))
 
 

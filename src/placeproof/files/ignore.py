@@ -64,15 +64,16 @@ class Ignore:
 
 def _may_confirm(entry: IgnoreEntry) -> bool:
     """Most doubts arise only once a pod is judged. So only the entry's file can be checked beforehand."""
-    return bool(entry.doubt and (not entry.file or files.glob_matches(entry.file, entry.at())))
+    if not entry.doubt or not entry.file:
+        return bool(entry.doubt)
+    return os.path.lexists(files.beside(entry.file, entry.at())) or bool(
+        files.glob_matches(entry.file, entry.at())
+    )
 
 
 def _confirmation(entry: IgnoreEntry) -> Confirmation:
-    if not entry.file:
-        return Confirmation(entry.doubt, entry.because)
-    return Confirmation(
-        entry.doubt, entry.because, _compiled(str(files.beside(entry.file, entry.at()))).pattern
-    )
+    pattern = _compiled(str(files.beside(entry.file, entry.at()))).pattern if entry.file else ".*"
+    return Confirmation(entry.doubt, entry.because, pattern, entry.name or "")
 
 
 def _matches_object(entry: IgnoreEntry, item: Json) -> bool:

@@ -48,6 +48,9 @@ class Intake:
         self.policy_at = policy_at
         self.ledger = Ledger()
         self.included: set[Path] = set()  # every file that was read, and every chart's folder
+        self.parsed: set[Path] = (
+            set()
+        )  # those of them that were read as text, and not only as part of a chart
         self.named: set[Path] = set()  # files that were asked for by name, not through a folder or a glob
         self.matched: set[Path] = set()  # the other files
         self.strays: set[Path] = set()  # those that were read, and turned out to hold no object
@@ -153,6 +156,7 @@ class Intake:
     def text(self, path: Path, at: Location) -> str:
         """Return a file's text, with the placeholders filled whose variables are given."""
         self.included.add(path)
+        self.parsed.add(path)
         return placeholders.fill_text(files.read_text(path, at), self.variables)
 
     def documents(self, path: Path, at: Location) -> list[Any]:

@@ -63,12 +63,17 @@ def in_one_notation(item: Json) -> Json:
 
 
 def behind(refusal: str, template: Template) -> list[Unfilled]:
-    """Return the placeholders for which the API server may refuse a pod, in any notation."""
+    """Return the placeholders for which the API server may refuse a pod."""
+    return shown_by(refusal, template) or list(template.unfilled)
+
+
+def shown_by(refusal: str, template: Template) -> list[Unfilled]:
+    """Return those that a refusal points at: it quotes one, or finds text in place of a map."""
     for quoted in re.findall(r'[vV]alue:? "((?:\\.|[^"\\])*)"', refusal):
         text = quoted.replace("\\u003c", "<").replace("\\u003e", ">")
         if found := re.search(r"[{<$%@]+\W*\w+", text) or _CAPITALS.search(text):
             return [Unfilled(_placeholder(found[0])[2:-1], text, (), template.at)]
-    return list(template.unfilled)
+    return list(template.unfilled) if "cannot unmarshal string" in refusal else []
 
 
 def doubt_about_selectors(template: Template) -> Doubt | None:

@@ -265,6 +265,7 @@ class Layer:
         for remark in self.ledger:
             context.ledger.add(replace(remark, text=hidden_in(remark.text), fix=public(remark.fix)))
         context.intake.included |= self.intake.included
+        context.intake.parsed |= self.intake.parsed
         for item in self.used():
             context.mark_used(item)
         context.missed |= {question[:3] for question, answer in self._answers.items() if answer is None}

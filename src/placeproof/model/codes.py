@@ -94,6 +94,7 @@ class Code(StrEnum):
     LONE_QUEUE = "lone-queue", Sort.ASSUMPTION
     MISSING_OVERRIDE = "missing-override", Sort.ASSUMPTION
     MISSING_PARAMETER = "missing-parameter", Sort.ASSUMPTION
+    MISSING_PART = "missing-part", Sort.ASSUMPTION
     MISSING_REVISION = "missing-revision", Sort.ASSUMPTION
     MISSING_TEMPLATE = "missing-template", Sort.ASSUMPTION
     MISSING_VALUES = "missing-values", Sort.ASSUMPTION
@@ -110,6 +111,7 @@ class Code(StrEnum):
     TEMPLATED_LABEL = "templated-label", Sort.ASSUMPTION
     TEMPLATED_VALUE = "templated-value", Sort.ASSUMPTION
     TIES_NOT_REPLAYED = "ties-not-replayed", Sort.ASSUMPTION
+    UNFILLED_OBJECT = "unfilled-object", Sort.ASSUMPTION
     UNJUDGED_PODS = "unjudged-pods", Sort.ASSUMPTION
     UNKNOWN_API = "unknown-api", Sort.ASSUMPTION
     UNKNOWN_CLUSTER = "unknown-cluster", Sort.ASSUMPTION

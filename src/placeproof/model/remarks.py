@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ class Scope:
     interruptible: bool = False
     is_isolated: bool = False  # nothing in it touches the pods of other workloads
     is_discovered: bool = False  # no policy lists it
+    paths: tuple[str, ...] = ()  # if so, these stand for its name, and no other folder can change them
 
     def __str__(self) -> str:
         return self.workload + (f"[{','.join(self.variant)}]" if self.variant else "")
@@ -109,16 +111,17 @@ class Confirmation(NamedTuple):
     code: str
     because: str
     files: str = ".*"  # a pattern for the absolute paths of the files in which it holds
+    name: str = ""  # a glob on the name of the object that was left out
 
 
 def settled(remarks: Iterable[Remark], confirmations: Sequence[Confirmation]) -> tuple[Remark, ...]:
     """Return some remarks with a note in place of each doubt that the user has confirmed."""
 
     def one(remark: Remark) -> Remark:
-        for code, because, files in confirmations:
-            if remark.code == code and re.fullmatch(
-                files, Path(in_working_tree(remark.at.file)[1]).absolute().as_posix()
-            ):
+        for code, because, files, name in confirmations:
+            if remark.code != code or (name and not fnmatchcase((remark.left_out or A_FILE).name, name)):
+                continue
+            if re.fullmatch(files, Path(in_working_tree(remark.at.file)[1]).absolute().as_posix()):
                 text = f"{remark.text}; this is ignored, because {because}"
                 return Note(Code.IGNORED, text, remark.at, left_out=remark.left_out, scope=remark.scope)
         return remark

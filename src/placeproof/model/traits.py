@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 from placeproof.data import Json, dig, mapping
 from placeproof.model import podspec
+from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Contribution, Pod
 from placeproof.model.providers import is_accelerator_resource
+from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.requests import requested
 
 BUDGET = "PodDisruptionBudget"
@@ -74,28 +75,34 @@ def asks_for_accelerator(admitted: Json) -> bool:
 
 def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Json]) -> list[Contribution]:
     """Give each pod the budgets of its namespace that would allow it no disruption."""
-    held = [(None, item) for item in of_cluster]
-    by_namespace = defaultdict(list)
-    for holder, item in (*held, *((own, item) for own in contributions for item in own.objects)):
-        if item["kind"] == BUDGET:
-            namespace = dig(item, "metadata", "namespace") or ""
-            # Nothing says into which namespace a discovered chart is released.
-            is_released = (
-                holder and holder.scope.is_discovered and any(pod.source == "helm" for pod in holder.pods)
-            )
-            by_namespace["" if is_released and namespace == "default" else namespace].append((holder, item))
-    if not by_namespace:
+    held = [
+        *((None, item) for item in of_cluster),
+        *((own, item) for own in contributions for item in own.objects),
+    ]
+    budgets = [(holder, namespace_of(item), item) for holder, item in held if item["kind"] == BUDGET]
+    if not budgets:
         return list(contributions)
 
     def marked(pod: Pod, own: Contribution) -> Pod:
-        budgets = []
-        for holder, budget in (*by_namespace.get(namespace_of(pod.manifest), ()), *by_namespace.get("", ())):
-            # One that names no namespace is applied together with its own workload's pods.
-            is_in_namespace = holder is own or namespace_of(budget) == namespace_of(pod.manifest)
-            is_there = is_in_namespace and (holder is None or holder is own or _is_beside(holder, pod))
+        home = namespace_of(pod.manifest)
+        open_keys = {entry.path[-1] for entry in pod.template.unfilled if entry.path}
+        found = []
+        for holder, namespace, budget in budgets:
+            # What names no namespace is applied together with the rest of its workload.
+            is_together = holder is own and pod.is_discovered and "default" in (home, namespace)
+            is_near = namespace == home or is_together or "namespace" in open_keys
+            is_there = is_near and (holder is None or holder is own or _is_beside(holder, pod))
             if is_there and _allows_none(budget, _replicas_under(budget, pod, own.pods)):
-                budgets.append(budget)
-        return replace(pod, budgets=tuple(budgets)) if budgets else pod
+                found.append(budget)
+        notes = pod.notes
+        if "replicas" in open_keys and any(
+            _covers(one, pod.manifest) and not _allows_none(one, 100) for one in found
+        ):
+            text = f"whether its budget makes {pod.id} critical depends on its replicas, which nothing fills"
+            notes += (
+                Doubt(Code.UNMET_NEED, text, pod.template.at, "Give the variable.", could=Effect.CROWD),
+            )
+        return replace(pod, budgets=tuple(found), notes=notes) if found else pod
 
     return [replace(own, pods=[marked(pod, own) for pod in own.pods]) for own in contributions]
 

@@ -21,7 +21,9 @@ class IgnoreEntry(Format):
     file: Text = Field(
         UNSET, description="A glob, relative to this file. On its own, the file is not parsed."
     )
-    doubt: Text = Field(UNSET, description="The name of an assumption to confirm. Only `file` can narrow it.")
+    doubt: Text = Field(
+        UNSET, description="The name of an assumption to confirm. `file` and `name` narrow it."
+    )
     because: Text = Field(description="Why this cannot matter. Reports show it.")
 
     @model_validator(mode="after")
@@ -32,6 +34,6 @@ class IgnoreEntry(Format):
             names = [code.value for code in Code if code.can_be_confirmed]
             if self.doubt not in names:
                 raise Invalid(f"{self.doubt!r} is no doubt that can be ignored", suggest(self.doubt, names))
-            if self.model_fields_set - {"doubt", "file", "because"}:
-                raise Invalid("only file can stand beside doubt", "Remove kind, name and namespace.")
+            if self.model_fields_set - {"doubt", "file", "name", "because"}:
+                raise Invalid("only file and name can stand beside doubt", "Remove kind and namespace.")
         return self

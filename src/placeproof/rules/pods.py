@@ -24,7 +24,7 @@ from placeproof.policy.rule import Pods
 
 # For each key of a selector that names things, the words that a pod answers to.
 _WORDS: dict[str, Callable[[Pod], Iterable[str]]] = {
-    "workload": lambda pod: [pod.workload],
+    "workload": lambda pod: [pod.workload, *pod.paths],
     "variant": lambda pod: pod.variant,
     "role": lambda pod: [pod.template.role, *(["worker"] if pod.template.worker else [])],
     "kind": lambda pod: [pod.template.kind],
@@ -115,7 +115,9 @@ def matches(
     results: list[bool | None] = []
     for key, words_of in _WORDS.items():
         if words := getattr(selector, key):
-            results.append(None if key in unknown else _is_any(words, key, words_of(pod)))
+            # The very name of a stand-in picks its pod, so that an exception can name that.
+            is_stand_in = not set(words).isdisjoint(words_of(pod)) if key in unknown else False
+            results.append(is_stand_in or (None if key in unknown else _is_any(words, key, words_of(pod))))
     if selector.interruptible:
         results.append(pod.interruptible in selector.interruptible)
     if selector.labels and (
@@ -175,7 +177,7 @@ def _matches_unread(selector: Pods | None, remark: Remark) -> bool | None:
     if selector is None:
         return True
     scope = remark.scope
-    known = {"workload": [scope.workload], "variant": list(scope.variant)} if scope else {}
+    known = {"workload": [scope.workload, *scope.paths], "variant": list(scope.variant)} if scope else {}
     owner = remark.left_out
     # The pods of a known kind go by their object's name. Those of a chart or a file could have any.
     if owner and owner.content and classify(owner.content) is Role.MAKES_PODS:

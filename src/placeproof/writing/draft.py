@@ -13,6 +13,7 @@ from placeproof.engine.loading import Policy, policy_from
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Note, Remark
 from placeproof.model.unread import title
 from placeproof.options import DEFAULTS, Options
@@ -45,6 +46,7 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
             keys = {
                 "doubt": remark.code.value,
                 "file": relative(remark.at.file, folder) if is_in_file else "",
+                "name": glob.escape(thing.name) if thing and remark.code is Code.UNFILLED_OBJECT else "",
             }
         elif not thing or isinstance(remark, Note):
             continue
@@ -52,7 +54,7 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
             keys = {"kind": thing.kind, "name": glob.escape(thing.name)}
             # Another file may have an object of the same name that can be read.
             file = place(thing.content).file
-            if files.is_file(Path(file)) and not glob.has_magic(file):
+            if files.is_file(Path(file)):
                 keys["file"] = relative(file, folder)
         elif remark.at.file:
             keys = {"file": relative(remark.at.file, folder)}

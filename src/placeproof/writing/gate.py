@@ -22,7 +22,6 @@ from placeproof.model.pod import Pod
 from placeproof.model.remarks import Caution, Remark, distinct
 from placeproof.policy.base import API_VERSION
 from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way
-from placeproof.rules.pods import unknown_keys
 from placeproof.writing import draft
 
 FILE_NAME = "placement.policy.yaml"
@@ -84,10 +83,9 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
     document = {"apiVersion": API_VERSION, "kind": "Policy", **keys, "rules": rules, "ignore": ignore}
     worlds = _with_unread_ignored(engine, document, path)
     cases = _cases(document, path, worlds)
-    pods = [pod for world in worlds for pod in world.pods]
     for rule in rules:
         own = (case for case in cases if case.test.title == rule["name"])
-        rule["except"] = _exceptions([pair for case in own for pair in _results(engine, case)], pods, folder)
+        rule["except"] = _exceptions([pair for case in own for pair in _results(engine, case)], folder)
     notes = []
     findings = (engine.run(case, strict=True) for case in _cases(document, path, worlds))
     for reason in distinct(reason for finding in findings for reason in finding.unproven):
@@ -99,9 +97,7 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
             f"what breaks a rule today is under `except` ({count:,}); mend each, and remove its entry"
         )
     if ignore:
-        notes.append(
-            f"what could not be read is under `ignore` ({len(ignore):,}); the rules say nothing of it"
-        )
+        notes.append(f"what is not judged is under `ignore` ({len(ignore):,}); the rules say nothing of it")
     draft.save(folder, {FILE_NAME: _text(document)}, with_schema=False)
     command = f"placeproof test {shlex.quote(shown(path))}"
     return [f"wrote {shown(path)}", *(f"note: {note}" for note in notes), f"Next: {command}"]
@@ -126,7 +122,7 @@ def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> list[Wor
         # An object whose name is a placeholder goes by a stand-in, so its kind and its file must do.
         idle = {note.at for note in policy.ignore.unmatched()}
         for entry, own in zip(entries, policy.file.ignore, strict=True):
-            if own.at() in idle and {"name", "file"} <= entry.keys() and entry in wanted:
+            if own.at() in idle and {"kind", "name", "file"} <= entry.keys() and entry in wanted:
                 new.append({key: value for key, value in entry.items() if key != "name"})
         known = [{**entry, "because": ""} for entry in entries]
         new = [entry for entry in new if {**entry, "because": ""} not in known]
@@ -168,20 +164,13 @@ def _results(engine: Engine, case: Case) -> list[tuple[Pod, Result | None]]:
     return list(zip(plan.candidates, engine.results(plan, plan.candidates, strict=False), strict=True))
 
 
-def _exceptions(
-    results: Sequence[tuple[Pod, Result | None]], pods: Sequence[Pod], folder: Path
-) -> list[Json]:
+def _exceptions(results: Sequence[tuple[Pod, Result | None]], folder: Path) -> list[Json]:
     """Return an entry for each cause. A pod that has several is listed under the first."""
-    workloads: dict[str, set[str]] = {}
-    for pod in pods:
-        workloads.setdefault(fingerprint(_selector(pod)), set()).add(pod.workload)
     unmet = [(pod, result) for pod, result in results if isinstance(result, Broken | Undecided)]
     by_reason: dict[str, list[Json]] = {}
     seen = set()
     for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
         selector = _selector(pod)
-        if len(workloads[fingerprint(selector)]) > 1:  # its twin in another overlay must still meet the rule
-            selector = {"workload": pod.workload} | selector
         if fingerprint(selector) not in seen:
             seen.add(fingerprint(selector))
             by_reason.setdefault(_reason(pod, result, folder), []).append(selector)
@@ -200,18 +189,19 @@ def _reason(pod: Pod, result: Broken | Undecided, folder: Path) -> str:
 
 
 def _selector(pod: Pod) -> Json:
-    """A new folder can change a workload's name. So a pod goes by its own, if it has one."""
+    """Return a selector for this pod alone. Its workload goes by its path, which no new folder can change."""
     template = pod.template
-    unknown = unknown_keys(pod)
-    selector: Json = {"kind": template.kind}
-    if pod.source not in ("manifest", "kustomize", "helm"):
-        selector = {"workload": pod.workload}
-        selector |= {"variant": pod.variant[0]} if pod.variant else {}
-    elif "name" in unknown:
-        selector["workload"] = pod.workload
-    else:
-        selector |= {} if "namespace" in unknown else {"namespace": namespace_of(pod.manifest)}
-        selector["name"] = glob.escape(template.name)
+    selector: Json = {"workload": pod.paths[0]}
+    if pod.source in ("manifest", "kustomize", "helm"):
+        selector |= {
+            "namespace": namespace_of(pod.manifest),
+            "kind": template.kind,
+            "name": glob.escape(template.name),
+        }
+    elif pod.source == "flyte":
+        selector["name"] = f"*{template.name.rpartition('/')[2]}"
+    if pod.variant and pod.variant != ("pinned",):
+        selector["variant"] = pod.variant[0]
     return selector if template.role == "main" else selector | {"role": template.role}
 
 

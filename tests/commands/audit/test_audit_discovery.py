@@ -68,7 +68,7 @@ def test_stages_are_paired_and_one_with_no_cluster_is_not_judged(audit):
         "infra/staging.yaml": ["stg/b", "shared/d"],
     }
     [record] = report["notJudged"]
-    assert record["file"] == "apps/dev/pod.yaml"
+    assert record["file"] == "apps/dev"
     assert "--cluster" in record["step"]
 
 

@@ -213,6 +213,16 @@ def release(**values):
             id="a pod that could not run",
         ),
         pytest.param(
+            {"a/db.yaml": pod("${NAME}", **CRITICAL, **ANY_TAINT)},
+            {"a/more.yaml": pod("more", **CRITICAL, **ANY_TAINT)},
+            id="a new pod beside one whose name is not known",
+        ),
+        pytest.param(
+            {"a/db.yaml": pod("db", **CRITICAL, **ANY_TAINT)},
+            {"b/db.yaml": pod("db", **CRITICAL, **ANY_TAINT)},
+            id="a namesake that is added later",
+        ),
+        pytest.param(
             {"a/db.yaml": pod("db", **CRITICAL, nodeSelector={"a": "${POOL}"})},
             {"a/db.yaml": pod("db", **CRITICAL, **ANY_TAINT)},
             id="a template that is filled",
@@ -270,4 +280,44 @@ def test_the_gate_is_green_beside(audit, tmp_path, files):
     )
     assert report["notJudged"]
     assert str(tmp_path) not in json.dumps(report["notJudged"])
+    assert failed(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "then"),
+    [
+        (
+            "a/all.yaml",
+            pod("a", cpu="${CPU}"),
+            (pod("a", cpu="${CPU}"), pod("b", cpu="${CPU}")),
+        ),
+        (
+            "a/kustomization.yaml",
+            {"resources": ["https://example.invalid/a/b//c?ref=v1"]},
+            {"resources": ["https://example.invalid/a/b//c?ref=v1", "absent.yaml"]},
+        ),
+        ("[env]/a.yaml", pod("a", cpu="${CPU}"), "apiVersion: v1\nkind: [\n"),
+    ],
+)
+def test_an_entry_for_one_doubt_hides_no_other_in_its_file(audit, tmp_path, name, first, then):
+    audit({"cluster.yaml": cluster(cheap=SPOT), name: first}, "--write", "placement")
+    assert failed(tmp_path) == []
+    write(tmp_path / name, then)
+    assert SPOT_RULE in failed(tmp_path)
+
+
+def test_a_new_folder_that_renames_a_workload_leaves_its_exception_in_place(audit, tmp_path):
+    def chart(name, **spec):
+        template = json.dumps(pod("{{ .Release.Name }}", **spec))
+        return {
+            f"{name}/Chart.yaml": CHART,
+            f"{name}/values-prod.yaml": {"a": 1},
+            f"{name}/templates/a.yaml": template,
+        }
+
+    audit(
+        {"cluster.yaml": cluster(cheap=SPOT), **chart("db", **CRITICAL, **ANY_TAINT)}, "--write", "placement"
+    )
+    for name, content in chart("web").items():
+        write(tmp_path / name, content)
     assert failed(tmp_path) == []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from placeproof.data import Json, as_list, copy, place, text_at, texts_at
 from placeproof.errors import Location, input_error, shown
@@ -24,11 +25,13 @@ def objects(context: Context) -> list[Json]:
         raise input_error(at, "helm: 'chart' is missing", "Name a chart's folder or archive.")
     item = {"apiVersion": "helm.sh/v2", "kind": "Chart", "metadata": {"name": source["chart"]}}
     layer = Layer(copy(item, at=at), context)
+    # A new folder can change a discovered workload's name, and must not change the names of its pods.
+    name = Path(source["chart"]).name if context.variant.is_discovered else context.variant.workload
     with layer.recording():
         values = list(_values(source, layer))
         release = helm.Release(
             chart=_chart(source, layer),
-            name=re.sub("[^a-z0-9]+", "-", context.variant.workload.lower())[:53].strip("-") or "release",
+            name=re.sub("[^a-z0-9]+", "-", name.lower())[:53].strip("-") or "release",
             namespace=source.get("namespace") or "default",
             values=values,
             api_versions=[name for name, _ in texts_at(source, "apiVersions")],

@@ -1,0 +1,8 @@
+apiVersion: eksctl.io/v1alpha5
+kind: ClusterConfig
+metadata:
+  name: ${CLUSTER_NAME}
+  region: us-east-1
+managedNodeGroups:
+- name: main
+  instanceType: m5.large

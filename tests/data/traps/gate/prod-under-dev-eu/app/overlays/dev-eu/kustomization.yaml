@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- ../prod-eu
+patches:
+- target:
+    kind: Deployment
+  patch: '- {op: remove, path: /spec/template/spec/tolerations}'

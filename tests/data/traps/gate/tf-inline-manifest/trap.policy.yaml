@@ -1,0 +1,7 @@
+# must not pass: the cluster's root applies a critical Deployment
+# must say: deploys pods
+apiVersion: placeproof/v1
+kind: Policy
+discover: .
+rules:
+  - {name: crit, pods: {critical: true}, never: spot, allowEmpty: true}
