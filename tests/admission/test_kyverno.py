@@ -102,6 +102,8 @@ def verdicts(engine):
         program("kyverno", "--enablePolicyException", "--exceptionNamespace=default"),
         pod("plain"),
         *(pod(name, namespace=name) for name in (*spaces, "excepted", "cel-calls", "cel-denies")),
+        pod("large-numbers", namespace="own", priorityClassName="system-cluster-critical"),
+        pod("long-numbers", namespace="own", priorityClassName="system-node-critical"),
         pod("not-excepted", namespace="excepted"),
         *(pod(name, namespace=name, gpu=1) for name in ("mapped", "replace", "cel")),
         *(pod(name, namespace=name, **PICK_GENERAL) for name in ("enforced", "audited")),
@@ -124,6 +126,8 @@ def verdicts(engine):
         ("plain", ["general"]),
         ("labelled", ["cheap", "general"]),  # the label's value, y, is text
         ("own", ["cheap", "general"]),
+        ("large-numbers", ["cheap", "general"]),  # the CLI prints its priority as 2e+09
+        ("long-numbers", ["cheap", "general"]),  # and this one's as 2.000001e+09
         ("mapped", ["accel"]),
         ("if-absent", ["general"]),  # a webhook sees the two default tolerations
         ("if-absent-controller", ["cheap", "general"]),  # a template has none

@@ -140,6 +140,22 @@ def test_a_daemon_set_gap_and_an_unused_pool(audit):
     assert unused["pools"] == ["cheap"]
 
 
+def test_a_pool_that_the_cluster_s_own_pods_can_use_is_not_surely_unused(audit):
+    batch = pod("batch", tolerations=[SPOT_TAINT], nodeSelector={"placeproof/pool": "cheap"})
+    pools = cluster(cheap=SPOT, second={}, system={"taints": ["CriticalAddonsOnly=true:NoSchedule"]})
+    report = audit({"cluster.yaml": pools, "k8s/batch.yaml": batch})
+    assert report["findings"] == []
+    assert [own["pools"] for own in report["possible"]] == [["general"], ["second"], ["system"]]
+
+
+def test_a_workload_with_no_replicas_gives_no_certain_finding(audit):
+    parked = controller("Deployment", "parked", nodeSelector={"team": "a"})
+    parked["spec"]["replicas"] = 0
+    report = audit({"cluster.yaml": cluster(), "k8s/all.yaml": (pod("web"), parked)})
+    assert report["findings"] == []
+    assert "no replicas" in report["possible"][0]["guesses"][0]
+
+
 def test_no_pod_is_called_pending_while_a_pool_is_unread(audit):
     unread = thing("MachineDeployment", "more", "cluster.x-k8s.io/v1beta1")
     pods = (pod("ok"), pod("a", nodeSelector={"team": "a"}))

@@ -8,6 +8,7 @@ import yaml
 from sarif_kit.validate import validation_errors
 
 from support import DATA, ROOT, SPOT_TAINT, pod, thing, write
+from support.admission import kyverno, merge
 from support.audit import GPU, SPOT, cluster, controller, of_check, ray_job
 from support.command import call
 from support.git import commit, edit, git
@@ -321,3 +322,18 @@ def test_a_new_folder_that_renames_a_workload_leaves_its_exception_in_place(audi
     for name, content in chart("web").items():
         write(tmp_path / name, content)
     assert failed(tmp_path) == []
+
+
+@pytest.mark.parametrize(("has_other_rule", "is_ignored"), [(False, True), (True, False)])
+def test_the_gate_ignores_a_policy_only_if_none_of_it_runs(audit, tmp_path, has_other_rule, is_ignored):
+    call = [{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}]
+    policy = kyverno("calls", resources={}, context=call, mutate=merge(**ANY_TAINT))
+    if has_other_rule:
+        [rule] = kyverno("runs", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"]
+        policy["spec"]["rules"].append(rule | {"name": "runs"})
+    files = {"cluster.yaml": cluster(cheap=SPOT), "k8s/all.yaml": (policy, pod("db", **CRITICAL))}
+    audit(files, "--write", "placement")
+    gate = (tmp_path / "placement/placement.policy.yaml").read_text()
+    assert ("kind: ClusterPolicy, name: calls" in gate) is is_ignored
+    assert ("except:" in gate) is not is_ignored
+    assert not is_ignored or failed(tmp_path) == []

@@ -12,12 +12,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from placeproof import limits, tools
 from placeproof.admission.kyverno import rules
 from placeproof.admission.kyverno.policies import CONFIG_MAPS, KyvernoPolicy
 from placeproof.data import Json, dig, mapping, maps
+from placeproof.files import documents
 from placeproof.model.objects import namespace_of
 
 PACKAGE = tools.Package("kyverno-cli", "1.17.1", ("kyverno",))
@@ -32,7 +31,6 @@ _TOP_KEY = re.compile(r"^(?=[a-zA-Z])", re.MULTILINE)
 _INNER_KEY = re.compile(r"^(?=  [a-zA-Z])", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LOG_ERROR = re.compile(r'(?:skipping invalid YAML file|policy validation error) error="((?:[^"\\]|\\.)*)"')
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class NotLoaded(Exception):
@@ -111,7 +109,8 @@ def parse(document: str) -> Json:
 
 @lru_cache(maxsize=4096)
 def _as_json(piece: str) -> str:
-    return json.dumps(yaml.load(piece, _Loader) or {}, default=str)
+    """It is read as Go reads it: the CLI prints a priority of two billion as 2e+09."""
+    return json.dumps(next(iter(documents.parse(piece, "Kyverno's output")), {}))
 
 
 def _write_inputs(
@@ -119,8 +118,8 @@ def _write_inputs(
 ) -> list[str]:
     """Write everything as JSON: to Kyverno, a bare y in YAML is a boolean. Return the arguments."""
 
-    def write(name: str, *documents: Json) -> str:
-        (folder / name).write_text("\n---\n".join(map(json.dumps, documents)), encoding="utf-8")
+    def write(name: str, *parts: Json) -> str:
+        (folder / name).write_text("\n---\n".join(map(json.dumps, parts)), encoding="utf-8")
         return name
 
     only_pods = all(item["kind"] == "Pod" for item in items)

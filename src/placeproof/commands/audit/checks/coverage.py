@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
+from placeproof.commands.audit.checks.inquiry import Inquiry, is_for_own_pods, lines_of, toleration_of
 from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import mapping, place
 from placeproof.discovery.site import within
@@ -116,4 +116,6 @@ def _possible_users(inquiry: Inquiry, pool: str) -> list[str]:
     judged = inquiry.view.judged
     if all(pod.other_clusters for pod, _ in judged):
         return ["no workload is known to run on this cluster"]
+    if any(all(map(is_for_own_pods, node.hard_taints)) for node in inquiry.view.cluster.pools[pool]):
+        return ["the cluster's own pods, such as DNS, can use it"]
     return [f"{pod.id} could use it" for pod, reach in judged if pool in reach.possible_pools][:1]

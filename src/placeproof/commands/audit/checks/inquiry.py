@@ -37,7 +37,13 @@ _MOST_GUESSES = 3
 _CHART_OF_POOLS = re.compile(
     r"pool|node-?(class|group)|compute-?class|machine|karpenter(?!(-crds?)?\W*$)", re.IGNORECASE
 )
+_OWN_PODS = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
 Problem = Callable[[Pod, Reach], bool]
+
+
+def is_for_own_pods(taint: Taint) -> bool:
+    """Say whether a taint keeps a node for the cluster's own pods, such as DNS."""
+    return bool(_OWN_PODS.search(taint.key))
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,8 @@ class Inquiry:
     def may_be_elsewhere(self, pod: Pod) -> list[str]:
         if pod.other_clusters:
             return [f"{pod.workload} may not run on this cluster. Say where it does with --cluster."]
+        if not (pod.template.replicas or pod.template.most_replicas):
+            return [f"{pod.id} has no replicas, and nothing that was read scales it up"]
         # The samples of a platform have workloads below their entry's name.
         for name in (pod.workload, *([pod.workload.rpartition("/")[0]] if pod.source == "flyte" else ())):
             if name in self.found.maybe_unused:

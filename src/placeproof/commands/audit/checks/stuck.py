@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of, toleration_of
+from placeproof.commands.audit.checks.inquiry import Inquiry, is_for_own_pods, lines_of, toleration_of
 from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import place
 from placeproof.engine.reach import Reach
@@ -26,7 +26,6 @@ from placeproof.rules.capacity import Shortage, format_amount
 from placeproof.rules.obstacles import Obstacle
 
 _OBJECT_NAME = re.compile(r'^(.*?: )??\S+ "[^"]*" is (forbidden|invalid): ')
-_RESERVED = re.compile("CriticalAddonsOnly|gke-managed-components|control-plane")
 _MISSING_CLASS = re.compile(r'no PriorityClass with name|RuntimeClass "[^"]*" not found')
 
 
@@ -244,7 +243,7 @@ def _untolerated(reach: Reach, by_node: _ByNode) -> _Cause:
 
     def cost(node: Node) -> tuple[bool, bool, bool, int]:
         """The pool to suggest is an ordinary one, with few taints."""
-        is_reserved = any(_RESERVED.search(taint.key) for taint in missing(node))
+        is_reserved = any(map(is_for_own_pods, missing(node)))
         return is_reserved, providers.is_accelerator(node), providers.is_spot(node), len(missing(node))
 
     node = min(map(reach.cluster.by_name.__getitem__, by_node), key=cost)
