@@ -197,8 +197,8 @@ def test_audit(tmp_path, way):
     def reservations(name, repository):
         repository.write(tmp_path / name)
         report = json.loads(call("audit", "--json", cwd=tmp_path / name).stdout)
-        about_pods = [finding for finding in report["findings"] if finding["pods"]]
-        return [*about_pods, *report["possible"], *report["notJudged"]]
+        about_pods = [finding for finding in (*report["findings"], *report["possible"]) if finding["pods"]]
+        return [*about_pods, *report["notJudged"]]
 
     stated, unknown, cause = WAYS[way]
     assert reservations("stated", stated) == []

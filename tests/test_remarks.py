@@ -265,6 +265,19 @@ CASES = {
         "rules": [{"can": "accel"}],
     },
     "unknown-volume": "volume-can-close",
+    "unrun-policy": {
+        "pods": {
+            "w": [
+                pod(),
+                kyverno(
+                    "calls",
+                    resources={},
+                    context=[{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}],
+                    mutate=merge(tolerations=[{"operator": "Exists"}]),
+                ),
+            ]
+        }
+    },
     "unseen-config": flyte({"configuration": {"inlineConfigMap": "more"}}),
     "unused-variable": {
         "files": {"infra/main.tf": NODE_GROUP, "infra/terraform.tfvars": 'machin = "m6i.large"\n'},

@@ -10,14 +10,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from placeproof.admission.matching import NAME_LABEL
-from placeproof.data import Json, dig, mapping, maps, place
-from placeproof.errors import Fix, Location
+from placeproof.data import Json, dig, mapping, maps, place, text_at
+from placeproof.errors import Fix, Location, or_ignore
 from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import PLACEMENT_WORD, POD_FIELDS
 from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.model.unread import WRITE_EFFECT, ignoring, title
+from placeproof.model.unread import WRITE_EFFECT, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
@@ -101,10 +101,16 @@ class AdmissionPolicy:
         raise NotImplementedError
 
     def doubt(self, clause: str, advice: Fix = WRITE_EFFECT) -> Remark:
-        fix = ignoring(self.item, advice)
-        return Doubt(
-            Code.UNREAD_POLICY, f"{title(self.item)} {clause}", place(self.item), fix, could=self.could
-        )
+        return not_run(self.item, clause, advice, self.could)
+
+
+def not_run(policy: Json, clause: str, advice: Fix, could: Effect) -> Doubt:
+    """Return a doubt about a part of a policy. To confirm it leaves the rest of the policy running."""
+    name = text_at(policy, "metadata", "name")
+    keys = f"doubt: {Code.UNRUN_POLICY}, name: {json.dumps(name)}"
+    fix = or_ignore(advice, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
+    cause = f"{title(policy)} {clause}"
+    return Doubt(Code.UNRUN_POLICY, cause, place(policy), fix, could=could, about=name)
 
 
 def _as_text(spec: Any) -> str:

@@ -49,6 +49,12 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
 
 def could_select(notes: Iterable[Remark]) -> list[Doubt]:
     """Return the doubts about a pod by which it could get other labels or requests."""
-    codes = (Code.UNREAD_POLICY, Code.POLICY_ORDER, Code.UNKNOWN_VALUE, Code.NAMESPACE_LABELS)
+    codes = (
+        Code.UNREAD_POLICY,
+        Code.UNRUN_POLICY,
+        Code.POLICY_ORDER,
+        Code.UNKNOWN_VALUE,
+        Code.NAMESPACE_LABELS,
+    )
     changing = Effect.LET_ON | Effect.ADD_PODS
     return [doubt for doubt in doubts_in(notes) if doubt.code in codes and doubt.could & changing]

@@ -12,18 +12,17 @@ from placeproof.admission import admission_policies, matching, validating
 from placeproof.admission.gatekeeper import Gatekeeper
 from placeproof.admission.kueue.objects import Queues
 from placeproof.admission.kyverno import Kyverno, rules
-from placeproof.admission.request import AdmissionPolicy
-from placeproof.data import Json, dig, fingerprint, mapping, maps, place
+from placeproof.admission.request import AdmissionPolicy, not_run
+from placeproof.data import Json, dig, fingerprint, mapping, maps
 from placeproof.files import placeholders
 from placeproof.model import parameters
 from placeproof.model.cluster import Cluster
-from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import APPLIED, WORKLOAD_KINDS, group_of, is_dumped
 from placeproof.model.placement import placement_field_in
-from placeproof.model.remarks import Doubt, Effect, Remark
+from placeproof.model.remarks import Effect, Remark
 from placeproof.model.template import Unfilled
-from placeproof.model.unread import effect_of_applied, ignoring, title
+from placeproof.model.unread import effect_of_applied
 from placeproof.scheduler import state
 from placeproof.scheduler.instance import Instance, Ref, ref
 
@@ -99,11 +98,9 @@ def _side_effect_doubts(mutators: Sequence[Json]) -> Iterator[Remark]:
     for item in mutators:
         for verb, kind in dict.fromkeys(_effects(item)):
             if kind in (*_WATCHED, *_POD_KINDS, "LocalQueue") and kind not in _STORAGE:
-                cause = f"{title(item)} {verb} objects of the kind {kind}, and placeproof does not run that"
-                fix = ignoring(item, "Give those objects as the policy leaves them.")
-                yield Doubt(
-                    Code.POLICY_SIDE_EFFECT, cause, place(item), fix, could=_could(item, kind, mutators)
-                )
+                clause = f"{verb} objects of the kind {kind}, and placeproof does not run that"
+                fix = "Give those objects as the policy leaves them."
+                yield not_run(item, clause, fix, _could(item, kind, mutators))
 
 
 def _changes_storage(item: Json) -> bool:

@@ -25,7 +25,7 @@ from placeproof.model.unread import title
 # A policy that turns a whole part of a pod into text, or takes it with a star, reads every field in it.
 _WHOLE_PART = re.compile(
     r"(string\(|json\(|\{\{) *[\w.]*(@|object|spec|template|metadata|[cC]ontainers|element)(\[[^]]*\])? *[)}]"
-    r"|(\]|[cC]ontainers|spec|element)\.\*"
+    r"|(\]|(?<!images\.)\b(init|ephemeral)?[cC]ontainers|spec|element)\.\*"
 )
 _QUOTED = re.compile(r'"([^"]*[*?][^"]*)"')
 # What follows the word when a policy picks one annotation by its name, and does not take them all.

@@ -30,9 +30,6 @@ from placeproof.model.unread import ignoring, not_judged
 from placeproof.policy.variants import Variant
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
-_NOT_FOR_PRODUCTION = re.compile(
-    r"(?<![a-z])(dev(elopment)?|stag(e|ing)|local|test|ci|kind|minikube)(?![a-z])"
-)
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
@@ -42,24 +39,31 @@ class _Included:
     def __init__(self, replaced: set[Path], folder: Path) -> None:
         self._replaced = replaced
         self._folder = folder
-        self._includers: dict[Path, list[Path]] = {}
+        self._includers: dict[Path, list[EntryPoint]] = {}
+        self.bases: set[Path] = set()  # the kustomizations that another builds on
 
     def add(self, result: ReadEntry) -> None:
         for path in result.included:
-            self._includers.setdefault(path, []).append(result.entry.path.relative_to(self._folder))
+            self._includers.setdefault(path, []).append(result.entry)
 
     def __contains__(self, path: Path) -> bool:
         """What a test or another stage builds on is deployed as it is, too."""
         if path in self._replaced:
             return True
-        own = within(path, self._folder)
-        for includer in self._includers.get(path, ()):
-            is_test = places.aside_folder(includer) not in (None, places.aside_folder(own))
-            theirs, ours = (places.stages(places.words(one)) for one in (includer, own.parent))
-            is_sibling = includer.parent == own.parent.parent and ours and not theirs
-            if not (is_test or is_sibling or places.differ(theirs, ours)):
-                return True
-        return False
+        return any(self._is_part_of(entry, path) for entry in self._includers.get(path, ()))
+
+    def _is_part_of(self, entry: EntryPoint, path: Path) -> bool:
+        includer = within(entry.path, self._folder)
+        home = within(path, self._folder).parent
+        if places.aside_folder(includer) not in (None, places.aside_folder(home)):
+            return False
+        if entry.is_gitops and path not in self.bases:
+            return True  # Flux or Argo CD deploys it just as it is
+        depth = places.shared_depth(includer, home)
+        below = (Path(*places.plain(one, self._folder, ()).parts[depth:]) for one in (includer, home))
+        theirs, ours = (places.stages(places.words(one)) for one in below)
+        is_sibling = includer.parent == home.parent and ours and not theirs
+        return not (is_sibling or places.differ(theirs, ours))
 
 
 def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark]]:
@@ -105,14 +109,14 @@ def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
 
 
 def _charts(survey: Survey) -> Iterator[EntryPoint]:
-    """Yield a chart for each environment's values, and with its own if those are only for trials."""
+    """Yield a chart for each environment's values, and with its own unless production has a file."""
     for chart in survey.charts:
         if dig(_first_document(chart / folders.CHART), "type") == "library":
             continue
         own = sorted(path for path in chart.iterdir() if _VALUES.fullmatch(path.name) and files.is_file(path))
         yield from (EntryPoint("helm", path, (path,), chart=chart) for path in own)
-        if all(_NOT_FOR_PRODUCTION.search(path.stem) for path in own):
-            yield EntryPoint("helm", chart, (), chart=chart)
+        if not any("production" in places.environments(Path(path.name)) for path in own):
+            yield EntryPoint("helm", chart, (), chart=chart, has_other_values=bool(own))
 
 
 def _first_document(path: Path) -> object:
@@ -165,6 +169,9 @@ def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Requ
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
     charts = [entry for entry in entries if entry.chart]
     results = reading.read([entry for entry in entries if not entry.chart], request)
+    overlays = [result for result in results if result.entry.source == "kustomize"]
+    included.bases = {path for result in overlays for path in result.included - {*result.entry.files}}
+    included.bases &= {path for result in overlays for path in result.entry.files}
     for result in sorted(results, key=lambda result: -len(result.included)):
         entry = result.entry
         own = tuple(path for path in entry.files if path not in included)

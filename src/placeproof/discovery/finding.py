@@ -127,6 +127,8 @@ def _maybe_unused(results: Sequence[ReadEntry], folder: Path) -> Iterator[tuple[
             yield result.entry.name, "it lies among tests or in a manual"
         elif has_gitops and "base" in path.parts and not result.entry.is_gitops:
             yield result.entry.name, "it is a base that neither Flux nor Argo CD reaches"
+        elif result.entry.has_other_values:
+            yield result.entry.name, "its chart may be installed only with one of its other values files"
 
 
 def _reasons(paired: Mapping[ReadEntry, Pairing], with_pods: set[str], request: Request) -> dict[str, str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +33,7 @@ class EntryPoint:
     files: tuple[Path, ...]  # its manifests, its kustomization or its values
     is_whole: bool = False  # its manifests are all that is in the folder `path`
     chart: Path | None = None
+    has_other_values: bool = False  # it is a chart with its own values, and has files of others too
     values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
     hints: tuple[str, ...] = ()  # words other than its path that say where it runs
     is_gitops: bool = False  # it holds objects of Flux or Argo CD
@@ -60,10 +63,12 @@ class ReadEntry:
         for chart in charts:
             own = {path for path in beside if path.is_relative_to(chart)}
             templates = (path for path in loaded if own and path.is_relative_to(chart / "templates"))
-            asked_for = " ".join(
-                line for path in templates for line in text_of(path).splitlines() if ".Files" in line
-            )
-            loaded -= {path for path in own if path.relative_to(chart).parts[0] not in asked_for}
+            globs = [glob for path in templates for glob in _files_asked_for(text_of(path))]
+            loaded -= {
+                path
+                for path in own
+                if not any(fnmatchcase(path.relative_to(chart).as_posix(), glob) for glob in globs)
+            }
         return loaded | parsed
 
     @cached_property
@@ -80,6 +85,14 @@ class ReadEntry:
     def node_makers(self) -> list[Json]:
         makers = (item for item in self.items if classify(item) is Role.MAKES_NODES)
         return [item for item in makers if not placeholders.doubt_about(item)]
+
+
+def _files_asked_for(template: str) -> Iterator[str]:
+    """Yield a glob for each path that a chart's template reads. A computed part of one matches anything."""
+    for line in template.splitlines():
+        for path in re.findall(r'"([^"]*)"', line) if ".Files" in line else ():
+            if re.match(r"[\w.*]", path):
+                yield re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "*", path)
 
 
 def read(entries: Sequence[EntryPoint], request: Request) -> list[ReadEntry]:
@@ -108,14 +121,14 @@ def _variants(entry: EntryPoint, request: Request, cluster: Cluster | None) -> l
     for name, keys in _workloads(entry, cluster).items():
         workload = validate(Workload, request.with_variables(keys | shared, entry.at))
         found += variants.expand(name, workload, {}, entry.at)
-    # Manifests go by their folder first, since a new file there may join their entry.
-    paths = (
-        [entry.files[0].parent, entry.path]
-        if entry.source == "manifest" and entry.path.is_file()
-        else [entry.path]
-    )
+    paths = [entry.path]
+    loose: tuple[tuple[str, str], ...] = ()
+    # A new file can join or split the entries of its folder, so manifests also go by their folder and file.
+    if entry.source == "manifest":
+        paths += [entry.path.parent] if entry.path.is_file() else []
+        loose = () if entry.is_gitops else tuple((str(path), request.shown(path)) for path in entry.files)
     shown = tuple(map(request.shown, paths))
-    return [replace(variant, is_discovered=True, paths=shown) for variant in found]
+    return [replace(variant, is_discovered=True, paths=shown, files=loose) for variant in found]
 
 
 def _workloads(entry: EntryPoint, cluster: Cluster | None) -> Json:

@@ -54,7 +54,6 @@ class Code(StrEnum):
     PARTIAL_PLAN = "partial-plan", Sort.DOUBT
     POLICY_ORDER = "policy-order", Sort.DOUBT
     POLICY_REFUSED = "policy-refused", Sort.DOUBT
-    POLICY_SIDE_EFFECT = "policy-side-effect", Sort.DOUBT
     RANGE_TOO_LARGE = "range-too-large", Sort.DOUBT
     REFUSED = "refused", Sort.DOUBT
     REGO_CONSTRAINT = "rego-constraint", Sort.DOUBT
@@ -117,6 +116,7 @@ class Code(StrEnum):
     UNKNOWN_CLUSTER = "unknown-cluster", Sort.ASSUMPTION
     UNKNOWN_SIZE = "unknown-size", Sort.ASSUMPTION
     UNKNOWN_VOLUME = "unknown-volume", Sort.ASSUMPTION
+    UNRUN_POLICY = "unrun-policy", Sort.ASSUMPTION
     UNSEEN_CONFIG = "unseen-config", Sort.ASSUMPTION
     UNUSED_VARIABLE = "unused-variable", Sort.ASSUMPTION
 

@@ -35,7 +35,7 @@ class Pod:
     source: str = "manifest"  # the key of its workload's source
     budgets: tuple[Json, ...] = ()  # the disruption budgets of its namespace that would allow it none
     is_discovered: bool = False
-    paths: tuple[str, ...] = ()  # as in Scope
+    paths: tuple[str, ...] = ()  # as in Scope. The narrowest comes first
     # If it is not known where it runs: the other clusters that it may run on. "" is one that was not read.
     other_clusters: tuple[str, ...] = ()
     is_exempt: bool = False  # no validating policy is to judge it

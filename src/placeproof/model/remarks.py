@@ -25,6 +25,8 @@ class Scope:
     is_isolated: bool = False  # nothing in it touches the pods of other workloads
     is_discovered: bool = False  # no policy lists it
     paths: tuple[str, ...] = ()  # if so, these stand for its name, and no other folder can change them
+    # Each loose manifest, by its absolute path and from the searched folder. Its own pods answer to it too.
+    files: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
         return self.workload + (f"[{','.join(self.variant)}]" if self.variant else "")
@@ -73,6 +75,7 @@ class Remark:
     at: Location = NOWHERE
     fix: Fix = ""  # where it can, it shows the line to add
     left_out: LeftOut | None = field(default=None, kw_only=True)
+    about: str = field(default="", kw_only=True)  # the name of an object that is used only in part
     scope: Scope | None = field(default=None, kw_only=True)  # None stands for the whole cluster
 
     def __post_init__(self) -> None:
@@ -111,15 +114,16 @@ class Confirmation(NamedTuple):
     code: str
     because: str
     files: str = ".*"  # a pattern for the absolute paths of the files in which it holds
-    name: str = ""  # a glob on the name of the object that was left out
+    name: str = ""  # a glob on the name of the object that the doubt is about
 
 
 def settled(remarks: Iterable[Remark], confirmations: Sequence[Confirmation]) -> tuple[Remark, ...]:
     """Return some remarks with a note in place of each doubt that the user has confirmed."""
 
     def one(remark: Remark) -> Remark:
+        about = remark.left_out.name if remark.left_out else remark.about
         for code, because, files, name in confirmations:
-            if remark.code != code or (name and not fnmatchcase((remark.left_out or A_FILE).name, name)):
+            if remark.code != code or (name and not fnmatchcase(about, name)):
                 continue
             if re.fullmatch(files, Path(in_working_tree(remark.at.file)[1]).absolute().as_posix()):
                 text = f"{remark.text}; this is ignored, because {because}"

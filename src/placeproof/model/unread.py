@@ -42,13 +42,10 @@ _GOVERNING_OBJECT = re.compile(
 )
 
 
-def as_left_out(item: Json) -> LeftOut:
-    return LeftOut(item["kind"], _name(item), str(dig(item, "metadata", "namespace") or ""), item)
-
-
 def not_judged(item: Json, remark: Remark) -> Remark:
     """Return a remark that says why an object was not judged. What it could do follows from what it is."""
-    remark = replace(remark, left_out=as_left_out(item))
+    namespace = str(dig(item, "metadata", "namespace") or "")
+    remark = replace(remark, left_out=LeftOut(item["kind"], _name(item), namespace, item))
     if isinstance(remark, Doubt) and remark.could is Effect.ANY:
         return replace(remark, could=_effect_of(item))
     return remark

@@ -27,12 +27,19 @@ class Variant:
     is_pinned: bool = False  # each source of Argo CD or Flux is read at the tag or the commit that it names
     is_discovered: bool = False  # no policy lists it, so what is broken in it is a doubt, and no error
     paths: tuple[str, ...] = ()  # as in Scope
+    files: tuple[tuple[str, str], ...] = ()  # as in Scope
 
     @property
     def scope(self) -> Scope:
         spec = self.spec
         return Scope(
-            self.workload, self.options, spec.interruptible, spec.isolated, self.is_discovered, self.paths
+            self.workload,
+            self.options,
+            spec.interruptible,
+            spec.isolated,
+            self.is_discovered,
+            self.paths,
+            self.files,
         )
 
     @property

@@ -21,7 +21,7 @@ _IN_SCRIPTS = {NVIDIA: r"(?i)nvidia(?!\.com/)|cuda", NEURON: "neuronx?-", NEURON
 _INSTALLER = re.compile(
     r"(?i)gpu[-_]operator|cuda-drivers|nvcr\.io/nvidia/driver|nvidia[-_]?driver(?![-_]?(root|cap))"
 )
-_DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(value\W+)?false""")
+_DRIVER_OFF = re.compile(r"""driver\W{1,16}enabled\W+(type\W+(auto\W+)?)?(value\W+)?false""")
 
 
 def add_eks_image(draft: PoolDraft, image: Any, *, is_custom: bool = False) -> None:

@@ -178,6 +178,8 @@ def _matches_unread(selector: Pods | None, remark: Remark) -> bool | None:
         return True
     scope = remark.scope
     known = {"workload": [scope.workload, *scope.paths], "variant": list(scope.variant)} if scope else {}
+    if scope and any(file in (selector.workload or ()) for _, file in scope.files):
+        del known["workload"]  # it depends on which file the pod is in
     owner = remark.left_out
     # The pods of a known kind go by their object's name. Those of a chart or a file could have any.
     if owner and owner.content and classify(owner.content) is Role.MAKES_PODS:

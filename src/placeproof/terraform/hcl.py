@@ -73,7 +73,8 @@ class Block:
         return self.labels[0] if self.type == "dynamic" and self.labels else self.type
 
     def expressions(self) -> Iterator[Expression]:
-        yield from self.attributes.values()
+        """Yield what the block's values are made from. `depends_on` only orders the work."""
+        yield from (value for name, value in self.attributes.items() if name != "depends_on")
         for block in self.blocks:
             yield from block.expressions()
 

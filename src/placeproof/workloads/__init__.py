@@ -180,7 +180,7 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
             template=template,
             source=variant.source,
             is_discovered=variant.is_discovered,
-            paths=variant.paths,
+            paths=(*(own for file, own in variant.files if file == template.at.file), *variant.paths),
             notes=tuple(distinct([*of_pods, *filterfalse(_is_of_workload, template.notes)])),
         )
         for template, pod_id in zip(templates, _ids(context, templates), strict=True)

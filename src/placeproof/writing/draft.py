@@ -46,7 +46,9 @@ def ignore_entries(remarks: Iterable[Remark], folder: Path) -> list[Json]:
             keys = {
                 "doubt": remark.code.value,
                 "file": relative(remark.at.file, folder) if is_in_file else "",
-                "name": glob.escape(thing.name) if thing and remark.code is Code.UNFILLED_OBJECT else "",
+                "name": glob.escape(
+                    thing.name if thing and remark.code is Code.UNFILLED_OBJECT else remark.about
+                ),
             }
         elif not thing or isinstance(remark, Note):
             continue

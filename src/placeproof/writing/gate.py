@@ -19,7 +19,7 @@ from placeproof.masking import masked
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Remark, distinct
+from placeproof.model.remarks import Caution, Effect, Remark, distinct, doubts_in
 from placeproof.policy.base import API_VERSION
 from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way
 from placeproof.writing import draft
@@ -81,7 +81,7 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
     ignore = keys.pop("ignore", [])
     rules: list[Json] = [rule | {"allowEmpty": True} for rule in _RULES]
     document = {"apiVersion": API_VERSION, "kind": "Policy", **keys, "rules": rules, "ignore": ignore}
-    worlds = _with_unread_ignored(engine, document, path)
+    worlds, ignored = _with_unread_ignored(engine, document, path)
     cases = _cases(document, path, worlds)
     for rule in rules:
         own = (case for case in cases if case.test.title == rule["name"])
@@ -98,6 +98,11 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
         )
     if ignore:
         notes.append(f"what is not judged is under `ignore` ({len(ignore):,}); the rules say nothing of it")
+    if makers := [own for own in doubts_in(ignored) if Effect.ADD_NODES in own.could]:
+        notes.append(
+            f"some of that could make nodes, and no rule can fail for those: {makers[0]}."
+            " To include them, run `placeproof snapshot`, and name its file as the policy's `cluster`"
+        )
     draft.save(folder, {FILE_NAME: _text(document)}, with_schema=False)
     command = f"placeproof test {shlex.quote(shown(path))}"
     return [f"wrote {shown(path)}", *(f"note: {note}" for note in notes), f"Next: {command}"]
@@ -110,13 +115,15 @@ def _cases(document: Json, path: Path, worlds: Sequence[World]) -> list[Case]:
     return cases
 
 
-def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> list[World]:
-    """Add an `ignore` entry for all that stands in the way of a rule. Return the worlds with those."""
+def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> tuple[list[World], list[Remark]]:
+    """Add an `ignore` entry for all that stands in the way of a rule. Return the worlds, and all that."""
     entries: list[Json] = document["ignore"]
+    ignored: list[Remark] = []
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         policy = draft.load(document, path, options=engine.options)
         worlds = of_policy(policy, engine.options)
         doubts = [doubt for case in _cases(document, path, worlds) for doubt in _in_the_way(engine, case)]
+        ignored += doubts
         wanted = draft.ignore_entries(doubts, path.parent)
         new = list(wanted)
         # An object whose name is a placeholder goes by a stand-in, so its kind and its file must do.
@@ -134,7 +141,7 @@ def _with_unread_ignored(engine: Engine, document: Json, path: Path) -> list[Wor
     entries[:] = [
         entry for entry, own in zip(entries, policy.file.ignore, strict=True) if own.at() not in places
     ]
-    return [replace(world, cluster=_without(unused, world.cluster)) for world in worlds]
+    return [replace(world, cluster=_without(unused, world.cluster)) for world in worlds], ignored
 
 
 def _without(remarks: Sequence[Remark], cluster: Cluster) -> Cluster:

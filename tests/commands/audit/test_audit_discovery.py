@@ -110,7 +110,8 @@ def test_a_node_pool_is_judged_as_its_overlay_patches_it(audit):
     assert [judged["pools"] for judged in audit(files)["pods"]] == [["cpu"]]
 
 
-def test_a_chart_is_judged_with_each_environment_s_values(audit):
+@pytest.mark.parametrize(("stage", "own"), [("prod", []), ("qa", ["chart/default"])])
+def test_a_chart_is_judged_with_each_environment_s_values(audit, stage, own):
     template = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Values.name }}\n"
     template += "spec: {containers: [{name: a, image: a}]}\n"
     files = {
@@ -118,11 +119,11 @@ def test_a_chart_is_judged_with_each_environment_s_values(audit):
         "chart/Chart.yaml": {"apiVersion": "v2", "name": "app", "version": "1.0.0"},
         "chart/templates/pod.yaml": template,
         "chart/values.yaml": {"name": "default"},
-        "chart/values-live.yaml": {"name": "live"},
+        f"chart/values-{stage}.yaml": {"name": "live"},
         "chart/values.schema.yaml": {"type": "object"},
     }
     report = audit(files)
-    assert placed(report) == {"cluster.yaml": ["values-live/live"]}
+    assert placed(report) == {"cluster.yaml": [*own, f"values-{stage}/live"]}
     assert report["notJudged"] == []
 
 

@@ -156,6 +156,15 @@ def test_a_workload_with_no_replicas_gives_no_certain_finding(audit):
     assert "no replicas" in report["possible"][0]["guesses"][0]
 
 
+def test_a_ray_group_that_scales_from_zero_gives_a_certain_finding(audit):
+    job = ray_job()
+    template = {"spec": pod(nodeSelector={"team": "a"})["spec"]}
+    group = {"groupName": "gpus", "replicas": 0, "maxReplicas": 10, "template": template}
+    job["spec"]["rayClusterSpec"] |= {"enableInTreeAutoscaling": True, "workerGroupSpecs": [group]}
+    [finding] = audit({"cluster.yaml": cluster(), "k8s/tune.yaml": job})["findings"]
+    assert (finding["check"], finding["pods"]) == ("pending", ["k8s/tune/gpus"])
+
+
 def test_no_pod_is_called_pending_while_a_pool_is_unread(audit):
     unread = thing("MachineDeployment", "more", "cluster.x-k8s.io/v1beta1")
     pods = (pod("ok"), pod("a", nodeSelector={"team": "a"}))

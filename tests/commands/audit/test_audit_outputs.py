@@ -324,16 +324,34 @@ def test_a_new_folder_that_renames_a_workload_leaves_its_exception_in_place(audi
     assert failed(tmp_path) == []
 
 
-@pytest.mark.parametrize(("has_other_rule", "is_ignored"), [(False, True), (True, False)])
-def test_the_gate_ignores_a_policy_only_if_none_of_it_runs(audit, tmp_path, has_other_rule, is_ignored):
+def test_a_policy_that_the_gate_cannot_run_hides_no_rule_that_is_added_to_it(audit, tmp_path):
     call = [{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}]
     policy = kyverno("calls", resources={}, context=call, mutate=merge(**ANY_TAINT))
-    if has_other_rule:
-        [rule] = kyverno("runs", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"]
-        policy["spec"]["rules"].append(rule | {"name": "runs"})
-    files = {"cluster.yaml": cluster(cheap=SPOT), "k8s/all.yaml": (policy, pod("db", **CRITICAL))}
+    files = {"cluster.yaml": cluster(cheap=SPOT), "k8s/db.yaml": pod("db", **CRITICAL), "k8s/p.yaml": policy}
     audit(files, "--write", "placement")
-    gate = (tmp_path / "placement/placement.policy.yaml").read_text()
-    assert ("kind: ClusterPolicy, name: calls" in gate) is is_ignored
-    assert ("except:" in gate) is not is_ignored
-    assert not is_ignored or failed(tmp_path) == []
+    assert "doubt: unrun-policy" in (tmp_path / "placement/placement.policy.yaml").read_text()
+    assert failed(tmp_path) == []
+    [rule] = kyverno("runs", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"]
+    policy["spec"]["rules"].append(rule | {"name": "runs"})
+    write(tmp_path / "k8s/p.yaml", policy)
+    assert failed(tmp_path) == ["critical pods never land on spot"]
+
+
+def test_an_exception_holds_for_its_own_file_alone(audit, tmp_path):
+    loose = pod("db", **CRITICAL, **ANY_TAINT)
+    audit({"cluster.yaml": cluster(cheap=SPOT), "k8s/one.yaml": loose}, "--write", "placement")
+    write(tmp_path / "k8s/web.yaml", pod("web"))
+    assert failed(tmp_path) == []
+    write(tmp_path / "k8s/two.yaml", pod("db", **CRITICAL))
+    assert failed(tmp_path) == []
+    write(tmp_path / "k8s/two.yaml", loose)
+    assert failed(tmp_path) == ["critical pods never land on spot"]
+
+
+@pytest.mark.parametrize(("kind", "is_said"), [("MachineDeployment", True), ("Mystery", False)])
+def test_init_says_when_the_gate_lacks_nodes(tmp_path, kind, is_said):
+    unread = thing(kind, "more", "cluster.x-k8s.io/v1beta1", spec={"replicas": 1})
+    write(tmp_path / "cluster.yaml", cluster())
+    write(tmp_path / "k8s/all.yaml", (pod("web"), unread))
+    said = call("init", cwd=tmp_path).stdout
+    assert ("could make nodes" in said) is is_said

@@ -14,12 +14,10 @@ from placeproof.model.remarks import Note
 from placeproof.pools import bootstrap, drivers
 from placeproof.pools.draft import PoolDraft
 from placeproof.pools.terraform.parts import items_of, line_of
-from placeproof.terraform import evidence
+from placeproof.terraform import evidence, versions
 from placeproof.terraform.values import BlockInstance
+from placeproof.terraform.versions import Version
 
-Version = tuple[int, int]
-_LAST_MINOR = 999
-_NEWEST: Version = (21, _LAST_MINOR)
 _BY_AMI_TYPE: Version = (20, 9)  # before it, `platform` chose the user data
 _UP_TO_20 = ("cluster_version", "eks_managed_node_group_defaults", "self_managed_node_group_defaults")
 
@@ -44,26 +42,10 @@ _USED = {
 
 
 def version_of(call: BlockInstance) -> Version:
-    """Return the newest version that a call allows, which is the one that `terraform init` takes.
-
-    An argument that version 21 has dropped rules that one out.
-    """
-    tag = re.search(r"[?&]ref=v?([0-9]+\.[0-9.]+)(&|$)", call.literal("source"))
+    """Return the version that a call gets. An argument that version 21 has dropped rules that one out."""
     is_root = call.type == "eks module"
     is_older = any(name in call.written for name in (*_UP_TO_20, *(["cluster_name"] if is_root else [])))
-    newest = (20, _LAST_MINOR) if is_older else _NEWEST
-    for sign, numbers in re.findall(
-        r"([<>=~!]*)\s*v?([0-9][0-9.]*)", tag[1] if tag else call.literal("version")
-    ):
-        major, *rest = (int(number) for number in numbers.split(".") if number)
-        minor = rest[0] if rest else 0
-        if sign == "~>" and len(rest) < 2:
-            newest = min(newest, (major, _LAST_MINOR))
-        elif sign == "<" and not any(rest[1:]):
-            newest = min(newest, (major, minor - 1) if minor else (major - 1, _LAST_MINOR))
-        elif sign in ("", "=", "~>", "<", "<="):
-            newest = min(newest, (major, minor))
-    return newest
+    return versions.newest_allowed(call, 20 if is_older else 21)
 
 
 def add_image(draft: PoolDraft, group: Any, call: BlockInstance, *, is_managed: bool) -> None:

@@ -18,6 +18,7 @@ from placeproof.pools.catalog import Machine
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of, negated
+from placeproof.terraform import versions
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
@@ -46,6 +47,7 @@ FIELDS = frozenset(
     }
 )
 DEFAULT_POOL = "default-pool"
+_NAME_STOPS_WAITING = 44  # before this version, the GKE module's output `name` waits for its pools
 _GPU_TAINT = Taint(NVIDIA, "present", "NoSchedule")
 _DEFAULT_CLASS = ("default_compute_class_enabled", "enable_default_compute_class")
 _PREEMPTIBLE = {
@@ -73,10 +75,12 @@ def removes_default_pool(home: BlockInstance) -> bool | Unknown:
 
 
 def _waits_for_module(pool: BlockInstance, home: BlockInstance) -> bool:
-    """Return whether `depends_on` names a module with a pool without GPUs. Its outputs wait for none."""
+    """Return whether a pool waits for a module that has a pool without GPUs."""
     named = re.findall(
         r"\bmodule\.([\w-]+)(?![\w.-])", bootstrap.without_comments(pool.literal("depends_on"))
     )
+    if versions.newest_allowed(home, _NAME_STOPS_WAITING) < (_NAME_STOPS_WAITING, 0):
+        named += re.findall(r"^module\.([\w-]+)\.name$", pool.literal("cluster"))
     if home.kind != "module" or home.module != pool.module or home.label not in named:
         return False
     listed = items_of(entry(home.values, "node_pools", default=[{}]))

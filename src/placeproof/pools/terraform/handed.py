@@ -89,7 +89,8 @@ def by_module(scope: ModuleScope, call: Block) -> bool:
     is_harmless = _HARMLESS_PUBLISHER.search(source) or (
         _HARMLESS_MODULES.search(_own_name(source)) and not has_machines
     )
-    is_client = _CLIENTS.search(_own_name(source)) and not has_machines and not speaks_of_nodes
+    names_machines = any(map(_MACHINE.fullmatch, re.findall(r'(\w+)"?\s*=', arguments)))  # at any depth
+    is_client = _CLIENTS.search(_own_name(source)) and not (names_machines or speaks_of_nodes)
     if not is_client and _could_join(scope, arguments, has_machines=has_machines):
         return True
     if is_harmless and not speaks_of_nodes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 from placeproof.data import Json, as_list, copy, place, text_at, texts_at
 from placeproof.errors import Location, input_error, shown
@@ -25,12 +24,13 @@ def objects(context: Context) -> list[Json]:
         raise input_error(at, "helm: 'chart' is missing", "Name a chart's folder or archive.")
     item = {"apiVersion": "helm.sh/v2", "kind": "Chart", "metadata": {"name": source["chart"]}}
     layer = Layer(copy(item, at=at), context)
-    # A new folder can change a discovered workload's name, and must not change the names of its pods.
-    name = Path(source["chart"]).name if context.variant.is_discovered else context.variant.workload
     with layer.recording():
         values = list(_values(source, layer))
+        chart = _chart(source, layer)
+        # A new folder can change a discovered workload's name, and must not change the names of its pods.
+        name = chart.name if context.variant.is_discovered else context.variant.workload
         release = helm.Release(
-            chart=_chart(source, layer),
+            chart=chart,
             name=re.sub("[^a-z0-9]+", "-", name.lower())[:53].strip("-") or "release",
             namespace=source.get("namespace") or "default",
             values=values,

@@ -102,7 +102,8 @@ class Inquiry:
     def may_be_elsewhere(self, pod: Pod) -> list[str]:
         if pod.other_clusters:
             return [f"{pod.workload} may not run on this cluster. Say where it does with --cluster."]
-        if not (pod.template.replicas or pod.template.most_replicas):
+        # An operator, such as Ray's, may scale its own pods up from none.
+        if pod.template.owner and not (pod.template.replicas or pod.template.most_replicas):
             return [f"{pod.id} has no replicas, and nothing that was read scales it up"]
         # The samples of a platform have workloads below their entry's name.
         for name in (pod.workload, *([pod.workload.rpartition("/")[0]] if pod.source == "flyte" else ())):

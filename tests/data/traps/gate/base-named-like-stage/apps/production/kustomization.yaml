@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- ../base/code-sandbox
+patches:
+- target:
+    kind: Deployment
+  patch: "- op: remove\n  path: /spec/template/spec/tolerations\n"

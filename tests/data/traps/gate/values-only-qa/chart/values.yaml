@@ -1,0 +1,2 @@
+tolerations:
+- operator: Exists

@@ -1,0 +1,9 @@
+# must pass: before version 44, the module's name waits for its pool without GPUs.
+apiVersion: placeproof/v1
+kind: Policy
+cluster: infra
+workloads:
+  app:
+    manifest: {apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: main, image: x}]}}
+rules:
+  - {never: gpu}
