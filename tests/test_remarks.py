@@ -273,7 +273,7 @@ CASES = {
                     "calls",
                     resources={},
                     context=[{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}],
-                    mutate=merge(tolerations=[{"operator": "Exists"}]),
+                    mutate=merge(hostname="a"),
                 ),
             ]
         }

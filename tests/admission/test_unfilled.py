@@ -135,7 +135,7 @@ def test_each_field_of_a_pod_is_listed_or_known_to_be_harmless(engine):
     fields = set()
     for name in ("PodSpec", "Container"):
         fields.update(schemas[f"io.k8s.api.core.v1.{name}"]["properties"])
-    pattern = f"{unknowns.LETS_ON}|{unknowns.KEEPS_OFF}"
+    pattern = f"{unknowns.MOVES}|{unknowns.KEEPS_OFF}"
     unlisted = {own for own in fields if not (speaks_of_placement(own) or re.search(pattern, own))}
     assert unlisted <= set(HARMLESS.split())
 

@@ -17,13 +17,13 @@ from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import PLACEMENT_WORD, POD_FIELDS
 from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.model.unread import WRITE_EFFECT, title
+from placeproof.model.unread import WRITE_EFFECT, ignoring, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
-# With the placement fields and the labels, these are all that can let a pod onto a node.
+# With the labels, these are all that can let a pod onto a node.
 # A test holds these two lists against every field that the API server knows.
-LETS_ON = r"requests|limits|resources|volumes|schedulingGates"
+MOVES = rf"(?i:{PLACEMENT_WORD})|requests|limits|resources|volumes|schedulingGates"
 # The rest of what the scheduler or Pod Security admission reads in a pod.
 KEEPS_OFF = r"\b(host[A-Z]\w*|ports|securityContext|resourceClaims|os|overhead|priority|restartPolicy)\b"
 _MESSAGES = ("message", "messageExpression")
@@ -80,7 +80,7 @@ class AdmissionPolicy:
     @cached_property
     def could_by_text(self) -> Effect:
         """Return the same, as far as the fields that it names allow."""
-        if self.could is Effect.KEEP_OFF or could_write(self.item, f"(?i:{PLACEMENT_WORD})|{LETS_ON}|labels"):
+        if self.could is Effect.KEEP_OFF or could_write(self.item, f"{MOVES}|labels"):
             return self.could & Effect.MOVE
         return Effect.KEEP_OFF if could_write(self.item, KEEPS_OFF) else Effect(0)
 
@@ -105,11 +105,16 @@ class AdmissionPolicy:
 
 
 def not_run(policy: Json, clause: str, advice: Fix, could: Effect) -> Doubt:
-    """Return a doubt about a part of a policy. To confirm it leaves the rest of the policy running."""
+    """Return a doubt about a part of a policy. To confirm it leaves the rest of the policy running.
+
+    A policy that could move a pod cannot be confirmed. So a confirmation ends when a toleration is added.
+    """
+    cause = f"{title(policy)} {clause}"
+    if Effect.LET_ON in could and could_write(policy, MOVES):
+        return Doubt(Code.UNREAD_POLICY, cause, place(policy), ignoring(policy, advice), could=could)
     name = text_at(policy, "metadata", "name")
     keys = f"doubt: {Code.UNRUN_POLICY}, name: {json.dumps(name)}"
     fix = or_ignore(advice, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
-    cause = f"{title(policy)} {clause}"
     return Doubt(Code.UNRUN_POLICY, cause, place(policy), fix, could=could, about=name)
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from placeproof.admission.draft import Draft
 from placeproof.admission.matching import lacking_namespace
-from placeproof.admission.request import KEEPS_OFF, LETS_ON, AdmissionPolicy, Denial
+from placeproof.admission.request import KEEPS_OFF, MOVES, AdmissionPolicy, Denial
 from placeproof.admission.setup import Setup
 from placeproof.data import Json, place
 from placeproof.files import placeholders, stand_ins
@@ -18,7 +18,6 @@ from placeproof.model import podspec
 from placeproof.model.codes import Code
 from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import namespace_of
-from placeproof.model.placement import PLACEMENT_WORD
 from placeproof.model.remarks import Doubt, Effect, assumed, doubts_in, settled
 from placeproof.model.unread import title
 
@@ -130,7 +129,7 @@ def _effect_of(mutators: Sequence[Json], draft: Draft, setup: Setup) -> Effect:
     def any_writes(fields: str) -> bool:
         return any(could_write(item, fields) for item in mutators)
 
-    if any_writes(f"(?i:{PLACEMENT_WORD})|{LETS_ON}"):
+    if any_writes(MOVES):
         return Effect.MOVE
     could = Effect.KEEP_OFF if any_writes(KEEPS_OFF) else Effect(0)
     if any_writes("labels"):

@@ -30,17 +30,18 @@ from placeproof.model.unread import ignoring, not_judged
 from placeproof.policy.variants import Variant
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
+_TRIALS = {"local", "test", "ci", "kind", "minikube", "nonprod", "example", "sample", "minimal"}
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
 class _Included:
     """The files that are part of an entry, and so are none themselves."""
 
-    def __init__(self, replaced: set[Path], folder: Path) -> None:
+    def __init__(self, replaced: set[Path], bases: set[Path], folder: Path) -> None:
         self._replaced = replaced
+        self._bases = bases
         self._folder = folder
         self._includers: dict[Path, list[EntryPoint]] = {}
-        self.bases: set[Path] = set()  # the kustomizations that another builds on
 
     def add(self, result: ReadEntry) -> None:
         for path in result.included:
@@ -57,11 +58,12 @@ class _Included:
         home = within(path, self._folder).parent
         if places.aside_folder(includer) not in (None, places.aside_folder(home)):
             return False
-        if entry.is_gitops and path not in self.bases:
-            return True  # Flux or Argo CD deploys it just as it is
         depth = places.shared_depth(includer, home)
-        below = (Path(*places.plain(one, self._folder, ()).parts[depth:]) for one in (includer, home))
-        theirs, ours = (places.stages(places.words(one)) for one in below)
+        if not places.SHARED.isdisjoint(home.parts[depth:-1]):
+            return True  # a name such as base/sandbox is that of an app
+        theirs, ours = (places.stages(places.words(Path(*one.parts[depth:]))) for one in (includer, home))
+        if self._bases.isdisjoint((path, *path.parents)) and "production" not in ours:
+            return True  # Flux or Argo CD may deploy several stages to one cluster
         is_sibling = includer.parent == home.parent and ours and not theirs
         return not (is_sibling or places.differ(theirs, ours))
 
@@ -71,7 +73,7 @@ def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark
     listed = reading.read(list(_listed(request)), request)
     replaced = set(request.named_files).union(*(result.included for result in listed))
     candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
-    included = _Included(replaced, request.folder)
+    included = _Included(replaced, set(_bases(survey)), request.folder)
     roots = _outermost(candidates, included, request)
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
@@ -108,6 +110,16 @@ def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
             yield EntryPoint("kustomize", path.parent, (path,))
 
 
+def _bases(survey: Survey) -> Iterator[Path]:
+    """Yield the files and folders that a kustomization builds on, outside its own folder."""
+    for path in survey.kustomizations:
+        for key in ("resources", "bases"):
+            for _, parent, index in leaves([dig(_first_document(path), key)]):
+                base = Path(os.path.normpath(path.parent / str(parent[index])))
+                if not base.is_relative_to(path.parent):
+                    yield base
+
+
 def _charts(survey: Survey) -> Iterator[EntryPoint]:
     """Yield a chart for each environment's values, and with its own unless production has a file."""
     for chart in survey.charts:
@@ -115,8 +127,10 @@ def _charts(survey: Survey) -> Iterator[EntryPoint]:
             continue
         own = sorted(path for path in chart.iterdir() if _VALUES.fullmatch(path.name) and files.is_file(path))
         yield from (EntryPoint("helm", path, (path,), chart=chart) for path in own)
-        if not any("production" in places.environments(Path(path.name)) for path in own):
-            yield EntryPoint("helm", chart, (), chart=chart, has_other_values=bool(own))
+        words = [places.words(Path(path.name)) for path in own]
+        if not any("production" in places.stages(one) for one in words):
+            are_trials = all(places.stages(one) or one & _TRIALS for one in words)
+            yield EntryPoint("helm", chart, (), chart=chart, has_other_values=not are_trials)
 
 
 def _first_document(path: Path) -> object:
@@ -169,9 +183,6 @@ def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Requ
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
     charts = [entry for entry in entries if entry.chart]
     results = reading.read([entry for entry in entries if not entry.chart], request)
-    overlays = [result for result in results if result.entry.source == "kustomize"]
-    included.bases = {path for result in overlays for path in result.included - {*result.entry.files}}
-    included.bases &= {path for result in overlays for path in result.entry.files}
     for result in sorted(results, key=lambda result: -len(result.included)):
         entry = result.entry
         own = tuple(path for path in entry.files if path not in included)
@@ -183,6 +194,8 @@ def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Requ
         included.add(result)
     of_charts = reading.read([entry for entry in charts if entry.path not in included], request)
     for result in of_charts:
+        if result.entry.has_other_values and (result.node_makers or not result.items):
+            continue  # values that may never be used make no cluster, and need not render
         others = (other for other in of_charts if other.entry.chart != result.entry.chart)
         if not any(result.entry.chart in other.included for other in others):  # as a file:// dependency is
             kept.append(result)

@@ -16,6 +16,7 @@ _STAGES = {
 CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
 # The folders in one of these are alternatives to each other.
 HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
+SHARED = {"base", "bases", "common", "shared"}  # what is in one of these is for every stage
 # These tell nothing apart.
 GENERIC = {
     *("base", "manifests", "overlays", "templates", "values", "flux-system", "terraform", "tf", "infra"),
@@ -59,7 +60,8 @@ def aside_folder(path: Path) -> Path | None:
 def words(path: Path) -> set[str]:
     """Return each name in a path, and each word of those names."""
     names = {name.lower() for name in (*path.parent.parts, path.stem)}
-    return names | {word for name in names for word in re.split(r"[^a-z0-9]+", name)}
+    joined = (re.sub(r"(?<![a-z])(non|pre)[-_.](?=pro?d)", r"\1", name) for name in names)  # as in non-prod
+    return names | {word for name in joined for word in re.split(r"[^a-z0-9]+", name)}
 
 
 def environments(path: Path) -> frozenset[str]:
@@ -81,7 +83,7 @@ def are_alternatives(one: Path, other: Path) -> bool:
     both_go_on = shared < min(len(one.parts), len(other.parts))
     is_folder = not all(len(path.parts) == shared + 1 and path.suffix for path in (one, other))
     if shared and both_go_on and is_folder and one.parts[shared - 1] in HOLDS_ALTERNATIVES:
-        return not {one.parts[shared], other.parts[shared]} & {"base", "common", "shared"}
+        return not {one.parts[shared], other.parts[shared]} & SHARED
     return differ(stages(words(one)), stages(words(other))) or differ(
         clouds(words(one)), clouds(words(other))
     )

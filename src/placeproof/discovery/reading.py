@@ -33,7 +33,7 @@ class EntryPoint:
     files: tuple[Path, ...]  # its manifests, its kustomization or its values
     is_whole: bool = False  # its manifests are all that is in the folder `path`
     chart: Path | None = None
-    has_other_values: bool = False  # it is a chart with its own values, and has files of others too
+    has_other_values: bool = False  # it is a chart's own values, and production may use a file of others
     values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
     hints: tuple[str, ...] = ()  # words other than its path that say where it runs
     is_gitops: bool = False  # it holds objects of Flux or Argo CD
@@ -64,11 +64,7 @@ class ReadEntry:
             own = {path for path in beside if path.is_relative_to(chart)}
             templates = (path for path in loaded if own and path.is_relative_to(chart / "templates"))
             globs = [glob for path in templates for glob in _files_asked_for(text_of(path))]
-            loaded -= {
-                path
-                for path in own
-                if not any(fnmatchcase(path.relative_to(chart).as_posix(), glob) for glob in globs)
-            }
+            loaded -= {path for path in own if not _is_matched(path.relative_to(chart).as_posix(), globs)}
         return loaded | parsed
 
     @cached_property
@@ -92,7 +88,13 @@ def _files_asked_for(template: str) -> Iterator[str]:
     for line in template.splitlines():
         for path in re.findall(r'"([^"]*)"', line) if ".Files" in line else ():
             if re.match(r"[\w.*]", path):
-                yield re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "*", path)
+                yield re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "**", path)
+
+
+def _is_matched(path: str, globs: Sequence[str]) -> bool:
+    """In Helm, only `**` goes into subfolders."""
+    at_depth = (glob for glob in globs if "**" in glob or glob.count("/") == path.count("/"))
+    return any(fnmatchcase(path, glob) for glob in at_depth)
 
 
 def read(entries: Sequence[EntryPoint], request: Request) -> list[ReadEntry]:

@@ -19,7 +19,7 @@ from placeproof.masking import masked
 from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Caution, Effect, Remark, distinct, doubts_in
+from placeproof.model.remarks import Caution, Doubt, Effect, Remark, distinct, doubts_in
 from placeproof.policy.base import API_VERSION
 from placeproof.rules.assertions import Broken, Result, Undecided, in_the_way
 from placeproof.writing import draft
@@ -98,7 +98,7 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
         )
     if ignore:
         notes.append(f"what is not judged is under `ignore` ({len(ignore):,}); the rules say nothing of it")
-    if makers := [own for own in doubts_in(ignored) if Effect.ADD_NODES in own.could]:
+    if makers := list(filter(_is_about_nodes, doubts_in(ignored))):
         notes.append(
             f"some of that could make nodes, and no rule can fail for those: {makers[0]}."
             " To include them, run `placeproof snapshot`, and name its file as the policy's `cluster`"
@@ -106,6 +106,12 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
     draft.save(folder, {FILE_NAME: _text(document)}, with_schema=False)
     command = f"placeproof test {shlex.quote(shown(path))}"
     return [f"wrote {shown(path)}", *(f"note: {note}" for note in notes), f"Next: {command}"]
+
+
+def _is_about_nodes(doubt: Doubt) -> bool:
+    """Much that is not read could do anything. Of that, only a module is likely to make nodes."""
+    is_module = doubt.left_out is not None and doubt.left_out.kind == "module"
+    return Effect.ADD_NODES in doubt.could and (is_module or doubt.could == Effect.ADD_NODES)
 
 
 def _cases(document: Json, path: Path, worlds: Sequence[World]) -> list[Case]:

@@ -324,17 +324,29 @@ def test_a_new_folder_that_renames_a_workload_leaves_its_exception_in_place(audi
     assert failed(tmp_path) == []
 
 
-def test_a_policy_that_the_gate_cannot_run_hides_no_rule_that_is_added_to_it(audit, tmp_path):
-    call = [{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}]
-    policy = kyverno("calls", resources={}, context=call, mutate=merge(**ANY_TAINT))
+API_CALL = [{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}]
+
+
+def gate_beside(audit, folder, policy):
     files = {"cluster.yaml": cluster(cheap=SPOT), "k8s/db.yaml": pod("db", **CRITICAL), "k8s/p.yaml": policy}
     audit(files, "--write", "placement")
-    assert "doubt: unrun-policy" in (tmp_path / "placement/placement.policy.yaml").read_text()
-    assert failed(tmp_path) == []
-    [rule] = kyverno("runs", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"]
-    policy["spec"]["rules"].append(rule | {"name": "runs"})
+    assert failed(folder) == []
+    return (folder / "placement/placement.policy.yaml").read_text()
+
+
+@pytest.mark.parametrize("keys", [{}, {"context": API_CALL}])
+def test_a_confirmed_policy_hides_no_toleration_that_is_added_to_it(audit, tmp_path, keys):
+    policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(hostname="a"))
+    assert "doubt: unrun-policy" in gate_beside(audit, tmp_path, policy)
+    [rule] = kyverno("new", resources={}, mutate=merge(**ANY_TAINT), **keys)["spec"]["rules"]
+    policy["spec"]["rules"].append(rule | {"name": "new"})
     write(tmp_path / "k8s/p.yaml", policy)
-    assert failed(tmp_path) == ["critical pods never land on spot"]
+    assert "critical pods never land on spot" in failed(tmp_path)
+
+
+def test_the_gate_leaves_out_a_policy_that_moves_pods_and_cannot_run_at_all(audit, tmp_path):
+    policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(**ANY_TAINT))
+    assert "kind: ClusterPolicy, name: calls" in gate_beside(audit, tmp_path, policy)
 
 
 def test_an_exception_holds_for_its_own_file_alone(audit, tmp_path):

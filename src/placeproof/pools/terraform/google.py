@@ -47,7 +47,7 @@ FIELDS = frozenset(
     }
 )
 DEFAULT_POOL = "default-pool"
-_NAME_STOPS_WAITING = 44  # before this version, the GKE module's output `name` waits for its pools
+_NAME_WAITS = range(21, 44)  # in these versions, the GKE module's output `name` waits for its pools
 _GPU_TAINT = Taint(NVIDIA, "present", "NoSchedule")
 _DEFAULT_CLASS = ("default_compute_class_enabled", "enable_default_compute_class")
 _PREEMPTIBLE = {
@@ -79,7 +79,7 @@ def _waits_for_module(pool: BlockInstance, home: BlockInstance) -> bool:
     named = re.findall(
         r"\bmodule\.([\w-]+)(?![\w.-])", bootstrap.without_comments(pool.literal("depends_on"))
     )
-    if versions.newest_allowed(home, _NAME_STOPS_WAITING) < (_NAME_STOPS_WAITING, 0):
+    if versions.newest_allowed(home, _NAME_WAITS.stop)[0] in _NAME_WAITS:
         named += re.findall(r"^module\.([\w-]+)\.name$", pool.literal("cluster"))
     if home.kind != "module" or home.module != pool.module or home.label not in named:
         return False

@@ -1,0 +1,6 @@
+# must pass: each region gives the value that the chart requires.
+apiVersion: placeproof/v1
+kind: Policy
+discover: .
+rules:
+  - {name: crit, pods: {critical: true}, never: spot, allowEmpty: true}

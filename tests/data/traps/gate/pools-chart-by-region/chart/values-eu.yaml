@@ -1,0 +1,1 @@
+taints: [{key: spot, effect: NoSchedule}]

@@ -1,0 +1,6 @@
+# must pass: each region has its values, and the chart's own make no third cluster.
+apiVersion: placeproof/v1
+kind: Policy
+discover: .
+rules:
+  - {name: crit, pods: {critical: true}, never: spot, allowEmpty: true}
