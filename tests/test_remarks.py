@@ -265,6 +265,19 @@ CASES = {
         "rules": [{"can": "accel"}],
     },
     "unknown-volume": "volume-can-close",
+    "unrun-placement": {
+        "pods": {
+            "w": [
+                pod(),
+                kyverno(
+                    "calls",
+                    resources={},
+                    context=[{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}],
+                    mutate=merge(nodeSelector={"kubernetes.io/os": "linux"}),
+                ),
+            ]
+        }
+    },
     "unrun-policy": {
         "pods": {
             "w": [
@@ -279,6 +292,15 @@ CASES = {
         }
     },
     "unseen-config": flyte({"configuration": {"inlineConfigMap": "more"}}),
+    "unused-defaults": {
+        "discover": ".",
+        "pods": {"w": pod()},
+        "files": {
+            "a/Chart.yaml": {"apiVersion": "v2", "name": "a", "version": "1.0.0"},
+            "a/values-eu.yaml": {"region": "eu"},
+            "a/templates/a.yaml": '# {{ required "give a region" .Values.region }}\n',
+        },
+    },
     "unused-variable": {
         "files": {"infra/main.tf": NODE_GROUP, "infra/terraform.tfvars": 'machin = "m6i.large"\n'},
         "cluster": "infra/",

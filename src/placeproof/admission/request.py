@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import glob
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +14,11 @@ from placeproof.admission.matching import NAME_LABEL
 from placeproof.data import Json, dig, mapping, maps, place, text_at
 from placeproof.errors import Fix, Location, or_ignore
 from placeproof.model.codes import Code
-from placeproof.model.mutator_kinds import could_write
+from placeproof.model.mutator_kinds import could_write, fields_written
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import PLACEMENT_WORD, POD_FIELDS
 from placeproof.model.remarks import Doubt, Effect, Remark
-from placeproof.model.unread import WRITE_EFFECT, ignoring, title
+from placeproof.model.unread import WRITE_EFFECT, title
 
 # A pod's spec has these, and the spec of no built-in controller does.
 _POD_FIELDS = (*POD_FIELDS, "priority", "schedulingGates", "securityContext")
@@ -100,22 +101,22 @@ class AdmissionPolicy:
         """Return False only if it leaves an object alone whatever other policies do to that."""
         raise NotImplementedError
 
-    def doubt(self, clause: str, advice: Fix = WRITE_EFFECT) -> Remark:
-        return not_run(self.item, clause, advice, self.could)
+    def doubt(self, clause: str, advice: Fix = WRITE_EFFECT, *, rule: Json | None = None) -> Remark:
+        return not_run(self.item, clause, advice, self.could, rule)
 
 
-def not_run(policy: Json, clause: str, advice: Fix, could: Effect) -> Doubt:
-    """Return a doubt about a part of a policy. To confirm it leaves the rest of the policy running.
+def not_run(policy: Json, clause: str, advice: Fix, could: Effect, rule: Json | None = None) -> Doubt:
+    """Return a doubt about a policy, or about one of its rules. To confirm it leaves the rest running.
 
-    A policy that could move a pod cannot be confirmed. So a confirmation ends when a toleration is added.
+    The doubt goes by the placement fields that the part writes. So a confirmation ends when one is added.
     """
-    cause = f"{title(policy)} {clause}"
-    if Effect.LET_ON in could and could_write(policy, MOVES):
-        return Doubt(Code.UNREAD_POLICY, cause, place(policy), ignoring(policy, advice), could=could)
-    name = text_at(policy, "metadata", "name")
-    keys = f"doubt: {Code.UNRUN_POLICY}, name: {json.dumps(name)}"
+    code, name = Code.UNRUN_POLICY, text_at(policy, "metadata", "name")
+    if Effect.LET_ON in could and (fields := fields_written({"spec": rule} if rule else policy, MOVES)):
+        part = f"{name}/{rule.get('name')}" if rule else name
+        code, name = Code.UNRUN_PLACEMENT, f"{part} ({', '.join(fields)})"
+    keys = f"doubt: {code}, name: {json.dumps(glob.escape(name))}"
     fix = or_ignore(advice, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
-    return Doubt(Code.UNRUN_POLICY, cause, place(policy), fix, could=could, about=name)
+    return Doubt(code, f"{title(policy)} {clause}", place(policy), fix, could=could, about=name)
 
 
 def _as_text(spec: Any) -> str:

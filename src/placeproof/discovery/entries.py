@@ -24,13 +24,13 @@ from placeproof.gitops.helm_values import overlay
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, namespace_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Doubt, Remark, assumed, doubts_in
 from placeproof.model.traits import BUDGET
 from placeproof.model.unread import ignoring, not_judged
 from placeproof.policy.variants import Variant
 
 _VALUES = re.compile(r"values[-._](?!schema\.).+\.ya?ml|.+[-._]values\.ya?ml")
-_TRIALS = {"local", "test", "ci", "kind", "minikube", "nonprod", "example", "sample", "minimal"}
+_TRIALS = {"local", "test", "ci", "kind", "minikube", "nonprod", "example", "sample", "demo", "minimal"}
 _BASE_VALUES = ("values.yaml", "values.yml", "common.values.yaml", "values-common.yaml", "values.common.yaml")
 
 
@@ -59,9 +59,8 @@ class _Included:
         if places.aside_folder(includer) not in (None, places.aside_folder(home)):
             return False
         depth = places.shared_depth(includer, home)
-        if not places.SHARED.isdisjoint(home.parts[depth:-1]):
-            return True  # a name such as base/sandbox is that of an app
-        theirs, ours = (places.stages(places.words(Path(*one.parts[depth:]))) for one in (includer, home))
+        theirs = places.stages(places.words(Path(*includer.parts[depth:])))
+        ours = places.own_stages(home, depth, self._folder)
         if self._bases.isdisjoint((path, *path.parents)) and "production" not in ours:
             return True  # Flux or Argo CD may deploy several stages to one cluster
         is_sibling = includer.parent == home.parent and ours and not theirs
@@ -74,10 +73,10 @@ def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark
     replaced = set(request.named_files).union(*(result.included for result in listed))
     candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
     included = _Included(replaced, set(_bases(survey)), request.folder)
-    roots = _outermost(candidates, included, request)
+    roots, left_out = _outermost(candidates, included, request)
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
-    left_out = [record for path, record in survey.broken.items() if path not in included]
+    left_out += [record for path, record in survey.broken.items() if path not in included]
     for path, items in survey.manifests.items():
         if path in included:
             continue
@@ -177,7 +176,9 @@ def _destination(application: Json) -> str:
     return "/".join(str(word) for word in words if word)
 
 
-def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Request) -> list[ReadEntry]:
+def _outermost(
+    entries: Sequence[EntryPoint], included: _Included, request: Request
+) -> tuple[list[ReadEntry], list[Remark]]:
     """Read some entries, and leave out those that another includes, such as a base under its overlay."""
     kept: list[ReadEntry] = []
     # An overlay reads more files than its base does, so it comes first. Charts include no other entry.
@@ -193,14 +194,37 @@ def _outermost(entries: Sequence[EntryPoint], included: _Included, request: Requ
         kept.append(result)
         included.add(result)
     of_charts = reading.read([entry for entry in charts if entry.path not in included], request)
+    doubts = []
     for result in of_charts:
-        if result.entry.has_other_values and (result.node_makers or not result.items):
-            continue  # values that may never be used make no cluster, and need not render
         others = (other for other in of_charts if other.entry.chart != result.entry.chart)
-        if not any(result.entry.chart in other.included for other in others):  # as a file:// dependency is
+        if any(result.entry.chart in other.included for other in others):
+            continue  # it is a file:// dependency
+        if doubt := _unused_defaults(result):
+            doubts.append(doubt)
+        else:
             kept.append(result)
             included.add(result)
-    return kept
+    return kept, doubts
+
+
+def _unused_defaults(result: ReadEntry) -> Remark | None:
+    """A chart's own values may never be deployed. So they make no cluster, and they need not render."""
+    if not result.entry.has_other_values:
+        return None
+    if result.node_makers:
+        what = "makes pools"
+    elif not result.items and _is_broken(result):
+        what = "does not render"
+    else:
+        return None
+    cause = f"this chart {what} with only its own values, so it is judged only with each file beside them"
+    fix = "If it is deployed without such a file, put the values that it then gets in values-prod.yaml."
+    return assumed(Code.UNUSED_DEFAULTS, cause, result.entry.at, fix)
+
+
+def _is_broken(result: ReadEntry) -> bool:
+    remarks = (remark for context in result.contexts for remark in context.intake.ledger)
+    return not result.contexts or bool(doubts_in(remarks))
 
 
 def _unlisted(items: Iterable[Json], request: Request) -> Iterator[Remark]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Set
+from itertools import takewhile
 from pathlib import Path
 
 # Each maps the words that people use to one name.
@@ -13,6 +14,7 @@ _STAGES = {
     **dict.fromkeys(("dev", "development"), "development"),
     **{word: word for word in ("qa", "uat", "sandbox")},
 }
+_NOT_PRODUCTION = re.compile(r"(?<![a-z])(non|pre)[-_.]?(production|prod|prd)")
 CLOUDS = {"aws": "eks", "eks": "eks", "gcp": "gke", "gke": "gke", "azure": "aks", "aks": "aks"}
 # The folders in one of these are alternatives to each other.
 HOLDS_ALTERNATIVES = {"clusters", "environments", "envs", "env", "overlays", "regions", "region", "stages"}
@@ -60,7 +62,7 @@ def aside_folder(path: Path) -> Path | None:
 def words(path: Path) -> set[str]:
     """Return each name in a path, and each word of those names."""
     names = {name.lower() for name in (*path.parent.parts, path.stem)}
-    joined = (re.sub(r"(?<![a-z])(non|pre)[-_.](?=pro?d)", r"\1", name) for name in names)  # as in non-prod
+    joined = (_NOT_PRODUCTION.sub(r"\1prod", name) for name in names)
     return names | {word for name in joined for word in re.split(r"[^a-z0-9]+", name)}
 
 
@@ -71,6 +73,16 @@ def environments(path: Path) -> frozenset[str]:
 
 def stages(names: Iterable[str]) -> frozenset[str]:
     return frozenset(_STAGES[name] for name in names if name in _STAGES)
+
+
+def own_stages(path: Path, depth: int, folder: Path) -> frozenset[str]:
+    """Return the stages that a folder is for, by its names from some depth on.
+
+    After a shared folder a name is an app's, as in base/sandbox. To be safe, prod-eu is always production.
+    """
+    names = list(takewhile(lambda name: name not in SHARED, path.parts[depth:]))
+    as_words = plain(path, folder, ()).parts[depth : depth + len(names)]
+    return stages(words(Path(*as_words))) | (stages(words(Path(*names))) & {"production"})
 
 
 def clouds(names: Iterable[str]) -> frozenset[str]:

@@ -87,8 +87,14 @@ def _files_asked_for(template: str) -> Iterator[str]:
     """Yield a glob for each path that a chart's template reads. A computed part of one matches anything."""
     for line in template.splitlines():
         for path in re.findall(r'"([^"]*)"', line) if ".Files" in line else ():
-            if re.match(r"[\w.*]", path):
-                yield re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "**", path)
+            if re.match(r"[\w.*]|\{\w", path):
+                yield from (re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "**", own) for own in _choices(path))
+
+
+def _choices(glob: str) -> list[str]:
+    """Return a glob for each choice in the last pair of braces, as in *.{yaml,yml}."""
+    match = re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", glob)
+    return [match[1] + choice + match[3] for choice in match[2].split(",")] if match else [glob]
 
 
 def _is_matched(path: str, globs: Sequence[str]) -> bool:

@@ -116,8 +116,10 @@ class Code(StrEnum):
     UNKNOWN_CLUSTER = "unknown-cluster", Sort.ASSUMPTION
     UNKNOWN_SIZE = "unknown-size", Sort.ASSUMPTION
     UNKNOWN_VOLUME = "unknown-volume", Sort.ASSUMPTION
+    UNRUN_PLACEMENT = "unrun-placement", Sort.ASSUMPTION
     UNRUN_POLICY = "unrun-policy", Sort.ASSUMPTION
     UNSEEN_CONFIG = "unseen-config", Sort.ASSUMPTION
+    UNUSED_DEFAULTS = "unused-defaults", Sort.ASSUMPTION
     UNUSED_VARIABLE = "unused-variable", Sort.ASSUMPTION
 
     BLANK_FILE = "blank-file", Sort.WARNING

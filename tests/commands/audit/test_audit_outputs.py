@@ -344,9 +344,27 @@ def test_a_confirmed_policy_hides_no_toleration_that_is_added_to_it(audit, tmp_p
     assert "critical pods never land on spot" in failed(tmp_path)
 
 
-def test_the_gate_leaves_out_a_policy_that_moves_pods_and_cannot_run_at_all(audit, tmp_path):
-    policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(**ANY_TAINT))
-    assert "kind: ClusterPolicy, name: calls" in gate_beside(audit, tmp_path, policy)
+@pytest.mark.parametrize("in_the_same_rule", [True, False])
+def test_a_confirmed_rule_that_moves_pods_hides_no_toleration_either(audit, tmp_path, in_the_same_rule):
+    selects = {"nodeSelector": {"kubernetes.io/os": "linux"}}
+    policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(**selects))
+    assert "doubt: unrun-placement" in gate_beside(audit, tmp_path, policy)
+    rules = policy["spec"]["rules"]
+    if in_the_same_rule:
+        rules[0]["mutate"] = merge(**selects, **ANY_TAINT)
+    else:
+        rules.append(
+            kyverno("new", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"][0] | {"name": "b"}
+        )
+    write(tmp_path / "k8s/p.yaml", policy)
+    assert "critical pods never land on spot" in failed(tmp_path)
+
+
+def test_the_gate_is_green_beside_a_policy_of_which_only_a_harmless_rule_cannot_run(audit, tmp_path):
+    policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(hostname="a"))
+    selects = kyverno("new", resources={}, mutate=merge(nodeSelector={"kubernetes.io/os": "linux"}))
+    policy["spec"]["rules"].append(selects["spec"]["rules"][0] | {"name": "b"})
+    assert "doubt: unrun-policy" in gate_beside(audit, tmp_path, policy)
 
 
 def test_an_exception_holds_for_its_own_file_alone(audit, tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from placeproof.admission import matching
@@ -15,7 +15,6 @@ from placeproof.model import parameters, podspec
 from placeproof.model.labels import selects
 from placeproof.model.objects import WORKLOAD_KINDS, is_builtin_workload, namespace_of
 from placeproof.model.remarks import Effect, Remark
-from placeproof.model.unread import not_judged
 
 CONFIG_MAPS = "placeproofConfigMaps"  # a variable under `request`, which holds them by namespace/name
 _OWN_NAMESPACE = re.compile(r"\{\{\s*request\.(object\.metadata\.)?namespace\s*\}\}")
@@ -53,13 +52,6 @@ class KyvernoPolicy(AdmissionPolicy):
 
     def enforces(self, rule_name: str, namespace_labels: Json) -> bool:
         return True
-
-    def _not_run(self, clause: str) -> Remark:
-        """If it can be neither confirmed nor run in any part, it is left out whole."""
-        doubt = self.doubt(f"{clause}, so it is not run")
-        if self.can_run or doubt.code.can_be_confirmed:
-            return doubt
-        return replace(doubt, left_out=not_judged(self.item, doubt).left_out)
 
     def _reaches(self, item: Json) -> bool:
         is_namespaced = self.item["kind"] == "Policy" or self.item["kind"].startswith("Namespaced")
@@ -114,11 +106,10 @@ class ClassicPolicy(KyvernoPolicy):
             if rules.could_match(rule, self._generated, item, namespace_labels, by_labels=True):
                 subject = f"has a rule, {rule.get('name')!r}, that"
                 if obstacle:
-                    yield self._not_run(f"{subject} {obstacle}")
+                    yield self.doubt(f"{subject} {obstacle}, so it is not run", rule=rule)
                 else:
-                    yield self.doubt(
-                        f"{subject} reads the ConfigMap {missing[0]}, which is not given", _ADD_CONFIG_MAP
-                    )
+                    clause = f"{subject} reads the ConfigMap {missing[0]}, which is not given"
+                    yield self.doubt(clause, _ADD_CONFIG_MAP, rule=rule)
 
     def enforces(self, rule_name: str, namespace_labels: Json) -> bool:
         name = re.sub("^autogen-(cronjob-)?", "", rule_name)
@@ -156,7 +147,7 @@ class CelPolicy(KyvernoPolicy):
         if not selects(selector, podspec.labels(item)):
             return
         if self._obstacle:
-            yield self._not_run(self._obstacle)
+            yield self.doubt(f"{self._obstacle}, so it is not run")
         elif not is_builtin_workload(item):
             yield self.doubt(f"could match a {item['kind']}, and Kyverno's CLI does not know that kind")
 

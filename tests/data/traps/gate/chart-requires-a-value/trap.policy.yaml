@@ -4,3 +4,4 @@ kind: Policy
 discover: .
 rules:
   - {name: crit, pods: {critical: true}, never: spot, allowEmpty: true}
+ignore: [{doubt: unused-defaults, because: each region has a file}]

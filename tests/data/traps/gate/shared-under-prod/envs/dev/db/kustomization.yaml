@@ -1,0 +1,4 @@
+resources: [../../prod/shared/db]
+patches:
+- target: {kind: Deployment}
+  patch: '[{"op":"remove","path":"/spec/template/spec/tolerations"}]'
