@@ -265,19 +265,6 @@ CASES = {
         "rules": [{"can": "accel"}],
     },
     "unknown-volume": "volume-can-close",
-    "unrun-placement": {
-        "pods": {
-            "w": [
-                pod(),
-                kyverno(
-                    "calls",
-                    resources={},
-                    context=[{"name": "nodes", "apiCall": {"urlPath": "/api/v1/nodes"}}],
-                    mutate=merge(nodeSelector={"kubernetes.io/os": "linux"}),
-                ),
-            ]
-        }
-    },
     "unrun-policy": {
         "pods": {
             "w": [

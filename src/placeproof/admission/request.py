@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import glob
+import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +12,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from placeproof.admission.matching import NAME_LABEL
-from placeproof.data import Json, dig, mapping, maps, place, text_at
+from placeproof.data import Json, dig, fingerprint, mapping, maps, place, text_at
 from placeproof.errors import Fix, Location, or_ignore
 from placeproof.model.codes import Code
-from placeproof.model.mutator_kinds import could_write, fields_written
+from placeproof.model.mutator_kinds import could_write
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import PLACEMENT_WORD, POD_FIELDS
 from placeproof.model.remarks import Doubt, Effect, Remark
@@ -106,17 +107,16 @@ class AdmissionPolicy:
 
 
 def not_run(policy: Json, clause: str, advice: Fix, could: Effect, rule: Json | None = None) -> Doubt:
-    """Return a doubt about a policy, or about one of its rules. To confirm it leaves the rest running.
+    """Return a doubt about a policy, or about one of its rules.
 
-    The doubt goes by the placement fields that the part writes. So a confirmation ends when one is added.
+    A part that could change a pod goes by a hash of its text. So its confirmation ends when it is edited.
     """
-    code, name = Code.UNRUN_POLICY, text_at(policy, "metadata", "name")
-    if Effect.LET_ON in could and (fields := fields_written({"spec": rule} if rule else policy, MOVES)):
-        part = f"{name}/{rule.get('name')}" if rule else name
-        code, name = Code.UNRUN_PLACEMENT, f"{part} ({', '.join(fields)})"
-    keys = f"doubt: {code}, name: {json.dumps(glob.escape(name))}"
+    name = text_at(policy, "metadata", "name") + (f"/{rule.get('name')}" if rule else "")
+    if Effect.LET_ON in could:
+        name += "@" + hashlib.sha256(fingerprint(rule or policy.get("spec")).encode()).hexdigest()[:8]
+    keys = f"doubt: {Code.UNRUN_POLICY}, name: {json.dumps(glob.escape(name))}"
     fix = or_ignore(advice, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
-    return Doubt(code, f"{title(policy)} {clause}", place(policy), fix, could=could, about=name)
+    return Doubt(Code.UNRUN_POLICY, f"{title(policy)} {clause}", place(policy), fix, could=could, about=name)
 
 
 def _as_text(spec: Any) -> str:

@@ -51,7 +51,6 @@ def could_select(notes: Iterable[Remark]) -> list[Doubt]:
     """Return the doubts about a pod by which it could get other labels or requests."""
     codes = (
         Code.UNREAD_POLICY,
-        Code.UNRUN_PLACEMENT,
         Code.UNRUN_POLICY,
         Code.POLICY_ORDER,
         Code.UNKNOWN_VALUE,

@@ -78,11 +78,12 @@ def stages(names: Iterable[str]) -> frozenset[str]:
 def own_stages(path: Path, depth: int, folder: Path) -> frozenset[str]:
     """Return the stages that a folder is for, by its names from some depth on.
 
-    After a shared folder a name is an app's, as in base/sandbox. To be safe, prod-eu is always production.
+    After a shared folder a name is an app's, as in base/sandbox. So is dev-portal.
+    But to be safe, prod-eu and staging-eu are always stages.
     """
     names = list(takewhile(lambda name: name not in SHARED, path.parts[depth:]))
     as_words = plain(path, folder, ()).parts[depth : depth + len(names)]
-    return stages(words(Path(*as_words))) | (stages(words(Path(*names))) & {"production"})
+    return stages(words(Path(*as_words))) | (stages(words(Path(*names))) & {"production", "staging"})
 
 
 def clouds(names: Iterable[str]) -> frozenset[str]:

@@ -87,7 +87,7 @@ def _files_asked_for(template: str) -> Iterator[str]:
     """Yield a glob for each path that a chart's template reads. A computed part of one matches anything."""
     for line in template.splitlines():
         for path in re.findall(r'"([^"]*)"', line) if ".Files" in line else ():
-            if re.match(r"[\w.*]|\{\w", path):
+            if re.match(r"[\w.*]", path):
                 yield from (re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "**", own) for own in _choices(path))
 
 

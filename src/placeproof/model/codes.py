@@ -116,7 +116,6 @@ class Code(StrEnum):
     UNKNOWN_CLUSTER = "unknown-cluster", Sort.ASSUMPTION
     UNKNOWN_SIZE = "unknown-size", Sort.ASSUMPTION
     UNKNOWN_VOLUME = "unknown-volume", Sort.ASSUMPTION
-    UNRUN_PLACEMENT = "unrun-placement", Sort.ASSUMPTION
     UNRUN_POLICY = "unrun-policy", Sort.ASSUMPTION
     UNSEEN_CONFIG = "unseen-config", Sort.ASSUMPTION
     UNUSED_DEFAULTS = "unused-defaults", Sort.ASSUMPTION

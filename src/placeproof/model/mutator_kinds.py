@@ -169,14 +169,8 @@ def covers_workloads(rule: Json) -> bool:
 
 def could_write(item: Json, fields: str) -> bool:
     """Return False only if a mutator leaves alone the fields whose names match a pattern."""
-    return bool(fields_written(item, fields))
-
-
-def fields_written(item: Json, fields: str) -> list[str]:
-    """Return those of the fields that a mutator could write."""
     text = fingerprint(_without_conditions(item.get("spec")))
-    named = sorted({match[0] for match in re.finditer(fields, text)})
-    return [*named, "any field"] if _WRITES_ANY_FIELD.search(text) else named
+    return bool(_WRITES_ANY_FIELD.search(text) or re.search(fields, text))
 
 
 def _without_conditions(value: object) -> object:

@@ -348,7 +348,7 @@ def test_a_confirmed_policy_hides_no_toleration_that_is_added_to_it(audit, tmp_p
 def test_a_confirmed_rule_that_moves_pods_hides_no_toleration_either(audit, tmp_path, in_the_same_rule):
     selects = {"nodeSelector": {"kubernetes.io/os": "linux"}}
     policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(**selects))
-    assert "doubt: unrun-placement" in gate_beside(audit, tmp_path, policy)
+    assert "doubt: unrun-policy" in gate_beside(audit, tmp_path, policy)
     rules = policy["spec"]["rules"]
     if in_the_same_rule:
         rules[0]["mutate"] = merge(**selects, **ANY_TAINT)
@@ -356,6 +356,18 @@ def test_a_confirmed_rule_that_moves_pods_hides_no_toleration_either(audit, tmp_
         rules.append(
             kyverno("new", resources={}, mutate=merge(**ANY_TAINT))["spec"]["rules"][0] | {"name": "b"}
         )
+    write(tmp_path / "k8s/p.yaml", policy)
+    assert "critical pods never land on spot" in failed(tmp_path)
+
+
+def test_a_confirmed_policy_that_fails_whole_hides_no_change_to_another_rule(audit, tmp_path):
+    context = [{"name": "c", "configMap": {"name": "absent", "namespace": "kyverno"}}]
+    policy = kyverno("reads", resources={}, context=context, mutate=merge(hostname="{{ c.data.host }}"))
+    [other] = kyverno("new", resources={}, mutate=merge(tolerations=[{"key": "a"}]))["spec"]["rules"]
+    other["name"] = "b"
+    policy["spec"]["rules"].append(other)
+    gate_beside(audit, tmp_path, policy)
+    other["mutate"] = merge(**ANY_TAINT)
     write(tmp_path / "k8s/p.yaml", policy)
     assert "critical pods never land on spot" in failed(tmp_path)
 
