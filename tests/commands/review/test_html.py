@@ -165,4 +165,8 @@ def test_an_audit_of_500_pods(show, tmp_path):
     assert page.texts(PODS) == ["k8s/web249"]
     assert page.texts("summary b") == ["✗ cpu-on-accelerator"]
     page.click("tr:not([hidden]) td:nth-child(3) button")
-    assert page.texts("dialog p")[0] == "the pool gpu has no taint"
+    # The broken file could be a policy that moves the pod, so it is named first.
+    doubt, reason, *_ = page.texts("dialog p")
+    assert doubt.startswith("<img src=x>.yaml:2: this is not valid YAML")
+    assert reason == "the pool gpu has no taint"
+    assert page.evaluate("document.images.length") == 0
