@@ -223,7 +223,7 @@ def _unused_defaults(result: ReadEntry) -> Remark | None:
 
 
 def _is_broken(result: ReadEntry) -> bool:
-    remarks = (remark for context in result.contexts for remark in context.intake.ledger)
+    remarks = (remark for context in result.contexts for remark in context.ledger)
     return not result.contexts or bool(doubts_in(remarks))
 
 
