@@ -78,12 +78,15 @@ def stages(names: Iterable[str]) -> frozenset[str]:
 def own_stages(path: Path, depth: int, folder: Path) -> frozenset[str]:
     """Return the stages that a folder is for, by its names from some depth on.
 
-    After a shared folder a name is an app's, as in base/sandbox. So is dev-portal.
+    After a shared folder a name is an app's, as in base/sandbox. So is dev-portal in dev-portal/base.
     But to be safe, prod-eu and staging-eu are always stages.
     """
     names = list(takewhile(lambda name: name not in SHARED, path.parts[depth:]))
+    named = stages(words(Path(*names)))
+    if not named or SHARED.isdisjoint(path.parts[depth:]):
+        return named
     as_words = plain(path, folder, ()).parts[depth : depth + len(names)]
-    return stages(words(Path(*as_words))) | (stages(words(Path(*names))) & {"production", "staging"})
+    return stages(words(Path(*as_words))) | (named & {"production", "staging"})
 
 
 def clouds(names: Iterable[str]) -> frozenset[str]:
