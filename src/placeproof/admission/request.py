@@ -102,18 +102,20 @@ class AdmissionPolicy:
         """Return False only if it leaves an object alone whatever other policies do to that."""
         raise NotImplementedError
 
-    def doubt(self, clause: str, advice: Fix = WRITE_EFFECT, *, rule: Json | None = None) -> Remark:
-        return not_run(self.item, clause, advice, self.could, rule)
+    def doubt(self, clause: str, advice: Fix = WRITE_EFFECT, *, part: Json | None = None) -> Remark:
+        return not_run(self.item, clause, advice, self.could, part)
 
 
-def not_run(policy: Json, clause: str, advice: Fix, could: Effect, rule: Json | None = None) -> Doubt:
-    """Return a doubt about a policy, or about one of its rules.
+def not_run(policy: Json, clause: str, advice: Fix, could: Effect, part: Json | None = None) -> Doubt:
+    """Return a doubt about a policy, or about a part of it that has a `name`, such as a rule.
 
-    A part that could change a pod goes by a hash of its text. So its confirmation ends when it is edited.
+    What could change a pod goes by a hash of its text. So its confirmation ends when it is edited.
     """
-    name = text_at(policy, "metadata", "name") + (f"/{rule.get('name')}" if rule else "")
+    name = text_at(policy, "metadata", "name") + (f"/{part.get('name')}" if part else "")
     if Effect.LET_ON in could:
-        name += "@" + hashlib.sha256(fingerprint(rule or policy.get("spec")).encode()).hexdigest()[:8]
+        # The policy's own settings say when its parts apply.
+        spec = {**mapping(policy, "spec"), "rules": [part]} if part else policy.get("spec")
+        name += "@" + hashlib.sha256(fingerprint(spec).encode()).hexdigest()[:8]
     keys = f"doubt: {Code.UNRUN_POLICY}, name: {json.dumps(glob.escape(name))}"
     fix = or_ignore(advice, f"If it does not matter, say why: ignore: [{{{keys}, because: …}}]")
     return Doubt(Code.UNRUN_POLICY, f"{title(policy)} {clause}", place(policy), fix, could=could, about=name)

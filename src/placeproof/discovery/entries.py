@@ -63,7 +63,8 @@ class _Included:
         ours = places.own_stages(home, depth, self._folder)
         if self._bases.isdisjoint((path, *path.parents)) and "production" not in ours:
             return True  # Flux or Argo CD may deploy several stages to one cluster
-        is_sibling = includer.parent == home.parent and ours and not theirs
+        in_both = places.words(Path(includer.name)) & places.words(Path(home.name))
+        is_sibling = includer.parent == home.parent and ours and not places.stages(in_both)
         return not (is_sibling or places.differ(theirs, ours))
 
 
@@ -219,7 +220,7 @@ def _unused_defaults(result: ReadEntry) -> Remark | None:
         return None
     cause = f"this chart {what} with only its own values, so it is judged only with each file beside them"
     fix = "If it is deployed without such a file, put the values that it then gets in values-prod.yaml."
-    return assumed(Code.UNUSED_DEFAULTS, cause, result.entry.at, fix)
+    return replace(assumed(Code.UNUSED_DEFAULTS, cause, result.entry.at, fix), about=what)
 
 
 def _is_broken(result: ReadEntry) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from placeproof.data import Json
@@ -24,6 +25,8 @@ from placeproof.policy.variants import Variant
 from placeproof.policy.workload import Workload
 from placeproof.tools.parallel import side_by_side
 from placeproof.workloads import read_all
+
+_MOST_CHOICES = 100  # a file that only a later choice reads is judged by itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +91,20 @@ def _files_asked_for(template: str) -> Iterator[str]:
     for line in template.splitlines():
         for path in re.findall(r'"([^"]*)"', line) if ".Files" in line else ():
             if re.match(r"[\w.*]", path):
-                yield from (re.sub(r"%\w|\{.*?\}|\*\*/|(?<=/)$", "**", own) for own in _choices(path))
+                for glob in islice(_choices(path), _MOST_CHOICES):
+                    yield re.sub(r"%\w|\*\*/|(?<=/)$", "**", glob)
 
 
-def _choices(glob: str) -> list[str]:
-    """Return a glob for each choice in the last pair of braces, as in *.{yaml,yml}."""
-    match = re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", glob)
-    return [match[1] + choice + match[3] for choice in match[2].split(",")] if match else [glob]
+def _choices(glob: str) -> Iterator[str]:
+    """Yield a glob for each choice in braces, as in *.{yaml,yml}."""
+    left = [glob]
+    while left:
+        one = left.pop()
+        if pair := re.search(r"\{([^{}]*)\}", one):
+            choices = pair[1].split(",") if "," in pair[1] else ["**"]
+            left += (one[: pair.start()] + choice + one[pair.end() :] for choice in choices)
+        else:
+            yield one
 
 
 def _is_matched(path: str, globs: Sequence[str]) -> bool:

@@ -89,10 +89,9 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
         found = []
         for holder, namespace, budget in budgets:
             # What names no namespace is applied together with the rest of its workload.
-            is_unnamed = (
-                not dig(budget, "metadata", "namespace")
-                or home == "default"
-                or (pod.is_discovered and namespace == "default")
+            written = (budget, pod.template.source or pod.manifest)
+            is_unnamed = not all(dig(one, "metadata", "namespace") for one in written) or (
+                pod.is_discovered and "default" in (home, namespace)
             )
             is_together = holder is own and is_unnamed
             is_near = namespace == home or is_together or "namespace" in open_keys

@@ -372,6 +372,35 @@ def test_a_confirmed_policy_that_fails_whole_hides_no_change_to_another_rule(aud
     assert "critical pods never land on spot" in failed(tmp_path)
 
 
+def around_an_unrun_rule(*, applies="All", key="a", exceptions=("ci",)):
+    context = [*API_CALL, {"name": "c", "configMap": {"name": "c", "namespace": "kyverno"}}]
+    tolerates = merge(tolerations=[{"key": "{{ c.data.key }}", "operator": "Exists"}])
+    policy = kyverno("calls", resources={}, context=context, mutate=tolerates)
+    policy["spec"]["applyRules"] = applies
+
+    def beside(version, kind, name, **keys):
+        return {
+            "apiVersion": version,
+            "kind": kind,
+            "metadata": {"name": name, "namespace": "kyverno"},
+            **keys,
+        }
+
+    def exception(user):
+        match = {"any": [{"resources": {"kinds": ["Pod"]}, "subjects": [{"kind": "User", "name": user}]}]}
+        spec = {"exceptions": [{"policyName": "calls", "ruleNames": ["*"]}], "match": match}
+        return beside("kyverno.io/v2", "PolicyException", user, spec=spec)
+
+    return (policy, beside("v1", "ConfigMap", "c", data={"key": key}), *map(exception, exceptions))
+
+
+@pytest.mark.parametrize("change", [{"applies": "One"}, {"key": "spot"}, {"exceptions": ("ci", "all")}])
+def test_a_change_around_a_confirmed_rule_ends_the_confirmation(audit, tmp_path, change):
+    gate_beside(audit, tmp_path, around_an_unrun_rule())
+    write(tmp_path / "k8s/p.yaml", around_an_unrun_rule(**change))
+    assert "critical pods never land on spot" in failed(tmp_path)
+
+
 def test_the_gate_is_green_beside_a_policy_of_which_only_a_harmless_rule_cannot_run(audit, tmp_path):
     policy = kyverno("calls", resources={}, context=API_CALL, mutate=merge(hostname="a"))
     selects = kyverno("new", resources={}, mutate=merge(nodeSelector={"kubernetes.io/os": "linux"}))

@@ -89,7 +89,8 @@ class Kyverno:
             for exception in self.exceptions:
                 obstacle = _exception_obstacle(exception)
                 if obstacle and policy.name in str(exception.get("spec")):
-                    yield policy.doubt(f"has an exception, {title(exception)}, that {obstacle}")
+                    part = {"name": dig(exception, "metadata", "name"), "spec": exception.get("spec")}
+                    yield policy.doubt(f"has an exception, {title(exception)}, that {obstacle}", part=part)
 
 
 def mutate(

@@ -99,17 +99,18 @@ class ClassicPolicy(KyvernoPolicy):
 
     def doubts(self, item: Json, namespace_labels: Json, config_maps: Mapping[str, Json]) -> Iterator[Remark]:
         for rule, obstacle, written in zip(self.rules, self._obstacles, self._config_maps, strict=True):
-            paths = (_OWN_NAMESPACE.sub(namespace_of(item), path) for path in written)
+            paths = [_OWN_NAMESPACE.sub(namespace_of(item), path) for path in written]
             missing = [path for path in paths if "{{" not in path and path not in config_maps]
             if not (obstacle or missing):
                 continue
             if rules.could_match(rule, self._generated, item, namespace_labels, by_labels=True):
                 subject = f"has a rule, {rule.get('name')!r}, that"
+                part = {**rule, "reads": [dig(config_maps.get(path), "data") for path in paths]}
                 if obstacle:
-                    yield self.doubt(f"{subject} {obstacle}, so it is not run", rule=rule)
+                    yield self.doubt(f"{subject} {obstacle}, so it is not run", part=part)
                 else:
                     clause = f"{subject} reads the ConfigMap {missing[0]}, which is not given"
-                    yield self.doubt(clause, _ADD_CONFIG_MAP, rule=rule)
+                    yield self.doubt(clause, _ADD_CONFIG_MAP, part=part)
 
     def enforces(self, rule_name: str, namespace_labels: Json) -> bool:
         name = re.sub("^autogen-(cronjob-)?", "", rule_name)
