@@ -12,7 +12,7 @@ from pathlib import Path
 
 from placeproof import gitops
 from placeproof.data import Json, dig, leaves, mapping, maps, place, text_at
-from placeproof.discovery import places, reading
+from placeproof.discovery import helmfiles, places, reading
 from placeproof.discovery.reading import EntryPoint, ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import within
@@ -74,7 +74,9 @@ def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark
     replaced = set(request.named_files).union(*(result.included for result in listed))
     candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
     included = _Included(replaced, set(_bases(survey)), request.folder)
+    deployers = _deployers(helmfiles.entry_points(survey, request), included, request)
     roots, left_out = _outermost(candidates, included, request)
+    roots += deployers
     overlays = {path.parent for path in survey.kustomizations}
     loose = {}
     left_out += [record for path, record in survey.broken.items() if path not in included]
@@ -175,6 +177,18 @@ def _destination(application: Json) -> str:
     sources = (mapping(spec, "source"), *maps(spec, "sources"))
     words = [dig(spec, "destination", "name"), *(source.get("path") for source in sources)]
     return "/".join(str(word) for word in words if word)
+
+
+def _deployers(entries: Iterable[EntryPoint], included: _Included, request: Request) -> list[ReadEntry]:
+    """Read the Helmfiles and the like, and leave out those that another of them includes."""
+    results = reading.read([entry for entry in entries if entry.path not in included], request)
+    kept: list[ReadEntry] = []
+    for result in sorted(results, key=lambda result: -len(result.included)):
+        path = result.entry.path
+        if path not in included or any(other.entry.path == path for other in kept):
+            kept.append(result)
+            included.add(result)
+    return kept
 
 
 def _outermost(
@@ -351,4 +365,4 @@ def _name_parts(entry: EntryPoint, folder: Path) -> tuple[str, ...]:
     parts = path.relative_to(folder).parts
     if entry.source in ("flyte", "jupyterhub"):
         return (*parts, entry.source)
-    return parts or ("top",)
+    return (*parts, entry.label) if entry.label else parts or ("top",)

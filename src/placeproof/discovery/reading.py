@@ -40,6 +40,8 @@ class EntryPoint:
     values: tuple[Json, ...] = ()  # Flyte's or JupyterHub's. With no `files`, they are inside another object
     hints: tuple[str, ...] = ()  # words other than its path that say where it runs
     is_gitops: bool = False  # it holds objects of Flux or Argo CD
+    keys: Json | None = None  # its workload as a policy would write it, for Terraform and Helmfile
+    label: str = ""  # it tells apart the entries of one path, such as the environments of a Helmfile
     name: str = ""  # it is given once all entries are known
     listed: tuple[Variant, ...] = ()  # for a workload that the policy lists
 
@@ -154,6 +156,8 @@ def _workloads(entry: EntryPoint, cluster: Cluster | None) -> Json:
     name = entry.name or (entry.chart or entry.path).name
     paths = list(map(str, entry.files))
     values: list[object] = [*(paths or entry.values)]
+    if entry.keys:
+        return {name: entry.keys}
     if entry.source == "flyte":
         source = {"version": flyte.newest_version(entry.values), "values": values}
         return {

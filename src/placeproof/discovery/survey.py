@@ -36,6 +36,7 @@ _CLUSTER_KEYS = {field.alias for field in ClusterFile.model_fields.values()}
 
 @dataclass
 class Survey:
+    paths: Sequence[Path] = ()  # every file
     kustomizations: list[Path] = field(default_factory=list)  # their files
     charts: list[Path] = field(default_factory=list)  # their folders
     terraform: list[Path] = field(default_factory=list)  # .tf files
@@ -57,7 +58,7 @@ class Survey:
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
     """Sort some files. `given` holds the variables that fill their placeholders."""
-    result = Survey()
+    result = Survey(paths)
     charts = {path.parent for path in paths if path.name == folders.CHART}
     result.charts = sorted(chart for chart in charts if not places.is_part_of_chart(chart, charts))
     # A chart's own values may configure Flyte or JupyterHub.

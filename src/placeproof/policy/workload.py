@@ -51,6 +51,11 @@ class Helm(Format):
     )
 
 
+class Helmfile(Format):
+    file: str | None = Field(None, description="A Helmfile, or a folder of them such as helmfile.d.")
+    environment: str | None = Field(None, description="One of its environments.")
+
+
 class Polyaxon(Format):
     operation: Inputs = Field(None, description="An operation or a component.")
     presets: Inputs = Field(None, description="Presets given as -f files.")
@@ -61,6 +66,8 @@ class Sources(Format):
     manifest: Inputs = Field(None, description="A file, folder or glob, a list of those, or the object.")
     kustomize: Words | None = Field(None, description="A folder with a kustomization, or a list of those.")
     helm: Helm | None = None
+    terraform: str | None = Field(None, description="A root module, a Terragrunt unit, or a plan as JSON.")
+    helmfile: str | Helmfile | None = None
     flyte: Flyte | None = None
     polyaxon: Polyaxon | None = None
     jupyterhub: JupyterHub | None = None

@@ -124,7 +124,7 @@ def _contributions(contexts: Sequence[Context], problems: Problems) -> list[Cont
 def _may_run_programs(variant: Variant) -> bool:
     """Return whether a variant may wait on Helm or Kustomize. For others, a thread only costs time."""
     if variant.source != "manifest":
-        return variant.source in ("helm", "kustomize")
+        return sources.SOURCES[variant.source].gives_objects
     return any(isinstance(entry, str) for entry in as_list(variant.spec.raw, "manifest"))
 
 

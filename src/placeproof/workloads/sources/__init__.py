@@ -33,6 +33,8 @@ SOURCES = {
     "manifest": Source("sources.manifests", gives_objects=True),
     "kustomize": Source("sources.manifests", gives_objects=True),
     "helm": Source("sources.helm", gives_objects=True),
+    "terraform": Source("sources.terraform", gives_objects=True),
+    "helmfile": Source("sources.helmfile", gives_objects=True),
     "flyte": Source("platforms.flyte", gives_objects=False, own_files=("values",)),
     "polyaxon": Source(
         "platforms.polyaxon", gives_objects=False, own_files=("operation", "presets", "savedPresets")
