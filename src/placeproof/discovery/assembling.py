@@ -11,6 +11,7 @@ from placeproof.data import Json, Map, copy
 from placeproof.discovery import left_out
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
+from placeproof.discovery.terraform import Stack
 from placeproof.errors import InputError, Location
 from placeproof.files import documents, files
 from placeproof.files.ignore import Ignore
@@ -26,11 +27,14 @@ _MOST_PROBLEMS = 3
 _JUDGED_APART = "it is judged as a cluster of its own"
 
 
-def base_of(path: Path, request: Request) -> Site:
-    """Return the site that a Terraform root or a file describes on its own."""
-    site = Site(path, name=request.shown(path))
+def base_of(source: Path | Stack, request: Request) -> Site:
+    """Return the site that a run of Terraform or a file describes on its own."""
+    stack, path = (source, source.path) if isinstance(source, Stack) else (None, source)
+    site = Site(path, name=request.shown(path), stack=stack)
+    if site.label:
+        site.name += f" ({site.label})"
     try:
-        site.base = _read([path], path, request)
+        site.base = _read([site.part], path, request)
     except InputError as error:
         site.doubts = _doubts(error, path)
     return site
@@ -40,8 +44,8 @@ def assembled(site: Site, request: Request) -> list[Site]:
     """Return a site with its cluster. There are several if its code creates several clusters."""
     roots = [pools.root for pools in site.added if pools.root]
     site.doubts += (doubt for root in roots for doubt in root.doubts)
-    parts: list[Path | Json] = [site.path] if site.base else []
-    parts += (root.path for root in roots if root.base)
+    parts: list[Path | Json] = [site.part] if site.base else []
+    parts += (root.part for root in roots if root.base)
     if site.base and len(parts) == 1:
         site.cluster = site.base
     elif not site.base:

@@ -80,10 +80,11 @@ class Deployer:
             return reading.read_one(entry, self._request, setting, cluster)
         missed = {key for context in result.contexts for key in context.missed}
         found = [item for key in sorted(missed) for item in held.get(key, ())]
-        if not (found or result.has_chart or entry.listed):
+        if not (found or result.has_chart or entry.listed or str(entry.path) in setting.terraform_roots):
             return result
         wider = replace(setting, cluster_objects=(*setting.cluster_objects, *found))
-        key = (entry, known, fingerprint(found))
+        roots = repr(setting.terraform_roots) if entry.stack or entry.listed else ""
+        key = (entry, known, fingerprint(found), roots)
         return self._rereads.get(key, lambda: reading.read_one(entry, self._request, wider))
 
 

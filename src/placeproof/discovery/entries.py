@@ -17,6 +17,7 @@ from placeproof.discovery.reading import EntryPoint, ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import within
 from placeproof.discovery.survey import Survey, source_of_values
+from placeproof.discovery.terraform import Stack
 from placeproof.errors import InputError
 from placeproof.files import documents, files, folders
 from placeproof.files.intake import Intake
@@ -68,13 +69,14 @@ class _Included:
         return not (is_sibling or places.differ(theirs, ours))
 
 
-def find(survey: Survey, request: Request) -> tuple[list[ReadEntry], list[Remark]]:
+def find(survey: Survey, stacks: Sequence[Stack], request: Request) -> tuple[list[ReadEntry], list[Remark]]:
     """Return each entry point read, and the files that are neither one nor part of one."""
     listed = reading.read(list(_listed(request)), request)
     replaced = set(request.named_files).union(*(result.included for result in listed))
     candidates = [*_kustomizations(survey), *_charts(survey), *_gitops_roots(survey, request.folder)]
     included = _Included(replaced, set(_bases(survey)), request.folder)
-    deployers = _deployers(helmfiles.entry_points(survey, request), included, request)
+    deploying = [*helmfiles.entry_points(survey, request), *_terraform(stacks, request)]
+    deployers = _deployers(deploying, included, request)
     roots, left_out = _outermost(candidates, included, request)
     roots += deployers
     overlays = {path.parent for path in survey.kustomizations}
@@ -104,6 +106,18 @@ def _listed(request: Request) -> Iterator[EntryPoint]:
         paths = (files.beside(text, own[0].at) for text in texts if isinstance(text, str) and text)
         inside = (path for path in paths if path.is_relative_to(request.folder) and os.path.lexists(path))
         yield EntryPoint(own[0].source, next(inside, request.folder), (), name=name, listed=tuple(own))
+
+
+def _terraform(stacks: Sequence[Stack], request: Request) -> Iterator[EntryPoint]:
+    """Yield each stack that deploys something. If the policy's cluster has read a root, that says how."""
+    stated = {Path(root) for cluster in request.clusters for root in cluster.terraform_roots}
+    as_stated = (replace(own, label="", variables=()) if own.path in stated else own for own in stacks)
+    for stack in dict.fromkeys(own for own in as_stated if own.deploys):
+        keys: Json = {"terraform": str(stack.path)}
+        if stack.variables:
+            keys["variables"] = list(map(str, stack.variables))
+        hints = (stack.label,) if stack.label else ()
+        yield EntryPoint("terraform", stack.path, (), keys=keys, label=stack.label, hints=hints, stack=stack)
 
 
 def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:
@@ -180,7 +194,7 @@ def _destination(application: Json) -> str:
 
 
 def _deployers(entries: Iterable[EntryPoint], included: _Included, request: Request) -> list[ReadEntry]:
-    """Read the Helmfiles and the like, and leave out those that another of them includes."""
+    """Read what Helmfile and Terraform deploy, and leave out those that another of them includes."""
     results = reading.read([entry for entry in entries if entry.path not in included], request)
     kept: list[ReadEntry] = []
     for result in sorted(results, key=lambda result: -len(result.included)):

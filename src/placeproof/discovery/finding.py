@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.discovery import entries, left_out, pairing, places, sites, survey, walk
+from placeproof.discovery import entries, left_out, pairing, places, sites, survey, terraform, walk
 from placeproof.discovery.deploying import Deployer
 from placeproof.discovery.pairing import Pairing
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site, within
 from placeproof.errors import Location, counted, input_error
+from placeproof.files import variables
 from placeproof.files.unread import creates_cluster, text_of
 from placeproof.gitops.context import Setting
 from placeproof.model.classify import Role, classify
@@ -48,8 +49,9 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     surveyed = survey.survey(listing.files, request.variables)
     taken = surveyed.taken
     _leave_out_clusters_files(surveyed, request.clusters)
-    results, unread = entries.find(surveyed, request)
-    all_sites = sites.find(surveyed, results, request)
+    stacks = terraform.stacks(listing.files, request.variables, variables.files_of(request.written.raw))
+    results, unread = entries.find(surveyed, stacks, request)
+    all_sites = sites.find(surveyed, stacks, results, request)
     for site in all_sites:
         taken |= site.cluster.files_read if site.cluster else set()
     taken.update(str(path) for result in results for path in result.included)

@@ -24,10 +24,10 @@ from placeproof.errors import (
 from placeproof.files import folders, unread
 from placeproof.files.intake import Intake
 from placeproof.files.variables import PLACEHOLDER
+from placeproof.gitops.terraform import unread_blocks
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Remark
-from placeproof.terraform import SUFFIXES
-from placeproof.workloads.sources import terraform
+from placeproof.terraform import SUFFIXES, modules
 
 _TEMPLATE = re.compile(r"\{\{|\{%|%\{")
 
@@ -95,5 +95,7 @@ def unread_files(paths: Iterable[Path], taken: Collection[str], request: Request
     for path in in_scope:
         if str(path) not in taken:
             intake.report(path)
-    terraform.report({path.parent: None for path in in_scope if path.name.endswith(SUFFIXES)}, intake)
+    for folder in dict.fromkeys(path.parent for path in in_scope if path.name.endswith(SUFFIXES)):
+        with intake.reading(folder):
+            unread_blocks.report([modules.load(folder, intake.skips)], intake, intake.taken)
     return list(intake.ledger)

@@ -23,6 +23,9 @@ def of_entry(result: ReadEntry, all_sites: Sequence[Site], scripts: Sequence[Pat
     found = of_path(entry.path, all_sites, folder, entry.hints)
     if stated(entry.path, all_sites):
         return found
+    if own := [site for site in all_sites if entry.stack in site.stacks]:
+        # If the code creates several clusters, its providers may be for any of them.
+        return Pairing(own, "the same code makes this cluster's pools", is_sure=not own[0].own_name)
     if own := [site for site in all_sites if any(pools.result is result for pools in site.added)]:
         return Pairing(own, "it deploys pools of this cluster", is_sure=True)
     depth = max((places.shared_depth(entry.path, site.path) for site in found.sites), default=0)
@@ -42,13 +45,17 @@ def stated(path: Path, all_sites: Sequence[Site]) -> list[Site]:
 def of_path(whole: Path, all_sites: Sequence[Site], folder: Path, hints: Sequence[str] = ()) -> Pairing:
     candidates = stated(whole, all_sites)
     # To name code that creates several clusters does not say which of them is meant.
-    if (candidates and not all(site.own_name for site in candidates[:2])) or len(candidates) == 1:
+    if (candidates and not all(site.own_name or site.label for site in candidates[:2])) or len(
+        candidates
+    ) == 1:
         return Pairing(candidates, "it is stated", is_sure=True)
     path = within(whole, folder)
     candidates = candidates or _not_aside(path, [site for site in all_sites if site.is_discovered], folder)
     if not candidates:
         return Pairing([], "no cluster was found for it", is_sure=False)
-    names = {name for site in candidates for name in (*site.path.parts, site.path.stem, site.own_name)}
+    names = {
+        name for site in candidates for name in (*site.path.parts, site.path.stem, site.own_name, site.label)
+    }
     path = places.plain(path, folder, names)
     words = places.words(path).union(*(places.words(Path(hint)) for hint in hints))
     fitting = [site for site in candidates if not _contradicts(path, words, site, folder)]

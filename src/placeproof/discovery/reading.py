@@ -13,6 +13,7 @@ from pathlib import Path
 from placeproof.data import Json
 from placeproof.discovery import flyte, places, polyaxon
 from placeproof.discovery.request import Request
+from placeproof.discovery.terraform import Stack
 from placeproof.errors import Location, Problems
 from placeproof.files import folders, placeholders
 from placeproof.files.unread import text_of
@@ -42,6 +43,7 @@ class EntryPoint:
     is_gitops: bool = False  # it holds objects of Flux or Argo CD
     keys: Json | None = None  # its workload as a policy would write it, for Terraform and Helmfile
     label: str = ""  # it tells apart the entries of one path, such as the environments of a Helmfile
+    stack: Stack | None = None  # for Terraform
     name: str = ""  # it is given once all entries are known
     listed: tuple[Variant, ...] = ()  # for a workload that the policy lists
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from placeproof.data import Json, copy, put
+from placeproof.data import Json, as_list, copy, joined, put
 from placeproof.errors import Location
 from placeproof.files import variables
 from placeproof.files.ignore import Ignore
@@ -40,6 +40,7 @@ class Request:
         written = copy(keys, at=at)
         if self.written.variables:
             put(written, self.written.raw, "variables")
+            written["variables"] = joined(as_list(keys, "variables"), as_list(written, "variables"))
         return written
 
     def shown(self, path: Path) -> str:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from placeproof.data import Json
 from placeproof.discovery import places
 from placeproof.discovery.reading import ReadEntry
+from placeproof.discovery.terraform import Stack
 from placeproof.files import files
 from placeproof.model.cluster import Cluster
 from placeproof.model.remarks import Doubt
@@ -33,10 +35,26 @@ class Site:
     added: list[AddedPools] = field(default_factory=list)
     name: str = ""
     own_name: str = ""  # the name in its code, if that creates several clusters
+    stack: Stack | None = None  # if it is Terraform's
     cluster: Cluster | None = None  # what pods are judged on. None if nothing of it can be read
     doubts: list[Doubt] = field(default_factory=list)  # about its parts that cannot be read
     scopes: list[Path] = field(default_factory=list)  # the folders that the policy puts here
     is_discovered: bool = True  # if not, only the policy puts anything here
+
+    @property
+    def part(self) -> Path | Json:
+        """What stands for it under a Cluster's `nodes`."""
+        return self.stack.document if self.stack else self.path
+
+    @property
+    def label(self) -> str:
+        return self.stack.label if self.stack else ""
+
+    @property
+    def stacks(self) -> list[Stack]:
+        """Its own, and those that add pools to it."""
+        roots = (self, *(pools.root for pools in self.added if pools.root))
+        return [root.stack for root in roots if root.stack]
 
 
 def within(path: Path, folder: Path) -> Path:
@@ -81,7 +99,7 @@ def words_of(site: Site, folder: Path) -> set[str]:
 def _names_of(site: Site, folder: Path) -> set[str]:
     """Return the names by which another path may refer to a site."""
     paths = [within(site.path, folder), *map(Path, site.name.split(" with ")[1:])]
-    names = {site.own_name.lower()} - {""}
+    names = {site.own_name.lower(), site.label.lower()} - {""}
     for path in paths:
         telling = [name.lower() for name in (*path.parent.parts, path.stem) if name not in places.GENERIC]
         names.update(telling[-1:])

@@ -16,6 +16,7 @@ from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
+from placeproof.discovery.terraform import Stack
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import documents, files, unread, variables
 from placeproof.files.ignore import Ignore
@@ -24,13 +25,15 @@ from placeproof.tools.parallel import side_by_side
 CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
 
 
-def find(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list[Site]:
+def find(
+    survey: Survey, stacks: Sequence[Stack], results: Sequence[ReadEntry], request: Request
+) -> list[Site]:
     """Return the repository's sites, with those that the policy names."""
     sites = [
         Site(Path(own.at.file), own, name=own.name, cluster=own, scopes=[request.folder], is_discovered=False)
         for own in request.clusters
     ]
-    sites = sites or _discovered(survey, results, request)
+    sites = sites or _discovered(survey, stacks, results, request)
     written = mapping(request.written.raw, "clusters")
     for key in written:
         scope = files.beside(key, place(written, key))
@@ -60,7 +63,8 @@ def has_pools(folder: Path) -> bool:
         kind for path in templates for kind in re.findall(r"(?m)^kind: *(\w+)", unread.text_of(path))
     )
     is_real = any(format_ != "kind" for format_ in found.clusters.values())
-    return is_real or any(terraform.roots(found.terraform)) or not kinds.isdisjoint(CLOUDS_OF_KINDS)
+    is_real = is_real or any(own.creates_cluster or own.adds_pools for own in terraform.stacks(paths, {}, ()))
+    return is_real or not kinds.isdisjoint(CLOUDS_OF_KINDS)
 
 
 def _named(entry: object, at: Location, sites: list[Site], request: Request) -> list[Site]:
@@ -76,19 +80,22 @@ def _named(entry: object, at: Location, sites: list[Site], request: Request) -> 
     return known
 
 
-def _discovered(survey: Survey, results: Sequence[ReadEntry], request: Request) -> list[Site]:
-    roots, pool_roots = terraform.roots(survey.terraform)
-    paths = [*roots, *_cluster_files(survey), *pool_roots]
+def _discovered(
+    survey: Survey, stacks: Sequence[Stack], results: Sequence[ReadEntry], request: Request
+) -> list[Site]:
+    roots = [stack for stack in stacks if stack.creates_cluster]
+    pool_roots = [stack for stack in stacks if stack.adds_pools]
+    paths: list[Path | Stack] = [*roots, *_cluster_files(survey), *pool_roots]
     if paths:
         progress.say("reading the clusters")
     bases = side_by_side(lambda path: assembling.base_of(path, request), paths, "reading clusters")
-    added = [*_of_entries(results)]
+    added = [*_of_entries([own for own in results if own.entry.stack not in paths])]
     # A root that cannot be read may add to any cloud.
     for site in bases[len(paths) - len(pool_roots) :]:
         names = frozenset(site.base.pools if site.base else ())
         added.append(
             AddedPools(
-                site.path,
+                site.path / site.label,
                 names,
                 frozenset([site.base.provider] if site.base else places.CLOUDS.values()),
                 root=site,
@@ -147,7 +154,7 @@ def _of_entries(results: Sequence[ReadEntry]) -> Iterator[AddedPools]:
         if items:
             names = frozenset(str(dig(item, "metadata", "name")) for item in items)
             clouds = frozenset().union(*(CLOUDS_OF_KINDS[item["kind"]] for item in items))
-            yield AddedPools(result.entry.path, names, clouds, result)
+            yield AddedPools(result.entry.path / result.entry.label, names, clouds, result)
 
 
 def _with_added(bases: list[Site], added: list[AddedPools], request: Request) -> list[Site]:
@@ -185,7 +192,7 @@ def _with_added(bases: list[Site], added: list[AddedPools], request: Request) ->
 def _suits(pools: AddedPools, base: Site, folder: Path) -> bool:
     if base.base and base.base.provider not in ("none", *pools.clouds):
         return False
-    return not _are_apart(pools.path.relative_to(folder), within(base.path, folder))
+    return not _are_apart(pools.path.relative_to(folder), within(base.path, folder) / base.label)
 
 
 def _are_apart(one: Path, other: Path) -> bool:

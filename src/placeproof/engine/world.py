@@ -148,7 +148,14 @@ def of_policy(policy: Policy, options: Options = DEFAULTS) -> list[World]:
     for cluster in policy.clusters:
         setting = replace(setting_for(cluster, options), policy=policy.file, ignore=policy.ignore)
         key = (
-            fingerprint([setting.server, setting.cluster_objects, setting.confirmations])
+            fingerprint(
+                [
+                    setting.server,
+                    setting.cluster_objects,
+                    setting.confirmations,
+                    repr(setting.terraform_roots),
+                ]
+            )
             if len(policy.clusters) > 1
             else ""
         )

@@ -18,6 +18,7 @@ class Unknown:
     source: str  # what it depends on, such as "the variable spot, which has no value"
     fix: Fix
     is_a_variable: bool = False  # the user can give it a value
+    lacks_one_variable: bool = False  # and nothing else about it is unknown
 
 
 def unknown_in(value: Any) -> Unknown | None:

@@ -1,4 +1,4 @@
-"""Follows the objects that deploy other objects: kustomizations, and those of Flux and Argo CD.
+"""Follows the objects that deploy other objects: kustomizations, and those of Flux, Argo CD and Terraform.
 
 A layer is a module here with `follow(layer)`, which adds to `layer.objects`, and a row in LAYERS.
 """
@@ -19,6 +19,8 @@ LAYERS = {
     ("helm.toolkit.fluxcd.io", "HelmRelease"): "flux.release",
     ("argoproj.io", "Application"): "argocd.application",
     ("argoproj.io", "ApplicationSet"): "argocd.application_set",
+    ("placeproof", "TerraformRoot"): "terraform.root",
+    ("placeproof", "helm_release"): "terraform.release",
 }
 
 

@@ -17,7 +17,7 @@ from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
 from placeproof.model import versions
 from placeproof.model.account import Account
-from placeproof.model.cluster import Cluster
+from placeproof.model.cluster import Cluster, TerraformRoot
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, identity_of, namespace_of
 from placeproof.model.remarks import Confirmation, Doubt, Ledger, Remark, Scope
@@ -81,6 +81,7 @@ class Setting:
     other_minors: tuple[str, ...] = ()  # those that it may run in its place
     provider: str = "none"  # the cluster's
     cluster_objects: tuple[Json, ...] = ()  # all of the cluster's objects but its nodes and pods
+    terraform_roots: Mapping[str, TerraformRoot] = field(default_factory=dict)  # the cluster's
     neighbours: Neighbours | None = field(default=None, compare=False)  # None until all have been read
     policy: PolicyFile | None = None  # None for manifests that are given with -f
     ignore: Ignore = field(default_factory=Ignore)
@@ -111,6 +112,7 @@ def setting_for(cluster: Cluster, options: Options = DEFAULTS) -> Setting:
         other_minors=tuple(others),
         provider=cluster.provider,
         cluster_objects=known,
+        terraform_roots=cluster.terraform_roots,
         options=options,
         confirmations=cluster.confirmations,
     )

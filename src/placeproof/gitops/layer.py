@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from placeproof import tools
-from placeproof.data import Json, copy, fingerprint, place, text_at
+from placeproof.data import Json, copy, fingerprint, maps, place, text_at
 from placeproof.errors import Fix, InputError, Location, Problem, Remedy, as_remedy, input_error, shown
 from placeproof.files import documents, files, placeholders, repository_root
 from placeproof.files.secrets import entries_of
@@ -221,7 +222,7 @@ class Layer:
             " ".join(self.chart_names), None
         ):
             return False
-        is_release = self.item["kind"] in ("Chart", "HelmRelease")
+        is_release = self.item["kind"] in ("Chart", "HelmRelease", "helm_release")
         is_of_chart = bool(self.charts) and doubt.code.sort is Sort.ASSUMPTION
         if not (is_release or is_of_chart) and doubt.could is not Effect.ADD_PODS:
             return False
@@ -235,6 +236,9 @@ class Layer:
         for text in texts:
             with suppress(InputError):
                 settings += documents.parse(text, "")
+        for setter in ("set", "set_list"):  # a release of Terraform's names its values in paths
+            paths = (re.split(r"[.\[]", text_at(own, "name")) for own in maps(self.item, "spec", setter))
+            settings += ({step: ""} for path in paths for step in path[:1])
         names = [text_at(self.item, "spec", "chart", "spec", "chart"), text_at(self.item, "metadata", "name")]
         return not governs(" ".join(names), settings)
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
-from placeproof.data import NOWHERE, Json, fingerprint, mapping
+from placeproof.data import NOWHERE, Json, Map, fingerprint, mapping
 from placeproof.errors import Location, counted, listed
 from placeproof.model.codes import Code
 from placeproof.model.guess import ANY_DEVICE, Assumption, Guess, LabelGuess, NodeGuess, SizeGuess
@@ -49,6 +50,14 @@ _PASSING_TAINTS = (
     r"weave\.works/kured-node-reboot",
 )
 _PASSING = re.compile("|".join(_PASSING_TAINTS))
+
+
+@dataclass(frozen=True)
+class TerraformRoot:
+    """What a cluster has made of a root module. A workload of the same root goes on from there."""
+
+    variables: Mapping[str, Any] = field(default_factory=Map)
+    blocks: frozenset[Location] = frozenset()  # those whose policies, pools and applied objects it has taken
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -215,6 +224,7 @@ class Cluster:
     is_snapshot: bool = False
     trimmed_namespaces: frozenset[str] = frozenset()  # a snapshot has dropped their annotations
     files_read: frozenset[str] = frozenset()
+    terraform_roots: Mapping[str, TerraformRoot] = field(default_factory=dict)  # by their paths
     # The clusters that Argo CD or Flux deploys some objects to, by their fingerprints or pools' names.
     destinations: Mapping[str, frozenset[str]] = field(default_factory=dict)
     confirmations: tuple[Confirmation, ...] = ()  # from the `ignore` of the Cluster and of its policy

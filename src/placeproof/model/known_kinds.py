@@ -88,6 +88,7 @@ EXPAND: Table = {
     "install.istio.io": ("IstioOperator",),
     "kappctrl.k14s.io": ("App",),
     "kubernetes.crossplane.io": ("Object",),
+    "placeproof": ("TerraformRoot", "helm_release"),
     "kustomize.config.k8s.io": ("Kustomization", "Component"),
     "kustomize.toolkit.fluxcd.io": ("Kustomization",),
     "operators.coreos.com": ("Subscription", "ClusterServiceVersion"),

@@ -90,7 +90,7 @@ def read_cluster(
         at = Location(str(files.beside(entry, at)), 1)
     cluster_files = list(filter(sources.is_cluster_file, documents))
     if not cluster_files:
-        return _Files(_given(documents, name, at, intake), validate(ClusterFile, {}), intake).cluster()
+        return _Files(_given(documents, name, at, intake), validate(ClusterFile, {}), intake, build).cluster()
     if len(documents) > 1:
         fix = "Put other objects in a file of their own, and name it under objects or nodes."
         raise input_error(place(cluster_files[0]), "a Cluster must be alone in its file", fix)
@@ -98,7 +98,7 @@ def read_cluster(
     intake.ignore = Ignore(file.ignore, intake.ignore)
     intake.take_variables(file.raw)
     intake.policy_at = file.at()
-    read = _Files(_described(file, name, intake), file, intake)
+    read = _Files(_described(file, name, intake), file, intake, build)
     intake.ledger.add(*intake.ignore.unmatched())
     return read.cluster()
 
@@ -181,14 +181,15 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
 class _Files:
     """A cluster's own files, read once. Its workloads may add to what makes its nodes."""
 
-    def __init__(self, given: Cluster, file: ClusterFile, intake: Intake) -> None:
+    def __init__(self, given: Cluster, file: ClusterFile, intake: Intake, build: Build | None) -> None:
         self._file = file
         self._intake = intake
         self._documents = list(filter(readers.reader_of, given.others))
         self._classes = list(filter(node_classes.is_node_class, given.others))
         read = set(map(id, (*self._documents, *self._classes)))
         self._given = replace(given, others=tuple(item for item in given.others if id(item) not in read))
-        self._reading = Reading(intake, file.provider or providers.recognise(given.nodes), intake.variables)
+        provider = file.provider or providers.recognise(given.nodes)
+        self._reading = Reading(intake, provider, intake.variables, build)
         self._code = readers.read_pools(self._documents, self._reading)
 
     def cluster(self, node_makers: Sequence[Json] = (), installs_driver: bool = False) -> Cluster:
@@ -232,6 +233,7 @@ def _with_pools(cluster: Cluster, file: ClusterFile, code: Pools, provider: str)
         mutators=(*cluster.mutators, *filterfalse(is_applied, code.objects)),
         node_classes=tuple(code.node_classes),
         created_as=tuple(dict.fromkeys(code.versions)),
+        terraform_roots=code.roots,
         taken_as_one=code.taken_as_one,
         is_from_code=_is_from_code(cluster, code, file),
     )

@@ -14,6 +14,7 @@ from placeproof.model.guess import NodeGuess
 from placeproof.model.remarks import Note
 from placeproof.pools import compute_class, eksctl, karpenter, terraform
 from placeproof.pools.reading import CLUSTER, Pools, Reading
+from placeproof.terraform import is_plan
 
 
 class NodeReader(NamedTuple):
@@ -27,7 +28,7 @@ READERS = (
     NodeReader("compute-class", compute_class.is_compute_class, compute_class.read),
     NodeReader("eksctl", eksctl.is_cluster_config, eksctl.read),
     NodeReader("terraform", terraform.is_root, terraform.read_root),
-    NodeReader("terraform-json", terraform.is_json, terraform.read_json),
+    NodeReader("terraform-json", is_plan, terraform.read_json),
 )
 
 

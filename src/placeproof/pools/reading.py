@@ -9,9 +9,10 @@ from typing import Any
 
 from placeproof.data import Json, Map, spelling
 from placeproof.errors import Fix, Location, StatePool
-from placeproof.files.intake import Intake
+from placeproof.files.intake import Build, Intake
 from placeproof.files.unknown import entry, unknown_in
 from placeproof.model import versions
+from placeproof.model.cluster import TerraformRoot
 from placeproof.model.codes import Code
 from placeproof.model.pool_specs import Diversion, PoolSpec
 from placeproof.model.remarks import Doubt, Effect, Remark
@@ -29,6 +30,7 @@ class Reading:
     intake: Intake
     provider: str = "none"
     variables: Mapping[str, Any] = field(default_factory=Map)
+    build: Build | None = None  # it renders a release
 
     def ignores(self, kind: str, name: str, at: Location) -> bool:
         """Return whether an `ignore` entry leaves out a part of the code, and record it if so."""
@@ -74,6 +76,7 @@ class Pools:
         str, ...
     ] = ()  # their names, if there are several and nothing says that this is meant
     versions: list[str] = field(default_factory=list)  # the minors that the code asks of their clouds
+    roots: dict[str, TerraformRoot] = field(default_factory=dict)  # by their paths
     lacks_default_class: bool = False  # it creates a GKE cluster that leaves the default ComputeClass off
     lacks_default_node_class: bool = False  # Auto Mode makes none without a built-in NodePool
     # Each says whether some code installs NVIDIA's driver. That is slow to find out, and seldom matters.
@@ -95,6 +98,7 @@ class Pools:
         self.missing |= other.missing
         self.clusters |= other.clusters
         self.taken_as_one += other.taken_as_one
+        self.roots |= other.roots
         self.versions += other.versions
         self.lacks_default_class |= other.lacks_default_class
         self.lacks_default_node_class |= other.lacks_default_node_class

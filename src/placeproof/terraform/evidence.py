@@ -10,8 +10,9 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from placeproof.errors import Location
 from placeproof.files import files, unread
@@ -23,9 +24,14 @@ _MOST_FILES = 500  # for one path
 _PATH = re.compile(r'"((?:\$\{[^{}\n]*\}|[\w./*-])+)"')
 
 
-class Text(NamedTuple):
+@dataclass(frozen=True)
+class Text:
     content: str
     at: Location  # of its first line
+
+    @cached_property
+    def distinct_lines(self) -> set[str]:
+        return {line.strip() for line in self.content.split("\n")}
 
 
 def texts(scope: ModuleScope, expressions: Iterable[Expression]) -> list[Text]:

@@ -61,9 +61,4 @@ def rewritten(text: str, root: Path) -> str:
         elif call.name.endswith("::manifest_decode_multi"):
             documents = ') : yamldecode(part) if length(regexall("(?m)^[a-z]", part)) > 0]'
             edits += [(call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)]
-    # Where two edits meet, the inner call's text must end up inside.
-    for _, (start, end, new) in sorted(
-        enumerate(edits), key=lambda edit: (edit[1][:2], edit[0]), reverse=True
-    ):
-        text = text[:start] + new + text[end:]
-    return text
+    return hcl.edited(text, edits)

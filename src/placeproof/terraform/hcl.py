@@ -36,12 +36,13 @@ class Expression:
     text: str
     at: Location
     tree: Tree[Token] | None = None
+    parts: tuple[Expression, ...] = ()  # the source that it is made from, if we have written it
 
     @cached_property
     def mentions(self) -> list[Mention]:
         """A key is about its own value, and a string is about the object around it."""
         if self.tree is None:
-            return []
+            return [mention for part in self.parts for mention in part.mentions]
         offset = self.tree.meta.start_pos
         mentions = []
         waiting = [(self.tree, self.tree)]
@@ -66,6 +67,7 @@ class Block:
     at: Location
     attributes: dict[str, Expression] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
+    loose: frozenset[str] = frozenset()  # the arguments that have no effect if the module lacks them
 
     @property
     def field_name(self) -> str:
@@ -236,3 +238,11 @@ def quoted(text: str) -> str:
     """Return the HCL for a string, in which nothing is evaluated."""
     escaped = re.sub(r'["\\\x00-\x1f$%]', lambda match: f"\\u{ord(match[0]):04x}", text)
     return f'"{escaped}"'
+
+
+def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
+    """Return a text with some ranges replaced. Of two edits at one place, the earlier ends up first."""
+    ordered = sorted(enumerate(edits), key=lambda edit: (edit[1][:2], edit[0]), reverse=True)
+    for _, (start, end, new) in ordered:
+        text = text[:start] + new + text[end:]
+    return text

@@ -11,7 +11,7 @@ from typing import Any
 from placeproof.data import Json, place
 from placeproof.errors import Location, input_error
 from placeproof.files import documents
-from placeproof.terraform import hcl, templates
+from placeproof.terraform import hcl
 from placeproof.terraform.hcl import Block, Expression
 
 _LABELS = {"locals": 0, "variable": 1, "output": 1, "module": 1, "resource": 2, "data": 2}
@@ -99,7 +99,24 @@ def _source(value: Any, at: Location, *, is_template: bool) -> str:
 def _template(text: str, at: Location) -> str:
     if not re.search(r'[$%]\{|["\n]', text):
         return hcl.quoted(text)
-    pieces = [piece for piece in templates.pieces_of(text) if piece[0]]
+    pieces = [piece for piece in _pieces_of(text) if piece[0]]
     if len(pieces) == 1 and pieces[0][1]:  # a lone expression keeps its type
         return hcl.checked(f"({pieces[0][0]}\n)", at)
     return hcl.checked(f'trimsuffix(<<{_END}\n{text}\n{_END}\n, "\\n")', at)
+
+
+def _pieces_of(template: str) -> Iterator[tuple[str, bool]]:
+    """Yield a template's text and its ${expressions}, each with whether it is an expression."""
+    start = 0
+    depth = 0
+    for match in re.finditer(r"\$\$\{|\$\{|[{}]", template):
+        if depth == 0 and match[0] == "${":
+            yield template[start : match.start()].replace("$${", "${"), False
+            start = match.end()
+            depth = 1
+        elif depth:
+            depth += -1 if match[0] == "}" else 1
+            if depth == 0:
+                yield template[start : match.start()].strip("~"), True
+                start = match.end()
+    yield template[start:].replace("$${", "${"), False

@@ -46,6 +46,7 @@ class ModuleScope:
     locals: dict[str, Expression] = field(default_factory=dict)
     children: dict[str, ModuleScope] = field(default_factory=dict)
     given: dict[str, Expression] = field(default_factory=dict)  # the values of its variables
+    runs_in: Path | None = None  # where its relative paths start, if that is not the root's folder
 
     def below(self) -> Iterator[ModuleScope]:
         """Yield this scope, and every one under it."""
@@ -77,21 +78,34 @@ class Closure:
     uses: dict[Use, None] = field(default_factory=dict)
 
 
-def load(folder: Path, skips: Callable[[Path], bool] = lambda _: False) -> ModuleScope:
-    """Return a root module with the local modules below it. `skips` says which files are ignored."""
+def load(
+    folder: Path, skips: Callable[[Path], bool] = lambda _: False, copied_from: Path | None = None
+) -> ModuleScope:
+    """Return a root module with the local modules below it.
+
+    `skips` says which files are ignored. The files of `copied_from` are laid over the root's own.
+    """
     root = ModuleScope(folder)
     waiting = [root]
     count = 0
     while waiting:
         scope = waiting.pop()
         count += 1
-        _read_files(scope, skips)
+        _read_files(scope, skips, copied_from if scope is root else None)
         for name in scope.names("module"):
             call = scope.blocks["module", name]
             if _is_local(call):
                 scope.children[name] = _child(scope, call, count)
                 waiting.append(scope.children[name])
     return root
+
+
+def called_folders(folder: Path) -> list[Path]:
+    """Return the local modules that a module calls, itself or through others."""
+    try:
+        return [scope.folder for scope in load(folder).below()][1:]
+    except InputError:
+        return []
 
 
 def _child(parent: ModuleScope, call: Block, count: int) -> ModuleScope:
@@ -110,9 +124,11 @@ def _child(parent: ModuleScope, call: Block, count: int) -> ModuleScope:
     return ModuleScope(folder, parent, call, given=call.attributes)
 
 
-def _read_files(scope: ModuleScope, skips: Callable[[Path], bool]) -> None:
+def _read_files(scope: ModuleScope, skips: Callable[[Path], bool], copied_from: Path | None = None) -> None:
     problems = Problems()
-    for path in sorted(terraform.files_in(scope.folder), key=_is_override):
+    folders = filter(None, (scope.folder, copied_from))
+    by_name = {path.name: path for folder in folders for path in terraform.files_in(folder)}
+    for path in sorted(by_name.values(), key=_is_override):
         if skips(path):
             continue
         with problems.gather():
@@ -243,6 +259,8 @@ def _data_source_as_expression(block: Block) -> str:
     data_type = block.labels[0]
     if data_type == "local_file" and "filename" in arguments:
         return f"{{ content = file({arguments['filename']}) }}"
+    if data_type == "template_file" and "template" in arguments:
+        return f"{{ rendered = templatestring({arguments['template']}, {arguments.get('vars', '{}')}) }}"
     if data_type == "kubectl_file_documents" and "content" in arguments:
         return _documents(f"[{arguments['content']}]")
     if data_type == "kubectl_path_documents" and "pattern" in arguments and "sensitive_vars" not in arguments:
@@ -288,6 +306,13 @@ def calls(folder: Path, module: Path) -> bool:
                 yield from _meant_by(source, own, wanted)
 
     return wanted in reached(Path(os.path.realpath(folder)), called_by)
+
+
+def may_lead_to(address: str, caller: Path, module: Path) -> bool:
+    """Return whether a remote source may be a module of this repository, or one that calls it."""
+    source = _IN_GIT.match(f'"{address}"')
+    wanted = Path(os.path.realpath(module))
+    return source is not None and any(calls(folder, module) for folder in _meant_by(source, caller, wanted))
 
 
 def _meant_by(source: re.Match[str], caller: Path, wanted: Path) -> Iterator[Path]:

@@ -12,11 +12,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from placeproof.terraform import functions, hcl, modules
+from placeproof.terraform import filling, functions, hcl, modules
+from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 
-UNKNOWN = "local.placeproof_unknown"
 RESULT = "terraform_data.result"
 MARK = re.compile(r"/\*slot (\d+)\*/")
 START = "/*start*/"
@@ -31,6 +31,7 @@ class WantedBlock(NamedTuple):
     block: Block
     type: str  # its row in the table of resources
     fields: frozenset[str]  # at any depth
+    makes_documents: bool = False  # its values are Kubernetes objects, or a chart's values
 
     def expressions(self, name: str | None = None) -> list[Expression]:
         """Return the expressions of one field, or of all."""
@@ -59,6 +60,7 @@ class Scratch:
     types_unknowns: bool = False
 
     def __post_init__(self) -> None:
+        self._fills = any(item.makes_documents for item in self.wanted)
         self._uses: dict[modules.Use, None] = {}
         for item in self.wanted:
             self._uses |= modules.closure(
@@ -72,7 +74,7 @@ class Scratch:
 
     @property
     def variables(self) -> list[str]:
-        """The root module's variables that the pools depend on."""
+        """The root module's variables that the wanted blocks depend on."""
         return self._used(self.root, "variable")
 
     def files(self) -> dict[str, str]:
@@ -103,7 +105,7 @@ class Scratch:
     def _module(self, scope: ModuleScope) -> Iterator[str]:
         yield _PREAMBLE
         for name in self._used(scope, "variable"):
-            yield from _variable(scope.blocks["variable", name])
+            yield from _variable(scope.blocks["variable", name], is_hidden=not self._fills)
         for name in self._used(scope, "local"):
             yield f"locals {{\n{name} = {self._value(scope, scope.locals[name])}\n}}"
         for name in self._used(scope, "output"):
@@ -130,7 +132,9 @@ class Scratch:
             if child.call and key in child.call.attributes:
                 yield f"{key} = {self._value(caller, child.call.attributes[key])}"
         for variable in self._used(child, "variable"):
-            if variable in child.given:
+            if self._fills and is_sensitive(child.blocks["variable", variable]):
+                yield f"{variable} = {UNKNOWN}"  # or else it would hide each document that it is in
+            elif variable in child.given:
                 yield f"{variable} = {self._value(caller, child.given[variable], unknown=hidden)}"
             elif "default" not in child.blocks["variable", variable].attributes:
                 yield f"{variable} = {UNKNOWN}"
@@ -191,7 +195,8 @@ class Scratch:
             text = expression.text
             if self.types_unknowns:
                 text = functions.with_typed_unknowns(text, scope)
-            text = functions.rewritten(text, self.root.folder)
+            text = functions.rewritten(text, scope.runs_in or self.root.folder)
+            text = filling.filled(text) if self._fills else text
             self.slots[scope, expression] = Slot(len(self.slots), expression, text)
         slot = self.slots[scope, expression]
         bound = dict.fromkeys(unknown, UNKNOWN) | self._bindings(scope, slot.text)
@@ -248,12 +253,16 @@ def _pairs(collection: str) -> str:
     return f"[for key, value in {collection} : {{ key = key, value = value }}]"
 
 
-def _variable(block: Block) -> Iterator[str]:
+def is_sensitive(variable: Block) -> bool:
+    return "true" in (variable.literal("sensitive"), variable.literal("ephemeral"))
+
+
+def _variable(block: Block, *, is_hidden: bool) -> Iterator[str]:
     """Yield a variable without its validations, which may refer to anything."""
     yield f'variable "{block.labels[0]}" {{'
     for name in ("type", "default", "nullable"):
         if name in block.attributes:
             yield f"{name} = {block.attributes[name].text}"
-    if "true" in (block.literal("sensitive"), block.literal("ephemeral")):
+    if is_hidden and is_sensitive(block):
         yield "sensitive = true"
     yield "}"

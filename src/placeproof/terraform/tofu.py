@@ -12,6 +12,7 @@ from placeproof import limits, tools
 from placeproof.data import Json, dig
 from placeproof.errors import Location, input_error
 from placeproof.terraform import hcl, modules, scratch
+from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.scratch import Scratch, Slot
 
 TOFU = tools.Package("opentofu", "1.11.5", ("tofu",))
@@ -80,7 +81,7 @@ def _result(shown: tools.Completed, module: Scratch) -> Evaluated:
         [change] = (entry["change"] for entry in json.loads(shown.stdout)["resource_changes"])
     except (ValueError, KeyError, RecursionError):
         raise input_error(
-            Location(str(module.root.folder)), "OpenTofu cannot show the pools", _GIVE_JSON
+            Location(str(module.root.folder)), "OpenTofu cannot show its values", _GIVE_JSON
         ) from None
     return Evaluated(change["after"], change["after_unknown"], change["after_sensitive"]).part("input")
 
@@ -110,7 +111,7 @@ def _give_up_on_errors(module: Scratch, texts: dict[str, str], planned: tools.Co
         summary = (
             re.sub(r"module\.root\.| \(expand\)", "", errors[0]["summary"]) if errors else planned.complaint
         )
-        cause = f"OpenTofu cannot evaluate the pools: {summary.splitlines()[0][:200]}"
+        cause = f"OpenTofu cannot evaluate this module: {summary.splitlines()[0][:200]}"
         raise input_error(Location(str(module.root.folder)), cause, _GIVE_JSON)
 
 
@@ -166,12 +167,12 @@ def _give_up(module: Scratch, slot: Slot, offset: int, summary: str) -> bool:
         if scope.call and slot.expression in modules.repeats(scope.call) and scope not in module.uncounted:
             module.uncounted.add(scope)
             return True
-    if slot.text == scratch.UNKNOWN:
+    if slot.text == UNKNOWN:
         return False
     around = [call for call in hcl.calls(slot.text) if call.start <= offset < call.end]
     slot.failure = summary
     if around and "function" in summary.lower():
-        slot.text = slot.text[: around[-1].start] + scratch.UNKNOWN + slot.text[around[-1].end :]
+        slot.text = slot.text[: around[-1].start] + UNKNOWN + slot.text[around[-1].end :]
     else:
-        slot.text = scratch.UNKNOWN
+        slot.text = UNKNOWN
     return True

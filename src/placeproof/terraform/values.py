@@ -4,19 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from placeproof import limits
-from placeproof.data import Map, Seq
+from placeproof.data import Map, Seq, place
 from placeproof.errors import Location, StatePool, input_error
 from placeproof.files.unknown import Unknown
 from placeproof.terraform.evidence import Text
 from placeproof.terraform.hcl import Block, Expression, Mention
+from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.tofu import Evaluated
 
 SENSITIVE = Unknown(
     "a sensitive value, which placeproof does not read",
     StatePool("Use nonsensitive() if it is no secret, or state it under the Cluster's pools."),
+)
+AFTER_APPLY = Unknown(
+    "a value that the plan knows only after apply",
+    StatePool("Give the state once it is applied, or state it under the Cluster's pools."),
 )
 _BLOCKS = "placeproof_blocks"
 
@@ -35,12 +41,16 @@ class BlockInstance:
     may_not_exist: Unknown | None = None
     texts: Callable[[], list[Text]] = list  # the source that it is made from; a plan has none
     block: Block | None = None  # a plan has none
+    folder: Path = Path()  # the one that Terraform runs in
+    converter: Callable[[str], Converter] | None = None  # of one argument, or for "" of all
+    variables: Callable[[], Collection[str]] = tuple  # those of the root that it depends on
+    provider: str = ""  # the alias of its provider, if it has one
     written: Mapping[str, Location] = field(
         default_factory=dict
     )  # its arguments, and those in blocks that are read
     cluster: BlockInstance | None = field(default=None, repr=False)  # that of a pool, if the code creates it
     declaration: object = None  # its block in the source; a plan has none
-    cluster_sources: Collection[object] = ()  # the declarations that the name of its cluster comes from
+    scope: ModuleScope | None = None  # the call of the module that holds it
     neighbours: list[BlockInstance] = field(
         default_factory=list, repr=False
     )  # all the instances that were read
@@ -48,6 +58,15 @@ class BlockInstance:
     def literal(self, name: str) -> str:
         """Return an argument as it is written, such as a module's source, or ""."""
         return self.block.literal(name) if self.block else ""
+
+    def why_unknown(self, name: str) -> Unknown:
+        """Say what an argument's unknown parts depend on."""
+        return self.converter(name).why() if self.converter else AFTER_APPLY
+
+    def located(self, name: str, data: Any) -> Any:
+        """Return the data that an argument encodes, with the lines on which its keys are written."""
+        converter = self.converter(name) if self.converter else Converter(lambda: AFTER_APPLY)
+        return converter.convert(Evaluated(data, None, None), place(self.values, name))
 
     @property
     def fallback_name(self) -> str:

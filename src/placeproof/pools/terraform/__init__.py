@@ -5,24 +5,31 @@ The parser and the readers load only when there is some Terraform to read.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from placeproof.data import Json, Map
 from placeproof.errors import InputError, Location, input_error, listed, shown
-from placeproof.files import files
+from placeproof.files import files, variables
 from placeproof.pools.reading import Pools, Reading
-from placeproof.terraform import SUFFIXES, files_in
+from placeproof.terraform import SUFFIXES, UNIT, files_in
 
-_FOLDER = "terraform root module"  # the one key of the document that stands for a folder
+_FOLDER = "terraform root module"  # the key of the document that stands for a folder
+_ONE_SET = "variables of this cluster"
 
 
 def root_of(path: Path, at: Location) -> Path | None:
     """Return the root module that a path stands for: a file's folder, a folder, or the one below it."""
     if not files.is_folder(path):
-        return path.parent if path.name.endswith(SUFFIXES) and files.is_file(path) else None
-    if files_in(path):
+        return path.parent if path.name.endswith((*SUFFIXES, UNIT)) and files.is_file(path) else None
+    if files_in(path) or _is_unit(path):
         return path
     modules = [folder for folder in files.folders(path) if files_in(folder)]
+    if not modules:
+        return None
+    from placeproof.terraform.modules import called_folders
+
     called = {folder for module in modules for folder in called_folders(module)}
     roots = [module for module in modules if module not in called and declares_pools(module)]
     if len(roots) > 1:
@@ -31,14 +38,9 @@ def root_of(path: Path, at: Location) -> Path | None:
     return roots[0] if roots else None
 
 
-def called_folders(folder: Path) -> list[Path]:
-    """Return the local modules that a module calls, itself or through others."""
-    from placeproof.terraform import modules
-
-    try:
-        return [scope.folder for scope in modules.load(folder).below()][1:]
-    except InputError:
-        return []
+def _is_unit(folder: Path) -> bool:
+    """A file of that name may only hold what the units below it share."""
+    return files.is_file(folder / UNIT) and not any(folder.glob(f"[!.]*/**/{UNIT}"))
 
 
 def declares_pools(folder: Path) -> bool:
@@ -55,8 +57,12 @@ def declares_pools(folder: Path) -> bool:
         return True
 
 
-def as_document(root: Path) -> Json:
-    return Map({_FOLDER: str(root)}, Location(str(root)))
+def as_document(root: Path, variables: Sequence[Path] | None = None) -> Json:
+    """`variables` are given if each other set of the root's variables is read as a cluster of its own."""
+    document = Map({_FOLDER: str(root)}, Location(str(root)))
+    if variables is not None:
+        document[_ONE_SET] = list(map(str, variables))
+    return document
 
 
 def is_root(document: Json) -> bool:
@@ -66,15 +72,11 @@ def is_root(document: Json) -> bool:
 def read_root(document: Json, reading: Reading) -> Pools:
     from placeproof.pools.terraform import source
 
-    return source.read(Path(document[_FOLDER]), reading)
-
-
-def is_json(document: Json) -> bool:
-    """Return whether a document is what `terraform show -json` prints, or a state file."""
-    keys = document.keys()
-    if "apiVersion" in keys:
-        return False
-    return "terraform_version" in keys or ("format_version" in keys and "kind" not in keys)
+    if document.get(_ONE_SET):
+        given = variables.read({"variables": [*document[_ONE_SET], reading.variables]})
+        reading.intake.included.update(map(Path, document[_ONE_SET]))
+        reading = replace(reading, variables=given)
+    return source.read(Path(document[_FOLDER]), reading, is_one_of_all=_ONE_SET in document)
 
 
 def read_json(document: Json, reading: Reading) -> Pools:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from placeproof.files.unknown import entry, flag
 from placeproof.pools.reading import minors_of
 from placeproof.pools.terraform.parts import known_text
+from placeproof.terraform import modules
 from placeproof.terraform.values import BlockInstance
 
 # The arguments with which a pool names its cluster.
@@ -66,10 +67,21 @@ def _cluster_of(pool: BlockInstance, names: dict[BlockInstance, str]) -> str:
     candidates = [cluster for cluster in names if stated and _stated_name(cluster) == stated]
     if stated and not candidates and all(map(_stated_name, names)):
         return stated  # other code creates it
-    candidates = candidates or [cluster for cluster in names if cluster.declaration in pool.cluster_sources]
+    candidates = candidates or [cluster for cluster in names if cluster.declaration in _sources(pool)]
     is_linked = bool(candidates)
     candidates = candidates or list(names)
     candidates = [cluster for cluster in candidates if cluster.module == pool.module] or candidates
     if is_linked and isinstance(pool.key, str):
         candidates = [cluster for cluster in candidates if cluster.key == pool.key] or candidates
     return names[candidates[0]] if len(candidates) == 1 else ""
+
+
+def _sources(pool: BlockInstance) -> set[object]:
+    """Return the resources and the remote modules that the name of a pool's cluster comes from."""
+    if not pool.block or not pool.scope:
+        return set()
+    expressions = [part for name, part in pool.block.attributes.items() if name in KEYS]
+    if any("each." in expression.text for expression in expressions):
+        expressions += modules.repeats(pool.block)
+    uses = modules.closure(pool.scope, expressions).uses
+    return {(use.scope, use.name) for use in uses if use.kind == "outside"}

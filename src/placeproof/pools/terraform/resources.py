@@ -7,9 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from placeproof.data import Json, fingerprint
-from placeproof.errors import Fix, Problems
+from placeproof.errors import Fix, Location, Problems
 from placeproof.files import unread
-from placeproof.files.unknown import entry
 from placeproof.model.guess import NodeGuess
 from placeproof.model.remarks import Effect
 from placeproof.pools import arguments
@@ -26,7 +25,7 @@ from placeproof.pools.terraform import (
     lifecycle,
     manifests,
 )
-from placeproof.terraform import evidence
+from placeproof.terraform import evidence, objects, typed
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.values import BlockInstance
@@ -63,10 +62,13 @@ def _policies(instance: BlockInstance, reading: Reading) -> Pools:
     return Pools()
 
 
-def _applied(instance: BlockInstance, reading: Reading) -> Pools:
-    kind = _APPLIED[_without_version(instance.kind)]
-    manifests.report_applied(instance, kind, entry(instance.values, "metadata", 0), reading)
-    return Pools()
+def _release(instance: BlockInstance, reading: Reading) -> Pools:
+    """Read a release that may hold pools or policies. Without its chart, that stays a doubt."""
+    pools = manifests.read_release(instance, reading)
+    if pools is not None:
+        return pools
+    text = evidence.joined(instance.texts()) or str(instance.values)
+    return (_unread if manifests.makes_nodes(text) else _policies)(instance, reading)
 
 
 def _without_version(kind: str) -> str:
@@ -97,14 +99,16 @@ ROWS = {
     "self-managed group": Row(aws_self_managed.group, aws_self_managed.FIELDS, "autoscaling-group"),
     "eks fargate module": Row(aws.fargate_profile, aws.FARGATE_FIELDS),
     "gke module": Row(google_module.cluster, google_module.FIELDS, "gke-module"),
-    "manifest": Row(manifests.read, manifests.FIELDS),
+    "manifest": Row(manifests.read),
+    "release": Row(_release),
+    "limits": Row(lambda instance, reading: manifests.read_release(instance, reading) or Pools()),
     "written file": Row(_written_file),
     "policies": Row(_policies),
-    "applied": Row(_applied, frozenset({"metadata", "name", "namespace"})),
     "karpenter": Row(_karpenter),
     "unread": Row(_unread),
     "handed": Row(_unread),
 }
+DOCUMENTS = ("manifest", "release", "limits")  # the rows whose values are Kubernetes objects, or give some
 _EKS = r"terraform-aws-modules/(eks/aws|terraform-aws-eks(\.git)?)"
 _GKE = r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine(\.git)?)"
 _CLUSTER_WORD = r"(node[-_]?(pool|group)s?|(/|/terraform-\w+-)(aks|eks|gke)([-_]?cluster)?|managedcluster)"
@@ -132,20 +136,11 @@ _GENERIC = ("azapi_resource", "aws_cloudformation_stack", "aws_cloudcontrolapi_r
 _POOL_TYPE = re.compile(r"(?i)AWS::EKS::Nodegroup|ContainerService/managedClusters(/agentPools)?@")
 _RESOURCE = re.compile(r'(?<!data )"([a-z0-9]+_\w+)"\s*("[^"\n]*"\s*\{|:\s*\{)')
 _SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"([^"]*)"')
-_MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 # These can apply any manifest, in a way that we do not follow.
-_APPLIERS = ("helm_release", "null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
+_APPLIERS = ("null_resource", "terraform_data", "kustomization_resource", "k8s_manifest")
 # These could install something in the cluster, by the starts of their types.
 INSTALLERS = ("helm_", "kubectl_", "kubernetes_", "kustomization_", "null_", "terraform_data", "argocd_")
 _FILES = ("local_file", "local_sensitive_file")
-# The Kubernetes provider's resources that act on pods which do not name them, without their versions.
-_APPLIED = {
-    "kubernetes_namespace": "Namespace",
-    "kubernetes_limit_range": "LimitRange",
-    "kubernetes_resource_quota": "ResourceQuota",
-    "kubernetes_validating_admission_policy": "ValidatingAdmissionPolicy",
-}
-_CHANGERS = ("kubernetes_mutating_webhook_configuration", "kubernetes_node_taint")
 _NAMESPACE_DEFAULTS = re.compile(
     r"scheduler\.alpha\.kubernetes\.io/(node-selector|defaultTol|tolerationsWhite)"
 )
@@ -186,7 +181,7 @@ def _row_of_source(source: str) -> str | None:
 
 def row_of_stored(kind: str, values: Json, module: str) -> str | None:
     """Return the row for a resource in a plan or a state."""
-    if kind in _MANIFESTS:
+    if kind in objects.MANIFESTS:
         return "manifest"
     # The EKS module's tags may be unknown in a plan, but its address tells.
     is_in_module = "module.self_managed_node_group" in module
@@ -199,8 +194,17 @@ def row_of_stored(kind: str, values: Json, module: str) -> str | None:
 def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | None:
     if kind in ROWS:
         return kind
-    if kind in _MANIFESTS:
+    if kind in objects.MANIFESTS:
         return "manifest" if manifests.could_matter(text()) else None
+    if manifests.is_for_cluster(typed.kind_of(kind)):
+        return "manifest"
+    if kind == objects.RELEASE:
+        name = chart.rpartition("/")[2]
+        if manifests.makes_nodes(text()) or unread.changes_pods(text()) or _GOVERNING_CHART.search(name):
+            return "release"
+        if name == "karpenter":
+            return "karpenter"
+        return "limits" if manifests.may_apply(text()) else None
     if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and manifests.makes_nodes(text())):
         return "unread"
     if kind in _GENERIC and (_POOL_TYPE.search(text()) or _JOINS_EKS.search(text())):
@@ -212,15 +216,16 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
     if kind in _FILES and manifests.makes_nodes(text()) and not unread.changes_pods(text()):
         return "written file"
     bare = _without_version(kind)
-    if bare in _APPLIED:
-        return "applied" if _APPLIED[bare] != "Namespace" or "scheduler.alpha" in text() else None
-    if bare in _CHANGERS or (bare in _PATCHERS and re.search(r"scheduler\.alpha|\bNode\b", text())):
+    if bare == "kubernetes_node_taint" or (
+        bare in _PATCHERS and re.search(r"scheduler\.alpha|\bNode\b", text())
+    ):
         return "policies"
-    if kind in (*_APPLIERS, *_FILES) and unread.changes_pods(text()):
-        return "policies"
-    if kind == "helm_release" and _GOVERNING_CHART.search(chart.rpartition("/")[2]):
-        return "policies"
-    return "karpenter" if kind == "helm_release" and chart.rpartition("/")[2] == "karpenter" else None
+    return "policies" if kind in (*_APPLIERS, *_FILES) and unread.changes_pods(text()) else None
+
+
+def taken(instances: list[BlockInstance]) -> frozenset[Location]:
+    """Return the blocks whose objects the cluster reads, so that no workload needs to."""
+    return frozenset(instance.at for instance in instances if instance.type == "manifest")
 
 
 def read(instances: list[BlockInstance], reading: Reading) -> Pools:
@@ -267,6 +272,7 @@ def _pools_of(instance: BlockInstance, reading: Reading) -> Pools:
         pools = arguments.checked(pools, instance.written, fields, harmless, reading)
         pools = lifecycle.with_ignored_changes(pools, instance, reading)
     if unknown := instance.may_not_exist:
+        pools.objects = manifests.surely_there(pools.objects, instance, reading)
         guess = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
         return arguments.in_doubt(pools, guess)
     return pools

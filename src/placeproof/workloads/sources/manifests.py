@@ -6,7 +6,8 @@ from placeproof.data import Json, texts_at
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import files, folders
 from placeproof.gitops.context import Context
-from placeproof.terraform import SUFFIXES
+from placeproof.terraform import SUFFIXES, UNIT
+from placeproof.workloads.sources import terraform
 
 
 def objects(context: Context) -> list[Json]:
@@ -14,11 +15,9 @@ def objects(context: Context) -> list[Json]:
     written = context.variant.spec.raw
     if context.variant.source == "manifest":
         items = context.intake.readable_objects(written, "manifest", context.problems)
-        modules = {path.parent: None for path in context.intake.other_files if path.name.endswith(SUFFIXES)}
-        if modules:
-            from placeproof.workloads.sources import terraform  # its parser is slow to import
-
-            terraform.report(modules, context.intake)
+        code = (path for path in context.intake.other_files if path.name.endswith((*SUFFIXES, UNIT)))
+        if modules := list(dict.fromkeys(path.parent for path in code if not context.intake.skips(path))):
+            items += terraform.among(modules)
         return items
     items = []
     for reference, at in texts_at(written, "kustomize"):

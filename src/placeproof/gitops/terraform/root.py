@@ -1,0 +1,152 @@
+"""Gives the objects that a root module, a Terragrunt unit or a plan deploys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from placeproof.data import Json, Map, mapping, place, put
+from placeproof.errors import Location, input_error, listed, shown
+from placeproof.files import documents, files, unread
+from placeproof.files.intake import Intake
+from placeproof.gitops.layer import Layer
+from placeproof.gitops.terraform import unread_blocks
+from placeproof.model.classify import Role, classify
+from placeproof.model.cluster import TerraformRoot
+from placeproof.model.codes import Code
+from placeproof.model.objects import is_applied
+from placeproof.model.remarks import Caution, Doubt, Effect, Note, assumed
+from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults, title
+from placeproof.terraform import evidence, instances, is_plan, objects, plans, roots
+from placeproof.terraform.filling import UNKNOWN
+from placeproof.terraform.hcl import Expression
+from placeproof.terraform.objects import Deployed
+from placeproof.terraform.roots import Root
+from placeproof.terraform.scratch import Scratch, WantedBlock
+from placeproof.terraform.unloaded import Unloaded
+from placeproof.terraform.values import BlockInstance
+
+_OF_THE_CLUSTER = (Role.APPLIED, Role.CHANGES_PODS, Role.MAKES_NODES)
+
+
+def follow(layer: Layer) -> None:
+    path = Path(layer.item["path"])
+    known = layer.context.setting.terraform_roots.get(str(path)) or TerraformRoot()
+    own = layer.context.variables
+    variables = Map()
+    for given in (known.variables, own):
+        for name in given:
+            put(variables, given, name)
+    changed = {name.removeprefix("TF_VAR_") for name in own if known.variables.get(name) != own[name]}
+    found = _of_source(path, variables, layer) if files.is_folder(path) else _of_plan(path, layer.intake)
+    found = [own for own in found if layer.intake.kept([code_object(own.kind, own.label, own.at)])]
+    for instance in found:
+        # The cluster has read this block already, unless the workload gives it other values.
+        is_known = instance.at in known.blocks and changed.isdisjoint(instance.variables())
+        _add(layer, instance, Deployed(instance, variables), is_known=is_known)
+    _doubt_destinations(layer, found)
+
+
+def _of_source(folder: Path, variables: Json, layer: Layer) -> list[BlockInstance]:
+    intake = layer.intake
+    intake.included |= layer.context.intake.included
+    root = roots.load(folder, variables, intake)
+    wanted = []
+    for scope in root.scope.below():
+        for (block_type, resource_type, *_), block in scope.blocks.items():
+            if block_type == "resource" and objects.deploys(resource_type):
+                wanted.append(objects.wanted(scope, block, resource_type))
+    is_discovered = layer.context.variant.is_discovered
+    _forget_what_could_be_otherwise(root, Unloaded(root, is_one_of_all=is_discovered), wanted)
+    if not is_discovered:  # discovery does this for every module, once it knows which manifests are read
+        unread_blocks.report(root.scope.below(), intake, layer.context.intake.taken)
+    intake.included |= root.sources
+    for item in wanted:
+        # A manifest counts as read only once a resource has deployed it.
+        texts = (text for text in instances.texts_of(item) if not re.search(r"(?m)^kind:", text.content))
+        intake.included.update(Path(text.at.file) for text in texts if text.at.line == 1)
+    return instances.evaluated(root.scope, wanted)
+
+
+def _forget_what_could_be_otherwise(root: Root, unloaded: Unloaded, wanted: Sequence[WantedBlock]) -> None:
+    """Take a variable as unknown if a file that is not loaded gives it another value."""
+    scope = root.scope
+    for path, changed in list(unloaded.changes(Scratch(scope, wanted).variables)):
+        at = Location(str(path), 1)
+        text = (
+            f"this file is not loaded, so {listed(changed)} may have another value, and is taken as unknown"
+        )
+        fix = "If you deploy with it, name it under the workload's variables."
+        root.intake.ledger.add(Note(Code.ASIDE, text, at, root.intake.ignoring(path, fix)))
+        scope.given |= dict.fromkeys(changed, Expression(UNKNOWN, at))
+
+
+def _of_plan(path: Path, intake: Intake) -> list[BlockInstance]:
+    at = Location(str(path), 1)
+    intake.included.add(path)
+    document = (
+        next(iter(documents.load(path)), None) if path.suffix.lower() in (".json", ".tfstate") else None
+    )
+    if not isinstance(document, dict) or not is_plan(document):
+        fix = "Name a root module's folder, or the output of terraform show -json."
+        raise input_error(at, f"{shown(path)} is neither Terraform's source nor a plan", fix)
+    intake.ledger.add(*plans.gaps(document))
+    found = []
+    for resource in plans.resources(document):
+        if objects.deploys(resource.type):
+            found.append(objects.stored(resource, resource.type))
+        else:
+            unread_blocks.report_stored(resource, intake)
+    return found
+
+
+def _add(layer: Layer, instance: BlockInstance, deployed: Deployed, *, is_known: bool) -> None:
+    layer.intake.included |= deployed.files
+    layer.intake.parsed |= deployed.files
+    item = deployed.item
+    if item is None:
+        _report_unknown(layer, instance, is_known=is_known)
+        return
+    if (is_known and classify(item) in _OF_THE_CLUSTER) or objects.is_nameless_namespace(item):
+        return
+    if deployed.unapplied and not is_known:
+        layer.ledger.add(Caution(Code.IDLE_SETTING, *objects.only_the_first(instance, deployed.unapplied)))
+    for name, why in deployed.unknowns.items():
+        if why.is_a_variable and not why.lacks_one_variable and "." in name:
+            text = f"some values of {instance.kind}.{instance.label} depend on {why.source}"
+            layer.ledger.add(Note(Code.ASIDE, text, instance.at))
+    unknown = instance.may_not_exist
+    is_plain_namespace = item["kind"] == "Namespace" and not sets_defaults(item)
+    if not unknown or is_plain_namespace or layer.counts_if_unsure(item, f"depends on {unknown.source}"):
+        layer.objects.append(item)
+        if instance.key is not None:
+            layer.remarks[id(item)] = str(instance.key)
+
+
+def _report_unknown(layer: Layer, instance: BlockInstance, *, is_known: bool) -> None:
+    """Say what it means that not even the kind of a resource's object is known."""
+    text = evidence.joined(instance.texts())
+    governs = not is_known and (unread.changes_pods(text) or unread.makes_pools(text))
+    if not governs and not objects.may_make_pods(instance, text):
+        return
+    item = code_object(instance.kind, instance.label, instance.at)
+    cause, fix = objects.why_not_known(instance)
+    could = Effect.ADD_PODS if is_known or (objects.names_its_kind(text) and not governs) else Effect.ANY
+    layer.ledger.add(
+        not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, instance.at, ignoring(item, fix), could=could))
+    )
+
+
+def _doubt_destinations(layer: Layer, found: Collection[BlockInstance]) -> None:
+    """With several providers, what guards the pods of one cluster may have been deployed to another."""
+    aliases = {instance.provider for instance in found}
+    if len(aliases) < 2:
+        return
+    for instance in found:
+        item = Deployed(instance, {}).item
+        if item and (sets_defaults(item) if is_applied(item) else classify(item) is Role.CHANGES_PODS):
+            cause = f"this code has several providers, and {title(item)} is taken to be beside all its pods"
+            fix = "If the providers are for several clusters, give each cluster a root module of its own."
+            doubt = assumed(Code.OTHER_DESTINATION, cause, place(mapping(item)), fix, could=Effect.MOVE)
+            layer.ledger.add(not_judged(item, doubt))

@@ -1,0 +1,101 @@
+"""Makes a document known although some of its values are not.
+
+To OpenTofu, a text with one unknown part is unknown as a whole. So wherever a document is made, a mark takes
+the place of each unknown value that is only copied into it. A value that a template branches on gets no mark,
+and the whole document then stays unknown.
+"""
+
+from __future__ import annotations
+
+import re
+
+from placeproof.terraform import hcl
+
+MARK = "placeproof-unknown"
+UNKNOWN = "local.placeproof_unknown"
+_DEPTH = 14  # below this, an unknown value leaves its document unknown
+_MAKES_TEXT = re.compile(r"\b((yaml|json)(en|de)code|template(file|string))\s*\(")
+_HEREDOC = re.compile(r"<<-?([\w.-]+)\n(.*?\n)??[ \t]*\1(?=\n|$)", re.DOTALL)
+# One piece of a template: an escape, an interpolation, a directive, or text. Go reads this pattern too.
+_PIECE = r"\$\$\{|%%\{|[$%]\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[^$%]+|[$%]"
+_INTERPOLATION = r"(?s)^\$\{(~?)(.*?)(~?)\}$"
+
+
+def filled(text: str) -> str:
+    """Return an expression in which each document has marks for its unknown values."""
+    edits: list[tuple[int, int, str]] = []
+    for call in hcl.calls(text) if _MAKES_TEXT.search(text) else ():
+        if not call.arguments:
+            continue
+        start, end = call.arguments[0]
+        if call.name in ("yamlencode", "jsonencode"):
+            edits += _around(start, end, _WITH_MARKS)
+        elif call.name in ("yamldecode", "jsondecode"):
+            edits += _around(call.start, call.end, _WITHOUT_MARKS)
+        elif call.name == "templatestring":
+            edits += _around(start, end, _TEMPLATE_WITH_MARKS)
+        elif call.name == "templatefile":
+            before, after = _TEMPLATE_WITH_MARKS
+            edits += [(call.start, start, f"templatestring({before}file("), (end, end, f"){after}")]
+    return _HEREDOC.sub(_heredoc_with_marks, hcl.edited(text, edits))
+
+
+def _around(start: int, end: int, wrapper: tuple[str, str]) -> list[tuple[int, int, str]]:
+    return [(start, start, wrapper[0]), (end, end, wrapper[1])]
+
+
+def _heredoc_with_marks(heredoc: re.Match[str]) -> str:
+    text = ""
+    for piece in re.findall(_PIECE, heredoc[0]):
+        if inside := re.match(_INTERPOLATION, piece):
+            piece = f"${{{inside[1]}{_MARKED[0]}{inside[2]}{_MARKED[1]}{inside[3]}}}"
+        text += piece
+    return text
+
+
+def _is_unknown(condition: str) -> str:
+    """HCL cannot ask this. But in an empty object, only the lookup of an unknown key does not fail."""
+    return f"can(length([{{}}[tostring({condition})]]))"
+
+
+def _either(condition: str, if_true: str, if_false: str) -> str:
+    """A conditional would give both results one type."""
+    return f"[{if_true}, {if_false}][{condition} ? 0 : 1]"
+
+
+def _wrapper(name: str, result: str) -> tuple[str, str]:
+    """Return the text before and after an expression, which binds its value to a name."""
+    return f"[for {name} in [(", f"\n)] : {result}][0]"
+
+
+def _marked(name: str) -> str:
+    return _either(_is_unknown(f"{name} == {name}"), f'"{MARK}"', name)
+
+
+def _deeply(leaf: str, needs_it: str, depth: int = _DEPTH) -> str:
+    """Return `v` with `leaf` in place of each of its scalars. HCL has no recursion, so it is unrolled."""
+    if not depth:
+        return leaf
+    has_items = "can([for item in v : 0])"
+    is_open = f"({_either(_is_unknown(has_items), 'false', has_items)} && {needs_it})"
+    items = f"[for v in {_either('open', 'v', '[]')} : {_deeply(leaf, needs_it, depth - 1)}]"
+    is_map = "[for v in " + _either("open", "[v]", "[[]]") + " : can(keys(v))][0]"
+    as_map = f"{{ for index, key in keys({_either('map', 'v', '{}')}) : key => items[index] }}"
+    scalar = f"[for v in {_either('open', '[null]', '[v]')} : {leaf}][0]"
+    whole = _either("open", "items", scalar)
+    result = _either("map", as_map, whole)
+    return (
+        f"[for open in [{is_open}] : [for map in [{is_map}] : [for items in [{items}] : {result}][0]][0]][0]"
+    )
+
+
+_HAS_MARK = f'try(strcontains(jsonencode(v), "{MARK}"), false)'
+_MARKED = _wrapper("v", _marked("v"))
+_WITH_MARKS = _wrapper("v", _deeply(_marked("v"), _is_unknown("v == v")))
+# What is decoded may be branched on, so its marks become unknown values again.
+_WITHOUT_MARKS = _wrapper("v", _deeply(_either(_HAS_MARK, UNKNOWN, "v"), _HAS_MARK))
+_NEW_INTERPOLATION = f"$${{${{1}}{_MARKED[0]}${{2}}{_MARKED[1]}${{3}}}}"
+_TEMPLATE_WITH_MARKS = (
+    f'join("", [for piece in regexall({hcl.quoted(_PIECE)}, ',
+    f") : replace(piece, {hcl.quoted(f'/{_INTERPOLATION}/')}, {hcl.quoted(_NEW_INTERPOLATION)})])",
+)

@@ -1,0 +1,265 @@
+"""The Kubernetes objects that a resource deploys. Each value that is not known becomes a placeholder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from placeproof.data import Json, Map, Seq, copy, dig, mapping, place
+from placeproof.errors import Fix, InputError, Location, SetVariable
+from placeproof.files import documents, unread
+from placeproof.files.unknown import Unknown
+from placeproof.files.variables import PLACEHOLDER, as_text
+from placeproof.model import known_kinds
+from placeproof.model.placement import places_pods, speaks_of_placement
+from placeproof.model.shapes import child
+from placeproof.model.unread import code_object, sets_defaults
+from placeproof.terraform import typed
+from placeproof.terraform.filling import MARK
+from placeproof.terraform.hcl import Block
+from placeproof.terraform.modules import ModuleScope
+from placeproof.terraform.plans import Stored
+from placeproof.terraform.scratch import WantedBlock
+from placeproof.terraform.values import SENSITIVE, BlockInstance
+
+RELEASE = "helm_release"
+MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
+SETTERS = ("set", "set_list", "set_sensitive", "set_wo")  # in the order in which the provider applies them
+_OF_A_RELEASE = ("name", "namespace", "chart", "repository", "version", "disable_webhooks", "postrender")
+_FIELDS = {
+    RELEASE: frozenset({*_OF_A_RELEASE, *SETTERS, "values", "value", "type", "binary_path"}),
+    "kubectl_manifest": frozenset({"yaml_body", "override_namespace", "kind"}),
+    "kubernetes_manifest": frozenset({"manifest"}),
+}
+KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
+_DEPLOYS = re.compile(r"""\bkind\W+(HelmRelease|Application|ApplicationSet|Kustomization)\b""")
+_MAKE_PODS = {kind for kinds in known_kinds.MAKE_PODS.values() for kind in kinds}
+_OF_TERRAFORM = ("depends_on", "provider", "lifecycle", "provisioner", "connection", "timeouts")
+
+
+def deploys(resource_type: str) -> bool:
+    """Return whether the objects of a resource are read."""
+    return resource_type in _FIELDS or bool(typed.kind_of(resource_type))
+
+
+def fields_of(resource_type: str) -> frozenset[str] | None:
+    """Return the arguments and blocks that are read. None stands for all."""
+    return _FIELDS.get(resource_type)
+
+
+def wanted(scope: ModuleScope, block: Block, row: str) -> WantedBlock:
+    fields = fields_of(block.labels[0]) or _names_in(block) - {*_OF_TERRAFORM, "for_each"}
+    return WantedBlock(scope, block, row, frozenset(fields), makes_documents=True)
+
+
+def stored(resource: Stored, row: str) -> BlockInstance:
+    return resource.instance(row, fields_of(resource.type), typed.COMPUTED)
+
+
+def shows_pods(text: str) -> bool:
+    """Return whether some source has a pod, says where pods go, or deploys more objects."""
+    return bool(unread.makes_pods(text) or places_pods(text) or _DEPLOYS.search(text))
+
+
+def names_its_kind(text: str) -> bool:
+    return bool(re.search(KIND + "[A-Z]", text)) and not re.search(KIND + r"(\$|[a-z]+\.)", text)
+
+
+def kinds_in(text: str) -> set[str]:
+    return set(re.findall(KIND + r"([A-Z]\w*)", text))
+
+
+def is_named_for_crds(instance: BlockInstance) -> bool:
+    """Definitions of kinds are the usual download, and people name their resources for them."""
+    return re.search(r"(^|[-_])crds?$", instance.label) is not None
+
+
+def may_make_pods(instance: BlockInstance, text: str) -> bool:
+    """Return whether a resource whose object is not known could make pods. `text` is its source."""
+    if instance.kind not in MANIFESTS:
+        return typed.kind_of(instance.kind) in _MAKE_PODS
+    if shows_pods(text) or not kinds_in(text).isdisjoint(_MAKE_PODS):
+        return True
+    return not names_its_kind(text) and not is_named_for_crds(instance)
+
+
+def is_nameless_namespace(item: Json) -> bool:
+    """Return whether an object is a Namespace whose name is not known, and which gives its pods nothing."""
+    is_unknown = item["kind"] == "Namespace" and "${" in str(dig(item, "metadata", "name"))
+    return is_unknown and not sets_defaults(item)
+
+
+def why_not_known(instance: BlockInstance) -> tuple[str, Fix]:
+    """Return the cause and the remedy, for a resource whose object is not known."""
+    subject = f"the manifest of {instance.kind}.{instance.label}"
+    unknown = next((own for own in instance.values.values() if isinstance(own, Unknown)), None)
+    if not unknown and (MARK in str(instance.values) or "Unknown(" in str(instance.values)):
+        unknown = instance.why_unknown("")
+    if not unknown:
+        return f"{subject} is not a Kubernetes object", "Correct it."
+    return f"{subject} depends on {unknown.source}", unknown.fix
+
+
+def only_the_first(instance: BlockInstance, others: list[Json]) -> tuple[str, Location, Fix]:
+    text = f"{instance.kind}.{instance.label} applies only the first document of its manifest"
+    return text, place(others[0]), "Give each document a resource, as with kubectl_file_documents."
+
+
+def _names_in(block: Block) -> set[str]:
+    names = set(block.attributes)
+    for inner in block.blocks:
+        names |= {inner.field_name, *_names_in(inner)}
+    return names
+
+
+class Deployed:
+    """What one instance of a resource deploys. `variables` may give its placeholders their values."""
+
+    def __init__(self, instance: BlockInstance, variables: Mapping[str, Any]) -> None:
+        self._instance = instance
+        self._variables = variables
+        self.unknowns: dict[str, Unknown] = {}  # by the name of each placeholder
+        self.files: set[Path] = set()  # those that its documents come from
+        self.unapplied: list[Json] = []  # the documents after the first
+        self.item = self._object()  # None if not even its kind is known
+
+    def with_unknowns(self, value: Any) -> Any:
+        """Return data with an Unknown for each value that holds one of the placeholders."""
+        if isinstance(value, str):
+            names = (found["name"] for found in PLACEHOLDER.finditer(value))
+            return next((self.unknowns[name] for name in names if name in self.unknowns), value)
+        if not isinstance(value, dict | list):
+            return value
+        keys = list(value if isinstance(value, dict) else range(len(value)))
+        for key in keys:
+            if isinstance(unknown := self.with_unknowns(key), Unknown):
+                return unknown
+        result: Any = copy(value)
+        for key in keys:
+            result[key] = self.with_unknowns(value[key])
+        return result
+
+    def _object(self) -> Json | None:
+        kind, values = self._instance.kind, copy(self._instance.values)
+        if kind == RELEASE:
+            return self._release(values)
+        if kind == "kubectl_manifest":
+            item, *self.unapplied = self._documents(values.get("yaml_body"), "yaml_body") or [None]
+            item = self._named(item, (), "yaml_body")
+            if isinstance(item, dict) and (namespace := values.get("override_namespace")):
+                child(item, "metadata")["namespace"] = self._named(namespace, ("namespace",), "yaml_body")
+        elif kind == "kubernetes_manifest":
+            item = self._named(values.get("manifest"), (), "manifest")
+        else:
+            item = self._named(typed.as_object(kind, values), (), "")
+        header = (dig(item, key) for key in ("apiVersion", "kind"))
+        if not all(isinstance(part, str) and "${" not in part for part in header):
+            return None
+        is_shapeless = any(isinstance(item.get(key), str) for key in ("metadata", "spec"))
+        return None if is_shapeless else mapping(item)
+
+    def _release(self, given: Json) -> Json:
+        """Return an object that stands for a release, with its values as maps."""
+        instance = self._instance
+        item = code_object(RELEASE, instance.label, instance.at)
+        spec = item["spec"] = Map(at=instance.at)
+        for name in given.keys() & {*_OF_A_RELEASE, *SETTERS}:
+            value = given[name]
+            spec[name] = self._setters(value, name) if name in SETTERS else self._named(value, (name,), name)
+            spec.places[name] = place(given, name)
+        texts = given.get("values") or []
+        spec["values"] = Seq(at=place(given, "values"))
+        for text in filter(None, texts if isinstance(texts, list) else [texts]):
+            loaded = self._documents(text, "values")
+            whole = text if isinstance(text, Unknown) else MARK if MARK in str(text) else text
+            # The provider reads only the first document. A text that is not YAML is for Helm to refuse.
+            values = whole if loaded is None else next(iter(loaded), None) or {}
+            spec["values"].append(
+                self._named(values, () if isinstance(values, dict) else ("values",), "values")
+            )
+        item["folder"] = str(instance.folder)
+        return item
+
+    def _setters(self, entries: Any, setter: str) -> Any:
+        """Return the entries of `set` or the like. A secret is kept only if it could say where pods go."""
+        if not isinstance(entries, list):
+            return self._named(entries, (setter,), setter)
+        result = Seq(at=place(entries))
+        for index, entry in enumerate(entries):
+            name = dig(entry, "name")
+            if isinstance(entry, dict) and isinstance(name, str):
+                value = entry.get("value")
+                is_plain = speaks_of_placement(name) or str(value).lower() in ("true", "false")
+                if setter in ("set_sensitive", "set_wo") and not is_plain and not isinstance(value, Unknown):
+                    value = SENSITIVE
+                named = self._named(value, (name,), setter)
+                entry["value"] = named
+            result.append(self._named(entry, (setter, str(index)), setter))
+        return result
+
+    def _documents(self, text: object, field: str) -> list[Any] | None:
+        """Parse a text, with the lines of the heredoc, the file or the expression that it comes from."""
+        if not isinstance(text, str):
+            return None
+        instance = self._instance
+        at = _first_line(text, instance)
+        try:
+            loaded = documents.parse("\n" * (at.line - 1 if at else 0) + text, (at or instance.at).file)
+        except InputError:  # its message could quote a value
+            return None
+        if at:
+            self.files.add(Path(at.file))
+            return loaded
+        return [instance.located(field, document) for document in loaded]
+
+    def _named(self, value: Any, path: tuple[str, ...], field: str) -> Any:
+        """Return data with a placeholder for each Unknown and each mark."""
+        if isinstance(value, Unknown):
+            return self._placeholder(path, value, is_whole=True)
+        if isinstance(value, str) and MARK in value:
+            why = self._instance.why_unknown(field)
+            if value == MARK:
+                return self._placeholder(path, why, is_whole=True)
+            first, *rest = value.split(MARK)
+            for number, text in enumerate(rest, 1):
+                first += self._placeholder((*path, str(number)) if rest[1:] else path, why) + text
+            return first
+        if isinstance(value, list):
+            value[:] = (self._named(item, (*path, str(index)), field) for index, item in enumerate(value))
+        elif isinstance(value, dict):
+            for key in list(value):
+                own_key = self._named(key, (*path, "key"), field) if MARK in key else key
+                value[str(own_key)] = self._named(value.pop(key), (*path, key), field)
+        return value
+
+    def _placeholder(self, path: tuple[str, ...], why: Unknown, *, is_whole: bool = False) -> Any:
+        """Name a placeholder for the one variable that it lacks, or else for its place."""
+        instance = self._instance
+        key = [] if instance.key is None else [str(instance.key)]
+        name = re.sub(
+            r"[^\w.-]+", "_", ".".join([instance.kind, instance.label, *key, *path]), flags=re.ASCII
+        )
+        if name in self._variables:
+            return copy(self._variables[name]) if is_whole else as_text(self._variables, name)
+        if why.lacks_one_variable and isinstance(why.fix, SetVariable):
+            name = why.fix.name
+        self.unknowns[name] = why
+        return f"${{{name}}}"
+
+
+def _first_line(text: str, instance: BlockInstance) -> Location | None:
+    """Return where a text starts, by the source that shares the most lines with it."""
+    lines = [line.strip() for line in text.split("\n")]
+    wanted = set(lines) - {""}
+    sources = instance.texts()
+    if not sources or not wanted:
+        return None
+    source = max(sources, key=lambda own: (len(wanted & own.distinct_lines), -len(own.distinct_lines)))
+    shared = [line for line in lines if line and line in source.distinct_lines]
+    if len(shared) < min(3, sum(MARK not in line for line in wanted) or 1):
+        return None
+    own = [line.strip() for line in source.content.split("\n")]
+    anchor = min(shared, key=own.count)
+    return source.at._replace(line=max(source.at.line + own.index(anchor) - lines.index(anchor), 1))
