@@ -16,6 +16,8 @@ COMBINATIONS = 30_000  # of one variant's choices under authorsMaySet
 NODES = 20_000
 TERRAFORM_BYTES = 4 * 2**20  # of one source file, since parsing HCL is slow
 TERRAFORM_MODULES = 1_000  # calls of local modules
+JSONNET_MEMORY_BYTES = 2**30  # of one file's evaluation
+JSONNET_OUTPUT_BYTES = 64 * 2**20
 REPLICAS = 5_000  # pods that one scenario step submits
 
 

@@ -98,13 +98,12 @@ def test_an_app_of_apps_that_includes_itself(repository):
     ("source", "said"),
     [
         ({"path": "apps", "plugin": {"name": "cdk8s"}}, "the plugin 'cdk8s'"),
-        ({"path": "apps"}, "does not run Jsonnet"),
         ({"path": "elsewhere"}, "elsewhere of https://git.example.com/platform.git, which is not in this"),
         ({"path": "apps/${environment}"}, "variables: {environment: …}"),
     ],
 )
 def test_what_cannot_be_rendered_is_unproven_by_name(repository, source, said):
-    repository.add({"apps/main.jsonnet": "[]"})
+    repository.add({"apps/web.yaml": pod("web")})
     assert said in repository.render([application(**source)]).said("unproven")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from placeproof import progress
-from placeproof.data import Json, dig, mapping
+from placeproof.data import Json, dig, fingerprint, mapping
 from placeproof.discovery import left_out, places
 from placeproof.errors import InputError, Location
-from placeproof.files import documents, files, folders, objects, stand_ins, variables
+from placeproof.files import documents, files, folders, jsonnet, objects, stand_ins, unread, variables
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Remark
-from placeproof.policy.cluster import ClusterFile
 from placeproof.pools import kind_config, listing
 
 # Only a file with one of these is parsed, so that a lock file or a dashboard costs little.
@@ -31,7 +31,6 @@ _FLYTE_KEYS = (
     *("leaseworker", "orgName"),
 )
 _FLYTE_CHARTS = ("flyte", "flyte-core", "flyte-binary", "dataplane")
-_CLUSTER_KEYS = {field.alias for field in ClusterFile.model_fields.values()}
 
 
 @dataclass
@@ -48,12 +47,13 @@ class Survey:
     presets: list[Path] = field(default_factory=list)  # Polyaxon's
     policies: list[Path] = field(default_factory=list)  # placeproof's own
     broken: dict[Path, Remark] = field(default_factory=dict)
+    imported: set[Path] = field(default_factory=set)  # by Jsonnet that gives a cluster or manifests
 
     @property
     def taken(self) -> set[str]:
         """The files that are read, or are reported as broken. A Terraform file counts with its root."""
         parts = (self.kustomizations, self.clusters, self.manifests, self.values, self.presets, self.broken)
-        return {str(path) for part in (*parts, self.policies) for path in part}
+        return {str(path) for part in (*parts, self.policies, self.imported) for path in part}
 
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
@@ -70,7 +70,45 @@ def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:
             result.terraform.append(path)
         elif _may_be_input(path) and (path in own_values or not places.is_part_of_chart(path, charts)):
             _sort(path, given, result)
+    programs = [path for path in paths if jsonnet.is_jsonnet(path)]
+    if programs:
+        programs = [path for path in programs if not places.is_part_of_chart(path, charts)]
+        _sort_jsonnet(programs, Path(os.path.commonpath([path.parent for path in paths])), given, result)
     return result
+
+
+def _sort_jsonnet(paths: Sequence[Path], top: Path, given: Mapping[str, str], result: Survey) -> None:
+    evaluated = jsonnet.read_all([path for path in paths if jsonnet.may_be_deployed(path, top)], given, top)
+    parts = jsonnet.parts_among(evaluated)
+    written = dict(result.manifests)
+    for own in evaluated:
+        path = own.path
+        # What another stage builds on is deployed as it is, too.
+        if path in parts and not (own.documents and places.stages(places.words(path.relative_to(top)))):
+            continue
+        if own.documents:
+            result.imported.update([path, *own.imports])
+            try:
+                _sort_output(path, own.documents, written, result)
+            except InputError as error:
+                result.broken[path] = left_out.of_problem(error.problems[0], path)
+        elif own.doubt and unread.is_in_scope(path, top):
+            result.broken[path] = own.doubt
+
+
+def _sort_output(path: Path, loaded: list[Json], written: Mapping[Path, list[Json]], result: Survey) -> None:
+    """What Jsonnet gives may be committed below it. That counts once, and an overlay may build on it."""
+    _sort_documents(path, loaded, result)
+    if path not in result.manifests:
+        return
+    committed: set[str] = set()
+    for other, items in written.items():
+        if other.is_relative_to(path.parent):
+            below = other.relative_to(path.parent)
+            if not places.aside_folder(below) and not places.environments(below):
+                committed.update(map(fingerprint, items))
+    if committed.issuperset(map(fingerprint, result.manifests[path])):
+        del result.manifests[path]
 
 
 def _may_be_input(path: Path) -> bool:
@@ -114,7 +152,7 @@ def _sort_documents(path: Path, loaded: list[Any], result: Survey) -> None:
             result.policies.append(path)
         else:
             result.clusters[path] = "cluster" if first.get("kind") == "Cluster" else "dump"
-    elif mapping(first, "pools") and first.keys() <= _CLUSTER_KEYS:
+    elif objects.is_bare_cluster(first):
         result.clusters[path] = "cluster"
     elif first.get("isPreset"):
         result.presets.append(path)

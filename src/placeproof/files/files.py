@@ -18,6 +18,8 @@ from placeproof.files import footprint
 
 STDIN = "<stdin>"
 SUFFIXES = (".yaml", ".yml", ".json")
+JSONNET = ".jsonnet"
+JSONNET_PROJECT = "jsonnetfile.json"
 _RELATIVE = "Paths are relative to the file that names them."
 
 
@@ -40,11 +42,12 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113 (pathlib raises on names that are too long)
 
 
-def expand(reference: str, at: Location = NOWHERE) -> list[Path]:
+def expand(reference: str, at: Location = NOWHERE, *, with_jsonnet: bool = False) -> list[Path]:
     """Return the files that a file, a folder or a glob stands for, in a stable order."""
     path = beside(reference, at)
     if is_folder(path):
-        matches = [file for folder in folders(path) for file in folder.iterdir() if _is_input(file)]
+        suffixes = (*SUFFIXES, JSONNET) if with_jsonnet else SUFFIXES
+        matches = [file for _, held in walk(path, _is_own) for file in held if _is_input(file, suffixes)]
     elif is_glob(reference, at):
         matches = glob_matches(reference, at)
     else:
@@ -108,9 +111,15 @@ def folders(top: Path, *, hidden: bool = False) -> Iterator[Path]:
     return (folder for folder, _ in walked)
 
 
-def _is_input(path: Path) -> bool:
+def _is_own(path: Path) -> bool:
+    """Return False for what is hidden, and for the libraries that jsonnet-bundler has fetched."""
+    is_fetched = path.name == "vendor" and is_file(path.with_name(JSONNET_PROJECT))
+    return not (is_fetched or path.name.startswith("."))
+
+
+def _is_input(path: Path, suffixes: tuple[str, ...]) -> bool:
     # Kustomize also knows its file by a name with no suffix.
-    return not path.name.startswith(".") and (path.suffix.lower() in SUFFIXES or path.name == "Kustomization")
+    return path.suffix.lower() in suffixes or path.name == "Kustomization"
 
 
 def _glob(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:

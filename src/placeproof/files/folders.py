@@ -60,7 +60,7 @@ def matched_kustomizations(reference: str, at: Location) -> list[Path]:
 def _with_matched_overlays(reference: str, at: Location) -> list[Path]:
     overlays = matched_kustomizations(reference, at)
     if not overlays:
-        return files.expand(reference, at)
+        return files.expand(reference, at, with_jsonnet=True)
     return sorted({*overlays, *filterfalse(files.is_folder, files.glob_matches(reference, at))})
 
 
@@ -80,7 +80,7 @@ def needs_build(reference: str, at: Location) -> bool:
     """Return whether a reference leads to a kustomization that changes what its files give."""
     if matched_kustomizations(reference, at):
         return True
-    return any(map(is_overlay, without_plain_lists(files.expand(reference, at))))
+    return any(map(is_overlay, without_plain_lists(files.expand(reference, at, with_jsonnet=True))))
 
 
 def without_plain_lists(paths: list[Path]) -> list[Path]:

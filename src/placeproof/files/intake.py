@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import NOWHERE, Json, as_list, place
+from placeproof.data import NOWHERE, Json, as_list, fingerprint, place
 from placeproof.errors import Fix, InputError, Location, Problem, Problems, input_error, or_ignore
-from placeproof.files import documents, files, folders, objects, stand_ins, unread
+from placeproof.files import documents, files, folders, jsonnet, objects, stand_ins, unread
 from placeproof.files import variables as placeholders
 from placeproof.files.ignore import Ignore
 from placeproof.model.codes import Code
@@ -46,6 +47,7 @@ class Intake:
         self._build = build
         self.lenient = lenient
         self.policy_at = policy_at
+        self._home = files.beside(".", policy_at)  # a Cluster changes `policy_at` to its own file
         self.ledger = Ledger()
         self.included: set[Path] = set()  # every file that was read, and every chart's folder
         self.parsed: set[Path] = (
@@ -55,6 +57,7 @@ class Intake:
         self.matched: set[Path] = set()  # the other files
         self.strays: set[Path] = set()  # those that were read, and turned out to hold no object
         self.other_files: list[Path] = []  # those in its folders that are neither YAML nor JSON
+        self._evaluated: set[Path] = set()  # Jsonnet that has been read, or has been reported
 
     def objects(self, parent: Mapping[str, Any], key: str) -> list[Json]:
         """Return the Kubernetes objects that an entry gives, from files, folders and globs, or inline."""
@@ -94,9 +97,10 @@ class Intake:
             paths = folders.entry_files(reference, at)
         else:
             items, paths = self.built_and_paths(reference, at)
+        evaluated = self.evaluated(paths, reference, at, self.variables, problems)
         self.report_the_rest(target)
         for path in paths:
-            if self.skips(path):
+            if jsonnet.is_jsonnet(path) or self.skips(path):
                 continue
             is_named = path == target or (path.parent == target and folders.is_kustomization(path))
             (self.named if is_named else self.matched).add(path)
@@ -104,7 +108,77 @@ class Intake:
                 items += self._objects_in(
                     path, Path(os.path.commonpath([path.parent, target])), at, is_named=is_named
                 )
+        # What Jsonnet gives is often committed beside it.
+        committed = set(map(fingerprint, items)) if evaluated else set()
+        for result in evaluated:
+            with problems.gather(), self.reading(result.path, at):
+                given = self.kept(objects.flatten(result.documents, Location(str(result.path), 1)))
+                items += (item for item in given if fingerprint(item) not in committed)
         return items
+
+    def evaluated(
+        self,
+        paths: Sequence[Path],
+        reference: str,
+        at: Location,
+        variables: Mapping[str, Any],
+        problems: Problems,
+    ) -> list[jsonnet.Result]:
+        """Evaluate the Jsonnet among the files of a reference, and return the results that hold objects.
+
+        A file that is named must hold some. Any other is a doubt, if it could bear on placement.
+        """
+        target = files.beside(reference, at)
+        own = [path for path in paths if jsonnet.is_jsonnet(path) and not self.skips(path)]
+        if not own:
+            return []
+        self._evaluated.update(own)
+        if own == [target]:
+            with problems.gather(), self.reading(target, at):
+                return self._named_jsonnet(target, at, variables)
+            return []
+        top = Path(os.path.commonpath([target, *(path.parent for path in own)]))
+        programs = [path for path in own if jsonnet.may_be_deployed(path, top)]
+        results = jsonnet.read_all(programs, variables, self._home)
+        parts = jsonnet.parts_among(results)
+        results = [result for result in results if result.path not in parts]
+        for result in results:
+            if result.documents:
+                self.matched.add(result.path)
+                self.take([result.path, *result.imports])
+            if result.documents or unread.is_in_scope(result.path, top):
+                self._doubt_jsonnet(result, at)
+        doubted = {result.path for result in results if result.doubt}
+        for path in own:
+            if path not in doubted and path not in self.included and unread.is_in_scope(path, top):
+                self.report(path)
+        return [result for result in results if result.documents]
+
+    def _named_jsonnet(self, path: Path, at: Location, variables: Mapping[str, Any]) -> list[jsonnet.Result]:
+        self.named.add(path)
+        files.read_bytes(path, at)  # a missing file is reported where it is named
+        result = jsonnet.read(path, variables, self._home)
+        self.take([path, *result.imports])
+        if result.problem:
+            raise InputError(result.problem)
+        if not result.value:
+            self._record_empty(path, is_named=True)
+            return []
+        if not result.documents:
+            # It may be in a format that has no kind. If not, its reader says so.
+            return [replace(result, documents=[result.value])]
+        self._doubt_jsonnet(result, at)
+        return [result]
+
+    def _doubt_jsonnet(self, result: jsonnet.Result, at: Location) -> None:
+        if result.doubt:
+            self.ledger.add(replace(result.doubt, fix=self.ignoring(result.path, result.doubt.fix, at)))
+
+    def take(self, paths: Iterable[Path]) -> None:
+        """Record files that another program has read."""
+        for path in paths:
+            self.included.add(path)
+            self.parsed.add(path)
 
     def _objects_in(self, path: Path, top: Path, at: Location, *, is_named: bool) -> list[Json]:
         if self.builds and path.name == folders.CHART and not is_named:
@@ -128,7 +202,8 @@ class Intake:
             for path in unread.below(folder):
                 if path.suffix.lower() not in files.SUFFIXES and not folders.is_kustomization(path):
                     self.other_files.append(path)
-                    self.report(path)
+                    if path not in self._evaluated and path not in self.parsed:
+                        self.report(path)
 
     def report(self, path: Path) -> bool:
         """Record a doubt if a file that no reader took could bear on a test. Return whether it could."""
@@ -155,8 +230,7 @@ class Intake:
 
     def text(self, path: Path, at: Location) -> str:
         """Return a file's text, with the placeholders filled whose variables are given."""
-        self.included.add(path)
-        self.parsed.add(path)
+        self.take([path])
         return placeholders.fill_text(files.read_text(path, at), self.variables)
 
     def documents(self, path: Path, at: Location) -> list[Any]:
@@ -206,7 +280,7 @@ class Intake:
 
     def paths(self, reference: str, at: Location) -> list[Path]:
         """Return the files of a file, a folder or a glob that are not ignored."""
-        paths = folders.without_plain_lists(files.expand(reference, at))
+        paths = folders.without_plain_lists(files.expand(reference, at, with_jsonnet=True))
         return [path for path in paths if not self.skips(path)]
 
     def built_and_paths(self, reference: str, at: Location) -> tuple[list[Json], list[Path]]:

@@ -7,12 +7,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from placeproof.data import Json, as_list, copy, place
+from placeproof.data import Json, as_list, copy, dig, mapping, place
 from placeproof.errors import Location, input_error
 from placeproof.files import documents, files
 from placeproof.model.objects import APPLIED
+from placeproof.policy.cluster import ClusterFile
 
 _SPELLINGS = {kind.lower(): kind for kind in ("Node", "NodePool", "Pod", "List", *APPLIED)}
+_CLUSTER_KEYS = {field.alias for field in ClusterFile.model_fields.values()}
 
 
 def inputs(parent: Mapping[str, Any], key: str) -> list[Json]:
@@ -54,6 +56,14 @@ def are_stray(loaded: Iterable[Any]) -> bool:
     An object that only lacks its kind or its apiVersion is not stray. It is a mistake.
     """
     return not any(map(_resembles_object, loaded))
+
+
+def is_bare_cluster(document: Json) -> bool:
+    """Return whether a document is one of our Clusters, though it may not say so."""
+    pools = mapping(document, "pools").values()
+    has_pools = bool(pools) and not any(dig(pool, "apiVersion") for pool in pools)
+    is_described = has_pools or ("nodes" in document and "provider" in document)
+    return is_described and document.keys() <= _CLUSTER_KEYS
 
 
 def are_deployable(loaded: Iterable[Any]) -> bool:

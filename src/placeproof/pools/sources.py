@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from placeproof.data import as_list
-from placeproof.errors import InputError, Location, input_error
-from placeproof.files import documents, files, variables
+from placeproof.errors import InputError, Location, Problems, input_error
+from placeproof.files import documents, files, jsonnet, variables
 from placeproof.files.intake import Intake
 from placeproof.model.objects import group_of
 from placeproof.pools import header, kind_config, listing, readers, terraform
@@ -38,8 +39,12 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     else:
         built, paths = intake.built_and_paths(entry, at)
         loaded += built
+    problems = Problems()
+    for result in intake.evaluated(paths, entry, at, values, problems):
+        loaded += result.documents
+    problems.check()
     intake.report_the_rest(files.beside(entry, at))
-    for path in paths:
+    for path in filterfalse(jsonnet.is_jsonnet, paths):
         intake.included.add(path)
         parsed = _parse(variables.fill_text(files.read_text(path, at), values), path)
         if not parsed:
@@ -48,12 +53,27 @@ def documents_of(entry: object, at: Location, intake: Intake, values: Mapping[st
     return loaded
 
 
+def documents_in(path: Path, values: Mapping[str, Any], home: Path) -> list[Any]:
+    """Return the documents of one file that describes a cluster. `home` is the folder that is searched."""
+    if not jsonnet.is_jsonnet(path):
+        return _parse(variables.fill_text(files.read_text(path), values), path)
+    result = jsonnet.read(path, values, home)
+    if result.problem:
+        raise InputError(result.problem)
+    return result.documents or [result.value]
+
+
 def _beside_root(entry: str, at: Location, intake: Intake, root: Path) -> list[Path]:
     """Return the files of a folder that hold pools, and that are not a part of the Terraform in it."""
     paths = (path for folder in files.folders(files.beside(entry, at)) for path in sorted(folder.iterdir()))
     outside = (path for path in paths if files.is_file(path) and not path.is_relative_to(root))
-    wanted = (path for path in outside if path.suffix.lower() in files.SUFFIXES and not intake.skips(path))
-    return [path for path in wanted if format_of(path) not in (None, "cluster", "kind")]
+    suffixes = (*files.SUFFIXES, files.JSONNET)
+    wanted = (path for path in outside if path.suffix.lower() in suffixes and not intake.skips(path))
+    return [
+        path
+        for path in wanted
+        if jsonnet.is_jsonnet(path) or format_of(path) not in (None, "cluster", "kind")
+    ]
 
 
 def _parse(text: str, path: Path) -> list[Any]:

@@ -9,13 +9,11 @@ from placeproof.data import Json, Map, copy, mapping, maps, place, put, text_at,
 from placeproof.errors import Location, input_error, listed, shown
 from placeproof.files import files, objects
 from placeproof.gitops import globs, helm, kustomize, namespaces
-from placeproof.gitops.argocd import charts, sources
+from placeproof.gitops.argocd import charts, jsonnet, sources
 from placeproof.gitops.kustomize import fields
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
-from placeproof.model.remarks import Doubt
 
 _TOOLS = ("plugin", "helm", "kustomize", "directory")
 # Argo CD drops a `kustomize` block that sets only these.
@@ -80,7 +78,7 @@ def _rendered(layer: Layer, source: Json) -> list[Json]:
         return charts.render(layer, source, helm.load(layer, layer.repository, folder, at), folder)
     if tool == "kustomize":
         return _build_overlay(layer, mapping(source, "kustomize"), folder, at)
-    return _read_directory(layer, mapping(source, "directory"), folder, at)
+    return _read_directory(layer, source, folder, at)
 
 
 def _without_empty_blocks(source: Json) -> Json:
@@ -176,8 +174,9 @@ def _managed_namespace(application: Json, name: str) -> list[Json]:
     return [Map({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}, place(metadata))]
 
 
-def _read_directory(layer: Layer, settings: Json, folder: Path, at: Location) -> list[Json]:
+def _read_directory(layer: Layer, source: Json, folder: Path, at: Location) -> list[Json]:
     """Return the objects in a folder's files. Without `recurse`, Argo CD does not look below it."""
+    settings = mapping(source, "directory")
     tree = layer.repository
     paths = (
         tree.files_below(folder)
@@ -189,7 +188,7 @@ def _read_directory(layer: Layer, settings: Json, folder: Path, at: Location) ->
         if _is_chosen(settings, path.relative_to(folder)) and not layer.intake.skips(path):
             with layer.recording(), layer.intake.reading(path):
                 tree.check(path, at)
-                items += _objects_in(layer, path, at)
+                items += _objects_in(layer, source, folder, path, at)
     return items
 
 
@@ -197,20 +196,20 @@ def _is_chosen(settings: Json, path: Path) -> bool:
     def matches(key: str) -> bool:
         return globs.matches(text_at(settings, key), path.as_posix(), star_crosses_folders=True)
 
-    is_manifest = path.suffix in (*files.SUFFIXES, ".jsonnet") or bool(settings.get("disableExtensionFilter"))
+    is_manifest = path.suffix in (*files.SUFFIXES, files.JSONNET) or bool(
+        settings.get("disableExtensionFilter")
+    )
     is_included = not text_at(settings, "include") or matches("include")
     return (
         is_manifest and is_included and not matches("exclude") and not path.name.startswith(".argocd-source")
     )
 
 
-def _objects_in(layer: Layer, path: Path, at: Location) -> list[Json]:
+def _objects_in(layer: Layer, source: Json, folder: Path, path: Path, at: Location) -> list[Json]:
     if _SKIP_MARK in layer.intake.text(path, at):
         return []
-    if path.suffix == ".jsonnet":
-        cause = f"{layer.title} deploys {shown(path)}, and placeproof does not run Jsonnet"
-        layer.record(Doubt(Code.NOT_IN_REPOSITORY, cause, at, "Give its output as a workload."))
-        return []
+    if path.suffix == files.JSONNET:
+        return jsonnet.objects_in(layer, source, folder, path)
     loaded = layer.intake.manifests(path, at)
     if loaded and objects.are_stray(loaded):
         layer.intake.pass_over(path)

@@ -1,0 +1,87 @@
+"""Whether Jsonnet that fails, or that gives something other than objects, could bear on placement."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import Any
+
+from placeproof.errors import Location, Problem
+from placeproof.files import documents, files, repository_root, unread
+from placeproof.files.jsonnet.evaluation import Program
+from placeproof.model.codes import Code
+from placeproof.model.placement import first_outside_comments
+from placeproof.model.remarks import A_FILE, Doubt, Effect
+from placeproof.tools import jsonnet as evaluator
+
+_IMPORT = re.compile(r"""(?m)^\s*(?://|#).*|\bimport(?:str|bin)?\s*@?(["'])(?P<reference>.*?)\1""")
+_OF_DASHBOARDS = re.compile("grafonnet|grafana-builder")
+_OF_OBJECTS = re.compile(r"apiVersion|std\.native")
+
+
+def about_failure(program: Program, problem: Problem) -> Doubt | None:
+    """Return a doubt, unless the file and all that it could import show nothing of Kubernetes."""
+    could = Effect(0)
+    for text in _sources(program):
+        if text is None or first_outside_comments(_OF_OBJECTS, text):
+            could = Effect.ANY
+            break
+        for sign in unread.signs(text, of_pods=True):
+            could |= sign.could
+    if not could:
+        return None
+    return Doubt(Code.UNREAD_FILE, problem.cause, problem.at, problem.fix, left_out=A_FILE, could=could)
+
+
+def _sources(program: Program) -> Iterator[str | None]:
+    """Yield the text of each file that a program could import, and None for each that is not at hand."""
+    root = str(program.root)
+    real_roots = list(map(str, repository_root.real_roots(program.root)))
+    libraries = list(map(str, program.libraries))
+    waiting = [("", str(program.path))]
+    seen = set()
+    while waiting:
+        folder, reference = waiting.pop()
+        if folder and _OF_DASHBOARDS.search(reference):
+            continue
+        paths = evaluator.candidates(folder, reference, libraries)
+        inside = (Path(path) for path in paths if evaluator.is_inside(path, root, real_roots))
+        path = next(filter(files.is_file, inside), None)
+        if path is None:
+            yield None
+        elif path.resolve() not in seen:
+            seen.add(path.resolve())
+            text = unread.text_of(path)
+            yield text if text or not path.stat().st_size else None
+            for match in _IMPORT.finditer(text):
+                if match["reference"]:
+                    waiting.append((str(path.parent), match["reference"]))
+
+
+def about_rest(rest: Any, path: Path, *, has_objects: bool) -> Doubt | None:
+    """Return a doubt if what a file gives outside any object speaks of placement, as Helm's values may."""
+    signs = unread.signs(documents.dump(_without_gaps(rest)), of_pods=True)
+    if not signs:
+        return None
+    return Doubt(
+        # A doubt about an unread file ends once the file is read, and one with objects is.
+        Code.UNREAD_CODE if has_objects else Code.UNREAD_FILE,
+        f"this Jsonnet {signs[0].clause}, in something that is not a Kubernetes object",
+        Location(str(path), 1),
+        "Give what is made from it as a workload or a cluster, and then leave it out.",
+        left_out=A_FILE,
+        could=reduce(or_, (sign.could for sign in signs)),
+    )
+
+
+def _without_gaps(rest: Any) -> Any:
+    """Drop the keys that held only objects, since one may well be called nodePools."""
+    if isinstance(rest, list):
+        return list(filter(None, map(_without_gaps, rest)))
+    if isinstance(rest, dict):
+        entries = {key: _without_gaps(inner) for key, inner in rest.items()}
+        return {key: inner for key, inner in entries.items() if inner}
+    return rest
