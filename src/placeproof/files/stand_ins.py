@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from placeproof.data import Json, copy, leaves, mapping, maps
+from placeproof.data import Json, copy, leaves, mapping, maps, place
 from placeproof.errors import InputError
 from placeproof.files.placeholders import ANY_NAME, as_name, bears_on_placement
 from placeproof.files.variables import PLACEHOLDER
@@ -111,6 +111,14 @@ def filled(item: Json) -> Json:
         if is_harmless:
             parent[key] = PLACEHOLDER.sub(as_name, parent[key])
     return item
+
+
+def add_containers(spec: Json) -> None:
+    """Give a partial pod spec a container if it has none, and each container a name."""
+    if not spec.get("containers"):
+        spec["containers"] = copy([{}], at=place(spec))
+    for index, container in enumerate(maps(spec, "containers")):
+        container["name"] = container.get("name") or f"container-{index + 1}"
 
 
 def with_images(template: Template) -> Template:

@@ -10,14 +10,15 @@ from typing import Any
 
 from placeproof.data import Json, Map, dig, place
 from placeproof.errors import Location, Problems
+from placeproof.files import stand_ins
 from placeproof.gitops.context import Context
 from placeproof.model.account import Account
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of, name_of
-from placeproof.model.remarks import Doubt, Remark
+from placeproof.model.remarks import Doubt, Effect, Remark, assumed
 from placeproof.model.template import Rendered, Template, pod_from
-from placeproof.model.unread import not_judged
+from placeproof.model.unread import not_judged, title
 from placeproof.workloads import kinds
 from placeproof.workloads.kinds import paths, pod_defaults
 from placeproof.workloads.kinds.paths import KINDS_WITH_NAMED_ROLES
@@ -62,11 +63,24 @@ def check_paths_are_used(items: Sequence[Json], context: Context) -> None:
                 "Write the keys that lead to a pod template, as in spec.template. A modelled kind needs none."
             )
             problems.add(place(spec.raw.get("templatePaths"), role), cause, fix)
+        _doubt_absent_role(role, path, items, context)
     if spec.placement_paths and not _any_has_placement_paths(items, context):
         cause = "placementPaths: no custom resource of this workload has any of these paths"
         fix = "Check them. For an object that sets none of the fields, write under: spec"
         problems.add(place(spec.raw, "placementPaths"), cause, fix)
     problems.check()
+
+
+def _doubt_absent_role(role: str, path: str, items: Sequence[Json], context: Context) -> None:
+    """Where only some objects of a kind have a template, the others' controller may start a default pod."""
+    custom = [item for item in items if not kinds.is_modelled(item)]
+    have_it = {(group_of(own), own["kind"]) for own in custom if paths.follow(own, path).value is not None}
+    for item in custom:
+        if (group_of(item), item["kind"]) in have_it and paths.follow(item, path).value is None:
+            cause = f"{title(item)} has no {path}, so its {role} pod is not judged, if it has one"
+            fix = "Write the template, or give the object a workload without that role."
+            doubt = assumed(Code.MISSING_TEMPLATE, cause, place(item), fix, could=Effect.ADD_PODS)
+            context.ledger.add(not_judged(item, doubt))
 
 
 def _any_has_placement_paths(items: Sequence[Json], context: Context) -> bool:
@@ -92,6 +106,7 @@ def _as_template(value: Any) -> Any:
 def _template(item: Json, role: str, entry: paths.PathEnd) -> Template:
     at = place(entry.value) if any(place(entry.value)) else place(item)
     pod = pod_from(_as_template(entry.value), item, at, suffix="" if role == "main" else role)
+    stand_ins.add_containers(pod["spec"])
     replicas = dig(entry.parent, "replicas")
     if type(replicas) is not int:
         replicas = 1
