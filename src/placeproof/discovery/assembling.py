@@ -13,15 +13,14 @@ from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
 from placeproof.discovery.terraform import Stack
 from placeproof.errors import InputError, Location
-from placeproof.files import documents, files
+from placeproof.files import files
 from placeproof.files.ignore import Ignore
 from placeproof.model.cluster import Cluster
 from placeproof.model.remarks import Doubt, Effect, LeftOut
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
-from placeproof.pools import listing
 from placeproof.pools.reading import CLUSTER
-from placeproof.pools.sources import is_cluster_file
+from placeproof.pools.sources import documents_in, is_cluster_file
 
 _MOST_PROBLEMS = 3
 _JUDGED_APART = "it is judged as a cluster of its own"
@@ -87,26 +86,23 @@ def _read(
     entry: object = (
         os.path.relpath(parts[0], Path(request.at.file).parent) if isinstance(parts[0], Path) else nodes[0]
     )
-    if isinstance(parts[0], Path) and _is_cluster_file(parts[0]):
-        entry = _with_more_nodes(parts[0], nodes[1:]) if nodes[1:] else entry
+    if isinstance(parts[0], Path) and _is_cluster_file(parts[0], request):
+        entry = _with_more_nodes(parts[0], nodes[1:], request) if nodes[1:] else entry
     elif len(parts) > 1 or request.written.variables or not isinstance(entry, str):
         entry = request.with_variables({"nodes": nodes}, Location(str(path)))
     cluster = request.read_cluster(entry, request.at, ignore or request.setting.ignore)
     return replace(cluster, at=Location(str(path), 1)) if cluster.at == request.at else cluster
 
 
-def _is_cluster_file(path: Path) -> bool:
+def _is_cluster_file(path: Path, request: Request) -> bool:
     """Say whether a file is in our own format, which another Cluster cannot name under `nodes`."""
-    is_yaml = files.is_file(path) and path.suffix.lower() in files.SUFFIXES
-    return (
-        is_yaml
-        and not listing.is_listing(files.read_text(path))
-        and any(map(is_cluster_file, documents.load(path)))
-    )
+    if not files.is_file(path) or path.suffix.lower() not in (*files.SUFFIXES, files.JSONNET):
+        return False
+    return any(map(is_cluster_file, documents_in(path, request.variables, request.folder)))
 
 
-def _with_more_nodes(path: Path, nodes: list[str | Json]) -> Map:
-    written: Map = copy(documents.load(path)[0])
+def _with_more_nodes(path: Path, nodes: list[str | Json], request: Request) -> Map:
+    written: Map = copy(documents_in(path, request.variables, request.folder)[0])
     own = written.get("nodes") or []
     written["nodes"] = copy(own if isinstance(own, list) else [own], at=written.at)
     written["nodes"] += nodes

@@ -288,7 +288,7 @@ def _are_all_of(folder: Path, paths: list[Path]) -> bool:
     """Say whether naming a folder would give just these files. A policy then covers new files too."""
     if any(map(files.is_folder, folder.iterdir())):
         return False
-    return files.expand(str(folder)) == paths
+    return files.expand(str(folder), with_jsonnet=True) == paths
 
 
 def _pod_makers(items: Iterable[Json]) -> set[tuple[str, str, str]]:

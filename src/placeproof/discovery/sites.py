@@ -18,8 +18,9 @@ from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
 from placeproof.discovery.terraform import Stack
 from placeproof.errors import Location, input_error, shown
-from placeproof.files import documents, files, unread, variables
+from placeproof.files import files, unread
 from placeproof.files.ignore import Ignore
+from placeproof.pools.sources import documents_in
 from placeproof.tools.parallel import side_by_side
 
 CLOUDS_OF_KINDS = {"ComputeClass": {"gke"}, "NodePool": {"eks", "aks"}, "Provisioner": {"eks"}}
@@ -85,7 +86,7 @@ def _discovered(
 ) -> list[Site]:
     roots = [stack for stack in stacks if stack.creates_cluster]
     pool_roots = [stack for stack in stacks if stack.adds_pools]
-    paths: list[Path | Stack] = [*roots, *_cluster_files(survey), *pool_roots]
+    paths: list[Path | Stack] = [*roots, *_cluster_files(survey, request), *pool_roots]
     if paths:
         progress.say("reading the clusters")
     bases = side_by_side(lambda path: assembling.base_of(path, request), paths, "reading clusters")
@@ -111,11 +112,11 @@ def _discovered(
     return [site for own in assembled for site in own]
 
 
-def _cluster_files(survey: Survey) -> list[Path]:
+def _cluster_files(survey: Survey, request: Request) -> list[Path]:
     """Return the files that describe a cluster, but for those that a Cluster file names."""
     named: list[Path] = []
     for path in (path for path, format_ in survey.clusters.items() if format_ == "cluster"):
-        raw = documents.load(path)[0]
+        raw = documents_in(path, request.variables, request.folder)[0]
         named += (
             files.beside(entry, place(raw)) for entry in as_list(raw, "nodes") if isinstance(entry, str)
         )
@@ -131,7 +132,7 @@ def _more_node_groups(sites: Sequence[Site], request: Request) -> Iterator[Added
     for site in sorted(sites, key=lambda site: len(site.path.parts)):
         if not site.base:
             continue
-        config = documents.parse(variables.fill_text(files.read_text(site.path), request.variables), "")[0]
+        config = documents_in(site.path, request.variables, request.folder)[0]
         cluster = fingerprint([dig(config, "metadata", key) for key in ("name", "region")])
         # A placeholder may be filled otherwise in another folder.
         namesakes = firsts.setdefault(cluster + (str(site.path.parent) if "$" in cluster else ""), [])

@@ -8,28 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from placeproof.data import Json, mapping, merge, place, put, text_at
-from placeproof.model.classify import Role, classify
+from placeproof.model.classify import is_namespaced
 from placeproof.model.codes import Code
-from placeproof.model.objects import APPLIED, is_applied
 from placeproof.model.remarks import Ledger, assumed
 from placeproof.model.shapes import child
 from placeproof.model.unread import not_judged
-
-# Beside the kinds that make nodes, and those whose name starts with Cluster.
-_CLUSTER_WIDE = (
-    *("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration"),
-    *("MutatingPolicy", "Assign", "AssignImage", "AssignMetadata", "ModifySet", "CustomResourceDefinition"),
-    *("ResourceFlavor", "Cohort", "Topology", "AdmissionCheck", "WorkloadPriorityClass"),
-)
-
-
-def is_namespaced(item: Json) -> bool:
-    if is_applied(item):
-        return APPLIED[item["kind"]].namespaced
-    kind = item["kind"]
-    if kind in _CLUSTER_WIDE or (kind.startswith("Cluster") and kind != "Cluster"):
-        return False
-    return classify(item) is not Role.MAKES_NODES
 
 
 def default_to(namespace: str, items: Iterable[Json]) -> None:

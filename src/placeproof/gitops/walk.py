@@ -14,7 +14,7 @@ from placeproof.gitops.context import Context
 from placeproof.gitops.entry import Entry, endless, identity, owner_with
 from placeproof.gitops.layer import Layer, named
 from placeproof.model import shapes
-from placeproof.model.classify import Role, classify
+from placeproof.model.classify import Role, classify, may_hold_pod
 from placeproof.model.codes import Code
 from placeproof.model.objects import group_of
 from placeproof.model.shapes import Shape
@@ -191,7 +191,8 @@ class Walk:
         for entry in entries:
             if entry.module:
                 continue
-            if entry.parent and classify(entry.item) not in (Role.HARMLESS, Role.REFERRED_TO):
+            is_passive = classify(entry.item) in (Role.HARMLESS, Role.REFERRED_TO)
+            if entry.parent and (not is_passive or may_hold_pod(entry.item)):
                 # Two layers may deploy the very same object.
                 item = first.setdefault(fingerprint(entry.item), entry.item)
                 if entry.destination is not None:

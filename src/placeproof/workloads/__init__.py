@@ -34,7 +34,7 @@ from placeproof.policy.variants import Variant
 from placeproof.policy.workload import Option
 from placeproof.tools.parallel import side_by_side
 from placeproof.workloads import sources
-from placeproof.workloads.objects import take_objects
+from placeproof.workloads.objects import take_held_pods, take_objects
 
 _GIVE_POD = "Give a Pod, or an object that makes pods."
 
@@ -155,8 +155,8 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
     ledger = context.ledger
     ledger.add(*context.account)
     read = parameters.config_maps_read_by(policies, rendered.others) if rendered.others else []
-    unread = (item for item in rendered.others if not context.is_used(item) and item not in read)
-    pass_over(unread, ledger)
+    unused = take_held_pods(list(filterfalse(context.is_used, rendered.others)), context, rendered)
+    pass_over((item for item in unused if item not in read), ledger)
     templates = list(_without_unknown_values(rendered.templates, ledger))
     is_read = any(map(context.is_used, context.items))  # as a runtime that another workload names is
     is_of_use = is_read or rendered.mutators or rendered.node_makers or doubts_in(ledger)

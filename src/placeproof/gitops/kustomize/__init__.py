@@ -22,7 +22,7 @@ from placeproof.gitops.kustomize import charts, generated, patches
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.tree import Tree
-from placeproof.model.classify import Role, classify
+from placeproof.model.classify import Role, classify, is_namespaced
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Caution, Doubt
 from placeproof.model.unread import not_judged, title
@@ -99,7 +99,7 @@ def _doubt_older_kustomize(stage: Staging, folder: Path, built: list[Json], at: 
     known = set(map(address, objects.flatten(built, at)))
     for item in objects.flatten(_built(stage, done, at), at):
         matters = classify(item) not in (Role.HARMLESS, Role.REFERRED_TO, Role.UNKNOWN)
-        if matters and namespaces.is_namespaced(item) and address(item) not in known:
+        if matters and is_namespaced(item) and address(item) not in known:
             text = (
                 f"Kustomize before 5.8, as in Argo CD up to 3.2, would move {title(item)} of a chart"
                 f" to the namespace {text_at(item, 'metadata', 'namespace')}; it is taken to be newer"
