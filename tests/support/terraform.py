@@ -31,3 +31,49 @@ def spot_pools(cluster):
 def said(cluster):
     """Return every note, with its advice."""
     return "\n".join(f"{note.lead}: {note.problem}" for note in cluster.remarks)
+
+
+POOLS = """
+resource "aws_eks_node_group" "steady" {
+  cluster_name   = "shop"
+  instance_types = ["m6i.xlarge"]
+}
+resource "aws_eks_node_group" "cheap" {
+  cluster_name   = "shop"
+  instance_types = ["m6i.xlarge"]
+  capacity_type  = "SPOT"
+  taint {
+    key    = "spot"
+    effect = "NO_SCHEDULE"
+  }
+}
+resource "aws_s3_bucket" "b" {}
+"""
+CHART = {
+    "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
+    "chart/values.yaml": "tolerations: []\nnodeSelector: {}\nbucket: none\nmode: calm\n",
+    "chart/templates/web.yaml": """
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: {{ .Release.Name }}}
+        spec:
+          nodeSelector: {{ toJson .Values.nodeSelector }}
+          {{- if eq .Values.mode "cheap" }}
+          tolerations: [{operator: Exists}]
+          {{- else }}
+          tolerations: {{ toJson .Values.tolerations }}
+          {{- end }}
+          containers: [{name: main, image: web, args: [{{ toJson .Values.bucket | quote }}]}]
+    """,
+}
+
+
+def release(body="", label="web"):
+    """A helm_release of the chart in CHART, for a root module beside that."""
+    return f'resource "helm_release" "{label}" {{\nname = "{label}"\nchart = "../chart"\n{body}\n}}\n'
+
+
+def typed_pod(spec="", label="p", metadata=""):
+    container = 'container {\nname = "main"\nimage = "app"\n}'
+    about = f'metadata {{\nname = "{label}"\n{metadata}\n}}'
+    return f'resource "kubernetes_pod_v1" "{label}" {{\n{about}\nspec {{\n{container}\n{spec}\n}}\n}}\n'

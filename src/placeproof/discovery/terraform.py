@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof.data import Json
+from placeproof.discovery import places
 from placeproof.errors import InputError
 from placeproof.files import files
 from placeproof.pools.terraform import as_document
 from placeproof.pools.terraform.resources import rows_in
 from placeproof.terraform import SUFFIXES, UNIT, inputs, objects, reached, roots, terragrunt, variable_sets
 from placeproof.terraform.terragrunt import Unit
+from placeproof.terraform.variable_sets import VariableSet
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
@@ -69,11 +71,21 @@ def stacks(paths: Sequence[Path], given: Mapping[str, str], named: Sequence[Path
         if not stack:
             continue
         sets = variable_sets.of_root(folder, _VARIABLE.findall(texts[folder]), of_variables)
+        if len(sets) == 1 and sets[0].label and _is_deployed_without(sets[0], folder, texts[folder]):
+            sets.append(VariableSet())
         if any(path in named for own in sets for path in own.files):
             found.append(stack)
         else:
             found += (replace(stack, label=own.label, variables=own.files) for own in sets)
     return list(filter(None, found))
+
+
+def _is_deployed_without(only: VariableSet, root: Path, text: str) -> bool:
+    """A root's only file of variables may be an option, and the root may be deployed as it is too."""
+    if files.is_file(root / "terraform.tfvars"):
+        return True
+    has_defaults = len(re.findall(r"(?m)(^|{)\s*default\s*=", text)) >= len(_VARIABLE.findall(text))
+    return has_defaults and not places.environments(Path(only.label))
 
 
 def _stack(path: Path, text: str) -> Stack | None:

@@ -13,6 +13,7 @@ from placeproof.model.codes import Code
 from placeproof.model.remarks import Ledger, assumed
 from placeproof.model.shapes import child
 from placeproof.model.unread import not_judged
+from placeproof.terraform import SUFFIXES
 
 
 def default_to(namespace: str, items: Iterable[Json]) -> None:
@@ -44,7 +45,7 @@ def applied_over(old: Json, new: Json, policies: str, ledger: Ledger) -> Json:
     """
     result = merge(old, new)
     record = text_at(old, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-    earlier = None
+    earlier = {} if place(old).file.endswith(SUFFIXES) else None  # Terraform has made it, and no apply
     with suppress(ValueError):
         earlier = json.loads(record)
     for part in ("labels", "annotations"):

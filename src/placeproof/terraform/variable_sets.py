@@ -32,9 +32,9 @@ def is_accounted_for(path: Path, root: Path, declared: Collection[str]) -> bool:
 def of_root(root: Path, declared: Collection[str], paths: Iterable[Path]) -> list[VariableSet]:
     """Return each way in which a root is deployed. `paths` are all the files of variables that there are."""
     keys = {}
+    loaded = {path.resolve() for path in inputs.files_of(root)}  # they may be links to shared files
     for path in paths:
-        is_loaded_anyway = path.parent == root and inputs.is_automatic(path)
-        if not is_loaded_anyway and _words(path.name).isdisjoint(_NEVER_DEPLOYED):
+        if path.resolve() not in loaded and _words(path.name).isdisjoint(_NEVER_DEPLOYED):
             keys[path] = _keys_for(path, root, declared)
     found = [path for path in keys if keys[path]]
     shared = [path for path in found if _words(path.name) - _SAYS_NOTHING <= _FOR_ALL and _stem(path)]

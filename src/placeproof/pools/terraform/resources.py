@@ -125,7 +125,7 @@ _MODULES = {
 }
 _POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
 _OTHER_POOLS = re.compile(
-    r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
+    r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)(_v\d+)?|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
     r"|awscc_eks_\w*(cluster|profile)|castai_(node_template|autoscaler|\w+_cluster)"
 )
 _STARTS_KUBELET = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws/|\[settings\.kubernetes")

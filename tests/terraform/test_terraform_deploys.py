@@ -1,0 +1,342 @@
+"""What Terraform deploys: releases, manifests and typed resources, with values that are not all known."""
+
+import json
+
+import pytest
+
+from placeproof import InputError
+from placeproof.report.findings import as_text
+from support import pod, render_whole, write
+from support.terraform import CHART, POOLS, release, typed_pod
+
+ANY = 'tolerations: [{operator: Exists}]'
+UNKNOWN = "aws_s3_bucket.b.id"
+TOLERATION = 'toleration { operator = "Exists" }'
+
+
+@pytest.fixture
+def status(findings, tmp_path):
+    """Writes a root module with a tainted spot pool, and returns the status of one rule about its pods."""
+
+    def run(source, files=None, rule=None, workload=None, cluster="infra", **keys):
+        for name, text in {"infra/pools.tf": POOLS, "infra/main.tf": source, **CHART, **(files or {})}.items():
+            write(tmp_path / name, text)
+        workloads = {"w": workload or {"terraform": "infra"}}
+        [finding] = findings(cluster=cluster, workloads=workloads, rules=[rule or {"never": "spot"}], **keys)
+        run.said = as_text(finding)
+        print(run.said)
+        return finding.status
+
+    return run
+
+
+def rendered(folder, source, files=None):
+    for name, text in {"infra/main.tf": source, **CHART, **(files or {})}.items():
+        write(folder / name, text)
+    return render_whole(folder, {"terraform": "infra"})
+
+
+def manifest(body, more="", label="m"):
+    return f'resource "kubectl_manifest" "{label}" {{\n{more}\nyaml_body = <<-Y\n{body}\nY\n}}\n'
+
+
+def pod_text(spec="", image="app"):
+    return f"apiVersion: v1\nkind: Pod\nmetadata: {{name: p}}\nspec:\n  containers: [{{name: a, image: {image}}}]\n  {spec}"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f'values = ["{ANY}"]',
+        'values = [yamlencode({ tolerations = [{ operator = "Exists" }] })]',
+        f'values = [yamlencode({{ tolerations = [{{ operator = "Exists" }}], bucket = {{ a = [{UNKNOWN}] }} }})]',
+        f"values = [<<-Y\n  bucket: [${{{UNKNOWN}}}]\n  {ANY}\n  Y\n]",
+        f'values = [templatefile("v.yaml", {{ bucket = {UNKNOWN}, cheap = true }})]',
+        f'values = [yamlencode(yamldecode(templatefile("v.yaml", {{ bucket = {UNKNOWN}, cheap = true }})))]',
+        f'values = ["tolerations: []", "", "{ANY}"]',
+        'set {\nname = "tolerations[0].operator"\nvalue = "Exists"\n}',
+        'dynamic "set" {\nfor_each = { mode = "cheap" }\ncontent {\nname = set.key\nvalue = set.value\n}\n}',
+        'set = [{ name = "mode", value = "calm", type = "string" }, { name = "mode", value = "cheap" }]',
+        f'values = ["mode: calm"]\nset = [{{ name = "mode", value = "cheap" }}, {{ name = "bucket", value = {UNKNOWN} }}]',
+        'set_sensitive = [{ name = "tolerations[0].operator", value = "Exists" }]',
+        f'count = length({UNKNOWN})\nvalues = ["{ANY}"]',
+    ],
+)
+def test_each_way_of_giving_values_is_read(status, body):
+    template = f"bucket: s3://${{bucket}}/x\n%{{ if cheap ~}}\n{ANY}\n%{{ endif ~}}\n"
+    assert status(release(body), {"infra/v.yaml": template}) == "failed"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        f"values = [yamlencode({{ bucket = {UNKNOWN} }})]",
+        f'values = [templatefile("v.yaml", {{ bucket = {UNKNOWN}, cheap = false }})]',
+        'values = [templatefile("v.yaml", { bucket = var.secret, cheap = false })]',
+        f'set_list = [{{ name = "bucket", value = ["a", {UNKNOWN}] }}]',
+        f'values = ["{ANY}", "tolerations: []"]',
+        "namespace = kubernetes_namespace.n.metadata[0].name",
+        'namespace = kubernetes_namespace.each["a"].id',
+    ],
+)
+def test_an_unknown_value_with_no_bearing_stops_nothing(status, body):
+    more = """
+        variable "secret" { sensitive = true }
+        resource "kubernetes_namespace" "n" {
+          metadata { name = "shop" }
+        }
+        resource "kubernetes_namespace" "each" {
+          for_each = toset(["a"])
+          metadata { name = each.key }
+        }
+    """
+    template = f"bucket: ${{jsonencode(bucket)}} $${{kept}}\n%{{ if cheap }}\n{ANY}\n%{{ endif }}\n"
+    assert status(release(body), {"infra/v.yaml": template, "infra/more.tf": more}) == "passed"
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (f"values = [yamlencode({{ tolerations = [{{ key = {UNKNOWN} }}] }})]", "web.tolerations.0.key"),
+        (f"values = [yamlencode({{ mode = {UNKNOWN} }})]", "helm_release.web.mode"),
+        (f'set = [{{ name = "mode", value = {UNKNOWN} }}]', "helm_release.web.mode"),
+        (f'set = [{{ name = {UNKNOWN}, value = "cheap" }}]', "nothing fills"),
+        ('set_sensitive = [{ name = "mode", value = "cheap" }]', "helm_release.web.mode"),
+        ("values = [yamlencode({ mode = var.mode })]", "variables: {mode: …}"),
+        (f'values = [templatefile("v.yaml", {{ id = {UNKNOWN} }})]', "helm_release.web.values"),
+        (f'values = [yamldecode(jsonencode({{ a = {UNKNOWN} }})).a == "x" ? "{ANY}" : ""]', "web.values"),
+        (f"values = [<<-Y\n  bucket: a\n  ${{{UNKNOWN}}}\n  Y\n]", "helm_release.web.values"),
+        (f"values = [{UNKNOWN}]", "helm_release.web.values"),
+        ('postrender { binary_path = "./patch.sh" }', "never runs that"),
+    ],
+)
+def test_an_unknown_value_that_could_decide_is_a_doubt(status, body, cause):
+    template = f'%{{ if id == "x" }}\n{ANY}\n%{{ endif }}\n'
+    source = release(body) + typed_pod() + 'variable "mode" {}'
+    assert status(source, {"infra/v.yaml": template}) == "unproven"
+    assert cause in status.said
+
+
+@pytest.mark.parametrize(("value", "wanted"), [("calm", "passed"), ("cheap", "failed")])
+def test_the_line_that_a_doubt_shows_settles_it(status, value, wanted):
+    workload = {"terraform": "infra", "variables": {"helm_release.web.mode": value}}
+    assert status(release(f"values = [yamlencode({{ mode = {UNKNOWN} }})]"), workload=workload) == wanted
+
+
+def test_a_file_of_variables_that_is_not_loaded_counts_where_it_could_decide(status):
+    declared = 'variable "mode" { default = "calm" }\nvariable "bucket" { default = "a" }\n'
+    source = declared + typed_pod() + release("values = [yamlencode({ mode = var.mode, bucket = var.bucket })]")
+    assert status(source, {"infra/prod.tfvars": 'bucket = "b"'}) == "passed"
+    assert status(source, {"infra/prod.tfvars": 'mode = "cheap"'}) == "unproven"
+    assert status(source, cluster={"nodes": "infra", "variables": "infra/prod.tfvars"}) == "failed"
+
+
+def test_a_published_chart_is_a_doubt_until_the_policy_gives_it(status):
+    source = typed_pod() + release(f'repository = "https://charts.invalid"\nvalues = ["{ANY}"]')
+    source = source.replace("../chart", "web")
+    assert status(source) == "unproven"
+    assert "needs the chart web from https://charts.invalid" in status.said
+    assert status(source, charts={"web": "chart"}) == "failed"
+    assert status(source, ignore=[{"kind": "helm_release", "name": "web", "because": "x"}]) == "passed"
+
+
+def test_a_value_keeps_its_file_and_line(tmp_path):
+    values = 'values = [file("v.yaml"), yamlencode({\nnodeSelector = {\nteam = "a"\n}\n})]'
+    [made] = rendered(tmp_path, release(values), {"infra/v.yaml": f"# why\n{ANY}\n"}).pods
+    spec = made.manifest["spec"]
+    assert str(spec["tolerations"][0].at).endswith("v.yaml:2")
+    assert str(spec["nodeSelector"].places["team"]).endswith("main.tf:6")
+
+
+def test_a_secret_never_reaches_an_object(tmp_path):
+    source = 'variable "s" {\nsensitive = true\ndefault = "hunter2"\n}\n'
+    source += release("values = [yamlencode({ bucket = var.s })]")
+    source += release('set_sensitive = [{ name = "bucket", value = "hunter2" }]', "other")
+    whole = rendered(tmp_path, source)
+    assert len(whole.pods) == 2
+    assert "hunter2" not in json.dumps([own.manifest for own in whole.pods]) + str(whole.remarks)
+
+
+@pytest.mark.parametrize(
+    ("source", "wanted"),
+    [
+        (manifest(pod_text(ANY, f"${{{UNKNOWN}}}")), "failed"),
+        (manifest(pod_text(image=f"${{{UNKNOWN}}}")), "passed"),
+        (manifest(pod_text(ANY), "count = 0") + typed_pod(), "passed"),
+        (manifest(pod_text(f"tolerations: ${{{UNKNOWN}}}")) + typed_pod(), "unproven"),
+        (f'resource "kubernetes_manifest" "m" {{ manifest = yamldecode({json.dumps(pod_text(ANY))}) }}', "failed"),
+        (f'resource "kubectl_manifest" "m" {{ yaml_body = {UNKNOWN} }}\n' + typed_pod(), "unproven"),
+        (typed_pod(TOLERATION), "failed"),
+        (typed_pod(f'dynamic "toleration" {{\nfor_each = {UNKNOWN}\ncontent {{ key = "a" }}\n}}') + typed_pod(label="q"), "unproven"),
+        (typed_pod() + 'resource "null_resource" "n" { triggers = { a = "tolerations: [a]" } }', "unproven"),
+    ],
+)
+@pytest.mark.parametrize("key", ["terraform", "manifest"])
+def test_manifests_and_typed_resources_are_judged(status, source, wanted, key):
+    assert status(source, workload={key: "infra"}) == wanted
+
+
+def test_blocks_become_the_object_that_the_provider_would_send(tmp_path):
+    source = """
+        resource "kubernetes_cron_job_v1" "j" {
+          metadata { name = "j" }
+          wait_for_completion = false
+          spec {
+            schedule = "* * * * *"
+            job_template {
+              metadata {}
+              spec {
+                template {
+                  metadata { labels = { shard = 1 } }
+                  spec {
+                    node_selector = { gpu = true }
+                    toleration {
+                      key                = "a"
+                      effect             = "NoExecute"
+                      toleration_seconds = "0"
+                    }
+                    affinity {
+                      node_affinity {
+                        required_during_scheduling_ignored_during_execution {
+                          node_selector_term {
+                            match_expressions {
+                              key      = "size"
+                              operator = "In"
+                              values   = [2]
+                            }
+                          }
+                        }
+                      }
+                    }
+                    topology_spread_constraint {
+                      topology_key = "zone"
+                      label_selector {}
+                    }
+                    volume {
+                      name = "v"
+                      empty_dir {}
+                    }
+                    container {
+                      name  = "main"
+                      image = "app"
+                      args  = aws_s3_bucket.b.tags
+                      port { container_port = "80" }
+                      resources { limits = { "nvidia.com/gpu" = 1 } }
+                    }
+                  }
+                }
+              }
+            }
+          }
+          lifecycle { ignore_changes = [metadata] }
+        }
+    """
+    [made] = rendered(tmp_path, source).pods
+    term = {"matchExpressions": [{"key": "size", "operator": "In", "values": ["2"]}]}
+    spread = {"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}}
+    container = {"name": "main", "image": "app", "ports": [{"containerPort": 80}]}
+    assert made.manifest["metadata"]["labels"]["shard"] == "1"
+    assert made.manifest["spec"] == {
+        "restartPolicy": "Never",
+        "nodeSelector": {"gpu": "true"},
+        "tolerations": [{"key": "a", "effect": "NoExecute", "tolerationSeconds": 0}],
+        "affinity": {
+            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+        },
+        "topologySpreadConstraints": [spread],
+        "volumes": [{"name": "v", "emptyDir": {}}],
+        "containers": [container | {"resources": {"limits": {"nvidia.com/gpu": "1"}}}],
+    }
+    assert made.manifest["spec"]["tolerations"][0].at.line == 13
+
+
+DEFAULTS = json.dumps(json.dumps([{"operator": "Exists"}]))
+NAMESPACE = f"""
+resource "kubernetes_namespace" "n" {{
+  COUNT
+  metadata {{
+    name        = "shop"
+    annotations = {{ "scheduler.alpha.kubernetes.io/defaultTolerations" = {DEFAULTS} }}
+  }}
+}}"""
+CLASS = 'resource "kubernetes_priority_class" "c" {\nmetadata { name = "urgent" }\nvalue = 10\n}\n'
+QUOTA = """resource "kubernetes_resource_quota" "q" {
+  metadata { name = "q" }
+  spec { hard = { "requests.cpu" = "1m" } }
+}"""
+NODE_POOL = """
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: open}
+spec:
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: default}
+      requirements: [{key: karpenter.sh/capacity-type, operator: In, values: [spot]}]
+"""
+
+
+def test_what_a_clusters_own_root_applies_counts_for_other_workloads(status):
+    urgent = {"manifest": pod(priorityClassName="urgent")}
+    assert status("", workload=urgent, rule={"can": "steady"}) == "failed"
+    assert status(CLASS, workload=urgent, rule={"can": "steady"}) == "passed"
+    assert status(CLASS + QUOTA, workload=urgent, rule={"can": "steady"}) == "failed"
+    in_shop = {"manifest": pod(namespace="shop")}
+    cluster = {"nodes": "infra", "admission": ["PodTolerationRestriction"]}
+    assert status(NAMESPACE.replace("COUNT", ""), workload=in_shop, cluster=cluster) == "failed"
+    maybe = NAMESPACE.replace("COUNT", f"count = length({UNKNOWN})")
+    assert status(maybe, workload=in_shop, cluster=cluster) == "unproven"
+
+
+def test_a_root_that_is_both_the_cluster_and_a_workload_applies_each_object_once(status):
+    source = CLASS + typed_pod("priority_class_name = kubernetes_priority_class.c.metadata.0.name")
+    assert status(source, rule={"can": "steady"}) == "passed"
+    assert status(source, rule={"can": "steady"}, cluster={"pools": {"steady": {}, "other": {}}}) == "passed"
+
+
+@pytest.mark.parametrize("workload", [{"manifest": pod()}, {"terraform": "infra"}])
+def test_the_pools_of_a_release_count_for_its_cluster(status, workload):
+    assert status(release(), {"chart/templates/pool.yaml": NODE_POOL}, workload=workload) == "failed"
+    assert "open" in status.said
+
+
+def test_a_guard_of_one_provider_is_not_sure_for_the_pods_of_another(status):
+    source = NAMESPACE.replace("COUNT", "provider = kubernetes.east") + "\n" + typed_pod()
+    assert status(source) == "unproven"
+    assert "several providers" in status.said
+
+
+def planned(kind, after, **masks):
+    change = {"actions": ["create"], "after": after, **masks}
+    resource = {"address": f"{kind}.a", "mode": "managed", "type": kind, "name": "a", "change": change}
+    configured = {"mode": "managed", "type": kind, "name": "a", "expressions": {"spec": [{}]}}
+    configuration = {"root_module": {"resources": [configured]}}
+    plan = {"terraform_version": "1.9.0", "resource_changes": [resource], "configuration": configuration}
+    return {"plan.json": json.dumps(plan)}
+
+
+@pytest.mark.parametrize(("tolerations", "wanted"), [([], "passed"), ([{"operator": "Exists"}], "failed")])
+def test_a_plan_gives_its_releases_and_its_typed_resources(status, tolerations, wanted):
+    workload = {"terraform": "plan.json"}
+    values = [json.dumps({"tolerations": tolerations})]
+    after = {"name": "web", "chart": "./chart", "values": values, "set": [], "postrender": []}
+    assert status("", planned("helm_release", after, after_unknown={"version": True}), workload=workload) == wanted
+    spec = {"container": [{"name": "a", "image": "a"}], "toleration": tolerations, "active_deadline_seconds": 0}
+    after = {"metadata": [{"name": "p", "generate_name": None}], "spec": [spec], "timeouts": None}
+    unknown = {"id": True, "metadata": [{"uid": True}], "spec": [{"node_name": True}]}
+    assert status("", planned("kubernetes_pod", after, after_unknown=unknown), workload=workload) == wanted
+
+
+@pytest.mark.parametrize(
+    ("files", "named", "message"),
+    [
+        ({}, "nowhere", "does not exist"),
+        ({}, "chart", "holds neither"),
+        ({"a.json": "{}"}, "a.json", "neither Terraform's source nor a plan"),
+        ({"infra/main.tf": release('values = ["a: [b"]')}, "infra", r"main.tf:4: .*not a map in YAML"),
+    ],
+)
+def test_bad_input_gets_its_cause(status, files, named, message):
+    with pytest.raises(InputError, match=message):
+        status("", files, workload={"terraform": named})
