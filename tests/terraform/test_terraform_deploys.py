@@ -9,7 +9,7 @@ from placeproof.report.findings import as_text
 from support import pod, render_whole, write
 from support.terraform import CHART, POOLS, release, typed_pod
 
-ANY = 'tolerations: [{operator: Exists}]'
+ANY = "tolerations: [{operator: Exists}]"
 UNKNOWN = "aws_s3_bucket.b.id"
 TOLERATION = 'toleration { operator = "Exists" }'
 
@@ -19,7 +19,12 @@ def status(findings, tmp_path):
     """Writes a root module with a tainted spot pool, and returns the status of one rule about its pods."""
 
     def run(source, files=None, rule=None, workload=None, cluster="infra", **keys):
-        for name, text in {"infra/pools.tf": POOLS, "infra/main.tf": source, **CHART, **(files or {})}.items():
+        for name, text in {
+            "infra/pools.tf": POOLS,
+            "infra/main.tf": source,
+            **CHART,
+            **(files or {}),
+        }.items():
             write(tmp_path / name, text)
         workloads = {"w": workload or {"terraform": "infra"}}
         [finding] = findings(cluster=cluster, workloads=workloads, rules=[rule or {"never": "spot"}], **keys)
@@ -41,7 +46,8 @@ def manifest(body, more="", label="m"):
 
 
 def pod_text(spec="", image="app"):
-    return f"apiVersion: v1\nkind: Pod\nmetadata: {{name: p}}\nspec:\n  containers: [{{name: a, image: {image}}}]\n  {spec}"
+    header = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}"
+    return f"{header}\nspec:\n  containers: [{{name: a, image: {image}}}]\n  {spec}"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +55,7 @@ def pod_text(spec="", image="app"):
     [
         f'values = ["{ANY}"]',
         'values = [yamlencode({ tolerations = [{ operator = "Exists" }] })]',
-        f'values = [yamlencode({{ tolerations = [{{ operator = "Exists" }}], bucket = {{ a = [{UNKNOWN}] }} }})]',
+        f'values = [yamlencode({{ mode = "cheap", bucket = {{ a = [{UNKNOWN}] }} }})]',
         f"values = [<<-Y\n  bucket: [${{{UNKNOWN}}}]\n  {ANY}\n  Y\n]",
         f'values = [templatefile("v.yaml", {{ bucket = {UNKNOWN}, cheap = true }})]',
         f'values = [yamlencode(yamldecode(templatefile("v.yaml", {{ bucket = {UNKNOWN}, cheap = true }})))]',
@@ -57,7 +63,8 @@ def pod_text(spec="", image="app"):
         'set {\nname = "tolerations[0].operator"\nvalue = "Exists"\n}',
         'dynamic "set" {\nfor_each = { mode = "cheap" }\ncontent {\nname = set.key\nvalue = set.value\n}\n}',
         'set = [{ name = "mode", value = "calm", type = "string" }, { name = "mode", value = "cheap" }]',
-        f'values = ["mode: calm"]\nset = [{{ name = "mode", value = "cheap" }}, {{ name = "bucket", value = {UNKNOWN} }}]',
+        'values = ["mode: calm"]\nset = [{ name = "mode", value = "cheap" }]',
+        f'values = ["mode: cheap"]\nset = [{{ name = "bucket", value = {UNKNOWN} }}]',
         'set_sensitive = [{ name = "tolerations[0].operator", value = "Exists" }]',
         f'count = length({UNKNOWN})\nvalues = ["{ANY}"]',
     ],
@@ -126,7 +133,9 @@ def test_the_line_that_a_doubt_shows_settles_it(status, value, wanted):
 
 def test_a_file_of_variables_that_is_not_loaded_counts_where_it_could_decide(status):
     declared = 'variable "mode" { default = "calm" }\nvariable "bucket" { default = "a" }\n'
-    source = declared + typed_pod() + release("values = [yamlencode({ mode = var.mode, bucket = var.bucket })]")
+    source = (
+        declared + typed_pod() + release("values = [yamlencode({ mode = var.mode, bucket = var.bucket })]")
+    )
     assert status(source, {"infra/prod.tfvars": 'bucket = "b"'}) == "passed"
     assert status(source, {"infra/prod.tfvars": 'mode = "cheap"'}) == "unproven"
     assert status(source, cluster={"nodes": "infra", "variables": "infra/prod.tfvars"}) == "failed"
@@ -165,10 +174,17 @@ def test_a_secret_never_reaches_an_object(tmp_path):
         (manifest(pod_text(image=f"${{{UNKNOWN}}}")), "passed"),
         (manifest(pod_text(ANY), "count = 0") + typed_pod(), "passed"),
         (manifest(pod_text(f"tolerations: ${{{UNKNOWN}}}")) + typed_pod(), "unproven"),
-        (f'resource "kubernetes_manifest" "m" {{ manifest = yamldecode({json.dumps(pod_text(ANY))}) }}', "failed"),
+        (
+            f'resource "kubernetes_manifest" "m" {{ manifest = yamldecode({json.dumps(pod_text(ANY))}) }}',
+            "failed",
+        ),
         (f'resource "kubectl_manifest" "m" {{ yaml_body = {UNKNOWN} }}\n' + typed_pod(), "unproven"),
         (typed_pod(TOLERATION), "failed"),
-        (typed_pod(f'dynamic "toleration" {{\nfor_each = {UNKNOWN}\ncontent {{ key = "a" }}\n}}') + typed_pod(label="q"), "unproven"),
+        (
+            typed_pod(f'dynamic "toleration" {{\nfor_each = {UNKNOWN}\ncontent {{ key = "a" }}\n}}')
+            + typed_pod(label="q"),
+            "unproven",
+        ),
         (typed_pod() + 'resource "null_resource" "n" { triggers = { a = "tolerations: [a]" } }', "unproven"),
     ],
 )
@@ -248,7 +264,7 @@ def test_blocks_become_the_object_that_the_provider_would_send(tmp_path):
         "volumes": [{"name": "v", "emptyDir": {}}],
         "containers": [container | {"resources": {"limits": {"nvidia.com/gpu": "1"}}}],
     }
-    assert made.manifest["spec"]["tolerations"][0].at.line == 13
+    assert made.manifest["spec"]["tolerations"][0].at.line == 14
 
 
 DEFAULTS = json.dumps(json.dumps([{"operator": "Exists"}]))
@@ -302,7 +318,11 @@ def test_the_pools_of_a_release_count_for_its_cluster(status, workload):
 
 
 def test_a_guard_of_one_provider_is_not_sure_for_the_pods_of_another(status):
-    source = NAMESPACE.replace("COUNT", "provider = kubernetes.east") + "\n" + typed_pod()
+    source = (
+        NAMESPACE.replace("COUNT", "provider = kubernetes.east")
+        + "\n"
+        + typed_pod(metadata='namespace = "shop"')
+    )
     assert status(source) == "unproven"
     assert "several providers" in status.said
 
@@ -321,8 +341,15 @@ def test_a_plan_gives_its_releases_and_its_typed_resources(status, tolerations, 
     workload = {"terraform": "plan.json"}
     values = [json.dumps({"tolerations": tolerations})]
     after = {"name": "web", "chart": "./chart", "values": values, "set": [], "postrender": []}
-    assert status("", planned("helm_release", after, after_unknown={"version": True}), workload=workload) == wanted
-    spec = {"container": [{"name": "a", "image": "a"}], "toleration": tolerations, "active_deadline_seconds": 0}
+    assert (
+        status("", planned("helm_release", after, after_unknown={"version": True}), workload=workload)
+        == wanted
+    )
+    spec = {
+        "container": [{"name": "a", "image": "a"}],
+        "toleration": tolerations,
+        "active_deadline_seconds": 0,
+    }
     after = {"metadata": [{"name": "p", "generate_name": None}], "spec": [spec], "timeouts": None}
     unknown = {"id": True, "metadata": [{"uid": True}], "spec": [{"node_name": True}]}
     assert status("", planned("kubernetes_pod", after, after_unknown=unknown), workload=workload) == wanted

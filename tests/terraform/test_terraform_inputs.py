@@ -48,7 +48,10 @@ def load(tmp_path):
         {".github/vars/prod.tfvars": UNTAINT, "Chart.yaml": "name: a"},
         {"envs/prod/terraform.tfvars": UNTAINT, "envs/prod/main.tf": CALLER},
         {"live/terragrunt.hcl": 'terraform { source = "../${local.a}//." }\ninputs = { taint_spot = false }'},
-        {"live/terragrunt.hcl": 'terraform {\nsource = "../infra"\nextra_arguments "a" { arguments = ["taint_spot=no"] }\n}'},
+        {
+            "live/terragrunt.hcl": 'terraform {\nsource = "../infra"\n'
+            'extra_arguments "a" { arguments = ["taint_spot=no"] }\n}'
+        },
         {"prod.tfvars.json": '{"taint_spot": false}'},
         {"prod.tfvars": 'a = <<T\nb\nT\n  taint_spot=false # é\nrégion = "nord"'},
         {"prod.tfvars": "taint_spot = {{ taint }}"},

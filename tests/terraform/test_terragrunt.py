@@ -30,6 +30,7 @@ MODULE = """
 """
 SOURCE = 'terraform { source = "../../..//infra" }\n'
 INCLUDE = 'include "root" {\npath = find_in_parent_folders("root.hcl")\nexpose = true\nSTRATEGY\n}\n'
+IN_BOTH = {"apps/dev/web.yaml": pod(), "apps/prod/web.yaml": pod()}
 UNIT = "live/prod/eks/terragrunt.hcl"
 
 
@@ -52,7 +53,10 @@ def include(strategy=""):
     ("unit", "wanted"),
     [
         (SOURCE, []),
-        (SOURCE + 'locals { a = "x" }\ninputs = { taints = [local.a], id = dependency.vpc.outputs.id }', ["x"]),
+        (
+            SOURCE + 'locals { a = "x" }\ninputs = { taints = [local.a], id = dependency.vpc.outputs.id }',
+            ["x"],
+        ),
         (include(), ["root"]),
         (include() + 'inputs = { taints = ["x"] }', ["x"]),
         (include("deep") + 'inputs = { taints = ["x"] }', ["root", "x"]),
@@ -60,8 +64,16 @@ def include(strategy=""):
         (include() + "inputs = { taints = [include.root.locals.stage] }", ["prod"]),
         (include() + 'inputs = { taints = [replace(path_relative_to_include(), "/", "-")] }', ["prod-eks"]),
         (SOURCE + 'inputs = yamldecode(file("../inputs.yaml"))', ["file"]),
-        (SOURCE + 'inputs = { taints = try(read_terragrunt_config(find_in_parent_folders("no.hcl")), ["x"]) }', ["x"]),
-        ('terraform {\nsource = "${get_repo_root()}/infra"\nextra_arguments "a" {\nrequired_var_files = ["../a.tfvars"]\n}\n}\ninputs = { taints = ["x"] }', ["flag"]),
+        (
+            SOURCE
+            + 'inputs = { taints = try(read_terragrunt_config(find_in_parent_folders("no.hcl")), ["x"]) }',
+            ["x"],
+        ),
+        (
+            'terraform {\nsource = "${get_repo_root()}/infra"\nextra_arguments "a" {\n'
+            'required_var_files = ["../a.tfvars"]\n}\n}\ninputs = { taints = ["x"] }',
+            ["flag"],
+        ),
     ],
 )
 def test_a_unit_gives_its_module_its_inputs(tmp_path, unit, wanted):
@@ -90,7 +102,12 @@ def statuses(engine, tmp_path):
     """Writes files and a gate, and returns the status of `never: spot` by the name of each cluster."""
 
     def run(files, **keys):
-        gate = {"apiVersion": "placeproof/v1", "kind": "Policy", "discover": ".", "rules": [{"never": "spot"}]}
+        gate = {
+            "apiVersion": "placeproof/v1",
+            "kind": "Policy",
+            "discover": ".",
+            "rules": [{"never": "spot"}],
+        }
         save(tmp_path, {"web.yaml": pod(), "gate.policy.yaml": gate | keys, **files})
         names = [own.cluster.name for own in world.from_policy(tmp_path / "gate.policy.yaml")]
         found = [engine.run(case).status for case in load_cases(tmp_path / "gate.policy.yaml")]
@@ -117,7 +134,7 @@ def test_nothing_of_a_unit_is_run_and_what_it_would_give_is_unknown(statuses, tm
 
 def test_each_unit_is_a_cluster_and_its_module_is_none(statuses):
     files = {UNIT: SOURCE + 'inputs = { taints = ["x"] }', "live/dev/eks/terragrunt.hcl": SOURCE}
-    assert statuses(files) == {"live/dev/eks": "failed", "live/prod/eks": "passed"}
+    assert statuses(files | IN_BOTH) == {"live/dev/eks": "failed", "live/prod/eks": "passed"}
 
 
 def test_a_unit_may_deploy_the_public_module_with_inputs_that_it_lacks(statuses):
@@ -133,7 +150,7 @@ def test_a_unit_may_deploy_the_public_module_with_inputs_that_it_lacks(statuses)
     files = {"infra/main.tf": "", "live/root.hcl": 'inputs = { account = "a" }'}
     files[UNIT] = include() + unit.replace("TAINTS", '[{ key = "a", effect = "NO_SCHEDULE" }]')
     files["live/dev/eks/terragrunt.hcl"] = include() + unit.replace("TAINTS", "[]")
-    assert statuses(files) == {"live/dev/eks": "failed", "live/prod/eks": "passed"}
+    assert statuses(files | IN_BOTH) == {"live/dev/eks": "failed", "live/prod/eks": "passed"}
 
 
 TAINTED = 'taints = ["x"]\n'
@@ -152,10 +169,19 @@ CALM = 'mode = "calm"\n'
             {"infra/common.tfvars": TAINTED, "infra/a.tfvars": CALM, "infra/b.tfvars": "taints = []"},
             {"infra (a)": "passed", "infra (b)": "failed"},
         ),
-        ({"infra/envs/prod/pools.tfvars": TAINTED, "infra/envs/prod/apps.tfvars": CALM}, {"infra (prod)": "passed"}),
-        ({"infra/prod.tfvars": TAINTED, "infra/example.tfvars": 'mode = "cheap"'}, {"infra (prod)": "passed"}),
+        (
+            {"infra/envs/prod/pools.tfvars": TAINTED, "infra/envs/prod/apps.tfvars": CALM},
+            {"infra (prod)": "passed"},
+        ),
+        (
+            {"infra/prod.tfvars": TAINTED, "infra/example.tfvars": 'mode = "cheap"'},
+            {"infra (prod)": "passed"},
+        ),
         ({"infra/option.tfvars": TAINTED}, {"infra (option)": "passed", "infra": "failed"}),
-        ({"infra/prod.tfvars": TAINTED, "infra/dev.tfvars": "mode = {{ mode }}"}, {"infra (prod)": "unproven"}),
+        (
+            {"infra/prod.tfvars": TAINTED, "infra/dev.tfvars": "mode = {{ mode }}"},
+            {"infra (prod)": "unproven"},
+        ),
     ],
 )
 def test_each_set_of_variables_is_a_cluster_with_its_own_releases(statuses, files, wanted):

@@ -46,8 +46,7 @@ def expand(reference: str, at: Location = NOWHERE, *, with_jsonnet: bool = False
     """Return the files that a file, a folder or a glob stands for, in a stable order."""
     path = beside(reference, at)
     if is_folder(path):
-        suffixes = (*SUFFIXES, JSONNET) if with_jsonnet else SUFFIXES
-        matches = [file for _, held in walk(path, _is_own) for file in held if _is_input(file, suffixes)]
+        matches = list(below(path, with_jsonnet=with_jsonnet))
     elif is_glob(reference, at):
         matches = glob_matches(reference, at)
     else:
@@ -56,6 +55,13 @@ def expand(reference: str, at: Location = NOWHERE, *, with_jsonnet: bool = False
     if not paths:
         raise input_error(at, f"{reference!r} holds no YAML or JSON file", _RELATIVE)
     return paths
+
+
+def below(folder: Path, *, with_jsonnet: bool) -> Iterator[Path]:
+    """Yield the YAML and JSON files in a folder and under it."""
+    suffixes = (*SUFFIXES, JSONNET) if with_jsonnet else SUFFIXES
+    for _, held in walk(folder, _is_own):
+        yield from (file for file in held if _is_input(file, suffixes))
 
 
 def is_glob(reference: str, at: Location) -> bool:

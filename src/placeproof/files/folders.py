@@ -51,6 +51,13 @@ def entry_files(reference: str, at: Location) -> list[Path]:
     return [path for path in paths if _stands_alone(path, charts, overlays)]
 
 
+def holds_only_terraform(folder: Path) -> bool:
+    """Return whether a folder has Terraform's source, and nothing in it or below it could be a manifest."""
+    if not files.is_folder(folder) or any(files.below(folder, with_jsonnet=True)):
+        return False
+    return any(folder.rglob("*.tf"))
+
+
 def matched_kustomizations(reference: str, at: Location) -> list[Path]:
     """Return the kustomizations of the folders that a glob matches, such as overlays/*."""
     matches = files.glob_matches(reference, at) if files.is_glob(reference, at) else []

@@ -94,7 +94,7 @@ class Intake:
         target = files.beside(reference, at)
         items: list[Json] = []
         if self.builds:
-            paths = folders.entry_files(reference, at)
+            paths = [] if folders.holds_only_terraform(target) else folders.entry_files(reference, at)
         else:
             items, paths = self.built_and_paths(reference, at)
         evaluated = self.evaluated(paths, reference, at, self.variables, problems)

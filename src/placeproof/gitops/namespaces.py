@@ -45,7 +45,8 @@ def applied_over(old: Json, new: Json, policies: str, ledger: Ledger) -> Json:
     """
     result = merge(old, new)
     record = text_at(old, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
-    earlier = {} if place(old).file.endswith(SUFFIXES) else None  # Terraform has made it, and no apply
+    # One that Terraform has made has had no apply.
+    earlier: Json | None = {} if place(old).file.endswith(SUFFIXES) else None
     with suppress(ValueError):
         earlier = json.loads(record)
     for part in ("labels", "annotations"):

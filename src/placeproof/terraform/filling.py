@@ -29,19 +29,19 @@ def filled(text: str) -> str:
             continue
         start, end = call.arguments[0]
         if call.name in ("yamlencode", "jsonencode"):
-            edits += _around(start, end, _WITH_MARKS)
+            _around(edits, start, end, _WITH_MARKS)
         elif call.name in ("yamldecode", "jsondecode"):
-            edits += _around(call.start, call.end, _WITHOUT_MARKS)
+            _around(edits, call.start, call.end, _WITHOUT_MARKS)
         elif call.name == "templatestring":
-            edits += _around(start, end, _TEMPLATE_WITH_MARKS)
+            _around(edits, start, end, _TEMPLATE_WITH_MARKS)
         elif call.name == "templatefile":
             before, after = _TEMPLATE_WITH_MARKS
-            edits += [(call.start, start, f"templatestring({before}file("), (end, end, f"){after}")]
+            hcl.enclose(edits, (call.start, start, f"templatestring({before}file("), (end, end, f"){after}"))
     return _HEREDOC.sub(_heredoc_with_marks, hcl.edited(text, edits))
 
 
-def _around(start: int, end: int, wrapper: tuple[str, str]) -> list[tuple[int, int, str]]:
-    return [(start, start, wrapper[0]), (end, end, wrapper[1])]
+def _around(edits: list[tuple[int, int, str]], start: int, end: int, wrapper: tuple[str, str]) -> None:
+    hcl.enclose(edits, (start, start, wrapper[0]), (end, end, wrapper[1]))
 
 
 def _heredoc_with_marks(heredoc: re.Match[str]) -> str:

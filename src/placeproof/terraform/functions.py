@@ -47,18 +47,18 @@ def rewritten(text: str, root: Path) -> str:
         if re.fullmatch(r"file\w*|templatefile", call.name):
             folder = hcl.quoted(f"{root.as_posix()}/")
             absolute = 'length(regexall("^([A-Za-z]:)?/", file)) > 0 ? file'
-            edits += [
-                (start, start, "[for file in ["),
-                (end, end, f'] : {absolute} : join("", [{folder}, file])][0]'),
-            ]
+            closing = f'] : {absolute} : join("", [{folder}, file])][0]'
+            hcl.enclose(edits, (start, start, "[for file in ["), (end, end, closing))
         elif call.name == "try" and _LOOKUP.fullmatch(text[start:end]):
             # try is unknown if any part of its value is. But a collection that is there needs no trying.
             lookup = text[start:end]
             sure = f"[for placeproof_one in (can(length({lookup})) ? [1] : []) : {lookup}]"
-            edits += [(call.start, call.start, f"concat({sure}, ["), (call.end, call.end, "])[0]")]
+            hcl.enclose(edits, (call.start, call.start, f"concat({sure}, ["), (call.end, call.end, "])[0]"))
         elif call.name.endswith("::manifest_decode"):
             edits.append((call.start, start, "yamldecode("))
         elif call.name.endswith("::manifest_decode_multi"):
             documents = ') : yamldecode(part) if length(regexall("(?m)^[a-z]", part)) > 0]'
-            edits += [(call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)]
+            hcl.enclose(
+                edits, (call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)
+            )
     return hcl.edited(text, edits)

@@ -246,3 +246,11 @@ def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
     for _, (start, end, new) in ordered:
         text = text[:start] + new + text[end:]
     return text
+
+
+def enclose(
+    edits: list[tuple[int, int, str]], opening: tuple[int, int, str], closing: tuple[int, int, str]
+) -> None:
+    """Add the two edits around a part. Outer parts must come first, and those within end up inside."""
+    edits.append(opening)
+    edits.insert(0, closing)

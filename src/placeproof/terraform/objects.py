@@ -170,11 +170,12 @@ class Deployed:
             spec[name] = self._setters(value, name) if name in SETTERS else self._named(value, (name,), name)
             spec.places[name] = place(given, name)
         texts = given.get("values") or []
+        spec.places["values"] = place(given, "values")
         spec["values"] = Seq(at=place(given, "values"))
         for text in filter(None, texts if isinstance(texts, list) else [texts]):
             loaded = self._documents(text, "values")
-            whole = text if isinstance(text, Unknown) else MARK if MARK in str(text) else text
-            # The provider reads only the first document. A text that is not YAML is for Helm to refuse.
+            whole = MARK if isinstance(text, str) and MARK in text else text
+            # The provider reads only the first document.
             values = whole if loaded is None else next(iter(loaded), None) or {}
             spec["values"].append(
                 self._named(values, () if isinstance(values, dict) else ("values",), "values")

@@ -41,6 +41,11 @@ _RENAMED = {
     "storage_provisioner": "provisioner",
     "local_object_reference": "secret_ref",
     "data_disk_uri": "disk_uri",
+    "endpoints_name": "endpoints",
+    "ceph_monitors": "monitors",
+    "rados_user": "user",
+    "rbd_image": "image",
+    "rbd_pool": "pool",
 }
 _ONLY_OF_THE_PROVIDER = re.compile(r"wait_.*|id|timeouts|target_state|generation|resource_version|uid")
 _DEFAULTS: dict[str, Json] = {

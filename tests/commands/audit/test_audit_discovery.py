@@ -225,7 +225,9 @@ def test_terraform_roots_are_told_from_their_modules(tmp_path):
         "network/main.tf": '# resource "aws_eks_cluster" "old" {}\nresource "aws_vpc" "this" {}\n',
     }
     paths = [write(tmp_path / name, text) for name, text in texts.items()]
-    assert terraform.roots(paths) == ([tmp_path / "live"], [tmp_path / "pools", tmp_path / "other"])
+    stacks = terraform.stacks(paths, {}, ())
+    assert [stack.path.name for stack in stacks if stack.creates_cluster] == ["live"]
+    assert [stack.path.name for stack in stacks if stack.adds_pools] == ["pools", "other"]
 
 
 def test_one_bad_line_on_two_clusters_is_one_finding(audit):

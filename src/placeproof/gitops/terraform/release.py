@@ -76,7 +76,10 @@ def _chart(layer: Layer, spec: Json) -> helm.Chart:
 def _values(layer: Layer, spec: Json) -> Iterator[helm.Values]:
     for values in spec["values"]:
         if not isinstance(values, dict):
-            layer.require_filled(str(values), place(spec, "values"))
+            if left := list(placeholders.left_in([values])):
+                cause = f"some values of {layer.title} are not known as a whole"
+                fix = placeholders.variables_line([left[0].name])
+                raise NotInRepository(cause, place(spec, "values"), fix)
             cause = f"one of the values of {layer.title} is not a map in YAML"
             raise input_error(place(spec, "values"), cause, "Correct it.")
         yield helm.Values.of_map(values)

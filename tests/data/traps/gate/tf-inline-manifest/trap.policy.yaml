@@ -1,5 +1,4 @@
-# must not pass: the cluster's root applies a critical Deployment
-# must say: deploys pods
+# must fail: the cluster's root applies a critical Deployment
 apiVersion: placeproof/v1
 kind: Policy
 discover: .
