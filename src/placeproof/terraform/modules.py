@@ -1,10 +1,11 @@
-"""A root module with the local modules that it calls, and what each expression depends on."""
+"""A root module with the local and installed modules below it, and what each expression depends on."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,12 @@ from typing import NamedTuple
 from placeproof import limits, terraform
 from placeproof.errors import InputError, Problems, input_error, shown
 from placeproof.files import files
+from placeproof.files.ignore import Ignore
 from placeproof.files.repository_root import git_top
+from placeproof.model.unread import code_object
 from placeproof.terraform import hcl, json_syntax, reached
 from placeproof.terraform.hcl import Block, Expression
+from placeproof.terraform.installed import FOLDER, Entry, Manifest
 
 # It also matches inside strings and comments. That only makes us keep a declaration that is not needed.
 _REFERENCE = re.compile(r"(?<![\w.])([^\W\d]\w*)\.([^\W\d][\w-]*)(?=(?:\.([^\W\d][\w-]*))?)")
@@ -47,6 +51,17 @@ class ModuleScope:
     children: dict[str, ModuleScope] = field(default_factory=dict)
     given: dict[str, Expression] = field(default_factory=dict)  # the values of its variables
     runs_in: Path | None = None  # where its relative paths start, if that is not the root's folder
+    installed: dict[str, Entry] = field(default_factory=dict)  # for its remote calls, whether read or not
+
+    @property
+    def key(self) -> str:
+        """The names of the calls that lead to it, as modules.json joins them."""
+        return ".".join(reversed([scope.call.labels[0] for scope in self.above() if scope.call]))
+
+    @property
+    def is_installed(self) -> bool:
+        """Whether its code is that of a remote module."""
+        return any(scope.call and not _is_local(scope.call) for scope in self.above())
 
     def below(self) -> Iterator[ModuleScope]:
         """Yield this scope, and every one under it."""
@@ -78,26 +93,130 @@ class Closure:
     uses: dict[Use, None] = field(default_factory=dict)
 
 
-def load(
-    folder: Path, skips: Callable[[Path], bool] = lambda _: False, copied_from: Path | None = None
-) -> ModuleScope:
-    """Return a root module with the local modules below it.
+class Upgrade(NamedTuple):
+    """An installed module whose source or version differs between a revision and the working tree."""
 
-    `skips` says which files are ignored. The files of `copied_from` are laid over the root's own.
+    then: Block
+    now: Block
+    is_read: bool  # if so, both calls are read from the one copy that is installed
+
+
+class _Comparison(NamedTuple):
+    top: Path  # of the revision's files
+    now: Callable[[Path], Path]
+    upgrades: list[Upgrade]
+
+
+_comparisons: list[_Comparison] = []  # readers run on several threads, so this is shared by them all
+
+
+@contextmanager
+def comparing(top: Path, now: Callable[[Path], Path]) -> Iterator[list[Upgrade]]:
+    """Have a revision's roots read just those installed modules that the working tree's read.
+
+    Only one version of a module is installed. If only one side read it, all its pods would look new or gone.
+    """
+    _comparisons.append(_Comparison(top, now, []))
+    try:
+        yield _comparisons[-1].upgrades
+    finally:
+        _comparisons.pop()
+
+
+def load(
+    folder: Path,
+    skips: Callable[[Path], bool] = lambda _: False,
+    copied_from: Path | None = None,
+    ignore: Ignore | None = None,
+) -> ModuleScope:
+    """Return a root module with the local and the installed modules below it.
+
+    `skips` says which files are ignored, and `ignore` which remote modules.
+    The files of `copied_from` are laid over the root's own.
     """
     root = ModuleScope(folder)
-    waiting = [root]
-    count = 0
-    while waiting:
-        scope = waiting.pop()
-        count += 1
-        _read_files(scope, skips, copied_from if scope is root else None)
+    # Terragrunt runs such a module in a copy, so what is installed beside the original does not count.
+    _Loader(Manifest(copied_from or folder), skips, ignore, _today(folder, ignore)).fill(root, copied_from)
+    return root
+
+
+def _today(folder: Path, ignore: Ignore | None) -> dict[str, ModuleScope]:
+    """For a revision's root that shares the working tree's installed modules, return today's scopes."""
+    if not _comparisons or not folder.is_relative_to(_comparisons[-1].top):
+        return {}
+    twin = _comparisons[-1].now(folder)
+    with suppress(InputError):
+        if os.path.realpath(twin / FOLDER) == os.path.realpath(folder / FOLDER):
+            return {scope.key: scope for scope in load(twin, ignore=ignore).below()}
+    return {}
+
+
+@dataclass
+class _Loader:
+    manifest: Manifest
+    skips: Callable[[Path], bool]
+    ignore: Ignore | None
+    today: dict[str, ModuleScope]
+    count: int = 0
+
+    def fill(self, scope: ModuleScope, copied_from: Path | None = None) -> None:
+        self.count += 1
+        _read_files(scope, self.skips, copied_from)
         for name in scope.names("module"):
             call = scope.blocks["module", name]
-            if _is_local(call):
-                scope.children[name] = _child(scope, call, count)
-                waiting.append(scope.children[name])
-    return root
+            if not _is_local(call):
+                self._add_installed(scope, call)
+                continue
+            folder = Path(os.path.normpath(scope.folder / call.literal("source")))
+            if scope.is_installed and not self.manifest.holds(folder):
+                raise input_error(call.at, "this module is not installed", "Run terraform init.")
+            self._add(scope, call, folder)
+
+    def _add(self, scope: ModuleScope, call: Block, folder: Path) -> None:
+        child = _child(scope, call, folder, self.count)
+        self.fill(child)
+        scope.children[call.labels[0]] = child
+
+    def _add_installed(self, scope: ModuleScope, call: Block) -> None:
+        name = call.labels[0]
+        key = f"{scope.key}.{name}".lstrip(".")
+        entry = self.manifest.entries.get(key)
+        if not entry or "source" not in call.attributes:
+            return
+        is_current = entry.fits(call)
+        if is_current and entry.version:
+            scope.installed[name] = entry
+        # What the user has left out may be described elsewhere.
+        is_ignored = self.ignore and self.ignore.of_object(code_object("module", name, call.at))
+        if is_ignored or not self.manifest.is_worth_reading(key):
+            return
+        twin = self.today.get(scope.key)
+        now = twin.blocks.get(("module", name)) if twin else None
+        if now and not _is_local(now) and wanted_by(now) != wanted_by(call):
+            is_current = key in self.today and entry.is_a_version_of(call)
+            if self.manifest.may_matter(key):
+                _comparisons[-1].upgrades.append(Upgrade(call, now, is_current))
+        if is_current:
+            count = self.count
+            try:
+                self._add(scope, call, entry.folder)
+            except InputError:  # the user cannot mend it, so it stays a remote module
+                self.count = count
+
+
+def wanted_by(call: Block) -> str:
+    """Return a call's source with its version, as they are written."""
+    return f"{call.literal('source')} {call.literal('version')}".strip()
+
+
+def installed_text(folder: Path) -> str:
+    """Return the source of the installed modules that a root module reads."""
+    if not Manifest(folder).entries:
+        return ""
+    with suppress(InputError):
+        scopes = (scope for scope in load(folder).below() if scope.is_installed)
+        return "\n".join(files.read_text(path) for own in scopes for path in terraform.files_in(own.folder))
+    return ""
 
 
 def called_folders(folder: Path) -> list[Path]:
@@ -108,8 +227,7 @@ def called_folders(folder: Path) -> list[Path]:
         return []
 
 
-def _child(parent: ModuleScope, call: Block, count: int) -> ModuleScope:
-    folder = Path(os.path.normpath(parent.folder / call.literal("source")))
+def _child(parent: ModuleScope, call: Block, folder: Path, count: int) -> ModuleScope:
     at = call.attributes["source"].at
     if not files.is_folder(folder):
         raise input_error(at, f"the module's folder {shown(folder)} does not exist", "Correct its source.")

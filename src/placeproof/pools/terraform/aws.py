@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import binascii
+import re
 from functools import partial
 from typing import Any
 
@@ -176,7 +177,11 @@ def templates_named(reference: Any, group: BlockInstance) -> list[BlockInstance]
     source = evidence.joined(group.texts())
     nearby = [template for template in templates if template.module == group.module]
     if source:
-        nearby = [template for template in nearby if f"aws_launch_template.{template.label}" in source]
+        # A reference to a template's name has been turned into one to a local.
+        named = re.findall(
+            r"aws_launch_template\.([\w-]+)|placeproof_aws_launch_template_([\w-]+)_name", source
+        )
+        nearby = [template for template in nearby if any(template.label in labels for labels in named)]
     return [template for template in nearby if template.key == group.key] or nearby
 
 

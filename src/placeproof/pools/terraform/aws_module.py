@@ -7,14 +7,14 @@ from typing import Any
 
 from placeproof.data import Map, place
 from placeproof.errors import Location
-from placeproof.files.unknown import Unknown, entry, flag, unknown_in
+from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Note
 from placeproof.pools import arguments, bootstrap, fargate
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import aws, aws_user_data
-from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of
+from placeproof.pools.terraform.parts import as_read_by, exists, items_of, known_text, line_of
 from placeproof.terraform.values import BlockInstance
 
 _BEFORE_18 = ("node_groups", "worker_groups", "worker_groups_launch_template")
@@ -24,13 +24,14 @@ CLUSTER_FIELDS = frozenset(
         *("remote_network_config", "cluster_remote_network_config", "cluster_version", "kubernetes_version"),
         *("eks_managed_node_groups", "eks_managed_node_group_defaults"),
         *("self_managed_node_groups", "self_managed_node_group_defaults", *_BEFORE_18),
+        "fargate_profile_defaults",
     }
 )
 GROUP_FIELDS = frozenset(
     {
         *("create", "name", "use_name_prefix", "desired_size", "min_size", "availability_zones"),
         *("capacity_type", "instance_market_options", "use_mixed_instances_policy", "mixed_instances_policy"),
-        *("instance_types", "instance_type", "instance_requirements", "cpu_options"),
+        *("instance_types", "instance_type", "instance_requirements", "cpu_options", "disk_size"),
         *("labels", "taints", "enable_efa_support", "network_interfaces"),
         *("ami_type", "ami_id", "platform", "enable_bootstrap_user_data", "user_data_template_path"),
         *(
@@ -42,6 +43,16 @@ GROUP_FIELDS = frozenset(
         *aws_user_data.SCRIPTS,
     }
 )
+# The first versions in which the module hands a group's keys on.
+_SINCE = {
+    "create_autoscaling_group": (18, 21),
+    "instance_requirements": (19, 0),
+    "use_custom_launch_template": (19, 0),
+    "enable_efa_support": (20, 4),
+    "cloudinit_pre_nodeadm": (20, 8),
+    "cloudinit_post_nodeadm": (20, 8),
+}
+_WITHOUT_DEFAULTS = ("create", "name")
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
@@ -53,20 +64,22 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     pools = aws.auto_mode(
         values.get("compute_config") or values.get("cluster_compute_config"), instance, reading
     )
+    version = aws_user_data.version_of(instance)
     for prefix, read in (("eks_managed", _managed), ("self_managed", _self_managed)):
         defaults = values.get(f"{prefix}_node_group_defaults")
         for key, group, at in _entries(instance, f"{prefix}_node_groups"):
             name = known_text(entry(group, "name")) or key
             if not reading.ignores("NodeGroup", name, at):
-                own = read(
-                    PoolDraft(name, at, "eks", "node group"), _with_defaults(group, defaults), instance
-                )
+                draft = PoolDraft(name, at, "eks", "node group")
+                filled = as_read_by(version, _with_defaults(group, defaults), _SINCE, draft)
+                own = read(draft, filled, instance)
                 # The older versions are finished, and they drop a key that they do not know.
-                written = arguments.written_in(group) if aws_user_data.version_of(instance) >= (21, 0) else {}
+                written = arguments.written_in(group) if version >= (21, 0) else {}
                 pools.extend(arguments.checked(own, written, GROUP_FIELDS, "eks-module", reading))
     for key, profile, at in _entries(instance, "fargate_profiles"):
         if flag(entry(profile, "create", default=True)):
-            pools.extend(fargate.profile(key, entry(profile, "selectors"), at, reading))
+            usual = entry(values, "fargate_profile_defaults", "selectors")
+            pools.extend(fargate.profile(key, entry(profile, "selectors", default=usual), at, reading))
     aws.hybrid_nodes(instance, reading)
     if any(values.get(key) for key in _BEFORE_18):
         cause = (
@@ -106,7 +119,7 @@ def _with_defaults(group: Any, defaults: Any) -> Any:
         return group
     filled = Map(at=place(group))
     for key in GROUP_FIELDS:
-        source = group if key in group else defaults
+        source = group if key in group or key in _WITHOUT_DEFAULTS else defaults
         filled[key] = entry(source, key)
         filled.places[key] = place(source, key)
     return filled
@@ -130,7 +143,10 @@ def _managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:
     has_template = flag(entry(group, "use_custom_launch_template", default=True))
     aws.add_hardware(draft, foreign or (group if has_template else None))
     spot = flag(entry(group, "capacity_type"), ["spot"])
-    return draft.pools(spot, count=_count(group), name_is_prefix=bool(uses_prefix))
+    # With a launch template, the module leaves the disk to it.
+    has_own_disk = not foreign and not aws_user_data.makes_template(group, instance, is_managed=True)
+    disk_gib = whole_number(entry(group, "disk_size")) if has_own_disk else None
+    return draft.pools(spot, count=_count(group), disk_gib=disk_gib or 0, name_is_prefix=bool(uses_prefix))
 
 
 def _self_managed(draft: PoolDraft, group: Any, instance: BlockInstance) -> Pools:

@@ -45,7 +45,7 @@ def version_of(call: BlockInstance) -> Version:
     """Return the version that a call gets. An argument that version 21 has dropped rules that one out."""
     is_root = call.type == "eks module"
     is_older = any(name in call.written for name in (*_UP_TO_20, *(["cluster_name"] if is_root else [])))
-    return versions.newest_allowed(call, 20 if is_older else 21)
+    return versions.of_call(call, 20 if is_older else 21)
 
 
 def add_image(draft: PoolDraft, group: Any, call: BlockInstance, *, is_managed: bool) -> None:
@@ -58,7 +58,7 @@ def add_image(draft: PoolDraft, group: Any, call: BlockInstance, *, is_managed: 
     family = _family(group, version, is_managed=is_managed)
     if family == "windows" and not is_managed:
         draft.labels[OS] = "windows"
-    has_template = _makes_template(group, version, is_managed=is_managed)
+    has_template = makes_template(group, call, is_managed=is_managed)
     has_own_bootstrap = not is_managed or flag(entry(group, "enable_bootstrap_user_data"))
     is_unsure = bool(
         unknown_in([family, has_template, has_own_bootstrap]) or entry(group, "user_data_template_path")
@@ -106,9 +106,9 @@ def has_foreign_template(group: Any, call: BlockInstance, *, is_managed: bool) -
     return not is_managed or bool(flag(entry(group, "use_custom_launch_template", default=True)))
 
 
-def _makes_template(group: Any, version: Version, *, is_managed: bool) -> bool | Unknown:
+def makes_template(group: Any, call: BlockInstance, *, is_managed: bool) -> bool | Unknown:
     keys = ["create_launch_template"]
-    if is_managed and version >= (19, 0):
+    if is_managed and version_of(call) >= (19, 0):
         keys.append("use_custom_launch_template")
     switches = [flag(entry(group, key, default=True)) for key in keys]
     return all(switches) and (unknown_in(switches) or True)

@@ -79,7 +79,7 @@ def _waits_for_module(pool: BlockInstance, home: BlockInstance) -> bool:
     named = re.findall(
         r"\bmodule\.([\w-]+)(?![\w.-])", bootstrap.without_comments(pool.literal("depends_on"))
     )
-    if versions.newest_allowed(home, _NAME_WAITS.stop)[0] in _NAME_WAITS:
+    if versions.of_call(home, _NAME_WAITS.stop)[0] in _NAME_WAITS:
         named += re.findall(r"^module\.([\w-]+)\.name$", pool.literal("cluster"))
     if home.kind != "module" or home.module != pool.module or home.label not in named:
         return False
@@ -230,7 +230,7 @@ def pool_of(
     )
     draft.set_machines(entry(config, "machine_type") or "e2-medium", line_of(config, "machine_type", at))
     gke.set_threads(draft, entry(config, "advanced_machine_features", 0, "threads_per_core"))
-    for gpus in items_of(entry(config, "guest_accelerator")):
+    for gpus in items_of(entry(config, "guest_accelerator")) or [None]:  # a machine may bring its own
         driver = entry(gpus, "gpu_driver_installation_config", 0, "gpu_driver_version")
         attach(
             draft,

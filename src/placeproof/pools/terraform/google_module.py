@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from placeproof.data import Map, place
+from placeproof.data import Json, Map, place
 from placeproof.files.unknown import Unknown, entry, flag, unknown_in, whole_number
 from placeproof.pools import arguments, gke
 from placeproof.pools.draft import PoolDraft, first_count
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import google
-from placeproof.pools.terraform.parts import exists, items_of, known_text, line_of, negated
+from placeproof.pools.terraform.parts import as_read_by, exists, items_of, known_text, line_of, negated
+from placeproof.terraform import versions
 from placeproof.terraform.values import BlockInstance
 
 FIELDS = frozenset(
@@ -36,22 +37,35 @@ _POOL_KEYS = (
     *("accelerator_type", "accelerator_count", "gpu_driver_version", "gpu_partition_size"),
     *("gpu_sharing_strategy", "max_shared_clients_per_gpu"),
 )
+_LAST_MAJOR = 44
+# The first versions in which the module reads a pool's keys.
+_SINCE = {
+    "spot": (22, 0),
+    "gpu_driver_version": (29, 0),
+    "local_nvme_ssd_count": (30, 3),
+    "gpu_sharing_strategy": (31, 0),
+    "local_ssd_ephemeral_storage_count": (31, 0),
+    "queued_provisioning": (31, 0),
+    "threads_per_core": (31, 0),
+    "tpu_topology": (37, 0),
+    "flex_start": (38, 0),
+}
+_SINCE_IN_BETA = _SINCE | {"spot": (19, 0)}
 
 
 def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     values = instance.values
     pools = google.automatic_pools(instance, entry(values, "cluster_autoscaling", "enabled"), reading)
     listed = items_of(entry(values, "node_pools", default=[{"name": "default-node-pool"}]))
-    windows = items_of(values.get("windows_node_pools"))
-    for pool in (*listed, *windows):
+    version = versions.of_call(instance, _LAST_MAJOR)
+    since = _SINCE_IN_BETA if _is_beta(instance) else _SINCE
+    # Only its image makes a pool of the second list one of Windows.
+    for pool in (*listed, *items_of(values.get("windows_node_pools"))):
         at = place(pool) if any(place(pool)) else line_of(values, "node_pools", instance.at)
         name = known_text(entry(pool, "name")) or instance.label
         if not reading.ignores("NodePool", name, at):
             draft = PoolDraft(name, at, "gke", "node pool")
-            google.add_image(
-                draft, "WINDOWS" if any(pool is other for other in windows) else entry(pool, "image_type")
-            )
-            own = _module_pool(draft, pool, values, instance.literal("source"))
+            own = _module_pool(draft, as_read_by(version, pool, since, draft), instance)
             pools.extend(
                 arguments.checked(own, arguments.written_in(pool), _POOL_KEYS, "gke-module", reading)
             )
@@ -60,12 +74,7 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     if is_removed:
         pools = google.maybe_first(pools)
     if values.get("initial_node_count") and is_removed is not True:
-        config = [{"machine_type": entry(listed, 0, "machine_type")}]
-        first = {
-            "name": google.DEFAULT_POOL,
-            "node_count": values["initial_node_count"],
-            "node_config": config,
-        }
+        first = _default_pool(entry(listed, 0), instance, has_flex_start=version >= since["flex_start"])
         at = place(values, "initial_node_count")
         pools.extend(
             google.as_first(google.pool_of(first, values, google.DEFAULT_POOL, at, negated(is_removed)))
@@ -73,7 +82,53 @@ def cluster(instance: BlockInstance, reading: Reading) -> Pools:
     return pools
 
 
-def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools:
+def _default_pool(head: Any, call: BlockInstance, *, has_flex_start: bool) -> Json:
+    """Return the cluster's own first pool, which copies some settings of the first one that is listed."""
+    config = {
+        "machine_type": entry(head, "machine_type"),
+        "image_type": entry(head, "image_type"),
+        "flex_start": entry(head, "flex_start") if has_flex_start else None,
+        "sandbox_config": [{"sandbox_type": "gvisor"}] if _has_sandbox(head, call) else None,
+        "workload_metadata_config": [{"mode": _metadata_mode(None, call.values)}],
+    }
+    return {
+        "name": google.DEFAULT_POOL,
+        "location": _location(call.values),
+        "node_count": call.values["initial_node_count"],
+        "node_config": [config],
+    }
+
+
+def _is_beta(call: BlockInstance) -> bool:
+    return bool(re.search("//modules/(beta|safer)-", call.literal("source")))
+
+
+def _has_sandbox(pool: Any, call: BlockInstance) -> bool:
+    is_wanted = flag(entry(pool, "sandbox_enabled", default=call.values.get("sandbox_enabled"))) is True
+    return is_wanted and _is_beta(call)  # the other modules drop the key
+
+
+def _location(values: Map) -> Any:
+    """A zonal cluster's region is that of its first zone, whatever `region` says."""
+    return known_text(entry(values, "zones", 0)) or values.get("region")
+
+
+def _metadata_mode(pool: Any, values: Map) -> Any:
+    of_cluster = values.get("node_metadata") or "GKE_METADATA"
+    return None if of_cluster == "UNSPECIFIED" else entry(pool, "node_metadata", default=of_cluster)
+
+
+def _count(pool: Any) -> int | Unknown:
+    scales = flag(entry(pool, "autoscaling", default=True))
+    if isinstance(scales, Unknown):
+        return scales
+    keys = ("initial_node_count", "min_count") if scales else ("node_count",)
+    return first_count(*(entry(pool, key) for key in keys), default=1)
+
+
+def _module_pool(draft: PoolDraft, pool: Any, call: BlockInstance) -> Pools:
+    values = call.values
+    google.add_image(draft, entry(pool, "image_type"))
     name = entry(pool, "name")
     if isinstance(pool, Unknown):
         exists(draft, pool)
@@ -81,7 +136,7 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
     own = {"cluster_name": values.get("name"), "node_pool": name}
     wanted = {key: own[key] for key in own if flag(entry(labels, "default_values", key, default=True))}
     draft.add_provider_labels({gke.POOL_LABEL: name, **wanted})
-    if "update-variant" in source:
+    if "update-variant" in call.literal("source"):
         draft.add_name_label(gke.POOL_LABEL, f"{draft.name}-" if known_text(name) else "")
     for field, add in (("node_pools_labels", draft.add_labels), ("node_pools_taints", draft.add_taints)):
         given = values.get(field)
@@ -93,9 +148,8 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
         )
     locations = entry(pool, "node_locations")
     zones = locations.split(",") if known_text(locations) else (locations or values.get("zones"))
-    google.add_place(draft, values.get("region"), zones)
-    has_sandbox = flag(entry(pool, "sandbox_enabled", default=values.get("sandbox_enabled"))) is True
-    if has_sandbox and re.search("//modules/(beta|safer)-", source):  # the other modules drop the key
+    google.add_place(draft, _location(values), zones)
+    if _has_sandbox(pool, call):
         gke.add_sandbox(draft)
     if (
         flag(entry(pool, "autoscaling", default=True)) is False
@@ -121,8 +175,5 @@ def _module_pool(draft: PoolDraft, pool: Any, values: Map, source: str) -> Pools
     gke.add_local_ssd(
         draft, entry(pool, "local_ssd_ephemeral_storage_count"), entry(pool, "local_nvme_ssd_count")
     )
-    gke.add_metadata_server(
-        draft, entry(pool, "node_metadata", default=values.get("node_metadata") or "GKE_METADATA")
-    )
-    counts = (entry(pool, key) for key in ("initial_node_count", "min_count", "node_count"))
-    return google.finished(draft, pool, count=first_count(*counts, default=1), taints_arm=True)
+    gke.add_metadata_server(draft, _metadata_mode(pool, values))
+    return google.finished(draft, pool, count=_count(pool), taints_arm=True)
