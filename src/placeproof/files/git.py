@@ -140,14 +140,17 @@ def kept(revision: Revision) -> Export:
 def exported(revision: Revision, top: str = "files") -> Iterator[Export]:
     """Write a revision's files to a temporary folder.
 
-    What git does not track is taken as it is now: ignored files, and those outside the repository.
+    What git does not track is taken as it is now: ignored files, those outside the repository,
+    and what `terraform init` has installed.
     """
     root = revision.root
     with tempfile.TemporaryDirectory(prefix="placeproof-base-") as scratch:
         export = Export(revision, Path(scratch).resolve() / top, [])
         _check_out(root, revision.commit, export, Path(scratch) / "index")
         ignored = _git(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        untracked = [root / name for name in _names(ignored)]
+        others = _names(_git(root, "ls-files", "-z", "--others", "--directory"))
+        untracked = [root / name for name in others if Path(name).name == ".terraform"]
+        untracked += (root / name for name in _names(ignored))
         for folder in root.parents:
             with suppress(OSError):
                 untracked += folder.iterdir()

@@ -21,6 +21,7 @@ from placeproof.model.codes import Code
 from placeproof.model.coverage import Coverage
 from placeproof.model.remarks import Note, Remark, distinct
 from placeproof.rules.plans import Plan
+from placeproof.terraform import modules
 
 Pair = tuple[Side | None, Side | None]  # the old side, then the new
 Policies = dict[str, list[Side]]  # by path in the repository
@@ -41,7 +42,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
         if not path.is_relative_to(revision.root):
             cause = f"{shown(path)} is outside the repository {revision.root}"
             raise input_error(Location(), cause, "Compare one repository at a time.")
-    with git.exported(revision) as export:
+    with git.exported(revision) as export, modules.comparing(export.top, export.now) as upgrades:
         notes = [*export.notes, *search.left_out(paths)]
         old, new, unreadable = _load(engine, paths, export, notes)
         pairs, events = paired(old, new, unreadable, base)
@@ -62,6 +63,7 @@ def run(engine: Engine, base: str, paths: Sequence[Path]) -> Diff:
                 events += pools.events(then, now)
                 events += unread.events(then, now, export.named)
             notes += _notes(pairs, export)
+            events += dict.fromkeys(map(_upgraded, upgrades))
     return Diff(
         base=base,
         commit=revision.commit,
@@ -118,6 +120,16 @@ def _load(
             unreadable.add(name)
             notes.append(_unreadable_then(error, export))
     return old, new, unreadable
+
+
+def _upgraded(upgrade: modules.Upgrade) -> Event:
+    then, now, is_read = upgrade
+    text = f"module.{now.labels[0]} changes from {modules.wanted_by(then)} to {modules.wanted_by(now)}. "
+    if is_read:
+        text += "Both sides are read from the installed copy, so what the module itself changes is not shown"
+    else:
+        text += "What it makes is not compared, since only one of the two can be installed"
+    return Event(shown(now.at.file), "", text)
 
 
 def _unreadable_then(error: InputError, export: Export) -> Note:
