@@ -97,5 +97,7 @@ def unread_files(paths: Iterable[Path], taken: Collection[str], request: Request
             intake.report(path)
     for folder in dict.fromkeys(path.parent for path in in_scope if path.name.endswith(SUFFIXES)):
         with intake.reading(folder):
-            unread_blocks.report([modules.load(folder, intake.skips)], intake, intake.taken)
+            root = modules.load(folder, intake.skips, ignore=intake.ignore)
+            installed = (scope for scope in root.below() if scope.is_installed)  # no walk finds these
+            unread_blocks.report([root, *installed], intake, intake.taken)
     return list(intake.ledger)

@@ -16,6 +16,7 @@ from placeproof.files import files
 from placeproof.pools.terraform import as_document
 from placeproof.pools.terraform.resources import rows_in
 from placeproof.terraform import SUFFIXES, UNIT, inputs, objects, reached, roots, terragrunt, variable_sets
+from placeproof.terraform.modules import installed_text
 from placeproof.terraform.terragrunt import Unit
 from placeproof.terraform.variable_sets import VariableSet
 
@@ -64,10 +65,12 @@ def stacks(paths: Sequence[Path], given: Mapping[str, str], named: Sequence[Path
         own = unit.path.parent
         no_roots |= {own, unit.folder or own}
         module = whole_text(unit.folder) if unit.folder else _call_of(unit)
-        found.append(_stack(own, module + whole_text(own)))
+        found.append(
+            _stack(own, module + whole_text(own) + _COMMENT.sub("", installed_text(unit.folder or own)))
+        )
     of_variables = [path for path in paths if path.name.endswith(inputs.SUFFIXES)]
     for folder in (folder for folder in texts if folder not in no_roots):
-        stack = _stack(folder, whole_text(folder))
+        stack = _stack(folder, whole_text(folder) + _COMMENT.sub("", installed_text(folder)))
         if not stack:
             continue
         sets = variable_sets.of_root(folder, _VARIABLE.findall(texts[folder]), of_variables)

@@ -129,6 +129,7 @@ def _parse(text: str, name: str) -> Block:
     return top
 
 
+@lru_cache(maxsize=1024)  # `terraform init` makes a copy of a module for each call
 def _tree_of(text: str) -> Tree[Token]:
     """The parser takes only ASCII names. Only positions are taken from its tree, so any letter will do."""
     tree: Tree[Token] = parser().parse(re.sub(r"[^\W\x00-\x7f]", "x", text))

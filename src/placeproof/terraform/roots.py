@@ -42,7 +42,7 @@ def load(folder: Path, stated: Mapping[str, Any], intake: Intake) -> Root:
     unit = terragrunt.load([path], stated)[path] if path and not intake.skips(path) else None
     if isinstance(unit, InputError):
         raise unit
-    scope = _scope_of(unit, intake) if unit else modules.load(folder, intake.skips)
+    scope = _scope_of(unit, intake) if unit else modules.load(folder, intake.skips, ignore=intake.ignore)
     names.resolve(scope)
     scope.given = inputs.given(scope, stated, unit)
     return Root(folder, scope, stated, intake, unit)
@@ -58,7 +58,7 @@ def _scope_of(unit: Unit, intake: Intake) -> ModuleScope:
     if not files.is_folder(unit.folder):
         cause = f"the module's folder {shown(unit.folder)} does not exist"
         raise input_error(unit.source_at, cause, "Correct its source.")
-    return modules.load(unit.folder, intake.skips, copied_from=unit.path.parent)
+    return modules.load(unit.folder, intake.skips, unit.path.parent, intake.ignore)
 
 
 def _calling(unit: Unit, source: str) -> ModuleScope:

@@ -27,7 +27,8 @@ from placeproof.pools.terraform import (
 )
 from placeproof.terraform import evidence, objects, typed
 from placeproof.terraform.hcl import Block
-from placeproof.terraform.modules import ModuleScope
+from placeproof.terraform.installed import EKS, GKE, GKE_CLUSTER
+from placeproof.terraform.modules import ModuleScope, closure
 from placeproof.terraform.values import BlockInstance
 
 
@@ -109,18 +110,16 @@ ROWS = {
     "handed": Row(_unread),
 }
 DOCUMENTS = ("manifest", "release", "limits")  # the rows whose values are Kubernetes objects, or give some
-_EKS = r"terraform-aws-modules/(eks/aws|terraform-aws-eks(\.git)?)"
-_GKE = r"terraform-google-modules/(kubernetes-engine/google|terraform-google-kubernetes-engine(\.git)?)"
 _CLUSTER_WORD = r"(node[-_]?(pool|group)s?|(/|/terraform-\w+-)(aks|eks|gke)([-_]?cluster)?|managedcluster)"
 # The first that matches the end of a module's source counts.
 _MODULES = {
-    _EKS: "eks module",
-    f"{_EKS}//modules/eks-managed-node-group": "eks managed group module",
-    f"{_EKS}//modules/self-managed-node-group": "eks self-managed group module",
-    f"{_EKS}//modules/fargate-profile": "eks fargate module",
-    f"{_EKS}//modules/karpenter": "karpenter",
-    _GKE + r"(//modules/(beta-)?(private|public|safer)-cluster(-update-variant)?)?": "gke module",
-    _GKE + r"//modules/.*(cluster|node-pool)": "unread",
+    EKS: "eks module",
+    f"{EKS}//modules/eks-managed-node-group": "eks managed group module",
+    f"{EKS}//modules/self-managed-node-group": "eks self-managed group module",
+    f"{EKS}//modules/fargate-profile": "eks fargate module",
+    f"{EKS}//modules/karpenter": "karpenter",
+    GKE_CLUSTER: "gke module",
+    GKE + r"//modules/.*(cluster|node-pool)": "unread",
     rf"(?i){_CLUSTER_WORD}(/(aws|azurerm|google)|\.git)?": "unread",
 }
 _POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
@@ -151,7 +150,8 @@ _GOVERNING_CHART = re.compile("policies|queues?$|node-?(pool|class)|compute-?cla
 def row_of(scope: ModuleScope, block: Block, text: Callable[[], str]) -> str | None:
     """Return the row for a resource or a remote module. `text` gives all the source that it is made from."""
     if block.type == "resource":
-        row = _row_of_resource(block.labels[0], block.literal("chart"), text)
+        rows = [_row_of_resource(block.labels[0], chart, text) for chart in _charts(scope, block)]
+        row = next((own for own in ("release", "karpenter") if own in rows), rows[0])
         return row or ("handed" if handed.by_resource(block) else None)
     source = block.literal("source")
     if row := _row_of_source(source):
@@ -165,6 +165,15 @@ def row_of(scope: ModuleScope, block: Block, text: Callable[[], str]) -> str | N
     if _NAMESPACE_DEFAULTS.search(text()):
         return "policies"
     return "handed" if handed.by_module(scope, block) else None
+
+
+def _charts(scope: ModuleScope, block: Block) -> list[str]:
+    """Return what a release's chart may be called. A module often takes it from a variable."""
+    names = [block.literal("chart")]
+    if "chart" in block.attributes:
+        for _, part in closure(scope, [block.attributes["chart"]], only_whole=True).expressions:
+            names += re.findall(r'"([\w./:-]+)"', part.text)
+    return names
 
 
 def rows_in(text: str) -> set[str]:

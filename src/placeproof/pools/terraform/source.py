@@ -124,7 +124,18 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
                 wanted.append(objects.wanted(scope, block, row))
             elif row:
                 wanted.append(WantedBlock(scope, block, row, resources.ROWS[row].fields))
-    return wanted
+    return [*wanted, *_unexplained(root, wanted)]
+
+
+def _unexplained(root: ModuleScope, wanted: list[WantedBlock]) -> Iterator[WantedBlock]:
+    """Yield each call that speaks of pools, though its installed source makes none in a way that we know."""
+    makers = (item for item in wanted if item.type not in ("aws_launch_template", "limits"))
+    explained = {scope for item in makers for scope in item.scope.above()}
+    for scope in root.below():
+        if scope.parent and scope.call and scope.is_installed and not scope.parent.is_installed:
+            text = partial(_joined_texts, scope.parent, tuple(scope.call.expressions()))
+            if scope not in explained and resources.row_of(scope.parent, scope.call, text) == "unread":
+                yield WantedBlock(scope.parent, scope.call, "unread", frozenset())
 
 
 def _installs_driver(root: ModuleScope) -> bool:
@@ -143,8 +154,11 @@ def _variables_of_installers(root: ModuleScope) -> list[str]:
 def _installers(root: ModuleScope) -> Iterator[tuple[ModuleScope, Block]]:
     """Yield each block that could install something in the cluster."""
     for scope in root.below():
+        if scope.is_installed:  # it may offer many add-ons, and only its call says which are on
+            continue
         for (kind, *labels), block in scope.blocks.items():
-            is_remote_call = kind == "module" and labels[0] not in scope.children
+            child = scope.children.get(labels[0])
+            is_remote_call = kind == "module" and (not child or child.is_installed)
             if is_remote_call or (kind == "resource" and labels[0].startswith(resources.INSTALLERS)):
                 yield scope, block
 
