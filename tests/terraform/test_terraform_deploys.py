@@ -85,6 +85,7 @@ def test_each_way_of_giving_values_is_read(status, body):
         f'values = ["{ANY}", "tolerations: []"]',
         "namespace = kubernetes_namespace.n.metadata[0].name",
         'namespace = kubernetes_namespace.each["a"].id',
+        "namespace = kubectl_manifest.n.name",
     ],
 )
 def test_an_unknown_value_with_no_bearing_stops_nothing(status, body):
@@ -92,6 +93,13 @@ def test_an_unknown_value_with_no_bearing_stops_nothing(status, body):
         variable "secret" { sensitive = true }
         resource "kubernetes_namespace" "n" {
           metadata { name = "shop" }
+        }
+        resource "kubectl_manifest" "n" {
+          yaml_body = <<-Y
+            apiVersion: v1
+            kind: Namespace
+            metadata: {name: other, annotations: {owner: ${aws_s3_bucket.b.id}}}
+          Y
         }
         resource "kubernetes_namespace" "each" {
           for_each = toset(["a"])
@@ -367,3 +375,18 @@ def test_a_plan_gives_its_releases_and_its_typed_resources(status, tolerations, 
 def test_bad_input_gets_its_cause(status, files, named, message):
     with pytest.raises(InputError, match=message):
         status("", files, workload={"terraform": named})
+
+
+def test_a_decoded_manifest_keeps_its_lines_and_loses_the_fields_that_its_kind_lacks(tmp_path):
+    text = pod_text(f"{ANY}\n  nodeSelectors: {{a: b}}\n  nodeSelector: {{gpu: true}}")
+    source = 'resource "kubernetes_manifest" "m" { manifest = yamldecode(file("p.yaml")) }'
+    [made] = rendered(tmp_path, source, {"infra/p.yaml": text}).pods
+    spec = made.manifest["spec"]
+    assert sorted(spec) == ["containers", "nodeSelector", "tolerations"]
+    assert spec["nodeSelector"] == {"gpu": "true"}
+    assert str(spec["tolerations"][0].at).endswith("p.yaml:6")
+    assert "p.yaml:7: kubernetes_manifest.m drops nodeSelectors" in "".join(map(str, made.notes))
+
+
+def test_a_post_renderer_with_no_program_is_none(status):
+    assert status(release('postrender { binary_path = "" }')) == "passed"

@@ -15,7 +15,8 @@ from placeproof.terraform.modules import ModuleScope
 
 _REFERENCE = re.compile(
     r"(?<![\w.])(?P<type>[a-z0-9]+_\w+)\.(?P<label>[^\W\d][\w-]*)(?P<index>\[[^\[\]]+\])?"
-    r"\.(?:(?P<block>metadata)(?:\[0\]|\.0)\.)?(?P<name>name|namespace|node_group_name|id)(?![\w-])"
+    r"\.(?:(?P<block>(?:manifest\.|object\.)?metadata)(?:\[0\]|\.0)?\.)?"
+    r"(?P<name>name|namespace|node_group_name|id)(?![\w-])"
 )
 
 
@@ -60,6 +61,10 @@ def _written(block: Block, reference: re.Match[str]) -> Expression | None:
         if not re.match("kubernetes_(namespace|(priority|runtime|storage)_class)", reference["type"]):
             return None
         name, is_in_metadata = "name", True
+    if body := block.attributes.get("yaml_body"):
+        return Expression(f"yamldecode({body.text}\n).metadata.{name}", body.at)
+    if manifest := block.attributes.get("manifest"):
+        return Expression(f"({manifest.text}\n).metadata.{name}", manifest.at)
     holders = [inner for inner in block.blocks if inner.type == "metadata"] if is_in_metadata else [block]
     return holders[0].attributes.get(name) if holders else None
 

@@ -13,10 +13,12 @@ from placeproof.files import documents, unread
 from placeproof.files.unknown import Unknown
 from placeproof.files.variables import PLACEHOLDER, as_text
 from placeproof.model import known_kinds
+from placeproof.model.codes import Code
 from placeproof.model.placement import places_pods, speaks_of_placement
+from placeproof.model.remarks import Caution
 from placeproof.model.shapes import child
 from placeproof.model.unread import code_object, sets_defaults
-from placeproof.terraform import typed
+from placeproof.terraform import origins, typed
 from placeproof.terraform.filling import MARK
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
@@ -102,11 +104,6 @@ def why_not_known(instance: BlockInstance) -> tuple[str, Fix]:
     return f"{subject} depends on {unknown.source}", unknown.fix
 
 
-def only_the_first(instance: BlockInstance, others: list[Json]) -> tuple[str, Location, Fix]:
-    text = f"{instance.kind}.{instance.label} applies only the first document of its manifest"
-    return text, place(others[0]), "Give each document a resource, as with kubectl_file_documents."
-
-
 def _names_in(block: Block) -> set[str]:
     names = set(block.attributes)
     for inner in block.blocks:
@@ -122,7 +119,7 @@ class Deployed:
         self._variables = variables
         self.unknowns: dict[str, Unknown] = {}  # by the name of each placeholder
         self.files: set[Path] = set()  # those that its documents come from
-        self.unapplied: list[Json] = []  # the documents after the first
+        self.cautions: list[Caution] = []  # about what is written, and is not applied
         self.item = self._object()  # None if not even its kind is known
 
     def with_unknowns(self, value: Any) -> Any:
@@ -146,7 +143,10 @@ class Deployed:
         if kind == RELEASE:
             return self._release(values)
         if kind == "kubectl_manifest":
-            item, *self.unapplied = self._documents(values.get("yaml_body"), "yaml_body") or [None]
+            item, *others = self._documents(values.get("yaml_body"), "yaml_body") or [None]
+            if others:
+                fix = "Give each document a resource, as with kubectl_file_documents."
+                self._warn("applies only the first document of its manifest", place(others[0]), fix)
             item = self._named(item, (), "yaml_body")
             if isinstance(item, dict) and (namespace := values.get("override_namespace")):
                 child(item, "metadata")["namespace"] = self._named(namespace, ("namespace",), "yaml_body")
@@ -158,7 +158,18 @@ class Deployed:
         if not all(isinstance(part, str) and "${" not in part for part in header):
             return None
         is_shapeless = any(isinstance(item.get(key), str) for key in ("metadata", "spec"))
-        return None if is_shapeless else mapping(item)
+        if is_shapeless:
+            return None
+        if kind in MANIFESTS and not self.files:
+            self.files.update(origins.from_decoded_file(item, self._instance))
+        if kind == "kubernetes_manifest":
+            for key, at in typed.prune(item):
+                self._warn(f"drops {key}, which is no field here", at, "Move it to its place, or remove it.")
+        return mapping(item)
+
+    def _warn(self, text: str, at: Location, fix: str) -> None:
+        subject = f"{self._instance.kind}.{self._instance.label}"
+        self.cautions.append(Caution(Code.IDLE_SETTING, f"{subject} {text}", at, fix))
 
     def _release(self, given: Json) -> Json:
         """Return an object that stands for a release, with its values as maps."""
@@ -205,7 +216,7 @@ class Deployed:
         if not isinstance(text, str):
             return None
         instance = self._instance
-        at = _first_line(text, instance)
+        at = origins.first_line(text, instance)
         try:
             loaded = documents.parse("\n" * (at.line - 1 if at else 0) + text, (at or instance.at).file)
         except InputError:  # its message could quote a value
@@ -248,19 +259,3 @@ class Deployed:
             name = why.fix.name
         self.unknowns[name] = why
         return f"${{{name}}}"
-
-
-def _first_line(text: str, instance: BlockInstance) -> Location | None:
-    """Return where a text starts, by the source that shares the most lines with it."""
-    lines = [line.strip() for line in text.split("\n")]
-    wanted = set(lines) - {""}
-    sources = instance.texts()
-    if not sources or not wanted:
-        return None
-    source = max(sources, key=lambda own: (len(wanted & own.distinct_lines), -len(own.distinct_lines)))
-    shared = [line for line in lines if line and line in source.distinct_lines]
-    if len(shared) < min(3, sum(MARK not in line for line in wanted) or 1):
-        return None
-    own = [line.strip() for line in source.content.split("\n")]
-    anchor = min(shared, key=own.count)
-    return source.at._replace(line=max(source.at.line + own.index(anchor) - lines.index(anchor), 1))

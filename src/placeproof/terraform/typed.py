@@ -9,7 +9,9 @@ import re
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, place
+from placeproof.errors import Location
 from placeproof.files.unknown import Unknown
+from placeproof.model.objects import is_builtin_workload
 
 # By a resource's type, without its start and its version.
 _KINDS = {
@@ -48,6 +50,7 @@ _RENAMED = {
     "rbd_pool": "pool",
 }
 _ONLY_OF_THE_PROVIDER = re.compile(r"wait_.*|id|timeouts|target_state|generation|resource_version|uid")
+_LIST = re.compile(r"(?i:list)\[(.*)\]")
 _DEFAULTS: dict[str, Json] = {
     "V1TopologySpreadConstraint": {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"},
     "V1ObjectFieldSelector": {"apiVersion": "v1"},
@@ -85,6 +88,34 @@ def as_object(resource_type: str, values: Map) -> Json:
     item = _model(values, f"V1{kind}")
     item |= {"apiVersion": api_version, "kind": kind}
     return item
+
+
+def prune(item: Json) -> list[tuple[str, Location]]:
+    """Drop the fields that a built-in workload's kind lacks, as kubernetes_manifest does, and return them."""
+    dropped: list[tuple[str, Location]] = []
+    if is_builtin_workload(item):
+        _prune(item, f"V1{item['kind']}", dropped)
+    return dropped
+
+
+def _prune(value: Any, wanted: str, dropped: list[tuple[str, Location]]) -> Any:
+    from kubernetes.client import models
+
+    if isinstance(value, list) and (inner := _LIST.fullmatch(wanted)):
+        value[:] = [_prune(item, inner[1], dropped) for item in value]
+    elif isinstance(value, dict) and (model := getattr(models, wanted, None)):
+        types = {key: model.openapi_types[name] for name, key in model.attribute_map.items()}
+        for key in list(value):
+            if key in types:
+                value[key] = _prune(value[key], types[key], dropped)
+            else:
+                dropped.append((key, place(value, key)))
+                del value[key]
+    elif isinstance(value, dict) and wanted.lower() == "dict[str, str]":
+        return _texts(value)
+    elif isinstance(value, bool | int | float) and wanted == "str":
+        return as_text(value)
+    return value
 
 
 def _model(values: Json, model_name: str) -> Map:
@@ -127,7 +158,7 @@ def _converted(value: Any, wanted: str, key: str) -> Any:
     """Return a value as the type that the API has. Terraform converts between text and numbers by itself."""
     if value is None or isinstance(value, Unknown):
         return value
-    if inner := re.fullmatch(r"(?i:list)\[(.*)\]", wanted):
+    if inner := _LIST.fullmatch(wanted):
         items = value if isinstance(value, list) else [value]
         result = Seq((_converted(item, inner[1], key) for item in items), place(value))
         result.places = getattr(value, "places", {})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, mapping, place, text_at
+from placeproof.data import Json, leaves, mapping, place, text_at
 from placeproof.errors import input_error, shown
 from placeproof.files import placeholders
 from placeproof.files.variables import PLACEHOLDER
@@ -43,7 +43,7 @@ def follow(layer: Layer) -> None:
         disabled_hooks=_HOOKS if text_at(spec, "disable_webhooks") == "true" else frozenset(),
         at=at,
     )
-    if spec.get("postrender"):
+    if any(parent[key] for _, parent, key in leaves([spec.get("postrender")])):
         cause = f"{layer.title} has a program change its objects, and placeproof never runs that"
         fix = "Give the output of `helm get manifest` as a manifest."
         raise NotInRepository(cause, place(spec, "postrender"), fix)

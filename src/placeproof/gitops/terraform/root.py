@@ -16,7 +16,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import TerraformRoot
 from placeproof.model.codes import Code
 from placeproof.model.objects import is_applied
-from placeproof.model.remarks import Caution, Doubt, Effect, Note, assumed
+from placeproof.model.remarks import Doubt, Effect, Note, assumed
 from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults, title
 from placeproof.terraform import evidence, instances, is_plan, objects, plans, roots
 from placeproof.terraform.filling import UNKNOWN
@@ -110,8 +110,7 @@ def _add(layer: Layer, instance: BlockInstance, deployed: Deployed, *, is_known:
         return
     if (is_known and classify(item) in _OF_THE_CLUSTER) or objects.is_nameless_namespace(item):
         return
-    if deployed.unapplied and not is_known:
-        layer.ledger.add(Caution(Code.IDLE_SETTING, *objects.only_the_first(instance, deployed.unapplied)))
+    layer.ledger.add(*deployed.cautions)
     for name, why in deployed.unknowns.items():
         if why.is_a_variable and not why.lacks_one_variable and "." in name:
             text = f"some values of {instance.kind}.{instance.label} depend on {why.source}"

@@ -12,9 +12,8 @@ from placeproof.files import placeholders, unread
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
 from placeproof.model.classify import Role, classify
-from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, is_applied
-from placeproof.model.remarks import Caution, Effect, doubts_in
+from placeproof.model.remarks import Effect, doubts_in
 from placeproof.model.unread import effect_of_applied, sets_defaults
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
@@ -63,8 +62,7 @@ def read(instance: BlockInstance, reading: Reading) -> Pools:
     if deployed.item is None:
         return _unknown_manifest(instance, reading)
     pools = _of_object(deployed.item, deployed, instance, reading)
-    if deployed.unapplied:
-        pools.notes.append(Caution(Code.IDLE_SETTING, *objects.only_the_first(instance, deployed.unapplied)))
+    pools.notes += deployed.cautions
     return pools
 
 
