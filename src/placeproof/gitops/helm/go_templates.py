@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from placeproof import tools
@@ -13,7 +13,7 @@ from placeproof.gitops import programs
 
 _CHART = b"{apiVersion: v2, name: evaluate, version: 1.0.0}"
 _UP_TO_PLACE = r'.*evaluate/templates/\w+\.\w+[\d:")]*:? '  # our own files mean nothing to the user
-_TEMPLATE = b"""
+_TEMPLATE = """
 {{- $results := list }}
 {{- range (.Files.Get "jobs.json" | fromJson).jobs }}
 {{- $results = append $results (include .template .data) }}
@@ -30,18 +30,25 @@ def evaluate(jobs: Sequence[tuple[str, Any]], helpers: str = "") -> list[str]:
     texts = dict.fromkeys(text for text, _ in jobs)
     names = {text: f"templates/_{number}.tpl" for number, text in enumerate(texts)}
     calls = [{"template": f"evaluate/{names[text]}", "data": data} for text, data in jobs]
-    inputs = {
-        "chart/Chart.yaml": _CHART,
-        "chart/jobs.json": json.dumps({"jobs": calls}).encode(),
-        "chart/templates/results.yaml": _TEMPLATE,
-        "chart/templates/_helpers.tpl": helpers.encode(),
+    chart = {
+        "jobs.json": json.dumps({"jobs": calls}),
+        "templates/results.yaml": _TEMPLATE,
+        "templates/_helpers.tpl": helpers,
     }
-    inputs |= {f"chart/{name}": text.encode() for text, name in names.items()}
-    done = programs.run(programs.HELM, ["template", "./chart"], inputs)
-    if done.status:
-        raise Invalid(re.sub(_UP_TO_PLACE, "", " ".join(complaint_lines(done))))
-    results: list[str] = json.loads(done.stdout.decode().partition("results: ")[2])
+    try:
+        results: list[str] = results_of(chart | {name: text for text, name in names.items()})
+    except Invalid as error:
+        raise Invalid(re.sub(_UP_TO_PLACE, "", error.cause)) from None
     return results
+
+
+def results_of(chart: Mapping[str, str]) -> Any:
+    """Return the JSON that a chart prints after `results: `. Raise Invalid with all that Helm says."""
+    inputs = {f"chart/{name}": text.encode() for name, text in chart.items()}
+    done = programs.run(programs.HELM, ["template", "./chart"], inputs | {"chart/Chart.yaml": _CHART})
+    if done.status:
+        raise Invalid(" ".join(complaint_lines(done)))
+    return json.loads(done.stdout.decode().partition("results: ")[2])
 
 
 def complaint_lines(done: tools.Completed) -> list[str]:
