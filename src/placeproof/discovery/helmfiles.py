@@ -12,6 +12,7 @@ from placeproof.discovery.survey import Survey
 from placeproof.errors import InputError, Location
 from placeproof.files.unread import text_of
 from placeproof.gitops.context import Context
+from placeproof.gitops.helmfile import unknowns
 from placeproof.policy import variants
 from placeproof.policy.base import validate
 from placeproof.policy.workload import Workload
@@ -34,7 +35,7 @@ def entry_points(survey: Survey, request: Request) -> list[EntryPoint]:
     for path, environments in zip(found, names, strict=True):
         for name in environments or ["default"]:
             keys = {"helmfile": {"file": str(path), "environment": name}}
-            label = "" if environments in ([], ["default"]) else name
+            label = "" if environments in ([], ["default"]) else unknowns.as_placeholders(name)
             entries.append(EntryPoint("helmfile", path, (path,), keys=keys, label=label, hints=(name,)))
     return entries
 

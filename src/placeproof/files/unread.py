@@ -137,6 +137,10 @@ def doubt_about(path: Path, ignoring: Callable[[Path, Fix], Fix], *, of_pods: bo
         fix = StatePool(
             "Name what it produces under the Cluster's nodes, or state its pools, and then leave it out."
         )
+    clause = "and placeproof does not read it"
+    if of_pods and _HELMFILE.search(text):
+        clause = "and no workload names it as its helmfile"
+        fix = "Give it as a workload, with the key helmfile."
     at = Location(str(path), text.count("\n", 0, found[0].match.start()) + 1)
-    cause = f"this file {found[0].clause}, and placeproof does not read it"
+    cause = f"this file {found[0].clause}, {clause}"
     return Doubt(Code.UNREAD_FILE, cause, at, ignoring(path, fix), left_out=A_FILE, could=could)

@@ -191,7 +191,7 @@ def test_what_follows_from_another_finding_is_not_listed(audit):
         ("tests/lost.yaml", {}, "among tests"),
         (
             "chart/templates/lost.yaml",
-            {"helmfile.yaml": "releases:\n  - chart: ./chart\n"},
+            {"apps.yaml": "releases:\n  - chart: ./chart\n"},
             "with other values",
         ),
     ],

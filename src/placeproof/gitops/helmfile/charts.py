@@ -8,7 +8,7 @@ from pathlib import Path
 
 from placeproof.data import Json, Map, Seq, copy, dig, maps, place, text_at, texts_at
 from placeproof.errors import Location, input_error, shown
-from placeproof.files import files, folders
+from placeproof.files import documents, files, folders
 from placeproof.gitops import helm, kustomize, namespaces
 from placeproof.gitops.helm import store
 from placeproof.gitops.helmfile import unknowns
@@ -140,7 +140,7 @@ def _patched(inputs: Inputs, items: list[Json]) -> list[Json]:
         copy({"patch": json.dumps(patch)}, at=place(patch)) for patch in given["strategicMergePatches"]
     )
     generated["patches"] = patches
-    generated["transformers"] = Seq(map(json.dumps, given["transformers"]), generated.at)
+    generated["transformers"] = Seq(map(documents.dump, given["transformers"]), generated.at)
     stage.add_kustomization(Artifact.ROOT, generated)
     generated["resources"] = [stage.add_objects(Artifact.ROOT, items)]
     return kustomize.build(stage, Artifact.ROOT)

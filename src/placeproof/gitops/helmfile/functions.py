@@ -35,6 +35,11 @@ _TEMPLATES = """
 
 {{ define "pp.fail" }}{{ include "pp.stop" (list (set . "refuses" true) (first .args)) }}{{ end }}
 
+{{ define "pp.required" }}
+  {{ $_ := set . "result" (last .args) }}
+  {{ if has (toJson .result) (list "null" `""`) }}{{ include "pp.stop" (list . (first .args)) }}{{ end }}
+{{ end }}
+
 {{ define "pp.branch" }}
   {{ $value := first .args }}
   {{ $word := include "pp.unknown" (list $value) }}
@@ -123,7 +128,7 @@ _TEMPLATES = """
     {{ $_ := set .run "asked" (append .run.asked $ask) }}
     {{ include "pp.halt" .run }}
   {{ else if $answer.error }}{{ include "pp.stop" (list . $answer.error) }}
-  {{ else }}{{ $_ := set . "result" (first (deepCopy (list $answer.value))) }}
+  {{ else }}{{ $_ := set . "result" (deepCopy $answer).value }}
   {{ end }}
 {{ end }}
 """

@@ -31,8 +31,11 @@ RELEASE: Json = {
     "inherit": [{"template": str, "except": [str]}],
     "hooks": _HOOKS,
 }
+# A release's own templates may stand in these. In `values` and `secrets`, only the paths are templates.
+TEMPLATED = {"name", "chart", "namespace", "version", "labels", "values", "secrets"}
+TEMPLATED |= {key for key in RELEASE if key.endswith("Template")}
 ENVIRONMENT: Json = {
-    **dict.fromkeys(("values", "defaults", "secrets"), _MIXED),
+    **dict.fromkeys(("values", "secrets"), _MIXED),
     **dict.fromkeys(("kubeContext", "missingFileHandler", "mergeStrategy"), str),
 }
 NESTED: Json = {

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from placeproof import limits
 from placeproof.data import (
+    NOWHERE,
     Json,
     Map,
     as_list,
@@ -26,21 +28,20 @@ from placeproof.data import (
 )
 from placeproof.errors import InputError, Location, input_error, shown, suggest
 from placeproof.files import files, scalars
+from placeproof.files.unread import text_of
 from placeproof.gitops.helmfile import keys, templates, unknowns
 from placeproof.gitops.helmfile.reader import Reader, edited
 from placeproof.gitops.helmfile.state import DEFAULT, Environment, Loader, State, layered
 from placeproof.gitops.helmfile.templates import Template
-from placeproof.gitops.helmfile.unknowns import Unknown
+from placeproof.gitops.helmfile.unknowns import Undecided, Unknown
 from placeproof.gitops.layer import NotInRepository
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Note
 from placeproof.tools.parallel import side_by_side
 
 _MOST_PASSES = 6
-_TEMPLATED = (
-    *("name", "chart", "namespace", "version", "labels", "installedTemplate", "conditionTemplate"),
-    *("valuesTemplate", "setTemplate", "values", "secrets"),
-)
+_ENVIRONMENT = "HELMFILE_ENVIRONMENT"
+_CHART = re.compile(r"""\bchart: *["']?([\w./-]+)""")
 _OVERRIDES = ("namespace", "chart", "kubeContext")
 _SELECTOR = re.compile(r"([\w./+-]+)(!?=)([\w./+-]+)")
 
@@ -97,12 +98,18 @@ def files_at(path: Path) -> list[Path]:
 
 
 def environments(path: Path, reader: Reader, at: Location) -> list[str]:
-    """Return the names of the environments. Those above a part that is broken still count."""
+    """Return the names of the environments. A file that takes any name has an unknown among them."""
     names: dict[str, None] = {}
-    for file in files_at(path):
-        loader = Loader(reader, file, Environment(DEFAULT), None)
-        with suppress(InputError, NotInRepository):
+    any_name = unknowns.value_of(_ENVIRONMENT, reader.variables)
+    for file, name in itertools.product(files_at(path), (DEFAULT, any_name)):
+        loader = Loader(reader, file, Environment(name), None)
+        try:
             loader.states(at)
+        except Undecided as error:
+            if _ENVIRONMENT in error.names:
+                names[any_name] = None
+        except (InputError, NotInRepository):
+            pass  # the names above the broken part still count
         names |= loader.environments
     return list(names)
 
@@ -115,6 +122,7 @@ def _of_files(calls: Sequence[tuple[Path, _Call, Location]], reader: Reader) -> 
     def read(entry: tuple[Path, _Call, Location]) -> list[Possible]:
         with reader.layer.recording(), reader.layer.intake.reading(entry[0]):
             return [] if reader.layer.intake.skips(entry[0]) else _of_file(*entry, reader)
+        _count_as_read(_CHART.findall(text_of(entry[0])), entry[0].parent, reader)
         return []
 
     return [possible for own in side_by_side(read, calls, "reading Helmfiles") for possible in own]
@@ -184,6 +192,8 @@ def _of_state(state: State, call: _Call, loader: Loader, reader: Reader) -> list
                 continue
             possible.deciding = unknowns.within(switches, place(release.written))
             possible.forms += [None] if possible.deciding else []
+        if release.error:
+            _pass_over(release, reader)
         result.append(possible)
     return result
 
@@ -298,7 +308,7 @@ def _filled(texts: dict[str, Template], text: str, at: Location) -> str:
 def _edited(written: Json, edit: Callable[..., str]) -> Json:
     """Return a release with the texts edited that Helmfile takes for templates."""
     result: Json = copy(written)
-    for key in result.keys() & _TEMPLATED:
+    for key in result.keys() & keys.TEMPLATED:
         own = partial(edit, at=place(written, key))
         if key in ("values", "secrets") and result[key]:
             result[key][:] = [own(entry) if isinstance(entry, str) else entry for entry in result[key]]
@@ -364,8 +374,13 @@ def _is_selected(release: Release, selectors: Sequence[tuple[str, Location]]) ->
 
 
 def _pass_over(release: Release, reader: Reader) -> None:
-    """Count the chart and the values of a release that is switched off as read. They are not deployed."""
+    """Count the chart and the values of a release as read, though it is switched off or broken."""
     references = [*texts_at(release.written, "values"), *texts_at(release.written, "chart")]
-    for reference, at in references:
+    _count_as_read((reference for reference, _ in references), release.state.folder, reader)
+
+
+def _count_as_read(references: Iterable[str], folder: Path, reader: Reader) -> None:
+    """Or else discovery would judge a chart with its own values, which may never be deployed."""
+    for reference in references:
         with suppress(InputError):
-            reader.layer.intake.included.update(reader.matches(release.state.folder, reference, at))
+            reader.layer.intake.included.update(reader.matches(folder, reference, NOWHERE))

@@ -28,7 +28,7 @@ _ENTER = "{{ $pp := .run }}{{ $ = .dot }}{{ range list .dot }}"
 _COPYING = frozenset(
     """
     print printf println quote squote cat indent nindent trim toString toStrings toJson toRawJson
-    toPrettyJson mustToJson list tuple dict or required
+    toPrettyJson mustToJson list tuple dict or
     """.split()  # noqa: SIM905
 )
 # These look at an argument itself, and not at what a map or a list holds.
@@ -42,7 +42,7 @@ _SHALLOW = frozenset(
 # These only store their last argument.
 _STORING = frozenset({"set", "append", "prepend", "mustAppend", "push"})
 _RENAMED = {"sprigGet": "get", "fromJson": "mustFromJson"}
-_OWN = frozenset({"get", "getOrNil", "setValueAtPath", "include", "tpl", "fail", "env"})
+_OWN = frozenset({"get", "getOrNil", "setValueAtPath", "include", "tpl", "fail", "required", "env"})
 _ABOUT_FILES = frozenset({"readFile", "readDir", "readDirEntries", "isFile", "isDir"})
 _ASKED = frozenset(
     {"exec", "envExec", "fetchSecretValue", "expandSecretRefs", "fromYaml", "expandenv", "getHostByName"}
@@ -231,6 +231,8 @@ class _Rewriter:
             return self._own("ask", [quoted(function), *arguments])
         if function in _COPYING:
             return f"({function} {' '.join(arguments)})"
+        if function == "index" and len(arguments) > 2:
+            arguments = [self._call("index", arguments[:-1]), arguments[-1]]
         if function == "and" and len(arguments) > 1:
             # The later ones are evaluated only if the first is true.
             rest = arguments[1] if len(arguments) == 2 else self._call("and", arguments[1:])
@@ -241,7 +243,7 @@ class _Rewriter:
         """Return a call that gives an unknown, if one is among the arguments that it looks at."""
         only_first = function in ("and", "include", "setValueAtPath")
         count = 1 if only_first else len(arguments) - (function in _STORING)
-        if function in ("tpl", "fail"):
+        if function in ("tpl", "fail", "required"):
             count = 0
         looked_at = []
         arguments = list(arguments)

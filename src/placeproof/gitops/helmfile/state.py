@@ -16,6 +16,7 @@ from placeproof.data import (
     joined,
     leaves,
     mapping,
+    maps,
     place,
     put,
     spelling,
@@ -31,6 +32,8 @@ from placeproof.gitops.helmfile.unknowns import Undecided, Unknown
 from placeproof.gitops.layer import NotInRepository
 
 DEFAULT = "default"
+# An escaped template, or one that hides in a comment so that the file stays YAML.
+_ONLY_IN_TEMPLATES = re.compile(r"""\{\{-?\s*[`"']|# *\{\{-?\s*(if|range|with)\b""")
 _PARTS = "\n---\n"
 
 
@@ -121,29 +124,55 @@ class Loader:
         line = 1
         for text in self._reader.text(path, at).split(_PARTS):
             environment = environment.under(self._given)
-            own = self._part(text, Location(str(path), line), environment)
+            start = Location(str(path), line)
             line += text.count("\n") + 2
-            part: Json = Map()
-            for reference, named_at in texts_at(own, "bases"):
-                for base in self._reader.named(self._path.parent, reference, named_at):
-                    *_, (written, _) = self._parts(base, environment, named_at, (*outer, path))
-                    part = layered(part, written)
-            part = layered(part, own)
-            self.environments |= dict.fromkeys(mapping(part, "environments"))
-            environment = self._environment(part, environment).under(self._given)
+            is_old = path.suffix != ".gotmpl" and self._is_template(text, start)
+            part = self._with_bases(self._part(text, start, environment, is_old), environment, (*outer, path))
+            after = self._environment(part, environment).under(self._given)
+            if is_old and after != environment:  # it then saw its own values too
+                part = self._with_bases(self._part(text, start, after, is_old), environment, (*outer, path))
+            environment = after
             whole = layered(whole, part, appends=False)
             yield whole, environment
 
-    def _part(self, text: str, at: Location, environment: Environment) -> Json:
+    def _with_bases(self, own: Json, environment: Environment, outer: tuple[Path, ...]) -> Json:
+        part: Json = Map()
+        for reference, at in texts_at(own, "bases"):
+            for base in self._reader.named(self._path.parent, reference, at):
+                *_, (written, _) = self._parts(base, environment, at, outer)
+                part = layered(part, written)
+        part = layered(part, own)
+        self.environments |= dict.fromkeys(mapping(part, "environments"))
+        return part
+
+    def _is_template(self, text: str, at: Location) -> bool:
+        """Return whether a part of a .yaml file needs to be a template, as all were before version 1."""
+        if "{{" not in text:
+            return False
         try:
-            output = self._output(Template(text, at, self._path.parent, environment.for_templates))
-            loaded = self._reader.maps(output)
+            loaded = self._reader.maps(Text.as_written(text, at))
+        except InputError:
+            return True
+        for document in loaded:
+            for release in (*maps(document, "releases"), *mapping(document, "templates").values()):
+                for key in keys.TEMPLATED.intersection(release if isinstance(release, dict) else ()):
+                    is_mixed = key in ("values", "secrets")
+                    release[key] = maps(release, key) if is_mixed else None
+        return "{{" in str(loaded) or _ONLY_IN_TEMPLATES.search(text) is not None
+
+    def _part(self, text: str, at: Location, environment: Environment, is_old: bool) -> Json:
+        plain = Text.as_written(text, at)
+        template = Template(text, at, self._path.parent, environment.for_templates)
+        try:
+            loaded = self._reader.maps(
+                self._output(template) if is_old or at.file.endswith(".gotmpl") else plain
+            )
         except InputError as error:
-            if at.file.endswith(".gotmpl"):
+            if not is_old:
                 raise
-            # Before version 1 every Helmfile was a template. Since then, a .yaml file is plain.
+            # Its braces may be meant for a chart.
             try:
-                loaded = self._reader.maps(Text.as_written(text, at))
+                loaded = self._reader.maps(plain)
             except InputError:
                 raise error from None
         part: Json = Map()
@@ -167,9 +196,7 @@ class Loader:
         handler = text_at(own, "missingFileHandler")
         values = self._values(own, "values", before, handler)
         secrets = self._values(own, "secrets", before, handler or text_at(part, "missingFileHandler"))
-        defaults = overlay(
-            self._values(own, "defaults", before, handler), self._values(part, "values", before)
-        )
+        defaults = self._values(part, "values", before)
         new = before.under(
             Environment(before.name, overlay(values, secrets), {}, text_at(own, "kubeContext"))
         )

@@ -39,6 +39,7 @@ class Undecided(NotInRepository):
         cause = f"{subject} depends on {listed(f'${{{name}}}' for name in names)}, which nothing fills"
         fix = placeholders.variables_line(names)
         super().__init__(cause, unknowns[0].at, fix)
+        self.names = names
         self.doubt = Doubt(Code.UNKNOWN_VALUE, cause, unknowns[0].at, fix)
 
 

@@ -75,7 +75,13 @@ class Inputs:
     def _values(self, source: Json | Text, *, are_secrets: bool) -> helm.Values:
         if isinstance(source, dict):
             return helm.Values.of_map(self._for_helm(source))
-        loaded = self.reader.secrets(source) if are_secrets else self.reader.maps(source)
+        try:
+            loaded = self.reader.secrets(source) if are_secrets else self.reader.maps(source)
+        except InputError:
+            if are_secrets or unknowns.START in source.content or "ref+" in source.content:
+                raise
+            # Whether the file is valid is for Helm to say.
+            return helm.Values(shown(source.file), source.content, [])
         loaded = list(map(self._for_helm, loaded))
         return helm.Values(shown(source.file), "---\n".join(map(documents.dump, loaded)), loaded)
 

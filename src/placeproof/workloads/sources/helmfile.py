@@ -8,7 +8,7 @@ from placeproof.data import Json, place, text_at
 from placeproof.errors import Location, input_error, listed, shown, suggest
 from placeproof.files import files, variables
 from placeproof.gitops.context import Context
-from placeproof.gitops.helmfile import deploying, releases
+from placeproof.gitops.helmfile import deploying, releases, unknowns
 from placeproof.gitops.helmfile.reader import Reader
 from placeproof.gitops.helmfile.state import DEFAULT
 from placeproof.gitops.layer import Layer
@@ -63,6 +63,9 @@ def _path(reference: str, at: Location) -> Path:
 def _check_environment(name: str, known: list[str], at: Location) -> None:
     if not name and known and DEFAULT not in known:
         fix = "Name the one to judge: helmfile: {file: …, environment: …}"
-        raise input_error(at, f"this Helmfile has the environments {listed(known)}", fix)
-    if name and name != DEFAULT and known and name not in known:
+        raise input_error(
+            at, f"this Helmfile has the environments {unknowns.as_placeholders(listed(known))}", fix
+        )
+    takes_any = any(unknowns.START in own for own in known)
+    if name and known and name not in (DEFAULT, *known) and not takes_any:
         raise input_error(at, f"this Helmfile has no environment {name!r}", suggest(name, known))

@@ -1,0 +1,141 @@
+"""What `discover`, `audit` and `diff` make of Helmfiles."""
+
+import json
+
+import pytest
+
+from placeproof.engine.suite import load_cases
+from placeproof.report.findings import as_text
+from support import SPOT_TAINT, pod, write
+from support.admission import kyverno, merge
+from support.audit import SPOT, cluster
+from support.command import call
+from support.git import commit, edit, git
+
+ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
+PINNING = kyverno("pin", resources={}, mutate=merge(nodeSelector=ON_DEMAND))
+STAGES = """
+    environments: {prod: {}, staging: {}}
+    ---
+    releases:
+      - {name: web, chart: ./chart, values: [values.yaml.gotmpl]}
+"""
+TOLERATE = f"tolerations: [{json.dumps(SPOT_TAINT)}]"
+IN_STAGING = f'{{{{ if eq .Environment.Name "staging" }}}}{TOLERATE}{{{{ end }}}}'
+
+
+@pytest.fixture
+def gate(engine, repository):
+    """Returns the finding of `never: spot` on each cluster of some files."""
+    repository.add_chart("chart")
+
+    def run(files):
+        repository.add(files)
+        policy = {
+            "apiVersion": "placeproof/v1",
+            "kind": "Policy",
+            "discover": ".",
+            "rules": [{"never": "spot"}],
+        }
+        found = [engine.run(case) for case in load_cases(write(repository.root / "a.policy.yaml", policy))]
+        print(*map(as_text, found), sep="\n")
+        return [finding.status for finding in found]
+
+    return run
+
+
+def audit(repository):
+    return json.loads(call("audit", "--json", cwd=repository.root).stdout)
+
+
+def test_each_environment_is_judged_on_its_own_cluster(gate):
+    clusters = {f"clusters/{name}.yaml": cluster(cheap=SPOT) for name in ("prod", "staging")}
+    files = {"helmfile.yaml": STAGES, "values.yaml.gotmpl": IN_STAGING, **clusters}
+    assert gate(files) == ["passed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("installed", "status"), [("true", "passed"), ('eq .Environment.Name "prod"', "failed")]
+)
+def test_one_environment_does_not_guard_another_on_the_same_cluster(gate, installed, status):
+    guard = f"  - {{name: guard, chart: ./guard, installed: {{{{ {installed} }}}} }}"
+    files = {
+        "helmfile.yaml": f"{STAGES}    {guard}",
+        "values.yaml.gotmpl": IN_STAGING,
+        "guard/pin.yaml": PINNING,
+    }
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+def test_two_environments_may_give_an_object_of_one_name(gate):
+    template = "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: a}\n"
+    template += "value: {{ .Values.v }}"
+    files = {"helmfile.yaml": STAGES, "values.yaml.gotmpl": "v: {{ len .Environment.Name }}"}
+    assert gate(files | {"chart/templates/class.yaml": template, "cluster.yaml": cluster(cheap=SPOT)}) == [
+        "passed"
+    ]
+
+
+def test_a_chart_is_judged_only_with_its_release_s_values(gate):
+    release = {"name": "web", "chart": "chart", "values": [{"tolerations": []}]}
+    files = {"helmfile.yaml": {"releases": [release]}, "chart/values.yaml": TOLERATE}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["passed"]
+
+
+def test_a_nested_file_that_lacks_the_environment_is_judged_by_itself(gate):
+    release = {"name": "other", "chart": "../chart", "values": [{"tolerations": [SPOT_TAINT]}]}
+    files = {
+        "helmfile.yaml": {"environments": {"prod": {}}, "helmfiles": ["a/helmfile.yaml"]},
+        "a/helmfile.yaml": {"releases": [release]},
+    }
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["failed"]
+
+
+def test_a_helmfile_that_takes_any_environment_does_not_pass_on_the_default_alone(gate):
+    helmfile = STAGES.replace("{prod: {}, staging: {}}", "{ {{ .Environment.Name }}: {} }")
+    files = {"helmfile.yaml.gotmpl": helmfile, "values.yaml.gotmpl": IN_STAGING}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["unproven"]
+
+
+@pytest.mark.parametrize(
+    "helmfile", ["releases: [{chart: ./chart}]", "releases: [{chart: ./chart}]\n{{ no }}"]
+)
+def test_the_chart_of_a_broken_helmfile_is_not_judged_with_its_own_values(gate, helmfile):
+    files = {"helmfile.yaml.gotmpl": helmfile, "chart/values.yaml": TOLERATE, "app/pod.yaml": pod()}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["unproven"]
+
+
+def test_a_broken_release_does_not_hide_the_others(repository):
+    repository.add_chart("chart")
+    releases = [{"name": name, "chart": "chart", "values": [f"{name}.yaml.gotmpl"]} for name in "abc"]
+    repository.add({"helmfile.yaml": {"releases": releases}, "cluster.yaml": cluster()})
+    repository.add(
+        {"a.yaml.gotmpl": "a: {{ nothing }}", "b.yaml.gotmpl": "nodeSelector: {team: {{ 'a' | quote }} }"}
+    )
+    report = audit(repository)
+    assert sorted(own["name"] for own in report["notJudged"]) == ["a", "c"]
+    assert len(report["pods"]) == 1
+
+
+def test_a_chart_that_is_not_at_hand_may_make_a_priority_class(repository):
+    releases = [{"name": "classes", "chart": "public/priority-class"}, {"name": "web", "chart": "./web"}]
+    repository.add({"helmfile.yaml": {"releases": releases}, "cluster.yaml": cluster()})
+    repository.add({"web/pod.yaml": pod(priorityClassName="urgent")})
+    report = audit(repository)
+    assert report["findings"] == []
+    assert "rejected" in [finding["check"] for finding in report["possible"]]
+
+
+def test_diff_sees_a_change_in_an_environment(repository):
+    repository.add_chart("chart")
+    repository.add(
+        {"helmfile.yaml": STAGES, "values.yaml.gotmpl": IN_STAGING, "cluster.yaml": cluster(cheap=SPOT)}
+    )
+    policy = {"apiVersion": "placeproof/v1", "kind": "Policy", "discover": ".", "rules": [{"never": "spot"}]}
+    write(repository.root / "a.policy.yaml", policy)
+    git(repository.root, "init")
+    commit(repository.root)
+    edit(repository.root / "values.yaml.gotmpl", "staging", "prod")
+    result = call("diff", "HEAD", "--check", cwd=repository.root)
+    assert result.returncode == 1
+    assert "helmfile[prod]/web" in result.stdout
