@@ -91,6 +91,25 @@ def test_a_nested_file_that_lacks_the_environment_is_judged_by_itself(gate):
     assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["failed"]
 
 
+@pytest.mark.parametrize(("above", "status"), [(["prod"], "failed"), (["prod", "staging"], "passed")])
+def test_a_nested_file_is_judged_by_itself_only_in_an_environment_of_its_own(gate, above, status):
+    nested = {"path": "helmfile-a.yaml", "values": [{"isNested": True}]}
+    files = {
+        "helmfile.yaml": {"environments": dict.fromkeys(above), "helmfiles": [nested]},
+        "helmfile-a.yaml": STAGES,
+        "values.yaml.gotmpl": f'{{{{ if not (get "isNested" false .Values) }}}}{IN_STAGING}{{{{ end }}}}',
+    }
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+@pytest.mark.parametrize(("context", "is_passed"), [("here", True), ("there", False)])
+def test_a_release_for_another_context_is_no_guard(gate, context, is_passed):
+    web = {"name": "web", "chart": "chart", "kubeContext": "here", "values": [{"tolerations": [SPOT_TAINT]}]}
+    guard = {"name": "guard", "chart": "./guard", "kubeContext": context}
+    files = {"helmfile.yaml": {"releases": [web, guard]}, "guard/pin.yaml": PINNING}
+    assert (gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["passed"]) == is_passed
+
+
 def test_a_helmfile_that_takes_any_environment_does_not_pass_on_the_default_alone(gate):
     helmfile = STAGES.replace("{prod: {}, staging: {}}", "{ {{ .Environment.Name }}: {} }")
     files = {"helmfile.yaml.gotmpl": helmfile, "values.yaml.gotmpl": IN_STAGING}

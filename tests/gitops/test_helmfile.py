@@ -114,7 +114,10 @@ def test_a_folder_gives_each_of_its_files(repository):
     repository.add_chart("chart")
     for name in ("a", "b"):
         repository.add({f"helmfile.d/{name}.yaml": {"releases": [web(name=name, chart="../chart")]}})
-    assert names(repository.render({"helmfile": "helmfile.d"})) == ["a", "b"]
+    repository.add({"helmfile.d/c.yaml": ""})
+    result = repository.render({"helmfile": "helmfile.d"})
+    assert names(result) == ["a", "b"]
+    assert "c.yaml:1: this file is empty" in result.said("warning")
 
 
 @pytest.mark.parametrize(

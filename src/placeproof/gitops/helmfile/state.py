@@ -122,7 +122,9 @@ class Loader:
             raise input_error(at, f"{shown(path)} is a base of itself", "Remove one of the links.")
         whole: Json = Map(at=Location(str(path), 1))
         line = 1
-        for text in self._reader.text(path, at).split(_PARTS):
+        content = self._reader.text(path, at)
+        self._reader.layer.intake.warn_if_blank(path, content)
+        for text in content.split(_PARTS):
             environment = environment.under(self._given)
             start = Location(str(path), line)
             line += text.count("\n") + 2

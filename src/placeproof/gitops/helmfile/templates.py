@@ -60,7 +60,9 @@ def evaluate(templates: Sequence[Template], reader: Reader) -> None:
             template.error = error
     evaluations = [case.evaluation for case in cases]
     for _ in range(_MOST_ROUNDS):
-        reports = _reports(cases, reader) if cases else []
+        if not cases:
+            break
+        reports = _reports(cases, reader)
         cases = [new for case, report in zip(cases, reports, strict=True) for new in case.take(report)]
     for case in cases:
         cause = f"this template reads files or templates more than {_MOST_ROUNDS} levels deep"
