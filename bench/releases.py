@@ -27,6 +27,14 @@ releases:
   - {name: {{ . }}, chart: ./chart, values: [team.yaml.gotmpl]}
 {{- end }}
 """
+_RELEASE = """
+resource "helm_release" "NAME" {
+  name   = "NAME"
+  chart  = "./chart"
+  values = [templatefile("team.yaml", { team = "NAME", bucket = aws_s3_bucket.exports.id })]
+}
+"""
+_VALUES = "team: ${team}\nbucket: ${bucket}\n"
 
 
 def helmfile(work):
@@ -37,6 +45,13 @@ def helmfile(work):
         }
 
     yield from _releases(work, "a Helmfile", {"helmfile": "helmfile.yaml.gotmpl"}, files)
+
+
+def helm_release(work):
+    def files(names):
+        return {"main.tf": "".join(_RELEASE.replace("NAME", name) for name in names), "team.yaml": _VALUES}
+
+    yield from _releases(work, "Terraform", {"terraform": "."}, files)
 
 
 def _releases(work, source, workload, files):

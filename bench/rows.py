@@ -17,7 +17,7 @@ from bench.kinds import platforms
 from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
 from bench.pools import node_pools, terraform
-from bench.releases import helmfile
+from bench.releases import helm_release, helmfile
 from bench.scale import choices, collect, huge, large, unalike
 from bench.work import EMBEDDED, PLACEPROOF
 
@@ -191,7 +191,7 @@ def repeat(work):
 
 _ALL = (
     *(example, kind, library, large, unalike, huge, choices, collect, watch),
-    *(kyverno, overlays, helmfile, platforms, node_pools, terraform),
+    *(kyverno, overlays, helmfile, helm_release, platforms, node_pools, terraform),
     *(audit, help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
 )
 ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

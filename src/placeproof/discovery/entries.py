@@ -199,10 +199,19 @@ def _deployers(entries: Iterable[EntryPoint], included: _Included, request: Requ
     kept: list[ReadEntry] = []
     for result in sorted(results, key=lambda result: -len(result.included)):
         path = result.entry.path
-        if path not in included or any(other.entry.path == path for other in kept):
+        is_sibling = any(other.entry.path == path for other in kept)
+        if path not in included or is_sibling or _has_own_environment(result.entry, results):
             kept.append(result)
             included.add(result)
     return kept
+
+
+def _has_own_environment(entry: EntryPoint, results: Sequence[ReadEntry]) -> bool:
+    """Say whether a nested Helmfile is for an environment that no file above it has."""
+    if entry.source != "helmfile" or entry.label in ("", "default"):
+        return False
+    above = (own.entry for own in results if own.entry.path != entry.path and entry.path in own.included)
+    return all(other.label != entry.label for other in above)
 
 
 def _outermost(
@@ -362,15 +371,21 @@ def _released_platforms(roots: Iterable[ReadEntry]) -> Iterator[EntryPoint]:
 def _named(results: Sequence[ReadEntry], request: Request) -> list[ReadEntry]:
     """Name each entry by the shortest end of its path that no other has."""
     ordered = sorted(results, key=lambda result: result.entry.path)
-    parts = [_name_parts(result.entry, request.folder) for result in ordered]
+    # A Helmfile's environments, or a root's sets of variables, are alternatives. So they are one workload.
+    groups: dict[object, list[ReadEntry]] = {}
+    for result in ordered:
+        key = result.entry.path if result.entry.keys else result
+        groups.setdefault(key, []).append(result)
+    parts = [_name_parts(group[0].entry, request.folder) for group in groups.values()]
     endings = Counter(whole[start:] for whole in parts for start in range(len(whole)))
     taken = Counter({variant.workload for variant in request.listed})
-    for result, whole in zip(ordered, parts, strict=True):
+    for group, whole in zip(groups.values(), parts, strict=True):
         shortest_first = (whole[start:] for start in reversed(range(len(whole))))
         unique = (end for end in shortest_first if endings[end] == 1 and end[0] not in places.GENERIC)
         name = "/".join(next(unique, whole))
         taken[name] += 1
-        result.entry = replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}")
+        for result in group:
+            result.entry = replace(result.entry, name=name if taken[name] == 1 else f"{name}-{taken[name]}")
     return ordered
 
 
@@ -379,4 +394,6 @@ def _name_parts(entry: EntryPoint, folder: Path) -> tuple[str, ...]:
     parts = path.relative_to(folder).parts
     if entry.source in ("flyte", "jupyterhub"):
         return (*parts, entry.source)
-    return (*parts, entry.label) if entry.label else parts or ("top",)
+    if entry.source == "helmfile" and parts:
+        return (*parts[:-1], parts[-1].removesuffix(".yaml"))
+    return parts or ("top",)

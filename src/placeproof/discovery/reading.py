@@ -143,6 +143,8 @@ def _variants(entry: EntryPoint, request: Request, cluster: Cluster | None) -> l
     for name, keys in _workloads(entry, cluster).items():
         workload = validate(Workload, request.with_variables(keys | shared, entry.at))
         found += variants.expand(name, workload, {}, entry.at)
+    if entry.label:
+        found = [replace(variant, options=(entry.label,)) for variant in found]
     paths = [entry.path]
     loose: tuple[tuple[str, str], ...] = ()
     # A new file can join or split the entries of its folder, so manifests also go by their folder and file.

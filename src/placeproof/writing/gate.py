@@ -205,7 +205,7 @@ def _selector(pod: Pod) -> Json:
     """Return a selector for this pod alone. Its workload goes by its path, which no new folder can change."""
     template = pod.template
     selector: Json = {"workload": pod.paths[0]}
-    if pod.source in ("manifest", "kustomize", "helm"):
+    if pod.source in ("manifest", "kustomize", "helm", "helmfile", "terraform"):
         selector |= {
             "namespace": namespace_of(pod.manifest),
             "kind": template.kind,
