@@ -317,3 +317,11 @@ def test_a_script_that_creates_another_cluster_makes_the_pairing_unsure(gate):
     }
     assert gate(files) == ["unproven"]
     assert "nothing shows whether it runs there" in gate.findings[0].detail
+
+
+@pytest.mark.parametrize(("spec", "wanted"), [({}, "passed"), (TOLERANT, "failed")])
+def test_a_field_that_the_api_server_would_drop_hides_no_pod(gate, spec, wanted):
+    web = controller("Deployment", "web", stray=1, **spec)
+    web["spec"]["stray"] = 1
+    assert gate({"web.yaml": web}) == [wanted]
+    assert "has the unknown field stray" in "".join(map(str, gate.findings[0].notes))

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from placeproof.data import Json, copy, mapping
 from placeproof.files import stand_ins
-from placeproof.model import podspec
+from placeproof.model import api_types, podspec
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
@@ -24,8 +24,17 @@ _CLASSES = {"priorityClassName": "PriorityClass", "runtimeClassName": "RuntimeCl
 def relaxed(pod: Pod, cluster: Cluster) -> Pod:
     """Return a pod that no validating policy judges, without what it needs and the cluster lacks."""
     manifest = copy(pod.manifest)
+    owner = copy(pod.template.owner)
+    # Helm and Argo CD let the API server drop a field that it does not know, and the pod then runs.
+    dropped = {key: at for item in filter(None, (manifest, owner)) for key, at in api_types.prune(item)}
+    fix = "Move it to its place, or remove it."
+    notes: list[Remark] = [
+        Caution(
+            Code.LANDS_NOWHERE, f"{pod.id} has the unknown field {key}, and is judged without it", at, fix
+        )
+        for key, at in dropped.items()
+    ]
     spec = mapping(manifest, "spec")
-    notes: list[Remark] = []
     for key, kind in _CLASSES.items():
         name = spec.get(key)
         if isinstance(name, str) and name and not _has_class(cluster, kind, name):
@@ -46,7 +55,8 @@ def relaxed(pod: Pod, cluster: Cluster) -> Pod:
     if doubt := stand_ins.doubt_about_selectors(pod.template):
         notes.append(doubt)
     return replace(
-        pod.with_manifest(manifest),
+        pod,
+        template=replace(pod.template, pod=manifest, owner=owner),
         is_exempt=True,
         notes=(*pod.notes, *settled(notes, cluster.confirmations)),
     )

@@ -64,7 +64,9 @@ def in_one_notation(item: Json) -> Json:
 
 def behind(refusal: str, template: Template) -> list[Unfilled]:
     """Return the placeholders for which the API server may refuse a pod."""
-    return shown_by(refusal, template) or list(template.unfilled)
+    has_other_cause = re.search("unknown field|no PriorityClass with name", refusal)
+    bearing = [own for own in template.unfilled if not has_other_cause or bears_on_placement(own.path)]
+    return shown_by(refusal, template) or bearing
 
 
 def shown_by(refusal: str, template: Template) -> list[Unfilled]:

@@ -12,7 +12,7 @@ from placeproof.errors import Fix, InputError, Location, SetVariable
 from placeproof.files import documents, unread
 from placeproof.files.unknown import Unknown
 from placeproof.files.variables import PLACEHOLDER, as_text
-from placeproof.model import known_kinds
+from placeproof.model import api_types, known_kinds
 from placeproof.model.codes import Code
 from placeproof.model.placement import places_pods, speaks_of_placement
 from placeproof.model.remarks import Caution
@@ -163,7 +163,7 @@ class Deployed:
         if kind in MANIFESTS and not self.files:
             self.files.update(origins.from_decoded_file(item, self._instance))
         if kind == "kubernetes_manifest":
-            for key, at in typed.prune(item):
+            for key, at in api_types.prune(item):
                 self._warn(f"drops {key}, which is no field here", at, "Move it to its place, or remove it.")
         return mapping(item)
 

@@ -9,9 +9,8 @@ import re
 from typing import Any
 
 from placeproof.data import Json, Map, Seq, place
-from placeproof.errors import Location
 from placeproof.files.unknown import Unknown
-from placeproof.model.objects import is_builtin_workload
+from placeproof.model.api_types import LIST, as_text, as_texts
 
 # By a resource's type, without its start and its version.
 _KINDS = {
@@ -50,7 +49,6 @@ _RENAMED = {
     "rbd_pool": "pool",
 }
 _ONLY_OF_THE_PROVIDER = re.compile(r"wait_.*|id|timeouts|target_state|generation|resource_version|uid")
-_LIST = re.compile(r"(?i:list)\[(.*)\]")
 _DEFAULTS: dict[str, Json] = {
     "V1TopologySpreadConstraint": {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"},
     "V1ObjectFieldSelector": {"apiVersion": "v1"},
@@ -88,34 +86,6 @@ def as_object(resource_type: str, values: Map) -> Json:
     item = _model(values, f"V1{kind}")
     item |= {"apiVersion": api_version, "kind": kind}
     return item
-
-
-def prune(item: Json) -> list[tuple[str, Location]]:
-    """Drop the fields that a built-in workload's kind lacks, as kubernetes_manifest does, and return them."""
-    dropped: list[tuple[str, Location]] = []
-    if is_builtin_workload(item):
-        _prune(item, f"V1{item['kind']}", dropped)
-    return dropped
-
-
-def _prune(value: Any, wanted: str, dropped: list[tuple[str, Location]]) -> Any:
-    from kubernetes.client import models
-
-    if isinstance(value, list) and (inner := _LIST.fullmatch(wanted)):
-        value[:] = [_prune(item, inner[1], dropped) for item in value]
-    elif isinstance(value, dict) and (model := getattr(models, wanted, None)):
-        types = {key: model.openapi_types[name] for name, key in model.attribute_map.items()}
-        for key in list(value):
-            if key in types:
-                value[key] = _prune(value[key], types[key], dropped)
-            else:
-                dropped.append((key, place(value, key)))
-                del value[key]
-    elif isinstance(value, dict) and wanted.lower() == "dict[str, str]":
-        return _texts(value)
-    elif isinstance(value, bool | int | float) and wanted == "str":
-        return as_text(value)
-    return value
 
 
 def _model(values: Json, model_name: str) -> Map:
@@ -158,7 +128,7 @@ def _converted(value: Any, wanted: str, key: str) -> Any:
     """Return a value as the type that the API has. Terraform converts between text and numbers by itself."""
     if value is None or isinstance(value, Unknown):
         return value
-    if inner := _LIST.fullmatch(wanted):
+    if inner := LIST.fullmatch(wanted):
         items = value if isinstance(value, list) else [value]
         result = Seq((_converted(item, inner[1], key) for item in items), place(value))
         result.places = getattr(value, "places", {})
@@ -166,7 +136,7 @@ def _converted(value: Any, wanted: str, key: str) -> Any:
     if isinstance(value, list):  # a block that may be there once
         return _converted(value[0], wanted, key) if value else None
     if isinstance(value, dict):
-        return _texts(value) if wanted.lower().startswith("dict") else _model_or_as_is(value, wanted)
+        return as_texts(value) if wanted.lower().startswith("dict") else _model_or_as_is(value, wanted)
     text = as_text(value)
     if wanted == "bool":
         return {"true": True, "false": False}.get(text, value)
@@ -178,20 +148,6 @@ def _converted(value: Any, wanted: str, key: str) -> Any:
 
 def _model_or_as_is(value: Json, wanted: str) -> Json:
     return _model(value, wanted) if re.search(r"V\d", wanted) else value
-
-
-def _texts(values: Json) -> Map:
-    result = Map(at=place(values))
-    for key, value in values.items():
-        if value is not None:
-            result[key] = value if isinstance(value, Unknown | dict | list) else as_text(value)
-            result.places[key] = place(values, key)
-    return result
-
-
-def as_text(value: object) -> str:
-    """Return a scalar as Terraform turns it into a string."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _without_unknown_parts(value: Any) -> Any:

@@ -14,10 +14,10 @@ from placeproof.files.variables import PLACEHOLDER
 from placeproof.gitops import helm, namespaces
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
+from placeproof.model.api_types import as_text
 from placeproof.model.codes import Code
 from placeproof.model.placement import speaks_of_placement
 from placeproof.terraform.objects import SETTERS
-from placeproof.terraform.typed import as_text
 
 _HOOKS = frozenset(
     f"{when}-{event}" for when in ("pre", "post") for event in ("install", "upgrade", "rollback", "delete")
