@@ -184,6 +184,9 @@ def test_a_yaml_file_sees_the_values_of_its_own_part(repository, switch):
         ('{{ .Values | get "off" true }}', False),
         ('{{ .Values | getOrNil "x.y" | default "else" }}', "else"),
         ('{{ sprigGet .Values.a "b" }}', "c"),
+        ('{{ dig "a" "b" "else" .Values }}-{{ dig "a" "x" "else" .Values }}', "c-else"),
+        ('[{{ and 1 "a" }}, {{ and 1 0 2 }}]', ["a", 0]),
+        ('{{ eq (index .Release.Labels "absent") "" }}', True),
         ("{{ .Values.none | default 1 }}", 1),
         ('{{ .Values.a | setValueAtPath "b" 1 | toJson }}', {"b": 1}),
         ("{{ toYaml .Values.a | nindent 2 }}", {"b": "c"}),
@@ -238,6 +241,14 @@ def test_a_toleration_keeps_the_line_of_its_template(template):
         'tolerations: {{ env "X" }}',
         'nodeSelector: {pool: {{ env "X" | default "steady" }} }',
         '{{ readFile (printf "%s.yaml" (env "X")) }}',
+        '{{ if and true (env "X") true }}TOLERATE{{ end }}',
+        '{{ if dict (env "X") true | get "a" false }}TOLERATE{{ end }}',
+        '{{ if hasKey (dict (env "X") true) "a" }}TOLERATE{{ end }}',
+        '{{ if dict "a" (env "X") | dig "a" "b" false }}TOLERATE{{ end }}',
+        '{{ if dict "a" true | dig (env "X") false }}TOLERATE{{ end }}',
+        '{{ if .Values | get "absent" (env "X") }}TOLERATE{{ end }}',
+        '{{ if .Values.none | default (env "X") }}TOLERATE{{ end }}',
+        'a: 1\n<<: {{ env "X" }}',
     ],
 )
 def test_an_unknown_that_could_move_a_pod_is_a_doubt(template, text):
@@ -254,6 +265,10 @@ def test_an_unknown_that_could_move_a_pod_is_a_doubt(template, text):
         '{{ if not (env "X") }}{{ fail "set X" }}{{ end }}',
         '{{ if eq (env "X") "a" }}a: 1{{ end }}\n' * 10,
         "password: ref+vault://shop/db#password",
+        '{{ if and (env "X") (eq .Environment.Name "dev") }}nodeSelector: {pool: a}{{ end }}',
+        'nodeSelector: {pool: {{ .Values.a.b | default (env "X") }} }',
+        'nodeSelector: {pool: {{ .Values | get "a.b" (env "X") }} }',
+        'nodeSelector: {pool: {{ ternary (env "X") "a" .Values.off }} }',
     ],
 )
 def test_an_unknown_with_no_bearing_is_no_doubt(template, text):

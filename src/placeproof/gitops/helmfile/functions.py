@@ -19,6 +19,13 @@ _TEMPLATES = """
 
 {{ define "pp.unknownInside" }}{{ include "pp.unknown" (list (toJson .)) }}{{ end }}
 
+{{ define "pp.unknownKeys" }}
+  {{ include "pp.unknown" . }}
+  {{ range . }}
+    {{ if typeIs "map[string]interface {}" . }}{{ include "pp.unknownInside" (sortAlpha (keys .)) }}{{ end }}
+  {{ end }}
+{{ end }}
+
 {{ define "pp.report" }}{{ pick . "asked" "decided" "stopped" "output" | toJson | b64enc }}{{ end }}
 
 {{ define "pp.halt" }}{{ if .halts }}{{ fail (print "REPORT" (include "pp.report" .)) }}{{ end }}{{ end }}
@@ -74,12 +81,23 @@ _TEMPLATES = """
 {{ end }}
 
 {{ define "pp.get" }}
+  {{ include "pp.follow" (set . "keys" (compact (splitList "." (first .args)))) }}
+{{ end }}
+
+{{ define "pp.dig" }}
+  {{ $_ := set . "keys" (initial (initial .args)) }}
+  {{ include "pp.follow" (set . "args" (list "" (last (initial .args)) (last .args))) }}
+{{ end }}
+
+{{ define "pp.follow" }}
   {{ $value := last .args }}
-  {{ range $key := compact (splitList "." (first .args)) }}
+  {{ range $key := .keys }}
     {{ if include "pp.unknown" (list $value) }}{{ break }}{{ end }}
     {{ if and (kindIs "map" $value) (hasKey $value $key) }}
       {{ $value = index $value $key }}{{ continue }}
     {{ end }}
+    {{ $value = include "pp.unknownKeys" (list $value) }}
+    {{ if $value }}{{ break }}{{ end }}
     {{ if eq (len $.args) 2 }}
       {{ include "pp.stop" (list $ (printf "there is no key %s in %s" $key (first $.args))) }}
     {{ end }}

@@ -106,7 +106,7 @@ class Reader:
         except InputError as error:
             problems = [problem._replace(at=text.origin(problem.at)) for problem in error.problems]
             # An unknown that starts a line may stand for whole lines.
-            starts = re.findall(rf"(?m)^\s*{unknowns.START}.*", text.content)
+            starts = re.findall(rf"(?m)^\s*(?:<<: *)?{unknowns.START}.*", text.content)
             unknowns.require_known(starts, "the shape of this file", problems[0].at)
             raise InputError(*problems) from None
         return [edited(document, self._without_references, text.origin) for document in loaded]

@@ -28,21 +28,28 @@ _ENTER = "{{ $pp := .run }}{{ $ = .dot }}{{ range list .dot }}"
 _COPYING = frozenset(
     """
     print printf println quote squote cat indent nindent trim toString toStrings toJson toRawJson
-    toPrettyJson mustToJson list tuple dict or
+    toPrettyJson mustToJson list tuple dict or default coalesce
     """.split()  # noqa: SIM905
 )
 # These look at an argument itself, and not at what a map or a list holds.
 _SHALLOW = frozenset(
     """
-    index hasKey keys values len first last rest initial reverse slice concat pick omit pluck dig unset
-    merge mergeOverwrite mustMerge mustMergeOverwrite deepCopy mustDeepCopy default empty coalesce ternary
-    not kindIs kindOf typeIs typeOf join sprigGet get getOrNil
+    values len first last rest initial reverse slice concat omit unset empty not kindIs kindOf typeIs typeOf
+    merge mergeOverwrite mustMerge mustMergeOverwrite deepCopy mustDeepCopy join
     """.split()  # noqa: SIM905
 )
-# These only store their last argument.
-_STORING = frozenset({"set", "append", "prepend", "mustAppend", "push"})
+# These look at the keys of a map too.
+_BY_KEY = frozenset({"index", "hasKey", "keys", "pick", "pluck", "sprigGet"})
+# These look at only some of their arguments. They pass the others on, or see to the unknowns in them.
+_LOOKED_AT = {
+    **dict.fromkeys(("tpl", "fail", "required"), slice(0)),
+    **dict.fromkeys(("include", "setValueAtPath", "get", "getOrNil"), slice(1)),
+    **dict.fromkeys(("set", "append", "prepend", "mustAppend", "push"), slice(-1)),
+    "dig": slice(-2),
+    "ternary": slice(-1, None),
+}
 _RENAMED = {"sprigGet": "get", "fromJson": "mustFromJson"}
-_OWN = frozenset({"get", "getOrNil", "setValueAtPath", "include", "tpl", "fail", "required", "env"})
+_OWN = frozenset({"get", "getOrNil", "dig", "setValueAtPath", "include", "tpl", "fail", "required", "env"})
 _ABOUT_FILES = frozenset({"readFile", "readDir", "readDirEntries", "isFile", "isDir"})
 _ASKED = frozenset(
     {"exec", "envExec", "fetchSecretValue", "expandSecretRefs", "fromYaml", "expandenv", "getHostByName"}
@@ -233,21 +240,23 @@ class _Rewriter:
             return f"({function} {' '.join(arguments)})"
         if function == "index" and len(arguments) > 2:
             arguments = [self._call("index", arguments[:-1]), arguments[-1]]
+        if function == "index" and arguments and arguments[0].endswith(".Release.Labels"):
+            return f'(or {self._guarded(function, arguments)} "")'  # they are a map of texts
         if function == "and" and len(arguments) > 1:
-            # The later ones are evaluated only if the first is true.
-            rest = arguments[1] if len(arguments) == 2 else self._call("and", arguments[1:])
-            arguments = [arguments[0], rest]
+            return self._conjunction(arguments)
         return self._guarded(function, arguments)
+
+    def _conjunction(self, arguments: list[str]) -> str:
+        """Return an `and` that is false if one argument is, and otherwise unknown if one is."""
+        names = [self._new_variable() for _ in arguments]
+        steps = " ".join(f"({name} := {argument})" for name, argument in zip(names, arguments, strict=True))
+        return f'(and {steps} (or (include "pp.unknown" (list {" ".join(names)})) {names[-1]}))'
 
     def _guarded(self, function: str, arguments: list[str]) -> str:
         """Return a call that gives an unknown, if one is among the arguments that it looks at."""
-        only_first = function in ("and", "include", "setValueAtPath")
-        count = 1 if only_first else len(arguments) - (function in _STORING)
-        if function in ("tpl", "fail", "required"):
-            count = 0
         looked_at = []
         arguments = list(arguments)
-        for index, argument in enumerate(arguments[: max(count, 0)]):
+        for index, argument in list(enumerate(arguments))[_LOOKED_AT.get(function, slice(None))]:
             if not _LITERAL.fullmatch(argument):
                 arguments[index] = self._new_variable()
                 looked_at.append(f"({arguments[index]} := {argument})")
@@ -259,8 +268,11 @@ class _Rewriter:
             call = f"({_RENAMED.get(function, function)} {' '.join(arguments)})"
         if not looked_at:
             return call
-        is_shallow = only_first or function in _SHALLOW or function in _STORING
-        search = "pp.unknown" if is_shallow else "pp.unknownInside"
+        search = "pp.unknownInside"
+        if function in _BY_KEY:
+            search = "pp.unknownKeys"
+        elif function in _SHALLOW or function in _LOOKED_AT:
+            search = "pp.unknown"
         return f'(or (include "{search}" (list {" ".join(looked_at)})) {call})'
 
     def _own(self, name: str, arguments: list[str]) -> str:
