@@ -187,6 +187,7 @@ def test_a_yaml_file_sees_the_values_of_its_own_part(repository, switch):
         ('{{ dig "a" "b" "else" .Values }}-{{ dig "a" "x" "else" .Values }}', "c-else"),
         ('[{{ and 1 "a" }}, {{ and 1 0 2 }}]', ["a", 0]),
         ('{{ eq (index .Release.Labels "absent") "" }}', True),
+        ("{{ toJson .Release.Labels }}", {"name": "web", "namespace": "shop", "chart": "chart"}),
         ("{{ .Values.none | default 1 }}", 1),
         ('{{ .Values.a | setValueAtPath "b" 1 | toJson }}', {"b": 1}),
         ("{{ toYaml .Values.a | nindent 2 }}", {"b": "c"}),
@@ -409,6 +410,39 @@ def test_patches_are_applied(deploy, keys):
     transformer = head | {"apiVersion": "builtin", "kind": "PatchTransformer", "patch": json.dumps(patch)}
     result = deploy({"releases": [web(**keys)]}, {"patch.yaml": patch, "transformer.yaml": transformer})
     assert result.tolerations == [SPOT]
+
+
+def test_a_patch_s_template_sees_the_values_of_its_release(deploy):
+    def run(values):
+        release = web(values=["v.yaml.gotmpl"], strategicMergePatches=["patch.yaml.gotmpl"])
+        patch = "apiVersion: v1\nkind: Pod\nmetadata: {name: web}\nspec:\n  hostname: a\n"
+        patch += f"  {{{{ if .Values.cheap }}}}{TOLERATE}{{{{ end }}}}"
+        files = {"v.yaml.gotmpl": values, "patch.yaml.gotmpl": patch}
+        return deploy({"values": [{"cheap": False}], "releases": [release]}, files)
+
+    assert run("other: true").tolerations == []
+    assert run("cheap: true").tolerations == [SPOT]
+    assert "this patch depends on ${X}" in run('cheap: {{ env "X" }}').said("unproven")
+
+
+def test_no_is_a_text_in_a_release_s_own_values_but_not_in_a_file(deploy):
+    helmfile = "releases: [{name: web, chart: ./chart, values: [{a: no, b: false}, v.yaml]}]"
+    assert values_of(deploy(helmfile, {"v.yaml": "c: no"})) == {"a": "no", "b": False, "c": False}
+
+
+@pytest.mark.parametrize(
+    "helmfile",
+    [
+        {"releases": [web(values=["v.yaml.gotmpl", {"web": {"a": 1}}])]},
+        {"values": ["v.yaml.gotmpl", {"web": {"a": 1}}], "releases": [web()]},
+        ({"values": ["v.yaml.gotmpl"]}, {"environments": {"default": {"values": [{"web": {"a": 1}}]}}}),
+    ],
+)
+def test_a_map_does_not_replace_an_unknown_that_may_be_a_map(deploy, helmfile):
+    if isinstance(helmfile, tuple):
+        helmfile += ({"releases": [web()]},)
+    result = deploy(helmfile, {"v.yaml.gotmpl": 'web: {{ env "X" }}'})
+    assert "what this map is merged with depends on ${X}" in result.said("unproven")
 
 
 @pytest.mark.parametrize("more", [{}, {"app/kustomization.yaml": {"resources": ["pod.yaml"]}}])

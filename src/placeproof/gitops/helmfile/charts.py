@@ -14,7 +14,7 @@ from placeproof.gitops.helm import store
 from placeproof.gitops.helmfile import unknowns
 from placeproof.gitops.helmfile.reader import is_remote
 from placeproof.gitops.helmfile.releases import Release
-from placeproof.gitops.helmfile.values import PATCHES, Inputs
+from placeproof.gitops.helmfile.values import PATCHES, Given, Inputs, for_helm
 from placeproof.gitops.kustomize.stage import Staging
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Artifact
@@ -81,7 +81,7 @@ def _is_set(release: Release, key: str) -> bool:
     return release.written.get(key, dig(release.state.written, "helmDefaults", key)) is True
 
 
-def objects(inputs: Inputs, chart: helm.Chart | Path, values: Sequence[helm.Values]) -> list[Json]:
+def objects(inputs: Inputs, chart: helm.Chart | Path, values: Sequence[Given]) -> list[Json]:
     layer = inputs.reader.layer
     release = inputs.release
     written = release.written
@@ -100,7 +100,7 @@ def objects(inputs: Inputs, chart: helm.Chart | Path, values: Sequence[helm.Valu
             chart=chart,
             name=release.name,
             namespace=namespace,
-            values=values,
+            values=for_helm(values),
             flags=[
                 *flags,
                 *(["--skip-schema-validation"] if _is_set(release, "skipSchemaValidation") else []),
@@ -111,7 +111,7 @@ def objects(inputs: Inputs, chart: helm.Chart | Path, values: Sequence[helm.Valu
             at=at,
         )
         items = helm.render(layer, wanted)
-    items = _patched(inputs, items)
+    items = _patched(inputs, values, items)
     namespaces.default_to(namespace, items)
     return items
 
@@ -125,9 +125,9 @@ def _of_folder(layer: Layer, folder: Path, at: Location) -> list[Json]:
     return kustomize.build(stage, stage.add_folder(folder, at))
 
 
-def _patched(inputs: Inputs, items: list[Json]) -> list[Json]:
+def _patched(inputs: Inputs, values: Sequence[Given], items: list[Json]) -> list[Json]:
     """Return a release's objects after its patches and transformers, which Kustomize applies."""
-    given = {key: inputs.patches(key) for key in PATCHES}
+    given = {key: inputs.patches(key, values) for key in PATCHES}
     if not items or not any(given.values()):
         return items
     stage = Staging(inputs.reader.layer, Artifact({}))

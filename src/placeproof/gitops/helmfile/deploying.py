@@ -18,7 +18,7 @@ from placeproof.gitops.helmfile import charts, keys, templates, unknowns
 from placeproof.gitops.helmfile.reader import Reader
 from placeproof.gitops.helmfile.releases import Possible, Release
 from placeproof.gitops.helmfile.unknowns import Undecided
-from placeproof.gitops.helmfile.values import Inputs
+from placeproof.gitops.helmfile.values import Given, Inputs
 from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.model.classify import Role, classify
 from placeproof.model.objects import is_builtin_workload
@@ -93,7 +93,7 @@ class _Job:
             results = [charts.objects(inputs, chart, values) for inputs, chart, values in cases]
             layer.objects = self._common([*results, []] if self._may_be_absent else results)
 
-    def _cases(self, inputs: Inputs) -> Iterator[tuple[Inputs, helm.Chart | Path, Sequence[helm.Values]]]:
+    def _cases(self, inputs: Inputs) -> Iterator[tuple[Inputs, helm.Chart | Path, Sequence[Given]]]:
         layer = self.layer
         release = inputs.release
         if release.error:
@@ -106,7 +106,7 @@ class _Job:
                 charts.find(release, layer)  # it shows what the release could have deployed
             layer.may_do_anything |= not layer.charts
             raise
-        layer.item["values"] = [values.documents for choice in choices for values in choice]
+        layer.item["values"] = [values.for_helm.documents for choice in choices for values in choice]
         defaults = mapping(release.state.written, "helmDefaults")
         for doubt in (*keys.unread(release.written, keys.RELEASE), *keys.unread(defaults, _READ_DEFAULTS)):
             layer.record(doubt)

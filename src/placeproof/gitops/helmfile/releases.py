@@ -66,6 +66,8 @@ class Release:
         labels = mapping(self.written, "labels")
         own: Json = {key.capitalize(): text_at(self.written, key) for key in ("name", "namespace", "chart")}
         own["Labels"] = {key: text_at(labels, key) for key in labels}
+        own["Labels"] |= {"name": own["Name"], "namespace": own["Namespace"]}
+        own["Labels"]["chart"] = own["Chart"].rpartition("/")[2]
         own |= {"ChartVersion": text_at(self.written, "version"), "KubeContext": self.context}
         overrides = {key[0].upper() + key[1:]: text_at(self.state.written, key) for key in _OVERRIDES}
         return self.state.environment.for_templates | overrides | {"Release": own}
@@ -355,9 +357,7 @@ def _as_switch(written: Json, key: str) -> object:
 
 def _is_selected(release: Release, selectors: Sequence[tuple[str, Location]]) -> object:
     """Return true, false, or the unknown labels that decide."""
-    own = release.for_templates()["Release"]
-    labels = own["Labels"] | {"name": own["Name"], "namespace": own["Namespace"]}
-    labels["chart"] = own["Chart"].rpartition("/")[2]
+    labels = release.for_templates()["Release"]["Labels"]
     for selector, at in selectors:
         unknowns.require_known(selector, "this selector", at)
         terms = []

@@ -25,7 +25,7 @@ from placeproof.data import (
 )
 from placeproof.errors import InputError, Location, input_error, shown
 from placeproof.gitops.helm_values import overlay
-from placeproof.gitops.helmfile import keys, templates
+from placeproof.gitops.helmfile import keys, templates, unknowns
 from placeproof.gitops.helmfile.reader import Reader, Text
 from placeproof.gitops.helmfile.templates import Template
 from placeproof.gitops.helmfile.unknowns import Undecided, Unknown
@@ -47,13 +47,13 @@ class Environment:
     def under(self, other: Environment | None) -> Environment:
         if other is None:
             return self
-        values = _merged_values(self.values, other.values)
-        defaults = _merged_values(self.defaults, other.defaults)
+        values = merged_values(self.values, other.values)
+        defaults = merged_values(self.defaults, other.defaults)
         return Environment(self.name, values, defaults, self.context or other.context)
 
     @cached_property
     def for_templates(self) -> Json:
-        values = _merged_values(self.defaults, self.values)
+        values = merged_values(self.defaults, self.values)
         own = {
             "Name": self.name,
             "Values": self.values,
@@ -225,8 +225,9 @@ class Loader:
             for source in named if isinstance(entry, str) else [entry]:
                 known = Environment(seen.name, result).under(seen) if is_fallback else seen
                 for values in self._values_in(source, at, known, are_secrets=key == "secrets"):
-                    _keep_words(values)
-                    result = _merged_values(values, result) if is_fallback else overlay(result, values)
+                    keep_words(values)
+                    unknowns.require_known_under(*((values, result) if is_fallback else (result, values)))
+                    result = merged_values(values, result) if is_fallback else overlay(result, values)
         return result
 
     def _values_in(self, source: Any, at: Location, seen: Environment, *, are_secrets: bool) -> list[Json]:
@@ -272,16 +273,17 @@ def layered(base: Json, new: Json, *, appends: bool = True) -> Json:
     return result
 
 
-def _merged_values(base: Any, new: Any) -> Any:
+def merged_values(base: Any, new: Any) -> Any:
     """Merge the values of two parts. Null replaces nothing, and a list with a null is merged by position."""
     if isinstance(base, dict) and isinstance(new, dict):
-        return base | {key: _merged_values(base.get(key), value) for key, value in new.items()}
+        return base | {key: merged_values(base.get(key), value) for key, value in new.items()}
     if isinstance(base, list) and isinstance(new, list) and None in new:
-        return [*map(_merged_values, base, new), *base[len(new) :], *new[len(base) :]]
+        return [*map(merged_values, base, new), *base[len(new) :], *new[len(base) :]]
+    unknowns.require_known_under(base, new)
     return base if new is None else new
 
 
-def _keep_words(values: Json) -> None:
+def keep_words(values: Json) -> None:
     """Helmfile reads YAML 1.2, in which yes, no, on and off are text. So `if` takes `no` for true."""
     for _, parent, key in leaves(values):
         is_switch = isinstance(parent, dict) and isinstance(parent[key], bool)

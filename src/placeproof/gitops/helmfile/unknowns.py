@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from placeproof.data import fingerprint
+from placeproof.data import fingerprint, place
 from placeproof.errors import Location, listed
 from placeproof.files import placeholders, variables
 from placeproof.gitops.layer import NotInRepository
@@ -72,6 +72,17 @@ def within(value: Any, at: Location) -> list[Unknown]:
 def require_known(value: Any, subject: str, at: Location) -> None:
     if unknowns := within(value, at):
         raise Undecided(subject, unknowns)
+
+
+def require_known_under(base: Any, new: Any) -> None:
+    """Raise if a map is merged into an unknown. That may be a map too, whose other keys would stay."""
+    if not isinstance(new, dict):
+        return
+    if isinstance(base, dict):
+        for key in new:
+            require_known_under(base.get(key), new[key])
+    elif isinstance(base, str) and base.startswith(START):
+        require_known(base, "what this map is merged with", place(new))
 
 
 def as_placeholders(text: str) -> str:
