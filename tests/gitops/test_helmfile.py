@@ -7,7 +7,7 @@ import pytest
 
 from placeproof import InputError
 from placeproof.model.remarks import Effect, doubts_in
-from support import pod
+from support import pod, thing
 from support.layers import GUARD, SPOT
 
 TOLERATE = "tolerations: [{key: spot, operator: Exists}]"
@@ -274,8 +274,28 @@ def test_an_unknown_that_could_move_a_pod_is_a_doubt(template, text):
 )
 def test_an_unknown_with_no_bearing_is_no_doubt(template, text):
     result = template(f"{text}\n{TOLERATE}")
-    assert result.tolerations == [SPOT]
+    assert result.pods
+    assert all(own.manifest["spec"]["tolerations"] == [SPOT] for own in result.pods.values())
     assert not result.said("unproven")
+
+
+def test_each_case_whose_annotations_differ_is_judged(template):
+    chart = json.dumps(pod("web") | {"metadata": {"name": "web", "annotations": "GIVEN"}})
+    files = {"chart/templates/pod.yaml": chart.replace('"GIVEN"', "{{ toJson .Values }} ")}
+    text = 'checksum/a: {{ if env "X" }}a{{ else }}b{{ end }}'
+    assert len(template(text, files).pods) == 1
+    result = template(
+        text + '\n{{ if env "Y" }}{{ else }}karpenter.sh/do-not-disrupt: "true"{{ end }}', files
+    )
+    assert [len(own.manifest["metadata"]["annotations"]) for own in result.pods.values()] == [1, 2]
+    assert not result.said("unproven")
+
+
+def test_a_pod_template_that_only_one_case_holds_is_a_doubt(template):
+    holder = json.dumps(thing("ConfigMap", "launcher", data={"pod.yaml": json.dumps(pod())}))
+    files = {"chart/templates/held.yaml": f"{{{{ if .Values.a }}}}{holder}{{{{ end }}}}"}
+    result = template('a: {{ if env "X" }}false{{ else }}true{{ end }}', files)
+    assert "deploys depends on ${X}" in result.said("unproven")
 
 
 def test_a_variable_settles_a_branch(template):

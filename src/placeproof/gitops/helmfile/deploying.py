@@ -7,10 +7,11 @@ alike is judged, and the rest is a doubt.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from placeproof.data import Json, fingerprint, mapping, place, text_at
+from placeproof.data import Json, fingerprint, leaves, mapping, place, text_at
 from placeproof.errors import InputError
 from placeproof.files import placeholders
 from placeproof.gitops import helm
@@ -20,7 +21,7 @@ from placeproof.gitops.helmfile.releases import Possible, Release
 from placeproof.gitops.helmfile.unknowns import Undecided
 from placeproof.gitops.helmfile.values import Given, Inputs
 from placeproof.gitops.layer import Layer, NotInRepository
-from placeproof.model.classify import Role, classify
+from placeproof.model.classify import Role, classify, may_hold_pod
 from placeproof.model.objects import is_builtin_workload
 from placeproof.model.placement import speaks_of_placement
 from placeproof.model.remarks import Doubt, Effect
@@ -28,6 +29,7 @@ from placeproof.model.unread import code_object
 from placeproof.tools.parallel import side_by_side
 
 _READ_DEFAULTS = dict.fromkeys(("kubeContext", "skipSchemaValidation", "plainHttp"))
+_RESTARTS = re.compile("(?i)checksum|hash|rollme|restarted|timestamp")
 
 
 def objects(releases: Sequence[Possible], top: Reader) -> list[Json]:
@@ -124,7 +126,16 @@ class _Job:
         if differing:
             self.layer.may_do_anything |= any(classify(item) is not Role.MAKES_PODS for item in differing)
             self.layer.record(Undecided(f"what {self.layer.title} deploys", self._deciding).doubt)
-        return [item for item in results[0] if _key_of(item) in shared]
+        items = [item for item in results[0] if _key_of(item) in shared]
+        # An annotation can make a pod critical, or a policy's business. So each such form is judged.
+        known = {(_key_of(item), _annotations_of(item)) for item in items}
+        for item in filter(is_builtin_workload, itertools.chain(*results[1:])):
+            form = (_key_of(item), _annotations_of(item))
+            if form[0] in shared and form not in known:
+                known.add(form)
+                self.layer.remarks[id(item)] = f"case-{sum(key == form[0] for key, _ in known)}"
+                items.append(item)
+        return items
 
 
 def _key_of_form(form: Release) -> str:
@@ -137,6 +148,17 @@ def _key_of(item: Json) -> str:
     """Return what two forms of an object share if they act alike, or "" if it has no bearing on pods."""
     if classify(item) is Role.HARMLESS:
         return ""
-    if item["kind"] in ("ConfigMap", "Secret") and not speaks_of_placement(fingerprint(item)):
+    is_settings = item["kind"] in ("ConfigMap", "Secret") and not may_hold_pod(item)
+    if is_settings and not speaks_of_placement(fingerprint(item)):
         return ""
     return placeholders.placement_key(item) if is_builtin_workload(item) else fingerprint(item)
+
+
+def _annotations_of(item: Json) -> str:
+    """Return the annotations of an object and of its pods, without those that only restart them."""
+    found = {
+        "/".join(path): parent[key]
+        for path, parent, key in leaves(item)
+        if "annotations" in path and not _RESTARTS.search(path[-1])
+    }
+    return fingerprint(found)
