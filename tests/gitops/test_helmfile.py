@@ -153,6 +153,11 @@ def test_a_release_inherits_templates_that_use_its_own_keys(deploy):
     assert result.pod["metadata"]["namespace"] == "web-space"
 
 
+def test_a_release_s_keys_see_its_labels_as_they_are_written(deploy):
+    release = web(name="{{ .Release.Labels.name }}-a", labels={"name": "own"})
+    assert names(deploy({"releases": [release]})) == ["own-a"]
+
+
 def test_a_yaml_file_may_be_a_template_as_before_version_1(repository):
     repository.add_chart("chart")
     repository.add(

@@ -51,6 +51,7 @@ class Release:
     written: Json
     state: State
     error: Exception | None = None
+    is_filled: bool = False  # the templates in its keys have been evaluated, and it has all its labels
 
     @property
     def name(self) -> str:
@@ -66,8 +67,9 @@ class Release:
         labels = mapping(self.written, "labels")
         own: Json = {key.capitalize(): text_at(self.written, key) for key in ("name", "namespace", "chart")}
         own["Labels"] = {key: text_at(labels, key) for key in labels}
-        own["Labels"] |= {"name": own["Name"], "namespace": own["Namespace"]}
-        own["Labels"]["chart"] = own["Chart"].rpartition("/")[2]
+        if self.is_filled:
+            own["Labels"] |= {"name": own["Name"], "namespace": own["Namespace"]}
+            own["Labels"]["chart"] = own["Chart"].rpartition("/")[2]
         own |= {"ChartVersion": text_at(self.written, "version"), "KubeContext": self.context}
         overrides = {key[0].upper() + key[1:]: text_at(self.state.written, key) for key in _OVERRIDES}
         return self.state.environment.for_templates | overrides | {"Release": own}
@@ -186,6 +188,7 @@ def _of_state(state: State, call: _Call, loader: Loader, reader: Reader) -> list
     _fill([release for release in releases if not release.error], reader)
     result = _of_files(nested, reader)
     for release in releases:
+        release.is_filled = True
         possible = Possible([release])
         with _keeping_errors(release):
             switches = [] if release.error else [*_switches(release), _is_selected(release, call.selectors)]
