@@ -391,9 +391,16 @@ def test_a_hook_that_only_looks_is_no_doubt_and_another_can_be_ignored(deploy):
         return deploy({"releases": [web(hooks=[hook])]}, **keys).said("unproven")
 
     assert not said("kubectl wait pod/a && sleep 1")
+    assert not said("kubectl create namespace a --dry-run=client -o yaml | kubectl apply -f -")
+    assert "this hook runs sh" in said("kubectl create ns a -o yaml | kubectl apply -f - -f more.yaml")
     assert "this hook runs sh" in said("echo a: 1 > values.yaml")
     assert "this hook runs sh" in said("sleep 1; kubectl apply -f more.yaml")
     assert not said("./check.sh", ignore=[{"kind": "Hook", "name": "sh", "because": "it only checks"}])
+
+
+def test_a_hook_that_applies_a_file_is_named_for_kubectl(deploy):
+    hook = {"events": ["presync"], "kubectlApply": {"filename": "more.yaml"}}
+    assert 'kind: Hook, name: "kubectl"' in deploy({"releases": [web(hooks=[hook])]}).said("unproven")
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,9 @@ _ONLY_LOOKS = re.compile(
     r"(echo|printf|sleep|true|exit|date|set|kubectl (wait|get|describe|logs|version|rollout status)"
     r"|kubectl create (ns|namespace)|helm (repo|version|lint|dep|dependency))( [^`(<>]*)?"
 )
+_APPLIED_NAMESPACE = re.compile(
+    r"(kubectl create (?:ns|namespace) [^;&|\n]*)\| *kubectl apply -f ?-(?= *($|[;&\n]))"
+)
 
 
 def check(entry: object, read: Json, name: str = "", at: Location = NOWHERE) -> None:
@@ -124,7 +127,8 @@ def doubt_hooks(owner: Json, layer: Layer) -> None:
         events = {event for event, _ in texts_at(hook, "events")}
         if events <= {"preuninstall", "postuninstall"} or _only_looks(hook):
             continue
-        command = unknowns.as_placeholders(Path(text_at(hook, "command")).name)
+        program = "kubectl" if hook.get("kubectlApply") else text_at(hook, "command")
+        command = unknowns.as_placeholders(Path(program).name)
         item = code_object("Hook", text_at(hook, "name") or command, place(hook))
         item["hook"] = hook
         if layer.intake.kept([item]):
@@ -142,5 +146,5 @@ def _only_looks(hook: Json) -> bool:
         return True
     commands = [shlex.join([program, *arguments])]
     if program in ("sh", "bash") and arguments[:1] == ["-c"]:
-        commands = re.split(r"[;&|\n]+", " ".join(arguments[1:]))
+        commands = re.split(r"[;&|\n]+", _APPLIED_NAMESPACE.sub(r"\1", " ".join(arguments[1:])))
     return all(_ONLY_LOOKS.fullmatch(command.strip()) for command in commands if command.strip())
