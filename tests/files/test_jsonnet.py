@@ -284,6 +284,35 @@ def test_discovery_judges_an_imported_file_only_if_it_is_a_stage(repository, nam
     assert len(survey(sorted(repository.root.rglob("*sonnet")), {}).manifests) == count
 
 
+@pytest.mark.parametrize(
+    ("imported", "importer", "is_judged"),
+    [
+        ("app/web", "tests/web", True),
+        ("base/web", "tests/web", True),
+        ("app/web", "app/kind", True),
+        ("us/main", "eu/main", True),
+        ("default/main", "prod/main", True),
+        ("base/main", "eu/main", False),
+        ("app/web", "app/prod", False),
+        ("app/web", "main", False),
+    ],
+)
+def test_a_program_that_another_changes_is_judged_unless_it_is_its_base(
+    repository, imported, importer, is_judged
+):
+    path = repository.root / f"{imported}.jsonnet"
+    program = f"(import '{path}') + {{ spec+: {{ tolerations: [] }} }}"
+    repository.add({path: json.dumps(pod("a", tolerations=[SPOT])), f"{importer}.jsonnet": program})
+    assert (path in survey(sorted(repository.root.rglob("*.jsonnet")), {}).manifests) == is_judged
+
+
+def test_a_folder_does_not_take_a_trial_for_the_program_that_it_changes(repository):
+    trial = "(import 'prod.jsonnet') + { spec+: { tolerations: [] } }"
+    repository.add({"k8s/prod.jsonnet": K + f"k.pod('a', {ON_SPOT})", "k8s/dev.jsonnet": trial})
+    with pytest.raises(InputError, match="gives the pod w/a twice"):
+        repository.render("k8s")
+
+
 @pytest.mark.parametrize(("folder", "count"), [("k8s/out", 1), ("k8s/tests", 2), ("elsewhere", 2)])
 def test_discovery_counts_output_once_if_it_is_committed_below_its_source(repository, folder, count):
     repository.add({"k8s/app.jsonnet": json.dumps(pod("a")), f"{folder}/app.yaml": pod("a")})

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, Map, spelling, text_at
+from placeproof.data import Json, Map, fingerprint, spelling, text_at
 from placeproof.errors import InputError, Location, Problem
-from placeproof.files import files, objects, repository_root
+from placeproof.files import files, objects, repository_root, unread
 from placeproof.files import variables as placeholders
 from placeproof.files.jsonnet import doubts, output
 from placeproof.files.jsonnet.evaluation import Argument, Program, evaluate
@@ -19,6 +20,8 @@ from placeproof.model.remarks import Doubt
 from placeproof.tools.parallel import side_by_side
 
 _VENDORED = ("vendor", "vendored", "third_party", "third-party", "node_modules")
+_OF_A_BASE = {"base", "bases", "common", "shared", "lib", "libs", "components", "template", "templates"}
+_OF_PRODUCTION = {"prod", "production", "prd"}
 
 
 @dataclass
@@ -67,7 +70,7 @@ def read_all(paths: Sequence[Path], variables: Mapping[str, Any], home: Path) ->
 
 
 def parts_among(results: Sequence[Result]) -> set[Path]:
-    """Return the files that another imports, and that give no object which that one does not give too."""
+    """Return the files that another builds on, and that give no object which that one does not give too."""
     by_path = {result.path: result for result in results}
     parts = set()
     for importer in results:
@@ -76,19 +79,44 @@ def parts_among(results: Sequence[Result]) -> set[Path]:
         given = _names(importer)
         given |= {(kind, "", name) for kind, _, name in given} | {(kind, "", "") for kind, _, _ in given}
         for path in importer.imports:
-            if path in by_path and _names(by_path[path]) <= given:
+            if path in by_path and _names(by_path[path]) <= given and _is_base(by_path[path], importer):
                 parts.add(path)
     return parts
 
 
-def _names(result: Result) -> set[tuple[str, str, str]]:
+def _is_base(own: Result, importer: Result) -> bool:
+    """A program may well be deployed as it is, while a test or another cluster's program changes it."""
+    if not own.documents:
+        return True
+    top = Path(os.path.commonpath([own.path.parent, importer.path.parent]))
+    if not unread.is_in_scope(importer.path, top):
+        return False
+    ours, theirs = (
+        set(re.split(r"[^a-z0-9]+", str(one.path.relative_to(top)).lower())) for one in (own, importer)
+    )
+    if ours & _OF_A_BASE:
+        return True
+    is_gathered = importer.path.parent == top and (
+        importer.path.stem == "main" or _contents(own) <= _contents(importer)
+    )
+    return is_gathered or bool(theirs & _OF_PRODUCTION and not ours & {"main", *_OF_PRODUCTION})
+
+
+def _contents(result: Result) -> set[str]:
+    return set(map(fingerprint, _objects(result)))
+
+
+def _objects(result: Result) -> list[Json]:
     try:
-        items = objects.flatten(result.documents, Location())
+        return objects.flatten(result.documents, Location())
     except InputError:
-        items = result.documents
+        return result.documents
+
+
+def _names(result: Result) -> set[tuple[str, str, str]]:
     return {
         (text_at(item, "kind"), text_at(item, "metadata", "namespace"), text_at(item, "metadata", "name"))
-        for item in items
+        for item in _objects(result)
     }
 
 
