@@ -278,6 +278,28 @@ def test_a_gate_finds_clusters_and_manifests(engine, repository, program, said):
     assert (finding.status == "passed") == (said == "1 passed")
 
 
+@pytest.mark.parametrize(
+    ("script", "flag", "variables", "status"),
+    [
+        ("Makefile", "--tla-str stage=prod", None, "unproven"),
+        (".github/workflows/deploy.yml", '-A "stage=$STAGE"', None, "unproven"),
+        ("Makefile", "--tla-str stage=prod", {"stage": "prod"}, "failed"),
+        ("Makefile", "--tla-str other=prod", None, "passed"),
+    ],
+)
+def test_a_default_is_a_doubt_if_a_script_passes_the_argument(
+    engine, repository, script, flag, variables, status
+):
+    program = (
+        f"function(\n  size=(1),\n  stage='dev',\n) k.pod('a', if stage == 'dev' then {{}} else {ON_SPOT})"
+    )
+    gate = GATE | {"discover": {"path": ".", "variables": variables or {}}}
+    repository.add({"cluster.yaml": CLUSTER, "gate.policy.yaml": gate, "k8s/web.jsonnet": K + program})
+    repository.add({script: f"run: jsonnet {flag} k8s/web.jsonnet"})
+    [finding] = map(engine.run, load_cases(repository.root / "gate.policy.yaml"))
+    assert finding.status == status, as_text(finding)
+
+
 @pytest.mark.parametrize(("name", "count"), [("base", 1), ("staging", 2)])
 def test_discovery_judges_an_imported_file_only_if_it_is_a_stage(repository, name, count):
     repository.add({f"k8s/{name}.jsonnet": K + "k.pod('a')", "k8s/prod.jsonnet": f"import '{name}.jsonnet'"})

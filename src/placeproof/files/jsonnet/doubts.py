@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 from placeproof.errors import Location, Problem
 from placeproof.files import documents, files, repository_root, unread
 from placeproof.files.jsonnet.evaluation import Program
+from placeproof.files.placeholders import variables_line
 from placeproof.model.codes import Code
 from placeproof.model.placement import first_outside_comments
 from placeproof.model.remarks import A_FILE, Doubt, Effect
@@ -20,6 +21,30 @@ from placeproof.tools import jsonnet as evaluator
 _IMPORT = re.compile(r"""(?m)^\s*(?://|#).*|\bimport(?:str|bin)?\s*@?(["'])(?P<reference>.*?)\1""")
 _OF_DASHBOARDS = re.compile("grafonnet|grafana-builder")
 _OF_OBJECTS = re.compile(r"apiVersion|std\.native")
+_FUNCTION = re.compile(r"(?m)^function\s*\(")
+_PASSED = re.compile(r"""(?:--tla-(?:str|code)(?:-file)?|\b(?:jsonnet|tk|kubecfg)\b.* -A)[ =]+["']?(\w+)""")
+
+
+def about_arguments(
+    programs: Iterable[Path], scripts: Iterable[Path], given: Collection[str]
+) -> dict[Path, Doubt]:
+    """Return a doubt for each program whose default was taken for an argument that a script passes."""
+    texts = {path: text for path in programs if _FUNCTION.search(text := unread.text_of(path))}
+    if not texts:
+        return {}
+    doubts = {}
+    for script in scripts:
+        content = unread.text_of(script)
+        for match in _PASSED.finditer(content):
+            name = match[1]
+            at = Location(str(script), content.count("\n", 0, match.start()) + 1)
+            parameter = re.compile(rf"{_FUNCTION.pattern}(?:[^()]|\([^()]*\))*?\b{name}\s*=")
+            for path, text in texts.items():
+                if name not in given and (found := parameter.search(text)):
+                    cause = f"this Jsonnet is judged with its default for {name}, and {at} passes a value"
+                    own = Location(str(path), text.count("\n", 0, found.end()) + 1)
+                    doubts[path] = Doubt(Code.UNKNOWN_VALUE, cause, own, variables_line([name], "discover"))
+    return doubts
 
 
 def about_failure(program: Program, problem: Problem) -> Doubt | None:
