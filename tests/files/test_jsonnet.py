@@ -265,6 +265,7 @@ def test_a_value_that_only_argo_cd_knows_is_a_doubt(repository):
     [
         (K + "k.pod('b')", "1 passed"),
         ("{ title: 'Nodes' }", "1 passed"),
+        ("{ kind: 'Dashboard', metadata: { name: 'nodes' }, spec: {} }", "1 passed"),
         (K + f"k.pod('b', {ON_SPOT})", "1 failed"),
         (K + "k.pod(std.extVar('name'))", "needs the variable name"),
     ],

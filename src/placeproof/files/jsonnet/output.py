@@ -19,6 +19,7 @@ from placeproof.model.shapes import child
 
 _WORD = re.compile(r"""'([^'\n]*)'|"([^"\n]*)"|\b(\w+)(?=\+?:)|(?://|#).*""")
 _OBJECT_AS_TEXT = re.compile(r"""(?m)^["']?apiVersion["']?:""")
+_OF_PERSES = ("Dashboard", "Datasource", "GlobalDatasource", "Variable", "GlobalVariable")
 
 
 def parse(output: str, path: Path) -> Any:
@@ -105,7 +106,8 @@ def _is_object(value: Json, *, is_top: bool) -> bool:
     marks = sum(isinstance(value.get(key), str) for key in ("apiVersion", "kind"))
     if marks == 2:
         return is_top or not value.keys() <= {"apiVersion", "kind", "name", "namespace"}
-    return marks == 1 and "metadata" in value
+    # Perses gives its dashboards a kind and metadata, and no apiVersion.
+    return marks == 1 and "metadata" in value and value.get("kind") not in _OF_PERSES
 
 
 def _is_environment(item: Any) -> bool:
