@@ -255,6 +255,7 @@ def test_a_toleration_keeps_the_line_of_its_template(template):
         '{{ if .Values | get "absent" (env "X") }}TOLERATE{{ end }}',
         '{{ if .Values.none | default (env "X") }}TOLERATE{{ end }}',
         'a: 1\n<<: {{ env "X" }}',
+        'a: b\n{{- "TOLERATE\\nc: TAG" | nindent 0 | replace "TAG" (env "X") }}',
     ],
 )
 def test_an_unknown_that_could_move_a_pod_is_a_doubt(template, text):
@@ -271,6 +272,8 @@ def test_an_unknown_that_could_move_a_pod_is_a_doubt(template, text):
         '{{ if not (env "X") }}{{ fail "set X" }}{{ end }}',
         '{{ if eq (env "X") "a" }}a: 1{{ end }}\n' * 10,
         "password: ref+vault://shop/db#password",
+        'tag: {{ env "X" | replace "/" "-" | trimPrefix "v" }}',
+        'script: |\n{{ print "a\\nb" | replace "a" (env "X") | indent 2 }}',
         '{{ if and (env "X") (eq .Environment.Name "dev") }}nodeSelector: {pool: a}{{ end }}',
         'nodeSelector: {pool: {{ .Values.a.b | default (env "X") }} }',
         'nodeSelector: {pool: {{ .Values | get "a.b" (env "X") }} }',

@@ -26,6 +26,10 @@ _TEMPLATES = """
   {{ end }}
 {{ end }}
 
+{{ define "pp.unknownLines" }}
+  {{ with include "pp.unknown" . }}{{ if contains "\\n" (join "" $) }}{{ "\\n" }}{{ end }}{{ . }}{{ end }}
+{{ end }}
+
 {{ define "pp.report" }}{{ pick . "asked" "decided" "stopped" "output" | toJson | b64enc }}{{ end }}
 
 {{ define "pp.halt" }}{{ if .halts }}{{ fail (print "REPORT" (include "pp.report" .)) }}{{ end }}{{ end }}

@@ -54,6 +54,7 @@ _ABOUT_FILES = frozenset({"readFile", "readDir", "readDirEntries", "isFile", "is
 _ASKED = frozenset(
     {"exec", "envExec", "fetchSecretValue", "expandSecretRefs", "fromYaml", "expandenv", "getHostByName"}
 )
+_KEEPS_LINES = re.compile(r"replace|(mustR|r)egexReplaceAll\w*|trim\w+|upper|lower")
 _BY_CHANCE = re.compile(r"now|uuidv4|rand[A-Z]\w*")
 
 
@@ -271,6 +272,8 @@ class _Rewriter:
         search = "pp.unknownInside"
         if function in _BY_KEY:
             search = "pp.unknownKeys"
+        elif _KEEPS_LINES.fullmatch(function):
+            search = "pp.unknownLines"
         elif function in _SHALLOW or function in _LOOKED_AT:
             search = "pp.unknown"
         return f'(or (include "{search}" (list {" ".join(looked_at)})) {call})'
