@@ -82,6 +82,13 @@ def test_a_chart_is_judged_only_with_its_release_s_values(gate):
     assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == ["passed"]
 
 
+@pytest.mark.parametrize(("folder", "status"), [("kind", "failed"), ("deploy", "passed")])
+def test_a_trial_s_helmfile_does_not_hide_a_chart_s_own_values(gate, folder, status):
+    release = {"name": "web", "chart": "../chart", "values": [{"tolerations": []}]}
+    files = {f"{folder}/helmfile.yaml": {"releases": [release]}, "chart/values.yaml": TOLERATE}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
 def test_a_nested_file_that_lacks_the_environment_is_judged_by_itself(gate):
     release = {"name": "other", "chart": "../chart", "values": [{"tolerations": [SPOT_TAINT]}]}
     files = {

@@ -158,6 +158,14 @@ def test_a_release_s_keys_see_its_labels_as_they_are_written(deploy):
     assert names(deploy({"releases": [release]})) == ["own-a"]
 
 
+def test_a_release_s_own_key_wins_over_a_merge_below_it(deploy):
+    helmfile = """
+        templates: {usual: &usual {chart: ./chart, values: [{a: usual}]}}
+        releases: [{name: web, values: [{a: own}], <<: *usual}]
+    """
+    assert values_of(deploy(helmfile)) == {"a": "own"}
+
+
 def test_a_yaml_file_may_be_a_template_as_before_version_1(repository):
     repository.add_chart("chart")
     repository.add(

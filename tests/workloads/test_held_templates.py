@@ -128,3 +128,18 @@ def test_a_built_in_kind_gets_no_stand_in(repository):
     bare = pod()
     del bare["spec"]["containers"][0]["image"]
     assert "image" not in repository.render([bare]).pod["spec"]["containers"][0]
+
+
+@pytest.mark.parametrize(
+    ("key", "metadata", "status"),
+    [
+        ("driver.yaml", "{}", "failed"),
+        ("pod.yaml", "{labels: {spark-role: driver}}", "failed"),
+        ("executor.yaml", "{}", "passed"),
+    ],
+)
+def test_the_template_of_a_spark_driver_is_critical(findings, key, metadata, status):
+    rules = [{"pods": {"critical": True}, "never": "spot", "allowEmpty": True}]
+    text = f"{START}metadata: {metadata}\nspec:\n{ON_SPOT}"
+    [finding] = findings(pods={"app": holder({key: text})}, rules=rules)
+    assert finding.status == status

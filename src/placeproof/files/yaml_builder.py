@@ -27,6 +27,8 @@ class Anchor(NamedTuple):
 
 
 class Builder:
+    follows_standard = False  # the text is for a program in which a merge never replaces a map's own keys
+
     def __init__(self, text: str, name: str, *, settings_may_repeat: bool = False) -> None:
         self.repeated_settings: list[tuple[str, Location]] = []
         self._settings_may_repeat = settings_may_repeat
@@ -127,7 +129,7 @@ class Builder:
             value_event = self._next()
             value = self._value(value_event, depth)
             if key == "<<" and not getattr(key_event, "style", None):
-                _merge(merged, result, value, key_at)
+                _merge(merged, Map() if self.follows_standard else result, value, key_at)
                 continue
             if key in result:
                 self._repeated(result, key, value, key_at)

@@ -43,9 +43,18 @@ def critical_by_role(pod: Pod) -> str:
     is_task = pod.source == "flyte"
     if is_task and pod.is_discovered and pod.interruptible and role != "submitter":
         return ""  # it is a sample, which stands for a job whose author asked for spot
+    if template.kind == "ConfigMap" and _is_for_spark_driver(pod):
+        role = "driver"
     if role in _CRITICAL_ROLES and not template.worker and template.kind != "DaemonSet":
         return _CRITICAL_ROLES[role]
     return "non-interruptible task" if is_task and not pod.interruptible else ""
+
+
+def _is_for_spark_driver(pod: Pod) -> bool:
+    """Spark sets a pod's role when it starts it, so a template may show its own only by a name."""
+    names = [pod.template.name, pod.template.role, dig(pod.manifest, "metadata", "labels", "spark-role")]
+    names += (container.get("name") for container in podspec.containers(pod.manifest))
+    return "driver" in str(names).lower() and "executor" not in str(names[1:]).lower()
 
 
 def critical_noun(pod: Pod, admitted: Json) -> str:

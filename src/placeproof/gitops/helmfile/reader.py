@@ -97,10 +97,12 @@ class Reader:
             raise input_error(at, f"{shown(os.path.normpath(folder / reference))} does not exist", fix)
         return paths
 
-    def documents(self, text: Text) -> list[Any]:
+    def documents(self, text: Text, *, is_helmfile: bool = False) -> list[Any]:
         try:
             try:
-                loaded = _LastKeyWins(text.content, text.file).documents()
+                builder = _LastKeyWins(text.content, text.file)
+                builder.follows_standard = is_helmfile
+                loaded = builder.documents()
             except yaml.YAMLError as error:
                 raise yaml_errors.explained(error, text.content, text.file) from None
         except InputError as error:
@@ -111,9 +113,9 @@ class Reader:
             raise InputError(*problems) from None
         return [edited(document, self._without_references, text.origin) for document in loaded]
 
-    def maps(self, text: Text) -> list[Json]:
+    def maps(self, text: Text, *, is_helmfile: bool = False) -> list[Json]:
         """Return the documents of a Helmfile or of a file of values."""
-        loaded = self.documents(text)
+        loaded = self.documents(text, is_helmfile=is_helmfile)
         for document in loaded:
             if not isinstance(document, dict):
                 at = text.origin(place(document))

@@ -152,7 +152,7 @@ class Loader:
         if "{{" not in text:
             return False
         try:
-            loaded = self._reader.maps(Text.as_written(text, at))
+            loaded = self._reader.maps(Text.as_written(text, at), is_helmfile=True)
         except InputError:
             return True
         for document in loaded:
@@ -167,14 +167,14 @@ class Loader:
         template = Template(text, at, self._path.parent, environment.for_templates)
         try:
             loaded = self._reader.maps(
-                self._output(template) if is_old or at.file.endswith(".gotmpl") else plain
+                self._output(template) if is_old or at.file.endswith(".gotmpl") else plain, is_helmfile=True
             )
         except InputError as error:
             if not is_old:
                 raise
             # Its braces may be meant for a chart.
             try:
-                loaded = self._reader.maps(plain)
+                loaded = self._reader.maps(plain, is_helmfile=True)
             except InputError:
                 raise error from None
         part: Json = Map()
