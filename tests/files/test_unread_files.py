@@ -42,7 +42,7 @@ MAKE_PODS = {
     "built.sh": "jq --argjson t $T '{tolerations: $t}' a.json",
     "runner.toml": "[runners.kubernetes.node_tolerations]",
     "release.tf": 'resource "helm_release" "a" { chart = "a" }',
-    "job.tf": 'resource "kubernetes_cron_job_v1" "a" {}',
+    "job.tf": 'resource "kustomization_resource" "a" {}',
 }
 HARMLESS = {
     "README.md": POOL,

@@ -390,3 +390,8 @@ def test_a_decoded_manifest_keeps_its_lines_and_loses_the_fields_that_its_kind_l
 
 def test_a_post_renderer_with_no_program_is_none(status):
     assert status(release('postrender { binary_path = "" }')) == "passed"
+
+
+def test_the_manifests_beside_a_root_are_judged_too(status):
+    files = {"infra/open.yaml": pod("open", tolerations=[{"operator": "Exists"}])}
+    assert status(typed_pod(), files, workload={"manifest": "infra"}) == "failed"

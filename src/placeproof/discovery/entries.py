@@ -59,7 +59,7 @@ class _Included:
         home = within(path, self._folder).parent
         if places.aside_folder(includer) not in (None, places.aside_folder(home)):
             return False
-        if entry.source == "helmfile" and files.is_file(path / folders.CHART):
+        if entry.keys and files.is_file(path / folders.CHART):
             # A trial's release does not show how its chart is deployed.
             words = places.words(includer / entry.label) - places.words(within(path, self._folder))
             if words & {*_TRIALS, "dev", "development"} and "production" not in places.stages(words):

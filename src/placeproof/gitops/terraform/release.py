@@ -28,7 +28,12 @@ _REMOTE = ("http://", "https://", "oci://")
 def follow(layer: Layer) -> None:
     spec = mapping(layer.item, "spec")
     at = place(layer.item)
-    chart = _chart(layer, spec)
+    try:
+        chart = _chart(layer, spec)
+    except NotInRepository:
+        if text_at(spec, "chart").endswith(("-crd", "-crds")):  # it only defines kinds
+            return
+        raise
     layer.charts.append(chart)  # its templates show what it could have deployed
     name = text_at(spec, "name")
     if layer.context.variant.is_discovered and PLACEHOLDER.search(name):

@@ -50,7 +50,6 @@ def follow(layer: Layer) -> None:
 
 def _of_source(folder: Path, variables: Json, layer: Layer) -> list[BlockInstance]:
     intake = layer.intake
-    intake.included |= layer.context.intake.included
     root = roots.load(folder, variables, intake)
     wanted = []
     for scope in root.scope.below():
