@@ -395,3 +395,9 @@ def test_a_post_renderer_with_no_program_is_none(status):
 def test_the_manifests_beside_a_root_are_judged_too(status):
     files = {"infra/open.yaml": pod("open", tolerations=[{"operator": "Exists"}])}
     assert status(typed_pod(), files, workload={"manifest": "infra"}) == "failed"
+
+
+def test_a_pool_in_a_folder_of_manifests_stays_a_doubt_until_the_cluster_reads_it(status):
+    by_hand = {"pools": {"steady": {}, "cheap": {"spot": True, "taints": ["a=b:NoSchedule"]}}}
+    assert status(typed_pod(), workload={"manifest": "infra"}, cluster=by_hand) == "unproven"
+    assert status(typed_pod(), workload={"manifest": "infra"}) == "passed"

@@ -18,7 +18,7 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import is_applied
 from placeproof.model.remarks import Doubt, Effect, Note, assumed
 from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults, title
-from placeproof.terraform import evidence, instances, is_plan, objects, plans, roots
+from placeproof.terraform import SUFFIXES, evidence, instances, is_plan, objects, plans, roots
 from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.objects import Deployed
@@ -60,12 +60,20 @@ def _of_source(folder: Path, variables: Json, layer: Layer) -> list[BlockInstanc
     _forget_what_could_be_otherwise(root, Unloaded(root, is_one_of_all=is_discovered), wanted)
     if not is_discovered:  # discovery does this for every module, once it knows which manifests are read
         unread_blocks.report(root.scope.below(), intake, layer.context.intake.taken)
-    intake.included |= root.sources
+    read = root.sources
     for item in wanted:
         # A manifest counts as read only once a resource has deployed it.
         texts = (text for text in instances.texts_of(item) if not re.search(r"(?m)^kind:", text.content))
-        intake.included.update(Path(text.at.file) for text in texts if text.at.line == 1)
+        read.update(Path(text.at.file) for text in texts if text.at.line == 1)
+    is_asked_for = layer.context.variant.source == "terraform" and not is_discovered
+    intake.included.update(path for path in read if is_asked_for or not _has_pools_of_a_cloud(path))
     return instances.evaluated(root.scope, wanted)
+
+
+def _has_pools_of_a_cloud(path: Path) -> bool:
+    """Only a cluster reads those, so such a file stays a doubt until one has."""
+    is_code = path.name.endswith((*SUFFIXES, ".hcl"))
+    return is_code and unread.makes_pools(re.sub(objects.KIND, "", unread.text_of(path))) is not None
 
 
 def _forget_what_could_be_otherwise(root: Root, unloaded: Unloaded, wanted: Sequence[WantedBlock]) -> None:
