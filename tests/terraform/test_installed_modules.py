@@ -1,11 +1,13 @@
 """Remote modules that `terraform init` has installed are read from their own source."""
 
 import json
+from textwrap import dedent
 
 import pytest
 
+from placeproof import InputError
 from placeproof.terraform import modules, versions
-from support import write
+from support import render_whole, write
 from support.command import call
 from support.git import commit
 from support.terraform import read, said, taints
@@ -287,3 +289,17 @@ def test_diff_does_not_take_pods_as_gone_when_the_new_version_is_not_installed(r
     gained, [event] = diff(root)
     assert gained == []
     assert "What it makes is not compared" in event
+
+
+def test_one_pool_that_is_read_does_not_explain_an_argument_that_reaches_none(tmp_path):
+    groups = 'variable "node_groups" {}\nresource "hcloud_server" "a" { for_each = var.node_groups }\n'
+    install(tmp_path, text=dedent(POOL) + groups)
+    assert UNREAD in said(read(tmp_path, CLUSTER + calling(arguments="node_groups = { a = {} }")))
+
+
+def test_tolerations_that_reach_nothing_which_is_read_stay_a_doubt(tmp_path):
+    addon = 'variable "settings" {}\nresource "aws_eks_addon" "a" { configuration_values = var.settings }\n'
+    install(tmp_path, text=addon)
+    write(tmp_path / "main.tf", calling(arguments='settings = { tolerations = [{ operator = "Exists" }] }'))
+    with pytest.raises(InputError, match=r"module\.pool deploys pods"):
+        render_whole(tmp_path, {"terraform": "."})

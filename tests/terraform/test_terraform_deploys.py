@@ -6,7 +6,8 @@ import pytest
 
 from placeproof import InputError
 from placeproof.report.findings import as_text
-from support import pod, render_whole, write
+from support import pod, render_whole, thing, write
+from support.admission import kyverno, merge
 from support.terraform import CHART, POOLS, release, typed_pod
 
 ANY = "tolerations: [{operator: Exists}]"
@@ -401,3 +402,59 @@ def test_a_pool_in_a_folder_of_manifests_stays_a_doubt_until_the_cluster_reads_i
     by_hand = {"pools": {"steady": {}, "cheap": {"spot": True, "taints": ["a=b:NoSchedule"]}}}
     assert status(typed_pod(), workload={"manifest": "infra"}, cluster=by_hand) == "unproven"
     assert status(typed_pod(), workload={"manifest": "infra"}) == "passed"
+
+
+ON_DEMAND = {"eks.amazonaws.com/capacityType": "ON_DEMAND"}
+GUARD = {"chart/templates/guard.yaml": kyverno("pin", resources={}, mutate=merge(nodeSelector=ON_DEMAND))}
+
+
+@pytest.mark.parametrize("workload", [{"manifest": pod()}, {"terraform": "infra"}])
+def test_a_guard_in_a_release_of_another_provider_is_not_sure_either(status, workload):
+    assert status(release("provider = helm.tools") + typed_pod(), GUARD, workload=workload) == "unproven"
+    assert "several providers" in status.said
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        thing("Application", version="argoproj.io/v1alpha1", spec={}),
+        pod(
+            "applies", initContainers=[{"name": "a", "image": "a", "args": [f"kubectl apply <<E{NODE_POOL}"]}]
+        ),
+    ],
+)
+def test_a_release_that_speaks_of_pools_and_has_them_deployed_by_another_is_a_doubt(status, item):
+    source = release("values = [yamlencode({ nodePools = [1] })]")
+    assert status(source, {"chart/templates/more.yaml": item}, workload={"manifest": pod()}) == "unproven"
+    assert "helm_release.web may make nodes" in status.said
+
+
+def test_the_kind_of_an_unknown_manifest_is_trusted_unless_a_variable_may_bring_another(status):
+    secret = f'format("apiVersion: v1\\nkind: Secret\\ndata: %s", {UNKNOWN})'
+    assert status(typed_pod() + f'resource "kubectl_manifest" "s" {{ yaml_body = {secret} }}') == "passed"
+    source = """
+        variable "more" {}
+        locals { all = concat([{ apiVersion = "v1", kind = "ServiceAccount" }], var.more) }
+        resource "kubernetes_manifest" "all" {
+          count    = length(local.all)
+          manifest = local.all[count.index]
+        }
+    """
+    assert status(typed_pod(), {"infra/more.tf": source}) == "unproven"
+
+
+@pytest.mark.parametrize(
+    ("test", "inside", "wanted"),
+    [
+        ("if .Values.role", "serviceAccountName: {{ .Values.role | quote }}", "passed"),
+        ("if .Values.role", "enableServiceLinks: false", "passed"),
+        ("if not .Values.role", ANY, "unproven"),
+        ('if eq .Values.role "a"', ANY, "unproven"),
+    ],
+)
+def test_a_value_that_a_chart_tests_counts_only_if_it_could_move_a_pod(status, test, inside, wanted):
+    files = {
+        "chart/templates/other.yaml": pod_text(f"{{{{- {test} }}}}\n  {inside}\n  {{{{- end }}}}"),
+        "chart/values.schema.json": '{"properties": {"role": {"type": "integer"}}}',
+    }
+    assert status(release(f'set = [{{ name = "role", value = {UNKNOWN} }}]'), files) == wanted

@@ -34,16 +34,36 @@ def variables_of(scope: ModuleScope, expressions: Iterable[Expression]) -> list[
     return [use.name for use in modules.closure(scope, expressions).uses if is_root_variable(use)]
 
 
-def _provider(item: WantedBlock) -> str:
-    """Return the alias of a resource's provider in the root module, or "" for the default one."""
-    name = item.block.literal("provider") or item.block.labels[0].partition("_")[0]
-    for scope in item.scope.above():
-        passed = (
-            hcl.as_object(scope.given["providers"]) if scope.call and "providers" in scope.given else None
-        )
-        if passed and name in passed:
-            name = passed[name].text.strip()
-    return name.partition(".")[2]
+def unused(
+    called: ModuleScope, arguments: Iterable[str], blocks: Iterable[tuple[ModuleScope, Block]]
+) -> set[str]:
+    """Return those arguments of a module's call that reach none of some blocks in it."""
+    left = set(arguments)
+    for scope, block in blocks:
+        uses = modules.closure(scope, block.expressions()).uses
+        left -= {use.name for use in uses if use.scope is called and use.kind == "variable"}
+    return left
+
+
+def _aliases(root: ModuleScope) -> list[str]:
+    """Return the aliases of the providers through which a root module reaches Kubernetes."""
+    found = set()
+    for scope in root.below():
+        for (block_type, resource_type, *_), block in scope.blocks.items():
+            if block_type == "resource" and resource_type.startswith(("helm_", "kubernetes_", "kubectl_")):
+                found.add(_provider(scope, block).partition(".")[2])
+    return sorted(found)
+
+
+def _provider(scope: ModuleScope, block: Block) -> str:
+    """Return what the root module calls a resource's provider, such as helm or helm.tools."""
+    name = block.literal("provider") or block.labels[0].partition("_")[0]
+    for outer in scope.above():
+        passed = outer.call.attributes.get("providers") if outer.call else None
+        given = (passed and hcl.as_object(passed)) or {}
+        if name in given:
+            name = given[name].text.strip()
+    return name
 
 
 def texts_of(item: WantedBlock) -> list[evidence.Text]:
@@ -60,6 +80,7 @@ def _instances(module: Scratch) -> Iterator[BlockInstance]:
         results = list(_results(module, tofu.evaluate(module), module.root, ""))
     converters = cache(partial(_converter, module))
     texts = cache(texts_of)
+    aliases = _aliases(module.root)
     for item, result, address in results:
         for index in result.indexes():
             key = result.part(index).part("key")
@@ -81,7 +102,7 @@ def _instances(module: Scratch) -> Iterator[BlockInstance]:
                 variables=partial(
                     variables_of, item.scope, [*item.expressions(), *modules.repeats(item.block)]
                 ),
-                provider=_provider(item),
+                aliases=aliases,
                 scope=item.scope,
             )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ from placeproof.files import documents, unread
 from placeproof.files.unknown import Unknown
 from placeproof.files.variables import PLACEHOLDER, as_text
 from placeproof.model import api_types, known_kinds
+from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.placement import places_pods, speaks_of_placement
-from placeproof.model.remarks import Caution
+from placeproof.model.objects import is_applied
+from placeproof.model.placement import is_placement_key, places_pods
+from placeproof.model.remarks import Caution, Effect, Remark, assumed
 from placeproof.model.shapes import child
-from placeproof.model.unread import code_object, sets_defaults
+from placeproof.model.unread import code_object, not_judged, sets_defaults, title
 from placeproof.terraform import origins, typed
 from placeproof.terraform.filling import MARK
 from placeproof.terraform.hcl import Block
@@ -35,7 +37,7 @@ _FIELDS = {
     "kubectl_manifest": frozenset({"yaml_body", "override_namespace", "kind"}),
     "kubernetes_manifest": frozenset({"manifest"}),
 }
-KIND = r"""\bkind\\?["']?\s*[:=]\s*\\?["']?"""
+KIND = r"""(?:\b|(?<=\\n))kind\\?["']?\s*[:=]\s*\\?["']?"""
 _DEPLOYS = re.compile(r"""\bkind\W+(HelmRelease|Application|ApplicationSet|Kustomization)\b""")
 _MAKE_PODS = {kind for kinds in known_kinds.MAKE_PODS.values() for kind in kinds}
 _OF_TERRAFORM = ("depends_on", "provider", "lifecycle", "provisioner", "connection", "timeouts")
@@ -69,6 +71,13 @@ def names_its_kind(text: str) -> bool:
     return bool(re.search(KIND + "[A-Z]", text)) and not re.search(KIND + r"(\$|[a-z]+\.)", text)
 
 
+def is_of_written_kind(instance: BlockInstance, text: str) -> bool:
+    """Return whether an unknown object is of a kind that its source shows. A variable may bring any other."""
+    is_one_of_some = instance.may_not_exist is not None and instance.may_not_exist.is_a_variable
+    is_repeated = instance.key is not None or is_one_of_some
+    return names_its_kind(text) and not (is_repeated and instance.why_unknown("").is_a_variable)
+
+
 def kinds_in(text: str) -> set[str]:
     return set(re.findall(KIND + r"([A-Z]\w*)", text))
 
@@ -84,13 +93,26 @@ def may_make_pods(instance: BlockInstance, text: str) -> bool:
         return typed.kind_of(instance.kind) in _MAKE_PODS
     if shows_pods(text) or not kinds_in(text).isdisjoint(_MAKE_PODS):
         return True
-    return not names_its_kind(text) and not is_named_for_crds(instance)
+    return not is_of_written_kind(instance, text) and not is_named_for_crds(instance)
 
 
 def is_nameless_namespace(item: Json) -> bool:
     """Return whether an object is a Namespace whose name is not known, and which gives its pods nothing."""
     is_unknown = item["kind"] == "Namespace" and "${" in str(dig(item, "metadata", "name"))
     return is_unknown and not sets_defaults(item)
+
+
+def maybe_elsewhere(items: Iterable[Json], aliases: Collection[str]) -> Iterator[Remark]:
+    """With several providers, what guards the pods of one cluster may have been deployed to another."""
+    if len(aliases) < 2:
+        return
+    for item in items:
+        if sets_defaults(item) if is_applied(item) else classify(item) is Role.CHANGES_PODS:
+            cause = f"this code has several providers, and {title(item)} is taken to be beside all pods"
+            fix = "If the providers are for several clusters, give each cluster a root module of its own."
+            yield not_judged(
+                item, assumed(Code.OTHER_DESTINATION, cause, place(item), fix, could=Effect.MOVE)
+            )
 
 
 def why_not_known(instance: BlockInstance) -> tuple[str, Fix]:
@@ -191,6 +213,7 @@ class Deployed:
             spec["values"].append(
                 self._named(values, () if isinstance(values, dict) else ("values",), "values")
             )
+        item["aliases"] = instance.aliases
         item["folder"] = str(instance.folder)
         return item
 
@@ -203,7 +226,7 @@ class Deployed:
             name = dig(entry, "name")
             if isinstance(entry, dict) and isinstance(name, str):
                 value = entry.get("value")
-                is_plain = speaks_of_placement(name) or str(value).lower() in ("true", "false")
+                is_plain = is_placement_key(name) or str(value).lower() in ("true", "false")
                 if setter in ("set_sensitive", "set_wo") and not is_plain and not isinstance(value, Unknown):
                     value = SENSITIVE
                 named = self._named(value, (name,), setter)

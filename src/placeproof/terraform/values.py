@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ class BlockInstance:
     folder: Path = Path()  # the one that Terraform runs in
     converter: Callable[[str], Converter] | None = None  # of one argument, or for "" of all
     variables: Callable[[], Collection[str]] = tuple  # those of the root that it depends on
-    provider: str = ""  # the alias of its provider, if it has one
+    aliases: Sequence[str] = ()  # of the providers through which its root deploys. "" is the default one
     written: Mapping[str, Location] = field(
         default_factory=dict
     )  # its arguments, and those in blocks that are read

@@ -14,9 +14,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from placeproof.data import Json, copy, leaves, mapping, maps, place, text_at
+from placeproof.data import Json, copy, fingerprint, leaves, mapping, maps, place, text_at
 from placeproof.errors import InputError, input_error, listed
-from placeproof.files import files, placeholders
+from placeproof.files import files, placeholders, variables
 from placeproof.gitops import programs
 from placeproof.gitops.helm import (
     capabilities,
@@ -28,13 +28,14 @@ from placeproof.gitops.helm import (
     unknown_values,
 )
 from placeproof.gitops.helm.origins import Origins
-from placeproof.gitops.helm.release import Release
+from placeproof.gitops.helm.release import Release, Values
 from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Doubt, Ledger, Note, Remark
+from placeproof.model.template import Unfilled
 from placeproof.model.unread import title
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
@@ -43,6 +44,7 @@ _CLOUD = re.compile(r'"[-.*]*(eks|gke)[-.*]*"')
 _RANDOM_TEXT = re.compile(r"\brand(AlphaNum|Alpha|Numeric|Ascii)\b")
 _UUID = re.compile(r"\buuidv4\b")
 _NOW = re.compile(r"\bnow(?=\s*\|)")
+_MOST_TRIED = 3  # of unknown values that a chart tests. Each doubles the runs of Helm
 _HELM_S_OWN_VERSION = "1.34.0"  # what a chart sees without --kube-version, in programs.HELM
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
@@ -58,6 +60,9 @@ def render(layer: Layer, release: Release) -> list[Json]:
         _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
     layer.charts.append(release.chart)
     left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
+    if left:  # a placeholder is text, whatever type its value has
+        as_written = replace(as_written, flags=[*as_written.flags, "--skip-schema-validation"])
+        release = replace(release, flags=as_written.flags)
     try:
         printed = _template(release)
     except InputError:
@@ -70,10 +75,10 @@ def render(layer: Layer, release: Release) -> list[Json]:
             return []
         raise
     deciding = list(unknown_values.deciding(release.chart, left, printed)) if left else []
-    if deciding:
+    origins = Origins(release.chart, [document for values in release.values for document in values.documents])
+    if deciding and not _decide_nothing(release, deciding, printed, origins):
         layer.record(placeholders.missing_values(layer.title, deciding, release.at))
         return []
-    origins = Origins(release.chart, [document for values in release.values for document in values.documents])
     items = output.objects_in(printed, origins, layer.ledger)
     _doubt_capabilities(layer, as_written, release, origins, items)
     if release.asks_server:
@@ -83,6 +88,44 @@ def render(layer: Layer, release: Release) -> list[Json]:
     for number in sorted({item["number"] for item in items if item["kind"] == dependencies.STAND_IN_KIND}):
         layer.record(missing[number])
     return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
+
+
+def _decide_nothing(release: Release, tested: list[Unfilled], printed: str, origins: Origins) -> bool:
+    """Return whether the same objects are placed alike, whichever of some unknown values are empty."""
+    names = sorted({entry.name for entry in tested})
+    are_simple = (unknown_values.is_only_tried_for_truth(release.chart, entry, printed) for entry in tested)
+    if len(names) > _MOST_TRIED or _unparsed(release) or not all(are_simple):
+        return False
+    steady = _without_chance(release)
+    results = []
+    for are_empty in itertools.product((False, True), repeat=len(names)):
+        empty = dict.fromkeys(itertools.compress(names, are_empty), "")
+        values = [Values.of_map(variables.fill(own, empty)) for own in _maps_in(release)]
+        flags = [variables.fill_text(flag, empty) for flag in release.flags]
+        try:
+            items = output.objects_in(
+                _template(replace(steady, values=values, flags=flags)), origins, Ledger()
+            )
+        except InputError:
+            if not empty:
+                return False
+            continue  # it could not be installed so
+        results.append({_key(item) for item in items if classify(item) is not Role.HARMLESS} | _marks(items))
+    return all(result == results[0] for result in results)
+
+
+def _marks(items: list[Json]) -> set[str]:
+    """Return the annotations of pods, which rules select by, and the ConfigMaps that could hold a pod."""
+    makers = (item for item in items if classify(item) is Role.MAKES_PODS)
+    marks = (path for item in makers for path, _, _ in leaves(item) if "annotations" in path)
+    held = (fingerprint(item) for item in items if item["kind"] == "ConfigMap" and placement_field_in(item))
+    return {*map(str, marks), *held}
+
+
+def _maps_in(release: Release) -> list[Json]:
+    return [
+        document for values in release.values for document in values.documents if isinstance(document, dict)
+    ]
 
 
 def hooks_of(item: Json, annotation: str = "helm.sh/hook") -> set[str]:
@@ -148,10 +191,8 @@ def _doubt_if_refused(layer: Layer, release: Release, version: str) -> None:
 
 def _merged_values(release: Release) -> Json:
     merged: Json = {}
-    for values in release.values:
-        for document in values.documents:
-            if isinstance(document, dict):
-                merged = overlay(merged, document)
+    for document in _maps_in(release):
+        merged = overlay(merged, document)
     return merged
 
 

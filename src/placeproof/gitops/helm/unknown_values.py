@@ -18,14 +18,17 @@ from placeproof.model.unread import holds_governing_object, holds_limits
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
 _COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|regexMatch|index|get|pluck)\b")
+# Anything but a test for emptiness: a comparison, a conversion, or a variable that carries the value on.
+_WEIGHS = (
+    r"\b(eq|ne|[lg][te]|has\w*|contains|regex\w+|semver\w*|index|get|pluck|int\w*|len|kindIs|typeIs)\b|:?="
+)
 _ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
 def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfilled]:
     """Yield the unknown values that the chart may act on."""
     templates = "\n".join(chart.templates.values())
-    about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
-    conditions = "\n".join(re.findall(r"condition:.*", about.decode(errors="replace")))
+    conditions = _conditions(chart)
     for entry in left:
         # A key that is not known may be any key, such as "tolerations".
         is_key = entry.text in entry.path and PLACEHOLDER.fullmatch(entry.text)
@@ -48,6 +51,26 @@ def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfill
         )
         if is_tested or (entry.text not in output and re.search(key, templates)):
             yield entry
+
+
+def is_only_tried_for_truth(chart: Chart, entry: Unfilled, output: str) -> bool:
+    """Return whether a chart at most asks if a value is empty, so that two renders show all it can do."""
+    if not entry.name or not entry.path or any(map(is_placement_key, entry.path)):
+        return False
+    if entry.text in entry.path or not PLACEHOLDER.fullmatch(entry.text) or _is_compared(chart, entry.path):
+        return False
+    key = rf"[.\"]{re.escape(entry.path[-1])}\b"
+    actions = [
+        own for text in chart.templates.values() for own in _ACTION.findall(text) if re.search(key, own)
+    ]
+    if re.search(key, _conditions(chart)) or any(re.search(_WEIGHS, action) for action in actions):
+        return False
+    return entry.text in output or all(re.match(r"\{\{-?\s*(else )?if\b", action) for action in actions)
+
+
+def _conditions(chart: Chart) -> str:
+    about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
+    return "\n".join(re.findall(r"condition:.*", about.decode(errors="replace")))
 
 
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:

@@ -17,7 +17,7 @@ from placeproof.gitops.tree import Tree
 from placeproof.model.api_types import as_text
 from placeproof.model.codes import Code
 from placeproof.model.placement import speaks_of_placement
-from placeproof.terraform.objects import SETTERS
+from placeproof.terraform.objects import SETTERS, maybe_elsewhere
 
 _HOOKS = frozenset(
     f"{when}-{event}" for when in ("pre", "post") for event in ("install", "upgrade", "rollback", "delete")
@@ -54,6 +54,7 @@ def follow(layer: Layer) -> None:
         raise NotInRepository(cause, place(spec, "postrender"), fix)
     layer.objects = helm.render(layer, release)
     namespaces.default_to(release.namespace, layer.objects)
+    layer.ledger.add(*maybe_elsewhere(layer.objects, layer.item["aliases"]))
 
 
 def _chart(layer: Layer, spec: Json) -> helm.Chart:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from placeproof.data import Json, Map, mapping, place, put
+from placeproof.data import Json, Map, put
 from placeproof.errors import Location, input_error, listed, shown
 from placeproof.files import documents, files, unread
 from placeproof.files.intake import Intake
@@ -15,9 +15,8 @@ from placeproof.gitops.terraform import unread_blocks
 from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import TerraformRoot
 from placeproof.model.codes import Code
-from placeproof.model.objects import is_applied
-from placeproof.model.remarks import Doubt, Effect, Note, assumed
-from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults, title
+from placeproof.model.remarks import Doubt, Effect, Note
+from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults
 from placeproof.terraform import SUFFIXES, evidence, instances, is_plan, objects, plans, roots
 from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Expression
@@ -45,7 +44,6 @@ def follow(layer: Layer) -> None:
         # The cluster has read this block already, unless the workload gives it other values.
         is_known = instance.at in known.blocks and changed.isdisjoint(instance.variables())
         _add(layer, instance, Deployed(instance, variables), is_known=is_known)
-    _doubt_destinations(layer, found)
 
 
 def _of_source(folder: Path, variables: Json, layer: Layer) -> list[BlockInstance]:
@@ -126,6 +124,7 @@ def _add(layer: Layer, instance: BlockInstance, deployed: Deployed, *, is_known:
     is_plain_namespace = item["kind"] == "Namespace" and not sets_defaults(item)
     if not unknown or is_plain_namespace or layer.counts_if_unsure(item, f"depends on {unknown.source}"):
         layer.objects.append(item)
+        layer.ledger.add(*objects.maybe_elsewhere([item], instance.aliases))
         if instance.key is not None:
             layer.remarks[id(item)] = str(instance.key)
 
@@ -138,21 +137,11 @@ def _report_unknown(layer: Layer, instance: BlockInstance, *, is_known: bool) ->
         return
     item = code_object(instance.kind, instance.label, instance.at)
     cause, fix = objects.why_not_known(instance)
-    could = Effect.ADD_PODS if is_known or (objects.names_its_kind(text) and not governs) else Effect.ANY
+    could = (
+        Effect.ADD_PODS
+        if is_known or (objects.is_of_written_kind(instance, text) and not governs)
+        else Effect.ANY
+    )
     layer.ledger.add(
         not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, instance.at, ignoring(item, fix), could=could))
     )
-
-
-def _doubt_destinations(layer: Layer, found: Collection[BlockInstance]) -> None:
-    """With several providers, what guards the pods of one cluster may have been deployed to another."""
-    aliases = {instance.provider for instance in found}
-    if len(aliases) < 2:
-        return
-    for instance in found:
-        item = Deployed(instance, {}).item
-        if item and (sets_defaults(item) if is_applied(item) else classify(item) is Role.CHANGES_PODS):
-            cause = f"this code has several providers, and {title(item)} is taken to be beside all its pods"
-            fix = "If the providers are for several clusters, give each cluster a root module of its own."
-            doubt = assumed(Code.OTHER_DESTINATION, cause, place(mapping(item)), fix, could=Effect.MOVE)
-            layer.ledger.add(not_judged(item, doubt))

@@ -12,8 +12,8 @@ from placeproof.files.intake import Intake
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.unread import code_object, ignoring, not_judged
-from placeproof.terraform import evidence, objects
-from placeproof.terraform.hcl import Block
+from placeproof.terraform import evidence, instances, objects
+from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.plans import Stored
 
@@ -25,11 +25,11 @@ def report(scopes: Iterable[ModuleScope], intake: Intake, taken: Collection[str]
     """Record such blocks of some modules. `taken` are the files that have been read as manifests."""
     for scope in scopes:
         for block in scope.blocks.values():
-            if block.type == "module" and block.labels[0] not in scope.children:
-                if objects.shows_pods(_text(scope, block, taken)):
+            if block.type == "module":
+                if _gives_unread_pods(scope, block, taken):
                     _record("module", block.labels[0], block.at, intake)
             elif block.type == "resource" and not objects.deploys(kind := block.labels[0]):
-                text = _text(scope, block, taken) if _MAY_APPLY.match(kind) else ""
+                text = _text(scope, block.expressions(), taken) if _MAY_APPLY.match(kind) else ""
                 if _makes_pods(kind, text):
                     _record(kind, block.labels[1], block.at, intake)
 
@@ -40,8 +40,21 @@ def report_stored(resource: Stored, intake: Intake) -> None:
         _record(resource.type, str(resource.item.get("name")), place(resource.item), intake)
 
 
-def _text(scope: ModuleScope, block: Block, taken: Collection[str]) -> str:
-    parts = evidence.texts(scope, block.expressions())
+def _gives_unread_pods(scope: ModuleScope, call: Block, taken: Collection[str]) -> bool:
+    """Return whether a remote module is told of pods in arguments that reach nothing which is read."""
+    called = scope.children.get(call.labels[0])
+    if called and (scope.is_installed or not called.is_installed):
+        return False
+    names = set(call.attributes) - {"depends_on"}
+    if called:
+        blocks = ((inner, block) for inner in called.below() for block in inner.blocks.values())
+        read = [(inner, block) for inner, block in blocks if objects.deploys(block.labels[0])]
+        names = instances.unused(called, names, read)
+    return objects.shows_pods(_text(scope, (call.attributes[name] for name in sorted(names)), taken))
+
+
+def _text(scope: ModuleScope, expressions: Iterable[Expression], taken: Collection[str]) -> str:
+    parts = evidence.texts(scope, expressions)
     return evidence.joined(part for part in parts if part.at.file not in taken or part.at.line > 1)
 
 

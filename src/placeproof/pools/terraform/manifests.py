@@ -12,9 +12,10 @@ from placeproof.files import placeholders, unread
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
 from placeproof.model.classify import Role, classify
+from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED, is_applied
 from placeproof.model.remarks import Effect, doubts_in
-from placeproof.model.unread import effect_of_applied, sets_defaults
+from placeproof.model.unread import effect_of_applied, holds_governing_object, sets_defaults
 from placeproof.pools import bootstrap, compute_class, karpenter, node_classes
 from placeproof.pools.reading import Pools, Reading
 from placeproof.terraform import evidence, files_in, objects
@@ -76,13 +77,28 @@ def read_release(instance: BlockInstance, reading: Reading) -> Pools | None:
         items = reading.build(deployed.item, intake)
     except InputError:
         return None
-    if any(doubt.could is not Effect.ADD_PODS or not items for doubt in doubts_in(intake.ledger)):
+    doubts = (doubt for doubt in doubts_in(intake.ledger) if doubt.code is not Code.OTHER_DESTINATION)
+    if any(doubt.could is not Effect.ADD_PODS or not items for doubt in doubts):
+        return None
+    if any(map(_may_bring_more, items)):
         return None
     reading.intake.included |= intake.included
     pools = Pools()
     for item in items:
         pools.extend(_of_object(item, deployed, instance, reading))
     return pools
+
+
+def _may_bring_more(item: Json) -> bool:
+    """Return whether an object could itself deploy pools or policies, as an Application or a Job can."""
+    role = classify(item)
+    if (
+        role in (Role.MAKES_NODES, Role.CHANGES_PODS, Role.APPLIED)
+        or item["kind"] == "CustomResourceDefinition"
+    ):
+        return False
+    text = fingerprint(item).replace("\\n", "\n")
+    return role is Role.EXPANDS or holds_governing_object(text) or makes_nodes(text)
 
 
 def _of_object(item: Json, deployed: Deployed, instance: BlockInstance, reading: Reading) -> Pools:
@@ -92,6 +108,7 @@ def _of_object(item: Json, deployed: Deployed, instance: BlockInstance, reading:
     name = dig(item, "metadata", "name")
     if not reading.intake.kept([item]):
         return Pools()
+    reading.intake.ledger.add(*objects.maybe_elsewhere([item], instance.aliases))
     if node_classes.is_node_class(item):
         return Pools(node_classes=[_with_script_as_written(deployed.with_unknowns(item), instance)])
     if role is Role.APPLIED:

@@ -122,7 +122,7 @@ _MODULES = {
     GKE + r"//modules/.*(cluster|node-pool)": "unread",
     rf"(?i){_CLUSTER_WORD}(/(aws|azurerm|google)|\.git)?": "unread",
 }
-_POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
+POOL_ARGUMENT = re.compile(r"(node|agent|worker)s?_?(pool|group)s?($|_defaults)|(^|_)taints$")
 _OTHER_POOLS = re.compile(
     r"(?!google_compute_|aws_memorydb_|aws_elasticache_).*_(node_?pool|node_?group)(_v\d+)?|(digitalocean|vultr|civo)_kubernetes(_cluster)?|linode_lke_cluster|spotinst_ocean_\w+"
     r"|awscc_eks_\w*(cluster|profile)|castai_(node_template|autoscaler|\w+_cluster)"
@@ -156,7 +156,7 @@ def row_of(scope: ModuleScope, block: Block, text: Callable[[], str]) -> str | N
     source = block.literal("source")
     if row := _row_of_source(source):
         return row
-    if any(map(_POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
+    if any(map(POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
         return "unread"
     if re.search("autoscaling|ec2-instance", source) and _JOINS_EKS.search(text()):
         return "unread"

@@ -128,14 +128,18 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
 
 
 def _unexplained(root: ModuleScope, wanted: list[WantedBlock]) -> Iterator[WantedBlock]:
-    """Yield each call that speaks of pools, though its installed source makes none in a way that we know."""
-    makers = (item for item in wanted if item.type not in ("aws_launch_template", "limits"))
-    explained = {scope for item in makers for scope in item.scope.above()}
+    """Yield each call that speaks of pools, though its installed source makes none of them as we know how."""
+    makers = [item for item in wanted if item.type not in ("aws_launch_template", "limits")]
     for scope in root.below():
-        if scope.parent and scope.call and scope.is_installed and not scope.parent.is_installed:
-            text = partial(_joined_texts, scope.parent, tuple(scope.call.expressions()))
-            if scope not in explained and resources.row_of(scope.parent, scope.call, text) == "unread":
-                yield WantedBlock(scope.parent, scope.call, "unread", frozenset())
+        if not (scope.parent and scope.call and scope.is_installed) or scope.parent.is_installed:
+            continue
+        text = partial(_joined_texts, scope.parent, tuple(scope.call.expressions()))
+        if resources.row_of(scope.parent, scope.call, text) != "unread":
+            continue
+        own = [(item.scope, item.block) for item in makers if scope in item.scope.above()]
+        of_pools = filter(resources.POOL_ARGUMENT.search, scope.call.attributes)
+        if not own or instances.unused(scope, of_pools, own):
+            yield WantedBlock(scope.parent, scope.call, "unread", frozenset())
 
 
 def _installs_driver(root: ModuleScope) -> bool:
