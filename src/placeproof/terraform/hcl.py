@@ -18,6 +18,8 @@ from placeproof.errors import InputError, Location, input_error
 from placeproof.files import files
 
 _LEAD = "x = ("  # it makes a file of an expression
+# A piece of a template in ${…} or %{…}. The first group is an escape.
+INTERPOLATION = re.compile(r"(\$\$\{|%%\{)|[$%]\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 _NESTED = ("block", "tuple", "object", "function_call", "for_tuple_expr", "for_object_expr")
 
 
@@ -37,6 +39,7 @@ class Expression:
     at: Location
     tree: Tree[Token] | None = None
     parts: tuple[Expression, ...] = ()  # the source that it is made from, if we have written it
+    files: tuple[Path, ...] = ()  # those whose content it holds, though its text does not name them
 
     @cached_property
     def mentions(self) -> list[Mention]:
@@ -197,6 +200,30 @@ def calls(expression: str) -> list[Call]:
         name = expression[start:].partition("(")[0].strip()
         result.append(Call(name, start, tree.meta.end_pos - len(_LEAD), arguments))
     return sorted(result, key=lambda call: call.start)
+
+
+def all_calls(expression: str) -> list[Call]:
+    """Return the function calls in an expression and in its heredocs, from the outermost."""
+    result = calls(expression)
+    for tree in (*_find(expression, "heredoc_template"), *_find(expression, "heredoc_template_trim")):
+        start, end = tree.meta.start_pos - len(_LEAD), tree.meta.end_pos - len(_LEAD)
+        for piece in INTERPOLATION.finditer(expression, start, end):
+            inside = re.fullmatch(r"(?s)(?:\$\{~?|%\{~?\s*(?:if|for\b.*?\sin)\b)(.*?)~?\}", piece[0])
+            if not inside:
+                continue
+            shift = piece.start() + inside.start(1)
+            for call in all_calls(inside[1]):
+                arguments = [(first + shift, last + shift) for first, last in call.arguments]
+                result.append(Call(call.name, call.start + shift, call.end + shift, arguments))
+    return sorted(result, key=lambda call: call.start)
+
+
+def items(expression: str) -> list[str]:
+    """Return the items of an expression that is written as one list, or none for any other."""
+    for tree in _find(expression, "tuple"):
+        if _text(tree, _LEAD + expression) == expression.strip():
+            return [_text(item, _LEAD + expression) for item in _subtrees(tree)]
+    return []
 
 
 def entries(expression: str) -> list[tuple[str, int, int]]:
