@@ -210,3 +210,158 @@ def test_a_stated_cluster_says_with_which_variables_its_root_deploys(statuses):
 def test_a_broken_unit_gets_its_cause(tmp_path, unit, message):
     with pytest.raises(InputError, match=message):
         cluster_of(tmp_path, {UNIT: unit})
+
+
+def included(name, strategy="shallow"):
+    return f'include "{name}" {{\npath = "../../{name}.hcl"\nmerge_strategy = "{strategy}"\n}}\n'
+
+
+def extra(body, commands="get_terraform_commands_that_need_vars()"):
+    arguments = f'extra_arguments "a" {{\ncommands = {commands}\n{body}\n}}'
+    return f'terraform {{\nsource = "../../../infra"\n{arguments}\n}}\n'
+
+
+def generate(path, contents, more=""):
+    return f'generate "a" {{\npath = "{path}"\nif_exists = "overwrite"\n{more}\ncontents = {contents}\n}}\n'
+
+
+def heredoc(text):
+    return f"<<-EOF\n{text}\nEOF"
+
+
+X = 'inputs = { taints = ["x"] }\n'
+READS = 'locals { other = read_terragrunt_config("../../other.hcl") }\n'
+POOL = 'resource "aws_eks_node_group" "burst" {\ninstance_types = ["m6i.xlarge"]\ncapacity_type = "SPOT"\n}'
+PROVIDER = heredoc('provider "aws" {\n# }\nregion = "${get_env("A", "b")}"\n${get_env("ROLE")}\n}')
+SHARED = {
+    "live/list.hcl": 'inputs = { taints = ["list"] }',
+    "live/empty.hcl": "",
+    "live/unknown.hcl": "inputs = dependency.a.outputs",
+    "live/flag.hcl": extra('required_var_files = ["../../a.tfvars"]'),
+    "live/pool.hcl": generate("a.tf", 'file("pool.txt")'),
+    "live/file.hcl": 'inputs = { taints = try([trimspace(file("name.txt"))], []) }',
+    "live/other.hcl": 'dependency "a" { config_path = "../a" }\n' + generate("a.tf", PROVIDER),
+    "live/pool.txt": POOL,
+    "live/name.txt": "file",
+    "live/a.tfvars": 'taints = ["a"]',
+    "live/b.vars": 'taints = ["b"]',
+}
+
+
+@pytest.mark.parametrize(
+    ("unit", "wanted"),
+    [
+        (included("empty", "deep") + included("list") + SOURCE + X, ["x"]),
+        (included("list") + included("empty", "deep") + SOURCE + X, ["x"]),
+        (included("list", "deep") + included("empty") + SOURCE + X, ["list", "x"]),
+        (included("unknown") + SOURCE + X, ["x"]),
+        (included("file") + SOURCE, ["file"]),
+        (included("flag") + X, ["a"]),
+        (included("flag") + extra('arguments = ["-lock-timeout=${get_env("A")}"]') + X, ["x"]),
+        (extra('required_var_files = ["../../a.tfvars"]', '["destroy"]') + X, ["x"]),
+        (extra('arguments = ["-var-file", "../../b.vars"]') + X, ["b"]),
+        (extra('arguments = ["-var-file=../../b.vars"]\nrequired_var_files = ["../../a.tfvars"]'), ["a"]),
+        (extra('arguments = ["-var", "mode=${get_env("A")}"]') + X, ["x"]),
+        (SOURCE + READS + 'inputs = { taints = ["x"], mode = local.other.dependency.a.outputs.b }', ["x"]),
+        (SOURCE + 'inputs = { taints = ["x"], mode = local.missing }', ["x"]),
+        (
+            SOURCE
+            + "inputs = { taints = [trimspace("
+            + heredoc("${basename(get_terragrunt_dir())}")
+            + "\n)] }",
+            ["eks"],
+        ),
+        (SOURCE + X + generate("provider.tf", PROVIDER), ["x"]),
+        (SOURCE + X + READS + "generate = local.other.generate", ["x"]),
+        (SOURCE + X + generate("a.tf.json", 'jsonencode({ provider = { aws = get_env("A") } })'), ["x"]),
+        (SOURCE + X + generate("a.auto.tfvars", heredoc('mode = "${get_env("A")}"')), ["x"]),
+        (included("pool") + SOURCE + X + generate("a.tf", '""', "disable = true"), ["x"]),
+    ],
+)
+def test_files_and_blocks_are_merged_as_terragrunt_does(tmp_path, unit, wanted):
+    cluster = cluster_of(tmp_path, SHARED | {UNIT: unit})
+    assert taints(cluster)["cheap"] == [f"{key}:NoSchedule" for key in wanted]
+    assert doubts_in(cluster.remarks) == []
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        included("unknown", "deep") + SOURCE + X,
+        included("list") + included("unknown") + SOURCE,
+        extra('arguments = ["-var-file=${get_env("A", "b")}.tfvars"]') + X,
+        extra('optional_var_files = [get_env("A", "b")]') + X,
+        extra('required_var_files = ["../../a.tfvars"]', '["plan"]') + X,
+        extra('env_vars = { TF_CLI_ARGS_plan = "-var-file=a" }') + X,
+        SOURCE + READS + 'inputs = { taints = try(local.other.dependency.a.outputs.b, ["x"]) }',
+        SOURCE + X + generate("a.auto.tfvars.json", "jsonencode(merge({ taints = [] }))"),
+        SOURCE + X + generate("a.auto.tfvars", 'run_cmd("a")'),
+    ],
+)
+def test_what_may_replace_an_input_makes_it_unknown(tmp_path, unit):
+    assert "x:NoSchedule" not in taints(cluster_of(tmp_path, SHARED | {UNIT: unit}))["cheap"]
+    assert "list:NoSchedule" not in taints(read_cluster(str(tmp_path / "live/prod/eks")).at_rest)["cheap"]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        included("pool"),
+        generate("a.tf", heredoc(POOL)),
+        generate("a.tf", 'run_cmd("a")'),
+        generate("a.tf", heredoc('provider "aws" {}\n${run_cmd("a")}')),
+        generate("main.tf", PROVIDER),
+        generate("a_override.tf", heredoc("locals {\na = 1\n}")),
+        generate("values.yaml", '"a: b"'),
+        "generate = dependency.a.outputs.files\n",
+    ],
+)
+def test_a_generated_file_that_could_matter_is_a_doubt(tmp_path, unit):
+    [doubt] = doubts_in(cluster_of(tmp_path, SHARED | {UNIT: unit + SOURCE + X}).remarks)
+    assert "this generates" in doubt.text
+
+
+REMOTE = """
+    terraform { source = "tfr:///terraform-aws-modules/eks/aws?version=20.31.0" }
+    inputs = { eks_managed_node_groups = { steady = {} } }
+"""
+
+
+def test_a_unit_adds_its_own_code_to_a_remote_module(tmp_path):
+    cluster = cluster_of(tmp_path, {UNIT: REMOTE, "live/prod/eks/burst.tf": POOL})
+    assert set(taints(cluster)) == {"steady", "burst"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {UNIT: REMOTE, "live/prod/eks/a_override.tf": "locals { create = false }"},
+        {UNIT: SOURCE, "infra/chart/Chart.yaml": "name: a", "live/prod/eks/chart/values.yaml": "a: b"},
+    ],
+)
+def test_a_copied_file_that_is_not_read_is_a_doubt(tmp_path, files):
+    [doubt] = doubts_in(cluster_of(tmp_path, files).remarks)
+    assert "Terragrunt copies this file" in doubt.text
+
+
+def test_a_module_sees_the_files_of_its_unit_over_its_own(tmp_path):
+    names = '[for name in fileset(path.module, "keys/*") : trimspace(templatefile("./${name}", {}))]'
+    files = {"infra/main.tf": MODULE.replace("var.taints", names), UNIT: SOURCE}
+    files |= {"infra/keys/1": "a", "infra/keys/2": "old"}
+    files |= {"live/prod/eks/keys/2": "b", "live/prod/eks/keys/3": "c"}
+    assert taints(cluster_of(tmp_path, files))["cheap"] == ["a:NoSchedule", "b:NoSchedule", "c:NoSchedule"]
+
+
+def test_a_file_that_may_not_be_copied_is_a_doubt(tmp_path):
+    unit = 'terraform {\nsource = "../../../infra"\nexclude_from_copy = ["**/*.tfvars", "*.md"]\n}'
+    files = {UNIT: unit, "live/prod/eks/a.auto.tfvars": TAINTED, "live/prod/eks/README.md": "a"}
+    [doubt] = doubts_in(cluster_of(tmp_path, files).remarks)
+    assert "exclude_from_copy" in doubt.text
+
+
+def test_a_manifest_among_the_inputs_is_searched(tmp_path):
+    script = 'variable "body" {}\nresource "null_resource" "a" { triggers = { body = var.body } }'
+    body = heredoc("apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: burst}")
+    files = {"infra/script.tf": script, UNIT: SOURCE + f"inputs = {{\nbody = {body}\n}}"}
+    [doubt] = doubts_in(cluster_of(tmp_path, files).remarks)
+    assert "null_resource" in doubt.text

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from placeproof.errors import Location
 from placeproof.files import files, unread
-from placeproof.terraform import modules
+from placeproof.terraform import UNIT, modules
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.modules import ModuleScope
 
@@ -37,8 +37,15 @@ class Text:
 def texts(scope: ModuleScope, expressions: Iterable[Expression]) -> list[Text]:
     closure = modules.closure(scope, expressions, into_resources=True)
     paths = (path for own, expression in closure.expressions for path in _paths(own, expression.text))
-    sources = [Text(expression.text, expression.at) for _, expression in closure.expressions]
-    return [*sources, *filter(None, map(of_file, dict.fromkeys(paths)))]
+    # A unit's inputs come as quoted values, and a search needs their lines.
+    sources = [Text(own.text.replace("\\u000a", "\n"), own.at) for _, own in closure.expressions]
+    held = (path for _, expression in closure.expressions for path in expression.files)
+    return [*sources, *filter(None, map(of_file, dict.fromkeys([*paths, *held])))]
+
+
+def laid_over(root: ModuleScope) -> Path | None:
+    """Return the folder of the unit whose files Terragrunt copies into a root module."""
+    return Path(root.given[UNIT].at.file).parent if UNIT in root.given else None
 
 
 def joined(parts: Iterable[Text]) -> str:
@@ -52,7 +59,9 @@ def of_file(path: Path) -> Text | None:
 
 def _paths(scope: ModuleScope, source: str) -> Iterator[Path]:
     """Yield the files that the strings in some source could name."""
-    root = list(scope.above())[-1].folder
+    top = list(scope.above())[-1]
+    root = top.folder
+    unit = laid_over(top)
     for literal in _PATH.findall(source):
         start = re.match(r"\$\{path\.(module|root|cwd)\}/", literal)
         pattern = re.sub(r"\$\{[^{}]*\}", "*", literal[start.end() :] if start else literal)
@@ -61,9 +70,16 @@ def _paths(scope: ModuleScope, source: str) -> Iterator[Path]:
             continue
         # fileset takes its folder from another argument, which is often the module's.
         for folder in dict.fromkeys([root if start and start[1] != "module" else scope.folder, root]):
-            names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may start with ..)
-            matches = (Path(os.path.normpath(folder / name)) for name in names)
-            yield from itertools.islice((path for match in matches for path in _files(match)), _MOST_FILES)
+            yield from _matches(pattern, folder)
+            whole = Path(os.path.normpath(folder / pattern))
+            if unit and whole.is_relative_to(root):
+                yield from _matches(whole.relative_to(root).as_posix(), unit)
+
+
+def _matches(pattern: str, folder: Path) -> Iterator[Path]:
+    names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (it may start with ..)
+    matches = (Path(os.path.normpath(folder / name)) for name in names)
+    return itertools.islice((path for match in matches for path in _files(match)), _MOST_FILES)
 
 
 def _files(path: Path) -> Iterator[Path]:

@@ -37,15 +37,20 @@ def with_typed_unknowns(text: str, scope: ModuleScope) -> str:
     return result + text[done:]
 
 
-def rewritten(text: str, root: Path) -> str:
-    """Return an expression whose paths start at the user's root, and that needs no provider for YAML."""
+def rewritten(text: str, root: Path, laid_over: Path | None = None) -> str:
+    """Return an expression whose paths start at the user's root, and that needs no provider for YAML.
+
+    The files in the folder `laid_over` are added to the root's, and replace those of the same name.
+    """
     edits: list[tuple[int, int, str]] = []
-    for call in hcl.calls(text) if _IS_REWRITTEN.search(text) else ():
+    for call in hcl.all_calls(text) if _IS_REWRITTEN.search(text) else ():
         if not call.arguments:
             continue
         start, end = call.arguments[0]
         if re.fullmatch(r"file\w*|templatefile", call.name):
             folder = hcl.quoted(f"{root.as_posix()}/")
+            if laid_over:
+                _lay_over(edits, call, folder, hcl.quoted(f"{laid_over.as_posix()}/"))
             absolute = 'length(regexall("^([A-Za-z]:)?/", file)) > 0 ? file'
             closing = f'] : {absolute} : join("", [{folder}, file])][0]'
             hcl.enclose(edits, (start, start, "[for file in ["), (end, end, closing))
@@ -62,3 +67,16 @@ def rewritten(text: str, root: Path) -> str:
                 edits, (call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)
             )
     return hcl.edited(text, edits)
+
+
+def _lay_over(edits: list[tuple[int, int, str]], call: hcl.Call, lower: str, upper: str) -> None:
+    """Have a function of files look in one folder before it looks in another."""
+    start, end = call.arguments[0]
+    if call.name == "fileset":
+        twin = f'join("", [{upper}, trimprefix(join("", [abspath(given[0]), "/"]), {lower})])'
+        both = f"]] : setunion(fileset(given[0], given[1]), fileset({twin}, given[1]))][0]"
+        hcl.enclose(edits, (call.start, start, "[for given in [["), (call.end - 1, call.end, both))
+    else:
+        twin = f'join("", [{upper}, trimprefix(abspath(file), {lower})])'
+        closing = f"] : fileexists({twin}) ? {twin} : file][0]"
+        hcl.enclose(edits, (start, start, "[for file in ["), (end, end, closing))

@@ -51,7 +51,7 @@ def files_of(folder: Path, unit: Unit | None = None) -> list[Path]:
     ordered = sorted(
         by_name.values(), key=lambda path: (not path.name.startswith("terraform.tfvars"), path.name)
     )
-    return [*filter(files.is_file, ordered), *(unit.var_files if unit else ())]
+    return [*filter(files.is_file, ordered), *(unit.flags.var_files if unit else ())]
 
 
 def is_automatic(path: Path) -> bool:

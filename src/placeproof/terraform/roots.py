@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
-from placeproof.errors import InputError, input_error, shown
+from placeproof.errors import InputError, Location, input_error, shown
 from placeproof.files import files
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
-from placeproof.terraform import files_in, hcl, inputs, modules, names, terragrunt
+from placeproof.terraform import UNIT, files_in, hcl, inputs, modules, names, terragrunt, terragrunt_copy
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.terragrunt import Unit
@@ -34,7 +34,9 @@ class Root:
     def sources(self) -> set[Path]:
         """The files of its code."""
         own = {path for scope in self.scope.below() for path in files_in(scope.folder)}
-        return own | {*files_in(self.folder), *(self.unit.read if self.unit else ())}
+        if self.unit:  # what it generates has been reported
+            own |= {*self.unit.read, *(Path(file.at.file) for file in self.unit.generated)}
+        return own | set(files_in(self.folder))
 
 
 def load(folder: Path, stated: Mapping[str, Any], intake: Intake) -> Root:
@@ -45,6 +47,10 @@ def load(folder: Path, stated: Mapping[str, Any], intake: Intake) -> Root:
     scope = _scope_of(unit, intake) if unit else modules.load(folder, intake.skips, ignore=intake.ignore)
     names.resolve(scope)
     scope.given = inputs.given(scope, stated, unit)
+    if unit:
+        terragrunt_copy.report(unit, scope, intake)
+        if scope.folder != unit.path.parent:
+            scope.given[UNIT] = Expression("", Location(str(unit.path)))  # for evidence.laid_over
     return Root(folder, scope, stated, intake, unit)
 
 
@@ -54,30 +60,35 @@ def _scope_of(unit: Unit, intake: Intake) -> ModuleScope:
         cause = f"the source of this unit depends on {unit.source.source}"
         raise input_error(unit.source_at, cause, "Write it out, or give the output of terragrunt show -json.")
     if not unit.folder:
-        return _calling(unit, unit.source)
+        return _calling(unit, unit.source, intake)
     if not files.is_folder(unit.folder):
         cause = f"the module's folder {shown(unit.folder)} does not exist"
         raise input_error(unit.source_at, cause, "Correct its source.")
     return modules.load(unit.folder, intake.skips, unit.path.parent, intake.ignore)
 
 
-def _calling(unit: Unit, source: str) -> ModuleScope:
-    """Return a root that only calls a remote module, with the unit's inputs as its arguments."""
+def _calling(unit: Unit, source: str, intake: Intake) -> ModuleScope:
+    """Return the unit's own code, with a call of its remote module that has the inputs as its arguments."""
     arguments = {name: value for name, value in unit.inputs.items() if name not in _RESERVED}
     for path in inputs.files_of(unit.path.parent, unit):
         arguments |= inputs.of_file(ModuleScope(path.parent), path)
-    for name in unit.flagged(list(arguments)):
-        arguments[name] = terragrunt.unknown_input(name, arguments[name].at)
-    if unit.has_unknown_inputs:
+    only_flagged = unit.flags.names - {*arguments, *_RESERVED}
+    for name in sorted(unit.flags.names.difference(_RESERVED)):
+        arguments[name] = terragrunt.unknown_input(name, unit.source_at)
+    if unit.has_unknown_inputs or unit.flags.are_unknown:
         cause = "the inputs of this unit are not known, and its module is not in the repository"
         raise input_error(unit.source_at, cause, "Give the output of terragrunt show -json.")
     address, version = address_of(source)
     arguments["source"] = Expression(hcl.quoted(address), unit.source_at)
     if version:
         arguments["version"] = Expression(hcl.quoted(version), unit.source_at)
+    scope = modules.load(unit.path.parent, intake.skips, ignore=intake.ignore)
     label = unit.path.parent.name
-    call = Block("module", (label,), unit.source_at, arguments, loose=frozenset(unit.inherited))
-    return ModuleScope(unit.path.parent, blocks={("module", label): call})
+    while ("module", label) in scope.blocks:
+        label += "_"
+    loose = frozenset({*unit.inherited, *only_flagged, *scope.names("variable")})
+    scope.blocks["module", label] = Block("module", (label,), unit.source_at, arguments, loose=loose)
+    return scope
 
 
 def address_of(source: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from placeproof.terraform import filling, functions, hcl, modules
+from placeproof.terraform import evidence, filling, functions, hcl, modules
 from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
@@ -195,7 +195,7 @@ class Scratch:
             text = expression.text
             if self.types_unknowns:
                 text = functions.with_typed_unknowns(text, scope)
-            text = functions.rewritten(text, scope.runs_in or self.root.folder)
+            text = functions.rewritten(text, scope.runs_in or self.root.folder, evidence.laid_over(self.root))
             text = filling.filled(text) if self._fills else text
             self.slots[scope, expression] = Slot(len(self.slots), expression, text)
         slot = self.slots[scope, expression]

@@ -10,25 +10,23 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from placeproof import limits
 from placeproof.data import place
-from placeproof.errors import InputError, Location, input_error
-from placeproof.files import files
-from placeproof.files.unknown import Unknown
-from placeproof.terraform import UNIT, hcl, instances, terragrunt_functions
-from placeproof.terraform.filling import UNKNOWN
+from placeproof.errors import InputError, Location
+from placeproof.files import files, unread
+from placeproof.files.unknown import Unknown, entry
+from placeproof.terraform import UNIT, hcl, instances, terragrunt_generated
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
-from placeproof.terraform.scratch import WantedBlock
-from placeproof.terraform.terragrunt_functions import Folders
+from placeproof.terraform.terragrunt_files import File, chain_of
+from placeproof.terraform.terragrunt_flags import Flags
+from placeproof.terraform.terragrunt_generated import Generated
 from placeproof.terraform.values import BlockInstance
 
-_FILE_LISTS = ("required_var_files", "optional_var_files")
-_MOST_DEPTH = 8  # of files that read each other
+_KEY = re.compile(r'(?m)^[ -]*"?([\w./-]+)"?:')  # in YAML or JSON
 
 
 @dataclass
@@ -39,8 +37,9 @@ class Unit:
     inputs: dict[str, Expression] = field(default_factory=dict)
     inherited: set[str] = field(default_factory=set)  # the inputs that only its included files give
     has_unknown_inputs: bool = False  # it may give any variable
-    var_files: list[Path] = field(default_factory=list)
-    flags: str = ""  # the text of all else that could set variables. It outranks the inputs
+    flags: Flags = field(default_factory=Flags)
+    generated: list[Generated] = field(default_factory=list)
+    excludes: list[str] = field(default_factory=list)  # globs of its files that are not copied
     read: set[Path] = field(default_factory=set)  # its files, but for those that generate resources
     includes: list[Path] = field(default_factory=list)
 
@@ -53,8 +52,7 @@ class Unit:
 
     def flagged(self, names: Sequence[str]) -> list[str]:
         """Return those of some variables that a flag or a generated file may set."""
-        words = set(re.findall(r"[\w-]+", self.flags.replace("TF_VAR_", "")))
-        return [name for name in names if name in words]
+        return [name for name in names if self.flags.are_unknown or name in self.flags.names]
 
 
 def unknown_input(name: str, at: Location) -> Expression:
@@ -65,11 +63,11 @@ def unknown_input(name: str, at: Location) -> Expression:
 def load(paths: Sequence[Path], environment: Mapping[str, Any]) -> dict[Path, Unit | InputError]:
     """Evaluate some units together. `environment` is all that get_env knows."""
     top = ModuleScope(Path(os.path.commonpath([path.parent for path in paths]) if paths else ""))
-    chains: dict[Path, list[_File]] = {}
+    chains: dict[Path, list[File]] = {}
     results: dict[Path, Unit | InputError] = {}
     for path in paths:
         try:
-            chains[path] = _chain(path, top, environment)
+            chains[path] = chain_of(path, top, environment)
         except InputError as error:
             results[path] = error
     wanted = [file.wanted() for chain in chains.values() for file in chain if not file.is_unknown]
@@ -77,156 +75,68 @@ def load(paths: Sequence[Path], environment: Mapping[str, Any]) -> dict[Path, Un
     return results | {path: _merged(path, chain, evaluated) for path, chain in chains.items()}
 
 
-class _File:
-    """One of Terragrunt's files, as a module whose output `config` has its locals and its inputs."""
-
-    def __init__(self, path: Path, parent: ModuleScope, folders: Folders, depth: int = 0) -> None:
-        if depth > _MOST_DEPTH:
-            raise input_error(
-                Location(str(path)), "Terragrunt's files read each other without end", "Mend it."
-            )
-        self.path = path
-        self.top = hcl.load(path)
-        self.folders = folders
-        self.strategy = "shallow"
-        self.is_unknown = False  # what it includes is not known
-        self.reads: set[Path] = set()
-        self._depth = depth
-        self._includes: dict[str, str] = {}  # the name of each one's module, by its label
-        self.name = f"file{len(parent.children)}"
-        call = Block("module", (self.name,), self.top.at)
-        self.scope = ModuleScope(path.parent, parent, call, runs_in=folders.current)
-        parent.children[self.name] = self.scope
-        self._locals = {
-            name: own for block in self.blocks("locals") for name, own in block.attributes.items()
-        }
-
-    def blocks(self, block_type: str) -> list[Block]:
-        return [block for block in self.top.blocks if block.type == block_type]
-
-    def include(self, block: Block) -> _File | None:
-        """Return the file that an `include` block names, or None if its path is not known."""
-        written = block.attributes.get("path")
-        path = written and terragrunt_functions.static_path(written.text, self.folders, self._locals)
-        if not path:
-            return None
-        if not files.is_file(path):
-            raise input_error(block.at, "the file that this includes does not exist", "Correct its path.")
-        included = _File(path, self.scope, self.folders._replace(included=path.parent))
-        included.strategy = block.literal("merge_strategy") or "shallow"
-        self._includes["".join(block.labels)] = included.name
-        return included
-
-    def translate(self) -> None:
-        self.scope.locals = {name: self._translated(value) for name, value in self._locals.items()}
-        inputs = self.top.attributes.get("inputs")
-        self.scope.locals["placeproof_inputs"] = self._translated(inputs or Expression("{}", self.top.at))
-        names = ", ".join(f'"{name}" = local.{name}' for name in self._locals)
-        config = Expression(f"{{ locals = {{ {names} }}, inputs = local.placeproof_inputs }}", self.top.at)
-        self.scope.blocks["output", "config"] = Block("output", ("config",), self.top.at, {"value": config})
-
-    def wanted(self) -> WantedBlock:
-        attributes = {"inputs": Expression("local.placeproof_inputs", self.top.at)}
-        lists: dict[str, list[str]] = {name: [] for name in (*_FILE_LISTS, "arguments")}
-        for block in self.blocks("terraform"):
-            if "source" in block.attributes:
-                attributes["source"] = self._translated(block.attributes["source"])
-            for inner in (own for own in block.blocks if own.type == "extra_arguments"):
-                for name in lists.keys() & inner.attributes.keys():
-                    lists[name].append(f"({self._translated(inner.attributes[name]).text}\n)")
-        for name, texts in lists.items():
-            attributes[name] = Expression(f"concat([], {', '.join(texts)})" if texts else "[]", self.top.at)
-        block = Block("resource", ("terragrunt_unit", self.name), self.top.at, attributes)
-        return WantedBlock(self.scope, block, "unit", frozenset(attributes))
-
-    def _translated(self, expression: Expression) -> Expression:
-        text = terragrunt_functions.rewritten(expression.text, self.folders, self._locals, self._read)
-        text = re.sub(r"(?<![\w.])(?=(dependency|feature)\.\w)", "terragrunt_", text)
-        for label, name in self._includes.items():
-            text = re.sub(
-                rf"(?<![\w.])include{re.escape('.' + label) if label else ''}\.",
-                f"module.{name}.config.",
-                text,
-            )
-        return Expression(text, expression.at, parts=(expression,))
-
-    def _read(self, path: Path) -> str:
-        """Return what read_terragrunt_config gives for a file."""
-        if path.suffix != ".hcl" or len(self.scope.children) > limits.TERRAFORM_MODULES:
-            return UNKNOWN
-        folders = self.folders._replace(current=path.parent, included=None)
-        other = _File(path, self.scope, folders, self._depth + 1)
-        other.translate()
-        self.reads |= {path, *other.reads}
-        return UNKNOWN if other.blocks("include") else f"module.{other.name}.config"
-
-
-def _chain(path: Path, top: ModuleScope, environment: Mapping[str, Any]) -> list[_File]:
-    """Return the files that a unit includes, and last its own."""
-    unit = _File(path, top, Folders(path.parent, path.parent, None, environment))
-    included = [unit.include(block) for block in unit.blocks("include")]
-    unit.is_unknown = None in included
-    chain = [*filter(None, included), unit]
-    if len(chain) == 2:
-        unit.folders = unit.folders._replace(included=chain[0].path.parent)
-    for file in chain:
-        file.translate()
-    return chain
-
-
-def _merged(path: Path, chain: list[_File], evaluated: Mapping[ModuleScope | None, BlockInstance]) -> Unit:
+def _merged(path: Path, chain: list[File], evaluated: Mapping[ModuleScope | None, BlockInstance]) -> Unit:
     unit = Unit(path, source_at=Location(str(path), 1), includes=[file.path for file in chain[:-1]])
     if chain[-1].is_unknown:
         unit.source = Unknown("a file that it includes, whose path is not known", "Write the path out.")
         unit.has_unknown_inputs = True
         return unit
-    values: dict[str, Any] = {}
-    is_deep = False
-    for file in (own for own in chain if own.strategy != "no_merge"):
-        own = evaluated[file.scope].values
-        if own.get("source"):
-            unit.source, unit.source_at = own["source"], own.places["source"]
-        inputs = own.get("inputs") or {}
-        if not isinstance(inputs, dict):
-            unit.has_unknown_inputs = True
-            values = dict.fromkeys(values, inputs)
-            inputs = {}
-        is_deep = is_deep or file.strategy == "deep"
-        values = _deeply_merged(values, inputs) if is_deep else values | inputs
-        sources = tuple(value for scope in file.scope.below() for value in scope.locals.values())
-        for name in inputs:
-            at = place(inputs, name)
-            earlier = unit.inputs[name].parts if name in unit.inputs and is_deep else ()
-            unit.inputs[name] = Expression("", at, parts=(*sources, *earlier))
-        unit.inherited = set(values) - set(inputs)
-        _add_flags(unit, file, own)
-    for name, old in unit.inputs.items():
-        unit.inputs[name] = Expression(_as_hcl(values[name], name), old.at, parts=old.parts)
-    unit.inputs = {name: value for name, value in unit.inputs.items() if values[name] is not None}
-    unit.read |= {read for file in chain for read in file.reads}
+    merged = {file: evaluated[file.scope].values for file in chain if file.strategy != "no_merge"}
+    # A block replaces an earlier file's of the same label, whatever the strategy.
+    extra: dict[str, tuple[Block, Any]] = {}
+    generated: dict[str, Generated | None] = {}
+    for file, values in merged.items():
+        if values.get("source"):
+            unit.source, unit.source_at = values["source"], values.places["source"]
+        excludes = values.get("exclude_from_copy") or []
+        for pattern in excludes if isinstance(excludes, list) else [excludes]:
+            unit.excludes.append(pattern if isinstance(pattern, str) and "{" not in pattern else "*")
+        for label, block in file.extra_arguments.items():
+            extra[label] = block, entry(values, "extra_arguments", label)
+        generated |= terragrunt_generated.of_file(file, values["generate"])
+    _add_inputs(unit, merged)
+    unit.generated = list(filter(None, generated.values()))
+    for block, arguments in extra.values():
+        unit.flags.add_arguments(block, arguments, path.parent)
+    for own in unit.generated:
+        unit.flags.add_generated(own, [path.parent, unit.folder or path.parent])
+    unit.read = {file.path for file in merged} | {read for file in chain for read in file.reads}
+    unit.read -= {Path(own.at.file) for own in unit.generated if own.declares_resources}
     return unit
 
 
-def _add_flags(unit: Unit, file: _File, values: Mapping[str, Any]) -> None:
-    """Add what else sets variables: extra arguments, and the files that Terragrunt generates."""
-    for key in (*_FILE_LISTS, "arguments"):
-        for entry in values[key] if isinstance(values[key], list) else [values[key]]:
-            name = entry
-            if key == "arguments" and isinstance(entry, str):
-                is_file = entry.endswith((".tfvars", ".tfvars.json"))
-                name = entry.removeprefix("-").removeprefix("-var-file=").removeprefix("var-file=") * is_file
-                unit.flags += f" {entry}"
-            if not isinstance(name, str):
-                unit.has_unknown_inputs |= key in _FILE_LISTS
-            elif name and (key != "optional_var_files" or files.is_file(unit.path.parent / name)):
-                unit.var_files.append(Path(os.path.normpath(unit.path.parent / name)))
-    for block in file.blocks("terraform"):
-        for inner in (own for own in block.blocks if own.type == "extra_arguments"):
-            unit.flags += " " + inner.literal("env_vars") + " " + inner.literal("arguments")
-    generated = file.blocks("generate")
-    unit.flags += " ".join(own.literal("contents") for own in generated if "tfvars" in own.literal("path"))
-    if not any(re.search(r'\b(resource|module)\s+\\?"', own.literal("contents")) for own in generated):
-        unit.read.add(file.path)
+def _add_inputs(unit: Unit, merged: Mapping[File, Mapping[str, Any]]) -> None:
+    """Fold the inputs from the unit upward. Each included file goes under the result by its own strategy."""
+    values: dict[str, Any] = {}
+    written: dict[str, Expression] = {}
+    unknown: Any = None  # the inputs of a nearer file, if they are unknown as a whole
+    for file in reversed(list(merged)):
+        inputs = merged[file].get("inputs") or {}
+        is_deep = file.strategy == "deep"
+        if not isinstance(inputs, dict):
+            unknown = inputs
+            unit.has_unknown_inputs = True
+            if is_deep:
+                values = {name: _deeply_merged(unknown, value) for name, value in values.items()}
+            continue
+        sources = tuple(value for scope in file.scope.below() for value in scope.locals.values())
+        for name, value in inputs.items():
+            if name not in values:
+                values[name] = unknown or value
+                written[name] = Expression("", place(inputs, name), parts=sources)
+                if file.path != unit.path:
+                    unit.inherited.add(name)
+            elif is_deep:
+                values[name] = _deeply_merged(value, values[name])
+                written[name] = replace(written[name], parts=(*written[name].parts, *sources))
+    keys = {path: set(_KEY.findall(unread.text_of(path))) for file in merged for path in file.opened}
+    for name, value in values.items():
+        if value is not None:
+            text = _as_hcl(value, name)
+            # A file that is opened may be for another input, or for none.
+            words = set(re.findall(r"[\w./-]+", re.sub(r"\\u....", " ", f"{name} {text}")))
+            held = sorted(path for path, own in keys.items() if own and own <= words)
+            unit.inputs[name] = replace(written[name], text=text, files=tuple(held))
 
 
 def _deeply_merged(old: Any, new: Any) -> Any:

@@ -35,7 +35,7 @@ def rewritten(
 ) -> str:
     """Return an expression for OpenTofu. `known` are the file's locals, and `read` evaluates another file."""
     edits: list[tuple[int, int, str]] = []
-    for call in hcl.calls(text) if _OWN.search(text) else ():
+    for call in hcl.all_calls(text) if _OWN.search(text) else ():
         is_inside_another = edits and call.start < edits[-1][1]
         if _OWN.fullmatch(call.name) and not is_inside_another:
             arguments = [rewritten(text[start:end], folders, known, read) for start, end in call.arguments]

@@ -1,0 +1,1 @@
+tolerations: [{operator: Exists}]

@@ -1,0 +1,4 @@
+terraform {
+  source = "../..//modules/app"
+}
+inputs = { values = file("values.yaml") }

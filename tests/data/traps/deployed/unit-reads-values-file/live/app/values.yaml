@@ -1,0 +1,1 @@
+tolerations: [{key: gpu, operator: Exists}]
