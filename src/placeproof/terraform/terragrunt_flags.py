@@ -63,6 +63,8 @@ class Flags:
                 named.append(value)
             elif flag == "var":
                 self._add_assignment(value)
+            elif has_value and not argument.startswith("-"):  # its -var may end the block before
+                self._add_assignment(argument)
             elif ANYTHING in flag or flag.startswith("var"):
                 self.are_unknown = True
         return named
