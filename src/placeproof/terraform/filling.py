@@ -19,10 +19,19 @@ _HEREDOC = re.compile(r"<<-?([\w.-]+)\n(.*?\n)??[ \t]*\1(?=\n|$)", re.DOTALL)
 # One piece of a template: an escape, an interpolation, a directive, or text. Go reads this pattern too.
 _PIECE = r"\$\$\{|%%\{|[$%]\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[^$%]+|[$%]"
 _INTERPOLATION = r"(?s)^\$\{(~?)(.*?)(~?)\}$"
+_CONDITION = re.compile(r"(?s)(%\{~?\s*if\b)(.*?)(~?\})")
+# The functions that ask something of a text, each with the arguments that hold it.
+_PREDICATES = {
+    **dict.fromkeys(("strcontains", "startswith", "endswith", "regex", "regexall"), slice(2)),
+    **dict.fromkeys(("contains", "lookup", "index"), slice(1, 2)),
+}
+_TESTS = re.compile(rf"[=!]=|\b({'|'.join(_PREDICATES)}|template(file|string))\s*\(")
+_LITERAL = re.compile(r'\s*("[^"$%]*"|\d+|true|false|null)\s*')
 
 
 def filled(text: str) -> str:
     """Return an expression in which each document has marks for its unknown values."""
+    text = _with_no_mark_tested(text)
     edits: list[tuple[int, int, str]] = []
     for call in hcl.calls(text) if _MAKES_TEXT.search(text) else ():
         if not call.arguments:
@@ -40,6 +49,23 @@ def filled(text: str) -> str:
     return _HEREDOC.sub(_heredoc_with_marks, hcl.edited(text, edits))
 
 
+def _with_no_mark_tested(text: str) -> str:
+    """Return an expression in which a line with a mark is unknown again wherever it is tested."""
+    if not _TESTS.search(text):
+        return text
+    wrappers = dict.fromkeys(hcl.compared(text), _UNMARKED)
+    for call in hcl.calls(text):
+        if call.name in _PREDICATES:
+            wrappers |= dict.fromkeys(call.arguments[_PREDICATES[call.name]], _UNMARKED)
+        elif call.name in ("templatefile", "templatestring"):
+            wrappers |= dict.fromkeys(call.arguments[1:], _EACH_UNMARKED)
+    edits: list[tuple[int, int, str]] = []
+    for start, end in sorted(wrappers, key=lambda part: (part[0], -part[1])):
+        if not _LITERAL.fullmatch(text[start:end]):
+            _around(edits, start, end, wrappers[start, end])
+    return hcl.edited(text, edits)
+
+
 def _around(edits: list[tuple[int, int, str]], start: int, end: int, wrapper: tuple[str, str]) -> None:
     hcl.enclose(edits, (start, start, wrapper[0]), (end, end, wrapper[1]))
 
@@ -48,7 +74,10 @@ def _heredoc_with_marks(heredoc: re.Match[str]) -> str:
     text = ""
     for piece in re.findall(_PIECE, heredoc[0]):
         if inside := re.match(_INTERPOLATION, piece):
-            piece = f"${{{inside[1]}{_MARKED[0]}{inside[2]}{_MARKED[1]}{inside[3]}}}"
+            value = _with_no_mark_tested(inside[2])
+            piece = f"${{{inside[1]}{_MARKED[0]}{value}{_MARKED[1]}{inside[3]}}}"
+        elif inside := _CONDITION.fullmatch(piece):
+            piece = inside[1] + _with_no_mark_tested(inside[2]) + inside[3]
         text += piece
     return text
 
@@ -91,6 +120,11 @@ def _deeply(leaf: str, needs_it: str, depth: int = _DEPTH) -> str:
 
 _HAS_MARK = f'try(strcontains(jsonencode(v), "{MARK}"), false)'
 _MARKED = _wrapper("v", _marked("v"))
+# A text of several lines is a document, which is only asked whether it is empty.
+_IS_MARKED_LINE = f"can(regex({hcl.quoted('^[[:space:]]*.*' + MARK + '.*[[:space:]]*$')}, v))"
+_IS_OPEN = _either(_is_unknown("v == v"), "false", _IS_MARKED_LINE)
+_UNMARKED = _wrapper("v", _either(_IS_OPEN, UNKNOWN, "v"))
+_EACH_UNMARKED = ("{ for key, v in (", f"\n) : key => {_either(_IS_OPEN, UNKNOWN, 'v')} }}")
 _WITH_MARKS = _wrapper("v", _deeply(_marked("v"), _is_unknown("v == v")))
 # What is decoded may be branched on, so its marks become unknown values again.
 _WITHOUT_MARKS = _wrapper("v", _deeply(_either(_HAS_MARK, UNKNOWN, "v"), _HAS_MARK))

@@ -218,6 +218,17 @@ def all_calls(expression: str) -> list[Call]:
     return sorted(result, key=lambda call: call.start)
 
 
+def compared(expression: str) -> list[tuple[int, int]]:
+    """Return where each operand of == and != starts and ends."""
+    operands: list[Tree[Token]] = []
+    for tree in _find(expression, "binary_op"):
+        left, term = _subtrees(tree)
+        operator, right = _subtrees(term)
+        if _text(operator, _LEAD + expression).strip() in ("==", "!="):
+            operands += (left, right)
+    return [(own.meta.start_pos - len(_LEAD), own.meta.end_pos - len(_LEAD)) for own in operands]
+
+
 def items(expression: str) -> list[str]:
     """Return the items of an expression that is written as one list, or none for any other."""
     for tree in _find(expression, "tuple"):
