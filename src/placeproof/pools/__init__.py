@@ -35,6 +35,7 @@ from placeproof.pools import (
     pools,
     readers,
     sources,
+    terraform,
 )
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.sources import format_of
@@ -83,7 +84,7 @@ def read_cluster(
     build: Build | None = None,
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
-    name = entry if isinstance(entry, str) else inline_name
+    name = entry if isinstance(entry, str) else terraform.name_of_root(entry) or inline_name
     intake = Intake(ignore, build=build, policy_at=at)
     documents = sources.documents_of(entry, at, intake, {})
     if isinstance(entry, str) and not any(at):

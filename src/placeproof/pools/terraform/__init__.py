@@ -69,6 +69,13 @@ def is_root(document: Json) -> bool:
     return _FOLDER in document
 
 
+def name_of_root(entry: object) -> str:
+    """Return the folder of the root that a Cluster's first `nodes` stand for, if discovery wrote them."""
+    nodes = entry.get("nodes") if isinstance(entry, dict) else None
+    first = nodes[0] if isinstance(nodes, list) and nodes else None
+    return shown(first[_FOLDER]) if isinstance(first, dict) and is_root(first) else ""
+
+
 def read_root(document: Json, reading: Reading) -> Pools:
     from placeproof.pools.terraform import source
 
