@@ -5,6 +5,9 @@ from __future__ import annotations
 import json
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +17,13 @@ from placeproof.errors import Location, input_error
 from placeproof.terraform import hcl, modules, scratch
 from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.scratch import Scratch, Slot
+from placeproof.tools.parallel import Memo
 
 TOFU = tools.Package("opentofu", "1.11.5", ("tofu",))
 _MOST_RUNS = 25
+_MOST_REMEMBERED = 512
 _GIVE_JSON = "Correct it, or give the output of terraform show -json in place of the source."
+_memos: list[Memo] = []  # readers run on several threads, so this is shared by them all
 
 
 class Evaluated(NamedTuple):
@@ -50,23 +56,39 @@ def _part(whole: Any, key: str | int) -> Any:
     return whole if whole is True else None
 
 
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Evaluate equal scratch modules once. The files that they read must not change meanwhile."""
+    _memos.append(Memo(_MOST_REMEMBERED))
+    try:
+        yield
+    finally:
+        _memos.pop()
+
+
 def evaluate(module: Scratch) -> Evaluated:
     """Return the scratch module's result. A part that OpenTofu cannot evaluate becomes unknown."""
-    program = next(tools.fetch(TOFU).glob("tofu*"))
-    with tempfile.TemporaryDirectory(prefix="placeproof-tofu-") as name:
-        folder = Path(name)
-        for _ in range(_MOST_RUNS):
-            texts = module.files()
-            for path, text in texts.items():
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(text.encode())
-            planned = _run(program, folder, "plan", "-json", "-input=false", "-lock=false", "-out=plan")
-            if not planned.status:
-                return _result(_run(program, folder, "show", "-json", "plan"), module)
-            _give_up_on_errors(module, texts, planned)
+    memo = _memos[-1] if _memos else Memo()
+    for _ in range(_MOST_RUNS):
+        texts = module.files()
+        planned, shown = memo.get(tuple(texts.items()), partial(_planned_and_shown, texts))
+        if shown:
+            return _result(shown, module)
+        _give_up_on_errors(module, texts, planned)
     raise input_error(
         Location(str(module.root.folder)), "too many expressions cannot be evaluated", _GIVE_JSON
     )
+
+
+def _planned_and_shown(texts: dict[str, str]) -> tuple[tools.Completed, tools.Completed | None]:
+    program = next(tools.fetch(TOFU).glob("tofu*"))
+    with tempfile.TemporaryDirectory(prefix="placeproof-tofu-") as name:
+        folder = Path(name)
+        for path, text in texts.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(text.encode())
+        planned = _run(program, folder, "plan", "-json", "-input=false", "-lock=false", "-out=plan")
+        return planned, None if planned.status else _run(program, folder, "show", "-json", "plan")
 
 
 def _run(program: Path, folder: Path, *arguments: str) -> tools.Completed:
