@@ -30,8 +30,8 @@ def base_of(source: Path | Stack, request: Request) -> Site:
     """Return the site that a run of Terraform or a file describes on its own."""
     stack, path = (source, source.path) if isinstance(source, Stack) else (None, source)
     site = Site(path, name=request.shown(path), stack=stack)
-    if site.label:
-        site.name += f" ({site.label})"
+    if stack and stack.variables.name:
+        site.name += f" ({stack.variables.name})"
     try:
         site.base = _read([site.part], path, request)
     except InputError as error:

@@ -13,6 +13,7 @@ from pathlib import Path
 from placeproof import gitops
 from placeproof.data import Json, dig, leaves, mapping, maps, place, text_at
 from placeproof.discovery import helmfiles, places, reading
+from placeproof.discovery.deployments import VariableSet
 from placeproof.discovery.reading import EntryPoint, ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import within
@@ -116,13 +117,14 @@ def _listed(request: Request) -> Iterator[EntryPoint]:
 def _terraform(stacks: Sequence[Stack], request: Request) -> Iterator[EntryPoint]:
     """Yield each stack that deploys something. If the policy's cluster has read a root, that says how."""
     stated = {Path(root) for cluster in request.clusters for root in cluster.terraform_roots}
-    as_stated = (replace(own, label="", variables=()) if own.path in stated else own for own in stacks)
+    as_stated = (replace(own, variables=VariableSet()) if own.path in stated else own for own in stacks)
     for stack in dict.fromkeys(own for own in as_stated if own.deploys):
         keys: Json = {"terraform": str(stack.path)}
-        if stack.variables:
-            keys["variables"] = list(map(str, stack.variables))
+        if stack.variables.files:
+            keys["variables"] = list(map(str, stack.variables.files))
         hints = (stack.label,) if stack.label else ()
-        yield EntryPoint("terraform", stack.path, (), keys=keys, label=stack.label, hints=hints, stack=stack)
+        label = stack.variables.name
+        yield EntryPoint("terraform", stack.path, (), keys=keys, label=label, hints=hints, stack=stack)
 
 
 def _kustomizations(survey: Survey) -> Iterator[EntryPoint]:

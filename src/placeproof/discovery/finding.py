@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.discovery import entries, left_out, pairing, places, sites, survey, terraform, walk
+from placeproof.discovery import callers, entries, left_out, pairing, places, sites, survey, walk
 from placeproof.discovery.deploying import Deployer
 from placeproof.discovery.pairing import Pairing
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site, within
+from placeproof.discovery.terraform import Sources
 from placeproof.errors import Location, counted, input_error
 from placeproof.files import variables
+from placeproof.files.intake import Intake
+from placeproof.files.repository_root import git_top
 from placeproof.files.unread import creates_cluster, text_of
 from placeproof.gitops.context import Setting
 from placeproof.model.classify import Role, classify
@@ -25,6 +29,7 @@ from placeproof.model.pod import Contribution
 from placeproof.model.remarks import A_FILE, Doubt, Effect, Remark, Scope, assumed, doubts_in
 from placeproof.model.unread import unreadable
 from placeproof.policy.policy import STATE_CLUSTER
+from placeproof.terraform import UNIT, inputs, tofu, unloaded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,7 @@ class FoundCluster:
     remarks: Sequence[Remark]  # about the files near it that were not read
 
 
+@tofu.remembering()
 def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     """Return the clusters, and remarks about what is on none of them."""
     folder = request.folder
@@ -49,7 +55,9 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     surveyed = survey.survey(listing.files, request.variables)
     taken = surveyed.taken
     _leave_out_clusters_files(surveyed, request.clusters)
-    stacks = terraform.stacks(listing.files, request.variables, variables.files_of(request.written.raw))
+    intake = Intake(request.setting.ignore)
+    sources = Sources([*listing.files, *_more_variables(listing.files, intake, request)], request.variables)
+    stacks = sources.stacks(variables.files_of(request.written.raw), intake.skips)
     results, unread = entries.find(surveyed, stacks, request)
     all_sites = sites.find(surveyed, stacks, results, request)
     for site in all_sites:
@@ -57,14 +65,20 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     taken.update(str(path) for result in results for path in result.included)
     taken.update(map(str, request.named_files))
     unread += [*listing.not_judged, *left_out.unread_files(listing.files, taken, request)]
+    unread += callers.unread_code(sources, stacks, request)
     scripts = [Path(own.at.file) for own in doubts_in(unread) if _creates_cluster(own)]
-    pairings = {result: pairing.of_entry(result, all_sites, scripts, folder) for result in results}
+    names = {path.name.partition(".")[0] for path in listing.files if path.name.endswith(inputs.SUFFIXES)}
+    signs = pairing.Signs(scripts, names)
+    pairings = {result: pairing.of_entry(result, all_sites, signs, folder) for result in results}
     strays = [remark for result, own in pairings.items() for remark in _without_cluster(result, own)]
     strays += (doubt for site in all_sites if not site.cluster for doubt in _only_pods(site.doubts))
     near: dict[Site, list[Remark]] = {site: list(site.doubts) for site in all_sites}
+    real = [site for site in all_sites if not site.is_guess]
     for remark in _scoped(unread, request):
-        own = pairing.of_path(Path(remark.at.file), all_sites, folder).sites
-        for site in own:
+        path = Path(remark.at.file)
+        own = pairing.of_path(path, real, folder).sites
+        of_all = pairing.of_path(path, all_sites, folder).sites if real != all_sites else own
+        for site in (*own, *(site for site in of_all if site.is_guess)):
             near[site].append(remark)
         if not own or not all(site.cluster for site in own):
             strays += _only_pods([remark])
@@ -74,7 +88,7 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     found = []
     for site in all_sites:
         if site.cluster:
-            paired = {result: own for result, own in pairings.items() if site in own.sites}
+            paired = {result: here for result, own in pairings.items() if (here := own.on(site))}
             contributions, setting = deployer.on(site, paired)
             with_pods = {own.scope.workload for own in contributions if own.pods}
             found.append(
@@ -90,6 +104,14 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
                 )
             )
     return found, list(_scoped(strays, request))
+
+
+def _more_variables(listed: Collection[Path], intake: Intake, request: Request) -> list[Path]:
+    """Return the files of variables outside the search, which a root's reader takes to be in sets too."""
+    near = Path(os.path.commonpath([request.folder, Path(request.at.file).parent]))
+    top = git_top(request.folder) or (near if near.parent != near else request.folder)
+    paths = set(unloaded.files_of_values(top, request.folder)).difference(listed)
+    return sorted(path for path in paths if path.name != UNIT and not intake.skips(path))
 
 
 def _leave_out_clusters_files(surveyed: survey.Survey, clusters: Sequence[Cluster]) -> None:
@@ -151,8 +173,9 @@ def _without_cluster(result: ReadEntry, own: Pairing) -> Iterator[Remark]:
     if not entry.listed:
         doubts = (left_out.of_problem(problem, entry.path) for problem in result.problems.found)
         yield from (replace(doubt, scope=scope, could=Effect.ADD_PODS) for doubt in doubts)
-    unread = [site.name for site in own.sites if not site.cluster]
-    if (own.sites and not unread) or not _may_make_pods(result):
+    unread = [site.name for site in (*own.sites, *own.guessed) if not site.cluster]
+    is_guess = entry.stack and entry.stack.is_guess
+    if ((own.guessed if is_guess else own.sites) and not unread) or not _may_make_pods(result):
         return
     cause = f"the workload {entry.name} is not judged, since {own.reason}"
     if unread:

@@ -2,23 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from placeproof.discovery import places
 from placeproof.discovery.reading import ReadEntry
-from placeproof.discovery.site import Site, nearest, within, words_of
+from placeproof.discovery.site import Site, names_of, nearest, within, words_of
 
 
 class Pairing(NamedTuple):
     sites: list[Site]
     reason: str
     is_sure: bool  # if not, each site is only a candidate
+    guessed: Sequence[Site] = ()  # it is judged on these too, though they may not exist
+
+    def on(self, site: Site) -> Pairing | None:
+        """Return what it means for one site."""
+        if site in self.guessed:
+            return Pairing([site], "this cluster may not exist, and it would run there", is_sure=False)
+        return self if site in self.sites else None
 
 
-def of_entry(result: ReadEntry, all_sites: Sequence[Site], scripts: Sequence[Path], folder: Path) -> Pairing:
-    """Pair an entry. Each of the `scripts` creates a cluster that is not read."""
+class Signs(NamedTuple):
+    """What shows that there are more clusters than were read."""
+
+    scripts: Sequence[Path]  # each creates one
+    names: Collection[str]  # of the files of variables
+
+
+def of_entry(result: ReadEntry, all_sites: Sequence[Site], signs: Signs, folder: Path) -> Pairing:
+    """Pair an entry. A cluster that may not exist takes nothing away from those that do."""
+    entry = result.entry
+    found = _among(result, all_sites, signs, folder)
+    is_guess = entry.stack is not None and entry.stack.is_guess
+    guessed = [site for site in found.sites if site.is_guess or is_guess]
+    if stated(entry.path, all_sites) == found.sites and len(found.sites) == 1 and not is_guess:
+        return found
+    if found.sites and is_guess:
+        return Pairing([], found.reason, is_sure=False, guessed=guessed)
+    real = [site for site in all_sites if not site.is_guess]
+    return _among(result, real, signs, folder)._replace(guessed=guessed) if real != all_sites else found
+
+
+def _among(result: ReadEntry, all_sites: Sequence[Site], signs: Signs, folder: Path) -> Pairing:
     entry = result.entry
     found = of_path(entry.path, all_sites, folder, entry.hints)
     if stated(entry.path, all_sites):
@@ -29,10 +56,16 @@ def of_entry(result: ReadEntry, all_sites: Sequence[Site], scripts: Sequence[Pat
     if own := [site for site in all_sites if any(pools.result is result for pools in site.added)]:
         return Pairing(own, "it deploys pools of this cluster", is_sure=True)
     depth = max((places.shared_depth(entry.path, site.path) for site in found.sites), default=0)
-    if found.is_sure and any(places.shared_depth(entry.path, script) > depth for script in scripts):
+    if found.is_sure and any(places.shared_depth(entry.path, script) > depth for script in signs.scripts):
         return Pairing(
             found.sites, f"{found.reason}, but a script nearer to it creates another", is_sure=False
         )
+    if found.is_sure and len(all_sites) > 1:
+        # The folder shop-eu is not for the cluster shop, if a file of variables has its whole name.
+        names = names_of(found.sites[0], folder)
+        for name in within(entry.path, folder).parts:
+            if name in signs.names and name not in names and places.words(Path(name)) & names:
+                return Pairing(found.sites, f"{found.reason}, but {name} may be another", is_sure=False)
     return found
 
 
@@ -73,6 +106,8 @@ def of_path(whole: Path, all_sites: Sequence[Site], folder: Path, hints: Sequenc
     reason = "no other cluster's folder is as near"
     if home != folder and whole.is_relative_to(home):
         reason = "it is in this cluster's folder"
+    elif site.home and whole.is_relative_to(site.home):
+        reason = "it is in the folder of this cluster's variables"
     elif telling:
         reason = f"both are named {max(sorted(telling), key=len)!r}"
     elif len(fitting) == 1:

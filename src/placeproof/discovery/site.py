@@ -27,6 +27,10 @@ class AddedPools:
     root: Site | None = None  # for Terraform or eksctl
     owner: Site | None = None  # the cluster that they name, if they name one
 
+    @property
+    def stack(self) -> Stack | None:
+        return self.result.entry.stack if self.result else self.root.stack if self.root else None
+
 
 @dataclass(eq=False)
 class Site:
@@ -49,6 +53,16 @@ class Site:
     @property
     def label(self) -> str:
         return self.stack.label if self.stack else ""
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it may not exist."""
+        return any(stack and stack.is_guess for stack in (self.stack, *(pools.stack for pools in self.added)))
+
+    @property
+    def home(self) -> Path | None:
+        """The folder that is named for its set of variables."""
+        return self.stack.variables.home if self.stack else None
 
     @property
     def stacks(self) -> list[Stack]:
@@ -77,9 +91,11 @@ def nearest(
         home = within(site.path, folder)
         holder = home if files.is_folder(site.path) else home.parent
         holds = len(holder.parts) if path.is_relative_to(holder) else 0
+        if site.home and (folder / path).is_relative_to(site.home):
+            holds = max(holds, len(within(site.home, folder).parts))
         environments = places.stages(own_words) & places.stages(words[site])
         environments |= places.clouds(own_words) & places.clouds(words[site])
-        names = own_words & words[site] & _names_of(site, folder) - shared_by_all - places.GENERIC
+        names = own_words & words[site] & names_of(site, folder) - shared_by_all - places.GENERIC
         return holds, len(environments), len(names), depth(path, home)
 
     scores = list(map(score, sites))
@@ -89,16 +105,17 @@ def nearest(
 
 def words_of(site: Site, folder: Path) -> set[str]:
     """Return the words that say what a site is: those of its paths, its cloud, and its cluster's name."""
-    words = places.words(within(site.path, folder)) | _names_of(site, folder)
+    words = places.words(within(site.path, folder)) | names_of(site, folder)
     if site.base:
         words.add(site.base.provider)
-    return words | {word for name in _names_of(site, folder) for word in places.words(Path(name))}
+    return words | {word for name in names_of(site, folder) for word in places.words(Path(name))}
 
 
 @lru_cache(maxsize=1024)  # each path is held against each site
-def _names_of(site: Site, folder: Path) -> set[str]:
+def names_of(site: Site, folder: Path) -> set[str]:
     """Return the names by which another path may refer to a site."""
-    paths = [within(site.path, folder), *map(Path, site.name.split(" with ")[1:])]
+    name = site.name.replace(site.stack.variables.name, "") if site.stack else site.name
+    paths = [within(site.path, folder), *map(Path, name.split(" with ")[1:])]
     names = {site.own_name.lower(), site.label.lower()} - {""}
     for path in paths:
         telling = [name.lower() for name in (*path.parent.parts, path.stem) if name not in places.GENERIC]

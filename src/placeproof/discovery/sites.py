@@ -10,13 +10,13 @@ from pathlib import Path
 
 from placeproof import progress
 from placeproof.data import as_list, dig, fingerprint, mapping, place
-from placeproof.discovery import assembling, places, terraform, walk
+from placeproof.discovery import assembling, places, walk
 from placeproof.discovery import survey as surveying
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import AddedPools, Site, nearest, within
 from placeproof.discovery.survey import Survey
-from placeproof.discovery.terraform import Stack
+from placeproof.discovery.terraform import Sources, Stack
 from placeproof.errors import Location, input_error, shown
 from placeproof.files import files, unread
 from placeproof.files.ignore import Ignore
@@ -64,7 +64,7 @@ def has_pools(folder: Path) -> bool:
         kind for path in templates for kind in re.findall(r"(?m)^kind: *(\w+)", unread.text_of(path))
     )
     is_real = any(format_ != "kind" for format_ in found.clusters.values())
-    is_real = is_real or any(own.creates_cluster or own.adds_pools for own in terraform.stacks(paths, {}, ()))
+    is_real = is_real or any(own.creates_cluster or own.adds_pools for own in Sources(paths, {}).stacks())
     return is_real or not kinds.isdisjoint(CLOUDS_OF_KINDS)
 
 
@@ -91,8 +91,13 @@ def _discovered(
         progress.say("reading the clusters")
     bases = side_by_side(lambda path: assembling.base_of(path, request), paths, "reading clusters")
     added = [*_of_entries([own for own in results if own.entry.stack not in paths])]
+    # With a wrong guess at its variables, a root has no node or refuses a value. So it is not run that way.
+    readable = {site.path for site in bases if site.base}
+    wrong = [site for site in bases if site.is_guess and site.path in readable and len(site.doubts) == 1]
+    bases = [site for site in bases if site not in wrong]
+    whole = [site for site in bases if site.stack not in pool_roots]
     # A root that cannot be read may add to any cloud.
-    for site in bases[len(paths) - len(pool_roots) :]:
+    for site in (site for site in bases if site not in whole):
         names = frozenset(site.base.pools if site.base else ())
         added.append(
             AddedPools(
@@ -102,7 +107,6 @@ def _discovered(
                 root=site,
             )
         )
-    whole = bases[: len(paths) - len(pool_roots)]
     added += _more_node_groups(
         [site for site in whole if survey.clusters.get(site.path) == "eksctl"], request
     )
@@ -164,9 +168,13 @@ def _with_added(bases: list[Site], added: list[AddedPools], request: Request) ->
     by_base: dict[Site | None, list[AddedPools]] = {base: [] for base in bases}
     for pools in added:
         suitable = [pools.owner] if pools.owner else [base for base in bases if _suits(pools, base, folder)]
-        for site in nearest(pools.path.relative_to(folder), suitable, folder):
+        # A cluster that may not exist takes no pools away from those that do.
+        real = [site for site in suitable if not site.is_guess]
+        path = pools.path.relative_to(folder)
+        guessed = [site for site in nearest(path, suitable, folder) if site.is_guess]
+        for site in (*nearest(path, real, folder), *guessed):
             by_base[site].append(pools)
-        if not suitable:
+        if not real:
             by_base.setdefault(None, []).append(pools)
     sites = []
     for base, own in by_base.items():
@@ -206,6 +214,9 @@ def _compatible_groups(added: list[AddedPools], folder: Path) -> list[list[Added
     def clash(one: AddedPools, other: AddedPools) -> bool:
         if one is other:
             return False
+        ours, theirs = one.stack, other.stack
+        if ours and theirs and ours.path == theirs.path and (ours.is_guess or theirs.is_guess):
+            return True
         if one.names & other.names or one.clouds.isdisjoint(other.clouds):
             return True
         return _are_apart(one.path.relative_to(folder), other.path.relative_to(folder))

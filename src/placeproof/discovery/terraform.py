@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from placeproof.data import Json
-from placeproof.discovery import places
+from placeproof.discovery import deployments
+from placeproof.discovery.deployments import VariableSet
 from placeproof.errors import InputError
 from placeproof.files import files
 from placeproof.pools.terraform import as_document
 from placeproof.pools.terraform.resources import rows_in
-from placeproof.terraform import SUFFIXES, UNIT, inputs, objects, reached, roots, terragrunt, variable_sets
+from placeproof.terraform import SUFFIXES, UNIT, files_in, inputs, objects, reached, roots, terragrunt
 from placeproof.terraform.modules import installed_text
 from placeproof.terraform.terragrunt import Unit
-from placeproof.terraform.variable_sets import VariableSet
 
 _COMMENT = re.compile(r"^\s*(#|//).*|^\s*/\*(?s:.*?)\*/", re.MULTILINE)
 _LOCAL_MODULE = re.compile(r'source"?\s*[=:]\s*"(\.\.?/[^"]*)"')
@@ -30,7 +30,7 @@ _CLUSTER = re.compile(
     re.IGNORECASE,
 )
 _OF_KUBERNETES = re.compile(r'(?<!data )"((?:helm|kubernetes|kubectl)_\w+)"')
-_VARIABLE = re.compile(r'(?m)^\s*variable\s+"?([\w-]+)')
+_HEADER = re.compile(r'(?m)^[ \t]*(resource|data)[ \t"]+([\w-]+)[ \t"]+([\w-]+)[ \t"]*\{')
 
 
 @dataclass(frozen=True)
@@ -41,54 +41,70 @@ class Stack:
     creates_cluster: bool
     adds_pools: bool  # to a cluster that other code creates
     deploys: bool
-    label: str = ""  # it tells apart the sets of variables of one root
-    variables: tuple[Path, ...] = ()
+    variables: VariableSet = field(default_factory=VariableSet)
+
+    @property
+    def label(self) -> str:
+        """It tells apart the sets of variables of one root."""
+        return self.variables.label
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it may never be run."""
+        return bool(self.variables.guess)
 
     @property
     def document(self) -> Json:
         """What stands for it under a Cluster's `nodes`."""
-        return as_document(self.path, self.variables)
+        return as_document(self.path, self.variables.files)
 
 
-def stacks(paths: Sequence[Path], given: Mapping[str, str], named: Sequence[Path]) -> list[Stack]:
-    """Return the stacks among some files. The user has `given` some variables, and `named` files of them."""
-    texts = _texts([path for path in paths if path.name.endswith(SUFFIXES)])
-    calls = {folder: _local_modules(folder, text) for folder, text in texts.items()}
+class Sources:
+    """The modules and the units among some files. The user has `given` some variables."""
 
-    def whole_text(folder: Path) -> str:
-        modules = reached(folder, lambda own: calls.get(own, ()))
-        return "\n".join(texts.get(module, "") for module in modules)
+    def __init__(self, paths: Sequence[Path], given: Mapping[str, str]) -> None:
+        self.texts = _texts([path for path in paths if path.name.endswith(SUFFIXES)])
+        self.units = _units([path for path in paths if path.name == UNIT], given)
+        self.fragments = set(_fragments(paths, self.texts))
+        self._of_variables = [path for path in paths if path.name.endswith(inputs.SUFFIXES)]
 
-    found = []
-    no_roots = set[Path]().union(*calls.values(), _fragments(paths, texts))
-    for unit in _units([path for path in paths if path.name == UNIT], given):
-        own = unit.path.parent
-        no_roots |= {own, unit.folder or own}
-        module = whole_text(unit.folder) if unit.folder else _call_of(unit)
-        found.append(
-            _stack(own, module + whole_text(own) + _COMMENT.sub("", installed_text(unit.folder or own)))
-        )
-    of_variables = [path for path in paths if path.name.endswith(inputs.SUFFIXES)]
-    for folder in (folder for folder in texts if folder not in no_roots):
-        stack = _stack(folder, whole_text(folder) + _COMMENT.sub("", installed_text(folder)))
-        if not stack:
-            continue
-        sets = variable_sets.of_root(folder, _VARIABLE.findall(texts[folder]), of_variables)
-        if len(sets) == 1 and sets[0].label and _is_deployed_without(sets[0], folder, texts[folder]):
-            sets.append(VariableSet())
-        if any(path in named for own in sets for path in own.files):
-            found.append(stack)
-        else:
-            found += (replace(stack, label=own.label, variables=own.files) for own in sets)
-    return list(filter(None, found))
+    def _text(self, folder: Path) -> str:
+        """A module that is called may lie outside the folder that is searched."""
+        return self.texts.get(folder) or _texts(files_in(folder)).get(folder, "")
 
+    def below(self, folder: Path) -> set[Path]:
+        return reached(folder, lambda own: _local_modules(own, self._text(own)))
 
-def _is_deployed_without(only: VariableSet, root: Path, text: str) -> bool:
-    """A root's only file of variables may be an option, and the root may be deployed as it is too."""
-    if files.is_file(root / "terraform.tfvars"):
-        return True
-    has_defaults = len(re.findall(r"(?m)(^|{)\s*default\s*=", text)) >= len(_VARIABLE.findall(text))
-    return has_defaults and not places.environments(Path(only.label))
+    def whole_text(self, folder: Path) -> str:
+        return "\n".join(map(self._text, self.below(folder)))
+
+    def stack_of(self, folder: Path) -> Stack | None:
+        """Return what a module would be as a root."""
+        return _stack(folder, self.whole_text(folder) + _plain(installed_text(folder)))
+
+    def stacks(
+        self, named: Sequence[Path] = (), skips: Callable[[Path], bool] = lambda _: False
+    ) -> list[Stack]:
+        """Return the stacks. The user has `named` some files of variables, and `skips` ignored files."""
+        found = []
+        no_roots = self.fragments.union(*(_local_modules(*pair) for pair in self.texts.items()))
+        for unit in self.units.values():
+            if not isinstance(unit, Unit) or not isinstance(unit.source, str):
+                continue
+            own = unit.path.parent
+            no_roots |= {own, unit.folder or own}
+            module = self.whole_text(unit.folder) if unit.folder else _call_of(unit)
+            installed = _plain(installed_text(unit.folder or own))
+            found.append(_stack(own, module + self.whole_text(own) + installed))
+        for folder in self.texts:
+            stack = None if folder in no_roots else self.stack_of(folder)
+            if not stack:
+                continue
+            sets = deployments.of_root(folder, self._of_variables, skips)
+            if any(path in named for own in sets for path in own.files):
+                sets = [VariableSet()]
+            found += (replace(stack, variables=own) for own in sets)
+        return list(filter(None, found))
 
 
 def _stack(path: Path, text: str) -> Stack | None:
@@ -107,8 +123,13 @@ def _texts(paths: Sequence[Path]) -> dict[Path, str]:
     texts: dict[Path, str] = {}
     for path in paths:
         with suppress(InputError):  # the reader will report it, if its folder is a root
-            texts[path.parent] = texts.get(path.parent, "") + _COMMENT.sub("", files.read_text(path))
+            texts[path.parent] = texts.get(path.parent, "") + _plain(files.read_text(path))
     return texts
+
+
+def _plain(source: str) -> str:
+    """Return some source without comments, and with the quotes that a block's labels may lack."""
+    return _HEADER.sub(r'\1 "\2" "\3" {', _COMMENT.sub("", source))
 
 
 def _fragments(paths: Sequence[Path], texts: Mapping[Path, str]) -> Iterator[Path]:
@@ -120,11 +141,11 @@ def _fragments(paths: Sequence[Path], texts: Mapping[Path, str]) -> Iterator[Pat
                 yield folder
 
 
-def _units(paths: Sequence[Path], given: Mapping[str, str]) -> list[Unit]:
-    """Return the units whose module is known. Any other is a file that no reader has taken."""
-    units = [unit for unit in terragrunt.load(paths, given).values() if isinstance(unit, Unit)]
-    shared = {path for unit in units for path in unit.includes}
-    return [unit for unit in units if unit.path not in shared and isinstance(unit.source, str)]
+def _units(paths: Sequence[Path], given: Mapping[str, str]) -> dict[Path, Unit | InputError]:
+    """Return the units, without the files that only hold what others share."""
+    units = terragrunt.load(paths, given)
+    shared = {path for unit in units.values() if isinstance(unit, Unit) for path in unit.includes}
+    return {path: unit for path, unit in units.items() if path not in shared}
 
 
 def _call_of(unit: Unit) -> str:

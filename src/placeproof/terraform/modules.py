@@ -416,7 +416,7 @@ def calls(folder: Path, module: Path) -> bool:
         for name in scope.names("module"):
             call = scope.blocks["module", name]
             written = call.attributes.get("source")
-            if written and _COMPUTED.search(written.text.strip()):
+            if is_computed(call):
                 yield wanted
             elif _is_local(call):
                 yield Path(os.path.realpath(os.path.normpath(own / call.literal("source"))))
@@ -431,6 +431,19 @@ def may_lead_to(address: str, caller: Path, module: Path) -> bool:
     source = _IN_GIT.match(f'"{address}"')
     wanted = Path(os.path.realpath(module))
     return source is not None and any(calls(folder, module) for folder in _meant_by(source, caller, wanted))
+
+
+def may_name(address: str, caller: Path, module: Path) -> bool:
+    """Return whether a remote source may be a module of this repository itself."""
+    source = _IN_GIT.match(f'"{address}"')
+    wanted = Path(os.path.realpath(module))
+    return source is not None and wanted in _meant_by(source, caller, wanted)
+
+
+def is_computed(call: Block) -> bool:
+    """Return whether a call's source is an expression that may give any folder."""
+    written = call.attributes.get("source")
+    return written is not None and _COMPUTED.search(written.text.strip()) is not None
 
 
 def _meant_by(source: re.Match[str], caller: Path, wanted: Path) -> Iterator[Path]:

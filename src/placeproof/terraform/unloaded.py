@@ -118,7 +118,7 @@ class Unloaded:
     @cached_property
     def _paths(self) -> list[Path]:
         loaded = {*inputs.files_of(self._scope.folder, self._root.unit), *self._intake.included}
-        found = _files_of_values(self._top, self._root.folder)
+        found = files_of_values(self._top, self._root.folder)
         paths = sorted(path for path in found if path not in loaded or path.name == UNIT)
         return [path for path in paths if path.name == UNIT or not self._is_judged_apart(path)]
 
@@ -178,7 +178,7 @@ class Unloaded:
         return not isinstance(unit.source, str) or modules.may_lead_to(unit.source, unit.path.parent, module)
 
 
-def _files_of_values(top: Path, home: Path) -> Iterator[Path]:
+def files_of_values(top: Path, home: Path) -> Iterator[Path]:
     """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
     for folder, inner, names in os.walk(top):
         footprint.note(Path(folder), footprint.entries)

@@ -1,0 +1,203 @@
+"""Tells from a root module's files of variables how many times it is deployed.
+
+Only names show which files are loaded together. Where they allow a second reading, that gives more sets,
+which are guesses: a rule must hold on them too, and cannot fail on them.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof.discovery import places
+from placeproof.errors import InputError
+from placeproof.terraform import inputs, modules, variable_sets
+from placeproof.terraform.modules import ModuleScope
+from placeproof.terraform.variable_sets import EXAMPLES, words
+
+_MAY_BE_A_CLUSTER = {"shared", "base", "global", "default"}
+_FOR_ALL = {"common", "globals", "defaults", "secret", "secrets", *_MAY_BE_A_CLUSTER}
+_HOLDS_SETS = {"tfvars", "vars", "variables", "env", "envs", "environments", "projects", "clusters", "config"}
+# A file of such a name is a part of a cluster, and is none itself.
+_TOPICS = {
+    *("network", "networking", "vpc", "dns", "iam", "tags", "storage", "database", "monitoring", "addons"),
+    *("cluster", "eks", "gke", "aks", "node", "nodes", "pools", "nodepools", "groups", "apps", "helm"),
+}
+
+
+class VariableSet(NamedTuple):
+    label: str = ""  # empty for the module's own values
+    files: tuple[Path, ...] = ()
+    guess: str = ""  # if it may not exist, the words that follow the label in its name
+    home: Path | None = None  # the folder that is named for it
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} {self.guess}".strip()
+
+
+def of_root(root: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) -> list[VariableSet]:
+    """Return each way in which a root is deployed. `paths` are all the files of variables that there are."""
+    loaded = {path.resolve() for path in inputs.files_of(root)}  # they may be links to shared files
+    paths = [path for path in paths if path.resolve() not in loaded]
+    try:
+        scope = modules.load(root, skips) if paths else ModuleScope(root)
+    except InputError:  # its reader will report that
+        return [VariableSet()]
+    keys = {path: variable_sets.keys_for(path, root, scope.names("variable")) for path in paths}
+    keys = {path: own for path, own in keys.items() if own}
+    shared = _shared(list(keys), root)
+    sets = _told_apart(list(_of_folders(keys, shared, root)), root)
+    plain = VariableSet("", tuple(path for path in shared if not _is_in_environment(path, root)))
+    sure = [own for own in sets if not own.guess]
+    if not sure:
+        sets.append(plain)
+    elif _may_be_deployed(plain, sure, scope):
+        # A root's only file may be an option, unless it is named for a stage.
+        is_option = len(sure) == 1 and not places.environments(_relative(sure[0].files[-1], root))
+        sets.append(plain if is_option else plain._replace(guess="with its defaults"))
+    return [*sets, *_if_not_shared(sets, shared, keys, root)]
+
+
+def _shared(paths: Sequence[Path], root: Path) -> list[Path]:
+    """Return the files that are loaded under others. One that is alone in prod/ is that cluster's own."""
+    named = [path for path in paths if _name_words(path) and _name_words(path) <= _FOR_ALL]
+    own = [path for path in paths if path not in named]
+    shared = []
+    for path in named:
+        has_namesake = any(other.name == path.name for other in named if other != path)
+        if not _is_alone(path, own, root) or not (has_namesake or _is_in_environment(path, root)):
+            shared.append(path)
+    return sorted(shared, key=lambda path: _home(path, root) is not None)
+
+
+def _is_alone(path: Path, others: Sequence[Path], root: Path) -> bool:
+    """Say whether a file has a folder with a name of its own, which holds none of some others."""
+    home = _home(path, root)
+    return home is not None and not any(other.is_relative_to(home) for other in others)
+
+
+def _of_folders(keys: Mapping[Path, set[str]], shared: Sequence[Path], root: Path) -> Iterator[VariableSet]:
+    paths = [path for path in keys if path not in shared]
+    for folder in dict.fromkeys(path.parent for path in paths):
+        own = [path for path in paths if path.parent == folder]
+        home = _home(own[0], root)
+        under = [path for path in shared if _lies_under(path, folder, paths, root)]
+        alone = []
+        for path in own:
+            label = _stem(path) if words(path.name) - _FOR_ALL else (home or folder).name
+            guess = "if it is no example" if words(path.name) & EXAMPLES else ""
+            alone.append(VariableSet(label, (*under, path), guess, home))
+        # The files of an environment's folder are parts of one whole, if none sets what another does.
+        is_whole = len(set().union(*(keys[path] for path in own))) == sum(len(keys[path]) for path in own)
+        unsure = [one for one in alone if words(one.files[-1].name) - words(folder.name) - _TOPICS - _FOR_ALL]
+        is_one = (
+            folder.parent.name in _HOLDS_SETS
+            if len(own) == 1
+            else _is_in_environment(own[0], root) or not unsure
+        )
+        if not (home and is_whole and is_one):
+            yield from alone
+            continue
+        yield VariableSet(home.name, (*under, *own), home=home)
+        if len(own) > 1 and unsure:
+            yield from (
+                one._replace(label=home.name, guess=f"with only {one.files[-1].name}") for one in alone
+            )
+
+
+def _lies_under(shared: Path, folder: Path, paths: Sequence[Path], root: Path) -> bool:
+    """A shared file is for the sets around it. With none there, it is for all."""
+    around = _home(shared, root) or shared.parent
+    is_for_all = around.name in _FOR_ALL or not any(path.is_relative_to(around) for path in paths)
+    return is_for_all or folder.is_relative_to(around)
+
+
+def _may_be_deployed(plain: VariableSet, sets: Sequence[VariableSet], scope: ModuleScope) -> bool:
+    """Say whether a root needs none of its sets, and could be production or the twin of its only set."""
+    root = scope.folder
+    automatic = inputs.files_of(root)
+    needed = {
+        name for name in scope.names("variable") if "default" not in scope.blocks["variable", name].attributes
+    }
+    needed = needed.difference(*map(variable_sets.keys_of, (*automatic, *plain.files)))
+    for own in sets:  # what a set lacks too comes from elsewhere, as a password does
+        needed &= set().union(*map(variable_sets.keys_of, own.files))
+    stages = [places.stages(places.words(_relative(own.files[-1], root))) for own in sets]
+    has_production = any("production" in own for own in stages)
+    return not needed and (not has_production or (len(sets) == 1 and bool(automatic)))
+
+
+def _if_not_shared(
+    sets: Sequence[VariableSet], shared: Sequence[Path], keys: Mapping[Path, set[str]], root: Path
+) -> Iterator[VariableSet]:
+    """Yield the sets that there are if a file such as shared.tfvars is a cluster of its own."""
+    others = [path for path in keys if path not in shared]
+    for_all = [path for path in shared if not _is_in_environment(path, root)]
+    unsure = [own for own in for_all if _name_words(own) & _MAY_BE_A_CLUSTER or _is_alone(own, others, root)]
+    common = [path for path in for_all if path not in unsure]
+    for path in unsure:
+        if all(own.files != (*common, path) or own.guess for own in sets):
+            yield VariableSet(_stem(path) or path.parent.name, (*common, path), "by itself")
+    for own in sets:
+        rest = tuple(path for path in own.files if path not in unsure)
+        overridden = set().union(*(keys[path] for path in rest if path not in shared))
+        inherited = [path.name for path in own.files if path in unsure and keys[path] - overridden]
+        if inherited:
+            yield own._replace(files=rest, guess=f"{own.guess} without {', '.join(inherited)}".strip())
+
+
+def _told_apart(sets: list[VariableSet], root: Path) -> list[VariableSet]:
+    """Give sets that share a name that of their folder, and failing that the path of their file."""
+
+    def by_folder(own: VariableSet) -> str:
+        if not own.home or own.home.name == own.label:
+            return by_path(own)
+        has_others = any(other.home == own.home for other in sets if other is not own)
+        is_telling = has_others or places.environments(Path(own.label))
+        return f"{own.home.name}-{own.label}" if is_telling else own.home.name
+
+    def by_path(own: VariableSet) -> str:
+        path = _relative(own.files[-1], root)
+        return "-".join(filter(None, (*path.parent.parts, _stem(path)))) or own.label
+
+    named = sets
+    for label_of in (by_folder, by_path):
+        names = [own.name for own in named]
+        named = [
+            own if names.count(own.name) == 1 else own._replace(label=label_of(first))
+            for own, first in zip(named, sets, strict=True)
+        ]
+    return named
+
+
+def _home(path: Path, root: Path) -> Path | None:
+    """Return the nearest folder around a file whose name could be a cluster's, and that holds no root."""
+    for folder in path.parents:
+        if root.is_relative_to(folder):
+            break
+        if words(folder.name) - _HOLDS_SETS - _FOR_ALL - places.GENERIC:
+            return folder
+    return None
+
+
+def _is_in_environment(path: Path, root: Path) -> bool:
+    """Say whether a file lies in the folder of one environment, such as prod/ or envs/eu/."""
+    home = _home(path, root)
+    return home is not None and (home.parent.name in _HOLDS_SETS or bool(places.stages(words(home.name))))
+
+
+def _relative(path: Path, root: Path) -> Path:
+    return path.relative_to(os.path.commonpath([path, root]))
+
+
+def _stem(path: Path) -> str:
+    """Return a file's name without its ending, or "" if that tells nothing."""
+    return re.sub(r"(\.auto)?\.tfvars(\.json)?$", "", path.name) if words(path.name) else ""
+
+
+def _name_words(path: Path) -> set[str]:
+    return words(path.name) or words(path.parent.name)

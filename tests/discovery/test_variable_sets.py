@@ -1,0 +1,256 @@
+"""Which clusters a root's files of variables give, and the callers of a module that are not read."""
+
+import pytest
+
+from placeproof import InputError
+from placeproof.engine import world
+from placeproof.engine.suite import load_cases
+from placeproof.report.findings import as_text
+from placeproof.terraform import tofu
+from support import pod, write
+from support.git import commit
+from support.terraform import CHART, release
+
+ROOT = """
+    variable "taints" { default = [] }
+    variable "region" { default = "us-east-1" }
+    resource "aws_eks_cluster" "c" { name = "shop" }
+    resource "aws_eks_node_group" "steady" { instance_types = ["m6i.xlarge"] }
+    resource "aws_eks_node_group" "cheap" {
+      instance_types = ["m6i.xlarge"]
+      capacity_type  = "SPOT"
+      dynamic "taint" {
+        for_each = var.taints
+        content {
+          key    = taint.value
+          effect = "NO_SCHEDULE"
+        }
+      }
+    }
+"""
+GUARDED = {"infra/main.tf": ROOT.replace("default = []", 'default = ["spot"]')}
+TAINTED = 'taints = ["spot"]\n'
+OPEN = "taints = []\n"
+REGION = 'region = "eu-west-1"\n'
+
+
+@pytest.fixture
+def statuses(engine, tmp_path):
+    """Writes files and a gate, and returns the status of `never: spot` on each cluster that has pods."""
+
+    def run(files, discover="."):
+        gate = {"apiVersion": "placeproof/v1", "kind": "Policy", "discover": discover}
+        path = write(tmp_path / "gate.policy.yaml", gate | {"rules": [{"never": "spot"}]})
+        for name, text in {"infra/main.tf": ROOT, "web.yaml": pod(), **files}.items():
+            if text is not None:
+                write(tmp_path / name, text)
+        commit(tmp_path)
+        findings = [engine.run(case) for case in load_cases(path)]
+        run.text = "\n".join(map(as_text, findings))
+        print(run.text)
+        return {finding.cluster: finding.status for finding in findings}
+
+    return run
+
+
+SETS = {
+    "production is a plain apply": (
+        {**GUARDED, "infra/terraform.tfvars": OPEN, "infra/dev.tfvars": TAINTED, "infra/qa.tfvars": TAINTED},
+        {"infra (dev)": "passed", "infra (qa)": "passed", "infra (with its defaults)": "unproven"},
+    ),
+    "production takes the defaults": (
+        {"infra/dev.tfvars": TAINTED},
+        {"infra (dev)": "passed", "infra (with its defaults)": "unproven"},
+    ),
+    "a guess excuses no failure": (
+        {**GUARDED, "infra/dev.tfvars": OPEN},
+        {"infra (dev)": "failed", "infra (with its defaults)": "passed"},
+    ),
+    "the root needs a set": (
+        {"infra/name.tf": 'variable "name" {}', "infra/dev.tfvars": TAINTED + 'name = "a"'},
+        {"infra (dev)": "passed"},
+    ),
+    "the defaults give no node": (
+        {
+            "infra/main.tf": ROOT.replace(
+                'instance_types = ["m6i.xlarge"] }', "count = length(var.taints) }"
+            ).replace('instance_types = ["m6i.xlarge"]', "count = length(var.taints)"),
+            "infra/dev.tfvars": TAINTED,
+        },
+        {"infra (dev)": "passed"},
+    ),
+    "a cluster is named backend": (
+        {"infra/envs/backend-prod.tfvars": OPEN, "infra/envs/frontend-prod.tfvars": TAINTED},
+        {"infra (backend-prod)": "unproven", "infra (frontend-prod)": "passed"},
+    ),
+    "a backend's settings": (
+        {"infra/backend.tfvars": REGION + 'bucket = "state"', "infra/prod.tfvars": TAINTED},
+        {"infra (prod)": "passed"},
+    ),
+    "a cluster may be named sample": (
+        {"infra/sample-shop.tfvars": OPEN, "infra/prod.tfvars": TAINTED, "infra/a.sample.tfvars": OPEN},
+        {"infra (prod)": "passed", "infra (sample-shop if it is no example)": "unproven"},
+    ),
+    "the default workspace has a file": (
+        {"infra/default.tfvars": TAINTED, "infra/prod.tfvars": REGION},
+        {
+            "infra (prod)": "passed",
+            "infra (default by itself)": "passed",
+            "infra (prod without default.tfvars)": "unproven",
+        },
+    ),
+    "a cluster may be named shared": (
+        {"infra/envs/shared.tfvars": OPEN, "infra/envs/prod.tfvars": TAINTED},
+        {"infra (prod)": "passed", "infra (shared by itself)": "unproven"},
+    ),
+    "the workspaces have a folder": (
+        {"infra/workspaces/default.tfvars": TAINTED, "infra/workspaces/prod.tfvars": REGION},
+        {
+            "infra (prod)": "passed",
+            "infra (default by itself)": "passed",
+            "infra (prod without default.tfvars)": "unproven",
+        },
+    ),
+    "a hidden folder holds a set": (
+        {**GUARDED, ".github/envs/prod.tfvars": OPEN},
+        {"infra (prod)": "failed"},
+    ),
+    "a guess takes no pools away": (
+        {
+            "infra/shared.tfvars": TAINTED,
+            "infra/prod.tfvars": TAINTED,
+            "shared/main.tf": 'resource "aws_eks_node_group" "more" { capacity_type = "SPOT" }',
+        },
+        {"infra (prod)": "failed", "infra (shared by itself)": "unproven"},
+    ),
+    "the common file lies elsewhere": (
+        {**GUARDED, "infra/vars/common.tfvars": OPEN, "infra/envs/prod.tfvars": REGION},
+        {"infra (prod)": "failed"},
+    ),
+    "each folder has a base": (
+        {"infra/prod/base.tfvars": OPEN, "infra/staging/base.tfvars": TAINTED},
+        {"infra (prod)": "unproven", "infra (staging)": "passed"},
+    ),
+    "files are parts of a cluster": (
+        {"infra/prod/network.tfvars": REGION, "infra/prod/nodes.tfvars": TAINTED},
+        {"infra (prod)": "passed"},
+    ),
+    "files may be parts or clusters": (
+        {"infra/prod/eu.tfvars": REGION, "infra/prod/us.tfvars": TAINTED},
+        {
+            "infra (prod)": "passed",
+            "infra (prod with only eu.tfvars)": "unproven",
+            "infra (prod with only us.tfvars)": "passed",
+        },
+    ),
+    "a file is for another root": (
+        {
+            "dns/main.tf": 'variable "region" {}',
+            "config/prod-dns.tfvars": REGION,
+            "config/prod-eks.tfvars": TAINTED,
+        },
+        {"infra (prod-eks)": "passed"},
+    ),
+    "each stack has a file of one name": (
+        {
+            "web.yaml": None,
+            "stacks/api/terraform/stack.tfvars": TAINTED,
+            "stacks/api/apps/api.yaml": pod("api"),
+            "stacks/web/terraform/stack.tfvars": OPEN,
+            "stacks/web/apps/web.yaml": pod("web"),
+        },
+        {"infra (api)": "passed", "infra (web)": "failed"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "wanted"), SETS.values(), ids=SETS)
+def test_each_file_of_variables_is_judged_as_it_may_be_deployed(statuses, files, wanted):
+    assert statuses(files) == wanted
+
+
+def test_a_file_outside_the_searched_folder_is_a_set_too(statuses):
+    files = {**GUARDED, "infra/web.yaml": pod(), "envs/prod.tfvars": OPEN}
+    assert list(statuses(files, discover="infra").values()) == ["failed"]
+
+
+def test_a_module_outside_the_searched_folder_is_read(statuses):
+    files = {"live/web.yaml": pod(), "live/a/terragrunt.hcl": 'terraform { source = "../../infra" }'}
+    assert statuses(files, discover="live") == {"a": "failed"}
+
+
+def test_a_release_cannot_fail_with_variables_that_are_a_guess(statuses):
+    web = release("values = [yamlencode({ mode = var.mode })]") + '\nvariable "mode" { default = "cheap" }'
+    files = {**GUARDED, **CHART, "infra/web.tf": web, "infra/dev.tfvars": 'mode = "calm"'}
+    assert statuses(files) == {"infra (dev)": "passed", "infra (with its defaults)": "unproven"}
+
+
+def test_a_folder_is_not_surely_for_a_cluster_that_has_a_part_of_its_name(statuses):
+    files = {"web.yaml": None, "apps/shop-lab/web.yaml": pod(), "infra/shop.tfvars": OPEN}
+    files |= {"infra/prod.tfvars": TAINTED, "lab/main.tf": "", "lab/shop-lab.tfvars": REGION}
+    assert statuses(files) == {"infra (shop)": "unproven", "infra (prod)": "passed"}
+
+
+APP = """
+    variable "replicas" { default = 1 }
+    resource "kubernetes_manifest" "web" { manifest = yamldecode(file("${path.module}/../../web.yaml")) }
+"""
+BY_GIT = "git::https://example.com/shop/infra.git//modules/"
+DEV = {"modules/app/main.tf": APP, "live/dev/terragrunt.hcl": 'terraform { source = "../../modules/app" }'}
+
+
+def unit(source):
+    return {**DEV, "live/prod/terragrunt.hcl": f'terraform {{\nsource = "{source}"\n}}'}
+
+
+def call(arguments):
+    return {
+        "modules/app/main.tf": APP,
+        "a/main.tf": f'module "app" {{\nsource = "{BY_GIT}app"\n{arguments}\n}}',
+    }
+
+
+CALLERS = {
+    "a unit by git": (unit(f"{BY_GIT}app?ref=v1"), "this unit may deploy modules/app"),
+    "a unit of pools by git": (
+        unit(f"{BY_GIT}app") | {"infra/main.tf": None, "modules/app/main.tf": GUARDED["infra/main.tf"]},
+        "this unit may deploy modules/app",
+    ),
+    "a unit with an unknown source": (unit('${get_env("A")}/app'), "this unit may deploy modules/app"),
+    "a broken unit": (DEV | {"live/prod/terragrunt.hcl": "inputs = {"}, "this unit may deploy modules/app"),
+    "a unit of a missing folder": (unit("../../modules/gone"), "this unit may deploy modules/gone"),
+    "a unit of another module": (unit(f"{BY_GIT}vpc"), ""),
+    "a unit of another module somewhere": (unit('${get_env("A")}/vpc'), ""),
+    "a call by git": (call("replicas = 2"), "module.app may be modules/app"),
+    "a call of a namesake": (call("size = 2"), ""),
+    "a module that only seems to be called": (
+        {"modules/app/main.tf": APP, "a/main.tf": 'locals { source = "../modules/app" }'},
+        "no root module was found that deploys kubernetes_manifest.web",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "cause"), CALLERS.values(), ids=CALLERS)
+def test_code_that_may_deploy_and_is_not_read_is_a_doubt(statuses, files, cause):
+    assert list(statuses(GUARDED | files).values()) == ["unproven" if cause else "passed"]
+    assert cause in statuses.text
+
+
+def test_labels_need_no_quotes(statuses):
+    web = release('values = ["mode: cheap"]').replace('"helm_release" "web"', "helm_release web")
+    assert "resource helm_release web" in web
+    assert statuses({**GUARDED, **CHART, "services/main.tf": web}) == {"infra": "failed"}
+
+
+def test_a_root_with_no_node_is_named(statuses):
+    with pytest.raises(InputError, match=r"the cluster \S*infra has no node"):
+        statuses({"infra/main.tf": 'resource "aws_eks_cluster" "c" { name = "shop" }'})
+
+
+def test_sets_that_give_the_pools_the_same_values_are_evaluated_once(statuses, tmp_path, monkeypatch):
+    statuses({**GUARDED, "infra/prod.tfvars": REGION, "infra/dev.tfvars": REGION})
+    runs = []
+    run = tofu._planned_and_shown
+    monkeypatch.setattr(tofu, "_planned_and_shown", lambda texts: runs.append(str(texts)) or run(texts))
+    assert len(world.from_policy(tmp_path / "gate.policy.yaml")) == 2
+    assert len(runs) == 1
