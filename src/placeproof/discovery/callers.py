@@ -29,11 +29,10 @@ def unread_code(sources: Sources, stacks: Sequence[Stack], request: Request) -> 
     """Return a doubt for each such unit, call of a module, and resource."""
     intake = Intake(request.setting.ignore, policy_at=request.at)
     scopes = {}
-    for folder in sources.texts:
+    for folder in sorted(own for own in sources.texts if unread.is_in_scope(own / "main.tf", request.folder)):
         with suppress(InputError):  # the search for unread files reports that
             scopes[folder] = modules.load(folder, intake.skips, ignore=intake.ignore)
-    in_scope = {folder for folder in scopes if unread.is_in_scope(folder / "main.tf", request.folder)}
-    effects = {folder: could for folder in sorted(in_scope) if (could := _effect_of(folder, sources))}
+    effects = {folder: could for folder in scopes if (could := _effect_of(folder, sources))}
     # For a root that is judged as it is, the inputs of such units are tried as other values.
     tried = {own.path for own in stacks if not own.variables.files and not own.is_guess}
     for path, unit in sources.units.items():
@@ -48,8 +47,7 @@ def unread_code(sources: Sources, stacks: Sequence[Stack], request: Request) -> 
                 Doubt(Code.UNREAD_FILE, cause, Location(str(path), 1), fix, left_out=A_FILE, could=could)
             )
     taken = sources.fragments.union(*_folders_of(stacks, sources, scopes))
-    for folder in sorted(in_scope):
-        scope = scopes[folder]
+    for folder, scope in scopes.items():
         for (kind, *labels), block in scope.blocks.items():
             if kind == "resource" and objects.deploys(labels[0]) and folder not in taken:
                 cause = f"no root module was found that deploys {'.'.join(labels)}"
