@@ -155,19 +155,23 @@ def test_a_unit_may_deploy_the_public_module_with_inputs_that_it_lacks(statuses)
 
 TAINTED = 'taints = ["x"]\n'
 CALM = 'mode = "calm"\n'
+PLAIN = "infra (with its defaults)"
 
 
 @pytest.mark.parametrize(
     ("files", "wanted"),
     [
-        ({"infra/a.tfvars": TAINTED, "infra/b.tfvars": CALM}, {"infra (a)": "passed", "infra (b)": "failed"}),
+        (
+            {"infra/a.tfvars": TAINTED, "infra/b.tfvars": CALM},
+            {"infra (a)": "passed", "infra (b)": "failed", PLAIN: "unproven"},
+        ),
         (
             {"envs/a/terraform.tfvars": TAINTED, "envs/b/terraform.tfvars": TAINTED + 'mode = "cheap"'},
-            {"infra (a)": "passed", "infra (b)": "failed"},
+            {"infra (a)": "passed", "infra (b)": "failed", PLAIN: "unproven"},
         ),
         (
             {"infra/common.tfvars": TAINTED, "infra/a.tfvars": CALM, "infra/b.tfvars": "taints = []"},
-            {"infra (a)": "passed", "infra (b)": "failed"},
+            {"infra (a)": "passed", "infra (b)": "failed", PLAIN: "passed"},
         ),
         (
             {"infra/envs/prod/pools.tfvars": TAINTED, "infra/envs/prod/apps.tfvars": CALM},

@@ -225,7 +225,7 @@ def test_terraform_roots_are_told_from_their_modules(tmp_path):
         "network/main.tf": '# resource "aws_eks_cluster" "old" {}\nresource "aws_vpc" "this" {}\n',
     }
     paths = [write(tmp_path / name, text) for name, text in texts.items()]
-    stacks = terraform.stacks(paths, {}, ())
+    stacks = terraform.Sources(paths, {}).stacks()
     assert [stack.path.name for stack in stacks if stack.creates_cluster] == ["live"]
     assert [stack.path.name for stack in stacks if stack.adds_pools] == ["pools", "other"]
 
@@ -268,3 +268,24 @@ def test_a_small_repository_gets_the_report_that_is_expected(audit, tmp_path, ca
     assert certain.isdisjoint(expected.get("noFindings", ()))
     assert len(report["pods"]) >= expected.get("pods", 0)
     assert len(report["notJudged"]) >= expected.get("notJudged", 0)
+
+
+def test_one_open_pool_of_two_clusters_is_one_finding_whichever_pods_they_have(audit):
+    critical = {"priorityClassName": "system-cluster-critical"}
+    files = {
+        "infra/main.tf": """
+            variable "name" {}
+            resource "aws_eks_cluster" "a" { name = var.name }
+            resource "aws_eks_node_group" "steady" { instance_types = ["m6i.large"] }
+            resource "aws_eks_node_group" "cheap" {
+              instance_types = ["m6i.large"]
+              capacity_type  = "SPOT"
+            }
+        """,
+    }
+    for name in ("heron", "otter"):
+        files[f"infra/{name}.tfvars"] = f'name = "{name}"'
+        files[f"clusters/{name}/db.yaml"] = pod(name, **critical)
+    [finding] = audit(files)["findings"]
+    assert len(finding["pods"]) == 2
+    assert finding["alsoOn"] == ["infra (otter)"]

@@ -19,6 +19,8 @@ from placeproof.model import coverage
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Note, Remark, distinct, doubts_in
 
+_OF_A_POOL = ("critical-on-spot", "cpu-on-accelerator")
+
 
 def run(engine: Engine, folder: Path, keys: Json) -> Audit:
     """Audit a folder, as a policy with these `keys` discovers it.
@@ -77,13 +79,18 @@ def _merged(findings: Iterable[AuditFinding]) -> list[AuditFinding]:
     positions: dict[object, int] = {}
     for finding in sorted(findings, key=lambda finding: finding.rank):
         affected = [pod.id for pod in finding.pods] or finding.pools
+        if finding.check in _OF_A_POOL:  # the same change is due whichever pods each cluster has
+            affected = [str(bool(finding.guesses))]
         position = positions.setdefault((finding.check, finding.at, finding.change, *affected), len(merged))
         if position == len(merged) or merged[position].cluster == finding.cluster:
             merged.append(finding)
         else:
             first = merged[position]
             pools = list(dict.fromkeys([*first.pools, *finding.pools]))
-            merged[position] = replace(first, pools=pools, also_on=[*first.also_on, finding.cluster])
+            pods = list({pod.id: pod for pod in (*first.pods, *finding.pods)}.values())
+            merged[position] = replace(
+                first, pods=pods, pools=pools, also_on=[*first.also_on, finding.cluster]
+            )
     return merged
 
 

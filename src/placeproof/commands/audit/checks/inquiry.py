@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from placeproof.commands.audit.model import FixTrial
-from placeproof.data import Json, leaves, mapping
+from placeproof.data import Json, fingerprint, leaves, mapping
 from placeproof.discovery import left_out
 from placeproof.discovery.finding import FoundCluster
 from placeproof.engine import Engine
@@ -193,7 +193,9 @@ def _may_add_nodes(doubt: Doubt) -> bool:
     ]
     if _role(doubt) is Role.EXPANDS and not charts:  # it deploys a folder that is not at hand
         return True
-    text = unread.text_of(Path(doubt.at.file))
+    # The file of one of Terraform's releases holds other resources too.
+    is_release = _content(doubt).get("kind") == "helm_release" and bool(charts)
+    text = fingerprint(_content(doubt)) if is_release else unread.text_of(Path(doubt.at.file))
     charts += re.findall(r"(?m)^[ -]*chart: *(.*)", text) if not _role(doubt) else ()
     return bool(unread.makes_pools(text)) or any(map(_CHART_OF_POOLS.search, charts))
 
