@@ -339,6 +339,55 @@ def test_a_guard_of_one_provider_is_not_sure_for_the_pods_of_another(status):
     assert "several providers" in status.said
 
 
+def test_a_dynamic_block_of_a_release_in_json_is_read(status):
+    setter = {"for_each": {"mode": "cheap"}, "content": {"name": "${set.key}", "value": "${set.value}"}}
+    web = {"name": "web", "chart": "../chart", "dynamic": {"set": setter}}
+    assert (
+        status("", {"infra/web.tf.json": json.dumps({"resource": {"helm_release": {"w": web}}})}) == "failed"
+    )
+
+
+def state(*resources):
+    """A state file. Each resource is a type, its provider's alias, its attributes and its sensitive paths."""
+    items = []
+    for kind, alias, attributes, *paths in resources:
+        provider = f'provider["registry.terraform.io/hashicorp/kubernetes"]{alias}'
+        instances = [{"attributes": attributes, "sensitive_attributes": paths}]
+        items.append(
+            {"mode": "managed", "type": kind, "name": "a", "provider": provider, "instances": instances}
+        )
+    return {"a.tfstate": json.dumps({"version": 4, "terraform_version": "1.9.0", "resources": items})}
+
+
+def test_a_state_file_gives_a_manifest_and_hides_only_its_secrets(tmp_path):
+    item = pod()
+    item["spec"]["containers"][0]["args"] = ["plain", "hunter2"]
+    keys = ("spec", "containers", 0, "args", 1)
+    path = [{"value": "manifest"}, *({"type": "index", "value": {"value": key}} for key in keys)]
+    files = state(("kubernetes_manifest", "", {"manifest": {"value": item, "type": ["object", {}]}}, path))
+    write(tmp_path / "a.tfstate", files["a.tfstate"])
+    text = json.dumps([own.manifest for own in render_whole(tmp_path, {"terraform": "a.tfstate"}).pods])
+    assert "plain" in text
+    assert "hunter2" not in text
+
+
+@pytest.mark.parametrize(("alias", "wanted"), [("", "passed"), (".east", "unproven")])
+@pytest.mark.parametrize("is_plan", [False, True])
+def test_a_stored_guard_of_another_provider_is_not_sure(status, alias, wanted, is_plan):
+    selector = {"scheduler.alpha.kubernetes.io/node-selector": "eks.amazonaws.com/capacityType=ON_DEMAND"}
+    namespace = {"metadata": [{"name": "shop", "annotations": selector}]}
+    web = {"name": "web", "namespace": "shop", "chart": "./chart"}
+    resources = [("kubernetes_namespace", alias, namespace), ("helm_release", "", web)]
+    files = state(*resources)
+    if is_plan:
+        changes = [{"type": kind, "name": "a", "change": {"after": after}} for kind, _, after in resources]
+        configured = [{"type": kind, "provider_config_key": f"p{own}"} for kind, own, _ in resources]
+        module = {"module_calls": {"m": {"module": {"resources": configured}}}}
+        plan = {"resource_changes": changes, "configuration": {"root_module": module}}
+        files = {"a.json": json.dumps(plan | {"terraform_version": "1.9.0"})}
+    assert status("", files, workload={"terraform": next(iter(files))}) == wanted
+
+
 def planned(kind, after, **masks):
     change = {"actions": ["create"], "after": after, **masks}
     resource = {"address": f"{kind}.a", "mode": "managed", "type": kind, "name": "a", "change": change}

@@ -15,7 +15,7 @@ from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.scratch import Scratch, WantedBlock, is_sensitive
 from placeproof.terraform.tofu import Evaluated
-from placeproof.terraform.values import SENSITIVE, BlockInstance, Converter, Lines
+from placeproof.terraform.values import OF_KUBERNETES, SENSITIVE, BlockInstance, Converter, Lines
 from placeproof.tools.parallel import side_by_side
 
 WORKSPACE = "terraform.workspace"
@@ -50,7 +50,7 @@ def _aliases(root: ModuleScope) -> list[str]:
     found = set()
     for scope in root.below():
         for (block_type, resource_type, *_), block in scope.blocks.items():
-            if block_type == "resource" and resource_type.startswith(("helm_", "kubernetes_", "kubectl_")):
+            if block_type == "resource" and resource_type.startswith(OF_KUBERNETES):
                 found.add(_provider(scope, block).partition(".")[2])
     return sorted(found)
 

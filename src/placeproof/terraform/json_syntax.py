@@ -72,7 +72,7 @@ def _filled(block: Block, body: Json) -> Block:
     for name in _names(body):
         value = body[name]
         at = place(body, name)
-        if may_nest and name == "dynamic":
+        if (may_nest or block.type == "resource") and name == "dynamic":
             block.blocks += _blocks(name, (), 1, body, name)
         elif may_nest and name in _NESTED and isinstance(value, dict | list):
             block.blocks += _blocks(name, (), 0, body, name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
 from placeproof.terraform.tofu import Evaluated
-from placeproof.terraform.values import AFTER_APPLY, SENSITIVE, BlockInstance
+from placeproof.terraform.values import AFTER_APPLY, OF_KUBERNETES, SENSITIVE, BlockInstance
 
 
 class Stored(NamedTuple):
@@ -20,6 +20,7 @@ class Stored(NamedTuple):
     item: Json
     given: Evaluated
     configured: Json | None = None  # the arguments that its source sets, if the plan says
+    aliases: Sequence[str] = ()  # of the providers through which its root deploys
 
     @property
     def type(self) -> str:
@@ -54,6 +55,7 @@ class Stored(NamedTuple):
             at=place(self.item),
             values=values,
             folder=Path(place(self.item).file).parent,
+            aliases=self.aliases,
         )
 
 
@@ -69,7 +71,19 @@ def resources(document: Json) -> list[Stored]:
     found += (
         Stored(own, Evaluated(mapping(own, "values"), None, own.get("sensitive_values"))) for own in stored
     )
-    return [resource for resource in found if resource.item.get("mode") != "data"]
+    # A state file names each resource's provider, and a plan's configuration does.
+    aliases = sorted({*_aliases(document), *_aliases(mapping(document, "configuration", "root_module"))})
+    return [own._replace(aliases=aliases) for own in found if own.item.get("mode") != "data"]
+
+
+def _aliases(module: Json) -> Iterator[str]:
+    """Yield the alias of each provider through which a module reaches Kubernetes."""
+    for item in maps(module, "resources"):
+        if item.get("mode") != "data" and str(item.get("type")).startswith(OF_KUBERNETES):
+            provider = str(item.get("provider_config_key") or item.get("provider"))
+            yield re.split(r"[]:]", provider)[-1].partition(".")[2]
+    for call in mapping(module, "module_calls").values():
+        yield from _aliases(mapping(call, "module"))
 
 
 def gaps(document: Json) -> Iterator[Doubt]:
@@ -103,13 +117,26 @@ def _of_state_file(document: Json) -> Iterator[Json]:
     """Yield the resources of a state file, in the form in which `show` gives them."""
     for item in maps(document, "resources"):
         for instance in maps(item, "instances"):
-            paths = (path for path in instance.get("sensitive_attributes") or () if isinstance(path, list))
-            secret = {str(dig(path[0], "value")): True for path in paths if path}
-            shown = {"values": instance.get("attributes"), "sensitive_values": secret}
+            values = instance.get("attributes")
+            if item.get("type") == "kubernetes_manifest":  # a value of any type is stored beside its type
+                values = Map({"manifest": dig(values, "manifest", "value")}, place(instance))
+            secret: Any = {}
+            for path in instance.get("sensitive_attributes") or ():
+                secret = _marked(secret, path) if isinstance(path, list) and path else secret
+            shown = {"values": values, "sensitive_values": secret}
             yield Map(
                 {**item, **shown, "index": instance.get("index_key"), "module_address": item.get("module")},
                 place(instance),
             )
+
+
+def _marked(mask: Any, path: list[Any]) -> Any:
+    """Return a mask that also hides one path of a state file. A set's item has no key, so all is hidden."""
+    key = dig(path[0], "value") if path else None
+    key = key.get("value") if isinstance(key, dict) else key
+    if mask is True or not isinstance(key, str | int):
+        return True
+    return mask | {key: _marked(mask.get(key, {}), path[1:])}
 
 
 def _configured(document: Json, item: Json) -> Json | None:

@@ -24,6 +24,7 @@ AFTER_APPLY = Unknown(
     "a value that the plan knows only after apply",
     StatePool("Give the state once it is applied, or state it under the Cluster's pools."),
 )
+OF_KUBERNETES = ("helm_", "kubernetes_", "kubectl_")  # how the types of its providers' resources start
 _BLOCKS = "placeproof_blocks"
 
 
