@@ -87,6 +87,36 @@ SETS = {
         {"infra/backend.tfvars": REGION + 'bucket = "state"', "infra/prod.tfvars": TAINTED},
         {"infra (prod)": "passed"},
     ),
+    "a folder holds a backend's settings": (
+        {"infra/backends/prod.tfvars": REGION + 'bucket = "state"', "infra/envs/prod.tfvars": TAINTED},
+        {"infra (prod)": "passed"},
+    ),
+    "a stage has a file of secrets": (
+        {"infra/prod.secrets.tfvars": REGION, "infra/prod.tfvars": TAINTED},
+        {"infra (prod)": "passed"},
+    ),
+    "the secrets have a folder": (
+        {"infra/secrets/prod.tfvars": REGION, "infra/envs/prod.tfvars": TAINTED},
+        {"infra (prod)": "passed"},
+    ),
+    "a longer name may be a part or a cluster": (
+        {"infra/prod-nodes.tfvars": TAINTED, "infra/prod.tfvars": REGION},
+        {
+            "infra (prod)": "unproven",
+            "infra (prod-nodes)": "passed",
+            "infra (prod-nodes together with prod)": "passed",
+        },
+    ),
+    "a stage and a region may be loaded together": (
+        {
+            "infra/main.tf": GUARDED["infra/main.tf"].replace(
+                "var.taints", 'var.region == "us-east-1" ? ["a"] : var.taints'
+            ),
+            "infra/envs/prod.tfvars": OPEN,
+            "infra/regions/eu.tfvars": REGION,
+        },
+        {"infra (prod)": "passed", "infra (eu)": "passed", "infra (prod together with eu)": "unproven"},
+    ),
     "a cluster may be named sample": (
         {"infra/sample-shop.tfvars": OPEN, "infra/prod.tfvars": TAINTED, "infra/a.sample.tfvars": OPEN},
         {"infra (prod)": "passed", "infra (sample-shop if it is no example)": "unproven"},

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.variable_sets import EXAMPLES, words
 
 _MAY_BE_A_CLUSTER = {"shared", "base", "global", "default"}
-_FOR_ALL = {"common", "globals", "defaults", "secret", "secrets", *_MAY_BE_A_CLUSTER}
+_SECRETS = {"secret", "secrets"}
+_FOR_ALL = {"common", "globals", "defaults", *_SECRETS, *_MAY_BE_A_CLUSTER}
 _HOLDS_SETS = {"tfvars", "vars", "variables", "env", "envs", "environments", "projects", "clusters", "config"}
 # A file of such a name is a part of a cluster, and is none itself.
 _TOPICS = {
@@ -50,7 +52,7 @@ def of_root(root: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) ->
     keys = {path: variable_sets.keys_for(path, root, scope.names("variable")) for path in paths}
     keys = {path: own for path, own in keys.items() if own}
     shared = _shared(list(keys), root)
-    sets = _told_apart(list(_of_folders(keys, shared, root)), root)
+    sets = _told_apart(_with_parts(list(_of_folders(keys, shared, root)), keys), root)
     plain = VariableSet("", tuple(path for path in shared if not _is_in_environment(path, root)))
     sure = [own for own in sets if not own.guess]
     if not sure:
@@ -59,7 +61,7 @@ def of_root(root: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) ->
         # A root's only file may be an option, unless it is named for a stage.
         is_option = len(sure) == 1 and not places.environments(_relative(sure[0].files[-1], root))
         sets.append(plain if is_option else plain._replace(guess="with its defaults"))
-    return [*sets, *_if_not_shared(sets, shared, keys, root)]
+    return [*sets, *_if_not_shared(sets, shared, keys, root), *_if_layered(sure, shared, keys)]
 
 
 def _shared(paths: Sequence[Path], root: Path) -> list[Path]:
@@ -107,6 +109,46 @@ def _of_folders(keys: Mapping[Path, set[str]], shared: Sequence[Path], root: Pat
             yield from (
                 one._replace(label=home.name, guess=f"with only {one.files[-1].name}") for one in alone
             )
+
+
+def _with_parts(sets: list[VariableSet], keys: Mapping[Path, set[str]]) -> list[VariableSet]:
+    """Join a file such as prod.secrets.tfvars or secrets/prod.tfvars to the one set that it is named for."""
+    result = list(sets)
+    for part in sets:
+        path = part.files[-1]
+        name = words(path.name) | (words(path.parent.name) & _SECRETS)
+        wholes = []
+        for own in result:
+            is_named = words(own.label) == name - _SECRETS != name
+            is_near = path.parent.name in _SECRETS or path.parent == own.files[-1].parent
+            is_alone = own is not part and set(part.files[:-1]) <= set(own.files)
+            if is_named and is_near and is_alone and keys[path].isdisjoint(keys[own.files[-1]]):
+                wholes.append(own)
+        if len(wholes) == 1 and part in result:
+            [whole] = wholes
+            *under, last = whole.files
+            result[result.index(whole)] = whole._replace(files=(*under, path, last))
+            result.remove(part)
+    return result
+
+
+def _if_layered(
+    sets: Sequence[VariableSet], shared: Sequence[Path], keys: Mapping[Path, set[str]]
+) -> Iterator[VariableSet]:
+    """Yield each pair that could be two layers, as envs/ and regions/ or prod and prod-nodes could."""
+    of_folder: dict[Path, set[str]] = {}
+    for own in sets:
+        names = of_folder.setdefault(own.files[-1].parent, set())
+        names.update(*(keys[path] for path in own.files if path not in shared))
+    for one, other in combinations(sets, 2):
+        ours, theirs = one.files[-1].parent, other.files[-1].parent
+        are_stages = all(places.stages(words(own.label)) for own in (one, other))
+        are_rivals = are_stages or places.are_alternatives(ours, theirs)
+        is_refined = words(one.label) < words(other.label) or words(other.label) < words(one.label)
+        are_parts = ours == theirs and is_refined and keys[one.files[-1]].isdisjoint(keys[other.files[-1]])
+        if are_parts or (not are_rivals and of_folder[ours].isdisjoint(of_folder[theirs])):
+            files = sorted(dict.fromkeys(one.files + other.files), key=lambda path: path not in shared)
+            yield one._replace(files=tuple(files), guess=f"together with {other.label}")
 
 
 def _lies_under(shared: Path, folder: Path, paths: Sequence[Path], root: Path) -> bool:

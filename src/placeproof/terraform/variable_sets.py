@@ -54,9 +54,12 @@ def _is_never_deployed(path: Path, declared: Collection[str]) -> bool:
     """A file such as backend-prod or sample-shop may be a cluster's, so one word is not enough."""
     if any(own and own <= EXAMPLES for own in map(words, path.name.split("."))):
         return True
-    keys = keys_of(path) if "backend" in words(path.name) else set()
+    is_named = not words(f"{path.parent.name} {path.name}").isdisjoint({"backend", "backends"})
+    keys = keys_of(path) if is_named else set()
     known = keys.intersection(declared)
-    return known != keys and known <= _OF_A_BACKEND
+    # A folder of that name may be a service's, so its file must also say where a state is.
+    is_meant = "backend" in words(path.name) or not keys.isdisjoint({"bucket", "key"})
+    return is_meant and known != keys and known <= _OF_A_BACKEND
 
 
 def _is_named_for_another(path: Path, root: Path, keys: set[str]) -> bool:
