@@ -325,3 +325,14 @@ def test_a_field_that_the_api_server_would_drop_hides_no_pod(gate, spec, wanted)
     web["spec"]["stray"] = 1
     assert gate({"web.yaml": web}) == [wanted]
     assert "has the unknown field stray" in "".join(map(str, gate.findings[0].notes))
+
+
+def test_a_written_exception_for_one_cluster_does_not_excuse_the_pod_on_another(tmp_path):
+    write(tmp_path / "infra/dev.yaml", OPEN_SPOT)
+    production = write(tmp_path / "infra/prod.yaml", cluster(cheap=SPOT))
+    write(tmp_path / "apps/db.yaml", pod("db", priorityClassName="system-cluster-critical"))
+    call("audit", "--write", "gate", cwd=tmp_path)
+    assert "cluster: [infra/dev.yaml]" in (tmp_path / "gate/placement.policy.yaml").read_text()
+    assert call("test", "gate", cwd=tmp_path).returncode == 0
+    write(production, OPEN_SPOT)
+    assert call("test", "gate", cwd=tmp_path).returncode != 0

@@ -84,6 +84,7 @@ class Exemption(Format):
     """An entry of `except`."""
 
     pods: Selection
+    cluster: Words = Field(default_factory=list, description="The clusters on which it holds; else on all.")
     because: Text = Field(description="Why these pods need not meet the rule.")
 
     @model_validator(mode="after")
@@ -116,6 +117,15 @@ class Rule(Format):
         if not self.except_:
             return self.pods
         return any_of([self.pods] if self.pods else [], but=[entry.pods for entry in self.except_])
+
+    def on(self, cluster: str) -> Rule:
+        """Return the rule with only the exceptions that hold on a cluster."""
+        own = [entry for entry in self.except_ if not entry.cluster or cluster in entry.cluster]
+        if len(own) == len(self.except_):
+            return self
+        rule = self.model_copy(update={"except_": own})
+        vars(rule).pop("selector", None)
+        return rule
 
     @property
     def assertions(self) -> list[str]:

@@ -115,6 +115,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
     problems = Problems()
     cluster = nodes.cluster
     relabelled = cluster.may_relabel
+    rule = rule.on(cluster.name)
     selector = rule.selector
     candidates = selecting.may_pick(selector, pods, relabelled=relabelled)
     # A name that matches no pod may be that of one which could not be read.

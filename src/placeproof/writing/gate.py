@@ -85,7 +85,9 @@ def write(engine: Engine, given: Given, folder: Path) -> list[str]:
     cases = _cases(document, path, worlds)
     for rule in rules:
         own = (case for case in cases if case.test.title == rule["name"])
-        rule["except"] = _exceptions([pair for case in own for pair in _results(engine, case)], folder)
+        rule["except"] = _exceptions(
+            {case.world.cluster.name: _results(engine, case) for case in own}, folder
+        )
     notes = []
     findings = (engine.run(case, strict=True) for case in _cases(document, path, worlds))
     for reason in distinct(reason for finding in findings for reason in finding.unproven):
@@ -177,20 +179,30 @@ def _results(engine: Engine, case: Case) -> list[tuple[Pod, Result | None]]:
     return list(zip(plan.candidates, engine.results(plan, plan.candidates, strict=False), strict=True))
 
 
-def _exceptions(results: Sequence[tuple[Pod, Result | None]], folder: Path) -> list[Json]:
-    """Return an entry for each cause. A pod that has several is listed under the first."""
-    unmet = [(pod, result) for pod, result in results if isinstance(result, Broken | Undecided)]
-    by_reason: dict[str, list[Json]] = {}
-    seen = set()
+def _exceptions(results: Mapping[str, Sequence[tuple[Pod, Result | None]]], folder: Path) -> list[Json]:
+    """Return an entry for each cause, given each cluster's results. A pod is listed under its first cause."""
+    unmet = []
+    unmet_on: dict[str, dict[str, None]] = {}  # the clusters, by a pod's selector
+    judged_on: dict[str, set[str]] = {}
+    for cluster, pairs in results.items():
+        for pod, result in pairs:
+            key = fingerprint(_selector(pod))
+            judged_on.setdefault(key, set()).add(cluster)
+            if isinstance(result, Broken | Undecided):
+                unmet.append((pod, result))
+                unmet_on.setdefault(key, {})[cluster] = None
+    by_cause: dict[tuple[str, ...], list[Json]] = {}
     for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
-        selector = _selector(pod)
-        if fingerprint(selector) not in seen:
-            seen.add(fingerprint(selector))
-            by_reason.setdefault(_reason(pod, result, folder), []).append(selector)
+        key = fingerprint(_selector(pod))
+        if clusters := unmet_on.pop(key, None):
+            # What is wrong on one cluster must not excuse the pod on another.
+            named = list(clusters) if clusters.keys() != judged_on[key] else []
+            by_cause.setdefault((_reason(pod, result, folder), *named), []).append(_selector(pod))
     entries = []
-    for reason, selectors in by_reason.items():
+    for (reason, *named), selectors in by_cause.items():
         first, *others = _joined(_joined(selectors, "role"), "name")
-        entries.append({"pods": [first, *others] if others else first, "because": reason})
+        entry: Json = {"pods": [first, *others] if others else first}
+        entries.append(entry | ({"cluster": named} if named else {}) | {"because": reason})
     return entries
 
 
