@@ -31,6 +31,13 @@ class Values(NamedTuple):
         except InputError:  # whether the file is valid is for Helm to say
             return cls(shown(path), text, [])
 
+    def split(self) -> list[Values]:
+        """Return each document of the text by itself. Helm 3 reads only the first."""
+        if "\n---" not in self.text:
+            return [self]
+        parsed = Values.of_text(self.text, Path(self.name)).documents
+        return [Values.of_map(own) for own in parsed if isinstance(own, dict)] or [self]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Release:

@@ -1,53 +1,42 @@
 """Runs `helm template` for an install, and again wherever the chart could render something else.
 
 A chart may ask the cluster for an object with `lookup`, and with no cluster Helm never finds one.
-Helm would contact a host to follow a reference in values.schema.json, so those are taken out.
 """
 
 from __future__ import annotations
 
 import itertools
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 
-from placeproof.data import Json, copy, fingerprint, leaves, mapping, maps, place, text_at
-from placeproof.errors import InputError, input_error, listed
-from placeproof.files import files, placeholders, variables
-from placeproof.gitops import programs
+from placeproof.data import Json, place, text_at
+from placeproof.errors import InputError, listed
+from placeproof.files import placeholders
 from placeproof.gitops.helm import (
     capabilities,
     dependencies,
-    go_templates,
     lookups,
     output,
+    running,
     store,
     unknown_values,
 )
 from placeproof.gitops.helm.origins import Origins
-from placeproof.gitops.helm.release import Release, Values
-from placeproof.gitops.helm_values import overlay
+from placeproof.gitops.helm.release import Release
 from placeproof.gitops.layer import Layer
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.placement import placement_field_in
 from placeproof.model.remarks import Doubt, Ledger, Note, Remark
-from placeproof.model.template import Unfilled
 from placeproof.model.unread import title
 
 _ASKS_FOR_UPGRADE = re.compile(r"IsUpgrade|IsInstall|Release\.Revision")
 _REVISION = re.compile(r"\$?\w*\.Release\.Revision\b")
 _CLOUD = re.compile(r'"[-.*]*(eks|gke)[-.*]*"')
-_RANDOM_TEXT = re.compile(r"\brand(AlphaNum|Alpha|Numeric|Ascii)\b")
-_UUID = re.compile(r"\buuidv4\b")
-_NOW = re.compile(r"\bnow(?=\s*\|)")
-_MOST_TRIED = 3  # of unknown values that a chart tests. Each doubles the runs of Helm
 _HELM_S_OWN_VERSION = "1.34.0"  # what a chart sees without --kube-version, in programs.HELM
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_BUILT_INTO_HELM = re.compile(r"https?://json-schema\.org/(draft-0[467]/|draft/(2019-09|2020-12)/)?schema#?")
 
 
 def render(layer: Layer, release: Release) -> list[Json]:
@@ -59,12 +48,12 @@ def render(layer: Layer, release: Release) -> list[Json]:
     if release.asks_server and suffix:
         _doubt_if_refused(layer, release, f"v{release.kubernetes}{suffix}")
     layer.charts.append(release.chart)
-    left = list(placeholders.left_in([_merged_values(release), _parameters(release), _unparsed(release)]))
+    left = unknown_values.left_in(release)
     if left:  # a placeholder is text, whatever type its value has
         as_written = replace(as_written, flags=[*as_written.flags, "--skip-schema-validation"])
         release = replace(release, flags=as_written.flags)
     try:
-        printed = _template(release)
+        printed = running.template(release)
     except InputError:
         # What is missing may well be the cause, and is the thing to mend first.
         for note in missing:
@@ -74,9 +63,10 @@ def render(layer: Layer, release: Release) -> list[Json]:
         if missing or left:
             return []
         raise
-    deciding = list(unknown_values.deciding(release.chart, left, printed)) if left else []
+    deciding = list(unknown_values.deciding(release, left, printed)) if left else []
     origins = Origins(release.chart, [document for values in release.values for document in values.documents])
-    if deciding and not _decide_nothing(release, deciding, printed, origins):
+    forms = _forms(layer, as_written, release)
+    if deciding and not unknown_values.decide_nothing(list(forms), deciding, printed, origins):
         layer.record(placeholders.missing_values(layer.title, deciding, release.at))
         return []
     items = output.objects_in(printed, origins, layer.ledger)
@@ -90,42 +80,26 @@ def render(layer: Layer, release: Release) -> list[Json]:
     return [item for item in items if item["kind"] != dependencies.STAND_IN_KIND]
 
 
-def _decide_nothing(release: Release, tested: list[Unfilled], printed: str, origins: Origins) -> bool:
-    """Return whether the same objects are placed alike, whichever of some unknown values are empty."""
-    names = sorted({entry.name for entry in tested})
-    are_simple = (unknown_values.is_only_tried_for_truth(release.chart, entry, printed) for entry in tested)
-    if len(names) > _MOST_TRIED or _unparsed(release) or not all(are_simple):
-        return False
-    steady = _without_chance(release)
-    results = []
-    for are_empty in itertools.product((False, True), repeat=len(names)):
-        empty = dict.fromkeys(itertools.compress(names, are_empty), "")
-        values = [Values.of_map(variables.fill(own, empty)) for own in _maps_in(release)]
-        flags = [variables.fill_text(flag, empty) for flag in release.flags]
-        try:
-            items = output.objects_in(
-                _template(replace(steady, values=values, flags=flags)), origins, Ledger()
-            )
-        except InputError:
-            if not empty:
-                return False
-            continue  # it could not be installed so
-        results.append({_key(item) for item in items if classify(item) is not Role.HARMLESS} | _marks(items))
-    return all(result == results[0] for result in results)
+def _forms(layer: Layer, as_written: Release, release: Release) -> Iterator[Release]:
+    """Yield a release as it is installed, and then in each other way that it is rendered."""
+    yield release
+    yield from (other for _, other, _ in _other_answers(layer, as_written, release))
+    if release.asks_server and any(map(_ASKS_FOR_UPGRADE.search, running.texts(release))):
+        yield _as_upgrade(release)
+    if release.asks_server and (finding := _with_lookups_found(release)):
+        yield finding
 
 
-def _marks(items: list[Json]) -> set[str]:
-    """Return the annotations of pods, which rules select by, and the ConfigMaps that could hold a pod."""
-    makers = (item for item in items if classify(item) is Role.MAKES_PODS)
-    marks = (path for item in makers for path, _, _ in leaves(item) if "annotations" in path)
-    held = (fingerprint(item) for item in items if item["kind"] == "ConfigMap" and placement_field_in(item))
-    return {*map(str, marks), *held}
+def _as_upgrade(release: Release) -> Release:
+    return replace(
+        release, chart=release.chart.edited(_REVISION, "2"), flags=[*release.flags, "--is-upgrade"]
+    )
 
 
-def _maps_in(release: Release) -> list[Json]:
-    return [
-        document for values in release.values for document in values.documents if isinstance(document, dict)
-    ]
+def _with_lookups_found(release: Release) -> Release | None:
+    # `dict` takes the same four arguments, and gives a map that is not empty.
+    chart = release.chart.edited(lookups.LOOKUP, "dict")
+    return None if chart is release.chart else replace(release, chart=chart)
 
 
 def hooks_of(item: Json, annotation: str = "helm.sh/hook") -> set[str]:
@@ -189,78 +163,13 @@ def _doubt_if_refused(layer: Layer, release: Release, version: str) -> None:
         layer.assume(Code.ASSUMED_VERSION, text, place(about, "kubeVersion"), fix)
 
 
-def _merged_values(release: Release) -> Json:
-    merged: Json = {}
-    for document in _maps_in(release):
-        merged = overlay(merged, document)
-    return merged
-
-
-def _unparsed(release: Release) -> list[str]:
-    """Return the values that are no map. A placeholder may stand for a whole part of them."""
-    return [
-        values.text
-        for values in release.values
-        if not any(isinstance(document, dict) for document in values.documents)
-    ]
-
-
-def _parameters(release: Release) -> list[Json]:
-    """Return each --set flag as a map, to look for placeholders in."""
-    parameters = []
-    for flag in release.flags:
-        if flag.startswith("--set"):
-            _, path, value = flag.split("=", 2)
-            *outer_keys, last_key = re.split(r"(?<!\\)\.", path)
-            nested: Json = {last_key: value}
-            for key in reversed(outer_keys):
-                nested = {key: nested}
-            parameters.append(copy(nested, at=release.at))
-    return parameters
-
-
-def _template(release: Release, more_flags: Sequence[str] = ()) -> str:
-    # Helm splits a path at its commas, so the values get plain names.
-    names = {f"placeproof-values-{index}.yaml": values for index, values in enumerate(release.values)}
-    inputs = {
-        f"chart/{name}": content for name, content in _without_remote_schemas(release.chart.files).items()
-    }
-    inputs |= {name: values.text.encode() for name, values in names.items()}
-    arguments = [
-        *(
-            "template",
-            f"--namespace={release.namespace or 'default'}",
-            f"--kube-version={release.kubernetes}",
-        ),
-        *(f"--api-versions={name}" for name in release.api_versions),
-        *(f"--values={name}" for name in names),
-        *(*release.flags, *more_flags, "--", release.name, "./chart"),
-    ]
-    if any("\0" in argument for argument in arguments):
-        raise input_error(release.at, "a name or a parameter holds a null character", "Remove it.")
-    done = programs.run(programs.HELM, arguments, inputs)
-    if done.status:
-        said = "\n  ".join(go_templates.complaint_lines(done))
-        for name, values in names.items():
-            said = said.replace(name, values.name)
-        cause = f"helm template failed: {said}"
-        raise input_error(release.at, cause, "Correct the chart or its values.")
-    return files.decode(done.stdout, str(release.chart.path))
-
-
-def _texts(release: Release) -> list[str]:
-    """Return all that may be rendered as a template. Values are, if the chart hands them to `tpl`."""
-    defaults = release.chart.files.get("values.yaml", b"").decode(errors="replace")
-    return [*release.chart.templates.values(), defaults, *(values.text for values in release.values)]
-
-
 def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: list[Json]) -> list[Json]:
     """Return an install's objects, with those that only an upgrade has or that it places differently."""
-    asking = [text for text in _texts(release) if _ASKS_FOR_UPGRADE.search(text)]
+    asking = [text for text in running.texts(release) if _ASKS_FOR_UPGRADE.search(text)]
     if not asking:
         return installed
     try:
-        printed = _template(replace(release, chart=release.chart.edited(_REVISION, "2")), ["--is-upgrade"])
+        printed = running.template(_as_upgrade(release))
         upgraded = output.objects_in(printed, origins, layer.ledger)
     except InputError as error:
         # Many charts refuse an upgrade for want of a password, which they would look up in the cluster.
@@ -273,8 +182,8 @@ def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: l
         else:
             layer.ledger.add(Note(Code.ASIDE, cause, release.at))
         return installed
-    known = set(map(_key, installed))
-    added = [item for item in upgraded if _key(item) not in known]
+    known = set(map(running.key, installed))
+    added = [item for item in upgraded if running.key(item) not in known]
     layer.remarks |= {id(item): "upgrade" for item in added}
     # An upgrade deletes neither a hook nor what the chart tells it to keep.
     left = (
@@ -295,16 +204,15 @@ def _with_upgrade(layer: Layer, release: Release, origins: Origins, installed: l
 
 def _added_by_lookups(layer: Layer, release: Release, origins: Origins, judged: list[Json]) -> list[Json]:
     """Return the pod makers that the chart adds, or places differently, if it finds what it looks up."""
-    # `dict` takes the same four arguments, and gives a map that is not empty.
-    chart = release.chart.edited(lookups.LOOKUP, "dict")
-    if chart is release.chart:
+    finding = _with_lookups_found(release)
+    if not finding:
         return []
     if lookups.may_place_pods(release.chart):
         text = "this chart's pods may depend on the content of an object that it looks up in the cluster"
         fix = "To judge them exactly, give the output of `helm get manifest` as a manifest."
         layer.assume(Code.HELM_LOOKUP, text, release.at, fix)
     try:
-        items = output.objects_in(_template(replace(release, chart=chart)), origins, Ledger())
+        items = output.objects_in(running.template(finding), origins, Ledger())
     except InputError:
         return []  # it reads the object's content
     known = set(map(placeholders.placement_key, judged))
@@ -320,11 +228,11 @@ def _doubt_capabilities(
     """Record a doubt if the chart asks about the cluster, and another answer would move its pods."""
 
     def placing(release: Release) -> set[str]:
-        return _placing(output.objects_in(_template(release), origins, Ledger()))
+        return _placing(output.objects_in(running.template(release), origins, Ledger()))
 
     # Each other answer is compared with these, and the second costs a run of Helm.
     as_rendered = cache(lambda: _placing(items))
-    without_chance = cache(lambda: placing(_without_chance(for_cluster)))
+    without_chance = cache(lambda: placing(running.without_chance(for_cluster)))
 
     for condition, other, fix in _other_answers(layer, as_written, for_cluster):
         try:
@@ -332,17 +240,10 @@ def _doubt_capabilities(
         except InputError:
             continue  # it could not be installed on such a cluster
         with suppress(InputError):
-            is_alike = is_alike or placing(_without_chance(other)) == without_chance()
+            is_alike = is_alike or placing(running.without_chance(other)) == without_chance()
         if not is_alike:
             text = f"this chart's pods differ if {condition}, and that is taken not to be so"
             layer.assume(Code.UNKNOWN_API, text, for_cluster.at, fix)
-
-
-def _without_chance(release: Release) -> Release:
-    """Return a release whose random names are the same in each render."""
-    chart = release.chart.edited(_RANDOM_TEXT, "printf `r%v`").edited(_UUID, "(print `uuid`)")
-    chart = chart.edited(_NOW, "toDate `2006` `2020`")
-    return replace(release, chart=chart)
 
 
 def _other_answers(
@@ -361,7 +262,7 @@ def _other_answers(
         version = f"v{for_cluster.kubernetes}{capabilities.SUFFIXES[cloud]}"
         return replace(for_cluster, chart=capabilities.with_version(for_cluster.chart, version, minor_suffix))
 
-    asking = " ".join(text for text in _texts(as_written) if "Capabilities" in text)
+    asking = " ".join(text for text in running.texts(as_written) if "Capabilities" in text)
     provider = layer.context.setting.provider
     if for_cluster.asks_server and provider == "none" and "KubeVersion" in asking:
         for cloud in sorted(set(_CLOUD.findall(asking))):
@@ -377,43 +278,16 @@ def _other_answers(
         other = replace(as_written, kubernetes=kubernetes, api_versions=sorted(set(as_written.api_versions)))
         fix = "Give kubeVersion and apiVersions in this entry."
         yield "Helm is told nothing of the cluster, as in a plain `kustomize build`", other, fix
+    split = [part for values in for_cluster.values for part in values.split()]
+    if len(split) > len(for_cluster.values):
+        condition = "every document in a file of values is read, as by Helm 4"
+        yield condition, replace(for_cluster, values=split), "Make the documents one."
 
 
 def _placing(items: list[Json]) -> set[str]:
     """Return a key for each object that makes or changes pods or nodes. A metrics port does not count."""
     roles = (Role.MAKES_PODS, Role.CHANGES_PODS, Role.MAKES_NODES)
     classes = ("RuntimeClass", "PriorityClass", "LimitRange")
-    return {_key(item, but="ports") for item in items if classify(item) in roles or item["kind"] in classes}
-
-
-def _key(item: Json, but: str = "") -> str:
-    """Return what two renders of an object share if they act alike."""
-    if classify(item) is Role.CHANGES_PODS:
-        item = copy(item)
-        mapping(item, "metadata").pop("labels", None)
-        for webhook in maps(item, "webhooks"):
-            webhook.pop("clientConfig", None)  # its certificate is new in each render
-    return placeholders.placement_key(item, but)
-
-
-def _without_remote_schemas(contents: dict[str, bytes]) -> dict[str, bytes]:
-    """Return a chart's files without the schemas that refer elsewhere. A schema only checks values."""
     return {
-        name: content
-        for name, content in contents.items()
-        if name.rpartition("/")[2] != "values.schema.json" or _is_self_contained(content)
+        running.key(item, but="ports") for item in items if classify(item) in roles or item["kind"] in classes
     }
-
-
-@lru_cache(maxsize=64)
-def _is_self_contained(content: bytes) -> bool:
-    try:
-        schema = json.loads(content)
-        entries = [(key, parent[key]) for _, parent, key in leaves(schema) if isinstance(parent[key], str)]
-    except (ValueError, RecursionError):
-        return False
-    references = [value for key, value in entries if key in _REFERENCES]
-    dialects = [value for key, value in entries if key == "$schema"]
-    return all(value.startswith("#") for value in references) and all(
-        map(_BUILT_INTO_HELM.fullmatch, dialects)
-    )

@@ -1,42 +1,99 @@
 """Decides whether a placeholder that is left in a chart's values could change where pods go.
 
 One that the chart only copies shows in its output, where it is judged by its field. One that the chart tests
-leaves no trace there.
+leaves no trace there. If the chart only asks whether it is empty, it is rendered each way.
 """
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
+from placeproof.data import Json, copy, fingerprint, leaves
+from placeproof.errors import InputError
+from placeproof.files import placeholders
 from placeproof.files.variables import PLACEHOLDER
+from placeproof.gitops.helm import output, running
 from placeproof.gitops.helm.chart import Chart
+from placeproof.gitops.helm.origins import Origins
+from placeproof.gitops.helm.release import Release, Values
+from placeproof.gitops.helm_values import overlay
+from placeproof.model.classify import Role, classify, may_hold_pod
 from placeproof.model.placement import is_placement_key, placement_field_in
+from placeproof.model.remarks import Ledger
 from placeproof.model.template import Unfilled
-from placeproof.model.unread import holds_governing_object, holds_limits
+from placeproof.model.unread import holds_governing_object, holds_limits, title
 
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
 _COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|regexMatch|index|get|pluck)\b")
-# Anything but a test for emptiness: a comparison, a conversion, or a variable that carries the value on.
-_WEIGHS = (
-    r"\b(eq|ne|[lg][te]|has\w*|contains|regex\w+|semver\w*|index|get|pluck|int\w*|len|kindIs|typeIs)\b|:?="
+# With any other word, an action may compare a value, convert it, or hand it on.
+_LOGIC = {"if", "else", "and", "or", "not", "empty"}
+_COPYING = _LOGIC | set(
+    """
+    with default coalesce required ternary quote squote print printf cat toString toYaml toJson tpl b64enc
+    indent nindent trim trimSuffix trimPrefix trunc replace lower upper true false nil
+    """.split()  # noqa: SIM905
 )
+_NO_FUNCTION = re.compile(r"""(?s)/\*.*?\*/|"(\\.|[^"\\])*"|`[^`]*`|[.$]\w*""")
+_OTHER_HELPER = re.compile(
+    r'\binclude\s+"[^"]*"\s+[.$](?![\w.])|\binclude\s+"[\w.-]*tplvalues\.render"\s+\(\s*dict'
+)
+_DEFINE = re.compile(r'\{\{-?\s*define\s+("[^"]*")')
+RESTARTS = re.compile("(?i)checksum|hash|rollme|restarted|timestamp")  # annotations that only restart pods
+_MOST_TRIED = 3  # of unknown values that a chart tests. Each doubles the runs of Helm
+_Setting = tuple[tuple[str, ...], str]  # the path of a value, and its text
 _ACTION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
 
 
-def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfilled]:
+def left_in(release: Release) -> list[Unfilled]:
+    merged: Json = {}
+    for values in release.values:
+        for document in _maps_in(values):
+            merged = overlay(merged, document)
+    parameters = [_parameter(flag) for flag in release.flags]
+    return list(placeholders.left_in([merged, copy(parameters, at=release.at), _unparsed(release)]))
+
+
+def _maps_in(values: Values) -> list[Json]:
+    return [document for document in values.documents if isinstance(document, dict)]
+
+
+def _unparsed(release: Release) -> list[str]:
+    """Return the values that are no map. A placeholder may stand for a whole part of them."""
+    return [values.text for values in release.values if not _maps_in(values)]
+
+
+def _parameter(flag: str) -> Json:
+    """Return a --set flag as a map, to look for placeholders in."""
+    if not flag.startswith("--set"):
+        return {}
+    _, path, value = flag.split("=", 2)
+    *outer_keys, last_key = re.split(r"(?<!\\)\.", path)
+    nested: Json = {last_key: value}
+    for key in reversed(outer_keys):
+        nested = {key: nested}
+    return nested
+
+
+def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[Unfilled]:
     """Yield the unknown values that the chart may act on."""
+    chart = release.chart
+    actions = _actions(release)
     templates = "\n".join(chart.templates.values())
     conditions = _conditions(chart)
     for entry in left:
         # A key that is not known may be any key, such as "tolerations".
         is_key = entry.text in entry.path and PLACEHOLDER.fullmatch(entry.text)
-        if is_key and (entry.text == entry.path[0] or entry.text not in output):
+        if is_key and (entry.text == entry.path[0] or entry.text not in printed):
             yield entry
             continue
         if any(map(is_placement_key, entry.path)):
-            if entry.text not in output:
+            if entry.text not in printed:
                 yield entry
             continue
         if entry.path and not _CREDENTIAL.search(entry.path[-1]) and _is_compared(chart, entry.path):
@@ -47,25 +104,126 @@ def deciding(chart: Chart, left: list[Unfilled], output: str) -> Iterator[Unfill
             continue
         key = rf"[.\"]{re.escape(entry.path[-1])}\b"
         is_tested = re.search(key, conditions) or any(
-            re.search(_TESTS, action) for action in _ACTION.findall(templates) if re.search(key, action)
+            re.search(_TESTS, action) for action in actions if re.search(key, action)
         )
-        if is_tested or (entry.text not in output and re.search(key, templates)):
+        is_converted = entry.text not in printed and re.search(key, templates)
+        if is_tested or is_converted or _is_compared_through_helper(chart, entry.path):
             yield entry
 
 
-def is_only_tried_for_truth(chart: Chart, entry: Unfilled, output: str) -> bool:
+def decide_nothing(forms: Sequence[Release], tested: list[Unfilled], printed: str, origins: Origins) -> bool:
+    """Return whether the same objects are placed alike, whichever of some unknown values are empty.
+
+    `forms` holds the release as it is installed, and then as it may be too, such as in an upgrade.
+    """
+    # Two values of one name may differ, since what is worked out from an unknown keeps its name.
+    settings = sorted({(entry.path, entry.text) for entry in tested})
+    are_simple = (_is_only_tried_for_truth(forms[0], entry, printed) for entry in tested)
+    if len(settings) > _MOST_TRIED or PLACEHOLDER.search(str(_unparsed(forms[0]))) or not all(are_simple):
+        return False
+
+    def outcome(release: Release, empty: Collection[_Setting]) -> set[str] | None:
+        with suppress(InputError):  # it could not be installed so
+            text = running.template(running.without_chance(_emptied(release, empty)))
+            return _marks(output.objects_in(text, origins, Ledger()))
+        return None
+
+    installed = outcome(forms[0], ())
+    if installed is None:
+        return False
+    for release in forms:
+        expected = outcome(release, ()) or installed
+        for count in range(1, len(settings) + 1):
+            for empty in itertools.combinations(settings, count):
+                if outcome(release, empty) not in (None, expected):
+                    return False
+    return True
+
+
+def _emptied(release: Release, empty: Collection[_Setting]) -> Release:
+    flags = []
+    for flag in release.flags:
+        is_empty = any((path, parent[key]) in empty for path, parent, key in leaves(_parameter(flag)))
+        flags.append(PLACEHOLDER.sub("", flag) if is_empty else flag)
+    given = []
+    for values in release.values:
+        if not PLACEHOLDER.search(values.text):
+            given.append(values)
+            continue
+        # Kustomize merges its documents in a way of its own, so only the text says what Helm gets.
+        parsed = _maps_in(Values.of_text(values.text, Path(values.name))) or _maps_in(values)
+        document = copy(parsed[0])
+        for path, parent, key in leaves(document):
+            if (path, parent[key]) in empty:
+                parent[key] = ""
+        given.append(Values.of_map(document))
+    return replace(release, flags=flags, values=given)
+
+
+def _marks(items: list[Json]) -> set[str]:
+    """Return all that places pods, the annotations that rules select them by, and the pods in ConfigMaps."""
+    marks = {running.key(item) for item in items if classify(item) is not Role.HARMLESS}
+    for item in items:
+        if may_hold_pod(item) or (item["kind"] == "ConfigMap" and placement_field_in(item)):
+            marks.add(fingerprint(item))
+        if classify(item) is Role.MAKES_PODS:
+            for path, parent, key in leaves(item):
+                if "annotations" in path and not RESTARTS.search(path[-1]):
+                    marks.add(fingerprint([title(item), path, PLACEHOLDER.sub("", str(parent[key] or ""))]))
+    return marks
+
+
+def _is_only_tried_for_truth(release: Release, entry: Unfilled, printed: str) -> bool:
     """Return whether a chart at most asks if a value is empty, so that two renders show all it can do."""
+    chart = release.chart
     if not entry.name or not entry.path or any(map(is_placement_key, entry.path)):
         return False
-    if entry.text in entry.path or not PLACEHOLDER.fullmatch(entry.text) or _is_compared(chart, entry.path):
+    if entry.text in entry.path or not PLACEHOLDER.fullmatch(entry.text):
         return False
     key = rf"[.\"]{re.escape(entry.path[-1])}\b"
-    actions = [
-        own for text in chart.templates.values() for own in _ACTION.findall(text) if re.search(key, own)
-    ]
-    if re.search(key, _conditions(chart)) or any(re.search(_WEIGHS, action) for action in actions):
+    if _is_compared(chart, entry.path) or _is_compared_through_helper(chart, entry.path):
         return False
-    return entry.text in output or all(re.match(r"\{\{-?\s*(else )?if\b", action) for action in actions)
+    if re.search(key, _conditions(chart)):
+        return False
+    for action in _actions(release):
+        if re.search(key, action):
+            bare = _NO_FUNCTION.sub("", _OTHER_HELPER.sub("", action))
+            words = set(re.findall(r"[A-Za-z]\w*|=", bare))
+            allowed = _LOGIC | {"default", "true", "false"} if "if" in words else _COPYING
+            if re.search(r"\.Files\b", action) or not words <= allowed:
+                return False
+            if "if" not in words and entry.text not in printed:
+                return False
+    return True
+
+
+def _actions(release: Release) -> list[str]:
+    """Values may hold templates too. Those that never name .Values are for another program."""
+    own = set(release.chart.templates.values())
+    return [
+        action
+        for text in running.texts(release)
+        for action in _ACTION.findall(text)
+        if text in own or ".Values" in action
+    ]
+
+
+def _is_compared_through_helper(chart: Chart, path: tuple[str, ...]) -> bool:
+    """Return whether a chart compares the result of a named template that may give a value."""
+    bodies: dict[str, str] = {}
+    for text in chart.templates.values():
+        _, *parts = _DEFINE.split(text)
+        bodies |= zip(parts[::2], parts[1::2], strict=True)
+    # A subchart sees its values without the keys that lead to it.
+    endings = "|".join(re.escape(".".join(path[start:])) for start in range(len(path)))
+    giving = re.compile(rf"\{{\{{(?!-?\s*(?:else )?if\b)[^{{}}]*?\.Values\.(?:{endings})\b")
+    names = [name for name, body in bodies.items() if giving.search(body)]
+    for name in names:
+        names += [outer for outer, body in bodies.items() if name in body and outer not in names]
+    comparison = r"\b(eq|ne|has|hasPrefix|hasSuffix|contains|regexMatch)\b"
+    actions = (action for text in chart.templates.values() for action in _ACTION.findall(text))
+    calls = (action for action in actions if any(name in action for name in names))
+    return any(re.search(comparison, _NO_FUNCTION.sub("", action)) for action in calls)
 
 
 def _conditions(chart: Chart) -> str:
