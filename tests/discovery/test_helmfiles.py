@@ -165,3 +165,47 @@ def test_diff_sees_a_change_in_an_environment(repository):
     result = call("diff", "HEAD", "--check", cwd=repository.root)
     assert result.returncode == 1
     assert "helmfile[prod]/web" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("default", "values", "installed", "status"),
+    [
+        ("", "a: {{ .Values.a }}", "true", "passed"),
+        ("", 'a: {{ .Values | get "a" }}', "true", "passed"),
+        ("", "a: 1", "{{ .Values.a }}", "passed"),
+        ("", f'{{{{ if not (get "a" false .Values) }}}}{TOLERATE}{{{{ end }}}}', "true", "failed"),
+        ("{values: [{b: 1}]}", "a: {{ .Values.a }}", "true", "unproven"),
+    ],
+)
+def test_an_empty_default_environment_counts_only_if_it_can_be_deployed(
+    gate, default, values, installed, status
+):
+    helmfile = STAGES.replace("prod: {}, staging: {}", f"prod: {{values: [a: true]}}, default: {default}")
+    helmfile = helmfile.replace("name: web", f"installed: {installed} , name: web")
+    files = {"helmfile.yaml.gotmpl": helmfile, "values.yaml.gotmpl": values}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+@pytest.mark.parametrize(("tolerations", "status"), [([], "passed"), ([SPOT_TAINT], "failed")])
+def test_a_file_with_no_environments_is_judged_beside_one_that_has_some(gate, tolerations, status):
+    release = {"name": "web", "chart": "../chart"}
+    files = {
+        "helmfile.d/a.yaml": {"environments": {"prod": {}}, "releases": [release]},
+        "helmfile.d/b.yaml": {
+            "releases": [release | {"name": "b", "values": [{"tolerations": tolerations}]}]
+        },
+    }
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+@pytest.mark.parametrize(
+    ("installed", "status"), [("false", "failed"), ('eq .Environment.Name "prod"', "passed")]
+)
+def test_a_release_that_is_never_installed_does_not_hide_its_chart(gate, installed, status):
+    files = {
+        "helmfile.yaml.gotmpl": STAGES.replace("name: web", f"installed: {{{{ {installed} }}}} , name: web"),
+        "values.yaml.gotmpl": "tolerations: []",
+        "chart/values.yaml": TOLERATE,
+        "app/pod.yaml": pod(),
+    }
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]

@@ -30,9 +30,9 @@ def entry_points(survey: Survey, request: Request) -> list[EntryPoint]:
         is_named = is_in_folder or "helmfile" in path.name.lower()
         if is_named and _YAML.fullmatch(path.name) and _DEPLOYS.search(text_of(path)):
             found[path.parent if is_in_folder else path] = None
-    names = side_by_side(lambda path: _environments(path, request), list(found), "reading Helmfiles")
+    read = side_by_side(lambda path: _environments(path, request), list(found), "reading Helmfiles")
     entries = []
-    for path, environments in zip(found, names, strict=True):
+    for path, environments in (pair for own in read for pair in own.items()):
         for name in environments or ["default"]:
             keys = {"helmfile": {"file": str(path), "environment": name}}
             label = "" if environments in ([], ["default"]) else unknowns.as_placeholders(name)
@@ -40,14 +40,25 @@ def entry_points(survey: Survey, request: Request) -> list[EntryPoint]:
     return entries
 
 
-def _environments(path: Path, request: Request) -> list[str]:
+def _environments(path: Path, request: Request) -> dict[Path, list[str]]:
+    """Return the environments to judge, for a path and for each file in it that has none of them."""
     # Most repositories have no Helmfile, and need not wait for these.
-    from placeproof.gitops.helmfile import releases
+    from placeproof.gitops.helmfile import deploying, releases
     from placeproof.workloads.sources.helmfile import reader_for
 
     at = Location(str(path), 1)
     with suppress(InputError):  # to read the entry will report it
         workload = validate(Workload, request.with_variables({"helmfile": str(path)}, at))
         [variant] = variants.expand(path.name, workload, {}, at)
-        return releases.environments(path, reader_for(path, Context(variant, request.setting)), at)
-    return []
+        reader = reader_for(path, Context(variant, request.setting))
+        names = releases.environments(path, reader, at)
+        # An empty `default` is often there only so that Helmfile's own commands accept the file.
+        is_bare = names.get("default") is False and any(names.values())
+        if is_bare and deploying.lacks_key(releases.of(path, "default", reader, at), reader):
+            del names["default"]
+        found = {path: list(names)}
+        if path.is_dir() and names and "default" not in names:
+            own_files = (own for own in releases.files_at(path) if _DEPLOYS.search(text_of(own)))
+            found |= {own: [] for own in own_files if not releases.environments(own, reader, at)}
+        return found
+    return {path: []}

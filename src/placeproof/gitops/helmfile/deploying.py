@@ -7,7 +7,6 @@ alike is judged, and the rest is a doubt.
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from placeproof.data import Json, fingerprint, leaves, mapping, place, text_at
 from placeproof.errors import InputError
 from placeproof.files import placeholders
 from placeproof.gitops import helm
+from placeproof.gitops.helm.unknown_values import RESTARTS
 from placeproof.gitops.helmfile import charts, keys, templates, unknowns
 from placeproof.gitops.helmfile.reader import Reader
 from placeproof.gitops.helmfile.releases import Possible, Release
@@ -29,7 +29,6 @@ from placeproof.model.unread import code_object
 from placeproof.tools.parallel import side_by_side
 
 _READ_DEFAULTS = dict.fromkeys(("kubeContext", "skipSchemaValidation", "plainHttp"))
-_RESTARTS = re.compile("(?i)checksum|hash|rollme|restarted|timestamp")
 
 
 def objects(releases: Sequence[Possible], top: Reader) -> list[Json]:
@@ -54,6 +53,16 @@ def objects(releases: Sequence[Possible], top: Reader) -> list[Json]:
                 )
         items += layer.objects
     return items
+
+
+def lacks_key(releases: Sequence[Possible], top: Reader) -> bool:
+    """Return whether a template asks for a key that the environment lacks. Helmfile then stops."""
+    forms = [form for possible in releases for form in possible.forms if form]
+    waiting = [own for form in forms for own in Inputs(form, top).templates]
+    templates.evaluate(waiting, top)
+    errors = [*(form.error for form in forms), *(own.error for own in waiting)]
+    problems = [own for error in errors if isinstance(error, InputError) for own in error.problems]
+    return any(isinstance(own.fix, templates.GiveKey) for own in (*problems, *top.layer.problems))
 
 
 class _ReleaseLayer(Layer):
@@ -159,6 +168,6 @@ def _annotations_of(item: Json) -> str:
     found = {
         "/".join(path): parent[key]
         for path, parent, key in leaves(item)
-        if "annotations" in path and not _RESTARTS.search(path[-1])
+        if "annotations" in path and not RESTARTS.search(path[-1])
     }
     return fingerprint(found)

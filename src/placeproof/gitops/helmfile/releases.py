@@ -101,9 +101,9 @@ def files_at(path: Path) -> list[Path]:
     return sorted(own for own in path.iterdir() if re.fullmatch(r".*\.ya?ml(\.gotmpl)?", own.name))
 
 
-def environments(path: Path, reader: Reader, at: Location) -> list[str]:
-    """Return the names of the environments. A file that takes any name has an unknown among them."""
-    names: dict[str, None] = {}
+def environments(path: Path, reader: Reader, at: Location) -> dict[str, bool]:
+    """Return whether each environment has values. A file that takes any name has an unknown among them."""
+    names: dict[str, bool] = {}
     any_name = unknowns.value_of(_ENVIRONMENT, reader.variables)
     for file, name in itertools.product(files_at(path), (DEFAULT, any_name)):
         loader = Loader(reader, file, Environment(name), None)
@@ -111,11 +111,11 @@ def environments(path: Path, reader: Reader, at: Location) -> list[str]:
             loader.states(at)
         except Undecided as error:
             if _ENVIRONMENT in error.names:
-                names[any_name] = None
+                names[any_name] = True
         except (InputError, NotInRepository):
             pass  # the names above the broken part still count
-        names |= loader.environments
-    return list(names)
+        names |= {own: names.get(own) or has_values for own, has_values in loader.environments.items()}
+    return names
 
 
 def of(path: Path, environment: str, reader: Reader, at: Location) -> list[Possible]:
@@ -193,7 +193,8 @@ def _of_state(state: State, call: _Call, loader: Loader, reader: Reader) -> list
         with _keeping_errors(release):
             switches = [] if release.error else [*_switches(release), _is_selected(release, call.selectors)]
             if False in switches:
-                _pass_over(release, reader)
+                # A chart that is never installed here may be deployed in another way.
+                _pass_over(release, reader, with_chart=release.written.get("installed") is not False)
                 continue
             possible.deciding = unknowns.within(switches, place(release.written))
             possible.forms += [None] if possible.deciding else []
@@ -376,9 +377,11 @@ def _is_selected(release: Release, selectors: Sequence[tuple[str, Location]]) ->
     return not selectors
 
 
-def _pass_over(release: Release, reader: Reader) -> None:
+def _pass_over(release: Release, reader: Reader, *, with_chart: bool = True) -> None:
     """Count the chart and the values of a release as read, though it is switched off or broken."""
-    references = [*texts_at(release.written, "values"), *texts_at(release.written, "chart")]
+    references = list(texts_at(release.written, "values"))
+    if with_chart:
+        references += texts_at(release.written, "chart")
     _count_as_read((reference for reference, _ in references), release.state.folder, reader)
 
 

@@ -80,7 +80,7 @@ class Loader:
     def __init__(self, reader: Reader, path: Path, start: Environment, given: Environment | None) -> None:
         """`given` holds the values that the file above gives it. They replace its own."""
         self.deciding: list[Unknown] = []
-        self.environments: dict[str, None] = {}  # the names that have been seen
+        self.environments: dict[str, bool] = {}  # the names that have been seen, and whether each has values
         self._reader = reader
         self._path = path
         self._start = start
@@ -144,7 +144,9 @@ class Loader:
                 *_, (written, _) = self._parts(base, environment, at, outer)
                 part = layered(part, written)
         part = layered(part, own)
-        self.environments |= dict.fromkeys(mapping(part, "environments"))
+        for name, own in mapping(part, "environments").items():
+            has_values = bool(as_list(own or {}, "values") or as_list(own or {}, "secrets"))
+            self.environments[name] = self.environments.get(name) or has_values
         return part
 
     def _is_template(self, text: str, at: Location) -> bool:

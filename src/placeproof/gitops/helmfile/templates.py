@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.data import Json
-from placeproof.errors import InputError, Invalid, Location, input_error
+from placeproof.errors import InputError, Invalid, Location, Remedy, input_error
 from placeproof.files import variables
 from placeproof.gitops.helm import go_templates
 from placeproof.gitops.helmfile import functions, rewriting, unknowns
@@ -28,6 +28,11 @@ _SHARED_LENGTH = 200  # data that is longer is written once, however many templa
 _PLACE = re.compile(r"evaluate/templates/_(\w+)\.tpl:(\d+)")
 _UP_TO_CAUSE = re.compile(r".*(>: |\.tpl:[\d:]+\)?: )")
 _CORRECT = "Correct the template, or give the environment the value that it needs."
+_MISSING_KEY = re.compile("map has no entry for key|there is no key")
+
+
+class GiveKey(Remedy):
+    """Give an environment a key that a template asks for."""
 
 
 @dataclass(eq=False)
@@ -153,7 +158,8 @@ class _Case:
 
 
 def _failure(at: Location, cause: str) -> InputError:
-    return input_error(at, f"this template fails: {unknowns.as_placeholders(cause)[:400]}", _CORRECT)
+    fix = GiveKey(_CORRECT) if _MISSING_KEY.search(cause) else _CORRECT
+    return input_error(at, f"this template fails: {unknowns.as_placeholders(cause)[:400]}", fix)
 
 
 def _without_marks(output: str, at: Location) -> Text:

@@ -26,7 +26,8 @@ def objects(context: Context) -> list[Json]:
     reader = reader_for(path, context)
     environment = text_at(source, "environment")
     if not context.variant.is_discovered:
-        _check_environment(environment, releases.environments(path, reader_for(path, context), at), at)
+        known = releases.environments(path, reader_for(path, context), at)
+        _check_environment(environment, list(known), at)
     items = deploying.objects(releases.of(path, environment or DEFAULT, reader, at), reader)
     # A file that is passed over here may be deployed by itself.
     intake = reader.layer.intake
