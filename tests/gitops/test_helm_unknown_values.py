@@ -42,6 +42,8 @@ def doubts(repository):
         ("a: ${X}", '{{ if and (lookup "v1" "Secret" "a" "b") (not .Values.a) }}TOLERATE{{ end }}'),
         ("a: ${X[0]}", "{{ if not .Values.a }}TOLERATE{{ end }}"),
         ("a: ${X}\nb: ${X}", "{{ if and .Values.a (not .Values.b) }}TOLERATE{{ end }}"),
+        ("shown: ${X}", "{{ $steady := .Values.shown }}{{ if not $steady }}TOLERATE{{ end }}"),
+        ("shown: ${X}", "{{ with .Values.shown }}{{ else }}TOLERATE{{ end }}"),
         ("shown: ${X}", '{{ if eq (include "mode" .) "spot" }}TOLERATE{{ end }}'),
         ("shown: ${X}", '{{ if .Values.shown }}{{ .Files.Get (print .Values.shown ".yaml") }}{{ end }}'),
         ("shown: ${X}\nt: '{{ if eq .Values.shown `a` }}hostname: a{{ end }}'", "{{ tpl .Values.t . }}"),
@@ -59,6 +61,8 @@ def test_a_value_that_decides_an_annotation_is_a_doubt(doubts):
     "body",
     [
         "{{ if .Values.shown }}subdomain: {{ .Values.shown | lower | quote }}{{ end }}",
+        "{{ $a := .Values.shown }}{{ if $a }}subdomain: {{ $a }}{{ end }}",
+        "{{ with .Values.shown }}subdomain: {{ . }}{{ end }}",
         "{{ if and (not (empty $.Values.shown)) .Release.IsUpgrade }}subdomain: a{{ end }}",
     ],
 )

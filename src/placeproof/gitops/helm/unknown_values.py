@@ -83,7 +83,6 @@ def _parameter(flag: str) -> Json:
 def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[Unfilled]:
     """Yield the unknown values that the chart may act on."""
     chart = release.chart
-    actions = _actions(release)
     templates = "\n".join(chart.templates.values())
     conditions = _conditions(chart)
     for entry in left:
@@ -103,9 +102,8 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
         if not is_whole or not entry.path or _CREDENTIAL.search(entry.path[-1]):
             continue
         key = rf"[.\"]{re.escape(entry.path[-1])}\b"
-        is_tested = re.search(key, conditions) or any(
-            re.search(_TESTS, action) for action in actions if re.search(key, action)
-        )
+        test = re.compile(rf"{_TESTS}|\bwith\s+\$?{_by_key(entry.path)}")
+        is_tested = re.search(key, conditions) or any(map(test.search, _uses(release, entry.path)))
         is_converted = entry.text not in printed and re.search(key, templates)
         if is_tested or is_converted or _is_compared_through_helper(chart, entry.path):
             yield entry
@@ -185,27 +183,43 @@ def _is_only_tried_for_truth(release: Release, entry: Unfilled, printed: str) ->
         return False
     if re.search(key, _conditions(chart)):
         return False
-    for action in _actions(release):
-        if re.search(key, action):
-            bare = _NO_FUNCTION.sub("", _OTHER_HELPER.sub("", action))
-            words = set(re.findall(r"[A-Za-z]\w*|=", bare))
-            allowed = _LOGIC | {"default", "true", "false"} if "if" in words else _COPYING
-            if re.search(r"\.Files\b", action) or not words <= allowed:
-                return False
-            if "if" not in words and entry.text not in printed:
-                return False
+    for action in _uses(release, entry.path):
+        words = set(re.findall(r"[A-Za-z]\w*|=", _NO_FUNCTION.sub("", _OTHER_HELPER.sub("", action))))
+        is_declared = re.match(rf"\{{\{{-?\s*\$\w+\s*:=.*{_by_key(entry.path)}", action)
+        if is_declared and action in _followed(release, entry.path):
+            words.remove("=")
+        allowed = _LOGIC | {"default", "true", "false"} if "if" in words else _COPYING
+        if re.search(r"\.Files\b", action) or not words <= allowed:
+            return False
+        if "if" not in words and entry.text not in printed:
+            return False
     return True
 
 
-def _actions(release: Release) -> list[str]:
-    """Values may hold templates too. Those that never name .Values are for another program."""
-    own = set(release.chart.templates.values())
-    return [
-        action
-        for text in running.texts(release)
-        for action in _ACTION.findall(text)
-        if text in own or ".Values" in action
-    ]
+def _uses(release: Release, path: tuple[str, ...]) -> Iterator[str]:
+    """Yield the actions that may use a value, by its last key or through a variable."""
+    key = re.compile(rf"[.\"]{re.escape(path[-1])}\b")
+    for text in filter(key.search, running.texts(release)):
+        # Values may hold templates too. Those that never name .Values are for another program.
+        is_template = text in release.chart.templates.values()
+        for action in filter(key.search, _ACTION.findall(text)):
+            if is_template or ".Values" in action:
+                yield action
+    yield from _followed(release, path)
+
+
+def _followed(release: Release, path: tuple[str, ...]) -> Iterator[str]:
+    """Yield the actions with a variable that holds a value, in the templates that bear on placement."""
+    for text in release.chart.templates.values():
+        for name in re.findall(rf"(\$\w+)\s*:=[^{{}}]*?{_by_key(path)}", text):
+            if _bears_on_placement(text):
+                yield from (own for own in _ACTION.findall(text) if re.search(rf"\{name}\b", own))
+
+
+def _by_key(path: tuple[str, ...]) -> str:
+    # A subchart sees its values without the keys that lead to it.
+    endings = [re.escape(".".join(path[start:])) for start in range(len(path))]
+    return rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
 
 
 def _is_compared_through_helper(chart: Chart, path: tuple[str, ...]) -> bool:
@@ -214,9 +228,7 @@ def _is_compared_through_helper(chart: Chart, path: tuple[str, ...]) -> bool:
     for text in chart.templates.values():
         _, *parts = _DEFINE.split(text)
         bodies |= zip(parts[::2], parts[1::2], strict=True)
-    # A subchart sees its values without the keys that lead to it.
-    endings = "|".join(re.escape(".".join(path[start:])) for start in range(len(path)))
-    giving = re.compile(rf"\{{\{{(?!-?\s*(?:else )?if\b)[^{{}}]*?\.Values\.(?:{endings})\b")
+    giving = re.compile(rf"\{{\{{(?!-?\s*(?:else )?if\b)[^{{}}]*?{_by_key(path)}")
     names = [name for name, body in bodies.items() if giving.search(body)]
     for name in names:
         names += [outer for outer, body in bodies.items() if name in body and outer not in names]
@@ -233,11 +245,9 @@ def _conditions(chart: Chart) -> str:
 
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
     """Return whether a template that bears on placement compares a value, by key or through a variable."""
-    # A subchart sees its values without the keys that lead to it.
-    endings = [re.escape(".".join(path[start:])) for start in range(len(path))]
     outer = [re.escape(".".join(path[start:end])) for end in range(len(path)) for start in range(end)]
     in_outer = rf"\b(range|with)\s[^{{}}]*?\.Values\.(?:{'|'.join(outer)})\b(?!\.)"
-    by_key = rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
+    by_key = _by_key(path)
     for text in chart.templates.values():
         if outer and re.search(in_outer, text) and _bears_on_placement(text):
             own_key = rf"[.\"]{re.escape(path[-1])}\b"
