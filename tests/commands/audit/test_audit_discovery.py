@@ -289,3 +289,20 @@ def test_one_open_pool_of_two_clusters_is_one_finding_whichever_pods_they_have(a
     [finding] = audit(files)["findings"]
     assert len(finding["pods"]) == 2
     assert finding["alsoOn"] == ["infra (otter)"]
+
+
+def test_a_hub_whose_values_may_go_on_top_of_a_charts_is_only_possibly_pending(audit):
+    files = {"cluster.yaml": cluster(), "hubs/a.yaml": {"jupyterhub": {"singleuser": {"cpu": {"limit": 99}}}}}
+    assert [own["check"] for own in audit(files)["findings"]] == ["pending"]
+    files["base/Chart.yaml"] = {"apiVersion": "v2", "name": "base", "version": "1.0.0"}
+    files["base/values.yaml"] = {"jupyterhub": {"singleuser": {"cpu": {"guarantee": 0.1}}}}
+    report = audit(files)
+    assert report["findings"] == []
+    assert "pending" in [own["check"] for own in report["possible"]]
+
+
+def test_an_unknown_field_is_only_possibly_refused_if_helm_installs_it(audit):
+    chart = {"apiVersion": "v2", "name": "web", "version": "1.0.0"}
+    report = audit({"cluster.yaml": cluster(), "web/Chart.yaml": chart, "web/templates/a.yaml": pod(stray=1)})
+    assert report["findings"] == []
+    assert "rejected" in [own["check"] for own in report["possible"]]

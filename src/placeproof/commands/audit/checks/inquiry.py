@@ -80,7 +80,7 @@ class Inquiry:
         return {name: unread.text_of(Path(name)) for name in sorted(names)}
 
     def _other_values(self, pod: Pod) -> list[str]:
-        """Return what names a pod's chart and is not read, such as a Helmfile. It may give other values."""
+        """Return what names a pod's chart and is not read, such as a script. It may give other values."""
         folders = Path(pod.template.at.file).parents if pod.source == "helm" else ()
         for chart in (folder for folder in folders if files.is_file(folder / "Chart.yaml")):
             named = re.compile(rf"/{re.escape(chart.name)}(?![\w.-])")

@@ -12,7 +12,7 @@ from placeproof.commands.audit.checks.inquiry import Inquiry, is_for_own_pods, l
 from placeproof.commands.audit.model import AuditFinding
 from placeproof.data import place
 from placeproof.engine.reach import Reach
-from placeproof.errors import Location, closest, counted, listed
+from placeproof.errors import Location, closest, counted, listed, shown
 from placeproof.files import documents, stand_ins, unread
 from placeproof.model import podspec, providers
 from placeproof.model.cluster import Node
@@ -80,6 +80,8 @@ def _may_be_admitted(inquiry: Inquiry, pod: Pod) -> list[str]:
     for policy in (item for own in others for item in own.for_cluster if item["kind"].endswith("Policy")):
         if f"'{name_of(policy)}'" in reach.message:
             return [f"nothing shows that {title(policy)} is deployed beside {pod.workload}"]
+    if "unknown field" in reach.message and pod.source in ("helm", "helmfile", "terraform"):
+        return ["Helm lets the API server drop such a field, with a warning"]
     doubts = [str(doubt) for doubt in doubts_in(reach.notes)]
     # Neither a policy nor other values would mend a field that Kubernetes does not have.
     return doubts if "unknown field" in reach.message else doubts or inquiry.could_change(pod)
@@ -128,7 +130,20 @@ def _is_idle(pod: Pod, reach: Reach) -> bool:
 def _may_land(inquiry: Inquiry, pod: Pod) -> list[str]:
     if doubt := stand_ins.doubt_about_selectors(pod.template):
         return [doubt.text]
+    if charts := _charts_around_hub(inquiry, pod):
+        return [f"its values may go on top of those in {shown(charts[0])}"]
     return inquiry.pool_doubts or inquiry.unless({"pending": True}, Holds, pod)
+
+
+def _charts_around_hub(inquiry: Inquiry, pod: Pod) -> list[Path]:
+    """Return the values of the repository's own charts that configure a hub, other than the pod's."""
+    if pod.source != "jupyterhub":
+        return []
+    hubs = (own for one in inquiry.found.contributions for own in one.pods if own.source == pod.source)
+    paths = {Path(own.template.at.file) for own in hubs if own.workload != pod.workload}
+    return sorted(
+        path for path in paths if path.name == "values.yaml" and (path.parent / "Chart.yaml").exists()
+    )
 
 
 def _pending_finding(
