@@ -79,6 +79,16 @@ class Inquiry:
         names = {own.at.file for own in doubts if own.code in (Code.UNREAD_FILE, Code.UNREAD_OBJECT)}
         return {name: unread.text_of(Path(name)) for name in sorted(names)}
 
+    @cached_property
+    def charts_of_hubs(self) -> dict[str, str]:
+        """The values of the repository's own charts that configure a hub, each with its workload."""
+        pods = (pod for own in self.found.contributions for pod in own.pods if pod.source == "jupyterhub")
+        by_file = {pod.template.at.file: pod.workload for pod in pods}
+        own_values = (file for file in by_file if Path(file).name == "values.yaml")
+        return {
+            file: by_file[file] for file in own_values if files.is_file(Path(file).with_name("Chart.yaml"))
+        }
+
     def _other_values(self, pod: Pod) -> list[str]:
         """Return what names a pod's chart and is not read, such as a script. It may give other values."""
         folders = Path(pod.template.at.file).parents if pod.source == "helm" else ()

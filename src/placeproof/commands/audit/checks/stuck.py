@@ -130,20 +130,10 @@ def _is_idle(pod: Pod, reach: Reach) -> bool:
 def _may_land(inquiry: Inquiry, pod: Pod) -> list[str]:
     if doubt := stand_ins.doubt_about_selectors(pod.template):
         return [doubt.text]
-    if charts := _charts_around_hub(inquiry, pod):
-        return [f"its values may go on top of those in {shown(charts[0])}"]
+    charts = inquiry.charts_of_hubs if pod.source == "jupyterhub" else {}
+    if others := [file for file, workload in charts.items() if workload != pod.workload]:
+        return [f"its values may go on top of those in {shown(others[0])}"]
     return inquiry.pool_doubts or inquiry.unless({"pending": True}, Holds, pod)
-
-
-def _charts_around_hub(inquiry: Inquiry, pod: Pod) -> list[Path]:
-    """Return the values of the repository's own charts that configure a hub, other than the pod's."""
-    if pod.source != "jupyterhub":
-        return []
-    hubs = (own for one in inquiry.found.contributions for own in one.pods if own.source == pod.source)
-    paths = {Path(own.template.at.file) for own in hubs if own.workload != pod.workload}
-    return sorted(
-        path for path in paths if path.name == "values.yaml" and (path.parent / "Chart.yaml").exists()
-    )
 
 
 def _pending_finding(
