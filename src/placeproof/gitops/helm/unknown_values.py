@@ -11,6 +11,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from placeproof.data import Json, copy, fingerprint, leaves
@@ -85,6 +86,10 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
     chart = release.chart
     templates = "\n".join(chart.templates.values())
     conditions = _conditions(chart)
+    in_values = (own for text in running.texts(release) for own in _ACTION.findall(text) if ".Values" in own)
+    named = "\n".join([templates, conditions, *in_values])
+    is_tested = cache(partial(_is_tested, release))
+    is_compared = cache(partial(_is_compared, chart))
     for entry in left:
         # A key that is not known may be any key, such as "tolerations".
         is_key = entry.text in entry.path and PLACEHOLDER.fullmatch(entry.text)
@@ -95,18 +100,25 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
             if entry.text not in printed:
                 yield entry
             continue
-        if entry.path and not _CREDENTIAL.search(entry.path[-1]) and _is_compared(chart, entry.path):
+        if entry.path and entry.path[-1] not in named:  # the searches below are slow, and need its key
+            continue
+        if entry.path and not _CREDENTIAL.search(entry.path[-1]) and is_compared(entry.path):
             yield entry
             continue
         is_whole = not entry.name or PLACEHOLDER.fullmatch(entry.text)
         if not is_whole or not entry.path or _CREDENTIAL.search(entry.path[-1]):
             continue
         key = rf"[.\"]{re.escape(entry.path[-1])}\b"
-        test = re.compile(rf"{_TESTS}|\bwith\s+\$?{_by_key(entry.path)}")
-        is_tested = re.search(key, conditions) or any(map(test.search, _uses(release, entry.path)))
         is_converted = entry.text not in printed and re.search(key, templates)
-        if is_tested or is_converted or _is_compared_through_helper(chart, entry.path):
+        if is_converted or is_tested(entry.path):
             yield entry
+
+
+def _is_tested(release: Release, path: tuple[str, ...]) -> bool:
+    if re.search(rf"[.\"]{re.escape(path[-1])}\b", _conditions(release.chart)):
+        return True
+    test = re.compile(rf"{_TESTS}|\bwith\s+\$?{_by_key(path)}")
+    return any(map(test.search, _uses(release, path))) or _is_compared_through_helper(release.chart, path)
 
 
 def decide_nothing(forms: Sequence[Release], tested: list[Unfilled], printed: str, origins: Origins) -> bool:
@@ -199,7 +211,7 @@ def _is_only_tried_for_truth(release: Release, entry: Unfilled, printed: str) ->
 def _uses(release: Release, path: tuple[str, ...]) -> Iterator[str]:
     """Yield the actions that may use a value, by its last key or through a variable."""
     key = re.compile(rf"[.\"]{re.escape(path[-1])}\b")
-    for text in filter(key.search, running.texts(release)):
+    for text in (own for own in running.texts(release) if path[-1] in own and "{{" in own):
         # Values may hold templates too. Those that never name .Values are for another program.
         is_template = text in release.chart.templates.values()
         for action in filter(key.search, _ACTION.findall(text)):
