@@ -336,3 +336,19 @@ def test_a_written_exception_for_one_cluster_does_not_excuse_the_pod_on_another(
     assert call("test", "gate", cwd=tmp_path).returncode == 0
     write(production, OPEN_SPOT)
     assert call("test", "gate", cwd=tmp_path).returncode != 0
+
+
+def test_an_exception_s_clusters_must_be_there_and_need_it(gate):
+    files = {"infra/cluster.yaml": None, "infra/dev.yaml": OPEN_SPOT, "infra/prod.yaml": cluster(cheap=SPOT)}
+
+    def warnings(*names):
+        entries = [{"pods": {"name": "db"}, "cluster": own, "because": "it is a trial"} for own in names]
+        pods = {"apps/db.yaml": pod("db"), "apps/web.yaml": pod("web", nodeSelector=ON_DEMAND)}
+        gate(files | pods, {"never": "spot", "except": entries})
+        return "".join(str(note) for finding in gate.findings for note in finding.notes)
+
+    assert "exception is for" not in warnings("infra/dev.yaml")
+    assert "exception is for the cluster 'dev'" in warnings("dev")
+    assert "no pod that this exception leaves out" in warnings("infra/dev.yaml", "infra/prod.yaml")
+    with pytest.raises(InputError, match="cluster"):
+        warnings([])

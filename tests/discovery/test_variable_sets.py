@@ -117,6 +117,14 @@ SETS = {
         },
         {"infra (prod)": "passed", "infra (eu)": "passed", "infra (prod together with eu)": "unproven"},
     ),
+    "two layers may name the same stage": (
+        {"infra/envs/prod.tfvars": TAINTED, "infra/regions/prod-eu.tfvars": REGION},
+        {
+            "infra (prod)": "passed",
+            "infra (prod-eu)": "unproven",
+            "infra (prod together with prod-eu)": "passed",
+        },
+    ),
     "a cluster may be named sample": (
         {"infra/sample-shop.tfvars": OPEN, "infra/prod.tfvars": TAINTED, "infra/a.sample.tfvars": OPEN},
         {"infra (prod)": "passed", "infra (sample-shop if it is no example)": "unproven"},

@@ -510,3 +510,21 @@ def test_a_value_that_a_chart_tests_counts_only_if_it_could_move_a_pod(status, t
         "chart/values.schema.json": '{"properties": {"role": {"type": "integer"}}}',
     }
     assert status(release(f'set = [{{ name = "role", value = {UNKNOWN} }}]'), files) == wanted
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '{{- range .Values.modes }}{{ if eq . "cheap" }}\n  ANY{{ end }}{{ end }}',
+        '{{- if eq (index .Values.modes .Release.Name) "cheap" }}\n  ANY{{ end }}',
+        '{{ tpl (.Files.Get "more.txt") . }}',
+    ],
+)
+def test_an_unknown_that_is_compared_without_being_named_in_a_template_is_a_doubt(status, template):
+    files = {
+        "chart/templates/other.yaml": pod_text(template.replace("ANY", ANY)),
+        "chart/more.txt": f'{{{{ if eq .Values.modes.web "cheap" }}}}{ANY}{{{{ end }}}}'
+        * ("Files" in template),
+    }
+    source = release(f"values = [yamlencode({{ modes = {{ web = {UNKNOWN} }} }})]") + typed_pod(label="q")
+    assert status(source, files) == "unproven"

@@ -142,7 +142,7 @@ def _if_layered(
         names.update(*(keys[path] for path in own.files if path not in shared))
     for one, other in combinations(sets, 2):
         ours, theirs = one.files[-1].parent, other.files[-1].parent
-        are_stages = all(places.stages(words(own.label)) for own in (one, other))
+        are_stages = places.differ(*(places.stages(words(own.label)) for own in (one, other)))
         are_rivals = are_stages or places.are_alternatives(ours, theirs)
         is_refined = words(one.label) < words(other.label) or words(other.label) < words(one.label)
         are_parts = ours == theirs and is_refined and keys[one.files[-1]].isdisjoint(keys[other.files[-1]])

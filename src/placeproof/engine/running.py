@@ -151,7 +151,7 @@ class Runner:
     def _unused_exceptions(self, plan: Plan) -> Iterator[Remark]:
         for entry in plan.rule.except_:
             if not self._needs(plan, entry) and not any(
-                self._needs(own, entry) for own in plan.others().values()
+                self._needs(own, entry) for own in plan.others().values() if entry in own.rule.except_
             ):
                 text = "no pod that this exception leaves out would break the rule"
                 yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), "Remove it.")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof.engine.loading import Policy, load_policy
 from placeproof.engine.world import World, likely_cluster, of_policy
-from placeproof.errors import InputError, Problems
+from placeproof.errors import InputError, Problems, listed
 from placeproof.model.choices import written
+from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Caution
 from placeproof.options import DEFAULTS, Options
 from placeproof.policy.rule import Rule
 from placeproof.policy.scenario import Scenario
@@ -52,6 +54,8 @@ def cases(policy: Policy, options: Options = DEFAULTS) -> list[Case]:
 
 def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> list[Case]:
     """Return the tests of a policy whose worlds have been built."""
+    slips = list(_unknown_clusters(policy, [world.cluster.name for world in worlds]))
+    worlds = [replace(own, cluster=own.cluster.noting(slips)) if slips else own for own in worlds]
     worlds = [world.with_ranges() for world in worlds]
     all_nodes = [Nodes(likely_cluster(world).at_rest, policy.node_sets) for world in worlds]
     are_several = len(worlds) > 1 and policy.file.discover is not None
@@ -75,6 +79,13 @@ def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> lis
                 checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
                 tests.append(Case(scenario.title + suffix, scenario, policy, world))
     return [case for case in tests if not _is_idle(case) or all(map(_is_idle, case.siblings))]
+
+
+def _unknown_clusters(policy: Policy, names: Sequence[str]) -> Iterator[Caution]:
+    for entry in (entry for rule in policy.rules for entry in rule.except_):
+        for name in (name for name in entry.cluster if name not in names):
+            text = f"this exception is for the cluster {name!r}, and there is none of that name"
+            yield Caution(Code.UNUSED_EXCEPTION, text, entry.at("cluster"), f"There are: {listed(names)}.")
 
 
 def _is_idle(case: Case) -> bool:

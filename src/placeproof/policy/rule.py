@@ -84,7 +84,9 @@ class Exemption(Format):
     """An entry of `except`."""
 
     pods: Selection
-    cluster: Words = Field(default_factory=list, description="The clusters on which it holds; else on all.")
+    cluster: Annotated[Words, Field(min_length=1)] = Field(
+        default_factory=list, description="The clusters on which it holds; else on all."
+    )
     because: Text = Field(description="Why these pods need not meet the rule.")
 
     @model_validator(mode="after")

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from placeproof.data import Json, fingerprint
+from placeproof.discovery import places
 from placeproof.engine import Engine, suite
 from placeproof.engine.suite import Case
 from placeproof.engine.world import World, of_policy
@@ -196,7 +197,8 @@ def _exceptions(results: Mapping[str, Sequence[tuple[Pod, Result | None]]], fold
         key = fingerprint(_selector(pod))
         if clusters := unmet_on.pop(key, None):
             # What is wrong on one cluster must not excuse the pod on another.
-            named = list(clusters) if clusters.keys() != judged_on[key] else []
+            is_of_stage = any(places.stages(places.words(Path(name))) for name in clusters)
+            named = list(clusters) if is_of_stage or clusters.keys() != judged_on[key] else []
             by_cause.setdefault((_reason(pod, result, folder), *named), []).append(_selector(pod))
     entries = []
     for (reason, *named), selectors in by_cause.items():

@@ -100,6 +100,10 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
             if entry.text not in printed:
                 yield entry
             continue
+        is_hidden = PLACEHOLDER.fullmatch(entry.text) and entry.text not in printed
+        if entry.path and is_hidden and _is_compared_unnamed(chart, entry.path):
+            yield entry
+            continue
         if entry.path and entry.path[-1] not in named:  # the searches below are slow, and need its key
             continue
         if entry.path and not _CREDENTIAL.search(entry.path[-1]) and is_compared(entry.path):
@@ -112,6 +116,22 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
         is_converted = entry.text not in printed and re.search(key, templates)
         if is_converted or is_tested(entry.path):
             yield entry
+
+
+def _is_compared_unnamed(chart: Chart, path: tuple[str, ...]) -> bool:
+    """Return whether a chart may compare a value that no template names: by its map, or in another file."""
+    if _CREDENTIAL.search(path[-1]):
+        return False
+    others = (own for name, own in chart.files.items() if name not in chart.templates and b".Values." in own)
+    for content in others:
+        actions = _ACTION.findall(content.decode(errors="replace"))
+        if any(re.search(_by_key(path), own) and re.search(_TESTS, own) for own in actions):
+            return True
+    if len(path) < 2:
+        return False
+    by_map = rf"\b(range|index|get)\s[^{{}}]*?{_by_key(path[:-1])}"
+    walking = (text for text in chart.templates.values() if path[-2] in text and re.search(by_map, text))
+    return any(re.search(r"\{\{[^{}]*\b(eq|ne)\s", text) and _bears_on_placement(text) for text in walking)
 
 
 def _is_tested(release: Release, path: tuple[str, ...]) -> bool:
@@ -191,7 +211,9 @@ def _is_only_tried_for_truth(release: Release, entry: Unfilled, printed: str) ->
     if entry.text in entry.path or not PLACEHOLDER.fullmatch(entry.text):
         return False
     key = rf"[.\"]{re.escape(entry.path[-1])}\b"
-    if _is_compared(chart, entry.path) or _is_compared_through_helper(chart, entry.path):
+    if any(
+        test(chart, entry.path) for test in (_is_compared, _is_compared_through_helper, _is_compared_unnamed)
+    ):
         return False
     if re.search(key, _conditions(chart)):
         return False
