@@ -350,5 +350,13 @@ def test_an_exception_s_clusters_must_be_there_and_need_it(gate):
     assert "exception is for" not in warnings("infra/dev.yaml")
     assert "exception is for the cluster 'dev'" in warnings("dev")
     assert "no pod that this exception leaves out" in warnings("infra/dev.yaml", "infra/prod.yaml")
+    assert "break the rule on infra/prod.yaml" in warnings(["infra/dev.yaml", "infra/prod.yaml"])
     with pytest.raises(InputError, match="cluster"):
         warnings([])
+
+
+def test_a_stale_exception_is_reported_even_if_its_cluster_has_no_pod(gate):
+    files = {"infra/cluster.yaml": None, "infra/dev.yaml": OPEN_SPOT, "infra/prod.yaml": cluster(cheap=SPOT)}
+    entry = {"pods": {"name": "db"}, "cluster": "infra/dev.yaml", "because": "it is a trial"}
+    rule = {"never": "spot", "except": [entry]}
+    assert gate(files | {"apps/prod/web.yaml": pod("web")}, rule, strict=True) == ["unproven"]

@@ -149,12 +149,24 @@ class Runner:
         return [one._replace(result=undecided) if one.pod.id in excused else one for one in judged]
 
     def _unused_exceptions(self, plan: Plan) -> Iterator[Remark]:
-        for entry in plan.rule.except_:
+        for entry in (own for own in plan.rule.except_ if not own.cluster):
             if not self._needs(plan, entry) and not any(
-                self._needs(own, entry) for own in plan.others().values() if entry in own.rule.except_
+                self._needs(own, entry) for own in plan.others().values()
             ):
                 text = "no pod that this exception leaves out would break the rule"
                 yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), "Remove it.")
+        if any(entry.cluster for entry in plan.written.except_):
+            # A cluster with no other pod has no test of its own, so each test speaks for all.
+            for own in (plan, *plan.others().values()):
+                yield from self._unused_on_cluster(own)
+
+    def _unused_on_cluster(self, plan: Plan) -> Iterator[Remark]:
+        name = plan.cluster.name
+        for entry in plan.rule.except_:
+            if entry.cluster and not self._needs(plan, entry):
+                text = f"no pod that this exception leaves out would break the rule on {name}"
+                fix = "Remove that cluster from it." if entry.cluster[1:] else "Remove it."
+                yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), fix)
 
     def _needs(self, plan: Plan, entry: Exemption) -> bool:
         own = plan.of_exception(entry)
@@ -203,7 +215,10 @@ class Runner:
             )
         nodes = self._prepared[world.cluster]
         plan = case.plan and plans.plan(
-            case.plan.rule, nodes.on(nodes.cluster.at_rest), world.pods, is_one_of_several=bool(case.siblings)
+            case.plan.written,
+            nodes.on(nodes.cluster.at_rest),
+            world.pods,
+            is_one_of_several=bool(case.siblings),
         )
         return replace(case, world=replace(world, cluster=nodes.cluster), plan=plan)
 

@@ -23,6 +23,7 @@ class Plan:
     """Making a plan finds every error in a rule that needs no cluster."""
 
     rule: Rule
+    written: Rule  # with the exceptions for other clusters too
     cluster: Cluster
     pods: Sequence[Pod]  # all that the cluster has
     selector: Pods | None
@@ -115,7 +116,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
     problems = Problems()
     cluster = nodes.cluster
     relabelled = cluster.may_relabel
-    rule = rule.on(cluster.name)
+    written, rule = rule, rule.on(cluster.name)
     selector = rule.selector
     candidates = selecting.may_pick(selector, pods, relabelled=relabelled)
     # A name that matches no pod may be that of one which could not be read.
@@ -150,6 +151,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
         slips = [own for own in slips if own.code is not Code.UNMATCHED_VALUE]
     return Plan(
         rule=rule,
+        written=written,
         cluster=cluster,
         pods=pods,
         selector=selector,

@@ -197,7 +197,7 @@ def _exceptions(results: Mapping[str, Sequence[tuple[Pod, Result | None]]], fold
         key = fingerprint(_selector(pod))
         if clusters := unmet_on.pop(key, None):
             # What is wrong on one cluster must not excuse the pod on another.
-            is_of_stage = any(places.stages(places.words(Path(name))) for name in clusters)
+            is_of_stage = any(places.stages(places.words(Path(name.replace(".", "-")))) for name in clusters)
             named = list(clusters) if is_of_stage or clusters.keys() != judged_on[key] else []
             by_cause.setdefault((_reason(pod, result, folder), *named), []).append(_selector(pod))
     entries = []
