@@ -44,7 +44,10 @@ def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> l
 
 def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[Draft]:
     """Return the forms that pods have when they reach the API server's validation."""
-    drafts = [first_draft(index, subject).noting(*setup.notes) for index, subject in enumerate(subjects)]
+    drafts = [first_draft(index, subject) for index, subject in enumerate(subjects)]
+    # A pod that runs has been through all of this on its own cluster.
+    running = [draft for draft in drafts if draft.subject.template.running]
+    drafts = [draft.noting(*setup.notes) for draft in drafts if not draft.subject.template.running]
     chain = Chain(admission, setup)
     drafts = policies.on_controllers(chain, drafts)
     drafts = _queued(drafts, setup, jobs=True)
@@ -53,18 +56,21 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
     drafts = [draft.noting(*unknowns.of_mutators(draft, setup)) for draft in drafts]
     drafts = policies.validated(setup, drafts)
     drafts = _queued(drafts, setup, jobs=False)
-    return [schedulers.as_default(draft, setup) for draft in drafts]
+    return [schedulers.as_default(draft, setup) for draft in (*drafts, *running)]
 
 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as they would be stored, or with their refusals."""
     drafts = _validate_on_server(admission, setup, drafts)
+    done = [draft for draft in drafts if draft.subject.template.running]
+    drafts = [draft for draft in drafts if not draft.subject.template.running]
     if setup.cluster.provider == "gke":
         drafts = _again_on_gke(admission, setup, drafts)
+    drafts = [*done, *(draft.noting(*unknowns.of_validators(draft, setup)) for draft in drafts)]
     done = []
     for draft in drafts:
         secrets.mask_copies(draft.submitted, draft.pod, draft.refusal, setup.cluster.mutators_text)
-        draft = volumes.without_unknown(draft.noting(*unknowns.of_validators(draft, setup)), setup)
+        draft = volumes.without_unknown(draft, setup)
         done.append(replace(draft, notes=settled(draft.notes, setup.cluster.confirmations)))
     return done
 

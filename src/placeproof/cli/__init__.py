@@ -20,7 +20,20 @@ from placeproof.errors import PlaceproofError
 from placeproof.text import safe
 from placeproof.version import __version__
 
-_ORDER = ("audit", "test", "where", "explain", "render", "diff", "mutate", "snapshot", "up", "init", "schema")
+_ORDER = (
+    "audit",
+    "test",
+    "where",
+    "explain",
+    "render",
+    "diff",
+    "mutate",
+    "snapshot",
+    "verify",
+    "up",
+    "init",
+    "schema",
+)
 _CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EBADF)
 
 

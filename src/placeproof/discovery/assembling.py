@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,14 +26,14 @@ _MOST_PROBLEMS = 3
 _JUDGED_APART = "it is judged as a cluster of its own"
 
 
-def base_of(source: Path | Stack, request: Request) -> Site:
+def base_of(source: Path | Stack, request: Request, dump_parts: Mapping[Path, Sequence[Path]]) -> Site:
     """Return the site that a run of Terraform or a file describes on its own."""
     stack, path = (source, source.path) if isinstance(source, Stack) else (None, source)
-    site = Site(path, name=request.shown(path), stack=stack)
+    site = Site(path, name=request.shown(path), stack=stack, more=dump_parts.get(path, ()))
     if stack and stack.variables.name:
         site.name += f" ({stack.variables.name})"
     try:
-        site.base = _read([site.part], path, request)
+        site.base = _read([site.part, *site.more], path, request)
     except InputError as error:
         site.doubts = _doubts(error, path)
     return site
@@ -43,9 +43,9 @@ def assembled(site: Site, request: Request) -> list[Site]:
     """Return a site with its cluster. There are several if its code creates several clusters."""
     roots = [pools.root for pools in site.added if pools.root]
     site.doubts += (doubt for root in roots for doubt in root.doubts)
-    parts: list[Path | Json] = [site.part] if site.base else []
+    parts: list[Path | Json] = [site.part, *site.more] if site.base else []
     parts += (root.part for root in roots if root.base)
-    if site.base and len(parts) == 1:
+    if site.base and len(parts) == 1 + len(site.more):
         site.cluster = site.base
     elif not site.base:
         # The pools of entries come with their workloads, but a cluster cannot be read without a node.

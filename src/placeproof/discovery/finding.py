@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from placeproof import progress
-from placeproof.discovery import callers, entries, left_out, pairing, places, sites, survey, walk
+from placeproof.discovery import callers, dumps, entries, left_out, pairing, places, sites, survey, walk
 from placeproof.discovery.deploying import Deployer
 from placeproof.discovery.pairing import Pairing
 from placeproof.discovery.reading import ReadEntry
@@ -44,16 +44,21 @@ class FoundCluster:
     maybe_unused: Mapping[str, str]  # why a workload may never be deployed, by its name
     is_partial: bool  # the folder holds only pools that are added to it
     remarks: Sequence[Remark]  # about the files near it that were not read
+    dumps: Mapping[str, Sequence[Path]]  # the files of each workload of running pods that was added
 
 
 @tofu.remembering()
 def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     """Return the clusters, and remarks about what is on none of them."""
     folder = request.folder
-    listing = walk.walk(folder, request.setting.ignore)
-    progress.say(f"looking through {counted(len(listing.files), 'file')}")
+    listing = walk.Listing()
+    if request.searches:
+        listing = walk.walk(folder, request.setting.ignore)
+        progress.say(f"looking through {counted(len(listing.files), 'file')}")
     surveyed = survey.survey(listing.files, request.variables)
     taken = surveyed.taken
+    if request.with_running:
+        dumps.join(surveyed, request)
     _leave_out_clusters_files(surveyed, request.clusters)
     intake = Intake(request.setting.ignore)
     sources = Sources([*listing.files, *_more_variables(listing.files, intake, request)], request.variables)
@@ -70,6 +75,8 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
     names = {path.name.partition(".")[0] for path in listing.files if path.name.endswith(inputs.SUFFIXES)}
     signs = pairing.Signs(scripts, names)
     pairings = {result: pairing.of_entry(result, all_sites, signs, folder) for result in results}
+    if request.with_running:
+        pairings |= dumps.running_on(all_sites, results, request)
     strays = [remark for result, own in pairings.items() for remark in _without_cluster(result, own)]
     strays += (doubt for site in all_sites if not site.cluster for doubt in _only_pods(site.doubts))
     near: dict[Site, list[Remark]] = {site: list(site.doubts) for site in all_sites}
@@ -101,6 +108,9 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
                     maybe_unused=dict(_maybe_unused(list(paired), folder)),
                     is_partial=site.base is None,
                     remarks=near[site],
+                    dumps={
+                        own.entry.name: own.entry.files for own in paired if own.entry.source == "running"
+                    },
                 )
             )
     return found, list(_scoped(strays, request))
@@ -108,6 +118,8 @@ def find(request: Request) -> tuple[list[FoundCluster], list[Remark]]:
 
 def _more_variables(listed: Collection[Path], intake: Intake, request: Request) -> list[Path]:
     """Return the files of variables outside the search, which a root's reader takes to be in sets too."""
+    if not request.searches:
+        return []
     near = Path(os.path.commonpath([request.folder, Path(request.at.file).parent]))
     top = git_top(request.folder) or (near if near.parent != near else request.folder)
     paths = set(unloaded.files_of_values(top, request.folder)).difference(listed)
@@ -146,7 +158,7 @@ def _creates_cluster(doubt: Doubt) -> bool:
 def _maybe_unused(results: Sequence[ReadEntry], folder: Path) -> Iterator[tuple[str, str]]:
     has_gitops = any(result.entry.is_gitops for result in results)
     for result in results:
-        path = result.entry.path.relative_to(folder)
+        path = within(result.entry.path, folder)
         if places.aside_folder(path):
             yield result.entry.name, "it lies among tests or in a manual"
         elif has_gitops and "base" in path.parts and not result.entry.is_gitops:

@@ -10,6 +10,8 @@ from placeproof.discovery import places
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.site import Site, names_of, nearest, within, words_of
 
+RUNS_THERE = "its pods run there"
+
 
 class Pairing(NamedTuple):
     sites: list[Site]
@@ -34,6 +36,11 @@ class Signs(NamedTuple):
 def of_entry(result: ReadEntry, all_sites: Sequence[Site], signs: Signs, folder: Path) -> Pairing:
     """Pair an entry. A cluster that may not exist takes nothing away from those that do."""
     entry = result.entry
+    if entry.source == "running":
+        read = set(map(str, result.included))
+        own = [site for site in all_sites if site.cluster and not read.isdisjoint(site.cluster.files_read)]
+        if own:
+            return Pairing(own, RUNS_THERE, is_sure=True)
     found = _among(result, all_sites, signs, folder)
     is_guess = entry.stack is not None and entry.stack.is_guess
     guessed = [site for site in found.sites if site.is_guess or is_guess]

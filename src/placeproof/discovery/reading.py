@@ -138,7 +138,7 @@ def read_one(
 def _variants(entry: EntryPoint, request: Request, cluster: Cluster | None) -> list[Variant]:
     shared: Json = {"judgeAs": request.written.judge_as} if request.written.judge_as else {}
     # What a test or a manual holds is judged, and it guards nothing else.
-    shared["isolated"] = places.aside_folder(entry.path.relative_to(request.folder)) is not None
+    shared["isolated"] = places.aside_folder(Path(request.shown(entry.path))) is not None
     found = []
     for name, keys in _workloads(entry, cluster).items():
         workload = validate(Workload, request.with_variables(keys | shared, entry.at))
@@ -167,6 +167,8 @@ def _workloads(entry: EntryPoint, cluster: Cluster | None) -> Json:
         return {
             f"{name}/{task}": keys for task, keys in flyte.workloads(source, cluster, ranged=False).items()
         }
+    if entry.source == "running":
+        return {name: {"running": paths}}
     if entry.source == "polyaxon":
         return {name: polyaxon.with_each_preset({path.stem: str(path) for path in entry.files})}
     if entry.source == "jupyterhub":

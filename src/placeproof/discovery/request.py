@@ -29,6 +29,8 @@ class Request:
     read_cluster: Callable[[object, Location, Ignore], Cluster]
     clusters: Sequence[Cluster] = ()  # they replace those that would be found
     listed: Sequence[Variant] = ()
+    with_running: bool = False  # whether the pods in a cluster's dump are a workload too
+    searches: bool = True  # if not, the folder's files are left alone
     named_files: frozenset[Path] = frozenset()  # by the policy's `cluster` and `workloads`
 
     @cached_property

@@ -37,6 +37,7 @@ class Site:
     path: Path
     base: Cluster | None = None  # what `path` gives on its own, if it gives a cluster and can be read
     added: list[AddedPools] = field(default_factory=list)
+    more: Sequence[Path] = ()  # the other files of a dump
     name: str = ""
     own_name: str = ""  # the name in its code, if that creates several clusters
     stack: Stack | None = None  # if it is Terraform's

@@ -89,7 +89,9 @@ def _discovered(
     paths: list[Path | Stack] = [*roots, *_cluster_files(survey, request), *pool_roots]
     if paths:
         progress.say("reading the clusters")
-    bases = side_by_side(lambda path: assembling.base_of(path, request), paths, "reading clusters")
+    bases = side_by_side(
+        lambda path: assembling.base_of(path, request, survey.dump_parts), paths, "reading clusters"
+    )
     added = [*_of_entries([own for own in results if own.entry.stack not in paths])]
     # With a wrong guess at its variables, a root has no node or refuses a value. So it is not run that way.
     readable = {site.path for site in bases if site.base}

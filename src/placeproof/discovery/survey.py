@@ -48,13 +48,15 @@ class Survey:
     presets: list[Path] = field(default_factory=list)  # Polyaxon's
     policies: list[Path] = field(default_factory=list)  # placeproof's own
     broken: dict[Path, Remark] = field(default_factory=dict)
+    dump_parts: dict[Path, list[Path]] = field(default_factory=dict)  # more files of the dump of some nodes
     imported: set[Path] = field(default_factory=set)  # by Jsonnet that gives a cluster or manifests
 
     @property
     def taken(self) -> set[str]:
         """The files that are read, or are reported as broken. A Terraform file counts with its root."""
         parts = (self.kustomizations, self.clusters, self.manifests, self.values, self.presets, self.broken)
-        return {str(path) for part in (*parts, self.policies, self.imported) for path in part}
+        more = (self.policies, self.imported, *self.dump_parts.values())
+        return {str(path) for part in (*parts, *more) for path in part}
 
 
 def survey(paths: Sequence[Path], given: Mapping[str, str]) -> Survey:

@@ -120,14 +120,18 @@ class Batcher:
         """A pod with no volume is shown none, since waiting for claims to bind is slow."""
         has_volumes = not cluster.objects or cluster.may_add_volumes or _has_volumes(pod)
         moved = fingerprint(pod.moved_claims) if pod.moved_claims else ""
-        key = (id(cluster.objects), has_volumes, moved, pod.is_exempt)
+        classes = pod.template.running.classes if pod.template.running else ()
+        key = (id(cluster.objects), has_volumes, moved, pod.is_exempt, id(classes))
         if key not in self._seen:
             items = [item for item in cluster.objects if has_volumes or item["kind"] not in _VOLUMES]
             signature = f"{len(items)}{moved}"
             if pod.is_exempt and (lenient := list(without_validators(items))) != items:
                 items = lenient
                 signature += " exempt"
-            self._seen[key] = _Seen(state.index(items, pod.moved_claims), signature, cluster.objects)
+            # The cluster's own class of a name comes last, and so wins.
+            objects = state.index(classes, items, pod.moved_claims)
+            signature += fingerprint(classes) if classes else ""
+            self._seen[key] = _Seen(objects, signature, (cluster.objects, classes))
         return self._seen[key]
 
     def _replicas_of(self, pod: Pod, seen: _Seen) -> _Replicas:

@@ -60,8 +60,12 @@ def policy_for(folder: Path, keys: Json | None = None, options: Options = DEFAUL
     return loading.policy_from(copy(document, at=Location(str(path))), path, options=options)
 
 
-def worlds_of(policy: Policy, options: Options) -> Discovered:
-    found, strays = finding.find(_request(policy, options))
+def worlds_of(
+    policy: Policy, options: Options, *, with_running: bool = False, searches: bool = True
+) -> Discovered:
+    """With `with_running`, the pods in a cluster's dump are a workload beside those that are found."""
+    request = replace(_request(policy, options), with_running=with_running, searches=searches)
+    found, strays = finding.find(request)
     built = []
     for own in found:
         try:

@@ -64,6 +64,11 @@ class Reach:
     def likely_pools(self) -> list[str]:
         return list(self.cluster.pools_of(self.likely))
 
+    @property
+    def forms(self) -> list[Json]:
+        """Each form in which the pod can leave admission, as a queue's flavors or chance decide."""
+        return [way.admitted for way in self._verdict.ways or (self._verdict,) if way.admitted]
+
     @cached_property
     def guessed_pools(self) -> set[str]:
         """The pools for which a guess decides it. Doubts play no part in this."""

@@ -38,7 +38,8 @@ def load_all(reference: str, at: Location = NOWHERE) -> list[Any]:
 
 def parse(text: str, name: str) -> list[Any]:
     """Return the documents in a text. `name` is its file, for origins and errors."""
-    return _parse(text, name, False)[0]
+    loaded, repeated = _parse(text, name, True)  # so that a file which is read both ways is parsed once
+    return _parse(text, name, False)[0] if repeated else loaded
 
 
 def parse_manifests(text: str, name: str) -> tuple[list[Any], list[Remark]]:
@@ -49,12 +50,16 @@ def parse_manifests(text: str, name: str) -> tuple[list[Any], list[Remark]]:
     loaded, repeated = _parse(text, name, True)
     remark = "is given two values; as with kubectl, the last counts"
     return loaded, [
-        Caution(Code.REPEATED_KEY, f"{key} {remark}", at, "Keep one of them.") for key, at in repeated
+        Caution(Code.REPEATED_KEY, f"{key} {remark}", at, "Keep one of them.")
+        for key, at, differs in repeated
+        if differs
     ]
 
 
 @lru_cache(maxsize=256)
-def _parse(text: str, name: str, settings_may_repeat: bool) -> tuple[list[Any], list[tuple[str, Location]]]:
+def _parse(
+    text: str, name: str, settings_may_repeat: bool
+) -> tuple[list[Any], list[tuple[str, Location, bool]]]:
     try:
         builder = Builder(text, name, settings_may_repeat=settings_may_repeat)
         return builder.documents(), builder.repeated_settings

@@ -30,7 +30,7 @@ class Builder:
     follows_standard = False  # the text is for a program in which a merge never replaces a map's own keys
 
     def __init__(self, text: str, name: str, *, settings_may_repeat: bool = False) -> None:
-        self.repeated_settings: list[tuple[str, Location]] = []
+        self.repeated_settings: list[tuple[str, Location, bool]] = []  # and whether the values differ
         self._settings_may_repeat = settings_may_repeat
         self._name = name
         self._text = text
@@ -148,8 +148,7 @@ class Builder:
         if not (is_setting and self._settings_may_repeat):
             cause = f"the key {key!r} is already on line {place(parent, key).line}"
             raise input_error(at, cause, "Keep one of them. Two documents need a '---' line between them.")
-        if parent[key] != value:
-            self.repeated_settings.append((key, at))
+        self.repeated_settings.append((key, at, parent[key] != value))
 
 
 def _merge(merged: Map, own: Map, given: Any, at: Location) -> None:

@@ -52,6 +52,10 @@ _PASSING_TAINTS = (
 _PASSING = re.compile("|".join(_PASSING_TAINTS))
 
 
+def is_passing_key(key: str) -> bool:
+    return _PASSING.fullmatch(key) is not None
+
+
 @dataclass(frozen=True)
 class TerraformRoot:
     """What a cluster has made of a root module. A workload of the same root goes on from there."""
@@ -66,6 +70,7 @@ class Node:
     pool: str
     labels: dict[str, str]
     allocatable: dict[str, str]
+    capacity: Mapping[str, str] = field(default_factory=dict, compare=False)  # only a dump shows it
     taints: tuple[Taint, ...] = ()
     cordoned: bool = False
     spot: bool = False  # declared so; a provider's label makes a node spot too
@@ -168,7 +173,7 @@ class Node:
         return replace(self, labels=kept | {ZONE: zone})
 
     def is_passing(self, taint: Taint) -> bool:
-        return taint.key in self.startup_taints or _PASSING.fullmatch(taint.key) is not None
+        return taint.key in self.startup_taints or is_passing_key(taint.key)
 
     def at_rest(self) -> Node:
         """Return the node once it has started and is healthy: this very node, if nothing would change."""
@@ -202,6 +207,7 @@ class Cluster:
     objects: tuple[Json, ...] = ()  # of the kinds in model.objects.APPLIED
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
+    dump_files: tuple[str, ...] = ()  # those that hold its nodes, and objects from a real cluster
     open_pools: tuple[PoolSpec, ...] = ()  # they start nodes to suit the pods
     node_classes: tuple[Json, ...] = ()  # Karpenter's, which a workload's NodePool may refer to
     diversions: tuple[Diversion, ...] = ()

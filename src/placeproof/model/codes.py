@@ -110,6 +110,7 @@ class Code(StrEnum):
     TEMPLATED_LABEL = "templated-label", Sort.ASSUMPTION
     TEMPLATED_VALUE = "templated-value", Sort.ASSUMPTION
     TIES_NOT_REPLAYED = "ties-not-replayed", Sort.ASSUMPTION
+    TRIMMED_PODS = "trimmed-pods", Sort.ASSUMPTION
     UNFILLED_OBJECT = "unfilled-object", Sort.ASSUMPTION
     UNJUDGED_PODS = "unjudged-pods", Sort.ASSUMPTION
     UNKNOWN_API = "unknown-api", Sort.ASSUMPTION
@@ -118,6 +119,7 @@ class Code(StrEnum):
     UNKNOWN_VOLUME = "unknown-volume", Sort.ASSUMPTION
     UNRUN_POLICY = "unrun-policy", Sort.ASSUMPTION
     UNSEEN_CONFIG = "unseen-config", Sort.ASSUMPTION
+    UNSEEN_OWNER = "unseen-owner", Sort.ASSUMPTION
     UNUSED_DEFAULTS = "unused-defaults", Sort.ASSUMPTION
     UNUSED_VARIABLE = "unused-variable", Sort.ASSUMPTION
 
@@ -176,6 +178,7 @@ class Code(StrEnum):
     NOT_MUTATED = "not-mutated", Sort.NOTE
     NO_FLAVOR = "no-flavor", Sort.NOTE
     NO_GRID = "no-grid", Sort.NOTE
+    NO_PODS = "no-pods", Sort.NOTE
     NO_PRIMARY = "no-primary", Sort.NOTE
     PENDING_PODS = "pending-pods", Sort.NOTE
     PREFERENCES = "preferences", Sort.NOTE
@@ -187,6 +190,7 @@ class Code(StrEnum):
     SEVERAL_VERDICTS = "several-verdicts", Sort.NOTE
     SHARED_FILTERS = "shared-filters", Sort.NOTE
     SKIPPED = "skipped", Sort.NOTE
+    STATIC_PODS = "static-pods", Sort.NOTE
     STRAY_FILE = "stray-file", Sort.NOTE
     TARGET_PATH = "target-path", Sort.NOTE
     UNBOUND_CLAIM = "unbound-claim", Sort.NOTE

@@ -106,7 +106,7 @@ class LabelGuess:
 
     def turned(self, node: Node, name: str, assumption: Assumption) -> Node:
         values = dict(assumption.labels)[name]
-        allowed = [value for value in values if self._allows(value)]
+        allowed = [value for value in values if self.allows(value)]
         if not allowed or node.labels.get(name) in values:
             return node
         labels = {key: value for key, value in node.labels.items() if key != name}
@@ -115,7 +115,7 @@ class LabelGuess:
     def missing(self, node: Node, name: str) -> str:
         return f"its label {name} is not stated"
 
-    def _allows(self, value: str | None) -> bool:
+    def allows(self, value: str | None) -> bool:
         if value is None:
             return self.may_be_absent
         return value.startswith(self.prefix) and (self.values is None or value in self.values)

@@ -34,7 +34,7 @@ class Pod:
     notes: tuple[Remark, ...] = ()
     source: str = "manifest"  # the key of its workload's source
     budgets: tuple[Json, ...] = ()  # the disruption budgets of its namespace that would allow it none
-    is_discovered: bool = False
+    is_discovered: bool = False  # no policy lists it by itself, so it need not land anywhere
     paths: tuple[str, ...] = ()  # as in Scope. The narrowest comes first
     # If it is not known where it runs: the other clusters that it may run on. "" is one that was not read.
     other_clusters: tuple[str, ...] = ()

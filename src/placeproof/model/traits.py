@@ -34,14 +34,19 @@ _PROTECTING = {
 }
 SYSTEM_CLASSES = ("system-cluster-critical", "system-node-critical")
 _SHARE_ANNOTATIONS = ("gpu-fraction", "gpu-memory")  # KAI's and Run:ai's
+TELLING_ANNOTATIONS = (*_PROTECTING, *_SHARE_ANNOTATIONS)
+
+
+def _is_flyte_task(pod: Pod) -> bool:
+    return pod.source == "flyte" or pod.template.kind.lower() == "flyteworkflow"
 
 
 def critical_by_role(pod: Pod) -> str:
     """Return what a pod is, if to lose it is to lose its whole job."""
     template = pod.template
     role = template.role.rpartition(".")[2]
-    is_task = pod.source == "flyte"
-    if is_task and pod.is_discovered and pod.interruptible and role != "submitter":
+    is_task = _is_flyte_task(pod)
+    if pod.source == "flyte" and pod.is_discovered and pod.interruptible and role != "submitter":
         return ""  # it is a sample, which stands for a job whose author asked for spot
     if template.kind == "ConfigMap" and _is_for_spark_driver(pod):
         role = "driver"
@@ -65,7 +70,7 @@ def critical_noun(pod: Pod, admitted: Json) -> str:
         return noun
     annotations = mapping(admitted, "metadata", "annotations")
     for key, harmless in _PROTECTING.items():
-        if key == _SAFE_TO_EVICT and pod.source == "flyte":
+        if key == _SAFE_TO_EVICT and _is_flyte_task(pod):
             continue  # by default Flyte puts it on every task, even one that asks for spot
         if key in annotations and not re.fullmatch(harmless, str(annotations[key]).lower()):
             return "pod that asks not to be disrupted"
@@ -89,14 +94,18 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
         *((own, item) for own in contributions for item in own.objects),
     ]
     budgets = [(holder, namespace_of(item), item) for holder, item in held if item["kind"] == BUDGET]
-    if not budgets:
+    if not budgets and not any(pod.template.running for own in contributions for pod in own.pods):
         return list(contributions)
 
     def marked(pod: Pod, own: Contribution) -> Pod:
         home = namespace_of(pod.manifest)
         open_keys = {entry.path[-1] for entry in pod.template.unfilled if entry.path}
         found = []
-        for holder, namespace, budget in budgets:
+        running = pod.template.running
+        of_dump = [(None, home, item) for item in running.budgets] if running else []
+        for holder, namespace, budget in (*budgets, *of_dump):
+            if running and not (namespace == home and _covers(budget, pod.manifest)):
+                continue  # nothing changes its labels any more
             # What names no namespace is applied together with the rest of its workload.
             written = (budget, pod.template.source or pod.manifest)
             is_unnamed = not all(dig(one, "metadata", "namespace") for one in written) or (

@@ -13,6 +13,9 @@ class Header(Format):
     api_version: Literal["placeproof/v1"]
     kind: Literal["Snapshot"]
     kubernetes: Version = Field(None, description="The server's version.")
+    keeps: list[str] = Field(
+        default_factory=list, description="What it holds that not every snapshot does, such as annotations."
+    )
     unreadable: list[str] = Field(default_factory=list, description="The lists that were refused.")
     partial: dict[str, str] = Field(
         default_factory=dict, description="Lists that could be read in one namespace only, and its name."

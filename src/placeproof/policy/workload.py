@@ -68,6 +68,7 @@ class Sources(Format):
     helm: Helm | None = None
     terraform: str | None = Field(None, description="A root module, a Terragrunt unit, or a plan as JSON.")
     helmfile: str | Helmfile | None = None
+    running: Words | None = Field(None, description="A snapshot or a dump, or a list of those.")
     flyte: Flyte | None = None
     polyaxon: Polyaxon | None = None
     jupyterhub: JupyterHub | None = None

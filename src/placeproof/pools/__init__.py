@@ -169,6 +169,7 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         others=(*base.others, *extra.others),
         running=(*base.running, *extra.running),
         pending=(*base.pending, *extra.pending),
+        dump_files=(*base.dump_files, *extra.dump_files),
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from placeproof.data import Json, dig, place, text_at
 from placeproof.errors import StatePool
@@ -13,31 +14,37 @@ from placeproof.model.remarks import Effect, Remark, assumed
 
 # From 1.30 the status is YAML, and before that it is text. Both give a group's name before its sizes.
 _GROUP = re.compile(r"(?m)^[ -]*[nN]ame: +(\S+)$")
-_AT_ZERO = re.compile(r"cloudProviderTarget[:=] ?0\b")
-_CAN_GROW = re.compile(r"maxSize[:=] ?[1-9]")
+_SIZE = re.compile(r"\b(cloudProviderTarget|minSize|maxSize)[:=] ?(\d{1,9})\b")
+STATUS = "cluster-autoscaler-status"
 
 
-def groups_at_zero(items: Iterable[Json], nodes: Sequence[Node]) -> list[Remark]:
-    """Return a doubt for each group that can start nodes, has none, and is no pool of the cluster."""
-    doubts: list[Remark] = []
+class Group(NamedTuple):
+    name: str
+    sizes: dict[str, int]  # by the autoscaler's own words
+
+
+def groups_in(item: Json) -> list[Group]:
+    """Return the groups that an object names, if it is the autoscaler's status."""
+    if item["kind"] != "ConfigMap" or dig(item, "metadata", "name") != STATUS:
+        return []
+    _, *parts = _GROUP.split(text_at(item, "data", "status"))
+    return [
+        Group(name, {key: int(size) for key, size in _SIZE.findall(about)})
+        for name, about in zip(parts[::2], parts[1::2], strict=True)
+    ]
+
+
+def groups_at_zero(items: Iterable[Json], nodes: Sequence[Node]) -> Iterator[Remark]:
+    """Yield a doubt for each group that can start nodes, has none, and is no pool of the cluster."""
+    pools = {node.pool for node in nodes}
     for item in items:
-        if item["kind"] != "ConfigMap" or dig(item, "metadata", "name") != "cluster-autoscaler-status":
-            continue
-        _, *parts = _GROUP.split(text_at(item, "data", "status"))
-        for name, about in zip(parts[::2], parts[1::2], strict=True):
-            if (
-                _AT_ZERO.search(about)
-                and _CAN_GROW.search(about)
-                and not any(_is_of(name, own.pool) for own in nodes)
-            ):
+        for name, sizes in groups_in(item):
+            is_at_zero = sizes.get("cloudProviderTarget") == 0 and sizes.get("maxSize")
+            if is_at_zero and not any(_is_of(name, pool) for pool in pools):
                 cause = f"the autoscaler can start nodes in the group {name}, and the dump has none of them"
                 fix = StatePool("Describe its nodes under the Cluster's pools, with the pool's own name.")
-                doubts.append(
-                    assumed(
-                        Code.GROUP_AT_ZERO, cause, place(item["data"], "status"), fix, could=Effect.ADD_NODES
-                    )
-                )
-    return doubts
+                at = place(item["data"], "status")
+                yield assumed(Code.GROUP_AT_ZERO, cause, at, fix, could=Effect.ADD_NODES)
 
 
 def _is_of(group: str, pool: str) -> bool:

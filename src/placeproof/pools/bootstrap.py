@@ -73,6 +73,17 @@ def add_guesses(draft: PoolDraft, script: str, at: Location) -> None:
         draft.add_unknown_labels(_computed(draft, "labels"), at)
 
 
+def stand_in(script: str) -> str:
+    """Return a text that says what sort of thing a script sets, and holds nothing of the script."""
+    code = without_comments(script)
+    draft = PoolDraft("", Location(), "none")
+    kubelet.add_reservations_in(draft, code, Location())
+    lines = [f"{setting}: $(unknown)" for setting in dict.fromkeys(own.setting for own in draft.reserved)]
+    lines += ["nodeLabels: $(unknown)"] if _LABELS.search(code) else []
+    lines += ["registerWithTaints: $(unknown)"] if _TAINTS.search(code) else []
+    return "\n".join([*lines, *drivers.words_in_script(_FLAG.sub("", code))])
+
+
 def _computed(draft: PoolDraft, key: str) -> Unknown:
     line = "taints: [TAINT]" if key == "taints" else "labels: {KEY: VALUE}"
     return Unknown("a start-up script", f"State them in the Cluster: pools: {{{draft.name}: {{{line}}}}}")

@@ -50,6 +50,11 @@ def add_script(draft: PoolDraft, script: str) -> None:
             draft.shortfalls[resource] = shortfall._replace(why=why, is_certain=False)
 
 
+def words_in_script(script: str) -> list[str]:
+    """Return the words by which a script may install a driver."""
+    return sorted({found[0] for pattern in _IN_SCRIPTS.values() if (found := re.search(pattern, script))})
+
+
 def doubt_driver(draft: PoolDraft, why: str) -> None:
     """Record that the cloud installs no NVIDIA driver. Whoever chooses that often installs one by hand."""
     draft.shortfalls[NVIDIA] = Shortfall(why, "Something else must install one.", is_certain=False)

@@ -11,6 +11,7 @@ from placeproof.model import providers, quantity
 from placeproof.model.classify import Role, by_role
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
+from placeproof.model.dumped_pods import is_finished
 from placeproof.model.labels import check_key, check_name, check_value, parse_taint
 from placeproof.model.objects import is_dumped, name_of, pod_template_in
 from placeproof.model.remarks import Note, Remark
@@ -55,7 +56,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         version, guesses = header.of_kubelets(node_makers)
         notes += guesses
     is_snapshot = any(map(header.is_header, items))
-    live = [pod for pod in pods if dig(pod, "status", "phase") not in ("Succeeded", "Failed")]
+    live = [pod for pod in pods if not is_finished(pod)]
     pending = tuple(pod for pod in live if not dig(pod, "spec", "nodeName"))
     if pending:
         text = f"{counted(len(pending), 'pending pod')} in the dump will not be placed"
@@ -69,6 +70,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         others=(*controllers, *pool_makers, *(item for rest in roles.values() for item in rest)),
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
+        dump_files=tuple(dict.fromkeys(place(item).file for item in items if _is_from_cluster(item))),
         kubernetes=version,
         is_snapshot=is_snapshot,
         trimmed_namespaces=frozenset(
@@ -76,6 +78,10 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         ),
         remarks=tuple(notes),
     )
+
+
+def _is_from_cluster(item: Json) -> bool:
+    return bool(place(item).file) and (is_dumped(item) or item["kind"] == "Node")
 
 
 def node(item: Json) -> Node:
@@ -111,6 +117,7 @@ def node(item: Json) -> Node:
         size_guesses=guessed.missing_gpus(pool, labels, size | capacity),
         labels=labels,
         allocatable={key: str(value) for key, value in size.items()},
+        capacity=capacity,
         taints=tuple(taints),
         cordoned=dig(item, "spec", "unschedulable") is True,
         at=place(item),

@@ -9,11 +9,13 @@ from placeproof.errors import input_error, listed
 from placeproof.model import versions
 from placeproof.model.codes import Code
 from placeproof.model.objects import APPLIED
-from placeproof.model.remarks import Effect, Note, Remark, assumed
+from placeproof.model.remarks import Doubt, Effect, Note, Remark, assumed
+from placeproof.model.traits import TELLING_ANNOTATIONS
 from placeproof.model.unread import effect_of_applied
 from placeproof.policy.base import validate
 from placeproof.policy.snapshot import Header
 
+ANNOTATIONS = "annotations"  # under `keeps`: pods have those that make them critical
 _TAKE_AGAIN = "Take it again once that can be read, or add what is missing under a Cluster."
 _EFFECTS = {
     **{kind.plural: effect_of_applied(name) for name, kind in APPLIED.items()},
@@ -45,6 +47,27 @@ def read(item: Json) -> tuple[str | None, list[Remark]]:
         text = f"the snapshot's Kubernetes {version} cannot be run; the nearest is {minor}"
         notes.insert(0, Note(Code.OTHER_VERSION, text))
     return minor, notes
+
+
+def kept_annotations(items: Iterable[Json]) -> frozenset[str] | None:
+    """Return the only annotations that the pods among some objects have kept. A dump has kept them all."""
+    headers = [validate(Header, item) for item in filter(is_header, items)]
+    if not headers:
+        return None
+    return frozenset(TELLING_ANNOTATIONS if all(ANNOTATIONS in own.keeps for own in headers) else ())
+
+
+def gaps_in_pods(item: Json) -> Iterator[Doubt]:
+    """Yield what a snapshot may lack of the pods that run."""
+    header = validate(Header, item)
+    lacking = {*header.unreadable, *header.partial}
+    if "pods" in lacking:
+        text = "the snapshot lacks pods that it could not read"
+        yield assumed(Code.PARTIAL_SNAPSHOT, text, place(item), _TAKE_AGAIN, could=Effect.ADD_PODS)
+    if ANNOTATIONS not in header.keeps or "poddisruptionbudgets" in lacking:
+        what = "disruption budgets" if ANNOTATIONS in header.keeps else "annotations"
+        text = f"the snapshot lacks the {what} that make a pod critical"
+        yield assumed(Code.TRIMMED_PODS, text, place(item), "Take it again.", could=Effect(0))
 
 
 def _gaps(header: Header) -> Iterator[tuple[str, Effect]]:

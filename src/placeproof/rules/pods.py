@@ -163,6 +163,9 @@ def _traits(selector: Pods, pod: Pod, admitted: Json | None) -> Iterator[bool | 
     if selector.priority_class:
         yield dig(admitted, "spec", "priorityClassName") in selector.priority_class
     for key, wanted in (selector.annotations or {}).items():
+        if pod.template.running:
+            yield pod.template.running.has_annotation(key, wanted)
+            continue
         value = str(mapping(admitted, "metadata", "annotations").get(key))
         yield None if "${" in value and value != wanted else value == wanted
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from placeproof.data import Json, mapping, maps, text_at
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
+from placeproof.model.codes import Code
 from placeproof.model.labels import selects
 from placeproof.model.objects import APPLIED, group_of, is_applied, namespace_of
 from placeproof.model.pod import Pod, could_touch
@@ -37,9 +38,10 @@ def touches(
         return True
     if Effect.ADD_PODS in remark.could:
         return could_pick()
-    if remark.left_out and remark.left_out.kind == BUDGET:  # it could make a pod critical
+    is_budget = remark.left_out and remark.left_out.kind == BUDGET
+    if is_budget or (remark.code is Code.TRIMMED_PODS and could_pick()):  # either could make a pod critical
         parts = (part for selector in selectors for part in selecting.parts_of(selector))
-        return any(part.critical is not None for part in parts)
+        return any(part.critical is not None or (part.annotations and not is_budget) for part in parts)
     # What changes pods could also bring one under a selector of labels or requests.
     is_applied_object = remark.left_out and remark.left_out.kind in APPLIED.keys() - {"LimitRange"}
     is_open = any(map(selecting.depends_on_admission, selectors))

@@ -43,9 +43,8 @@ class Instance:
     def submission(self) -> str:
         """Return a key that is equal for pods that the API server cannot tell apart."""
         template = self.template
-        return fingerprint(
-            [self.pod, self.owner, template.kind, template.queue, self.judged_as_default, self.is_exempt]
-        )
+        marks = [self.judged_as_default, self.is_exempt, bool(template.running)]
+        return fingerprint([self.pod, self.owner, template.kind, template.queue, marks])
 
 
 def instance(

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 
-from placeproof.data import NOWHERE, Json, as_list, fingerprint
+from placeproof.data import NOWHERE, Json, as_list, dig, fingerprint
 from placeproof.errors import InputError, Location, Problem, Problems, input_error
 from placeproof.files import placeholders
 from placeproof.gitops.context import Context, Neighbours, Setting
@@ -175,11 +175,12 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
             id=pod_id,
             workload=variant.workload or template.name,
             variant=variant.options,
-            interruptible=variant.spec.interruptible,
+            interruptible=variant.spec.interruptible or _says_interruptible(template),
             judge_as=variant.spec.judge_as,
             template=template,
             source=variant.source,
-            is_discovered=variant.is_discovered,
+            is_discovered=variant.is_discovered or bool(template.running),
+            is_exempt=bool(template.running),
             paths=(*(own for file, own in variant.files if file == template.at.file), *variant.paths),
             notes=tuple(distinct([*of_pods, *filterfalse(_is_of_workload, template.notes)])),
         )
@@ -196,6 +197,11 @@ def _contribution(context: Context, rendered: Rendered, policies: Sequence[Json]
         destinations=context.destinations,
         files_read=context.intake.taken,
     )
+
+
+def _says_interruptible(template: Template) -> bool:
+    """Flyte writes what a task's author asked for on its pods."""
+    return bool(template.running) and dig(template.pod, "metadata", "labels", "interruptible") == "true"
 
 
 def _is_of_workload(remark: Remark) -> bool:
@@ -215,7 +221,7 @@ def _settled(template: Template, confirmations: Sequence[Confirmation]) -> Templ
 def _without_unknown_values(templates: Iterable[Template], ledger: Ledger) -> Iterator[Template]:
     """Report the pods in which a placeholder bears on placement, since the API server would refuse them."""
     for template in templates:
-        unfilled = tuple(placeholders.left_in(template.pod))
+        unfilled = () if template.running else tuple(placeholders.left_in(template.pod))
         if not unfilled:
             yield template
         elif doubt := placeholders.doubt_about(template.pod):
@@ -253,7 +259,7 @@ def _numbered(context: Context, templates: list[Template], ids: list[str]) -> li
         uses[pod_id] += 1
         if uses[pod_id] == 1:
             numbered.append(pod_id)
-        elif context.variant.is_discovered or id(template) in context.deployed_by:
+        elif context.variant.is_discovered or template.running or id(template) in context.deployed_by:
             numbered.append(f"{pod_id}#{uses[pod_id]}")
         else:
             cause = f"the {template.kind} {template.name!r} gives the pod {pod_id} twice"
@@ -262,7 +268,7 @@ def _numbered(context: Context, templates: list[Template], ids: list[str]) -> li
 
 
 def _id(variant: Variant, template: Template, detail: int) -> str:
-    name = template.name if sources.SOURCES[variant.source].gives_objects else ""
+    name = template.name if sources.SOURCES[variant.source].gives_objects or template.running else ""
     qualified = ".".join([name, template.kind.lower(), namespace_of(template.pod)][: detail + 1])
     role = "" if template.role == "main" else template.role
     return "/".join(filter(None, [variant.id, qualified, role, *template.choices]))

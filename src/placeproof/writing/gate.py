@@ -52,6 +52,8 @@ class Given:
     variables: Mapping[str, str] = field(default_factory=dict)
     ignore: Sequence[str] = ()
     judge_as: str | None = None
+    searches: bool = True  # if not, there is only a dump, and no folder to discover
+    dumps: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # the workloads of running pods
 
     def keys_from(self, folder: Path) -> Json:
         """Return the keys of a policy in `folder` that say the same."""
@@ -70,7 +72,17 @@ class Given:
         # As in .gitignore, a bare name matches at any depth.
         globs = (own if "/" in own.rstrip("/") else f"**/{own}" for own in self.ignore)
         ignore = [{"file": os.path.normpath(f"{top}/{own}"), "because": "--ignore names it"} for own in globs]
-        keys = {"discover": discover if len(discover) > 1 else top, "cluster": for_all, "ignore": ignore}
+        running = {
+            name: {"running": [draft.relative(path, folder) for path in paths]}
+            | ({"judgeAs": self.judge_as} if self.judge_as else {})
+            for name, paths in self.dumps.items()
+        }
+        keys = {
+            "discover": self.searches and (discover if len(discover) > 1 else top),
+            "cluster": for_all,
+            "workloads": running,
+            "ignore": ignore,
+        }
         return {key: value for key, value in keys.items() if value}
 
 
@@ -218,8 +230,8 @@ def _reason(pod: Pod, result: Broken | Undecided, folder: Path) -> str:
 def _selector(pod: Pod) -> Json:
     """Return a selector for this pod alone. Its workload goes by its path, which no new folder can change."""
     template = pod.template
-    selector: Json = {"workload": pod.paths[0]}
-    if pod.source in ("manifest", "kustomize", "helm", "helmfile", "terraform"):
+    selector: Json = {"workload": pod.paths[0] if pod.paths else pod.workload}
+    if pod.source in ("manifest", "kustomize", "helm", "helmfile", "terraform", "running"):
         selector |= {
             "namespace": namespace_of(pod.manifest),
             "kind": template.kind,

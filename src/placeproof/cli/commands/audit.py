@@ -1,6 +1,7 @@
 import json
 import os
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,9 @@ from placeproof.cli import formats, shared
 from placeproof.errors import Location, input_error
 from placeproof.masking import masked_data
 
-Folder = Annotated[Path, typer.Argument(metavar="[FOLDER]", help="The repository, or a part of it.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="[PATH]", help="The repository, a part of it, or a snapshot.")
+]
 Clusters = Annotated[
     list[str] | None,
     shared.flag(
@@ -34,6 +37,7 @@ Write = Annotated[
     str | None,
     shared.flag("--write", metavar="FOLDER", help="Write a gate, with today's findings as its exceptions."),
 ]
+_NAME_A_PATH = "Name a repository's folder, a snapshot, or a dump of nodes and pods."
 
 
 def command(
@@ -62,8 +66,12 @@ def command(
     from placeproof.report import target
     from placeproof.writing import gate
 
+    dump = folder.resolve() if files.is_file(folder) else None
+    if dump:
+        _check_is_dump(folder, clusters)
+        folder = folder.parent
     if not files.is_folder(folder):
-        raise input_error(Location(), f"{folder} is not a folder", "Name a repository's folder.")
+        raise input_error(Location(), f"{folder} is not a folder", _NAME_A_PATH)
     if judge_as not in (None, "default-scheduler"):
         raise input_error(
             Location(note="--judge-as"), f"cannot judge as {judge_as!r}", "Give default-scheduler."
@@ -74,16 +82,17 @@ def command(
     top = folder.resolve()
     given = gate.Given(
         top=top,
-        clusters=[_cluster(text, folder) for text in clusters or ()],
+        clusters=[(top, dump)] if dump else [_cluster(text, folder) for text in clusters or ()],
         variables=dict(map(_variable, variables or ())),
         ignore=[glob for glob in ignore or () if glob],
         judge_as=judge_as,
+        searches=not dump,
     )
     destination = Path(write).resolve() if write else None
     outputs = {}
     # Reports name files as the repository does.
     with shared.engine(backend, kubernetes, kind_image, keep, fetch=fetch) as engine, chdir(top):
-        audit = run.run(engine, top, given.keys_from(top))
+        audit = run.run(engine, top, given.keys_from(top), searches=given.searches)
         if as_json:
             shared.show_json(report.as_json(audit, engine.ran_on))
         else:
@@ -99,7 +108,8 @@ def command(
                 view.ask(engine, list(view.reaches), checks=True)
             outputs[html] = audit_page(audit, engine.ran_on)
         if destination and audit.clusters:
-            for line in gate.write(engine, given, destination):
+            dumps = {name: paths for own in audit.clusters for name, paths in own.dumps.items()}
+            for line in gate.write(engine, replace(given, dumps=dumps), destination):
                 progress.say(line)
     for name, content in outputs.items():
         target.write(name, content)
@@ -108,6 +118,19 @@ def command(
             Location(), "the audit judged no pod, so it shows nothing", _advice(bool(audit.clusters))
         )
     raise typer.Exit(int(check and bool(audit.findings)))
+
+
+def _check_is_dump(path: Path, clusters: list[str] | None) -> None:
+    from placeproof.files import documents
+    from placeproof.pools import format_of
+
+    if clusters:
+        raise input_error(
+            Location(note="--cluster"), f"{path} is the cluster", "Audit a folder, or drop the flag."
+        )
+    documents.load(path.resolve())  # it says what is wrong with a broken file
+    if format_of(path.resolve()) != "dump":
+        raise input_error(Location(), f"{path} is not a folder, and holds no node", _NAME_A_PATH)
 
 
 def _cluster(text: str, folder: Path) -> tuple[Path, Path]:

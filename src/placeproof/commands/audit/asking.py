@@ -52,6 +52,8 @@ def _excuse(pod: Pod, reach: Reach) -> tuple[str, Fix] | None:
     if reach.outcome == "rejected" and (unfilled := stand_ins.behind(reach.message, pod.template)):
         doubt = placeholders.missing_values(pod.id, unfilled, pod.template.at)
         return f"{doubt.text}, and is refused as it is: {reach.message}", doubt.fix
+    if reach.outcome == "rejected" and pod.template.running and reach.admitted is None:
+        return f"{pod.id} runs, and cannot be made again here: {reach.message}", "Give its manifest."
     if reach.outcome == "gated":
         return f"{pod.id} is held by a scheduling gate or a queue", "Audit a copy without the gate."
     if reach.outcome != "unschedulable" or not reach.checks:

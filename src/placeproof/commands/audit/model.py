@@ -46,6 +46,7 @@ class AuditFinding:
     message: str
     change: str
     trial: FixTrial | None = None
+    now: str = ""  # what a dump shows of it
     guesses: Sequence[str] = ()  # if there are any, it is only possible
 
     @property
@@ -59,6 +60,7 @@ class AuditedCluster:
     file: Path
     view: View
     paired: Mapping[str, str]  # why each entry point is taken to run here, by its path
+    dumps: Mapping[str, Sequence[Path]]  # the files of each workload of running pods
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -33,6 +33,8 @@ def details(finding: AuditFinding, most: int = 3) -> list[str]:
     lines = []
     if finding.pods:
         lines.append(f"Pods: {listed((pod.id for pod in finding.pods), most=most)}")
+    if finding.now:
+        lines.append(f"Now: {finding.now}")
     lines.append(f"Change: {finding.change}")
     if finding.also_at:
         lines.append(f"Also at: {listed(map(str, finding.also_at), most=most - 1)}")
@@ -192,6 +194,7 @@ def _finding(finding: AuditFinding) -> Json:
         "line": finding.at.line or 1,
         "alsoAt": [{"file": shown(at.file), "line": at.line or 1} for at in finding.also_at],
         "message": finding.message,
+        "now": finding.now or None,
         "change": finding.change,
         "tried": _trial(finding.trial),
         "guesses": list(finding.guesses),

@@ -22,12 +22,13 @@ from placeproof.model.remarks import Note, Remark, distinct, doubts_in
 _OF_A_POOL = ("critical-on-spot", "cpu-on-accelerator")
 
 
-def run(engine: Engine, folder: Path, keys: Json) -> Audit:
-    """Audit a folder, as a policy with these `keys` discovers it.
+def run(engine: Engine, folder: Path, keys: Json, *, searches: bool = True) -> Audit:
+    """Audit a folder, as a policy with these `keys` discovers it. Without `searches`, audit only its cluster.
 
     Messages name files from the working directory, so make the folder that first.
     """
-    found = discovered.worlds_of(discovered.policy_for(folder, keys, engine.options), engine.options)
+    policy = discovered.policy_for(folder, keys, engine.options)
+    found = discovered.worlds_of(policy, engine.options, with_running=True, searches=searches)
     left = list(found.strays)
     clusters = []
     findings = []
@@ -42,7 +43,9 @@ def run(engine: Engine, folder: Path, keys: Json) -> Audit:
         else:
             left += set_aside
             clusters.append(
-                AuditedCluster(name=view.cluster.name, file=own.path, view=view, paired=own.reasons)
+                AuditedCluster(
+                    name=view.cluster.name, file=own.path, view=view, paired=own.reasons, dumps=own.dumps
+                )
             )
     findings = _merged(_without_strays(findings, [own.view for own in clusters]))
     ignored = (own for own in left if own.code is Code.IGNORED and own.left_out and not own.left_out.kind)

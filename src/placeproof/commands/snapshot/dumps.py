@@ -28,6 +28,7 @@ def take(names: Sequence[str]) -> Snapshot:
     for item in filter(header.is_header, dumped):
         earlier = validate(Header, item)
         snapshot.kubernetes = spelling(item, "kubernetes") if earlier.kubernetes else snapshot.kubernetes
+        snapshot.keeps = [name for name in snapshot.keeps if name in earlier.keeps]
         snapshot.unreadable += earlier.unreadable
         snapshot.partial |= earlier.partial
         snapshot.unsized.update(earlier.unsized)

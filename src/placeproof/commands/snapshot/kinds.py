@@ -6,11 +6,12 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from placeproof.commands.snapshot import allow, pods, policies
-from placeproof.commands.snapshot.allow import each, fields, pairs, scalars, unless_empty
-from placeproof.commands.snapshot.pods import PLACEHOLDER
+from placeproof.commands.snapshot import devices, policies, scaling
 from placeproof.data import Json, dig, mapping, maps
-from placeproof.model.objects import APPLIED, Kind, group_of, name_of, namespace_of
+from placeproof.model import allow, dumped_pods
+from placeproof.model.allow import each, fields, pairs, scalars
+from placeproof.model.dumped_pods import PLACEHOLDER
+from placeproof.model.objects import APPLIED, Kind, group_of, is_dumped, name_of, namespace_of
 
 # In-tree disks count against their CSI driver's limit for a node.
 _MIGRATED = {
@@ -25,12 +26,15 @@ class Kept(NamedTuple):
     body: Callable[[Json], Json | None]  # None leaves the object out
     labelled: bool = False  # whether a selector can look at its labels
     annotations: allow.Shape = fields()
+    # It only settles what a reader would otherwise guess or doubt, so to lack it is no doubt of its own.
+    is_optional: bool = False
 
 
 def _node(node: Json) -> Json:
     spec = fields("unschedulable", taints=allow.taints)(node.get("spec"))
-    size = pairs(dig(node, "status", "allocatable")) or pairs(dig(node, "status", "capacity"))
-    return {"spec": spec or None, "status": size and {"allocatable": size}}
+    capacity = pairs(dig(node, "status", "capacity"))
+    size = pairs(dig(node, "status", "allocatable")) or capacity
+    return {"spec": spec or None, "status": size and _present({"allocatable": size, "capacity": capacity})}
 
 
 _volume_spec = fields(
@@ -82,14 +86,6 @@ _limit = fields(
 _scopes = fields(matchExpressions=each(fields("scopeName", "operator", values=scalars)))
 _topologies = each(fields(matchLabelExpressions=each(fields("key", values=scalars))))
 _budget = fields("minAvailable", "maxUnavailable", "unhealthyPodEvictionPolicy", selector=allow.selector)
-_template = fields(
-    metadata=unless_empty(fields(labels=pairs)),
-    spec=fields(
-        nodeClassRef=fields("group", "kind", "name"),
-        requirements=each(allow.requirement),
-        taints=allow.taints,
-    ),
-)
 _ADMISSION = "scheduler.alpha.kubernetes.io"
 _NAMESPACE_NOTES = fields(
     f"{_ADMISSION}/node-selector",
@@ -103,10 +99,21 @@ def _applied(kind: str, body: allow.Shape, **rest: Any) -> dict[str, Kept]:
     return {kind: Kept(APPLIED[kind], body, **rest)}
 
 
+# The kinds that own pods and may have an owner themselves, with their groups.
+OWNERS = {
+    **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps"),
+    **dict.fromkeys(("CronJob", "Job"), "batch"),
+    "RayCluster": "ray.io",
+    "JobSet": "jobset.x-k8s.io",
+    "SparkApplication": "sparkoperator.k8s.io",
+}
 # In the order of the file.
 KINDS = {
     "Node": Kept(Kind("", "nodes"), _node, labelled=True),
-    "NodePool": Kept(Kind("karpenter.sh", "nodepools"), fields(spec=fields(template=_template))),
+    "NodePool": Kept(Kind("karpenter.sh", "nodepools"), scaling.node_pool),
+    "EC2NodeClass": Kept(Kind("karpenter.k8s.aws", "ec2nodeclasses"), scaling.node_class, is_optional=True),
+    "AKSNodeClass": Kept(Kind("karpenter.azure.com", "aksnodeclasses"), scaling.node_class, is_optional=True),
+    "NodeClass": Kept(Kind("eks.amazonaws.com", "nodeclasses"), scaling.node_class, is_optional=True),
     **_applied("Namespace", fields(), labelled=True, annotations=_NAMESPACE_NOTES),
     **_applied("PriorityClass", _priority_class),
     **_applied("RuntimeClass", _runtime_class),
@@ -130,13 +137,21 @@ KINDS = {
         fields(spec=allow.claim_spec),
         annotations=fields(_OLD_CLASS, "volume.kubernetes.io/selected-node"),
     ),
-    "Pod": Kept(Kind("", "pods", True), pods.keep, labelled=True),
+    **_applied("DeviceClass", devices.device_class, is_optional=True),
+    **_applied("ResourceSlice", devices.resource_slice, is_optional=True),
+    **{
+        name: Kept(Kind(group, f"{name.lower()}s", True), dumped_pods.keep_owner, is_optional=True)
+        for name, group in OWNERS.items()
+    },
+    "Pod": Kept(Kind("", "pods", True), dumped_pods.keep, labelled=True),
 }
 
 
 def is_kept(item: Json) -> bool:
     kept = KINDS.get(item["kind"])
     is_own = kept is not None and group_of(item) == kept.kind.group
+    if is_own and item["kind"] in OWNERS:
+        return is_dumped(item)  # one that is only written down owns nothing
     return is_own or policies.key_of(item) in policies.KINDS
 
 

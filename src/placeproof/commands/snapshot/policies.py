@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from placeproof.commands.snapshot.allow import each, fields, pairs, scalars, selector
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import mutator_kinds
+from placeproof.model.allow import each, fields, pairs, scalars, selector
 from placeproof.model.objects import Kind, group_of, name_of, namespace_of
 
 _SERVER = "admissionregistration.k8s.io"

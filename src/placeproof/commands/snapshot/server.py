@@ -11,10 +11,11 @@ from placeproof.commands.snapshot.client import Client
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import parameters, versions
 from placeproof.model.objects import Kind
+from placeproof.pools import autoscaler
 
 PAGE = 500
 _TRIES = 3
-_ALWAYS_V1 = ("", "scheduling.k8s.io", "node.k8s.io", "storage.k8s.io", "policy")
+_ALWAYS_V1 = ("", "apps", "batch", "scheduling.k8s.io", "node.k8s.io", "storage.k8s.io", "policy")
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
@@ -47,9 +48,9 @@ def take(context: str, kubeconfig: str | None = None) -> Snapshot:
 
 
 def _add_config_maps(snapshot: Snapshot, client: Client) -> None:
-    """Ask for each ConfigMap that a policy names, and for Kyverno's and Kueue's. No other is ever sent."""
+    """Ask for each ConfigMap that a policy names, and for those of Kyverno, Kueue and the autoscaler."""
     needed = parameters.named_by(snapshot.saved_policies)
-    for namespace, name in snapshot.named_config_maps():
+    for namespace, name in (*snapshot.named_config_maps(), ("kube-system", autoscaler.STATUS)):
         path = "/api/v1/configmaps"
         if namespace:
             path = f"/api/v1/namespaces/{quote(namespace, safe='')}/configmaps"
@@ -90,9 +91,11 @@ def _add_own(snapshot: Snapshot, client: Client, name: str, kind: Kind, version:
         if not kind.namespaced:
             raise _Refused
         snapshot.add(_listed(client, name, kind, version, client.namespace))
-        snapshot.partial[kind.plural] = client.namespace
+        if name not in kinds.OWNERS:
+            snapshot.partial[kind.plural] = client.namespace
     except _Refused:
-        snapshot.unreadable.append(kind.plural)
+        is_optional = name in kinds.KINDS and kinds.KINDS[name].is_optional
+        (snapshot.refused if is_optional else snapshot.unreadable).append(kind.plural)
 
 
 def _listed(client: Client, name: str, kind: Kind, version: str, namespace: str | None) -> list[Json]:

@@ -13,6 +13,7 @@ from placeproof import text
 from placeproof.commands.audit.model import Audit
 from placeproof.commands.diff import report as diff_report
 from placeproof.commands.diff.model import Diff
+from placeproof.commands.verify.model import Verification
 from placeproof.engine.views import View, coverage_of
 from placeproof.errors import counted, listed
 from placeproof.masking import masked_data
@@ -77,6 +78,14 @@ def audit_page(audit: Audit, ran_on: dict[str, str]) -> str:
     if audit.notes:
         parts.append(_notes(audit.notes))
     return _framed(f"Placement audit: {headline(audit).lower()}", parts, ran_on, details)
+
+
+def verify_page(result: Verification, ran_on: dict[str, str]) -> str:
+    from placeproof.commands.verify.report import headline
+    from placeproof.report.html.verify import sections
+
+    parts = [*sections(result), *([_notes(result.notes)] if result.notes else ())]
+    return _framed(f"The repository and the cluster: {headline(result).lower()}", parts, ran_on, Details())
 
 
 def _framed(title: str, parts: Sequence[Element], ran_on: dict[str, str], details: Details) -> str:

@@ -35,6 +35,7 @@ SOURCES = {
     "helm": Source("sources.helm", gives_objects=True),
     "terraform": Source("sources.terraform", gives_objects=True),
     "helmfile": Source("sources.helmfile", gives_objects=True),
+    "running": Source("sources.running", gives_objects=False),
     "flyte": Source("platforms.flyte", gives_objects=False, own_files=("values",)),
     "polyaxon": Source(
         "platforms.polyaxon", gives_objects=False, own_files=("operation", "presets", "savedPresets")

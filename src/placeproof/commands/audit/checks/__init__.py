@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from placeproof.commands.audit.checks import coverage, reach, stuck
+from placeproof.commands.audit.checks import coverage, evidence, reach, stuck
 from placeproof.commands.audit.checks.inquiry import Inquiry
 from placeproof.commands.audit.model import AuditFinding
 
@@ -23,7 +23,7 @@ def run(inquiry: Inquiry) -> list[AuditFinding]:
     for check in _CHECKS if inquiry.view.reaches else ():
         earlier = list(kept)
         kept += (own for own in check(inquiry) if not any(_follows(own, other) for other in earlier))
-    return kept
+    return [evidence.added(finding, inquiry.view) for finding in kept]
 
 
 def _follows(finding: AuditFinding, cause: AuditFinding) -> bool:

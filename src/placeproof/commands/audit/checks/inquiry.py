@@ -71,6 +71,8 @@ class Inquiry:
         reasons = [_said(doubt) for doubt in doubts if Effect.ADD_PODS in doubt.could]
         if any(pod.source in ("flyte", "polyaxon") for pod in self.view.pods):
             reasons.append("a platform's users start pods that the repository does not hold")
+        if all(pod.template.running for pod in self.view.pods):
+            reasons.append("a dump shows only the pods that run today")
         return reasons
 
     @cached_property

@@ -15,18 +15,20 @@ def scalar(value: Any) -> Any:
     return value if isinstance(value, str | int | float) else None
 
 
-def pairs(value: Any) -> Json | None:
-    """Keep a map of scalars with any keys: labels, selectors and amounts."""
-    if not isinstance(value, dict):
-        return None
-    kept = {key: "" if value[key] is None else scalar(value[key]) for key in sorted(value)}
-    return {key: item for key, item in kept.items() if item is not None} or None
-
-
 def each(shape: Shape) -> Shape:
     def keep(value: Any) -> list[Any] | None:
         items = map(shape, value) if isinstance(value, list) else ()
         return [item for item in items if item is not None] or None
+
+    return keep
+
+
+def named(shape: Shape) -> Shape:
+    """Return the shape of a map with any keys, whose values all have one shape."""
+
+    def keep(value: Any) -> Json | None:
+        kept = ((key, shape(value[key])) for key in sorted(value)) if isinstance(value, dict) else ()
+        return {key: item for key, item in kept if item is not None} or None
 
     return keep
 
@@ -38,8 +40,11 @@ def fields(*scalars: str, **nested: Shape) -> Shape:
     def keep(value: Any) -> Json | None:
         if not isinstance(value, dict):
             return None
-        kept = ((key, shape(value[key])) for key, shape in shapes.items() if key in value)
-        return {key: child for key, child in kept if child is not None}
+        kept = {}
+        for key, shape in shapes.items():
+            if key in value and (child := shape(value[key])) is not None:
+                kept[key] = child
+        return kept
 
     return keep
 
@@ -49,6 +54,7 @@ def unless_empty(shape: Shape) -> Shape:
 
 
 scalars = each(scalar)
+pairs = named(lambda value: "" if value is None else scalar(value))  # labels, selectors and amounts
 requirement = fields("key", "operator", values=scalars)
 selector = fields(matchLabels=pairs, matchExpressions=each(requirement))
 node_term = fields(matchExpressions=each(requirement), matchFields=each(requirement))

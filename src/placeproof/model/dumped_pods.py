@@ -1,4 +1,4 @@
-"""What a snapshot keeps of a pod. It stays valid, so that it can be asked about afresh."""
+"""What is kept of a dumped pod. It stays valid, so that it can be asked about afresh."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import ipaddress
 from collections.abc import Iterable
 from typing import Any
 
-from placeproof.commands.snapshot import allow
-from placeproof.commands.snapshot.allow import each, fields, pairs, scalars, unless_empty
-from placeproof.data import Json, dig, maps
+from placeproof.data import Json, dig, mapping, maps
+from placeproof.model import allow, queues
+from placeproof.model.allow import each, fields, pairs, scalars, unless_empty
 from placeproof.model.objects import is_unready
+from placeproof.model.traits import TELLING_ANNOTATIONS
 
 PLACEHOLDER = "none"
 _ANY_ADDRESS = "0.0.0.0"
@@ -95,11 +96,34 @@ _spec = fields(
     securityContext=_security,
     volumes=each(_volume_with_claim),
 )
-_owners = each(fields("apiVersion", "kind", "name"))
+_owner = fields("apiVersion", "kind", "name")
+_annotations = fields(*TELLING_ANNOTATIONS, *queues.NAMING_KEYS)
+# What a controller decides for its pods, and they do not show.
+_template = fields(
+    spec=fields("nodeName", affinity=unless_empty(fields(nodeAffinity=_node_affinity))),
+)
+
+
+def is_finished(pod: Json) -> bool:
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def _identity(item: Json) -> Json:
+    """A uid marks a dumped object. The real one would change with every restart, and show in diffs."""
+    references = maps(item, "metadata", "ownerReferences")
+    controllers_first = sorted(references, key=lambda own: not own.get("controller"))
+    return {"uid": "dumped", "ownerReferences": list(map(_owner, controllers_first)) or None}
+
+
+def keep_owner(item: Json) -> Json:
+    """Return what is kept of an object above a pod."""
+    template = _template(mapping(item, "spec", "template"))
+    is_telling = item["kind"] == "DaemonSet" or dig(template, "spec", "nodeName")
+    return {"metadata": _identity(item), "spec": {"template": template} if is_telling else None}
 
 
 def keep(pod: Json) -> Json | None:
-    if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
+    if is_finished(pod):
         return None
     spec = _spec(pod.get("spec")) or {}
     if spec.get("schedulerName") == "default-scheduler":
@@ -108,9 +132,8 @@ def keep(pod: Json) -> Json | None:
         containers = [_kept_container(container, spec) for container in maps(pod, "spec", key)]
         if containers:
             spec[key] = containers
-    # A uid marks a dumped pod. The real one would change with every restart, and show in diffs.
-    metadata = {"uid": "dumped", "ownerReferences": _owners(dig(pod, "metadata", "ownerReferences"))}
-    kept: Json = {"metadata": metadata, "spec": spec}
+    annotations = _annotations(dig(pod, "metadata", "annotations")) or None
+    kept: Json = {"metadata": {"annotations": annotations, **_identity(pod)}, "spec": spec}
     if spec.get("nodeName") and is_unready(pod):  # it has used up some of its disruption budget
         kept["status"] = {"conditions": [{"type": "Ready", "status": "False"}]}
     return kept

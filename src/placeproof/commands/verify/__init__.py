@@ -1,0 +1,1 @@
+"""Holds what placeproof makes of a repository against a snapshot of the real cluster."""

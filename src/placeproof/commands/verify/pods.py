@@ -1,0 +1,151 @@
+"""Holds a running pod's placement fields against those of a pod that placeproof has made and admitted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from placeproof.commands.verify.matching import has_authors
+from placeproof.commands.verify.model import Mismatch
+from placeproof.data import Json, dig, mapping, maps, place, plain
+from placeproof.errors import Location
+from placeproof.files import documents
+from placeproof.model import podspec, quantity
+from placeproof.model.cluster import Node, is_passing_key
+from placeproof.model.pod import Pod
+from placeproof.model.requests import ZERO, requests
+from placeproof.model.template import Template
+from placeproof.rules.capacity import format_amount
+from placeproof.workloads import replacements
+
+# A sidecar or a vertical autoscaler changes a request by less than this, or by less than a half.
+_SMALL = {"cpu": Decimal("0.5"), "memory": Decimal(2**30)}
+_NODE_AFFINITY = "the required node affinity"
+Fields = dict[tuple[str, str], str]  # by a noun and the words for a value: its key in a pod's spec
+
+
+class Sizes:
+    """The amounts that the real nodes offer."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._offered: dict[str, set[Decimal]] = {}
+        for node in nodes:
+            for name, size in node.allocatable.items():
+                self._offered.setdefault(name, set()).add(quantity.amount(size))
+
+    def tell_apart(self, name: str, one: Decimal, other: Decimal) -> bool:
+        least, most = sorted((one, other))
+        if "/" in name or name.startswith("hugepages-"):
+            return least != most
+        is_large = name in _SMALL and most - least > _SMALL[name] and most >= 2 * least
+        return is_large or any(least <= size < most for size in self._offered.get(name, ()))
+
+
+def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[Mismatch]:
+    """`admitted` is one form in which the repository's pod leaves admission."""
+    assert running.running
+    made = replacements.of(admitted, (), None)
+    # Admission here hands every pod to kube-scheduler, so the name is as it was written.
+    made["spec"]["schedulerName"] = replacements.scheduler_of(pod.manifest)
+    ours = _fields(made)
+    theirs = _fields(running.pod)
+    if running.kind == "DaemonSet" and not running.running.is_owner_seen:
+        ours = {field: key for field, key in ours.items() if field[0] != _NODE_AFFINITY}
+    kept = running.running.annotations
+    if kept is not None and not kept:
+        ours = {field: key for field, key in ours.items() if key != "annotations"}
+    mismatches = [
+        Mismatch(f"the repository has {noun} {words}, and the cluster does not", _line_of(key, pod))
+        for (noun, words), key in ours.items()
+        if (noun, words) not in theirs
+    ]
+    mismatches += (
+        Mismatch(f"the cluster has {noun} {words}, and the repository does not", _line_of(key, pod))
+        for (noun, words), key in theirs.items()
+        if (noun, words) not in ours
+    )
+    return [*mismatches, *_of_requests(running, pod, admitted, sizes)]
+
+
+def _fields(pod: Json) -> Fields:
+    fields: Fields = {}
+    for toleration in _telling_tolerations(pod):
+        fields["a toleration of", podspec.of_toleration(toleration).text] = "tolerations"
+    for constraint in podspec.of_selector(pod):
+        fields["the nodeSelector", constraint.text] = "nodeSelector"
+    for term in podspec.required_terms(pod):
+        fields[_NODE_AFFINITY, podspec.of_term(term).text] = "affinity"
+    for term in podspec.preferred_terms(pod):
+        fields["the preferred node affinity", podspec.of_preference(term).text] = "affinity"
+    for key in ("podAffinity", "podAntiAffinity"):
+        for strength, noun in ((podspec.REQUIRED, "required"), (podspec.PREFERRED, "preferred")):
+            for term in maps(pod, "spec", "affinity", key, strength):
+                fields[f"the {noun} {key}", _words(term)] = "affinity"
+    for spread in podspec.spread_constraints(pod):
+        fields["the spread constraint", _words(spread)] = "topologySpreadConstraints"
+    for key in ("priorityClassName", "runtimeClassName", "schedulerName"):
+        if value := dig(pod, "spec", key):
+            fields[f"the {key}", str(value)] = key
+    for claim in podspec.resource_claims(pod):
+        fields["the device claim", str(claim.get("name"))] = "resourceClaims"
+    for port in (port for container in podspec.containers(pod) for port in maps(container, "ports")):
+        fields["the host port", str(port.get("hostPort"))] = "containers"
+    for key, value in mapping(pod, "metadata", "annotations").items():
+        fields["the annotation", f"{key}={value}"] = "annotations"
+    return fields
+
+
+def _words(value: Json) -> str:
+    return documents.dump(_without_empty(plain(value)), flow=True)
+
+
+def _without_empty(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_without_empty, value))
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_empty(value[key]) for key in sorted(value) if value[key] not in (None, [], "")}
+
+
+def _telling_tolerations(pod: Json) -> Iterator[Json]:
+    """Leave out those that add nothing, and those for a node that ails, which each cluster adds itself."""
+    tolerations = podspec.tolerations(pod)
+    for toleration in tolerations:
+        is_covered = any(
+            _covers(other, toleration) and not _covers(toleration, other) for other in tolerations
+        )
+        if not is_covered and not is_passing_key(str(toleration.get("key"))):
+            yield toleration
+
+
+def _covers(wide: Json, narrow: Json) -> bool:
+    has_any_value = wide.get("operator") == "Exists"
+    has_same_value = narrow.get("operator") != "Exists" and (wide.get("value") or "") == (
+        narrow.get("value") or ""
+    )
+    return (
+        wide.get("key") in (None, "", narrow.get("key"))
+        and wide.get("effect") in (None, "", narrow.get("effect"))
+        and wide.get("tolerationSeconds") in (None, narrow.get("tolerationSeconds"))
+        and (has_any_value or has_same_value)
+    )
+
+
+def _of_requests(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> Iterator[Mismatch]:
+    assert running.running
+    ours = requests(admitted)
+    theirs = requests(running.running.replicas[0])
+    is_open = pod.template.size_is_guessed or has_authors(pod)
+    for name in sorted({*ours, *theirs}):
+        given, seen = ours.get(name, ZERO), theirs.get(name, ZERO)
+        # An author chooses the size, but a pod with a device is placed otherwise than one without.
+        is_said = "/" in name and not (given and seen) if is_open else sizes.tell_apart(name, given, seen)
+        if is_said:
+            amounts = f"{format_amount(name, seen)} {name} on the cluster, and {format_amount(name, given)}"
+            yield Mismatch(f"it asks for {amounts} in the repository", _line_of("containers", pod))
+
+
+def _line_of(key: str, pod: Pod) -> Location:
+    parent = mapping(pod.manifest, "metadata" if key == "annotations" else "spec")
+    at = place(parent, key) if key in parent else pod.template.at
+    return at if at.file else pod.template.at

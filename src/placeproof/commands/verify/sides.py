@@ -1,0 +1,148 @@
+"""Reads the two sides: the real cluster, and what placeproof makes of the repository."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from placeproof.engine import discovered, loading, world
+from placeproof.engine.loading import Policy
+from placeproof.engine.world import World
+from placeproof.errors import Location, Problems, input_error, listed, shown, suggest
+from placeproof.files import files, search
+from placeproof.files.ignore import Ignore
+from placeproof.files.intake import Intake
+from placeproof.model.cluster import Cluster, Node
+from placeproof.model.codes import Code
+from placeproof.model.objects import is_dumped
+from placeproof.model.remarks import Note, Remark, doubts_in
+from placeproof.model.template import Template
+from placeproof.options import Options
+from placeproof.policy.base import validate
+from placeproof.policy.ignore import IgnoreEntry
+from placeproof.pools import header
+from placeproof.workloads.sources import running
+
+_SNAPSHOT = Location(note="--snapshot")
+_CLUSTER = Location(note="--cluster")
+_TAKE_ONE = "Take one with: placeproof snapshot --context NAME -o FILE"
+
+
+@dataclass(frozen=True)
+class Real:
+    nodes: Sequence[Node]  # at rest
+    pods: Sequence[Template]
+    remarks: Sequence[Remark]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture:
+    name: str
+    worlds: Sequence[World]  # one for each policy that has the cluster
+    clusters: Sequence[Cluster]  # theirs, unless the snapshot only stands in for a cluster
+    ignores: Sequence[Ignore]
+    folder: Path  # of the first policy
+    remarks: Sequence[Remark]
+
+    def path_to(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder)).as_posix()
+
+
+def real(snapshot: Path, options: Options) -> Real:
+    if not os.path.exists(snapshot):  # noqa: PTH110 (pathlib raises on names that are too long)
+        raise input_error(_SNAPSHOT, f"{shown(snapshot)} does not exist", _TAKE_ONE)
+    items = list(running.objects_at(str(snapshot), _SNAPSHOT, Intake()))
+    cluster = loading.read_cluster(str(snapshot), options=options)
+    if not any(item["kind"] == "Node" for item in items):
+        raise input_error(_SNAPSHOT, f"{shown(snapshot)} holds no Node", _TAKE_ONE)
+    remarks: list[Remark] = [own for own in doubts_in(cluster.remarks) if own.code is Code.PARTIAL_SNAPSHOT]
+    remarks += (doubt for item in filter(header.is_header, items) for doubt in header.gaps_in_pods(item))
+    pods = running.templates(items, (), lambda _: None)
+    if not any(item["kind"] == "Pod" and is_dumped(item) for item in items) and not pods:
+        remarks.append(Note(Code.NO_PODS, "the snapshot holds no pod, so only its nodes are compared"))
+    return Real([node.at_rest() for node in cluster.nodes if not node.spec], pods, remarks)
+
+
+def picture(paths: Sequence[Path], snapshot: Path, name: str | None, options: Options) -> Picture:
+    problems = Problems()
+    pairs: list[tuple[Policy, World]] = []
+    without_pools: list[World] = []
+    for policy in _policies(paths, options):
+        with problems.gather():
+            worlds = _worlds(policy, snapshot, options)
+            if not worlds:  # its pods can be compared all the same
+                cluster = loading.read_cluster(str(snapshot), options=options)
+                worlds = world.of_policy(replace(policy, clusters=(cluster,)), options)
+                without_pools += worlds
+            pairs += ((policy, own) for own in worlds)
+    problems.check()
+    chosen = _chosen(pairs, name)
+    remarks = (own for _, made in chosen for own in doubts_in(made.cluster.remarks) if own.left_out)
+    return Picture(
+        name=chosen[0][1].cluster.name,
+        worlds=[made.with_ranges() for _, made in chosen],
+        clusters=[made.cluster for _, made in chosen if not any(made is other for other in without_pools)],
+        ignores=[policy.ignore for policy, _ in chosen],
+        folder=chosen[0][0].path.parent,
+        remarks=[*search.left_out(paths), *remarks],
+    )
+
+
+def _policies(paths: Sequence[Path], options: Options) -> list[Policy]:
+    if all(map(files.is_folder, paths)) and not search.under(paths, search.skipped_folders(paths)):
+        return [discovered.policy_for(path, options=options) for path in paths]
+    problems = Problems()
+    policies = []
+    for path in search.policies(paths):
+        with problems.gather():
+            policies.append(loading.load_policy(path, options))
+    problems.check()
+    return policies
+
+
+def _worlds(policy: Policy, snapshot: Path, options: Options) -> list[World]:
+    """The snapshot may lie in the folder that is searched, where it would be found and agree with itself."""
+    if not policy.file.discover or policy.clusters:
+        return world.of_policy(policy, options)
+    entry = validate(IgnoreEntry, {"file": str(snapshot), "because": "it is the snapshot"})
+    found = discovered.worlds_of(replace(policy, ignore=Ignore([entry], policy.ignore)), options)
+    return [own for _, own in found.found]
+
+
+def _chosen(pairs: Sequence[tuple[Policy, World]], name: str | None) -> list[tuple[Policy, World]]:
+    """Return the worlds of one cluster. Policies in other folders name one file in other ways."""
+    by_name: dict[str, list[tuple[Policy, World]]] = {}
+    for policy, made in pairs:
+        by_name.setdefault(_name_of(made.cluster, policy), []).append((policy, made))
+    if name is None and len(by_name) > 1:
+        cause = f"there are {len(by_name):,} clusters, and the snapshot is of one"
+        raise input_error(Location(), cause, f"Pick it with --cluster: {listed(by_name, most=20)}")
+    if name is None:
+        return list(pairs)
+    wanted = os.path.normpath(name)
+    found = [key for key in by_name if key == wanted]
+    found = found or [
+        key
+        for key, own in by_name.items()
+        if any(wanted == os.path.normpath(made.cluster.name) for _, made in own)
+    ]
+    if len(found) != 1:
+        cause = f"{'several clusters are' if found else 'no cluster is'} called {name!r}"
+        raise input_error(_CLUSTER, cause, suggest(name, found or by_name))
+    return by_name[found[0]]
+
+
+def _name_of(cluster: Cluster, policy: Policy) -> str:
+    """Return a cluster's name, with its path starting from the working directory."""
+    start = (
+        files.beside(policy.file.discover.path, policy.at)
+        if cluster.is_discovered and not policy.clusters
+        else policy.path.parent
+    )
+    path, space, rest = cluster.name.partition(" (")
+    if os.path.lexists(start / path) or glob.has_magic(path):
+        return shown(os.path.normpath(start / path)) + space + rest
+    return f"{cluster.name} of {shown(policy.path)}" if cluster.name.startswith("inline") else cluster.name
