@@ -18,6 +18,7 @@ from bench.measure import Measured, Row, Wrong, median, once
 from bench.overlays import overlays
 from bench.pools import node_pools, terraform
 from bench.releases import helm_release, helmfile
+from bench.running import running
 from bench.scale import choices, collect, huge, large, unalike
 from bench.work import EMBEDDED, PLACEPROOF
 
@@ -123,19 +124,9 @@ def plugin(work):
 
 
 def explain(work):
-    pods, nodes, folder = work.scaled(10_000), work.scaled(1000), work.folder()
-    made = once([*PLACEPROOF, "snapshot", "--from", inputs.incident(folder, pods, nodes)])
-    made.expect(made.status == 0 and "stuck" in made.out, "a snapshot")
-    (snapshot := folder / "snapshot.yaml").write_text(made.out)
-    command = [*PLACEPROOF, "explain", "--cluster", snapshot, "--pod", "stuck", *EMBEDDED]
-
-    def check(result):
-        result.expect(f"{nodes} Insufficient cpu" in result.out, "every node to be full")
-
-    then, now = work.beside_released(
-        lambda env: work.measure(command, check, runs=1, env=env), work.long_runs
-    )
-    yield _against_released(f"`explain` on {nodes:,} nodes with {pods:,} running pods", then, now, 0.4)
+    then, now = work.beside_released(work.explain, work.long_runs)
+    title = f"`explain` on {work.scaled(1000):,} nodes with {work.scaled(10_000):,} running pods"
+    yield _against_released(title, then, now, 0.4)
 
 
 def diff(work):
@@ -192,6 +183,6 @@ def repeat(work):
 _ALL = (
     *(example, kind, library, large, unalike, huge, choices, collect, watch),
     *(kyverno, overlays, helmfile, helm_release, platforms, node_pools, terraform),
-    *(audit, help, bad_input, plugin, explain, diff, mutate, scenario, repeat),
+    *(audit, help, bad_input, plugin, explain, running, diff, mutate, scenario, repeat),
 )
 ROWS = {row.__name__.replace("_", "-"): row for row in _ALL}

@@ -73,6 +73,28 @@ class Work:
         released = {"PYTHONPATH": str(self.released / "src")}
         return in_turns(runs or self.runs, lambda: measure(released), lambda: measure({}))
 
+    def explain(self, env=None):
+        """`placeproof explain` on a large snapshot, in which every node is full."""
+        command = [*PLACEPROOF, "explain", "--cluster", self._incident, "--pod", "stuck", *EMBEDDED]
+
+        def check(result):
+            result.expect(f"{self.scaled(1000)} Insufficient cpu" in result.out, "every node to be full")
+
+        return self.measure(command, check, runs=1, env=env)
+
+    def snapshot(self, dump, env=None):
+        made = once([*PLACEPROOF, "snapshot", "--from", dump], env=env)
+        made.expect(made.status == 0, "a snapshot")
+        path = self.folder() / "snapshot.yaml"
+        path.write_text(made.out)
+        return path
+
+    @cached_property
+    def _incident(self):
+        """The released commit takes the snapshot, since it must read that too."""
+        dump = inputs.incident(self.folder(), self.scaled(10_000), self.scaled(1000))
+        return self.snapshot(dump, {"PYTHONPATH": str(self.released / "src")})
+
     @cached_property
     def released(self):
         folder = self.folder()

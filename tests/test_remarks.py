@@ -16,6 +16,7 @@ from placeproof.report.findings import as_text
 from support import CLUSTER, DATA, pod, policy, thing, write
 from support.admission import POD_RULE, cluster, controller, group, kueue, kyverno, merge, namespace, queue
 from support.layers import Repository, application
+from support.running import listing, replica, usual_nodes
 
 PROJECT = Path(__file__).parent.parent
 SECTIONS = {
@@ -287,6 +288,15 @@ CASES = {
             "a/values-eu.yaml": {"region": "eu"},
             "a/templates/a.yaml": '# {{ required "give a region" .Values.region }}\n',
         },
+    },
+    "trimmed-pods": {
+        "files": {"prod.yaml": ({"apiVersion": "placeproof/v1", "kind": "Snapshot"}, replica("web"))},
+        "workloads": {"w": {"running": "prod.yaml"}},
+        "rules": [{"pods": {"critical": False}, "never": "spot"}],
+    },
+    "unseen-owner": {
+        "files": {"prod.yaml": listing(*usual_nodes(), replica("web", on="cheap-1"))},
+        "workloads": {"w": {"running": "prod.yaml"}},
     },
     "unused-variable": {
         "files": {"infra/main.tf": NODE_GROUP, "infra/terraform.tfvars": 'machin = "m6i.large"\n'},

@@ -67,7 +67,7 @@ def gaps_in_pods(item: Json) -> Iterator[Doubt]:
     if ANNOTATIONS not in header.keeps or "poddisruptionbudgets" in lacking:
         what = "disruption budgets" if ANNOTATIONS in header.keeps else "annotations"
         text = f"the snapshot lacks the {what} that make a pod critical"
-        yield assumed(Code.TRIMMED_PODS, text, place(item), "Take it again.", could=Effect(0))
+        yield assumed(Code.TRIMMED_PODS, text, place(item), "Take it again.", could=Effect.CROWD)
 
 
 def _gaps(header: Header) -> Iterator[tuple[str, Effect]]:

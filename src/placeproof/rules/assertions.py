@@ -59,6 +59,9 @@ def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -
     """Return the doubts by which admission could end otherwise, if that could mend a failure."""
     if stood_in := [doubt for doubt in doubts if doubt.code in (Code.MISSING_VALUES, Code.UNMET_NEED)]:
         return stood_in
+    unseen = [doubt for doubt in doubts if doubt.code is Code.UNSEEN_OWNER and Effect.KEEP_OFF in doubt.could]
+    if unseen and plan.only_forbids:  # the pod is judged without a part of its own affinity
+        return unseen
     if plan.rule.rejected is not None:
         return [
             doubt

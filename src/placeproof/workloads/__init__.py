@@ -206,7 +206,8 @@ def _says_interruptible(template: Template) -> bool:
 
 def _is_of_workload(remark: Remark) -> bool:
     """Return whether a remark is about what was left out, and not about the pods that are judged."""
-    return bool(remark.left_out) or (isinstance(remark, Doubt) and remark.could is Effect.ADD_PODS)
+    adds_pods = isinstance(remark, Doubt) and remark.could is Effect.ADD_PODS
+    return bool(remark.left_out) or adds_pods or remark.code is Code.TRIMMED_PODS
 
 
 def _settled(template: Template, confirmations: Sequence[Confirmation]) -> Template:

@@ -1,0 +1,81 @@
+"""`audit` on a snapshot or a dump."""
+
+import pytest
+
+from support import write
+from support.audit import controller, of_check
+from support.command import call
+from support.running import ANY_TAINT, PROTECTED, SPOT, daemon, listing, node, owned, replica, usual_nodes
+
+OPEN_NODES = [node("general"), node("cheap", spot=True), node("accel", gpus=1)]
+DNS = {"namespace": "kube-system", "priorityClassName": "system-cluster-critical", "cpu": "250m"}
+
+
+def test_a_finding_says_what_runs_there_now(audit):
+    pods = [replica("ledger", number, "cheap-1", annotations=PROTECTED) for number in (1, 2, 3)]
+    pods += [replica("web", number, "accel-1", cpu="2") for number in (1, 2)]
+    pods += [
+        replica("coredns", 1, "accel-1", **DNS),
+        daemon("logs", "accel-1"),
+        replica("big", on=None, cpu="99"),
+    ]
+    report = audit({"prod.yaml": listing(*OPEN_NODES, *pods)})
+    assert {finding["check"]: finding["now"] for finding in report["findings"]} == {
+        "critical-on-spot": "3 of these run on spot now.",
+        "cpu-on-accelerator": "3 CPU pods hold 4.25 CPUs on GPU nodes now.",
+        "pending": "1 of these is Pending now.",
+    }
+    assert "running/coredns" in of_check(report, "cpu-on-accelerator")[0]["pods"]
+
+
+def test_a_guarded_cluster_has_no_finding(audit):
+    pods = [daemon("logs", own["metadata"]["name"], tolerations=[ANY_TAINT]) for own in usual_nodes()]
+    pods += [replica("coredns", **DNS), owned("Node/accel-1", "kube-proxy-accel-1", "accel-1", **DNS)]
+    report = audit({"prod.yaml": listing(*usual_nodes(), *pods)}, "--check")
+    assert (report["exit"], report["findings"], len(report["pods"])) == (0, [], 2)
+
+
+def test_a_file_is_audited_without_its_neighbours(audit):
+    files = {
+        "prod.yaml": listing(*usual_nodes(), replica("web")),
+        "app.yaml": controller("Deployment", "web"),
+    }
+    assert [own["id"] for own in audit(files, "prod.yaml")["pods"]] == ["running/web"]
+    assert [own["id"] for own in audit(files)["pods"]] == ["top/web", "running/web"]
+    assert [own["id"] for own in audit(files, "--cluster", "prod.yaml")["pods"]] == ["top/web", "running/web"]
+
+
+def test_a_dump_in_several_files_is_one(audit):
+    pods = [daemon("logs", own["metadata"]["name"], tolerations=[ANY_TAINT]) for own in usual_nodes()]
+    files = {
+        "nodes.yaml": listing(*usual_nodes()),
+        "pods/a.yaml": listing(*pods),
+        "pods/b.yaml": replica("web"),
+    }
+    report = audit(files)
+    assert (report["findings"], [own["id"] for own in report["pods"]]) == (
+        [],
+        ["running/logs", "running/web"],
+    )
+
+
+def test_each_dump_has_its_own_pods(audit):
+    files = {f"{name}.yaml": listing(*usual_nodes(), replica(name)) for name in ("eu", "us")}
+    judged = [(own["cluster"], own["id"].rpartition("/")[2]) for own in audit(files)["pods"]]
+    assert judged == [("eu.yaml", "eu"), ("us.yaml", "us")]
+
+
+@pytest.mark.parametrize("path", [".", "prod.yaml"])
+def test_the_written_gate_judges_the_running_pods(tmp_path, path):
+    ledger = replica("ledger", tolerations=[SPOT], annotations=PROTECTED)
+    write(tmp_path / "prod.yaml", listing(*usual_nodes(), ledger))
+    assert call("audit", path, "--write", ".", cwd=tmp_path).returncode == 0
+    assert "name: ledger" in (tmp_path / "placement.policy.yaml").read_text()
+    assert call("where", "placement.policy.yaml", cwd=tmp_path).stdout.count("running/ledger") == 1
+
+
+def test_a_file_that_is_no_dump_is_refused(tmp_path):
+    write(tmp_path / "app.yaml", controller("Deployment", "web"))
+    result = call("audit", "app.yaml", cwd=tmp_path)
+    assert result.returncode == 2
+    assert "holds no node" in result.stderr
