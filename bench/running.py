@@ -44,7 +44,7 @@ def running(work):
 
 
 def _cluster(folder, count):
-    """Write a repository, and a dump of its cluster. Odd pools are spot, and the first has GPUs and no taint."""
+    """Write a repository and its dump. Odd pools are spot, and the first has GPUs and no taint."""
     groups = [
         {"name": f"pool-{number}", "instanceType": _machine(number)}
         | ({"spot": True, "taints": [_SPOT]} if number % 2 else {})

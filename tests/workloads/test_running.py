@@ -277,7 +277,7 @@ def test_a_queue_may_give_the_replacement_another_flavor(judge):
 
 def test_a_released_snapshot_cannot_say_which_pods_are_critical(findings, tmp_path):
     shutil.copy(DATA / "released" / "fc27454" / "snapshot.yaml", tmp_path / "prod.yaml")
-    rules = [CRITICAL, {"never": "spot", "allowEmpty": True}]
+    rules = [CRITICAL, {"name": "all", "never": "spot", "allowEmpty": True}]
     by_trait, of_all = findings(cluster="prod.yaml", workloads=RUNNING, rules=rules)
     assert [own.code for own in by_trait.unproven] == ["trimmed-pods"]
     assert (of_all.status, len(of_all.pods)) == ("passed", 3)
