@@ -130,7 +130,7 @@ def _request(policy: Policy, options: Options) -> Request:
         folder=folder,
         setting=setting,
         read_cluster=lambda entry, at, ignore: loading.read_cluster(
-            entry, at, ignore=ignore, options=options
+            entry, at, ignore=ignore, options=options, policy=file
         ),
         clusters=policy.clusters,
         listed=policy.variants,

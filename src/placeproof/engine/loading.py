@@ -68,16 +68,21 @@ class Policy:
 
 
 def read_cluster(
-    entry: object, at: Location = NOWHERE, *, ignore: Ignore | None = None, options: Options = DEFAULTS
+    entry: object,
+    at: Location = NOWHERE,
+    *,
+    ignore: Ignore | None = None,
+    options: Options = DEFAULTS,
+    policy: PolicyFile | None = None,
 ) -> Cluster:
     """Return one cluster. `entry` is a path, relative to the file of `at`, or the content itself."""
-    return pools.read_cluster(entry, at, ignore=ignore, build=partial(_build, options=options))
+    return pools.read_cluster(entry, at, ignore=ignore, build=partial(_build, options=options, policy=policy))
 
 
-def _build(kustomization: Json, intake: Intake, options: Options) -> list[Json]:
+def _build(kustomization: Json, intake: Intake, options: Options, policy: PolicyFile | None) -> list[Json]:
     from placeproof.workloads import cluster_overlays  # few clusters need it
 
-    return cluster_overlays.build(kustomization, intake, options)
+    return cluster_overlays.build(kustomization, intake, options, policy)
 
 
 def load_policy(path: Path, options: Options = DEFAULTS) -> Policy:
@@ -96,6 +101,7 @@ def policy_from(
     problems = Problems()
     ignore = Ignore()
     variants: list[Variant] = []
+    file = None
     with problems.gather():
         file = validate(PolicyFile, raw)
         _check_titles([*file.rules, *file.scenarios], problems)
@@ -106,13 +112,16 @@ def policy_from(
         ignore = Ignore([validate(IgnoreEntry, entry) for entry in maps(raw, "ignore")])
     if "cluster" in raw and not clusters:
         with problems.gather():
-            clusters = pools.read_clusters(raw, "cluster", ignore, partial(_build, options=options))
+            clusters = pools.read_clusters(
+                raw, "cluster", ignore, partial(_build, options=options, policy=file)
+            )
     for name, workload in mapping(raw, "workloads").items():
         at = place(raw["workloads"], name)
         if isinstance(workload, dict):
             with problems.gather():
                 variants += workloads.expand(name, validate(Workload, workload), mapping(raw, "defaults"), at)
     problems.check()
+    assert file
     return Policy(path, file, tuple(clusters), tuple(variants), ignore)
 
 

@@ -198,9 +198,8 @@ def from_policy(path: Path, cluster: str | None = None, options: Options = DEFAU
     """Load a policy's worlds. If `cluster` is given, it is used in place of the policy's clusters."""
     policy = loading.load_policy(path, options)
     if cluster:
-        policy = replace(
-            policy, clusters=(loading.read_cluster(cluster, ignore=policy.ignore, options=options),)
-        )
+        named = loading.read_cluster(cluster, ignore=policy.ignore, options=options, policy=policy.file)
+        policy = replace(policy, clusters=(named,))
     worlds = of_policy(policy, options)
     if policy.file.discover:  # not every cluster that is found has pods
         worlds = [world for world in worlds if world.pods] or worlds
