@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING
 from placeproof import tools
 from placeproof.data import Json, copy, fingerprint, maps, place, text_at
 from placeproof.errors import Fix, InputError, Location, Problem, Remedy, as_remedy, input_error, shown
-from placeproof.files import documents, files, placeholders, repository_root
+from placeproof.files import documents, files, placeholders, presence, repository_root
 from placeproof.files.secrets import entries_of
 from placeproof.gitops.context import Context
 from placeproof.gitops.tree import Tree
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code, Sort
-from placeproof.model.mutator_kinds import webhooks_on_pods
 from placeproof.model.objects import group_of
 from placeproof.model.remarks import Doubt, Effect, Remark, assumed, doubts_in
 from placeproof.model.unread import governs, holds_governing_object, holds_limits, ignoring, not_judged, title
@@ -30,17 +29,6 @@ if TYPE_CHECKING:
 
 # It gives the objects of a group, a kind and a name, the nearest first. The name "" stands for any.
 Lookup = Callable[[str, str, str], list[Json]]
-_MAY_GUARD = (Role.CHANGES_PODS, Role.MAKES_NODES, Role.APPLIED, Role.REFERRED_TO)
-# These bear only on the pods that name them, and come and go with those.
-_GO_WITH_PODS = (
-    "ConfigMap",
-    "PodTemplate",
-    "PersistentVolumeClaim",
-    "ResourceClaim",
-    "ResourceClaimTemplate",
-)
-# A pod that names one of these is refused without it. So it is counted, with a doubt about those pods.
-_NAMED_BY_PODS = {"PriorityClass": Effect.KEEP_OFF, "RuntimeClass": Effect.MOVE}
 
 
 def named(items: Iterable[Json], name: str) -> list[Json]:
@@ -176,32 +164,14 @@ class Layer:
         self._records.append(assumed(code, text, at if any(at) else place(self.item), fix))
 
     def counts_if_unsure(self, item: Json, why: str) -> bool:
-        """Return whether to judge an object that may not be on the cluster. `why` follows its title.
-
-        That a pod may run is enough to judge it. What could guard other pods must surely be there.
-        """
-        role = classify(item)
-        if role is Role.EXPANDS:
+        """Return whether to judge an object that may not be on the cluster. `why` follows its title."""
+        if classify(item) is Role.EXPANDS:
             self._unsure[title(item)] = why
-        if item["kind"] in _NAMED_BY_PODS and not item.get("globalDefault"):
-            self.doubt_presence(item, why, _NAMED_BY_PODS[item["kind"]])
-            return True
-        goes_with_pods = item["kind"] in _GO_WITH_PODS
-        sees_no_pod = "webhooks" in item and not webhooks_on_pods(item)
-        if role in _MAY_GUARD and not goes_with_pods and not sees_no_pod:
-            self.doubt_presence(item, why)
-            return False
-        return True
+        return presence.counts(item, why, self.intake)
 
     def why_unsure(self, item: Json) -> str:
         """Return why a layer that this one deploys may not be on the cluster, or "" if it is there."""
         return self._unsure.get(title(item), "")
-
-    def doubt_presence(self, item: Json, why: str, could: Effect = Effect.ANY) -> None:
-        if self.intake.kept([item]):
-            text = f"{title(item)} {why}, so it may not be on the cluster"
-            fix = ignoring(item, "If it is there, give it under the Cluster's objects.")
-            self.ledger.add(not_judged(item, Doubt(Code.NOT_JUDGED, text, place(item), fix, could=could)))
 
     @property
     def has_doubts(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from placeproof.data import Json, Map, Seq, copy, mapping, maps, place, put, text_at
 from placeproof.errors import Location, input_error, shown
-from placeproof.files import objects
+from placeproof.files import objects, presence
 from placeproof.gitops import kustomize, namespaces
 from placeproof.gitops.flux import post_build, sources
 from placeproof.gitops.kustomize import fields
@@ -67,7 +67,7 @@ def _is_deployed(layer: Layer, item: Json) -> bool:
         if _is_marked(item, key, value.lower()):
             why = f"is marked {key}: {value} for Flux to skip"
             if classify(item) is Role.REFERRED_TO:  # the cluster's may hold other values
-                layer.doubt_presence(item, why)
+                presence.doubt(item, why, layer.intake)
                 return False
             return layer.counts_if_unsure(item, why)
     return True
