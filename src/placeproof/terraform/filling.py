@@ -8,76 +8,92 @@ and the whole document then stays unknown.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from placeproof.terraform import hcl
 
 MARK = "placeproof-unknown"
 UNKNOWN = "local.placeproof_unknown"
+# Around a text of YAML, these give its documents. One that has only comments is none.
+DOCUMENTS = (
+    '[for part in split("\\n---", join("", ["\\n", ',
+    '])) : part if can(regex("(?m)^ *[^#\\\\s]", join("x", split("' + MARK + '", part))))]',
+)
 _DEPTH = 14  # below this, an unknown value leaves its document unknown
-_MAKES_TEXT = re.compile(r"\b((yaml|json)(en|de)code|template(file|string))\s*\(")
 _HEREDOC = re.compile(r"<<-?([\w.-]+)\n(.*?\n)??[ \t]*\1(?=\n|$)", re.DOTALL)
 # One piece of a template: an escape, an interpolation, a directive, or text. Go reads this pattern too.
 _PIECE = r"\$\$\{|%%\{|[$%]\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}|[^$%]+|[$%]"
 _INTERPOLATION = r"(?s)^\$\{(~?)(.*?)(~?)\}$"
-_CONDITION = re.compile(r"(?s)(%\{~?\s*if\b)(.*?)(~?\})")
-# The functions that ask something of a text, each with the arguments that hold it.
-_PREDICATES = {
-    **dict.fromkeys(("strcontains", "startswith", "endswith", "regex", "regexall"), slice(2)),
-    **dict.fromkeys(("contains", "lookup", "index"), slice(1, 2)),
+_DIRECTIVE = re.compile(r"(?s)(%\{~?\s*(?:if|for\b.*?\sin)\b)(.*?)(~?\})")
+# These functions only hand on the texts in some of their arguments. Any other could tell a mark from a value.
+_HANDS_ON = {
+    **dict.fromkeys(("can", "try", "coalesce", "coalescelist", "sensitive", "nonsensitive"), slice(None)),
+    **dict.fromkeys(("concat", "merge", "flatten", "compact", "distinct", "reverse", "zipmap"), slice(None)),
+    **dict.fromkeys(("keys", "values", "one", "element", "slice", "setproduct", "setunion"), slice(None)),
+    **dict.fromkeys(("tolist", "tomap", "toset", "tostring", "join", "format", "formatlist"), slice(None)),
+    **dict.fromkeys(("chomp", "indent", "trimspace", "trimprefix", "trimsuffix", "lower"), slice(None)),
+    "lookup": slice(0, None, 2),
 }
-_TESTS = re.compile(rf"[=!]=|\b({'|'.join(_PREDICATES)}|template(file|string))\s*\(")
+_MAY_HAVE_CALLS = re.compile(r"[=!]=|\(")
 _LITERAL = re.compile(r'\s*("[^"$%]*"|\d+|true|false|null)\s*')
+_AFTER_EMPTINESS = re.compile(r'\s*([=!]=\s*(""|null\b)|(>|[=!]=)\s*0\b)')
+_Edit = tuple[int, int, str]
 
 
 def filled(text: str) -> str:
-    """Return an expression in which each document has marks for its unknown values."""
-    text = _with_no_mark_tested(text)
-    edits: list[tuple[int, int, str]] = []
-    for call in hcl.calls(text) if _MAKES_TEXT.search(text) else ():
-        if not call.arguments:
-            continue
-        start, end = call.arguments[0]
-        if call.name in ("yamlencode", "jsonencode"):
-            _around(edits, start, end, _WITH_MARKS)
-        elif call.name in ("yamldecode", "jsondecode"):
-            _around(edits, call.start, call.end, _WITHOUT_MARKS)
-        elif call.name == "templatestring":
-            _around(edits, start, end, _TEMPLATE_WITH_MARKS)
-        elif call.name == "templatefile":
-            before, after = _TEMPLATE_WITH_MARKS
-            hcl.enclose(edits, (call.start, start, f"templatestring({before}file("), (end, end, f"){after}"))
+    """Return an expression in which each document has marks for its unknown values.
+
+    Wherever a text with a mark is tested or converted, it is unknown again.
+    """
+    wrappers: list[tuple[_Edit, _Edit]] = []
+    if _MAY_HAVE_CALLS.search(text):
+        for start, end in hcl.compared(text):
+            wrapper = _UNLESS_ONE_LINE if _AFTER_EMPTINESS.match(text, end) else _UNLESS_MARKED
+            wrappers.append(_around(start, end, wrapper))
+        wrappers += (own for call in hcl.calls(text) if call.arguments for own in _of_call(call, text))
+    edits: list[_Edit] = []
+    for opening, closing in sorted(wrappers, key=lambda own: (own[0][0], -own[1][1])):
+        if not _LITERAL.fullmatch(text, opening[0], closing[1]):
+            hcl.enclose(edits, opening, closing)
     return _HEREDOC.sub(_heredoc_with_marks, hcl.edited(text, edits))
 
 
-def _with_no_mark_tested(text: str) -> str:
-    """Return an expression in which a line with a mark is unknown again wherever it is tested."""
-    if not _TESTS.search(text):
-        return text
-    wrappers = dict.fromkeys(hcl.compared(text), _UNMARKED)
-    for call in hcl.calls(text):
-        if call.name in _PREDICATES:
-            wrappers |= dict.fromkeys(call.arguments[_PREDICATES[call.name]], _UNMARKED)
-        elif call.name in ("templatefile", "templatestring"):
-            wrappers |= dict.fromkeys(call.arguments[1:], _EACH_UNMARKED)
-    edits: list[tuple[int, int, str]] = []
-    for start, end in sorted(wrappers, key=lambda part: (part[0], -part[1])):
-        if not _LITERAL.fullmatch(text[start:end]):
-            _around(edits, start, end, wrappers[start, end])
-    return hcl.edited(text, edits)
+def _of_call(call: hcl.Call, text: str) -> Iterator[tuple[_Edit, _Edit]]:
+    """Yield the text that goes around a call, or around its arguments."""
+    (start, end), *others = call.arguments
+    if call.name in ("yamlencode", "jsonencode"):
+        yield _around(start, end, _WITH_MARKS)
+    elif call.name in ("yamldecode", "jsondecode"):
+        yield _around(call.start, call.end, _WITHOUT_MARKS)
+    elif call.name in ("templatefile", "templatestring"):
+        before, after = _TEMPLATE_WITH_MARKS
+        read = "file" if call.name == "templatefile" else ""
+        yield (call.start, start, f"templatestring({before}{read}("), (end, end, f"){after}")
+        yield from (_around(*own, _WITHOUT_MARKED_LINES) for own in others)
+    elif call.name == "replace":
+        yield (call.start, start, "[for given in [["), (call.end - 1, call.end, f"]] : {_REPLACED}][0]")
+    elif call.name == "length":
+        yield _around(
+            start, end, _UNLESS_ONE_LINE if _AFTER_EMPTINESS.match(text, call.end) else _UNLESS_TEXT
+        )
+    elif call.name == "split" and re.search(f"---|{MARK}", text[start:end]):
+        return  # it parts a text into documents, or it is our own way to take the marks out
+    else:
+        handed_on = call.arguments[_HANDS_ON.get(call.name, slice(0))]
+        yield from (_around(*own, _UNLESS_MARKED) for own in call.arguments if own not in handed_on)
 
 
-def _around(edits: list[tuple[int, int, str]], start: int, end: int, wrapper: tuple[str, str]) -> None:
-    hcl.enclose(edits, (start, start, wrapper[0]), (end, end, wrapper[1]))
+def _around(start: int, end: int, wrapper: tuple[str, str]) -> tuple[_Edit, _Edit]:
+    return (start, start, wrapper[0]), (end, end, wrapper[1])
 
 
 def _heredoc_with_marks(heredoc: re.Match[str]) -> str:
     text = ""
     for piece in re.findall(_PIECE, heredoc[0]):
         if inside := re.match(_INTERPOLATION, piece):
-            value = _with_no_mark_tested(inside[2])
-            piece = f"${{{inside[1]}{_MARKED[0]}{value}{_MARKED[1]}{inside[3]}}}"
-        elif inside := _CONDITION.fullmatch(piece):
-            piece = inside[1] + _with_no_mark_tested(inside[2]) + inside[3]
+            piece = f"${{{inside[1]}{_MARKED[0]}{filled(inside[2])}{_MARKED[1]}{inside[3]}}}"
+        elif inside := _DIRECTIVE.fullmatch(piece):
+            piece = inside[1] + filled(inside[2]) + inside[3]
         text += piece
     return text
 
@@ -118,13 +134,23 @@ def _deeply(leaf: str, needs_it: str, depth: int = _DEPTH) -> str:
     )
 
 
+def _unless(condition: str) -> str:
+    """Return `v`, or an unknown value if a condition is known to hold."""
+    is_so = _either(_is_unknown("holds"), "false", "holds")
+    return f"[for holds in [{condition}] : {_either(is_so, UNKNOWN, 'v')}][0]"
+
+
 _HAS_MARK = f'try(strcontains(jsonencode(v), "{MARK}"), false)'
 _MARKED = _wrapper("v", _marked("v"))
-# A text of several lines is a document, which is only asked whether it is empty.
+_UNLESS_MARKED = _wrapper("v", _unless(_HAS_MARK))
+_UNLESS_TEXT = _wrapper("v", _unless(f'try(strcontains(v, "{MARK}"), false)'))
+# A text of several lines is a document. It is not empty, whatever its marks stand for.
 _IS_MARKED_LINE = f"can(regex({hcl.quoted('^[[:space:]]*.*' + MARK + '.*[[:space:]]*$')}, v))"
-_IS_OPEN = _either(_is_unknown("v == v"), "false", _IS_MARKED_LINE)
-_UNMARKED = _wrapper("v", _either(_IS_OPEN, UNKNOWN, "v"))
-_EACH_UNMARKED = ("{ for key, v in (", f"\n) : key => {_either(_IS_OPEN, UNKNOWN, 'v')} }}")
+_UNLESS_ONE_LINE = _wrapper("v", _unless(_IS_MARKED_LINE))
+_MAY_HAVE_MARK = _either(_is_unknown("v == v"), "true", _HAS_MARK)
+_WITHOUT_MARKED_LINES = _wrapper("v", _deeply(_unless(_IS_MARKED_LINE), _MAY_HAVE_MARK, depth=4))
+_LOST_MARK = f'length(split("{MARK}", v)) < length(split("{MARK}", given[0]))'
+_REPLACED = f"[for v in [replace(given...)] : {_unless(_LOST_MARK)}][0]"
 _WITH_MARKS = _wrapper("v", _deeply(_marked("v"), _is_unknown("v == v")))
 # What is decoded may be branched on, so its marks become unknown values again.
 _WITHOUT_MARKS = _wrapper("v", _deeply(_either(_HAS_MARK, UNKNOWN, "v"), _HAS_MARK))
