@@ -7,6 +7,7 @@ from pathlib import Path
 
 from placeproof.data import NOWHERE
 from placeproof.terraform import hcl, modules
+from placeproof.terraform.filling import DOCUMENTS
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.modules import ModuleScope
 
@@ -62,10 +63,8 @@ def rewritten(text: str, root: Path, laid_over: Path | None = None) -> str:
         elif call.name.endswith("::manifest_decode"):
             edits.append((call.start, start, "yamldecode("))
         elif call.name.endswith("::manifest_decode_multi"):
-            documents = ') : yamldecode(part) if length(regexall("(?m)^[a-z]", part)) > 0]'
-            hcl.enclose(
-                edits, (call.start, start, '[for part in split("\\n---", '), (end, call.end, documents)
-            )
+            opening, closing = f"[for one in {DOCUMENTS[0]}", f"{DOCUMENTS[1]} : yamldecode(one)]"
+            hcl.enclose(edits, (call.start, start, opening), (end, call.end, closing))
     return hcl.edited(text, edits)
 
 

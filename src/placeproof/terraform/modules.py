@@ -17,6 +17,7 @@ from placeproof.files.ignore import Ignore
 from placeproof.files.repository_root import git_top
 from placeproof.model.unread import code_object
 from placeproof.terraform import hcl, json_syntax, reached
+from placeproof.terraform.filling import DOCUMENTS, MARK
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.installed import FOLDER, Entry, Manifest
 
@@ -382,19 +383,26 @@ def _data_source_as_expression(block: Block) -> str:
     if data_type == "kubectl_file_documents" and "content" in arguments:
         return _documents(f"[{arguments['content']}]")
     if data_type == "kubectl_path_documents" and "pattern" in arguments and "sensitive_vars" not in arguments:
-        read = 'templatefile(join("/", [dirname(pattern), name]), ' + arguments.get("vars", "{}") + ")"
-        if block.literal("disable_template") == "true":
-            read = 'file(join("/", [dirname(pattern), name]))'
-        # Only the file's own name may be a glob. One in a folder's name makes regex fail, and all is unknown.
-        names = 'fileset(regex("^[^*?]*$", dirname(pattern)), basename(pattern))'
+        path = 'join("/", [dirname(pattern), name])'
+        texts = f"{{ for key, value in {arguments.get('vars', '{}')} : key => tostring(value) }}"
+        read = f"{arguments.get('disable_template', 'false')} ? file({path}) : templatefile({path}, {texts})"
+        # Where the provider's globs differ from those of fileset, regex fails, and all is unknown.
+        folder = 'regex("^[^*?[]*$", dirname(pattern))'
+        names = f'fileset({folder}, regex("^[^{{]*$", replace(basename(pattern), "**", "*")))'
         return _documents(f"[for pattern in [{arguments['pattern']}] : [for name in {names} : {read}]][0]")
     return ""
 
 
 def _documents(texts: str) -> str:
-    parts = f'flatten([for text in {texts} : split("\\n---", text)])'
-    documents = f'[for part in {parts} : part if length(regexall("(?m)^[a-z]", part)) > 0]'
-    manifests = "{ for index, part in parts : tostring(index) => part }"
+    documents = f"flatten([for text in {texts} : {DOCUMENTS[0]}text{DOCUMENTS[1]}])"
+    # The provider's key is the object's path in the API, as it guesses that.
+    path = (
+        '"/api${item.apiVersion == "v1" ? "" : "s"}/${item.apiVersion}'
+        '${try("/namespaces/${item.metadata.namespace}", "")}'
+        '/${lower(item.kind)}${endswith(item.kind, "s") ? "es" : "s"}/${item.metadata.name}"'
+    )
+    item = f'yamldecode(join("unknown${{index}}", split("{MARK}", part)))'
+    manifests = f"{{ for index, part in parts : try([for item in [{item}] : {path}][0], index) => part }}"
     return f"[for parts in [{documents}] : {{ documents = parts, manifests = {manifests} }}][0]"
 
 

@@ -62,7 +62,10 @@ def _written(block: Block, reference: re.Match[str]) -> Expression | None:
             return None
         name, is_in_metadata = "name", True
     if body := block.attributes.get("yaml_body"):
-        return Expression(f"yamldecode({body.text}\n).metadata.{name}", body.at)
+        written = f"yamldecode({body.text}\n).metadata.{name}"
+        if name == "namespace" and (override := block.attributes.get("override_namespace")):
+            written = f'coalesce(({override.text}\n), try({written}, "default"))'
+        return Expression(written, body.at)
     if manifest := block.attributes.get("manifest"):
         return Expression(f"({manifest.text}\n).metadata.{name}", manifest.at)
     holders = [inner for inner in block.blocks if inner.type == "metadata"] if is_in_metadata else [block]
