@@ -74,3 +74,40 @@ def test_a_value_that_moves_no_pod_is_no_doubt(doubts, body):
 def test_a_second_document_of_values_is_a_doubt_if_it_moves_a_pod(doubts, second, is_doubt):
     said = doubts(f"a: false\n---\n{second}", "{{ if .Values.a }}TOLERATE{{ end }}")
     assert ("Helm 4" in said) == is_doubt
+
+
+@pytest.mark.parametrize(
+    ("body", "is_doubt"),
+    [
+        ("{{ if not .Values.token }}TOLERATE{{ end }}", True),
+        ('{{ if eq .Values.token "spot" }}TOLERATE{{ end }}', True),
+        ('{{ if include "isSpot" .Values.token }}TOLERATE{{ end }}', True),
+        ('{{ $a := .Values.token }}{{ if hasPrefix "dev-" $a }}TOLERATE{{ end }}', True),
+        ("{{ if gt (int .Values.token) 2 }}TOLERATE{{ end }}", True),
+        ("subdomain: a{{ .Values.token | sha256sum | trunc 5 }}", False),
+        ('{{ if and (eq "a" "a") .Values.token }}subdomain: {{ .Values.token | b64enc }}{{ end }}', False),
+        ("{{ if and .Values.token .Values.a.secret .Values.b.secret .Values.password }}{{ end }}", False),
+    ],
+)
+def test_a_credential_counts_if_another_value_of_it_moves_a_pod(doubts, body, is_doubt):
+    values = "token: ${X}\npassword: ${Y}\na:\n  secret: ${Y}\nb:\n  secret: ${Y}"
+    assert ("${X}" in doubts(values, body)) == is_doubt
+
+
+@pytest.mark.parametrize(
+    ("switch", "values", "is_doubt"),
+    [
+        ("tags: [batch]", "tags:\n  batch: ${X}", True),
+        ("condition: withBatch", "withBatch: ${X}", True),
+        ("condition: a.b, batch.secret", "batch:\n  secret: ${X}", True),
+        ("tags: [batch]", "tags:\n  owner: ${X}", False),
+    ],
+)
+def test_a_value_that_switches_a_subchart_is_a_doubt(repository, switch, values, is_doubt):
+    repository.add_chart("chart")
+    about = "apiVersion: v2\nversion: 1.0.0\nname: "
+    needs = f"dependencies:\n- name: sub\n  version: 1.0.0\n  {switch}\n"
+    repository.add({"chart/Chart.yaml": f"{about}web\n{needs}", "chart/charts/sub/Chart.yaml": f"{about}sub"})
+    repository.add({"values.yaml": values})
+    said = repository.render({"helm": {"chart": "chart", "values": ["values.yaml"]}}).said("unproven")
+    assert ("${X}" in said) == is_doubt

@@ -2,19 +2,20 @@
 
 One that the chart only copies shows in its output, where it is judged by its field. One that the chart tests
 leaves no trace there. If the chart only asks whether it is empty, it is rendered each way.
+Charts convert credentials in many ways, so one of those is rendered with each text that it is compared with.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from placeproof.data import Json, copy, fingerprint, leaves
+from placeproof.data import Json, copy, fingerprint, leaves, maps, text_at, texts_at
 from placeproof.errors import InputError
 from placeproof.files import placeholders
 from placeproof.files.variables import PLACEHOLDER
@@ -32,6 +33,8 @@ from placeproof.model.unread import holds_governing_object, holds_limits, title
 _CREDENTIAL = re.compile(r"password|passwd|token|secret|credential|(api|access|private|license)_?key", re.I)
 _TESTS = r"\b(if|eq|ne|lt|le|gt|ge|ternary|has|hasPrefix|hasSuffix|contains|semverCompare|empty)\b"
 _COMPARISONS = re.compile(r"\b(eq|ne|has|hasKey|hasPrefix|hasSuffix|contains|regexMatch|index|get|pluck)\b")
+_EQUALS = re.compile(r"(?<![.$\w])(eq|ne|deepEqual|has|hasPrefix|hasSuffix|contains|regexMatch)\s")
+_TEXT = re.compile(r'"[^"\n]*"')
 # With any other word, an action may compare a value, convert it, or hand it on.
 _LOGIC = {"if", "else", "and", "or", "not", "empty"}
 _COPYING = _LOGIC | set(
@@ -85,9 +88,9 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
     """Yield the unknown values that the chart may act on."""
     chart = release.chart
     templates = "\n".join(chart.templates.values())
-    conditions = _conditions(chart)
+    switches = _switches(chart)
     in_values = (own for text in running.texts(release) for own in _ACTION.findall(text) if ".Values" in own)
-    named = "\n".join([templates, conditions, *in_values])
+    named = "\n".join([templates, *in_values])
     is_tested = cache(partial(_is_tested, release))
     is_compared = cache(partial(_is_compared, chart))
     for entry in left:
@@ -96,8 +99,15 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
         if is_key and (entry.text == entry.path[0] or entry.text not in printed):
             yield entry
             continue
+        if _is_switch(entry.path, switches):
+            yield entry
+            continue
         if any(map(is_placement_key, entry.path)):
             if entry.text not in printed:
+                yield entry
+            continue
+        if _is_credential(entry.path):
+            if entry.path[-1] in named and _other_values(release, entry.path):
                 yield entry
             continue
         is_hidden = PLACEHOLDER.fullmatch(entry.text) and entry.text not in printed
@@ -106,11 +116,11 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
             continue
         if entry.path and entry.path[-1] not in named:  # the searches below are slow, and need its key
             continue
-        if entry.path and not _CREDENTIAL.search(entry.path[-1]) and is_compared(entry.path):
+        if entry.path and is_compared(entry.path):
             yield entry
             continue
         is_whole = not entry.name or PLACEHOLDER.fullmatch(entry.text)
-        if not is_whole or not entry.path or _CREDENTIAL.search(entry.path[-1]):
+        if not is_whole or not entry.path:
             continue
         key = rf"[.\"]{re.escape(entry.path[-1])}\b"
         is_converted = entry.text not in printed and re.search(key, templates)
@@ -118,10 +128,28 @@ def deciding(release: Release, left: list[Unfilled], printed: str) -> Iterator[U
             yield entry
 
 
+def _is_credential(path: tuple[str, ...]) -> bool:
+    return bool(path and _CREDENTIAL.search(path[-1])) and not any(map(is_placement_key, path))
+
+
+def _other_values(release: Release, path: tuple[str, ...]) -> set[str]:
+    """Return the values that could send a chart's tests of a credential the other way."""
+    helpers = _helpers(release.chart)
+    actions = [*_uses(release, path), *_comparisons_through_helpers(release.chart, path)]
+    called = (helpers.get(name, "") for action in actions for name in _TEXT.findall(action))
+    actions += [own for body in called for own in _ACTION.findall(body) if _EQUALS.search(own)]
+    values = (
+        {""} if any(re.search(rf"{_TESTS}|\b(with|default|coalesce)\b", own) for own in actions) else set()
+    )
+    for action in filter(_EQUALS.search, actions):
+        values |= {text[1:-1] for text in _TEXT.findall(action) if text not in helpers}
+    if any(re.search(r"\b(lt|le|gt|ge)\s", action) for action in actions):
+        values.add("999999")
+    return values
+
+
 def _is_compared_unnamed(chart: Chart, path: tuple[str, ...]) -> bool:
     """Return whether a chart may compare a value that no template names: by its map, or in another file."""
-    if _CREDENTIAL.search(path[-1]):
-        return False
     others = (own for name, own in chart.files.items() if name not in chart.templates and b".Values." in own)
     for content in others:
         actions = _ACTION.findall(content.decode(errors="replace"))
@@ -135,59 +163,66 @@ def _is_compared_unnamed(chart: Chart, path: tuple[str, ...]) -> bool:
 
 
 def _is_tested(release: Release, path: tuple[str, ...]) -> bool:
-    if re.search(rf"[.\"]{re.escape(path[-1])}\b", _conditions(release.chart)):
-        return True
     test = re.compile(rf"{_TESTS}|\bwith\s+\$?{_by_key(path)}")
-    return any(map(test.search, _uses(release, path))) or _is_compared_through_helper(release.chart, path)
+    return any(map(test.search, _uses(release, path))) or bool(
+        _comparisons_through_helpers(release.chart, path)
+    )
 
 
 def decide_nothing(forms: Sequence[Release], tested: list[Unfilled], printed: str, origins: Origins) -> bool:
-    """Return whether the same objects are placed alike, whichever of some unknown values are empty.
+    """Return whether the same objects are placed alike, whatever some unknown values are.
 
     `forms` holds the release as it is installed, and then as it may be too, such as in an upgrade.
     """
+    if PLACEHOLDER.search(str(_unparsed(forms[0]))):
+        return False
+    if not all(_can_be_tried(forms[0], entry, printed) for entry in tested):
+        return False
     # Two values of one name may differ, since what is worked out from an unknown keeps its name.
     settings = sorted({(entry.path, entry.text) for entry in tested})
-    are_simple = (_is_only_tried_for_truth(forms[0], entry, printed) for entry in tested)
-    if len(settings) > _MOST_TRIED or PLACEHOLDER.search(str(_unparsed(forms[0]))) or not all(are_simple):
+    credentials = [own for own in settings if _is_credential(own[0])]
+    others = [own for own in settings if own not in credentials]
+    if len(others) > _MOST_TRIED:
         return False
+    # Each credential is tried alone, and then all are empty at once.
+    trials = [{own: value} for own in credentials for value in _other_values(forms[0], own[0])]
+    trials += [{}, dict.fromkeys(credentials, "")] if credentials[1:] else [{}]
+    subsets = [own for count in range(len(others) + 1) for own in itertools.combinations(others, count)]
+    ways = [trial | dict.fromkeys(subset, "") for trial in trials for subset in subsets]
 
-    def outcome(release: Release, empty: Collection[_Setting]) -> set[str] | None:
+    def outcome(release: Release, given: Mapping[_Setting, str]) -> set[str] | None:
         with suppress(InputError):  # it could not be installed so
-            text = running.template(running.without_chance(_emptied(release, empty)))
+            text = running.template(running.without_chance(_with_values(release, given)))
             return _marks(output.objects_in(text, origins, Ledger()))
         return None
 
-    installed = outcome(forms[0], ())
+    installed = outcome(forms[0], {})
     if installed is None:
         return False
     for release in forms:
-        expected = outcome(release, ()) or installed
-        for count in range(1, len(settings) + 1):
-            for empty in itertools.combinations(settings, count):
-                if outcome(release, empty) not in (None, expected):
-                    return False
+        expected = (release is not forms[0] and outcome(release, {})) or installed
+        if any(outcome(release, way) not in (None, expected) for way in ways if way):
+            return False
     return True
 
 
-def _emptied(release: Release, empty: Collection[_Setting]) -> Release:
-    flags = []
-    for flag in release.flags:
-        is_empty = any((path, parent[key]) in empty for path, parent, key in leaves(_parameter(flag)))
-        flags.append(PLACEHOLDER.sub("", flag) if is_empty else flag)
-    given = []
+def _with_values(release: Release, given: Mapping[_Setting, str]) -> Release:
+    flags = list(release.flags)
+    for index, flag in enumerate(flags):
+        for path, parent, key in leaves(_parameter(flag)):
+            flags[index] = flag.removesuffix(parent[key]) + given.get((path, parent[key]), parent[key])
+    changed = []
     for values in release.values:
         if not PLACEHOLDER.search(values.text):
-            given.append(values)
+            changed.append(values)
             continue
         # Kustomize merges its documents in a way of its own, so only the text says what Helm gets.
         parsed = _maps_in(Values.of_text(values.text, Path(values.name))) or _maps_in(values)
         document = copy(parsed[0])
         for path, parent, key in leaves(document):
-            if (path, parent[key]) in empty:
-                parent[key] = ""
-        given.append(Values.of_map(document))
-    return replace(release, flags=flags, values=given)
+            parent[key] = given.get((path, parent[key]), parent[key])
+        changed.append(Values.of_map(document))
+    return replace(release, flags=flags, values=changed)
 
 
 def _marks(items: list[Json]) -> set[str]:
@@ -203,19 +238,17 @@ def _marks(items: list[Json]) -> set[str]:
     return marks
 
 
-def _is_only_tried_for_truth(release: Release, entry: Unfilled, printed: str) -> bool:
-    """Return whether a chart at most asks if a value is empty, so that two renders show all it can do."""
+def _can_be_tried(release: Release, entry: Unfilled, printed: str) -> bool:
+    """Return whether a few renders show all that a value can do, as when a chart only asks if it is empty."""
     chart = release.chart
+    if entry.text in entry.path or _is_switch(entry.path, _switches(chart)):
+        return False
+    if _is_credential(entry.path):
+        return True
     if not entry.name or not entry.path or any(map(is_placement_key, entry.path)):
         return False
-    if entry.text in entry.path or not PLACEHOLDER.fullmatch(entry.text):
-        return False
-    key = rf"[.\"]{re.escape(entry.path[-1])}\b"
-    if any(
-        test(chart, entry.path) for test in (_is_compared, _is_compared_through_helper, _is_compared_unnamed)
-    ):
-        return False
-    if re.search(key, _conditions(chart)):
+    tests = (_is_compared, _comparisons_through_helpers, _is_compared_unnamed)
+    if not PLACEHOLDER.fullmatch(entry.text) or any(test(chart, entry.path) for test in tests):
         return False
     for action in _uses(release, entry.path):
         words = set(re.findall(r"[A-Za-z]\w*|=", _NO_FUNCTION.sub("", _OTHER_HELPER.sub("", action))))
@@ -256,25 +289,43 @@ def _by_key(path: tuple[str, ...]) -> str:
     return rf"\.Values\.(?:{'|'.join(endings)})\b(?!\.)"
 
 
-def _is_compared_through_helper(chart: Chart, path: tuple[str, ...]) -> bool:
-    """Return whether a chart compares the result of a named template that may give a value."""
+def _helpers(chart: Chart) -> dict[str, str]:
+    """Return the text of each named template, by its name in quotes."""
     bodies: dict[str, str] = {}
     for text in chart.templates.values():
         _, *parts = _DEFINE.split(text)
         bodies |= zip(parts[::2], parts[1::2], strict=True)
+    return bodies
+
+
+def _comparisons_through_helpers(chart: Chart, path: tuple[str, ...]) -> list[str]:
+    """Return the actions that compare the result of a named template which may give a value."""
+    bodies = _helpers(chart)
     giving = re.compile(rf"\{{\{{(?!-?\s*(?:else )?if\b)[^{{}}]*?{_by_key(path)}")
     names = [name for name, body in bodies.items() if giving.search(body)]
     for name in names:
         names += [outer for outer, body in bodies.items() if name in body and outer not in names]
-    comparison = r"\b(eq|ne|has|hasPrefix|hasSuffix|contains|regexMatch)\b"
     actions = (action for text in chart.templates.values() for action in _ACTION.findall(text))
     calls = (action for action in actions if any(name in action for name in names))
-    return any(re.search(comparison, _NO_FUNCTION.sub("", action)) for action in calls)
+    return [action for action in calls if _EQUALS.search(_NO_FUNCTION.sub("", action))]
 
 
-def _conditions(chart: Chart) -> str:
-    about = b"\n".join(content for name, content in chart.files.items() if name.endswith("Chart.yaml"))
-    return "\n".join(re.findall(r"condition:.*", about.decode(errors="replace")))
+def _switches(chart: Chart) -> set[str]:
+    """Return the paths of the values that turn subcharts on, by a condition or by a tag."""
+    found = set()
+    for name in chart.files:
+        if name.endswith(("Chart.yaml", "requirements.yaml")):
+            for entry in maps(chart.document(name), "dependencies"):
+                found |= {own.strip() for own in text_at(entry, "condition").split(",")}
+                found |= {f"tags.{tag}" for tag, _ in texts_at(entry, "tags")}
+    return found
+
+
+def _is_switch(path: tuple[str, ...], switches: set[str]) -> bool:
+    # A subchart sees its values without the keys that lead to it.
+    if any(".".join(path[start:]) in switches for start in range(len(path))):
+        return True
+    return bool(path) and any(own.startswith(".".join(path) + ".") for own in switches)
 
 
 def _is_compared(chart: Chart, path: tuple[str, ...]) -> bool:
