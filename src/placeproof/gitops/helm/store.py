@@ -35,6 +35,19 @@ class Published(NamedTuple):
     def is_pinned(self) -> bool:
         return _EXACT.fullmatch(self.version) is not None or self.version.startswith("sha256:")
 
+    @property
+    def has_address(self) -> bool:
+        return self.repository.startswith(("http://", "https://", "oci://"))
+
+    def parted(self) -> Published:
+        """Return it with a name such as oci://host/path/NAME:TAG taken apart."""
+        if not self.name.startswith("oci://"):
+            return self
+        repository, _, last = self.name.rpartition("/")
+        last, _, digest = last.partition("@")
+        name, _, tag = last.partition(":")
+        return self._replace(name=name, repository=repository, version=digest or tag or self.version)
+
     def __str__(self) -> str:
         chart = f"the chart {self.name} {self.version}".strip()
         return f"{chart} from {downloads.public(self.repository).rstrip('/')}" if self.repository else chart
@@ -114,9 +127,7 @@ def _age(chart: Chart) -> list[int]:
 
 
 def _from_cache(layer: Layer, wanted: Published) -> Chart | None:
-    if not wanted.repository.startswith(("http://", "https://", "oci://")) or "${" in wanted.repository:
-        return None
-    if wanted.version == "latest":
+    if not wanted.has_address or "${" in wanted.repository or wanted.version == "latest":
         return None
     file_name = f"{wanted.name}.tgz"
     download = downloads.Wanted(

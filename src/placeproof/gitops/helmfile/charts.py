@@ -52,14 +52,11 @@ def _published(release: Release, layer: Layer, reference: str, at: Location) -> 
                 address = f"oci://{address.removeprefix('oci://')}"
             plain_http = plain_http or repository.get("plainHttp") is True
     if reference.startswith("oci://") or address.startswith("oci://"):
-        address, _, name = (f"{address.rstrip('/')}/{name}" if address else reference).rpartition("/")
-        name, _, digest = name.partition("@")
-        name, _, tag = name.partition(":")
-        version = digest or tag or version
+        name = f"{address.rstrip('/')}/{name}" if address else reference
     elif is_remote(reference):
         name = Path(reference.partition("?")[0]).name.removesuffix(".tgz")
-    version = _locked(release, layer, name, address) or version
-    return helm.Published(name, version, address, at, plain_http)
+    wanted = helm.Published(name, version, address, at, plain_http).parted()
+    return wanted._replace(version=_locked(release, layer, wanted.name, wanted.repository) or wanted.version)
 
 
 def _locked(release: Release, layer: Layer, name: str, address: str) -> str:

@@ -49,10 +49,8 @@ def objects(context: Context) -> list[Json]:
 def _chart(source: Json, layer: Layer) -> helm.Chart:
     at = place(source, "chart")
     wanted = helm.Published(source["chart"], text_at(source, "version"), text_at(source, "repository"), at)
-    if wanted.name.startswith("oci://"):
-        repository, _, name = wanted.name.rpartition("/")
-        wanted = wanted._replace(name=name, repository=repository)
-    if wanted.repository and not wanted.repository.startswith(("http://", "https://", "oci://")):
+    wanted = wanted.parted()
+    if wanted.repository and not wanted.has_address:
         fix = "Give its address, which starts with https:// or oci://. Your `helm repo` names are not read."
         raise input_error(place(source, "repository"), "repository: this is not an address", fix)
     path = files.beside(wanted.name, at)
