@@ -528,3 +528,217 @@ def test_an_unknown_that_is_compared_without_being_named_in_a_template_is_a_doub
     }
     source = release(f"values = [yamlencode({{ modes = {{ web = {UNKNOWN} }} }})]") + typed_pod(label="q")
     assert status(source, files) == "unproven"
+
+
+ENCODED = f"jsonencode({UNKNOWN})"
+DOCUMENT = f'yamlencode({{ bucket = {UNKNOWN}, mode = "calm" }})'
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        f"length({ENCODED}) < 5",
+        f'substr({ENCODED}, 0, 1) == "["',
+        f'upper({ENCODED}) == "[]"',
+        f'replace({ENCODED}, "-", "_") == "[]"',
+        f'md5({ENCODED}) == "a"',
+        f'length(split(",", {ENCODED})) > 1',
+        f'contains([{ENCODED}], "[]")',
+        f'strcontains({DOCUMENT}, "spot")',
+        f'{DOCUMENT} == yamlencode({{ bucket = "a", mode = "calm" }})',
+        f'templatefile("t.txt", {{ a = {{ b = {ENCODED} }} }}) == "yes"',
+    ],
+)
+def test_no_function_takes_the_mark_of_an_unknown_for_its_value(status, test):
+    files = {"infra/t.txt": '%{ if a.b == "[]" }yes%{ endif }'}
+    assert status(release(f'values = [{test} ? "{ANY}" : ""]') + typed_pod(), files) == "unproven"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        f'compact(concat([trimspace({DOCUMENT})], [""]))',
+        f'[replace({DOCUMENT}, "\\"", "")]',
+        f'[for text in split("---", {DOCUMENT}) : text if length(trimspace(text)) > 0 && text != ""]',
+        f'[lookup({{ a = {DOCUMENT} }}, "a", "")]',
+        f'[yamlencode({{ bucket = sha256({DOCUMENT}), mode = substr("calmer", 0, max([4, 1]...)) }})]',
+    ],
+)
+def test_a_document_that_is_only_handed_on_stays_known(status, values):
+    assert status(release(f"values = {values}")) == "passed"
+
+
+def documents(kind, arguments, each="DATA.manifests"):
+    each = each.replace("DATA", f"data.kubectl_{kind}_documents.d")
+    resource = f'resource "kubectl_manifest" "m" {{\nfor_each = {each}\nyaml_body = each.value\n}}\n'
+    return f'data "kubectl_{kind}_documents" "d" {{\n{arguments}\n}}\n{resource}' + typed_pod(label="q")
+
+
+OPEN_POD = pod("open", tolerations=[{"operator": "Exists"}])
+IN_FILE = 'content = file("open.txt")'
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (documents("file", IN_FILE), json.dumps(OPEN_POD)),
+        (documents("file", 'content = yamlencode(jsondecode(file("open.txt")))'), json.dumps(OPEN_POD)),
+        (
+            documents("file", IN_FILE, '{ for k, v in DATA.manifests : k => v if k == "/api/v1/pods/p" }'),
+            f"--- # one\n# nothing\n---\n{pod_text(ANY)}",
+        ),
+        (
+            documents("path", 'pattern = "*.txt"\nvars = { cheap = true }'),
+            pod_text(f'%{{ if cheap == "true" }}{ANY}%{{ endif }}'),
+        ),
+        (
+            documents("path", f'pattern = "*.txt"\nvars = {{ image = {UNKNOWN} }}'),
+            pod_text(ANY, "${image}"),
+        ),
+        (documents("path", 'pattern = "*.txt"\ndisable_template = !false'), pod_text(ANY) + " # %{ if }"),
+        (
+            'resource "kubernetes_manifest" "m" {\nfor_each = { for i, v in '
+            'provider::kubernetes::manifest_decode_multi(file("open.txt")) : i => v }\n'
+            "manifest = each.value\n}\n" + typed_pod(),
+            json.dumps(OPEN_POD),
+        ),
+    ],
+)
+def test_documents_are_parted_and_named_as_the_provider_does(status, source, text):
+    assert status(source, {"infra/open.txt": text}) == "failed"
+
+
+def test_a_reference_to_a_manifests_namespace_sees_its_override(tmp_path):
+    body = "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a, namespace: written}"
+    source = manifest(body, 'override_namespace = "shop"')
+    [made] = rendered(tmp_path, source + release("namespace = kubectl_manifest.m.namespace")).pods
+    assert made.manifest["metadata"]["namespace"] == "shop"
+
+
+def test_a_field_that_a_plan_hides_is_unknown(status):
+    body = pod_text("nodeSelector: {kubernetes.io/os: (sensitive value)}")
+    files = planned("kubectl_manifest", {"yaml_body": "", "yaml_body_parsed": body})
+    assert status("", files, workload={"terraform": "plan.json"}) == "unproven"
+    assert "nothing fills" in status.said
+
+
+@pytest.mark.parametrize(("kind", "wanted"), [("ClusterPolicy", "unproven"), ("Secret", "passed")])
+def test_a_plan_that_knows_only_the_kind_of_a_manifest_is_judged_by_that(status, kind, wanted):
+    files = planned("kubectl_manifest", {"kind": kind}, after_unknown={"yaml_body": True})
+    assert (
+        status("", files, workload={"manifest": pod()}, cluster={"nodes": ["infra", "plan.json"]}) == wanted
+    )
+
+
+def ignoring(changes):
+    return f"lifecycle {{\nignore_changes = {changes}\n}}\n"
+
+
+def typed_pod_ignoring(changes):
+    return typed_pod()[:-2] + ignoring(changes) + "}\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "wanted"),
+    [
+        (release("reuse_values = true"), "unproven"),
+        (release("reuse_values = true\nreset_values = true"), "passed"),
+        (release("reuse_values = false"), "passed"),
+        (release(ignoring("all")), "unproven"),
+        (release(ignoring("[metadata, values]")), "unproven"),
+        (release(ignoring("[\nrepository_password, # not values\n]")), "passed"),
+        (typed_pod_ignoring("[spec[0].toleration]"), "unproven"),
+        (typed_pod_ignoring("[spec]"), "unproven"),
+        (typed_pod_ignoring('[metadata[0].annotations["a/b"], spec[0].container[0].image]'), "passed"),
+        (typed_pod_ignoring("[spec[0].container[0].resources]"), "passed"),
+        (manifest(pod_text(), ignoring("[yaml_body]")), "unproven"),
+        (
+            typed_pod()
+            + 'resource "kubernetes_namespace" "n" {\nmetadata { name = "default" }\n'
+            + ignoring("all")
+            + "}",
+            "passed",
+        ),
+    ],
+)
+def test_what_keeps_its_old_values_is_a_doubt_if_those_could_place_a_pod(status, source, wanted):
+    assert status(source) == wanted
+    if wanted == "unproven":
+        entry = {"kind": "IgnoredChanges"} if "lifecycle" in source else {"doubt": "missing-values"}
+        assert next(iter(entry.values())) in status.said
+        assert status(source, ignore=[entry | {"because": "it is as it is written"}]) == "passed"
+
+
+def test_a_guard_whose_changes_are_ignored_may_be_otherwise(status):
+    source = manifest(json.dumps(GUARD["chart/templates/guard.yaml"]), "MORE")
+    anywhere = {"manifest": OPEN_POD}
+    assert status(source.replace("MORE", ""), workload=anywhere) == "passed"
+    assert status(source.replace("MORE", ignoring("all")), workload=anywhere) == "unproven"
+
+
+@pytest.mark.parametrize(("revision", "wanted"), [(None, "passed"), (1, "unproven")])
+def test_a_plan_lacks_the_write_only_values_of_a_release(status, revision, wanted):
+    after = {"name": "web", "chart": "./chart", "set_wo": None, "set_wo_revision": revision}
+    assert status("", planned("helm_release", after), workload={"terraform": "plan.json"}) == wanted
+
+
+@pytest.mark.parametrize(("rule", "wanted"), [({"can": "steady"}, "unproven"), ({"never": "spot"}, "passed")])
+def test_a_release_of_quotas_that_does_not_render_could_keep_a_pod_off(status, rule, wanted):
+    quota = 'apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: {{ required "a name" .Values.name }}}'
+    files = {"chart/templates/web.yaml": quota}
+    assert status(release(), files, rule, workload={"manifest": pod()}) == wanted
+
+
+def namespace(name, labels, more=""):
+    return f'resource "kubernetes_namespace" "n" {{\nmetadata {{\nname = {name}\n{labels}\n}}\n{more}\n}}\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "wanted"),
+    [
+        ('"shop"', "", "passed"),
+        (UNKNOWN, "", "unproven"),
+        ('"shop"', f"count = length({UNKNOWN})", "unproven"),
+        ('"shop"', ignoring("[metadata[0].labels]"), "unproven"),
+    ],
+)
+def test_a_policy_does_not_rest_on_the_labels_of_a_namespace_that_is_not_sure(status, name, more, wanted):
+    selected = {"namespaceSelector": {"matchLabels": {"tier": "cheap"}}}
+    opener = kyverno("open", resources=selected, mutate=merge(tolerations=[{"operator": "Exists"}]))
+    source = manifest(json.dumps(opener)) + namespace(name, 'labels = { tier = "steady" }', more)
+    assert status(source, workload={"manifest": pod(namespace="shop")}) == wanted
+
+
+@pytest.mark.parametrize(("level", "wanted"), [("restricted", "unproven"), ("privileged", "passed")])
+def test_a_namespace_with_an_unknown_name_may_refuse_a_pod(status, level, wanted):
+    source = namespace(UNKNOWN, f'labels = {{ "pod-security.kubernetes.io/enforce" = "{level}" }}')
+    assert status(source, rule={"can": "steady"}, workload={"manifest": pod(namespace="shop")}) == wanted
+
+
+@pytest.mark.parametrize("workload", [{"manifest": OPEN_POD}, {"terraform": "infra"}])
+@pytest.mark.parametrize("body", ["reuse_values = true", ignoring("[values]")])
+def test_a_guard_in_a_release_with_unseen_values_is_not_sure(status, body, workload):
+    assert status(release(body), GUARD, workload=workload) == "unproven"
+    ignore = [{"doubt": "missing-values", "because": "it is as it is written"}]
+    assert status(release(body), GUARD, workload=workload, ignore=ignore) == "passed"
+
+
+def test_what_goes_through_an_ignored_alias_is_left_out(status):
+    source = release(f'provider = helm.tools\nvalues = ["{ANY}"]') + typed_pod()
+    assert status(source) == "failed"
+    assert "ProviderAlias" in status.said
+    ignore = [{"kind": "ProviderAlias", "name": "tools", "because": "it is another cluster"}]
+    assert status(source, {"chart/templates/pool.yaml": NODE_POOL}, ignore=ignore) == "passed"
+
+
+def test_a_cluster_takes_a_published_chart_of_pools_from_the_policy(status):
+    source = release('repository = "https://charts.invalid"').replace("../chart", "node-pools")
+    files = {"chart/templates/web.yaml": NODE_POOL}
+    assert status(source, files, workload={"manifest": pod()}) == "unproven"
+    assert status(source, files, workload={"manifest": pod()}, charts={"node-pools": "chart"}) == "failed"
+
+
+@pytest.mark.parametrize(("revision", "wanted"), [("null", "failed"), (1, "passed")])
+def test_write_only_values_count_only_with_a_revision(status, revision, wanted):
+    pin = '{ name = "nodeSelector.eks\\\\.amazonaws\\\\.com/capacityType", value = "ON_DEMAND" }'
+    assert status(release(f'values = ["{ANY}"]\nset_wo = [{pin}]\nset_wo_revision = {revision}')) == wanted

@@ -51,19 +51,19 @@ def _aliases(root: ModuleScope) -> list[str]:
     for scope in root.below():
         for (block_type, resource_type, *_), block in scope.blocks.items():
             if block_type == "resource" and resource_type.startswith(OF_KUBERNETES):
-                found.add(_provider(scope, block).partition(".")[2])
+                found.add(_alias(scope, block))
     return sorted(found)
 
 
-def _provider(scope: ModuleScope, block: Block) -> str:
-    """Return what the root module calls a resource's provider, such as helm or helm.tools."""
+def _alias(scope: ModuleScope, block: Block) -> str:
+    """Return the root module's alias of a resource's provider, such as tools for helm.tools."""
     name = block.literal("provider") or block.labels[0].partition("_")[0]
     for outer in scope.above():
         passed = outer.call.attributes.get("providers") if outer.call else None
         given = (passed and hcl.as_object(passed)) or {}
         if name in given:
             name = given[name].text.strip()
-    return name
+    return name.partition(".")[2]
 
 
 def texts_of(item: WantedBlock) -> list[evidence.Text]:
@@ -102,6 +102,7 @@ def _instances(module: Scratch) -> Iterator[BlockInstance]:
                 variables=partial(
                     variables_of, item.scope, [*item.expressions(), *modules.repeats(item.block)]
                 ),
+                alias=_alias(item.scope, item.block),
                 aliases=aliases,
                 scope=item.scope,
             )

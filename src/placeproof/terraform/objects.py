@@ -7,20 +7,21 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json, Map, Seq, copy, dig, mapping, place
-from placeproof.errors import Fix, InputError, Location, SetVariable
-from placeproof.files import documents, unread
+from placeproof.data import Json, Map, Seq, copy, dig, mapping, place, text_at
+from placeproof.errors import InputError, Location, SetVariable
+from placeproof.files import documents
+from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
 from placeproof.files.variables import PLACEHOLDER, as_text
-from placeproof.model import api_types, known_kinds
+from placeproof.model import api_types
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
 from placeproof.model.objects import is_applied
-from placeproof.model.placement import is_placement_key, places_pods
-from placeproof.model.remarks import Caution, Effect, Remark, assumed
+from placeproof.model.placement import is_placement_key
+from placeproof.model.remarks import Caution, Effect, Note, Remark, assumed
 from placeproof.model.shapes import child
-from placeproof.model.unread import code_object, not_judged, sets_defaults, title
-from placeproof.terraform import origins, typed
+from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults, title
+from placeproof.terraform import lifecycle, origins, typed
 from placeproof.terraform.filling import MARK
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
@@ -31,15 +32,15 @@ from placeproof.terraform.values import SENSITIVE, BlockInstance
 RELEASE = "helm_release"
 MANIFESTS = ("kubectl_manifest", "kubernetes_manifest")
 SETTERS = ("set", "set_list", "set_sensitive", "set_wo")  # in the order in which the provider applies them
-_OF_A_RELEASE = ("name", "namespace", "chart", "repository", "version", "disable_webhooks", "postrender")
+OF_THE_CLUSTER = (Role.APPLIED, Role.CHANGES_PODS, Role.MAKES_NODES)
+_ALIAS = "ProviderAlias"  # the kind under which `ignore` leaves out all that goes to another cluster
+_OF_A_RELEASE = {"name", "namespace", "chart", "repository", "version", "disable_webhooks", "postrender"}
+_OF_A_RELEASE |= {"reuse_values", "reset_values", "set_wo_revision"}
 _FIELDS = {
     RELEASE: frozenset({*_OF_A_RELEASE, *SETTERS, "values", "value", "type", "binary_path"}),
     "kubectl_manifest": frozenset({"yaml_body", "override_namespace", "kind"}),
     "kubernetes_manifest": frozenset({"manifest"}),
 }
-KIND = r"""(?:\b|(?<=\\n))kind\\?["']?\s*[:=]\s*\\?["']?"""
-_DEPLOYS = re.compile(r"""\bkind\W+(HelmRelease|Application|ApplicationSet|Kustomization)\b""")
-_MAKE_PODS = {kind for kinds in known_kinds.MAKE_PODS.values() for kind in kinds}
 _OF_TERRAFORM = ("depends_on", "provider", "lifecycle", "provisioner", "connection", "timeouts")
 
 
@@ -62,44 +63,43 @@ def stored(resource: Stored, row: str) -> BlockInstance:
     return resource.instance(row, fields_of(resource.type), typed.COMPUTED)
 
 
-def shows_pods(text: str) -> bool:
-    """Return whether some source has a pod, says where pods go, or deploys more objects."""
-    return bool(unread.makes_pods(text) or places_pods(text) or _DEPLOYS.search(text))
+def for_this_cluster(instances: Iterable[BlockInstance], intake: Intake) -> list[BlockInstance]:
+    """Return some instances without those that go through a provider's alias which is ignored."""
+
+    def provider(alias: str, at: Location) -> Json:
+        return code_object(_ALIAS, alias or "default", at)
+
+    kept = []
+    for instance in instances:
+        own = provider(instance.alias, instance.at)
+        if deploys(instance.kind) and not intake.kept([own]):
+            continue
+        kept.append(instance)
+        others = instance.aliases
+        instance.aliases = [one for one in others if not intake.ignore.of_object(provider(one, instance.at))]
+        if instance.alias and len(instance.aliases) > 1:
+            text = f"{title(own)} is taken to deploy to this cluster"
+            intake.ledger.add(Note(Code.ASIDE, text, instance.at, ignoring(own)))
+    return kept
 
 
-def names_its_kind(text: str) -> bool:
-    return bool(re.search(KIND + "[A-Z]", text)) and not re.search(KIND + r"(\$|[a-z]+\.)", text)
+def take(item: Json, instance: BlockInstance, intake: Intake) -> bool:
+    """Record how an object could be otherwise on the cluster, and return whether to go on with it."""
+    ignored = None if instance.kind == RELEASE else lifecycle.ignored(instance, intake)
+    if _is_plain_namespace(item):
+        # A policy that reads the labels of a Namespace which is left out is a doubt.
+        has_old_labels = dig(item, "metadata", "labels") and lifecycle.covers(ignored, "labels")
+        is_nameless = "${" in str(dig(item, "metadata", "name"))
+        return not (has_old_labels or is_nameless or instance.may_not_exist)
+    intake.ledger.add(*lifecycle.doubts(item, instance, ignored))
+    intake.ledger.add(*maybe_elsewhere([item], instance.aliases))
+    return True
 
 
-def is_of_written_kind(instance: BlockInstance, text: str) -> bool:
-    """Return whether an unknown object is of a kind that its source shows. A variable may bring any other."""
-    is_one_of_some = instance.may_not_exist is not None and instance.may_not_exist.is_a_variable
-    is_repeated = instance.key is not None or is_one_of_some
-    return names_its_kind(text) and not (is_repeated and instance.why_unknown("").is_a_variable)
-
-
-def kinds_in(text: str) -> set[str]:
-    return set(re.findall(KIND + r"([A-Z]\w*)", text))
-
-
-def is_named_for_crds(instance: BlockInstance) -> bool:
-    """Definitions of kinds are the usual download, and people name their resources for them."""
-    return re.search(r"(^|[-_])crds?$", instance.label) is not None
-
-
-def may_make_pods(instance: BlockInstance, text: str) -> bool:
-    """Return whether a resource whose object is not known could make pods. `text` is its source."""
-    if instance.kind not in MANIFESTS:
-        return typed.kind_of(instance.kind) in _MAKE_PODS
-    if shows_pods(text) or not kinds_in(text).isdisjoint(_MAKE_PODS):
-        return True
-    return not is_of_written_kind(instance, text) and not is_named_for_crds(instance)
-
-
-def is_nameless_namespace(item: Json) -> bool:
-    """Return whether an object is a Namespace whose name is not known, and which gives its pods nothing."""
-    is_unknown = item["kind"] == "Namespace" and "${" in str(dig(item, "metadata", "name"))
-    return is_unknown and not sets_defaults(item)
+def _is_plain_namespace(item: Json) -> bool:
+    """Return whether an object is a Namespace that gives its pods nothing, and refuses none."""
+    level = text_at(item, "metadata", "labels", "pod-security.kubernetes.io/enforce")
+    return item["kind"] == "Namespace" and not sets_defaults(item) and level in ("", "privileged")
 
 
 def maybe_elsewhere(items: Iterable[Json], aliases: Collection[str]) -> Iterator[Remark]:
@@ -109,21 +109,10 @@ def maybe_elsewhere(items: Iterable[Json], aliases: Collection[str]) -> Iterator
     for item in items:
         if sets_defaults(item) if is_applied(item) else classify(item) is Role.CHANGES_PODS:
             cause = f"this code has several providers, and {title(item)} is taken to be beside all pods"
-            fix = "If the providers are for several clusters, give each cluster a root module of its own."
+            fix = f"If an alias is for another cluster: ignore: [{{kind: {_ALIAS}, name: …, because: …}}]"
             yield not_judged(
                 item, assumed(Code.OTHER_DESTINATION, cause, place(item), fix, could=Effect.MOVE)
             )
-
-
-def why_not_known(instance: BlockInstance) -> tuple[str, Fix]:
-    """Return the cause and the remedy, for a resource whose object is not known."""
-    subject = f"the manifest of {instance.kind}.{instance.label}"
-    unknown = next((own for own in instance.values.values() if isinstance(own, Unknown)), None)
-    if not unknown and (MARK in str(instance.values) or "Unknown(" in str(instance.values)):
-        unknown = instance.why_unknown("")
-    if not unknown:
-        return f"{subject} is not a Kubernetes object", "Correct it."
-    return f"{subject} depends on {unknown.source}", unknown.fix
 
 
 def _names_in(block: Block) -> set[str]:
@@ -213,6 +202,11 @@ class Deployed:
             spec["values"].append(
                 self._named(values, () if isinstance(values, dict) else ("values",), "values")
             )
+        # The provider applies set_wo only with a revision. Only the source shows what that sets.
+        if instance.block and not spec.pop("set_wo_revision", None):
+            spec.pop("set_wo", None)
+        if (changes := lifecycle.written(instance)) and lifecycle.covers_values(changes):
+            spec["ignore_changes"], spec.places["ignore_changes"] = True, changes.at
         item["aliases"] = instance.aliases
         item["folder"] = str(instance.folder)
         return item

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from placeproof.data import Json, Map, Seq, dig, mapping, maps, place
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt
+from placeproof.terraform.filling import MARK
 from placeproof.terraform.tofu import Evaluated
 from placeproof.terraform.values import AFTER_APPLY, OF_KUBERNETES, SENSITIVE, BlockInstance
 
@@ -20,7 +21,8 @@ class Stored(NamedTuple):
     item: Json
     given: Evaluated
     configured: Json | None = None  # the arguments that its source sets, if the plan says
-    aliases: Sequence[str] = ()  # of the providers through which its root deploys
+    alias: str = ""  # of its provider
+    aliases: Sequence[str] = ()  # of all the providers through which its root deploys
 
     @property
     def type(self) -> str:
@@ -39,7 +41,8 @@ class Stored(NamedTuple):
                 part = given.part(name)
                 # The provider marks every yaml_body as sensitive, and gives a copy without secrets.
                 if name == "yaml_body" and isinstance(given.value.get("yaml_body_parsed"), str):
-                    part = given.part("yaml_body_parsed")
+                    text = given.value["yaml_body_parsed"].replace("(sensitive value)", MARK)
+                    part = given.part("yaml_body_parsed")._replace(value=text)
                 if name == "set_sensitive":  # its reader hides what has no bearing on placement
                     part = part._replace(sensitive=None)
                 values[name] = _converted(part, name, self.configured, computed)
@@ -55,6 +58,7 @@ class Stored(NamedTuple):
             at=place(self.item),
             values=values,
             folder=Path(place(self.item).file).parent,
+            alias=self.alias,
             aliases=self.aliases,
         )
 
@@ -68,20 +72,24 @@ def resources(document: Json) -> list[Stored]:
         stored += (
             own for own in _resources(mapping(values, "root_module")) if own.get("address") not in changed
         )
-    found += (
-        Stored(own, Evaluated(mapping(own, "values"), None, own.get("sensitive_values"))) for own in stored
-    )
+    for own in stored:
+        given = Evaluated(mapping(own, "values"), None, own.get("sensitive_values"))
+        found.append(Stored(own, given, alias=_alias(_source(document, own) or own)))
     # A state file names each resource's provider, and a plan's configuration does.
     aliases = sorted({*_aliases(document), *_aliases(mapping(document, "configuration", "root_module"))})
     return [own._replace(aliases=aliases) for own in found if own.item.get("mode") != "data"]
+
+
+def _alias(resource: Json) -> str:
+    provider = str(resource.get("provider_config_key") or resource.get("provider"))
+    return re.split(r"[]:]", provider)[-1].partition(".")[2]
 
 
 def _aliases(module: Json) -> Iterator[str]:
     """Yield the alias of each provider through which a module reaches Kubernetes."""
     for item in maps(module, "resources"):
         if item.get("mode") != "data" and str(item.get("type")).startswith(OF_KUBERNETES):
-            provider = str(item.get("provider_config_key") or item.get("provider"))
-            yield re.split(r"[]:]", provider)[-1].partition(".")[2]
+            yield _alias(item)
     for call in mapping(module, "module_calls").values():
         yield from _aliases(mapping(call, "module"))
 
@@ -103,7 +111,8 @@ def _planned(document: Json) -> Iterator[Stored]:
         side = "before" if change.get("actions") == ["forget"] else "after"
         if isinstance(change.get(side), dict) and not item.get("deposed"):
             given = Evaluated(change[side], change.get("after_unknown"), change.get(f"{side}_sensitive"))
-            yield Stored(item, given, _configured(document, item))
+            source = _source(document, item)
+            yield Stored(item, given, mapping(source, "expressions") if source else None, _alias(source))
 
 
 def _resources(module: Json) -> Iterator[Json]:
@@ -139,16 +148,16 @@ def _marked(mask: Any, path: list[Any]) -> Any:
     return mask | {key: _marked(mask.get(key, {}), path[1:])}
 
 
-def _configured(document: Json, item: Json) -> Json | None:
-    """Return the arguments that a resource's source sets, if the plan says."""
+def _source(document: Json, item: Json) -> Json:
+    """Return what a plan says of a resource's source, which may be nothing."""
     module = mapping(document, "configuration", "root_module")
     address = re.sub(r'\[("[^"]*"|\d+)\]', "", str(item.get("module_address") or ""))
     for name in address.split(".")[1::2]:
         module = mapping(module, "module_calls", name, "module")
     for resource in maps(module, "resources"):
         if all(resource.get(key) == item.get(key) for key in ("mode", "type", "name")):
-            return mapping(resource, "expressions")
-    return None
+            return resource
+    return {}
 
 
 def _converted(given: Evaluated, name: str | int, configured: Any, computed: Collection[str]) -> Any:

@@ -45,7 +45,8 @@ class BlockInstance:
     folder: Path = Path()  # the one that Terraform runs in
     converter: Callable[[str], Converter] | None = None  # of one argument, or for "" of all
     variables: Callable[[], Collection[str]] = tuple  # those of the root that it depends on
-    aliases: Sequence[str] = ()  # of the providers through which its root deploys. "" is the default one
+    alias: str = ""  # of its provider. "" is the default one
+    aliases: Sequence[str] = ()  # of all the providers through which its root deploys
     written: Mapping[str, Location] = field(
         default_factory=dict
     )  # its arguments, and those in blocks that are read

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.data import Json, leaves, mapping, place, text_at
-from placeproof.errors import input_error, shown
+from placeproof.errors import Fix, input_error, shown
 from placeproof.files import placeholders
 from placeproof.files.variables import PLACEHOLDER
 from placeproof.gitops import helm, namespaces
@@ -16,13 +16,15 @@ from placeproof.gitops.layer import Layer, NotInRepository
 from placeproof.gitops.tree import Tree
 from placeproof.model.api_types import as_text
 from placeproof.model.codes import Code
+from placeproof.model.objects import name_of
 from placeproof.model.placement import speaks_of_placement
+from placeproof.model.unread import code_object, ignoring
+from placeproof.terraform import lifecycle
 from placeproof.terraform.objects import SETTERS, maybe_elsewhere
 
 _HOOKS = frozenset(
     f"{when}-{event}" for when in ("pre", "post") for event in ("install", "upgrade", "rollback", "delete")
 )
-_REMOTE = ("http://", "https://", "oci://")
 
 
 def follow(layer: Layer) -> None:
@@ -52,31 +54,45 @@ def follow(layer: Layer) -> None:
         cause = f"{layer.title} has a program change its objects, and placeproof never runs that"
         fix = "Give the output of `helm get manifest` as a manifest."
         raise NotInRepository(cause, place(spec, "postrender"), fix)
+    _doubt_unseen_values(layer, spec)
     layer.objects = helm.render(layer, release)
     namespaces.default_to(release.namespace, layer.objects)
     layer.ledger.add(*maybe_elsewhere(layer.objects, layer.item["aliases"]))
 
 
+def _doubt_unseen_values(layer: Layer, spec: Json) -> None:
+    """Record each way in which the cluster's release may have values that are not shown here."""
+
+    def assume(key: str, text: str, fix: Fix) -> None:
+        layer.assume(Code.MISSING_VALUES, f"{layer.title} {text}", place(spec, key), fix)
+
+    if spec.get("reuse_values") not in (None, False, "false") and text_at(spec, "reset_values") != "true":
+        assume("reuse_values", "keeps its earlier values, and is taken to have none", "Remove reuse_values.")
+    if spec.get("set_wo_revision"):
+        assume("set_wo_revision", "has a set_wo, which no plan or state shows", "Give the source instead.")
+    changes = code_object(lifecycle.KIND, name_of(layer.item), place(spec, "ignore_changes"))
+    if "ignore_changes" in spec and layer.intake.kept([changes]):
+        assume("ignore_changes", "may not be as written, since its changes are ignored", ignoring(changes))
+
+
 def _chart(layer: Layer, spec: Json) -> helm.Chart:
     at = place(spec, "chart")
     name = text_at(spec, "chart").strip()
-    repository = text_at(spec, "repository")
     if not name:
         raise input_error(at, f"{layer.title} names no chart", "Add the argument chart.")
     layer.require_filled(name, at)
-    if name.startswith("oci://"):
-        repository, _, name = name.rpartition("/")
-    if not repository.startswith(_REMOTE) and not PLACEHOLDER.search(repository):
+    wanted = helm.Published(name, text_at(spec, "version"), text_at(spec, "repository"), at).parted()
+    if not wanted.has_address and not PLACEHOLDER.search(wanted.repository):
         # The provider takes any other repository as the start of the chart's name.
-        whole = f"{repository}/{name}" if repository and "/" not in name else name
+        whole = f"{wanted.repository}/{name}" if wanted.repository and "/" not in name else name
         path = Path(os.path.normpath(Path(layer.item["folder"], whole)))
-        if not whole.startswith(_REMOTE) and Tree().exists(path):
+        if "://" not in whole and Tree().exists(path):
             return helm.load(layer, Tree(), path, at)
         if whole.startswith((".", "/")) and not helm.given_charts(layer, path.name):
             fix = f"Correct its path, or name the chart in the policy: charts: {{{path.name}: PATH}}"
             raise NotInRepository(f"the chart {shown(path)} does not exist", at, fix, chart=path.name)
-        name, repository = whole.rpartition("/")[2], ""
-    return helm.find(layer, helm.Published(name, text_at(spec, "version"), repository, at))
+        wanted = wanted._replace(name=whole.rpartition("/")[2], repository="")
+    return helm.find(layer, wanted)
 
 
 def _values(layer: Layer, spec: Json) -> Iterator[helm.Values]:

@@ -12,12 +12,12 @@ from placeproof.files import documents, files, unread
 from placeproof.files.intake import Intake
 from placeproof.gitops.layer import Layer
 from placeproof.gitops.terraform import unread_blocks
-from placeproof.model.classify import Role, classify
+from placeproof.model.classify import classify
 from placeproof.model.cluster import TerraformRoot
 from placeproof.model.codes import Code
-from placeproof.model.remarks import Doubt, Effect, Note
-from placeproof.model.unread import code_object, ignoring, not_judged, sets_defaults
-from placeproof.terraform import SUFFIXES, evidence, instances, is_plan, objects, plans, roots
+from placeproof.model.remarks import Note
+from placeproof.model.unread import code_object
+from placeproof.terraform import SUFFIXES, instances, is_plan, objects, plans, roots, signs
 from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.objects import Deployed
@@ -25,8 +25,6 @@ from placeproof.terraform.roots import Root
 from placeproof.terraform.scratch import Scratch, WantedBlock
 from placeproof.terraform.unloaded import Unloaded
 from placeproof.terraform.values import BlockInstance
-
-_OF_THE_CLUSTER = (Role.APPLIED, Role.CHANGES_PODS, Role.MAKES_NODES)
 
 
 def follow(layer: Layer) -> None:
@@ -40,7 +38,7 @@ def follow(layer: Layer) -> None:
     changed = {name.removeprefix("TF_VAR_") for name in own if known.variables.get(name) != own[name]}
     found = _of_source(path, variables, layer) if files.is_folder(path) else _of_plan(path, layer.intake)
     found = [own for own in found if layer.intake.kept([code_object(own.kind, own.label, own.at)])]
-    for instance in found:
+    for instance in objects.for_this_cluster(found, layer.intake):
         # The cluster has read this block already, unless the workload gives it other values.
         is_known = instance.at in known.blocks and changed.isdisjoint(instance.variables())
         _add(layer, instance, Deployed(instance, variables), is_known=is_known)
@@ -71,7 +69,7 @@ def _of_source(folder: Path, variables: Json, layer: Layer) -> list[BlockInstanc
 def _has_pools_of_a_cloud(path: Path) -> bool:
     """Only a cluster reads those, so such a file stays a doubt until one has."""
     is_code = path.name.endswith((*SUFFIXES, ".hcl"))
-    return is_code and unread.makes_pools(re.sub(objects.KIND, "", unread.text_of(path))) is not None
+    return is_code and unread.makes_pools(re.sub(signs.KIND, "", unread.text_of(path))) is not None
 
 
 def _forget_what_could_be_otherwise(root: Root, unloaded: Unloaded, wanted: Sequence[WantedBlock]) -> None:
@@ -111,9 +109,11 @@ def _add(layer: Layer, instance: BlockInstance, deployed: Deployed, *, is_known:
     layer.intake.parsed |= deployed.files
     item = deployed.item
     if item is None:
-        _report_unknown(layer, instance, is_known=is_known)
+        signs.report_unknown(instance, layer.intake, for_cluster=not is_known, for_pods=True)
         return
-    if (is_known and classify(item) in _OF_THE_CLUSTER) or objects.is_nameless_namespace(item):
+    if (is_known and classify(item) in objects.OF_THE_CLUSTER) or not objects.take(
+        item, instance, layer.intake
+    ):
         return
     layer.ledger.add(*deployed.cautions)
     for name, why in deployed.unknowns.items():
@@ -121,27 +121,7 @@ def _add(layer: Layer, instance: BlockInstance, deployed: Deployed, *, is_known:
             text = f"some values of {instance.kind}.{instance.label} depend on {why.source}"
             layer.ledger.add(Note(Code.ASIDE, text, instance.at))
     unknown = instance.may_not_exist
-    is_plain_namespace = item["kind"] == "Namespace" and not sets_defaults(item)
-    if not unknown or is_plain_namespace or layer.counts_if_unsure(item, f"depends on {unknown.source}"):
+    if not unknown or layer.counts_if_unsure(item, f"depends on {unknown.source}"):
         layer.objects.append(item)
-        layer.ledger.add(*objects.maybe_elsewhere([item], instance.aliases))
         if instance.key is not None:
             layer.remarks[id(item)] = str(instance.key)
-
-
-def _report_unknown(layer: Layer, instance: BlockInstance, *, is_known: bool) -> None:
-    """Say what it means that not even the kind of a resource's object is known."""
-    text = evidence.joined(instance.texts())
-    governs = not is_known and (unread.changes_pods(text) or unread.makes_pools(text))
-    if not governs and not objects.may_make_pods(instance, text):
-        return
-    item = code_object(instance.kind, instance.label, instance.at)
-    cause, fix = objects.why_not_known(instance)
-    could = (
-        Effect.ADD_PODS
-        if is_known or (objects.is_of_written_kind(instance, text) and not governs)
-        else Effect.ANY
-    )
-    layer.ledger.add(
-        not_judged(item, Doubt(Code.UNREAD_OBJECT, cause, instance.at, ignoring(item, fix), could=could))
-    )

@@ -12,7 +12,7 @@ from placeproof.files.intake import Intake
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.unread import code_object, ignoring, not_judged
-from placeproof.terraform import evidence, instances, objects
+from placeproof.terraform import evidence, instances, objects, signs
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.plans import Stored
@@ -50,7 +50,7 @@ def _gives_unread_pods(scope: ModuleScope, call: Block, taken: Collection[str]) 
         blocks = ((inner, block) for inner in called.below() for block in inner.blocks.values())
         read = [(inner, block) for inner, block in blocks if objects.deploys(block.labels[0])]
         names = instances.unused(called, names, read)
-    return objects.shows_pods(_text(scope, (call.attributes[name] for name in sorted(names)), taken))
+    return signs.shows_pods(_text(scope, (call.attributes[name] for name in sorted(names)), taken))
 
 
 def _text(scope: ModuleScope, expressions: Iterable[Expression], taken: Collection[str]) -> str:
@@ -60,7 +60,7 @@ def _text(scope: ModuleScope, expressions: Iterable[Expression], taken: Collecti
 
 def _makes_pods(kind: str, text: str) -> bool:
     # A policy's containers and tolerations are for other pods.
-    return bool(_MAKES_PODS.fullmatch(kind)) or (objects.shows_pods(text) and not unread.changes_pods(text))
+    return bool(_MAKES_PODS.fullmatch(kind)) or (signs.shows_pods(text) and not unread.changes_pods(text))
 
 
 def _record(kind: str, label: str, at: Location, intake: Intake) -> None:

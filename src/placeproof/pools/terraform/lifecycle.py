@@ -8,8 +8,9 @@ from dataclasses import replace
 from placeproof.errors import Location
 from placeproof.model.guess import LabelGuess, NodeGuess
 from placeproof.model.pool_specs import PoolSpec
-from placeproof.pools import arguments, bootstrap
+from placeproof.pools import arguments
 from placeproof.pools.reading import Pools, Reading
+from placeproof.terraform import lifecycle
 from placeproof.terraform.values import BlockInstance
 
 _TAINTS = re.compile(r"\b(taint|node_taints|only_critical_addons_enabled)\b")
@@ -21,15 +22,13 @@ _WHOLE = re.compile(r'\b(all|node_config|node_pool|default_node_pool)(\[0\]|\.0)
 
 def with_ignored_changes(pools: Pools, instance: BlockInstance, reading: Reading) -> Pools:
     """Return a resource's pools, with a guess for each part that may never have been applied."""
-    blocks = instance.block.blocks if instance.block else ()
-    ignored = next((own.attributes.get("ignore_changes") for own in blocks if own.type == "lifecycle"), None)
-    if not ignored or reading.ignores("IgnoredChanges", instance.label, ignored.at):
+    ignored = lifecycle.ignored(instance, reading.intake)
+    if not ignored:
         return pools
-    text = bootstrap.without_comments(ignored.text)
-    line = f"ignore: [{{kind: IgnoredChanges, name: {instance.label}, because: …}}]"
+    line = f"ignore: [{{kind: {lifecycle.KIND}, name: {instance.label}, because: …}}]"
     result = replace(pools, specs=[], notes=list(pools.notes))
     for spec in pools.specs:
-        result.extend(_in_doubt(spec, text, f"If the pool is as its source says: {line}", ignored.at))
+        result.extend(_in_doubt(spec, ignored.text, f"If the pool is as its source says: {line}", ignored.at))
     return result
 
 

@@ -25,11 +25,13 @@ from placeproof.pools.terraform import (
     lifecycle,
     manifests,
 )
-from placeproof.terraform import evidence, objects, typed
+from placeproof.terraform import evidence, objects, signs, typed
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.installed import EKS, GKE, GKE_CLUSTER
 from placeproof.terraform.modules import ModuleScope, closure
 from placeproof.terraform.values import BlockInstance
+
+_GIVE_OBJECTS = "Give what it deploys under the Cluster's objects, and then leave it out."
 
 
 class Row(NamedTuple):
@@ -58,8 +60,7 @@ def _written_file(instance: BlockInstance, reading: Reading) -> Pools:
 
 def _policies(instance: BlockInstance, reading: Reading) -> Pools:
     cause = f"{instance.kind}.{instance.label} may change pods or nodes, and placeproof cannot read it"
-    fix = "Give what it deploys under the Cluster's objects, and then leave it out."
-    reading.unread(instance.kind, instance.label, instance.at, cause, fix)
+    reading.unread(instance.kind, instance.label, instance.at, cause, _GIVE_OBJECTS)
     return Pools()
 
 
@@ -69,7 +70,16 @@ def _release(instance: BlockInstance, reading: Reading) -> Pools:
     if pools is not None:
         return pools
     text = evidence.joined(instance.texts()) or str(instance.values)
-    return (_unread if manifests.makes_nodes(text) else _policies)(instance, reading)
+    return (_unread if signs.makes_nodes(text) else _policies)(instance, reading)
+
+
+def _limits(instance: BlockInstance, reading: Reading) -> Pools:
+    """Read a release that may hold quotas or classes. Without a class, a pod that names it never passes."""
+    pools = manifests.read_release(instance, reading)
+    if pools is None and signs.LIMITS.search(evidence.joined(instance.texts()) or str(instance.values)):
+        cause = f"{instance.kind}.{instance.label} may hold quotas or limits, and placeproof cannot read it"
+        reading.unread(instance.kind, instance.label, instance.at, cause, _GIVE_OBJECTS, Effect.KEEP_OFF)
+    return pools or Pools()
 
 
 def _without_version(kind: str) -> str:
@@ -102,7 +112,7 @@ ROWS = {
     "gke module": Row(google_module.cluster, google_module.FIELDS, "gke-module"),
     "manifest": Row(manifests.read),
     "release": Row(_release),
-    "limits": Row(lambda instance, reading: manifests.read_release(instance, reading) or Pools()),
+    "limits": Row(_limits),
     "written file": Row(_written_file),
     "policies": Row(_policies),
     "karpenter": Row(_karpenter),
@@ -156,7 +166,7 @@ def row_of(scope: ModuleScope, block: Block, text: Callable[[], str]) -> str | N
     source = block.literal("source")
     if row := _row_of_source(source):
         return row
-    if any(map(POOL_ARGUMENT.search, block.attributes)) or manifests.makes_nodes(text()):
+    if any(map(POOL_ARGUMENT.search, block.attributes)) or signs.makes_nodes(text()):
         return "unread"
     if re.search("autoscaling|ec2-instance", source) and _JOINS_EKS.search(text()):
         return "unread"
@@ -204,17 +214,17 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
     if kind in ROWS:
         return kind
     if kind in objects.MANIFESTS:
-        return "manifest" if manifests.could_matter(text()) else None
-    if manifests.is_for_cluster(typed.kind_of(kind)):
+        return "manifest" if signs.could_matter(text()) else None
+    if signs.is_for_cluster(typed.kind_of(kind)):
         return "manifest"
     if kind == objects.RELEASE:
         name = chart.rpartition("/")[2]
-        if manifests.makes_nodes(text()) or unread.changes_pods(text()) or _GOVERNING_CHART.search(name):
+        if signs.makes_nodes(text()) or unread.changes_pods(text()) or _GOVERNING_CHART.search(name):
             return "release"
         if name == "karpenter":
             return "karpenter"
-        return "limits" if manifests.may_apply(text()) else None
-    if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and manifests.makes_nodes(text())):
+        return "limits" if signs.may_apply(text()) else None
+    if _OTHER_POOLS.fullmatch(kind) or (kind in _APPLIERS and signs.makes_nodes(text())):
         return "unread"
     if kind in _GENERIC and (_POOL_TYPE.search(text()) or _JOINS_EKS.search(text())):
         return "unread"
@@ -222,7 +232,7 @@ def _row_of_resource(kind: str, chart: str, text: Callable[[], str]) -> str | No
         return "unread"
     if kind in _MACHINES and _STARTS_KUBELET.search(text()):
         return "unread"
-    if kind in _FILES and manifests.makes_nodes(text()) and not unread.changes_pods(text()):
+    if kind in _FILES and signs.makes_nodes(text()) and not unread.changes_pods(text()):
         return "written file"
     bare = _without_version(kind)
     if bare == "kubernetes_node_taint" or (
@@ -240,6 +250,7 @@ def taken(instances: list[BlockInstance]) -> frozenset[Location]:
 def read(instances: list[BlockInstance], reading: Reading) -> Pools:
     pools = Pools()
     problems = Problems()
+    instances = objects.for_this_cluster(instances, reading.intake)
     homes = clusters.of_instances(instances)
     left_out = _ignored_clusters(homes, reading)
     kept = [instance for instance in instances if homes[instance] not in left_out]
@@ -281,7 +292,6 @@ def _pools_of(instance: BlockInstance, reading: Reading) -> Pools:
         pools = arguments.checked(pools, instance.written, fields, harmless, reading)
         pools = lifecycle.with_ignored_changes(pools, instance, reading)
     if unknown := instance.may_not_exist:
-        pools.objects = manifests.surely_there(pools.objects, instance, reading)
         guess = NodeGuess(f"whether it exists depends on {unknown.source}", unknown.fix, instance.at)
         return arguments.in_doubt(pools, guess)
     return pools

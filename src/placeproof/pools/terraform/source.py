@@ -15,7 +15,7 @@ from placeproof.model.remarks import Effect, doubts_in
 from placeproof.pools import bootstrap, drivers
 from placeproof.pools.reading import Pools, Reading
 from placeproof.pools.terraform import clusters, manifests, resources
-from placeproof.terraform import evidence, inputs, instances, objects, roots
+from placeproof.terraform import evidence, inputs, instances, objects, roots, signs
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.scratch import Scratch, WantedBlock
@@ -117,7 +117,7 @@ def wanted_blocks(root: ModuleScope, *, only_sure: bool = False) -> list[WantedB
             if (
                 row
                 and only_sure
-                and (row in _NOT_SURE or (row in resources.DOCUMENTS and not manifests.makes_nodes(text())))
+                and (row in _NOT_SURE or (row in resources.DOCUMENTS and not signs.makes_nodes(text())))
             ):
                 continue
             if row in resources.DOCUMENTS:
