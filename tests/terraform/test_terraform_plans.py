@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 
@@ -78,6 +79,7 @@ def test_a_sensitive_value_is_not_read(tmp_path):
     planned = change(GROUP | {"labels": {"token": "hunter2"}}, after_sensitive={"labels": {"token": True}})
     cluster = read(tmp_path, HEAD | {"resource_changes": [planned]})
     assert "hunter2" not in repr(cluster.nodes) + said(cluster)
+    assert cluster.nodes[0].label_guess("token")
 
 
 def test_gke_s_first_pool_counts_only_if_it_can_have_nodes(tmp_path):
@@ -89,7 +91,8 @@ def test_gke_s_first_pool_counts_only_if_it_can_have_nodes(tmp_path):
 
 
 def test_a_plan_that_failed_is_unproven(tmp_path):
-    assert "unproven" in said(read(tmp_path, HEAD | {"resource_changes": [change(GROUP)], "errored": True}))
+    cluster = read(tmp_path, HEAD | {"resource_changes": [change(GROUP)], "errored": True})
+    assert re.search("unproven: .*this plan is not complete", said(cluster))
 
 
 def test_a_dumped_node_joins_the_pool_whose_name_is_its_prefix(tmp_path):

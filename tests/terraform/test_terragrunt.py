@@ -303,8 +303,9 @@ def test_files_and_blocks_are_merged_as_terragrunt_does(tmp_path, unit, wanted):
     ],
 )
 def test_what_may_replace_an_input_makes_it_unknown(tmp_path, unit):
-    assert "x:NoSchedule" not in taints(cluster_of(tmp_path, SHARED | {UNIT: unit}))["cheap"]
-    assert "list:NoSchedule" not in taints(read_cluster(str(tmp_path / "live/prod/eks")).at_rest)["cheap"]
+    cluster = cluster_of(tmp_path, SHARED | {UNIT: unit})
+    assert taints(cluster)["cheap"] == []
+    assert all(node.guesses for node in cluster.pools["cheap"])
 
 
 @pytest.mark.parametrize(
