@@ -742,3 +742,18 @@ def test_a_cluster_takes_a_published_chart_of_pools_from_the_policy(status):
 def test_write_only_values_count_only_with_a_revision(status, revision, wanted):
     pin = '{ name = "nodeSelector.eks\\\\.amazonaws\\\\.com/capacityType", value = "ON_DEMAND" }'
     assert status(release(f'values = ["{ANY}"]\nset_wo = [{pin}]\nset_wo_revision = {revision}')) == wanted
+
+
+def test_a_size_whose_changes_are_ignored_may_not_fit(status):
+    assert (
+        status(typed_pod_ignoring("[spec[0].container[0].resources]"), rule={"can": "steady"}) == "unproven"
+    )
+
+
+def test_a_state_shows_which_alias_deploys_a_release(status):
+    web = {"name": "web", "chart": "./chart"}
+    files = state(("helm_release", "", web), ("helm_release", ".east", web | {"name": "b", "values": [ANY]}))
+    workload = {"terraform": "a.tfstate"}
+    assert status("", files, workload=workload) == "failed"
+    ignore = [{"kind": "ProviderAlias", "name": "east", "because": "it is another cluster"}]
+    assert status("", files, workload=workload, ignore=ignore) == "passed"

@@ -42,7 +42,8 @@ def _paths(changes: Expression | None) -> list[list[str]]:
 def covers(changes: Expression | None, part: str) -> bool:
     """Return whether changes to an object's labels, or to its annotations, are ignored."""
     whole = ("all", "manifest", "yaml_body", "metadata", part)
-    return any(path[-1] in whole or (part in path and "scheduler" in path) for path in _paths(changes))
+    keys = {"scheduler", "pod-security"}  # how those start that act on pods
+    return any(path[-1] in whole or (part in path and keys & set(path)) for path in _paths(changes))
 
 
 def covers_values(changes: Expression | None) -> bool:

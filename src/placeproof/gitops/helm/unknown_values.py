@@ -142,7 +142,8 @@ def _other_values(release: Release, path: tuple[str, ...]) -> set[str]:
         {""} if any(re.search(rf"{_TESTS}|\b(with|default|coalesce)\b", own) for own in actions) else set()
     )
     for action in filter(_EQUALS.search, actions):
-        values |= {text[1:-1] for text in _TEXT.findall(action) if text not in helpers}
+        keys = re.findall(r'("\w+")\s+[.$("]', action.partition("(dict ")[2])  # no text to compare with
+        values |= {text[1:-1] for text in _TEXT.findall(action) if text not in (*helpers, *keys)}
     if any(re.search(r"\b(lt|le|gt|ge)\s", action) for action in actions):
         values.add("999999")
     return values
