@@ -757,3 +757,14 @@ def test_a_state_shows_which_alias_deploys_a_release(status):
     assert status("", files, workload=workload) == "failed"
     ignore = [{"kind": "ProviderAlias", "name": "east", "because": "it is another cluster"}]
     assert status("", files, workload=workload, ignore=ignore) == "passed"
+
+
+def test_one_text_that_is_applied_twice_gives_two_objects(tmp_path):
+    source = manifest(pod_text(), 'for_each = toset(["a", "b"])\noverride_namespace = each.key')
+    assert [own.manifest["metadata"]["namespace"] for own in rendered(tmp_path, source).pods] == ["a", "b"]
+
+
+def test_no_pod_counts_on_a_pool_whose_changes_are_ignored(status):
+    assert status(manifest(NODE_POOL), rule={"can": "open"}, workload={"manifest": pod()}) == "passed"
+    source = manifest(NODE_POOL, ignoring("all"))
+    assert status(source, rule={"can": "open"}, workload={"manifest": pod()}) == "unproven"

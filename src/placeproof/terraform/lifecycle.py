@@ -64,6 +64,8 @@ def doubts(item: Json, instance: BlockInstance, changes: Expression | None) -> I
     else:
         is_idle = classify(item) in (Role.HARMLESS, Role.REFERRED_TO, Role.UNKNOWN)
         bears = not is_idle and any({"metadata", "client_config"}.isdisjoint(path) for path in paths)
+        if classify(item) is Role.MAKES_NODES:
+            could = Effect.ADD_NODES | Effect.KEEP_OFF
     if changes and bears:
         text = f"Terraform ignores changes to {instance.kind}.{instance.label}, so it may not be as written"
         fix = ignoring(code_object(KIND, instance.label, changes.at))

@@ -240,7 +240,7 @@ class Deployed:
             return None
         if at:
             self.files.add(Path(at.file))
-            return loaded
+            return copy(loaded)  # what is parsed is shared, and this is about to change
         return [instance.located(field, document) for document in loaded]
 
     def _named(self, value: Any, path: tuple[str, ...], field: str) -> Any:
