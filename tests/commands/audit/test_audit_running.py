@@ -21,7 +21,7 @@ def test_a_finding_says_what_runs_there_now(audit):
     ]
     report = audit({"prod.yaml": listing(*OPEN_NODES, *pods)})
     assert {finding["check"]: finding["now"] for finding in report["findings"]} == {
-        "critical-on-spot": "3 of these run on spot now.",
+        "critical-on-spot": "3 of these run on spot now, with each replica counted.",
         "cpu-on-accelerator": "3 CPU pods hold 4.25 CPUs on GPU nodes now.",
         "pending": "1 of these is Pending now.",
     }

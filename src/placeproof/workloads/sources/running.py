@@ -142,7 +142,13 @@ def _is_daemon(group: _Group) -> bool:
 
 def _grouped(pods: Sequence[Json], owners: Owners, storage: Owners) -> list[_Group]:
     groups: dict[str, _Group] = {}
+    previous: Json = {}
+    key = ""
     for pod in sorted(pods, key=lambda pod: (namespace_of(pod), name_of(pod))):
+        if _is_twin(pod, previous):
+            groups[key].replicas.append(pod)
+            continue
+        previous = pod
         above = owners.above(pod)
         controller = owners.find(pod, above[0]) if above else None
         made = replacements.of(pod, above, controller)
@@ -157,6 +163,14 @@ def _grouped(pods: Sequence[Json], owners: Owners, storage: Owners) -> list[_Gro
             )
         groups[key].replicas.append(pod)
     return list(groups.values())
+
+
+def _is_twin(pod: Json, other: Json) -> bool:
+    """Return whether two replicas differ only in their name and their node, as most in a snapshot do."""
+    one, two = (mapping(own, "metadata") | {"name": ""} for own in (pod, other))
+    if one != two or not one.get("ownerReferences"):
+        return False
+    return mapping(pod, "spec") | {"nodeName": ""} == mapping(other, "spec") | {"nodeName": ""}
 
 
 def _volume_key(volume: Json, pod: Json, storage: Owners) -> object:

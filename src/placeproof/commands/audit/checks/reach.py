@@ -13,7 +13,7 @@ from placeproof.data import Json, place
 from placeproof.engine.reach import Reach
 from placeproof.errors import Location, counted, listed
 from placeproof.model import podspec, providers, traits
-from placeproof.model.cluster import Node
+from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
 from placeproof.model.pod import Pod
@@ -67,11 +67,14 @@ def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[
     view = inquiry.view
     by_open_pool: dict[str, dict[str, Pod]] = {}
     by_own_line: dict[tuple[str, str, Location], dict[str, Pod]] = {}
+    outside = _Outside(view.cluster, check.members)
     for pod in pods:
         reach = view.reaches[pod.id]
-        for name in sorted(reach.likely & check.members):
-            node = view.cluster.by_name[name]
-            cause = _own_cause(check, pod, reach, node)
+        nodes = [view.cluster.by_name[name] for name in sorted(reach.likely & check.members)]
+        if len(reach.forms) < 2:  # then the nodes of a pool that have the same taints have the same cause
+            nodes = list({(node.pool, node.taints): node for node in nodes}.values())
+        for node in nodes:
+            cause = _own_cause(check, pod, reach, node, outside)
             if cause:
                 by_own_line.setdefault(cause, {})[pod.id] = pod
             else:
@@ -91,21 +94,29 @@ def _findings(inquiry: Inquiry, check: _Check, pods: Sequence[Pod]) -> Iterator[
         yield _of_own_lines(inquiry, check, kind, text, uses)
 
 
-def _own_cause(check: _Check, pod: Pod, reach: Reach, node: Node) -> tuple[str, str, Location] | None:
+class _Outside:
+    """What the nodes outside a set have. A taint or a label that they have too sets no node apart."""
+
+    def __init__(self, cluster: Cluster, members: frozenset[str]) -> None:
+        others = [node for node in cluster.nodes if node.name not in members]
+        self.has_nodes = bool(others)
+        self.taints = {taint for node in others for taint in node.taints}
+        self.labels = {label for node in others for label in node.labels.items()}
+
+
+def _own_cause(
+    check: _Check, pod: Pod, reach: Reach, node: Node, outside: _Outside
+) -> tuple[str, str, Location] | None:
     """Return the kind, the words and the line of what in a pod takes it to a node, if anything does."""
     admitted = reach.traced(node)
     if reach.outcome == "bypassed":
         return "nodeName", node.name, place(pod.manifest["spec"], "nodeName")
     selector = podspec.node_selector(admitted)
     for key, value in selector.items() if reach.likely <= check.members else ():
-        selected = {other.name for other in reach.cluster.nodes if other.labels.get(key) == value}
-        if selected <= check.members and len(check.members) < len(reach.cluster.nodes):
+        if outside.has_nodes and (key, value) not in outside.labels:
             return "selector", f"{key}={value}", place(selector, key)
-    shared = {
-        taint for other in reach.cluster.nodes if other.name not in check.members for taint in other.taints
-    }
     for taint in node.hard_taints:
-        for toleration in podspec.tolerations(admitted) if taint not in shared else ():
+        for toleration in podspec.tolerations(admitted) if taint not in outside.taints else ():
             if podspec.tolerates(toleration, taint):
                 return "toleration", podspec.of_toleration(toleration).text, place(toleration)
     return None
