@@ -44,6 +44,10 @@ def test_actionlint_accepts_the_github_recipe(change):
     assert (result.returncode, result.stdout) == (0, "")
 
 
+def test_actionlint_accepts_the_nightly_recipe():
+    assert lint(recipe("verify.yaml")).stdout == ""
+
+
 def test_actionlint_would_notice_a_mistake():
     assert "fetch-dept" in lint(recipe("placement.yaml").replace("fetch-depth", "fetch-dept")).stdout
 
@@ -59,7 +63,7 @@ def test_the_recipes_use_commands_and_flags_that_exist():
     lines = re.findall(r"(?:run: |- |\| `)placeproof ([^`>\n]+)", PAGE)
     lines += re.findall(r"command: (.*)", PAGE)
     lines += [ACTION["inputs"]["command"]["default"], *(hook["entry"].partition(" ")[2] for hook in HOOKS)]
-    assert len(lines) == 10
+    assert len(lines) == 12
     for name, *arguments in map(shlex.split, lines):
         known = {flag for parameter in commands[name].params for flag in parameter.opts}
         passed_on = {"-n", "--junitxml"} if name == "test" else set()
