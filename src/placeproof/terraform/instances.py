@@ -186,6 +186,8 @@ def _why_unknown(module: Scratch, closure: modules.Closure) -> Unknown:
         source = f"the variable {unset[0]}, which has no value"
         if len(unset) > 1:
             source = f"the variables {listed(unset)}, which have no value"
+        if given := next(filter(None, map(module.root.given.get, unset)), None):
+            source += f" that is sure (see {given.at})"
         remedy = SetVariable(f"Set it in the Cluster: variables: {{{line}}}", name=unset[0])
         is_all = len(unset) == 1 and not outside and not any(map(is_sensitive, variables.values()))
         return Unknown(source, remedy, is_a_variable=True, lacks_one_variable=is_all)
