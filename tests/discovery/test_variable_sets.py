@@ -3,6 +3,7 @@
 import pytest
 
 from placeproof import InputError
+from placeproof.discovery import deployments
 from placeproof.engine import world
 from placeproof.engine.suite import load_cases
 from placeproof.report.findings import as_text
@@ -32,6 +33,12 @@ GUARDED = {"infra/main.tf": ROOT.replace("default = []", 'default = ["spot"]')}
 TAINTED = 'taints = ["spot"]\n'
 OPEN = "taints = []\n"
 REGION = 'region = "eu-west-1"\n'
+WORKFLOW = ".github/workflows/deploy.yaml"
+
+
+def open_if(condition):
+    switches = 'variable "a" { default = false }\nvariable "b" { default = false }\n'
+    return ROOT.replace("var.taints", f'{condition} ? [] : ["spot"]') + switches
 
 
 @pytest.fixture
@@ -163,7 +170,97 @@ SETS = {
     ),
     "the common file lies elsewhere": (
         {**GUARDED, "infra/vars/common.tfvars": OPEN, "infra/envs/prod.tfvars": REGION},
-        {"infra (prod)": "failed"},
+        {"infra (prod)": "failed", "infra (prod without common.tfvars)": "passed"},
+    ),
+    "the common file may not be loaded": (
+        {"infra/common.tfvars": TAINTED, "infra/prod.tfvars": REGION},
+        {"infra (prod)": "passed", "infra (prod without common.tfvars)": "unproven"},
+    ),
+    "the root needs the common file": (
+        {
+            "infra/name.tf": 'variable "name" {}',
+            "infra/common.tfvars": TAINTED + 'name = "a"',
+            "infra/prod.tfvars": REGION,
+        },
+        {"infra (prod)": "passed"},
+    ),
+    "a script loads the common file": (
+        {
+            "infra/common.tfvars": TAINTED,
+            "infra/prod.tfvars": REGION,
+            "deploy.sh": "terraform apply \\\n  -var-file=common.tfvars \\\n  -var-file=$ENV.tfvars",
+        },
+        {"infra (prod)": "passed"},
+    ),
+    "a script always loads a set": (
+        {
+            "infra/eu.tfvars": TAINTED,
+            "infra/us.tfvars": TAINTED,
+            WORKFLOW: 'run: terraform plan -out=a -var-file="${{ matrix.region }}.tfvars"; terraform apply a',
+        },
+        {"infra (eu)": "passed", "infra (us)": "passed"},
+    ),
+    "a script deploys all but production": (
+        {"infra/dev.tfvars": TAINTED, "Makefile": "a:\n\tterraform apply -var-file=dev.tfvars"},
+        {"infra (dev)": "passed", "infra (with its defaults)": "unproven"},
+    ),
+    "a script applies the root with no set": (
+        {"infra/prod.tfvars": TAINTED, "deploy.sh": "terraform -chdir=infra apply -auto-approve"},
+        {"infra (prod)": "passed", "infra (with its defaults)": "unproven"},
+    ),
+    "the root has values of its own beside production's": (
+        {"infra/terraform.tfvars": OPEN, "infra/prod-eu.tfvars": TAINTED, "infra/dev.tfvars": TAINTED},
+        {"infra (dev)": "passed", "infra (prod-eu)": "passed", "infra (with its defaults)": "unproven"},
+    ),
+    "a script loads two layers": (
+        {
+            "infra/envs/prod.tfvars": TAINTED,
+            "infra/regions/eu.tfvars": REGION,
+            "deploy.sh": "terraform apply -var-file envs/$1.tfvars -var-file regions/$2.tfvars",
+        },
+        {"infra (prod-eu)": "passed"},
+    ),
+    "a script uses one name in two paths": (
+        {
+            **{f"infra/nodes/{name}.tfvars": TAINTED for name in ("eu", "us")},
+            **{f"infra/places/{name}.tfvars": REGION for name in ("eu", "us")},
+            "deploy.sh": "terraform apply -var-file nodes/$A.tfvars -var-file places/${A}.tfvars",
+        },
+        {"infra (nodes-eu-places-eu)": "passed", "infra (nodes-us-places-us)": "passed"},
+    ),
+    "a script may load a layer or not": (
+        {
+            "infra/envs/prod.tfvars": REGION,
+            "infra/extra/calm.tfvars": TAINTED,
+            "deploy.sh": "[ $1 ] && A=-var-file=calm.tfvars\ntofu apply -var-file=envs/prod.tfvars $A",
+        },
+        {"infra (prod)": "unproven", "infra (calm)": "passed", "infra (prod together with calm)": "passed"},
+    ),
+    "two layers set one variable": (
+        {
+            "infra/main.tf": open_if('var.a && var.b && var.region == "eu-west-1"'),
+            "infra/envs/prod.tfvars": 'a = true\nregion = "us-east-1"',
+            "infra/regions/eu.tfvars": REGION + "b = true",
+        },
+        {
+            "infra (prod)": "passed",
+            "infra (eu)": "passed",
+            "infra (prod together with eu)": "unproven",
+            "infra (eu together with prod)": "passed",
+        },
+    ),
+    "there are three layers": (
+        {
+            "infra/main.tf": open_if('var.a && var.b && var.region == "eu-west-1"'),
+            "infra/envs/prod.tfvars": "a = true",
+            "infra/regions/eu.tfvars": REGION,
+            "infra/sizes/big.tfvars": "b = true",
+        },
+        {
+            **{f"infra ({name})": "passed" for name in ("prod", "eu", "big", "eu together with big")},
+            **{f"infra (prod together with {name})": "passed" for name in ("eu", "big")},
+            "infra (prod together with eu and big)": "unproven",
+        },
     ),
     "each folder has a base": (
         {"infra/prod/base.tfvars": OPEN, "infra/staging/base.tfvars": TAINTED},
@@ -207,6 +304,58 @@ def test_each_file_of_variables_is_judged_as_it_may_be_deployed(statuses, files,
     assert statuses(files) == wanted
 
 
+SCRIPTS = {
+    "the environment of a workflow": ({WORKFLOW: "env:\n  TF_VAR_taints: ${{ vars.TAINTS }}"}, "unproven"),
+    "a flag in a Makefile": ({"Makefile": "a:\n\tterraform apply -var 'taints=[]'"}, "unproven"),
+    "a flag in folded text": ({".gitlab-ci.yml": "a: >\n  tofu apply\n  -var=taints=[]"}, "unproven"),
+    "a computed name": ({"bin/deploy": 'terraform apply -var "$name=$value"'}, "unproven"),
+    "a file that is missing": ({"a.sh": "terraform apply -var-file=$HOME/ours.tfvars"}, "unproven"),
+    "a file of another ending": ({"a.sh": "tofu apply -var-file=a.vars", "a.vars": OPEN}, "unproven"),
+    "a file that is written": ({"a.sh": 'echo "$ALL" > infra/terraform.tfvars'}, "unproven"),
+    "a flag outranks a file": (
+        {"a.sh": "tofu apply -var taints=[]", "infra/a.auto.tfvars": TAINTED},
+        "unproven",
+    ),
+    "a file outranks the environment": (
+        {".envrc": "TF_VAR_taints=[]", "infra/a.auto.tfvars": TAINTED},
+        "passed",
+    ),
+    "a variable that places nothing": ({"a.sh": "TF_VAR_region=$1 terraform apply"}, "passed"),
+    "a file of secrets that is missing": ({"a.sh": "terraform apply -var-file=secrets.tfvars"}, "passed"),
+    "a comment": ({"a.sh": "# terraform apply -var taints=[]"}, "passed"),
+    "another root's script": ({"dns/a.sh": "terraform apply -var taints=[]", "dns/main.tf": ""}, "passed"),
+    "the value that it has": (
+        {"infra/main.tf": open_if("var.a"), "a.sh": "tofu apply -var a=false"},
+        "passed",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "wanted"), SCRIPTS.values(), ids=SCRIPTS)
+def test_a_variable_that_a_script_sets_is_unknown(statuses, files, wanted):
+    assert statuses(GUARDED | files) == {"infra": wanted}
+
+
+def test_the_policy_settles_what_a_script_sets(statuses):
+    files = {"infra/main.tf": open_if("var.a"), "a.sh": "set -e\nterraform apply -var a=$1"}
+    assert statuses(files) == {"infra": "unproven"}
+    assert "a.sh:2" in statuses.text
+    assert statuses(files, {"path": ".", "variables": {"a": "false"}}) == {"infra": "passed"}
+
+
+def test_a_script_sets_a_variable_of_a_release(statuses):
+    web = release("values = [yamlencode({ mode = var.mode })]") + '\nvariable "mode" { default = "calm" }'
+    files = {**GUARDED, **CHART, "infra/web.tf": web, "a.sh": "export TF_VAR_mode=cheap"}
+    assert statuses(files) == {"infra": "unproven"}
+
+
+def test_too_many_ways_to_put_layers_together_are_a_doubt(statuses, monkeypatch):
+    monkeypatch.setattr(deployments, "_MOST", 0)
+    files = {**GUARDED, "infra/envs/prod.tfvars": TAINTED, "infra/regions/eu.tfvars": REGION}
+    assert "unproven" in statuses(files).values()
+    assert "too many ways" in statuses.text
+
+
 def test_a_file_outside_the_searched_folder_is_a_set_too(statuses):
     files = {**GUARDED, "infra/web.yaml": pod(), "envs/prod.tfvars": OPEN}
     assert list(statuses(files, discover="infra").values()) == ["failed"]
@@ -241,6 +390,11 @@ def unit(source):
     return {**DEV, "live/prod/terragrunt.hcl": f'terraform {{\nsource = "{source}"\n}}'}
 
 
+def generating(contents):
+    block = f'generate "more" {{\npath = "more.tf"\nif_exists = "overwrite"\ncontents = {contents}\n}}'
+    return {"live/prod/terragrunt.hcl": block}
+
+
 def call(arguments):
     return {
         "modules/app/main.tf": APP,
@@ -259,6 +413,14 @@ CALLERS = {
     "a unit of a missing folder": (unit("../../modules/gone"), "this unit may deploy modules/gone"),
     "a unit of another module": (unit(f"{BY_GIT}vpc"), ""),
     "a unit of another module somewhere": (unit('${get_env("A")}/vpc'), ""),
+    "a unit of a module that is nowhere": (unit('${get_env("A")}/workers'), "a module that is not known"),
+    "a unit that generates a pool": (
+        generating('file("../../docs/pool.txt")')
+        | {"docs/pool.txt": 'resource "aws_eks_node_group" "more" { capacity_type = "SPOT" }'},
+        "this generates more.tf",
+    ),
+    "a unit that generates what is not known": (generating('run_cmd("./pool")'), "code that it generates"),
+    "a unit that generates a bucket": (generating('"resource aws_s3_bucket a {}"'), ""),
     "a call by git": (call("replicas = 2"), "module.app may be modules/app"),
     "a call of a namesake": (call("size = 2"), ""),
     "a module that only seems to be called": (

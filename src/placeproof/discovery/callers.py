@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from placeproof.discovery.deployments import TOO_MANY
 from placeproof.discovery.request import Request
 from placeproof.discovery.terraform import Sources, Stack
 from placeproof.errors import InputError, Location
@@ -20,8 +21,14 @@ from placeproof.terraform import UNIT, modules, objects
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.terragrunt import Unit
+from placeproof.terraform.terragrunt_generated import ANYTHING
 
 _OF_A_CALL = {"source", "version", "providers", "count", "for_each", "depends_on"}
+# A module whose name ends in one of these words makes no node and no pod.
+_HARMLESS = re.compile(
+    r"(?<![a-z])(vpc|vnet|network(ing)?|subnet|dns|route53|acm|iam|irsa|role|kms|secret|security[-_]group"
+    r"|s3|bucket|ecr|registry|rds|aurora|dynamodb|sqs|sns|cloudfront|waf|lambda|account|tfstate)s?$"
+)
 _LAST_FOLDER = re.compile(r'(?m)\bsource\s*=.*/([\w-]+)/?(?:\?[^"]*)?"\s*}?\s*$')
 
 
@@ -39,13 +46,20 @@ def unread_code(sources: Sources, stacks: Sequence[Stack], request: Request) -> 
         meant = [folder for folder in effects if folder not in tried and _may_deploy(path, unit, folder)]
         if isinstance(unit, Unit) and unit.folder and not files.is_folder(unit.folder):
             meant = [unit.folder]  # such as a submodule that is not checked out
-        if meant and unread.is_in_scope(path, request.folder):
-            cause = f"this unit may deploy {request.shown(meant[0])}, and placeproof does not read it"
+        what = request.shown(meant[0]) if meant else ""
+        if not meant and not _is_tried(path, unit, tried) and path.parent not in {own.path for own in stacks}:
+            what = _unknown_code(path, unit)
+        if what and unread.is_in_scope(path, request.folder):
+            cause = f"this unit may deploy {what}, and placeproof does not read it"
             fix = intake.ignoring(path, "Give its source as a path in the repository.")
-            could = _together(meant, effects)
+            could = _together(meant, effects) if meant else Effect.ANY
             intake.ledger.add(
                 Doubt(Code.UNREAD_FILE, cause, Location(str(path), 1), fix, left_out=A_FILE, could=could)
             )
+    for stack in (own for own in stacks if own.variables.guess == TOO_MANY):
+        cause = "this root's files of variables could be loaded together in too many ways to judge each"
+        fix = "Give the policy a cluster for each set, or name each set's files in a script with -var-file."
+        intake.ledger.add(Doubt(Code.UNLOADED_VARIABLES, cause, Location(str(stack.path)), fix))
     taken = sources.fragments.union(*_folders_of(stacks, sources, scopes))
     for folder, scope in scopes.items():
         for (kind, *labels), block in scope.blocks.items():
@@ -97,6 +111,26 @@ def _may_deploy(path: Path, unit: Unit | InputError, module: Path) -> bool:
         return not unit.folder and _may_be(unit.source, path.parent, module)
     last = _LAST_FOLDER.findall(unread.text_of(path))
     return len(last) != 1 or last[0] == module.name
+
+
+def _is_tried(path: Path, unit: Unit | InputError, roots: Collection[Path]) -> bool:
+    """Say whether a unit's source names a root, which is then judged with the unit's inputs too."""
+    is_named = isinstance(unit, Unit) and isinstance(unit.source, str)
+    is_named = is_named or len(_LAST_FOLDER.findall(unread.text_of(path))) == 1
+    return is_named and any(_may_deploy(path, unit, root) for root in roots)
+
+
+def _unknown_code(path: Path, unit: Unit | InputError) -> str:
+    """Name what a unit that is no stack deploys, if that is not at hand and could bear on placement."""
+    if isinstance(unit, Unit) and isinstance(unit.source, str):
+        if any(
+            own.declares_resources and not own.text and ANYTHING in "".join(own.outline)
+            for own in unit.generated
+        ):
+            return "code that it generates"
+        return ""
+    [name, *_] = _LAST_FOLDER.findall(unread.text_of(path)) or [path.parent.name]
+    return "" if _HARMLESS.search(name) else "a module that is not known"
 
 
 def _may_call(call: Block, caller: Path, module: ModuleScope) -> bool:

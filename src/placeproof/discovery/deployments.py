@@ -1,21 +1,22 @@
 """Tells from a root module's files of variables how many times it is deployed.
 
-Only names show which files are loaded together. Where they allow a second reading, that gives more sets,
-which are guesses: a rule must hold on them too, and cannot fail on them.
+A script may show which files are loaded together. Otherwise only names do. Where they allow a second
+reading, that gives more sets, which are guesses: a rule must hold on them too, and cannot fail on them.
 """
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
 from placeproof.discovery import places
 from placeproof.errors import InputError
-from placeproof.terraform import inputs, modules, variable_sets
+from placeproof.files import scripts
+from placeproof.terraform import inputs, modules, scripted, variable_sets
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.variable_sets import EXAMPLES, words
 
@@ -28,6 +29,8 @@ _TOPICS = {
     *("network", "networking", "vpc", "dns", "iam", "tags", "storage", "database", "monitoring", "addons"),
     *("cluster", "eks", "gke", "aks", "node", "nodes", "pools", "nodepools", "groups", "apps", "helm"),
 }
+_MOST = 24  # ways to put layers together. Each is a cluster to judge
+TOO_MANY = "together with other files"
 
 
 class VariableSet(NamedTuple):
@@ -41,7 +44,7 @@ class VariableSet(NamedTuple):
         return f"{self.label} {self.guess}".strip()
 
 
-def of_root(root: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) -> list[VariableSet]:
+def of_root(root: Path, top: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) -> list[VariableSet]:
     """Return each way in which a root is deployed. `paths` are all the files of variables that there are."""
     loaded = {path.resolve() for path in inputs.files_of(root)}  # they may be links to shared files
     paths = [path for path in paths if path.resolve() not in loaded]
@@ -55,13 +58,67 @@ def of_root(root: Path, paths: Sequence[Path], skips: Callable[[Path], bool]) ->
     sets = _told_apart(_with_parts(list(_of_folders(keys, shared, root)), keys), root)
     plain = VariableSet("", tuple(path for path in shared if not _is_in_environment(path, root)))
     sure = [own for own in sets if not own.guess]
+    found = (own for own in scripted.of_root(root, top) if keys)
+    runs = [run for own in found for run in scripted.runs(own, root) if not skips(own.path)]
+    as_run = _told_apart(list(_as_run(filter(None, runs), sets, keys, shared)), root)
+    is_all_shown = None not in runs and {path for own in as_run for path in own.files} == keys.keys() != set()
+    is_plain_run = [] in runs and bool(sure or shared)
+    defaults = [VariableSet(guess="with its defaults")] if is_plain_run else []
+    if is_all_shown:
+        # What scripts deploy for other stages only, someone may well deploy by hand for production.
+        lacks_production = all(
+            _stages(own, root) and "production" not in _stages(own, root) for own in as_run
+        )
+        if lacks_production and not defaults and _may_be_deployed(plain, as_run, scope):
+            defaults = [plain._replace(guess="with its defaults")]
+        return [*as_run, *defaults]
     if not sure:
         sets.append(plain)
     elif _may_be_deployed(plain, sure, scope):
         # A root's only file may be an option, unless it is named for a stage.
         is_option = len(sure) == 1 and not places.environments(_relative(sure[0].files[-1], root))
         sets.append(plain if is_option else plain._replace(guess="with its defaults"))
-    return [*sets, *_if_not_shared(sets, shared, keys, root), *_if_layered(sure, shared, keys)]
+    guesses = [
+        *_if_not_shared(sets, shared, keys, scope),
+        *islice(_if_layered(sure, shared, keys), _MOST + 1),
+    ]
+    guesses += [*defaults, *(own._replace(guess="as a script loads it") for own in as_run)]
+    for guess in guesses:
+        if all(own.files != guess.files or own.guess for own in sets) and guess not in sets:
+            is_taken = any(own.name == guess.name for own in sets)
+            sets.append(guess._replace(guess=f"{guess.guess} alone") if is_taken else guess)
+    return sets
+
+
+def _as_run(
+    runs: Iterable[list[str]],
+    named: Sequence[VariableSet],
+    keys: Mapping[Path, set[str]],
+    shared: Sequence[Path],
+) -> Iterator[VariableSet]:
+    """Yield each set that a script may load. A computed part of its paths has one value in them all."""
+    seen = set()
+    for references in runs:
+        choices = []
+        for reference in references:
+            matches = [(path, scripts.names_file(reference, path)) for path in keys]
+            is_computed = scripts.COMPUTED in Path(reference).name
+            choices.append(
+                [own for own in matches if own[1] is not None and not (is_computed and own[0] in shared)]
+            )
+        for choice in product(*filter(None, choices)):
+            files = tuple(path for path, _ in choice)
+            parts = {part for _, own in choice for part in own or ()}
+            if (
+                files
+                and files not in seen
+                and len(dict(parts)) == len(parts)
+                and len(set(files)) == len(files)
+            ):
+                seen.add(files)
+                owners = [own for own in named if set(own.files).difference(shared).intersection(files)]
+                label = "-".join(dict.fromkeys(own.label for own in owners))
+                yield VariableSet(label, files, home=owners[0].home if owners else None)
 
 
 def _shared(paths: Sequence[Path], root: Path) -> list[Path]:
@@ -135,20 +192,48 @@ def _with_parts(sets: list[VariableSet], keys: Mapping[Path, set[str]]) -> list[
 def _if_layered(
     sets: Sequence[VariableSet], shared: Sequence[Path], keys: Mapping[Path, set[str]]
 ) -> Iterator[VariableSet]:
-    """Yield each pair that could be two layers, as envs/ and regions/ or prod and prod-nodes could."""
+    """Yield the sets that could be loaded together, as envs/ and regions/ or prod and prod-nodes could."""
+    of_set = {own: set().union(*(keys[path] for path in own.files if path not in shared)) for own in sets}
     of_folder: dict[Path, set[str]] = {}
     for own in sets:
-        names = of_folder.setdefault(own.files[-1].parent, set())
-        names.update(*(keys[path] for path in own.files if path not in shared))
-    for one, other in combinations(sets, 2):
-        ours, theirs = one.files[-1].parent, other.files[-1].parent
+        of_folder.setdefault(own.files[-1].parent, set()).update(of_set[own])
+
+    def are_layers(one: VariableSet, other: VariableSet) -> bool:
+        here, there = one.files[-1].parent, other.files[-1].parent
+        if here == there:
+            is_refined = words(one.label) < words(other.label) or words(other.label) < words(one.label)
+            return is_refined and _are_unlike(of_set[one], of_set[other])
         are_stages = places.differ(*(places.stages(words(own.label)) for own in (one, other)))
-        are_rivals = are_stages or places.are_alternatives(ours, theirs)
-        is_refined = words(one.label) < words(other.label) or words(other.label) < words(one.label)
-        are_parts = ours == theirs and is_refined and keys[one.files[-1]].isdisjoint(keys[other.files[-1]])
-        if are_parts or (not are_rivals and of_folder[ours].isdisjoint(of_folder[theirs])):
-            files = sorted(dict.fromkeys(one.files + other.files), key=lambda path: path not in shared)
-            yield one._replace(files=tuple(files), guess=f"together with {other.label}")
+        if are_stages or places.are_alternatives(here, there):
+            return False
+        if all(own.home and own.home.name == own.label for own in (one, other)):  # each has its own folder
+            return of_folder[here].isdisjoint(of_folder[there])
+        return _are_unlike(of_folder[here], of_folder[there])
+
+    seen = set()
+    groups: list[tuple[VariableSet, ...]] = [(own,) for own in sets]
+    for group in groups:  # it grows meanwhile
+        for layer in sets:
+            if layer in group or not all(are_layers(own, layer) for own in group):
+                continue
+            first, *others = larger = (*group, layer)
+            paths = dict.fromkeys(path for own in larger for path in own.files)
+            files = tuple(sorted(paths, key=lambda path: path not in shared))
+            # The order matters only where two files set one variable.
+            winners = (
+                frozenset(files),
+                frozenset({key: path for path in files for key in keys[path]}.items()),
+            )
+            if winners not in seen:
+                seen.add(winners)
+                groups.append(larger)
+                guess = f"together with {' and '.join(own.label for own in others)}"
+                yield first._replace(files=files, guess=guess if len(seen) <= _MOST else TOO_MANY)
+
+
+def _are_unlike(ours: set[str], theirs: set[str]) -> bool:
+    """Alternatives set much the same variables, and layers do not."""
+    return 2 * len(ours & theirs) <= len(ours | theirs)
 
 
 def _lies_under(shared: Path, folder: Path, paths: Sequence[Path], root: Path) -> bool:
@@ -159,37 +244,49 @@ def _lies_under(shared: Path, folder: Path, paths: Sequence[Path], root: Path) -
 
 
 def _may_be_deployed(plain: VariableSet, sets: Sequence[VariableSet], scope: ModuleScope) -> bool:
-    """Say whether a root needs none of its sets, and could be production or the twin of its only set."""
-    root = scope.folder
-    automatic = inputs.files_of(root)
+    """Say whether a root needs none of its sets, and could be production or has values of its own."""
+    has_production = any("production" in _stages(own, scope.folder) for own in sets)
+    return not _lacks_value(plain, sets, scope) and (
+        not has_production or bool(inputs.files_of(scope.folder))
+    )
+
+
+def _lacks_value(guess: VariableSet, sets: Sequence[VariableSet], scope: ModuleScope) -> bool:
+    """Say whether a guess leaves a variable without a value, which some sets all give."""
     needed = {
         name for name in scope.names("variable") if "default" not in scope.blocks["variable", name].attributes
     }
-    needed = needed.difference(*map(variable_sets.keys_of, (*automatic, *plain.files)))
+    needed = needed.difference(*map(variable_sets.keys_of, (*inputs.files_of(scope.folder), *guess.files)))
     for own in sets:  # what a set lacks too comes from elsewhere, as a password does
         needed &= set().union(*map(variable_sets.keys_of, own.files))
-    stages = [places.stages(places.words(_relative(own.files[-1], root))) for own in sets]
-    has_production = any("production" in own for own in stages)
-    return not needed and (not has_production or (len(sets) == 1 and bool(automatic)))
+    return bool(needed)
+
+
+def _stages(own: VariableSet, root: Path) -> frozenset[str]:
+    return places.stages(word for path in own.files for word in places.words(_relative(path, root)))
 
 
 def _if_not_shared(
-    sets: Sequence[VariableSet], shared: Sequence[Path], keys: Mapping[Path, set[str]], root: Path
+    sets: Sequence[VariableSet], shared: Sequence[Path], keys: Mapping[Path, set[str]], scope: ModuleScope
 ) -> Iterator[VariableSet]:
-    """Yield the sets that there are if a file such as shared.tfvars is a cluster of its own."""
+    """Yield the sets that there are if a shared file is not loaded, or is a cluster of its own."""
+    root = scope.folder
     others = [path for path in keys if path not in shared]
     for_all = [path for path in shared if not _is_in_environment(path, root)]
     unsure = [own for own in for_all if _name_words(own) & _MAY_BE_A_CLUSTER or _is_alone(own, others, root)]
     common = [path for path in for_all if path not in unsure]
     for path in unsure:
-        if all(own.files != (*common, path) or own.guess for own in sets):
-            yield VariableSet(_stem(path) or path.parent.name, (*common, path), "by itself")
+        yield VariableSet(_stem(path) or path.parent.name, (*common, path), "by itself")
     for own in sets:
-        rest = tuple(path for path in own.files if path not in unsure)
-        overridden = set().union(*(keys[path] for path in rest if path not in shared))
-        inherited = [path.name for path in own.files if path in unsure and keys[path] - overridden]
-        if inherited:
-            yield own._replace(files=rest, guess=f"{own.guess} without {', '.join(inherited)}".strip())
+        overridden = set().union(*(keys[path] for path in own.files if path not in shared))
+        inherited = [path for path in own.files if path in for_all and keys[path] - overridden]
+        for count in range(len(inherited)):
+            for absent in combinations(inherited, count + 1):
+                files = tuple(path for path in own.files if path not in absent)
+                names = ", ".join(path.name for path in absent)
+                guess = own._replace(files=files, guess=f"{own.guess} without {names}".strip())
+                if not _lacks_value(guess, [own._replace(files=tuple(set(absent) - set(unsure)))], scope):
+                    yield guess
 
 
 def _told_apart(sets: list[VariableSet], root: Path) -> list[VariableSet]:
@@ -206,8 +303,11 @@ def _told_apart(sets: list[VariableSet], root: Path) -> list[VariableSet]:
         path = _relative(own.files[-1], root)
         return "-".join(filter(None, (*path.parent.parts, _stem(path)))) or own.label
 
+    def by_all_files(own: VariableSet) -> str:
+        return "+".join(_relative(path, root).as_posix() for path in own.files)
+
     named = sets
-    for label_of in (by_folder, by_path):
+    for label_of in (by_folder, by_path, by_all_files):
         names = [own.name for own in named]
         named = [
             own if names.count(own.name) == 1 else own._replace(label=label_of(first))

@@ -14,6 +14,7 @@ from placeproof.discovery import deployments
 from placeproof.discovery.deployments import VariableSet
 from placeproof.errors import InputError
 from placeproof.files import files
+from placeproof.files.repository_root import git_top
 from placeproof.pools.terraform import as_document
 from placeproof.pools.terraform.resources import rows_in
 from placeproof.terraform import SUFFIXES, UNIT, files_in, inputs, objects, reached, roots, terragrunt
@@ -66,6 +67,7 @@ class Sources:
         self.texts = _texts([path for path in paths if path.name.endswith(SUFFIXES)])
         self.units = _units([path for path in paths if path.name == UNIT], given)
         self.fragments = set(_fragments(paths, self.texts))
+        self._top = Path(os.path.commonpath([path.parent for path in paths]) if paths else "")
         self._of_variables = [path for path in paths if path.name.endswith(inputs.SUFFIXES)]
 
     def _text(self, folder: Path) -> str:
@@ -95,12 +97,13 @@ class Sources:
             no_roots |= {own, unit.folder or own}
             module = self.whole_text(unit.folder) if unit.folder else _call_of(unit)
             installed = _plain(installed_text(unit.folder or own))
-            found.append(_stack(own, module + self.whole_text(own) + installed))
+            generated = "".join(_plain(file.text) for file in unit.generated if file.declares_resources)
+            found.append(_stack(own, module + self.whole_text(own) + installed + generated))
         for folder in self.texts:
             stack = None if folder in no_roots else self.stack_of(folder)
             if not stack:
                 continue
-            sets = deployments.of_root(folder, self._of_variables, skips)
+            sets = deployments.of_root(folder, git_top(folder) or self._top, self._of_variables, skips)
             if any(path in named for own in sets for path in own.files):
                 sets = [VariableSet()]
             found += (replace(stack, variables=own) for own in sets)

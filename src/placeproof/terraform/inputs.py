@@ -12,13 +12,13 @@ from placeproof.errors import Location, closest
 from placeproof.files import files, variables
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Remark, assumed
-from placeproof.terraform import hcl
+from placeproof.terraform import hcl, scripted
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.instances import WORKSPACE
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.terragrunt import Unit, unknown_input
 
-SUFFIXES = (".tfvars", ".tfvars.json")
+SUFFIXES = scripted.SUFFIXES
 _OF_ENVIRONMENT = "TF_VAR_"
 Values = dict[str, Expression]
 

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
 
 from placeproof.errors import InputError, Location, input_error, shown
-from placeproof.files import files
+from placeproof.files import files, scripts
 from placeproof.files.intake import Intake
 from placeproof.files.unknown import Unknown
-from placeproof.terraform import UNIT, files_in, hcl, inputs, modules, names, terragrunt, terragrunt_copy
+from placeproof.terraform import (
+    UNIT,
+    files_in,
+    hcl,
+    inputs,
+    modules,
+    names,
+    scripted,
+    terragrunt,
+    terragrunt_copy,
+)
+from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Block, Expression
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.terragrunt import Unit
@@ -44,14 +56,43 @@ def load(folder: Path, stated: Mapping[str, Any], intake: Intake) -> Root:
     unit = terragrunt.load([path], stated)[path] if path and not intake.skips(path) else None
     if isinstance(unit, InputError):
         raise unit
+    top = scripts.top_of(folder, intake.policy_at)
+    settings = [own for script in scripted.of_root(folder, top) for own in scripted.settings(script, top)]
+    if unit and not unit.folder:  # a remote module's variables are not known, so any name may be one
+        wanted = {*unit.inputs, *(own.name for own in settings if own.name.isidentifier())}
+        unit.flags.names.update(_set_by_scripts(dict.fromkeys(wanted), settings, stated, intake))
     scope = _scope_of(unit, intake) if unit else modules.load(folder, intake.skips, ignore=intake.ignore)
     names.resolve(scope)
     scope.given = inputs.given(scope, stated, unit)
+    values = {
+        name: scope.given.get(name) or scope.blocks["variable", name].attributes.get("default")
+        for name in scope.names("variable")
+    }
+    scope.given |= _set_by_scripts(values, settings, stated, intake)
     if unit:
         terragrunt_copy.report(unit, scope, intake)
         if scope.folder != unit.path.parent:
             scope.given[UNIT] = Expression("", Location(str(unit.path)))  # for evidence.laid_over
     return Root(folder, scope, stated, intake, unit)
+
+
+def _set_by_scripts(
+    values: Mapping[str, Expression | None],
+    settings: Sequence[scripted.Setting],
+    stated: Mapping[str, Any],
+    intake: Intake,
+) -> inputs.Values:
+    """Return an unknown for each variable that a script may give another value. What the user says stays."""
+    unknown: inputs.Values = {}
+    for (name, value), setting in itertools.product(values.items(), settings):
+        if name in unknown or not re.fullmatch(setting.name, name):
+            continue
+        is_of_file = value is not None and value.at.file.endswith(inputs.SUFFIXES)
+        is_settled = not setting.is_flag if is_of_file else name in stated or f"TF_VAR_{name}" in stated
+        is_same = value is not None and value.text.strip().strip('"') == setting.value
+        if not (is_settled or is_same or intake.skips(Path(setting.at.file))):
+            unknown[name] = Expression(UNKNOWN, setting.at)
+    return unknown
 
 
 def _scope_of(unit: Unit, intake: Intake) -> ModuleScope:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -10,21 +9,17 @@ from pathlib import Path
 
 from placeproof import terraform
 from placeproof.errors import InputError, Location, listed
-from placeproof.files import files, footprint, unread
-from placeproof.files.repository_root import git_top
+from placeproof.files import scripts, unread
 from placeproof.model.codes import Code
 from placeproof.model.remarks import A_FILE, Doubt, Effect
 from placeproof.terraform import UNIT, inputs, modules, terragrunt, variable_sets
+from placeproof.terraform.filling import UNKNOWN
 from placeproof.terraform.hcl import Expression
 from placeproof.terraform.inputs import Values
 from placeproof.terraform.roots import Root
 from placeproof.terraform.terragrunt import Unit
 
 _MOST_TRIED = 3  # each try costs a run of OpenTofu, so after this many doubts the other files are not tried
-_CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
-# A folder named "test" is an environment if it lies in any of these, or beside one of the second.
-_OF_ENVIRONMENTS = {"env", "envs", "environments", "live", "stages"}
-_ENVIRONMENTS = {"dev", "stage", "staging", "prod", "production"}
 Assigned = Mapping[str, Expression | None]  # a value that is not known is None
 
 
@@ -46,7 +41,7 @@ class Unloaded:
             name: scope.given.get(name) or scope.blocks["variable", name].attributes.get("default")
             for name in self._unstated(used)
         }
-        current = {name: value for name, value in values.items() if value}
+        current = {name: value for name, value in values.items() if value and value.text != UNKNOWN}
         for path, assigned in self._candidates(list(current)):
             changed = {
                 name: value
@@ -110,10 +105,8 @@ class Unloaded:
     @cached_property
     def _top(self) -> Path:
         folder = self._root.folder
-        if self._root.unit:  # Terragrunt says which files it loads
-            return folder
-        near = Path(os.path.commonpath([folder, files.beside(".", self._intake.policy_at)]))
-        return git_top(folder) or (near if near.parent != near else folder)
+        # Terragrunt says which files it loads.
+        return folder if self._root.unit else scripts.top_of(folder, self._intake.policy_at)
 
     @cached_property
     def _paths(self) -> list[Path]:
@@ -179,16 +172,4 @@ class Unloaded:
 
 
 def files_of_values(top: Path, home: Path) -> Iterator[Path]:
-    """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
-    for folder, inner, names in os.walk(top):
-        footprint.note(Path(folder), footprint.entries)
-        is_named_so = Path(folder).name in _OF_ENVIRONMENTS | _ENVIRONMENTS
-        holds_environments = is_named_so or not _ENVIRONMENTS.isdisjoint(inner)
-        inner[:] = [
-            name
-            for name in inner
-            if home.is_relative_to(Path(folder, name))
-            or (name == "test" and holds_environments)
-            or (unread.is_own_folder(name.lstrip(".")) and name not in _CACHES)
-        ]
-        yield from (Path(folder, name) for name in names if name.endswith(inputs.SUFFIXES) or name == UNIT)
+    return scripts.own_files(top, home, lambda name: name.endswith(inputs.SUFFIXES) or name == UNIT)

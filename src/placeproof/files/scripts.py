@@ -1,0 +1,111 @@
+"""The CI files, Makefiles and scripts of a repository. They are searched for commands, and never run."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from placeproof.errors import Location
+from placeproof.files import files, footprint, unread
+from placeproof.files.repository_root import git_top
+
+COMPUTED = "§"  # in a line, §NAME§ stands for text that is known only when the script runs
+_CACHES = (".git", ".terraform", ".terragrunt-cache", ".cache", ".tox")
+# A folder named "test" is an environment if it lies in any of these, or beside one of the second.
+_OF_ENVIRONMENTS = {"env", "envs", "environments", "live", "stages"}
+_ENVIRONMENTS = {"dev", "stage", "staging", "prod", "production"}
+_NAME = re.compile(
+    r"(?i)[^.]+|.*\.(mk|(ba|z)?sh|ps1|bat|cmd|py|groovy|toml|ya?ml|env(rc|\.\w+)?)|\w+file\.\w+"
+)
+_SIGNS = ("TF_VAR_", "terraform", "tofu", "terragrunt", "-var", "helmfile", "--state-values")
+_VARIABLE = re.compile(r"\$?\{\{.*?\}\}|\$+(\{.*?\}|\(.*?\)|\w+|[@*<])|(?<=[/=])\{\w*\}|%\w+%")
+_COMMENT = re.compile(r"^\s*(#|//).*|\s#[^\"']*$")
+
+
+class Script(NamedTuple):
+    path: Path
+    text: str
+    lines: list[tuple[Location, str]]  # without comments, and with each command on one line
+
+    def search(self, pattern: re.Pattern[str]) -> Iterator[tuple[Location, re.Match[str]]]:
+        for at, line in self.lines:
+            yield from ((at, match) for match in pattern.finditer(line))
+
+
+def top_of(folder: Path, policy_at: Location) -> Path:
+    """Return the repository of a folder. Outside git, it is what holds both the folder and the policy."""
+    near = Path(os.path.commonpath([folder, files.beside(".", policy_at)]))
+    return git_top(folder) or (near if near.parent != near else folder)
+
+
+def own_files(top: Path, home: Path, is_wanted: Callable[[str], object]) -> Iterator[Path]:
+    """Yield those of a repository, but for tests' and vendored ones. A folder above `home` always counts."""
+    for folder, inner, names in os.walk(top):
+        here = Path(folder)
+        footprint.note(here, footprint.entries)
+        holds_environments = here.name in _OF_ENVIRONMENTS | _ENVIRONMENTS or _ENVIRONMENTS.intersection(
+            inner
+        )
+        inner[:] = [
+            name
+            for name in sorted(inner)
+            if (unread.is_own_folder(name.lstrip(".")) and name not in _CACHES)
+            or (name == "test" and holds_environments)
+            or home.is_relative_to(here / name)
+        ]
+        yield from (here / name for name in sorted(names) if is_wanted(name))
+
+
+def around(home: Path, top: Path, is_project: Callable[[Path], object]) -> Iterator[Script]:
+    """Yield the scripts that may deploy a folder. One in another project does so only if it names it."""
+    for path in own_files(top, home, _NAME.fullmatch):
+        footprint.note(path, footprint.content)
+        script = _read(path, footprint.content(path))
+        if not script:
+            continue
+        apart = (folder for folder in path.parents if not home.is_relative_to(folder))
+        if path.is_relative_to(home) or home.name in script.text or not any(map(is_project, apart)):
+            yield script
+
+
+@lru_cache(maxsize=1 << 16)
+def _read(path: Path, _version: object) -> Script | None:
+    is_own = unread.is_in_scope(path.parent / path.name.lstrip("."), path.parent)
+    text = unread.text_of(path) if is_own else ""
+    if not any(sign in text for sign in _SIGNS):
+        return None
+    lines: list[tuple[Location, str]] = []
+    for number, written in enumerate(text.splitlines(), 1):
+        line = _VARIABLE.sub(_as_computed, _COMMENT.sub("", written)).strip()
+        # In YAML's folded text, a command goes on with no backslash.
+        if lines and (lines[-1][1].endswith("\\") or re.match(r"--?[a-z]", line)):
+            at, start = lines.pop()
+            lines.append((at, start.removesuffix("\\") + f" {line}"))
+        elif line:
+            lines.append((Location(str(path), number), line))
+    return Script(path, text, lines)
+
+
+def _as_computed(variable: re.Match[str]) -> str:
+    return COMPUTED + re.sub(r"\W", "", variable[0]) + COMPUTED
+
+
+def names_file(reference: str, path: Path) -> list[tuple[str, str]] | None:
+    """Return the value that each computed part has if a reference is to a file, or None if it cannot be.
+
+    The folder in which a script runs is not known, so only the end of the path is compared.
+    """
+    parts = re.sub(r"^(.*/)?\.\.?/|^/", "", reference).split(COMPUTED)
+    match = re.search("/" + "([^/]+)".join(map(re.escape, parts[::2])) + "$", path.as_posix())
+    return list(zip(parts[1::2], match.groups(), strict=True)) if match else None
+
+
+def files_named(reference: str, top: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """Return the files that a reference may be to. If its ending is computed, it is one of `suffixes`."""
+    endings = suffixes if reference.endswith(COMPUTED) else re.split(f"[/{COMPUTED}]", reference)[-1]
+    paths = own_files(top, top, lambda name: name.endswith(endings))
+    return [path for path in paths if names_file(reference, path) is not None]
