@@ -75,7 +75,8 @@ class Runner:
         selection = selected.selection
         notes = list(self._unused_exceptions(plan))
         if self._is_empty(plan):
-            if not plan.rule.allow_empty and all(map(self._is_empty, plan.others().values())):
+            may_be_empty = plan.rule.allow_empty or plan.is_excused
+            if not may_be_empty and all(map(self._is_empty, plan.others().values())):
                 raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
             text = f"this rule picks no pod on {plan.cluster.name} yet, so it holds there"
             notes.append(Note(Code.EMPTY_RULE, text, plan.rule.at()))

@@ -78,6 +78,12 @@ def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> lis
             with problems.gather():
                 checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
                 tests.append(Case(scenario.title + suffix, scenario, policy, world))
+    for rule in (rule for rule in policy.rules if not rule.allow_empty):
+        own = [case.plan for case in tests if case.plan and case.test is rule]
+        is_empty = not any(plan.candidates or plan.may_have_unread_pods for plan in own)
+        if is_empty and any(plan.is_excused for plan in own):
+            cause = "these exceptions leave the rule no pod on any cluster"
+            problems.add(rule.at("except"), cause, "Remove one, or add allowEmpty: true.")
     return [case for case in tests if not _is_idle(case) or all(map(_is_idle, case.siblings))]
 
 

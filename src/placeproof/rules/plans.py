@@ -55,6 +55,10 @@ class Plan:
     def depends_on(self) -> Effect:
         return _depends_on(self.rule, self.can)
 
+    @property
+    def is_excused(self) -> bool:
+        return _is_excused(self.written, self.pods, self.cluster)
+
     def waits_for(self, key: str) -> bool:
         """Return whether `allowEmpty` lets an assertion hold, since its set has no node yet."""
         return self.rule.allow_empty and key in self.sets and not self.sets[key]
@@ -123,7 +127,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
     if not is_one_of_several and not any(_hides_pods(remark, selector) for remark in cluster.remarks):
         with problems.gather():
             selecting.check_names(rule.pods, pods, rule.at("pods"), may_be_empty=rule.allow_empty)
-            if not candidates and not rule.allow_empty:
+            if not (candidates or rule.allow_empty or _is_excused(written, pods, cluster)):
                 raise selecting.no_match(pods, rule.at("pods"))
     with problems.gather():
         selecting.check_classes(rule.pods, pods, cluster.all_objects)
@@ -163,6 +167,15 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
         remarks=remarks if relabelled else [*remarks, *slips],
         unsettled_slips=slips if relabelled else [],
     )
+
+
+def _is_excused(rule: Rule, pods: Sequence[Pod], cluster: Cluster) -> bool:
+    """Return whether a rule has pods on a cluster, and the exceptions for it by name leave them all out."""
+    here, elsewhere = (
+        selecting.may_pick(rule.on(name).selector, pods, relabelled=cluster.may_relabel)
+        for name in (cluster.name, "")
+    )
+    return bool(elsewhere and not here)
 
 
 def _notes(rule: Rule, cluster: Cluster, sets: Sequence[tuple[str, frozenset[str]]]) -> Iterator[Note]:
