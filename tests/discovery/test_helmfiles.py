@@ -209,3 +209,56 @@ def test_a_release_that_is_never_installed_does_not_hide_its_chart(gate, install
         "app/pod.yaml": pod(),
     }
     assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+IF_CHEAP = f'{{{{ if get "a.cheap" false .Values }}}}{TOLERATE}{{{{ end }}}}'
+IF_NO_KEY = f'{{{{ if not (hasKey .Values "calm") }}}}{TOLERATE}{{{{ end }}}}'
+
+
+@pytest.mark.parametrize(
+    ("flags", "values", "status"),
+    [
+        ("--state-values-set b=1,a.cheap=true", IF_CHEAP, "unproven"),
+        ('--state-values-set "$ALL"', IF_CHEAP, "unproven"),
+        ("--state-values-file ci/$NAME.yaml", IF_CHEAP, "unproven"),
+        ("--state-values-file missing.yaml", IF_CHEAP, "unproven"),
+        ("--state-values-set calm=1", IF_NO_KEY, "unproven"),
+        ("-e other --state-values-set a.cheap=true", IF_CHEAP, "passed"),
+        ("--state-values-set tag=$TAG", "tag: {{ .Values.tag }}", "passed"),
+    ],
+)
+def test_a_value_that_a_script_gives_is_unknown(gate, flags, values, status):
+    files = {"helmfile.yaml": STAGES, "values.yaml.gotmpl": values, "ci/more.yaml": {"a": {"cheap": True}}}
+    files |= {"deploy.sh": f"helmfile {flags} apply", "app/pod.yaml": pod()}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("helmfile -l name=web apply", "unproven"),
+        ("helmfile apply --state-values-set a=1", "failed"),
+        ("helmfile apply -e prod", "passed"),
+    ],
+)
+def test_an_empty_default_environment_counts_if_a_script_deploys_it(gate, command, status):
+    helmfile = STAGES.replace("prod: {}, staging: {}", "prod: {values: [a: true]}, default: {}")
+    values = "a: {{ .Values.a }}\n" + IN_STAGING.replace("staging", "default")
+    files = {"helmfile.yaml": helmfile, "values.yaml.gotmpl": values, "deploy.sh": command}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        ('set .Values "a" (dict "cheap" true)', "unproven"),
+        ('merge .StateValues (dict "a" (dict "cheap" true))', "unproven"),
+        ('set (deepCopy .Values) "a" (dict "cheap" true)', "passed"),
+        ('set .Values "b" 1', "passed"),
+    ],
+)
+def test_a_template_may_change_the_values_that_another_sees(gate, change, status):
+    release = {"name": "web", "chart": "chart", "values": ["a.yaml.gotmpl", "b.yaml.gotmpl"]}
+    files = {"a.yaml.gotmpl": f"{{{{ $_ := {change} }}}}a: 1", "b.yaml.gotmpl": IF_CHEAP}
+    files |= {"helmfile.yaml": {"releases": [release]}, "app/pod.yaml": pod()}
+    assert gate(files | {"cluster.yaml": cluster(cheap=SPOT)}) == [status]

@@ -559,3 +559,20 @@ def test_a_broken_template_is_an_error_at_its_line(template, repository, text, m
 def test_a_broken_helmfile_is_an_error(deploy, helmfile, environment, message):
     with pytest.raises(InputError, match=re.escape(message)):
         deploy(helmfile, environment=environment)
+
+
+def test_a_block_is_evaluated_with_its_argument(template):
+    text = '{{ block "one" .Values.a }}x: {{ .b }}{{ $.b }}{{ end }}\nz: {{ $.Values.count }}'
+    assert values_of(template(text)) == {"x": "cc", "z": 3}
+
+
+def test_a_block_whose_name_is_defined_elsewhere_is_refused(template):
+    with pytest.raises(InputError, match="defined twice"):
+        template('{{ block "one" . }}x: 1{{ end }}', {"_a.tpl": '{{ define "one" }}x: 2{{ end }}'})
+
+
+def test_inherit_may_be_one_map(deploy):
+    templates = {"a": {"values": [{"x": 1}]}, "b": {"inherit": {"template": "a"}}}
+    assert values_of(deploy({"templates": templates, "releases": [web(inherit={"template": "b"})]})) == {
+        "x": 1
+    }

@@ -43,7 +43,7 @@ def entry_points(survey: Survey, request: Request) -> list[EntryPoint]:
 def _environments(path: Path, request: Request) -> dict[Path, list[str]]:
     """Return the environments to judge, for a path and for each file in it that has none of them."""
     # Most repositories have no Helmfile, and need not wait for these.
-    from placeproof.gitops.helmfile import deploying, releases
+    from placeproof.gitops.helmfile import deploying, releases, scripted
     from placeproof.workloads.sources.helmfile import reader_for
 
     at = Location(str(path), 1)
@@ -54,6 +54,7 @@ def _environments(path: Path, request: Request) -> dict[Path, list[str]]:
         names = releases.environments(path, reader, at)
         # An empty `default` is often there only so that Helmfile's own commands accept the file.
         is_bare = names.get("default") is False and any(names.values())
+        is_bare = is_bare and not scripted.deploys_default(path, reader)
         if is_bare and deploying.lacks_key(releases.of(path, "default", reader, at), reader):
             del names["default"]
         found = {path: list(names)}

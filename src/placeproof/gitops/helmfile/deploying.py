@@ -36,7 +36,9 @@ def objects(releases: Sequence[Possible], top: Reader) -> list[Json]:
     context = top.layer.context
     jobs = [_Job(possible, top.layer) for possible in releases]
     jobs = [job for job in jobs if job.inputs]
-    templates.evaluate([own for job in jobs for inputs in job.inputs for own in inputs.templates], top)
+    templates.evaluate_sharing(
+        [own for job in jobs for inputs in job.inputs for own in inputs.templates], top
+    )
     side_by_side(_Job.render, jobs, "rendering releases")
     are_apart = len({job.first.context for job in jobs}) > 1
     items = []

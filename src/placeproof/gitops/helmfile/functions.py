@@ -30,7 +30,7 @@ _TEMPLATES = """
   {{ with include "pp.unknown" . }}{{ if contains "\\n" (join "" $) }}{{ "\\n" }}{{ end }}{{ . }}{{ end }}
 {{ end }}
 
-{{ define "pp.report" }}{{ pick . "asked" "decided" "stopped" "output" | toJson | b64enc }}{{ end }}
+{{ define "pp.report" }}{{ pick . "asked" "decided" "stopped" "output" "left" | toJson | b64enc }}{{ end }}
 
 {{ define "pp.halt" }}{{ if .halts }}{{ fail (print "REPORT" (include "pp.report" .)) }}{{ end }}{{ end }}
 
@@ -111,6 +111,12 @@ _TEMPLATES = """
   {{ $_ := set . "result" $value }}
 {{ end }}
 
+{{ define "pp.hasKey" }}
+  {{ $value := toString (get (first .args) (last .args)) }}
+  {{ $_ := set . "result" (hasKey (first .args) (last .args)) }}
+  {{ if hasPrefix "STARTSCRIPT." $value }}{{ $_ := set . "result" $value }}{{ end }}
+{{ end }}
+
 {{ define "pp.getOrNil" }}
   {{ include "pp.get" (set . "args" (list (first .args) nil (last .args))) }}
 {{ end }}
@@ -159,6 +165,7 @@ _TEMPLATES = """
 HELPERS = (
     "".join(line.strip() for line in _TEMPLATES.splitlines())
     .replace("START", unknowns.START)
+    .replace("SCRIPT", unknowns.OF_SCRIPT)
     .replace("END", unknowns.END)
     .replace("WORD", unknowns.WORD.pattern)
     .replace("REPORT", REPORT)

@@ -29,7 +29,7 @@ from placeproof.data import (
 from placeproof.errors import InputError, Location, input_error, shown, suggest
 from placeproof.files import files, scalars
 from placeproof.files.unread import text_of
-from placeproof.gitops.helmfile import keys, templates, unknowns
+from placeproof.gitops.helmfile import keys, scripted, templates, unknowns
 from placeproof.gitops.helmfile.reader import Reader, edited
 from placeproof.gitops.helmfile.state import DEFAULT, Environment, Loader, State, layered
 from placeproof.gitops.helmfile.templates import Template
@@ -119,7 +119,8 @@ def environments(path: Path, reader: Reader, at: Location) -> dict[str, bool]:
 
 
 def of(path: Path, environment: str, reader: Reader, at: Location) -> list[Possible]:
-    return _of_files([(file, _Call(Environment(environment)), at) for file in files_at(path)], reader)
+    start = Environment(environment, scripted=scripted.values(path, environment, reader))
+    return _of_files([(file, _Call(start), at) for file in files_at(path)], reader)
 
 
 def _of_files(calls: Sequence[tuple[Path, _Call, Location]], reader: Reader) -> list[Possible]:
@@ -218,7 +219,7 @@ def _nested(
     keys.check(entry or [], keys.NESTED, "helmfiles", at)
     for doubt in keys.unread(entry, keys.NESTED):
         reader.layer.record(doubt)
-    empty = Environment(state.environment.name)
+    empty = Environment(state.environment.name, scripted=state.environment.scripted)
     inherits = [name for name, _ in texts_at(entry, "inherits")]
     inherited = Map()
     # Helm keeps a repository once it has been added, so those are always known.
@@ -239,7 +240,7 @@ def _nested(
 
 def _with_defaults(release: Release) -> Json:
     state = release.state.written
-    keys.check(release.written, keys.RELEASE)
+    _check(release.written)
     named = {text_at(entry, "template") for entry in maps(release.written, "inherit")}
     usual = [{"template": name} for name, _ in texts_at(state, "defaultInherit") if name not in named]
     written = layered(copy({"inherit": usual}, at=place(state, "defaultInherit")), release.written)
@@ -257,6 +258,12 @@ def _with_defaults(release: Release) -> Json:
     return written
 
 
+def _check(written: Json, name: str = "", at: Location = NOWHERE) -> None:
+    if isinstance(dig(written, "inherit"), dict):  # its old form
+        written["inherit"] = as_list(written, "inherit")
+    keys.check(written, keys.RELEASE, name, at)
+
+
 def _inherited(written: Json, known: Json, outer: tuple[str, ...]) -> Json:
     result: Json = Map()
     for entry in maps(written, "inherit"):
@@ -267,7 +274,7 @@ def _inherited(written: Json, known: Json, outer: tuple[str, ...]) -> Json:
             raise input_error(
                 place(entry), f"the template {name!r} inherits itself", "Remove one of the links."
             )
-        keys.check(known[name], keys.RELEASE, name, place(known, name))
+        _check(known[name], name, place(known, name))
         template = _inherited(mapping(known, name), known, (*outer, name))
         for key, _ in texts_at(entry, "except"):
             template.pop(key, None)

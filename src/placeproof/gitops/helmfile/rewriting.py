@@ -49,7 +49,9 @@ _LOOKED_AT = {
     "ternary": slice(-1, None),
 }
 _RENAMED = {"sprigGet": "get", "fromJson": "mustFromJson"}
-_OWN = frozenset({"get", "getOrNil", "dig", "setValueAtPath", "include", "tpl", "fail", "required", "env"})
+_OWN = frozenset(
+    {"get", "getOrNil", "dig", "setValueAtPath", "include", "tpl", "fail", "required", "env", "hasKey"}
+)
 _ABOUT_FILES = frozenset({"readFile", "readDir", "readDirEntries", "isFile", "isDir"})
 _ASKED = frozenset(
     {"exec", "envExec", "fetchSecretValue", "expandSecretRefs", "fromYaml", "expandenv", "getHostByName"}
@@ -145,6 +147,8 @@ class _Rewriter:
 
     def _statement(self) -> str:
         keyword = self._tokens[0] if self._tokens else ""
+        if keyword == "block":
+            return self._block()
         if keyword not in ("if", "with", "range", "else", "end", "define", "template", "break", "continue"):
             return self._declaration() + self._pipeline()
         self._tokens.popleft()
@@ -163,6 +167,13 @@ class _Rewriter:
         if keyword == "end":
             self._open.pop()
         return keyword
+
+    def _block(self) -> str:
+        """A block is evaluated where it stands, with its argument as the dot and as `$`."""
+        self._open.append(self._tokens.popleft())
+        name = self._operand(depth=0)
+        clash = self._own("required", [quoted(f"the block {name} is defined twice"), "nil"])
+        return f"range $ := list (or (and (hasKey $pp.defined {name}) {clash}) {self._pipeline()})"
 
     def _definition(self) -> str:
         if self._open or not self._tokens:

@@ -43,20 +43,23 @@ class Environment:
     values: Json = field(default_factory=dict)
     defaults: Json = field(default_factory=dict)
     context: str = ""
+    scripted: Json = field(default_factory=dict, compare=False)  # from the command line, which outranks all
 
     def under(self, other: Environment | None) -> Environment:
         if other is None:
             return self
         values = merged_values(self.values, other.values)
         defaults = merged_values(self.defaults, other.defaults)
-        return Environment(self.name, values, defaults, self.context or other.context)
+        return Environment(
+            self.name, values, defaults, self.context or other.context, self.scripted or other.scripted
+        )
 
     @cached_property
     def for_templates(self) -> Json:
-        values = merged_values(self.defaults, self.values)
+        values = merged_values(merged_values(self.defaults, self.values), self.scripted)
         own = {
             "Name": self.name,
-            "Values": self.values,
+            "Values": merged_values(self.values, self.scripted),
             "Defaults": self.defaults,
             "KubeContext": self.context,
         }

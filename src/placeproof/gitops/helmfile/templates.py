@@ -10,17 +10,20 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from placeproof.data import Json
-from placeproof.errors import InputError, Invalid, Location, Remedy, input_error
+from placeproof.data import Json, fingerprint
+from placeproof.errors import InputError, Invalid, Location, Remedy, input_error, shown
 from placeproof.files import variables
 from placeproof.gitops.helm import go_templates
+from placeproof.gitops.helm_values import overlay
 from placeproof.gitops.helmfile import functions, rewriting, unknowns
 from placeproof.gitops.helmfile.reader import Reader, Text
 from placeproof.gitops.helmfile.rewriting import Rewritten, quoted
 from placeproof.gitops.helmfile.unknowns import Undecided, Unknown
+from placeproof.gitops.layer import NotInRepository
 
 MOST_CASES = 32  # of one template, one file or one release
 _MOST_ROUNDS = 200
@@ -29,6 +32,7 @@ _PLACE = re.compile(r"evaluate/templates/_(\w+)\.tpl:(\d+)")
 _UP_TO_CAUSE = re.compile(r".*(>: |\.tpl:[\d:]+\)?: )")
 _CORRECT = "Correct the template, or give the environment the value that it needs."
 _MISSING_KEY = re.compile("map has no entry for key|there is no key")
+_CHANGES_MAP = re.compile(r"\b(set|unset|(merge|mustMerge)(Overwrite)?|setValueAtPath)\b")
 
 
 class GiveKey(Remedy):
@@ -44,6 +48,7 @@ class Template:
     deciding: list[Unknown] = field(default_factory=list)  # the unknowns that it branches on
     texts: dict[str, Text] = field(default_factory=dict)
     error: Exception | None = None
+    left: list[Json] = field(default_factory=list)  # .Values after each case, if it could change them
 
     def outputs(self) -> list[Text]:
         """Return each text that it may give, once it has been evaluated."""
@@ -77,6 +82,35 @@ def evaluate(templates: Sequence[Template], reader: Reader) -> None:
             evaluation.template.error = evaluation.template.error or evaluation.refusal
 
 
+def evaluate_sharing(templates: Sequence[Template], reader: Reader) -> None:
+    """Evaluate the templates of releases. Helmfile gives them one .Values, in an order that is not fixed.
+
+    So one whose output depends on what another has changed there gets an error.
+    """
+    evaluate(templates, reader)
+    trials = []
+    for own in templates:
+        start = own.data["Values"]
+        writers = (other for other in templates if other.left and other is not own)
+        changed = {
+            fingerprint(values): (other, values)
+            for other in writers
+            for values in other.left
+            if other.data["Values"] is start and values != start
+        }
+        states = list(changed.values())
+        if states[1:]:
+            states.append((states[0][0], reduce(overlay, (values for _, values in states))))
+        for writer, values in states:
+            data = own.data | {"Values": values, "StateValues": values}
+            trials.append((own, writer, Template(own.text, own.at, own.folder, data)))
+    evaluate([trial for *_, trial in trials], reader)
+    for own, writer, trial in trials:
+        if trial.texts.keys() != own.texts.keys():
+            cause = f"what this template gives depends on what {shown(writer.at.file)} changes in .Values"
+            own.error = NotInRepository(cause, own.at, "Let that template change a deepCopy of them.")
+
+
 class _Evaluation:
     """What the cases of one template share."""
 
@@ -87,6 +121,7 @@ class _Evaluation:
         self.answers: dict[str, Json] = {}
         self.cases = 1
         self.refusal: InputError | None = None  # from the template's own `fail`
+        self.may_change_values = False
         for path in reader.matches(template.folder, "_*.tpl", template.at):
             self._add(reader.text(path, template.at), Location(str(path), 1))
         self.name = self._add(template.text, template.at, marks_lines=True)
@@ -94,6 +129,7 @@ class _Evaluation:
     def _add(self, text: str, at: Location, *, marks_lines: bool = False) -> str:
         rewritten = rewriting.rewrite(text, at, marks_lines=marks_lines)
         self.texts[rewritten.name] = rewritten
+        self.may_change_values |= _CHANGES_MAP.search(text) is not None
         return f"evaluate/templates/_{rewritten.name}.tpl"
 
     def place(self, event: Json) -> Location:
@@ -148,6 +184,7 @@ class _Case:
         else:
             output = _without_marks(report["output"], template.at)
             template.texts.setdefault(output.content, output)
+            template.left += report.get("left", ())
         for decision in decided:
             template.deciding += unknowns.within(decision["word"], evaluation.place(decision))
         later = range(max(self.denied, default=-1) + 1, len(decided))
@@ -192,7 +229,7 @@ def _run(cases: Sequence[_Case], reader: Reader, *, halts: bool) -> list[Json]:
     data = _Data()
     given = {name: variables.as_text(reader.variables, name) for name in reader.variables}
     chart = {"templates/_functions.tpl": functions.HELPERS}
-    actions = ["$reports := list", "$run := dict"]
+    actions = ["$reports := list", "$run := dict", "$dot := dict"]
     for case in cases:
         evaluation = case.evaluation
         defined: dict[str, str] = {}
@@ -201,12 +238,14 @@ def _run(cases: Sequence[_Case], reader: Reader, *, halts: bool) -> list[Json]:
             defined |= text.defined
         run = {"variables": given, "answers": evaluation.answers, "defined": defined, "halts": halts}
         run |= {"denied": list(case.denied), "asked": [], "decided": [], "settled": {}}
-        call = f'dict "run" $run "dot" {data.written(evaluation.template.data)}'
         actions += [
             f"$run = {data.written(run)}",
-            f'$run = set $run "output" (include "{evaluation.name}" ({call}))',
-            '$reports = append $reports (include "pp.report" $run)',
+            f"$dot = {data.written(evaluation.template.data)}",
+            f'$run = set $run "output" (include "{evaluation.name}" (dict "run" $run "dot" $dot))',
         ]
+        if evaluation.may_change_values:
+            actions.append('$run = set $run "left" (list $dot.Values $dot.StateValues)')
+        actions.append('$reports = append $reports (include "pp.report" $run)')
     program = "".join(f"{{{{ {action} }}}}" for action in actions)
     chart["templates/_data.tpl"] = data.definitions()
     chart["templates/results.yaml"] = program + "results: {{ toJson $reports }}"

@@ -20,6 +20,7 @@ from placeproof.model.remarks import Doubt
 
 START = "UnKnOwN0"
 END = "0nWoNkNu"
+OF_SCRIPT = "state"  # how the name starts if a script gives the value, so that its key may be absent too
 WORD = re.compile(rf"{START}([\w.-]*?){END}")
 _REFERENCE = re.compile(r"(?:secret)?ref\+(\w+)://[^+\n]*\+?")
 
