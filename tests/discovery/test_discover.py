@@ -360,3 +360,40 @@ def test_a_stale_exception_is_reported_even_if_its_cluster_has_no_pod(gate):
     entry = {"pods": {"name": "db"}, "cluster": "infra/dev.yaml", "because": "it is a trial"}
     rule = {"never": "spot", "except": [entry]}
     assert gate(files | {"apps/prod/web.yaml": pod("web")}, rule, strict=True) == ["unproven"]
+
+
+def test_a_written_exception_does_not_cover_a_cluster_that_is_added(tmp_path):
+    write(tmp_path / "infra/otter.yaml", OPEN_SPOT)
+    write(tmp_path / "apps/db.yaml", pod("db", priorityClassName="system-cluster-critical"))
+    call("audit", "--write", "gate", cwd=tmp_path)
+    assert call("test", "--strict", cwd=tmp_path / "gate").returncode == 0
+    write(tmp_path / "infra/heron.yaml", OPEN_SPOT)
+    assert call("test", "gate", cwd=tmp_path).returncode != 0
+
+
+def test_an_exception_may_cover_all_pods_on_some_listed_clusters(engine, tmp_path):
+    write(tmp_path / "dev.yaml", OPEN_SPOT)
+    write(tmp_path / "prod.yaml", cluster(cheap=SPOT))
+    write(tmp_path / "db.yaml", pod("db"))
+
+    def statuses(*names):
+        entry = {"pods": {"name": "db"}, "cluster": list(names), "because": "it is a trial"}
+        policy = {"apiVersion": "placeproof/v1", "kind": "Policy", "cluster": ["dev.yaml", "prod.yaml"]}
+        policy |= {
+            "workloads": {"w": {"manifest": "db.yaml"}},
+            "rules": [{"never": "spot", "except": [entry]}],
+        }
+        cases = load_cases(write(tmp_path / "a.policy.yaml", policy))
+        return [engine.run(case, strict=True).status for case in cases]
+
+    assert statuses("dev.yaml") == ["passed", "passed"]
+    with pytest.raises(InputError, match="no pod on any cluster"):
+        statuses("dev.yaml", "prod.yaml")
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"), [("-e '(import \"a.jsonnet\").more'", "unproven"), ("a.jsonnet", "passed")]
+)
+def test_a_script_may_deploy_a_hidden_field_of_jsonnet(gate, flag, status):
+    text = f"{{web: {json.dumps(pod())}, more:: {json.dumps(pod('more', **TOLERANT))}}}"
+    assert gate({"a.jsonnet": text, "deploy.sh": f"jsonnet {flag} | kubectl apply -f -"}) == [status]

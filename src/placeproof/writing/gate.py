@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from placeproof.data import Json, fingerprint
-from placeproof.discovery import places
 from placeproof.engine import Engine, suite
 from placeproof.engine.suite import Case
 from placeproof.engine.world import World, of_policy
@@ -196,27 +195,21 @@ def _exceptions(results: Mapping[str, Sequence[tuple[Pod, Result | None]]], fold
     """Return an entry for each cause, given each cluster's results. A pod is listed under its first cause."""
     unmet = []
     unmet_on: dict[str, dict[str, None]] = {}  # the clusters, by a pod's selector
-    judged_on: dict[str, set[str]] = {}
     for cluster, pairs in results.items():
         for pod, result in pairs:
-            key = fingerprint(_selector(pod))
-            judged_on.setdefault(key, set()).add(cluster)
             if isinstance(result, Broken | Undecided):
                 unmet.append((pod, result))
-                unmet_on.setdefault(key, {})[cluster] = None
+                unmet_on.setdefault(fingerprint(_selector(pod)), {})[cluster] = None
     by_cause: dict[tuple[str, ...], list[Json]] = {}
     for pod, result in sorted(unmet, key=lambda pair: isinstance(pair[1], Undecided)):
         key = fingerprint(_selector(pod))
         if clusters := unmet_on.pop(key, None):
-            # What is wrong on one cluster must not excuse the pod on another.
-            is_of_stage = any(places.stages(places.words(Path(name.replace(".", "-")))) for name in clusters)
-            named = list(clusters) if is_of_stage or clusters.keys() != judged_on[key] else []
-            by_cause.setdefault((_reason(pod, result, folder), *named), []).append(_selector(pod))
+            # What is wrong on one cluster must not excuse the pod on another, nor on one that is added.
+            by_cause.setdefault((_reason(pod, result, folder), *clusters), []).append(_selector(pod))
     entries = []
     for (reason, *named), selectors in by_cause.items():
         first, *others = _joined(_joined(selectors, "role"), "name")
-        entry: Json = {"pods": [first, *others] if others else first}
-        entries.append(entry | ({"cluster": named} if named else {}) | {"because": reason})
+        entries.append({"pods": [first, *others] if others else first, "cluster": named, "because": reason})
     return entries
 
 

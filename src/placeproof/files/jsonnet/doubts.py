@@ -22,19 +22,27 @@ _IMPORT = re.compile(r"""(?m)^\s*(?://|#).*|\bimport(?:str|bin)?\s*@?(["'])(?P<r
 _OF_DASHBOARDS = re.compile("grafonnet|grafana-builder")
 _OF_OBJECTS = re.compile(r"apiVersion|std\.native")
 _FUNCTION = re.compile(r"(?m)^function\s*\(")
+_EXPRESSION = re.compile(r"""\b(?:jsonnet|tk|kubecfg)\b(?:.|\\\n)*?\s(?:-e|--exec)\b.*?([\w./-]+\.jsonnet)""")
 _PASSED = re.compile(r"""(?:--tla-(?:str|code)(?:-file)?|\b(?:jsonnet|tk|kubecfg)\b.* -A)[ =]+["']?(\w+)""")
 
 
 def about_arguments(
     programs: Iterable[Path], scripts: Iterable[Path], given: Collection[str]
 ) -> dict[Path, Doubt]:
-    """Return a doubt for each program whose default was taken for an argument that a script passes."""
-    texts = {path: text for path in programs if _FUNCTION.search(text := unread.text_of(path))}
+    """Return a doubt for each program that a script gives an argument, or takes a hidden field from."""
+    texts = {path: unread.text_of(path) for path in programs}
+    texts = {path: text for path, text in texts.items() if _FUNCTION.search(text) or "::" in text}
     if not texts:
         return {}
     doubts = {}
     for script in scripts:
         content = unread.text_of(script)
+        for match in _EXPRESSION.finditer(content):
+            at = Location(str(script), content.count("\n", 0, match.start()) + 1)
+            for path in (own for own in texts if "::" in texts[own] and own.name == Path(match[1]).name):
+                cause = f"{at} evaluates a part of this Jsonnet, which may be a hidden field that is not read"
+                fix = "Put that expression in a .jsonnet file, and let the script name the file."
+                doubts[path] = Doubt(Code.UNREAD_CODE, cause, Location(str(path), 1), fix, left_out=A_FILE)
         for match in _PASSED.finditer(content):
             name = match[1]
             at = Location(str(script), content.count("\n", 0, match.start()) + 1)
