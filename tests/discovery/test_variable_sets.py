@@ -414,6 +414,11 @@ CALLERS = {
     "a unit of another module": (unit(f"{BY_GIT}vpc"), ""),
     "a unit of another module somewhere": (unit('${get_env("A")}/vpc'), ""),
     "a unit of a module that is nowhere": (unit('${get_env("A")}/workers'), "a module that is not known"),
+    "a unit of a harmless module here": (
+        unit('${get_env("A") == "" ? "../../modules/mail" : "../../old/mail"}')
+        | {"modules/app/main.tf": "", "modules/mail/main.tf": 'resource "aws_ses_template" "a" {}'},
+        "",
+    ),
     "a unit that generates a pool": (
         generating('file("../../docs/pool.txt")')
         | {"docs/pool.txt": 'resource "aws_eks_node_group" "more" { capacity_type = "SPOT" }'},

@@ -171,7 +171,13 @@ PLAIN = "infra (with its defaults)"
         ),
         (
             {"infra/common.tfvars": TAINTED, "infra/a.tfvars": CALM, "infra/b.tfvars": "taints = []"},
-            {"infra (a)": "passed", "infra (b)": "failed", PLAIN: "passed"},
+            {
+                "infra (a)": "passed",
+                "infra (b)": "failed",
+                PLAIN: "passed",
+                "infra (a without common.tfvars)": "unproven",
+                "infra (with its defaults without common.tfvars)": "unproven",
+            },
         ),
         (
             {"infra/envs/prod/pools.tfvars": TAINTED, "infra/envs/prod/apps.tfvars": CALM},

@@ -21,7 +21,6 @@ from placeproof.terraform import UNIT, modules, objects
 from placeproof.terraform.hcl import Block
 from placeproof.terraform.modules import ModuleScope
 from placeproof.terraform.terragrunt import Unit
-from placeproof.terraform.terragrunt_generated import ANYTHING
 
 _OF_A_CALL = {"source", "version", "providers", "count", "for_each", "depends_on"}
 # A module whose name ends in one of these words makes no node and no pod.
@@ -47,8 +46,8 @@ def unread_code(sources: Sources, stacks: Sequence[Stack], request: Request) -> 
         if isinstance(unit, Unit) and unit.folder and not files.is_folder(unit.folder):
             meant = [unit.folder]  # such as a submodule that is not checked out
         what = request.shown(meant[0]) if meant else ""
-        if not meant and not _is_tried(path, unit, tried) and path.parent not in {own.path for own in stacks}:
-            what = _unknown_code(path, unit)
+        if not meant and all(own.path != path.parent for own in stacks):
+            what = _unknown_code(path, unit, scopes)
         if what and unread.is_in_scope(path, request.folder):
             cause = f"this unit may deploy {what}, and placeproof does not read it"
             fix = intake.ignoring(path, "Give its source as a path in the repository.")
@@ -113,24 +112,15 @@ def _may_deploy(path: Path, unit: Unit | InputError, module: Path) -> bool:
     return len(last) != 1 or last[0] == module.name
 
 
-def _is_tried(path: Path, unit: Unit | InputError, roots: Collection[Path]) -> bool:
-    """Say whether a unit's source names a root, which is then judged with the unit's inputs too."""
-    is_named = isinstance(unit, Unit) and isinstance(unit.source, str)
-    is_named = is_named or len(_LAST_FOLDER.findall(unread.text_of(path))) == 1
-    return is_named and any(_may_deploy(path, unit, root) for root in roots)
-
-
-def _unknown_code(path: Path, unit: Unit | InputError) -> str:
-    """Name what a unit that is no stack deploys, if that is not at hand and could bear on placement."""
+def _unknown_code(path: Path, unit: Unit | InputError, local: Collection[Path]) -> str:
+    """Name what a unit deploys, if that is none of the `local` modules and could bear on placement."""
     if isinstance(unit, Unit) and isinstance(unit.source, str):
-        if any(
-            own.declares_resources and not own.text and ANYTHING in "".join(own.outline)
-            for own in unit.generated
-        ):
-            return "code that it generates"
-        return ""
-    [name, *_] = _LAST_FOLDER.findall(unread.text_of(path)) or [path.parent.name]
-    return "" if _HARMLESS.search(name) else "a module that is not known"
+        is_unknown = any(own.declares_resources and not own.text for own in unit.generated)
+        return "code that it generates" if is_unknown else ""
+    source = "".join(re.findall(r"\bsource\s*=.*", unread.text_of(path))[:1])
+    names = set(re.findall(r'/([\w-]+)/?["?]', source)) or {path.parent.name}
+    names -= {folder.name for folder in local}
+    return "" if all(map(_HARMLESS.search, names)) else "a module that is not known"
 
 
 def _may_call(call: Block, caller: Path, module: ModuleScope) -> bool:
