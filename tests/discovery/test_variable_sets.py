@@ -196,6 +196,7 @@ SETS = {
         {
             "infra/eu.tfvars": TAINTED,
             "infra/us.tfvars": TAINTED,
+            "Makefile": "down:\n\tterraform destroy -var-file=$(REGION).tfvars",
             WORKFLOW: 'run: terraform plan -out=a -var-file="${{ matrix.region }}.tfvars"; terraform apply a',
         },
         {"infra (eu)": "passed", "infra (us)": "passed"},

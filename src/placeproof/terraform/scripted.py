@@ -19,7 +19,9 @@ _IN_ENVIRONMENT = re.compile(rf"TF_VAR_([\w{COMPUTED}-]+){_PLAIN_VALUE}")
 _FLAG = re.compile(rf"(?<![\w-])--?var{_THEN}([\w-]+(?==)|{COMPUTED}){_PLAIN_VALUE}")
 _FILE = re.compile(rf"""(?<![\w-])--?var-file{_THEN}([^\s"',;)\\]+)""")
 _WRITES_FILE = re.compile(r"(?:>|\btee\b)\s*\S*(?:terraform|\.auto)\.tfvars")
-_RUN = re.compile(rf"(?:terraform|tofu|{COMPUTED})\s+(?:-\S+\s+)*(?:plan|apply)\b([^;&|>]*)")
+_RUN = re.compile(
+    rf"(?:terraform|tofu|{COMPUTED})\s+(?:-\S+\s+)*(plan|apply|destroy|import|refresh)\b([^;&|>]*)"
+)
 _NO_VALUES = re.compile(rf"(\s+-(?!-?var)[^\s{COMPUTED}]+)*\s*")
 
 
@@ -58,16 +60,17 @@ def _keys_in(text: str) -> str:
 
 
 def runs(script: Script, folder: Path) -> Iterator[list[str] | None]:
-    """Yield the files of variables of each plan or apply. None is a run whose files are not all shown."""
+    """Yield the files of variables of each run. None is a run whose files are not all shown."""
     shown = 0
     is_about_it = folder.name in script.text or script.path.is_relative_to(folder)
     for _, match in script.search(_RUN):
-        references = _FILE.findall(match[1])
+        command, arguments = match.groups()
+        references = _FILE.findall(arguments)
         shown += len(references)
         if references:
-            has_more = re.search(rf"\s{COMPUTED}", _FILE.sub("", match[1]))
+            has_more = re.search(rf"\s{COMPUTED}", _FILE.sub("", arguments))
             yield None if has_more else references
-        elif is_about_it and _NO_VALUES.fullmatch(match[1]) and "TF_CLI_ARGS" not in script.text:
-            yield []
+        elif is_about_it and command in ("plan", "apply") and _NO_VALUES.fullmatch(arguments):
+            yield None if "TF_CLI_ARGS" in script.text else []
     if shown < len(list(script.search(_FILE))):
         yield None
