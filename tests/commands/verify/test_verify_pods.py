@@ -178,5 +178,19 @@ def test_a_task_agrees_with_a_sample_of_any_size(kinds):
     assert kinds(files, owned("flyteworkflow/a", "a-n0", annotations=kept)) == ["pod-differs"]
 
 
+def test_a_steady_task_is_not_explained_by_an_interruptible_one(kinds):
+    values = {"plugins": {"k8s": {"interruptible-tolerations": [SPOT]}}}
+    source = {"version": "2.0.43", "values": values, "task": {"cpu": 1}}
+    matrix = {"capacity": {"steady": {}, "thrifty": {"interruptible": True}}}
+    files = EKSCTL | {
+        "a.policy.yaml": policy("eksctl.yaml", workloads={"t": {"flyte": source, "matrix": matrix}})
+    }
+    keys = {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}, "tolerations": [SPOT]}
+    for said, expected in (("true", []), ("false", ["pod-differs"])):
+        assert (
+            kinds(files, owned("flyteworkflow/a", "a-n0", labels={"interruptible": said}, **keys)) == expected
+        )
+
+
 def test_a_job_that_is_not_running_is_no_difference(kinds):
     assert kinds(WEB | {"note.yaml": thing("ConfigMap")}) == []

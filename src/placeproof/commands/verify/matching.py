@@ -78,6 +78,10 @@ class Matcher:
         for way in ways:
             found = found or [pod for pod in way(running) if not pod.template.running]
         found = found or self._exact(running)
+        if said := podspec.labels(running.pod).get("interruptible"):
+            # A task that must stay off spot is not explained by one that may use it.
+            found = [pod for pod in found if pod.source != "flyte" or pod.interruptible == (said == "true")]
+        found = [pod for pod in found if pod.template.worker == running.worker] or found
         return [pod for pod in found if pod.template.role == running.role] or found
 
     def _named(self, running: Template) -> list[Pod]:

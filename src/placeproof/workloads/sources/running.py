@@ -192,7 +192,8 @@ def _role(group: _Group) -> tuple[str, bool]:
         return "head", False
     if labels.get("ray.io/node-type") == "worker":
         return labels.get("ray.io/group") or "worker", True
-    if [kind for kind, _ in group.owners[:2]] == ["Job", "RayJob"]:
+    names = (container.get("name") for container in podspec.containers(group.made))
+    if [kind for kind, _ in group.owners[:2]] == ["Job", "RayJob"] or "ray-job-submitter" in names:
         return "submitter", False
     return next((labels[key].lower() for key in _ROLE_LABELS if labels.get(key)), "main"), False
 
