@@ -16,7 +16,7 @@ from placeproof.report.findings import as_text
 from support import CLUSTER, DATA, pod, policy, thing, write
 from support.admission import POD_RULE, cluster, controller, group, kueue, kyverno, merge, namespace, queue
 from support.layers import Repository, application
-from support.running import listing, replica, usual_nodes
+from support.running import listing, owned, owner_object, replica, usual_nodes
 
 PROJECT = Path(__file__).parent.parent
 SECTIONS = {
@@ -288,6 +288,14 @@ CASES = {
             "a/values-eu.yaml": {"region": "eu"},
             "a/templates/a.yaml": '# {{ required "give a region" .Values.region }}\n',
         },
+    },
+    "changed-template": {
+        "files": {
+            "prod.yaml": listing(
+                owned("StatefulSet/db", "db-0"), owner_object("StatefulSet", "db", tolerations=[{"key": "a"}])
+            )
+        },
+        "workloads": {"w": {"running": "prod.yaml"}},
     },
     "trimmed-pods": {
         "files": {"prod.yaml": ({"apiVersion": "placeproof/v1", "kind": "Snapshot"}, replica("web"))},

@@ -137,6 +137,45 @@ def test_a_node_name_in_the_template_stays(judge):
     assert judge({"never": "spot"}, on_spot).status == "unproven"
 
 
+def test_a_pod_with_no_owner_may_have_a_node_name_too(judge):
+    assert judge({"never": "spot"}, owned(None, "fix", "cheap-1")).status == "unproven"
+    assert judge({"never": "spot"}, owned(None, "fix", "accel-1")).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("template", "running", "updated", "status"),
+    [
+        ({"tolerations": [SPOT]}, {}, 0, "unproven"),
+        ({"tolerations": [SPOT]}, {"tolerations": [SPOT], "nodeSelector": {POOL: "general"}}, 0, "unproven"),
+        ({"tolerations": [SPOT]}, {"tolerations": [SPOT], "nodeSelector": {POOL: "general"}}, 1, "passed"),
+        ({}, {}, 0, "passed"),
+    ],
+)
+def test_a_template_may_have_changed_under_its_pods(judge, template, running, updated, status):
+    owner = owner_object("StatefulSet", "db", **template) | {
+        "status": {"replicas": 1, "updatedReplicas": updated}
+    }
+    assert judge({"never": "spot"}, owned("StatefulSet/db", "db-0", **running), owner).status == status
+
+
+def test_a_limit_that_came_later_does_not_hide_a_pod(judge):
+    limits = thing("LimitRange", spec={"limits": [{"type": "Container", "max": {"cpu": "50m"}}]})
+    assert judge({"never": "spot"}, replica("web", tolerations=[SPOT]), limits).status == "failed"
+
+
+def test_a_pod_that_is_on_spot_now_is_not_excused_by_fitting_nowhere(judge):
+    large = {"tolerations": [SPOT], "cpu": "99"}
+    assert judge({"never": "spot"}, replica("web", on="cheap-1", **large)).status == "unproven"
+    assert judge({"never": "spot"}, replica("web", on=None, **large)).status == "passed"
+
+
+def test_a_scenario_can_start_a_pod_whose_class_is_not_given(save, findings):
+    save(replica("web", priorityClassName="high", priority=9))
+    scenario = {"name": "a", "steps": [{"run": "prod"}, {"expect": {"placedOn": "general"}}]}
+    [finding] = findings(cluster="prod.yaml", workloads=RUNNING, scenarios=[scenario])
+    assert finding.status == "passed", as_text(finding)
+
+
 def test_no_mutating_policy_sees_the_pod_again(judge):
     guard = kyverno("guard", resources={}, mutate=merge(nodeSelector={POOL: "general"}))
     finding = judge({"never": "spot"}, replica("web", tolerations=[SPOT]), guard)
@@ -218,6 +257,9 @@ def test_replicas_with_volumes_in_other_zones_are_judged_apart(judge):
         replica("web", tolerations=[SPOT], annotations=PROTECTED),
         replica("dns", tolerations=[SPOT], priorityClassName="system-cluster-critical", priority=2 * 10**9),
         owned("RayCluster/a", "a-head", tolerations=[SPOT], labels={"ray.io/node-type": "head"}),
+        owned(
+            "PyTorchJob/t", "t-0", tolerations=[SPOT], labels={"interruptible": "false", "execution-id": "a"}
+        ),
         owned(None, "etl-driver", tolerations=[SPOT], labels={"spark-role": "driver"}),
         owned("flyteworkflow/a", "a-n0", tolerations=[SPOT], labels={"interruptible": "false"}),
     ],
@@ -242,6 +284,32 @@ def test_the_budgets_of_the_dump_count_on_any_cluster(judge, least, status):
     pods = [replica("web", 1, tolerations=[SPOT]), replica("web", 2, cpu="1", tolerations=[SPOT])]
     cluster = {"pools": {"general": {}, "cheap": {"spot": True}}}
     assert judge(CRITICAL, *pods, budget, cluster=cluster).status == status
+
+
+def budget(**labels):
+    return thing(
+        "PodDisruptionBudget", "a", "policy/v1", spec={"minAvailable": 1, "selector": {"matchLabels": labels}}
+    )
+
+
+def test_the_extra_pods_of_a_rollout_do_not_loosen_a_budget(judge):
+    staying = replica("web", 1, tolerations=[SPOT])
+    going = replica("web", 2, tolerations=[SPOT])
+    assert judge(CRITICAL, staying, going, budget(app="web")).status == "passed"
+    going["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    assert judge(CRITICAL, staying, going, budget(app="web")).status == "failed"
+    surge = replica("web", 2, tolerations=[SPOT], revision="5f6b7")
+    assert judge(CRITICAL, staying, surge, budget(app="web")).status == "failed"
+
+
+def test_selectors_and_budgets_see_the_labels_of_each_replica(judge):
+    index = "apps.kubernetes.io/pod-index"
+    pods = [owned("StatefulSet/db", f"db-{own}", tolerations=[SPOT], labels={index: own}) for own in "012"]
+    assert (
+        judge({"pods": {"labels": f"{index}=1"}, "never": "spot", "allowEmpty": True}, *pods).status
+        == "failed"
+    )
+    assert judge(CRITICAL, *pods, budget(**{index: "1"})).status == "failed"
 
 
 def test_a_selector_of_annotations_misses_no_pod(judge):
@@ -273,6 +341,9 @@ def test_the_schedulers_that_are_kube_scheduler_are_judged(judge):
 def test_a_queue_may_give_the_replacement_another_flavor(judge):
     queued = replica("web", labels={"kueue.x-k8s.io/queue-name": "q"}, nodeSelector={POOL: "general"})
     assert judge({"never": "spot"}, queued).status == "unproven"
+    job = owner_object("Job", "train")
+    job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "q"}
+    assert judge({"never": "spot"}, owned("Job/train", "train-a"), job).status == "unproven"
 
 
 def test_a_released_snapshot_cannot_say_which_pods_are_critical(findings, tmp_path):
@@ -280,7 +351,7 @@ def test_a_released_snapshot_cannot_say_which_pods_are_critical(findings, tmp_pa
     rules = [CRITICAL, {"name": "all", "never": "spot", "allowEmpty": True}]
     by_trait, of_all = findings(cluster="prod.yaml", workloads=RUNNING, rules=rules)
     assert [own.code for own in by_trait.unproven] == ["trimmed-pods"]
-    assert (of_all.status, len(of_all.pods)) == ("passed", 3)
+    assert (of_all.status, len(of_all.pods)) == ("passed", 3), as_text(of_all)
 
 
 def test_a_snapshot_that_could_not_list_every_pod_proves_nothing(findings, tmp_path):

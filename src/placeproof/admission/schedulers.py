@@ -8,6 +8,7 @@ from dataclasses import replace
 from placeproof.admission.draft import Draft
 from placeproof.admission.setup import Setup
 from placeproof.data import dig
+from placeproof.errors import JudgeAs
 from placeproof.model import queues
 from placeproof.model.codes import Code
 from placeproof.model.remarks import Doubt, Effect
@@ -35,9 +36,9 @@ def as_default(draft: Draft, setup: Setup) -> Draft:
     )
     # One that applies taints and node affinity can take a pod no further than those let it.
     could = Effect.MOVE if doubtful else Effect.KEEP_OFF
-    draft = draft.noting(
-        Doubt(Code.OTHER_SCHEDULER, cause, template.at, queues.advice_for(claim), could=could)
-    )
+    # Kueue's objects do not help with a running pod, which no longer shows what its flavor has added.
+    fix = JudgeAs(queues.JUDGE_AS_ADVICE) if template.running else queues.advice_for(claim)
+    draft = draft.noting(Doubt(Code.OTHER_SCHEDULER, cause, template.at, fix, could=could))
     if doubtful:
         return draft
     return replace(

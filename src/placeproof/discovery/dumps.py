@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from placeproof.data import Json
 from placeproof.discovery import reading
 from placeproof.discovery.pairing import RUNS_THERE, Pairing
 from placeproof.discovery.reading import EntryPoint, ReadEntry
@@ -12,6 +13,7 @@ from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
 from placeproof.discovery.survey import Survey
 from placeproof.model import podspec
+from placeproof.model.classify import Role, classify
 from placeproof.model.objects import is_dumped
 
 
@@ -26,8 +28,14 @@ def join(survey: Survey, request: Request) -> None:
         items = (item for path in parts for item in survey.manifests[path])
         if any(item["kind"] == "Pod" and podspec.node_name(item) for item in items):
             survey.dump_parts[dump] = parts
+            # A controller that has no pod now, such as a CronJob, is still judged by its template.
             for path in parts:
-                del survey.manifests[path]
+                if not any(map(_is_workload, survey.manifests[path])):
+                    del survey.manifests[path]
+
+
+def _is_workload(item: Json) -> bool:
+    return item["kind"] != "Pod" and classify(item) in (Role.MAKES_PODS, Role.EXPANDS)
 
 
 def running_on(
@@ -36,7 +44,8 @@ def running_on(
     """Return a workload for the pods in each cluster's own files."""
     by_files: dict[tuple[Path, ...], list[Site]] = {}
     for site in sites:
-        if files := _files_of(site):
+        if site.cluster and site.cluster.has_dumped_pods:
+            files = tuple(map(Path, site.cluster.dump_files))
             by_files.setdefault(files, []).append(site)
     taken = {result.entry.name for result in others}
     pairings = {}
@@ -48,11 +57,3 @@ def running_on(
         entry = EntryPoint("running", files[0], files, name=name)
         pairings[reading.read_one(entry, request, request.setting)] = Pairing(own, RUNS_THERE, is_sure=True)
     return pairings
-
-
-def _files_of(site: Site) -> tuple[Path, ...]:
-    """Return the files of a cluster's dump, if that has pods."""
-    cluster = site.cluster
-    if not cluster or not any(map(is_dumped, (*cluster.running, *cluster.pending))):
-        return ()
-    return tuple(map(Path, cluster.dump_files))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from placeproof.discovery import places
 from placeproof.discovery.reading import ReadEntry
 from placeproof.discovery.site import Site, names_of, nearest, within, words_of
+from placeproof.gitops.context import dump_files_of
 
 RUNS_THERE = "its pods run there"
 
@@ -37,7 +38,7 @@ def of_entry(result: ReadEntry, all_sites: Sequence[Site], signs: Signs, folder:
     """Pair an entry. A cluster that may not exist takes nothing away from those that do."""
     entry = result.entry
     if entry.source == "running":
-        read = set(map(str, result.included))
+        read = {file for variant in entry.listed for file in dump_files_of(variant)}
         own = [site for site in all_sites if site.cluster and not read.isdisjoint(site.cluster.files_read)]
         if own:
             return Pairing(own, RUNS_THERE, is_sure=True)

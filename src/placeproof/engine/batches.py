@@ -10,7 +10,7 @@ from typing import NamedTuple
 from placeproof.admission import Setup
 from placeproof.data import Json, fingerprint
 from placeproof.engine.alternatives import Sight, Sights
-from placeproof.engine.relaxing import without_validators
+from placeproof.engine.relaxing import without_mutators, without_validators
 from placeproof.errors import InputError
 from placeproof.model import podspec, queues
 from placeproof.model.cluster import Cluster
@@ -112,7 +112,7 @@ class Batcher:
                 batches[key] = Batch(Setup(around, objects), signature)
             batches[key].members.append(Member(position, pod, subject, sight))
             error = subject.error
-            if replicas.kueue and not batches[key].setup.queues.are_given:
+            if replicas.kueue and not pod.template.running and not batches[key].setup.queues.are_given:
                 error = error or queues.cannot_judge(pod.id, pod.template, replicas.kueue)
         return error
 
@@ -121,13 +121,23 @@ class Batcher:
         has_volumes = not cluster.objects or cluster.may_add_volumes or _has_volumes(pod)
         moved = fingerprint(pod.moved_claims) if pod.moved_claims else ""
         classes = pod.template.running.classes if pod.template.running else ()
-        key = (id(cluster.objects), has_volumes, moved, pod.is_exempt, id(classes))
+        key = (
+            id(cluster.objects),
+            has_volumes,
+            moved,
+            pod.is_exempt,
+            bool(pod.template.running),
+            id(classes),
+        )
         if key not in self._seen:
             items = [item for item in cluster.objects if has_volumes or item["kind"] not in _VOLUMES]
             signature = f"{len(items)}{moved}"
             if pod.is_exempt and (lenient := list(without_validators(items))) != items:
                 items = lenient
                 signature += " exempt"
+            if pod.template.running and (plain := list(without_mutators(items))) != items:
+                items = plain
+                signature += " running"
             # The cluster's own class of a name comes last, and so wins.
             objects = state.index(classes, items, pod.moved_claims)
             signature += fingerprint(classes) if classes else ""

@@ -54,7 +54,8 @@ class Policy:
     def named_files(self, under: Sequence[str] = ("cluster", "workloads", "defaults")) -> Iterator[str]:
         """Yield the files that it names, such as a platform's values. A folder of manifests names none."""
         for path, parent, key in leaves(self.file.raw):
-            if path[0] in under and isinstance(parent[key], str):
+            # Running pods stand beside whatever else their files give.
+            if path[0] in under and path[2:3] != ("running",) and isinstance(parent[key], str):
                 yield str(files.beside(parent[key], place(parent, key)))
                 if path[-1] in ("values", "presets", "savedPresets", "podTemplates"):
                     with suppress(InputError):

@@ -16,6 +16,7 @@ from placeproof.model.codes import Code
 from placeproof.model.objects import name_of
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Caution, Doubt, Effect, Remark, settled
+from placeproof.model.unread import sets_defaults
 
 _ENFORCED_LEVEL = "pod-security.kubernetes.io/enforce"
 _CLASSES = {"priorityClassName": "PriorityClass", "runtimeClassName": "RuntimeClass"}
@@ -72,6 +73,16 @@ def _unmet(pod: Pod, need: str) -> Doubt:
     text = f"{pod.id} needs {need}, and only that could keep it from breaking the rule"
     fix = "Let a taint or a selector decide."
     return Doubt(Code.UNMET_NEED, text, pod.template.at, fix, could=Effect.KEEP_OFF)
+
+
+def without_mutators(objects: Iterable[Json]) -> Iterator[Json]:
+    """Yield the objects that a running pod sees. It has what its namespace gives, and its limits allow it."""
+    for item in objects:
+        if item["kind"] == "Namespace" and sets_defaults(item):
+            item = copy(item)
+            del item["metadata"]["annotations"]
+        if item["kind"] != "LimitRange":
+            yield item
 
 
 def without_validators(objects: Iterable[Json]) -> Iterator[Json]:

@@ -18,7 +18,7 @@ from placeproof.files import documents, files, objects, placeholders, secrets
 from placeproof.files.intake import Intake
 from placeproof.gitops import namespaces
 from placeproof.gitops.context import Context, Setting, setting_for
-from placeproof.model import parameters, traits
+from placeproof.model import hidden, parameters, traits
 from placeproof.model.choices import ranges_of, with_ranges
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
@@ -71,6 +71,7 @@ def build(cluster: Cluster, contributions: Sequence[Contribution], policy: Polic
         alternatives=tuple(alternative for alternative, _ in varying),
     )
     cluster = _with_the_rest_reported(cluster, contributions, ledger)
+    ledger.add(*hidden.doubts(cluster.all_objects))
     pods = PodList(pods_in(contributions))
     ledger.add(*_diverted(cluster.diversions, pods))
     secrets.keep_showing(cluster)

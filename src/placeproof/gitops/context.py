@@ -5,13 +5,15 @@ from __future__ import annotations
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from placeproof.data import Json, dig, place
-from placeproof.errors import Problems
+from placeproof.errors import InputError, Problems
+from placeproof.files import files
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
 from placeproof.files.secrets import Secrets
@@ -35,6 +37,13 @@ def _add_by_kind(by_kind: ByKind, items: Iterable[Json]) -> None:
         by_kind.setdefault((group_of(item), item["kind"]), []).append(item)
 
 
+def dump_files_of(variant: Variant) -> list[str]:
+    """Return the files that a workload names under `running`. One that is missing is for it to report."""
+    with suppress(InputError):
+        return [str(path) for reference, at in variant.dumps for path in files.expand(reference, at)]
+    return []
+
+
 class Neighbours:
     """The objects of a policy's workloads. They are on one cluster, so each may refer to the others'."""
 
@@ -50,6 +59,11 @@ class Neighbours:
             self.used |= context.used
             for kind, items in context.own_objects.items():
                 self._by_kind[kind] += ((scope, item) for item in items if not scope.is_isolated)
+
+    @cached_property
+    def dump_files(self) -> set[str]:
+        """The files whose pods are judged as running pods."""
+        return {file for variant in self.variants for file in dump_files_of(variant)}
 
     def of(self, scope: Scope, group: str, kind: str) -> Iterator[tuple[Scope, Json]]:
         """Yield the objects of a kind that other workloads give, each after its workload's variant."""

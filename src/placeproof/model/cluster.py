@@ -208,6 +208,7 @@ class Cluster:
     running: tuple[Json, ...] = ()  # dumped pods that are on a node
     pending: tuple[Json, ...] = ()  # dumped pods that are not; they are never applied
     dump_files: tuple[str, ...] = ()  # those that hold its nodes, and objects from a real cluster
+    has_dumped_pods: bool = False  # if only on nodes that the dump lacks
     open_pools: tuple[PoolSpec, ...] = ()  # they start nodes to suit the pods
     node_classes: tuple[Json, ...] = ()  # Karpenter's, which a workload's NodePool may refer to
     diversions: tuple[Diversion, ...] = ()

@@ -84,6 +84,7 @@ class Code(StrEnum):
     ASSUMED_PARAMETER = "assumed-parameter", Sort.ASSUMPTION
     ASSUMED_VERSION = "assumed-version", Sort.ASSUMPTION
     BROKEN = "broken", Sort.ASSUMPTION
+    CHANGED_TEMPLATE = "changed-template", Sort.ASSUMPTION
     EXISTING_CLUSTER = "existing-cluster", Sort.ASSUMPTION
     FLAVOR_LANDS_NOWHERE = "flavor-lands-nowhere", Sort.ASSUMPTION
     GROUP_AT_ZERO = "group-at-zero", Sort.ASSUMPTION

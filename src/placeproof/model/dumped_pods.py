@@ -98,10 +98,17 @@ _spec = fields(
 )
 _owner = fields("apiVersion", "kind", "name")
 _annotations = fields(*TELLING_ANNOTATIONS, *queues.NAMING_KEYS)
-# What a controller decides for its pods, and they do not show.
-_template = fields(
-    spec=fields("nodeName", affinity=unless_empty(fields(nodeAffinity=_node_affinity))),
+_queue_marks = unless_empty(fields(*queues.NAMING_KEYS))
+_node_terms = unless_empty(fields(nodeAffinity=_node_affinity))
+_pinning = fields(spec=fields("nodeName"))
+# These change their template under their pods, and a DaemonSet's pod does not show its affinity.
+_placing = fields(
+    spec=fields("nodeName", nodeSelector=pairs, affinity=_node_terms, tolerations=allow.tolerations)
 )
+_updates = unless_empty(
+    fields("replicas", "updatedReplicas", "desiredNumberScheduled", "updatedNumberScheduled")
+)
+_LONG_AGO = "1970-01-01T00:00:00Z"
 
 
 def is_finished(pod: Json) -> bool:
@@ -117,9 +124,14 @@ def _identity(item: Json) -> Json:
 
 def keep_owner(item: Json) -> Json:
     """Return what is kept of an object above a pod."""
-    template = _template(mapping(item, "spec", "template"))
-    is_telling = item["kind"] == "DaemonSet" or dig(template, "spec", "nodeName")
-    return {"metadata": _identity(item), "spec": {"template": template} if is_telling else None}
+    is_updated = item["kind"] in ("DaemonSet", "StatefulSet")
+    template = (_placing if is_updated else _pinning)(mapping(item, "spec", "template"))
+    spec = (fields("replicas")(item.get("spec")) or {}) | (
+        {"template": template} if template.get("spec") else {}
+    )
+    marks = {key: _queue_marks(dig(item, "metadata", key)) for key in ("labels", "annotations")}
+    status = _updates(item.get("status")) if is_updated else None
+    return {"metadata": marks | _identity(item), "spec": spec or None, "status": status}
 
 
 def keep(pod: Json) -> Json | None:
@@ -134,6 +146,8 @@ def keep(pod: Json) -> Json | None:
             spec[key] = containers
     annotations = _annotations(dig(pod, "metadata", "annotations")) or None
     kept: Json = {"metadata": {"annotations": annotations, **_identity(pod)}, "spec": spec}
+    if dig(pod, "metadata", "deletionTimestamp"):
+        kept["metadata"]["deletionTimestamp"] = _LONG_AGO
     if spec.get("nodeName") and is_unready(pod):  # it has used up some of its disruption budget
         kept["status"] = {"conditions": [{"type": "Ready", "status": "False"}]}
     return kept

@@ -26,7 +26,7 @@ _QUEUE_KEYS = {
     "kai.scheduler/queue": "KAI",
     "runai/queue": "KAI",
 }
-NAMING_KEYS = (*_QUEUE_KEYS, "scheduling.k8s.io/group-name")
+NAMING_KEYS = (*_QUEUE_KEYS, "scheduling.k8s.io/group-name", "kueue.x-k8s.io/workload")
 # Any other label, annotation or scheduling gate that starts so belongs to that system.
 _PREFIXES = {
     "kueue.x-k8s.io/": "Kueue",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from placeproof.data import Json, Map, copy, dig, mapping, place, put, text_at
+from placeproof.data import Json, Map, copy, dig, fingerprint, mapping, place, put, text_at
 from placeproof.errors import Location, input_error
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.remarks import Remark
@@ -53,6 +54,12 @@ class Running:
     def node_names(self) -> list[str]:
         """The node of each replica. It is empty for one that is Pending."""
         return [text_at(pod, "spec", "nodeName") for pod in self.replicas]
+
+    @cached_property
+    def labels(self) -> list[Json]:
+        """Each distinct set of labels among the replicas."""
+        every = (mapping(pod, "metadata", "labels") for pod in self.replicas)
+        return list({fingerprint(labels): labels for labels in every}.values())
 
     def has_annotation(self, key: str, value: str) -> bool | None:
         """Return None if a snapshot has dropped such annotations, or if only some replicas have it."""

@@ -38,7 +38,10 @@ TELLING_ANNOTATIONS = (*_PROTECTING, *_SHARE_ANNOTATIONS)
 
 
 def _is_flyte_task(pod: Pod) -> bool:
-    return pod.source == "flyte" or pod.template.kind.lower() == "flyteworkflow"
+    if not pod.template.running:
+        return pod.source == "flyte"
+    is_labelled = {"execution-id", "interruptible"} <= podspec.labels(pod.manifest).keys()
+    return is_labelled or pod.template.kind.lower() == "flyteworkflow"
 
 
 def critical_by_role(pod: Pod) -> str:
@@ -76,7 +79,7 @@ def critical_noun(pod: Pod, admitted: Json) -> str:
             return "pod that asks not to be disrupted"
     if dig(admitted, "spec", "priorityClassName") in SYSTEM_CLASSES:
         return "pod with a system-critical priority"
-    if any(_covers(budget, admitted) for budget in pod.budgets):
+    if any(pod.template.running or _covers(budget, admitted) for budget in pod.budgets):
         return "pod whose budget allows no disruption"
     return ""
 
@@ -100,12 +103,11 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
     def marked(pod: Pod, own: Contribution) -> Pod:
         home = namespace_of(pod.manifest)
         open_keys = {entry.path[-1] for entry in pod.template.unfilled if entry.path}
+        if running := pod.template.running:
+            near = (*running.budgets, *(budget for _, namespace, budget in budgets if namespace == home))
+            return replace(pod, budgets=tuple(one for one in near if _binds_running(one, pod, own.pods)))
         found = []
-        running = pod.template.running
-        of_dump = [(None, home, item) for item in running.budgets] if running else []
-        for holder, namespace, budget in (*budgets, *of_dump):
-            if running and not (namespace == home and _covers(budget, pod.manifest)):
-                continue  # nothing changes its labels any more
+        for holder, namespace, budget in budgets:
             # What names no namespace is applied together with the rest of its workload.
             written = (budget, pod.template.source or pod.manifest)
             is_unnamed = not all(dig(one, "metadata", "namespace") for one in written) or (
@@ -127,6 +129,16 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
         return replace(pod, budgets=tuple(found), notes=notes) if found else pod
 
     return [replace(own, pods=[marked(pod, own) for pod in own.pods]) for own in contributions]
+
+
+def _binds_running(budget: Json, pod: Pod, beside: Sequence[Pod]) -> bool:
+    """A budget may select some replicas alone, by a label that each has for itself."""
+    assert pod.template.running
+    every = pod.template.running.labels
+    covered = sum(_covers(budget, {"metadata": {"labels": labels}}) for labels in every)
+    if not covered:
+        return False
+    return _allows_none(budget, covered if covered < len(every) else _replicas_under(budget, pod, beside))
 
 
 def _is_beside(holder: Contribution, pod: Pod) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from placeproof import limits
-from placeproof.data import Json, Map, mapping, merge, place, put
+from placeproof.data import Json, Map, mapping, merge, place, put, texts_at
 from placeproof.errors import Location, Problems, input_error
 from placeproof.model.remarks import Scope
 from placeproof.policy.base import validate
@@ -41,6 +41,11 @@ class Variant:
             self.paths,
             self.files,
         )
+
+    @property
+    def dumps(self) -> list[tuple[str, Location]]:
+        """What it names under `running`."""
+        return texts_at(self.spec.raw, "running")
 
     @property
     def id(self) -> str:

@@ -170,6 +170,7 @@ def _described(file: ClusterFile, name: str, intake: Intake) -> Cluster:
         running=(*base.running, *extra.running),
         pending=(*base.pending, *extra.pending),
         dump_files=(*base.dump_files, *extra.dump_files),
+        has_dumped_pods=base.has_dumped_pods or extra.has_dumped_pods,
         admission=base.admission | frozenset(file.admission),
         kubernetes=version,
         node_sets=file.node_sets,

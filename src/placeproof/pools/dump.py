@@ -70,6 +70,7 @@ def read(items: Iterable[Json], name: str, at: Location) -> Cluster:
         others=(*controllers, *pool_makers, *(item for rest in roles.values() for item in rest)),
         running=tuple(pod for pod in live if dig(pod, "spec", "nodeName")),
         pending=pending,
+        has_dumped_pods=any(map(is_dumped, live)),
         dump_files=tuple(dict.fromkeys(place(item).file for item in items if _is_from_cluster(item))),
         kubernetes=version,
         is_snapshot=is_snapshot,

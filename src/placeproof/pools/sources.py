@@ -119,7 +119,7 @@ def _format_of_document(document: dict[str, Any]) -> str | None:
     reader = readers.reader_of(document)
     if reader:
         return reader.format
-    if (document.get("kind"), document.get("apiVersion")) == ("Node", "v1"):
+    if document.get("kind") in ("Node", "NodeList") and document.get("apiVersion") == "v1":
         return "dump"
     if document.get("kind") != "Cluster":
         return None

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from placeproof.data import dig
-from placeproof.errors import Location
+from placeproof.errors import Location, listed
 from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
+from placeproof.model.pod import Pod
 from placeproof.model.remarks import Caution, Doubt, Effect, Remark, doubts_in, settled
 from placeproof.model.verdict import Verdict
 from placeproof.rules import faults
@@ -45,7 +46,11 @@ Result = Holds | Broken | Undecided
 def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     trial = _Trial(plan, outlooks)
     trial.run()
-    own = (*outlooks.pod.notes, *outlooks.as_read.notes)
+    own = [
+        note
+        for note in (*outlooks.pod.notes, *outlooks.as_read.notes)
+        if not _is_idle(plan, note, outlooks.pod)
+    ]
     if trial.faults:
         excuses = _unsure_admission(plan, outlooks, doubts_in(own))
         return Undecided(excuses) if excuses else Broken(list(dict.fromkeys(trial.faults)))
@@ -53,6 +58,17 @@ def result_of(plan: Plan, outlooks: Outlooks, *, strict: bool) -> Result:
     reasons = [*trial.guesses.values(), *outlooks.doubts]
     reasons += in_the_way([*own, *warnings], plan.depends_on, strict=strict)
     return Undecided(reasons) if reasons else Holds(trial.lands, warnings)
+
+
+def _is_idle(plan: Plan, note: Remark, pod: Pod) -> bool:
+    """A nodeName that is not seen could only keep a running pod where it is, which the rule may allow."""
+    running = pod.template.running
+    if not (running and note.code is Code.UNSEEN_OWNER and pod.template.kind != "DaemonSet"):
+        return False
+    hosts = filter(None, running.node_names)
+    return plan.only_forbids and all(
+        host in plan.cluster.by_name and host not in plan.forbidden for host in hosts
+    )
 
 
 def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -> list[Doubt]:
@@ -177,11 +193,21 @@ class _Trial:
                 continue
             # A scheduling gate may be lifted, and nothing is known of where the pod goes then.
             is_gated = dig(verdict.admitted, "spec", "schedulingGates")
-            if self._need_not_run and not is_gated:
+            if self._need_not_run and (hosts := self._forbidden_hosts()):
+                text = (
+                    f"runs on {listed(hosts, most=3)} now, though its copy lands nowhere ({verdict.message})"
+                )
+                at = self._pod.template.at
+                self.guesses[at] = Doubt(Code.GUESS, text, at, "Move it, or make it an exception.")
+            elif self._need_not_run and not is_gated:
                 self.lands = bool(self._as_read.nodes)
                 self.warnings = tuple(faults.landing_nowhere(self._pod, self._as_read))
             else:
                 self._break(verdict, [faults.unplaced(self._plan, self._pod, verdict)])
+
+    def _forbidden_hosts(self) -> list[str]:
+        running = self._pod.template.running
+        return sorted(self._plan.forbidden.intersection(running.node_names if running else ()))
 
     def _can(self, position: int) -> None:
         name, wanted = self._plan.can[position]

@@ -73,8 +73,9 @@ class PodList(list[Pod]):
         """The positions of the pods with each value of each label."""
         index: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for position, pod in enumerate(self):
-            for key, value in mapping(pod.manifest, "metadata", "labels").items():
-                index[key][str(value)].append(position)
+            for labels in _label_sets(pod, pod.manifest):
+                for key, value in labels.items():
+                    index[key][str(value)].append(position)
         return index
 
     def _labelled(self, selector: Pods) -> list[list[list[int]]]:
@@ -125,14 +126,20 @@ def matches(
     ):
         results.append(None)
     elif selector.labels:
-        labels = mapping(admitted or pod.manifest, "metadata", "labels")
-        results.append(any(wanted.matches(labels) for wanted in selector.labels))
+        every = _label_sets(pod, admitted or pod.manifest)
+        answers = {any(wanted.matches(labels) for wanted in selector.labels) for labels in every}
+        results.append(answers.pop() if len(answers) == 1 else None)
     results += _traits(selector, pod, admitted)
     if selector.any_of:
         results.append(_any([matches(one, pod, admitted, relabelled=relabelled) for one in selector.any_of]))
     for inner in selector.not_ or ():
         results.append(_negated(matches(inner, pod, admitted, relabelled=relabelled)))
     return _all(results)
+
+
+def _label_sets(pod: Pod, manifest: Json) -> list[Json]:
+    """A running pod stands for replicas that may each have some labels of their own."""
+    return pod.template.running.labels if pod.template.running else [mapping(manifest, "metadata", "labels")]
 
 
 def picks(selector: Pods | None, pod: Pod, admitted: Json) -> bool:

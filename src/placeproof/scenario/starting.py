@@ -51,10 +51,18 @@ class Starter:
         for cluster, group in itertools.groupby(pods, key=lambda pod: self._seen_by(pod)[0]):
             members = list(group)
             self._world.add_objects(self._not_yet_applied(cluster))
+            self._add_classes(members)
             setup = self._setup(members[0])
             forms += admission.admit(session, setup, [instance(pod, session.objects) for pod in members])
             session.keep_only(before)
         return forms
+
+    def _add_classes(self, pods: Sequence[Pod]) -> None:
+        """A running pod brings the classes that it names, where the cluster lacks them."""
+        classes = state.index(*(pod.template.running.classes for pod in pods if pod.template.running))
+        self._world.add_objects(
+            {key: classes[key] for key in classes if key not in self._world.session.objects}
+        )
 
     def _not_yet_applied(self, cluster: Cluster) -> dict[Ref, Json]:
         return state.index(item for item in cluster.objects if id(item) not in self._applied)
@@ -65,6 +73,7 @@ class Starter:
         for cluster in dict.fromkeys(self._seen_by(pod)[0] for pod in pods):
             world.add_objects(self._not_yet_applied(cluster))
             self._applied.update(map(id, cluster.objects))
+        self._add_classes(pods)
         new: list[tuple[Replica, Instance]] = []
         for pod in pods:
             self._ledger.add(*pod.notes, *pod.template.scenario_notes)

@@ -14,7 +14,7 @@ from placeproof.gitops.context import Context
 from placeproof.model import queues
 from placeproof.model.classify import Role, classify
 from placeproof.model.codes import Code
-from placeproof.model.objects import name_of
+from placeproof.model.objects import is_dumped, name_of
 from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.template import Rendered
 from placeproof.model.unread import ignoring, not_judged, sets_defaults, title
@@ -31,7 +31,11 @@ def render_objects(context: Context) -> Rendered:
     """Render the objects that a workload has taken. What is wrong with them goes to its problems."""
     are_all_here = not context.problems.found
     rendered = Rendered()
+    neighbours = context.setting.neighbours
+    dumps = neighbours.dump_files if neighbours and context.variant.is_discovered else ()
     for item in context.items:
+        if item["kind"] == "Pod" and is_dumped(item) and place(item).file in dumps:
+            continue  # it is judged with its owner's other pods
         with context.problems.gather():
             if not _read(item, context, rendered):
                 rendered.others.append(item)

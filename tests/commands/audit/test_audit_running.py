@@ -1,11 +1,25 @@
 """`audit` on a snapshot or a dump."""
 
+import json
+
 import pytest
 
 from support import write
 from support.audit import controller, of_check
 from support.command import call
-from support.running import ANY_TAINT, PROTECTED, SPOT, daemon, listing, node, owned, replica, usual_nodes
+from support.running import (
+    ANY_TAINT,
+    PROTECTED,
+    SPOT,
+    daemon,
+    dumped,
+    listing,
+    node,
+    owned,
+    owner_object,
+    replica,
+    usual_nodes,
+)
 
 OPEN_NODES = [node("general"), node("cheap", spot=True), node("accel", gpus=1)]
 DNS = {"namespace": "kube-system", "priorityClassName": "system-cluster-critical", "cpu": "250m"}
@@ -57,6 +71,34 @@ def test_a_dump_in_several_files_is_one(audit):
         [],
         ["running/logs", "running/web"],
     )
+
+
+def test_a_dumped_controller_with_no_pod_is_still_judged(audit, tmp_path):
+    idle = dumped(controller("Deployment", "idle", tolerations=[SPOT]))
+    idle["spec"]["template"]["metadata"]["annotations"] = PROTECTED
+    logs = daemon("logs", "accel-1", tolerations=[ANY_TAINT])
+    report = audit({"nodes.yaml": listing(*usual_nodes()), "all.yaml": listing(idle, logs)}, "--write", ".")
+    assert [own["id"] for own in report["pods"]] == ["top/idle", "running/logs"]
+    assert [own["check"] for own in report["findings"]] == ["critical-on-spot"]
+    judged = json.loads(call("where", "placement.policy.yaml", "--json", cwd=tmp_path).stdout)["pods"]
+    assert sorted(own["id"] for own in judged) == ["running/logs", "top/idle"]
+
+
+def test_a_gap_is_certain_only_with_the_daemon_set_at_hand(audit):
+    items = [*usual_nodes(), daemon("logs", "general-1")]
+    assert audit({"prod.yaml": listing(*items)})["findings"] == []
+    assert of_check(audit({"prod.yaml": listing(*items, owner_object("DaemonSet", "logs"))}), "daemonset-gap")
+
+
+def test_an_autoscaler_may_have_a_group_that_the_dump_does_not_show(audit):
+    report = audit(
+        {"prod.yaml": listing(node("general"), replica("cluster-autoscaler"), replica("a", on=None, gpu=1))}
+    )
+    assert (report["findings"], report["possible"][0]["check"]) == ([], "pending")
+
+
+def test_a_pod_whose_node_is_gone_is_judged(audit):
+    assert len(audit({"prod.yaml": listing(node("general"), replica("web", on="gone"))})["pods"]) == 1
 
 
 def test_each_dump_has_its_own_pods(audit):

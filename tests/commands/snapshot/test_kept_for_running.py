@@ -7,7 +7,7 @@ import pytest
 from placeproof.commands.snapshot import dumps
 from placeproof.model.remarks import doubts_in
 from placeproof.pools import read_cluster
-from support import ask, pod, pods_from, thing, write
+from support import pod, thing, write
 from support.audit import node_pool
 from support.running import PROTECTED, dumped, listing, node, owner_object, replica
 
@@ -71,7 +71,7 @@ def test_a_node_class_gives_the_same_nodes_without_its_script(taken, tmp_path):
     }
     spec = {
         "role": "hush",
-        "amiSelectorTerms": [{"id": "ami-hush"}],
+        "amiSelectorTerms": [{"id": "ami-hush"}, {"ssmParameter": "arn:aws:ssm:eu:hush:parameter/ami"}],
         "kubelet": {"kubeReserved": {"cpu": "1"}},
         "userData": "TOKEN=hush\nkubelet --register-with-taints=a=hush:NoSchedule --node-labels=b=hush",
         "subnetSelectorTerms": [{"tags": {"a": "hush"}}],
@@ -91,25 +91,39 @@ def test_the_groups_of_the_autoscaler_keep_their_sizes(taken, tmp_path, status):
     assert "the group gke-a-gpu-1f-grp" in doubt.text
 
 
-def test_a_claim_is_judged_on_the_devices_of_a_snapshot(taken, tmp_path, engine):
-    version = "resource.k8s.io/v1"
-    attributes = {"type": {"string": "gpu"}, "uuid": {"string": "hush"}}
-    devices = [{"name": "gpu-0", "attributes": attributes, "capacity": {"memory": {"value": "80Gi"}}}]
+def with_devices(version="resource.k8s.io/v1"):
+    attributes = {"sort": {"string": "gpu"}, "parent": {"string": "hush"}, "project": {"int": 4545}}
+    devices = [
+        {"name": name, "attributes": attributes, "capacity": {"memory": {"value": "8Gi"}}} for name in "ab"
+    ]
     pool = {"name": "general-1", "generation": 1, "resourceSliceCount": 1}
     offered = {"driver": "gpu.example.com", "nodeName": "general-1", "pool": pool, "devices": devices}
     wanted = {
-        "selectors": [{"cel": {"expression": "device.attributes['gpu.example.com'].type == 'gpu'"}}],
+        "selectors": [{"cel": {"expression": "device.attributes['gpu.example.com'].sort == 'gpu'"}}],
         "config": [{"opaque": {"driver": "gpu.example.com", "parameters": {"a": "hush"}}}],
     }
-    slices = [
+    return [
         dumped(thing("ResourceSlice", "a", version, spec=offered)),
         thing("DeviceClass", "gpu", version, spec=wanted),
     ]
-    taken(node("general", 2), *slices)
-    request = {"devices": {"requests": [{"name": "a", "exactly": {"deviceClassName": "gpu"}}]}}
-    claim = thing("ResourceClaim", "one", version, spec=request)
-    cluster = read_cluster({"nodes": [str(tmp_path / "prod.json")], "objects": [claim]})
-    [reach] = ask(
-        engine, cluster, pods_from([pod(resourceClaims=[{"name": "a", "resourceClaimName": "one"}])])
-    )
-    assert reach.likely == {"general-1"}
+
+
+@pytest.mark.parametrize(
+    ("selectors", "status"),
+    [
+        ([], "passed"),
+        ([{"cel": {"expression": "device.attributes['gpu.example.com'].parent != 'a'"}}], "unproven"),
+    ],
+)
+def test_a_claim_is_judged_on_the_devices_of_a_snapshot(taken, findings, selectors, status):
+    assert "4545" not in str(taken(node("other"), *with_devices()))
+    request = {"name": "a", "exactly": {"deviceClassName": "gpu", "count": 2, "selectors": selectors}}
+    wanted = {"requests": [request], "constraints": [{"matchAttribute": "gpu.example.com/parent"}]}
+    claim = thing("ResourceClaim", "one", "resource.k8s.io/v1", spec={"devices": wanted})
+    user = pod(resourceClaims=[{"name": "a", "resourceClaimName": "one"}])
+    [finding] = findings(cluster="prod.json", pods={"w": [user, claim]}, rules=[{"only": "general"}])
+    assert finding.status == status
+
+
+def test_devices_of_a_beta_version_stay_out(taken):
+    assert taken(*with_devices("resource.k8s.io/v1beta1")).keys() == {"Snapshot", "Node"}

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from placeproof.commands.snapshot import kinds, policies, scaling
+from placeproof.commands.snapshot import devices, kinds, policies, scaling
 from placeproof.data import Json
 from placeproof.errors import counted
 from placeproof.files import documents
@@ -124,4 +124,5 @@ class Snapshot:
     def _documents(self) -> list[Json]:
         items = self._items()
         dumped_pods.hide_addresses(item for item in items if item["kind"] == "Pod")
+        devices.hide_attributes(items)
         return [self._header(), *items]

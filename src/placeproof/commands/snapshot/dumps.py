@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from placeproof import progress
 from placeproof.commands.snapshot import Snapshot, kinds
@@ -57,7 +58,9 @@ def _objects(name: str) -> Iterator[Json]:
         if listing.is_listing(text):
             fix = "Give it to --cluster as it is: it holds only names and labels."
             raise input_error(Location(file, 1), "this is kubectl's table, not a dump", fix)
-        yield from objects.flatten(documents.parse(text, file), Location(file, 1))
+        loaded = documents.parse(text, file)
+        if files.is_file(Path(name)) or name == "-" or not objects.are_stray(loaded):
+            yield from objects.flatten(loaded, Location(file, 1))
 
 
 def _newest_kubelet(dumped: list[Json]) -> str | None:

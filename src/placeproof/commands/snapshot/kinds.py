@@ -103,7 +103,8 @@ def _applied(kind: str, body: allow.Shape, **rest: Any) -> dict[str, Kept]:
 OWNERS = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps"),
     **dict.fromkeys(("CronJob", "Job"), "batch"),
-    "RayCluster": "ray.io",
+    **dict.fromkeys(("RayJob", "RayCluster"), "ray.io"),
+    **dict.fromkeys(("PyTorchJob", "TFJob", "MPIJob"), "kubeflow.org"),
     "JobSet": "jobset.x-k8s.io",
     "SparkApplication": "sparkoperator.k8s.io",
 }
@@ -137,8 +138,8 @@ KINDS = {
         fields(spec=allow.claim_spec),
         annotations=fields(_OLD_CLASS, "volume.kubernetes.io/selected-node"),
     ),
-    **_applied("DeviceClass", devices.device_class, is_optional=True),
-    **_applied("ResourceSlice", devices.resource_slice, is_optional=True),
+    **_applied("DeviceClass", devices.keep, is_optional=True),
+    **_applied("ResourceSlice", devices.keep, is_optional=True),
     **{
         name: Kept(Kind(group, f"{name.lower()}s", True), dumped_pods.keep_owner, is_optional=True)
         for name, group in OWNERS.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from placeproof.data import Json, dig, mapping
@@ -38,7 +39,9 @@ def _is_set(value: Any) -> Any:
 
 def _image(term: Any) -> Json:
     """An image's id and tags say nothing of its architecture, so they stay out."""
-    return fields("alias", "name", "ssmParameter")(term) or {"id": PLACEHOLDER}
+    kept: Json = fields("alias", "name", "ssmParameter")(term) or {"id": PLACEHOLDER}
+    # A parameter may be given by its ARN, which starts with the account.
+    return {key: re.sub(r"^arn:.*?:parameter", "", str(value)) for key, value in kept.items()}
 
 
 node_class = fields(

@@ -15,8 +15,9 @@ from placeproof.model.cluster import Node, is_passing_key
 from placeproof.model.pod import Pod
 from placeproof.model.requests import ZERO, requests
 from placeproof.model.template import Template
+from placeproof.model.traits import TELLING_ANNOTATIONS
 from placeproof.rules.capacity import format_amount
-from placeproof.workloads import replacements
+from placeproof.workloads.running import replacements
 
 # A sidecar or a vertical autoscaler changes a request by less than this, or by less than a half.
 _SMALL = {"cpu": Decimal("0.5"), "memory": Decimal(2**30)}
@@ -91,7 +92,8 @@ def _fields(pod: Json) -> Fields:
     for port in (port for container in podspec.containers(pod) for port in maps(container, "ports")):
         fields["the host port", str(port.get("hostPort"))] = "containers"
     for key, value in mapping(pod, "metadata", "annotations").items():
-        fields["the annotation", f"{key}={value}"] = "annotations"
+        if key in TELLING_ANNOTATIONS:  # a queue writes the others
+            fields["the annotation", f"{key}={value}"] = "annotations"
     return fields
 
 

@@ -23,7 +23,7 @@ from placeproof.model.cluster import Cluster
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.template import Template
-from placeproof.workloads.sources.running import as_object
+from placeproof.workloads.running import as_object
 
 # What decides where a pod may go. Other checks depend on the pods around it, which come and go.
 _LASTING_CHECKS = {

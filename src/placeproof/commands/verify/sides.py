@@ -18,13 +18,12 @@ from placeproof.files.intake import Intake
 from placeproof.model.cluster import Cluster, Node
 from placeproof.model.codes import Code
 from placeproof.model.objects import is_dumped
-from placeproof.model.remarks import Note, Remark, doubts_in
+from placeproof.model.remarks import Ledger, Note, Remark, doubts_in
 from placeproof.model.template import Template
 from placeproof.options import Options
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
-from placeproof.pools import header
-from placeproof.workloads.sources import running
+from placeproof.workloads import running
 
 _SNAPSHOT = Location(note="--snapshot")
 _CLUSTER = Location(note="--cluster")
@@ -59,8 +58,9 @@ def real(snapshot: Path, options: Options) -> Real:
     if not any(item["kind"] == "Node" for item in items):
         raise input_error(_SNAPSHOT, f"{shown(snapshot)} holds no Node", _TAKE_ONE)
     remarks: list[Remark] = [own for own in doubts_in(cluster.remarks) if own.code is Code.PARTIAL_SNAPSHOT]
-    remarks += (doubt for item in filter(header.is_header, items) for doubt in header.gaps_in_pods(item))
-    pods = running.templates(items, (), lambda _: None)
+    ledger = Ledger()
+    pods = running.templates(items, (), ledger)
+    remarks += doubts_in(ledger)
     if not any(item["kind"] == "Pod" and is_dumped(item) for item in items) and not pods:
         remarks.append(Note(Code.NO_PODS, "the snapshot holds no pod, so only its nodes are compared"))
     return Real([node.at_rest() for node in cluster.nodes if not node.spec], pods, remarks)

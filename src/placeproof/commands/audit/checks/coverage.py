@@ -15,7 +15,6 @@ from placeproof.errors import listed
 from placeproof.files import documents
 from placeproof.model import podspec
 from placeproof.model.cluster import OS
-from placeproof.model.codes import Code
 from placeproof.model.pod import Pod
 from placeproof.rules.assertions import Broken
 
@@ -55,7 +54,8 @@ def _gap(inquiry: Inquiry, pod: Pod, reach: Reach, missed: frozenset[str]) -> Au
     lines = lines_of([place(spec, "tolerations") if spec.get("tolerations") else pod.template.at, cluster.at])
     nodes = [{"pool": pool} for pool in pools]
     guesses = inquiry.guesses([pod], partial(inquiry.unless, {"covers": nodes}, Broken))
-    guesses += (note.text for note in pod.notes if note.code is Code.UNSEEN_OWNER)
+    if pod.template.running and not pod.template.running.is_owner_seen:
+        guesses.append("the dump lacks the DaemonSet, whose affinity may keep it off those nodes anyway")
     if not _EXAMPLES.isdisjoint(within(Path(pod.template.at.file), Path.cwd()).parts):
         guesses.append("it is an example, which need not run on every pool")
     return AuditFinding(

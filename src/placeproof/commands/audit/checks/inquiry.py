@@ -26,6 +26,7 @@ from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
 from placeproof.model.unread import sets_defaults
 from placeproof.policy.base import validate
 from placeproof.policy.rule import Rule
+from placeproof.pools import autoscaler
 from placeproof.rules import plans
 from placeproof.rules.assertions import Broken, Holds, Undecided
 from placeproof.rules.nodes import Nodes
@@ -61,6 +62,11 @@ class Inquiry:
     def pool_doubts(self) -> list[str]:
         """Why the cluster may have more pools."""
         unread = [_said(doubt) for doubt in doubts_in(self.view.cluster.remarks) if _may_add_nodes(doubt)]
+        is_scaled = any(
+            "cluster-autoscaler" in pod.template.name for pod in self.view.pods if pod.template.running
+        )
+        if is_scaled and not any(map(autoscaler.groups_in, self.view.cluster.others)):
+            unread.append("the dump lacks the autoscaler's status, which would show a group that is at zero")
         partial = "the repository describes only pools that are added to a cluster, which has others too"
         return [*unread, partial] if self.found.is_partial else unread
 

@@ -1,0 +1,116 @@
+"""The pods that run on a real cluster: one for each owner, and for each way in which its pods are placed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from placeproof.data import Json, Map, dig, mapping, place
+from placeproof.errors import Location, counted
+from placeproof.files import documents, files, objects
+from placeproof.files.intake import Intake
+from placeproof.model import dumped_pods, queues
+from placeproof.model.codes import Code
+from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.owners import Owner, Owners, is_static, owner_of
+from placeproof.model.remarks import Ledger, Note
+from placeproof.model.template import Running, Template
+from placeproof.model.traits import BUDGET, SYSTEM_CLASSES
+from placeproof.pools import dump, header
+from placeproof.workloads.running import doubts, replacements
+from placeproof.workloads.running.groups import Group, grouped
+
+
+def objects_at(reference: str, at: Location, intake: Intake) -> Iterator[Json]:
+    """Yield all that a dump's files hold. Only their pods count, so nothing else in them is a doubt."""
+    for path in files.expand(reference, at):
+        intake.take([path])
+        loaded = documents.load(path, at)
+        if path == files.beside(reference, at) or not objects.are_stray(loaded):
+            yield from objects.flatten(loaded, Location(str(path), 1))
+
+
+def as_object(template: Template, owner: Owner | None = None) -> Json:
+    """Return an object that stands for the top owner of some running pods, so that `ignore` can name it."""
+    kind, name = owner or (template.kind, template.name)
+    metadata = {"name": name, "namespace": namespace_of(template.pod)}
+    return Map({"apiVersion": "placeproof/running", "kind": kind, "metadata": metadata}, template.at)
+
+
+def templates(items: Sequence[Json], known: Iterable[Json], ledger: Ledger) -> list[Template]:
+    """Return the templates of a dump's live pods. `known` may say where their volumes are."""
+    for item in filter(header.is_header, items):
+        ledger.add(*header.gaps_in_pods(item))
+    groups = grouped(_scheduled(items, ledger), Owners(items), Owners([*known, *items]))
+    sized = (item for item in items if item["kind"] == "Node" and dig(item, "status", "allocatable"))
+    nodes = {name_of(item): dump.node(item).at_rest() for item in sized}
+    budgets = defaultdict(list)
+    for item in items:
+        if item["kind"] == BUDGET:
+            budgets[namespace_of(item)].append(item)
+    classes = _classes(group.replicas[0] for group in groups)
+    annotations = header.kept_annotations(items)
+    by_role = defaultdict(list)
+    for group in groups:
+        by_role[namespace_of(group.made), group.top, group.role].append(group)
+    made = []
+    for (namespace, (kind, name), (role, is_worker)), siblings in by_role.items():
+        for group in siblings:
+            running = Running(
+                replicas=tuple(group.replicas),
+                owners=group.owners,
+                is_owner_seen=group.controller is not None,
+                is_top_seen=not group.above or group.above[-1] is not None,
+                budgets=tuple(budgets[namespace]),
+                classes=classes,
+                annotations=annotations,
+            )
+            template = Template(
+                pod=replacements.with_lines(group.made, group.replicas[0]),
+                kind=kind,
+                name=name,
+                role=role,
+                worker=is_worker,
+                replicas=len(group.replicas),
+                least_replicas=_lasting_replicas(siblings),
+                at=place(group.replicas[0]),
+                queue=next(filter(None, map(queues.queue_of, filter(None, group.above))), None),
+                notes=tuple(doubts.about(group, siblings, nodes)),
+                running=running,
+            )
+            made.append(template)
+    return made
+
+
+def _scheduled(items: Sequence[Json], ledger: Ledger) -> list[Json]:
+    live = [item for item in items if item["kind"] == "Pod" and not dumped_pods.is_finished(item)]
+    pods = [pod for pod in live if not is_static(pod)]
+    if len(pods) < len(live):
+        text = f"left out: {counted(len(live) - len(pods), 'static pod')}, which no scheduler places"
+        ledger.add(Note(Code.STATIC_PODS, text))
+    return pods
+
+
+def _lasting_replicas(siblings: Sequence[Group]) -> int:
+    """Return how many pods an owner keeps. During a rollout it has more, some of them on their way out."""
+    stated = (dig(item, "spec", "replicas") for item in reversed(siblings[0].above) if item)
+    wanted = next((count for count in stated if type(count) is int), None)
+    if wanted is not None and siblings[0].controller:
+        return max(wanted, 1)
+    pods = (pod for group in siblings for pod in group.replicas)
+    staying = (owner_of(pod) for pod in pods if not dig(pod, "metadata", "deletionTimestamp"))
+    return max(Counter(staying).values(), default=1)
+
+
+def _classes(pods: Iterable[Json]) -> tuple[Json, ...]:
+    """Return a stand-in for each class that some pods name. What a class gave a pod is in the pod."""
+    classes: dict[tuple[str, str], Json] = {}
+    for spec in (mapping(pod, "spec") for pod in pods):
+        if (name := spec.get("priorityClassName")) and name not in SYSTEM_CLASSES:
+            head = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}}
+            classes["PriorityClass", str(name)] = head | {"value": spec.get("priority") or 0}
+        if name := spec.get("runtimeClassName"):
+            head = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": name}}
+            overhead = {"overhead": {"podFixed": spec["overhead"]}} if spec.get("overhead") else {}
+            classes["RuntimeClass", str(name)] = head | {"handler": dumped_pods.PLACEHOLDER} | overhead
+    return tuple(classes.values())

@@ -1,0 +1,86 @@
+"""What a running pod does not show of its replacement. It is a doubt if the dump gives a sign of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from placeproof.data import Json, dig, maps, place
+from placeproof.errors import listed
+from placeproof.model import podspec
+from placeproof.model.cluster import Node
+from placeproof.model.codes import Code
+from placeproof.model.objects import WORKLOAD_KINDS, name_of
+from placeproof.model.remarks import Doubt, Effect, assumed
+from placeproof.workloads.running.groups import Group
+
+# For each kind that changes its template under its pods: the keys of its status that count the new and all.
+_UPDATES = {
+    "StatefulSet": ("updatedReplicas", "replicas"),
+    "DaemonSet": ("updatedNumberScheduled", "desiredNumberScheduled"),
+}
+
+
+def about(group: Group, siblings: Sequence[Group], nodes: Mapping[str, Node]) -> Iterator[Doubt]:
+    """`siblings` are all the groups of its owner and role."""
+    kind, name = group.owners[0] if group.owners else ("Pod", name_of(group.made))
+    subject = f"the {kind} {name!r}"
+    code = Code.UNSEEN_OWNER
+    fix = f"Dump its {kind} too, or take a new snapshot." if kind in WORKLOAD_KINDS else ""
+    could = Effect.LET_ON
+    if group.controller:
+        code, fix, could = (
+            Code.CHANGED_TEMPLATE,
+            "Replace its old pods, and take a new snapshot.",
+            Effect.MOVE,
+        )
+        clause = "has a template that is placed otherwise than its pod" if _has_changed(group) else ""
+    elif group.is_daemon:
+        could = Effect.KEEP_OFF
+        clause = "may have a required node affinity, which its pods do not show"
+        clause = clause if _skips_a_node(group, siblings, nodes) else ""
+    else:
+        own = (nodes[host] for host in map(podspec.node_name, group.replicas) if host in nodes)
+        barred = sorted({node.pool for node in own if not _tolerates(group.made, node)})
+        clause = (
+            f"may set nodeName, since it has a pod on {listed(barred)} with no toleration" if barred else ""
+        )
+    if clause:
+        yield replace(
+            assumed(code, f"{subject} {clause}", place(group.replicas[0]), fix, could=could), about=name
+        )
+
+
+def _has_changed(group: Group) -> bool:
+    """Admission adds to a pod. So a pod that only has more than its template may still be up to date."""
+    assert group.controller
+    if group.controller["kind"] not in _UPDATES:
+        return False
+    new, every = (dig(group.controller, "status", key) or 0 for key in _UPDATES[group.controller["kind"]])
+    template = podspec.template_of(group.controller)
+    written = {(own.kind, own.text) for own in podspec.constraints(template) if own.kind != "preference"}
+    running = {(own.kind, own.text) for own in podspec.constraints(group.made) if own.kind != "preference"}
+    missing = {text for _, text in written - running if not text.startswith("node.kubernetes.io/")}
+    has_lost_a_limit = new != every and any(kind != "toleration" for kind, _ in running - written)
+    return bool(missing) or has_lost_a_limit
+
+
+def _skips_a_node(group: Group, siblings: Sequence[Group], nodes: Mapping[str, Node]) -> bool:
+    hosts = {_host_of(pod) for own in siblings for pod in own.replicas}
+    selector = podspec.node_selector(group.made).items()
+    others = (node for node in nodes.values() if node.name not in hosts)
+    return not nodes or any(
+        selector <= node.labels.items() and _tolerates(group.made, node) for node in others
+    )
+
+
+def _host_of(pod: Json) -> str:
+    """Return the node that a pod is on. A DaemonSet's pod that is Pending names its node in a term."""
+    named = (
+        field.get("values") for term in podspec.required_terms(pod) for field in maps(term, "matchFields")
+    )
+    return podspec.node_name(pod) or next((str(values[0]) for values in named if values), "")
+
+
+def _tolerates(pod: Json, node: Node) -> bool:
+    return all(podspec.is_tolerated(taint, pod) for taint in node.hard_taints)
