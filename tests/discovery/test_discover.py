@@ -391,6 +391,20 @@ def test_an_exception_may_cover_all_pods_on_some_listed_clusters(engine, tmp_pat
         statuses("dev.yaml", "prod.yaml")
 
 
+@pytest.mark.parametrize(("clusters", "status"), [(["a", "open"], "passed"), (["a", "b"], "unproven")])
+def test_an_exception_is_in_use_if_one_listed_cluster_needs_it(engine, tmp_path, clusters, status):
+    write(tmp_path / "open.yaml", OPEN_SPOT)
+    write(tmp_path / "a.yaml", cluster(cheap=SPOT))
+    write(tmp_path / "b.yaml", cluster(cheap=SPOT))
+    write(tmp_path / "pods/db.yaml", pod("db"))
+    write(tmp_path / "pods/web.yaml", pod("web", nodeSelector=ON_DEMAND))
+    rule = {"never": "spot", "except": [{"pods": {"name": "db"}, "because": "it is a trial"}]}
+    policy = {"apiVersion": "placeproof/v1", "kind": "Policy", "cluster": [f"{own}.yaml" for own in clusters]}
+    policy |= {"workloads": {"w": {"manifest": "pods"}}, "rules": [rule]}
+    cases = load_cases(write(tmp_path / "a.policy.yaml", policy))
+    assert [engine.run(case, strict=True).status for case in cases] == [status, status]
+
+
 @pytest.mark.parametrize(
     ("flag", "status"), [("-e '(import \"a.jsonnet\").more'", "unproven"), ("a.jsonnet", "passed")]
 )

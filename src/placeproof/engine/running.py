@@ -76,7 +76,7 @@ class Runner:
         notes = list(self._unused_exceptions(plan))
         if self._is_empty(plan):
             may_be_empty = plan.rule.allow_empty or plan.is_excused
-            if not may_be_empty and all(map(self._is_empty, plan.others().values())):
+            if not may_be_empty and all(map(self._is_empty, plan.discovered_with())):
                 raise selecting.no_match(plan.candidates, plan.rule.at("pods"))
             text = f"this rule picks no pod on {plan.cluster.name} yet, so it holds there"
             notes.append(Note(Code.EMPTY_RULE, text, plan.rule.at()))
@@ -158,7 +158,7 @@ class Runner:
                 yield Caution(Code.UNUSED_EXCEPTION, text, entry.at(), "Remove it.")
         if any(entry.cluster for entry in plan.written.except_):
             # A cluster with no other pod has no test of its own, so each test speaks for all.
-            for own in (plan, *plan.others().values()):
+            for own in (plan, *plan.discovered_with()):
                 yield from self._unused_on_cluster(own)
 
     def _unused_on_cluster(self, plan: Plan) -> Iterator[Remark]:
@@ -219,7 +219,7 @@ class Runner:
             case.plan.written,
             nodes.on(nodes.cluster.at_rest),
             world.pods,
-            is_one_of_several=bool(case.siblings),
+            is_one_of_several=case.plan.is_one_of_several,
         )
         return replace(case, world=replace(world, cluster=nodes.cluster), plan=plan)
 

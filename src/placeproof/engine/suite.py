@@ -33,7 +33,7 @@ class Case:
     policy: Policy
     world: World  # with every pod that an author may write
     plan: Plan | None = None  # for a rule; `Engine.ready` renews it if pools can start other nodes
-    siblings: Sequence[Case] = ()  # the rule on each of several discovered clusters, this one among them
+    siblings: Sequence[Case] = ()  # the rule on each cluster, this one among them
 
 
 def load_cases(path: Path, options: Options = DEFAULTS) -> list[Case]:
@@ -72,8 +72,7 @@ def cases_in(worlds: Sequence[World], policy: Policy, problems: Problems) -> lis
             with problems.gather():
                 plan = plans.plan(rule, nodes, world.pods, is_one_of_several=are_several)
                 tests.append(Case(rule.title + suffix, rule, policy, world, plan, siblings[rule.title]))
-                if are_several:
-                    siblings[rule.title].append(tests[-1])
+                siblings[rule.title].append(tests[-1])
         for scenario in policy.scenarios:
             with problems.gather():
                 checks.before_start(scenario, world.cluster, nodes, written(world.pods), policy.ignore)
@@ -96,9 +95,8 @@ def _unknown_clusters(policy: Policy, names: Sequence[str]) -> Iterator[Caution]
 
 def _is_idle(case: Case) -> bool:
     """Return whether a rule has no pod on one of several clusters. A pass there would prove nothing."""
-    return bool(
-        case.plan and case.siblings and not case.plan.candidates and not case.plan.may_have_unread_pods
-    )
+    plan = case.plan
+    return bool(plan and plan.is_one_of_several and not plan.candidates and not plan.may_have_unread_pods)
 
 
 def _check_on_some(rule: Rule, all_nodes: Sequence[Nodes], pods: Sequence[Pod]) -> None:

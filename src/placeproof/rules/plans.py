@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -34,7 +34,8 @@ class Plan:
     nodes: Nodes
     remarks: list[Remark]  # about the cluster, what was left out and the rule's selectors, if they touch it
     unsettled_slips: list[Remark]  # labels that no written pod has, and that admission may yet add
-    # It gives the rule's plans on the other clusters that were discovered with this one, by their names.
+    is_one_of_several: bool  # clusters that were discovered together, so another may have the rule's pods
+    # It gives the rule's plans on the other clusters, by their names.
     others: Callable[[], Mapping[str, Plan]] = dict
     _elsewhere: dict[Cluster, Plan] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -58,6 +59,9 @@ class Plan:
     @property
     def is_excused(self) -> bool:
         return _is_excused(self.written, self.pods, self.cluster)
+
+    def discovered_with(self) -> Iterable[Plan]:
+        return self.others().values() if self.is_one_of_several else ()
 
     def waits_for(self, key: str) -> bool:
         """Return whether `allowEmpty` lets an assertion hold, since its set has no node yet."""
@@ -166,6 +170,7 @@ def plan(rule: Rule, nodes: Nodes, pods: Sequence[Pod], *, is_one_of_several: bo
         nodes=nodes,
         remarks=remarks if relabelled else [*remarks, *slips],
         unsettled_slips=slips if relabelled else [],
+        is_one_of_several=is_one_of_several,
     )
 
 
