@@ -406,7 +406,12 @@ def test_an_exception_is_in_use_if_one_listed_cluster_needs_it(engine, tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("flag", "status"), [("-e '(import \"a.jsonnet\").more'", "unproven"), ("a.jsonnet", "passed")]
+    ("flag", "status"),
+    [
+        ("-e '(import \"a.jsonnet\").more'", "unproven"),
+        ("a.jsonnet", "passed"),
+        ("a.jsonnet # not -e with a.jsonnet", "passed"),
+    ],
 )
 def test_a_script_may_deploy_a_hidden_field_of_jsonnet(gate, flag, status):
     text = f"{{web: {json.dumps(pod())}, more:: {json.dumps(pod('more', **TOLERANT))}}}"

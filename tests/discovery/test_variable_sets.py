@@ -209,6 +209,49 @@ SETS = {
         {"infra/prod.tfvars": TAINTED, "deploy.sh": "terraform -chdir=infra apply -auto-approve"},
         {"infra (prod)": "passed", "infra (with its defaults)": "unproven"},
     ),
+    "a step is only named for a run": (
+        {
+            "infra/prod.tfvars": TAINTED,
+            WORKFLOW: "- name: terraform apply\n  run: terraform -chdir=infra apply -var-file=prod.tfvars",
+        },
+        {"infra (prod)": "passed"},
+    ),
+    "a script copies a set into place": (
+        {"infra/prod.tfvars": TAINTED, "a.sh": "cd infra\ncp $1.tfvars terraform.tfvars\nterraform apply"},
+        {"infra (prod)": "passed"},
+    ),
+    "a run takes a flag of the script's own": (
+        {
+            "infra/eu.tfvars": TAINTED,
+            "infra/us.tfvars": TAINTED,
+            "Makefile": "YES = -auto-approve\na:\n\tterraform apply -var-file $(A).tfvars $(YES)",
+        },
+        {"infra (eu)": "passed", "infra (us)": "passed"},
+    ),
+    **{
+        f"a script {how}": (
+            {
+                "infra/main.tf": open_if("var.a && var.b"),
+                "infra/prod/network.tfvars": "a = true",
+                "infra/prod/nodes.tfvars": "b = true",
+                "dns/main.tf": "",
+                "dns/eu.tfvars": "",
+                "a.sh": f"{start} apply -var-file=$1.tfvars",
+            },
+            {"infra (prod)": "failed"},
+        )
+        for how, start in {
+            "enters another root": "cd dns\nterraform",
+            "runs in another root too": "ls infra\nterraform -chdir=dns",
+        }.items()
+    },
+    "the defaults are for another stage": (
+        {
+            "infra/stage.tf": 'variable "stage" { default = "dev" }',
+            "infra/prod.tfvars": TAINTED + 'stage = "prod"',
+        },
+        {"infra (prod)": "passed", "infra (with its defaults)": "unproven"},
+    ),
     "the root has values of its own beside production's": (
         {"infra/terraform.tfvars": OPEN, "infra/prod-eu.tfvars": TAINTED, "infra/dev.tfvars": TAINTED},
         {"infra (dev)": "passed", "infra (prod-eu)": "passed", "infra (with its defaults)": "unproven"},
@@ -313,6 +356,27 @@ SCRIPTS = {
     "a file that is missing": ({"a.sh": "terraform apply -var-file=$HOME/ours.tfvars"}, "unproven"),
     "a file of another ending": ({"a.sh": "tofu apply -var-file=a.vars", "a.vars": OPEN}, "unproven"),
     "a file that is written": ({"a.sh": 'echo "$ALL" > infra/terraform.tfvars'}, "unproven"),
+    "a file that is downloaded": ({"a.sh": "aws s3 cp s3://a/b.tfvars infra/terraform.tfvars"}, "unproven"),
+    "a file from a command": ({"a.sh": "vault kv get -field=all a > terraform.tfvars"}, "unproven"),
+    "a file from a heredoc": ({"a.sh": "cat > terraform.tfvars <<END\n$ALL\nEND"}, "unproven"),
+    "a file that is spelt out": ({"a.sh": "cat > terraform.tfvars <<END\nregion = $1\nEND"}, "passed"),
+    "a file of secrets that is written": ({"a.sh": 'echo "$ALL" > secrets.auto.tfvars'}, "passed"),
+    "an export in Make's eval": ({"Makefile": "a:\n\t$(eval export TF_VAR_taints=$(ALL))"}, "unproven"),
+    "a run whose output is kept": ({"a.sh": "out=$(terraform apply -var taints=[])"}, "unproven"),
+    "a name that Python computes": ({"a.py": 'os.environ[f"TF_VAR_{name}"] = value'}, "unproven"),
+    "a variable that only starts alike": ({"a.sh": "echo $TF_VAR_taint"}, "passed"),
+    "another root's workflow": (
+        {WORKFLOW: "working-directory: ./dns\nrun: tofu apply -var-file=/tmp/a.tfvars", "dns/main.tf": ""},
+        "passed",
+    ),
+    "a workflow that goes on in another script": (
+        {WORKFLOW: "TF_VAR_taints: $A\nworking-directory: dns\nrun: make all", "dns/main.tf": ""},
+        "unproven",
+    ),
+    "a script that may enter any root": (
+        {"a.sh": "cd dns\ncd ../$1\ntofu apply -var taints=[]", "dns/main.tf": ""},
+        "unproven",
+    ),
     "a flag outranks a file": (
         {"a.sh": "tofu apply -var taints=[]", "infra/a.auto.tfvars": TAINTED},
         "unproven",

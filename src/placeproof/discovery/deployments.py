@@ -244,11 +244,15 @@ def _lies_under(shared: Path, folder: Path, paths: Sequence[Path], root: Path) -
 
 
 def _may_be_deployed(plain: VariableSet, sets: Sequence[VariableSet], scope: ModuleScope) -> bool:
-    """Say whether a root needs none of its sets, and could be production or has values of its own."""
-    has_production = any("production" in _stages(own, scope.folder) for own in sets)
-    return not _lacks_value(plain, sets, scope) and (
-        not has_production or bool(inputs.files_of(scope.folder))
-    )
+    """Say whether a root needs none of its sets, and could be another stage or has values of its own."""
+    stages = {stage for own in sets for stage in _stages(own, scope.folder)}
+    given = {key for own in sets for path in own.files for key in variable_sets.keys_of(path)}
+    replaced = given.intersection(scope.names("variable"))
+    defaults = [scope.blocks["variable", name].literal("default") for name in replaced]
+    names = [default for default in defaults if re.fullmatch(r"[\w-]+", default)]  # such as "dev"
+    plain_stages = places.stages(words("-".join(names)))
+    is_another = bool({"production", *plain_stages} - stages or inputs.files_of(scope.folder))
+    return is_another and not _lacks_value(plain, sets, scope)
 
 
 def _lacks_value(guess: VariableSet, sets: Sequence[VariableSet], scope: ModuleScope) -> bool:

@@ -31,7 +31,6 @@ _FLYTE_KEYS = (
     *("leaseworker", "orgName"),
 )
 _FLYTE_CHARTS = ("flyte", "flyte-core", "flyte-binary", "dataplane")
-_SCRIPT = re.compile(r"(?i)(make|just|jenkins)file|.*\.(mk|sh|bash|ya?ml)")
 
 
 @dataclass
@@ -100,10 +99,8 @@ def _sort_jsonnet(paths: Sequence[Path], top: Path, given: Mapping[str, str], re
     judged = (
         own.path for own in evaluated if own.path in result.imported and unread.is_in_scope(own.path, top)
     )
-    scripts = (
-        path for path in (*result.paths, *top.glob(".github/workflows/*")) if _SCRIPT.fullmatch(path.name)
-    )
-    result.broken = jsonnet.doubts.about_arguments(judged, scripts, given) | result.broken
+    others = (*result.paths, *top.glob(".github/workflows/*"))
+    result.broken = jsonnet.doubts.about_arguments(judged, others, given) | result.broken
 
 
 def _sort_output(path: Path, loaded: list[Json], written: Mapping[Path, list[Json]], result: Survey) -> None:

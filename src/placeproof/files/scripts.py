@@ -22,7 +22,13 @@ _NAME = re.compile(
     r"(?i)[^.]+|.*\.(mk|(ba|z)?sh|ps1|bat|cmd|py|groovy|toml|ya?ml|env(rc|\.\w+)?)|\w+file\.\w+"
 )
 _SIGNS = ("TF_VAR_", "terraform", "tofu", "terragrunt", "-var", "helmfile", "--state-values")
-_VARIABLE = re.compile(r"\$?\{\{.*?\}\}|\$+(\{.*?\}|\(.*?\)|\w+|[@*<])|(?<=[/=])\{\w*\}|%\w+%")
+_SIGNS_OF_JSONNET = ("jsonnet", "kubecfg", "tk ", "--tla-")
+_COMMAND = re.compile(r"\$+\(((?:[^()]|\([^()]*\))*)\)")
+_VARIABLE = re.compile(
+    r"\$?\{\{.*?\}\}|" + _COMMAND.pattern + r"|\$+(\{.*?\}|\(.*?\)|\w+|[@*<])|(?<=[/=_])\{\w*\}|%\w+%"
+)
+_ENTERS = re.compile(r"""(?:\b(?:cd|pushd)\s+|-chdir=|working-?[dD]irectory:\s*)["']?([^\s"';&)]+)""")
+_GOES_ON = re.compile(r"\b(make|just|task) |\.(sh|py)\b|run-all|--all\b|working-dir[= ]")  # in any folder
 _COMMENT = re.compile(r"^\s*(#|//).*|\s#[^\"']*$")
 
 
@@ -61,33 +67,53 @@ def own_files(top: Path, home: Path, is_wanted: Callable[[str], object]) -> Iter
 
 
 def around(home: Path, top: Path, is_project: Callable[[Path], object]) -> Iterator[Script]:
-    """Yield the scripts that may deploy a folder. One in another project does so only if it names it."""
-    for path in own_files(top, home, _NAME.fullmatch):
-        footprint.note(path, footprint.content)
-        script = _read(path, footprint.content(path))
-        if not script:
-            continue
-        apart = (folder for folder in path.parents if not home.is_relative_to(folder))
-        if path.is_relative_to(home) or home.name in script.text or not any(map(is_project, apart)):
+    """Yield the scripts that may deploy a folder. One for other projects does so only if it names it."""
+
+    def is_other(folder: Path) -> bool:
+        is_apart = folder.is_relative_to(top) and not home.is_relative_to(folder)
+        return is_apart and files.is_folder(folder) and bool(is_project(folder))
+
+    def is_for_others(script: Script) -> bool:
+        entered = [
+            any(is_other(Path(os.path.normpath(start / match[1]))) for start in (top, script.path.parent))
+            for _, match in script.search(_ENTERS)
+        ]
+        stays_there = bool(entered) and all(entered) and not any(script.search(_GOES_ON))
+        return stays_there or any(map(is_other, script.path.parents))
+
+    for script in filter(None, map(read, own_files(top, home, _NAME.fullmatch))):
+        if script.path.is_relative_to(home) or home.name in script.text or not is_for_others(script):
             yield script
+
+
+def read(path: Path) -> Script | None:
+    """Return a file as a script, if it could be one that deploys."""
+    if not _NAME.fullmatch(path.name):
+        return None
+    footprint.note(path, footprint.content)
+    return _read(path, footprint.content(path))
 
 
 @lru_cache(maxsize=1 << 16)
 def _read(path: Path, _version: object) -> Script | None:
     is_own = unread.is_in_scope(path.parent / path.name.lstrip("."), path.parent)
     text = unread.text_of(path) if is_own else ""
-    if not any(sign in text for sign in _SIGNS):
+    if not any(sign in text for sign in _SIGNS + _SIGNS_OF_JSONNET):
         return None
     lines: list[tuple[Location, str]] = []
+    inner = []  # the commands inside $(…), as in Make's $(eval export A=b)
     for number, written in enumerate(text.splitlines(), 1):
-        line = _VARIABLE.sub(_as_computed, _COMMENT.sub("", written)).strip()
+        code = _COMMENT.sub("", written)
+        line = _VARIABLE.sub(_as_computed, code).strip()
+        for command in (own for own in _COMMAND.findall(code) if " " in own):
+            inner.append((Location(str(path), number), _VARIABLE.sub(_as_computed, command)))
         # In YAML's folded text, a command goes on with no backslash.
         if lines and (lines[-1][1].endswith("\\") or re.match(r"--?[a-z]", line)):
             at, start = lines.pop()
             lines.append((at, start.removesuffix("\\") + f" {line}"))
         elif line:
             lines.append((Location(str(path), number), line))
-    return Script(path, text, lines)
+    return Script(path, text, lines + inner)
 
 
 def _as_computed(variable: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from placeproof.errors import Location, Problem
-from placeproof.files import documents, files, repository_root, unread
+from placeproof.files import documents, files, repository_root, scripts, unread
 from placeproof.files.jsonnet.evaluation import Program
 from placeproof.files.placeholders import variables_line
 from placeproof.model.codes import Code
@@ -22,12 +22,12 @@ _IMPORT = re.compile(r"""(?m)^\s*(?://|#).*|\bimport(?:str|bin)?\s*@?(["'])(?P<r
 _OF_DASHBOARDS = re.compile("grafonnet|grafana-builder")
 _OF_OBJECTS = re.compile(r"apiVersion|std\.native")
 _FUNCTION = re.compile(r"(?m)^function\s*\(")
-_EXPRESSION = re.compile(r"""\b(?:jsonnet|tk|kubecfg)\b(?:.|\\\n)*?\s(?:-e|--exec)\b.*?([\w./-]+\.jsonnet)""")
+_EXPRESSION = re.compile(r"""\b(?:jsonnet|tk|kubecfg)\b.*?\s(?:-e|--exec)\b.*?([\w./-]+\.jsonnet)""")
 _PASSED = re.compile(r"""(?:--tla-(?:str|code)(?:-file)?|\b(?:jsonnet|tk|kubecfg)\b.* -A)[ =]+["']?(\w+)""")
 
 
 def about_arguments(
-    programs: Iterable[Path], scripts: Iterable[Path], given: Collection[str]
+    programs: Iterable[Path], others: Iterable[Path], given: Collection[str]
 ) -> dict[Path, Doubt]:
     """Return a doubt for each program that a script gives an argument, or takes a hidden field from."""
     texts = {path: unread.text_of(path) for path in programs}
@@ -35,17 +35,14 @@ def about_arguments(
     if not texts:
         return {}
     doubts = {}
-    for script in scripts:
-        content = unread.text_of(script)
-        for match in _EXPRESSION.finditer(content):
-            at = Location(str(script), content.count("\n", 0, match.start()) + 1)
+    for script in filter(None, map(scripts.read, others)):
+        for at, match in script.search(_EXPRESSION):
             for path in (own for own in texts if "::" in texts[own] and own.name == Path(match[1]).name):
                 cause = f"{at} evaluates a part of this Jsonnet, which may be a hidden field that is not read"
                 fix = "Put that expression in a .jsonnet file, and let the script name the file."
                 doubts[path] = Doubt(Code.UNREAD_CODE, cause, Location(str(path), 1), fix, left_out=A_FILE)
-        for match in _PASSED.finditer(content):
+        for at, match in script.search(_PASSED):
             name = match[1]
-            at = Location(str(script), content.count("\n", 0, match.start()) + 1)
             parameter = re.compile(rf"{_FUNCTION.pattern}(?:[^()]|\([^()]*\))*?\b{name}\s*=")
             for path, text in texts.items():
                 if name not in given and (found := parameter.search(text)):
