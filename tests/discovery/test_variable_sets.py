@@ -245,6 +245,14 @@ SETS = {
             "runs in another root too": "ls infra\nterraform -chdir=dns",
         }.items()
     },
+    "a script's two paths could each be any file": (
+        {
+            "infra/dev.tfvars": TAINTED,
+            "infra/prod.tfvars": REGION,
+            "a.sh": "terraform apply -var-file=$STAGE -var-file=$PRIVATE",
+        },
+        {"infra (dev)": "passed", "infra (prod)": "unproven"},
+    ),
     "the defaults are for another stage": (
         {
             "infra/stage.tf": 'variable "stage" { default = "dev" }',

@@ -31,6 +31,7 @@ _TOPICS = {
 }
 _MOST = 24  # ways to put layers together. Each is a cluster to judge
 TOO_MANY = "together with other files"
+_Choice = list[tuple[Path, list[tuple[str, str]]]]  # files, each with the values of a path's computed parts
 
 
 class VariableSet(NamedTuple):
@@ -60,8 +61,11 @@ def of_root(root: Path, top: Path, paths: Sequence[Path], skips: Callable[[Path]
     sure = [own for own in sets if not own.guess]
     found = (own for own in scripted.of_root(root, top) if keys)
     runs = [run for own in found for run in scripted.runs(own, root) if not skips(own.path)]
-    as_run = _told_apart(list(_as_run(filter(None, runs), sets, keys, shared)), root)
-    is_all_shown = None not in runs and {path for own in as_run for path in own.files} == keys.keys() != set()
+    choices = [None if run is None else _choices(run, keys, shared) for run in runs]
+    as_run = _told_apart(list(_as_run(filter(None, choices), sets, shared)), root)
+    is_all_shown = (
+        None not in choices and {path for own in as_run for path in own.files} == keys.keys() != set()
+    )
     is_plain_run = [] in runs and bool(sure or shared)
     defaults = [VariableSet(guess="with its defaults")] if is_plain_run else []
     if is_all_shown:
@@ -90,31 +94,30 @@ def of_root(root: Path, top: Path, paths: Sequence[Path], skips: Callable[[Path]
     return sets
 
 
+def _choices(
+    references: Sequence[str], paths: Iterable[Path], shared: Sequence[Path]
+) -> list[_Choice] | None:
+    """Return the files that each reference of a run may be to, or None if two could be to the same one."""
+    choices = []
+    for reference in references:
+        is_computed = scripts.COMPUTED in Path(reference).name
+        possible = (path for path in paths if not (is_computed and path in shared))
+        matches = ((path, scripts.names_file(reference, path)) for path in possible)
+        choices.append([(path, parts) for path, parts in matches if parts is not None])
+    matched = [path for choice in choices for path, _ in choice]
+    return choices if len(set(matched)) == len(matched) else None
+
+
 def _as_run(
-    runs: Iterable[list[str]],
-    named: Sequence[VariableSet],
-    keys: Mapping[Path, set[str]],
-    shared: Sequence[Path],
+    runs: Iterable[Sequence[_Choice]], named: Sequence[VariableSet], shared: Sequence[Path]
 ) -> Iterator[VariableSet]:
     """Yield each set that a script may load. A computed part of its paths has one value in them all."""
     seen = set()
-    for references in runs:
-        choices = []
-        for reference in references:
-            matches = [(path, scripts.names_file(reference, path)) for path in keys]
-            is_computed = scripts.COMPUTED in Path(reference).name
-            choices.append(
-                [own for own in matches if own[1] is not None and not (is_computed and own[0] in shared)]
-            )
+    for choices in runs:
         for choice in product(*filter(None, choices)):
             files = tuple(path for path, _ in choice)
-            parts = {part for _, own in choice for part in own or ()}
-            if (
-                files
-                and files not in seen
-                and len(dict(parts)) == len(parts)
-                and len(set(files)) == len(files)
-            ):
+            parts = {part for _, own in choice for part in own}
+            if files and files not in seen and len(dict(parts)) == len(parts):
                 seen.add(files)
                 owners = [own for own in named if set(own.files).difference(shared).intersection(files)]
                 label = "-".join(dict.fromkeys(own.label for own in owners))
