@@ -21,6 +21,7 @@ from placeproof.model.classify import Role, classify
 from placeproof.model.cluster import Node
 from placeproof.model.codes import Code
 from placeproof.model.labels import Taint
+from placeproof.model.objects import is_dumped
 from placeproof.model.pod import Pod
 from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
 from placeproof.model.unread import sets_defaults
@@ -77,8 +78,8 @@ class Inquiry:
         reasons = [_said(doubt) for doubt in doubts if Effect.ADD_PODS in doubt.could]
         if any(pod.source in ("flyte", "polyaxon") for pod in self.view.pods):
             reasons.append("a platform's users start pods that the repository does not hold")
-        if all(pod.template.running for pod in self.view.pods):
-            reasons.append("a dump shows only the pods that run today")
+        if all(pod.template.running or is_dumped(pod.template.source or {}) for pod in self.view.pods):
+            reasons.append("a dump shows only today's pods, and perhaps not every namespace")
         return reasons
 
     @cached_property
