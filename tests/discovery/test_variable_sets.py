@@ -372,6 +372,7 @@ SCRIPTS = {
     "an export in Make's eval": ({"Makefile": "a:\n\t$(eval export TF_VAR_taints=$(ALL))"}, "unproven"),
     "a run whose output is kept": ({"a.sh": "out=$(terraform apply -var taints=[])"}, "unproven"),
     "a name that Python computes": ({"a.py": 'os.environ[f"TF_VAR_{name}"] = value'}, "unproven"),
+    "a Python file that starts no program": ({"a.py": 'print(f"set TF_VAR_{name}")'}, "passed"),
     "a variable that only starts alike": ({"a.sh": "echo $TF_VAR_taint"}, "passed"),
     "another root's workflow": (
         {WORKFLOW: "working-directory: ./dns\nrun: tofu apply -var-file=/tmp/a.tfvars", "dns/main.tf": ""},

@@ -110,7 +110,7 @@ def test_every_problem_at_once_in_the_order_of_the_file(problems):
             8,
             "the workload 'c' has no source."
             " Give it exactly one of: manifest, kustomize, helm, terraform, "
-            "helmfile, flyte, polyaxon, jupyterhub.",
+            "helmfile, running, flyte, polyaxon, jupyterhub.",
         ),
         (10, "unknown key 'nevr'. Did you mean 'never'?"),
         (13, "unknown key 'rol'. Did you mean 'role'?"),

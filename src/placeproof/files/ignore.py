@@ -43,6 +43,11 @@ class Ignore:
         """Return the entry that leaves an object out, if there is one."""
         return self._first(entry for entry in self._entries if _matches_object(entry, item))
 
+    def of_running(self, owner: Json) -> IgnoreEntry | None:
+        """Return the entry that leaves out what owns a running pod. That is in no file of the repository."""
+        named = (entry for entry in self._entries if entry.file is None or entry.name)
+        return self._first(entry for entry in named if _matches_names(entry, owner))
+
     def unmatched(self) -> list[Remark]:
         """Return a warning for each of its own entries that has matched nothing so far."""
         return [
@@ -77,12 +82,15 @@ def _confirmation(entry: IgnoreEntry) -> Confirmation:
 
 
 def _matches_object(entry: IgnoreEntry, item: Json) -> bool:
+    return _matches_names(entry, item) and (entry.file is None or _matches_file(entry, place(item).file))
+
+
+def _matches_names(entry: IgnoreEntry, item: Json) -> bool:
     name = str(dig(item, "metadata", "name") or dig(item, "metadata", "generateName") or "")
     return (
         entry.kind in (None, item["kind"])
         and fnmatchcase(name, entry.name or "*")
         and fnmatchcase(namespace_of(item), entry.namespace or "*")
-        and (entry.file is None or _matches_file(entry, place(item).file))
     )
 
 

@@ -310,11 +310,11 @@ class Intake:
             self.ledger.add(Note(Code.IGNORED, text, Location(str(path)), left_out=A_FILE))
         return entry is not None
 
-    def kept(self, items: Iterable[Json]) -> list[Json]:
+    def kept(self, items: Iterable[Json], *, are_running: bool = False) -> list[Json]:
         """Return the objects that are not ignored, and record the others."""
         kept = []
         for item in items:
-            entry = self.ignore.of_object(item)
+            entry = self.ignore.of_running(item) if are_running else self.ignore.of_object(item)
             if entry:
                 note = Note(Code.IGNORED, f"{title(item)} is ignored, because {entry.because}", place(item))
                 self.ledger.add(not_judged(item, note))

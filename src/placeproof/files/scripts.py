@@ -29,6 +29,9 @@ _VARIABLE = re.compile(
 )
 _ENTERS = re.compile(r"""(?:\b(?:cd|pushd)\s+|-chdir=|working-?[dD]irectory:\s*)["']?([^\s"';&)]+)""")
 _GOES_ON = re.compile(r"\b(make|just|task) |\.(sh|py)\b|run-all|--all\b|working-dir[= ]")  # in any folder
+_RUNS_PROGRAMS = re.compile(
+    r"subprocess|\bos\.(system|environ|exec|putenv)|\b(import|from) (sh|invoke|plumbum|\w*terraform\w*)\b"
+)
 _COMMENT = re.compile(r"^\s*(#|//).*|\s#[^\"']*$")
 
 
@@ -99,6 +102,8 @@ def _read(path: Path, _version: object) -> Script | None:
     is_own = unread.is_in_scope(path.parent / path.name.lstrip("."), path.parent)
     text = unread.text_of(path) if is_own else ""
     if not any(sign in text for sign in _SIGNS + _SIGNS_OF_JSONNET):
+        return None
+    if path.suffix == ".py" and not _RUNS_PROGRAMS.search(text):
         return None
     lines: list[tuple[Location, str]] = []
     inner = []  # the commands inside $(…), as in Make's $(eval export A=b)

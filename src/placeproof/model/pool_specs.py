@@ -69,6 +69,7 @@ class PoolSpec:
     spot: bool = False  # a provider's label makes a node spot too
 
     taints: tuple[Taint, ...] = ()
+    startup_taints: frozenset[str] = frozenset()  # the keys of those that go once a node has started
     taints_accelerators: bool = False  # as GKE does
     taints_arm: bool = False
     guesses: tuple[NodeGuess, ...] = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from placeproof.data import Json, as_list, dig, mapping, maps, place, spelling
+from placeproof.data import Json, as_list, dig, mapping, place, spelling
 from placeproof.errors import Location, Problems, counted, input_error, located
 from placeproof.model import providers, quantity
 from placeproof.model.classify import Role, by_role
@@ -136,12 +136,8 @@ def _unhealthy_devices(allocatable: Json, capacity: Json) -> dict[str, str]:
 
 def _with_startup_taints(nodes: list[Node], node_makers: list[Json]) -> Iterator[Node]:
     """Tell each of Karpenter's nodes which of its taints go once it has started."""
-    keys = {
-        name_of(item): frozenset(
-            str(taint.get("key")) for taint in maps(item, "spec", "template", "spec", "startupTaints")
-        )
-        for item in filter(karpenter.is_node_pool, node_makers)
-    }
+    pools = filter(karpenter.is_node_pool, node_makers)
+    keys = {name_of(item): karpenter.startup_taints(item) for item in pools}
     for dumped in nodes:
         startup = keys.get(dumped.labels.get(karpenter.NAME, ""))
         yield replace(dumped, startup_taints=startup) if startup else dumped

@@ -79,9 +79,14 @@ def read(item: Json, reading: Reading) -> Pools:
     pool = replace(
         pool, cloud_is_assumed=not group, node_class=_node_class_name(spec), min_values=_min_values(spec)
     )
+    pool = replace(pool, startup_taints=startup_taints(item))
     pools = Pools(specs=[_with_limits(pool, mapping(item, "spec", "limits"))], notes=draft.notes)
     written = arguments.written_in(item.get("spec"), template, spec)
     return arguments.checked(pools, written, _READ, "karpenter", reading)
+
+
+def startup_taints(item: Json) -> frozenset[str]:
+    return frozenset(str(own.get("key")) for own in maps(item, "spec", "template", "spec", "startupTaints"))
 
 
 def _add_what_it_starts(item: Json, group: str, draft: PoolDraft) -> None:

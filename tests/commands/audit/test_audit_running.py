@@ -80,10 +80,10 @@ def test_a_dumped_controller_with_no_pod_is_still_judged(audit, tmp_path):
     report = audit({"nodes.yaml": listing(*usual_nodes()), "all.yaml": listing(idle, logs)}, "--write", ".")
     assert [own["id"] for own in report["pods"]] == ["top/idle", "running/logs"]
     assert [own["check"] for own in report["findings"]] == ["critical-on-spot"]
-    dumped_alone = audit({"all.yaml": listing(idle, replica("web"))})
-    assert "unused-pool" in [own["check"] for own in dumped_alone["possible"]]
     judged = json.loads(call("where", "placement.policy.yaml", "--json", cwd=tmp_path).stdout)["pods"]
     assert sorted(own["id"] for own in judged) == ["running/logs", "top/idle"]
+    dumped_alone = audit({"all.yaml": listing(idle, replica("web"))})
+    assert "unused-pool" in [own["check"] for own in dumped_alone["possible"]]
 
 
 def test_a_gap_is_certain_only_with_the_daemon_set_at_hand(audit):

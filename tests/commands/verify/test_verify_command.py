@@ -6,7 +6,7 @@ from support import ROOT, policy, write
 from support.audit import controller
 from support.command import call
 from support.drift import check_that_each_drift_is_named
-from support.running import listing, node, replica, usual_nodes
+from support.running import dumped, listing, node, replica, usual_nodes
 
 EKSCTL = (ROOT / "policies/gate/repository/infra/eksctl.yaml").read_text()
 
@@ -22,6 +22,28 @@ def test_a_snapshot_in_the_repository_does_not_agree_with_itself(tmp_path):
     assert result.returncode == 1
     assert "eksctl.yaml:10: node-differs" in result.stdout
     assert "the snapshot holds no pod" in result.stdout
+
+
+def test_a_dump_s_controllers_in_the_repository_give_no_pod(tmp_path):
+    write(tmp_path / "dump/nodes.yaml", listing(node("general"), replica("web")))
+    write(tmp_path / "dump/apps.yaml", dumped(controller("Deployment", "web")))
+    write(tmp_path / "app.yaml", controller("Deployment", "other"))
+    assert "unknown-pod" in call("verify", "--snapshot", "dump", cwd=tmp_path).stdout
+
+
+def test_the_running_workload_that_is_suggested_works_in_a_gate(tmp_path):
+    write(tmp_path / "eksctl.yaml", EKSCTL)
+    write(tmp_path / "prod.yaml", listing(*usual_nodes(), replica("stray")))
+    gate = {"apiVersion": "placeproof/v1", "kind": "Policy", "discover": "."}
+    write(tmp_path / "a.policy.yaml", gate | {"workloads": {"running": {"running": "prod.yaml"}}})
+    assert call("verify", "--snapshot", "prod.yaml", cwd=tmp_path).returncode == 0
+
+
+def test_a_snapshot_that_could_not_list_pods_proves_nothing(tmp_path):
+    write(tmp_path / "eksctl.yaml", EKSCTL)
+    header = {"apiVersion": "placeproof/v1", "kind": "Snapshot", "unreadable": ["pods"]}
+    write(tmp_path / "prod.yaml", (header, *usual_nodes()))
+    assert call("verify", "--snapshot", "prod.yaml", cwd=tmp_path).returncode == 2
 
 
 def test_one_of_several_clusters_must_be_picked(verify, tmp_path):

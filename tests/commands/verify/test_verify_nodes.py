@@ -2,9 +2,9 @@
 
 import pytest
 
-from support import ROOT, thing
+from support import ROOT, pod, policy, thing
 from support.audit import controller, node_pool
-from support.running import GPU, POOL, SPOT, node, usual_nodes
+from support.running import GPU, POOL, SPOT, listing, node, usual_nodes
 
 EKSCTL = {"eksctl.yaml": (ROOT / "policies/gate/repository/infra/eksctl.yaml").read_text()}
 ZONE = "topology.kubernetes.io/zone"
@@ -105,11 +105,69 @@ def test_a_pool_whose_name_is_made_up_is_found_by_its_labels(verify):
     pools = by_hand(
         "none", plain={}, batch={"labels": {"tier": "batch"}, "taints": ["tier=batch:NoSchedule"]}
     )
-    report = verify(pools, [node("a"), node("b", labels={"tier": "batch"}), node("c", gpus=1)])
+    report = verify(
+        pools,
+        [
+            node("a", labels={POOL: None}),
+            node("b", labels={"tier": "batch"}),
+            node("c", gpus=1, labels={POOL: None}),
+        ],
+    )
     assert [(own["kind"], own["names"]) for own in report["differences"]] == [
         ("node-differs", ["b-1"]),
         ("unknown-node", ["c-1"]),
     ]
+
+
+def test_a_node_of_another_named_pool_is_unknown_however_alike(verify):
+    assert verify(by_hand(general={}), [node("general"), node("extra")])["kinds"] == ["unknown-node"]
+
+
+def test_zones_and_sizes_that_vary_are_not_settled(verify):
+    files = by_hand(general={}, cheap={}) | selecting(**{ZONE: "eu-west-1a"})
+    report = verify(files, [node("general"), node("general", 2, cpu="2"), node("cheap")])
+    assert [own["state"] for own in report["settled"]] == [
+        "pools: {general: {zones: [eu-west-1a, eu-west-1b], memory: 31200000Ki}}",
+        "pools: {cheap: {cpu: 7910m, memory: 31200000Ki}}",
+    ]
+
+
+def test_the_code_counts_before_an_older_snapshot(verify):
+    drifted = [node("cheap", spot=True)]
+    cluster = {"nodes": ["old.yaml", "eksctl.yaml"]}
+    files = EKSCTL | {"old.yaml": listing(*drifted), "a.policy.yaml": policy(cluster, {"a": pod()})}
+    assert verify(files, drifted)["kinds"] == ["node-differs"]
+
+
+def test_a_label_that_no_pod_can_tell_from_none_is_no_difference(verify):
+    assert (
+        verify(EKSCTL | selecting(vendor="nvidia"), [node("general", labels={"vendor": "intel"})])["kinds"]
+        == []
+    )
+
+
+def test_a_label_that_only_an_author_may_use_is_compared(verify):
+    values = {"plugins": {"k8s": {"interruptible-node-selector": {"tier": "cheap"}}}}
+    task = {
+        "flyte": {"version": "2.0.43", "values": values, "task": {"cpu": 1}},
+        "authorsMaySet": ["interruptible"],
+    }
+    files = EKSCTL | {"a.policy.yaml": policy("eksctl.yaml", workloads={"task": task})}
+    assert verify(files, [node("general", labels={"tier": "cheap"})])["kinds"] == ["node-differs"]
+
+
+def test_a_node_that_is_starting_is_no_difference(verify):
+    unready = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
+    assert verify(EKSCTL, [node("accel", machine="g5.2xlarge", taints=[GPU, unready])])["kinds"] == []
+
+
+def test_a_startup_taint_of_the_repository_is_no_difference(verify):
+    pool = node_pool("default", "m6i")
+    real = of_karpenter("m6i.xlarge", "on-demand")
+    real["spec"]["taints"] = [{"key": "warming", "effect": "NoSchedule"}]
+    assert verify({"pool.yaml": pool}, [real])["kinds"] == ["node-differs"]
+    pool["spec"]["template"]["spec"]["startupTaints"] = real["spec"]["taints"]
+    assert verify({"pool.yaml": pool}, [real])["kinds"] == []
 
 
 def of_karpenter(machine, capacity):

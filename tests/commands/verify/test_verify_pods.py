@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ROOT, policy, thing
+from support import ROOT, pod, policy, thing
 from support.admission import kyverno, merge
 from support.audit import controller, ray_job
 from support.running import (
@@ -142,6 +142,66 @@ def test_the_ignore_of_a_policy_applies(kinds, entry):
     assert kinds(WEB | {"a.policy.yaml": ignoring}, replica("stray", namespace="trial")) == []
 
 
+@pytest.mark.parametrize("entry", [{"file": "../prod.yaml"}, {"kind": "Pod"}, {"kind": "HelmRelease"}])
+def test_no_entry_hides_a_pod_that_is_judged(kinds, entry):
+    ignoring = policy("eksctl.yaml", {"web": "web.yaml"}, ignore=[entry | {"because": "it is so"}])
+    drifted = replica("web", tolerations=[SPOT], labels={"app.kubernetes.io/instance": "web"})
+    assert kinds(WEB | {"a.policy.yaml": ignoring}, drifted) == ["pod-differs"]
+
+
+def test_an_ignored_release_takes_its_pods_with_it(kinds):
+    entry = {
+        "kind": "HelmRelease",
+        "name": "info",
+        "file": "release.yaml",
+        "because": "its chart is not here",
+    }
+    files = WEB | {"a.policy.yaml": policy("eksctl.yaml", {"web": "web.yaml"}, ignore=[entry])}
+    assert (
+        kinds(files, replica("a", namespace="apps", labels={"app.kubernetes.io/instance": "apps-info"})) == []
+    )
+
+
+def test_a_class_that_only_the_cluster_has_misplaces_no_pod(kinds):
+    files = EKSCTL | {"web.yaml": controller("Deployment", "web", priorityClassName="high")}
+    assert kinds(files, replica("web", priorityClassName="high", priority=9)) == []
+
+
+def test_a_node_name_in_the_real_template_differs(kinds):
+    owner = owner_object("ReplicaSet", "web-7c9d8", "Deployment/web", nodeName="general-1")
+    assert kinds(WEB, replica("web"), owner) == ["pod-differs"]
+
+
+def test_one_role_is_not_explained_by_another(kinds):
+    def role(name, **spec):
+        return {"metadata": {"labels": {"component": name}}, "spec": pod(**spec)["spec"]}
+
+    item = thing(
+        "Stream", "a", "example.com/v1", spec={"x": role("lead"), "y": role("task", tolerations=[SPOT])}
+    )
+    workload = {"manifest": item, "templatePaths": {"one": "spec.x", "two": "spec.y"}}
+    files = EKSCTL | {"a.policy.yaml": policy("eksctl.yaml", workloads={"w": workload})}
+    for name, expected in (("task", []), ("lead", ["pod-differs"])):
+        assert (
+            kinds(files, owned("Stream/a", "a-0", labels={"component": name}, tolerations=[SPOT])) == expected
+        )
+
+
+def test_a_term_about_the_own_release_is_the_same_under_any_name(kinds):
+    def apart(release):
+        term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": release}}}
+        return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+    name = "{{ .Release.Name }}-web"
+    chart = {
+        "web/Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.0"},
+        "web/templates/a.yaml": controller("Deployment", name, affinity=apart(name)),
+    }
+    assert kinds(EKSCTL | chart, replica("shop-web", affinity=apart("shop-web"))) == []
+    assert kinds(EKSCTL | chart, replica("shop-web", affinity=apart("other"))) == ["pod-differs"]
+    assert kinds(EKSCTL | chart, replica("miner")) == ["unknown-pod"]
+
+
 def test_a_manifest_with_no_namespace_may_run_in_one(kinds):
     assert kinds(WEB, replica("web", namespace="shop")) == []
     assert kinds(WEB, replica("web", namespace="shop"), replica("web")) == ["unknown-pod"]
@@ -152,6 +212,7 @@ def test_the_pods_of_an_operator_are_matched_by_role(kinds):
     head = {"labels": {"ray.io/node-type": "head"}}
     assert kinds(files, owned("RayCluster/tune-x7k2p", "h", nodeSelector={POOL: "general"}, **head)) == []
     assert kinds(files, owned("RayCluster/tune-x7k2p", "h", **head)) == ["pod-differs"]
+    assert kinds(files, owned("PyTorchJob/tune-a", "h")) == ["unknown-pod"]
     assert kinds(files, owned("RayCluster/other", "h", **head)) == ["unknown-pod"]
 
 

@@ -41,4 +41,4 @@ def command(
         from placeproof.report.html import verify_page
 
         target.write(html, verify_page(result, engine.ran_on))
-    raise typer.Exit(int(bool(result.differences)))
+    raise typer.Exit(2 if result.lacks_pods else int(bool(result.differences)))

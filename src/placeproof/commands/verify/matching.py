@@ -8,13 +8,18 @@ from collections.abc import Callable, Sequence
 
 from placeproof.data import Json, dig
 from placeproof.model import podspec
-from placeproof.model.objects import WORKLOAD_KINDS, namespace_of
+from placeproof.model.objects import WORKLOAD_KINDS, name_of, namespace_of
 from placeproof.model.owners import Owner
 from placeproof.model.pod import Pod
 from placeproof.model.template import Template
 from placeproof.rules.pods import unknown_keys
 
 _BUILT_IN = ("Pod", *WORKLOAD_KINDS)
+_MADE_BY_OPERATORS = (
+    *("RayJob", "RayCluster", "Workflow", "JobSet", "SparkApplication"),
+    *("DaskCluster", "DaskWorkerGroup", "StrimziPodSet"),
+)
+_SIDECARS = ("istio-proxy", "linkerd-proxy")
 _OF_A_CHART = ("app.kubernetes.io/name", "app.kubernetes.io/component")
 _CLOUDS_NAMESPACES = re.compile(
     r"kube-system|gke-.+|gmp-(system|public)|amazon-(cloudwatch|guardduty)|aks-.+|app-routing-system"
@@ -82,7 +87,8 @@ class Matcher:
             # A task that must stay off spot is not explained by one that may use it.
             found = [pod for pod in found if pod.source != "flyte" or pod.interruptible == (said == "true")]
         found = [pod for pod in found if pod.template.worker == running.worker] or found
-        return [pod for pod in found if pod.template.role == running.role] or found
+        found = [pod for pod in found if pod.template.role == running.role] or found
+        return _most_alike(found, running) if found[1:] else found
 
     def _named(self, running: Template) -> list[Pod]:
         return [pod for owner in owners_of(running) for pod in self._by_name.get(owner, ())]
@@ -97,7 +103,7 @@ class Matcher:
     def _may_be_beside(self, pod: Pod, running: Template) -> bool:
         if namespace_of(pod.manifest) == namespace_of(running.pod):
             return True
-        return id(pod) not in self._taken and has_open_namespace(pod)
+        return id(pod) not in self._taken and _has_open_namespace(pod)
 
     def _by_signs(self, running: Template) -> list[Pod]:
         near = (pod for pod in self._renamed if self._may_be_beside(pod, running))
@@ -109,16 +115,38 @@ class Matcher:
         kind, name = owners_of(running)[0]
         if kind != template.kind:
             # The dump does not show what owns its top owner, and an operator names what it makes for that.
-            is_open = kind not in _BUILT_IN or not running.running.is_top_seen
-            return is_open and template.kind not in _BUILT_IN and f"-{template.name}-" in f"-{name}-"
+            is_made = kind in _MADE_BY_OPERATORS or (kind in _BUILT_IN and not running.running.is_top_seen)
+            starts = (f"{template.name}-", f"{template.kind.lower()}-{template.name}-")
+            return is_made and template.kind not in _BUILT_IN and f"{name}-".startswith(starts)
         if _prefix_of(template):
             return name.startswith(_prefix_of(template))
         if id(pod) in self._taken or not _has_open_name(pod):
             return False
-        return _marks_of(template.pod) == _marks_of(running.pod)
+        is_known = _OF_A_CHART[0] in podspec.labels(template.pod) or pod.source != "helm"
+        has_same_end = template.name.rpartition("-")[2] in name.split("-")
+        return _marks_of(template.pod) == _marks_of(running.pod) and (is_known or has_same_end)
 
 
-def has_open_namespace(pod: Pod) -> bool:
+def _most_alike(pods: Sequence[Pod], running: Template) -> list[Pod]:
+    """Keep those of an object's roles that a running pod's labels or name speak for."""
+    assert running.running
+    labels = podspec.labels(running.pod)
+    name = f"-{name_of(running.running.replicas[0])}-".replace(f"-{running.name}-", "-", 1)
+
+    def score(pod: Pod) -> tuple[int, bool]:
+        conflicts = sum(
+            labels.get(key, value) != value for key, value in podspec.labels(pod.manifest).items()
+        )
+        role = pod.template.role.rpartition(".")[2].lower()
+        return -conflicts, f"-{role}-" in name or role in (value.lower() for value in labels.values())
+
+    if has_authors(pods[0]):  # the labels of a sample are made up
+        return list(pods)
+    best = max(map(score, pods))
+    return [pod for pod in pods if score(pod) == best]
+
+
+def _has_open_namespace(pod: Pod) -> bool:
     """Return whether the files leave a pod's namespace to whoever deploys it."""
     written = dig(pod.template.source or pod.manifest, "metadata", "namespace")
     is_of_lone_chart = pod.source == "helm" and written == "default"
@@ -142,6 +170,3 @@ def _marks_of(pod: Json) -> object:
         own.get("name") for own in dig(pod, "spec", "containers") or () if own.get("name") not in _SIDECARS
     ]
     return names[:1], [podspec.labels(pod).get(key) for key in _OF_A_CHART]
-
-
-_SIDECARS = ("istio-proxy", "linkerd-proxy")

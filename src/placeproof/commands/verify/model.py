@@ -44,6 +44,7 @@ class Verification:
     agreeing_pods: int
     cloud_pods: int  # they are only counted
     ignored_pods: int
+    lacks_pods: bool  # the snapshot could not list them all
     differences: Sequence[Difference]
     settled: Sequence[Settled]
     notes: Sequence[Remark]

@@ -9,11 +9,11 @@ from placeproof.commands.verify.model import Mismatch
 from placeproof.commands.verify.uses import Uses
 from placeproof.model import providers, quantity
 from placeproof.model.cluster import INSTANCE_TYPE, Node
-from placeproof.model.guess import ANY_DEVICE
+from placeproof.model.guess import ANY_DEVICE, SizeGuess
 from placeproof.model.labels import Taint
 
 # People write a machine's size, and the kubelet keeps a part of that from pods.
-_NEAR = Decimal("0.1")
+NEAR = Decimal("0.1")
 _MACHINE = ("cpu", "memory")
 
 
@@ -32,6 +32,9 @@ class Comparison:
 
 def compare(real: Node, model: Node, uses: Uses) -> Comparison:
     result = Comparison(model)
+    starting = model.spec.startup_taints if model.spec else frozenset()
+    if any(taint.key in starting for taint in real.taints):
+        real = replace(real, startup_taints=starting, size_guesses={ANY_DEVICE: SizeGuess()}).at_rest()
     _compare_taints(real, model, result)
     machine = real.labels.get(INSTANCE_TYPE)
     is_chosen = model.spec and model.spec.suits_pods and not model.label_guess(INSTANCE_TYPE)
@@ -72,7 +75,8 @@ def _compare_labels(real: Node, model: Node, uses: Uses, result: Comparison) -> 
         elif seen is None and given is not None:
             result.add(f"the repository has the label {key}={given}, and the cluster does not", key)
         elif seen is not None and given is None:
-            result.add(f"the cluster has the label {key}={seen}, and the repository does not", key)
+            if uses.tells_from_absent(key, seen):
+                result.add(f"the cluster has the label {key}={seen}, and the repository does not", key)
         elif seen != given and key in uses.by_value:
             result.add(f"the label {key} is {seen!r} on the cluster, and {given!r} in the repository", key)
 
@@ -105,6 +109,8 @@ def _compare_sizes(real: Node, model: Node, uses: Uses, result: Comparison) -> N
             continue  # the dump does not say
         seen = quantity.amount(real.allocatable.get(name))
         given = quantity.amount(model.allocatable.get(name))
+        if not seen and real.size_guess(name):
+            continue  # the node is still starting
         guess = model.size_guess(name)
         if guess and not guess.is_derived:
             result.sizes[name] = real.allocatable.get(name, "0")
@@ -117,7 +123,9 @@ def _compare_sizes(real: Node, model: Node, uses: Uses, result: Comparison) -> N
                 f"the cluster offers {offered}, and the repository {model.allocatable.get(name, 'none')}"
             )
     is_dear = providers.is_accelerator(real)
-    is_guessed = ANY_DEVICE in model.size_guesses or any("/" in name for name in result.sizes)
+    is_guessed = ANY_DEVICE in {*model.size_guesses, *real.size_guesses} or any(
+        "/" in name for name in result.sizes
+    )
     if is_dear != providers.is_accelerator(model) and not is_guessed and len(result.mismatches) == before:
         sides = (
             ("on the cluster", "in the repository") if is_dear else ("in the repository", "on the cluster")
@@ -130,4 +138,4 @@ def _is_near(name: str, given: Decimal, real: Node) -> bool:
     if name not in _MACHINE:
         return given == seen or "/" not in name
     whole = max(seen, quantity.amount(real.capacity.get(name)))
-    return seen * (1 - _NEAR) <= given <= whole * (1 + _NEAR if real.capacity else 1 + 3 * _NEAR)
+    return seen * (1 - NEAR) <= given <= whole * (1 + NEAR if real.capacity else 1 + 3 * NEAR)

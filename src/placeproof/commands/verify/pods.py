@@ -7,11 +7,12 @@ from decimal import Decimal
 
 from placeproof.commands.verify.matching import has_authors
 from placeproof.commands.verify.model import Mismatch
-from placeproof.data import Json, dig, mapping, maps, place, plain
+from placeproof.data import Json, dig, mapping, maps, place, text_at
 from placeproof.errors import Location
 from placeproof.files import documents
 from placeproof.model import podspec, quantity
 from placeproof.model.cluster import Node, is_passing_key
+from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.requests import ZERO, requests
 from placeproof.model.template import Template
@@ -22,6 +23,7 @@ from placeproof.workloads.running import replacements
 # A sidecar or a vertical autoscaler changes a request by less than this, or by less than a half.
 _SMALL = {"cpu": Decimal("0.5"), "memory": Decimal(2**30)}
 _NODE_AFFINITY = "the required node affinity"
+_OWN = "its own"
 Fields = dict[tuple[str, str], str]  # by a noun and the words for a value: its key in a pod's spec
 
 
@@ -42,14 +44,25 @@ class Sizes:
         return is_large or any(least <= size < most for size in self._offered.get(name, ()))
 
 
+def is_on_fargate(running: Template) -> bool:
+    return text_at(running.pod, "spec", "schedulerName") == "fargate-scheduler"
+
+
 def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[Mismatch]:
     """`admitted` is one form in which the repository's pod leaves admission."""
     assert running.running
     made = replacements.of(admitted, (), None)
     # Admission here hands every pod to kube-scheduler, so the name is as it was written.
     made["spec"]["schedulerName"] = replacements.scheduler_of(pod.manifest)
+    # It has made each device claim too, and only a pod's owner shows whether nodeName is written down.
+    made["spec"]["resourceClaims"] = podspec.resource_claims(pod.manifest)
+    made["spec"]["nodeName"] = running.running.is_owner_seen and podspec.node_name(pod.manifest)
     ours = _fields(made)
     theirs = _fields(running.pod)
+    if pod.template.size_is_guessed:  # its operator may keep its own pods apart by default
+        theirs = {
+            field: key for field, key in theirs.items() if field in ours or not _is_among_pods(field[0])
+        }
     if running.kind == "DaemonSet" and not running.running.is_owner_seen:
         ours = {field: key for field, key in ours.items() if field[0] != _NODE_AFFINITY}
     kept = running.running.annotations
@@ -68,6 +81,10 @@ def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[M
     return [*mismatches, *_of_requests(running, pod, admitted, sizes)]
 
 
+def _is_among_pods(noun: str) -> bool:
+    return noun.endswith(("podAntiAffinity", "spread constraint"))
+
+
 def _fields(pod: Json) -> Fields:
     fields: Fields = {}
     for toleration in _telling_tolerations(pod):
@@ -81,14 +98,16 @@ def _fields(pod: Json) -> Fields:
     for key in ("podAffinity", "podAntiAffinity"):
         for strength, noun in ((podspec.REQUIRED, "required"), (podspec.PREFERRED, "preferred")):
             for term in maps(pod, "spec", "affinity", key, strength):
-                fields[f"the {noun} {key}", _words(term)] = "affinity"
+                fields[f"the {noun} {key}", _words(term, pod)] = "affinity"
     for spread in podspec.spread_constraints(pod):
-        fields["the spread constraint", _words(spread)] = "topologySpreadConstraints"
-    for key in ("priorityClassName", "runtimeClassName", "schedulerName"):
+        fields["the spread constraint", _words(spread, pod)] = "topologySpreadConstraints"
+    for key in ("priorityClassName", "runtimeClassName", "schedulerName", "nodeName"):
         if value := dig(pod, "spec", key):
             fields[f"the {key}", str(value)] = key
     for claim in podspec.resource_claims(pod):
-        fields["the device claim", str(claim.get("name"))] = "resourceClaims"
+        fields[
+            "the device claim", str(claim.get("resourceClaimTemplateName") or claim.get("resourceClaimName"))
+        ] = "resourceClaims"
     for port in (port for container in podspec.containers(pod) for port in maps(container, "ports")):
         fields["the host port", str(port.get("hostPort"))] = "containers"
     for key, value in mapping(pod, "metadata", "annotations").items():
@@ -97,16 +116,23 @@ def _fields(pod: Json) -> Fields:
     return fields
 
 
-def _words(value: Json) -> str:
-    return documents.dump(_without_empty(plain(value)), flow=True)
+def _words(term: Json, pod: Json) -> str:
+    """A term that names its own pod's label or namespace is the same under any release's name."""
+    labels = podspec.labels(pod)
 
+    def tidy(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(tidy, value))
+        if not isinstance(value, dict):
+            return value
+        kept = {key: tidy(value[key]) for key in sorted(value) if value[key] not in (None, [], "")}
+        if kept.get("namespaces") == [namespace_of(pod)] and "namespaceSelector" not in kept:
+            del kept["namespaces"]
+        if kept.get("values") == [labels.get(str(kept.get("key")))]:
+            kept["values"] = [_OWN]
+        return {key: _OWN if labels.get(key) == own else own for key, own in kept.items()}
 
-def _without_empty(value: object) -> object:
-    if isinstance(value, list):
-        return list(map(_without_empty, value))
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_empty(value[key]) for key in sorted(value) if value[key] not in (None, [], "")}
+    return documents.dump(tidy(term), flow=True)
 
 
 def _telling_tolerations(pod: Json) -> Iterator[Json]:

@@ -43,7 +43,8 @@ def check(real: Sequence[Node], clusters: Sequence[Cluster], uses: Uses) -> Node
     differing: dict[tuple[str, Mismatch], list[str]] = defaultdict(list)
     by_pool: dict[str, list[Comparison]] = defaultdict(list)
     for node in real:
-        key = (node.name in pools, node.likeness, node.taints, fingerprint(node.allocatable))
+        sizes = fingerprint([node.allocatable, node.capacity, list(node.size_guesses)])
+        key = (node.name in pools, node.likeness, node.taints, sizes)
         if key not in known or node.name in pools:
             known[key] = _closest(node, pools, uses)
         comparison = known[key]
@@ -58,7 +59,8 @@ def check(real: Sequence[Node], clusters: Sequence[Cluster], uses: Uses) -> Node
         message = f"on {counted(len(names), 'node')} of the pool {pool}, {text}"
         results.differences.append(Difference("node-differs", names, at, message))
     results.differences += (_of_unknown(pool, own) for pool, own in unknown.items())
-    results.settled = [own for pool, compared in by_pool.items() for own in _settled(pool, compared)]
+    zones = {node.labels.get(ZONE) for node in real}
+    results.settled = [own for pool, compared in by_pool.items() for own in _settled(pool, compared, zones)]
     return results
 
 
@@ -78,18 +80,28 @@ def _closest(real: Node, pools: Mapping[str, list[Node]], uses: Uses) -> Compari
     # No label names such a pool on its nodes, so its other labels must tell, or else all else about it.
     matches = []
     for own in pools.values():
-        if not _names_its_nodes(own[0]):
+        is_named_so = _could_be_named(own[0], real)
+        if is_named_so or POOL in own[0].labels:  # the name of a hand-written pool may be made up
             comparison = _best(real, own, uses)
             labels = _own_labels(comparison.model)
-            if labels.items() <= real.labels.items() and (labels or not comparison.mismatches):
+            if labels.items() <= real.labels.items() and (
+                labels or (is_named_so and not comparison.mismatches)
+            ):
                 matches.append((-len(labels), len(comparison.mismatches), comparison))
     return min(matches, key=lambda match: match[:2])[2] if matches else None
 
 
-def _names_its_nodes(model: Node) -> bool:
-    """Return whether a pool's real nodes have its name in a label. A hand-written name may be made up."""
-    keys = (key for key in providers.POOL_LABELS if key in model.labels and not model.label_guess(key))
-    return POOL not in model.labels and any(keys)
+def _could_be_named(model: Node, real: Node) -> bool:
+    """Return whether a pool could give a real node the labels that name its pool, or leave it without."""
+    # GKE makes up a pool for each machine that it chooses.
+    is_made_up = bool(model.spec and model.spec.suits_pods and model.spec.noun != "NodePool")
+    for key in providers.POOL_LABELS:
+        guess = model.label_guess(key)
+        if key == POOL or (guess and guess.allows(real.labels.get(key))):
+            continue
+        if model.labels.get(key) != real.labels.get(key) and (key in model.labels or not is_made_up):
+            return False
+    return True
 
 
 def _own_labels(model: Node) -> dict[str, str]:
@@ -124,9 +136,11 @@ def _best(real: Node, pool: Sequence[Node], uses: Uses) -> Comparison:
 
 def _models(real: Node, pool: Sequence[Node], uses: Uses) -> Iterator[Node]:
     """Yield the nodes that a pool could give, if it were asked for one like a real node."""
-    yield from {
-        (node.likeness, node.taints, fingerprint(node.allocatable)): node for node in pool if not node.spec
-    }.values()
+    # What its code gives counts before the nodes of an older snapshot, which may have drifted already.
+    if not any(node.spec for node in pool):
+        yield from {
+            (node.likeness, node.taints, fingerprint(node.allocatable)): node for node in pool
+        }.values()
     asked = {key: real.labels[key] for key in (*uses.labels, INSTANCE_TYPE) if key in real.labels}
     wishes = Wishes.of([Demand({"spec": {"nodeSelector": asked}})], ())
     for spec in dict.fromkeys(node.spec for node in pool if node.spec):
@@ -148,24 +162,28 @@ def _of_unknown(pool: str, real: Sequence[Node]) -> Difference:
     return Difference("unknown-node", [node.name for node in real], real[0].at, message)
 
 
-def _settled(pool: str, compared: Sequence[Comparison]) -> Iterator[Settled]:
+def _settled(pool: str, compared: Sequence[Comparison], zones: set[str | None]) -> Iterator[Settled]:
     """Yield the entry that would state what all of a pool's real nodes show."""
     model = compared[0].model
     entry: Json = {}
     for key in compared[0].labels:
         values = {own.labels.get(key) for own in compared}
         if key == ZONE:
-            entry["zones"] = sorted(filter(None, values))
+            if values == zones:  # or else it may only have no node in another zone today
+                entry["zones"] = sorted(filter(None, values))
         elif values == {None}:
             entry.setdefault("absentLabels", []).append(key)
         elif len(values) == 1:
             entry.setdefault("labels", {})[key] = values.pop()
     for name in compared[0].sizes:
-        least = min((own.sizes.get(name, "0") for own in compared), key=quantity.amount)
+        seen = sorted((own.sizes.get(name, "0") for own in compared), key=quantity.amount)
+        least = seen[0]
+        if quantity.amount(least) < quantity.amount(seen[-1]) * (1 - nodes.NEAR):
+            continue  # the pool has machines of several sizes
         (entry if name in ("cpu", "memory") else entry.setdefault("resources", {}))[name] = least
     taints = {own.taints for own in compared}
-    if len(taints) == 1 and (seen := taints.pop()) is not None:
-        entry["taints"] = list(seen)
+    if len(taints) == 1 and (real := taints.pop()) is not None:
+        entry["taints"] = list(real)
     # What runs today says nothing of the nodes that such a pool would start for another pod.
     if entry and not (model.spec and model.spec.suits_pods):
         yield Settled(pool, model.at, f"pools: {documents.dump({pool: entry}, flow=True)}")

@@ -11,7 +11,9 @@ from placeproof.errors import counted, listed, shown
 from placeproof.model import remarks
 
 _MOST_OF_A_KIND = 10
-SETTLED = "The cluster settles these guesses. To state them, add to the Cluster:"
+SETTLED = (
+    "Today's nodes settle these guesses. If the pools can give no other nodes, state them in the Cluster:"
+)
 
 
 def headline(result: Verification) -> str:

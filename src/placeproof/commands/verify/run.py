@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,8 +21,9 @@ from placeproof.errors import counted, listed, shown
 from placeproof.files import documents
 from placeproof.model import podspec
 from placeproof.model.cluster import Cluster
-from placeproof.model.objects import namespace_of
+from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Effect, doubts_in, settled
 from placeproof.model.template import Template
 from placeproof.workloads.running import as_object
 
@@ -41,6 +43,7 @@ class _Judged(NamedTuple):
 
     pod: Pod
     reach: Reach | None  # None if it cannot be judged
+    is_diverted: bool  # a Fargate profile takes it
 
     @property
     def forms(self) -> Sequence[Json]:
@@ -65,20 +68,22 @@ def run(engine: Engine, paths: Sequence[Path], snapshot: Path, name: str | None)
     judged = _ask(engine, picture, real, {id(pod) for own in candidates for pod in own})
     users = [form for own in judged.values() for form in own.forms]
     users += (running.pod for running in real.pods if not matching.is_of_cloud(running))
-    uses = Uses(users, (node_set for world in picture.worlds for node_set in world.all_node_sets))
+    node_sets = (node_set for world in picture.worlds for node_set in world.all_node_sets)
+    uses = Uses(users, node_sets, (pod.manifest for pod in everything if pod.choices))
     of_nodes = pools.check(real.nodes, picture.clusters, uses)
     of_pods = _PodResults()
     sizes = pods.Sizes(real.nodes)
     for running, own in zip(real.pods, candidates, strict=True):
-        if _is_ignored(running, picture):
-            of_pods.ignored += running.replicas
-        elif own:
+        if own:
             _check_pod(engine, running, [judged[id(pod)] for pod in own], sizes, of_nodes.agreeing, of_pods)
+        elif _is_ignored(running, picture):  # no entry hides a pod that some policy judges
+            of_pods.ignored += running.replicas
         elif matching.is_of_cloud(running):
             of_pods.of_cloud += running.replicas
         else:
             of_pods.unknown.append(running)
     differences = [*of_nodes.differences, *of_pods.differences, *_unknown(of_pods.unknown, snapshot, picture)]
+    of_snapshot = settled(real.remarks, [own for ignore in picture.ignores for own in ignore.confirmations])
     return Verification(
         cluster=picture.name,
         snapshot=shown(snapshot),
@@ -88,7 +93,8 @@ def run(engine: Engine, paths: Sequence[Path], snapshot: Path, name: str | None)
         ignored_pods=of_pods.ignored,
         differences=sorted(differences, key=lambda difference: KINDS.index(difference.kind)),
         settled=of_nodes.settled,
-        notes=[*real.remarks, *picture.remarks],
+        lacks_pods=any(Effect.ADD_PODS in own.could for own in doubts_in(of_snapshot)),
+        notes=[*of_snapshot, *picture.remarks],
     )
 
 
@@ -100,23 +106,29 @@ def _ask(engine: Engine, picture: Picture, real: Real, wanted: set[int]) -> dict
         if own:
             progress.say(f"asking about {counted(len(own), 'pod')} on the real nodes")
         for pod, answer in zip(own, engine.reach_of_each(_on(real, world.cluster), own), strict=True):
-            judged[id(pod)] = _Judged(pod, answer if isinstance(answer, Reach) else None)
+            is_diverted = any(diversion.takes(pod.manifest) for diversion in world.cluster.diversions)
+            judged[id(pod)] = _Judged(pod, answer if isinstance(answer, Reach) else None, is_diverted)
     return judged
 
 
 def _on(real: Real, cluster: Cluster) -> Cluster:
-    nodes = tuple(real.nodes)
-    return replace(cluster, nodes=nodes, spare=(), hinted=(), open_pools=(), running=(), pending=()).at_rest
+    """Return the repository's cluster with the real nodes, and with the classes that something else made."""
+    given = {(item["kind"], name_of(item)) for item in cluster.all_objects}
+    objects = (
+        *cluster.objects,
+        *(item for item in real.classes if (item["kind"], name_of(item)) not in given),
+    )
+    empty = replace(cluster, spare=(), hinted=(), open_pools=(), running=(), pending=())
+    return replace(empty, nodes=tuple(real.nodes), objects=objects).at_rest
 
 
 def _is_ignored(running: Template, picture: Picture) -> bool:
     release = podspec.labels(running.pod).get("app.kubernetes.io/instance")
-    owners = [*matching.owners_of(running), *((kind, release) for kind in _OF_RELEASES if release)]
+    # Flux puts the target namespace before the name of a release.
+    names = {release, release.removeprefix(f"{namespace_of(running.pod)}-")} if release else ()
+    owners = [*matching.owners_of(running), *itertools.product(_OF_RELEASES, names)]
     items = [as_object(running, owner) for owner in owners]
-    assert running.running
-    return any(
-        ignore.of_object(item) for ignore in picture.ignores for item in (*items, running.running.replicas[0])
-    )
+    return any(ignore.of_running(item) for ignore in picture.ignores for item in items)
 
 
 def _title(running: Template) -> str:
@@ -133,6 +145,9 @@ def _check_pod(
     results: _PodResults,
 ) -> None:
     assert running.running
+    if pods.is_on_fargate(running) and any(own.is_diverted for own in candidates):
+        results.agreeing += running.replicas  # it has a node of its own, whatever its fields say
+        return
     compared = [
         (own, pods.compare(running, own.pod, form, sizes)) for own in candidates for form in own.forms
     ]
@@ -197,6 +212,7 @@ def _unknown(unknown: Sequence[Template], snapshot: Path, picture: Picture) -> I
         count = counted(sum(running.replicas for running in own), "pod")
         message = (
             f"the cluster has {count} of the {kind} {namespace}/{name},"
-            f" and nothing in the repository gives that. To judge it, add to a policy: workloads: {line}"
+            f" and nothing in the repository gives that."
+            f" To judge it, commit the snapshot and add to a policy: workloads: {line}"
         )
         yield Difference("unknown-pod", [f"{namespace}/{name}"], own[0].at, message)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from placeproof.data import Json, fingerprint
 from placeproof.engine import discovered, loading, world
 from placeproof.engine.loading import Policy
 from placeproof.engine.world import World
@@ -15,14 +16,16 @@ from placeproof.errors import Location, Problems, input_error, listed, shown, su
 from placeproof.files import files, search
 from placeproof.files.ignore import Ignore
 from placeproof.files.intake import Intake
-from placeproof.model.cluster import Cluster, Node
+from placeproof.model.cluster import CORDON, Cluster, Node
 from placeproof.model.codes import Code
-from placeproof.model.objects import is_dumped
+from placeproof.model.guess import ANY_DEVICE, SizeGuess
+from placeproof.model.objects import is_dumped, name_of
 from placeproof.model.remarks import Ledger, Note, Remark, doubts_in
 from placeproof.model.template import Template
 from placeproof.options import Options
 from placeproof.policy.base import validate
 from placeproof.policy.ignore import IgnoreEntry
+from placeproof.pools import karpenter
 from placeproof.workloads import running
 
 _SNAPSHOT = Location(note="--snapshot")
@@ -34,6 +37,7 @@ _TAKE_ONE = "Take one with: placeproof snapshot --context NAME -o FILE"
 class Real:
     nodes: Sequence[Node]  # at rest
     pods: Sequence[Template]
+    classes: Sequence[Json]
     remarks: Sequence[Remark]
 
 
@@ -63,16 +67,28 @@ def real(snapshot: Path, options: Options) -> Real:
     remarks += doubts_in(ledger)
     if not any(item["kind"] == "Pod" and is_dumped(item) for item in items) and not pods:
         remarks.append(Note(Code.NO_PODS, "the snapshot holds no pod, so only its nodes are compared"))
-    return Real([node.at_rest() for node in cluster.nodes if not node.spec], pods, remarks)
+    stand_ins = pods[0].running.classes if pods and pods[0].running else ()
+    dumped = (item for item in cluster.objects if item["kind"] in ("PriorityClass", "RuntimeClass"))
+    classes = {(item["kind"], name_of(item)): item for item in (*stand_ins, *dumped)}
+    nodes = [_once_started(node) for node in cluster.nodes if not node.spec]
+    return Real(nodes, pods, list(classes.values()), remarks)
+
+
+def _once_started(node: Node) -> Node:
+    """A node that is starting, or is down, may not offer its devices yet."""
+    is_new = karpenter.NAME in node.labels and "karpenter.sh/initialized" not in node.labels
+    is_unready = any(node.is_passing(taint) and taint != CORDON for taint in node.hard_taints)
+    return replace(node.at_rest(), size_guesses={ANY_DEVICE: SizeGuess()} if is_new or is_unready else {})
 
 
 def picture(paths: Sequence[Path], snapshot: Path, name: str | None, options: Options) -> Picture:
     problems = Problems()
     pairs: list[tuple[Policy, World]] = []
     without_pools: list[World] = []
-    for policy in _policies(paths, options):
+    for written in _policies(paths, options):
+        policy = _without_snapshot(written, snapshot)
         with problems.gather():
-            worlds = _worlds(policy, snapshot, options)
+            worlds = _worlds(policy, options)
             if not worlds:  # its pods can be compared all the same
                 cluster = loading.read_cluster(str(snapshot), options=options)
                 worlds = world.of_policy(replace(policy, clusters=(cluster,)), options)
@@ -103,20 +119,27 @@ def _policies(paths: Sequence[Path], options: Options) -> list[Policy]:
     return policies
 
 
-def _worlds(policy: Policy, snapshot: Path, options: Options) -> list[World]:
+def _without_snapshot(policy: Policy, snapshot: Path) -> Policy:
     """The snapshot may lie in the folder that is searched, where it would be found and agree with itself."""
-    if not policy.file.discover or policy.clusters:
-        return world.of_policy(policy, options)
     entry = validate(IgnoreEntry, {"file": str(snapshot), "because": "it is the snapshot"})
-    found = discovered.worlds_of(replace(policy, ignore=Ignore([entry], policy.ignore)), options)
-    return [own for _, own in found.found]
+    return replace(policy, ignore=Ignore([entry], policy.ignore)) if policy.file.discover else policy
+
+
+def _worlds(policy: Policy, options: Options) -> list[World]:
+    if not policy.file.discover:
+        return world.of_policy(policy, options)
+    return [own for _, own in discovered.worlds_of(policy, options).found]
 
 
 def _chosen(pairs: Sequence[tuple[Policy, World]], name: str | None) -> list[tuple[Policy, World]]:
     """Return the worlds of one cluster. Policies in other folders name one file in other ways."""
     by_name: dict[str, list[tuple[Policy, World]]] = {}
+    inline: dict[str, str] = {}
     for policy, made in pairs:
-        by_name.setdefault(_name_of(made.cluster, policy), []).append((policy, made))
+        own = _name_of(made.cluster, policy)
+        if made.cluster.name == "inline":  # policies may each spell out the same cluster
+            own = inline.setdefault(fingerprint(policy.file.raw.get("cluster")), own)
+        by_name.setdefault(own, []).append((policy, made))
     if name is None and len(by_name) > 1:
         cause = f"there are {len(by_name):,} clusters, and the snapshot is of one"
         raise input_error(Location(), cause, f"Pick it with --cluster: {listed(by_name, most=20)}")
@@ -126,8 +149,8 @@ def _chosen(pairs: Sequence[tuple[Policy, World]], name: str | None) -> list[tup
     found = [key for key in by_name if key == wanted]
     found = found or [
         key
-        for key, own in by_name.items()
-        if any(wanted == os.path.normpath(made.cluster.name) for _, made in own)
+        for key, members in by_name.items()
+        if any(wanted == os.path.normpath(made.cluster.name) for _, made in members)
     ]
     if len(found) != 1:
         cause = f"{'several clusters are' if found else 'no cluster is'} called {name!r}"

@@ -16,8 +16,11 @@ from placeproof.model.requests import requests
 
 
 class Uses:
-    def __init__(self, pods: Iterable[Json], node_sets: Iterable[NodeSet]) -> None:
-        terms = terms_of_sets(node_sets)
+    def __init__(
+        self, pods: Iterable[Json], node_sets: Iterable[NodeSet], of_authors: Iterable[Json]
+    ) -> None:
+        """`of_authors` are all the pods that an author may write. Those have any size."""
+        terms = [*terms_of_sets(node_sets), *(term for pod in of_authors for term in Demand(pod).terms())]
         topology_keys: set[str] = set()
         amounts: dict[str, set[Decimal]] = defaultdict(set)
         for pod in pods:
@@ -30,7 +33,16 @@ class Uses:
         # No repository gives a node's own name, and no real node has our label.
         self.labels = sorted(topology_keys.union(rule.key for rule in rules) - {HOSTNAME, POOL})
         self.by_value = {rule.key for rule in rules if rule.values}  # of the others, only that they are there
+        self._rules = rules
+        self._topology_keys = topology_keys
         self.requests = {name: sorted(own) for name, own in amounts.items()}
+
+    def tells_from_absent(self, key: str, value: str) -> bool:
+        """Return whether a label with this value places some pod otherwise than no such label does."""
+        own = [rule for rule in self._rules if rule.key == key]
+        return key in self._topology_keys or any(
+            rule.matches({key: value}) != rule.matches({}) for rule in own
+        )
 
     def has_request_between(self, resource: str, one: Decimal, other: Decimal) -> bool:
         """Return whether some pod fits one of two sizes, and not the other."""

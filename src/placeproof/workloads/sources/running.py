@@ -17,4 +17,4 @@ def render(context: Context) -> Rendered:
         fix = "Name a snapshot, or the output of: kubectl get nodes,pods --all-namespaces -o yaml"
         raise input_error(context.variant.spec.at("running"), "running: this holds no dumped pod", fix)
     made = running.templates(items, context.setting.cluster_objects, context.ledger)
-    return Rendered([own for own in made if context.intake.kept([running.as_object(own)])])
+    return Rendered([own for own in made if context.intake.kept([running.as_object(own)], are_running=True)])
