@@ -14,6 +14,7 @@ from placeproof.report.findings import as_text
 from placeproof.scheduler import profiles, sentinels
 from placeproof.scheduler.feed.panel import Panel
 from support import CLUSTER, pod, pods_from, texts, thing
+from support.running import required
 
 ZONE = "topology.kubernetes.io/zone"
 HARD = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -142,6 +143,12 @@ def test_nor_is_one_on_the_fast_path(engine, monkeypatch):
         monkeypatch.setattr(session.fed.start(), "_on_filter", lambda *_: 1 / 0)
         with pytest.raises(ClusterError, match="SchedulerError"):
             panel.ask([question])
+
+
+def test_a_pod_that_names_an_absent_node_stays_pending_on_the_oldest_version(where):
+    named = required({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["gone"]}]})
+    [reach] = where(pod(affinity=named), cluster=CLUSTER | {"kubernetes": "1.29"})
+    assert reach.outcome == "unschedulable"
 
 
 def test_a_claim_follows_its_volume_from_one_cluster_to_the_next(where):

@@ -103,6 +103,11 @@ def test_finished_and_static_pods_are_left_out(pods_of):
     ) == ["w/web"]
 
 
+def test_a_static_pod_may_have_only_its_annotation(pods_of):
+    mirror = owned(None, "etcd", annotations={"kubernetes.io/config.mirror": "a"})
+    assert list(pods_of(mirror, replica("web"))) == ["w/web"]
+
+
 def test_owners_that_own_each_other_end_the_search(pods_of):
     ring = [owner_object("Job", "a", "Job/b"), owner_object("Job", "b", "Job/a")]
     assert list(pods_of(owned("Job/a", "a-x"), *ring)) == ["w/b"]

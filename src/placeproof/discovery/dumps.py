@@ -2,36 +2,55 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from placeproof.data import Json
 from placeproof.discovery import reading
 from placeproof.discovery.pairing import RUNS_THERE, Pairing
+from placeproof.discovery.places import shared_depth
 from placeproof.discovery.reading import EntryPoint, ReadEntry
 from placeproof.discovery.request import Request
 from placeproof.discovery.site import Site
 from placeproof.discovery.survey import Survey
+from placeproof.errors import InputError, Location
+from placeproof.files import documents, objects
 from placeproof.model import podspec
 from placeproof.model.classify import Role, classify
-from placeproof.model.objects import is_dumped
+from placeproof.model.objects import is_dumped, name_of
 
 
 def join(survey: Survey, request: Request) -> None:
-    """Give each dump of nodes the dumped files beside it and below it, if its pods are among those."""
-    dumps = [path for path, format_ in survey.clusters.items() if format_ == "dump"]
-    for dump in dumps if not request.clusters else ():
-        if any(other != dump and other.is_relative_to(dump.parent) for other in dumps):
-            continue  # nothing says which of them the files belong to
-        near = (path for path in survey.manifests if path.is_relative_to(dump.parent))
-        parts = [path for path in near if all(map(is_dumped, survey.manifests[path]))]
-        items = (item for path in parts for item in survey.manifests[path])
-        if any(item["kind"] == "Pod" and podspec.node_name(item) for item in items):
-            survey.dump_parts[dump] = parts
-            # A controller that has no pod now, such as a CronJob, is still judged by its template.
-            for path in parts:
-                if not any(map(_is_workload, survey.manifests[path])):
-                    del survey.manifests[path]
+    """Give each dump of nodes the files with its pods, and the other dumped files that lie among those."""
+    dumps = [path for path, format_ in survey.clusters.items() if format_ == "dump" and not request.clusters]
+    dumped = {path: items for path, items in survey.manifests.items() if items and all(map(is_dumped, items))}
+    nodes = {dump: _node_names(dump) for dump in dumps} if dumped else {}
+    for path, items in dumped.items():
+        hosts = {podspec.node_name(item) for item in items if item["kind"] == "Pod"}
+        # Of several dumps, the one with most of the pods' nodes wins, and then the nearest.
+        ranks = {dump: (len(hosts & names), shared_depth(path, dump)) for dump, names in nodes.items()}
+        best = max(ranks, key=ranks.__getitem__, default=None)
+        if best and ranks[best][0]:
+            survey.dump_parts.setdefault(best, []).append(path)
+    taken = {path for parts in survey.dump_parts.values() for path in parts}
+    for dump, parts in survey.dump_parts.items():
+        top = Path(os.path.commonpath([dump, *parts]))
+        if not any(other != dump and other.is_relative_to(top) for other in survey.dump_parts):
+            parts += [path for path in dumped if path.is_relative_to(top) and path not in taken]
+        # A controller that has no pod now, such as a CronJob, is still judged by its template.
+        for path in parts:
+            if not any(map(_is_workload, dumped[path])):
+                survey.manifests.pop(path, None)
+
+
+def _node_names(dump: Path) -> set[str]:
+    """A file that cannot be read has none here. Its cluster's reader says why."""
+    with suppress(InputError):
+        items = objects.flatten(documents.load(dump), Location(str(dump)))
+        return {name_of(item) for item in items if item["kind"] == "Node"}
+    return set()
 
 
 def _is_workload(item: Json) -> bool:

@@ -10,6 +10,7 @@ from placeproof.data import Json, dig, mapping, maps
 from placeproof.model import allow, queues
 from placeproof.model.allow import each, fields, pairs, scalars, unless_empty
 from placeproof.model.objects import is_unready
+from placeproof.model.owners import is_static, owner_of
 from placeproof.model.traits import TELLING_ANNOTATIONS
 
 PLACEHOLDER = "none"
@@ -146,6 +147,10 @@ def keep(pod: Json) -> Json | None:
             spec[key] = containers
     annotations = _annotations(dig(pod, "metadata", "annotations")) or None
     kept: Json = {"metadata": {"annotations": annotations, **_identity(pod)}, "spec": spec}
+    if is_static(pod) and not owner_of(pod):  # an older kubelet marks it only with an annotation
+        kept["metadata"]["ownerReferences"] = [
+            {"apiVersion": "v1", "kind": "Node", "name": spec.get("nodeName")}
+        ]
     if dig(pod, "metadata", "deletionTimestamp"):
         kept["metadata"]["deletionTimestamp"] = _LONG_AGO
     if spec.get("nodeName") and is_unready(pod):  # it has used up some of its disruption budget

@@ -18,6 +18,7 @@ from placeproof.controlplane.api import url, url_of
 from placeproof.controlplane.base import Plane
 from placeproof.data import Json, dig, mapping, maps
 from placeproof.errors import ClusterError
+from placeproof.model import podspec
 from placeproof.scheduler import profiles
 from placeproof.scheduler.loopback import HttpRequest, LoopbackServer, reply
 
@@ -54,6 +55,18 @@ def scheduling_failure(pod: Json) -> Json | None:
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             return condition
     return None
+
+
+def check_answered(pod: Json, answer: Answer, plane: Plane) -> None:
+    """Raise a ClusterError if the scheduler failed."""
+    if not answer.error:
+        return
+    # Kubernetes 1.29 fails on a pod whose affinity names a node that is not there. That pod stays Pending.
+    absent = re.search(r'nodeinfo not found for node name "(.+?)"', answer.error)
+    fields = (own for term in podspec.required_terms(pod) for own in maps(term, "matchFields"))
+    if not (absent and any(absent[1] in own.get("values", ()) for own in fields)):
+        plane.check()
+        raise ClusterError(f"the scheduler failed on the pod {pod['metadata']['name']}: {answer.error}")
 
 
 def check_known(answers: Iterable[Answer], nodes: Set[str]) -> None:
@@ -99,9 +112,7 @@ class Prober:
     def ask(self, pod: Json, profile: str, *, conclude: bool = False) -> Answer:
         """Return the nodes that a profile accepts. With `conclude`, wait for the scheduler's message too."""
         answer = self.attempt(pod, profile, conclude=conclude)
-        if answer.error:
-            self._plane.check()
-            raise ClusterError(f"the scheduler failed on the pod {pod['metadata']['name']}: {answer.error}")
+        check_answered(pod, answer, self._plane)
         return answer
 
     def attempt(self, pod: Json, profile: str, *, conclude: bool = False) -> Answer:

@@ -73,6 +73,21 @@ def test_a_dump_in_several_files_is_one(audit):
     )
 
 
+def test_pods_go_with_the_dump_that_has_their_nodes(audit):
+    files = {
+        "a/nodes.yaml": listing(node("a")),
+        "a/old.yaml": listing(node("b")),
+        "ns/pods.yaml": replica("web", on="a-1"),
+    }
+    assert [(own["cluster"], own["id"]) for own in audit(files)["pods"]] == [("a/nodes.yaml", "running/web")]
+
+
+def test_pods_that_wait_for_room_are_counted(audit):
+    report = audit({"prod.yaml": listing(node("general"), replica("web", 1, on=None), replica("web", 2))})
+    assert report["findings"] == []
+    assert "an empty node would take each: 1 pod" in report["notes"][0]
+
+
 def test_a_dumped_controller_with_no_pod_is_still_judged(audit, tmp_path):
     idle = dumped(controller("Deployment", "idle", tolerations=[SPOT]))
     idle["spec"]["template"]["metadata"]["annotations"] = PROTECTED

@@ -13,7 +13,7 @@ from placeproof.data import Json
 from placeproof.discovery import left_out
 from placeproof.engine import Engine, discovered
 from placeproof.engine.views import View
-from placeproof.errors import InputError, shown
+from placeproof.errors import InputError, counted, shown
 from placeproof.files.repository_root import git_top
 from placeproof.model import coverage
 from placeproof.model.codes import Code
@@ -101,6 +101,10 @@ def _notes(view: View) -> Iterator[Remark]:
     yield from (note for note in view.cluster.remarks if note.code is Code.UNUSED_IGNORE)
     if view.reaches:
         yield from (note for note in view.cluster.remarks if not (note.left_out or isinstance(note, Note)))
+    placeable = (pod.template.running for pod, reach in view.judged if reach.likely)
+    if waiting := sum(running.node_names.count("") for running in placeable if running):
+        text = f"Pending now, though an empty node would take each: {counted(waiting, 'pod')}"
+        yield Note(Code.PENDING_PODS, f"{text}; `placeproof explain` says why", view.cluster.at)
     for pod, reach in view.judged:
         yield from (note for note in pod.notes if not isinstance(note, Note))
         yield from (doubt for doubt in doubts_in(reach.notes) if not doubt.left_out)

@@ -18,7 +18,7 @@ from placeproof.errors import ClusterError
 from placeproof.model.objects import namespace_of
 from placeproof.model.scores import Scores
 from placeproof.scheduler import profiles, sync
-from placeproof.scheduler.ask import Answer, check_known, scheduling_failure
+from placeproof.scheduler.ask import Answer, check_answered, check_known, scheduling_failure
 from placeproof.scheduler.feed.server import Feed
 from placeproof.scheduler.logs import ScoreLog
 from placeproof.scheduler.manifests import bare
@@ -80,11 +80,7 @@ class FedScheduler:
             answers += self._attempt(batch)
             meter.advance(len(batch))
         for (pod, _), answer in zip(questions, answers, strict=True):
-            if answer.error:
-                self._plane.check()
-                raise ClusterError(
-                    f"the scheduler failed on the pod {pod['metadata']['name']}: {answer.error}"
-                )
+            check_answered(pod, answer, self._plane)
         check_known(answers, self._loaded["Node"].keys())
         return answers
 
