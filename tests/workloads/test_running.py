@@ -154,6 +154,9 @@ def test_a_pod_with_no_owner_may_have_a_node_name_too(judge):
         ({"tolerations": [SPOT]}, {"tolerations": [SPOT], "nodeSelector": {POOL: "general"}}, 0, "unproven"),
         ({"tolerations": [SPOT]}, {"tolerations": [SPOT], "nodeSelector": {POOL: "general"}}, 1, "passed"),
         ({}, {}, 0, "passed"),
+        ({"runtimeClassName": "on-spot"}, {}, 0, "unproven"),
+        ({"gpu": 1}, {}, 0, "unproven"),
+        ({"tolerations": [{"key": "merged-away"}]}, {}, 1, "passed"),
     ],
 )
 def test_a_template_may_have_changed_under_its_pods(judge, template, running, updated, status):
@@ -305,6 +308,40 @@ def test_the_extra_pods_of_a_rollout_do_not_loosen_a_budget(judge):
     assert judge(CRITICAL, staying, going, budget(app="web")).status == "failed"
     surge = replica("web", 2, tolerations=[SPOT], revision="5f6b7")
     assert judge(CRITICAL, staying, surge, budget(app="web")).status == "failed"
+
+
+def test_a_budget_counts_only_the_pods_that_it_selects(judge):
+    roles = enumerate(["primary", "replica", "replica"])
+    pods = [
+        owned("Cluster/db", f"db-{own}", tolerations=[SPOT], labels={"role": role}) for own, role in roles
+    ]
+    assert judge(CRITICAL, *pods, budget(role="primary")).status == "failed"
+    assert judge(CRITICAL, *pods, budget(role="replica")).status == "passed"
+
+
+def test_a_budget_counts_the_pods_of_each_controller(judge):
+    items = [budget(app="search")]
+    for name in ("hot", "warm"):
+        owner = owner_object("StatefulSet", name, "Search/main")
+        owner["spec"]["replicas"] = 1
+        items += [
+            owner,
+            owned(f"StatefulSet/{name}", f"{name}-0", tolerations=[SPOT], labels={"app": "search"}),
+        ]
+    assert judge(CRITICAL, *items).status == "passed"
+    assert judge(CRITICAL, *items[:3]).status == "failed"
+
+
+def test_a_task_of_flyte_2_may_or_may_not_be_critical(judge):
+    assert judge(CRITICAL, owned("TaskAction/a", "a-0")).status == "passed"
+    on_spot = owned("TaskAction/a", "a-0", tolerations=[SPOT])
+    assert judge(CRITICAL, on_spot).status == "unproven"
+    assert judge({"never": "spot"}, on_spot).status == "failed"
+
+
+def test_an_entry_for_another_file_ignores_no_running_pod(judge):
+    ignore = [{"kind": "Deployment", "name": "web", "file": "examples/**", "because": "it is an example"}]
+    assert judge({"never": "spot"}, replica("web", tolerations=[SPOT]), ignore=ignore).status == "failed"
 
 
 def test_selectors_and_budgets_see_the_labels_of_each_replica(judge):

@@ -44,9 +44,13 @@ class Ignore:
         return self._first(entry for entry in self._entries if _matches_object(entry, item))
 
     def of_running(self, owner: Json) -> IgnoreEntry | None:
-        """Return the entry that leaves out what owns a running pod. That is in no file of the repository."""
-        named = (entry for entry in self._entries if entry.file is None or entry.name)
-        return self._first(entry for entry in named if _matches_names(entry, owner))
+        """Return the same for the owner of a running pod. To keep a dump out of a search ignores no pod."""
+        entries = (entry for entry in self._entries if entry.model_fields_set != {"file", "because"})
+        return self._first(entry for entry in entries if _matches_object(entry, owner))
+
+    def of_name(self, item: Json) -> IgnoreEntry | None:
+        """Return the entry that has an object's name, in whatever file."""
+        return self._first(entry for entry in self._entries if entry.name and _matches_names(entry, item))
 
     def unmatched(self) -> list[Remark]:
         """Return a warning for each of its own entries that has matched nothing so far."""

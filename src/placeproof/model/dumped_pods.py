@@ -104,7 +104,14 @@ _node_terms = unless_empty(fields(nodeAffinity=_node_affinity))
 _pinning = fields(spec=fields("nodeName"))
 # These change their template under their pods, and a DaemonSet's pod does not show its affinity.
 _placing = fields(
-    spec=fields("nodeName", nodeSelector=pairs, affinity=_node_terms, tolerations=allow.tolerations)
+    metadata=unless_empty(fields(annotations=unless_empty(fields(*TELLING_ANNOTATIONS)))),
+    spec=fields(
+        *("nodeName", "priorityClassName", "runtimeClassName"),
+        nodeSelector=pairs,
+        affinity=_node_terms,
+        tolerations=allow.tolerations,
+        containers=each(fields("name", resources=_resources)),
+    ),
 )
 _updates = unless_empty(
     fields("replicas", "updatedReplicas", "desiredNumberScheduled", "updatedNumberScheduled")

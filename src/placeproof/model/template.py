@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
-from placeproof.data import Json, Map, copy, dig, fingerprint, mapping, place, put, text_at
+from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.remarks import Remark
+from placeproof.model.running import Running
 
 
 class Unfilled(NamedTuple):
@@ -36,37 +36,6 @@ class Claim(NamedTuple):
     system: str  # such as Kueue or Volcano, or else the same as the phrase
     phrase: str  # such as "the Kueue queue 'batch'"
     queue: str = ""  # the name of the queue, if it names one
-
-
-@dataclass(frozen=True, kw_only=True)
-class Running:
-    """What a dump shows of the pods that one template stands for."""
-
-    replicas: tuple[Json, ...]  # as they were dumped
-    owners: tuple[tuple[str, str], ...]  # each kind and name, from the pod's own owner to the top one
-    is_owner_seen: bool  # whether the dump shows the template that they were made from
-    is_top_seen: bool  # whether it shows that their top owner has no owner itself
-    budgets: tuple[Json, ...] = ()  # the dump's disruption budgets in their namespace
-    classes: tuple[Json, ...] = ()  # stand-ins for the classes that the dump's pods name
-    annotations: frozenset[str] | None = None  # the only keys that a snapshot has kept
-
-    @property
-    def node_names(self) -> list[str]:
-        """The node of each replica. It is empty for one that is Pending."""
-        return [text_at(pod, "spec", "nodeName") for pod in self.replicas]
-
-    @cached_property
-    def labels(self) -> list[Json]:
-        """Each distinct set of labels among the replicas."""
-        every = (mapping(pod, "metadata", "labels") for pod in self.replicas)
-        return list({fingerprint(labels): labels for labels in every}.values())
-
-    def has_annotation(self, key: str, value: str) -> bool | None:
-        """Return None if a snapshot has dropped such annotations, or if only some replicas have it."""
-        if self.annotations is not None and key not in self.annotations:
-            return None
-        answers = {dig(pod, "metadata", "annotations", key) == value for pod in self.replicas}
-        return answers.pop() if len(answers) == 1 else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from placeproof.model.pod import Contribution, Pod
 from placeproof.model.providers import is_accelerator_resource
 from placeproof.model.remarks import Doubt, Effect
 from placeproof.model.requests import requested
+from placeproof.model.running import Running, lasting_count
 
 BUDGET = "PodDisruptionBudget"
 _CRITICAL_ROLES = {
@@ -41,7 +43,16 @@ def _is_flyte_task(pod: Pod) -> bool:
     if not pod.template.running:
         return pod.source == "flyte"
     is_labelled = {"execution-id", "interruptible"} <= podspec.labels(pod.manifest).keys()
-    return is_labelled or pod.template.kind.lower() == "flyteworkflow"
+    return (
+        is_labelled or pod.template.kind.lower() == "flyteworkflow" or pod.template.running.is_unmarked_task
+    )
+
+
+def may_be_interruptible(pod: Pod) -> bool:
+    """Return whether a pod is taken as a steady task, though nothing shows that it is one."""
+    return bool(
+        pod.template.running and pod.template.running.is_unmarked_task and pod.template.role == "main"
+    )
 
 
 def critical_by_role(pod: Pod) -> str:
@@ -97,15 +108,10 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
         *((own, item) for own in contributions for item in own.objects),
     ]
     budgets = [(holder, namespace_of(item), item) for holder, item in held if item["kind"] == BUDGET]
-    if not budgets and not any(pod.template.running for own in contributions for pod in own.pods):
-        return list(contributions)
 
     def marked(pod: Pod, own: Contribution) -> Pod:
         home = namespace_of(pod.manifest)
         open_keys = {entry.path[-1] for entry in pod.template.unfilled if entry.path}
-        if running := pod.template.running:
-            near = (*running.budgets, *(budget for _, namespace, budget in budgets if namespace == home))
-            return replace(pod, budgets=tuple(one for one in near if _binds_running(one, pod, own.pods)))
         found = []
         for holder, namespace, budget in budgets:
             # What names no namespace is applied together with the rest of its workload.
@@ -128,17 +134,42 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
             )
         return replace(pod, budgets=tuple(found), notes=notes) if found else pod
 
-    return [replace(own, pods=[marked(pod, own) for pod in own.pods]) for own in contributions]
+    def of_workload(own: Contribution) -> Contribution:
+        if any(pod.template.running for pod in own.pods):
+            return replace(own, pods=_with_running_budgets(own.pods, [budget for _, _, budget in budgets]))
+        return replace(own, pods=[marked(pod, own) for pod in own.pods]) if budgets else own
+
+    return list(map(of_workload, contributions))
 
 
-def _binds_running(budget: Json, pod: Pod, beside: Sequence[Pod]) -> bool:
-    """A budget may select some replicas alone, by a label that each has for itself."""
-    assert pod.template.running
-    every = pod.template.running.labels
-    covered = sum(_covers(budget, {"metadata": {"labels": labels}}) for labels in every)
-    if not covered:
-        return False
-    return _allows_none(budget, covered if covered < len(every) else _replicas_under(budget, pod, beside))
+def _with_running_budgets(pods: Sequence[Pod], budgets: Sequence[Json]) -> list[Pod]:
+    """Return running pods with the budgets that bind them: those of the cluster, and of their own dump."""
+    by_namespace: dict[str, list[Running]] = defaultdict(list)
+    for pod in pods:
+        if pod.template.running and not pod.template.kind.endswith("Job"):
+            by_namespace[namespace_of(pod.manifest)].append(pod.template.running)
+    counts: dict[int, int] = {}
+
+    def binds(budget: Json, pod: Pod, running: Running) -> bool:
+        selector = dig(budget, "spec", "selector")
+        if not (isinstance(selector, dict) and any(selects(selector, own) for own in running.labels)):
+            return False
+        if id(budget) not in counts:
+            counts[id(budget)] = lasting_count(selector, by_namespace[namespace_of(budget)])
+        # A job's pods come and go, so they count only for the job itself.
+        of_job = lasting_count(selector, [running]) if pod.template.kind.endswith("Job") else 0
+        return _allows_none(budget, counts[id(budget)] + of_job)
+
+    near: dict[str, list[Json]] = defaultdict(list)
+    for budget in budgets:
+        near[namespace_of(budget)].append(budget)
+    marked = []
+    for pod in pods:
+        running = pod.template.running
+        assert running
+        candidates = (*running.budgets, *near[namespace_of(pod.manifest)])
+        marked.append(replace(pod, budgets=tuple(own for own in candidates if binds(own, pod, running))))
+    return marked
 
 
 def _is_beside(holder: Contribution, pod: Pod) -> bool:

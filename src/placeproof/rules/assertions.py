@@ -11,6 +11,7 @@ from functools import partial
 
 from placeproof.data import dig
 from placeproof.errors import Location, listed
+from placeproof.model import traits
 from placeproof.model.codes import Code
 from placeproof.model.demands import Demand
 from placeproof.model.guess import Assumption, Turned
@@ -22,6 +23,7 @@ from placeproof.rules.faults import Fault
 from placeproof.rules.nodes import described
 from placeproof.rules.outlooks import CLOSED, OPEN, Outlook, Outlooks
 from placeproof.rules.plans import Plan
+from placeproof.rules.pods import asks_about_capacity
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ def _unsure_admission(plan: Plan, outlooks: Outlooks, doubts: Sequence[Doubt]) -
     """Return the doubts by which admission could end otherwise, if that could mend a failure."""
     if stood_in := [doubt for doubt in doubts if doubt.code in (Code.MISSING_VALUES, Code.UNMET_NEED)]:
         return stood_in
+    if traits.may_be_interruptible(outlooks.pod) and asks_about_capacity(plan.selector):
+        text = "breaks the rule, and its pod does not show whether the task is interruptible"
+        fix = "Judge Flyte's tasks by a flyte workload, and leave out the kind TaskAction here."
+        return [Doubt(Code.GUESS, text, outlooks.pod.template.at, fix)]
     unseen = [doubt for doubt in doubts if doubt.code is Code.UNSEEN_OWNER and Effect.KEEP_OFF in doubt.could]
     if unseen and plan.only_forbids:  # the pod is judged without a part of its own affinity
         return unseen

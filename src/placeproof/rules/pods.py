@@ -120,7 +120,9 @@ def matches(
             is_stand_in = not set(words).isdisjoint(words_of(pod)) if key in unknown else False
             results.append(is_stand_in or (None if key in unknown else _is_any(words, key, words_of(pod))))
     if selector.interruptible:
-        results.append(pod.interruptible in selector.interruptible)
+        results.append(
+            None if traits.may_be_interruptible(pod) else pod.interruptible in selector.interruptible
+        )
     if selector.labels and (
         (relabelled and admitted is None) or not unknown.isdisjoint(label_keys(selector))
     ):
@@ -158,7 +160,9 @@ def _traits(selector: Pods, pod: Pod, admitted: Json | None) -> Iterator[bool | 
     """Yield a result for each of the keys that only admission settles."""
     if selector.critical is not None:
         is_settled = admitted or pod.template.kind == "DaemonSet" or traits.critical_by_role(pod)
-        yield bool(traits.critical_noun(pod, admitted or {})) == selector.critical if is_settled else None
+        is_critical = bool(traits.critical_noun(pod, admitted or {}))
+        is_known = is_settled and not traits.may_be_interruptible(pod)
+        yield is_critical == selector.critical if is_known else None
     if admitted is None:
         if any(getattr(selector, key) is not None for key in _OF_ADMITTED):
             yield None
@@ -269,6 +273,10 @@ def slips(selector: Pods | None, pods: Sequence[Pod]) -> Iterator[Remark]:
 def depends_on_admission(selector: Pods | None) -> bool:
     keys = ("labels", "critical", *_OF_ADMITTED)
     return any(getattr(part, key) is not None for part in parts_of(selector) for key in keys)
+
+
+def asks_about_capacity(selector: Pods | None) -> bool:
+    return any(part.critical is not None or part.interruptible for part in parts_of(selector))
 
 
 def label_keys(selector: Pods | None) -> set[str]:

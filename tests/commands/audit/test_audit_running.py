@@ -82,6 +82,11 @@ def test_pods_go_with_the_dump_that_has_their_nodes(audit):
     assert [(own["cluster"], own["id"]) for own in audit(files)["pods"]] == [("a/nodes.yaml", "running/web")]
 
 
+def test_a_task_that_may_be_interruptible_is_only_possibly_critical(audit):
+    report = audit({"prod.yaml": listing(*usual_nodes(), owned("TaskAction/a", "a-0", tolerations=[SPOT]))})
+    assert (report["findings"], report["possible"][0]["check"]) == ([], "critical-on-spot")
+
+
 def test_pods_that_wait_for_room_are_counted(audit):
     report = audit({"prod.yaml": listing(node("general"), replica("web", 1, on=None), replica("web", 2))})
     assert report["findings"] == []

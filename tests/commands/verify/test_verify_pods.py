@@ -128,7 +128,7 @@ def test_an_unknown_pod_comes_with_the_workload_that_covers_it(verify, kinds):
 
 
 def test_the_pods_of_the_cloud_are_only_counted(verify):
-    chart = replica("scaler", namespace="kube-system", labels={"app.kubernetes.io/managed-by": "Helm"})
+    chart = replica("scaler", namespace="kube-system", labels={"app.kubernetes.io/instance": "scaler"})
     report = verify(WEB, [*usual_nodes(), replica("coredns", namespace="kube-system"), chart])
     assert ([own["names"] for own in report["differences"]], report["counted"]["cloudPods"]) == (
         [["kube-system/scaler"]],
@@ -160,6 +160,21 @@ def test_an_ignored_release_takes_its_pods_with_it(kinds):
     assert (
         kinds(files, replica("a", namespace="apps", labels={"app.kubernetes.io/instance": "apps-info"})) == []
     )
+
+
+def test_an_entry_with_no_name_covers_no_release(kinds):
+    files = WEB | {
+        "a.policy.yaml": policy(
+            "eksctl.yaml", {"web": "web.yaml"}, ignore=[{"kind": "Application", "because": "so"}]
+        )
+    }
+    assert kinds(files, replica("rogue", labels={"app.kubernetes.io/instance": "rogue"})) == ["unknown-pod"]
+
+
+def test_a_real_template_that_has_changed_differs(kinds):
+    files = EKSCTL | {"db.yaml": controller("StatefulSet", "db")}
+    changed = owner_object("StatefulSet", "db", tolerations=[SPOT])
+    assert kinds(files, owned("StatefulSet/db", "db-0"), changed) == ["pod-differs"]
 
 
 def test_a_class_that_only_the_cluster_has_misplaces_no_pod(kinds):
@@ -237,6 +252,7 @@ def test_a_task_agrees_with_a_sample_of_any_size(kinds):
         == []
     )
     assert kinds(files, owned("flyteworkflow/a", "a-n0", annotations=kept)) == ["pod-differs"]
+    assert kinds(files, owned("TaskAction/a", "a-n0", annotations=kept)) == ["pod-differs"]
 
 
 def test_a_steady_task_is_not_explained_by_an_interruptible_one(kinds):

@@ -25,6 +25,11 @@ _CLOUDS_NAMESPACES = re.compile(
     r"kube-system|gke-.+|gmp-(system|public)|amazon-(cloudwatch|guardduty)|aks-.+|app-routing-system"
     r"|local-path-storage|openshift(-.+)?"
 )
+# EKS makes these add-ons from charts, and does not mark their pods.
+_ADD_ONS = (
+    *("aws-vpc-cni", "eks-pod-identity-agent", "eks-node-monitoring-agent", "metrics-server"),
+    *("aws-ebs-csi-driver", "aws-efs-csi-driver", "aws-mountpoint-s3-csi-driver"),
+)
 _CLOUDS_LABELS = re.compile(
     r"addonmanager\.kubernetes\.io/mode|kubernetes\.azure\.com/managedby|eks\.amazonaws\.com/component"
     r"|kubernetes\.io/cluster-service"
@@ -37,7 +42,8 @@ def is_of_cloud(running: Template) -> bool:
     manager = labels.get("app.kubernetes.io/managed-by")
     if manager == "EKS" or any(map(_CLOUDS_LABELS.fullmatch, labels)):
         return True
-    is_of_chart = manager == "Helm" or "helm.sh/chart" in labels
+    release = labels.get("app.kubernetes.io/instance")
+    is_of_chart = (manager == "Helm" or "helm.sh/chart" in labels or release) and release not in _ADD_ONS
     return not is_of_chart and _CLOUDS_NAMESPACES.fullmatch(namespace_of(running.pod)) is not None
 
 
@@ -56,7 +62,10 @@ def _platform_of(template: Template) -> str:
     labels = podspec.labels(template.pod)
     if labels.get("component") == "singleuser-server":
         return "jupyterhub"
-    if template.kind.lower() == "flyteworkflow" or {"execution-id", "task-name"} <= labels.keys():
+    if (
+        template.kind.lower() in ("flyteworkflow", "taskaction")
+        or {"execution-id", "task-name"} <= labels.keys()
+    ):
         return "flyte"
     return "polyaxon" if labels.get("app.kubernetes.io/managed-by") == "polyaxon" else ""
 

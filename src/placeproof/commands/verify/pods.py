@@ -12,6 +12,7 @@ from placeproof.errors import Location
 from placeproof.files import documents
 from placeproof.model import podspec, quantity
 from placeproof.model.cluster import Node, is_passing_key
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
 from placeproof.model.requests import ZERO, requests
@@ -78,6 +79,8 @@ def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[M
         for (noun, words), key in theirs.items()
         if (noun, words) not in ours
     )
+    changed = (note for note in running.notes if note.code is Code.CHANGED_TEMPLATE)
+    mismatches += (Mismatch(f"on the cluster, {note.text}", pod.template.at) for note in changed)
     return [*mismatches, *_of_requests(running, pod, admitted, sizes)]
 
 

@@ -126,9 +126,13 @@ def _is_ignored(running: Template, picture: Picture) -> bool:
     release = podspec.labels(running.pod).get("app.kubernetes.io/instance")
     # Flux puts the target namespace before the name of a release.
     names = {release, release.removeprefix(f"{namespace_of(running.pod)}-")} if release else ()
-    owners = [*matching.owners_of(running), *itertools.product(_OF_RELEASES, names)]
-    items = [as_object(running, owner) for owner in owners]
-    return any(ignore.of_running(item) for ignore in picture.ignores for item in items)
+    owners = [as_object(running, owner) for owner in matching.owners_of(running)]
+    releases = [as_object(running, owner) for owner in itertools.product(_OF_RELEASES, names)]
+    # An entry with a name is about that object, whichever file of the repository holds it.
+    return any(
+        any(map(ignore.of_running, owners)) or any(map(ignore.of_name, (*owners, *releases)))
+        for ignore in picture.ignores
+    )
 
 
 def _title(running: Template) -> str:

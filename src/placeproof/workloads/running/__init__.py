@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from placeproof.data import Json, Map, dig, mapping, place
@@ -12,9 +12,10 @@ from placeproof.files.intake import Intake
 from placeproof.model import dumped_pods, queues
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.owners import Owner, Owners, is_static, owner_of
+from placeproof.model.owners import Owner, Owners, is_static
 from placeproof.model.remarks import Ledger, Note
-from placeproof.model.template import Running, Template
+from placeproof.model.running import Running
+from placeproof.model.template import Template
 from placeproof.model.traits import BUDGET, SYSTEM_CLASSES
 from placeproof.pools import dump, header
 from placeproof.workloads.running import doubts, replacements
@@ -61,6 +62,7 @@ def templates(items: Sequence[Json], known: Iterable[Json], ledger: Ledger) -> l
                 owners=group.owners,
                 is_owner_seen=group.controller is not None,
                 is_top_seen=not group.above or group.above[-1] is not None,
+                stated_replicas=_stated_replicas(group),
                 budgets=tuple(budgets[namespace]),
                 classes=classes,
                 annotations=annotations,
@@ -72,7 +74,6 @@ def templates(items: Sequence[Json], known: Iterable[Json], ledger: Ledger) -> l
                 role=role,
                 worker=is_worker,
                 replicas=len(group.replicas),
-                least_replicas=_lasting_replicas(siblings),
                 at=place(group.replicas[0]),
                 queue=next(filter(None, map(queues.queue_of, filter(None, group.above))), None),
                 notes=tuple(doubts.about(group, siblings, nodes)),
@@ -91,15 +92,10 @@ def _scheduled(items: Sequence[Json], ledger: Ledger) -> list[Json]:
     return pods
 
 
-def _lasting_replicas(siblings: Sequence[Group]) -> int:
-    """Return how many pods an owner keeps. During a rollout it has more, some of them on their way out."""
-    stated = (dig(item, "spec", "replicas") for item in reversed(siblings[0].above) if item)
-    wanted = next((count for count in stated if type(count) is int), None)
-    if wanted is not None and siblings[0].controller:
-        return max(wanted, 1)
-    pods = (pod for group in siblings for pod in group.replicas)
-    staying = (owner_of(pod) for pod in pods if not dig(pod, "metadata", "deletionTimestamp"))
-    return max(Counter(staying).values(), default=1)
+def _stated_replicas(group: Group) -> int | None:
+    keepers = (item for item in group.above if item and item["kind"] in ("Deployment", "StatefulSet"))
+    count = dig(next(keepers, None), "spec", "replicas")
+    return count if type(count) is int else None
 
 
 def _classes(pods: Iterable[Json]) -> tuple[Json, ...]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from placeproof.data import Json, dig, maps, place
+from placeproof.data import Json, dig, maps, place, text_at
 from placeproof.errors import listed
 from placeproof.model import podspec
 from placeproof.model.cluster import Node
 from placeproof.model.codes import Code
 from placeproof.model.objects import WORKLOAD_KINDS, name_of
 from placeproof.model.remarks import Doubt, Effect, assumed
+from placeproof.model.requests import requested
+from placeproof.model.traits import TELLING_ANNOTATIONS
 from placeproof.workloads.running.groups import Group
 
 # For each kind that changes its template under its pods: the keys of its status that count the new and all.
@@ -52,17 +54,27 @@ def about(group: Group, siblings: Sequence[Group], nodes: Mapping[str, Node]) ->
 
 
 def _has_changed(group: Group) -> bool:
-    """Admission adds to a pod. So a pod that only has more than its template may still be up to date."""
     assert group.controller
     if group.controller["kind"] not in _UPDATES:
         return False
-    new, every = (dig(group.controller, "status", key) or 0 for key in _UPDATES[group.controller["kind"]])
-    template = podspec.template_of(group.controller)
-    written = {(own.kind, own.text) for own in podspec.constraints(template) if own.kind != "preference"}
-    running = {(own.kind, own.text) for own in podspec.constraints(group.made) if own.kind != "preference"}
-    missing = {text for _, text in written - running if not text.startswith("node.kubernetes.io/")}
-    has_lost_a_limit = new != every and any(kind != "toleration" for kind, _ in running - written)
-    return bool(missing) or has_lost_a_limit
+    new, every = (dig(group.controller, "status", key) for key in _UPDATES[group.controller["kind"]])
+    if every and new == every:
+        return False  # whatever sets a pod apart from its template is admission's work
+    written = _facts(podspec.template_of(group.controller))
+    running = _facts(group.made)
+    # A limit that only the pod has may come from admission, or may have left the template since.
+    may_have_lost = bool(every) and any(kind in ("nodeSelector", "affinity") for kind, _ in running - written)
+    return bool(written - running) or may_have_lost
+
+
+def _facts(pod: Json) -> set[tuple[str, str]]:
+    """Return what decides where a pod may go, and which rules pick it."""
+    constraints = (own for own in podspec.constraints(pod) if own.kind != "preference")
+    facts = {(own.kind, own.text) for own in constraints if not own.text.startswith("node.kubernetes.io/")}
+    facts |= {(key, text_at(pod, "spec", key)) for key in ("priorityClassName", "runtimeClassName")}
+    facts |= {(key, text_at(pod, "metadata", "annotations", key)) for key in TELLING_ANNOTATIONS}
+    facts |= {("device", name) for name in requested(pod) if "/" in name}
+    return {fact for fact in facts if fact[1]}
 
 
 def _skips_a_node(group: Group, siblings: Sequence[Group], nodes: Mapping[str, Node]) -> bool:

@@ -74,8 +74,9 @@ def grouped(pods: Sequence[Json], owners: Owners, storage: Owners) -> list[Group
         volumes = [_volume_key(volume, pod, storage) for volume in podspec.volumes(made)]
         metadata = made["metadata"] | {"labels": replacements.lasting_labels(pod)}
         kinds = [kind for kind, _ in above]
-        daemon = above[0] if kinds[:1] == ["DaemonSet"] else None
-        key = fingerprint([kinds, daemon, metadata, made["spec"] | {"volumes": volumes}])
+        # An operator may have several controllers, each with its own template and replicas.
+        keepers = [owner for owner in above if owner[0] in ("Deployment", "StatefulSet", "DaemonSet")]
+        key = fingerprint([kinds, keepers, metadata, made["spec"] | {"volumes": volumes}])
         if key not in groups:
             groups[key] = Group(made, above, objects)
         groups[key].replicas.append(pod)

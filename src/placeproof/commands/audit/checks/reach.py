@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from placeproof.commands.audit.checks.inquiry import Inquiry, lines_of
 from placeproof.commands.audit.model import AuditFinding, FixTrial
@@ -146,6 +145,12 @@ def _finding(
     nodes: object = check.set_name
     if is_whole:
         nodes = {"pool": pools[0]} if len(pools) == 1 else [{"pool": pool} for pool in pools]
+
+    def unless(pod: Pod) -> list[str]:
+        if check.set_name == "spot" and traits.may_be_interruptible(pod):
+            return [f"{pod.id} does not show whether its task is interruptible"]
+        return inquiry.unless({"never": nodes}, Broken, pod)
+
     at, *also_at = lines_of(lines) or lines_of(pod.template.at for pod in pods) or [view.cluster.at]
     return AuditFinding(
         check=check.name,
@@ -156,7 +161,7 @@ def _finding(
         also_at=also_at,
         message=message,
         change=change,
-        guesses=inquiry.guesses(pods, partial(inquiry.unless, {"never": nodes}, Broken)),
+        guesses=inquiry.guesses(pods, unless),
     )
 
 

@@ -1,0 +1,68 @@
+"""What a dump shows of some running pods."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from placeproof.data import Json, dig, fingerprint, mapping, text_at
+from placeproof.model.labels import selects
+from placeproof.model.owners import owner_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    """What a dump shows of the pods that one template stands for."""
+
+    replicas: tuple[Json, ...]  # as they were dumped
+    owners: tuple[tuple[str, str], ...]  # each kind and name, from the pod's own owner to the top one
+    is_owner_seen: bool  # whether the dump shows the template that they were made from
+    is_top_seen: bool  # whether it shows that their top owner has no owner itself
+    stated_replicas: int | None = None  # of their Deployment or StatefulSet, if the dump has that
+    budgets: tuple[Json, ...] = ()  # the dump's disruption budgets in their namespace
+    classes: tuple[Json, ...] = ()  # stand-ins for the classes that the dump's pods name
+    annotations: frozenset[str] | None = None  # the only keys that a snapshot has kept
+
+    @property
+    def node_names(self) -> list[str]:
+        """The node of each replica. It is empty for one that is Pending."""
+        return [text_at(pod, "spec", "nodeName") for pod in self.replicas]
+
+    @property
+    def is_unmarked_task(self) -> bool:
+        """Flyte 2 does not write on a pod whether its task is interruptible."""
+        return any(kind == "TaskAction" for kind, _ in self.owners)
+
+    @cached_property
+    def labels(self) -> list[Json]:
+        """Each distinct set of labels among the replicas."""
+        every = (mapping(pod, "metadata", "labels") for pod in self.replicas)
+        return list({fingerprint(labels): labels for labels in every}.values())
+
+    def has_annotation(self, key: str, value: str) -> bool | None:
+        """Return None if a snapshot has dropped such annotations, or if only some replicas have it."""
+        if self.annotations is not None and key not in self.annotations:
+            return None
+        answers = {dig(pod, "metadata", "annotations", key) == value for pod in self.replicas}
+        return answers.pop() if len(answers) == 1 else None
+
+
+def lasting_count(selector: Json, groups: Iterable[Running]) -> int:
+    """Return how many pods a selector picks for good. During a rollout there are more for a while."""
+    by_keeper: dict[object, Counter[object]] = defaultdict(Counter)
+    stated: dict[object, int | None] = {}
+    for running in groups:
+        if not any(selects(selector, labels) for labels in running.labels):
+            continue
+        keeper = next((owner for owner in running.owners if owner[0] != "ReplicaSet"), running.owners)
+        stated[keeper] = running.stated_replicas
+        for pod in running.replicas:
+            metadata = mapping(pod, "metadata")
+            is_picked = not running.labels[1:] or selects(selector, mapping(metadata, "labels"))
+            by_keeper[keeper][owner_of(pod)] += is_picked and not metadata.get("deletionTimestamp")
+    return sum(
+        max(own.values()) if (most := stated[keeper]) is None else min(own.total(), most)
+        for keeper, own in by_keeper.items()
+    )
