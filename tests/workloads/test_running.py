@@ -156,6 +156,7 @@ def test_a_pod_with_no_owner_may_have_a_node_name_too(judge):
         ({}, {}, 0, "passed"),
         ({"runtimeClassName": "on-spot"}, {}, 0, "unproven"),
         ({"gpu": 1}, {}, 0, "unproven"),
+        ({}, {"nodeSelector": {"node.kubernetes.io/instance-type": "m6i.2xlarge"}}, 0, "unproven"),
         ({"tolerations": [{"key": "merged-away"}]}, {}, 1, "passed"),
     ],
 )
@@ -164,6 +165,11 @@ def test_a_template_may_have_changed_under_its_pods(judge, template, running, up
         "status": {"replicas": 1, "updatedReplicas": updated}
     }
     assert judge({"never": "spot"}, owned("StatefulSet/db", "db-0", **running), owner).status == status
+
+
+def test_a_newer_template_may_make_a_pod_critical(judge):
+    owner = owner_object("StatefulSet", "db", tolerations=[SPOT], priorityClassName="system-cluster-critical")
+    assert judge(CRITICAL, owned("StatefulSet/db", "db-0", tolerations=[SPOT]), owner).status == "unproven"
 
 
 def test_a_limit_that_came_later_does_not_hide_a_pod(judge):
@@ -332,11 +338,29 @@ def test_a_budget_counts_the_pods_of_each_controller(judge):
     assert judge(CRITICAL, *items[:3]).status == "failed"
 
 
+def test_a_pod_that_is_missing_for_a_moment_does_not_tighten_a_budget(judge):
+    owner = owner_object("Deployment", "web")
+    owner["spec"]["replicas"] = 2
+    assert judge(CRITICAL, replica("web", tolerations=[SPOT]), owner, budget(app="web")).status == "passed"
+
+
+def test_a_pod_that_is_dumped_twice_counts_once(judge):
+    twice = [replica("web", tolerations=[SPOT])] * 2
+    assert judge(CRITICAL, *twice, budget(app="web")).status == "failed"
+
+
+def test_a_job_s_pods_count_together_whatever_their_size(judge):
+    pods = [owned("Job/a", f"a-{cpu}", cpu=cpu, tolerations=[SPOT], labels={"app": "a"}) for cpu in "12"]
+    assert judge(CRITICAL, *pods, budget(app="a")).status == "passed"
+
+
 def test_a_task_of_flyte_2_may_or_may_not_be_critical(judge):
     assert judge(CRITICAL, owned("TaskAction/a", "a-0")).status == "passed"
     on_spot = owned("TaskAction/a", "a-0", tolerations=[SPOT])
     assert judge(CRITICAL, on_spot).status == "unproven"
     assert judge({"never": "spot"}, on_spot).status == "failed"
+    on_spot["metadata"]["labels"] = {"ray.io/node-type": "worker"}
+    assert judge(CRITICAL, on_spot).status == "unproven"
 
 
 def test_an_entry_for_another_file_ignores_no_running_pod(judge):

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from placeproof.data import Json
 from placeproof.discovery import reading
 from placeproof.discovery.pairing import RUNS_THERE, Pairing
 from placeproof.discovery.places import shared_depth
@@ -18,7 +16,6 @@ from placeproof.discovery.survey import Survey
 from placeproof.errors import InputError, Location
 from placeproof.files import documents, objects
 from placeproof.model import podspec
-from placeproof.model.classify import Role, classify
 from placeproof.model.objects import is_dumped, name_of
 
 
@@ -36,13 +33,15 @@ def join(survey: Survey, request: Request) -> None:
             survey.dump_parts.setdefault(best, []).append(path)
     taken = {path for parts in survey.dump_parts.values() for path in parts}
     for dump, parts in survey.dump_parts.items():
-        top = Path(os.path.commonpath([dump, *parts]))
-        if not any(other != dump and other.is_relative_to(top) for other in survey.dump_parts):
-            parts += [path for path in dumped if path.is_relative_to(top) and path not in taken]
-        # A controller that has no pod now, such as a CronJob, is still judged by its template.
+        # Only a file of pods is no longer a manifest. A CronJob may have no pod now, and a budget may be
+        # another cluster's too.
         for path in parts:
-            if not any(map(_is_workload, dumped[path])):
-                survey.manifests.pop(path, None)
+            if all(item["kind"] == "Pod" for item in dumped[path]):
+                del survey.manifests[path]
+        if not any(other != dump and other.is_relative_to(dump.parent) for other in survey.dump_parts):
+            beside = {path.parent for path in parts}
+            near = (path for path in dumped if path.is_relative_to(dump.parent) or path.parent in beside)
+            parts += [path for path in near if path not in taken]
 
 
 def _node_names(dump: Path) -> set[str]:
@@ -51,10 +50,6 @@ def _node_names(dump: Path) -> set[str]:
         items = objects.flatten(documents.load(dump), Location(str(dump)))
         return {name_of(item) for item in items if item["kind"] == "Node"}
     return set()
-
-
-def _is_workload(item: Json) -> bool:
-    return item["kind"] != "Pod" and classify(item) in (Role.MAKES_PODS, Role.EXPANDS)
 
 
 def running_on(

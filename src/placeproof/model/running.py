@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,19 +50,23 @@ class Running:
 
 
 def lasting_count(selector: Json, groups: Iterable[Running]) -> int:
-    """Return how many pods a selector picks for good. During a rollout there are more for a while."""
-    by_keeper: dict[object, Counter[object]] = defaultdict(Counter)
-    stated: dict[object, int | None] = {}
+    """Return how many pods a selector picks for good. During a rollout it picks more or fewer."""
+    by_keeper: dict[object, list[Running]] = defaultdict(list)
     for running in groups:
-        if not any(selects(selector, labels) for labels in running.labels):
-            continue
-        keeper = next((owner for owner in running.owners if owner[0] != "ReplicaSet"), running.owners)
-        stated[keeper] = running.stated_replicas
-        for pod in running.replicas:
-            metadata = mapping(pod, "metadata")
-            is_picked = not running.labels[1:] or selects(selector, mapping(metadata, "labels"))
-            by_keeper[keeper][owner_of(pod)] += is_picked and not metadata.get("deletionTimestamp")
-    return sum(
-        max(own.values()) if (most := stated[keeper]) is None else min(own.total(), most)
-        for keeper, own in by_keeper.items()
-    )
+        keeper = next((owner for owner in running.owners if owner[0] != "ReplicaSet"), None)
+        by_keeper[keeper or running.owners].append(running)
+    return sum(_count_of_keeper(selector, own) for own in by_keeper.values())
+
+
+def _count_of_keeper(selector: Json, groups: Sequence[Running]) -> int:
+    answers = {selects(selector, labels) for running in groups for labels in running.labels}
+    if True not in answers:
+        return 0
+    if False not in answers and groups[0].stated_replicas is not None:
+        return groups[0].stated_replicas
+    names_by_owner: dict[object, set[str]] = defaultdict(set)  # a pod may have been dumped twice
+    for pod in (pod for running in groups for pod in running.replicas):
+        metadata = mapping(pod, "metadata")
+        if selects(selector, mapping(metadata, "labels")) and not metadata.get("deletionTimestamp"):
+            names_by_owner[owner_of(pod)].add(text_at(metadata, "name"))
+    return max(map(len, names_by_owner.values()), default=0)

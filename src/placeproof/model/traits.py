@@ -50,9 +50,9 @@ def _is_flyte_task(pod: Pod) -> bool:
 
 def may_be_interruptible(pod: Pod) -> bool:
     """Return whether a pod is taken as a steady task, though nothing shows that it is one."""
-    return bool(
-        pod.template.running and pod.template.running.is_unmarked_task and pod.template.role == "main"
-    )
+    template = pod.template
+    is_critical_anyway = template.role in _CRITICAL_ROLES and not template.worker
+    return bool(template.running and template.running.is_unmarked_task and not is_critical_anyway)
 
 
 def critical_by_role(pod: Pod) -> str:
@@ -145,9 +145,12 @@ def with_budgets(contributions: Sequence[Contribution], of_cluster: Sequence[Jso
 def _with_running_budgets(pods: Sequence[Pod], budgets: Sequence[Json]) -> list[Pod]:
     """Return running pods with the budgets that bind them: those of the cluster, and of their own dump."""
     by_namespace: dict[str, list[Running]] = defaultdict(list)
+    by_job: dict[object, list[Running]] = defaultdict(list)
     for pod in pods:
-        if pod.template.running and not pod.template.kind.endswith("Job"):
-            by_namespace[namespace_of(pod.manifest)].append(pod.template.running)
+        assert pod.template.running
+        home = namespace_of(pod.manifest)
+        is_job = pod.template.kind.endswith("Job")
+        (by_job[home, _owner(pod)] if is_job else by_namespace[home]).append(pod.template.running)
     counts: dict[int, int] = {}
 
     def binds(budget: Json, pod: Pod, running: Running) -> bool:
@@ -157,7 +160,7 @@ def _with_running_budgets(pods: Sequence[Pod], budgets: Sequence[Json]) -> list[
         if id(budget) not in counts:
             counts[id(budget)] = lasting_count(selector, by_namespace[namespace_of(budget)])
         # A job's pods come and go, so they count only for the job itself.
-        of_job = lasting_count(selector, [running]) if pod.template.kind.endswith("Job") else 0
+        of_job = lasting_count(selector, by_job[namespace_of(budget), _owner(pod)])
         return _allows_none(budget, counts[id(budget)] + of_job)
 
     near: dict[str, list[Json]] = defaultdict(list)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from support import write
-from support.audit import controller, of_check
+from support import thing, write
+from support.audit import cluster, controller, of_check
 from support.command import call
 from support.running import (
     ANY_TAINT,
@@ -80,6 +80,18 @@ def test_pods_go_with_the_dump_that_has_their_nodes(audit):
         "ns/pods.yaml": replica("web", on="a-1"),
     }
     assert [(own["cluster"], own["id"]) for own in audit(files)["pods"]] == [("a/nodes.yaml", "running/web")]
+
+
+def test_a_dump_takes_no_exported_manifest_from_another_cluster(audit):
+    spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}
+    files = {
+        "prod/cluster.yaml": cluster(cheap={"spot": True}),
+        "prod/web.yaml": controller("Deployment", "web"),
+        "prod/budget.yaml": dumped(thing("PodDisruptionBudget", "web", "policy/v1", spec=spec)),
+        "nodes.yaml": listing(node("general")),
+        "debug/pod.yaml": replica("other"),
+    }
+    assert [own["cluster"] for own in of_check(audit(files), "critical-on-spot")] == ["prod/cluster.yaml"]
 
 
 def test_a_task_that_may_be_interruptible_is_only_possibly_critical(audit):

@@ -146,6 +146,12 @@ def test_a_label_that_no_pod_can_tell_from_none_is_no_difference(verify):
     )
 
 
+def test_a_spot_node_differs_though_no_selector_can_tell(verify):
+    key = "karpenter.sh/capacity-type"
+    files = EKSCTL | selecting(**{key: "on-demand"})
+    assert verify(files, [node("general", labels={key: "spot"})])["kinds"] == ["node-differs"]
+
+
 def test_a_label_that_only_an_author_may_use_is_compared(verify):
     values = {"plugins": {"k8s": {"interruptible-node-selector": {"tier": "cheap"}}}}
     task = {

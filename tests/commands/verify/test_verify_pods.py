@@ -177,6 +177,13 @@ def test_a_real_template_that_has_changed_differs(kinds):
     assert kinds(files, owned("StatefulSet/db", "db-0"), changed) == ["pod-differs"]
 
 
+def test_an_update_that_leaves_placement_alone_is_no_difference(kinds):
+    guard = kyverno("guard", resources={}, mutate=merge(nodeSelector={POOL: "general"}))
+    files = EKSCTL | {"db.yaml": controller("StatefulSet", "db"), "guard.yaml": guard}
+    updating = owner_object("StatefulSet", "db") | {"status": {"replicas": 2, "updatedReplicas": 1}}
+    assert kinds(files, owned("StatefulSet/db", "db-0", nodeSelector={POOL: "general"}), updating) == []
+
+
 def test_a_class_that_only_the_cluster_has_misplaces_no_pod(kinds):
     files = EKSCTL | {"web.yaml": controller("Deployment", "web", priorityClassName="high")}
     assert kinds(files, replica("web", priorityClassName="high", priority=9)) == []

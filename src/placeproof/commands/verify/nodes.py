@@ -25,8 +25,10 @@ class Comparison:
     labels: dict[str, str | None] = field(default_factory=dict)
     sizes: dict[str, str] = field(default_factory=dict)
     taints: tuple[str, ...] | None = None
+    marks: set[Taint | str | None] = field(default_factory=set)  # what the mismatches are about
 
     def add(self, text: str, mark: Taint | str | None = None) -> None:
+        self.marks.add(mark)
         self.mismatches.append(Mismatch(text, self.model.origin(mark) if mark else self.model.at))
 
 
@@ -45,7 +47,7 @@ def compare(real: Node, model: Node, uses: Uses) -> Comparison:
         )
         return result
     _compare_labels(real, model, uses, result)
-    _compare_capacity_type(real, model, uses, result)
+    _compare_capacity_type(real, model, result)
     _compare_sizes(real, model, uses, result)
     return result
 
@@ -81,7 +83,7 @@ def _compare_labels(real: Node, model: Node, uses: Uses, result: Comparison) -> 
             result.add(f"the label {key} is {seen!r} on the cluster, and {given!r} in the repository", key)
 
 
-def _compare_capacity_type(real: Node, model: Node, uses: Uses, result: Comparison) -> None:
+def _compare_capacity_type(real: Node, model: Node, result: Comparison) -> None:
     keys = [key for key in providers.SPOT_LABELS if key in real.labels or key in model.labels]
     guessed = {key: real.labels.get(key) for key in keys if model.label_guess(key)}
     settled = replace(model, labels=model.labels | {key: value or "" for key, value in guessed.items()})
@@ -91,8 +93,7 @@ def _compare_capacity_type(real: Node, model: Node, uses: Uses, result: Comparis
         return
     # A node of EKS, or of no cloud, may be spot and have no label that says so.
     is_labelled = providers.recognise([real]) in ("gke", "aks") or not real.labels.keys().isdisjoint(keys)
-    is_said = any(key in uses.labels and real.labels.get(key) != model.labels.get(key) for key in keys)
-    if is_labelled and not is_said:
+    if is_labelled and result.marks.isdisjoint(keys):
         sides = (
             ("on the cluster", "in the repository") if is_spot else ("in the repository", "on the cluster")
         )

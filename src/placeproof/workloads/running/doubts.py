@@ -26,51 +26,51 @@ _UPDATES = {
 def about(group: Group, siblings: Sequence[Group], nodes: Mapping[str, Node]) -> Iterator[Doubt]:
     """`siblings` are all the groups of its owner and role."""
     kind, name = group.owners[0] if group.owners else ("Pod", name_of(group.made))
-    subject = f"the {kind} {name!r}"
-    code = Code.UNSEEN_OWNER
-    fix = f"Dump its {kind} too, or take a new snapshot." if kind in WORKLOAD_KINDS else ""
-    could = Effect.LET_ON
+
+    def doubt(code: Code, clause: str, fix: str, could: Effect) -> Doubt:
+        text = f"the {kind} {name!r} {clause}"
+        return replace(assumed(code, text, place(group.replicas[0]), fix, could=could), about=name)
+
+    dump_it = f"Dump its {kind} too, or take a new snapshot." if kind in WORKLOAD_KINDS else ""
     if group.controller:
-        code, fix, could = (
-            Code.CHANGED_TEMPLATE,
-            "Replace its old pods, and take a new snapshot.",
-            Effect.MOVE,
-        )
-        clause = "has a template that is placed otherwise than its pod" if _has_changed(group) else ""
+        if could := _effect_of_update(group.controller, group.made):
+            clause = "has a template that is placed otherwise than its pod"
+            yield doubt(
+                Code.CHANGED_TEMPLATE, clause, "Replace its old pods, and take a new snapshot.", could
+            )
     elif group.is_daemon:
-        could = Effect.KEEP_OFF
-        clause = "may have a required node affinity, which its pods do not show"
-        clause = clause if _skips_a_node(group, siblings, nodes) else ""
+        if _skips_a_node(group, siblings, nodes):
+            clause = "may have a required node affinity, which its pods do not show"
+            yield doubt(Code.UNSEEN_OWNER, clause, dump_it, Effect.KEEP_OFF)
     else:
         own = (nodes[host] for host in map(podspec.node_name, group.replicas) if host in nodes)
-        barred = sorted({node.pool for node in own if not _tolerates(group.made, node)})
-        clause = (
-            f"may set nodeName, since it has a pod on {listed(barred)} with no toleration" if barred else ""
-        )
-    if clause:
-        yield replace(
-            assumed(code, f"{subject} {clause}", place(group.replicas[0]), fix, could=could), about=name
-        )
+        if barred := sorted({node.pool for node in own if not _tolerates(group.made, node)}):
+            clause = f"may set nodeName, since it has a pod on {listed(barred)} with no toleration"
+            yield doubt(Code.UNSEEN_OWNER, clause, dump_it, Effect.LET_ON)
 
 
-def _has_changed(group: Group) -> bool:
-    assert group.controller
-    if group.controller["kind"] not in _UPDATES:
-        return False
-    new, every = (dig(group.controller, "status", key) for key in _UPDATES[group.controller["kind"]])
+def _effect_of_update(controller: Json, pod: Json) -> Effect | None:
+    """Return MOVE if a template has what its pod lacks, and LET_ON if it may only have lost a limit."""
+    if controller["kind"] not in _UPDATES:
+        return None
+    new, every = (dig(controller, "status", key) for key in _UPDATES[controller["kind"]])
     if every and new == every:
-        return False  # whatever sets a pod apart from its template is admission's work
-    written = _facts(podspec.template_of(group.controller))
-    running = _facts(group.made)
+        return None  # whatever sets a pod apart from its template is admission's work
+    written = _facts(podspec.template_of(controller))
+    running = _facts(pod)
+    if written - running:
+        return Effect.MOVE
     # A limit that only the pod has may come from admission, or may have left the template since.
-    may_have_lost = bool(every) and any(kind in ("nodeSelector", "affinity") for kind, _ in running - written)
-    return bool(written - running) or may_have_lost
+    may_have_lost = every and any(kind in ("nodeSelector", "affinity") for kind, _ in running - written)
+    return Effect.LET_ON if may_have_lost else None
 
 
 def _facts(pod: Json) -> set[tuple[str, str]]:
     """Return what decides where a pod may go, and which rules pick it."""
     constraints = (own for own in podspec.constraints(pod) if own.kind != "preference")
-    facts = {(own.kind, own.text) for own in constraints if not own.text.startswith("node.kubernetes.io/")}
+    facts = {(own.kind, own.text) for own in constraints}
+    # A snapshot drops the tolerations that every pod gets.
+    facts -= {fact for fact in facts if fact[0] == "toleration" and fact[1].startswith("node.kubernetes.io/")}
     facts |= {(key, text_at(pod, "spec", key)) for key in ("priorityClassName", "runtimeClassName")}
     facts |= {(key, text_at(pod, "metadata", "annotations", key)) for key in TELLING_ANNOTATIONS}
     facts |= {("device", name) for name in requested(pod) if "/" in name}
