@@ -10,25 +10,11 @@ from placeproof.report.findings import as_text
 from placeproof.terraform import tofu
 from support import pod, write
 from support.git import commit
-from support.terraform import CHART, release
+from support.terraform import CHART, POOLS_WITH_GIVEN_TAINTS, release
 
-ROOT = """
-    variable "taints" { default = [] }
-    variable "region" { default = "us-east-1" }
-    resource "aws_eks_cluster" "c" { name = "shop" }
-    resource "aws_eks_node_group" "steady" { instance_types = ["m6i.xlarge"] }
-    resource "aws_eks_node_group" "cheap" {
-      instance_types = ["m6i.xlarge"]
-      capacity_type  = "SPOT"
-      dynamic "taint" {
-        for_each = var.taints
-        content {
-          key    = taint.value
-          effect = "NO_SCHEDULE"
-        }
-      }
-    }
-"""
+ROOT = f"""
+    variable "taints" {{ default = [] }}
+    variable "region" {{ default = "us-east-1" }}{POOLS_WITH_GIVEN_TAINTS}"""
 GUARDED = {"infra/main.tf": ROOT.replace("default = []", 'default = ["spot"]')}
 TAINTED = 'taints = ["spot"]\n'
 OPEN = "taints = []\n"

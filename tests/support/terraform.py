@@ -49,6 +49,22 @@ resource "aws_eks_node_group" "cheap" {
 }
 resource "aws_s3_bucket" "b" {}
 """
+# The spot pool has the taints that the variable `taints` names.
+POOLS_WITH_GIVEN_TAINTS = """
+    resource "aws_eks_cluster" "c" { name = "shop" }
+    resource "aws_eks_node_group" "steady" { instance_types = ["m6i.xlarge"] }
+    resource "aws_eks_node_group" "cheap" {
+      instance_types = ["m6i.xlarge"]
+      capacity_type  = "SPOT"
+      dynamic "taint" {
+        for_each = var.taints
+        content {
+          key    = taint.value
+          effect = "NO_SCHEDULE"
+        }
+      }
+    }
+"""
 CHART = {
     "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
     "chart/values.yaml": "tolerations: []\nnodeSelector: {}\nbucket: none\nmode: calm\n",

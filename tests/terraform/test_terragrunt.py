@@ -9,25 +9,11 @@ from placeproof.model.remarks import doubts_in
 from placeproof.pools import read_cluster
 from support import pod, write
 from support.git import commit
-from support.terraform import CHART, release, taints
+from support.terraform import CHART, POOLS_WITH_GIVEN_TAINTS, release, taints
 
-MODULE = """
-    variable "taints" { default = [] }
-    variable "mode" { default = "calm" }
-    resource "aws_eks_cluster" "c" { name = "shop" }
-    resource "aws_eks_node_group" "steady" { instance_types = ["m6i.xlarge"] }
-    resource "aws_eks_node_group" "cheap" {
-      instance_types = ["m6i.xlarge"]
-      capacity_type  = "SPOT"
-      dynamic "taint" {
-        for_each = var.taints
-        content {
-          key    = taint.value
-          effect = "NO_SCHEDULE"
-        }
-      }
-    }
-"""
+MODULE = f"""
+    variable "taints" {{ default = [] }}
+    variable "mode" {{ default = "calm" }}{POOLS_WITH_GIVEN_TAINTS}"""
 SOURCE = 'terraform { source = "../../..//infra" }\n'
 INCLUDE = 'include "root" {\npath = find_in_parent_folders("root.hcl")\nexpose = true\nSTRATEGY\n}\n'
 IN_BOTH = {"apps/dev/web.yaml": pod(), "apps/prod/web.yaml": pod()}

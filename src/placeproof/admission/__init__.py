@@ -44,10 +44,8 @@ def admit(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> l
 
 def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> list[Draft]:
     """Return the forms that pods have when they reach the API server's validation."""
-    drafts = [first_draft(index, subject) for index, subject in enumerate(subjects)]
-    # A pod that runs has been through all of this on its own cluster.
-    running = [draft for draft in drafts if draft.subject.template.running]
-    drafts = [draft.noting(*setup.notes) for draft in drafts if not draft.subject.template.running]
+    running, drafts = _running_and_written([first_draft(*pair) for pair in enumerate(subjects)])
+    drafts = [draft.noting(*setup.notes) for draft in drafts]
     chain = Chain(admission, setup)
     drafts = policies.on_controllers(chain, drafts)
     drafts = _queued(drafts, setup, jobs=True)
@@ -62,17 +60,22 @@ def mutate(admission: Admission, setup: Setup, subjects: Sequence[Instance]) -> 
 def validate(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:
     """Return the drafts with their pods as they would be stored, or with their refusals."""
     drafts = _validate_on_server(admission, setup, drafts)
-    done = [draft for draft in drafts if draft.subject.template.running]
-    drafts = [draft for draft in drafts if not draft.subject.template.running]
+    running, written = _running_and_written(drafts)
     if setup.cluster.provider == "gke":
-        drafts = _again_on_gke(admission, setup, drafts)
-    drafts = [*done, *(draft.noting(*unknowns.of_validators(draft, setup)) for draft in drafts)]
+        written = _again_on_gke(admission, setup, written)
+    written = [draft.noting(*unknowns.of_validators(draft, setup)) for draft in written]
     done = []
-    for draft in drafts:
+    for draft in (*running, *written):
         secrets.mask_copies(draft.submitted, draft.pod, draft.refusal, setup.cluster.mutators_text)
         draft = volumes.without_unknown(draft, setup)
         done.append(replace(draft, notes=settled(draft.notes, setup.cluster.confirmations)))
     return done
+
+
+def _running_and_written(drafts: Sequence[Draft]) -> tuple[list[Draft], list[Draft]]:
+    """A pod that runs has been through the policies and the cloud's admission on its own cluster."""
+    running = [draft for draft in drafts if draft.subject.template.running]
+    return running, [draft for draft in drafts if not draft.subject.template.running]
 
 
 def _again_on_gke(admission: Admission, setup: Setup, drafts: Sequence[Draft]) -> list[Draft]:

@@ -43,15 +43,9 @@ def select(selector: Pods | None, pods: Sequence[Pod], cluster: Cluster, admit: 
             picked[position] = True  # nothing is known of it until it is filled in
         if not picked[position]:
             selection.doubts += (doubt for form in forms for doubt in could_select(form.notes))
-            selection.doubts += _of_newer_template(pod)
+            selection.doubts += pod.template.pending_updates  # one could make it critical
     selection.pods = list(itertools.compress(pods, picked))
     return selection
-
-
-def _of_newer_template(pod: Pod) -> list[Doubt]:
-    """What a running pod's template has gained could make its replacement critical, or give it a device."""
-    updates = (doubt for doubt in doubts_in(pod.notes) if doubt.code is Code.CHANGED_TEMPLATE)
-    return [doubt for doubt in updates if doubt.could is Effect.MOVE]
 
 
 def could_select(notes: Iterable[Remark]) -> list[Doubt]:

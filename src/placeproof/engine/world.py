@@ -18,7 +18,7 @@ from placeproof.files import documents, files, objects, placeholders, secrets
 from placeproof.files.intake import Intake
 from placeproof.gitops import namespaces
 from placeproof.gitops.context import Context, Setting, setting_for
-from placeproof.model import hidden, parameters, traits
+from placeproof.model import hidden, parameters, providers, traits
 from placeproof.model.choices import ranges_of, with_ranges
 from placeproof.model.cluster import Cluster
 from placeproof.model.codes import Code
@@ -120,9 +120,7 @@ def _with_the_rest_reported(
     others = tuple(item for item in cluster.others if item not in read)
     used = {fingerprint(item) for own in contributions for item in own.used_cluster_objects}
     pass_over((item for item in others if not used or fingerprint(item) not in used), ledger)
-    has_fargate = any(
-        node.labels.get("eks.amazonaws.com/compute-type") == "fargate" for node in cluster.nodes
-    )
+    has_fargate = any(map(providers.is_fargate, cluster.nodes))
     ledger.add(*unapplied(cluster.mutators, has_fargate=has_fargate))
     for alternative in cluster.alternatives:
         for remark in unapplied(alternative.mutators, beside=cluster.mutators):

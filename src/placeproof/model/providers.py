@@ -209,6 +209,10 @@ def is_spot(node: Node) -> bool:
     return node.spot or any(node.labels.get(key) == value for key, value in SPOT_LABELS.items())
 
 
+def is_fargate(node: Node) -> bool:
+    return node.labels.get("eks.amazonaws.com/compute-type") == "fargate"
+
+
 def offers_gpu(resources: Mapping[str, str]) -> bool:
     return any(
         _GPU_RESOURCE.fullmatch(name) and quantity.amount(size) > 0 for name, size in resources.items()

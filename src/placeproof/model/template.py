@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from placeproof.data import Json, Map, copy, mapping, place, put
 from placeproof.errors import Location, input_error
+from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
-from placeproof.model.remarks import Remark
+from placeproof.model.remarks import Doubt, Effect, Remark, doubts_in
 from placeproof.model.running import Running
 
 
@@ -69,6 +70,12 @@ class Template:
     defaulting: Defaulting | None = field(default=None, repr=False, compare=False)
     # If it is set, the pod comes from a real cluster, whose admission has had its say.
     running: Running | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def pending_updates(self) -> list[Doubt]:
+        """For a running pod: the doubts that its owner's template has gained something since it started."""
+        updates = (doubt for doubt in doubts_in(self.notes) if doubt.code is Code.CHANGED_TEMPLATE)
+        return [doubt for doubt in updates if doubt.could is Effect.MOVE]
 
 
 @dataclass

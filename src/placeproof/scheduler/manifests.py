@@ -9,6 +9,7 @@ from placeproof.controlplane.base import PAUSED
 from placeproof.data import Json, Map, dig, mapping, maps, place
 from placeproof.model.cluster import CORDON, Node
 from placeproof.model.objects import name_of, namespace_of
+from placeproof.model.owners import is_static
 
 DAEMON = "placeproof/daemon"  # an annotation: drain leaves this pod
 OWNER = "placeproof/owner"  # an annotation: pods with the same value are replicas of one controller
@@ -196,7 +197,6 @@ def _container(old: Json, name: str) -> Json:
 def ownership(pod: Json) -> dict[str, str]:
     """Return the annotations that say what owns a dumped pod."""
     owner = next(iter(maps(pod, "metadata", "ownerReferences")), {})
-    is_static = dig(pod, "metadata", "annotations", "kubernetes.io/config.mirror")
-    if owner.get("kind") in ("DaemonSet", "Node") or is_static:
+    if owner.get("kind") == "DaemonSet" or is_static(pod):
         return {DAEMON: "true"}
     return {OWNER: f"{owner.get('kind')}/{owner.get('name')}"} if owner else {}

@@ -12,10 +12,8 @@ from placeproof.errors import Location
 from placeproof.files import documents
 from placeproof.model import podspec, quantity
 from placeproof.model.cluster import Node, is_passing_key
-from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
-from placeproof.model.remarks import Effect, doubts_in
 from placeproof.model.requests import ZERO, requests
 from placeproof.model.template import Template
 from placeproof.model.traits import TELLING_ANNOTATIONS
@@ -80,9 +78,9 @@ def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[M
         for (noun, words), key in theirs.items()
         if (noun, words) not in ours
     )
-    updates = (own for own in doubts_in(running.notes) if own.code is Code.CHANGED_TEMPLATE)
-    changed = (own for own in updates if own.could is Effect.MOVE)
-    mismatches += (Mismatch(f"on the cluster, {note.text}", pod.template.at) for note in changed)
+    mismatches += (
+        Mismatch(f"on the cluster, {own.text}", pod.template.at) for own in running.pending_updates
+    )
     return [*mismatches, *_of_requests(running, pod, admitted, sizes)]
 
 

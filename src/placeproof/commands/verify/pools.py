@@ -66,9 +66,8 @@ def check(real: Sequence[Node], clusters: Sequence[Cluster], uses: Uses) -> Node
 
 def _is_no_pools(node: Node, *, has_fargate: bool) -> bool:
     """Return whether a node is the control plane's, or was made for one pod by a known Fargate profile."""
-    is_fargate = node.labels.get("eks.amazonaws.com/compute-type") == "fargate"
     is_control_plane = any(taint.key in _CONTROL_PLANE for taint in node.hard_taints)
-    return is_control_plane or (is_fargate and has_fargate)
+    return is_control_plane or (has_fargate and providers.is_fargate(node))
 
 
 def _closest(real: Node, pools: Mapping[str, list[Node]], uses: Uses) -> Comparison | None:
