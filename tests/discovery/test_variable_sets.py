@@ -206,6 +206,10 @@ SETS = {
         {"infra/prod.tfvars": TAINTED, "a.sh": "cd infra\ncp $1.tfvars terraform.tfvars\nterraform apply"},
         {"infra (prod)": "passed"},
     ),
+    "a script copies only secrets into place": (
+        {"infra/prod.tfvars": TAINTED, "a.sh": "cd infra\ncp ~/secrets secrets.auto.tfvars\nterraform apply"},
+        {"infra (prod)": "passed", "infra (with its defaults)": "unproven"},
+    ),
     "a run takes a flag of the script's own": (
         {
             "infra/eu.tfvars": TAINTED,
@@ -351,6 +355,18 @@ SCRIPTS = {
     "a file of another ending": ({"a.sh": "tofu apply -var-file=a.vars", "a.vars": OPEN}, "unproven"),
     "a file that is written": ({"a.sh": 'echo "$ALL" > infra/terraform.tfvars'}, "unproven"),
     "a file that is downloaded": ({"a.sh": "aws s3 cp s3://a/b.tfvars infra/terraform.tfvars"}, "unproven"),
+    "a file that is downloaded to a folder": ({"a.sh": "aws s3 cp s3://a/terraform.tfvars ."}, "unproven"),
+    "a file from curl": ({"a.sh": 'curl -sSo terraform.tfvars "$URL"'}, "unproven"),
+    "a copy that is only advised": ({"a.sh": 'echo "Run: cp ours.tfvars terraform.tfvars"'}, "passed"),
+    "a copy after a message": ({"a.sh": 'echo "Copying" && cp ours.tfvars terraform.tfvars'}, "unproven"),
+    "a Makefile that goes on in others": (
+        {"Makefile": "export TF_VAR_taints=[]\na:\n\tcd dns\n\t$(MAKE) -C $$d", "dns/main.tf": ""},
+        "unproven",
+    ),
+    "a pipeline that includes others": (
+        {".gitlab-ci.yml": "TF_VAR_taints: $A\ninclude: ci.yml\nscript: cd dns", "dns/main.tf": ""},
+        "unproven",
+    ),
     "a file from a command": ({"a.sh": "vault kv get -field=all a > terraform.tfvars"}, "unproven"),
     "a file from a heredoc": ({"a.sh": "cat > terraform.tfvars <<END\n$ALL\nEND"}, "unproven"),
     "a file that is spelt out": ({"a.sh": "cat > terraform.tfvars <<END\nregion = $1\nEND"}, "passed"),

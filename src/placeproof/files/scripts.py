@@ -28,7 +28,9 @@ _VARIABLE = re.compile(
     r"\$?\{\{.*?\}\}|" + _COMMAND.pattern + r"|\$+(\{.*?\}|\(.*?\)|\w+|[@*<])|(?<=[/=_])\{\w*\}|%\w+%"
 )
 _ENTERS = re.compile(r"""(?:\b(?:cd|pushd)\s+|-chdir=|working-?[dD]irectory:\s*)["']?([^\s"';&)]+)""")
-_GOES_ON = re.compile(r"\b(make|just|task) |\.(sh|py)\b|run-all|--all\b|working-dir[= ]")  # in any folder
+_GOES_ON = re.compile(  # in any folder
+    rf"\b(make|just|task) |{COMPUTED}MAKE\b|^-?include\b|\.(sh|py)\b|run-all|--all\b|working-dir[= ]"
+)
 _RUNS_PROGRAMS = re.compile(
     r"subprocess|\bos\.(system|environ|exec|putenv)|\b(import|from) (sh|invoke|plumbum|\w*terraform\w*)\b"
 )

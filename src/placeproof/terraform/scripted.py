@@ -19,8 +19,10 @@ _IN_ENVIRONMENT = re.compile(rf"TF_VAR_([\w{COMPUTED}-]+){_PLAIN_VALUE}")
 _FLAG = re.compile(rf"(?<![\w-])--?var{_THEN}([\w-]+(?==)|{COMPUTED}){_PLAIN_VALUE}")
 _FILE = re.compile(rf"""(?<![\w-])--?var-file{_THEN}([^\s"',;)\\]+)""")
 _LOADED = r"""(\S*(?:terraform|\.auto)\.tfvars)(?:\.json)?(?![\w.])"""  # without being asked for
-_WRITES_FILE = re.compile(rf"(?:>|\btee\b(?:\s+-a)?)\s*{_LOADED}")
+_WRITES_FILE = re.compile(rf"(?:>|\btee\b(?:\s+-a)?|\b(?:curl|wget)\b.*\s(?:-\w*[oO]|--output))\s*{_LOADED}")
 _COPIES_FILE = re.compile(rf"""\b(?:cp|mv|ln)\s+(?:-\S+\s+)*["']?([^\s"'-][^\s"']*)["']?\s+{_LOADED}""")
+_FETCHES_FILE = re.compile(rf"""\bcp\s+(?:-\S+\s+)*(?=\S+://){_LOADED}["']?\s+\S*[./](?!\S)""")  # to a folder
+_IN_MESSAGE = re.compile(r"""\b(echo|printf)\s+(-\w+\s+)*("[^"]*|'[^']*)$""")
 _SPELT_OUT = re.compile(r"(?<!<)<<(?!<)|\b(echo|printf)\b.*=")
 _RUN = re.compile(
     rf"(?:terraform|tofu|{COMPUTED})\s+(?:-\S+\s+)*(plan|apply|destroy|import|refresh)\b([^;&|>]*)"
@@ -49,19 +51,26 @@ def settings(script: Script, top: Path) -> Iterator[Setting]:
                 is_read = match[1].count(COMPUTED) == 1 and pattern is _IN_ENVIRONMENT  # as in $TF_VAR_name
                 name = re.sub(f"{COMPUTED}.*", "" if is_read else ".*", match[1])
                 yield Setting(at, name, match[2], is_flag=pattern is _FLAG)
-    for at, match in script.search(_WRITES_FILE):
+    for at, match in (*script.search(_WRITES_FILE), *script.search(_FETCHES_FILE)):
         following = next((line for own, line in script.lines if own.line > at.line), "")
         is_pasted = "<<" in match.string and re.fullmatch(rf"{COMPUTED}\w*{COMPUTED}", following)
         if _SPELT_OUT.search(match.string) and not is_pasted:
             yield Setting(at, _keys_in(script.text))
         elif not _holds_secrets(match[1]):
             yield Setting(at, ".*")
-    for at, match in (*script.search(_FILE), *script.search(_COPIES_FILE)):
+    for at, match in (*script.search(_FILE), *_copies(script)):
         paths = scripts.files_named(match[1], top, SUFFIXES)
         others = (path for path in paths if not path.name.endswith(SUFFIXES))
         yield from (Setting(at, _keys_in(unread.text_of(path))) for path in others)
         if not paths and not any(map(_holds_secrets, match.groups())):
             yield Setting(at, ".*")
+
+
+def _copies(script: Script) -> Iterator[tuple[Location, re.Match[str]]]:
+    """A command in a message, as in `echo "Run: cp a b"`, is not run."""
+    for at, match in script.search(_COPIES_FILE):
+        if not _IN_MESSAGE.search(match.string, 0, match.start()):
+            yield at, match
 
 
 def _holds_secrets(reference: str) -> bool:
@@ -77,7 +86,9 @@ def runs(script: Script, folder: Path) -> Iterator[list[str] | None]:
     """Yield the files of variables of each run. None is a run whose files are not all shown."""
     shown = 0
     is_about_it = folder.name in script.text or script.path.is_relative_to(folder)
-    has_hidden_files = "TF_CLI_ARGS" in script.text or any(script.search(_COPIES_FILE))
+    has_hidden_files = "TF_CLI_ARGS" in script.text or any(
+        not _holds_secrets(match[2]) for _, match in _copies(script)
+    )
     own_flags = re.findall(r"""(\w+)\s*[:?]?=\s*["']?-""", script.text)  # such as YES=-auto-approve
     for _, match in script.search(_RUN):
         command, arguments = match.groups()
