@@ -344,6 +344,13 @@ def test_a_pod_that_is_missing_for_a_moment_does_not_tighten_a_budget(judge):
     assert judge(CRITICAL, replica("web", tolerations=[SPOT]), owner, budget(app="web")).status == "passed"
 
 
+def test_a_missing_standby_does_not_loosen_the_budget_of_a_primary(judge):
+    owner = owner_object("StatefulSet", "db", tolerations=[SPOT])
+    owner["spec"]["replicas"] = 2
+    primary = owned("StatefulSet/db", "db-0", tolerations=[SPOT], labels={"role": "primary"})
+    assert judge(CRITICAL, primary, owner, budget(role="primary")).status == "failed"
+
+
 def test_a_pod_that_is_dumped_twice_counts_once(judge):
     twice = [replica("web", tolerations=[SPOT])] * 2
     assert judge(CRITICAL, *twice, budget(app="web")).status == "failed"

@@ -118,6 +118,11 @@ def constraints(pod: Json) -> list[Constraint]:
     ]
 
 
+def limits(pod: Json) -> set[str]:
+    """Return the words of what holds a pod to some nodes: its selector and its required node affinity."""
+    return {own.text for own in (*of_selector(pod), *map(of_term, required_terms(pod)))}
+
+
 def of_toleration(toleration: Json, at: Location | None = None) -> Constraint:
     text = _tolerated_taints(toleration)
     if toleration.get("tolerationSeconds") is not None:

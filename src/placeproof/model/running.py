@@ -18,12 +18,16 @@ class Running:
 
     replicas: tuple[Json, ...]  # as they were dumped
     owners: tuple[tuple[str, str], ...]  # each kind and name, from the pod's own owner to the top one
-    is_owner_seen: bool  # whether the dump shows the template that they were made from
+    owner_template: Json | None  # the pod template that their owner has now, if the dump shows it
     is_top_seen: bool  # whether it shows that their top owner has no owner itself
-    stated_replicas: int | None = None  # of their Deployment or StatefulSet, if the dump has that
+    stated_replicas: int | None = None  # of their Deployment, if the dump has that
     budgets: tuple[Json, ...] = ()  # the dump's disruption budgets in their namespace
     classes: tuple[Json, ...] = ()  # stand-ins for the classes that the dump's pods name
     annotations: frozenset[str] | None = None  # the only keys that a snapshot has kept
+
+    @property
+    def is_owner_seen(self) -> bool:
+        return self.owner_template is not None
 
     @property
     def node_names(self) -> list[str]:

@@ -21,6 +21,7 @@ from support.running import (
 
 EKSCTL = {"eksctl.yaml": (ROOT / "policies/gate/repository/infra/eksctl.yaml").read_text()}
 WEB = EKSCTL | {"web.yaml": controller("Deployment", "web")}
+PINNED = {"nodeSelector": {POOL: "general"}}
 AILING = {
     "key": "node.kubernetes.io/not-ready",
     "operator": "Exists",
@@ -175,6 +176,13 @@ def test_a_real_template_that_has_changed_differs(kinds):
     files = EKSCTL | {"db.yaml": controller("StatefulSet", "db")}
     changed = owner_object("StatefulSet", "db", tolerations=[SPOT])
     assert kinds(files, owned("StatefulSet/db", "db-0"), changed) == ["pod-differs"]
+
+
+@pytest.mark.parametrize(("template", "found"), [({}, ["pod-differs"]), (PINNED, [])])
+def test_a_real_template_that_has_lost_a_written_limit_differs(kinds, template, found):
+    files = EKSCTL | {"db.yaml": controller("StatefulSet", "db", **PINNED)}
+    owner = owner_object("StatefulSet", "db", **template) | {"status": {"replicas": 1, "updatedReplicas": 0}}
+    assert kinds(files, owned("StatefulSet/db", "db-0", **PINNED), owner) == found
 
 
 def test_an_update_that_leaves_placement_alone_is_no_difference(kinds):

@@ -12,8 +12,10 @@ from placeproof.errors import Location
 from placeproof.files import documents
 from placeproof.model import podspec, quantity
 from placeproof.model.cluster import Node, is_passing_key
+from placeproof.model.codes import Code
 from placeproof.model.objects import namespace_of
 from placeproof.model.pod import Pod
+from placeproof.model.remarks import Doubt, doubts_in
 from placeproof.model.requests import ZERO, requests
 from placeproof.model.template import Template
 from placeproof.model.traits import TELLING_ANNOTATIONS
@@ -78,10 +80,16 @@ def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[M
         for (noun, words), key in theirs.items()
         if (noun, words) not in ours
     )
-    mismatches += (
-        Mismatch(f"on the cluster, {own.text}", pod.template.at) for own in running.pending_updates
-    )
+    mismatches += (Mismatch(f"on the cluster, {own.text}", pod.template.at) for own in _updates(running, pod))
     return [*mismatches, *_of_requests(running, pod, admitted, sizes)]
+
+
+def _updates(running: Template, pod: Pod) -> list[Doubt]:
+    """A limit that the owner's template lacks may be admission's work, unless the repository writes it."""
+    assert running.running
+    lost = podspec.limits(pod.manifest) - podspec.limits(running.running.owner_template or {})
+    changes = [own for own in doubts_in(running.notes) if own.code is Code.CHANGED_TEMPLATE]
+    return changes if lost else running.pending_updates
 
 
 def _is_among_pods(noun: str) -> bool:

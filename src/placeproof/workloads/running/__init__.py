@@ -9,7 +9,7 @@ from placeproof.data import Json, Map, dig, mapping, place
 from placeproof.errors import Location, counted
 from placeproof.files import documents, files, objects
 from placeproof.files.intake import Intake
-from placeproof.model import dumped_pods, queues
+from placeproof.model import dumped_pods, podspec, queues
 from placeproof.model.codes import Code
 from placeproof.model.objects import name_of, namespace_of
 from placeproof.model.owners import Owner, Owners, is_static
@@ -60,7 +60,7 @@ def templates(items: Sequence[Json], known: Iterable[Json], ledger: Ledger) -> l
             running = Running(
                 replicas=tuple(group.replicas),
                 owners=group.owners,
-                is_owner_seen=group.controller is not None,
+                owner_template=podspec.template_of(group.controller) if group.controller else None,
                 is_top_seen=not group.above or group.above[-1] is not None,
                 stated_replicas=_stated_replicas(group),
                 budgets=tuple(budgets[namespace]),
@@ -93,7 +93,8 @@ def _scheduled(items: Sequence[Json], ledger: Ledger) -> list[Json]:
 
 
 def _stated_replicas(group: Group) -> int | None:
-    keepers = (item for item in group.above if item and item["kind"] in ("Deployment", "StatefulSet"))
+    """A StatefulSet's pods may have roles, so one that is missing may not have the others' labels."""
+    keepers = (item for item in group.above if item and item["kind"] == "Deployment")
     count = dig(next(keepers, None), "spec", "replicas")
     return count if type(count) is int else None
 

@@ -56,12 +56,11 @@ def _effect_of_update(controller: Json, pod: Json) -> Effect | None:
     new, every = (dig(controller, "status", key) for key in _UPDATES[controller["kind"]])
     if every and new == every:
         return None  # whatever sets a pod apart from its template is admission's work
-    written = _facts(podspec.template_of(controller))
-    running = _facts(pod)
-    if written - running:
+    template = podspec.template_of(controller)
+    if _facts(template) - _facts(pod):
         return Effect.MOVE
     # A limit that only the pod has may come from admission, or may have left the template since.
-    may_have_lost = every and any(kind in ("nodeSelector", "affinity") for kind, _ in running - written)
+    may_have_lost = every and podspec.limits(pod) - podspec.limits(template)
     return Effect.LET_ON if may_have_lost else None
 
 
