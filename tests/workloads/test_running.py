@@ -351,6 +351,17 @@ def test_a_missing_standby_does_not_loosen_the_budget_of_a_primary(judge):
     assert judge(CRITICAL, primary, owner, budget(role="primary")).status == "failed"
 
 
+@pytest.mark.parametrize("is_going", [False, True])
+@pytest.mark.parametrize(("replicas", "status"), [(1, "failed"), (2, "passed")])
+def test_a_stateful_set_keeps_its_stated_pods_through_a_restart(judge, is_going, replicas, status):
+    owner = owner_object("StatefulSet", "db", tolerations=[SPOT])
+    owner["spec"]["replicas"] = replicas
+    pods = [owned("StatefulSet/db", f"db-{n}", tolerations=[SPOT], labels={"app": "db"}) for n in (0, 1)]
+    if is_going:
+        pods[1]["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    assert judge(CRITICAL, *pods, owner, budget(app="db")).status == status
+
+
 def test_a_pod_that_is_dumped_twice_counts_once(judge):
     twice = [replica("web", tolerations=[SPOT])] * 2
     assert judge(CRITICAL, *twice, budget(app="web")).status == "failed"

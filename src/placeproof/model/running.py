@@ -20,7 +20,7 @@ class Running:
     owners: tuple[tuple[str, str], ...]  # each kind and name, from the pod's own owner to the top one
     owner_template: Json | None  # the pod template that their owner has now, if the dump shows it
     is_top_seen: bool  # whether it shows that their top owner has no owner itself
-    stated_replicas: int | None = None  # of their Deployment, if the dump has that
+    stated_replicas: int | None = None  # of their Deployment or StatefulSet, if the dump has that
     budgets: tuple[Json, ...] = ()  # the dump's disruption budgets in their namespace
     classes: tuple[Json, ...] = ()  # stand-ins for the classes that the dump's pods name
     annotations: frozenset[str] | None = None  # the only keys that a snapshot has kept
@@ -66,11 +66,16 @@ def _count_of_keeper(selector: Json, groups: Sequence[Running]) -> int:
     answers = {selects(selector, labels) for running in groups for labels in running.labels}
     if True not in answers:
         return 0
-    if False not in answers and groups[0].stated_replicas is not None:
-        return groups[0].stated_replicas
+    stated = groups[0].stated_replicas
+    # A StatefulSet's pod comes back under its name. One that is missing may have another role's labels.
+    is_stateful = any(kind == "StatefulSet" for kind, _ in groups[0].owners)
+    if False not in answers and stated is not None and not is_stateful:
+        return stated
     names_by_owner: dict[object, set[str]] = defaultdict(set)  # a pod may have been dumped twice
     for pod in (pod for running in groups for pod in running.replicas):
         metadata = mapping(pod, "metadata")
-        if selects(selector, mapping(metadata, "labels")) and not metadata.get("deletionTimestamp"):
+        is_lasting = not metadata.get("deletionTimestamp") or (is_stateful and stated is not None)
+        if is_lasting and selects(selector, mapping(metadata, "labels")):
             names_by_owner[owner_of(pod)].add(text_at(metadata, "name"))
-    return max(map(len, names_by_owner.values()), default=0)
+    seen = max(map(len, names_by_owner.values()), default=0)
+    return seen if stated is None else min(seen, stated)

@@ -87,7 +87,8 @@ def compare(running: Template, pod: Pod, admitted: Json, sizes: Sizes) -> list[M
 def _updates(running: Template, pod: Pod) -> list[Doubt]:
     """A limit that the owner's template lacks may be admission's work, unless the repository writes it."""
     assert running.running
-    lost = podspec.limits(pod.manifest) - podspec.limits(running.running.owner_template or {})
+    written = podspec.limits(pod.manifest) & podspec.limits(running.pod)
+    lost = written - podspec.limits(running.running.owner_template or {})
     changes = [own for own in doubts_in(running.notes) if own.code is Code.CHANGED_TEMPLATE]
     return changes if lost else running.pending_updates
 

@@ -93,8 +93,7 @@ def _scheduled(items: Sequence[Json], ledger: Ledger) -> list[Json]:
 
 
 def _stated_replicas(group: Group) -> int | None:
-    """A StatefulSet's pods may have roles, so one that is missing may not have the others' labels."""
-    keepers = (item for item in group.above if item and item["kind"] == "Deployment")
+    keepers = (item for item in group.above if item and item["kind"] in ("Deployment", "StatefulSet"))
     count = dig(next(keepers, None), "spec", "replicas")
     return count if type(count) is int else None
 
